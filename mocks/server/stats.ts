@@ -1,0 +1,65 @@
+import { Histogram } from './histogram.ts';
+
+// The finest bounds that any server flavour uses. The others serve a subset of them.
+const FIRST_TOKEN_SECONDS = [
+  0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 20, 40, 80, 160, 640, 2560,
+];
+const TOKEN_GAP_SECONDS = [
+  0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 20, 40, 80,
+];
+const REQUEST_SECONDS = [0.3, 0.5, 0.8, 1, 1.5, 2, 2.5, 5, 10, 15, 20, 30, 40, 50, 60, 120, 240, 480, 960, 1920, 7680];
+const REQUEST_TOKENS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000, 50000, 100000, 200000];
+const STEP_TOKENS = [1, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384];
+
+/** What one engine has counted since its process started. */
+export class EngineStats {
+  running = 0;
+  waiting = 0;
+  /** From 0 to 1. */
+  kvCacheUsage = 0;
+
+  /** Counted at a request's first token. */
+  promptTokens = 0;
+  generatedTokens = 0;
+  preemptions = 0;
+  completedRequests = 0;
+  /** Requests whose client hung up. */
+  abortedRequests = 0;
+
+  readonly firstTokenSeconds = new Histogram(FIRST_TOKEN_SECONDS);
+  /** One value for every token but a request's first. */
+  readonly tokenGapSeconds = new Histogram(TOKEN_GAP_SECONDS);
+  /** One value for every step: the tokens that it processed. */
+  readonly stepTokens = new Histogram(STEP_TOKENS);
+
+  // One value each for every completed request.
+  readonly requestTokenGapSeconds = new Histogram(TOKEN_GAP_SECONDS);
+  readonly requestSeconds = new Histogram(REQUEST_SECONDS);
+  readonly queueSeconds = new Histogram(REQUEST_SECONDS);
+  readonly inferenceSeconds = new Histogram(REQUEST_SECONDS);
+  readonly prefillSeconds = new Histogram(REQUEST_SECONDS);
+  readonly decodeSeconds = new Histogram(REQUEST_SECONDS);
+  readonly requestPromptTokens = new Histogram(REQUEST_TOKENS);
+  readonly requestGeneratedTokens = new Histogram(REQUEST_TOKENS);
+}
+
+/** What a server process has counted. A restart makes a new one. */
+export interface ServerStats {
+  readonly startedAtMs: number;
+  /** One for each data-parallel engine. */
+  readonly engines: readonly EngineStats[];
+  /** Requests refused as too long for the model or the KV cache (HTTP 400). */
+  refusedRequests: number;
+  /** Requests failed at once by a fault (HTTP 500). */
+  failedRequests: number;
+}
+
+/** What one GPU has done, as running totals that survive a restart of the server. */
+export interface GpuWork {
+  /** Time with a step under way. */
+  readonly busyMs: number;
+  /** Time that the arithmetic done would take at the GPU's peak rate. */
+  readonly tensorMs: number;
+  /** Time that the bytes moved would take at the GPU's peak bandwidth. */
+  readonly memoryMs: number;
+}

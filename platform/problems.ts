@@ -1,0 +1,28 @@
+/** One thing wrong with a user's input, and where. */
+export interface Problem {
+  readonly file: string;
+  readonly line?: number;
+  readonly column?: number;
+  /** Such as `events[2].pod`. */
+  readonly field?: string;
+  readonly message: string;
+}
+
+export function describeProblem({ file, line, column, field, message }: Problem): string {
+  const place = [file, line, line === undefined ? undefined : column].filter((part) => part !== undefined).join(':');
+  return `${place}: ${field ? `${field}: ` : ''}${message}`;
+}
+
+/** The user's input is wrong. Commands list the problems and exit with 2. */
+export class InputError extends Error {
+  constructor(readonly problems: readonly Problem[]) {
+    super(problems.map(describeProblem).join('\n'));
+  }
+}
+
+/** Something around the product failed, such as a missing program or a full disk. Commands exit with 3. */
+export class EnvironmentError extends Error {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
