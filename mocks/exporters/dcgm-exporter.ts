@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto';
+import type { Labels } from '../../platform/metrics-query.ts';
+import { DCGM_FIELDS, type DcgmField, type DcgmSource } from './dcgm-fields.ts';
+import type { Exposition, MetricFamily } from './exporter.ts';
+import { GpuBoard, type GpuReading } from './gpu-board.ts';
+
+export type { GpuReading };
+
+const DRIVER_VERSION = '580.105.08';
+
+export interface DcgmOptions {
+  readonly hostname: string;
+  /** Release 4.9 renamed most fields and changed their units. */
+  readonly names: 'classic' | '4.9';
+}
+
+/** The `/metrics` page of one node's dcgm-exporter. */
+export class DcgmExporter {
+  private readonly boards = new Map<number, GpuBoard>();
+  private exposition: Exposition = { families: [], values: new Float64Array(0) };
+  private layoutKey = '';
+
+  constructor(private readonly options: DcgmOptions) {}
+
+  /** Call it once in each collection interval. Activity is the growth of `work` since the call before. */
+  sample(nowMs: number, gpus: readonly GpuReading[]): void {
+    const sources = this.sampleBoards(nowMs, gpus);
+    const values: number[] = [];
+    let layoutKey = JSON.stringify(
+      gpus.map(({ index, spec, mig, workloads }) => [index, spec.productName, mig, workloads]),
+    );
+    for (const field of DCGM_FIELDS) {
+      for (const source of sources) {
+        const value = this.valueOf(field, source);
+        layoutKey += value === undefined ? 'n' : 'y';
+        if (value === undefined) continue;
+        for (let copies = Math.max(1, source.reading.workloads.length); copies > 0; copies--) values.push(value);
+      }
+    }
+    const families = layoutKey === this.layoutKey ? this.exposition.families : this.layOut(sources);
+    this.layoutKey = layoutKey;
+    this.exposition = { families, values: Float64Array.from(values) };
+  }
+
+  /** Repeats the last sample, however old it is. */
+  collect(): Exposition {
+    return this.exposition;
+  }
+
+  private sampleBoards(nowMs: number, gpus: readonly GpuReading[]): DcgmSource[] {
+    const readingsByIndex = new Map<number, [GpuReading, ...GpuReading[]]>();
+    for (const reading of gpus) {
+      readingsByIndex.set(reading.index, [...(readingsByIndex.get(reading.index) ?? []), reading] as [GpuReading]);
+    }
+    return [...readingsByIndex].flatMap(([index, readings]) => {
+      const board = this.boards.get(index) ?? new GpuBoard();
+      this.boards.set(index, board);
+      board.sample(nowMs, readings);
+      return readings.map((reading) => ({ reading, board, activity: board.activityOf(reading) }));
+    });
+  }
+
+  private valueOf(field: DcgmField, source: DcgmSource): number | undefined {
+    const value = field.absentUnderMig && source.reading.mig ? undefined : field.read(source);
+    if (value === undefined) return undefined;
+    const steps = 10 ** (field.decimals ?? 0);
+    const [, scale] = this.spellingOf(field);
+    // Dividing last keeps 57% at 0.57, where multiplying would give 0.5700000000000001.
+    return scale < 1 ? Math.round(value * steps) / (steps / scale) : (Math.round(value * steps) * scale) / steps;
+  }
+
+  private spellingOf({ name, renamed }: DcgmField): readonly [name: string, scale: number] {
+    return this.options.names === '4.9' && renamed ? renamed : [name, 1];
+  }
+
+  private layOut(sources: readonly DcgmSource[]): MetricFamily[] {
+    const labelled = sources.map((source) => ({ source, labelSets: this.labelSetsOf(source.reading) }));
+    return DCGM_FIELDS.map((field): MetricFamily => {
+      const name = `DCGM_FI_${this.spellingOf(field)[0]}`;
+      const series = labelled
+        .filter(({ source }) => this.valueOf(field, source) !== undefined)
+        .flatMap(({ labelSets }) => labelSets.map((labels) => ({ name, labels })));
+      return { name, type: field.type ?? 'gauge', help: field.help, series };
+    }).filter(({ series }) => series.length > 0);
+  }
+
+  private labelSetsOf({ index, spec, mig, workloads }: GpuReading): Labels[] {
+    const { hostname, names } = this.options;
+    const digest = createHash('sha256').update(`${hostname}/${index}`).digest('hex');
+    const labels = {
+      gpu: String(index),
+      UUID: digest.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, 'GPU-$1-$2-$3-$4-$5'),
+      pci_bus_id: `00000000:${(index + 1).toString(16).toUpperCase().padStart(2, '0')}:00.0`,
+      device: `nvidia${index}`,
+      modelName: spec.productName,
+      ...(mig && { GPU_I_PROFILE: mig.profile, GPU_I_ID: String(mig.instance) }),
+      [names === '4.9' ? 'hostname' : 'Hostname']: hostname,
+      DCGM_FI_DRIVER_VERSION: DRIVER_VERSION,
+    };
+    if (workloads.length === 0) return [labels];
+    return workloads.map(({ container, namespace, pod }) => ({ ...labels, container, namespace, pod, pod_uid: '' }));
+  }
+}

@@ -1,0 +1,84 @@
+import { type Activity, type GpuBoard, type GpuReading, migSizeOf } from './gpu-board.ts';
+
+export interface DcgmSource {
+  readonly reading: GpuReading;
+  readonly board: GpuBoard;
+  readonly activity: Activity;
+}
+
+export interface DcgmField {
+  /** Without `DCGM_FI_`. */
+  readonly name: string;
+  /** From release 4.9: the name, and the new value of one old unit. */
+  readonly renamed?: readonly [name: string, scale: number];
+  readonly type?: 'counter';
+  readonly help: string;
+  /** In the old unit; none by default. */
+  readonly decimals?: number;
+  readonly absentUnderMig?: boolean;
+  /** In the old unit. Undefined is DCGM's blank value, which drops the sample. */
+  read(source: DcgmSource): number | undefined;
+}
+
+const MIB = 1024 * 1024;
+/** Model servers take this much at their start, whatever the load. */
+const SERVER_MEMORY_RATIO = 0.9;
+const DRIVER_MEMORY_RATIO = 0.006;
+const MEMORY_EXTRA_CELSIUS = 6;
+
+const zero = () => 0;
+
+function memoryMib({ reading: { spec, mig, workloads } }: DcgmSource) {
+  const total = mig ? Math.min(spec.memoryMib, migSizeOf(mig.profile).memoryMib) : spec.memoryMib;
+  const reserved = Math.round(total * DRIVER_MEMORY_RATIO);
+  const used = workloads.length > 0 ? Math.round(total * SERVER_MEMORY_RATIO) : 0;
+  return { used, reserved, free: total - used - reserved };
+}
+
+/** DCGM counts cycles, so the same work on slower clocks shows as more activity. */
+function perCycle(kind: 'tensor' | 'memory', { activity, reading }: DcgmSource): number {
+  return Math.min(activity.busy, activity[kind] * reading.thermalSlowdown);
+}
+
+// biome-ignore format: a table reads best with one row a line
+export const DCGM_FIELDS: readonly DcgmField[] = [
+  { name: 'DEV_SM_CLOCK', renamed: ['DEV_SM_CLOCK_HERTZ', 1e6], help: 'Clock of the compute units.',
+    read: ({ board }) => board.clockMhz },
+  { name: 'DEV_MEM_CLOCK', renamed: ['DEV_MEMORY_CLOCK_HERTZ', 1e6], help: 'Clock of the memory.',
+    read: ({ board }) => board.memoryClockMhz },
+  { name: 'DEV_MEMORY_TEMP', renamed: ['DEV_MEMORY_TEMP_CELSIUS', 1], help: 'How hot the memory is.',
+    read: ({ board }) => board.celsius + MEMORY_EXTRA_CELSIUS },
+  { name: 'DEV_GPU_TEMP', renamed: ['DEV_GPU_TEMP_CELSIUS', 1], help: 'How hot the chip is.',
+    read: ({ board }) => board.celsius },
+  { name: 'DEV_POWER_USAGE', renamed: ['DEV_BOARD_POWER_WATTS', 1], help: 'Watts that the board draws.', decimals: 3,
+    read: ({ board }) => board.powerWatts },
+  { name: 'DEV_TOTAL_ENERGY_CONSUMPTION', renamed: ['DEV_GPU_ENERGY_JOULES_TOTAL', 0.001], type: 'counter',
+    help: 'Energy that the board has used.', read: ({ board }) => board.energyJoules * 1000 },
+  { name: 'DEV_PCIE_REPLAY_COUNTER', type: 'counter', help: 'Packets sent again over PCIe.', read: zero },
+  { name: 'DEV_GPU_UTIL', renamed: ['DEV_GPU_UTIL_RATIO', 0.01], help: 'Part of the time with any kernel running.',
+    absentUnderMig: true, read: ({ activity }) => activity.busy * 100 },
+  { name: 'DEV_MEM_COPY_UTIL', renamed: ['DEV_MEMORY_UTIL_RATIO', 0.01], help: 'Part of the time with memory at work.',
+    absentUnderMig: true, read: (source) => perCycle('memory', source) * 100 },
+  { name: 'DEV_ENC_UTIL', help: 'Percent of the time spent encoding video.', absentUnderMig: true, read: zero },
+  { name: 'DEV_DEC_UTIL', help: 'Percent of the time spent decoding video.', absentUnderMig: true, read: zero },
+  { name: 'DEV_XID_ERRORS', renamed: ['DEV_XID_ERROR', 1], help: "The driver's latest error code. It never clears.",
+    read: ({ board }) => board.xid },
+  { name: 'DEV_FB_FREE', renamed: ['DEV_FB_FREE_BYTES', MIB], help: 'GPU memory that nothing holds.',
+    read: (source) => memoryMib(source).free },
+  { name: 'DEV_FB_USED', renamed: ['DEV_FB_USED_BYTES', MIB], help: 'GPU memory that workloads hold.',
+    read: (source) => memoryMib(source).used },
+  { name: 'DEV_FB_RESERVED', renamed: ['DEV_FB_RESERVED_BYTES', MIB], help: 'GPU memory that the driver holds.',
+    read: (source) => memoryMib(source).reserved },
+  { name: 'DEV_UNCORRECTABLE_REMAPPED_ROWS', type: 'counter', help: 'Memory rows replaced after losing data.',
+    read: zero },
+  { name: 'DEV_CORRECTABLE_REMAPPED_ROWS', type: 'counter', help: 'Memory rows replaced after repaired faults.',
+    read: zero },
+  { name: 'DEV_ROW_REMAP_FAILURE', help: '1 if a memory row could not be replaced.', read: zero },
+  { name: 'DEV_VGPU_LICENSE_STATUS', help: 'State of the licence for virtual GPUs.', read: zero },
+  { name: 'PROF_GR_ENGINE_ACTIVE', renamed: ['PROF_GR_ENGINE_UTIL_RATIO', 1], decimals: 6,
+    help: 'Part of the time with the compute engine busy, from 0 to 1.', read: ({ activity }) => activity.busy },
+  { name: 'PROF_PIPE_TENSOR_ACTIVE', renamed: ['PROF_TENSOR_UTIL_RATIO', 1], decimals: 6,
+    help: 'Part of the cycles with tensor cores busy, from 0 to 1.', read: (source) => perCycle('tensor', source) },
+  { name: 'PROF_DRAM_ACTIVE', renamed: ['PROF_DRAM_UTIL_RATIO', 1], decimals: 6,
+    help: 'Part of the cycles with memory moving data, from 0 to 1.', read: (source) => perCycle('memory', source) },
+];

@@ -1,0 +1,17 @@
+import { HISTOGRAMS } from '../quantities.ts';
+import type { ServerFlavour } from '../server-flavour.ts';
+import { startV1Page, V1_CACHE_SETTINGS } from './vllm-v1.ts';
+
+export const vllm011: ServerFlavour = {
+  engine: 'vllm',
+  metricsPath: '/metrics',
+  source: 'vLLM',
+  metrics(facts) {
+    const page = startV1Page(facts);
+    // The old name of inter_token_latency_seconds, with the same values.
+    page.histogram('time_per_output_token_seconds', HISTOGRAMS.tokenGap);
+    page.finishCounter('request_success_total', ['stop', 'length', 'abort']);
+    page.cacheSettings({ ...V1_CACHE_SETTINGS, swap_space_bytes: '4294967296.0' });
+    return page.metrics;
+  },
+};
