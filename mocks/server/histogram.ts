@@ -3,17 +3,54 @@ export class Histogram {
   readonly counts: Float64Array;
   sum = 0;
   count = 0;
+  /** The bounds, and Infinity for the last bucket. */
+  private readonly ceilings: Float64Array;
+  private lastBucket = 0;
 
   constructor(readonly bounds: readonly number[]) {
     this.counts = new Float64Array(bounds.length + 1);
+    this.ceilings = Float64Array.of(...bounds, Infinity);
   }
 
   observe(value: number, times = 1): void {
-    const { bounds, counts } = this;
-    let bucket = 0;
-    while (bucket < bounds.length && value > (bounds[bucket] as number)) bucket++;
-    counts[bucket] = (counts[bucket] as number) + times;
+    this.add(this.bucketOf(value), times);
     this.sum += value * times;
+  }
+
+  /**
+   * Counts `first + rise * index`, `times` times each, for every index in `[from, until)`. `rise` is not negative.
+   * The caller sets `sum`, so that its rounding need not depend on how a ramp was cut into parts.
+   */
+  countRamp(first: number, rise: number, from: number, until: number, times: number): void {
+    let index = from;
+    while (index < until) {
+      const bucket = this.bucketOf(first + rise * index);
+      const ceiling = this.ceilings[bucket] as number;
+      let inside = index;
+      let outside = until;
+      if (first + rise * (until - 1) <= ceiling) inside = until - 1;
+      while (outside - inside > 1) {
+        const middle = (inside + outside) >>> 1;
+        if (first + rise * middle <= ceiling) inside = middle;
+        else outside = middle;
+      }
+      this.add(bucket, (outside - index) * times);
+      index = outside;
+    }
+  }
+
+  private add(bucket: number, times: number): void {
+    this.counts[bucket] = (this.counts[bucket] as number) + times;
     this.count += times;
+  }
+
+  /** Walks from the last value's bucket, which is seldom more than one away. */
+  private bucketOf(value: number): number {
+    const { ceilings } = this;
+    let bucket = this.lastBucket;
+    while (value > (ceilings[bucket] as number)) bucket++;
+    while (bucket > 0 && value <= (ceilings[bucket - 1] as number)) bucket--;
+    this.lastBucket = bucket;
+    return bucket;
   }
 }
