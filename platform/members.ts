@@ -1,0 +1,67 @@
+import { canonicalAddress } from './address.ts';
+import { type Cluster, type KubeObject, namespaceOf } from './cluster.ts';
+import { listAt, textAt, valueAt } from './json.ts';
+import { type BackendRef, backendRefsByRule } from './routes.ts';
+
+export const SERVICE_NAME_LABEL = 'kubernetes.io/service-name';
+
+/** One pod behind a Service. */
+export interface Member {
+  /** The pod's identity, which outlasts neither a reused name nor a reused address. */
+  readonly id: string;
+  readonly address: string;
+  readonly namespace: string;
+  readonly pod: string | undefined;
+}
+
+export interface Backend extends BackendRef {
+  /** Ready endpoints only. */
+  readonly members: readonly Member[];
+}
+
+/** A route's rule is a pool of its backends' ready endpoints. */
+export type Rule = readonly Backend[];
+
+type ClusterReader = Pick<Cluster, 'get' | 'list'>;
+
+export function rulesOf(route: KubeObject, cluster: ClusterReader): Rule[] {
+  return backendRefsByRule(route).map((refs) => refs.map((ref) => ({ ...ref, members: readyMembers(ref, cluster) })));
+}
+
+function readyMembers({ namespace, name }: BackendRef, cluster: ClusterReader): Member[] {
+  // A dual-stack pod is in a slice of each family, and counts once, under the Service's first.
+  const family = textAt(cluster.get('Service', namespace, name), 'spec', 'ipFamilies', 0);
+  const slices = cluster
+    .list('EndpointSlice')
+    .filter((slice) => slice.metadata.labels?.[SERVICE_NAME_LABEL] === name && namespaceOf(slice) === namespace)
+    .sort((a, b) => Number(b.addressType === family) - Number(a.addressType === family));
+  const members = new Map<string, Member>();
+  for (const member of slices.flatMap(readyEndpoints)) if (!members.has(member.id)) members.set(member.id, member);
+  return [...members.values()];
+}
+
+const parsedSlices = new WeakMap<KubeObject, Member[]>();
+
+function readyEndpoints(slice: KubeObject): Member[] {
+  const members =
+    parsedSlices.get(slice) ??
+    listAt(slice, 'endpoints').flatMap((endpoint) => {
+      const address = canonicalAddress(textAt(endpoint, 'addresses', 0) ?? '');
+      // Kubernetes says to read an absent `ready` as true.
+      if (address === undefined || valueAt(endpoint, 'conditions', 'ready') === false) return [];
+      const pod = textAt(endpoint, 'targetRef', 'name');
+      return {
+        id: textAt(endpoint, 'targetRef', 'uid') ?? pod ?? address,
+        address,
+        namespace: namespaceOf(slice),
+        pod,
+      };
+    });
+  parsedSlices.set(slice, members);
+  return members;
+}
+
+/** What people call a member: its pod's name, or else its address. */
+export function nameOf(member: Member): string {
+  return member.pod ?? member.address;
+}

@@ -1,0 +1,42 @@
+import { type KubeObject, namespaceOf } from './cluster.ts';
+import { listAt, textAt, valueAt } from './json.ts';
+
+/** The API groups of each kind of route. BNK 2.4 moved L4Route to the second. */
+export const ROUTE_GROUPS = {
+  HTTPRoute: ['gateway.networking.k8s.io'],
+  L4Route: ['gateway.k8s.f5net.com', 'gateway.k8s.f5.com'],
+} as const;
+
+export type RouteKind = keyof typeof ROUTE_GROUPS;
+export const ROUTE_KINDS = ['HTTPRoute', 'L4Route'] as const satisfies RouteKind[];
+
+export function isRouteKind(kind: string): kind is RouteKind {
+  return Object.hasOwn(ROUTE_GROUPS, kind);
+}
+
+export interface BackendRef {
+  readonly namespace: string;
+  readonly name: string;
+  /** As declared on the route. 0 drains the backend. */
+  readonly weight: number;
+}
+
+/** The Services of each rule, in the route's order. One named twice in a rule counts once, with both weights. */
+export function backendRefsByRule(route: KubeObject): BackendRef[][] {
+  return listAt(route, 'spec', 'rules').map((rule) => {
+    const refs = new Map<string, BackendRef>();
+    for (const ref of listAt(rule, 'backendRefs')) {
+      const name = textAt(ref, 'name');
+      if (name === undefined || (textAt(ref, 'kind') ?? 'Service') !== 'Service') continue;
+      const namespace = textAt(ref, 'namespace') ?? namespaceOf(route);
+      const declared = valueAt(ref, 'weight');
+      const key = `${namespace}/${name}`;
+      refs.set(key, {
+        namespace,
+        name,
+        weight: (refs.get(key)?.weight ?? 0) + (typeof declared === 'number' ? declared : 1),
+      });
+    }
+    return [...refs.values()];
+  });
+}
