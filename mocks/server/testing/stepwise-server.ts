@@ -1,0 +1,207 @@
+import type { ServerProfile } from '../profile.ts';
+import { EngineStats } from '../stats.ts';
+
+export interface StepwiseJob {
+  owner: number;
+  promptTokens: number;
+  outputTokens: number;
+  arrivedMs: number;
+  scheduledMs?: number;
+  firstTokenMs: number;
+  lastTokenMs: number;
+  generated: number;
+  /** Tokens whose keys and values are in the cache. */
+  cached: number;
+  decoding: boolean;
+}
+
+interface Listener {
+  completed(job: StepwiseJob, atMs: number): void;
+  dropped(job: StepwiseJob, atMs: number): void;
+}
+
+const sum = <Item>(items: Item[], value: (item: Item) => number) => items.reduce((all, item) => all + value(item), 0);
+const length = (job: StepwiseJob) => job.promptTokens + job.generated;
+const finalLength = (job: StepwiseJob) => job.promptTokens + job.outputTokens;
+
+class StepwiseEngine {
+  stats = new EngineStats();
+  running: StepwiseJob[] = [];
+  waiting: StepwiseJob[] = [];
+  step?: { startMs: number; endMs: number; chunks: Map<StepwiseJob, number>; tensorMs: number; memoryMs: number };
+
+  constructor(private readonly server: StepwiseServer) {}
+
+  beginStep(nowMs: number): void {
+    const { profile, slowdown } = this.server;
+    while (sum(this.running, length) > profile.kvCacheTokens) {
+      this.waiting.unshift(Object.assign(this.running.pop() as StepwiseJob, { cached: 0, decoding: false }));
+      this.stats.preemptions++;
+    }
+    const chunks = new Map<StepwiseJob, number>();
+    let budget = profile.stepTokenBudget;
+    const schedule = (job: StepwiseJob) => {
+      const tokens = Math.min(length(job) - job.cached, budget);
+      if (tokens > 0) chunks.set(job, tokens);
+      budget -= tokens;
+    };
+    this.running.forEach(schedule);
+    while (budget > 0 && this.waiting.length > 0 && this.running.length < profile.maxRunning) {
+      const job = this.waiting[0];
+      if (sum([...this.running, job], profile.admission === 'reserve' ? finalLength : length) > profile.kvCacheTokens)
+        break;
+      this.running.push(this.waiting.shift() as StepwiseJob);
+      job.scheduledMs ??= nowMs;
+      schedule(job);
+    }
+
+    const [stepMs, tensorMs, memoryMs] = [profile.stepCost, profile.tensorCost, profile.memoryCost].map((cost) => {
+      let totalMs = cost.perStepMs;
+      for (const [job, tokens] of chunks) {
+        totalMs += cost.perRequestMs;
+        const perPositionMs = job.decoding ? cost.perContextTokenMs : cost.perAttentionPairMs;
+        for (let token = 1; token <= tokens; token++) totalMs += cost.perTokenMs + perPositionMs * (job.cached + token);
+      }
+      return totalMs;
+    });
+    const endMs = nowMs + stepMs * slowdown;
+    this.step = chunks.size > 0 ? { startMs: nowMs, endMs, chunks, tensorMs, memoryMs } : undefined;
+  }
+
+  advanceTo(nowMs: number): void {
+    while (this.step && this.step.endMs <= nowMs) {
+      const { startMs, endMs, chunks, tensorMs, memoryMs } = this.step;
+      this.server.work.busyMs += endMs - startMs;
+      this.server.work.tensorMs += tensorMs;
+      this.server.work.memoryMs += memoryMs;
+      this.stats.stepTokens.observe(sum([...chunks.values()], (tokens) => tokens));
+      for (const job of [...this.running]) {
+        job.cached += chunks.get(job) ?? 0;
+        if (job.cached === length(job)) this.emitToken(job, endMs);
+      }
+      this.beginStep(endMs);
+    }
+  }
+
+  private emitToken(job: StepwiseJob, atMs: number): void {
+    const { stats } = this;
+    if (job.generated === 0) {
+      job.firstTokenMs = atMs;
+      stats.promptTokens += job.promptTokens;
+      stats.firstTokenSeconds.observe((atMs - job.arrivedMs) / 1000);
+    } else {
+      stats.tokenGapSeconds.observe((atMs - job.lastTokenMs) / 1000);
+    }
+    job.decoding = true;
+    job.lastTokenMs = atMs;
+    job.generated++;
+    stats.generatedTokens++;
+    if (job.generated < job.outputTokens) return;
+
+    const scheduledMs = job.scheduledMs as number;
+    this.running = this.running.filter((other) => other !== job);
+    stats.completedRequests++;
+    stats.requestSeconds.observe((atMs - job.arrivedMs) / 1000);
+    stats.queueSeconds.observe((scheduledMs - job.arrivedMs) / 1000);
+    stats.inferenceSeconds.observe((atMs - scheduledMs) / 1000);
+    stats.prefillSeconds.observe((job.firstTokenMs - scheduledMs) / 1000);
+    stats.decodeSeconds.observe((atMs - job.firstTokenMs) / 1000);
+    stats.requestTokenGapSeconds.observe((atMs - job.firstTokenMs) / 1000 / Math.max(1, job.outputTokens - 1));
+    stats.requestPromptTokens.observe(job.promptTokens);
+    stats.requestGeneratedTokens.observe(job.outputTokens);
+    this.server.listener.completed(job, atMs);
+  }
+}
+
+/** The model server done the slow and obvious way, a step and a token at a time. It shares no logic with it. */
+export class StepwiseServer {
+  slowdown = 1;
+  work = { busyMs: 0, tensorMs: 0, memoryMs: 0 };
+  private failing = false;
+  private engines: StepwiseEngine[] = [];
+  private counts = { startedAtMs: 0, refusedRequests: 0, failedRequests: 0 };
+
+  constructor(
+    readonly profile: ServerProfile,
+    readonly listener: Listener,
+    startedAtMs: number,
+  ) {
+    this.restart(startedAtMs);
+  }
+
+  submit(owner: number, promptTokens: number, outputTokens: number, nowMs: number) {
+    this.advanceTo(nowMs);
+    const tokens = promptTokens + outputTokens;
+    if (this.failing) {
+      this.counts.failedRequests++;
+      return 'failed';
+    }
+    if (tokens > this.profile.contextTokens || tokens > this.profile.kvCacheTokens) {
+      this.counts.refusedRequests++;
+      return 'too-long';
+    }
+    const load = (engine: StepwiseEngine) => engine.running.length + engine.waiting.length;
+    const [engine] = this.engines.toSorted((one, other) => load(one) - load(other));
+    const progress = { firstTokenMs: Number.NaN, lastTokenMs: Number.NaN, generated: 0, cached: 0, decoding: false };
+    const job: StepwiseJob = { owner, promptTokens, outputTokens, arrivedMs: nowMs, ...progress };
+    engine.waiting.push(job);
+    if (!engine.step) engine.beginStep(nowMs);
+    return job;
+  }
+
+  cancel(job: StepwiseJob, nowMs: number): void {
+    this.advanceTo(nowMs);
+    for (const engine of this.engines) {
+      if (engine.running.includes(job) || engine.waiting.includes(job)) engine.stats.abortedRequests++;
+      engine.running = engine.running.filter((other) => other !== job);
+      engine.waiting = engine.waiting.filter((other) => other !== job);
+    }
+  }
+
+  advanceTo(nowMs: number): void {
+    for (const engine of this.engines) engine.advanceTo(nowMs);
+  }
+
+  generatedTokens(job: StepwiseJob, nowMs: number): number {
+    this.advanceTo(nowMs);
+    return job.generated;
+  }
+
+  setSlowdown(factor: number, nowMs: number): void {
+    this.advanceTo(nowMs);
+    for (const { step } of this.engines) if (step) step.endMs = nowMs + ((step.endMs - nowMs) / this.slowdown) * factor;
+    this.slowdown = factor;
+  }
+
+  setFailing(failing: boolean): void {
+    this.failing = failing;
+  }
+
+  restart(nowMs: number): void {
+    this.advanceTo(nowMs);
+    for (const { running, waiting, step } of this.engines) {
+      for (const job of [...running, ...waiting]) this.listener.dropped(job, nowMs);
+      if (step) this.work.busyMs += nowMs - step.startMs;
+    }
+    this.engines = Array.from({ length: this.profile.engines }, () => new StepwiseEngine(this));
+    this.counts = { startedAtMs: nowMs, refusedRequests: 0, failedRequests: 0 };
+  }
+
+  stats(nowMs: number) {
+    this.advanceTo(nowMs);
+    for (const { stats, running, waiting } of this.engines) {
+      stats.running = running.length;
+      stats.waiting = waiting.length;
+      stats.kvCacheUsage = sum(running, length) / this.profile.kvCacheTokens;
+    }
+    return { ...this.counts, engines: this.engines.map((engine) => engine.stats) };
+  }
+
+  gpuWork(nowMs: number) {
+    this.advanceTo(nowMs);
+    const { work, engines } = this;
+    const busyMs = work.busyMs + sum(engines, ({ step }) => (step ? nowMs - step.startMs : 0));
+    const count = engines.length;
+    return { busyMs: busyMs / count, tensorMs: work.tensorMs / count, memoryMs: work.memoryMs / count };
+  }
+}
