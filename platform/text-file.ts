@@ -18,7 +18,11 @@ export class TextFile {
   private decoder: TextDecoder | undefined;
   private readonly buffer = Buffer.allocUnsafe(PIECE_BYTES);
 
-  constructor(private readonly path: string) {
+  /** With `onBadBytes: 'replace'`, bytes of another encoding become U+FFFD, for readers that need only the ASCII. */
+  constructor(
+    private readonly path: string,
+    private readonly onBadBytes: 'refuse' | 'replace' = 'refuse',
+  ) {
     try {
       // Without O_NONBLOCK, opening a named pipe would wait for a writer for ever.
       this.descriptor = openSync(path, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0));
@@ -57,7 +61,7 @@ export class TextFile {
     const signature = start.toString('latin1', 0, 4);
     if (signature.startsWith('\x1f\x8b')) throw this.refuse('is compressed with gzip, not text; unpack it first');
     if (signature === 'PK\x03\x04') throw this.refuse('is a zip archive or a workbook, not text');
-    return new TextDecoder(encodingOf(start), { fatal: true });
+    return new TextDecoder(encodingOf(start), { fatal: this.onBadBytes === 'refuse' });
   }
 
   private refuse(message: string): InputError {
