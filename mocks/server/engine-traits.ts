@@ -16,8 +16,10 @@ export interface EngineCoefficients {
   readonly weightReadEfficiency: number;
   /** The part of peak bandwidth reached in reading the KV cache. */
   readonly cacheReadEfficiency: number;
-  /** The part of peak arithmetic reached in the matrix products. */
-  readonly matrixEfficiency: number;
+  /** The part of peak arithmetic reached in 16-bit matrix products. */
+  readonly bf16MatrixEfficiency: number;
+  /** The part of peak arithmetic reached in FP8 matrix products. */
+  readonly fp8MatrixEfficiency: number;
   /** The part of peak 16-bit arithmetic reached in attention over a prompt. */
   readonly attentionEfficiency: number;
   /** The wait in one all-reduce, for each doubling of the GPUs. */
@@ -38,32 +40,35 @@ export interface EngineTraits {
 export const ENGINE_TRAITS: Readonly<Record<EngineKind, EngineTraits>> = {
   vllm: {
     admission: 'preempt',
-    stepTokenBudget: 8192,
+    stepTokenBudget: 2048,
     usableMemory: 0.9,
     coefficients: {
-      layerOverheadMs: 0.05,
-      requestOverheadMs: 0.01,
-      weightReadEfficiency: 0.9,
-      cacheReadEfficiency: 0.85,
-      matrixEfficiency: 0.65,
-      attentionEfficiency: 0.5,
+      layerOverheadMs: 0.0554,
+      requestOverheadMs: 0.029,
+      weightReadEfficiency: 0.92,
+      cacheReadEfficiency: 0.9,
+      // No measurement of vLLM in bf16 was at hand, so this is TensorRT-LLM's figure.
+      bf16MatrixEfficiency: 0.78,
+      fp8MatrixEfficiency: 0.55,
+      attentionEfficiency: 0.62,
       allReduceLatencyMs: 0.003,
-      allReduceGbPerSecond: 300,
+      allReduceGbPerSecond: 336,
     },
   },
   'tensorrt-llm': {
     admission: 'reserve',
-    stepTokenBudget: 8192,
+    stepTokenBudget: 2048,
     usableMemory: 0.93,
     coefficients: {
-      layerOverheadMs: 0.04,
-      requestOverheadMs: 0.01,
-      weightReadEfficiency: 0.9,
-      cacheReadEfficiency: 0.85,
-      matrixEfficiency: 0.7,
-      attentionEfficiency: 0.5,
-      allReduceLatencyMs: 0.003,
-      allReduceGbPerSecond: 300,
+      layerOverheadMs: 0.0316,
+      requestOverheadMs: 0.011,
+      weightReadEfficiency: 0.89,
+      cacheReadEfficiency: 0.95,
+      bf16MatrixEfficiency: 0.78,
+      fp8MatrixEfficiency: 0.77,
+      attentionEfficiency: 0.54,
+      allReduceLatencyMs: 0.0034,
+      allReduceGbPerSecond: 221,
     },
   },
 };

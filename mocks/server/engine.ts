@@ -34,13 +34,20 @@ export class Engine<Owner> {
     return this.scheduler.running + this.scheduler.waiting.size;
   }
 
+  /** The job can join a step that begins at this very instant, and otherwise the next. */
   add(job: JobState<Owner>, nowMs: number): void {
-    const { run } = this;
-    const { waiting } = this.scheduler;
-    waiting.append(job);
-    if (run.steps === 0) this.planRun(nowMs);
-    // Behind another waiting job it cannot change the batch, so the run goes on.
-    else if (waiting.size === 1) run.endAfter(run.stepsDoneBy(nowMs) + 1);
+    const { run, scheduler } = this;
+    const steps = run.stepsDoneBy(nowMs);
+    scheduler.waiting.append(job);
+    if (run.steps === 0) {
+      this.beginRun(nowMs, scheduler.plan(nowMs));
+    } else if (run.startMs + run.elapsedMs(steps) === nowMs) {
+      this.commitSteps(steps);
+      this.beginRun(nowMs, scheduler.fill(nowMs));
+    } else if (scheduler.waiting.size === 1) {
+      // Behind another waiting job it could not change the batch, and the run would go on.
+      run.endAfter(steps + 1);
+    }
   }
 
   /** The step under way takes as long as it would have, but gives this job nothing. */
@@ -81,7 +88,7 @@ export class Engine<Owner> {
       this.countCompletion(job, endMs);
       this.listener.completed(job, endMs);
     }
-    this.planRun(endMs);
+    this.beginRun(endMs, scheduler.plan(endMs));
   }
 
   generatedTokens(job: JobState<Owner>, nowMs: number): number {
@@ -110,10 +117,9 @@ export class Engine<Owner> {
     };
   }
 
-  private planRun(nowMs: number): void {
+  private beginRun(nowMs: number, steps: number): void {
     const { scheduler, slowdown } = this;
     const { stepCost } = this.profile;
-    const steps = scheduler.plan(nowMs);
     this.pastGapSeconds = this.stats.tokenGapSeconds.sum;
     if (steps === 0) {
       this.run.idle();

@@ -34,17 +34,17 @@ test('a long prompt is prefilled in chunks, and the last gives the first token',
   expect(server.nextEventMs()).toBe(Infinity);
 });
 
-test('an arrival joins the first step that has not begun', () => {
+test('an arrival joins the first step that begins at or after it', () => {
   const { server, log } = serve();
   server.submit('a', 1, 100, 0);
   server.submit('mid-step', 1, 1, 35);
   server.submit('on the boundary', 1, 1, 100);
   server.advanceTo(Infinity);
-  expect(log).toEqual(['mid-step 50-50', 'on the boundary 120-120', 'a 10-1000']);
+  expect(log).toEqual(['mid-step 50-50', 'on the boundary 110-110', 'a 10-1000']);
 });
 
 test.each([
-  ['preempt', ['old 10-400', 'new 20-510'], 1],
+  ['preempt', ['old 10-400', 'new 10-500'], 1],
   ['reserve', ['old 10-400', 'new 410-800'], 0],
 ])('%s, when the KV cache cannot hold two requests to their ends', (admission, expected, preemptions) => {
   const { server, log } = serve({ admission, kvCacheTokens: 78 });

@@ -77,6 +77,7 @@ export function deriveProfile(
 function stepCost(shape: PodShape, tensor: StepCost, memory: StepCost, fitted: EngineCoefficients): StepCost {
   const { layers, hiddenSize } = shape.model;
   const gpus = gpusPerEngine(shape);
+  const matrixEfficiency = arithmetic(shape) === 'fp8' ? fitted.fp8MatrixEfficiency : fitted.bf16MatrixEfficiency;
   // A layer has one all-reduce after attention and one after its feed-forward block.
   const allReduces = 2 * layers;
   const sentBytesPerToken = (allReduces * hiddenSize * BYTES.bf16 * 2 * (gpus - 1)) / gpus;
@@ -86,7 +87,7 @@ function stepCost(shape: PodShape, tensor: StepCost, memory: StepCost, fitted: E
       memory.perStepMs / fitted.weightReadEfficiency +
       allReduces * Math.log2(gpus) * fitted.allReduceLatencyMs,
     perRequestMs: fitted.requestOverheadMs,
-    perTokenMs: tensor.perTokenMs / fitted.matrixEfficiency + sentBytesPerToken / (fitted.allReduceGbPerSecond * 1e6),
+    perTokenMs: tensor.perTokenMs / matrixEfficiency + sentBytesPerToken / (fitted.allReduceGbPerSecond * 1e6),
     perContextTokenMs: memory.perContextTokenMs / fitted.cacheReadEfficiency,
     perAttentionPairMs: tensor.perAttentionPairMs / fitted.attentionEfficiency,
   };
@@ -118,6 +119,10 @@ function peakMemoryCost(shape: PodShape): StepCost {
   };
 }
 
+function arithmetic(shape: PodShape): PodShape['precision'] {
+  return shape.gpu.fp8Tflops === undefined ? 'bf16' : shape.precision;
+}
+
 function gpusPerEngine(shape: PodShape): number {
   return shape.gpusPerPod / (shape.engines ?? 1);
 }
@@ -133,7 +138,7 @@ function usableBytes(shape: PodShape): number {
 
 function kvBytesPerToken(shape: PodShape): number {
   const { layers, kvHeads, headSize } = shape.model;
-  const precision = shape.kvCachePrecision ?? (shape.gpu.fp8Tflops === undefined ? 'bf16' : shape.precision);
+  const precision = shape.kvCachePrecision ?? arithmetic(shape);
   // A head cannot be split, so with more GPUs than heads they hold copies.
   return 2 * layers * Math.max(kvHeads, gpusPerEngine(shape)) * headSize * BYTES[precision];
 }

@@ -51,13 +51,20 @@ export class Scheduler<Owner> {
     step.contextTokens = this.decodingTokens;
     step.attentionPairs = 0;
     // Only the last chunk of a step can leave a prompt unfinished, so one at most is carried over.
-    let job = this.prefilling.first;
+    const unfinished = this.prefilling.first;
+    if (unfinished !== undefined) this.addChunk(unfinished);
+    return this.fill(nowMs);
+  }
+
+  /** Admits waiting jobs to the planned step while they fit, and returns what `plan` does. */
+  fill(nowMs: number): number {
+    const { profile, step } = this;
     while (step.tokens < profile.stepTokenBudget) {
-      job ??= this.admit(nowMs);
+      const job = this.admit(nowMs);
       if (job === undefined) break;
       this.addChunk(job);
-      job = undefined;
     }
+    const decoders = this.decoding.size;
     if (step.tokens > decoders) return 1;
 
     const soonest = this.finishes.soonest;

@@ -33,19 +33,23 @@ class StepwiseEngine {
   constructor(private readonly server: StepwiseServer) {}
 
   beginStep(nowMs: number): void {
-    const { profile, slowdown } = this.server;
+    const { profile } = this.server;
     while (sum(this.running, length) > profile.kvCacheTokens) {
       this.waiting.unshift(Object.assign(this.running.pop() as StepwiseJob, { cached: 0, decoding: false }));
       this.stats.preemptions++;
     }
-    const chunks = new Map<StepwiseJob, number>();
-    let budget = profile.stepTokenBudget;
+    this.fillStep(new Map(), nowMs);
+  }
+
+  fillStep(chunks: Map<StepwiseJob, number>, nowMs: number): void {
+    const { profile, slowdown } = this.server;
+    let budget = profile.stepTokenBudget - sum([...chunks.values()], (tokens) => tokens);
     const schedule = (job: StepwiseJob) => {
       const tokens = Math.min(length(job) - job.cached, budget);
       if (tokens > 0) chunks.set(job, tokens);
       budget -= tokens;
     };
-    this.running.forEach(schedule);
+    this.running.filter((job) => !chunks.has(job)).forEach(schedule);
     while (budget > 0 && this.waiting.length > 0 && this.running.length < profile.maxRunning) {
       const job = this.waiting[0];
       if (sum([...this.running, job], profile.admission === 'reserve' ? finalLength : length) > profile.kvCacheTokens)
@@ -146,6 +150,7 @@ export class StepwiseServer {
     const job: StepwiseJob = { owner, promptTokens, outputTokens, arrivedMs: nowMs, ...progress };
     engine.waiting.push(job);
     if (!engine.step) engine.beginStep(nowMs);
+    else if (engine.step.startMs === nowMs) engine.fillStep(engine.step.chunks, nowMs);
     return job;
   }
 
