@@ -1,0 +1,50 @@
+import type { Labels, Sample } from '../../platform/metrics-query.ts';
+import { NO_LABELS } from './label-set.ts';
+import { compile } from './promql/compile.ts';
+import { PromqlError } from './promql/error.ts';
+import type { QueryResult } from './promql/evaluation.ts';
+import { TYPE_NAMES } from './promql/expression.ts';
+import { parsePromql } from './promql/parse.ts';
+import { Store } from './store.ts';
+import { type ScrapeTarget, Target } from './target.ts';
+
+export type { QueryResult, RangeSeries } from './promql/evaluation.ts';
+export type { ScrapeTarget } from './target.ts';
+
+const MAX_CACHED_QUERIES = 2048;
+
+/** A Prometheus 3 in memory and in virtual time. The caller schedules the scrapes. */
+export class Prometheus {
+  private readonly store: Store;
+  private readonly compiled = new Map<string, (atMs: number) => QueryResult>();
+
+  constructor({ retentionMs }: { retentionMs: number }) {
+    if (!(retentionMs > 0)) throw new RangeError(`retention must be positive, not ${retentionMs} ms`);
+    this.store = new Store(retentionMs);
+  }
+
+  /** A target with the labels of a removed one continues its series. */
+  addTarget(labels: Labels, { honorLabels = false }: { honorLabels?: boolean } = {}): ScrapeTarget {
+    return new Target(this.store, labels, honorLabels);
+  }
+
+  /** Throws PromqlError. A repeated query returns the same frozen `labels` object for the same series. */
+  query(promql: string, atMs: number): QueryResult {
+    if (!Number.isFinite(atMs)) throw new RangeError(`cannot evaluate a query at ${atMs} ms`);
+    let evaluate = this.compiled.get(promql);
+    if (!evaluate) {
+      evaluate = compile(parsePromql(promql), this.store);
+      if (this.compiled.size === MAX_CACHED_QUERIES) this.compiled.delete(this.compiled.keys().next().value as string);
+      this.compiled.set(promql, evaluate);
+    }
+    return evaluate(atMs);
+  }
+
+  /** Like `query`, for callers that want numbers: a scalar is one sample with no labels. */
+  instant(promql: string, atMs: number): Sample[] {
+    const result = this.query(promql, atMs);
+    if (result.type === 'vector') return result.samples;
+    if (result.type === 'scalar') return [{ labels: NO_LABELS, value: result.value }];
+    throw new PromqlError(`expected an instant vector or a scalar, but the query gives ${TYPE_NAMES[result.type]}`);
+  }
+}

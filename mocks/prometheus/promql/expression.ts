@@ -1,0 +1,84 @@
+import type { Position } from './error.ts';
+import type { Matcher } from './matcher.ts';
+
+export type ValueType = 'scalar' | 'vector' | 'matrix' | 'string';
+
+export const TYPE_NAMES: Readonly<Record<ValueType, string>> = {
+  scalar: 'a scalar',
+  vector: 'an instant vector',
+  matrix: 'a range vector',
+  string: 'a string',
+};
+
+/** How far back an instant selector looks for a sample. */
+export const LOOKBACK_DELTA_MS = 300_000;
+
+interface Node<Kind extends string, Type extends ValueType = ValueType> {
+  readonly kind: Kind;
+  readonly type: Type;
+  readonly position: Position;
+}
+
+export interface TimeShift {
+  readonly offsetMs?: number;
+  /** From `@`. In an instant query, `start()` and `end()` are both the time of the query. */
+  readonly pinnedMs?: number | 'query';
+}
+
+export interface Selector extends Node<'selector', 'vector'>, TimeShift {
+  readonly matchers: readonly Matcher[];
+}
+
+export interface RangeSelector extends Node<'range', 'matrix'>, TimeShift {
+  readonly matchers: readonly Matcher[];
+  readonly rangeMs: number;
+}
+
+export interface Subquery extends Node<'subquery', 'matrix'>, TimeShift {
+  readonly operand: Expression;
+  readonly rangeMs: number;
+  readonly stepMs: number;
+}
+
+export interface Call extends Node<'call'> {
+  readonly name: string;
+  readonly operands: readonly Expression[];
+}
+
+/** `by` and `on` keep the labels they name; `without` and `ignoring` drop them, and the metric's name. */
+export interface Grouping {
+  readonly keep: boolean;
+  readonly names: readonly string[];
+}
+
+export interface Aggregation extends Node<'aggregation', 'vector'> {
+  readonly name: string;
+  readonly grouping: Grouping;
+  readonly parameter: Expression | undefined;
+  readonly operand: Expression;
+}
+
+export interface BinaryOperator {
+  readonly symbol: string;
+  readonly position: Position;
+  readonly bool: boolean;
+  readonly matching: Grouping;
+  /** From `group_left` or `group_right`: the side with many series, and the labels copied from the other. */
+  readonly group: { readonly side: 'left' | 'right'; readonly names: readonly string[] } | undefined;
+}
+
+export interface Binary extends Node<'binary'>, BinaryOperator {
+  readonly left: Expression;
+  readonly right: Expression;
+}
+
+export type Expression =
+  | (Node<'number', 'scalar'> & { readonly value: number })
+  | (Node<'string', 'string'> & { readonly value: string })
+  | (Node<'unary'> & { readonly negate: boolean; readonly operand: Expression })
+  | Selector
+  | RangeSelector
+  | Subquery
+  | Call
+  | Aggregation
+  | Binary;

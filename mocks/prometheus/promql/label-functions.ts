@@ -1,0 +1,84 @@
+import type { Labels } from '../../../platform/metrics-query.ts';
+import { labelValue, memoize, withLabel } from '../label-set.ts';
+import { PromqlError } from './error.ts';
+import { argument, type PromqlFunction, requireDistinct, stringOf } from './evaluation.ts';
+import type { Call, Expression } from './expression.ts';
+import { compileRegex } from './matcher.ts';
+
+/** Nested calls can double a label at each level. */
+const MAX_LABEL_LENGTH = 65_536;
+const GROUP_REFERENCE = /\$(?:\$|\{([\p{L}\p{Nd}_]+)\}|([\p{L}\p{Nd}_]+))/gu;
+
+/** Gives the pieces of the new label's value, or nothing to leave the series as it is. */
+type Rewrite = (labels: Labels) => string[] | undefined;
+
+export function requireLabelName(expression: Expression): string {
+  const name = stringOf(expression);
+  if (name === '') throw new PromqlError('a label name cannot be empty', expression.position);
+  return name;
+}
+
+function rewriting(rewriteOf: (call: Call) => Rewrite): PromqlFunction {
+  return {
+    parameters: ['vector', 'string', 'string', 'string', 'string'],
+    returns: 'vector',
+    check(call) {
+      requireLabelName(argument(call, 1));
+      rewriteOf(call);
+    },
+    compile(call, compiler) {
+      const vector = compiler.vector(argument(call, 0));
+      const destination = stringOf(argument(call, 1));
+      const rewrite = rewriteOf(call);
+      const relabel = memoize((labels: Labels) => {
+        const pieces = rewrite(labels);
+        if (!pieces) return labels;
+        if (pieces.reduce((length, piece) => length + piece.length, 0) > MAX_LABEL_LENGTH) {
+          throw new PromqlError(`${call.name} makes a label of over ${MAX_LABEL_LENGTH} characters`, call.position);
+        }
+        return withLabel(labels, destination, pieces.join(''));
+      });
+      return (atMs, evaluation) => {
+        const samples = vector(atMs, evaluation).map(({ labels, value }) => ({ labels: relabel(labels), value }));
+        return requireDistinct(samples, call.position);
+      };
+    },
+  };
+}
+
+function replace(call: Call): Rewrite {
+  const template = stringOf(argument(call, 2));
+  const source = stringOf(argument(call, 3));
+  const regex = compileRegex(stringOf(argument(call, 4)), argument(call, 4).position);
+  const namedGroups = new Map(Object.entries<number>(regex.namedGroups()));
+
+  // As in Go, `$1x` names a group called 1x, and a group that does not exist is empty.
+  const parts: (string | number)[] = [];
+  let end = 0;
+  for (const { 0: reference, 1: braced, 2: bare, index } of template.matchAll(GROUP_REFERENCE)) {
+    const name = braced ?? bare;
+    parts.push(template.slice(end, index));
+    end = index + reference.length;
+    if (name === undefined) parts.push('$');
+    else parts.push(/^(0|[1-9]\d*)$/.test(name) ? Number(name) : (namedGroups.get(name) ?? ''));
+  }
+  parts.push(template.slice(end));
+
+  return (labels) => {
+    const match = regex.matcher(labelValue(labels, source));
+    if (!match.matches()) return undefined;
+    const captured = (group: number) => (group <= regex.groupCount() && match.group(group)) || '';
+    return parts.map((part) => (typeof part === 'string' ? part : captured(part)));
+  };
+}
+
+function join(call: Call): Rewrite {
+  const separator = stringOf(argument(call, 2));
+  const sources = call.operands.slice(3).map(requireLabelName);
+  return (labels) => sources.flatMap((source) => [separator, labelValue(labels, source)]).slice(1);
+}
+
+export const LABEL_FUNCTIONS: Readonly<Record<string, PromqlFunction>> = {
+  label_replace: rewriting(replace),
+  label_join: { ...rewriting(join), parameters: ['vector', 'string', 'string', 'string'], last: 'repeated' },
+};

@@ -1,0 +1,33 @@
+type Operation<Result> = (left: number, right: number) => Result;
+
+const LOOSEST_FIRST = ['or', 'and unless', '== != < <= > >=', '+ -', '* / % atan2', '^'];
+
+export const PRECEDENCE: ReadonlyMap<string, number> = new Map(
+  LOOSEST_FIRST.flatMap((symbols, precedence) => symbols.split(' ').map((symbol) => [symbol, precedence] as const)),
+);
+
+export const SET_OPERATORS: ReadonlySet<string> = new Set(['and', 'or', 'unless']);
+
+export const ARITHMETIC = new Map<string, Operation<number>>([
+  ['+', (left, right) => left + right],
+  ['-', (left, right) => left - right],
+  ['*', (left, right) => left * right],
+  ['/', (left, right) => left / right],
+  ['%', (left, right) => left % right],
+  ['^', power],
+  ['atan2', Math.atan2],
+]);
+
+export const COMPARISONS = new Map<string, Operation<boolean>>([
+  ['==', (left, right) => left === right],
+  ['!=', (left, right) => left !== right],
+  ['<', (left, right) => left < right],
+  ['<=', (left, right) => left <= right],
+  ['>', (left, right) => left > right],
+  ['>=', (left, right) => left >= right],
+]);
+
+/** JavaScript gives NaN in the two cases where Go gives 1. */
+function power(base: number, exponent: number): number {
+  return base === 1 || (base === -1 && Math.abs(exponent) === Infinity) ? 1 : base ** exponent;
+}

@@ -1,0 +1,87 @@
+import type { Labels, Sample } from '../../../platform/metrics-query.ts';
+import { byName, signature } from '../label-set.ts';
+import type { Store } from '../store.ts';
+import type { Point } from '../stored-series.ts';
+import { type Position, PromqlError } from './error.ts';
+import type { Evaluation, Evaluator, RangeSeries, Window } from './evaluation.ts';
+import { LOOKBACK_DELTA_MS, type RangeSelector, type Selector, type Subquery, type TimeShift } from './expression.ts';
+
+/** Both are for a whole query, nested subqueries included. */
+const MAX_SUBQUERY_STEPS = 100_000;
+const MAX_POINTS = 10_000_000;
+
+export function compileSelector(selector: Selector, store: Store, read: (point: Point) => number): Evaluator<Sample[]> {
+  const select = store.selection(selector.matchers);
+  return (atMs, evaluation) => {
+    const throughMs = shifted(atMs, selector, evaluation);
+    const afterMs = throughMs - LOOKBACK_DELTA_MS;
+    requireRetained(store, afterMs, throughMs, selector.position);
+    const samples: Sample[] = [];
+    for (const series of select()) {
+      const point = series.latest(afterMs, throughMs);
+      if (point) samples.push({ labels: series.labels, value: read(point) });
+    }
+    countPoints(evaluation, samples.length, selector.position);
+    return samples;
+  };
+}
+
+export function compileRangeSelector(selector: RangeSelector, store: Store): Evaluator<Window> {
+  const select = store.selection(selector.matchers);
+  return (atMs, evaluation) => {
+    const throughMs = shifted(atMs, selector, evaluation);
+    const afterMs = throughMs - selector.rangeMs;
+    requireRetained(store, afterMs, throughMs, selector.position);
+    const series: RangeSeries[] = [];
+    for (const stored of select()) {
+      const points = stored.between(afterMs, throughMs);
+      countPoints(evaluation, points.length, selector.position);
+      if (points.length > 0) series.push({ labels: stored.labels, points });
+    }
+    return { afterMs, throughMs, series };
+  };
+}
+
+/** Steps fall on multiples of the step since time 0, not since the window's start. */
+export function compileSubquery(subquery: Subquery, operand: Evaluator<Sample[]>): Evaluator<Window> {
+  const { rangeMs, stepMs, position } = subquery;
+  return (atMs, evaluation) => {
+    const throughMs = shifted(atMs, subquery, evaluation);
+    const afterMs = throughMs - rangeMs;
+    const firstStep = Math.floor(afterMs / stepMs) + 1;
+    const stepCount = Math.floor(throughMs / stepMs) - firstStep + 1;
+    evaluation.subquerySteps += stepCount;
+    if (evaluation.subquerySteps > MAX_SUBQUERY_STEPS) {
+      throw new PromqlError(`subqueries take more than ${MAX_SUBQUERY_STEPS} steps; use a longer step`, position);
+    }
+    const found = new Map<string, { labels: Labels; points: Point[] }>();
+    for (let step = 0; step < stepCount; step++) {
+      const stepAtMs = (firstStep + step) * stepMs;
+      for (const { labels, value } of operand(stepAtMs, evaluation)) {
+        const series = found.get(signature(labels));
+        if (series) series.points.push({ atMs: stepAtMs, value });
+        else found.set(signature(labels), { labels, points: [{ atMs: stepAtMs, value }] });
+      }
+    }
+    return { afterMs, throughMs, series: [...found].sort(byName).map(([, series]) => series) };
+  };
+}
+
+function shifted(atMs: number, { pinnedMs, offsetMs = 0 }: TimeShift, { queryMs }: Evaluation): number {
+  return (pinnedMs === 'query' ? queryMs : (pinnedMs ?? atMs)) - offsetMs;
+}
+
+function requireRetained(store: Store, afterMs: number, throughMs: number, position: Position): void {
+  // Nothing is scraped before time 0, so a window that ends earlier has lost nothing.
+  if (afterMs >= store.droppedThroughMs || throughMs < 0) return;
+  throw new PromqlError(
+    `the selector reads back to ${afterMs / 1000}s, but a retention of ${store.retentionMs / 1000}s ` +
+      `has dropped samples up to ${store.droppedThroughMs / 1000}s`,
+    position,
+  );
+}
+
+function countPoints(evaluation: Evaluation, count: number, position: Position): void {
+  evaluation.pointsRead += count;
+  if (evaluation.pointsRead > MAX_POINTS) throw new PromqlError(`the query reads over ${MAX_POINTS} samples`, position);
+}
