@@ -71,13 +71,17 @@ export class PageBuilder {
     this.serverCounter(this.style.prefix + shortName, help, counts);
   }
 
-  /** Every request asks for the tokens that it gets, so those that complete end by `length`. */
+  /**
+   * Every request asks for the tokens that it gets, so those that complete end by `length`.
+   * Real vLLM does not count a client that hangs up, not even under `abort`.
+   */
   finishCounter(shortName: string, reasons: readonly string[]): void {
     const counts = this.scopes.flatMap(({ labels, engines }) =>
       reasons.map((reason) => ({
         labels: { ...labels, finished_reason: reason },
         isLate: this.style.lateSeries,
-        read: (stats: ServerStats) => sumOver(stats.engines, engines, (engine) => finishedBy(reason, engine)),
+        read: (stats: ServerStats) =>
+          reason === 'length' ? sumOver(stats.engines, engines, (engine) => engine.completedRequests) : 0,
       })),
     );
     this.serverCounter(this.style.prefix + shortName, 'Requests that have ended, by the reason.', counts);
@@ -167,11 +171,6 @@ export class PageBuilder {
     }));
     this.metrics.push({ name, type: 'gauge', help: `When ${stem} began to count, in Unix seconds.`, groups });
   }
-}
-
-function finishedBy(reason: string, engine: EngineStats): number {
-  if (reason === 'length') return engine.completedRequests;
-  return reason === 'abort' ? engine.abortedRequests : 0;
 }
 
 function sumOver<Engine>(all: readonly Engine[], chosen: readonly number[], read: (engine: Engine) => number): number {

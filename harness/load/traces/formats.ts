@@ -39,5 +39,5 @@ export function describeUnknownColumns(names: readonly string[]): string {
   const { format, missing } = closestFormat(names);
   if (missing.length === 1) return `has no column "${missing[0]}", which the ${format.name} format needs`;
   const known = TRACE_FORMATS.map(({ name, columns }) => `${columns.join(', ')} (${name})`);
-  return `has no known header; a trace has the columns ${known.join('; or ')}`;
+  return `is in no known format; a trace has the columns ${known.join('; or ')}`;
 }

@@ -7,11 +7,10 @@ import type { Cells, PossibleStart, Records } from './records.ts';
 export class JsonRecords implements Records {
   readonly impliesDecimalPoint = true;
 
-  static startsAt(line: string, lines: LineReader): PossibleStart[] {
-    if (!line.trimStart().startsWith('{')) return [];
+  static startAt(line: string, lines: LineReader): PossibleStart {
     // The keys are found without parsing, so that a broken first line is reported like any other.
     const names = Array.from(line.matchAll(/"([^"]{1,100})"\s*:/g), ([, name = '']) => name);
-    return [{ names, open: (format) => new JsonRecords(format, lines, line) }];
+    return { names, open: (format) => new JsonRecords(format, lines, line) };
   }
 
   private constructor(

@@ -20,20 +20,33 @@ export function openRecords(path: string): Records {
 }
 
 function findStart(lines: LineReader): Records {
+  const refuse = (line: number | undefined, message: string) => new InputError([{ file: lines.path, line, message }]);
   let closest: { line: number; names: string[]; missing: number } | undefined;
+  let firstDataLine: number | undefined;
   for (let line = lines.next(); line !== undefined && lines.lineNumber <= MAX_HEADER_LINE; line = lines.next()) {
-    if (line.trim() === '') continue;
-    if (/^\s*\[\s*(\{|$)/.test(line) || line.trim() === '{') {
-      const message = 'is one JSON document; write one whole object on each line, as `jq -c ".[]"` does for an array';
-      throw new InputError([{ file: lines.path, line: lines.lineNumber, message }]);
+    const text = line.trim();
+    if (text === '') continue;
+    if (/^(\[\s*(\{|$)|\{$)/.test(text)) {
+      throw refuse(lines.lineNumber, 'is one JSON document; write one whole object on each line');
     }
-    for (const { names, open } of [...JsonRecords.startsAt(line, lines), ...CsvRecords.startsAt(line, lines)]) {
+    const starts = text.startsWith('{') ? [JsonRecords.startAt(line, lines)] : CsvRecords.startsAt(line, lines);
+    for (const { names, open } of starts) {
       const { format, missing } = closestFormat(names);
-      if (missing.length === 0) return open(format);
-      if (missing.length < (closest?.missing ?? Infinity))
+      if (missing.length === 0) {
+        if (firstDataLine === undefined) return open(format);
+        throw refuse(firstDataLine, `looks like a request, but the trace only starts at line ${lines.lineNumber}`);
+      }
+      if (text.startsWith('{')) throw refuse(lines.lineNumber, describeUnknownColumns(names));
+      if (missing.length < (closest?.missing ?? Infinity)) {
         closest = { line: lines.lineNumber, names, missing: missing.length };
+      }
     }
+    // Passing over it as a title would lose a request without a word.
+    if (!text.startsWith('#') && starts.some(({ names }) => looksLikeData(names))) firstDataLine ??= lines.lineNumber;
   }
-  const message = closest ? describeUnknownColumns(closest.names) : 'is empty';
-  throw new InputError([{ file: lines.path, line: closest?.line, message }]);
+  throw refuse(closest?.line, closest ? describeUnknownColumns(closest.names) : 'is empty');
+}
+
+function looksLikeData(cells: readonly string[]): boolean {
+  return cells.filter((cell) => /^\d+$/.test(cell)).length >= 2 || /[\d\]]\}$/.test(cells.at(-1) ?? '');
 }

@@ -33,7 +33,7 @@ export const vllmV0: ServerFlavour = {
     page.counter('num_preemptions_total', COUNTERS.preemptions);
     page.histogram('request_params_best_of', HISTOGRAMS.choices);
     page.histogram('request_params_n', HISTOGRAMS.choices);
-    page.finishCounter('request_success_total', ['length', 'abort']);
+    page.finishCounter('request_success_total', ['length']);
     page.gauge('avg_prompt_throughput_toks_per_s', GAUGES.promptRate);
     page.gauge('avg_generation_throughput_toks_per_s', GAUGES.generationRate);
     return page.metrics;
