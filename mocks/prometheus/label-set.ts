@@ -44,7 +44,10 @@ export const withoutName = memoize((labels: Labels) => dropLabels(labels, [METRI
 
 /** Equal for equal label sets, and ordered as Prometheus orders them. */
 export const signature = memoize((labels: Labels) =>
-  Object.entries(labels).sort(byName).flat().map(escapeSeparator).join('\0'),
+  Object.keys(labels)
+    .sort()
+    .map((name) => `${escapeSeparator(name)}\0${escapeSeparator(labels[name] as string)}`)
+    .join('\0'),
 );
 
 export function describeLabels(labels: Labels): string {
@@ -58,5 +61,6 @@ export function byName([left]: readonly [string, unknown], [right]: readonly [st
 }
 
 function escapeSeparator(text: string): string {
+  if (!text.includes('\0') && !text.includes('\x01')) return text;
   return text.replaceAll('\x01', '\x01\x02').replaceAll('\0', '\x01\x01');
 }

@@ -32,7 +32,7 @@ export class StoredSeries {
       const atMs = stretch.timesMs[row] as number;
       if (atMs <= afterMs || atMs < newestMs || (atMs === newestMs && newest)) continue;
       newestMs = atMs;
-      newest = { atMs, value: stretch.rows[row]?.[column] as number };
+      newest = { atMs, value: stretch.valueAt(row, column) };
     }
     return newest;
   }
@@ -43,7 +43,7 @@ export class StoredSeries {
     for (const { stretch, column } of this.parts) {
       const end = stretch.countThrough(throughMs);
       for (let row = stretch.countThrough(afterMs); row < end; row++) {
-        points.push({ atMs: stretch.timesMs[row] as number, value: stretch.rows[row]?.[column] as number });
+        points.push({ atMs: stretch.timesMs[row] as number, value: stretch.valueAt(row, column) });
       }
     }
     if (this.parts.length === 1) return points;

@@ -1,16 +1,18 @@
 import type { Labels } from '../../platform/metrics-query.ts';
 import type { Series } from '../exporters/exporter.ts';
+import { packRow, type Row, readRow, rowHolds } from './row.ts';
 import type { TargetLabels } from './target-labels.ts';
 
 /** Consecutive scrapes of one target that all held the same series: a row for each scrape, a column for each series. */
 export class Stretch {
   readonly timesMs: number[] = [];
-  readonly rows: Float64Array[] = [];
+  /** A scrape that changed nothing shares the row before it. */
+  private readonly rows: Row[] = [];
   /** When its series went stale. One that goes on in another stretch has a sample at that time, which wins. */
   staleAtMs = Number.POSITIVE_INFINITY;
   /** The stored labels of the columns that queries have selected so far. */
   readonly selectedLabels = new Map<number, Labels>();
-  private spareRow: Float64Array | undefined;
+  private spareRow: Row | undefined;
 
   constructor(
     readonly target: TargetLabels,
@@ -20,14 +22,16 @@ export class Stretch {
   append(atMs: number, values: Float64Array): void {
     const previous = this.rows.at(-1);
     this.timesMs.push(atMs);
-    if (previous && sameValues(previous, values)) {
+    if (previous && rowHolds(previous, values)) {
       this.rows.push(previous);
       return;
     }
-    const row = this.spareRow ?? new Float64Array(values.length);
+    this.rows.push(packRow(values, this.spareRow));
     this.spareRow = undefined;
-    row.set(values);
-    this.rows.push(row);
+  }
+
+  valueAt(row: number, column: number): number {
+    return readRow(this.rows[row] as Row, column);
   }
 
   /** Returns the time of the newest row dropped, or -Infinity. */
@@ -53,11 +57,4 @@ export class Stretch {
     }
     return low;
   }
-}
-
-function sameValues(left: Float64Array, right: Float64Array): boolean {
-  for (let column = 0; column < left.length; column++) {
-    if (!Object.is(left[column], right[column])) return false;
-  }
-  return true;
 }

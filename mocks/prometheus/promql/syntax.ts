@@ -4,6 +4,9 @@ import { type Position, PromqlError } from './error.ts';
 const MAX_QUERY_LENGTH = 100_000;
 const MAX_DEPTH = 250;
 
+/** Matches a number such as `2.`, and the strings and comments in which it would be only text. */
+const TEXT_OR_BARE_POINT = /"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|#.*|(?<![\w.])(\d+)\.(?![\w.])/g;
+
 const strictParser = parser.configure({ strict: true });
 
 /** A node of the official grammar's tree, without comments. */
@@ -56,7 +59,8 @@ export function unsupported(feature: string, position: Position): PromqlError {
 
 function parseStrictly(text: string, positionAt: (offset: number) => Position) {
   try {
-    return strictParser.parse(text);
+    // Prometheus accepts `2.` and the grammar does not. A space in place of the point keeps every offset.
+    return strictParser.parse(text.replace(TEXT_OR_BARE_POINT, (match, digits) => (digits ? `${digits} ` : match)));
   } catch (error) {
     if (error instanceof RangeError) throw new PromqlError(`the query is nested more than ${MAX_DEPTH} deep`);
     const offset = error instanceof SyntaxError ? /No parse at (\d+)/.exec(error.message)?.[1] : undefined;
