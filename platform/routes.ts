@@ -14,6 +14,15 @@ export function isRouteKind(kind: string): kind is RouteKind {
   return Object.hasOwn(ROUTE_GROUPS, kind);
 }
 
+export interface RouteRef {
+  readonly kind: RouteKind;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** Such as `HTTPRoute default/chat`. */
+export const routeId = ({ kind, namespace, name }: RouteRef) => `${kind} ${namespace}/${name}`;
+
 export interface BackendRef {
   readonly namespace: string;
   readonly name: string;

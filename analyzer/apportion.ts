@@ -1,0 +1,37 @@
+import { sum } from '../platform/numbers.ts';
+
+/** 100 for a small pool, as in every public sample. Beyond that, 100 is too coarse: rounding alone overloads pods. */
+export function defaultTotal(members: number): number {
+  let total = 100;
+  while (members > 6 && total < 50 * members) total *= 10;
+  return total;
+}
+
+/** Whole numbers in proportion to `shares` that sum exactly to `total`, none below `floor`. */
+export function apportion(shares: readonly number[], total: number, floor = 1): number[] {
+  if (shares.length * floor > total) throw new RangeError(`${shares.length} members cannot share a total of ${total}`);
+  const seats = shares.map((share) => ({ share, weight: floor, remainder: -1 }));
+
+  // Raising the smallest to the floor leaves less for the rest, which may push the next one under it.
+  const ascending = seats.toSorted((a, b) => a.share - b.share);
+  let shareLeft = sum(shares);
+  let totalLeft = total;
+  let floored = 0;
+  for (const { share } of ascending) {
+    if (share * totalLeft >= floor * shareLeft || floored === seats.length - 1) break;
+    shareLeft -= share;
+    totalLeft -= floor;
+    floored++;
+  }
+  const proportional = ascending.slice(floored);
+  shareLeft = sum(proportional.map(({ share }) => share));
+  for (const seat of proportional) {
+    const quota = totalLeft * (shareLeft > 0 ? seat.share / shareLeft : 1 / proportional.length);
+    seat.weight = Math.max(floor, Math.floor(quota));
+    seat.remainder = quota - seat.weight;
+  }
+
+  const unassigned = total - sum(seats.map(({ weight }) => weight));
+  for (const seat of seats.toSorted((a, b) => b.remainder - a.remainder).slice(0, unassigned)) seat.weight++;
+  return seats.map(({ weight }) => weight);
+}

@@ -1,0 +1,48 @@
+import { nameOf } from '../platform/members.ts';
+import type { RouteOutcome } from './decide/decide.ts';
+import type { Condition } from './status.ts';
+
+/** A list that stays short however large the pool is. */
+function some(items: readonly string[]): string {
+  return items.slice(0, 5).join('; ') + (items.length > 5 ? `; and ${items.length - 5} more` : '');
+}
+
+export const ACCEPTED: Condition = { type: 'Accepted', holds: true, reason: 'Accepted', message: 'the spec is valid' };
+
+export function refused(reason: string, message: string): Condition {
+  return { type: 'Accepted', holds: false, reason, message };
+}
+
+export interface RouteFault {
+  readonly reason: 'RouteNotFound' | 'RouteClaimed' | 'ServiceNotFound' | 'TotalTooSmall' | 'WriteFailed';
+  readonly message: string;
+}
+
+export function routesResolved(faults: readonly RouteFault[]): Condition {
+  const [first] = faults;
+  return {
+    type: 'RoutesResolved',
+    holds: !first,
+    reason: first?.reason ?? 'Resolved',
+    message: first ? some(faults.map(({ message }) => message)) : 'every route has weights',
+  };
+}
+
+export function metricsAvailable(outcomes: readonly RouteOutcome[], failure: string | undefined): Condition {
+  const type = 'MetricsAvailable';
+  if (failure) return { type, holds: false, reason: 'DataSourceFailed', message: failure };
+  const lacking = new Set(
+    outcomes.flatMap(({ unknown }) => unknown.map(({ member, why }) => `${nameOf(member)} has ${why}`)),
+  );
+  if (lacking.size > 0) return { type, holds: false, reason: 'MetricsMissing', message: some([...lacking]) };
+  return { type, holds: true, reason: 'MetricsFresh', message: 'every ready pod has fresh metrics' };
+}
+
+export function capacityReduced(routes: readonly { id: string; outcome: RouteOutcome }[]): Condition {
+  const reduced = routes.flatMap(({ id, outcome: { reduction } }) =>
+    reduction ? `${id} is reduced by ${reduction.percent}%, to ${reduction.connectionLimit} connections` : [],
+  );
+  const holds = reduced.length > 0;
+  const message = holds ? some(reduced) : 'no route is reduced';
+  return { type: 'CapacityReduced', holds, reason: holds ? 'PoolSaturated' : 'NotReduced', message };
+}

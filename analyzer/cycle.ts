@@ -1,0 +1,95 @@
+import {
+  CAPACITY_ANNOTATION,
+  readCapacityReduction,
+  writeCapacityReduction,
+} from '../platform/annotations/capacity.ts';
+import { readWeights, WEIGHTS_ANNOTATION, writeWeights } from '../platform/annotations/weights.ts';
+import { type Cluster, type KubeObject, qualifiedName } from '../platform/cluster.ts';
+import { rulesOf } from '../platform/members.ts';
+import { messageOf } from '../platform/problems.ts';
+import { type RouteRef, routeId } from '../platform/routes.ts';
+import { findRoute, ownerOf } from './claims.ts';
+import { ACCEPTED, capacityReduced, metricsAvailable, type RouteFault, routesResolved } from './conditions.ts';
+import { type DecisionState, decide, type RouteInput, type RouteOutcome } from './decide/decide.ts';
+import { LADDERS } from './decide/ladder.ts';
+import { observe } from './observe.ts';
+import type { Ports } from './ports.ts';
+import { type AnalyzerSpec, scheduleMsOf } from './spec.ts';
+
+/** One period of one resource: observe, decide, write. */
+export async function runCycle(resource: KubeObject, spec: AnalyzerSpec, before: DecisionState, ports: Ports) {
+  const { cluster, settings } = ports;
+  const nowMs = ports.clock.nowMs();
+  const { observationOf, failure } = await observe(spec, ports, nowMs);
+  const { routes, faults } = resolveRoutes(resource, spec, cluster);
+  const { enabled, aggressiveness } = spec.script.dynamicCapacityReduction;
+  const ladder = enabled ? LADDERS[aggressiveness] : undefined;
+  const input = { routes, observe: observationOf, ladder, settings, scheduleMs: scheduleMsOf(spec), nowMs };
+  const { outcomes, state } = (ports.decide ?? decide)(input, before);
+
+  const decided = routes.map((route, index) => ({ ...route, outcome: outcomes[index] as RouteOutcome }));
+  for (const { id, ref, object, outcome } of decided) {
+    const { weights, total, reduction, reductionReason } = outcome;
+    const analyzer = qualifiedName(resource);
+    ports.log({ type: 'decision', atMs: nowMs, analyzer, route: ref, weights, reduction, reductionReason });
+    if (total !== (settings.annotation.total ?? total)) {
+      faults.push({ reason: 'TotalTooSmall', message: `${id} has too many members for the total, so it is ${total}` });
+    }
+    try {
+      const capacity = reduction && writeCapacityReduction(reduction);
+      await annotate(cluster, object, writeWeights(weights, settings.annotation.numbers), capacity);
+    } catch (error) {
+      faults.push({ reason: 'WriteFailed', message: `${id} could not be annotated: ${messageOf(error)}` });
+    }
+  }
+  const conditions = [ACCEPTED, routesResolved(faults), metricsAvailable(outcomes, failure), capacityReduced(decided)];
+  return { state, conditions, routes: routes.map(({ ref }) => ref) };
+}
+
+/** Patches only our two annotations, and only those that differ. Undefined removes one. */
+export async function annotate(cluster: Cluster, route: KubeObject, weights?: string, capacity?: string) {
+  const changes = Object.entries({ [WEIGHTS_ANNOTATION]: weights, [CAPACITY_ANNOTATION]: capacity })
+    .filter(([name, value]) => route.metadata.annotations?.[name] !== value)
+    .map(([name, value]) => [name, value ?? null]);
+  if (changes.length > 0) await cluster.patch(route, { metadata: { annotations: Object.fromEntries(changes) } });
+}
+
+function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluster) {
+  const routes: (RouteInput & { ref: RouteRef; object: KubeObject })[] = [];
+  const faults: RouteFault[] = [];
+  for (const application of spec.applications) {
+    const { kind, namespace, name, group } = application;
+    const id = routeId(application);
+    const object = findRoute(cluster, application);
+    const owner = ownerOf(cluster, application) ?? resource;
+    if (!object) faults.push({ reason: 'RouteNotFound', message: `${id} was not found in the group ${group}` });
+    else if (owner.metadata.uid !== resource.metadata.uid) {
+      faults.push({ reason: 'RouteClaimed', message: `${id} belongs to the older analyzer ${qualifiedName(owner)}` });
+    } else {
+      const rules = rulesOf(object, cluster);
+      routes.push({
+        id,
+        ref: { kind, namespace, name },
+        object,
+        rules,
+        get found() {
+          return foundOn(object);
+        },
+      });
+      for (const backend of rules.flat()) {
+        if (cluster.get('Service', backend.namespace, backend.name)) continue;
+        const message = `${id} names the Service ${backend.namespace}/${backend.name}, which was not found`;
+        faults.push({ reason: 'ServiceNotFound', message });
+      }
+    }
+  }
+  return { routes, faults };
+}
+
+function foundOn({ metadata: { annotations = {} } }: KubeObject): RouteInput['found'] {
+  const { entries, problems } = readWeights(annotations[WEIGHTS_ANNOTATION] ?? '{}');
+  return {
+    entries: problems.length > 0 ? [] : entries,
+    reduction: readCapacityReduction(annotations[CAPACITY_ANNOTATION] ?? ''),
+  };
+}

@@ -1,0 +1,129 @@
+import type { CapacityReduction } from '../../platform/annotations/capacity.ts';
+import { splitOf } from '../../platform/annotations/split.ts';
+import type { WeightEntry } from '../../platform/annotations/weights.ts';
+import type { Member, Rule } from '../../platform/members.ts';
+import { sum } from '../../platform/numbers.ts';
+import type { AnalyzerSettings } from '../settings.ts';
+import { balance, type Moment, newSteering, type Steered, type Steering } from './balance.ts';
+import { isFailing } from './failing.ts';
+import { healthOf } from './health.ts';
+import { type Ladder, type LadderState, reductionOf, startLadder, stepLadder } from './ladder.ts';
+import { backendId, poolsOf } from './pools.ts';
+import { type Observation, type Track, track } from './track.ts';
+import { type MemberWeight, weigh } from './weigh.ts';
+
+export interface RouteInput {
+  readonly id: string;
+  readonly rules: readonly Rule[];
+  /** What is on the route now. An analyzer that has just started carries on from it. */
+  readonly found: { readonly entries: readonly WeightEntry[]; readonly reduction: CapacityReduction | undefined };
+}
+
+export interface DecisionInput {
+  readonly routes: readonly RouteInput[];
+  readonly observe: (member: Member) => Observation;
+  /** Undefined with capacity reduction off. */
+  readonly ladder: Ladder | undefined;
+  readonly settings: AnalyzerSettings;
+  readonly scheduleMs: number;
+  readonly nowMs: number;
+}
+
+export interface RouteOutcome {
+  readonly weights: readonly MemberWeight[];
+  readonly total: number;
+  readonly reduction: CapacityReduction | undefined;
+  readonly reductionReason: string | undefined;
+  readonly unknown: readonly { readonly member: Member; readonly why: string }[];
+}
+
+export interface DecisionState {
+  readonly tracks: ReadonlyMap<string, Track>;
+  readonly steering: ReadonlyMap<string, ReadonlyMap<string, Steering>>;
+  readonly ladders: ReadonlyMap<string, LadderState>;
+}
+
+export const NO_STATE: DecisionState = { tracks: new Map(), steering: new Map(), ladders: new Map() };
+
+/** One outcome for each route, in order. */
+export type Decide = (
+  input: DecisionInput,
+  before: DecisionState,
+) => { outcomes: RouteOutcome[]; state: DecisionState };
+
+/** Our `LLMLoadMonitor`. It is pure: the same input and state always give the same result. */
+export const decide: Decide = (input, before) => {
+  const { settings, ladder, nowMs, scheduleMs } = input;
+  const { assumptions } = settings;
+  const tracks = new Map<string, Track>();
+  for (const member of input.routes.flatMap(({ rules }) => rules.flat().flatMap((backend) => backend.members))) {
+    tracks.set(member.id, track(before.tracks.get(member.id), input.observe(member), nowMs, assumptions));
+  }
+
+  const moment = { nowMs, scheduleMs, assumptions };
+  const routes = input.routes.map((route) => {
+    const pools = poolsOf(route.rules, settings.annotation.scope).map((pool) =>
+      steerPool(pool, route, tracks, before.steering.get(route.id), moment),
+    );
+    return { ...route, pools, seats: pools.flat() };
+  });
+  const health = (seats: readonly SteeredSeat[]) => {
+    const working = seats.filter(({ steering }) => !isFailing(steering.misses));
+    return healthOf([...new Set(working.map((seat) => seat.track))], nowMs, assumptions);
+  };
+  const overall = assumptions.healthScope === 'analyzer' ? health(routes.flatMap(({ seats }) => seats)) : undefined;
+
+  const ladders = new Map<string, LadderState>();
+  const outcomes = routes.map(({ id, rules, found, pools, seats }): RouteOutcome => {
+    const route = health(seats);
+    const from = before.ladders.get(id) ?? startLadder(found.reduction, route.pods, nowMs);
+    const stepped = ladder && stepLadder(from, { ladder, judged: overall ?? route, route, nowMs, assumptions });
+    if (stepped) ladders.set(id, stepped.state);
+    return {
+      ...weigh(pools, rules, settings.annotation),
+      reduction: stepped && reductionOf(stepped.state, route.pods),
+      reductionReason: stepped?.reason,
+      unknown: seats.flatMap(({ member, track: { unknown } }) => (unknown ? { member, why: unknown } : [])),
+    };
+  });
+  const steering = new Map(
+    routes.map(({ id, seats }) => [id, new Map(seats.map((seat) => [seat.id, seat.steering]))] as const),
+  );
+  return { outcomes, state: { tracks, steering, ladders } };
+};
+
+type SteeredSeat = ReturnType<typeof steerPool>[number];
+
+function steerPool(
+  pool: Rule,
+  route: RouteInput,
+  tracks: ReadonlyMap<string, Track>,
+  before: ReadonlyMap<string, Steering> | undefined,
+  moment: Moment,
+) {
+  const seats = pool.flatMap((backend) =>
+    backend.members.map((member) => {
+      const id = `${backendId(backend)}/${member.id}`;
+      return { id, backend, member, track: tracks.get(member.id) as Track, steering: before?.get(id) };
+    }),
+  );
+  // A pool that is new as a whole starts from the route as it stands. A pod that joins later ramps up.
+  const starting = seats.some((seat) => seat.steering) ? undefined : splitOf(pool, route.found.entries, 'route');
+  const kept = sum(seats.map((seat) => seat.steering?.share ?? 0));
+  const keptPart = seats.filter((seat) => seat.steering).length / seats.length;
+  const pods = seats.map(({ track, steering }, index) => ({
+    track,
+    steering: steering
+      ? { ...steering, share: (steering.share / kept) * keptPart }
+      : newSteering(
+          starting ? Math.max(1e-6, starting[index]?.share ?? 0) : 1 / seats.length,
+          starting ? -Infinity : moment.nowMs,
+          moment.assumptions,
+        ),
+  }));
+  const steered = balance(pods, moment);
+  return seats.map((seat, index) => {
+    const { steering, reason } = steered[index] as Steered;
+    return { ...seat, steering, share: steering.share, reason };
+  });
+}

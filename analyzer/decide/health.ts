@@ -1,0 +1,37 @@
+import { sum } from '../../platform/numbers.ts';
+import type { Assumptions } from '../settings.ts';
+import { clockRatio, hasRecentXid, type Track } from './track.ts';
+
+/** The state of a set of pods as a whole. */
+export interface Health {
+  /** Pods that are ready and not failing. */
+  readonly pods: number;
+  readonly known: number;
+  readonly saturated: number;
+  readonly waiting: number;
+  /** Undefined with no request metrics. */
+  readonly running: number | undefined;
+  readonly isFresh: boolean;
+}
+
+/** A busy GPU below this part of its best clock is being held back. */
+const THROTTLED = 0.8;
+
+export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: Assumptions): Health {
+  const known = tracks.filter((track) => track.unknown === undefined);
+  const loads = known.flatMap((track) => track.activity ?? track.server ?? []);
+  const isSaturated = (track: Track) => {
+    const load = track.activity ?? track.server;
+    // DCGM cannot see a queue. All it can show is a GPU in trouble.
+    if (!load) return clockRatio(track) < THROTTLED || hasRecentXid(track, nowMs, assumptions);
+    return load.waiting >= assumptions.saturatedQueue;
+  };
+  return {
+    pods: tracks.length,
+    known: known.length,
+    saturated: known.filter(isSaturated).length,
+    waiting: sum(loads.map((load) => load.waiting)),
+    running: loads.length > 0 ? sum(loads.map((load) => load.running)) : undefined,
+    isFresh: known.some((track) => track.isFresh),
+  };
+}

@@ -1,0 +1,71 @@
+import { sum } from '../../platform/numbers.ts';
+import type { Assumptions } from '../settings.ts';
+import { clockRatio, type Track } from './track.ts';
+
+/** How loaded a pod is, on a log scale: only differences between the pods of one pool mean anything. */
+export interface Pressure {
+  readonly level: number;
+  /** The time that the measurement covers. */
+  readonly windowSeconds: number;
+  /** How long a request stays, which is how long a change of weight takes to show. */
+  readonly lagSeconds: number;
+  readonly evidence: string;
+}
+
+interface Pod {
+  readonly share: number;
+  readonly track: Track;
+}
+
+const DCGM_COLLECTION_SECONDS = 30;
+
+/** Undefined for each pod that cannot be measured, and for all when the pool is idle. */
+export function pressuresOf(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
+  return pods.some(({ track }) => track.server) ? fromServers(pods, assumptions) : pods.map(fromGpus);
+}
+
+/** Traffic × delay is the number of requests in flight, which is what a per-request balancer levels. */
+function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
+  const measured = pods.flatMap(({ share, track }) => (track.activity ? { share, ...track.activity } : []));
+  const poolTokensPerSecond = sum(measured.map((pod) => pod.tokensPerSecond));
+  if (poolTokensPerSecond === 0) return pods.map(() => undefined);
+  const poolShare = sum(measured.map((pod) => pod.share));
+  const poolDecoding = sum(measured.map((pod) => pod.decoding));
+  const poolStarted = sum(measured.map((pod) => pod.started));
+  const gaps = measured.flatMap((pod) => pod.gapSeconds ?? []);
+  const meanGapSeconds = sum(gaps) / gaps.length;
+  const poolLagSeconds = poolDecoding / (sum(measured.map((pod) => pod.started / pod.seconds)) || Number.MIN_VALUE);
+
+  // A few requests say little about a pod's part of the traffic. Its weight then says more.
+  const requestsPerPod = (poolDecoding + poolStarted) / measured.length;
+  const trust = requestsPerPod / (requestsPerPod + assumptions.evidenceRequests);
+
+  return pods.map(({ share, track: { activity } }) => {
+    if (!activity) return undefined;
+    const { tokensPerSecond, decoding, running, waiting, seconds, gapSeconds = meanGapSeconds } = activity;
+    const traffic = trust * (tokensPerSecond / poolTokensPerSecond) + (1 - trust) * (share / poolShare);
+    const delay = gapSeconds * (1 + waiting / Math.max(decoding, assumptions.saturatedQueue));
+    const level = Math.log(traffic) + (1 + assumptions.latencyBias) * Math.log(delay);
+    if (!Number.isFinite(level)) return undefined;
+    return {
+      level,
+      windowSeconds: seconds,
+      lagSeconds: Math.min(poolLagSeconds, 100 * seconds),
+      evidence: `${Math.round(running)} running, ${Math.round(waiting)} waiting, ${(gapSeconds * 1000).toFixed(1)}ms a token`,
+    };
+  });
+}
+
+/** Arithmetic per byte read rises with the batch, so it shows load long after utilisation has reached 100%. */
+function fromGpus({ share, track }: Pod): Pressure | undefined {
+  const { busy, tensor, memory } = track.gpu ?? {};
+  if (busy === undefined) return undefined;
+  const batch = tensor && memory ? tensor / memory : 1;
+  const load = Math.max(busy, 0.01) * batch;
+  return {
+    level: (Math.log(load) + Math.log(share)) / 2 - Math.log(clockRatio(track)),
+    windowSeconds: DCGM_COLLECTION_SECONDS,
+    lagSeconds: DCGM_COLLECTION_SECONDS,
+    evidence: `GPU ${Math.round(busy * 100)}% busy, tensor cores ${tensor === undefined ? 'unknown' : `${Math.round(tensor * 100)}%`}`,
+  };
+}

@@ -1,0 +1,41 @@
+import type { Backend, Member, Rule } from '../../platform/members.ts';
+import { apportion, defaultTotal } from '../apportion.ts';
+import type { AnnotationStyle } from '../settings.ts';
+import { backendId } from './pools.ts';
+
+export interface Seat {
+  readonly backend: Backend;
+  readonly member: Member;
+  /** Its part of its pool. */
+  readonly share: number;
+  readonly reason: string;
+}
+
+export interface MemberWeight {
+  readonly key: string;
+  readonly address: string;
+  readonly pod: string | undefined;
+  readonly weight: number;
+  readonly reason: string;
+}
+
+/** The numbers that the annotation is to hold, and the total that they reach. */
+export function weigh(pools: readonly (readonly Seat[])[], rules: readonly Rule[], style: AnnotationStyle) {
+  // A pool's part of the total follows its size, so that every pod's weight is equally fine.
+  const seats = pools.map((pool) => pool.map((seat) => ({ ...seat, share: seat.share * pool.length })));
+  const divisions = style.scope === 'route' ? [seats.flat()] : seats;
+  const largest = Math.max(0, ...divisions.map((division) => division.length));
+  const total = style.total !== undefined && style.total >= largest ? style.total : defaultTotal(largest);
+  const unit = style.numbers === 'float' ? 100 : 1;
+  const order = [...new Set(rules.flat().map(backendId))];
+
+  const weights = divisions.flatMap((division) => {
+    const shares = division.map(({ share }) => share);
+    const units = apportion(shares, total * unit, unit);
+    return division.map(({ backend, member, reason }, index): MemberWeight => {
+      const key = style.keys === 'pool' ? `pool-${order.indexOf(backendId(backend)) + 1}` : backend.name;
+      return { key, address: member.address, pod: member.pod, weight: (units[index] as number) / unit, reason };
+    });
+  });
+  return { weights, total };
+}

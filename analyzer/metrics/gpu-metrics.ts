@@ -1,0 +1,88 @@
+import type { Member } from '../../platform/members.ts';
+import type { Sample } from '../../platform/metrics-query.ts';
+import { sum } from '../../platform/numbers.ts';
+
+/** What dcgm-exporter last said of a pod's GPUs. A signal that it did not give is undefined, never zero. */
+export interface GpuReading {
+  readonly atMs: number;
+  readonly model: string;
+  /** Parts of the time, from 0 to 1, averaged over the GPUs. */
+  readonly busy: number | undefined;
+  readonly tensor: number | undefined;
+  readonly memory: number | undefined;
+  /** Of the slowest GPU, which sets the pace for all. */
+  readonly clockMhz: number | undefined;
+  /** The last error code of each GPU that has had one. They never clear. */
+  readonly xid: string;
+}
+
+type Signal = 'busy' | 'tensor' | 'memory' | 'clockMhz' | 'xid';
+
+/** Each metric, by its names before and after 4.9, with the factor to our unit. The first that is there counts. */
+const METRICS: Record<Signal, Record<string, number>> = {
+  busy: { PROF_GR_ENGINE_ACTIVE: 1, PROF_GR_ENGINE_UTIL_RATIO: 1, DEV_GPU_UTIL: 0.01, DEV_GPU_UTIL_RATIO: 1 },
+  tensor: { PROF_PIPE_TENSOR_ACTIVE: 1, PROF_TENSOR_UTIL_RATIO: 1 },
+  memory: { PROF_DRAM_ACTIVE: 1, PROF_DRAM_UTIL_RATIO: 1 },
+  clockMhz: { DEV_SM_CLOCK: 1, DEV_SM_CLOCK_HERTZ: 1e-6 },
+  xid: { DEV_XID_ERRORS: 1, DEV_XID_ERROR: 1 },
+};
+const PREFIX = 'DCGM_FI_';
+const SAMPLED_AT = 'sampled_at';
+
+const named = (names: readonly string[]) => `{__name__=~"${names.map((name) => PREFIX + name).join('|')}"}`;
+
+export const GPU_QUERY = [
+  named(Object.values(METRICS).flatMap(Object.keys)),
+  `label_replace(timestamp(${named(Object.keys(METRICS.clockMhz))}), "signal", "${SAMPLED_AT}", "", "")`,
+].join(' or ');
+
+/** A member's reading, or in words why it has none. */
+export type GpuReadings = (member: Member) => GpuReading | string;
+
+/** A pod's samples: by metric, then by GPU, so that a GPU counts once however many series it has. */
+interface Workload {
+  readonly model: string;
+  readonly values: Map<string, Map<string, number>>;
+}
+
+export function readGpus(samples: readonly Sample[], nowMs: number): GpuReadings {
+  const workloads = new Map<string, Workload>();
+  for (const { labels, value } of samples) {
+    if (!Number.isFinite(value)) continue;
+    // Unless Prometheus honours labels, `pod` names the exporter and the workload is in `exported_pod`.
+    const key = `${labels.exported_namespace ?? labels.namespace}/${labels.exported_pod ?? labels.pod}`;
+    const workload = workloads.get(key) ?? { model: labels.modelName ?? '', values: new Map() };
+    workloads.set(key, workload);
+    const name = labels.signal === SAMPLED_AT ? SAMPLED_AT : (labels.__name__ ?? '').slice(PREFIX.length);
+    const byGpu = workload.values.get(name) ?? new Map<string, number>();
+    workload.values.set(name, byGpu.set(`${labels.UUID}/${labels.GPU_I_ID}`, value));
+  }
+
+  return (member) => {
+    const workload = workloads.get(`${member.namespace}/${member.pod}`);
+    if (!workload) return 'no DCGM metrics';
+    const valuesOf = (signal: Signal): number[] | undefined => {
+      const [name = '', factor = 1] = Object.entries(METRICS[signal]).find(([name]) => workload.values.has(name)) ?? [];
+      const byGpu = workload.values.get(name);
+      return byGpu && [...byGpu.values()].map((value) => value * factor);
+    };
+    const meanOf = (signal: Signal) => {
+      const values = valuesOf(signal);
+      return values && sum(values) / values.length;
+    };
+    const clocks = valuesOf('clockMhz');
+    const times = workload.values.get(SAMPLED_AT);
+    return {
+      atMs: times ? Math.max(...times.values()) * 1000 : nowMs,
+      model: workload.model,
+      busy: meanOf('busy'),
+      tensor: meanOf('tensor'),
+      memory: meanOf('memory'),
+      clockMhz: clocks && Math.min(...clocks),
+      xid: (valuesOf('xid') ?? [])
+        .filter((code) => code !== 0)
+        .sort()
+        .join(', '),
+    };
+  };
+}

@@ -1,0 +1,118 @@
+import { addressOfInstance } from '../../platform/address.ts';
+import type { Member } from '../../platform/members.ts';
+import type { Labels, Sample } from '../../platform/metrics-query.ts';
+
+/** One scrape of a model server, with its engines added up. */
+export interface ServerReading {
+  readonly atMs: number;
+  readonly running: number;
+  readonly waiting: number;
+  // Counters. The decision takes differences itself, so it needs no range and knows just what time they cover.
+  readonly tokens: number;
+  readonly gapSeconds: number;
+  readonly gaps: number;
+  readonly firstTokenSeconds: number;
+  readonly firstTokens: number;
+  /** Undefined for a server that does not count its failures. */
+  readonly failures: number | undefined;
+}
+
+/** The metrics that can give each signal. Some releases serve two names at once: the first that is there counts. */
+const SIGNALS = {
+  running: ['num_requests_running'],
+  waiting: ['num_requests_waiting'],
+  tokens: ['generation_tokens_total'],
+  gapSeconds: ['inter_token_latency_seconds_sum', 'time_per_output_token_seconds_sum'],
+  gaps: ['inter_token_latency_seconds_count', 'time_per_output_token_seconds_count'],
+  firstTokenSeconds: ['time_to_first_token_seconds_sum'],
+  firstTokens: ['time_to_first_token_seconds_count'],
+} as const;
+const REQUIRED = ['running', 'waiting', 'tokens'] as const;
+
+// NIM 1.x has no prefix, and 2.x serves its engine's series.
+const PREFIXES = { NIM: ['', 'vllm:'], vLLM: ['vllm:'] } as const;
+export type ServerSource = keyof typeof PREFIXES;
+
+const NIM_FAILURES = 'request_failure_total';
+const HTTP_FAILURES = 'http_requests_total';
+const SAMPLED_AT = 'sampled_at';
+
+/** One query, so that the values and their time come from the same scrape. */
+export function serverQuery(source: ServerSource): string {
+  const named = (names: readonly string[]) =>
+    `{__name__=~"${PREFIXES[source].flatMap((prefix) => names.map((name) => prefix + name)).join('|')}"}`;
+  const failures = source === 'NIM' ? [NIM_FAILURES] : [];
+  return [
+    named([...Object.values(SIGNALS).flat(), ...failures]),
+    `${HTTP_FAILURES}{status="5xx",handler=~"/v1/.*"}`,
+    `label_replace(timestamp(${named(SIGNALS.running)}), "signal", "${SAMPLED_AT}", "", "")`,
+  ].join(' or ');
+}
+
+/** Everything scraped from one target. */
+interface Target {
+  readonly labels: Labels;
+  readonly totals: Map<string, number>;
+  sampledAtMs: number;
+  hasEngines: boolean;
+}
+
+/** A member's reading, or in words why it has none. */
+export type ServerReadings = (member: Member) => ServerReading | string;
+
+export function readServers(source: ServerSource, samples: readonly Sample[]): ServerReadings {
+  const targetsByPlace = new Map<string, Target[]>();
+  for (const target of groupByTarget(samples)) {
+    const { instance = '', namespace, pod } = target.labels;
+    const place = addressOfInstance(instance) ?? `${namespace}/${pod}`;
+    targetsByPlace.set(place, [...(targetsByPlace.get(place) ?? []), target]);
+  }
+  return (member) => {
+    const candidates = targetsByPlace.get(member.address) ?? targetsByPlace.get(`${member.namespace}/${member.pod}`);
+    // An address can be reused, so a series that names another pod is that pod's. Two jobs may scrape one pod.
+    const [target] = (candidates ?? [])
+      .filter(({ labels }) => labels.pod === undefined || member.pod === undefined || labels.pod === member.pod)
+      .sort((a, b) => b.sampledAtMs - a.sampledAtMs);
+    return target ? readingOf(target) : `no ${source} metrics`;
+  };
+}
+
+function groupByTarget(samples: readonly Sample[]): Iterable<Target> {
+  const targets = new Map<string, Target>();
+  for (const { labels, value } of samples) {
+    if (!Number.isFinite(value)) continue;
+    const key = `${labels.job} ${labels.instance} ${labels.pod}`;
+    const target = targets.get(key) ?? { labels, totals: new Map(), sampledAtMs: -Infinity, hasEngines: false };
+    targets.set(key, target);
+    target.hasEngines ||= labels.engine !== undefined;
+    if (labels.signal === SAMPLED_AT) target.sampledAtMs = Math.round(value * 1000);
+    else {
+      const name = (labels.__name__ ?? '').replace('vllm:', '');
+      target.totals.set(name, (target.totals.get(name) ?? 0) + value);
+    }
+  }
+  return targets.values();
+}
+
+function readingOf({ totals, sampledAtMs, hasEngines }: Target): ServerReading | string {
+  const find = (signal: keyof typeof SIGNALS) => totals.get(SIGNALS[signal].find((name) => totals.has(name)) ?? '');
+  const missing = REQUIRED.find((signal) => find(signal) === undefined);
+  if (missing) return `no ${SIGNALS[missing][0]} metric`;
+  // vLLM V0 has no latency series until it has served something, but after that they must be there.
+  const read = (signal: keyof typeof SIGNALS) => find(signal) ?? 0;
+  if (read('tokens') > read('firstTokens') + read('running') && find('gaps') === undefined) {
+    return `no ${SIGNALS.gaps.join(' or ')} metric`;
+  }
+  return {
+    atMs: sampledAtMs,
+    running: read('running'),
+    waiting: read('waiting'),
+    tokens: read('tokens'),
+    gapSeconds: read('gapSeconds'),
+    gaps: read('gaps'),
+    firstTokenSeconds: read('firstTokenSeconds'),
+    firstTokens: read('firstTokens'),
+    // vLLM V1 counts its 5xx answers, but has no such series before the first.
+    failures: totals.get(NIM_FAILURES) ?? totals.get(HTTP_FAILURES) ?? (hasEngines ? 0 : undefined),
+  };
+}

@@ -1,0 +1,113 @@
+import {
+  CAPACITY_ANNOTATION,
+  type CapacityReduction,
+  readCapacityReduction,
+} from '../../platform/annotations/capacity.ts';
+import { type MemberShare, splitOf } from '../../platform/annotations/split.ts';
+import { readWeights, WEIGHTS_ANNOTATION, type WeightEntry } from '../../platform/annotations/weights.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
+import { nameOf, type Rule } from '../../platform/members.ts';
+import { Bnk23Faults } from './bnk-2.3.ts';
+import { LeastOutstanding } from './least-outstanding.ts';
+import { Gate, Pool } from './pool.ts';
+import type { IngressSettings } from './settings.ts';
+import { WeightedRotation } from './weighted-rotation.ts';
+
+export interface MemberView {
+  readonly pod: string;
+  readonly backend: string;
+  /** Of the rule's traffic. */
+  readonly percent: number;
+  readonly written: number | undefined;
+}
+
+/** What the ingress is set to do with a route. */
+export interface RouteView {
+  readonly annotation: string | null;
+  readonly capacityReduction: number;
+  readonly rules: readonly (readonly MemberView[])[];
+}
+
+export type Report = (code: string, message: string) => void;
+
+/** One route as the ingress holds it. It learns weights from the annotations' text alone. */
+export class RouteState {
+  private readonly gate: Gate;
+  private readonly pools: Pool[] = [];
+  private readonly faults: Bnk23Faults | undefined;
+  private annotation: string | null = null;
+  private entries: readonly WeightEntry[] = [];
+  private reduction: CapacityReduction | undefined;
+
+  constructor(
+    private readonly settings: IngressSettings,
+    private readonly report: Report,
+  ) {
+    this.gate = new Gate(settings.replicas);
+    this.faults = settings.profile === 'bnk-2.3' ? new Bnk23Faults() : undefined;
+  }
+
+  /** The same object for as long as the ingress runs, even while the route has no such rule. */
+  pool(rule: number): Pool {
+    const Balancer = this.settings.policy === 'least-outstanding' ? LeastOutstanding : WeightedRotation;
+    while (this.pools.length <= rule)
+      this.pools.push(
+        new Pool(
+          this.gate,
+          this.gate.open.map(() => new Balancer()),
+        ),
+      );
+    return this.pools[rule] as Pool;
+  }
+
+  /** An annotation that cannot be read leaves the last good one in force. */
+  read(annotations: Readonly<Record<string, string>>): void {
+    if (this.settings.policy !== 'analyzer') return;
+    const weights = annotations[WEIGHTS_ANNOTATION] ?? null;
+    if (weights !== this.annotation) {
+      this.annotation = weights;
+      const { entries, problems } = readWeights(weights ?? '{}');
+      if (problems[0])
+        this.report(problems[0].code, `kept the last good weights, since ${problems[0].message}: ${weights}`);
+      else this.entries = entries;
+    }
+    const capacity = annotations[CAPACITY_ANNOTATION];
+    const reduction = capacity === undefined ? undefined : readCapacityReduction(capacity);
+    if (capacity === undefined || reduction) this.reduction = reduction;
+    else this.report('bad-annotation', `kept the last good capacity reduction, since it cannot read ${capacity}`);
+    this.gate.setLimit(this.reduction?.connectionLimit ?? Infinity);
+  }
+
+  configure(route: KubeObject | undefined, current: readonly Rule[]): RouteView {
+    const rules = this.faults?.distort(route, current) ?? current;
+    const splits = rules.map((rule) => splitOf(rule, this.entries, this.settings.scope));
+    for (let rule = 0; rule < Math.max(splits.length, this.pools.length); rule++) {
+      this.pool(rule).configure(splits[rule] ?? []);
+    }
+    this.reportMismatches(splits.flat());
+    return {
+      annotation: this.annotation,
+      capacityReduction: this.reduction?.percent ?? 0,
+      rules: splits.map((split) =>
+        split.map(({ backend, member, share, written }) => ({
+          pod: nameOf(member),
+          backend: backend.name,
+          percent: share * 100,
+          written,
+        })),
+      ),
+    };
+  }
+
+  private reportMismatches(shares: readonly MemberShare[]): void {
+    if (this.entries.length === 0) return;
+    const addresses = new Set(shares.map(({ member }) => member.address));
+    for (const { address } of this.entries) {
+      if (!addresses.has(address)) this.report('stale-address', `ignored the weight of ${address}, which is no member`);
+    }
+    for (const { backend, member, written } of shares) {
+      if (written !== undefined || backend.weight === 0) continue;
+      this.report('missing-member', `gave ${nameOf(member)} the mean weight, since the annotation omits it`);
+    }
+  }
+}

@@ -1,0 +1,17 @@
+import * as z from 'zod';
+import { SCOPES } from '../../platform/annotations/weights.ts';
+
+export const POLICIES = ['analyzer', 'round-robin', 'least-outstanding'] as const;
+export type Policy = (typeof POLICIES)[number];
+
+/** How the ingress reads weights. */
+export const ingressStyle = z.strictObject({
+  scope: z.enum(SCOPES).default('route'),
+  replicas: z.int().min(1).max(64).default(1),
+  profile: z.enum(['standard', 'bnk-2.3']).default('standard'),
+});
+
+export interface IngressSettings extends z.output<typeof ingressStyle> {
+  readonly policy: Policy;
+  readonly annotationDelayMs: number;
+}
