@@ -11,7 +11,9 @@ export const ingressStyle = z.strictObject({
   profile: z.enum(['standard', 'bnk-2.3']).default('standard'),
 });
 
-export interface IngressSettings extends z.output<typeof ingressStyle> {
+export type IngressStyle = z.output<typeof ingressStyle>;
+
+export interface IngressSettings extends IngressStyle {
   readonly policy: Policy;
   readonly annotationDelayMs: number;
 }
