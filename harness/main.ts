@@ -1,0 +1,52 @@
+import { Command } from 'commander';
+import { printableLines } from '../reports/printable.ts';
+import { EXIT, type ExitCode, type Streams } from './commands/command.ts';
+import { printError } from './commands/print-error.ts';
+import { COMMANDS } from './commands/table.ts';
+import { VERSION } from './package-root.ts';
+
+const EPILOGUE = `
+Examples:
+  weighbridge run --library
+  weighbridge run my-scenario.yaml --policy round-robin
+
+Exit codes: 0 all held, 1 a check failed, 2 bad input or usage, 3 the environment failed.`;
+
+/** Runs one command line, given without the program's name, and returns its exit code. */
+export async function main(args: readonly string[], streams: Streams): Promise<number> {
+  const program = createProgram(streams);
+  let exitCode: ExitCode = EXIT.held;
+  try {
+    for (const { name, summary, load } of COMMANDS) {
+      const command = program.command(name).description(summary);
+      // Only a command that is named is loaded, so none pays for another's imports.
+      if (!args.includes(name)) continue;
+      const { configure, execute } = await load();
+      configure(command);
+      command.action(async () => {
+        exitCode = await execute(command, streams);
+      });
+    }
+    await program.parseAsync(args, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    return printError(error, streams.stderr, { verbose: program.opts().verbose === true });
+  }
+}
+
+function createProgram({ stdout, stderr }: Streams): Command {
+  return new Command('weighbridge')
+    .description('Test metric-driven load balancing of LLM inference, with no GPU.')
+    .version(VERSION, '-V, --version', 'print the version')
+    .option('--verbose', 'print the stack trace of an error')
+    .helpOption('-h, --help', 'print this help')
+    .helpCommand('help [command]', 'print the help of a command')
+    .addHelpText('after', EPILOGUE)
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .showHelpAfterError('(add --help for usage)')
+    .configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(printableLines(text)),
+    })
+    .exitOverride();
+}

@@ -1,0 +1,61 @@
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const ROOT = fileURLToPath(new URL('..', import.meta.url));
+const DIST = join(ROOT, 'dist');
+const ENTRY = join(DIST, 'weighbridge.js');
+const GRACE_MS = 10 * 60_000;
+
+const modifiedMs = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+function bundle() {
+  return build({
+    absWorkingDir: ROOT,
+    entryPoints: { weighbridge: 'harness/commands/executable.ts' },
+    // Flat, because harness/package-root.ts counts on being one folder below the root.
+    outdir: DIST,
+    chunkNames: '[name]-[hash]',
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    // Bundled CommonJS packages still require Node's own modules.
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+    write: false,
+    logLevel: 'warning',
+  });
+}
+
+/** A process may be running from dist, so each file appears whole, and the entry after the chunks that it names. */
+function install(files) {
+  mkdirSync(DIST, { recursive: true });
+  for (const { path, contents } of files.toSorted((a, b) => Number(a.path === ENTRY) - Number(b.path === ENTRY))) {
+    const draft = `${path}.${process.pid}.tmp`;
+    writeFileSync(draft, contents, { mode: path === ENTRY ? 0o755 : 0o644 });
+    renameSync(draft, path);
+  }
+}
+
+function removeLeftovers(files, olderThanMs) {
+  const current = new Set(files.map(({ path }) => basename(path)));
+  for (const name of readdirSync(DIST)) {
+    const path = join(DIST, name);
+    if (!current.has(name) && modifiedMs(path) < olderThanMs) rmSync(path, { force: true, recursive: true });
+  }
+}
+
+const { outputFiles } = await bundle().catch((error) => {
+  // esbuild has already printed what is wrong with the source.
+  if (error.errors?.length) process.exit(1);
+  throw error;
+});
+const previousBuildMs = modifiedMs(ENTRY);
+install(outputFiles);
+// A running process may yet load a chunk of a recent build. A package has no use for them.
+const packing = ['pack', 'publish'].includes(process.env.npm_command);
+removeLeftovers(outputFiles, packing ? Number.POSITIVE_INFINITY : previousBuildMs - GRACE_MS);
