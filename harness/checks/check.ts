@@ -23,6 +23,8 @@ export interface CheckKind<Shape extends z.ZodRawShape = z.ZodRawShape> {
   subject(fields: Fields<Shape>): string;
   /** Such as `at most 20%`. */
   expected(fields: Fields<Shape>): string;
+  /** PromQL that the run is to ask throughout the window. */
+  query?(fields: Fields<Shape>): string;
   judge(fields: Fields<Shape>, window: Window, recording: Recording): Verdict;
 }
 

@@ -1,0 +1,28 @@
+import { apply } from './apply.ts';
+import { crash } from './crash.ts';
+import { deleteAnalyzer } from './delete-analyzer.ts';
+import type { EventKind } from './event.ts';
+import { prometheusDown, restartAnalyzer } from './outages.ts';
+import { failRequests, freezeMetrics, loseMetrics, slowDown, thermalThrottle, xid } from './pod-faults.ts';
+import { replace } from './replace.ts';
+import { scale } from './scale.ts';
+import { setAnnotation } from './set-annotation.ts';
+import { setWeight } from './set-weight.ts';
+
+export const EVENTS: Record<string, EventKind> = {
+  'slow-down': slowDown,
+  'thermal-throttle': thermalThrottle,
+  xid,
+  crash,
+  replace,
+  scale,
+  'fail-requests': failRequests,
+  'lose-metrics': loseMetrics,
+  'freeze-metrics': freezeMetrics,
+  'set-weight': setWeight,
+  'set-annotation': setAnnotation,
+  apply,
+  'prometheus-down': prometheusDown,
+  'restart-analyzer': restartAnalyzer,
+  'delete-analyzer': deleteAnalyzer,
+};

@@ -1,0 +1,101 @@
+import type { Decision, Warning } from '../../analyzer/ports.ts';
+import type { RouteView } from '../../mocks/ingress/route-state.ts';
+import { type RouteRef, routeId } from '../../platform/routes.ts';
+import type { Notice } from '../../reports/result.ts';
+import type { LoadPlan, Scenario, Window } from '../scenario/scenario.ts';
+import { Notices } from './notices.ts';
+import { Tally } from './tally.ts';
+
+export interface TimedView {
+  readonly atMs: number;
+  readonly view: RouteView;
+}
+
+export interface QueryAnswer {
+  readonly atMs: number;
+  readonly values: readonly number[];
+  /** Set when the query itself is at fault. */
+  readonly error?: string;
+}
+
+export interface RouteSubject {
+  readonly route?: RouteRef | undefined;
+  readonly rule?: number | undefined;
+}
+
+/** Everything that a run leaves for the checks. Both environments fill it in the same way. */
+export class Recording {
+  readonly decisions: Decision[] = [];
+  readonly notices = new Notices();
+  readonly routes = new Map<string, { readonly ref: RouteRef; readonly views: TimedView[] }>();
+  readonly answers = new Map<string, QueryAnswer[]>();
+  /** Someone else's analyzer does not say how it reduces capacity. */
+  showsCapacityReduction = true;
+
+  /** Requests are tallied between the edges of all windows, so each is counted once however many checks there are. */
+  private readonly edgesMs: readonly number[];
+  private readonly tallies = new Map<LoadPlan, Map<number, Tally>>();
+
+  constructor(readonly scenario: Scenario) {
+    const edges = scenario.expectations.flatMap(({ fromMs, untilMs }) => [fromMs, untilMs]);
+    this.edgesMs = [...new Set([0, scenario.warmupMs, ...edges, Infinity])].sort((a, b) => a - b);
+    for (const note of scenario.notes) this.notices.add({ source: 'scenario', ...note });
+  }
+
+  /** The tally for the requests of `load` that arrive from `atMs` until the returned time. */
+  tallyFrom(load: LoadPlan, atMs: number): { tally: Tally; untilMs: number } {
+    const next = this.edgesMs.findIndex((edgeMs) => edgeMs > atMs);
+    const fromMs = this.edgesMs[next - 1] as number;
+    const tallies = this.tallies.get(load) ?? new Map<number, Tally>();
+    const tally = tallies.get(fromMs) ?? new Tally();
+    this.tallies.set(load, tallies.set(fromMs, tally));
+    return { tally, untilMs: this.edgesMs[next] as number };
+  }
+
+  /** The requests that arrived in the window. With no route, those that bypassed the ingress count too. */
+  requestsIn(window: Window, { route, rule }: RouteSubject = {}): Tally {
+    const total = new Tally();
+    for (const [{ target }, tallies] of this.tallies) {
+      if (
+        route &&
+        !('route' in target && routeId(target.route) === routeId(route) && target.rule === (rule ?? target.rule))
+      )
+        continue;
+      for (const [fromMs, tally] of tallies) if (fromMs >= window.fromMs && fromMs < window.untilMs) total.merge(tally);
+    }
+    return total;
+  }
+
+  addView(ref: RouteRef, atMs: number, view: RouteView): void {
+    const route = this.routes.get(routeId(ref)) ?? { ref, views: [] };
+    this.routes.set(routeId(ref), route);
+    if (route.views.at(-1)?.atMs === atMs) route.views.pop();
+    route.views.push({ atMs, view });
+  }
+
+  /** The view in force when the window opens, and each one that followed inside it. */
+  viewsIn(route: RouteRef, { fromMs, untilMs }: Window): TimedView[] {
+    const views = this.routes.get(routeId(route))?.views ?? [];
+    const opening = views.findLast(({ atMs }) => atMs <= fromMs);
+    const inside = views.filter(({ atMs }) => atMs > fromMs && atMs < untilMs);
+    return opening ? [{ ...opening, atMs: fromMs }, ...inside] : inside;
+  }
+
+  addIngressWarning(ref: RouteRef, atMs: number, code: string, message: string): void {
+    // For a moment after any change of pods, the annotation and the members differ.
+    const level = code.startsWith('bad-') ? 'warning' : 'info';
+    this.notices.add({ level, source: 'ingress', code, message: `${ref.name}: ${message}`, atSeconds: atMs / 1000 });
+  }
+
+  addAnalyzerEntry(entry: Decision | Warning): void {
+    if (entry.type === 'decision') this.decisions.push(entry);
+    // Before the first scrape there are no metrics, which is no news.
+    else if (entry.code !== 'MetricsMissing' || entry.atMs >= this.scenario.world.scrapeInterval) {
+      this.warn('analyzer', entry.code, entry.message, entry.atMs);
+    }
+  }
+
+  warn(source: Notice['source'], code: string, message: string, atMs: number): void {
+    this.notices.add({ level: 'warning', source, code, message, atSeconds: Math.round(atMs) / 1000 });
+  }
+}

@@ -1,0 +1,98 @@
+import { type Controller, startController } from '../../analyzer/controller.ts';
+import type { Decide } from '../../analyzer/decide/decide.ts';
+import { Ingress } from '../../mocks/ingress/ingress.ts';
+import type { Policy } from '../../mocks/ingress/settings.ts';
+import { MemoryCluster } from '../../platform/memory-cluster.ts';
+import { VirtualTime } from '../../platform/virtual-time.ts';
+import type { Client } from '../load/client.ts';
+import { Traffic } from '../load/traffic.ts';
+import { Fleet } from '../run/fleet.ts';
+import { Outage } from '../run/outage.ts';
+import type { Recording } from '../run/recording.ts';
+import { scheduleEvents, scheduleQueries } from '../run/script.ts';
+import { Monitoring } from './monitoring.ts';
+import { SimChannel } from './sim-channel.ts';
+import { SimPods } from './sim-pods.ts';
+
+export interface SimOptions {
+  readonly policy: Policy;
+  readonly seed: number;
+  readonly decide: Decide | undefined;
+}
+
+const DRAIN_CHECK_MS = 1000;
+
+/** Closes the loop in virtual time and fills the recording. */
+export async function simulate(recording: Recording, { policy, seed, decide }: SimOptions): Promise<void> {
+  const { scenario } = recording;
+  const time = new VirtualTime();
+  const clock = time.clock('events');
+  const cluster = new MemoryCluster(clock);
+  const monitoring = new Monitoring(scenario, time.clock('scrapes'));
+  const pods = new SimPods(scenario, cluster, clock, monitoring);
+  const fleet = new Fleet(scenario.backends, pods, (message) =>
+    recording.warn('scenario', 'no-target', message, clock.nowMs()),
+  );
+  for (const object of scenario.objects) cluster.put(object);
+  await fleet.start();
+
+  const ingressSettings = { ...scenario.ingress, policy, annotationDelayMs: scenario.world.annotationDelay };
+  const ingress = new Ingress(cluster, time.clock('ingress'), ingressSettings, {
+    changed: (route, view) => recording.addView(route, clock.nowMs(), view),
+    warned: (route, code, message) => recording.addIngressWarning(route, clock.nowMs(), code, message),
+  });
+
+  let controller: Controller | undefined;
+  const setAnalyzerUp = async (isUp: boolean) => {
+    await controller?.stop();
+    if (!isUp || policy !== 'analyzer') return;
+    controller = startController({
+      cluster,
+      clock: time.clock('analyzer'),
+      // Whatever endpoint a data source names, it is the scenario's own Prometheus that answers.
+      connect: () => monitoring.query,
+      log: (entry) => recording.addAnalyzerEntry(entry),
+      settings: scenario.analyzerSettings,
+      decide,
+    });
+  };
+  await setAnalyzerUp(true);
+
+  const prometheus = new Outage((isUp) => {
+    monitoring.isUp = isUp;
+  });
+  scheduleEvents({ scenario, clock, cluster, fleet, prometheus, analyzer: new Outage(setAnalyzerUp) });
+  scheduleQueries(time.clock('checks'), monitoring.query, recording);
+
+  const connect = (client: Client) => {
+    const { target, client: plan } = client.load;
+    const pool = 'route' in target ? ingress.pool(target.route, target.rule) : undefined;
+    // Only an L4Route ties a connection to a pod, and the per-request baseline does not even there.
+    const isPinned = 'route' in target && target.route.kind === 'L4Route' && policy !== 'least-outstanding';
+    return new SimChannel(client, pods, pool, isPinned ? plan.requestsPerConnection : 1, (nowMs) =>
+      recording.warn('load', 'too-long', "a request was too long for the model's context or the pod's KV cache", nowMs),
+    );
+  };
+  const traffic = new Traffic(recording, seed, connect);
+
+  // Requests are synchronous, and run ahead to each moment at which the control plane has work.
+  const serveRequests = (toMs: number) => {
+    for (;;) {
+      const podMs = pods.nextMs;
+      const trafficMs = traffic.nextMs;
+      if (podMs >= toMs && trafficMs >= toMs) return;
+      if (podMs <= trafficMs) pods.step();
+      else traffic.step();
+    }
+  };
+  try {
+    await time.runUntil(scenario.durationMs, serveRequests);
+    const lastMs = scenario.durationMs + scenario.world.drainTime;
+    while (traffic.openRequests > 0 && clock.nowMs() < lastMs) {
+      await time.runUntil(Math.min(lastMs, clock.nowMs() + DRAIN_CHECK_MS), serveRequests);
+    }
+  } finally {
+    pods.stop();
+    traffic.close(clock.nowMs());
+  }
+}
