@@ -1,0 +1,29 @@
+import { spawnSync } from 'node:child_process';
+import { packagePath } from '../harness/package-root.ts';
+
+export interface Usage {
+  readonly wallMs: number;
+  readonly cpuMs: number;
+  readonly peakMib: number;
+}
+
+/** The median of each figure over several runs of the built command, each in a new process. */
+export function measure(args: readonly string[], runs: number): Usage {
+  const samples = Array.from({ length: runs }, () => measureOnce(args));
+  const median = (figure: keyof Usage) =>
+    samples.map((sample) => sample[figure]).sort((a, b) => a - b)[Math.floor(runs / 2)] ?? Number.NaN;
+  return { wallMs: median('wallMs'), cpuMs: median('cpuMs'), peakMib: median('peakMib') };
+}
+
+function measureOnce(args: readonly string[]): Usage {
+  const command = ['--require', packagePath('bench/report-usage.cjs'), packagePath('dist/weighbridge.js'), ...args];
+  const startMs = performance.now();
+  const { status, output } = spawnSync(process.execPath, command, {
+    cwd: packagePath('.'),
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+    encoding: 'utf8',
+  });
+  const wallMs = performance.now() - startMs;
+  if (status !== 0) throw new Error(`weighbridge ${args.join(' ')} exited with ${status}\n${output[2]}`);
+  return { wallMs, ...JSON.parse(output[3] ?? '') };
+}
