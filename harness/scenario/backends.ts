@@ -1,0 +1,166 @@
+import * as z from 'zod';
+import { SERVER_ALIASES, SERVER_FLAVOURS, type ServerFlavourName } from '../../mocks/exporters/flavours.ts';
+import { GPUS, MODELS } from '../../mocks/server/hardware.ts';
+import { deriveProfile, ShapeError } from '../../mocks/server/profile.ts';
+import { canonicalAddress } from '../../platform/address.ts';
+import { labelName } from '../../platform/fields.ts';
+import type { Field } from './input/field.ts';
+import { parse, parseMap, REQUIRED } from './input/parse.ts';
+import { countOf, shown, unknownWord } from './input/wording.ts';
+import { LIMITS } from './limits.ts';
+import type { Mention } from './routes.ts';
+import type { BackendPlan } from './scenario.ts';
+
+const keyOf = <Table extends object>(table: Table) => z.enum(Object.keys(table) as (keyof Table & string)[]);
+const precision = z.enum(['bf16', 'fp8']);
+const FLAVOUR_NAMES: Readonly<Record<string, ServerFlavourName | undefined>> = SERVER_ALIASES;
+
+const BACKEND = {
+  name: labelName,
+  namespace: labelName.optional(),
+  pods: z.int().min(0).max(LIMITS.pods).optional(),
+  server: keyOf({ ...SERVER_ALIASES, ...SERVER_FLAVOURS }).transform(
+    (name) => FLAVOUR_NAMES[name] ?? (name as ServerFlavourName),
+  ),
+  model: keyOf(MODELS),
+  gpu: keyOf(GPUS),
+  gpusPerPod: z.int().min(1).max(LIMITS.gpusPerPod).default(1),
+  precision: precision.default('bf16'),
+  kvCachePrecision: precision.optional(),
+  engines: z.int().min(1).max(LIMITS.gpusPerPod).optional(),
+  maxRunning: z.int().min(1).max(LIMITS.concurrency).optional(),
+  dcgm: z.boolean().default(true),
+  addresses: z.array(z.unknown()).max(LIMITS.pods).optional(),
+};
+const SHAPE_KEYS = ['gpusPerPod', 'precision', 'kvCachePrecision', 'engines'] as const;
+type Parsed = ReturnType<typeof parseMap<typeof BACKEND>>;
+
+interface KnownBackend {
+  readonly name: string;
+  readonly namespace: string | undefined;
+  /** The most that it ever has. Undefined when a mistake hides that. */
+  mostPods: number | undefined;
+}
+
+function readProfile(field: Field, { valid, failed }: Parsed) {
+  const { server, model, gpu, gpusPerPod = 1, precision = 'bf16', kvCachePrecision, engines, maxRunning } = valid;
+  if (!server || !model || !gpu || SHAPE_KEYS.some(failed)) return undefined;
+  const hardware = { engine: SERVER_FLAVOURS[server].engine, gpu: GPUS[gpu], model: MODELS[model] };
+  try {
+    return deriveProfile({ ...hardware, gpusPerPod, precision, kvCachePrecision, engines, maxRunning });
+  } catch (error) {
+    if (!(error instanceof ShapeError)) throw error;
+    return field.at(gpusPerPod % (engines ?? 1) === 0 ? 'model' : 'engines').report(error.message);
+  }
+}
+
+/** The scenario's backends, and the names of all the pods that they ever have. */
+export class Backends {
+  readonly plans: BackendPlan[] = [];
+  private readonly known = new Map<string, KnownBackend>();
+  private readonly addressOwners = new Map<string, string>();
+  private isComplete: boolean;
+  private totalPods = 0;
+
+  constructor(list: Field, mentions: readonly Mention[]) {
+    this.isComplete = list.items().length > 0;
+    for (const field of list.items()) this.read(field, mentions);
+    for (const { name, namespace, field } of mentions) {
+      const home = this.find(field)?.namespace ?? namespace;
+      if (home !== namespace)
+        field.report(`backend ${name} is in the namespace ${home}, but this looks in ${namespace}`);
+    }
+  }
+
+  has(name: string): boolean {
+    return this.known.has(name);
+  }
+
+  find(field: Field): KnownBackend | undefined {
+    if (field.text === undefined) return undefined;
+    const backend = this.known.get(field.text);
+    if (!backend && this.isComplete) field.report(unknownWord('backend', field.text, [...this.known.keys()]));
+    return backend;
+  }
+
+  /** The backend of the pod that a field names. */
+  findByPod(field: Field): KnownBackend | undefined {
+    const { text } = field;
+    if (text === undefined) return undefined;
+    const [, name = '', index] = /^(.*)-(0|[1-9]\d*)$/.exec(text) ?? [];
+    const backend = this.known.get(name);
+    if (backend) {
+      const { mostPods = Infinity } = backend;
+      if (Number(index) < mostPods) return backend;
+      const last = mostPods > 0 ? `; did you mean ${shown(`${name}-${mostPods - 1}`)}?` : '';
+      return field.report(`unknown pod ${shown(text)}: ${name} has ${countOf(mostPods, 'pod')}${last}`);
+    }
+    if (this.known.has(text))
+      return field.report(`${text} is a backend; did you mean "${text}-0", or backend: ${text}?`);
+    if (!this.isComplete) return undefined;
+    const pods = [...this.known.values()].flatMap(({ name, mostPods = 1 }) =>
+      Array.from({ length: mostPods }, (_, index) => `${name}-${index}`),
+    );
+    return field.report(unknownWord('pod', text, pods));
+  }
+
+  /** Makes room for the pods of a `scale` event. */
+  scale(name: string, pods: number | undefined, field: Field): void {
+    const backend = this.known.get(name);
+    if (backend?.mostPods === undefined) return;
+    if (pods !== undefined) this.countPods(Math.max(0, pods - backend.mostPods), field);
+    backend.mostPods = pods === undefined || pods > LIMITS.pods ? undefined : Math.max(pods, backend.mostPods);
+  }
+
+  private countPods(added: number, field: Field): void {
+    const wasWithinLimit = this.totalPods <= LIMITS.pods;
+    this.totalPods += added;
+    if (wasWithinLimit && this.totalPods > LIMITS.pods) {
+      field.report(`makes ${this.totalPods} pods in all; the limit is ${LIMITS.pods}`);
+    }
+  }
+
+  private read(field: Field, mentions: readonly Mention[]): void {
+    const parsed = parseMap(field, BACKEND);
+    const name = field.at('name').text;
+    const pods = parsed.failed('pods') ? undefined : (parsed.valid.pods ?? parsed.valid.addresses?.length);
+    if (pods === undefined && !parsed.failed('pods') && !parsed.failed('addresses')) field.at('pods').report(REQUIRED);
+    this.countPods(pods ?? 0, field.at('pods'));
+    const addresses = this.readAddresses(field.at('addresses'), name ?? 'another backend', pods);
+    const profile = readProfile(field, parsed);
+    if (name === undefined || parsed.failed('name')) this.isComplete = false;
+    if (name === undefined) return;
+    if (this.known.has(name)) {
+      field.at('name').report(`another backend is already named ${shown(name)}`);
+      return;
+    }
+    const namespace =
+      parsed.valid.namespace ?? mentions.find((mention) => mention.name === name)?.namespace ?? 'default';
+    this.known.set(name, { name, namespace: parsed.failed('namespace') ? undefined : namespace, mostPods: pods });
+    if (!parsed.whole || !profile || pods === undefined) return;
+    const { server, model, gpu, gpusPerPod, dcgm } = parsed.whole;
+    const modelName = MODELS[model].servedName;
+    this.plans.push({ name, namespace, pods, server, modelName, gpu: GPUS[gpu], gpusPerPod, profile, dcgm, addresses });
+  }
+
+  private readAddresses(list: Field, backend: string, pods = Infinity): string[] {
+    const items = list.items();
+    if (items.length > pods) list.report(`lists ${items.length}, but the backend has ${countOf(pods, 'pod')}`);
+    const addresses: string[] = [];
+    for (const [index, field] of items.entries()) {
+      const text = parse(field, z.string());
+      if (text === undefined) continue;
+      const address = canonicalAddress(text);
+      if (address === undefined) field.report(`expected an IPv4 or IPv6 address, got ${shown(text)}`);
+      else if (this.addressOwners.has(address))
+        field.report(`${address} already belongs to ${this.addressOwners.get(address)}`);
+      else if (address.includes(':') !== (addresses[0] ?? address).includes(':')) {
+        field.report("a backend's addresses must be all IPv4 or all IPv6");
+      } else {
+        this.addressOwners.set(address, `${backend}-${index}`);
+        addresses.push(address);
+      }
+    }
+    return addresses;
+  }
+}

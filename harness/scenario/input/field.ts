@@ -1,0 +1,82 @@
+import { dirname, isAbsolute, join } from 'node:path';
+import { isObject, valueAt } from '../../../platform/json.ts';
+import { InputError } from '../../../platform/problems.ts';
+import type { Findings, Place } from './findings.ts';
+
+export type Path = readonly PropertyKey[];
+export type Part = 'key' | 'value';
+
+/** Where the user wrote a value. */
+export interface Origin {
+  /** Paths in the value are relative to this file. */
+  readonly file: string;
+  readonly findings: Findings;
+  locate(path: Path, part: Part): Place;
+}
+
+/** Such as `events[2].pod`. */
+export function describePath(path: Path): string {
+  const steps = path.map((key) => {
+    if (typeof key === 'number') return `[${key}]`;
+    return /^[\w-]+$/.test(String(key)) ? `.${String(key)}` : `[${JSON.stringify(key)}]`;
+  });
+  return steps.join('').replace(/^\./, '');
+}
+
+/** A value of the user's, not yet checked, that knows where it came from. */
+export class Field {
+  constructor(
+    readonly value: unknown,
+    readonly origin: Origin,
+    readonly path: Path = [],
+  ) {}
+
+  get text(): string | undefined {
+    return typeof this.value === 'string' ? this.value : undefined;
+  }
+
+  /** A key with nothing after it counts as left out. */
+  get isGiven(): boolean {
+    return this.value !== undefined && this.value !== null;
+  }
+
+  at(...path: Path): Field {
+    return new Field(valueAt(this.value, ...path), this.origin, [...this.path, ...path]);
+  }
+
+  items(): Field[] {
+    return Array.isArray(this.value) ? this.value.map((_, index) => this.at(index)) : [];
+  }
+
+  keys(): string[] {
+    return isObject(this.value) ? Object.keys(this.value) : [];
+  }
+
+  /** Another value, whose problems are reported here. */
+  holding(value: unknown): Field {
+    return new Field(value, this.origin, this.path);
+  }
+
+  place(part: Part = 'value'): Place {
+    return this.origin.locate(this.path, part);
+  }
+
+  report(message: string, part: Part = 'value'): undefined {
+    this.origin.findings.add({ ...this.place(part), message });
+  }
+
+  /** Reads the file that this field names. A problem with the file as a whole is reported here. */
+  readFile<Content>(read: (path: string) => Content): Content | undefined {
+    const name = String(this.value);
+    try {
+      return read(isAbsolute(name) ? name : join(dirname(this.origin.file), name));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      for (const problem of error.problems) {
+        if (problem.line === undefined) this.report(`${problem.file}: ${problem.message}`);
+        else this.origin.findings.add(problem);
+      }
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import { isObject } from '../../platform/json.ts';
+import { InputError } from '../../platform/problems.ts';
+import { readTextFile } from '../../platform/text-file.ts';
+import { isAnalyzer, readAnalyzer } from './analyzers.ts';
+import type { Field } from './input/field.ts';
+import { Findings } from './input/findings.ts';
+import { applyOverrides } from './input/overrides.ts';
+import { readTemplate } from './input/placeholders.ts';
+import { shown } from './input/wording.ts';
+import { readDocuments } from './input/yaml-text.ts';
+import { LIMITS } from './limits.ts';
+import { readManifestFile, withoutDuplicates } from './manifests.ts';
+import { readScenario } from './read-scenario.ts';
+import type { Scenario } from './scenario.ts';
+import { VERSION } from './top-level.ts';
+
+export interface LoadOptions {
+  /** `KEY=VALUE`, such as `load[0].rate=50`, applied in order before anything is checked. */
+  readonly set?: readonly string[];
+  /** These win over the scenario's own. */
+  readonly vars?: Readonly<Record<string, string>>;
+}
+
+const isKubeObject = (field: Field) => field.at('apiVersion').isGiven && !field.at('backends').isGiven;
+
+function refuse(field: Field, message: string): InputError {
+  return new InputError([{ ...field.place(), message }]);
+}
+
+/** Throws `InputError` with every problem in the scenario and the files that it names. */
+export function loadScenario(path: string, { set = [], vars = {} }: LoadOptions = {}): Scenario {
+  const findings = new Findings(path);
+  const [document, second] = readDocuments(readTextFile(path, LIMITS.fileBytes), path, findings);
+  if (!document) {
+    throw new InputError([
+      { file: path, line: 1, message: 'is empty; a scenario needs version, duration and backends' },
+    ]);
+  }
+  if (isKubeObject(document)) {
+    throw refuse(document, 'holds Kubernetes objects, not a scenario; list it under "manifests" in a scenario');
+  }
+  if (!isObject(document.value))
+    throw refuse(document, 'expected a scenario: a map with version, duration and backends');
+  second?.report('a scenario is one YAML document; put Kubernetes objects in a file listed under "manifests"');
+
+  const root = applyOverrides(document, set);
+  const version = root.at('version');
+  // Another version's keys may mean other things, so nothing more can be said of them.
+  if (version.isGiven && version.value !== VERSION) {
+    throw refuse(version, `this release reads only version ${VERSION}, not ${shown(version.value)}`);
+  }
+  return readScenario(root, vars);
+}
+
+/** False for a file that cannot be read, so that loading it as a scenario says why. */
+export function isManifestFile(path: string): boolean {
+  try {
+    const [first] = readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path));
+    return first !== undefined && isKubeObject(first.items()[0] ?? first);
+  } catch (error) {
+    if (error instanceof InputError) return false;
+    throw error;
+  }
+}
+
+/** Checks a scenario, or a file of manifests on its own: what those refer to may be in other files. */
+export function validateFile(
+  path: string,
+  options: LoadOptions = {},
+): { kind: 'scenario' | 'manifests'; notes: Scenario['notes'] } {
+  if (!isManifestFile(path)) return { kind: 'scenario', notes: loadScenario(path, options).notes };
+  const findings = new Findings(path);
+  const { kept } = withoutDuplicates(readManifestFile(path, new Map(Object.entries(options.vars ?? {})), findings));
+  kept.filter(isAnalyzer).forEach(readAnalyzer);
+  findings.throwIfAnyProblem();
+  return { kind: 'manifests', notes: findings.notes };
+}

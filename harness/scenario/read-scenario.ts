@@ -1,0 +1,113 @@
+import { parse as parsePath } from 'node:path';
+import { analyzerAssumptions } from '../../analyzer/settings.ts';
+import { scheduleMsOf } from '../../analyzer/spec.ts';
+import { checkFit } from './analyzer-fit.ts';
+import { checkApplications, checkScript, isAnalyzer, noteRedirects, readAnalyzer, readAnalyzers } from './analyzers.ts';
+import { worldAssumptions } from './assumptions.ts';
+import { Backends } from './backends.ts';
+import type { Field } from './input/field.ts';
+import { parseMap } from './input/parse.ts';
+import { readLoad } from './load.ts';
+import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
+import { Routes } from './routes.ts';
+import type { Scenario } from './scenario.ts';
+import { readShortRoute } from './short-routes.ts';
+import { addScaledPods, readEventStep, readExpectation, resolveEvent } from './steps.ts';
+import { TOP_LEVEL } from './top-level.ts';
+import { checkStart } from './windows.ts';
+
+const DEFAULT_PERIOD_MS = 10_000;
+
+type TopLevel = ReturnType<typeof parseMap<typeof TOP_LEVEL>>;
+
+function pick<Whole, Key extends keyof Whole>(whole: Whole, shape: Record<Key, unknown>): Pick<Whole, Key> {
+  return Object.fromEntries(Object.keys(shape).map((key) => [key, whole[key as Key]])) as Pick<Whole, Key>;
+}
+
+/** All that is in the cluster at some time: what it starts with, and what events add. */
+function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<string, string>>) {
+  const ownVars = root
+    .at('vars')
+    .keys()
+    .map((name) => [name, String(root.at('vars', name).value)] as const);
+  const vars = new Map([...ownVars, ...Object.entries(givenVars)]);
+  const initial = withoutDuplicates(
+    joinManifests([
+      ...root
+        .at('manifests')
+        .items()
+        .map((field) => readNamedManifests(field, vars)),
+      ...root.at('routes').items().map(readShortRoute),
+      ...(top.failed('manifests') || top.failed('routes') ? [UNREADABLE] : []),
+    ]),
+  );
+  const steps = root
+    .at('events')
+    .items()
+    .map((field) => readEventStep(field, vars));
+  const applied = joinManifests(steps.flatMap(({ manifests }) => manifests ?? []));
+  const all = joinManifests([initial, applied]);
+  const routes = new Routes(all);
+  const names = { routes, backends: new Backends(root.at('backends'), routes.mentions) };
+  for (const step of steps) addScaledPods(step, names.backends);
+
+  const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
+  const everyAnalyzer = [...analyzers, ...applied.kept.filter(isAnalyzer).map(readAnalyzer)];
+  for (const analyzer of everyAnalyzer) {
+    checkApplications(analyzer, routes);
+    checkScript(analyzer, all);
+    noteRedirects(analyzer);
+    if (analyzer.spec && top.valid.annotation)
+      checkFit(analyzer.spec, top.valid.annotation, root.at('annotation'), names);
+  }
+  const schedulesMs = everyAnalyzer.flatMap(({ spec }) => (spec ? [scheduleMsOf(spec)] : []));
+  const objects = [
+    ...initial.kept.filter((manifest) => !isAnalyzer(manifest)).map(({ object }) => object),
+    ...analyzers.flatMap(({ configMap, object }) => (configMap ? [configMap, object] : [object])),
+  ];
+  return { names, steps, objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
+}
+
+/** Checks every part that it can, whatever is wrong with the others, and only then throws `InputError`. */
+export function readScenario(root: Field, vars: Readonly<Record<string, string>>): Scenario {
+  const { file, findings } = root.origin;
+  const top = parseMap(root, TOP_LEVEL);
+  const durationMs = top.valid.duration ?? Infinity;
+  checkStart(root.at('warmup'), top.valid.warmup ?? 0, durationMs);
+  const { names, steps, objects, periodMs } = readCluster(root, top, vars);
+  const load = root
+    .at('load')
+    .items()
+    .flatMap((field) => readLoad(field, names, durationMs) ?? []);
+  const events = steps.flatMap((step) => resolveEvent(step, names, durationMs) ?? []);
+  const expectations = root
+    .at('expect')
+    .items()
+    .flatMap((field) => readExpectation(field, names, durationMs) ?? []);
+  findings.throwIfAnyProblem();
+  if (!top.whole) throw findings.refusal();
+
+  const { name, description, tags, seed, environments, warmup, annotation, assumptions, ingress, objective } =
+    top.whole;
+  return {
+    file,
+    name: name ?? parsePath(file).name,
+    description,
+    tags,
+    seed,
+    environments,
+    durationMs,
+    warmupMs: warmup,
+    backends: names.backends.plans,
+    objects,
+    periodMs,
+    analyzerSettings: { annotation, assumptions: pick(assumptions, analyzerAssumptions.shape) },
+    ingress,
+    world: pick(assumptions, worldAssumptions.shape),
+    load,
+    events,
+    expectations,
+    objective: { ttftMs: objective.ttft, itlMs: objective.itl, rejectedPercent: objective.rejected },
+    notes: findings.notes,
+  };
+}
