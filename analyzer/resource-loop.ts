@@ -5,7 +5,7 @@ import { type RouteRef, routeId } from '../platform/routes.ts';
 import { isIntelligentLbOff, ownerOf, specOf } from './claims.ts';
 import { refused } from './conditions.ts';
 import { annotate, runCycle } from './cycle.ts';
-import { NO_STATE } from './decide/decide.ts';
+import { NO_STATE, restartWaits } from './decide/decide.ts';
 import type { Ports } from './ports.ts';
 import { ANALYZER_KIND, scheduleMsOf } from './spec.ts';
 import { annotatedRoutes, type Condition, eventFor, isBadNews, writeStatus } from './status.ts';
@@ -19,6 +19,7 @@ const RETRY_MS = 10_000;
 export class ResourceLoop {
   private state = NO_STATE;
   private followed = '';
+  private decidedGeneration: number | undefined;
   private cancel: Cancel = () => {};
   private running: Promise<void> = Promise.resolve();
   private isStopped = false;
@@ -82,6 +83,9 @@ export class ResourceLoop {
     if (spec.script.type === 'custom') {
       return this.publish(resource, [refused('UnsupportedScript', 'only the builtin script can run')], []);
     }
+    // An edit starts a cycle at once, which must not count as a period that the ladder has waited.
+    if (resource.metadata.generation !== this.decidedGeneration) this.state = restartWaits(this.state);
+    this.decidedGeneration = resource.metadata.generation;
     const { state, conditions, routes } = await runCycle(resource, spec, this.state, this.ports);
     this.state = state;
     await this.publish(resource, conditions, routes);

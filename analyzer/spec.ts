@@ -92,6 +92,7 @@ export const analyzerSpec = z.strictObject({
     .superRefine(uniqueBy(({ kind, namespace, name }) => `${kind} ${namespace}/${name}`)),
   schedule: z
     .string({ error: ({ input }) => (input === undefined ? undefined : A_SCHEDULE) })
+    .max(12, 'is too long')
     .regex(SCHEDULE_PATTERN, A_SCHEDULE)
     .refine((text) => (parseDuration(text) ?? Infinity) >= SHORTEST_SCHEDULE_MS, 'must be at least 10s'),
   dataSources: z
@@ -115,8 +116,8 @@ export interface DataSource {
 
 export function dataSourcesOf(spec: AnalyzerSpec): DataSource[] {
   return spec.dataSources.map(({ name, auth, ...entry }) => {
-    const { type = 'prometheus', endpoint = '', username = '', password = '' } = { ...auth, ...entry };
-    return { name, type: type.toLowerCase(), endpoint, username, password };
+    const { type, endpoint = '', username = '', password = '' } = { ...auth, ...entry };
+    return { name, type: type?.toLowerCase() || 'prometheus', endpoint, username, password };
   });
 }
 

@@ -36,7 +36,18 @@ function readyMembers({ namespace, name }: BackendRef, cluster: ClusterReader): 
     .filter((slice) => slice.metadata.labels?.[SERVICE_NAME_LABEL] === name && namespaceOf(slice) === namespace)
     .sort((a, b) => Number(b.addressType === family) - Number(a.addressType === family));
   const members = new Map<string, Member>();
-  for (const member of slices.flatMap(readyEndpoints)) if (!members.has(member.id)) members.set(member.id, member);
+  const addresses = new Set<string>();
+  for (const slice of slices) {
+    const isSecondFamily = slice.addressType !== slices[0]?.addressType;
+    for (const member of readyEndpoints(slice)) {
+      // Nothing ties an endpoint with no pod to its twin in the first family.
+      if (isSecondFamily && member.pod === undefined) continue;
+      // Weights go by address, so one that two pods claim during a handover counts once.
+      if (members.has(member.id) || addresses.has(member.address)) continue;
+      members.set(member.id, member);
+      addresses.add(member.address);
+    }
+  }
   return [...members.values()];
 }
 

@@ -1,12 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Cancel, Clock } from './clock.ts';
-import { type Cluster, type KubeObject, kubeTimestamp, namespaceOf, qualifiedName } from './cluster.ts';
+import {
+  type Cluster,
+  type KubeObject,
+  kubeTimestamp,
+  namespaceOf,
+  type ObjectMeta,
+  qualifiedName,
+} from './cluster.ts';
 import { type JsonObject, mergePatch } from './json.ts';
 
 /** An API server in memory: identities, generations, merge patches, finalizers and watches. */
 export class MemoryCluster implements Cluster {
   private readonly objectsByKind = new Map<string, Map<string, KubeObject>>();
   private readonly listeners = new Set<(object: KubeObject) => void>();
+  private readonly lastApplied = new Map<string | undefined, ObjectMeta>();
   private identities = 0;
 
   constructor(private readonly clock: Pick<Clock, 'nowMs'>) {}
@@ -36,8 +44,17 @@ export class MemoryCluster implements Cluster {
       uid: `00000000-0000-4000-8000-${String(++this.identities).padStart(12, '0')}`,
       creationTimestamp: this.timestamp(),
     };
-    const { name, labels, annotations } = object.metadata;
-    const metadata = mergePatch(base, { name, labels, annotations }) as KubeObject['metadata'];
+    const { name, labels, annotations, finalizers } = object.metadata;
+    // What the last apply set goes first. What others have patched in stays.
+    const last = this.lastApplied.get(base.uid);
+    const others = mergePatch(base, { labels: removalOf(last?.labels), annotations: removalOf(last?.annotations) });
+    const metadata = mergePatch(others, {
+      name,
+      labels,
+      annotations,
+      finalizers: finalizers && [...new Set([...(current?.metadata.finalizers ?? []), ...finalizers])],
+    }) as ObjectMeta;
+    this.lastApplied.set(base.uid, object.metadata);
     this.store({ ...(current?.status ? { status: current.status } : {}), ...object, metadata }, current);
   }
 
@@ -49,7 +66,8 @@ export class MemoryCluster implements Cluster {
 
   async delete(object: KubeObject): Promise<void> {
     const current = this.find(object);
-    if (current) await this.patch(current, { metadata: { deletionTimestamp: this.timestamp() } });
+    if (!current || current.metadata.deletionTimestamp) return;
+    await this.patch(current, { metadata: { deletionTimestamp: this.timestamp() } });
   }
 
   private store(next: KubeObject, current: KubeObject | undefined): void {
@@ -57,8 +75,10 @@ export class MemoryCluster implements Cluster {
     const generation = (current?.metadata.generation ?? 0) + (changesSpec ? 1 : 0);
     const stored = { ...next, metadata: { ...next.metadata, generation } };
     const objects = this.objectsOf(stored.kind);
-    if (stored.metadata.deletionTimestamp && !stored.metadata.finalizers?.length) objects.delete(qualifiedName(stored));
-    else objects.set(qualifiedName(stored), stored);
+    if (stored.metadata.deletionTimestamp && !stored.metadata.finalizers?.length) {
+      objects.delete(qualifiedName(stored));
+      this.lastApplied.delete(stored.metadata.uid);
+    } else objects.set(qualifiedName(stored), stored);
     for (const listener of this.listeners) listener(stored);
   }
 
@@ -75,4 +95,9 @@ export class MemoryCluster implements Cluster {
   private timestamp(): string {
     return kubeTimestamp(this.clock.nowMs());
   }
+}
+
+/** The merge patch that removes these keys. */
+function removalOf(entries: Readonly<Record<string, string>> | undefined): JsonObject | undefined {
+  return entries && Object.fromEntries(Object.keys(entries).map((key) => [key, null]));
 }

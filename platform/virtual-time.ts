@@ -33,9 +33,12 @@ export class VirtualTime {
     for (;;) {
       const agenda = this.agendas.reduce((soonest, next) => (next.lowestKey < soonest.lowestKey ? next : soonest));
       const nextMs = Math.min(agenda.lowestKey, endMs);
+      if (nextMs === Infinity) return;
       if (nextMs > this.currentMs) {
         beforeMoving(nextMs);
         this.currentMs = nextMs;
+        // Catching up may have added a task that comes first.
+        continue;
       }
       if (agenda.lowestKey > endMs) return;
       const pending = agenda.pop()?.task?.();

@@ -45,6 +45,14 @@ export interface DecisionState {
 
 export const NO_STATE: DecisionState = { tracks: new Map(), steering: new Map(), ladders: new Map() };
 
+/** The same state, but with every ladder's next evaluation a whole interval after the next cycle. */
+export function restartWaits(state: DecisionState): DecisionState {
+  return {
+    ...state,
+    ladders: new Map([...state.ladders].map(([id, ladder]) => [id, { ...ladder, periodsWaited: -1 }])),
+  };
+}
+
 /** One outcome for each route, in order. */
 export type Decide = (
   input: DecisionInput,

@@ -1,6 +1,7 @@
 import type { Member } from '../../platform/members.ts';
 import type { Sample } from '../../platform/metrics-query.ts';
 import { sum } from '../../platform/numbers.ts';
+import { isSampleTime, SAMPLED_AT, sampleTimeQuery } from './sample-time.ts';
 
 /** What dcgm-exporter last said of a pod's GPUs. A signal that it did not give is undefined, never zero. */
 export interface GpuReading {
@@ -27,13 +28,14 @@ const METRICS: Record<Signal, Record<string, number>> = {
   xid: { DEV_XID_ERRORS: 1, DEV_XID_ERROR: 1 },
 };
 const PREFIX = 'DCGM_FI_';
-const SAMPLED_AT = 'sampled_at';
+/** An exporter's list of metrics can be changed, so the time comes from whichever of these it serves. */
+const TIMED = [...Object.keys(METRICS.clockMhz), 'DEV_GPU_UTIL', 'DEV_GPU_UTIL_RATIO'];
 
 const named = (names: readonly string[]) => `{__name__=~"${names.map((name) => PREFIX + name).join('|')}"}`;
 
 export const GPU_QUERY = [
   named(Object.values(METRICS).flatMap(Object.keys)),
-  `label_replace(timestamp(${named(Object.keys(METRICS.clockMhz))}), "signal", "${SAMPLED_AT}", "", "")`,
+  sampleTimeQuery(TIMED.map((name) => PREFIX + name)),
 ].join(' or ');
 
 /** A member's reading, or in words why it has none. */
@@ -53,7 +55,7 @@ export function readGpus(samples: readonly Sample[], nowMs: number): GpuReadings
     const key = `${labels.exported_namespace ?? labels.namespace}/${labels.exported_pod ?? labels.pod}`;
     const workload = workloads.get(key) ?? { model: labels.modelName ?? '', values: new Map() };
     workloads.set(key, workload);
-    const name = labels.signal === SAMPLED_AT ? SAMPLED_AT : (labels.__name__ ?? '').slice(PREFIX.length);
+    const name = isSampleTime(labels) ? SAMPLED_AT : (labels.__name__ ?? '').slice(PREFIX.length);
     const byGpu = workload.values.get(name) ?? new Map<string, number>();
     workload.values.set(name, byGpu.set(`${labels.UUID}/${labels.GPU_I_ID}`, value));
   }

@@ -1,6 +1,7 @@
 import { addressOfInstance } from '../../platform/address.ts';
 import type { Member } from '../../platform/members.ts';
 import type { Labels, Sample } from '../../platform/metrics-query.ts';
+import { isSampleTime, sampleTimeQuery } from './sample-time.ts';
 
 /** One scrape of a model server, with its engines added up. */
 export interface ServerReading {
@@ -35,7 +36,6 @@ export type ServerSource = keyof typeof PREFIXES;
 
 const NIM_FAILURES = 'request_failure_total';
 const HTTP_FAILURES = 'http_requests_total';
-const SAMPLED_AT = 'sampled_at';
 
 /** One query, so that the values and their time come from the same scrape. */
 export function serverQuery(source: ServerSource): string {
@@ -45,7 +45,7 @@ export function serverQuery(source: ServerSource): string {
   return [
     named([...Object.values(SIGNALS).flat(), ...failures]),
     `${HTTP_FAILURES}{status="5xx",handler=~"/v1/.*"}`,
-    `label_replace(timestamp(${named(SIGNALS.running)}), "signal", "${SAMPLED_AT}", "", "")`,
+    sampleTimeQuery(PREFIXES[source].map((prefix) => prefix + SIGNALS.running[0])),
   ].join(' or ');
 }
 
@@ -85,9 +85,9 @@ function groupByTarget(samples: readonly Sample[]): Iterable<Target> {
     const target = targets.get(key) ?? { labels, totals: new Map(), sampledAtMs: -Infinity, hasEngines: false };
     targets.set(key, target);
     target.hasEngines ||= labels.engine !== undefined;
-    if (labels.signal === SAMPLED_AT) target.sampledAtMs = Math.round(value * 1000);
+    if (isSampleTime(labels)) target.sampledAtMs = Math.round(value * 1000);
     else {
-      const name = (labels.__name__ ?? '').replace('vllm:', '');
+      const name = labels.__name__ ?? '';
       target.totals.set(name, (target.totals.get(name) ?? 0) + value);
     }
   }
@@ -95,7 +95,8 @@ function groupByTarget(samples: readonly Sample[]): Iterable<Target> {
 }
 
 function readingOf({ totals, sampledAtMs, hasEngines }: Target): ServerReading | string {
-  const find = (signal: keyof typeof SIGNALS) => totals.get(SIGNALS[signal].find((name) => totals.has(name)) ?? '');
+  const find = (signal: keyof typeof SIGNALS) =>
+    SIGNALS[signal].map((name) => totals.get(name) ?? totals.get(`vllm:${name}`)).find((total) => total !== undefined);
   const missing = REQUIRED.find((signal) => find(signal) === undefined);
   if (missing) return `no ${SIGNALS[missing][0]} metric`;
   // vLLM V0 has no latency series until it has served something, but after that they must be there.

@@ -15,8 +15,12 @@ export class WeightedRotation implements Balancer {
     this.members = members;
     this.deadlines = new Ranking();
     this.turns = 0;
+    // Newcomers are staggered, or those of equal weight would all fall due together and starve a heavier one.
+    const newcomers = members.filter(({ upstream }) => !turnsToWait.has(upstream));
+    for (const [index, { upstream }] of newcomers.entries())
+      turnsToWait.set(upstream, (index + 0.5) / newcomers.length);
     // Members that left took their credit or debt with them. Recentring keeps that from piling up.
-    const waits = members.map(({ upstream }) => turnsToWait.get(upstream) ?? 0.5);
+    const waits = members.map(({ upstream }) => turnsToWait.get(upstream) as number);
     const drift = waits.reduce((total, wait) => total + wait - 0.5, 0);
     members.forEach(({ share }, slot) => void this.deadlines.add((waits[slot] as number) / share - drift));
   }

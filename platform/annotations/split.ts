@@ -30,18 +30,24 @@ export function splitOf(rule: Rule, entries: readonly WeightEntry[], scope: Scop
     const dividesRoute = scope === 'route' && routeMean !== undefined;
     const fallback = dividesRoute ? routeMean : (meanOf(written) ?? 1);
     const weights = written.map((weight) => weight ?? fallback);
-    const scale = dividesRoute ? Math.sign(backend.weight) : backend.weight / (sum(weights) || 1);
+    const shares = dividesRoute ? weights : proportionsOf(weights);
+    const scale = dividesRoute ? Math.sign(backend.weight) : backend.weight;
     return backend.members.map((member, index) => ({
       backend,
       member,
       written: written[index],
-      share: (weights[index] as number) * scale,
+      share: (shares[index] as number) * scale,
     }));
   });
-  // Scaled by the largest first, since a sum of huge weights could overflow.
-  const largest = parts.reduce((most, { share }) => Math.max(most, share), 0) || 1;
-  const total = sum(parts.map(({ share }) => share / largest)) || 1;
-  return parts.map((part) => ({ ...part, share: part.share / largest / total }));
+  const shares = proportionsOf(parts.map(({ share }) => share));
+  return parts.map((part, index) => ({ ...part, share: shares[index] as number }));
+}
+
+/** Scaled by the largest first, since a sum of huge weights could overflow. */
+function proportionsOf(weights: readonly number[]): number[] {
+  const largest = weights.reduce((most, weight) => Math.max(most, weight), 0) || 1;
+  const total = sum(weights.map((weight) => weight / largest)) || 1;
+  return weights.map((weight) => weight / largest / total);
 }
 
 /** The key matters only for a pod that is listed under several. */

@@ -96,5 +96,5 @@ export function writeWeights(entries: readonly WeightEntry[], numbers: NumberTyp
 
 function spellNumber(weight: number, numbers: NumberType): string {
   if (numbers === 'string') return `"${weight}"`;
-  return numbers === 'float' && Number.isSafeInteger(weight) ? `${weight}.0` : String(weight);
+  return numbers === 'float' && /^\d+$/.test(String(weight)) ? `${weight}.0` : String(weight);
 }
