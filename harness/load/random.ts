@@ -1,4 +1,4 @@
-import alea from 'seedrandom/lib/alea.js';
+import seedrandom from 'seedrandom';
 import type { TokenCount } from '../scenario/scenario.ts';
 
 /** Uniform from 0 up to 1. */
@@ -6,7 +6,7 @@ export type Random = () => number;
 
 /** One stream for each purpose, so that what a policy does with a request never changes the next one. */
 export function randomStream(seed: number, purpose: string): Random {
-  return alea.alea(`${seed}/${purpose}`);
+  return seedrandom.alea(`${seed}/${purpose}`);
 }
 
 /** Draws token counts. A wide spread is log-normal, since cutting a normal one off at 1 would shift its mean. */

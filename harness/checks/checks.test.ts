@@ -1,0 +1,77 @@
+import { describe, expect, it } from 'vitest';
+import { failuresOf, load, runSketch } from '../testing/run-sketch.ts';
+import { CHECKS } from './checks.ts';
+
+const pinned = {
+  at: '30s',
+  do: 'set-annotation',
+  route: 'chat',
+  value: '{"llama":{"10.244.0.2":70,"10.244.0.3":10,"10.244.0.4":10,"10.244.0.5":10}}',
+};
+const pod = { route: 'chat', pod: 'llama-0' };
+
+// Each row: a check that holds, one of the same kind that does not, and what the failure says.
+const CASES = [
+  [
+    { check: 'weight', ...pod, until: '30s', max: 25 },
+    { max: 20 },
+    /^weight of llama-0 on chat until 30s: expected at most 20%, saw 25% at 0s$/,
+  ],
+  [{ check: 'weight', ...pod, max: '70%' }, { max: 50 }, /saw 70% at 30.5s$/],
+  [
+    { check: 'weight', ...pod, min: 70, eventually: true },
+    { min: 71 },
+    /at least 71% at some moment, saw 70% at 30.5s$/,
+  ],
+  [{ check: 'annotation-weight', route: 'chat', backend: 'llama', min: 100 }, { min: 101 }, /saw 100 at 30.5s$/],
+  [{ check: 'annotation-weight', ...pod, min: 1 }, { until: '30s' }, /no data: the route had no annotation/],
+  [
+    { check: 'share', ...pod, from: '1m', min: 69, max: 71 },
+    { max: 69.5 },
+    /expected 69% to 69.5%, saw (69\.9\d*|70(\.\d+)?)%$/,
+  ],
+  [{ check: 'capacity-reduction', route: 'chat', max: 0 }, { min: 10, max: 90 }, /saw 0% at 0s$/],
+  [
+    { check: 'capacity-reduction', route: 'chat', steps: [] },
+    { steps: [10] },
+    /expected the steps 10, saw no step by 2m$/,
+  ],
+  [
+    { check: 'ttft', percentile: 99, max: '1s' },
+    { max: '1ms' },
+    /^p99 time to first token: expected at most 1ms, saw [\d.]+ms$/,
+  ],
+  [{ check: 'itl', percentile: 50, min: '5ms' }, { min: '1s' }, /expected at least 1s, saw [\d.]+ms$/],
+  [{ check: 'latency', route: 'chat', percentile: 95, max: '10s' }, { max: '1s' }, /saw [\d.]+s$/],
+  [{ check: 'latency', percentile: 95, max: '10s' }, { from: '110s' }, /no data: no request arrived/],
+  [{ check: 'throughput', until: '100s', min: 4800, max: 5400 }, { max: 4800 }, /saw \d{4}(\.\d+)? tokens\/s$/],
+  [{ check: 'rejected', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
+  [{ check: 'failed', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
+  [{ check: 'unfinished', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
+  [{ check: 'promql', query: 'sum(up{job="llama"})', from: '20s', min: 4 }, { min: 5 }, /saw 4 at 20s$/],
+  [{ check: 'promql', query: 'up', min: 1 }, { query: 'no_such_metric' }, /no data: the query gave no number/],
+  [{ check: 'promql', query: 'up', min: 1 }, { query: 'up + on() up' }, /the query failed at 10s/],
+];
+
+describe('checks', () => {
+  const run = (expectation) =>
+    runSketch({ analyzer: 'none', load: [load({ rate: 20, until: '100s' })], events: [pinned], expect: [expectation] });
+
+  it.each(CASES)('%j holds, and fails with %j', async (holds, change, failure) => {
+    expect(failuresOf(await run(holds))).toEqual([]);
+    const result = await run({ ...holds, ...change });
+    expect(result.status).toBe('failed');
+    expect(failuresOf(result)).toEqual([expect.stringMatching(failure)]);
+    expect(result.replay).toMatch(/^weighbridge run .*sketch.yaml --seed 1$/);
+  });
+
+  it('has a failing case for every kind', () => {
+    expect(new Set(CASES.map(([{ check }]) => check))).toEqual(new Set(Object.keys(CHECKS)));
+  });
+
+  it("gives the analyzer's reason at the moment of a failure", async () => {
+    const events = [{ at: '0s', do: 'lose-metrics', pod: 'llama-0' }];
+    const result = await runSketch({ events, expect: [{ check: 'weight', ...pod, from: '75s', max: 20 }] });
+    expect(result.expectations[0].explanation).toMatch(/^analyzer at 1m10s: llama-0 has had no vLLM metrics for 1m10s/);
+  });
+});
