@@ -20,6 +20,8 @@ function measureOnce(args: readonly string[]): Usage {
   const startMs = performance.now();
   const { status, output } = spawnSync(process.execPath, command, {
     cwd: packagePath('.'),
+    // The caller's settings must not count: NODE_EXTRA_CA_CERTS alone can double Node's start-up.
+    env: {},
     stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
     encoding: 'utf8',
   });

@@ -1,0 +1,119 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { runScenario } from '../../harness/run/run-scenario.ts';
+import { loadScenario } from '../../harness/scenario/load-scenario.ts';
+import type { Policy } from '../../mocks/ingress/settings.ts';
+import type { ScenarioResult } from '../../reports/result.ts';
+
+export type Sketch = Record<string, unknown>;
+export type Runner = (scenario: Sketch, policy: Policy, seed: number) => Promise<ScenarioResult>;
+
+export const run: Runner = async (scenario, policy, seed) => {
+  const folder = mkdtempSync(join(tmpdir(), 'weighbridge-bench-'));
+  try {
+    const file = join(folder, 'case.json');
+    writeFileSync(file, JSON.stringify({ version: 1, ...scenario }));
+    return (await runScenario(loadScenario(file), { policy, seed })).result;
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+};
+
+const spread = (mean: number, part: number) => ({ mean, stddev: mean * part });
+
+export const WORKLOADS = {
+  chat: { promptTokens: spread(512, 0.25), outputTokens: spread(256, 0.25) },
+  short: { promptTokens: spread(256, 0.3), outputTokens: spread(48, 0.3) },
+  'long prompts': { promptTokens: spread(4000, 0.5), outputTokens: spread(150, 0.5) },
+  'long answers': { promptTokens: spread(600, 0.5), outputTokens: spread(1200, 0.5) },
+  'heavy tails': { promptTokens: spread(1100, 1), outputTokens: spread(210, 0.8) },
+} as const;
+
+export const HARDWARE = {
+  h100: { model: 'llama-3.1-8b', gpu: 'h100' },
+  h200: { model: 'llama-3.1-8b', gpu: 'h200' },
+  a100: { model: 'llama-3.1-8b', gpu: 'a100' },
+  l40s: { model: 'llama-3.1-8b', gpu: 'l40s' },
+  '70B h200': { model: 'llama-3.1-70b', gpu: 'h200', gpusPerPod: 2, precision: 'fp8' },
+  '70B a100': { model: 'llama-3.1-70b', gpu: 'a100', gpusPerPod: 4 },
+} as const;
+
+/** Some pods that are alike. */
+export interface Group {
+  readonly pods: number;
+  readonly hardware?: keyof typeof HARDWARE;
+  readonly slowdown?: number;
+  /** The part of their capacity that traffic past the ingress takes. */
+  readonly busy?: number;
+}
+
+export interface Pool {
+  readonly groups: readonly Group[];
+  /** Of the pool's capacity, with any bypassing traffic. */
+  readonly load: number;
+  readonly workload?: keyof typeof WORKLOADS;
+  readonly server?: 'vllm' | 'nim';
+  /** Clients for each pod, in place of `load`. */
+  readonly clients?: number;
+  /** A file, in place of `load`. */
+  readonly trace?: string;
+  readonly schedule?: string;
+  readonly sources?: readonly string[];
+  readonly scrapeInterval?: string;
+}
+
+export function describePool({ groups, load, workload = 'chat', server = 'vllm', clients, trace, ...control }: Pool): string {
+  const pods = groups.map(
+    ({ pods, hardware = 'h100', slowdown, busy }) =>
+      `${pods} ${hardware}${slowdown ? ` ${slowdown}× slower` : ''}${busy ? ` ${busy * 100}% busy` : ''}`,
+  );
+  const traffic = trace?.replace(/.*\//, '') ?? `${workload}, ${clients ? `${clients} clients a pod` : `${load * 100}%`}`;
+  const scrapes = control.scrapeInterval && `${control.scrapeInterval} scrapes`;
+  return [pods.join(' + '), server, traffic, control.schedule, control.sources?.join(' + '), scrapes].filter(Boolean).join(', ');
+}
+
+const capacities = new Map<string, number>();
+
+/** Requests a second that one pod completes when it never runs out of work. */
+async function capacityOf(backend: Sketch, sizes: (typeof WORKLOADS)[keyof typeof WORKLOADS], runner: Runner) {
+  const key = JSON.stringify([backend, sizes]);
+  if (!capacities.has(key)) {
+    const backends = [{ ...backend, name: 'one', pods: 1 }];
+    const load = [{ backend: 'one', concurrency: 300, ...sizes }];
+    const { summary } = await runner({ duration: '1h', warmup: '10m', backends, load }, 'round-robin', 1);
+    capacities.set(key, summary.requests / 3000);
+  }
+  return capacities.get(key) as number;
+}
+
+/** The pool as a scenario. Its slow-downs last throughout unless `slowWindow` says otherwise. */
+export async function scenarioOf(pool: Pool, runner: Runner, slowWindow: Sketch = { at: '0s' }) {
+  const { groups, workload = 'chat', server = 'vllm', schedule = '10s', scrapeInterval } = pool;
+  const sizes = WORKLOADS[workload];
+  const backends: Sketch[] = [];
+  const load: Sketch[] = [];
+  const events: Sketch[] = [];
+  let rate = 0;
+  let pods = 0;
+  for (const [index, group] of groups.entries()) {
+    const name = `group${index}`;
+    const shape = { server, ...HARDWARE[group.hardware ?? 'h100'] };
+    const capacity = (group.pods * (await capacityOf(shape, sizes, runner))) / (group.slowdown ?? 1);
+    backends.push({ name, pods: group.pods, ...shape });
+    if (group.busy) load.push({ backend: name, rate: capacity * group.busy, ...sizes });
+    if (group.slowdown) events.push({ ...slowWindow, do: 'slow-down', backend: name, factor: group.slowdown });
+    rate += capacity * (pool.load - (group.busy ?? 0));
+    pods += group.pods;
+  }
+  const synthetic = pool.clients ? { concurrency: pool.clients * pods, ...sizes } : { rate, ...sizes };
+  const builtin = { name: 'LLMLoadMonitor', metricsSources: pool.sources ?? [server === 'nim' ? 'NIM' : 'vLLM'] };
+  return {
+    backends,
+    routes: [{ name: 'chat', backendRefs: backends.map(({ name, pods }) => ({ name, weight: pods })) }],
+    analyzer: { schedule, script: { type: 'builtin', builtin } },
+    assumptions: { scrapeInterval },
+    load: [{ route: 'chat', ...(pool.trace ? { trace: pool.trace } : synthetic) }, ...load],
+    events,
+  };
+}

@@ -1,0 +1,105 @@
+import type { Policy } from '../../mocks/ingress/settings.ts';
+import { mergePatch } from '../../platform/json.ts';
+import { sum } from '../../platform/numbers.ts';
+import type { ScenarioResult } from '../../reports/result.ts';
+import { type Pool, type Runner, type Sketch, scenarioOf } from './pool.ts';
+
+export interface Figure {
+  readonly name: string;
+  readonly atMost?: number;
+  readonly atLeast?: number;
+}
+
+/** One claim about the analyzer, and how to measure its figures for one pool and seed. */
+export interface Target {
+  readonly figures: readonly Figure[];
+  measure(pool: Pool, seed: number, run: Runner): Promise<number[]>;
+}
+
+const REDUCTION = { analyzer: { script: { dynamicCapacityReduction: { enabled: true, aggressiveness: 'medium' } } } };
+const P99_ON_ROUTE = [{ check: 'latency', route: 'chat', percentile: 99, min: '0s' }];
+const LADDER: Figure = { name: 'highest ladder step', atMost: 0 };
+
+const p99 = ({ expectations }: ScenarioResult) => expectations[0]?.observed as number;
+const highestStep = ({ timeline }: ScenarioResult) => Math.max(...timeline.map((entry) => entry.capacityReduction));
+const mean = (values: readonly number[]) => sum(values) / values.length;
+
+/** The analyzer and a baseline on the same arrivals, judged from `fromMinutes` on. */
+async function against(baseline: Policy, pool: Pool, seed: number, run: Runner, fromMinutes: number) {
+  const minutes = pool.trace ? 58 : fromMinutes + (pool.schedule ? 15 : 8);
+  const from = `${fromMinutes}m`;
+  const timing = { duration: `${minutes}m`, warmup: from, expect: P99_ON_ROUTE.map((check) => ({ ...check, from })) };
+  const scenario = mergePatch({ ...(await scenarioOf(pool, run)), ...timing }, REDUCTION) as Sketch;
+  return [await run(scenario, 'analyzer', seed), await run(scenario, baseline, seed)] as const;
+}
+
+/** Percentage points that change hands in a cycle. */
+function meanMove({ timeline }: ScenarioResult): number {
+  const moves = timeline.slice(1).map(({ weights }, index) => {
+    const before = timeline[index]?.weights ?? {};
+    return sum(Object.entries(weights).map(([pod, weight]) => Math.abs(weight - (before[pod] ?? 0)))) / 2;
+  });
+  return mean(moves);
+}
+
+export const EQUAL: Target = {
+  figures: [{ name: 'p99 ÷ round robin', atMost: 1.05 }, { name: 'points moved a cycle', atMost: 2 }, LADDER],
+  async measure(pool, seed, run) {
+    const [ours, theirs] = await against('round-robin', pool, seed, run, 0);
+    return [p99(ours) / p99(theirs), meanMove(ours), highestStep(ours)];
+  },
+};
+
+export const UNEQUAL: Target = {
+  figures: [
+    { name: 'p99 ÷ least outstanding', atMost: 1.1 },
+    { name: 'throughput ÷ least outstanding', atLeast: 0.98 },
+  ],
+  async measure(pool, seed, run) {
+    const [ours, theirs] = await against('least-outstanding', pool, seed, run, 6);
+    return [p99(ours) / p99(theirs), ours.summary.outputTokensPerSecond / theirs.summary.outputTokensPerSecond];
+  },
+};
+
+export const HARMLESS: Target = {
+  figures: [{ name: 'p99 ÷ round robin', atMost: 1.05 }],
+  async measure(pool, seed, run) {
+    const [ours, theirs] = await against('round-robin', pool, seed, run, 0);
+    return [p99(ours) / p99(theirs)];
+  },
+};
+
+/** The pool's first group is one pod, which is slow from 2m until 8m. */
+export const SLOWDOWN: Target = {
+  figures: [{ name: 'cycles to within 20% of its final share', atMost: 6 }, { name: 'cycles back to 80% of its fair share', atMost: 12 }, LADDER],
+  async measure(pool, seed, run) {
+    const base = await scenarioOf(pool, run, { at: '2m', until: '8m' });
+    const result = await run(mergePatch({ ...base, duration: '13m' }, REDUCTION) as Sketch, 'analyzer', seed);
+    // An entry shows the decision of the cycle before it.
+    const cycles = (fromSeconds: number, untilSeconds: number) =>
+      result.timeline
+        .filter(({ atSeconds }) => atSeconds > fromSeconds + 10 && atSeconds <= untilSeconds)
+        .map(({ weights }) => weights['group0-0'] ?? 0);
+    const final = mean(cycles(360, 480));
+    const fair = 100 / sum(pool.groups.map(({ pods }) => pods));
+    const firstCycle = (weights: number[], holds: (weight: number) => boolean) => weights.findIndex(holds) + 1 || weights.length;
+    return [
+      firstCycle(cycles(120, 480), (weight) => weight <= 1.2 * final),
+      firstCycle(cycles(480, 780), (weight) => weight >= 0.8 * fair),
+      highestStep(result),
+    ];
+  },
+};
+
+export const OVERLOAD: Target = {
+  figures: [
+    { name: 'p99 first token ÷ no reduction', atMost: 0.2 },
+    { name: 'throughput ÷ no reduction', atLeast: 0.85 },
+  ],
+  async measure(pool, seed, run) {
+    const scenario = { ...(await scenarioOf(pool, run)), duration: '10m' };
+    const ours = (await run(mergePatch(scenario, REDUCTION) as Sketch, 'analyzer', seed)).summary;
+    const theirs = (await run(scenario, 'analyzer', seed)).summary;
+    return [(ours.ttftMs.p99 as number) / (theirs.ttftMs.p99 as number), ours.outputTokensPerSecond / theirs.outputTokensPerSecond];
+  },
+};
