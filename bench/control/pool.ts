@@ -63,14 +63,25 @@ export interface Pool {
   readonly scrapeInterval?: string;
 }
 
-export function describePool({ groups, load, workload = 'chat', server = 'vllm', clients, trace, ...control }: Pool): string {
+export function describePool({
+  groups,
+  load,
+  workload = 'chat',
+  server = 'vllm',
+  clients,
+  trace,
+  ...control
+}: Pool): string {
   const pods = groups.map(
     ({ pods, hardware = 'h100', slowdown, busy }) =>
       `${pods} ${hardware}${slowdown ? ` ${slowdown}× slower` : ''}${busy ? ` ${busy * 100}% busy` : ''}`,
   );
-  const traffic = trace?.replace(/.*\//, '') ?? `${workload}, ${clients ? `${clients} clients a pod` : `${load * 100}%`}`;
+  const traffic =
+    trace?.replace(/.*\//, '') ?? `${workload}, ${clients ? `${clients} clients a pod` : `${load * 100}%`}`;
   const scrapes = control.scrapeInterval && `${control.scrapeInterval} scrapes`;
-  return [pods.join(' + '), server, traffic, control.schedule, control.sources?.join(' + '), scrapes].filter(Boolean).join(', ');
+  return [pods.join(' + '), server, traffic, control.schedule, control.sources?.join(' + '), scrapes]
+    .filter(Boolean)
+    .join(', ');
 }
 
 const capacities = new Map<string, number>();

@@ -71,7 +71,11 @@ export const HARMLESS: Target = {
 
 /** The pool's first group is one pod, which is slow from 2m until 8m. */
 export const SLOWDOWN: Target = {
-  figures: [{ name: 'cycles to within 20% of its final share', atMost: 6 }, { name: 'cycles back to 80% of its fair share', atMost: 12 }, LADDER],
+  figures: [
+    { name: 'cycles to within 20% of its final share', atMost: 6 },
+    { name: 'cycles back to 80% of its fair share', atMost: 12 },
+    LADDER,
+  ],
   async measure(pool, seed, run) {
     const base = await scenarioOf(pool, run, { at: '2m', until: '8m' });
     const result = await run(mergePatch({ ...base, duration: '13m' }, REDUCTION) as Sketch, 'analyzer', seed);
@@ -82,7 +86,8 @@ export const SLOWDOWN: Target = {
         .map(({ weights }) => weights['group0-0'] ?? 0);
     const final = mean(cycles(360, 480));
     const fair = 100 / sum(pool.groups.map(({ pods }) => pods));
-    const firstCycle = (weights: number[], holds: (weight: number) => boolean) => weights.findIndex(holds) + 1 || weights.length;
+    const firstCycle = (weights: number[], holds: (weight: number) => boolean) =>
+      weights.findIndex(holds) + 1 || weights.length;
     return [
       firstCycle(cycles(120, 480), (weight) => weight <= 1.2 * final),
       firstCycle(cycles(480, 780), (weight) => weight >= 0.8 * fair),
@@ -100,6 +105,9 @@ export const OVERLOAD: Target = {
     const scenario = { ...(await scenarioOf(pool, run)), duration: '10m' };
     const ours = (await run(mergePatch(scenario, REDUCTION) as Sketch, 'analyzer', seed)).summary;
     const theirs = (await run(scenario, 'analyzer', seed)).summary;
-    return [(ours.ttftMs.p99 as number) / (theirs.ttftMs.p99 as number), ours.outputTokensPerSecond / theirs.outputTokensPerSecond];
+    return [
+      (ours.ttftMs.p99 as number) / (theirs.ttftMs.p99 as number),
+      ours.outputTokensPerSecond / theirs.outputTokensPerSecond,
+    ];
   },
 };

@@ -70,5 +70,5 @@ const plain = (value: number) => String(Math.abs(value) < 1 ? Number(value.toPre
 
 export const PERCENTS = scale(percent, (value) => `${plain(value)}%`);
 export const NUMBERS = scale(z.number(), plain);
-export const DURATIONS = scale(duration, (valueMs) => formatDuration(round(valueMs, 1)));
+export const DURATIONS = scale(duration, (valueMs) => formatDuration(Number(valueMs.toPrecision(4))));
 export const TOKEN_RATES = scale(z.number().min(0), (value) => `${plain(value)} tokens/s`);

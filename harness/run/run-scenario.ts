@@ -57,7 +57,7 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
     reason: isSkipped ? `it runs only in ${scenario.environments.join(' and ')}` : undefined,
     replay:
       options.replay ?? `weighbridge run ${file} --seed ${seed}${policy === 'analyzer' ? '' : ` --policy ${policy}`}`,
-    analyzer: testedAnalyzer(recording, policy),
+    analyzer: testedAnalyzer(recording, !isSkipped && policy === 'analyzer'),
     expectations,
     summary: summarize(recording),
     notices: recording.notices.list(),
@@ -66,9 +66,8 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
   return { result, decisions: recording.decisions };
 }
 
-function testedAnalyzer({ scenario, decisions }: Recording, policy: Policy): TestedAnalyzer {
-  const ran =
-    policy === 'analyzer' && (decisions.length > 0 || scenario.objects.some(({ kind }) => kind === ANALYZER_KIND));
+function testedAnalyzer({ scenario, decisions }: Recording, wasAsked: boolean): TestedAnalyzer {
+  const ran = wasAsked && (decisions.length > 0 || scenario.objects.some(({ kind }) => kind === ANALYZER_KIND));
   const world = z.encode(worldAssumptions, scenario.world);
   if (!ran) return { name: 'none', version: VERSION, assumptions: world };
   const formula = z.encode(analyzerAssumptions, scenario.analyzerSettings.assumptions);

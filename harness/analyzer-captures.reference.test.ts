@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { memberAt } from '../../platform/testing/objects.ts';
-import { sharedPath } from '../../testing/shared.ts';
-import { GPU_QUERY, readGpus } from './gpu-metrics.ts';
-import { readServers, serverQuery } from './server-metrics.ts';
+import { GPU_QUERY, readGpus } from '../analyzer/metrics/gpu-metrics.ts';
+import { readServers, serverQuery } from '../analyzer/metrics/server-metrics.ts';
+import { Prometheus } from '../mocks/prometheus/prometheus.ts';
+import { memberAt } from '../platform/testing/objects.ts';
+import { sharedPath } from '../testing/shared.ts';
 
 const readCapture = (name) => readFileSync(sharedPath(`data/metrics/${name}`), 'utf8');
 
@@ -15,17 +16,14 @@ function parsePage(name) {
   }));
 }
 
-/** The series that the query names, and the time (5s) of those whose time it asks. */
-function answer(promql, series, targetLabels = {}) {
-  const names = new Set(promql.match(/[\w:]+/g));
-  return series
-    .filter(({ name }) => names.has(name) && name !== 'http_requests_total')
-    .flatMap(({ name, labels, value }) => [
-      { labels: { ...labels, ...targetLabels, __name__: name }, value },
-      ...(promql.includes(`timestamp(${name})`)
-        ? [{ labels: { ...labels, ...targetLabels, signal: 'sampled_at' }, value: 5 }]
-        : []),
-    ]);
+/** Scrapes the series at 5s, and runs the analyzer's own query at 9s. */
+function answer(promql, series, targetLabels, honorLabels = false) {
+  const prometheus = new Prometheus({ retentionMs: 60_000 });
+  const families = series.map((one) => ({ name: one.name, type: 'gauge', help: '', series: [one] }));
+  prometheus
+    .addTarget(targetLabels, { honorLabels })
+    .record(5000, { families, values: Float64Array.from(series, ({ value }) => value) });
+  return prometheus.instant(promql, 9000);
 }
 
 const readServer = (source, series) =>
@@ -61,8 +59,13 @@ test.each([
   });
 });
 
-test('a real DCGM page is joined to its pod', () => {
-  const samples = answer(GPU_QUERY, parsePage('dcgm-h100-excerpt.prom'));
+test.each([true, false])('a real DCGM page is joined to its pod, with honorLabels %s', (honorLabels) => {
+  const samples = answer(
+    GPU_QUERY,
+    parsePage('dcgm-h100-excerpt.prom'),
+    { namespace: 'gpu', pod: 'exporter' },
+    honorLabels,
+  );
   const member = { ...memberAt('10.0.0.1', 'vllm-agg-0-vllmdecodeworker-s65j5'), namespace: 'dynamo-workload' };
   expect(readGpus(samples, 9000)(member)).toEqual({ atMs: 5000, model: 'NVIDIA H100 80GB HBM3', busy: 0, xid: '' });
 });
