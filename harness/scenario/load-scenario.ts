@@ -5,9 +5,8 @@ import { isAnalyzer, readAnalyzer } from './analyzers.ts';
 import type { Field } from './input/field.ts';
 import { Findings } from './input/findings.ts';
 import { applyOverrides } from './input/overrides.ts';
-import { readTemplate } from './input/placeholders.ts';
+import { asWritten, readTemplate } from './input/placeholders.ts';
 import { shown } from './input/wording.ts';
-import { readDocuments } from './input/yaml-text.ts';
 import { LIMITS } from './limits.ts';
 import { readManifestFile, withoutDuplicates } from './manifests.ts';
 import { readScenario } from './read-scenario.ts';
@@ -30,7 +29,7 @@ function refuse(field: Field, message: string): InputError {
 /** Throws `InputError` with every problem in the scenario and the files that it names. */
 export function loadScenario(path: string, { set = [], vars = {} }: LoadOptions = {}): Scenario {
   const findings = new Findings(path);
-  const [document, second] = readDocuments(readTextFile(path, LIMITS.fileBytes), path, findings);
+  const [document, second] = readTemplate(readTextFile(path, LIMITS.fileBytes), path, findings).map(asWritten);
   if (!document) {
     throw new InputError([
       { file: path, line: 1, message: 'is empty; a scenario needs version, duration and backends' },

@@ -95,7 +95,7 @@ export function readManifestFile(path: string, vars: Vars, findings: Findings): 
   const manifests = joinManifests(objects.map((field) => readObject(field, passedOver)));
   if (passedOver.size > 0) {
     const kinds = listOf([...passedOver], 'and');
-    findings.note('info', 'kinds-passed-over', `passed over ${kinds} in ${path}: a run does not use them`);
+    findings.note('info', 'kinds-passed-over', `passed over ${kinds} in ${path}: such objects play no part in weights`);
   }
   return manifests;
 }

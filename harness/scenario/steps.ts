@@ -99,7 +99,7 @@ export function resolveEvent(step: EventStep, names: Names, durationMs: number):
 export function readExpectation(field: Field, names: Names, durationMs: number): Expectation | undefined {
   const { kind, times, fields } = readStep(field, ['check', 'check'], CHECKS, WINDOW);
   const window = readWindow(field, times, durationMs);
-  const route = resolveSubject(field, fields, names, 0);
+  const route = resolveSubject(field, fields, names);
   if (kind === undefined) return undefined;
   return { line: lineOf(field), check: kind, ...window, fields: { ...fields, ...(route && { route }) } };
 }

@@ -1,5 +1,5 @@
 import { isObject } from '../../../platform/json.ts';
-import { Field } from './field.ts';
+import type { Field } from './field.ts';
 import type { Findings } from './findings.ts';
 import { listOf, nearest, shown } from './wording.ts';
 import { readDocuments } from './yaml-text.ts';
@@ -16,7 +16,7 @@ class Bare {
   constructor(readonly text: string) {}
 }
 
-/** Documents whose placeholders are still to be filled by `fillPlaceholders`. */
+/** Documents whose placeholders await `fillPlaceholders` or `asWritten`. */
 export function readTemplate(text: string, file: string, findings: Findings): Field[] {
   return readDocuments(text.replace(PLACEHOLDER, '$$\uE000$1\uE001'), file, findings, (masked, isPlain) => {
     const restored = masked.replace(MASKED, '$${$1}');
@@ -62,5 +62,7 @@ function fill(field: Field, vars: Vars | undefined): unknown {
 
 /** Values go in after parsing, so none can change the document's structure. */
 export function fillPlaceholders(document: Field, vars: Vars): Field {
-  return new Field(fill(document, vars), document.origin, document.path);
+  return document.holding(fill(document, vars));
 }
+
+export const asWritten = (document: Field) => document.holding(fill(document, undefined));

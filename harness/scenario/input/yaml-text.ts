@@ -7,6 +7,7 @@ import { type Tree, TreeBuilder, TreeError, type TreeHooks } from './yaml-tree.t
 
 const SYNTAX_HINTS: Partial<Record<YAMLError['code'], string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and put text that holds ": " in quotes',
+  TAG_RESOLVE_FAILED: 'unknown tag; put text that starts with ! in quotes',
   TAB_AS_INDENT: 'indent with spaces, not tabs',
   RESOURCE_EXHAUSTION: 'it is nested too deeply',
 };

@@ -67,7 +67,8 @@ export class TreeBuilder {
     }
     if (isAlias(node)) {
       const target = this.targets.get(node);
-      if (!target) throw new TreeError(offset, `the alias *${node.source} has no anchor before it`);
+      if (!target)
+        throw new TreeError(offset, 'this alias has no anchor before it; put text that starts with * in quotes');
       return this.build(target, path, depth + 1, offset);
     }
     if (isMap(node)) return this.buildMap(node, path, depth, offset);
