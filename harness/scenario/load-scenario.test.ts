@@ -133,6 +133,13 @@ describe('manifests', () => {
     ]);
   });
 
+  it('warn of a kind that is nearly one of ours', () => {
+    expect(validateFile(fixture('parts/misspelt-kind.yaml')).notes).toMatchObject([
+      { level: 'warning', code: 'kind-misspelt' },
+      { level: 'info', message: expect.stringContaining('TCPRoute') },
+    ]);
+  });
+
   it('are told from scenarios, even from broken ones', () => {
     const names = ['parts/cluster.yaml', 'parts/late-route.json', 'valid-minimal.yaml', 'invalid-syntax.yaml'];
     expect(names.map((name) => isManifestFile(fixture(name)))).toEqual([true, true, false, false]);

@@ -46,7 +46,8 @@ export function loadScenario(path: string, { set = [], vars = {} }: LoadOptions 
   const version = root.at('version');
   // Another version's keys may mean other things, so nothing more can be said of them.
   if (version.isGiven && version.value !== VERSION) {
-    throw refuse(version, `this release reads only version ${VERSION}, not ${shown(version.value)}`);
+    const advice = version.text === String(VERSION) ? '; leave out the quotes' : '';
+    throw refuse(version, `this release reads only version ${VERSION}, not ${shown(version.value)}${advice}`);
   }
   return readScenario(root, vars);
 }

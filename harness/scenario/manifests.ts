@@ -67,7 +67,9 @@ function readObject(field: Field, passedOver: Set<string>): Manifests {
     const meant = nearest(type.kind, [...KEPT_KINDS.keys()]);
     // TCPRoute and its kin are close in spelling, but real.
     const isSlip = meant !== undefined && !/^(TCP|UDP|TLS|GRPC)Route$/.test(type.kind);
-    passedOver.add(isSlip ? `${type.kind} (did you mean ${meant}?)` : type.kind);
+    const doubt = `passed over the kind ${shown(type.kind)} in ${field.origin.file}; did you mean ${shown(meant)}?`;
+    if (isSlip) field.origin.findings.note('warning', 'kind-misspelt', doubt);
+    else passedOver.add(type.kind);
     return { kept: [], isComplete: true };
   }
   if (!rules.accepts(type.apiVersion)) {

@@ -38,9 +38,10 @@ export function readDocuments(
     const { line, col } = lineCounter.linePos(offset);
     return { file, line, column: col, ...(path.length > 0 && { field: describePath(path) }) };
   };
+  const hint = /(:|^ *-?)\u00a0/m.test(text) ? '; the file has no-break spaces, so retype them as spaces' : '';
   // Pretty errors would quote the line, which may hold a password.
   const options = { lineCounter, prettyErrors: false, uniqueKeys: false, resolveKnownTags: false, schema: 'core' };
-  const documents = parseAllDocuments(text, options);
+  const documents = parseAllDocuments(text.replace(/\r(?!\n)/g, '\n'), options);
 
   // After a syntax error the parser is guessing, so only a document's first is worth showing.
   const broken = documents.flatMap(({ errors, warnings }) =>
@@ -50,7 +51,7 @@ export function readDocuments(
     throw new InputError(
       broken.map(({ pos, code, message }) => ({
         ...placeOf(pos[0]),
-        message: `not valid YAML: ${SYNTAX_HINTS[code] ?? message.replace(/^[A-Z]/, (first) => first.toLowerCase())}`,
+        message: `not valid YAML: ${SYNTAX_HINTS[code] ?? message.replace(/^[A-Z]/, (first) => first.toLowerCase())}${hint}`,
       })),
     );
   }
