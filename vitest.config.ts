@@ -15,6 +15,7 @@ export default defineConfig({
     projects: [
       project('unit', '**/*.test.ts', ['**/*.reference.test.ts', '**/*.kind.test.ts']),
       project('reference', '**/*.reference.test.ts'),
+      project('kind', '**/*.kind.test.ts'),
     ],
   },
 });

@@ -1,0 +1,69 @@
+import type { RouteRef } from '../../platform/routes.ts';
+import type { RouteView } from '../ingress/route-state.ts';
+import type { IngressSettings } from '../ingress/settings.ts';
+import type { PodSpec } from '../pod.ts';
+import type { GpuSpec } from '../server/hardware.ts';
+
+// How the harness and the mocks' processes talk. A process reads its configuration as JSON from this variable.
+export const CONFIG_VARIABLE = 'WEIGHBRIDGE_CONFIG';
+
+export const PORTS = { model: 8000, dcgm: 9400, ingressControl: 9000, relay: 7000 } as const;
+
+/** On every answer to a completion request: the pod that was given it. */
+export const POD_HEADER = 'x-weighbridge-pod';
+
+export const CONTROL = {
+  /** GET on any mock: a `Vitals`. */
+  vitals: '/weighbridge/vitals',
+  /** PUT `PodFaults` on a model pod. */
+  faults: '/weighbridge/faults',
+  /** PUT `false` on a model pod: its process exits, and the next one stays unready until PUT `true`. */
+  up: '/weighbridge/up',
+  /** GET on a model pod: `{ work, thermalSlowdown, xid }` for each of its GPUs. */
+  gpu: '/weighbridge/gpu',
+  /** PUT `GpuTenant[]` on the DCGM exporter. */
+  tenants: '/weighbridge/tenants',
+  /** GET on the ingress: every `IngressEntry` so far. */
+  log: '/weighbridge/log',
+} as const;
+
+export interface Vitals {
+  readonly nowMs: number;
+  /** How late the process's timers have run since the last call. A late mock gives false latencies. */
+  readonly lagMs: { readonly p99: number; readonly max: number };
+}
+
+export interface ModelPodConfig extends PodSpec {
+  readonly name: string;
+  /** Tokens between the first and the last are sent together, this often. 0 sends each at once. */
+  readonly flushMs: number;
+  /** A file that outlasts the process, for the faults and the GPU's counters. */
+  readonly stateFile?: string;
+}
+
+export interface DcgmConfig {
+  readonly hostname: string;
+  readonly names: 'classic' | '4.9';
+  readonly intervalMs: number;
+}
+
+export interface GpuTenant {
+  readonly pod: string;
+  readonly namespace: string;
+  /** `host:port` of the model pod. */
+  readonly endpoint: string;
+  readonly spec: GpuSpec;
+  readonly gpus: readonly number[];
+}
+
+export interface IngressConfig {
+  readonly namespaces: readonly string[];
+  readonly settings: IngressSettings;
+  /** A port for each rule that gets load. */
+  readonly listeners: readonly { readonly port: number; readonly route: RouteRef; readonly rule: number }[];
+}
+
+export type IngressEntry = { readonly atMs: number; readonly route: RouteRef } & (
+  | { readonly view: RouteView }
+  | { readonly code: string; readonly message: string }
+);
