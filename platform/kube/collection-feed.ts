@@ -1,0 +1,107 @@
+import type { KubeConfig } from '@kubernetes/client-node';
+import type { KubeObject } from '../cluster.ts';
+import { EnvironmentError, messageOf } from '../problems.ts';
+import { steadyNowMs } from '../real-clock.ts';
+import { backoffMs, pause } from './backoff.ts';
+import type { KubeApi } from './kube-api.ts';
+import { hasStatus } from './kube-error.ts';
+import { collectionPath, type KubeResource } from './kube-resource.ts';
+import { ObjectCache } from './object-cache.ts';
+import { streamWatch } from './watch-stream.ts';
+
+const MISSING_KIND_RETRY_MS = 30_000;
+/** A watch that ends sooner counts towards the backoff, so that a server that hangs up at once is not flooded. */
+const STEADY_WATCH_MS = 5000;
+
+export interface FeedContext {
+  readonly config: KubeConfig;
+  readonly api: KubeApi;
+  readonly signal: AbortSignal;
+  onChange(object: KubeObject): void;
+  onError(message: string): void;
+}
+
+/** Keeps the cache of one resource fresh, in one namespace or in all: lists, then watches from there. */
+export class CollectionFeed {
+  readonly cache: ObjectCache;
+  isHealthy = true;
+  private state: 'stale' | 'listed' | 'missing' = 'stale';
+
+  constructor(
+    readonly resource: KubeResource,
+    readonly namespace: string | undefined,
+    private readonly context: FeedContext,
+  ) {
+    this.cache = new ObjectCache(context.onChange);
+  }
+
+  /** Resolves after the first list, and follows changes until the signal aborts. */
+  async start(): Promise<void> {
+    try {
+      await this.list();
+    } catch (error) {
+      const advice = hasStatus(error, 403) ? `. Grant list and watch on ${this.resource.plural} to this account` : '';
+      throw new EnvironmentError(`cannot list ${this.describe()}: ${messageOf(error)}${advice}`, { cause: error });
+    }
+    void this.follow();
+  }
+
+  private async follow(): Promise<void> {
+    const { signal } = this.context;
+    let shortRounds = 0;
+    while (!signal.aborted) {
+      const startMs = steadyNowMs();
+      const succeeded = await this.advance().then(
+        () => true,
+        (error) => this.recover(error),
+      );
+      shortRounds = succeeded && steadyNowMs() - startMs >= STEADY_WATCH_MS ? 0 : shortRounds + 1;
+      if (shortRounds > 0) await pause(backoffMs(shortRounds), signal);
+    }
+  }
+
+  private async advance(): Promise<void> {
+    const { config, signal } = this.context;
+    if (this.state === 'missing') await pause(MISSING_KIND_RETRY_MS, signal);
+    if (this.state !== 'listed' && !signal.aborted) await this.list();
+    if (this.state !== 'listed' || signal.aborted) return;
+    await streamWatch(config, {
+      path: collectionPath(this.resource, this.namespace),
+      resourceVersion: this.cache.resourceVersion,
+      signal,
+      onOpen: () => {
+        this.isHealthy = true;
+      },
+      onEvent: (type, object) => this.cache.watched(type, object),
+    });
+  }
+
+  private async list(): Promise<void> {
+    const { api, signal } = this.context;
+    try {
+      this.cache.listed(await api.snapshot(this.resource, { namespace: this.namespace, signal }));
+      this.state = 'listed';
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+      this.cache.listed({ items: [], resourceVersion: '' });
+      this.state = 'missing';
+      this.isHealthy = true;
+    }
+  }
+
+  /** Whether the error was part of the normal course of things. */
+  private recover(error: unknown): boolean {
+    if (this.context.signal.aborted) return true;
+    // 410: our version is too old. 404: the CRD was removed. 504: our version is ahead of the server's.
+    if (hasStatus(error, 410, 404, 504)) this.state = 'stale';
+    if (hasStatus(error, 410, 404)) return true;
+    this.isHealthy = false;
+    this.context.onError(`cannot watch ${this.describe()}, and will try again: ${messageOf(error)}`);
+    return false;
+  }
+
+  private describe(): string {
+    const { kind, apiVersion } = this.resource;
+    return `${kind} (${apiVersion}) in ${this.namespace === undefined ? 'all namespaces' : `namespace ${this.namespace}`}`;
+  }
+}

@@ -1,0 +1,150 @@
+import http from 'node:http';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
+import { isDeepStrictEqual } from 'node:util';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { textAt } from '../json.ts';
+import { messageOf } from '../problems.ts';
+import { steadyNowMs } from '../real-clock.ts';
+import { backoffMs, pause } from './backoff.ts';
+import { KubeError } from './kube-error.ts';
+
+const MOST_ATTEMPTS = 6;
+const MOST_SOCKETS = 32;
+const LONGEST_MESSAGE = 300;
+const DROPPED_CONNECTION_CODES = new Set(['ECONNRESET', 'ECONNREFUSED', 'ECONNABORTED', 'EPIPE', 'ETIMEDOUT']);
+
+export interface KubeRequest {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** With its query. */
+  readonly path: string;
+  readonly body?: unknown;
+  readonly contentType?: string;
+  readonly signal?: AbortSignal;
+}
+
+interface Failure {
+  readonly error: KubeError;
+  readonly isTransient: boolean;
+  readonly retryAfterMs?: number;
+}
+
+/** HTTP to one API server. The generated client is not used: it opens a connection for every call. */
+export class KubeConnection {
+  private pool?: { readonly agent: http.Agent; readonly credentials: unknown };
+
+  constructor(
+    private readonly config: KubeConfig,
+    private readonly timeoutMs: number,
+  ) {}
+
+  async json(request: KubeRequest): Promise<unknown> {
+    const body = await this.text(request);
+    const value = parseJson(body);
+    if (value !== undefined) return value;
+    throw new KubeError(0, `${this.describe(request)} did not answer with JSON: ${excerpt(body)}`);
+  }
+
+  /** The time-out covers all attempts together. */
+  async text(request: KubeRequest): Promise<string> {
+    const deadlineMs = steadyNowMs() + this.timeoutMs;
+    const stop = new AbortController();
+    const cancel = () => stop.abort('was cancelled');
+    const timer = setTimeout(() => stop.abort(`got no answer within ${this.timeoutMs} ms`), this.timeoutMs);
+    request.signal?.addEventListener('abort', cancel);
+    try {
+      for (let attempt = 1; ; attempt++) {
+        const outcome = await this.attempt(request, stop.signal);
+        if (typeof outcome === 'string') return outcome;
+        const waitMs = Math.max(outcome.retryAfterMs ?? 0, backoffMs(attempt));
+        if (!outcome.isTransient || attempt === MOST_ATTEMPTS || steadyNowMs() + waitMs >= deadlineMs) {
+          throw outcome.error;
+        }
+        await pause(waitMs, stop.signal);
+      }
+    } finally {
+      clearTimeout(timer);
+      request.signal?.removeEventListener('abort', cancel);
+    }
+  }
+
+  private async attempt(request: KubeRequest, signal: AbortSignal): Promise<string | Failure> {
+    try {
+      const response = await this.open(request, signal);
+      const body = await text(response);
+      const status = response.statusCode ?? 0;
+      if (status >= 200 && status < 300) return body;
+      const message =
+        textAt(parseJson(body), 'message') || `${this.describe(request)} gave ${status}: ${excerpt(body)}`;
+      return {
+        error: new KubeError(status, message),
+        isTransient: status === 429 || status >= 500,
+        retryAfterMs: (Number(response.headers['retry-after']) || 0) * 1000,
+      };
+    } catch (error) {
+      const code = textAt(error, 'code') ?? '';
+      const cause = signal.aborted ? signal.reason : `failed: ${messageOf(error) || code}`;
+      return {
+        error: new KubeError(0, `${this.describe(request)} ${cause}`),
+        isTransient: !signal.aborted && DROPPED_CONNECTION_CODES.has(code),
+      };
+    }
+  }
+
+  private open(request: KubeRequest, signal: AbortSignal): Promise<http.IncomingMessage> {
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const headers = {
+      Accept: 'application/json, */*',
+      'User-Agent': 'weighbridge',
+      ...(body && {
+        'Content-Type': request.contentType ?? 'application/json',
+        'Content-Length': Buffer.byteLength(body),
+      }),
+    };
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      // A credential plugin can hang too.
+      signal.addEventListener('abort', reject);
+      this.authenticate({ headers })
+        .then((options) => {
+          const url = new URL(this.server() + request.path);
+          (url.protocol === 'http:' ? http : https)
+            .request(url, { ...options, method: request.method, signal }, resolve)
+            .on('error', reject)
+            .end(body);
+        })
+        .catch(reject);
+    });
+  }
+
+  /** Tokens and certificates rotate, so they are asked for each time. Connections stay while the certificates do. */
+  private async authenticate(options: https.RequestOptions): Promise<https.RequestOptions> {
+    await this.config.applyToHTTPSOptions(options);
+    const credentials = [options.ca, options.cert, options.key];
+    if (!this.pool || !isDeepStrictEqual(this.pool.credentials, credentials)) {
+      const agent = Object.assign(options.agent as http.Agent, { keepAlive: true, maxSockets: MOST_SOCKETS });
+      this.pool = { agent, credentials };
+    }
+    return { headers: options.headers, auth: options.auth, agent: this.pool.agent };
+  }
+
+  private server(): string {
+    const cluster = this.config.getCurrentCluster();
+    if (!cluster) throw new KubeError(0, 'the kubeconfig names no cluster');
+    return cluster.server;
+  }
+
+  private describe({ method, path }: KubeRequest): string {
+    return `${method} ${this.server()}${path.split('?')[0]}`;
+  }
+}
+
+function parseJson(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return undefined;
+  }
+}
+
+const excerpt = (body: string) => body.trim().slice(0, LONGEST_MESSAGE);
