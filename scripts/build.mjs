@@ -6,14 +6,16 @@ import { build } from 'esbuild';
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const DIST = join(ROOT, 'dist');
 const ENTRY = join(DIST, 'weighbridge.js');
+const ENTRY_POINTS = { weighbridge: 'harness/commands/executable.ts', pod: 'mocks/http/executable.ts' };
 const GRACE_MS = 10 * 60_000;
 
+const isEntry = ({ path }) => Object.hasOwn(ENTRY_POINTS, basename(path, '.js'));
 const modifiedMs = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 function bundle() {
   return build({
     absWorkingDir: ROOT,
-    entryPoints: { weighbridge: 'harness/commands/executable.ts' },
+    entryPoints: ENTRY_POINTS,
     // Flat, because harness/package-root.ts counts on being one folder below the root.
     outdir: DIST,
     chunkNames: '[name]-[hash]',
@@ -31,10 +33,10 @@ function bundle() {
   });
 }
 
-/** A process may be running from dist, so each file appears whole, and the entry after the chunks that it names. */
+/** A process may be running from dist, so each file appears whole, and an entry after the chunks that it names. */
 function install(files) {
   mkdirSync(DIST, { recursive: true });
-  for (const { path, contents } of files.toSorted((a, b) => Number(a.path === ENTRY) - Number(b.path === ENTRY))) {
+  for (const { path, contents } of files.toSorted((a, b) => Number(isEntry(a)) - Number(isEntry(b)))) {
     const draft = `${path}.${process.pid}.tmp`;
     writeFileSync(draft, contents, { mode: path === ENTRY ? 0o755 : 0o644 });
     renameSync(draft, path);

@@ -67,3 +67,8 @@ export type IngressEntry = { readonly atMs: number; readonly route: RouteRef } &
   | { readonly view: RouteView }
   | { readonly code: string; readonly message: string }
 );
+
+export interface RelayConfig {
+  /** The IPv4 ranges that it may dial, such as `10.244.0.0/16`. */
+  readonly cidrs: readonly string[];
+}

@@ -1,0 +1,97 @@
+import type { ServerResponse } from 'node:http';
+import type { Clock } from '../../platform/clock.ts';
+import { MockPod } from '../pod.ts';
+import type { Job } from '../server/model-server.ts';
+import { CompletionReply } from './completion-reply.ts';
+import type { CompletionRequest } from './completion-request.ts';
+import { HttpError } from './endpoints.ts';
+import type { ModelPodConfig } from './protocol.ts';
+
+/** Node's timers go no finer. */
+const SHORTEST_FLUSH_MS = 1;
+
+/** A mock pod that writes its tokens to clients as their time comes. It has one timer, and none while idle. */
+export class LivePod {
+  readonly mock: MockPod<CompletionReply>;
+  /** The streamed jobs before their first token, and after it. */
+  private readonly silent = new Set<Job<CompletionReply>>();
+  private readonly flowing = new Set<Job<CompletionReply>>();
+  private flushAtMs = Infinity;
+  private wakeAtMs = Infinity;
+  private cancelWake = () => {};
+  private requests = 0;
+
+  constructor(
+    private readonly config: ModelPodConfig,
+    private readonly clock: Clock,
+  ) {
+    const listener = {
+      completed: (job: Job<CompletionReply>) => this.release(job).finish(),
+      dropped: (job: Job<CompletionReply>) => this.release(job).response.destroy(),
+    };
+    this.mock = new MockPod(config, listener, clock.nowMs());
+  }
+
+  /** Throws an `HttpError` when the server refuses the request. */
+  submit(request: CompletionRequest, response: ServerResponse): void {
+    const { promptTokens, outputTokens } = request;
+    const { name, profile } = this.config;
+    const { server } = this.mock;
+    const nowMs = this.clock.nowMs();
+    const reply = new CompletionReply(request, response, `${name}-${++this.requests}`, nowMs);
+    const job = server.submit(reply, promptTokens, outputTokens, nowMs);
+    if (job === 'failed') throw new HttpError(500, `${name} is set to fail`);
+    if (job === 'too-long') {
+      const limit = Math.min(profile.contextTokens, profile.kvCacheTokens);
+      throw new HttpError(400, `${promptTokens} tokens in and ${outputTokens} out are over the limit of ${limit}`);
+    }
+    if (request.isStreamed) {
+      this.silent.add(job);
+      reply.beginStream();
+    }
+    response.once('close', () => {
+      if (response.writableEnded) return;
+      this.release(job);
+      server.cancel(job, this.clock.nowMs());
+      this.catchUp();
+    });
+    this.catchUp();
+  }
+
+  /** Sends what is due and sets the timer. Call it after any change to `mock`. */
+  catchUp(): void {
+    const { silent, flowing } = this;
+    const { server } = this.mock;
+    const nowMs = this.clock.nowMs();
+    server.advanceTo(nowMs);
+    for (const job of silent) {
+      if (Number.isNaN(job.firstTokenMs)) continue;
+      silent.delete(job);
+      flowing.add(job);
+      job.owner.streamUpTo(server.generatedTokens(job, nowMs));
+    }
+    if (nowMs >= this.flushAtMs) {
+      for (const job of flowing) job.owner.streamUpTo(server.generatedTokens(job, nowMs));
+    }
+    if (nowMs >= this.flushAtMs || flowing.size === 0) this.flushAtMs = Infinity;
+    if (flowing.size > 0) {
+      this.flushAtMs = Math.min(this.flushAtMs, nowMs + Math.max(SHORTEST_FLUSH_MS, this.config.flushMs));
+    }
+    // A prefill always ends a run of steps, so the next event is never later than the next first token.
+    this.wakeAt(Math.min(server.nextEventMs(), this.flushAtMs));
+  }
+
+  private wakeAt(timeMs: number): void {
+    if (timeMs === this.wakeAtMs) return;
+    this.cancelWake();
+    this.wakeAtMs = timeMs;
+    if (timeMs === Infinity) return;
+    this.cancelWake = this.clock.at(timeMs, () => this.catchUp());
+  }
+
+  private release(job: Job<CompletionReply>): CompletionReply {
+    this.silent.delete(job);
+    this.flowing.delete(job);
+    return job.owner;
+  }
+}

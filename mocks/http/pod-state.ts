@@ -1,0 +1,53 @@
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { isObject, valueAt } from '../../platform/json.ts';
+import { EnvironmentError, messageOf } from '../../platform/problems.ts';
+import type { GpuReading } from '../exporters/gpu-board.ts';
+import { NO_FAULTS, type PodFaults } from '../pod.ts';
+import type { GpuWork } from '../server/stats.ts';
+import { HttpError } from './endpoints.ts';
+
+export const NO_WORK: GpuWork = { busyMs: 0, tensorMs: 0, memoryMs: 0 };
+
+/** What a model pod says of its GPUs, which are all alike. */
+export type GpuState = Pick<GpuReading, 'work' | 'thermalSlowdown' | 'xid'>;
+
+/** What outlasts a model pod's process. */
+export interface PodState {
+  readonly faults: PodFaults;
+  readonly isUp: boolean;
+  readonly work: GpuWork;
+}
+
+export function readFaults(value: unknown): PodFaults {
+  if (!isObject(value)) throw new HttpError(400, 'faults must be a JSON object');
+  const demand = (field: string, isValid: boolean, expected: string) => {
+    if (!isValid) throw new HttpError(400, `${field} must be ${expected}`, field);
+  };
+  for (const [field, normal] of Object.entries(NO_FAULTS)) {
+    const given = value[field];
+    if (typeof normal === 'boolean') demand(field, typeof given === 'boolean', 'true or false');
+    else demand(field, Number.isFinite(given) && Number(given) > 0, 'a number above 0');
+  }
+  demand('xid', value.xid === undefined || Number.isInteger(value.xid), 'a whole number');
+  return value as unknown as PodFaults;
+}
+
+export function isGpuWork(value: unknown): value is GpuWork {
+  return Object.keys(NO_WORK).every((field) => Number.isFinite(valueAt(value, field)));
+}
+
+export function loadPodState(file: string | undefined): PodState {
+  if (file === undefined || !existsSync(file)) return { faults: NO_FAULTS, isUp: true, work: NO_WORK };
+  try {
+    const { faults, isUp, work } = JSON.parse(readFileSync(file, 'utf8'));
+    if (typeof isUp !== 'boolean' || !isGpuWork(work)) throw new Error('it lacks isUp or work');
+    return { faults: readFaults(faults), isUp, work };
+  } catch (error) {
+    throw new EnvironmentError(`${file}: cannot restore the pod's state: ${messageOf(error)}`);
+  }
+}
+
+export function savePodState(file: string, state: PodState): void {
+  writeFileSync(`${file}.tmp`, JSON.stringify(state));
+  renameSync(`${file}.tmp`, file);
+}

@@ -1,0 +1,54 @@
+import { BlockList, isIPv4, type Socket } from 'node:net';
+import { InputError } from '../../platform/problems.ts';
+import { type ListenAddress, type Listening, listen } from './listening.ts';
+import { CONFIG_VARIABLE, type RelayConfig } from './protocol.ts';
+import { reset, splice, spliceServer } from './sockets.ts';
+
+const MAX_LINE_BYTES = '255.255.255.255:65535\n'.length;
+const LINE_TIMEOUT_MS = 10_000;
+const CONNECT_TIMEOUT_MS = 5000;
+
+/** Lets the host reach pods through one port. A client sends `ADDRESS:PORT\n`, and is then joined to that pod. */
+export async function serveRelay({ cidrs }: RelayConfig, address: ListenAddress): Promise<Listening> {
+  const allowed = subnetsOf(cidrs);
+  const join = (client: Socket, line: string) => {
+    if (line === 'ping') return client.resume().end('pong\n', () => client.destroy());
+    const [, host = '', digits] = /^([\d.]+):(\d+)$/.exec(line) ?? [];
+    const port = Number(digits);
+    if (!(isIPv4(host) && allowed.check(host) && port >= 1 && port <= 65_535)) return client.destroy();
+    return splice(client, { host, port, timeoutMs: CONNECT_TIMEOUT_MS }, () => reset(client));
+  };
+  const server = spliceServer((client) => readLine(client, (line) => join(client, line)));
+  return listen(server, address);
+}
+
+function subnetsOf(cidrs: readonly string[]): BlockList {
+  const subnets = new BlockList();
+  for (const [index, cidr] of cidrs.entries()) {
+    const [, network = '', bits] = /^([\d.]+)\/(\d+)$/.exec(cidr) ?? [];
+    if (!isIPv4(network) || Number(bits) > 32) {
+      const message = `must be an IPv4 range such as 10.244.0.0/16, not ${cidr}`;
+      throw new InputError([{ file: CONFIG_VARIABLE, field: `cidrs[${index}]`, message }]);
+    }
+    subnets.addSubnet(network, Number(bits));
+  }
+  return subnets;
+}
+
+/** Leaves the socket paused, with what came after the line still to be read. Closes it when no line comes. */
+function readLine(client: Socket, onLine: (line: string) => void): void {
+  let head = Buffer.alloc(0);
+  const drop = () => client.destroy();
+  const collect = (chunk: Buffer) => {
+    head = Buffer.concat([head, chunk]);
+    const end = head.subarray(0, MAX_LINE_BYTES).indexOf('\n');
+    if (end < 0) {
+      if (head.length >= MAX_LINE_BYTES) drop();
+      return;
+    }
+    client.pause().setTimeout(0).off('data', collect).off('end', drop);
+    client.unshift(head.subarray(end + 1));
+    onLine(head.toString('latin1', 0, end));
+  };
+  client.setTimeout(LINE_TIMEOUT_MS, drop).on('data', collect).on('end', drop);
+}
