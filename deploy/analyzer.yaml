@@ -1,0 +1,159 @@
+# Weighbridge's analyzer. It shares the resource and the annotation of F5's, not the formula.
+# As it stands it only logs what it would do. docs/controller.md says how to build the image and let it write.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: weighbridge-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: weighbridge-analyzer
+  namespace: weighbridge-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: weighbridge-analyzer
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [k8s.f5.com]
+    resources: [cneinstances]
+    verbs: [list, watch]
+  # Patched for the finalizer.
+  - apiGroups: [k8s.f5net.com]
+    resources: [f5-big-analyzers]
+    verbs: [list, watch, patch]
+  - apiGroups: [k8s.f5net.com]
+    resources: [f5-big-analyzers/status]
+    verbs: [patch]
+  # Patched for the two annotations.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes]
+    verbs: [list, watch, patch]
+  - apiGroups: [gateway.k8s.f5net.com, gateway.k8s.f5.com]
+    resources: [l4routes]
+    verbs: [list, watch, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: weighbridge-analyzer
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: weighbridge-analyzer
+subjects:
+  - kind: ServiceAccount
+    name: weighbridge-analyzer
+    namespace: weighbridge-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: weighbridge-analyzer
+  namespace: weighbridge-system
+rules:
+  # Kubernetes cannot limit `create` to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [weighbridge-analyzer]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: weighbridge-analyzer
+  namespace: weighbridge-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: weighbridge-analyzer
+subjects:
+  - kind: ServiceAccount
+    name: weighbridge-analyzer
+    namespace: weighbridge-system
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: weighbridge-analyzer
+  namespace: weighbridge-system
+  labels:
+    app.kubernetes.io/name: weighbridge-analyzer
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: weighbridge-analyzer
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: weighbridge-analyzer
+    spec:
+      serviceAccountName: weighbridge-analyzer
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 1000
+        runAsGroup: 1000
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: analyzer
+          # No such image is published. The host is one that cannot exist, so that no stranger's image is pulled.
+          image: registry.invalid/weighbridge:0.1.0
+          imagePullPolicy: IfNotPresent
+          command: [node, /app/dist/weighbridge.js, analyzer]
+          # Add --write to let it change the cluster.
+          args: []
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+          ports:
+            - name: http
+              containerPort: 8080
+          startupProbe:
+            httpGet: { path: /readyz, port: http }
+            periodSeconds: 1
+            timeoutSeconds: 3
+            failureThreshold: 180
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 20
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests:
+              cpu: 20m
+              memory: 128Mi
+            limits:
+              memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
