@@ -24,8 +24,7 @@ export const capacityReduction = defineCheck({
   subject: (check) => `capacity reduction${onRoute(check)}`,
   expected: (check) => (check.steps ? describeSteps(check.steps) : PERCENTS.expected(check)),
   judge(check, window, recording) {
-    if (!recording.showsCapacityReduction)
-      return noData("someone else's analyzer does not show its capacity reduction");
+    if (recording.foreignAnalyzer) return noData("someone else's analyzer does not show its capacity reduction");
     const views = recording.viewsIn(check.route, window);
     if (!check.steps) {
       const moments = views.map(({ atMs, view }) => ({ atMs, values: [view.capacityReduction] }));

@@ -1,3 +1,4 @@
+import type { Policy } from '../../mocks/ingress/settings.ts';
 import { Heap } from '../../platform/heap.ts';
 import type { Recording } from '../run/recording.ts';
 import type { Outcome, PodTally, Tally } from '../run/tally.ts';
@@ -6,6 +7,12 @@ import type { ArrivalProcess } from './arrivals.ts';
 
 /** Without it, a closed loop that is refused would ask again without end at one instant. */
 const PAUSE_AFTER_ERROR_MS = 100;
+
+/** How many requests stay on one pod's connection. Undefined where each request is balanced on its own. */
+export function pinnedRequests({ target, client }: LoadPlan, policy: Policy): number | undefined {
+  const isPinned = 'route' in target && target.route.kind === 'L4Route' && policy !== 'least-outstanding';
+  return isPinned ? client.requestsPerConnection : undefined;
+}
 
 export class Request {
   retries = 0;
@@ -80,6 +87,15 @@ export class Client {
   admitted(request: Request, pod: string, backend: string): void {
     request.pod = request.tally.pod(pod, backend);
     request.pod.admitted++;
+  }
+
+  tooLong(atMs: number): void {
+    this.recording.warn(
+      'load',
+      'too-long',
+      "a request was too long for the model's context or the pod's KV cache",
+      atMs,
+    );
   }
 
   /** An attempt has ended, having received `tokens`, the first of them at `firstTokenMs`. */

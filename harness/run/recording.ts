@@ -29,8 +29,10 @@ export class Recording {
   readonly notices = new Notices();
   readonly routes = new Map<string, { readonly ref: RouteRef; readonly views: TimedView[] }>();
   readonly answers = new Map<string, QueryAnswer[]>();
-  /** Someone else's analyzer does not say how it reduces capacity. */
-  showsCapacityReduction = true;
+  /** Set when someone else's analyzer runs in place of ours. */
+  foreignAnalyzer: { readonly name: string; readonly version: string } | undefined;
+  /** How long Prometheus may take to find its targets. */
+  discoveryMs = 0;
 
   /** Requests are tallied between the edges of all windows, so each is counted once however many checks there are. */
   private readonly edgesMs: readonly number[];
@@ -90,7 +92,7 @@ export class Recording {
   addAnalyzerEntry(entry: Decision | Warning): void {
     if (entry.type === 'decision') this.decisions.push(entry);
     // Before the first scrape there are no metrics, which is no news.
-    else if (entry.code !== 'MetricsMissing' || entry.atMs >= this.scenario.world.scrapeInterval) {
+    else if (entry.code !== 'MetricsMissing' || entry.atMs >= this.discoveryMs + this.scenario.world.scrapeInterval) {
       this.warn('analyzer', entry.code, entry.message, entry.atMs);
     }
   }

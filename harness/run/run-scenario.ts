@@ -7,9 +7,11 @@ import type { Policy } from '../../mocks/ingress/settings.ts';
 import { textAt } from '../../platform/json.ts';
 import { InputError, type Problem } from '../../platform/problems.ts';
 import type { Environment, ScenarioResult, TestedAnalyzer } from '../../reports/result.ts';
+import { kindRefusals } from '../kind/refusals.ts';
+import type { KindOptions, KindOutcome } from '../kind/run-on-kind.ts';
 import { VERSION } from '../package-root.ts';
 import { worldAssumptions } from '../scenario/assumptions.ts';
-import type { Scenario } from '../scenario/scenario.ts';
+import { everyObject, type Scenario } from '../scenario/scenario.ts';
 import { simulate } from '../sim/simulate.ts';
 import { Recording } from './recording.ts';
 import { judge, summarize, timelineOf } from './results.ts';
@@ -22,21 +24,36 @@ export interface RunOptions {
   readonly replay?: string;
   /** Replaces our formula, to test that scenarios catch a broken one. */
   readonly decide?: Decide;
+  /** Needed for the environment `kind`. */
+  readonly kind?: KindOptions;
 }
 
 export interface Run {
   readonly result: ScenarioResult;
   readonly decisions: readonly Decision[];
+  /** After a failure on `kind`: logs and objects, by file name. */
+  readonly evidence: ReadonlyMap<string, string>;
+  /** What a kept cluster still holds of the run. */
+  readonly namespaces: readonly string[];
 }
 
 /** What the environment cannot do of this scenario. Nothing is ever quietly changed to fit. */
-export function refusals(scenario: Scenario, { environment = 'sim', policy = 'analyzer' }: RunOptions): Problem[] {
+export function refusals(
+  scenario: Scenario,
+  { environment = 'sim', policy = 'analyzer', kind }: RunOptions,
+): Problem[] {
   const { file } = scenario;
   if (!scenario.environments.includes(environment)) return [];
-  if (environment === 'kind') return [{ file, message: 'this release runs scenarios only with --env sim' }];
+  const problems = environment === 'kind' ? kindRefusals(scenario) : [];
   const isCustom = scenario.objects.some((object) => textAt(object, 'spec', 'script', 'type') === 'custom');
-  if (!isCustom || policy !== 'analyzer') return [];
-  return [{ file, field: 'analyzer.script.type', message: 'this release checks custom scripts but cannot run them' }];
+  if (isCustom && policy === 'analyzer' && !kind?.analyzerManifests) {
+    problems.push({
+      file,
+      field: 'analyzer.script.type',
+      message: 'this release checks custom scripts but cannot run them',
+    });
+  }
+  return problems;
 }
 
 export async function runScenario(scenario: Scenario, options: RunOptions = {}): Promise<Run> {
@@ -46,30 +63,41 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
 
   const recording = new Recording(scenario);
   const isSkipped = !scenario.environments.includes(environment);
-  if (!isSkipped) await simulate(recording, { policy, seed, decide: options.decide });
+  const judgeAll = () => scenario.expectations.map((expectation) => judge(expectation, recording));
+  let outcome: KindOutcome = { error: undefined, evidence: new Map(), namespaces: [] };
+  if (!isSkipped && environment === 'sim') await simulate(recording, { policy, seed, decide: options.decide });
+  else if (!isSkipped) {
+    if (!options.kind) throw new TypeError('the environment kind needs a cluster');
+    const { runOnKind } = await import('../kind/run-on-kind.ts');
+    const hasPassed = () => judgeAll().every(({ passed }) => passed);
+    outcome = await runOnKind(recording, { ...options.kind, policy, seed, hasPassed });
+  }
 
-  const expectations = isSkipped ? [] : scenario.expectations.map((expectation) => judge(expectation, recording));
-  const passed = expectations.every((expectation) => expectation.passed);
+  const { error, evidence, namespaces } = outcome;
+  const expectations = isSkipped || error ? [] : judgeAll();
+  const passed = !error && expectations.every((expectation) => expectation.passed);
   const { name, file, description, durationMs } = scenario;
   const result: ScenarioResult = {
     ...{ name, file, description, environment, policy, seed, durationSeconds: durationMs / 1000, passed },
-    status: isSkipped ? 'skipped' : passed ? 'passed' : 'failed',
-    reason: isSkipped ? `it runs only in ${scenario.environments.join(' and ')}` : undefined,
+    status: isSkipped ? 'skipped' : error ? 'error' : passed ? 'passed' : 'failed',
+    reason: isSkipped ? `it runs only in ${scenario.environments.join(' and ')}` : error,
     replay:
       options.replay ?? `weighbridge run ${file} --seed ${seed}${policy === 'analyzer' ? '' : ` --policy ${policy}`}`,
     analyzer: testedAnalyzer(recording, !isSkipped && policy === 'analyzer'),
     expectations,
-    summary: summarize(recording),
+    // What a failed environment measured would be false.
+    summary: summarize(error ? new Recording(scenario) : recording),
     notices: recording.notices.list(),
     timeline: timelineOf(recording),
   };
-  return { result, decisions: recording.decisions };
+  return { result, decisions: recording.decisions, evidence, namespaces };
 }
 
-function testedAnalyzer({ scenario, decisions }: Recording, wasAsked: boolean): TestedAnalyzer {
-  const ran = wasAsked && (decisions.length > 0 || scenario.objects.some(({ kind }) => kind === ANALYZER_KIND));
+function testedAnalyzer({ scenario, foreignAnalyzer }: Recording, wasAsked: boolean): TestedAnalyzer {
+  const ran = wasAsked && everyObject(scenario).some(({ kind }) => kind === ANALYZER_KIND);
   const world = z.encode(worldAssumptions, scenario.world);
   if (!ran) return { name: 'none', version: VERSION, assumptions: world };
+  if (foreignAnalyzer) return { ...foreignAnalyzer, assumptions: world };
   const formula = z.encode(analyzerAssumptions, scenario.analyzerSettings.assumptions);
   return { name: 'weighbridge', version: VERSION, assumptions: { ...formula, ...world } };
 }

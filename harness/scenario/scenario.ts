@@ -121,3 +121,8 @@ export interface FieldProblem {
   readonly field?: string;
   readonly message: string;
 }
+
+/** The objects that the cluster starts with, and those that events apply later. */
+export function everyObject({ objects, events }: Scenario): KubeObject[] {
+  return [...objects, ...events.flatMap(({ fields }) => (fields.file as KubeObject[] | undefined) ?? [])];
+}

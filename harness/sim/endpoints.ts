@@ -1,14 +1,8 @@
+import { PORTS } from '../../mocks/http/protocol.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { SERVICE_NAME_LABEL } from '../../platform/members.ts';
 import type { BackendPlan } from '../scenario/scenario.ts';
 import type { SimPod } from './sim-pod.ts';
-
-export const MODEL_PORT = 8000;
-
-export function serviceOf({ name, namespace }: BackendPlan): KubeObject {
-  const spec = { selector: { app: name }, ports: [{ name: 'http', port: MODEL_PORT }] };
-  return { apiVersion: 'v1', kind: 'Service', metadata: { name, namespace }, spec };
-}
 
 /** What the EndpointSlice controller would write: a slice for each address family. */
 export function slicesOf({ name, namespace }: BackendPlan, pods: readonly SimPod[]): KubeObject[] {
@@ -17,7 +11,7 @@ export function slicesOf({ name, namespace }: BackendPlan, pods: readonly SimPod
     kind: 'EndpointSlice',
     metadata: { name: `${name}-${addressType.toLowerCase()}`, namespace, labels: { [SERVICE_NAME_LABEL]: name } },
     addressType,
-    ports: [{ name: 'http', port: MODEL_PORT }],
+    ports: [{ name: 'http', port: PORTS.model }],
     endpoints: pods
       .filter(({ address }) => address.includes(':') === (addressType === 'IPv6'))
       .map(({ address, isUp, place, uid }) => ({

@@ -1,5 +1,6 @@
 import { DcgmExporter, type GpuReading } from '../../mocks/exporters/dcgm-exporter.ts';
 import type { Exposition } from '../../mocks/exporters/exporter.ts';
+import { PORTS } from '../../mocks/http/protocol.ts';
 import { Prometheus } from '../../mocks/prometheus/prometheus.ts';
 import { lookbackMs, parsePromql } from '../../mocks/prometheus/promql/parse.ts';
 import { hostAndPort } from '../../platform/address.ts';
@@ -8,7 +9,6 @@ import type { InstantQuery, Labels } from '../../platform/metrics-query.ts';
 import { CHECKS } from '../checks/checks.ts';
 import { gpuSeatOf } from '../run/gpu-layout.ts';
 import type { Scenario } from '../scenario/scenario.ts';
-import { MODEL_PORT } from './endpoints.ts';
 import type { SimPod } from './sim-pod.ts';
 
 /** An instant selector looks back this far. */
@@ -41,7 +41,7 @@ export class Monitoring {
     const { name, backend } = pod.place;
     const labels = {
       job: backend.name,
-      instance: hostAndPort(pod.address, MODEL_PORT),
+      instance: hostAndPort(pod.address, PORTS.model),
       namespace: backend.namespace,
       pod: name,
     };

@@ -35,7 +35,6 @@ export class SimChannel implements Channel {
     private readonly pods: SimPods,
     private readonly pool: Pool | undefined,
     private readonly requestsPerConnection: number,
-    private readonly onTooLong: (nowMs: number) => void,
   ) {}
 
   send(request: Request, nowMs: number): void {
@@ -53,7 +52,7 @@ export class SimChannel implements Channel {
       request.attempt = connection;
       return;
     }
-    if (job === 'too-long') this.onTooLong(nowMs);
+    if (job === 'too-long') this.client.tooLong(nowMs);
     this.finish(connection, 'failed', nowMs, 0);
   }
 

@@ -2,10 +2,11 @@ import type { PodFaults } from '../../mocks/pod.ts';
 import type { Clock } from '../../platform/clock.ts';
 import type { MemoryCluster } from '../../platform/memory-cluster.ts';
 import { Ranking } from '../../platform/ranking.ts';
+import { AddressBook } from '../run/addresses.ts';
+import { serviceOf } from '../run/service.ts';
 import type { PodHost, PodPlace } from '../run/stage.ts';
 import type { BackendPlan, Scenario } from '../scenario/scenario.ts';
-import { AddressBook } from './addresses.ts';
-import { serviceOf, slicesOf } from './endpoints.ts';
+import { slicesOf } from './endpoints.ts';
 import type { Monitoring } from './monitoring.ts';
 import { SimPod } from './sim-pod.ts';
 

@@ -4,7 +4,7 @@ import { Ingress } from '../../mocks/ingress/ingress.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import { MemoryCluster } from '../../platform/memory-cluster.ts';
 import { VirtualTime } from '../../platform/virtual-time.ts';
-import type { Client } from '../load/client.ts';
+import { type Client, pinnedRequests } from '../load/client.ts';
 import { Traffic } from '../load/traffic.ts';
 import { Fleet } from '../run/fleet.ts';
 import { Outage } from '../run/outage.ts';
@@ -65,13 +65,9 @@ export async function simulate(recording: Recording, { policy, seed, decide }: S
   scheduleQueries(time.clock('checks'), monitoring.query, recording);
 
   const connect = (client: Client) => {
-    const { target, client: plan } = client.load;
+    const { target } = client.load;
     const pool = 'route' in target ? ingress.pool(target.route, target.rule) : undefined;
-    // Only an L4Route ties a connection to a pod, and the per-request baseline does not even there.
-    const isPinned = 'route' in target && target.route.kind === 'L4Route' && policy !== 'least-outstanding';
-    return new SimChannel(client, pods, pool, isPinned ? plan.requestsPerConnection : 1, (nowMs) =>
-      recording.warn('load', 'too-long', "a request was too long for the model's context or the pod's KV cache", nowMs),
-    );
+    return new SimChannel(client, pods, pool, pinnedRequests(client.load, policy) ?? 1);
   };
   const traffic = new Traffic(recording, seed, connect);
 

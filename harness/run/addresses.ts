@@ -1,7 +1,7 @@
-import type { PodPlace } from '../run/stage.ts';
 import type { BackendPlan } from '../scenario/scenario.ts';
+import type { PodPlace } from './stage.ts';
 
-/** Gives pods their addresses, which are only labels: nothing ever connects to them. */
+/** Gives pods their addresses, which are only labels: on `kind` they stand for real ones. */
 export class AddressBook {
   private readonly reserved: ReadonlySet<string>;
   private readonly lastByPod = new Map<string, string>();
