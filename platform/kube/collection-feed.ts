@@ -12,6 +12,8 @@ import { streamWatch } from './watch-stream.ts';
 const MISSING_KIND_RETRY_MS = 30_000;
 /** A watch that ends sooner counts towards the backoff, so that a server that hangs up at once is not flooded. */
 const STEADY_WATCH_MS = 5000;
+/** Watch does not pass on Retry-After. This is the least that the API server asks for. */
+const THROTTLED_WAIT_MS = 1000;
 
 export interface FeedContext {
   readonly config: KubeConfig;
@@ -90,13 +92,14 @@ export class CollectionFeed {
   }
 
   /** Whether the error was part of the normal course of things. */
-  private recover(error: unknown): boolean {
+  private async recover(error: unknown): Promise<boolean> {
     if (this.context.signal.aborted) return true;
     // 410: our version is too old. 404: the CRD was removed. 504: our version is ahead of the server's.
     if (hasStatus(error, 410, 404, 504)) this.state = 'stale';
     if (hasStatus(error, 410, 404)) return true;
     this.isHealthy = false;
     this.context.onError(`cannot watch ${this.describe()}, and will try again: ${messageOf(error)}`);
+    if (hasStatus(error, 429)) await pause(THROTTLED_WAIT_MS, this.context.signal);
     return false;
   }
 

@@ -19,11 +19,16 @@ export class ObjectCache {
 
   /** Listeners hear of the differences once all of them are in place. */
   listed({ items, resourceVersion }: Snapshot): void {
-    const names = new Set(items.map(qualifiedName));
-    const vanished = [...this.objects.values()].filter(
-      (object) => !names.has(qualifiedName(object)) && !isNewer(object.metadata.resourceVersion, resourceVersion),
-    );
-    for (const object of vanished) this.objects.delete(qualifiedName(object));
+    const listedVersions = new Map(items.map((item) => [qualifiedName(item), item.metadata.resourceVersion]));
+    // Versions go back when a cluster is restored from a backup. Then nothing that we hold counts as newer.
+    const wasRestored = isNewer(this.resourceVersion, resourceVersion);
+    const vanished: KubeObject[] = [];
+    for (const [name, object] of this.objects) {
+      const version = object.metadata.resourceVersion;
+      if (!wasRestored && isNewer(version, resourceVersion)) continue;
+      if (!listedVersions.has(name)) vanished.push(object);
+      if (listedVersions.get(name) !== version) this.objects.delete(name);
+    }
     const changed = items.flatMap((item) => this.store(item) ?? []);
     const uids = new Set(items.map((item) => item.metadata.uid));
     for (const uid of this.removedUids) if (!uids.has(uid)) this.removedUids.delete(uid);
