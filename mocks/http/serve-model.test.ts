@@ -1,0 +1,141 @@
+import { expect, test } from 'vitest';
+import { steadyNowMs } from '../../platform/real-clock.ts';
+import { MAX_BODY_BYTES } from './endpoints.ts';
+import { CONTROL, POD_HEADER } from './protocol.ts';
+import { ENDLESS, eventsOf, startModel } from './testing/model-client.ts';
+
+const wordsOf = (text) => text.match(/\w+ /g).length;
+
+test.each([
+  [' one\ttwo\n three ', 3],
+  [[7, 0, 9, 9], 4],
+  [[7], 1],
+  [['a batch of one'], 4],
+])('the prompt %j is %i tokens', async (prompt, tokens) => {
+  const pod = await startModel();
+  const response = await pod.complete({ model: 'llama', prompt, max_tokens: 5 });
+  expect(response.headers.get(POD_HEADER)).toBe('llama-0');
+  expect(await response.json()).toMatchObject({
+    object: 'text_completion',
+    model: 'llama',
+    choices: [{ index: 0, text: expect.stringMatching(/^(\w+ ){5}$/), finish_reason: 'length' }],
+    usage: { prompt_tokens: tokens, completion_tokens: 5, total_tokens: tokens + 5 },
+  });
+  expect(await pod.metric('vllm:prompt_tokens_total')).toBe(tokens);
+});
+
+test('a chat answers whole or in deltas, with the usage last when asked for', async () => {
+  const pod = await startModel();
+  const messages = [
+    { role: 'system', content: 'be brief' },
+    { role: 'user', content: [{ type: 'text', text: 'how are you' }] },
+  ];
+  const body = { messages, max_completion_tokens: 40, max_tokens: 2 };
+  const whole = await (await pod.chat(body)).json();
+  expect(whole).toMatchObject({ object: 'chat.completion', usage: { prompt_tokens: 5, completion_tokens: 40 } });
+
+  const events = await eventsOf(await pod.chat({ ...body, stream: true, stream_options: { include_usage: true } }));
+  expect(events.pop()).toMatchObject({ object: 'chat.completion.chunk', choices: [], usage: whole.usage });
+  const choices = events.map(({ choices }) => choices[0]);
+  expect(choices[0].delta.role).toBe('assistant');
+  expect(choices.map(({ delta }) => delta.content).join('')).toBe(whole.choices[0].message.content);
+  expect(choices.filter((choice) => choice.finish_reason)).toEqual([choices.at(-1)]);
+});
+
+test('concurrent streams each get exactly their tokens', async () => {
+  const pod = await startModel({ maxRunning: 8, flushMs: 0 });
+  const lengths = Array.from({ length: 30 }, (_, index) => index + 1);
+  const received = lengths.map(async (length) => {
+    const events = await eventsOf(await pod.complete({ stream: true, max_tokens: length }));
+    return wordsOf(events.map(({ choices }) => choices[0].text).join(''));
+  });
+  expect(await Promise.all(received)).toEqual(lengths);
+});
+
+test('a queued stream has its headers at once, and runs when the client ahead hangs up', async () => {
+  const pod = await startModel({ maxRunning: 1 });
+  const ahead = new AbortController();
+  const first = await pod.complete(ENDLESS, ahead.signal);
+  const queued = await pod.complete({ stream: true });
+  expect([first.status, queued.headers.get('content-type')]).toEqual([200, 'text/event-stream']);
+  expect(await pod.metric('vllm:num_requests_waiting')).toBe(1);
+  ahead.abort();
+  await eventsOf(queued);
+  expect(await pod.metric('vllm:num_requests_running')).toBe(0);
+});
+
+test.each([
+  [{ prompt: '' }, 400, 'prompt'],
+  [{ prompt: [1, 'two'] }, 400, 'prompt'],
+  [{ prompt: ['a', 'b'] }, 400, 'prompt'],
+  [{ max_tokens: 0 }, 400, 'max_tokens'],
+  [{ max_tokens: 1.5 }, 400, 'max_tokens'],
+  [{ max_tokens: 99_998 }, 400, null],
+  [{ max_tokens: 1e300 }, 400, null],
+  [{ stream: 'yes' }, 400, 'stream'],
+  [{ stream_options: { include_usage: 1 } }, 400, 'stream_options.include_usage'],
+  [{ n: 2 }, 400, 'n'],
+  [{ model: 'other' }, 404, 'model'],
+])('%j gives %i', async (body, status, param) => {
+  const response = await (await startModel()).complete(body);
+  expect([response.status, response.headers.get(POD_HEADER)]).toEqual([status, 'llama-0']);
+  expect((await response.json()).error).toMatchObject({ type: 'invalid_request_error', param });
+});
+
+test('bodies, paths and methods that make no sense are refused, and the pod goes on', async () => {
+  const pod = await startModel();
+  const post = async (body) => (await fetch(`${pod.url}/v1/completions`, { method: 'POST', body })).status;
+  expect([await post('{oops'), await post('null'), await post(' '.repeat(MAX_BODY_BYTES + 1))]).toEqual([
+    400, 400, 413,
+  ]);
+  expect((await (await pod.chat({ messages: [{ content: 'hi' }] })).json()).error.param).toBe('messages[0].role');
+  expect([await pod.status('/nothing'), await pod.status('/v1/completions')]).toEqual([404, 405]);
+  expect([(await pod.setFaults({ slowdown: 0 })).status, (await pod.put(CONTROL.up, 'no')).status]).toEqual([400, 400]);
+  expect((await pod.complete()).status).toBe(200);
+});
+
+test('a NIM has its own paths too, and a page counts from Unix time', async () => {
+  const beforeSeconds = steadyNowMs() / 1000;
+  const [nim, vllm] = [await startModel({ server: 'nim-2' }), await startModel()];
+  for (const path of ['/v1/metrics', '/v1/health/ready']) {
+    expect([await nim.status(path), await vllm.status(path)]).toEqual([200, 404]);
+  }
+  expect((await (await nim.get('/v1/models')).json()).data).toMatchObject([{ id: 'llama' }]);
+  const createdSeconds = await nim.metric('vllm:prompt_tokens_created');
+  expect(createdSeconds).toBeGreaterThanOrEqual(beforeSeconds);
+  expect(createdSeconds).toBeLessThanOrEqual(steadyNowMs() / 1000);
+});
+
+test('faults fail requests and scrapes apart', async () => {
+  const pod = await startModel();
+  const statuses = async () => [
+    (await pod.complete()).status,
+    await pod.status('/metrics'),
+    await pod.status('/health'),
+  ];
+  await pod.setFaults({ failing: true });
+  expect(await statuses()).toEqual([500, 200, 200]);
+  await pod.setFaults({ metricsLost: true });
+  expect(await statuses()).toEqual([200, 503, 200]);
+  await pod.put(CONTROL.up, false);
+  expect(await statuses()).toEqual([503, 503, 503]);
+});
+
+test('the end of a slowdown brings forward a request that is under way', async () => {
+  const pod = await startModel();
+  await pod.setFaults({ slowdown: 1e6 });
+  const response = await pod.complete({ stream: true });
+  await pod.setFaults({});
+  expect((await eventsOf(response)).at(-1).choices[0].finish_reason).toBe('length');
+});
+
+test('vitals show a stall once', async () => {
+  const pod = await startModel({ stepMs: 100 });
+  const vitals = async () => (await pod.get(CONTROL.vitals)).json();
+  await pod.complete();
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+  await pod.complete({ max_tokens: 1 });
+  const stalled = await vitals();
+  expect(stalled.lagMs.max).toBeGreaterThan(450);
+  expect((await vitals()).lagMs.max).toBeLessThan(stalled.lagMs.max);
+});
