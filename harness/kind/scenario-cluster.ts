@@ -28,7 +28,9 @@ export class ScenarioCluster implements Cluster {
 
   apply(object: KubeObject): Promise<void> {
     // A manifest saved from another cluster carries fields that only an API server may set.
-    const { name, namespace, labels, annotations } = object.metadata;
+    const { name, namespace, labels } = object.metadata;
+    // kubectl's copy of the manifest would carry the user's passwords in.
+    const { 'kubectl.kubernetes.io/last-applied-configuration': _, ...annotations } = object.metadata.annotations ?? {};
     const manifest = { ...object, metadata: { name, namespace, labels, annotations }, status: undefined };
     return this.real.apply(this.toReal(object.kind === ANALYZER_KIND ? this.redirected(manifest) : manifest));
   }

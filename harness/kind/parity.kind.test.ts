@@ -1,0 +1,57 @@
+import { readdirSync } from 'node:fs';
+import { describe, it } from 'vitest';
+import { packagePath } from '../package-root.ts';
+import { runScenario } from '../run/run-scenario.ts';
+import { loadScenario } from '../scenario/load-scenario.ts';
+import { failuresOf } from '../testing/run-sketch.ts';
+import { testCluster } from './testing/test-cluster.ts';
+
+const FOLDER = packagePath('scenarios/cluster');
+
+/** When each scenario's weights have settled, in seconds. */
+const SETTLED = { 'http-route': [120, 150], 'l4-route': [100, 130], ladder: [150, 170], outages: [120, 150] };
+
+function settledWeights({ name, timeline }) {
+  const [from, until] = SETTLED[name];
+  const totals = {};
+  for (const { atSeconds, route, weights } of timeline) {
+    if (atSeconds <= from || atSeconds > until) continue;
+    for (const [pod, weight] of Object.entries(weights))
+      totals[`${route}/${pod}`] = (totals[`${route}/${pod}`] ?? 0) + weight;
+  }
+  return Object.entries(totals).map(([pod, total]) => [pod, total / ((until - from) / 10)]);
+}
+
+function ladderSteps({ timeline }) {
+  const percents = timeline.filter(({ route }) => route === 'chat').map(({ capacityReduction }) => capacityReduction);
+  return percents.filter((percent, index) => percent !== (percents[index - 1] ?? 0));
+}
+
+// Side by side, which is also the test that scenarios on one cluster leave each other alone.
+describe.concurrent('sim and kind agree', () => {
+  it.for(readdirSync(FOLDER))('on %s', async (file, { expect, signal }) => {
+    const scenario = loadScenario(`${FOLDER}/${file}`);
+    const { result: sim } = await runScenario(scenario);
+    const { result: kind } = await runScenario(scenario, {
+      environment: 'kind',
+      kind: { cluster: await testCluster(), signal, phase() {} },
+    });
+
+    const onKind = new Map(settledWeights(kind));
+    const gap = Math.max(...settledWeights(sim).map(([pod, weight]) => Math.abs(weight - onKind.get(pod))));
+    const both = (read) => `${read(sim)} | ${read(kind)}`;
+    console.info(
+      `${scenario.name}, sim | kind: settled weights ${gap.toFixed(1)} points apart; steps ${both(ladderSteps)}; ` +
+        `median first token ${both(({ summary }) => summary.ttftMs.p50)} ms; median latency ${both(({ summary }) => summary.latencyMs.p50)} ms`,
+    );
+
+    expect({ reason: kind.reason, failures: failuresOf(kind) }).toEqual({
+      reason: undefined,
+      failures: failuresOf(sim),
+    });
+    expect([sim.status, kind.status]).toEqual(['passed', 'passed']);
+    expect(gap).toBeLessThanOrEqual(5);
+    expect(ladderSteps(kind)).toEqual(ladderSteps(sim));
+    expect(kind.timeline.length).toBe(sim.timeline.length);
+  });
+});
