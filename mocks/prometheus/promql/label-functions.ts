@@ -3,7 +3,7 @@ import { labelValue, memoize, withLabel } from '../label-set.ts';
 import { PromqlError } from './error.ts';
 import { argument, type PromqlFunction, requireDistinct, stringOf } from './evaluation.ts';
 import type { Call, Expression } from './expression.ts';
-import { compileRegex } from './matcher.ts';
+import { compileRegex } from './regex.ts';
 
 /** Nested calls can double a label at each level. */
 const MAX_LABEL_LENGTH = 65_536;
@@ -50,7 +50,6 @@ function replace(call: Call): Rewrite {
   const template = stringOf(argument(call, 2));
   const source = stringOf(argument(call, 3));
   const regex = compileRegex(stringOf(argument(call, 4)), argument(call, 4).position);
-  const namedGroups = new Map(Object.entries<number>(regex.namedGroups()));
 
   // As in Go, `$1x` names a group called 1x, and a group that does not exist is empty.
   const parts: (string | number)[] = [];
@@ -60,15 +59,13 @@ function replace(call: Call): Rewrite {
     parts.push(template.slice(end, index));
     end = index + reference.length;
     if (name === undefined) parts.push('$');
-    else parts.push(/^(0|[1-9]\d*)$/.test(name) ? Number(name) : (namedGroups.get(name) ?? ''));
+    else parts.push(/^(0|[1-9]\d*)$/.test(name) ? Number(name) : (regex.groupsByName.get(name) ?? ''));
   }
   parts.push(template.slice(end));
 
   return (labels) => {
-    const match = regex.matcher(labelValue(labels, source));
-    if (!match.matches()) return undefined;
-    const captured = (group: number) => (group <= regex.groupCount() && match.group(group)) || '';
-    return parts.map((part) => (typeof part === 'string' ? part : captured(part)));
+    const groups = regex.match(labelValue(labels, source));
+    return groups && parts.map((part) => (typeof part === 'string' ? part : (groups[part] ?? '')));
   };
 }
 

@@ -29,10 +29,18 @@ test.each([
   ['nothing', ' ', 'empty'],
   ['length', `a{b="${'x'.repeat(100_000)}"}`, 'the limit is 100000'],
   ['brackets', `${'('.repeat(300)}1${')'.repeat(300)}`, 'nested more than 250 deep'],
-  ['many brackets', `${'('.repeat(20_000)}1${')'.repeat(20_000)}`, 'of the query'],
+  ['many brackets', `${'('.repeat(20_000)}1${')'.repeat(20_000)}`, 'nested more than 250 deep'],
+  ['a long chain', `a${' + a'.repeat(1000)}`, 'each operator in a chain counts'],
+  ['a very long chain', `1${'+1'.repeat(40_000)}`, 'each operator in a chain counts'],
+  ['a chain of powers', `1${'^1'.repeat(10_000)}`, 'each operator in a chain counts'],
+  ['a chain of long terms', `sum(a${' or rate(some_metric{pod="a"}[1m])'.repeat(1000)})`, 'in a chain counts'],
   ['a chain', `1${'+1'.repeat(300)}`, 'nested more than 250 deep'],
 ])('a query is bounded: %s', (_, query, message) => {
   expect(() => parsePromql(query)).toThrow(message);
+});
+
+test('a chain of long terms within the limit is read', () => {
+  expect(parsePromql(`a${' or rate(some_metric{pod="a"}[1m])'.repeat(240)}`).type).toBe('vector');
 });
 
 const prometheus = new Prometheus({ retentionMs: 600_000 });

@@ -3,6 +3,7 @@ import { type Position, PromqlError } from './error.ts';
 
 const MAX_QUERY_LENGTH = 100_000;
 const MAX_DEPTH = 250;
+const TOO_DEEP = `the query is nested more than ${MAX_DEPTH} deep; each operator in a chain counts`;
 
 /** Matches a number such as `2.`, and the strings and comments in which it would be only text. */
 const TEXT_OR_BARE_POINT = /"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|#.*|(?<![\w.])(\d+)\.(?![\w.])/g;
@@ -29,7 +30,7 @@ export function readSyntax(text: string): Syntax {
     const { name, from, to } = cursor;
     const position = positionAt(from);
     if (cursor.type.isError) throw syntaxError(text, from, positionAt);
-    if (depth > MAX_DEPTH) throw new PromqlError(`the query is nested more than ${MAX_DEPTH} deep`, position);
+    if (depth > MAX_DEPTH) throw new PromqlError(TOO_DEEP, position);
     const children: Syntax[] = [];
     if (cursor.firstChild()) {
       do {
@@ -60,13 +61,38 @@ export function unsupported(feature: string, position: Position): PromqlError {
 function parseStrictly(text: string, positionAt: (offset: number) => Position) {
   try {
     // Prometheus accepts `2.` and the grammar does not. A space in place of the point keeps every offset.
-    return strictParser.parse(text.replace(TEXT_OR_BARE_POINT, (match, digits) => (digits ? `${digits} ` : match)));
+    return parseWholeChains(text.replace(TEXT_OR_BARE_POINT, (match, digits) => (digits ? `${digits} ` : match)));
   } catch (error) {
-    if (error instanceof RangeError) throw new PromqlError(`the query is nested more than ${MAX_DEPTH} deep`);
+    if (error instanceof RangeError) throw new PromqlError(TOO_DEEP);
     const offset = error instanceof SyntaxError ? /No parse at (\d+)/.exec(error.message)?.[1] : undefined;
     if (offset === undefined) throw error;
+    // The parser gives up on a very deep nest as if it had met a mistake there.
+    if (isTooDeep(text.slice(0, Number(offset)))) throw new PromqlError(TOO_DEEP, positionAt(Number(offset)));
     throw syntaxError(text, Number(offset), positionAt);
   }
+}
+
+/** Lezer counts the links of a chain and breaks it off, at times short of MAX_DEPTH. It has no setting for that. */
+function parseWholeChains(text: string) {
+  const parse = strictParser.startParse(text);
+  for (;;) {
+    const tree = Object.assign(parse, { bigReductionCount: 0 }).advance();
+    if (tree) return tree;
+  }
+}
+
+function isTooDeep(text: string): boolean {
+  let depth = 0;
+  let deepest = 0;
+  parser.parse(text).iterate({
+    enter() {
+      deepest = Math.max(deepest, depth++);
+    },
+    leave() {
+      depth--;
+    },
+  });
+  return deepest > MAX_DEPTH;
 }
 
 function syntaxError(text: string, offset: number, positionAt: (offset: number) => Position): PromqlError {

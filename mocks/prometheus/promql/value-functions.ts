@@ -2,6 +2,9 @@ import { NO_LABELS } from '../label-set.ts';
 import { argument, mapValues, type PromqlFunction } from './evaluation.ts';
 
 const DAY_MS = 86_400_000;
+/** The calendar repeats every 400 years, weekdays included. That lets us read times too far off for a Date. */
+const CYCLE_YEARS = 400;
+const CYCLE_SECONDS = 146_097 * 86_400;
 
 /** `mapOf` takes the scalar arguments. When it gives no function, the result is empty. */
 function mapping(
@@ -24,8 +27,12 @@ function mapping(
 }
 
 /** Reads a field of a Unix time in UTC: of each sample's value, or of the time of the query. */
-function calendar(field: (date: Date) => number): PromqlFunction {
-  const map = (seconds: number) => field(new Date(Math.trunc(seconds) * 1000));
+function calendar(field: (date: Date, yearsLeftOut: number) => number): PromqlFunction {
+  const map = (seconds: number) => {
+    if (!(Math.abs(seconds) < 2 ** 63)) return Number.NaN;
+    const withinCycle = Math.trunc(seconds) % CYCLE_SECONDS;
+    return field(new Date(withinCycle * 1000), CYCLE_YEARS * Math.round((seconds - withinCycle) / CYCLE_SECONDS));
+  };
   return {
     parameters: ['vector'],
     last: 'optional',
@@ -75,5 +82,5 @@ export const VALUE_FUNCTIONS: Readonly<Record<string, PromqlFunction>> = {
   day_of_year: calendar((date) => (date.getTime() - date.setUTCMonth(0, 1)) / DAY_MS + 1),
   days_in_month: calendar((date) => new Date(date.setUTCMonth(date.getUTCMonth() + 1, 0)).getUTCDate()),
   month: calendar((date) => date.getUTCMonth() + 1),
-  year: calendar((date) => date.getUTCFullYear()),
+  year: calendar((date, yearsLeftOut) => date.getUTCFullYear() + yearsLeftOut),
 };
