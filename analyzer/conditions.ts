@@ -28,11 +28,14 @@ export function routesResolved(faults: readonly RouteFault[]): Condition {
   };
 }
 
+/** An age grows in every cycle, and each new message costs a status write and an Event. */
+const withoutAge = (why: string) => why.replace(/metrics that are \S+ old/, 'stale metrics');
+
 export function metricsAvailable(outcomes: readonly RouteOutcome[], failure: string | undefined): Condition {
   const type = 'MetricsAvailable';
   if (failure) return { type, holds: false, reason: 'DataSourceFailed', message: failure };
   const lacking = new Set(
-    outcomes.flatMap(({ unknown }) => unknown.map(({ member, why }) => `${nameOf(member)} has ${why}`)),
+    outcomes.flatMap(({ unknown }) => unknown.map(({ member, why }) => `${nameOf(member)} has ${withoutAge(why)}`)),
   );
   if (lacking.size > 0) return { type, holds: false, reason: 'MetricsMissing', message: some([...lacking]) };
   return { type, holds: true, reason: 'MetricsFresh', message: 'every ready pod has fresh metrics' };

@@ -1,5 +1,6 @@
 import { type Cancel, every } from '../platform/clock.ts';
 import { type KubeObject, namespaceOf, qualifiedName } from '../platform/cluster.ts';
+import { hasStatus } from '../platform/kube/kube-error.ts';
 import { messageOf } from '../platform/problems.ts';
 import { type RouteRef, routeId } from '../platform/routes.ts';
 import { isIntelligentLbOff, ownerOf, specOf } from './claims.ts';
@@ -8,16 +9,20 @@ import { annotate, runCycle } from './cycle.ts';
 import { NO_STATE, restartWaits } from './decide/decide.ts';
 import type { Ports } from './ports.ts';
 import { ANALYZER_KIND, scheduleMsOf } from './spec.ts';
-import { annotatedRoutes, type Condition, eventFor, isBadNews, writeStatus } from './status.ts';
+import { type Condition, eventFor, isBadNews, StatusRecord } from './status.ts';
 
 export const FINALIZER = 'weighbridge/annotations';
 
 /** For a resource with no schedule to follow: one that is invalid, switched off or being deleted. */
 const RETRY_MS = 10_000;
+/** Time for the watch to bring the version that a conflict says we lack. */
+const CONFLICT_RETRY_MS = 1000;
 
 /** Looks after one F5BigAnalyzer. Each has its own loop, so that none can delay another. */
 export class ResourceLoop {
+  private readonly status: StatusRecord;
   private state = NO_STATE;
+  private periodMs = RETRY_MS;
   private followed = '';
   private decidedGeneration: number | undefined;
   private cancel: Cancel = () => {};
@@ -27,7 +32,11 @@ export class ResourceLoop {
   constructor(
     private readonly first: KubeObject,
     private readonly ports: Ports,
-  ) {}
+  ) {
+    this.status = new StatusRecord(first, ports, (cause) =>
+      this.warn('StatusRefused', `the cluster takes no status for it, so see its Events and this log: ${cause}`),
+    );
+  }
 
   /** Starts the schedule afresh when the resource has changed in a way that matters. */
   follow(resource: KubeObject): void {
@@ -36,22 +45,33 @@ export class ResourceLoop {
     const followed = `${generation} ${deletionTimestamp} ${isOff}`;
     if (followed === this.followed) return;
     this.followed = followed;
-    this.cancel();
     const spec = specOf(resource);
-    const periodMs = typeof spec === 'string' || deletionTimestamp || isOff ? RETRY_MS : scheduleMsOf(spec);
-    this.cancel = every(this.ports.clock, this.ports.clock.nowMs(), periodMs, () => {
-      // A cycle under way must end first, or it could write after the clean-up.
-      this.running = this.running
-        .then(() => this.reconcile())
-        .catch((error: unknown) => this.warn('ReconcileFailed', messageOf(error)));
-      return this.running;
-    });
+    this.periodMs = typeof spec === 'string' || deletionTimestamp || isOff ? RETRY_MS : scheduleMsOf(spec);
+    this.schedule(0);
   }
 
   stop(): Promise<void> {
     this.isStopped = true;
     this.cancel();
     return this.running;
+  }
+
+  private schedule(delayMs: number): void {
+    const { clock } = this.ports;
+    this.cancel();
+    if (this.isStopped) return;
+    this.cancel = every(clock, clock.nowMs() + delayMs, this.periodMs, () => {
+      // A cycle under way must end first, or it could write after the clean-up.
+      this.running = this.running.then(() => this.reconcile()).catch((error: unknown) => this.recover(error));
+      return this.running;
+    });
+  }
+
+  /** A schedule can be days long, which is too long to wait after a failure. */
+  private recover(error: unknown): void {
+    const isConflict = hasStatus(error, 409);
+    if (!isConflict) this.warn('ReconcileFailed', messageOf(error));
+    this.schedule(isConflict ? CONFLICT_RETRY_MS : RETRY_MS);
   }
 
   private async reconcile(): Promise<void> {
@@ -64,7 +84,7 @@ export class ResourceLoop {
     if (deletionTimestamp) {
       if (!finalizers.includes(FINALIZER)) return;
       await this.release(resource, [
-        ...annotatedRoutes(resource),
+        ...this.status.annotatedRoutes,
         ...(typeof spec === 'string' ? [] : spec.applications),
       ]);
       return this.setFinalizers(
@@ -79,7 +99,7 @@ export class ResourceLoop {
       return this.publish(resource, [refused('IntelligentLBOff', 'the CNEInstance does not enable intelligentLB')], []);
     }
     if (typeof spec === 'string')
-      return this.publish(resource, [refused('InvalidSpec', spec)], annotatedRoutes(resource));
+      return this.publish(resource, [refused('InvalidSpec', spec)], this.status.annotatedRoutes);
     if (spec.script.type === 'custom') {
       return this.publish(resource, [refused('UnsupportedScript', 'only the builtin script can run')], []);
     }
@@ -88,18 +108,23 @@ export class ResourceLoop {
     this.decidedGeneration = resource.metadata.generation;
     const { state, conditions, routes } = await runCycle(resource, spec, this.state, this.ports);
     this.state = state;
-    await this.publish(resource, conditions, routes);
+    // The weights are written, so an early retry would only quicken the ladder. The next cycle tries again.
+    await this.publish(resource, conditions, routes).catch((error: unknown) =>
+      this.warn('ReconcileFailed', messageOf(error)),
+    );
   }
 
   private async publish(resource: KubeObject, conditions: readonly Condition[], routes: readonly RouteRef[]) {
     const kept = new Set(routes.map(routeId));
     await this.release(
       resource,
-      annotatedRoutes(resource).filter((route) => !kept.has(routeId(route))),
+      this.status.annotatedRoutes.filter((route) => !kept.has(routeId(route))),
     );
-    for (const condition of await writeStatus(this.ports, resource, conditions, routes)) {
+    for (const condition of await this.status.write(resource, conditions, routes)) {
       if (isBadNews(condition) && condition.type !== 'CapacityReduced') this.warn(condition.reason, condition.message);
-      await this.ports.cluster.apply(eventFor(resource, condition, this.ports.clock.nowMs()));
+      await this.ports.cluster
+        .apply(eventFor(resource, condition, this.ports.clock.nowMs()))
+        .catch((error: unknown) => this.warn('EventRefused', messageOf(error)));
     }
   }
 

@@ -3,4 +3,5 @@ import type { CommandModule } from './command.ts';
 export const COMMANDS: readonly { name: string; summary: string; load: () => Promise<CommandModule> }[] = [
   { name: 'run', summary: 'run scenarios and check what they expect', load: () => import('./run.ts') },
   { name: 'validate', summary: 'find the mistakes in scenarios and manifests', load: () => import('./validate.ts') },
+  { name: 'analyzer', summary: 'run the analyzer as a controller of a cluster', load: () => import('./analyzer.ts') },
 ];

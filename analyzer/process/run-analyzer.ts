@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { KubeApi } from '../../platform/kube/kube-api.ts';
+import { KubeCluster } from '../../platform/kube/kube-cluster.ts';
+import { messageOf } from '../../platform/problems.ts';
+import { realClock, steadyNowMs, wallNowMs } from '../../platform/real-clock.ts';
+import { ROUTE_KINDS } from '../../platform/routes.ts';
+import type { Controller } from '../controller.ts';
+import type { AnalyzerSettings } from '../settings.ts';
+import { ANALYZER_KIND } from '../spec.ts';
+import { Election } from './election.ts';
+import { type ListenAddress, serveHealth } from './health-server.ts';
+import { jsonLog, type ProcessEntry } from './json-log.ts';
+import { Lease } from './lease.ts';
+import { ProcessMetrics } from './process-metrics.ts';
+import { credentialsIn, credentialsOf } from './redact.ts';
+import { startTerm } from './term.ts';
+
+/** deploy/analyzer.yaml grants exactly these. */
+const WATCHED_KINDS = [ANALYZER_KIND, ...ROUTE_KINDS, 'Service', 'EndpointSlice', 'CNEInstance'];
+/** Short enough for a second try before the leader has to stop. */
+const LEASE_TIMEOUT_MS = 3000;
+
+export interface AnalyzerOptions {
+  readonly config: KubeConfig;
+  /** All, when empty. */
+  readonly namespaces: readonly string[];
+  readonly settings: AnalyzerSettings;
+  readonly prometheusUrl: string | undefined;
+  readonly address: ListenAddress | undefined;
+  /** Absent in a dry run, which changes nothing in the cluster. */
+  readonly lease: { readonly namespace: string; readonly identity: string } | undefined;
+  readonly writeLine: (line: string) => unknown;
+}
+
+/** The analyzer as a process. Resolves once `signal` has aborted and everything has stopped. */
+export async function runAnalyzer(options: AnalyzerOptions, signal: AbortSignal): Promise<void> {
+  const { config, namespaces, settings, prometheusUrl, address, lease } = options;
+  const stopped = signal.aborted ? Promise.resolve() : once(signal, 'abort');
+  const log = jsonLog(options.writeLine, wallNowMs, () => [
+    credentialsIn(prometheusUrl ?? ''),
+    ...cluster.list(ANALYZER_KIND).flatMap(credentialsOf),
+  ]);
+  const report = (level: ProcessEntry['level'], code: string, message: string) =>
+    log({ type: 'process', level, code, message });
+  const onTaskError = (error: unknown) => report('error', 'TaskFailed', messageOf(error));
+
+  let election: Election | undefined;
+  let work: Controller | undefined;
+  const isReady = () => work !== undefined && (election?.hasAttempted ?? true);
+  const metrics = new ProcessMetrics({
+    isLeading: () => election?.isLeading ?? false,
+    areWatchesHealthy: () => work !== undefined && cluster.isHealthy,
+  });
+  const server = address && (await serveHealth(address, isReady, metrics.registry));
+  const onError = (message: string) => report('error', 'WatchFailed', message);
+  const cluster: KubeCluster = new KubeCluster(config, { kinds: WATCHED_KINDS, namespaces, onError });
+  try {
+    if (server) report('info', 'Listening', `on port ${(server.address() as AddressInfo).port}`);
+    await Promise.race([cluster.synced, stopped]);
+    if (signal.aborted) return;
+    report('info', 'Started', describe(options));
+    const clock = realClock(wallNowMs, onTaskError);
+    const lead = (mayWrite?: () => boolean) =>
+      startTerm({ cluster, clock, log, settings, metrics, prometheusUrl, mayWrite });
+    if (lease) {
+      const api = new KubeApi(config, { timeoutMs: LEASE_TIMEOUT_MS });
+      const steadyClock = realClock(steadyNowMs, onTaskError);
+      const candidate = new Lease({ ...lease, api, steadyNowMs, wallNowMs });
+      election = new Election({ lease: candidate, clock: steadyClock, log, lead });
+    }
+    work = election ?? lead();
+    await stopped;
+    await work.stop();
+    report('info', 'Stopped', 'the weights stay on the routes');
+  } finally {
+    cluster.close();
+    server?.close().closeAllConnections();
+  }
+}
+
+function describe({ namespaces, lease }: AnalyzerOptions): string {
+  const watching = `watching ${namespaces.join(', ') || 'all namespaces'}`;
+  return lease
+    ? `${watching}, and standing for the Lease in ${lease.namespace} as ${lease.identity}`
+    : `${watching}, and changing nothing without --write`;
+}

@@ -1,0 +1,46 @@
+import { setMaxListeners } from 'node:events';
+import { type Controller, startController } from '../controller.ts';
+import type { Ports } from '../ports.ts';
+import { guardedCluster } from './guarded-cluster.ts';
+import type { ProcessMetrics } from './process-metrics.ts';
+import { prometheusSource } from './prometheus-source.ts';
+
+export interface TermOptions extends Omit<Ports, 'connect'> {
+  readonly metrics: ProcessMetrics;
+  /** Asked in place of every data source, without their credentials. */
+  readonly prometheusUrl: string | undefined;
+  /** Absent in a dry run, which drops every write. */
+  readonly mayWrite: (() => boolean) | undefined;
+}
+
+/** One stretch of running the controller. From the call of `stop` on, it starts no write and logs nothing. */
+export function startTerm({ metrics, prometheusUrl, mayWrite, ...ports }: TermOptions): Controller {
+  const ending = new AbortController();
+  const { signal } = ending;
+  // One listener for each query under way.
+  setMaxListeners(0, signal);
+  const controller = startController({
+    ...ports,
+    cluster: guardedCluster(ports.cluster, async (write) => {
+      if (!mayWrite) return;
+      if (signal.aborted || !mayWrite()) throw new Error('this replica no longer leads');
+      await metrics.countWrite(write());
+    }),
+    connect(source) {
+      const target = prometheusUrl ? { endpoint: prometheusUrl, username: '', password: '' } : source;
+      const query = prometheusSource(target, { signal });
+      return (promql, atMs) => metrics.timeQuery(query(promql, atMs));
+    },
+    log(entry) {
+      if (signal.aborted) return;
+      metrics.countEntry(entry);
+      ports.log(entry);
+    },
+  });
+  return {
+    stop() {
+      ending.abort();
+      return controller.stop();
+    },
+  };
+}
