@@ -14,7 +14,7 @@ nodes:
         listenAddress: 127.0.0.1
 kubeadmConfigPatches:
   # On a busy machine a lone leader can only lose its lease, and it exits when it does.
-  # The higher request rates let namespaces come and go quickly. The data need not survive a power cut.
+  # The higher request rates let namespaces come and go quickly.
   - |
     kind: ClusterConfiguration
     controllerManager:
@@ -25,10 +25,6 @@ kubeadmConfigPatches:
     scheduler:
       extraArgs:
         leader-elect: "false"
-    etcd:
-      local:
-        extraArgs:
-          unsafe-no-fsync: "true"
   # The node has 254 pod addresses.
   - |
     kind: KubeletConfiguration

@@ -1,21 +1,29 @@
-import { defineConfig } from 'vitest/config';
+import { defineConfig, type TestUserConfig } from 'vitest/config';
 
-const project = (name: string, include: string, exclude: string[] = []) => ({
+const project = (name: string, include: string, { exclude = [], ...options }: TestUserConfig = {}) => ({
   test: {
     name,
     include: [include],
     exclude: ['**/node_modules/**', ...exclude],
     setupFiles: ['./testing/seed-properties.ts'],
     testTimeout: 120_000,
+    ...options,
   },
 });
 
 export default defineConfig({
   test: {
     projects: [
-      project('unit', '**/*.test.ts', ['**/*.reference.test.ts', '**/*.kind.test.ts']),
+      project('unit', '**/*.test.ts', { exclude: ['**/*.reference.test.ts', '**/*.kind.test.ts'] }),
       project('reference', '**/*.reference.test.ts'),
-      project('kind', '**/*.kind.test.ts'),
+      project('kind', '**/*.kind.test.ts', {
+        globalSetup: ['./harness/kind/testing/keep-cluster.ts'],
+        // These tests measure real time, and must not compete for the processor.
+        fileParallelism: false,
+        sequence: { groupOrder: 1 },
+        testTimeout: 600_000,
+        hookTimeout: 600_000,
+      }),
     ],
   },
 });

@@ -1,12 +1,23 @@
 import type { Command } from 'commander';
 
-export const EXIT = { held: 0, checkFailed: 1, badInput: 2, environmentFailed: 3 } as const;
+export const EXIT = {
+  held: 0,
+  checkFailed: 1,
+  badInput: 2,
+  environmentFailed: 3,
+  // As a shell reports them: 128 and the signal's number.
+  SIGHUP: 129,
+  SIGINT: 130,
+  SIGTERM: 143,
+} as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
 export interface Output {
   write(text: string): unknown;
   /** Whether a person is watching who wants colour. */
   readonly color?: boolean;
+  /** Present on a terminal that can redraw lines. */
+  readonly screen?: { readonly rows: number };
 }
 
 export interface Streams {

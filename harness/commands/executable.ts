@@ -14,8 +14,10 @@ function outputOf(stream: NodeJS.WriteStream): Output {
     }
     broken = true;
   });
+  const isTerminal = stream.isTTY === true && process.env.TERM !== 'dumb';
   return {
-    color: stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb',
+    color: isTerminal && !process.env.NO_COLOR,
+    screen: isTerminal && stream.rows > 0 ? stream : undefined,
     write: (text) => broken || stream.write(text),
   };
 }

@@ -2,11 +2,16 @@ import { CommanderError } from 'commander';
 import { describeProblem, EnvironmentError, InputError, messageOf } from '../../platform/problems.ts';
 import { printable, printableLines } from '../../reports/printable.ts';
 import { EXIT, type ExitCode, type Output, UsageError } from './command.ts';
+import { Interruption } from './interruption.ts';
 
 /** The one place where an error becomes text and an exit code. */
 export function printError(error: unknown, stderr: Output, { verbose }: { verbose: boolean }): ExitCode {
   // Commander has printed its own message, or the help that was asked for.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.held : EXIT.badInput;
+  if (error instanceof Interruption) {
+    stderr.write(`${error.message}\n`);
+    return EXIT[error.signalName];
+  }
   for (const line of linesOf(error)) stderr.write(`${printable(line)}\n`);
   if (verbose && error instanceof Error) stderr.write(`${printableLines(error.stack ?? '')}\n`);
   return error instanceof InputError || error instanceof UsageError ? EXIT.badInput : EXIT.environmentFailed;

@@ -20,3 +20,10 @@ test.each(['two words', "it's", '$HOME', '`pwd`', 'load[0].rate=*', '~', 'a\\n"b
     expect(execFileSync('bash', ['-c', script], { encoding: 'utf8' })).toBe(file);
   },
 );
+
+test("carries kind's flags", () => {
+  const flags = { seed: 1, policy: 'analyzer', env: 'kind', keep: true, analyzerManifests: 'f 5.yaml', parallel: 1 };
+  expect(replayCommand('a.yaml', flags)).toBe(
+    "weighbridge run a.yaml --seed 1 --env kind --keep --analyzer-manifests 'f 5.yaml' --parallel 1",
+  );
+});

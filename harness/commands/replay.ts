@@ -5,6 +5,9 @@ interface ReplayFlags extends OverrideFlags {
   readonly seed: number;
   readonly policy: string;
   readonly env: string;
+  readonly keep?: boolean;
+  readonly analyzerManifests?: string;
+  readonly parallel?: number;
 }
 
 /** The shell command that runs one scenario again. The default policy and environment go unsaid. */
@@ -13,6 +16,9 @@ export function replayCommand(file: string, flags: ReplayFlags): string {
     ...['weighbridge', 'run', file.startsWith('-') ? `./${file}` : file, '--seed', String(flags.seed)],
     ...(flags.policy === 'analyzer' ? [] : ['--policy', flags.policy]),
     ...(flags.env === 'sim' ? [] : ['--env', flags.env]),
+    ...(flags.keep ? ['--keep'] : []),
+    ...(flags.analyzerManifests === undefined ? [] : ['--analyzer-manifests', flags.analyzerManifests]),
+    ...(flags.parallel === undefined ? [] : ['--parallel', String(flags.parallel)]),
     ...(flags.set ?? []).flatMap((assignment) => ['--set', assignment]),
     ...(flags.var ?? []).flatMap((assignment) => ['--var', assignment]),
   ]
@@ -20,7 +26,7 @@ export function replayCommand(file: string, flags: ReplayFlags): string {
     .join(' ');
 }
 
-function quoteForShell(word: string): string {
+export function quoteForShell(word: string): string {
   if (/^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word)) return word;
   if (printable(word) === word) return `'${word.replaceAll("'", "'\\''")}'`;
   // Only $'...' can spell a control character without holding one.

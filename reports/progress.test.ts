@@ -1,0 +1,35 @@
+import { expect, test } from 'vitest';
+import { ProgressDisplay } from './progress.ts';
+
+function displayOn(screen) {
+  const state = { written: '', nowMs: 5000 };
+  const write = (text) => (state.written += text);
+  return { state, write, display: new ProgressDisplay({ write, screen }, () => state.nowMs) };
+}
+
+test('piped, it prints a plain line for each change', () => {
+  const { state, display } = displayOn(undefined);
+  const line = display.line('chat\x1b');
+  line.phase('deploying');
+  state.nowMs += 1500;
+  line.phase('deploying');
+  line.phase('running');
+  display.redraw();
+  line.end();
+  expect(state.written).toBe('[0.0s] chat\\u001b: deploying\n[1.5s] chat\\u001b: running\n');
+});
+
+test('on a terminal it redraws below other text, and leaves nothing behind', () => {
+  const { state, write, display } = displayOn({ rows: 24 });
+  const [first, second] = [display.line('a'), display.line('b')];
+  first.phase('running');
+  state.nowMs += 3000;
+  second.phase('deploying');
+  state.written = '';
+  display.above(() => write('PASS\n'));
+  expect(state.written).toBe('\r\x1b[2A\x1b[JPASS\n\x1b[?7l   3s  a: running\n   0s  b: deploying\n\x1b[?7h');
+  first.end();
+  state.written = '';
+  second.end();
+  expect(state.written).toBe('\r\x1b[1A\x1b[J');
+});
