@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { CAPACITY_ANNOTATION, readCapacityReduction } from '../platform/annotations/capacity.ts';
 import { readWeights, WEIGHTS_ANNOTATION } from '../platform/annotations/weights.ts';
+import { KubeError } from '../platform/kube/kube-error.ts';
 import { MemoryCluster } from '../platform/memory-cluster.ts';
 import { putService, routeObject } from '../platform/testing/objects.ts';
 import { VirtualTime } from '../platform/virtual-time.ts';
@@ -28,19 +29,22 @@ function setUp(changes = {}, loads = [{}, {}]) {
   putService(cluster, 'a', { a0: '10.0.0.1', a1: '10.0.0.2' });
   for (const name of ['chat', 'code']) cluster.put(routeObject(name, [{ a: 1 }], { theirs: 'kept' }));
   cluster.put(resource('main', changes));
-  const source = { isDown: false };
+  const source = { isDown: false, frozenAtMs: undefined };
+  const warnings = [];
+  const log = ({ code }) => code && warnings.push(code);
   const query = async (_, atMs) => {
     if (source.isDown) throw new Error('connection refused');
     return loads.flatMap((load, index) =>
-      samplesOf(steadyReading(atMs, load), { instance: `10.0.0.${index + 1}:8000` }),
+      samplesOf(steadyReading(source.frozenAtMs ?? atMs, load), { instance: `10.0.0.${index + 1}:8000` }),
     );
   };
   const start = () =>
-    startController({ cluster, clock, connect: () => query, log() {}, settings: analyzerSettings.parse({}) });
+    startController({ cluster, clock, connect: () => query, log, settings: analyzerSettings.parse({}) });
   const annotations = (name = 'chat') => cluster.get('HTTPRoute', 'default', name).metadata.annotations;
   return {
     cluster,
     source,
+    warnings,
     start,
     annotations,
     controller: start(),
@@ -159,4 +163,46 @@ test('an invalid spec is reported and writes no weights', async () => {
   const { until, weights, reasons } = setUp({ schedule: '5s' });
   await until(30);
   expect([weights(), reasons()]).toEqual([undefined, ['InvalidSpec']]);
+});
+
+test('metrics that stay stale are reported once', async () => {
+  const { cluster, source, until, warnings } = setUp();
+  source.frozenAtMs = 0;
+  await until(400);
+  const written = [];
+  cluster.watch(({ kind }) => written.push(kind));
+  await until(900);
+  expect([warnings, written]).toEqual([['MetricsMissing'], []]);
+});
+
+test.each([
+  ['prunes the status', undefined, []],
+  ['has no status subresource', new KubeError(404, 'not found'), ['StatusRefused']],
+  ['refuses the status', new KubeError(422, 'invalid'), ['StatusRefused']],
+])('a CRD that %s causes no repeated writes', async (_, refusal, expected) => {
+  const { cluster, until, weights, warnings } = setUp({ applications: ['chat', 'code'].map(application) });
+  const patch = cluster.patch.bind(cluster);
+  let statusWrites = 0;
+  cluster.patch = async (object, change, subresource) => {
+    if (!subresource) return patch(object, change);
+    statusWrites++;
+    if (refusal) throw refusal;
+  };
+  await until(300);
+  expect([statusWrites, cluster.list('Event').length, weights('code')]).toEqual([1, 4, EVEN]);
+  cluster.put(resource('main'));
+  await until(600);
+  expect([statusWrites, weights('chat'), weights('code'), warnings]).toEqual([2, EVEN, undefined, expected]);
+});
+
+test.each([
+  [409, 1, []],
+  [500, 10, ['ReconcileFailed']],
+])('a finalizer that meets a %i is retried in %is, whatever the schedule', async (status, seconds, expected) => {
+  const { cluster, until, annotations, weights, warnings } = setUp({ schedule: '1d' });
+  vi.spyOn(cluster, 'patch').mockRejectedValueOnce(new KubeError(status, 'failed'));
+  await until(seconds - 0.5);
+  expect(annotations()).toEqual({ theirs: 'kept' });
+  await until(seconds);
+  expect([weights(), warnings]).toEqual([EVEN, expected]);
 });
