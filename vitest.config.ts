@@ -11,12 +11,14 @@ const project = (name: string, include: string, { exclude = [], ...options }: Te
   },
 });
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     projects: [
       project('unit', '**/*.test.ts', { exclude: ['**/*.reference.test.ts', '**/*.kind.test.ts'] }),
       project('reference', '**/*.reference.test.ts'),
       project('kind', '**/*.kind.test.ts', {
+        // Vitest's own --exclude does not reach projects.
+        exclude: mode === 'without-reference' ? ['**/*.reference.kind.test.ts'] : [],
         globalSetup: ['./harness/kind/testing/keep-cluster.ts'],
         // These tests measure real time, and must not compete for the processor.
         fileParallelism: false,
@@ -26,4 +28,4 @@ export default defineConfig({
       }),
     ],
   },
-});
+}));

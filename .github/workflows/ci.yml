@@ -32,4 +32,4 @@ jobs:
       - uses: helm/kind-action@v1
         with: { version: v0.31.0, install_only: true }
       - run: npm ci
-      - run: npm run test:kind -- --exclude '**/*.reference.kind.test.ts'
+      - run: npm run test:kind -- --mode without-reference

@@ -66,7 +66,9 @@ test.each([
 ] as const)('%s while the cluster starts deletes it, even when sent twice', async (signal, code) => {
   const machine = machineWith({
     docker: 'ps*) if [ -e "$HOME/node" ]; then echo 0123abcd; fi ;;',
-    kind: 'create*) touch "$HOME/node"; sleep 600 ;; delete*) sleep 0.3; rm "$HOME/node" ;;',
+    // As with a container that the engine is still creating, the first deletion does nothing.
+    kind: `create*) touch "$HOME/node"; sleep 600 ;;
+           delete*) sleep 0.2; if [ -e "$HOME/tried" ]; then rm "$HOME/node"; fi; touch "$HOME/tried" ;;`,
   });
   const { child, ended } = machine.start(...RUN);
   await vi.waitUntil(() => existsSync(`${machine.home}/node`), 60_000);

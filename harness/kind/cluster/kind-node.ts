@@ -7,6 +7,7 @@ import { poll } from './poll.ts';
 import { ProgramFailure, Programs } from './programs.ts';
 
 const CONTAINER_APPEARS_MS = 10_000;
+const DELETION_MS = 60_000;
 
 /** A one-node cluster as Docker and kind see it, whether it exists or not. */
 export class KindNode {
@@ -58,7 +59,12 @@ export class KindNode {
   }
 
   async delete(): Promise<void> {
-    await new Programs(this.kubeconfigPath).run('kind', ['delete', 'cluster', ...this.identity()]);
+    // The engine lists a container that it is still creating, and reports success for removing it without doing so.
+    const isGone = await poll(async () => {
+      await new Programs(this.kubeconfigPath).run('kind', ['delete', 'cluster', ...this.identity()]);
+      return !(await this.exists());
+    }, DELETION_MS);
+    if (!isGone) throw new EnvironmentError(`the cluster is still there: run kind delete cluster --name ${this.name}`);
     rmSync(this.kubeconfigPath, { force: true });
   }
 
