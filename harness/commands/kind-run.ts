@@ -61,7 +61,8 @@ export async function runJobsOnKind(
     try {
       checkRoom(jobs, cluster);
       const tasks = jobs.map((job) => taskFor(job, cluster));
-      const runs = sideBySide(tasks, { count: parallel, room: cluster.podCapacity }, stop);
+      // Someone else's analyzer may watch the whole cluster, and would then act on its neighbours.
+      const runs = sideBySide(tasks, { count: analyzerManifests ? 1 : parallel, room: cluster.podCapacity }, stop);
       return await report(runs, { stdout: above(stdout), stderr: above(stderr) });
     } finally {
       await cluster.close();

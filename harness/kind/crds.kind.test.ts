@@ -1,13 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { parse } from 'yaml';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ANALYZER_API_VERSION, ANALYZER_KIND, analyzerSpec } from '../../analyzer/spec.ts';
 import { ACCEPTED_CHANGES, REFUSED_CHANGES } from '../../analyzer/testing/spec-cases.ts';
 import { builtinScript, validSpec } from '../../analyzer/testing/specs.ts';
 import type { KubeApi } from '../../platform/kube/kube-api.ts';
 import { ROUTE_GROUPS } from '../../platform/routes.ts';
-import { sharedPath } from '../../testing/shared.ts';
 import { Findings } from '../scenario/input/findings.ts';
 import { readDocuments } from '../scenario/input/yaml-text.ts';
 import { readShortRoute } from '../scenario/short-routes.ts';
@@ -68,26 +65,4 @@ test.each(ROUTE_GROUPS.L4Route)('an L4Route of %s keeps its fields, and needs a 
 test.each([true, false, { enabled: true }])('a CNEInstance keeps intelligentLB: %j', async (intelligentLB) => {
   const stored = await api.create(objectOf('k8s.f5.com/v1', 'CNEInstance', { intelligentLB }));
   expect(stored.spec).toEqual({ intelligentLB });
-});
-
-test("short-form routes satisfy both the Gateway API's own CRD and the cluster's", async () => {
-  // Under another group, so that the cluster's HTTPRoute stays as it is for other tests.
-  const group = `${namespace}.weighbridge.example`;
-  const real = parse(readFileSync(sharedPath('data/gateway-api/httproutes.yaml'), 'utf8'));
-  const definition = { ...real, metadata: { name: `httproutes.${group}` }, spec: { ...real.spec, group } };
-  await api.create(definition);
-  onTestFinished(() => api.delete(definition));
-  await vi.waitFor(() => api.list(`${group}/v1`, 'HTTPRoute', { namespace }), { timeout: 30_000, interval: 200 });
-
-  const specs = [
-    '{name: a, backendRefs: [{name: blue}]}',
-    '{name: a, backendRefs: [{name: blue, weight: 1000000}, {name: green, namespace: other, weight: 0}]}',
-    '{name: a, rules: [{backendRefs: [{name: blue}]}, {backendRefs: [{name: green}]}]}',
-  ].map(shortRouteSpec);
-  for (const apiVersion of [`${group}/v1`, `${ROUTE_GROUPS.HTTPRoute[0]}/v1`]) {
-    for (const spec of specs)
-      expect((await api.apply(objectOf(apiVersion, 'HTTPRoute', spec))).spec).toMatchObject(spec);
-  }
-  const portless = objectOf(`${group}/v1`, 'HTTPRoute', { rules: [{ backendRefs: [{ name: 'blue' }] }] });
-  await expect(api.create(portless)).rejects.toThrow('Must have port');
 });

@@ -45,6 +45,8 @@ export class KindPrometheus {
     if (isUp) {
       await site.apply([this.pod()]);
       await site.podReady(site.names.system, NAME);
+      // Its Service follows a moment later.
+      await site.control({ address: this.address, port: PORT }, '/api/v1/status/flags');
       return;
     }
     await site.kind.api.delete(this.pod());

@@ -2,7 +2,7 @@ import { sum } from '../../platform/numbers.ts';
 import type { Problem } from '../../platform/problems.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 
-/** A kubelet takes 110 pods, and the cluster's own need some. */
+/** Kubernetes is built for 110 pods on a node, and the cluster's own need some. */
 const MOST_PODS = 100;
 
 /** Prometheus, the ingress, the DCGM exporter and the analyzer. */
