@@ -2,7 +2,41 @@
 export interface RunResult {
   readonly version: 1;
   readonly passed: boolean;
+  /** With `--seeds` or `--all-readings`: one for each scenario. */
+  readonly repeats?: readonly RepeatSummary[];
+  /** One for each run. */
   readonly scenarios: readonly ScenarioResult[];
+}
+
+/** The settings that make a reading of the annotation, as `--set` names them. */
+export const READING_KEYS = ['annotation.scope', 'annotation.keys', 'annotation.numbers', 'ingress.scope'] as const;
+export type ReadingKey = (typeof READING_KEYS)[number];
+
+/** It lacks the writer's settings where Weighbridge's analyzer does not write. */
+export type Reading = Readonly<Partial<Record<ReadingKey, string>>>;
+
+/** How all the runs of one scenario went. */
+export interface RepeatSummary {
+  readonly name: string;
+  readonly file: string;
+  readonly passed: boolean;
+  /** The worst of any run. */
+  readonly status: ScenarioResult['status'];
+  readonly runs: number;
+  /** Those that failed or could not run. */
+  readonly failedRuns: number;
+  readonly seeds: { readonly first: number; readonly count: number; readonly failed: readonly number[] };
+  readonly readings?: ReadingsSummary;
+}
+
+export interface ReadingsSummary {
+  readonly count: number;
+  /** The settings that were varied. The others cannot make a difference. */
+  readonly varied: readonly ReadingKey[];
+  /** The settings that changed the verdict when nothing else changed. */
+  readonly dependsOn: readonly ReadingKey[];
+  /** Those that failed on any seed. */
+  readonly failed: readonly Reading[];
 }
 
 export const ENVIRONMENTS = ['sim', 'kind'] as const;
@@ -15,6 +49,8 @@ export interface ScenarioResult {
   readonly environment: Environment;
   readonly policy: string;
   readonly seed: number;
+  /** What `--all-readings` imposed. */
+  readonly reading?: Reading;
   readonly durationSeconds: number;
   /** False when it failed or could not run. A skipped scenario fails nothing. */
   readonly passed: boolean;

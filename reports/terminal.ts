@@ -1,7 +1,16 @@
 import picocolors from 'picocolors';
 import { countOf, formatCount, formatLatency, formatSeconds } from './figures.ts';
 import { printable } from './printable.ts';
-import type { Distribution, ExpectationResult, Notice, ScenarioResult, Summary, TestedAnalyzer } from './result.ts';
+import { describeReading, repeatFindings, repeatScope } from './repeat-wording.ts';
+import type {
+  Distribution,
+  ExpectationResult,
+  Notice,
+  RepeatSummary,
+  ScenarioResult,
+  Summary,
+  TestedAnalyzer,
+} from './result.ts';
 
 const VERDICTS = {
   passed: { word: 'PASS', color: 'green' },
@@ -10,32 +19,84 @@ const VERDICTS = {
   error: { word: 'ERROR', color: 'red' },
 } as const;
 
-/** The report for people: a block as each scenario ends, then the failures and the tally. */
+/** What the end of the report needs of a scenario. */
+export type Verdict = Pick<ScenarioResult, 'file' | 'status' | 'reason' | 'expectations' | 'replay'>;
+
+/** The report for people: a block or a line as each scenario ends, then the failures and the tally. */
 export class TerminalReport {
   private readonly colors: ReturnType<typeof picocolors.createColors>;
+  private readonly compact: boolean;
+  private isAfterLine = false;
 
-  constructor({ color }: { color: boolean }) {
+  /** With `compact`, a scenario that fails nothing takes one line. */
+  constructor({ color, compact = false }: { color: boolean; compact?: boolean }) {
     this.colors = picocolors.createColors(color);
+    this.compact = compact;
   }
 
   scenario(result: ScenarioResult): string {
-    const { bold, dim } = this.colors;
-    const { word, color } = VERDICTS[result.status];
-    const ran = result.status === 'passed' || result.status === 'failed';
-    return paragraph([
-      `${bold(this.colors[color](word))} ${bold(printable(result.name))}  ${dim(printable(conditionsOf(result)))}`,
-      ...indented([
-        ...(result.reason === undefined ? [] : [printable(result.reason)]),
-        ...result.expectations.map((expectation) => this.check(expectation)),
-        ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
-        ...(ran ? summaryLines(result.summary).map(dim) : []),
-        ...result.notices.map((notice) => this.notice(notice)),
-      ]),
-    ]);
+    const heading = this.heading(result, conditionsOf(result, `seed ${result.seed}`));
+    if (this.compact && result.passed) return this.line(`${heading}${this.remarks(result)}`);
+    return this.block([heading, ...indented(this.details(result))]);
   }
 
-  ending(results: readonly ScenarioResult[]): string {
-    return `${results.flatMap((result) => this.failures(result)).join('')}${this.tally(results)}\n`;
+  /** All the runs of a scenario. `shown` is the first of the worst. */
+  repeats(summary: RepeatSummary, shown: ScenarioResult): string {
+    if (summary.status === 'skipped') return this.scenario(shown);
+    const heading = this.heading(summary, conditionsOf(shown, repeatScope(summary)));
+    const findings = repeatFindings(summary);
+    if (this.compact && summary.passed) return this.line([`${heading}${this.remarks(shown)}`, ...findings].join('; '));
+    const which = `seed ${shown.seed}${shown.reading ? `, ${describeReading(shown.reading)}` : ''}`;
+    const title = `first ${summary.passed ? 'run' : 'failure'}: ${which}`;
+    return this.block([heading, ...indented([...findings, title, ...indented(this.details(shown))])]);
+  }
+
+  ending(verdicts: readonly Verdict[]): string {
+    return `${this.gap()}${verdicts.flatMap((verdict) => this.failures(verdict)).join('')}${this.tally(verdicts)}\n`;
+  }
+
+  private line(text: string): string {
+    this.isAfterLine = true;
+    return `${text}\n`;
+  }
+
+  private block(lines: readonly string[]): string {
+    return `${this.gap()}${paragraph(lines)}`;
+  }
+
+  private gap(): string {
+    const gap = this.isAfterLine ? '\n' : '';
+    this.isAfterLine = false;
+    return gap;
+  }
+
+  private heading({ status, name }: Pick<ScenarioResult, 'status' | 'name'>, conditions: string): string {
+    const { bold, dim } = this.colors;
+    const { word, color } = VERDICTS[status];
+    return `${bold(this.colors[color](word))} ${bold(printable(name))}  ${dim(printable(conditions))}`;
+  }
+
+  /** What one line must not hide. */
+  private remarks({ status, reason, expectations, notices }: ScenarioResult): string {
+    const warnings = notices.filter(({ level }) => level === 'warning').length;
+    return [
+      ...(reason === undefined ? [] : [printable(reason)]),
+      ...(status === 'passed' && expectations.length === 0 ? ['no checks'] : []),
+      ...(warnings > 0 ? [countOf(warnings, 'warning')] : []),
+    ]
+      .map((remark) => `; ${this.colors.yellow(remark)}`)
+      .join('');
+  }
+
+  private details(result: ScenarioResult): string[] {
+    const ran = result.status === 'passed' || result.status === 'failed';
+    return [
+      ...(result.reason === undefined ? [] : [printable(result.reason)]),
+      ...result.expectations.map((expectation) => this.check(expectation)),
+      ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
+      ...(ran ? summaryLines(result.summary).map(this.colors.dim) : []),
+      ...result.notices.map((notice) => this.notice(notice)),
+    ];
   }
 
   private check({ passed, description, saw }: ExpectationResult): string {
@@ -49,7 +110,7 @@ export class TerminalReport {
     return `${label}: ${origin}${printable(message)}${count > 1 ? ` (${formatCount(count)} times)` : ''}`;
   }
 
-  private failures({ file, status, reason, expectations, replay }: ScenarioResult): string[] {
+  private failures({ file, status, reason, expectations, replay }: Verdict): string[] {
     const failure = (place: string, subject: string, details: readonly (string | undefined)[]) =>
       paragraph([
         `${this.colors.red(printable(place))}  ${this.colors.bold(printable(subject))}`,
@@ -63,7 +124,7 @@ export class TerminalReport {
       );
   }
 
-  private tally(results: readonly ScenarioResult[]): string {
+  private tally(results: readonly Verdict[]): string {
     const having = (status: ScenarioResult['status']) => results.filter((result) => result.status === status).length;
     const failed = having('failed') + having('error');
     const skipped = having('skipped');
@@ -72,8 +133,8 @@ export class TerminalReport {
   }
 }
 
-function conditionsOf({ analyzer, environment, policy, seed, durationSeconds }: ScenarioResult): string {
-  return `${formatSeconds(durationSeconds)} on ${environment}, policy ${policy}, seed ${seed}, ${nameOf(analyzer)}`;
+function conditionsOf({ analyzer, environment, policy, durationSeconds }: ScenarioResult, seeds: string): string {
+  return `${formatSeconds(durationSeconds)} on ${environment}, policy ${policy}, ${seeds}, ${nameOf(analyzer)}`;
 }
 
 function nameOf({ name, version }: TestedAnalyzer): string {

@@ -1,10 +1,12 @@
 import type { RunOptions } from '../run/run-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 
-/** A scenario that `run` is to run. */
+/** One run of a scenario. */
 export interface Job {
   readonly scenario: Scenario;
   readonly options: RunOptions;
   /** How the names of its files under `--out` begin. */
   readonly stem: string | undefined;
+  /** Whether no repeat of the scenario follows. */
+  readonly isLast: boolean;
 }

@@ -6,7 +6,7 @@ import { ANALYZER_KIND } from '../../analyzer/spec.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import { textAt } from '../../platform/json.ts';
 import { InputError, type Problem } from '../../platform/problems.ts';
-import type { Environment, ScenarioResult, TestedAnalyzer } from '../../reports/result.ts';
+import type { Environment, Reading, ScenarioResult, TestedAnalyzer } from '../../reports/result.ts';
 import { kindRefusals } from '../kind/refusals.ts';
 import type { KindOptions, KindOutcome } from '../kind/run-on-kind.ts';
 import { VERSION } from '../package-root.ts';
@@ -22,6 +22,8 @@ export interface RunOptions {
   readonly seed?: number;
   /** The command that the result gives for running it again. */
   readonly replay?: string;
+  /** The reading of the annotation that the scenario was loaded with, for the result to name. */
+  readonly reading?: Reading;
   /** Replaces our formula, to test that scenarios catch a broken one. */
   readonly decide?: Decide;
   /** Needed for the environment `kind`. */
@@ -37,10 +39,14 @@ export interface Run {
   readonly namespaces: readonly string[];
 }
 
+type Conditions = Pick<RunOptions, 'environment' | 'policy'> & {
+  readonly kind?: Pick<KindOptions, 'analyzerManifests'>;
+};
+
 /** What the environment cannot do of this scenario. Nothing is ever quietly changed to fit. */
 export function refusals(
   scenario: Scenario,
-  { environment = 'sim', policy = 'analyzer', kind }: RunOptions,
+  { environment = 'sim', policy = 'analyzer', kind }: Conditions,
 ): Problem[] {
   const { file } = scenario;
   if (!scenario.environments.includes(environment)) return [];
@@ -57,7 +63,7 @@ export function refusals(
 }
 
 export async function runScenario(scenario: Scenario, options: RunOptions = {}): Promise<Run> {
-  const { environment = 'sim', policy = 'analyzer', seed = scenario.seed } = options;
+  const { environment = 'sim', policy = 'analyzer', seed = scenario.seed, reading } = options;
   const problems = refusals(scenario, options);
   if (problems.length > 0) throw new InputError(problems);
 
@@ -78,7 +84,7 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
   const passed = !error && expectations.every((expectation) => expectation.passed);
   const { name, file, description, durationMs } = scenario;
   const result: ScenarioResult = {
-    ...{ name, file, description, environment, policy, seed, durationSeconds: durationMs / 1000, passed },
+    ...{ name, file, description, environment, policy, seed, reading, durationSeconds: durationMs / 1000, passed },
     status: isSkipped ? 'skipped' : error ? 'error' : passed ? 'passed' : 'failed',
     reason: isSkipped ? `it runs only in ${scenario.environments.join(' and ')}` : error,
     replay:
@@ -93,8 +99,12 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
   return { result, decisions: recording.decisions, evidence, namespaces };
 }
 
+export function hasAnalyzer(scenario: Scenario): boolean {
+  return everyObject(scenario).some(({ kind }) => kind === ANALYZER_KIND);
+}
+
 function testedAnalyzer({ scenario, foreignAnalyzer }: Recording, wasAsked: boolean): TestedAnalyzer {
-  const ran = wasAsked && everyObject(scenario).some(({ kind }) => kind === ANALYZER_KIND);
+  const ran = wasAsked && hasAnalyzer(scenario);
   const world = z.encode(worldAssumptions, scenario.world);
   if (!ran) return { name: 'none', version: VERSION, assumptions: world };
   if (foreignAnalyzer) return { ...foreignAnalyzer, assumptions: world };

@@ -1,0 +1,59 @@
+import { jsonLines, jsonReport } from '../../reports/json.ts';
+import { Repeats } from '../../reports/repeats.ts';
+import type { RepeatSummary, RunResult, ScenarioResult } from '../../reports/result.ts';
+import { TerminalReport, type Verdict } from '../../reports/terminal.ts';
+import type { Run } from '../run/run-scenario.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
+import type { Job } from './job.ts';
+import type { OutputFolder } from './output-folder.ts';
+
+const DECISION_LOG_VERSION = 1;
+
+interface Reporting {
+  readonly json: boolean | undefined;
+  readonly folder: OutputFolder | undefined;
+  readonly compact: boolean;
+  readonly isRepeated: boolean;
+  /** In every shard, not only this one. */
+  readonly allSkipped: boolean;
+}
+
+/** Prints and writes the runs as they end. It keeps whole results only for the JSON. */
+export async function reportRuns(
+  runs: AsyncIterable<[Job, Run]>,
+  { stdout, stderr }: Streams,
+  { json, folder, compact, isRepeated, allSkipped }: Reporting,
+): Promise<ExitCode> {
+  const output = json ? stderr : stdout;
+  const report = new TerminalReport({ color: output.color === true, compact });
+  const scenarios: ScenarioResult[] = [];
+  const summaries: RepeatSummary[] = [];
+  const verdicts: Verdict[] = [];
+  let repeats: Repeats | undefined;
+
+  for await (const [{ stem, isLast }, { result, decisions, evidence }] of runs) {
+    if (json || folder) scenarios.push(result);
+    repeats ??= new Repeats(result);
+    repeats.add(result);
+    if (isLast) {
+      const { worst } = repeats;
+      const summary = repeats.summary();
+      const { file, status, reason, expectations, replay } = worst;
+      verdicts.push({ file, status, reason, expectations, replay });
+      summaries.push(summary);
+      output.write(isRepeated ? report.repeats(summary, worst) : report.scenario(worst));
+      repeats = undefined;
+    }
+    folder?.write(`${stem}.decisions.jsonl`, jsonLines(DECISION_LOG_VERSION, decisions));
+    for (const [name, text] of evidence) folder?.write(`${stem}.${name}`, [text]);
+  }
+  output.write(report.ending(verdicts));
+
+  const passed = !allSkipped && summaries.every((summary) => summary.passed);
+  const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };
+  if (json) for (const piece of jsonReport(run)) stdout.write(piece);
+  folder?.write('result.json', jsonReport(run));
+
+  if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
+  return passed ? EXIT.held : EXIT.checkFailed;
+}
