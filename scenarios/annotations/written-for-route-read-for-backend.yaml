@@ -1,0 +1,29 @@
+version: 1
+name: written-for-route-read-for-backend
+description: >-
+  The writer takes weight from a slow backend, and the ingress reads the numbers only within each backend. The slow one
+  keeps its declared 40%, whatever the annotation says.
+tags: [annotations, scope, mismatch]
+duration: 2m
+
+backends:
+  - { name: blue, pods: 3, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 32 }
+  - { name: green, pods: 2, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 32 }
+routes:
+  - { name: chat, backendRefs: [{ name: blue, weight: 3 }, { name: green, weight: 2 }] }
+analyzer:
+  schedule: 10s
+  script:
+    type: builtin
+    builtin: { name: LLMLoadMonitor, metricsSources: [vLLM] }
+annotation: { scope: route }
+ingress: { scope: backend }
+
+load:
+  - { route: chat, rate: 8, promptTokens: 512, outputTokens: { min: 384, max: 640 } }
+events:
+  - { at: 0s, do: slow-down, backend: green, factor: 3 }
+
+expect:
+  - { check: annotation-weight, route: chat, backend: green, from: 90s, max: 28 }
+  - { check: share, route: chat, backend: green, from: 90s, min: 38, max: 42 }
