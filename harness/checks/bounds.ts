@@ -70,5 +70,6 @@ const plain = (value: number) => String(Math.abs(value) < 1 ? Number(value.toPre
 
 export const PERCENTS = scale(percent, (value) => `${plain(value)}%`);
 export const NUMBERS = scale(z.number(), plain);
+export const COUNTS = scale(z.int().min(0), String);
 export const DURATIONS = scale(duration, (valueMs) => formatDuration(Number(valueMs.toPrecision(4))));
 export const TOKEN_RATES = scale(z.number().min(0), (value) => `${plain(value)} tokens/s`);

@@ -51,6 +51,11 @@ const CASES = [
   [{ check: 'promql', query: 'sum(up{job="llama"})', from: '20s', min: 4 }, { min: 5 }, /saw 4 at 20s$/],
   [{ check: 'promql', query: 'up', min: 1 }, { query: 'no_such_metric' }, /no data: the query gave no number/],
   [{ check: 'promql', query: 'up', min: 1 }, { query: 'up + on() up' }, /the query failed at 10s/],
+  [
+    { check: 'notice', code: 'bad-weight', max: 0 },
+    { max: null },
+    /^notices of bad-weight: expected at least 1, saw 0$/,
+  ],
 ];
 
 describe('checks', () => {
@@ -67,6 +72,20 @@ describe('checks', () => {
 
   it('has a failing case for every kind', () => {
     expect(new Set(CASES.map(([{ check }]) => check))).toEqual(new Set(Object.keys(CHECKS)));
+  });
+
+  it('counts each notice in the window in which it was given', async () => {
+    const events = Array.from({ length: 15 }, (_, index) => ({ ...pinned, at: `${index * 5}s`, value: `{${index}` }));
+    const windows = [{}, { until: '10500ms' }, { from: '10500ms', until: '1m' }, { from: '90s' }];
+    const checks = windows.map((window) => ({ check: 'notice', code: 'bad-annotation', ...window }));
+    const { expectations } = await runSketch({ analyzer: 'none', load: [], events, expect: checks });
+    expect(expectations.map(({ observed }) => observed)).toEqual([15, 2, 10, 0]);
+    expect(expectations.map(({ passed }) => passed)).toEqual([true, true, true, false]);
+  });
+
+  it('refuses a notice that nothing gives', async () => {
+    const run = runSketch({ expect: [{ check: 'notice', code: 'MetricMissing', max: 0 }] });
+    await expect(run).rejects.toThrow('did you mean "MetricsMissing"?');
   });
 
   it("gives the analyzer's reason at the moment of a failure", async () => {

@@ -1,6 +1,7 @@
 import { capacityReduction } from './capacity-reduction.ts';
 import type { CheckKind } from './check.ts';
 import { latencyCheck } from './latency.ts';
+import { notice } from './notice.ts';
 import { outcomeCheck } from './outcome.ts';
 import { promql } from './promql.ts';
 import { share } from './share.ts';
@@ -20,4 +21,5 @@ export const CHECKS: Record<string, CheckKind> = {
   failed: outcomeCheck('failed'),
   unfinished: outcomeCheck('unfinished'),
   promql,
+  notice,
 };

@@ -1,6 +1,7 @@
 import { Heap } from '../../platform/heap.ts';
 import type { Arrivals, LoadPlan, RequestSizes, Window } from '../scenario/scenario.ts';
 import { type Random, randomStream, tokenSampler } from './random.ts';
+import { RateCurve } from './rate-curve.ts';
 import { openTrace, type TraceReader } from './traces/trace.ts';
 
 /** The next request of one load. */
@@ -23,7 +24,9 @@ export function startArrivals(load: LoadPlan, seed: number, loadIndex: number): 
   const streams: Streams = (purpose) => randomStream(seed, `load/${loadIndex}/${purpose}`);
   const { arrivals } = load;
   if (arrivals.kind === 'trace') return new Replay(arrivals, load);
-  return arrivals.kind === 'rate' ? new Poisson(arrivals, load, streams) : new ClosedLoop(arrivals, load, streams);
+  if (arrivals.kind === 'concurrency') return new ClosedLoop(arrivals, load, streams);
+  const isSteady = arrivals.finalPerSecond === undefined && arrivals.burst === undefined;
+  return isSteady ? new Poisson(arrivals, load, streams) : new VaryingPoisson(arrivals, load, streams);
 }
 
 abstract class Synthetic {
@@ -61,6 +64,24 @@ class Poisson extends Synthetic implements ArrivalProcess {
   advance(): void {
     const atMs = this.atMs - (Math.log(1 - this.random()) * 1000) / this.plan.perSecond;
     this.atMs = atMs < this.window.untilMs ? atMs : Infinity;
+    this.drawSizes();
+  }
+}
+
+/** A Poisson process of rate 1, with its time stretched to follow the curve. */
+class VaryingPoisson extends Synthetic implements ArrivalProcess {
+  private readonly random: Random;
+  private readonly curve: RateCurve;
+
+  constructor(plan: Plan<'rate'>, window: Window, streams: Streams) {
+    super(plan, streams);
+    this.random = streams('times');
+    this.curve = new RateCurve(plan, window);
+    this.advance();
+  }
+
+  advance(): void {
+    this.atMs = this.curve.advanceBy(-Math.log(1 - this.random()));
     this.drawSizes();
   }
 }

@@ -26,7 +26,7 @@ export interface RouteSubject {
 /** Everything that a run leaves for the checks. Both environments fill it in the same way. */
 export class Recording {
   readonly decisions: Decision[] = [];
-  readonly notices = new Notices();
+  readonly notices: Notices;
   readonly routes = new Map<string, { readonly ref: RouteRef; readonly views: TimedView[] }>();
   readonly answers = new Map<string, QueryAnswer[]>();
   /** Set when someone else's analyzer runs in place of ours. */
@@ -41,6 +41,7 @@ export class Recording {
   constructor(readonly scenario: Scenario) {
     const edges = scenario.expectations.flatMap(({ fromMs, untilMs }) => [fromMs, untilMs]);
     this.edgesMs = [...new Set([0, scenario.warmupMs, ...edges, Infinity])].sort((a, b) => a - b);
+    this.notices = new Notices(this.edgesMs);
     for (const note of scenario.notes) this.notices.add({ source: 'scenario', ...note });
   }
 

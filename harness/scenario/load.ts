@@ -7,6 +7,7 @@ import type { Field } from './input/field.ts';
 import { exactlyOne, parse, parseMap, REQUIRED } from './input/parse.ts';
 import { nearest, shown } from './input/wording.ts';
 import { LIMITS } from './limits.ts';
+import { readRate } from './rate.ts';
 import type { Arrivals, LoadPlan, LoadTarget, TokenCount, Window } from './scenario.ts';
 import { type Names, resolveSubject } from './subjects.ts';
 import { readWindow, WINDOW } from './windows.ts';
@@ -23,7 +24,8 @@ const LOAD = {
   rule: z.int().min(0).optional(),
   pod: z.string().optional(),
   backend: z.string().optional(),
-  rate: z.number().positive().max(LIMITS.ratePerSecond).optional(),
+  rate: z.unknown().optional(),
+  burst: z.unknown().optional(),
   concurrency: z.int().min(1).max(LIMITS.concurrency).optional(),
   requests: z.int().min(1).optional(),
   trace: z.string().min(1).optional(),
@@ -69,7 +71,11 @@ function readTrace(field: Field, { fromMs, untilMs }: Window): Arrivals | undefi
 
 function readArrivals(field: Field, parsed: Parsed, window: Window): Arrivals | undefined {
   const kind = exactlyOne(field, parsed, ['rate', 'concurrency', 'trace']);
-  const { rate, concurrency, requests, trace } = parsed.valid;
+  const { concurrency, requests, trace } = parsed.valid;
+  const rate = field.at('rate').isGiven ? readRate(field) : undefined;
+  if (kind && kind !== 'rate' && field.at('burst').isGiven) {
+    field.at('burst').report(`goes with rate, not with ${kind}`, 'key');
+  }
   if (kind && kind !== 'concurrency' && requests !== undefined) {
     field.at('requests').report(`goes with concurrency, not with ${kind}`, 'key');
   }
@@ -83,7 +89,7 @@ function readArrivals(field: Field, parsed: Parsed, window: Window): Arrivals | 
     field.at(key).isGiven || (kind && !parsed.failed(key)) ? readTokens(field.at(key)) : undefined,
   );
   if (!promptTokens || !outputTokens) return undefined;
-  if (rate) return { kind: 'rate', perSecond: rate, promptTokens, outputTokens };
+  if (rate) return { kind: 'rate', ...rate, promptTokens, outputTokens };
   return concurrency ? { kind: 'concurrency', clients: concurrency, requests, promptTokens, outputTokens } : undefined;
 }
 

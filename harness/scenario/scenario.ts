@@ -65,8 +65,16 @@ export interface RequestSizes {
   readonly outputTokens: TokenCount;
 }
 
+export interface RatePlan {
+  readonly perSecond: number;
+  /** Where a ramp has got to when its window ends. */
+  readonly finalPerSecond?: number;
+  /** For the first `forMs` of each period, this rate holds in place of the other. */
+  readonly burst?: { readonly everyMs: number; readonly forMs: number; readonly perSecond: number };
+}
+
 export type Arrivals =
-  | ({ readonly kind: 'rate'; readonly perSecond: number } & RequestSizes)
+  | ({ readonly kind: 'rate' } & RatePlan & RequestSizes)
   | ({ readonly kind: 'concurrency'; readonly clients: number; readonly requests: number | undefined } & RequestSizes)
   | { readonly kind: 'trace'; readonly path: string; readonly summary: TraceSummary };
 
