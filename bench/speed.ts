@@ -7,6 +7,7 @@ const RUNS = 5;
 const BENCHMARKS: readonly { name: string; args: () => string[]; targets: Partial<Usage> }[] = [
   { name: 'start-up', args: () => ['--version'], targets: { wallMs: 150 } },
   { name: 'azure-hour', args: () => ['run', sharedPath('examples/azure-hour.yaml')], targets: { wallMs: 2000 } },
+  { name: 'library', args: () => ['run', '--library'], targets: { wallMs: 15_000 } },
 ];
 
 const COLUMNS = [

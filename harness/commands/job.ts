@@ -5,6 +5,8 @@ import type { Scenario } from '../scenario/scenario.ts';
 export interface Job {
   readonly scenario: Scenario;
   readonly options: RunOptions;
+  /** Its scenario's name, and what sets it apart from the repeats. */
+  readonly title: string;
   /** How the names of its files under `--out` begin. */
   readonly stem: string | undefined;
   /** Whether no repeat of the scenario follows. */

@@ -42,7 +42,7 @@ export async function runJobsOnKind(
   const taskFor = (job: Job, cluster: KindCluster): Task<[Job, Run]> => ({
     size: podsOf(job),
     async run() {
-      const line = display.line(job.scenario.name);
+      const line = display.line(job.title);
       const kind = isForKind(job) ? { cluster, analyzerManifests, signal, phase: line.phase } : undefined;
       const run = await runScenario(job.scenario, { ...job.options, kind }).finally(line.end);
       namespaces.push(...run.namespaces);

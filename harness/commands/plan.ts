@@ -68,12 +68,15 @@ export function* jobsOf(plans: readonly Plan[], flags: PlanFlags): Generator<Job
     for (let seed = firstSeed; runsLeft > 0; seed++) {
       for (const { scenario, reading, set } of variants) {
         const replay = replayCommand(scenario.file, { ...flags, seed, set });
-        const seedPart = flags.seeds === undefined ? '' : `.seed-${seed}`;
-        const readingPart = reading ? `.${Object.values(reading).join('-')}` : '';
+        const marks = [
+          ...(flags.seeds === undefined ? [] : [`seed-${seed}`]),
+          ...(reading ? [Object.values(reading).join('-')] : []),
+        ];
         yield {
           scenario,
           options: { environment: flags.env, policy: flags.policy, seed, reading, replay },
-          stem: stem && `${stem}${seedPart}${readingPart}`,
+          title: [scenario.name, ...marks].join(' '),
+          stem: stem && [stem, ...marks].join('.'),
           isLast: --runsLeft === 0,
         };
       }

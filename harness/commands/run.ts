@@ -59,7 +59,7 @@ export function configure(command: Command): void {
 }
 
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
-  const flags = command.opts<RunFlags>();
+  const flags = command.optsWithGlobals<RunFlags>();
   checkKindFlags(flags);
   checkReadingFlags(flags);
   const { everyPlan, analyzerManifests, areAllNamed } = planAll(command.args, flags);

@@ -13,15 +13,16 @@ export async function* sideBySide<Result>(
   limits: { readonly count: number; readonly room: number },
   stop: AbortController,
 ): AsyncIterable<Result> {
-  const started: Promise<Result | undefined>[] = [];
+  const unreported: Promise<Result | undefined>[] = [];
+  let started = 0;
   const running = new Set<Task<Result>>();
   const fits = ({ size }: Task<Result>) =>
     running.size < limits.count && [...running].reduce((sum, task) => sum + task.size, size) <= limits.room;
   const startMore = () => {
-    for (let task = tasks[started.length]; task && !stop.signal.aborted; task = tasks[started.length]) {
+    for (let task = tasks[started]; task && !stop.signal.aborted; task = tasks[++started]) {
       if (running.size > 0 && !fits(task)) return;
       running.add(task);
-      started.push(runToEnd(task));
+      unreported.push(runToEnd(task));
     }
   };
   const runToEnd = async (task: Task<Result>) => {
@@ -33,7 +34,7 @@ export async function* sideBySide<Result>(
 
   try {
     startMore();
-    for (const ending of started) {
+    for (let ending = unreported.shift(); ending; ending = unreported.shift()) {
       const result = await ending;
       if (result === undefined) break;
       yield result;
@@ -41,6 +42,6 @@ export async function* sideBySide<Result>(
     stop.signal.throwIfAborted();
   } finally {
     if (running.size > 0) stop.abort(new Error('the results are no longer wanted'));
-    await Promise.all(started);
+    await Promise.all(unreported);
   }
 }
