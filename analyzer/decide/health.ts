@@ -19,9 +19,9 @@ const THROTTLED = 0.8;
 
 export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: Assumptions): Health {
   const known = tracks.filter((track) => track.unknown === undefined);
-  const loads = known.flatMap((track) => track.activity ?? track.server ?? []);
+  const loads = known.flatMap((track) => loadOf(track) ?? []);
   const isSaturated = (track: Track) => {
-    const load = track.activity ?? track.server;
+    const load = loadOf(track);
     // DCGM cannot see a queue. All it can show is a GPU in trouble.
     if (!load) return clockRatio(track) < THROTTLED || hasRecentXid(track, nowMs, assumptions);
     return load.waiting >= assumptions.saturatedQueue;
@@ -34,4 +34,14 @@ export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: A
     running: loads.length > 0 ? sum(loads.map((load) => load.running)) : undefined,
     isFresh: known.some((track) => track.isFresh),
   };
+}
+
+/**
+ * When gauges repeat, the activity holds an estimate from counters, in case they have frozen. If it roughly agrees, the
+ * queue is merely steady, and the noise of the estimate would pass for an improvement.
+ */
+function loadOf({ activity, server }: Track): { running: number; waiting: number } | undefined {
+  if (!activity || !server) return activity ?? server;
+  const agrees = activity.waiting >= server.waiting / 2 && activity.waiting <= server.waiting * 2;
+  return agrees ? { running: activity.running, waiting: server.waiting } : activity;
 }

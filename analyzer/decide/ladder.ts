@@ -105,10 +105,15 @@ export function stepLadder(before: LadderState, input: LadderInput): { state: La
   if (evaluated.healthyEvaluations < assumptions.recoveryEvaluations) return stay('the pool has only just recovered');
   // Lifting a limit that demand still fills would only bring the queues back.
   const limit = reductionOf(before, route.pods)?.connectionLimit ?? Infinity;
-  if (below === 0 && (route.running ?? 0) >= 0.9 * limit && nowMs - before.movedAtMs < assumptions.holdAtLimit) {
+  if (below === 0 && fillsLimit(route.running ?? 0, limit) && nowMs - before.movedAtMs < assumptions.holdAtLimit) {
     return stay('the pool is healthy, but demand still fills the limit');
   }
   return move(below, 'the pool has stayed healthy');
+}
+
+/** Requests come and go at random, so even under overload a sample finds a good part of a small limit free. */
+function fillsLimit(running: number, limit: number): boolean {
+  return limit - running <= Math.min(limit / 2, Math.max(limit / 10, 2 * Math.sqrt(limit)));
 }
 
 function baseOf({ running, waiting, known }: Health, assumptions: Assumptions): number {
