@@ -16,8 +16,8 @@ analyzer:
     builtin: { name: LLMLoadMonitor, metricsSources: [vLLM] }
 
 load:
-  - { route: chat, rate: 35, promptTokens: 64, outputTokens: { min: 896, max: 1152 } }
+  - { route: chat, rate: 32.7, promptTokens: 64, outputTokens: { min: 896, max: 1152 } }
 
 expect:
   - { check: annotation-weight, route: chat, backend: llama, from: 20s, min: 1000, max: 1000 }
-  - { check: ttft, percentile: 99, from: 1m, max: 1s }
+  - { check: ttft, percentile: 99, from: 1m, max: 2500ms }

@@ -19,8 +19,8 @@ analyzer:
 annotation: { total: 100 }
 
 load:
-  - { route: chat, rate: 35, promptTokens: 64, outputTokens: { min: 896, max: 1152 } }
+  - { route: chat, rate: 32.7, promptTokens: 64, outputTokens: { min: 896, max: 1152 } }
 
 expect:
   - { check: annotation-weight, route: chat, backend: llama, from: 20s, min: 100, max: 100 }
-  - { check: ttft, percentile: 99, from: 1m, min: 1s }
+  - { check: ttft, percentile: 99, from: 1m, min: 2500ms }

@@ -16,7 +16,7 @@ analyzer:
     dynamicCapacityReduction: { enabled: true, aggressiveness: medium }
 
 load:
-  - { route: chat, rate: 25, promptTokens: 512, outputTokens: { min: 384, max: 640 } }
+  - { route: chat, rate: 22, promptTokens: 512, outputTokens: { min: 384, max: 640 } }
 
 expect:
   - { check: weight, route: chat, pod: llama-0, min: 21, max: 29 }

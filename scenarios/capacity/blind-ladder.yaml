@@ -23,6 +23,6 @@ events:
   - { at: 70s, do: prometheus-down }
 
 expect:
-  - { check: capacity-reduction, route: chat, from: 50s, until: 70s, min: 10 }
-  - { check: capacity-reduction, route: chat, max: 35 }
+  - { check: capacity-reduction, route: chat, from: 65s, until: 2m, min: 5 }
+  - { check: capacity-reduction, route: chat, max: 20 }
   - { check: capacity-reduction, route: chat, from: 4m50s, max: 0 }

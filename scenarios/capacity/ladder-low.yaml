@@ -4,7 +4,8 @@ description: >-
   A batch job that bypasses the ingress swamps the pool. The low ladder climbs a step every 30s, holds at its top, and
   comes down at the same pace once the job ends.
 tags: [capacity, ladder]
-duration: 7m30s
+environments: [sim]
+duration: 6m40s
 
 backends:
   - { name: llama, pods: 2, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16 }
@@ -18,11 +19,13 @@ analyzer:
     dynamicCapacityReduction: { enabled: true, aggressiveness: low }
 
 load:
-  - { route: chat, rate: 0.2, promptTokens: 512, outputTokens: { min: 384, max: 640 } }
-  - { pod: llama-0, concurrency: 40, promptTokens: 64, outputTokens: { min: 768, max: 1280 }, from: 42s, until: 3m40s }
-  - { pod: llama-1, concurrency: 40, promptTokens: 64, outputTokens: { min: 768, max: 1280 }, from: 42s, until: 3m40s }
+  - { pod: llama-0, concurrency: 28, promptTokens: 64, outputTokens: { min: 768, max: 1280 }, from: 42s, until: 3m40s }
+  - { pod: llama-1, concurrency: 28, promptTokens: 64, outputTokens: { min: 768, max: 1280 }, from: 42s, until: 3m40s }
 
 expect:
-  - { check: capacity-reduction, route: chat, steps: [5, 10, 20, 35, 50, 35, 20, 10, 5, 0] }
   - { check: capacity-reduction, route: chat, until: 45s, max: 0 }
-  - { check: capacity-reduction, route: chat, from: 3m2s, until: 4m, min: 50 }
+  - { check: capacity-reduction, route: chat, until: 1m35s, steps: [5, 10] }
+  - { check: capacity-reduction, route: chat, from: 1m35s, until: 3m5s, steps: [20, 35, 50] }
+  - { check: capacity-reduction, route: chat, from: 3m5s, until: 4m, min: 50 }
+  - { check: capacity-reduction, route: chat, from: 4m, until: 5m5s, steps: [35, 20] }
+  - { check: capacity-reduction, route: chat, from: 5m5s, steps: [10, 5, 0] }

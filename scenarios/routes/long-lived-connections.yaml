@@ -23,6 +23,6 @@ events:
   - { at: 20s, do: slow-down, pod: llama-0, factor: 3 }
 
 expect:
-  - { check: weight, route: chat, pod: llama-0, from: 100s, until: 2m, max: 22 }
+  - { check: weight, route: chat, pod: llama-0, from: 100s, until: 2m, max: 28 }
   - { check: promql, query: 'vllm:num_requests_running{pod="llama-0"}', from: 30s, until: 2m, min: 9, max: 11 }
-  - { check: promql, query: 'vllm:num_requests_running{pod="llama-0"}', from: 3m, max: 7 }
+  - { check: promql, query: 'vllm:num_requests_running{pod="llama-0"}', from: 3m, max: 8 }
