@@ -3,7 +3,7 @@ name: nineteen-pods-default-total
 description: By default 19 equal pods share a total of 1,000, which is fine enough for them at 90% load.
 tags: [annotations, total]
 environments: [sim]
-duration: 3m
+duration: 4m
 
 backends:
   - { name: llama, pods: 19, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16, dcgm: false }
@@ -20,4 +20,4 @@ load:
 
 expect:
   - { check: annotation-weight, route: chat, backend: llama, from: 20s, min: 1000, max: 1000 }
-  - { check: ttft, percentile: 99, from: 1m, max: 2500ms }
+  - { check: ttft, percentile: 95, from: 3m, max: 1s }

@@ -5,7 +5,7 @@ description: >-
   they can serve, so requests queue. Compare nineteen-pods-default-total.
 tags: [annotations, total]
 environments: [sim]
-duration: 3m
+duration: 4m
 
 backends:
   - { name: llama, pods: 19, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16, dcgm: false }
@@ -23,4 +23,4 @@ load:
 
 expect:
   - { check: annotation-weight, route: chat, backend: llama, from: 20s, min: 100, max: 100 }
-  - { check: ttft, percentile: 99, from: 1m, min: 2500ms }
+  - { check: ttft, percentile: 95, from: 3m, min: 1s }

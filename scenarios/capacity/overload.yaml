@@ -1,7 +1,7 @@
 version: 1
 name: overload
 description: Half as much again as the pool can serve. The excess is refused, and admitted requests stay quick.
-tags: [capacity]
+tags: [capacity, ladder]
 duration: 8m
 
 backends:
