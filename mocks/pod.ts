@@ -8,6 +8,7 @@ export interface PodSpec {
   readonly server: ServerFlavourName;
   readonly modelName: string;
   readonly profile: ServerProfile;
+  readonly omitMetrics?: readonly string[];
 }
 
 export interface PodFaults {
@@ -37,10 +38,11 @@ export class MockPod<Owner> {
   isUp = true;
   private readonly exporter: ServerExporter;
 
-  constructor({ server, modelName, profile }: PodSpec, listener: ServerListener<Owner>, nowMs: number) {
+  constructor({ server, modelName, profile, omitMetrics }: PodSpec, listener: ServerListener<Owner>, nowMs: number) {
     this.server = new ModelServer(profile, listener, nowMs);
     const { engines, kvCacheTokens, maxRunning, contextTokens } = profile;
-    this.exporter = new ServerExporter(server, { modelName, engines, kvCacheTokens, maxRunning, contextTokens });
+    const facts = { modelName, engines, kvCacheTokens, maxRunning, contextTokens, omitMetrics };
+    this.exporter = new ServerExporter(server, facts);
   }
 
   setFaults(faults: PodFaults, nowMs: number): void {

@@ -3,6 +3,7 @@ import { CONTROL, type DcgmConfig, type GpuTenant, type ModelPodConfig, PORTS } 
 import type { PodFaults } from '../../mocks/pod.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { AddressBook } from '../run/addresses.ts';
+import { gpuGroupOf, gpuTenancyOf } from '../run/gpu-layout.ts';
 import { serviceOf } from '../run/service.ts';
 import type { PodHost, PodPlace } from '../run/stage.ts';
 import type { Scenario } from '../scenario/scenario.ts';
@@ -92,12 +93,13 @@ export class KindPods implements PodHost {
     const { names, kind } = this.site;
     const replacements = this.generations.get(name) ?? 0;
     this.generations.set(name, replacements + 1);
-    const { server, modelName, profile } = backend;
+    const { server, modelName, profile, omitMetrics } = backend;
     const config: ModelPodConfig = {
       name,
       server,
       modelName,
       profile,
+      omitMetrics,
       flushMs: FLUSH_MS,
       stateFile: `${STATE_FOLDER}/pod.json`,
     };
@@ -128,14 +130,18 @@ export class KindPods implements PodHost {
   private async allocateGpus(): Promise<void> {
     if (!this.dcgm) return;
     const endpoint = { address: await this.dcgm, port: PORTS.dcgm };
-    const tenants = [...this.byName.values()].flatMap(({ place: { name, backend }, object, address }): GpuTenant[] => {
+    const tenants = [...this.byName.values()].flatMap(({ place, object, address }): GpuTenant[] => {
+      const { backend } = place;
       if (!backend.dcgm) return [];
-      const first = this.firstGpus.get(name) ?? this.gpus;
-      this.firstGpus.set(name, first);
+      const group = `${backend.name}/${gpuGroupOf(place)}`;
+      const first = this.firstGpus.get(group) ?? this.gpus;
+      this.firstGpus.set(group, first);
       this.gpus = Math.max(this.gpus, first + backend.gpusPerPod);
       const gpus = Array.from({ length: backend.gpusPerPod }, (_, offset) => first + offset);
       const { name: pod, namespace = '' } = object.metadata;
-      return [{ pod, namespace, endpoint: `${address}:${PORTS.model}`, spec: backend.gpu, gpus }];
+      return [
+        { pod, namespace, endpoint: `${address}:${PORTS.model}`, spec: backend.gpu, gpus, ...gpuTenancyOf(place) },
+      ];
     });
     await this.site.control(endpoint, CONTROL.tenants, tenants);
   }

@@ -2,6 +2,7 @@
 export const LIMITS = {
   pods: 5000,
   gpusPerPod: 64,
+  podsPerGpu: 64,
   durationMs: 30 * 86_400_000,
   ratePerSecond: 1_000_000,
   concurrency: 1_000_000,

@@ -51,8 +51,12 @@ export interface BackendPlan {
   readonly modelName: string;
   readonly gpu: GpuSpec;
   readonly gpusPerPod: number;
+  /** With `mig`, the instances of that profile that one GPU holds. */
+  readonly podsPerGpu: number;
+  readonly mig: string | undefined;
   readonly profile: ServerProfile;
   readonly dcgm: boolean;
+  readonly omitMetrics: readonly string[];
   /** Canonical addresses for the first pods. The others are given free ones of the same family. */
   readonly addresses: readonly string[];
 }

@@ -7,7 +7,7 @@ import { hostAndPort } from '../../platform/address.ts';
 import { type Cancel, type Clock, every } from '../../platform/clock.ts';
 import type { InstantQuery, Labels } from '../../platform/metrics-query.ts';
 import { CHECKS } from '../checks/checks.ts';
-import { gpuSeatOf } from '../run/gpu-layout.ts';
+import { gpuSeatOf, gpuTenancyOf } from '../run/gpu-layout.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 import type { SimPod } from './sim-pod.ts';
 
@@ -107,6 +107,7 @@ function gpuReadingsOf({ place, server, faults }: SimPod, nowMs: number): GpuRea
   const work = server.gpuWork(nowMs);
   const { thermalSlowdown, xid } = faults;
   return gpuSeatOf(place).gpus.map((index) => ({
+    ...gpuTenancyOf(place),
     index,
     spec: place.backend.gpu,
     workloads,

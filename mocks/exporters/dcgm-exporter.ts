@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Labels } from '../../platform/metrics-query.ts';
-import { DCGM_FIELDS, type DcgmField, type DcgmSource } from './dcgm-fields.ts';
+import { DCGM_FIELDS, type DcgmField, type DcgmSource, namesOf } from './dcgm-fields.ts';
 import type { Exposition, MetricFamily } from './exporter.ts';
 import { GpuBoard, type GpuReading } from './gpu-board.ts';
 
@@ -61,7 +61,9 @@ export class DcgmExporter {
   }
 
   private valueOf(field: DcgmField, source: DcgmSource): number | undefined {
-    const value = field.absentUnderMig && source.reading.mig ? undefined : field.read(source);
+    const { mig, omitMetrics } = source.reading;
+    const isAbsent = (field.absentUnderMig && mig) || omitMetrics?.some((name) => namesOf(field).includes(name));
+    const value = isAbsent ? undefined : field.read(source);
     if (value === undefined) return undefined;
     const steps = 10 ** (field.decimals ?? 0);
     const [, scale] = this.spellingOf(field);

@@ -20,6 +20,9 @@ export interface DcgmField {
   read(source: DcgmSource): number | undefined;
 }
 
+/** Its whole names, before and from release 4.9. */
+export const namesOf = ({ name, renamed }: DcgmField) => [name, renamed?.[0] ?? name].map((end) => `DCGM_FI_${end}`);
+
 const MIB = 1024 * 1024;
 /** Model servers take this much at their start, whatever the load. */
 const SERVER_MEMORY_RATIO = 0.9;
@@ -36,8 +39,8 @@ function memoryMib({ reading: { spec, mig, workloads } }: DcgmSource) {
 }
 
 /** DCGM counts cycles, so the same work on slower clocks shows as more activity. */
-function perCycle(kind: 'tensor' | 'memory', { activity, reading }: DcgmSource): number {
-  return Math.min(activity.busy, activity[kind] * reading.thermalSlowdown);
+function perCycle(kind: 'tensor' | 'memory', { activity, board }: DcgmSource): number {
+  return Math.min(activity.busy, activity[kind] * board.thermalSlowdown);
 }
 
 // biome-ignore format: a table reads best with one row a line

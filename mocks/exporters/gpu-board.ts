@@ -1,14 +1,22 @@
 import { GPUS, type GpuSpec } from '../server/hardware.ts';
 import type { GpuWork } from '../server/stats.ts';
 
-/** The state of one GPU, or of one MIG instance of it, as plain JSON. */
-export interface GpuReading {
+/** How a pod holds its GPU, and what the exporter shows of it. */
+export interface GpuTenancy {
+  /** With a profile such as `3g.40gb`. Several readings may then have one index. */
+  readonly mig?: { readonly instance: number; readonly profile: string };
+  /** For one of the equal parts of a GPU that DCGM sees only as a whole. Several readings may then have one index. */
+  readonly shared?: { readonly seat: number; readonly seats: number };
+  /** Fields that are left out, by either of their names. */
+  readonly omitMetrics?: readonly string[];
+}
+
+/** The state of one GPU, or of one part of it, as plain JSON. */
+export interface GpuReading extends GpuTenancy {
   readonly index: number;
   readonly spec: GpuSpec;
   /** None when it is not allocated; several when it is shared. */
   readonly workloads: readonly { readonly pod: string; readonly namespace: string; readonly container: string }[];
-  /** With a profile such as `3g.40gb`. Several readings may then have one index. */
-  readonly mig?: { readonly instance: number; readonly profile: string };
   readonly work: GpuWork;
   /** 1 for none; 2 when heat has halved the clocks. */
   readonly thermalSlowdown: number;
@@ -52,18 +60,20 @@ export class GpuBoard {
   clockMhz: number | undefined;
   memoryClockMhz: number | undefined;
   xid: number | undefined;
+  thermalSlowdown = 1;
   private sampledAtMs: number | undefined;
   private instances = new Map<number | undefined, { work: GpuWork; activity: Activity }>();
 
-  /** `readings` are those of this GPU: one, or one for each MIG instance. */
+  /** `readings` are those of this GPU: one, or one for each MIG instance or seat. */
   sample(nowMs: number, readings: readonly [GpuReading, ...GpuReading[]]): void {
     const elapsedMs = nowMs - (this.sampledAtMs ?? nowMs);
     this.sampledAtMs = nowMs;
     this.instances = new Map(
-      readings.map(({ mig, work }) => {
-        const before = this.instances.get(mig?.instance);
+      readings.map(({ mig, shared, work }) => {
+        const part = mig?.instance ?? shared?.seat;
+        const before = this.instances.get(part);
         const activity = before && elapsedMs > 0 ? activityBetween(before.work, work, elapsedMs) : before?.activity;
-        return [mig?.instance, { work: { ...work }, activity: activity ?? IDLE }];
+        return [part, { work: { ...work }, activity: activity ?? IDLE }];
       }),
     );
 
@@ -71,7 +81,7 @@ export class GpuBoard {
     let slowdown = 1;
     for (const reading of readings) {
       const { busy, tensor, memory } = this.activityOf(reading);
-      const part = reading.mig ? migSizeOf(reading.mig.profile).slices / MIG_SLICES : 1;
+      const part = reading.mig ? migSizeOf(reading.mig.profile).slices / MIG_SLICES : 1 / readings.length;
       load +=
         part *
         (busy * POWER_PER_ACTIVITY.busy + tensor * POWER_PER_ACTIVITY.tensor + memory * POWER_PER_ACTIVITY.memory);
@@ -79,6 +89,7 @@ export class GpuBoard {
       this.xid = reading.xid ?? this.xid;
     }
 
+    this.thermalSlowdown = slowdown;
     const { spec } = readings[0];
     const addedPowerRatio = (1 - IDLE_POWER_RATIO) * Math.min(1, load);
     this.powerWatts = spec.maxPowerWatts * (IDLE_POWER_RATIO + addedPowerRatio);
@@ -95,8 +106,17 @@ export class GpuBoard {
     this.memoryClockMhz = clocks && clocks.memory / slowdown;
   }
 
-  activityOf({ mig }: GpuReading): Activity {
-    return this.instances.get(mig?.instance)?.activity ?? IDLE;
+  activityOf({ mig, shared }: GpuReading): Activity {
+    if (!shared) return this.instances.get(mig?.instance)?.activity ?? IDLE;
+    // The GPU is idle only while all its pods are, and we take them to be independent.
+    return [...this.instances.values()].reduce(
+      (whole, { activity }) => ({
+        busy: 1 - (1 - whole.busy) * (1 - activity.busy),
+        tensor: whole.tensor + activity.tensor / shared.seats,
+        memory: whole.memory + activity.memory / shared.seats,
+      }),
+      IDLE,
+    );
   }
 }
 

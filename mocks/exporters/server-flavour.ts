@@ -11,6 +11,8 @@ export interface ServerFacts {
   readonly maxRunning: number;
   /** Sets the last bucket of the token histograms. Llama 3.1's by default. */
   readonly contextTokens?: number;
+  /** The families that it leaves off its page. */
+  readonly omitMetrics?: readonly string[] | undefined;
 }
 
 /** The values of one engine that `freeze-metrics` holds still. */

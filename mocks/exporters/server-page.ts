@@ -20,12 +20,13 @@ export class ServerPage {
   private readonly layouts = new Map<string, PageLayout>();
 
   static shared(flavour: ServerFlavourName, facts: ServerFacts): ServerPage {
-    const { modelName, engines, kvCacheTokens, maxRunning, contextTokens } = facts;
-    const key = JSON.stringify([flavour, modelName, engines, kvCacheTokens, maxRunning, contextTokens]);
+    const { modelName, engines, kvCacheTokens, maxRunning, contextTokens, omitMetrics = [] } = facts;
+    const key = JSON.stringify([flavour, modelName, engines, kvCacheTokens, maxRunning, contextTokens, omitMetrics]);
     let page = sharedPages.get(key);
     if (page === undefined) {
       if (sharedPages.size === MAX_SHARED_PAGES) sharedPages.clear();
-      page = new ServerPage(SERVER_FLAVOURS[flavour].metrics({ ...facts }));
+      const metrics = SERVER_FLAVOURS[flavour].metrics({ ...facts });
+      page = new ServerPage(metrics.filter(({ name }) => !omitMetrics.includes(name)));
       sharedPages.set(key, page);
     }
     return page;

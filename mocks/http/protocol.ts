@@ -1,4 +1,5 @@
 import type { RouteRef } from '../../platform/routes.ts';
+import type { GpuTenancy } from '../exporters/gpu-board.ts';
 import type { RouteView } from '../ingress/route-state.ts';
 import type { IngressSettings } from '../ingress/settings.ts';
 import type { PodSpec } from '../pod.ts';
@@ -47,7 +48,7 @@ export interface DcgmConfig {
   readonly intervalMs: number;
 }
 
-export interface GpuTenant {
+export interface GpuTenant extends GpuTenancy {
   readonly pod: string;
   readonly namespace: string;
   /** `host:port` of the model pod. */

@@ -49,3 +49,15 @@ test('a bad tenant is refused by place and field', async () => {
   const response = await (await startDcgm(100)).setTenants([{ pod: 'a', namespace: 'ai' }]);
   expect([response.status, (await response.json()).error.param]).toEqual([400, '[0].endpoint']);
 });
+
+test('tenants of one GPU show its work, unless each has a MIG instance', async () => {
+  const [dcgm, busy, idle] = [await startDcgm(100), await startModel(), await startModel()];
+  await dcgm.setTenants([
+    { ...tenant('busy', busy, [0]), shared: { seat: 0, seats: 2 } },
+    { ...tenant('idle', idle, [0]), shared: { seat: 1, seats: 2 } },
+    { ...tenant('sliced', idle, [1]), mig: { instance: 1, profile: '3g.40gb' } },
+  ]);
+  void (await busy.complete(ENDLESS)).text().catch(() => {});
+  await expect.poll(() => dcgm.byGpu('GPU_UTIL'), PATIENT).toEqual({ 'busy/0': 100, 'idle/0': 100 });
+  expect(await dcgm.byGpu('SM_CLOCK')).toHaveProperty('sliced/1');
+});

@@ -75,8 +75,8 @@ async function askGpuState({ endpoint }: GpuTenant, agent: Agent, timeoutMs: num
   return state as GpuState;
 }
 
-function readingsOf({ pod, namespace, spec, gpus }: GpuTenant, state: GpuState): GpuReading[] {
-  return gpus.map((index) => ({ ...state, index, spec, workloads: [{ pod, namespace, container: 'server' }] }));
+function readingsOf({ pod, namespace, gpus, ...gpu }: GpuTenant, state: GpuState): GpuReading[] {
+  return gpus.map((index) => ({ ...gpu, ...state, index, workloads: [{ pod, namespace, container: 'server' }] }));
 }
 
 function readTenants(value: unknown): GpuTenant[] {

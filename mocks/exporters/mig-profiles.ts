@@ -1,0 +1,30 @@
+import type { GPUS } from '../server/hardware.ts';
+
+/** How one MIG profile divides a GPU. */
+export interface MigDivision {
+  readonly instances: number;
+  /** The lesser of an instance's sevenths of the arithmetic and its eighths of the memory. */
+  readonly gpuShare: number;
+}
+
+const division = (sevenths: number, eighths: number): MigDivision => ({
+  instances: Math.floor(Math.min(7 / sevenths, 8 / eighths)),
+  gpuShare: Math.min(sevenths / 7, eighths / 8),
+});
+
+const profiles = (eighthGb: number, quarterGb: number, halfGb: number, wholeGb: number) => ({
+  [`1g.${eighthGb}gb`]: division(1, 1),
+  [`1g.${quarterGb}gb`]: division(1, 2),
+  [`2g.${quarterGb}gb`]: division(2, 2),
+  [`3g.${halfGb}gb`]: division(3, 4),
+  [`4g.${halfGb}gb`]: division(4, 4),
+  [`7g.${wholeGb}gb`]: division(7, 8),
+});
+
+/** By the names of NVIDIA's MIG user guide. */
+export const MIG_PROFILES: Record<keyof typeof GPUS, Readonly<Record<string, MigDivision>>> = {
+  a100: profiles(10, 20, 40, 80),
+  h100: profiles(10, 20, 40, 80),
+  h200: profiles(18, 35, 71, 141),
+  l40s: {},
+};
