@@ -7,10 +7,18 @@ export function defaultTotal(members: number): number {
   return total;
 }
 
+/** A member that was rounded up last time stays so until another's claim is this much better. Else noise flips it. */
+const STICKINESS = 0.3;
+
 /** Whole numbers in proportion to `shares` that sum exactly to `total`, none below `floor`. */
-export function apportion(shares: readonly number[], total: number, floor = 1): number[] {
+export function apportion(
+  shares: readonly number[],
+  total: number,
+  floor = 1,
+  before: readonly number[] = [],
+): number[] {
   if (shares.length * floor > total) throw new RangeError(`${shares.length} members cannot share a total of ${total}`);
-  const seats = shares.map((share) => ({ share, weight: floor, remainder: -1 }));
+  const seats = shares.map((share, index) => ({ share, before: before[index] ?? 0, weight: floor, remainder: -1 }));
 
   // Raising the smallest to the floor leaves less for the rest, which may push the next one under it.
   const ascending = seats.toSorted((a, b) => a.share - b.share);
@@ -28,7 +36,7 @@ export function apportion(shares: readonly number[], total: number, floor = 1): 
   for (const seat of proportional) {
     const quota = totalLeft * (shareLeft > 0 ? seat.share / shareLeft : 1 / proportional.length);
     seat.weight = Math.max(floor, Math.floor(quota));
-    seat.remainder = quota - seat.weight;
+    seat.remainder = quota - seat.weight + (seat.before > seat.weight ? STICKINESS : 0);
   }
 
   const unassigned = total - sum(seats.map(({ weight }) => weight));

@@ -17,9 +17,10 @@ export const analyzerAssumptions = z.strictObject({
   rampUp: duration.prefault('40s'),
   xidPenalty: duration.prefault('2m'),
   minGain: z.number().positive().max(1).default(0.05),
-  maxGain: z.number().positive().max(1).default(0.5),
-  damping: z.number().min(0).max(2).default(0.6),
-  latencyBias: z.number().min(0).max(4).default(0.5),
+  maxGain: z.number().positive().max(1).default(0.8),
+  sensitivity: z.number().min(0.1).max(20).default(2),
+  noiseMargin: z.number().min(0).max(20).default(3),
+  latencyBias: z.number().min(0).max(4).default(0.4),
   evidenceRequests: z.number().min(0).default(20),
 
   healthScope: z.enum(['route', 'analyzer']).default('route'),

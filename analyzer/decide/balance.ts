@@ -1,17 +1,13 @@
 import { formatDuration } from '../../platform/duration.ts';
-import { clamp, sum } from '../../platform/numbers.ts';
+import { sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
 import { countMisses, isFailing, type Misses } from './failing.ts';
-import { type Pressure, pressuresOf } from './pressure.ts';
+import { type Following, follow, startFollowing } from './follow.ts';
+import { pressuresOf } from './pressure.ts';
 import { hasRecentXid, type Track } from './track.ts';
 
 /** What the controller remembers of one pod in one pool. */
-export interface Steering {
-  /** Its part of the pool's traffic. */
-  readonly share: number;
-  readonly gain: number;
-  /** Its pressure above the pool's mean, when last measured. */
-  readonly error: number | undefined;
+export interface Steering extends Following {
   readonly misses: Misses;
   /** When it joined the pool, or stopped failing. */
   readonly joinedAtMs: number;
@@ -37,8 +33,8 @@ export interface Steered {
 const FLOOR = 0.02;
 const XID_SHARE = 0.25;
 
-export function newSteering(share: number, joinedAtMs: number, { maxGain }: Assumptions): Steering {
-  return { share, gain: maxGain / 2, error: undefined, misses: 0, joinedAtMs };
+export function newSteering(share: number, joinedAtMs: number): Steering {
+  return { ...startFollowing(share), misses: 0, joinedAtMs };
 }
 
 /** One step of the weight controller, for pods that compete for the same traffic. Shares in and out sum to 1. */
@@ -59,15 +55,21 @@ export function balance(pool: readonly PoolPod[], moment: Moment): Steered[] {
     working.map(({ track, steering }) => ({ track, share: steering.share })),
     moment.assumptions,
   );
-  const pressureOf = new Map(working.map((pod, index) => [pod, pressures[index]]));
-  const measured = working.filter((pod) => pressureOf.get(pod));
-  const meanLevel =
-    sum(measured.map((pod) => pod.steering.share * (pressureOf.get(pod) as Pressure).level)) /
-    sum(measured.map((pod) => pod.steering.share));
+  const followed = follow(
+    working.map(({ track, steering }, index) => ({
+      before: steering,
+      pressure: pressures[index],
+      isFresh: track.isFresh,
+    })),
+    moment.scheduleMs / 1000,
+    moment.assumptions,
+  );
+  const followedBy = new Map(working.map((pod, index) => [pod, followed[index]]));
   const isBlind = pods.every(({ track }) => track.unknown);
 
   const wishes = pods.map((pod) => {
-    const wish = follow(pod, pressureOf.get(pod), meanLevel, moment.assumptions);
+    const { after, reason = '' } = followedBy.get(pod) ?? {};
+    const wish = { steering: { ...pod.steering, ...after }, reason };
     const pin = pinOf(pod, wish.steering, neutral, isBlind, moment);
     return pin ? { steering: { ...wish.steering, share: pin.share }, reason: pin.reason, isPinned: true } : wish;
   });
@@ -84,27 +86,6 @@ export function balance(pool: readonly PoolPod[], moment: Moment): Steered[] {
     steering: { ...steering, share: (shares[index] as number) / total },
     reason,
   }));
-}
-
-/** A proportional-integral step on the logarithm of the share. */
-function follow(pod: PoolPod, pressure: Pressure | undefined, meanLevel: number, assumptions: Assumptions): Steered {
-  const { track, steering } = pod;
-  if (!pressure) return { steering, reason: 'has no measured traffic yet, so it keeps its share' };
-  if (!track.isFresh) return { steering, reason: 'has no new sample, so it keeps its share' };
-
-  const error = pressure.level - meanLevel;
-  const previous = steering.error ?? error;
-  // An error that keeps its sign is real, and one that flips is noise or overshoot.
-  const gain = clamp(steering.gain * (error * previous > 0 ? 1.5 : 0.3), assumptions.minGain, assumptions.maxGain);
-  const inertia = pressure.lagSeconds / (pressure.lagSeconds + pressure.windowSeconds);
-  const step = assumptions.damping * inertia * (error - previous) + gain * (1 - inertia) * error;
-  const change = Math.round(Math.expm1(-step) * 100);
-  const verdict =
-    change === 0 ? 'keeps its share' : `${change > 0 ? 'gains' : 'loses'} ${Math.abs(change)}% of its share`;
-  return {
-    steering: { ...steering, share: steering.share * Math.exp(-step), gain, error },
-    reason: `is at ${Math.exp(error).toFixed(2)}× the pool's load (${pressure.evidence}), so it ${verdict}`,
-  };
 }
 
 /** The share of a pod whose measurements are missing or must not be followed. */

@@ -88,7 +88,7 @@ export const decide: Decide = (input, before) => {
     const stepped = ladder && stepLadder(from, { ladder, judged: overall ?? route, route, nowMs, assumptions });
     if (stepped) ladders.set(id, stepped.state);
     return {
-      ...weigh(pools, rules, settings.annotation),
+      ...weigh(pools, rules, settings.annotation, found.entries),
       reduction: stepped && reductionOf(stepped.state, route.pods),
       reductionReason: stepped?.reason,
       unknown: seats.flatMap(({ member, track: { unknown } }) => (unknown ? { member, why: unknown } : [])),
@@ -126,7 +126,6 @@ function steerPool(
       : newSteering(
           starting ? Math.max(1e-6, starting[index]?.share ?? 0) : 1 / seats.length,
           starting ? -Infinity : moment.nowMs,
-          moment.assumptions,
         ),
   }));
   const steered = balance(pods, moment);

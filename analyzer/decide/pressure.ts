@@ -9,6 +9,10 @@ export interface Pressure {
   readonly windowSeconds: number;
   /** How long a request stays, which is how long a change of weight takes to show. */
   readonly lagSeconds: number;
+  /** The requests that the measurement rests on, for the pool's average pod. */
+  readonly requests: number;
+  /** For a pod with a queue: the share that it does serve, which is all that it can. */
+  readonly ceiling?: number;
   readonly evidence: string;
 }
 
@@ -17,7 +21,10 @@ interface Pod {
   readonly track: Track;
 }
 
+const LONGEST_LAG_SECONDS = 300;
 const DCGM_COLLECTION_SECONDS = 30;
+/** DCGM counts no requests, so its readings start with the trust that this many would earn. */
+const DCGM_REQUESTS = 100;
 
 /** Undefined for each pod that cannot be measured, and for all when the pool is idle. */
 export function pressuresOf(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
@@ -34,7 +41,7 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
   const poolStarted = sum(measured.map((pod) => pod.started));
   const gaps = measured.flatMap((pod) => pod.gapSeconds ?? []);
   const meanGapSeconds = sum(gaps) / gaps.length;
-  const poolLagSeconds = poolDecoding / (sum(measured.map((pod) => pod.started / pod.seconds)) || Number.MIN_VALUE);
+  const tokensPerRequest = poolTokensPerSecond / sum(measured.map((pod) => pod.started / pod.seconds));
 
   // A few requests say little about a pod's part of the traffic. Its weight then says more.
   const requestsPerPod = (poolDecoding + poolStarted) / measured.length;
@@ -50,7 +57,9 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
     return {
       level,
       windowSeconds: seconds,
-      lagSeconds: Math.min(poolLagSeconds, 100 * seconds),
+      lagSeconds: Math.min(delay * tokensPerRequest, LONGEST_LAG_SECONDS),
+      requests: requestsPerPod,
+      ceiling: waiting >= assumptions.saturatedQueue ? traffic * poolShare : undefined,
       evidence: `${Math.round(running)} running, ${Math.round(waiting)} waiting, ${(gapSeconds * 1000).toFixed(1)}ms a token`,
     };
   });
@@ -66,6 +75,7 @@ function fromGpus({ share, track }: Pod): Pressure | undefined {
     level: (Math.log(load) + Math.log(share)) / 2 - Math.log(clockRatio(track)),
     windowSeconds: DCGM_COLLECTION_SECONDS,
     lagSeconds: DCGM_COLLECTION_SECONDS,
+    requests: DCGM_REQUESTS,
     evidence: `GPU ${Math.round(busy * 100)}% busy, tensor cores ${tensor === undefined ? 'unknown' : `${Math.round(tensor * 100)}%`}`,
   };
 }

@@ -1,3 +1,4 @@
+import type { WeightEntry } from '../../platform/annotations/weights.ts';
 import type { Backend, Member, Rule } from '../../platform/members.ts';
 import { apportion, defaultTotal } from '../apportion.ts';
 import type { AnnotationStyle } from '../settings.ts';
@@ -20,7 +21,12 @@ export interface MemberWeight {
 }
 
 /** The numbers that the annotation is to hold, and the total that they reach. */
-export function weigh(pools: readonly (readonly Seat[])[], rules: readonly Rule[], style: AnnotationStyle) {
+export function weigh(
+  pools: readonly (readonly Seat[])[],
+  rules: readonly Rule[],
+  style: AnnotationStyle,
+  written: readonly WeightEntry[],
+) {
   // A pool's part of the total follows its size, so that every pod's weight is equally fine.
   const seats = pools.map((pool) => pool.map((seat) => ({ ...seat, share: seat.share * pool.length })));
   const divisions = style.scope === 'route' ? [seats.flat()] : seats;
@@ -29,9 +35,12 @@ export function weigh(pools: readonly (readonly Seat[])[], rules: readonly Rule[
   const unit = style.numbers === 'float' ? 100 : 1;
   const order = [...new Set(rules.flat().map(backendId))];
 
+  const writtenAt = new Map(written.map(({ address, weight }) => [address, weight]));
+
   const weights = divisions.flatMap((division) => {
     const shares = division.map(({ share }) => share);
-    const units = apportion(shares, total * unit, unit);
+    const before = division.map(({ member }) => (writtenAt.get(member.address) ?? 0) * unit);
+    const units = apportion(shares, total * unit, unit, before);
     return division.map(({ backend, member, reason }, index): MemberWeight => {
       const key = style.keys === 'pool' ? `pool-${order.indexOf(backendId(backend)) + 1}` : backend.name;
       return { key, address: member.address, pod: member.pod, weight: (units[index] as number) / unit, reason };

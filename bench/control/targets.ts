@@ -73,6 +73,7 @@ export const HARMLESS: Target = {
 export const SLOWDOWN: Target = {
   figures: [
     { name: 'cycles to within 20% of its final share', atMost: 6 },
+    { name: 'cycles until it stays there' },
     { name: 'cycles back to 80% of its fair share', atMost: 12 },
     LADDER,
   ],
@@ -86,10 +87,13 @@ export const SLOWDOWN: Target = {
         .map(({ weights }) => weights['group0-0'] ?? 0);
     const final = mean(cycles(360, 480));
     const fair = 100 / sum(pool.groups.map(({ pods }) => pods));
+    // A small pool's weights are whole points, so a final share of 4 cannot be met more closely than one.
+    const isNear = (weight: number) => Math.abs(weight - final) <= Math.max(0.2 * final, fair > 100 / 7 ? 1 : 0);
     const firstCycle = (weights: number[], holds: (weight: number) => boolean) =>
       weights.findIndex(holds) + 1 || weights.length;
     return [
-      firstCycle(cycles(120, 480), (weight) => weight <= 1.2 * final),
+      firstCycle(cycles(120, 480), isNear),
+      cycles(120, 480).findLastIndex((weight) => !isNear(weight)) + 2,
       firstCycle(cycles(480, 780), (weight) => weight >= 0.8 * fair),
       highestStep(result),
     ];
