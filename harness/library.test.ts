@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { readInputFiles } from './commands/input-files.ts';
+import { packagePath } from './package-root.ts';
+import { runScenario } from './run/run-scenario.ts';
+import { isManifestFile, loadScenario } from './scenario/load-scenario.ts';
+import type { Scenario } from './scenario/scenario.ts';
+import { inverseLoad, noFloor, skippedStep, staleAsIdle, sumsPerBackend } from './testing/broken-analyzers.ts';
+
+const library: Scenario[] = [];
+const problems = readInputFiles([packagePath('scenarios')], ({ path }) => {
+  if (!isManifestFile(path)) library.push(loadScenario(path));
+});
+const simulated = library.filter(({ environments }) => environments.includes('sim'));
+
+test('every file loads, with a name and a description of its own, and a check', () => {
+  expect(problems).toEqual([]);
+  const filesWhere = (isWrong) => library.filter(isWrong).map(({ file }) => file);
+  for (const key of ['name', 'description']) {
+    expect(filesWhere((scenario) => library.filter((other) => other[key] === scenario[key]).length > 1)).toEqual([]);
+  }
+  expect(filesWhere(({ description, expectations }) => !description?.trim() || expectations.length === 0)).toEqual([]);
+});
+
+test.each(simulated)('$name passes', async (scenario) => {
+  const { result } = await runScenario(scenario);
+  const failures = result.expectations
+    .filter(({ passed }) => !passed)
+    .map(({ line, expected, saw }) => `${scenario.file}:${line}: expected ${expected}, saw ${saw}`);
+  expect(result.status, failures.join('\n')).toBe('passed');
+});
+
+// A catch counts only in a scenario about the behaviour, by a check that watches it and that our analyzer passes.
+test.each([
+  { fault: '1/load weights', decide: inverseLoad, about: /equal-pods|steady/, check: /^weight$/ },
+  { fault: 'no floor', decide: noFloor, about: /floor/, check: /weight$/ },
+  { fault: 'stale read as idle', decide: staleAsIdle, about: /silent|stale/, check: /^weight$/ },
+  { fault: 'a ladder that skips a step', decide: skippedStep, about: /^ladder-/, check: /^capacity-reduction$/ },
+  { fault: 'sums per backend', decide: sumsPerBackend, about: /route-scope/, check: /weight|share/ },
+])('catches an analyzer with $fault', async ({ decide, about, check }) => {
+  const relevant = simulated.filter(({ name, tags, description }) => about.test([name, tags, description].join(' ')));
+  const failedChecks: string[] = [];
+  for (const scenario of relevant) {
+    const sound = (await runScenario(scenario)).result.expectations;
+    const broken = (await runScenario(scenario, { decide })).result.expectations;
+    failedChecks.push(...broken.flatMap((each, index) => (sound[index]?.passed && !each.passed ? each.check : [])));
+    if (failedChecks.some((failed) => check.test(failed))) break;
+  }
+  expect(failedChecks, `tried ${relevant.map(({ name }) => name)}`).toContainEqual(expect.stringMatching(check));
+});
