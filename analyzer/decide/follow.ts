@@ -36,6 +36,10 @@ interface Followed {
   readonly reason: string;
 }
 
+/** Of what a pod serves. The rest of its work goes to its backlog. */
+const DRAIN_SHARE = 0.62;
+/** A queue that is still not draining after this many samples is fed by traffic that bypasses the ingress. */
+const PATIENCE = 5;
 const NOISE_SMOOTHING = 0.15;
 const MOST_NOISE = 0.6;
 /** A share that is still this far from being felt is on the move, and its error is no noise. */
@@ -68,9 +72,10 @@ function followOne({ before, pressure, isFresh }: Pod, backdrop: Backdrop): Foll
       reason: 'has no measured traffic yet, so it keeps its share',
     };
   const { periodSeconds, assumptions } = backdrop;
+  const { backlog } = pressure;
   const caughtUp = periodSeconds / (periodSeconds + pressure.lagSeconds + pressure.windowSeconds / 2);
   const trailing = before.feltShare * (before.share / before.feltShare) ** caughtUp;
-  const feltShare = before.streak > 0 ? Math.min(trailing, pressure.ceiling ?? 1) : trailing;
+  const feltShare = before.streak > 0 && backlog?.hasQueue ? Math.min(trailing, backlog.servedShare) : trailing;
   if (!isFresh) return { after: { ...before, feltShare }, reason: 'has no new sample, so it keeps its share' };
 
   // An error that persists is no noise, so the margin shrinks until the error has been followed all the way.
@@ -86,8 +91,12 @@ function followOne({ before, pressure, isFresh }: Pod, backdrop: Backdrop): Foll
   const sensitivity = assumptions.sensitivity * Math.max(1, backdrop.noise * Math.sqrt(pressure.requests));
   // Moves that have yet to show already answer part of the error, which must not be answered twice.
   const pending = Math.log(before.share / feltShare);
-  const step =
+  const wanted =
     assumptions.minGain * caughtUp * (error - signal) + (signal === 0 ? 0 : gain * (signal / sensitivity + pending));
+  // A backlog drains at a little under what the pod can serve. Cutting deeper would only have to be undone.
+  const isWorkingOff = backlog && signal > 0 && (backlog.isDraining || (backlog.hasQueue && streak < PATIENCE));
+  const least = isWorkingOff ? Math.min(before.share, DRAIN_SHARE * backlog.servedShare) : 0;
+  const step = Math.min(wanted, Math.log(before.share / least));
 
   const usual = noiseOf(before, pressure);
   const isMoving = streakSoFar !== 0 && Math.abs(pending) > MOVING;

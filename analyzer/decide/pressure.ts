@@ -11,9 +11,16 @@ export interface Pressure {
   readonly lagSeconds: number;
   /** The requests that the measurement rests on, for the pool's average pod. */
   readonly requests: number;
-  /** For a pod with a queue: the share that it does serve, which is all that it can. */
-  readonly ceiling?: number;
+  /** Known only from a server's own metrics. */
+  readonly backlog?: Backlog;
   readonly evidence: string;
+}
+
+export interface Backlog {
+  /** The part of the pool's traffic that the pod gets through. With a queue, that is all that it can. */
+  readonly servedShare: number;
+  readonly hasQueue: boolean;
+  readonly isDraining: boolean;
 }
 
 interface Pod {
@@ -21,6 +28,8 @@ interface Pod {
   readonly track: Track;
 }
 
+/** Of the requests that it starts. */
+const DRAINING = 0.2;
 const LONGEST_LAG_SECONDS = 300;
 const DCGM_COLLECTION_SECONDS = 30;
 /** DCGM counts no requests, so its readings start with the trust that this many would earn. */
@@ -59,7 +68,11 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
       windowSeconds: seconds,
       lagSeconds: Math.min(delay * tokensPerRequest, LONGEST_LAG_SECONDS),
       requests: requestsPerPod,
-      ceiling: waiting >= assumptions.saturatedQueue ? traffic * poolShare : undefined,
+      backlog: {
+        servedShare: traffic * poolShare,
+        hasQueue: waiting >= assumptions.saturatedQueue,
+        isDraining: -activity.growth > DRAINING * activity.started,
+      },
       evidence: `${Math.round(running)} running, ${Math.round(waiting)} waiting, ${(gapSeconds * 1000).toFixed(1)}ms a token`,
     };
   });

@@ -1,5 +1,5 @@
 import { formatDuration } from '../../platform/duration.ts';
-import type { GpuReading } from '../metrics/gpu-metrics.ts';
+import { BUSY, type GpuReading } from '../metrics/gpu-metrics.ts';
 import type { ServerReading } from '../metrics/server-metrics.ts';
 import type { Assumptions } from '../settings.ts';
 
@@ -20,6 +20,8 @@ export interface Activity {
   /** Carried over while the pod is idle, and undefined until it has served something. */
   readonly gapSeconds: number | undefined;
   readonly started: number;
+  /** How many more requests it holds than at the scrape before. */
+  readonly growth: number;
   readonly failures: number | undefined;
 }
 
@@ -33,14 +35,14 @@ export interface Track {
   readonly server: ServerReading | undefined;
   readonly activity: Activity | undefined;
   readonly gpu: GpuReading | undefined;
-  readonly gpuChangedAtMs: number;
+  readonly gpuCollectedAtMs: number;
   readonly xid: string | undefined;
   readonly xidAtMs: number;
   readonly bestClockMhz: number;
 }
 
-/** Below this an idle GPU lowers its own clock, which is no fault. */
-const BUSY = 0.9;
+/** dcgm-exporter's default. */
+const DCGM_COLLECTION_MS = 30_000;
 
 export function track(before: Track | undefined, seen: Observation, nowMs: number, assumptions: Assumptions): Track {
   const usable = <Reading extends { atMs: number }>(reading: Reading | string | undefined) =>
@@ -55,23 +57,29 @@ export function track(before: Track | undefined, seen: Observation, nowMs: numbe
   const unknown = typeof primary === 'string' ? primary : undefined;
   const isNewScrape = server !== undefined && server.atMs !== before?.server?.atMs;
   const activity = server && (isNewScrape ? activityBetween(before, server) : before?.activity);
-  // DCGM collects less often than it is scraped, so only a changed value is a new one.
-  const gpuChanged = gpu !== undefined && (gpu.tensor !== before?.gpu?.tensor || gpu.busy !== before?.gpu?.busy);
+  const isNewCollection = gpu !== undefined && isCollectedAnew(before, gpu);
   // The code of an XID stays for good, so only one that appears while we watch says anything about now.
   const isNewXid = gpu !== undefined && gpu.xid !== '' && before?.xid !== undefined && gpu.xid !== before.xid;
 
   return {
     unknown,
     knownAtMs: unknown === undefined ? nowMs : (before?.knownAtMs ?? nowMs),
-    isFresh: seen.server === undefined ? gpuChanged : isNewScrape,
+    isFresh: seen.server === undefined ? isNewCollection : isNewScrape,
     server,
     activity,
     gpu,
-    gpuChangedAtMs: gpuChanged ? nowMs : (before?.gpuChangedAtMs ?? nowMs),
+    gpuCollectedAtMs: isNewCollection ? gpu.atMs : (before?.gpuCollectedAtMs ?? -Infinity),
     xid: gpu?.xid ?? before?.xid,
     xidAtMs: isNewXid ? nowMs : (before?.xidAtMs ?? -Infinity),
-    bestClockMhz: Math.max(before?.bestClockMhz ?? 0, gpu?.clockMhz ?? 0),
+    bestClockMhz: Math.max(before?.bestClockMhz ?? 0, gpu?.clockMhz ?? 0, gpu?.peerClockMhz ?? 0),
   };
+}
+
+/** DCGM collects less often than it is scraped, so a value that repeats is old, unless the GPU is simply steady. */
+function isCollectedAnew(before: Track | undefined, now: GpuReading): boolean {
+  const then = before?.gpu;
+  if (!then || now.tensor !== then.tensor || now.busy !== then.busy || now.clockMhz !== then.clockMhz) return true;
+  return now.atMs - before.gpuCollectedAtMs > DCGM_COLLECTION_MS;
 }
 
 function activityBetween(before: Track | undefined, now: ServerReading): Activity | undefined {
@@ -100,6 +108,7 @@ function activityBetween(before: Track | undefined, now: ServerReading): Activit
     waiting: trustsCounters ? awaitingFirstToken : now.waiting,
     gapSeconds,
     started,
+    growth: now.running + now.waiting - then.running - then.waiting,
     failures: now.failures === undefined ? undefined : Math.max(0, now.failures - (then.failures ?? 0)),
   };
 }
