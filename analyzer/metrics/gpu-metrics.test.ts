@@ -53,3 +53,17 @@ test("NaN is unknown, not idle, and another pod's series is ignored", () => {
   expect(read(gpu({ ...CLASSIC, DEV_GPU_UTIL: Number.NaN }, HONOURED))).toMatchObject({ busy: undefined, tensor: 0.2 });
   expect(read(gpu(CLASSIC, { ...EXPORTED, exported_pod: 'gone' }))).toBe('no DCGM metrics');
 });
+
+test('pods share a GPU by its UUID, but not a MIG instance of it', () => {
+  const pair = (own, other) => [...gpu(CLASSIC, { ...HONOURED, ...own }), ...gpu(CLASSIC, { ...HONOURED, ...other })];
+  expect(read(pair({}, { pod: 'other' }))).toMatchObject({ podsOnGpu: 2, busy: 0.5 });
+  expect(read(pair({}, { pod: 'other', UUID: 'b' }))).toMatchObject({ podsOnGpu: 1 });
+  expect(read(pair({ GPU_I_ID: '1' }, { pod: 'other', GPU_I_ID: '2' }))).toMatchObject({ podsOnGpu: 1 });
+});
+
+test('only busy GPUs of the same model say what clock to expect', () => {
+  const pod = (name, modelName, DEV_GPU_UTIL, DEV_SM_CLOCK) =>
+    gpu({ DEV_GPU_UTIL, DEV_SM_CLOCK }, { namespace: 'default', pod: name, UUID: name, modelName });
+  const others = [pod('busy', 'H100', 100, 1755), pod('idle', 'H100', 0, 1980), pod('unlike', 'L40S', 100, 2520)];
+  expect(read([pod('llama-0', 'H100', 100, 660), ...others].flat())).toMatchObject({ peerClockMhz: 1755 });
+});

@@ -13,9 +13,16 @@ export interface GpuReading {
   readonly memory: number | undefined;
   /** Of the slowest GPU, which sets the pace for all. */
   readonly clockMhz: number | undefined;
+  /** The best clock of any busy GPU of the same model, or 0. It shows up a GPU that was slow before we watched. */
+  readonly peerClockMhz: number;
+  /** The pods that have its GPU, itself included. Their readings are all of the whole GPU. */
+  readonly podsOnGpu: number;
   /** The last error code of each GPU that has had one. They never clear. */
   readonly xid: string;
 }
+
+/** Below this an idle GPU lowers its own clock, which is no fault. */
+export const BUSY = 0.9;
 
 type Signal = 'busy' | 'tensor' | 'memory' | 'clockMhz' | 'xid';
 
@@ -49,6 +56,7 @@ interface Workload {
 
 export function readGpus(samples: readonly Sample[], nowMs: number): GpuReadings {
   const workloads = new Map<string, Workload>();
+  const tenantsByGpu = new Map<string, Set<string>>();
   for (const { labels, value } of samples) {
     if (!Number.isFinite(value)) continue;
     // Unless Prometheus honours labels, `pod` names the exporter and the workload is in `exported_pod`.
@@ -57,34 +65,46 @@ export function readGpus(samples: readonly Sample[], nowMs: number): GpuReadings
     workloads.set(key, workload);
     const name = isSampleTime(labels) ? SAMPLED_AT : (labels.__name__ ?? '').slice(PREFIX.length);
     const byGpu = workload.values.get(name) ?? new Map<string, number>();
-    workload.values.set(name, byGpu.set(`${labels.UUID}/${labels.GPU_I_ID}`, value));
+    const gpu = `${labels.UUID}/${labels.GPU_I_ID}`;
+    workload.values.set(name, byGpu.set(gpu, value));
+    if (labels.UUID) tenantsByGpu.set(gpu, (tenantsByGpu.get(gpu) ?? new Set<string>()).add(key));
   }
 
+  const readings = new Map([...workloads].map(([key, workload]) => [key, readingOf(workload, tenantsByGpu, nowMs)]));
+  const clocksByModel = new Map<string, number>();
+  for (const { model, busy = 0, clockMhz = 0 } of readings.values()) {
+    if (model && busy >= BUSY) clocksByModel.set(model, Math.max(clockMhz, clocksByModel.get(model) ?? 0));
+  }
   return (member) => {
-    const workload = workloads.get(`${member.namespace}/${member.pod}`);
-    if (!workload) return 'no DCGM metrics';
-    const valuesOf = (signal: Signal): number[] | undefined => {
-      const [name = '', factor = 1] = Object.entries(METRICS[signal]).find(([name]) => workload.values.has(name)) ?? [];
-      const byGpu = workload.values.get(name);
-      return byGpu && [...byGpu.values()].map((value) => value * factor);
-    };
-    const meanOf = (signal: Signal) => {
-      const values = valuesOf(signal);
-      return values && sum(values) / values.length;
-    };
-    const clocks = valuesOf('clockMhz');
-    const times = workload.values.get(SAMPLED_AT);
-    return {
-      atMs: times ? Math.max(...times.values()) * 1000 : nowMs,
-      model: workload.model,
-      busy: meanOf('busy'),
-      tensor: meanOf('tensor'),
-      memory: meanOf('memory'),
-      clockMhz: clocks && Math.min(...clocks),
-      xid: (valuesOf('xid') ?? [])
-        .filter((code) => code !== 0)
-        .sort()
-        .join(', '),
-    };
+    const reading = readings.get(`${member.namespace}/${member.pod}`);
+    return reading ? { ...reading, peerClockMhz: clocksByModel.get(reading.model) ?? 0 } : 'no DCGM metrics';
+  };
+}
+
+function readingOf({ model, values }: Workload, tenantsByGpu: ReadonlyMap<string, ReadonlySet<string>>, nowMs: number) {
+  const valuesOf = (signal: Signal): number[] | undefined => {
+    const [name = '', factor = 1] = Object.entries(METRICS[signal]).find(([name]) => values.has(name)) ?? [];
+    const byGpu = values.get(name);
+    return byGpu && [...byGpu.values()].map((value) => value * factor);
+  };
+  const meanOf = (signal: Signal) => {
+    const found = valuesOf(signal);
+    return found && sum(found) / found.length;
+  };
+  const clocks = valuesOf('clockMhz');
+  const times = values.get(SAMPLED_AT);
+  const [anyMetric] = values.values();
+  return {
+    atMs: times ? Math.max(...times.values()) * 1000 : nowMs,
+    model,
+    busy: meanOf('busy'),
+    tensor: meanOf('tensor'),
+    memory: meanOf('memory'),
+    clockMhz: clocks && Math.min(...clocks),
+    podsOnGpu: Math.max(...[...(anyMetric?.keys() ?? [])].map((gpu) => tenantsByGpu.get(gpu)?.size ?? 1)),
+    xid: (valuesOf('xid') ?? [])
+      .filter((code) => code !== 0)
+      .sort()
+      .join(', '),
   };
 }
