@@ -15,7 +15,7 @@ import type { Job } from './job.ts';
 import { addKindFlags, checkKindFlags } from './kind-flags.ts';
 import { OutputFolder } from './output-folder.ts';
 import { addOverrideFlags, overridesOf } from './overrides.ts';
-import { jobsOf, type Plan, type PlanFlags, planFor } from './plan.ts';
+import { jobsOf, type PlanFlags, planFor } from './plan.ts';
 import { checkReadingFlags } from './readings.ts';
 import { reportRuns } from './report-runs.ts';
 import { parseShard, type Shard, shareOf } from './shard.ts';
@@ -62,26 +62,30 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   const flags = command.optsWithGlobals<RunFlags>();
   checkKindFlags(flags);
   checkReadingFlags(flags);
-  const { everyPlan, analyzerManifests, areAllNamed } = planAll(command.args, flags);
+  const { scenarios, analyzerManifests, areAllNamed } = loadAll(command.args, flags);
+  const ours = flags.shard ? shareOf(scenarios, flags.shard) : scenarios;
+  const plans = ours.map((scenario) => planFor(scenario, flags));
   const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
 
   // Named before sharding, so that the logs of all shards can be gathered in one folder.
-  const stemmed = everyPlan.map((plan) => ({ ...plan, stem: folder?.claimStem(plan.scenario.name) }));
-  const plans = flags.shard ? shareOf(stemmed, flags.shard) : stemmed;
-  const runsHere = ({ scenario }: Plan) => scenario.environments.includes(flags.env);
+  const stems = new Map(scenarios.map((scenario) => [scenario, folder?.claimStem(scenario.name)]));
+  const runsHere = (scenario: Scenario) => scenario.environments.includes(flags.env);
   const isRepeated = flags.seeds !== undefined || flags.allReadings === true;
-  const isFew = everyPlan.length <= (areAllNamed ? MOST_NAMED_IN_DETAIL : 1);
+  const isFew = scenarios.length <= (areAllNamed ? MOST_NAMED_IN_DETAIL : 1);
   const compact = !flags.verbose && (isRepeated || !isFew);
 
   const reportAll = async (runs: AsyncIterable<[Job, Run]>, outputs: Streams) => {
-    const allSkipped = !everyPlan.some(runsHere);
+    const allSkipped = !scenarios.some(runsHere);
     const code = await reportRuns(runs, outputs, { json: flags.json, folder, compact, isRepeated, allSkipped });
     if (allSkipped) throw new UsageError(`nothing ran: no scenario has ${flags.env} among its environments`);
     return code;
   };
 
-  const jobs = jobsOf(plans, flags);
-  if (flags.env !== 'kind' || !plans.some(runsHere)) return reportAll(oneByOne(jobs), streams);
+  const jobs = jobsOf(
+    plans.map((plan) => ({ ...plan, stem: stems.get(plan.scenario) })),
+    flags,
+  );
+  if (flags.env !== 'kind' || !ours.some(runsHere)) return reportAll(oneByOne(jobs), streams);
   const { runJobsOnKind } = await import('./kind-run.ts');
   return runJobsOnKind([...jobs], { ...flags, analyzerManifests }, streams, reportAll);
 }
@@ -90,8 +94,8 @@ async function* oneByOne(jobs: Iterable<Job>): AsyncIterable<[Job, Run]> {
   for (const job of jobs) yield [job, await runScenario(job.scenario, job.options)];
 }
 
-/** A plan for every chosen scenario, or every problem with any of them. */
-function planAll(paths: readonly string[], flags: RunFlags) {
+/** Every chosen scenario, or every problem with any of them. */
+function loadAll(paths: readonly string[], flags: RunFlags) {
   const library = flags.library ? [libraryFolder()] : [];
   if (library.length + paths.length === 0) {
     throw new UsageError('nothing to run: name a scenario file or a folder, or add --library');
@@ -121,8 +125,7 @@ function planAll(paths: readonly string[], flags: RunFlags) {
   if (problems.length > 0) throw new InputError(problems);
   if (found.length === 0) throw new UsageError(`nothing to run: no scenario in ${[...library, ...paths].join(', ')}`);
   checkFilters(found, flags);
-  const everyPlan = found.filter(isChosenBy(flags)).map((scenario) => planFor(scenario, flags));
-  return { everyPlan, analyzerManifests, areAllNamed };
+  return { scenarios: found.filter(isChosenBy(flags)), analyzerManifests, areAllNamed };
 }
 
 /** Relative when it is below the working folder, which keeps replay commands short. */
