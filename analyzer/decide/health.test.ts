@@ -17,3 +17,11 @@ describe('a queue gauge that repeats', () => {
     expect(health(0, 24)).toMatchObject({ waiting: 24, saturated: 1 });
   });
 });
+
+describe('a GPU that pods share', () => {
+  it('counts once when it is all that there is to judge by', () => {
+    const inTrouble = { gpu: { podsOnGpu: 4 }, xid: 79, xidAtMs: 0 };
+    const tracks = [...Array(4).fill(inTrouble), { gpu: { podsOnGpu: 1 } }];
+    expect(healthOf(tracks, 0, analyzerAssumptions.parse({}))).toMatchObject({ saturated: 4, saturatedPercent: 50 });
+  });
+});

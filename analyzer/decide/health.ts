@@ -8,6 +8,8 @@ export interface Health {
   readonly pods: number;
   readonly known: number;
   readonly saturated: number;
+  /** Of the whole. Pods that are judged by a GPU that they share count once between them. */
+  readonly saturatedPercent: number;
   readonly waiting: number;
   /** Undefined with no request metrics. */
   readonly running: number | undefined;
@@ -26,10 +28,14 @@ export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: A
     if (!load) return clockRatio(track) < THROTTLED || hasRecentXid(track, nowMs, assumptions);
     return load.waiting >= assumptions.saturatedQueue;
   };
+  const saturated = known.filter(isSaturated);
+  const votesOf = (voters: readonly Track[]) =>
+    sum(voters.map((track) => (loadOf(track) ? 1 : 1 / (track.gpu?.podsOnGpu ?? 1))));
   return {
     pods: tracks.length,
     known: known.length,
-    saturated: known.filter(isSaturated).length,
+    saturated: saturated.length,
+    saturatedPercent: saturated.length > 0 ? (100 * votesOf(saturated)) / votesOf(tracks) : 0,
     waiting: sum(loads.map((load) => load.waiting)),
     running: loads.length > 0 ? sum(loads.map((load) => load.running)) : undefined,
     isFresh: known.some((track) => track.isFresh),

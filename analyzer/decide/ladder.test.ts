@@ -4,7 +4,7 @@ import { LADDERS, startLadder, stepLadder } from './ladder.ts';
 
 /** The step of a pool with no queue, a minute after it was found at 10% with this limit. */
 function percentAfterAMinute(connectionLimit: number, running: number) {
-  const health = { pods: 2, known: 2, saturated: 0, waiting: 0, running, isFresh: true };
+  const health = { pods: 2, known: 2, saturated: 0, saturatedPercent: 0, waiting: 0, running, isFresh: true };
   const input = { ladder: LADDERS.medium, judged: health, route: health, assumptions: analyzerAssumptions.parse({}) };
   let state = startLadder({ percent: 10, connectionLimit }, health.pods, 0);
   for (let nowMs = 0; nowMs <= 60_000; nowMs += 10_000) state = stepLadder(state, { ...input, nowMs }).state;

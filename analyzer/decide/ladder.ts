@@ -68,7 +68,7 @@ export function stepLadder(before: LadderState, input: LadderInput): { state: La
     return { state, reason: `stays at ${before.percent}% until the next evaluation` };
   }
 
-  const isSaturated = judged.saturated > 0 && judged.saturated * 100 >= judged.pods * assumptions.saturatedPods;
+  const isSaturated = judged.saturated > 0 && judged.saturatedPercent >= assumptions.saturatedPods;
   const hasFallen = before.waiting > 0 && judged.waiting <= before.waiting * (1 - assumptions.improvement / 100);
   const isImproving = judged.isFresh ? hasFallen : before.wasImproving;
   const evaluated: LadderState = {
