@@ -11,10 +11,13 @@ export interface Following {
   readonly gain: number;
   /** Its pressure above the pool's mean, when last measured. */
   readonly error: number | undefined;
+  /** Its mean error of late. */
+  readonly bias: number;
   /** For how many samples in a row the error has stood out from the noise: negative when it was below the mean. */
   readonly streak: number;
-  /** The usual size of its error when nothing is changing. */
+  /** How far its error usually strays from that mean. */
   readonly noise: number | undefined;
+  readonly poolTokensPerSecond?: number;
 }
 
 interface Pod {
@@ -41,12 +44,14 @@ const DRAIN_SHARE = 0.62;
 /** A queue that is still not draining after this many samples is fed by traffic that bypasses the ingress. */
 const PATIENCE = 5;
 const NOISE_SMOOTHING = 0.15;
+const BIAS_SMOOTHING = 0.25;
+const FIRST_NOISE = 0.15;
 const MOST_NOISE = 0.6;
 /** A share that is still this far from being felt is on the move, and its error is no noise. */
 const MOVING = 0.15;
 
 export function startFollowing(share: number): Following {
-  return { share, feltShare: share, gain: 1, error: undefined, streak: 0, noise: undefined };
+  return { share, feltShare: share, gain: 1, error: undefined, bias: 0, streak: 0, noise: undefined };
 }
 
 /** Moves each pod's share towards the one that would level the pool. The shares that it gives need normalising. */
@@ -62,7 +67,7 @@ export function follow(pods: readonly Pod[], periodSeconds: number, assumptions:
 }
 
 function noiseOf({ noise }: Following, { requests }: Pressure): number {
-  return noise ?? Math.min(MOST_NOISE, 2 / Math.sqrt(requests));
+  return noise ?? Math.min(FIRST_NOISE, 2 / Math.sqrt(requests));
 }
 
 function followOne({ before, pressure, isFresh }: Pod, backdrop: Backdrop): Followed {
@@ -81,8 +86,16 @@ function followOne({ before, pressure, isFresh }: Pod, backdrop: Backdrop): Foll
   // An error that persists is no noise, so the margin shrinks until the error has been followed all the way.
   const error = pressure.level - backdrop.meanLevel;
   const streakSoFar = error * before.streak > 0 ? before.streak : 0;
-  const margin = assumptions.noiseMargin * backdrop.noise * Math.max(1 / 4, 0.7 ** Math.abs(streakSoFar));
-  const signal = error - clamp(error, -margin, margin);
+  const bias = before.bias + BIAS_SMOOTHING * (error - before.bias);
+  const fullMargin = assumptions.noiseMargin * backdrop.noise;
+  const isBiased = bias * Math.sign(error) > 0.4 * fullMargin;
+  // Pods are scraped at different moments, so while the pool's traffic swings they differ for no fault of their own.
+  const { poolTokensPerSecond } = pressure;
+  const swing = Math.abs(
+    Math.log((poolTokensPerSecond ?? 1) / (before.poolTokensPerSecond ?? poolTokensPerSecond ?? 1)),
+  );
+  const margin = Math.max(2 * swing, fullMargin * Math.max(1 / 4, 0.7 ** Math.abs(streakSoFar) * (isBiased ? 0.5 : 1)));
+  const signal = Math.abs(error) > margin ? error - margin ** 2 / error : 0;
   const streak = signal === 0 ? 0 : streakSoFar + Math.sign(signal);
 
   // A signal that turns straight into its opposite is our own overshoot.
@@ -100,10 +113,10 @@ function followOne({ before, pressure, isFresh }: Pod, backdrop: Backdrop): Foll
 
   const usual = noiseOf(before, pressure);
   const isMoving = streakSoFar !== 0 && Math.abs(pending) > MOVING;
-  const sample = isMoving ? usual : Math.min(Math.abs(error), 2 * usual + 0.01, MOST_NOISE);
+  const sample = isMoving ? usual : Math.min(Math.abs(error - before.bias) * 1.25, 2 * usual + 0.01, MOST_NOISE);
   const noise = usual + NOISE_SMOOTHING * (sample - usual);
   return {
-    after: { share: before.share * Math.exp(-step), feltShare, gain, error, streak, noise },
+    after: { share: before.share * Math.exp(-step), feltShare, gain, error, bias, streak, noise, poolTokensPerSecond },
     reason: `is at ${Math.exp(error).toFixed(2)}× the pool's load (${pressure.evidence}), so it ${verdictOn(step)}`,
   };
 }

@@ -11,7 +11,8 @@ export interface Pressure {
   readonly lagSeconds: number;
   /** The requests that the measurement rests on, for the pool's average pod. */
   readonly requests: number;
-  /** Known only from a server's own metrics. */
+  /** These two are known only from a server's own metrics. */
+  readonly poolTokensPerSecond?: number;
   readonly backlog?: Backlog;
   readonly evidence: string;
 }
@@ -33,7 +34,7 @@ const DRAINING = 0.2;
 const LONGEST_LAG_SECONDS = 300;
 const DCGM_COLLECTION_SECONDS = 30;
 /** DCGM counts no requests, so its readings start with the trust that this many would earn. */
-const DCGM_REQUESTS = 100;
+const DCGM_REQUESTS = 30;
 
 /** Undefined for each pod that cannot be measured, and for all when the pool is idle. */
 export function pressuresOf(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
@@ -68,6 +69,7 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
       windowSeconds: seconds,
       lagSeconds: Math.min(delay * tokensPerRequest, LONGEST_LAG_SECONDS),
       requests: requestsPerPod,
+      poolTokensPerSecond,
       backlog: {
         servedShare: traffic * poolShare,
         hasQueue: waiting >= assumptions.saturatedQueue,
@@ -80,12 +82,12 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
 
 /** Arithmetic per byte read rises with the batch, so it shows load long after utilisation has reached 100%. */
 function fromGpus({ share, track }: Pod): Pressure | undefined {
-  const { busy, tensor, memory } = track.gpu ?? {};
+  const { busy, tensor, memory, podsOnGpu = 1 } = track.gpu ?? {};
   if (busy === undefined) return undefined;
   const batch = tensor && memory ? tensor / memory : 1;
   const load = Math.max(busy, 0.01) * batch;
   return {
-    level: (Math.log(load) + Math.log(share)) / 2 - Math.log(clockRatio(track)),
+    level: Math.log(load * share * podsOnGpu) - 2 * Math.log(clockRatio(track)),
     windowSeconds: DCGM_COLLECTION_SECONDS,
     lagSeconds: DCGM_COLLECTION_SECONDS,
     requests: DCGM_REQUESTS,

@@ -54,6 +54,8 @@ export interface Pool {
   readonly load: number;
   readonly workload?: keyof typeof WORKLOADS;
   readonly server?: 'vllm' | 'nim';
+  /** A small batch, which makes for little traffic and sudden queues. */
+  readonly maxRunning?: number;
   /** Clients for each pod, in place of `load`. */
   readonly clients?: number;
   /** A file, in place of `load`. */
@@ -78,8 +80,9 @@ export function describePool({
   );
   const traffic =
     trace?.replace(/.*\//, '') ?? `${workload}, ${clients ? `${clients} clients a pod` : `${load * 100}%`}`;
+  const batch = control.maxRunning && `batch of ${control.maxRunning}`;
   const scrapes = control.scrapeInterval && `${control.scrapeInterval} scrapes`;
-  return [pods.join(' + '), server, traffic, control.schedule, control.sources?.join(' + '), scrapes]
+  return [pods.join(' + '), server, batch, traffic, control.schedule, control.sources?.join(' + '), scrapes]
     .filter(Boolean)
     .join(', ');
 }
@@ -109,7 +112,7 @@ export async function scenarioOf(pool: Pool, runner: Runner, slowWindow: Sketch 
   let pods = 0;
   for (const [index, group] of groups.entries()) {
     const name = `group${index}`;
-    const shape = { server, ...HARDWARE[group.hardware ?? 'h100'] };
+    const shape = { server, maxRunning: pool.maxRunning, ...HARDWARE[group.hardware ?? 'h100'] };
     const capacity = (group.pods * (await capacityOf(shape, sizes, runner))) / (group.slowdown ?? 1);
     backends.push({ name, pods: group.pods, ...shape });
     if (group.busy) load.push({ backend: name, rate: capacity * group.busy, ...sizes });
