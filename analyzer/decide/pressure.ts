@@ -11,8 +11,7 @@ export interface Pressure {
   readonly lagSeconds: number;
   /** The requests that the measurement rests on, for the pool's average pod. */
   readonly requests: number;
-  /** These two are known only from a server's own metrics. */
-  readonly poolTokensPerSecond?: number;
+  /** Known only from a server's own metrics. */
   readonly backlog?: Backlog;
   readonly evidence: string;
 }
@@ -69,7 +68,6 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
       windowSeconds: seconds,
       lagSeconds: Math.min(delay * tokensPerRequest, LONGEST_LAG_SECONDS),
       requests: requestsPerPod,
-      poolTokensPerSecond,
       backlog: {
         servedShare: traffic * poolShare,
         hasQueue: waiting >= assumptions.saturatedQueue,
