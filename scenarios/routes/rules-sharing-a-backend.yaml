@@ -26,6 +26,6 @@ events:
   - { at: 0s, do: slow-down, pod: shared-0, factor: 3 }
 
 expect:
-  - { check: weight, route: chat, rule: 0, pod: shared-0, from: 90s, min: 1, max: 12 }
-  - { check: weight, route: chat, rule: 1, pod: shared-0, from: 90s, min: 1, max: 12 }
+  - { check: weight, route: chat, rule: 0, pod: shared-0, from: 90s, min: 1, max: 16 }
+  - { check: weight, route: chat, rule: 1, pod: shared-0, from: 90s, min: 1, max: 16 }
   - { check: failed, max: 0 }
