@@ -1,0 +1,83 @@
+import { levenbergMarquardt } from 'ml-levenberg-marquardt';
+
+export type Values<Name extends string> = Readonly<Record<Name, number>>;
+
+export interface FitOptions<Name extends string> {
+  /** The residual that a parameter adds for each factor of e from its starting value. Default 0.01. */
+  readonly pull?: number;
+  readonly max?: Partial<Values<Name>>;
+  /** Default 30. */
+  readonly maxIterations?: number;
+}
+
+/** Wide enough to step over the small jumps of a simulation. */
+const LOG_STEP = 0.01;
+/** No parameter ends further than a factor of about 3,000 from its start. */
+const MAX_LOG_SHIFT = 8;
+const FIRST_DAMPING = 0.01;
+const MAX_DAMPING = 1000;
+const SETTLED_GAIN = 1e-4;
+
+export const sumOfSquares = (values: readonly number[]) => values.reduce((sum, value) => sum + value * value, 0);
+
+/** A residual whose square grows only linearly beyond `scale`, so that one wild row cannot steer a fit. */
+export function softened(residual: number, scale: number): number {
+  return Math.sign(residual) * scale * Math.sqrt(2 * (Math.hypot(1, residual / scale) - 1));
+}
+
+/** The positive parameters, near `start`, with the least sum of squared residuals. */
+export function fit<Name extends string>(
+  start: Values<Name>,
+  residualsOf: (values: Values<Name>) => readonly number[],
+  { pull = 0.01, max, maxIterations = 30 }: FitOptions<Name> = {},
+): Values<Name> {
+  const names = Object.keys(start) as Name[];
+  const valuesAt = (shifts: readonly number[]) =>
+    Object.fromEntries(names.map((name, at) => [name, start[name] * Math.exp(shifts[at] ?? 0)])) as Values<Name>;
+  const known = new Map<string, number[]>();
+  const residualsAt = (shifts: readonly number[]) => {
+    const key = shifts.join();
+    const residuals = known.get(key) ?? [...residualsOf(valuesAt(shifts)), ...shifts.map((shift) => pull * shift)];
+    known.set(key, residuals);
+    return residuals;
+  };
+  const model = (shifts: number[]) => {
+    const residuals = residualsAt(shifts);
+    return (index: number) => residuals[index] as number;
+  };
+  const minValues = names.map(() => -MAX_LOG_SHIFT);
+  const maxValues = names.map((name) => Math.min(MAX_LOG_SHIFT, Math.log((max?.[name] ?? Infinity) / start[name])));
+  let shifts = maxValues.map((most) => Math.min(0, most));
+  const first = residualsAt(shifts);
+  if (!first.every(Number.isFinite)) throw new RangeError('the residuals at the start of a fit must be finite');
+  const data = { x: first.map((_, index) => index), y: first.map(() => 0) };
+
+  /** A parameter that presses on its bound sits the step out, or the others would count on its moving. */
+  const slopesAt = (at: number[]) => {
+    const here = residualsAt(at);
+    const columns = at.map((shift, index) => {
+      const moved = residualsAt(at.with(index, shift + LOG_STEP));
+      const slopes = here.map((residual, row) => ((moved[row] as number) - residual) / LOG_STEP);
+      const gradient = slopes.reduce((sum, slope, row) => sum + slope * (here[row] as number), 0);
+      return shift >= (maxValues[index] as number) && gradient < 0 ? slopes.fill(0) : slopes;
+    });
+    return (row: number) => columns.map((slopes) => slopes[row] as number);
+  };
+
+  // The library goes on from a step that made things worse, so it is given one step at a time.
+  let damping = FIRST_DAMPING;
+  for (let steps = 0; steps < maxIterations && damping <= MAX_DAMPING; ) {
+    const before = sumOfSquares(residualsAt(shifts));
+    const limits = { minValues, maxValues, damping, maxIterations: 1, errorTolerance: 0 };
+    const step = levenbergMarquardt(data, model, { ...limits, initialValues: shifts, jacobianFunction: slopesAt });
+    if (step.parameterError < before) {
+      shifts = step.parameterValues;
+      if (step.parameterError > before * (1 - SETTLED_GAIN)) break;
+      damping /= 4;
+      steps++;
+    } else {
+      damping *= 8;
+    }
+  }
+  return valuesAt(shifts);
+}
