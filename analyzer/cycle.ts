@@ -72,9 +72,7 @@ function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluste
         ref: { kind, namespace, name },
         object,
         rules,
-        get found() {
-          return foundOn(object);
-        },
+        found: foundOn(object),
       });
       for (const backend of rules.flat()) {
         if (cluster.get('Service', backend.namespace, backend.name)) continue;
@@ -86,10 +84,15 @@ function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluste
   return { routes, faults };
 }
 
-function foundOn({ metadata: { annotations = {} } }: KubeObject): RouteInput['found'] {
-  const { entries, problems } = readWeights(annotations[WEIGHTS_ANNOTATION] ?? '{}');
-  return {
-    entries: problems.length > 0 ? [] : entries,
-    reduction: readCapacityReduction(annotations[CAPACITY_ANNOTATION] ?? ''),
-  };
+const readRoutes = new WeakMap<KubeObject, RouteInput['found']>();
+
+function foundOn(route: KubeObject): RouteInput['found'] {
+  const known = readRoutes.get(route);
+  if (known) return known;
+  const { [WEIGHTS_ANNOTATION]: weights = '{}', [CAPACITY_ANNOTATION]: capacity } = route.metadata.annotations ?? {};
+  const { entries, problems } = readWeights(weights);
+  const reduction = capacity === undefined ? undefined : readCapacityReduction(capacity);
+  const found = { entries: problems.length > 0 ? [] : entries, reduction };
+  readRoutes.set(route, found);
+  return found;
 }

@@ -102,9 +102,10 @@ export class Monitoring {
   }
 }
 
-function gpuReadingsOf({ place, server, faults }: SimPod, nowMs: number): GpuReading[] {
+function gpuReadingsOf(pod: SimPod, nowMs: number): GpuReading[] {
+  const { place, faults } = pod;
   const workloads = [{ pod: place.name, namespace: place.backend.namespace, container: 'server' }];
-  const work = server.gpuWork(nowMs);
+  const work = pod.gpuWork(nowMs);
   const { thermalSlowdown, xid } = faults;
   return gpuSeatOf(place).gpus.map((index) => ({
     ...gpuTenancyOf(place),

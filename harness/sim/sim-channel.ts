@@ -10,6 +10,7 @@ import type { SimPods } from './sim-pods.ts';
 class Connection implements JobOwner {
   request: Request | undefined = undefined;
   job: Job<JobOwner> | undefined = undefined;
+  sentMs = Number.NaN;
 
   constructor(
     private readonly channel: SimChannel,
@@ -17,6 +18,10 @@ class Connection implements JobOwner {
     readonly upstream: Upstream | undefined,
     public requestsLeft: number,
   ) {}
+
+  submit(): void {
+    this.channel.submit(this);
+  }
 
   jobEnded(job: Job<JobOwner>, completed: boolean, atMs: number): void {
     if (completed) this.channel.finish(this, 'completed', atMs, job.outputTokens);
@@ -45,6 +50,13 @@ export class SimChannel implements Channel {
     }
     connection.request = request;
     connection.requestsLeft--;
+    connection.sentMs = nowMs;
+    connection.pod.accept(connection);
+  }
+
+  submit(connection: Connection): void {
+    const request = connection.request as Request;
+    const nowMs = connection.sentMs;
     const job = connection.pod.server.submit(connection, request.promptTokens, request.outputTokens, nowMs);
     connection.pod.reschedule();
     if (typeof job === 'object') {

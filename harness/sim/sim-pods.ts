@@ -1,13 +1,13 @@
 import type { PodFaults } from '../../mocks/pod.ts';
 import type { Clock } from '../../platform/clock.ts';
 import type { MemoryCluster } from '../../platform/memory-cluster.ts';
-import { Ranking } from '../../platform/ranking.ts';
 import { AddressBook } from '../run/addresses.ts';
 import { serviceOf } from '../run/service.ts';
 import type { PodHost, PodPlace } from '../run/stage.ts';
 import type { BackendPlan, Scenario } from '../scenario/scenario.ts';
 import { slicesOf } from './endpoints.ts';
 import type { Monitoring } from './monitoring.ts';
+import { PodAgenda } from './pod-agenda.ts';
 import { SimPod } from './sim-pod.ts';
 
 /** Runs a scenario's pods in virtual time, and shows them to the cluster as Kubernetes would. */
@@ -18,7 +18,7 @@ export class SimPods implements PodHost {
   readonly readyByBackend = new Map<string, readonly SimPod[]>();
   isStopped = false;
   private readonly everCreated: SimPod[] = [];
-  private readonly agenda = new Ranking();
+  readonly agenda = new PodAgenda();
   private readonly addresses: AddressBook;
 
   constructor(
@@ -29,16 +29,6 @@ export class SimPods implements PodHost {
   ) {
     this.addresses = new AddressBook(scenario.backends);
     for (const backend of scenario.backends) cluster.put(serviceOf(backend));
-  }
-
-  get nextMs(): number {
-    return this.agenda.lowestKey;
-  }
-
-  step(): void {
-    const pod = this.everCreated[this.agenda.first] as SimPod;
-    pod.server.advanceTo(this.agenda.lowestKey);
-    pod.reschedule();
   }
 
   /** Drops every request that is still inside a server. */
@@ -64,26 +54,20 @@ export class SimPods implements PodHost {
       pod.isListed = false;
       this.byName.delete(pod.place.name);
       this.monitoring.remove(pod);
-      this.clock.at(this.clock.nowMs() + this.scenario.world.terminationGrace, () => this.setPodUp(pod, false));
+      this.clock.at(this.clock.nowMs() + this.scenario.world.terminationGrace, () =>
+        pod.setUp(false, this.clock.nowMs()),
+      );
     }
     this.publish(places);
   }
 
   setUp(places: readonly PodPlace[], isUp: boolean): void {
-    for (const pod of this.podsAt(places)) this.setPodUp(pod, isUp);
+    for (const pod of this.podsAt(places)) pod.setUp(isUp, this.clock.nowMs());
     this.publish(places);
   }
 
   setFaults(place: PodPlace, faults: PodFaults): void {
-    for (const pod of this.podsAt([place])) {
-      pod.setFaults(faults, this.clock.nowMs());
-      pod.reschedule();
-    }
-  }
-
-  private setPodUp(pod: SimPod, isUp: boolean): void {
-    pod.setUp(isUp, this.clock.nowMs());
-    pod.reschedule();
+    for (const pod of this.podsAt([place])) pod.setFaults(faults, this.clock.nowMs());
   }
 
   private podsAt(places: readonly PodPlace[]): SimPod[] {

@@ -10,6 +10,7 @@ import { Fleet } from '../run/fleet.ts';
 import { Outage } from '../run/outage.ts';
 import type { Recording } from '../run/recording.ts';
 import { scheduleEvents, scheduleQueries } from '../run/script.ts';
+import type { LoadPlan } from '../scenario/scenario.ts';
 import { Monitoring } from './monitoring.ts';
 import { SimChannel } from './sim-channel.ts';
 import { SimPods } from './sim-pods.ts';
@@ -72,12 +73,15 @@ export async function simulate(recording: Recording, { policy, seed, decide }: S
   const traffic = new Traffic(recording, seed, connect);
 
   // Requests are synchronous, and run ahead to each moment at which the control plane has work.
+  const { agenda } = pods;
+  const followsEndings = policy === 'least-outstanding' || scenario.load.some((load) => reactsToEndings(load, policy));
   const serveRequests = (toMs: number) => {
+    agenda.setResting(!followsEndings && !ingress.isLimiting && toMs < scenario.durationMs);
     for (;;) {
-      const podMs = pods.nextMs;
+      const podMs = agenda.nextMs;
       const trafficMs = traffic.nextMs;
       if (podMs >= toMs && trafficMs >= toMs) return;
-      if (podMs <= trafficMs) pods.step();
+      if (podMs <= trafficMs) agenda.step();
       else traffic.step();
     }
   };
@@ -91,4 +95,13 @@ export async function simulate(recording: Recording, { policy, seed, decide }: S
     pods.stop();
     traffic.close(clock.nowMs());
   }
+}
+function reactsToEndings(load: LoadPlan, policy: Policy): boolean {
+  const { timeoutMs, retries } = load.client;
+  return (
+    load.arrivals.kind === 'concurrency' ||
+    timeoutMs !== undefined ||
+    retries > 0 ||
+    (pinnedRequests(load, policy) ?? 1) > 1
+  );
 }

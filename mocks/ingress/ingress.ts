@@ -32,6 +32,12 @@ export class Ingress {
     });
   }
 
+  /** Whether any route has a connection limit. */
+  get isLimiting(): boolean {
+    for (const { state } of this.routes.values()) if (state.isLimiting) return true;
+    return false;
+  }
+
   pool(route: RouteRef, rule: number): Pool {
     return this.entryFor(route).state.pool(rule);
   }

@@ -47,6 +47,10 @@ export class RouteState {
     this.faults = settings.profile === 'bnk-2.3' ? new Bnk23Faults() : undefined;
   }
 
+  get isLimiting(): boolean {
+    return this.reduction !== undefined;
+  }
+
   /** The same object for as long as the ingress runs, even while the route has no such rule. */
   pool(rule: number): Pool {
     const Balancer = this.settings.policy === 'least-outstanding' ? LeastOutstanding : WeightedRotation;

@@ -72,7 +72,7 @@ export class Engine<Owner> {
   stop(nowMs: number): void {
     const { scheduler } = this;
     if (this.run.steps > 0) this.isolateStep(nowMs);
-    for (let job = scheduler.takeOldest(); job !== undefined; job = scheduler.takeOldest()) {
+    for (let job = scheduler.takeAny(); job !== undefined; job = scheduler.takeAny()) {
       this.listener.dropped(job, nowMs);
     }
   }

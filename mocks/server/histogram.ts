@@ -1,3 +1,5 @@
+const sharedCeilings = new WeakMap<readonly number[], Float64Array>();
+
 /** A Prometheus histogram. `counts[i]` holds the values in `(bounds[i - 1], bounds[i]]`; the last holds the rest. */
 export class Histogram {
   readonly counts: Float64Array;
@@ -9,7 +11,8 @@ export class Histogram {
 
   constructor(readonly bounds: readonly number[]) {
     this.counts = new Float64Array(bounds.length + 1);
-    this.ceilings = Float64Array.of(...bounds, Infinity);
+    this.ceilings = sharedCeilings.get(bounds) ?? Float64Array.of(...bounds, Infinity);
+    sharedCeilings.set(bounds, this.ceilings);
   }
 
   observe(value: number, times = 1): void {

@@ -14,7 +14,7 @@ export interface ServerListener<Owner> {
   dropped(job: Job<Owner>, atMs: number): void;
 }
 
-/** The server's side of a job. It carries its own list links and heap place, so a job is a single object. */
+/** The server's side of a job. It carries its own list links and slot, so a job is a single object. */
 export class JobState<Owner> implements Job<Owner> {
   phase: 'waiting' | 'prefilling' | 'decoding' | 'ended' = 'waiting';
   firstScheduledMs = Number.NaN;
@@ -28,7 +28,7 @@ export class JobState<Owner> implements Job<Owner> {
   /** When a preemption last stopped its decoding; the gap to its next token starts here. */
   stalledAtMs: number | undefined = undefined;
 
-  heapIndex = 0;
+  slot = 0;
   previous: JobState<Owner> | undefined = undefined;
   next: JobState<Owner> | undefined = undefined;
 

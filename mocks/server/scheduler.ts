@@ -1,4 +1,4 @@
-import { FinishHeap } from './finish-heap.ts';
+import { DecodingSet } from './decoding-set.ts';
 import type { JobState } from './job.ts';
 import { JobList } from './job-list.ts';
 import type { ServerProfile } from './profile.ts';
@@ -9,14 +9,13 @@ import { StepWork } from './step-cost.ts';
  * `decoding`, `prefilling` and `waiting`, end to end, are always in order of arrival.
  */
 export class Scheduler<Owner> {
-  readonly decoding = new JobList<Owner>();
+  readonly decoding = new DecodingSet<Owner>();
   readonly prefilling = new JobList<Owner>();
   readonly waiting = new JobList<Owner>();
   /** The work of the planned run's first step. */
   readonly step = new StepWork();
   preemptions = 0;
 
-  private readonly finishes = new FinishHeap<Owner>();
   private stepsDone = 0;
   private decodingTokens = 0;
   private prefillingTokens = 0;
@@ -67,9 +66,8 @@ export class Scheduler<Owner> {
     const decoders = this.decoding.size;
     if (step.tokens > decoders) return 1;
 
-    const soonest = this.finishes.soonest;
-    if (soonest === undefined) return 0;
-    const steps = soonest.finishStep - this.stepsDone;
+    if (decoders === 0) return 0;
+    const steps = this.decoding.soonestStep - this.stepsDone;
     const freeTokens = profile.kvCacheTokens - this.heldTokens;
     return (steps - 1) * decoders <= freeTokens ? steps : Math.floor(freeTokens / decoders) + 1;
   }
@@ -91,22 +89,21 @@ export class Scheduler<Owner> {
     this.prefillingTokens -= tokens;
     job.phase = 'decoding';
     job.finishStep = this.stepsDone + job.outputTokens - job.generatedTokens - 1;
-    this.decoding.append(job);
+    this.decoding.add(job);
     this.decodingTokens += tokens + 1;
-    this.finishes.add(job);
     return job;
   }
 
   /** A job that has all its tokens. It has left. */
   takeFinished(): JobState<Owner> | undefined {
-    const job = this.finishes.soonest;
-    if (job === undefined || job.finishStep > this.stepsDone) return undefined;
+    if (this.decoding.soonestStep > this.stepsDone) return undefined;
+    const job = this.decoding.soonest as JobState<Owner>;
     this.remove(job);
     return job;
   }
 
-  takeOldest(): JobState<Owner> | undefined {
-    const job = this.decoding.first ?? this.prefilling.first ?? this.waiting.first;
+  takeAny(): JobState<Owner> | undefined {
+    const job = this.decoding.soonest ?? this.prefilling.first ?? this.waiting.first;
     if (job !== undefined) this.remove(job);
     return job;
   }
@@ -115,7 +112,6 @@ export class Scheduler<Owner> {
     if (job.phase === 'decoding') {
       job.generatedTokens = this.generatedTokens(job);
       this.decoding.remove(job);
-      this.finishes.remove(job);
       this.decodingTokens -= job.promptTokens + job.generatedTokens;
     } else if (job.phase === 'prefilling') {
       this.prefilling.remove(job);
@@ -158,7 +154,7 @@ export class Scheduler<Owner> {
 
   /** The job loses its cache and heads the queue; it will prefill its prompt and its output so far. */
   private preemptNewest(nowMs: number): void {
-    const job = (this.prefilling.last ?? this.decoding.last) as JobState<Owner>;
+    const job = (this.prefilling.last ?? this.decoding.newest) as JobState<Owner>;
     if (job.phase === 'decoding') job.stalledAtMs = nowMs;
     this.remove(job);
     job.phase = 'waiting';
