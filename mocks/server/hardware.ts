@@ -6,6 +6,10 @@ export interface GpuSpec {
   readonly bf16Tflops: number;
   /** Absent where the GPU has no FP8 arithmetic. */
   readonly fp8Tflops?: number;
+  /** What it can send to the pod's other GPUs, one way. Default: an H100's NVLink. */
+  readonly linkGbPerSecond?: number;
+  /** vLLM leaves its KV cache in 16 bits unless told otherwise. True where the measured deployments told it. */
+  readonly vllmUsesFp8Cache?: boolean;
   readonly maxPowerWatts: number;
   readonly maxClockMhz: number;
   /** The temperature at which the hardware cuts its clocks. */
@@ -23,12 +27,15 @@ export interface ModelSpec {
   readonly contextTokens: number;
 }
 
+export const H100_LINK_GB_PER_SECOND = 450;
+
 export const GPUS = {
   a100: {
     productName: 'NVIDIA A100-SXM4-80GB',
     memoryMib: 81920,
     bandwidthGbPerSecond: 2039,
     bf16Tflops: 312,
+    linkGbPerSecond: 300,
     maxPowerWatts: 400,
     maxClockMhz: 1410,
     slowdownCelsius: 89,
@@ -49,6 +56,7 @@ export const GPUS = {
     bandwidthGbPerSecond: 4800,
     bf16Tflops: 989,
     fp8Tflops: 1978,
+    vllmUsesFp8Cache: true,
     maxPowerWatts: 700,
     maxClockMhz: 1980,
     slowdownCelsius: 89,
@@ -59,6 +67,8 @@ export const GPUS = {
     bandwidthGbPerSecond: 864,
     bf16Tflops: 362.05,
     fp8Tflops: 733,
+    // PCIe 4.0 x16: it has no NVLink.
+    linkGbPerSecond: 32,
     maxPowerWatts: 350,
     maxClockMhz: 2520,
     slowdownCelsius: 90,

@@ -21,7 +21,7 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
   });
 
   test.each([
-    [large, /needs 133 GiB, and 1 × NVIDIA H100 80GB HBM3 has 7\d GiB usable; use gpusPerPod: 2 or precision: fp8$/],
+    [large, /needs 134 GiB, and 1 × NVIDIA H100 80GB HBM3 has 7\d GiB usable; use gpusPerPod: 2 or precision: fp8$/],
     [{ ...large, gpu: GPUS.l40s }, /use gpusPerPod: 4$/],
     [
       { ...large, gpusPerPod: 2, engines: 2 },
@@ -49,7 +49,24 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
 
   test('an fp8 KV cache holds twice the tokens', () => {
     const tokens = (changes) => deriveProfile({ ...small, precision: 'fp8', ...changes }).kvCacheTokens;
-    expect(tokens({}) / tokens({ kvCachePrecision: 'bf16' })).toBeCloseTo(2);
+    expect(tokens({ kvCachePrecision: 'fp8' }) / tokens({ kvCachePrecision: 'bf16' })).toBeCloseTo(2);
+  });
+
+  test('with fp8 weights the KV cache is FP8 on an H200, and on an H100 for TensorRT-LLM alone', () => {
+    for (const [gpu, kvCachePrecision] of [
+      [GPUS.h200, 'fp8'],
+      [GPUS.h100, engine === 'vllm' ? 'bf16' : 'fp8'],
+    ]) {
+      const shape = { ...small, gpu, precision: 'fp8' };
+      expect(deriveProfile(shape)).toEqual(deriveProfile({ ...shape, kvCachePrecision }));
+    }
+  });
+
+  test('PCIe slows a pod of several GPUs, and not a pod of one', () => {
+    const withNvlink = { ...GPUS.l40s, linkGbPerSecond: 450 };
+    const tokenMs = (gpu, gpusPerPod) => deriveProfile({ ...small, gpu, gpusPerPod }).stepCost.perTokenMs;
+    expect(tokenMs(GPUS.l40s, 4)).toBeGreaterThan(2 * tokenMs(withNvlink, 4));
+    expect(tokenMs(GPUS.l40s, 1)).toBe(tokenMs(withNvlink, 1));
   });
 
   test('each engine is a pod of its own GPUs', () => {

@@ -1,5 +1,5 @@
 import { type Admission, ENGINE_TRAITS, type EngineCoefficients, type EngineKind } from './engine-traits.ts';
-import type { GpuSpec, ModelSpec } from './hardware.ts';
+import { type GpuSpec, H100_LINK_GB_PER_SECOND, type ModelSpec } from './hardware.ts';
 import type { StepCost } from './step-cost.ts';
 
 export type { EngineKind };
@@ -11,7 +11,7 @@ export interface PodShape {
   gpusPerPod: number;
   /** Of the weights. On a GPU with no FP8 arithmetic, `fp8` only makes them smaller. */
   precision: 'bf16' | 'fp8';
-  /** By default, the precision in which the GPU does the arithmetic. */
+  /** By default that of the arithmetic, but for vLLM `bf16` on a GPU without `vllmUsesFp8Cache`. */
   kvCachePrecision?: 'bf16' | 'fp8';
   /** Data-parallel engines, each on its own part of the pod's GPUs. Default 1. */
   engines?: number;
@@ -48,7 +48,7 @@ const BYTES = { bf16: 2, fp8: 1 } as const;
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;
 /** With less KV cache than this, a model that loads could still serve next to nothing. */
-const MIN_KV_CACHE_TOKENS = 2048;
+const MIN_KV_CACHE_TOKENS = 8192;
 const SUGGESTED_GPUS_PER_ENGINE = [2, 4, 8, 16];
 
 /** `coefficients` replace the engine's own, as when fitting them to measurements. */
@@ -78,17 +78,24 @@ function stepCost(shape: PodShape, tensor: StepCost, memory: StepCost, fitted: E
   const { layers, hiddenSize } = shape.model;
   const gpus = gpusPerEngine(shape);
   const matrixEfficiency = arithmetic(shape) === 'fp8' ? fitted.fp8MatrixEfficiency : fitted.bf16MatrixEfficiency;
+  const matrixMs = tensor.perTokenMs / matrixEfficiency;
+  const cacheEfficiency = cachePrecision(shape) === 'fp8' ? fitted.fp8CacheReadEfficiency : fitted.cacheReadEfficiency;
   // A layer has one all-reduce after attention and one after its feed-forward block.
   const allReduces = 2 * layers;
-  const sentBytesPerToken = (allReduces * hiddenSize * BYTES.bf16 * 2 * (gpus - 1)) / gpus;
+  const linkRatio = (shape.gpu.linkGbPerSecond ?? H100_LINK_GB_PER_SECOND) / H100_LINK_GB_PER_SECOND;
+  const sendTokenMs = (gbPerSecond: number) => (allReduces * hiddenSize * BYTES.bf16) / (gbPerSecond * linkRatio * 1e6);
   return {
     perStepMs:
       layers * fitted.layerOverheadMs +
       memory.perStepMs / fitted.weightReadEfficiency +
       allReduces * Math.log2(gpus) * fitted.allReduceLatencyMs,
-    perRequestMs: fitted.requestOverheadMs,
-    perTokenMs: tensor.perTokenMs / matrixEfficiency + sentBytesPerToken / (fitted.allReduceGbPerSecond * 1e6),
-    perContextTokenMs: memory.perContextTokenMs / fitted.cacheReadEfficiency,
+    // What a decoded token costs beyond a prompt's token. It may be below 0, but its sum with `perTokenMs` is not.
+    perRequestMs:
+      fitted.requestOverheadMs +
+      (gpus - 1) * sendTokenMs(fitted.peerReadGbPerSecond) -
+      (1 - fitted.decodeMatrixShare) * matrixMs,
+    perTokenMs: matrixMs + ((2 * (gpus - 1)) / gpus) * sendTokenMs(fitted.allReduceGbPerSecond),
+    perContextTokenMs: memory.perContextTokenMs / cacheEfficiency,
     perAttentionPairMs: tensor.perAttentionPairMs / fitted.attentionEfficiency,
   };
 }
@@ -123,6 +130,11 @@ function arithmetic(shape: PodShape): PodShape['precision'] {
   return shape.gpu.fp8Tflops === undefined ? 'bf16' : shape.precision;
 }
 
+function cachePrecision(shape: PodShape): PodShape['precision'] {
+  const followsArithmetic = shape.engine !== 'vllm' || shape.gpu.vllmUsesFp8Cache;
+  return shape.kvCachePrecision ?? (followsArithmetic ? arithmetic(shape) : 'bf16');
+}
+
 function gpusPerEngine(shape: PodShape): number {
   return shape.gpusPerPod / (shape.engines ?? 1);
 }
@@ -138,9 +150,8 @@ function usableBytes(shape: PodShape): number {
 
 function kvBytesPerToken(shape: PodShape): number {
   const { layers, kvHeads, headSize } = shape.model;
-  const precision = shape.kvCachePrecision ?? arithmetic(shape);
   // A head cannot be split, so with more GPUs than heads they hold copies.
-  return 2 * layers * Math.max(kvHeads, gpusPerEngine(shape)) * headSize * BYTES[precision];
+  return 2 * layers * Math.max(kvHeads, gpusPerEngine(shape)) * headSize * BYTES[cachePrecision(shape)];
 }
 
 function kvCacheTokens(shape: PodShape): number {
