@@ -16,7 +16,7 @@ function worked(intervals, changes = {}) {
   const busyMs = intervals * INTERVAL_MS;
   const slowdown = changes.thermalSlowdown ?? 1;
   return gpuReading({
-    work: { busyMs, tensorMs: (0.45 * busyMs) / slowdown, memoryMs: (0.5 * busyMs) / slowdown },
+    work: { busyMs, tensorMs: (0.39 * busyMs) / slowdown, memoryMs: (0.35 * busyMs) / slowdown },
     ...changes,
   });
 }
@@ -42,14 +42,14 @@ test('activity is that of the last interval, and a fall in work is a new workloa
     'PROF_DRAM_ACTIVE',
     'DEV_MEM_COPY_UTIL',
   ];
-  expect(fields(pageAfter([[worked(5)], [worked(6)]]), ...activity)).toEqual([100, 1, 0.45, 0.5, 50]);
-  expect(fields(pageAfter([[worked(5)], [worked(0.2)]]), ...activity)).toEqual([20, 0.2, 0.09, 0.1, 10]);
+  expect(fields(pageAfter([[worked(5)], [worked(6)]]), ...activity)).toEqual([100, 1, 0.39, 0.35, 35]);
+  expect(fields(pageAfter([[worked(5)], [worked(0.2)]]), ...activity)).toEqual([20, 0.2, 0.078, 0.07, 7]);
   expect(fields(pageAfter([[worked(5)]]), ...activity)).toEqual([0, 0, 0, 0, 0]);
 });
 
 test('heat shows in the clock and the temperature, not in the activity per cycle', () => {
   const page = pageAfter(loadedFor(2, { thermalSlowdown: 2 }));
-  expect(fields(page, 'DEV_SM_CLOCK', 'DEV_GPU_TEMP', 'PROF_PIPE_TENSOR_ACTIVE')).toEqual([990, 89, 0.45]);
+  expect(fields(page, 'DEV_SM_CLOCK', 'DEV_GPU_TEMP', 'PROF_PIPE_TENSOR_ACTIVE')).toEqual([990, 89, 0.39]);
 });
 
 test('an XID is absent until there is one, and then stays', () => {
@@ -73,7 +73,7 @@ test('MIG instances have their own activity, one power reading between them, and
   const instances = (intervals) =>
     [1, 2].map((instance) => worked(instance === 1 ? intervals : 0, { mig: { instance, profile: '3g.40gb' } }));
   const page = pageAfter([instances(0), instances(1)]);
-  expect(fields(page, 'DEV_GPU_UTIL', 'PROF_GR_ENGINE_ACTIVE', 'DEV_POWER_USAGE')).toEqual([1, 0, 306.25, 306.25]);
+  expect(fields(page, 'DEV_GPU_UTIL', 'PROF_GR_ENGINE_ACTIVE', 'DEV_POWER_USAGE')).toEqual([1, 0, 308.68, 308.68]);
   expect(valuesOf(page, 'DCGM_FI_PROF_GR_ENGINE_ACTIVE', { GPU_I_ID: '2', GPU_I_PROFILE: '3g.40gb' })).toEqual([0]);
 });
 

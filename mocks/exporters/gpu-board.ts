@@ -41,7 +41,8 @@ const IDLE_CELSIUS = 41;
 const CELSIUS_PER_POWER_RATIO = (59 - 41) / ((632 - 70) / 700);
 
 // Our own estimates: how much of the way from idle to full power each kind of activity takes a GPU.
-const POWER_PER_ACTIVITY: Activity = { busy: 0.2, tensor: 1, memory: 0.45 };
+// Together they bring a saturated server to that loaded figure.
+const POWER_PER_ACTIVITY: Activity = { busy: 0.2, tensor: 1.35, memory: 0.45 };
 const THERMAL_LAG_MS = 20_000;
 
 const CLOCKS_MHZ: Readonly<Record<string, { idle: number; memory: number }>> = {

@@ -209,7 +209,7 @@ function seriesOf(name: string, labels: Labels) {
   return { name, labels: Object.fromEntries(Object.entries(labels).sort(([a], [b]) => (a < b ? -1 : 1))) };
 }
 
-function renderBound(bound: number): string {
+export function renderBound(bound: number): string {
   if (bound === Infinity) return '+Inf';
   return Number.isInteger(bound) ? bound.toFixed(1) : String(bound);
 }
