@@ -12,13 +12,15 @@ const STYLES = {
 
 /** The answer to one accepted request, in OpenAI's format. */
 export class CompletionReply {
-  private sentTokens = 0;
+  sentTokens = 0;
 
   constructor(
     readonly request: CompletionRequest,
     readonly response: ServerResponse,
     private readonly id: string,
     private readonly createdMs: number,
+    /** Tokens that are sent together go in events of at most this many. */
+    private readonly tokensPerEvent: number,
   ) {}
 
   beginStream(): void {
@@ -27,7 +29,7 @@ export class CompletionReply {
 
   /** Sends what is new among the first `tokens`. */
   streamUpTo(tokens: number): void {
-    if (tokens > this.sentTokens) this.response.write(this.tokenEvent(tokens));
+    if (tokens > this.sentTokens) this.response.write(this.eventsUpTo(tokens));
   }
 
   finish(): void {
@@ -39,12 +41,18 @@ export class CompletionReply {
     };
     if (isStreamed) {
       const usageEvent = includesUsage ? this.event([], usage) : '';
-      this.response.end(`${this.tokenEvent(outputTokens)}${usageEvent}data: [DONE]\n\n`);
+      this.response.end(`${this.eventsUpTo(outputTokens)}${usageEvent}data: [DONE]\n\n`);
       return;
     }
     const text = TOKEN.repeat(outputTokens);
     const output = api === 'chat' ? { message: { role: 'assistant', content: text } } : { text };
     sendJson(this.response, this.envelope('whole', [choiceOf(output, true)], usage));
+  }
+
+  private eventsUpTo(tokens: number): string {
+    let events = '';
+    while (this.sentTokens < tokens) events += this.tokenEvent(Math.min(tokens, this.sentTokens + this.tokensPerEvent));
+    return events;
   }
 
   private tokenEvent(tokens: number): string {

@@ -81,5 +81,7 @@ export function sendError(response: ServerResponse, { status, message, field }: 
 }
 
 function send(response: ServerResponse, status: number, contentType: string, body: string): void {
-  response.writeHead(status, { 'content-type': contentType, 'content-length': Buffer.byteLength(body) }).end(body);
+  // Unlike a header given to writeHead alone, this one can be read back.
+  response.setHeader('content-length', Buffer.byteLength(body));
+  response.writeHead(status, { 'content-type': contentType }).end(body);
 }

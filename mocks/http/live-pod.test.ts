@@ -1,14 +1,20 @@
 import { EventEmitter } from 'node:events';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { VirtualTime } from '../../platform/virtual-time.ts';
 import { LivePod } from './live-pod.ts';
 import { modelConfig } from './testing/model-client.ts';
 
 /** When each chunk of each stream is written, and how many tokens it has. */
-async function chunksOf(config, requests) {
+async function chunksOf(config, requests, onTimer = () => {}) {
   const time = new VirtualTime();
   const clock = time.clock('ingress');
-  const pod = new LivePod(modelConfig({ stepMs: 10, ...config }), clock);
+  const pod = new LivePod(modelConfig({ stepMs: 10, ...config }), {
+    nowMs: () => clock.nowMs(),
+    at(timeMs, task) {
+      onTimer();
+      return clock.at(timeMs, task);
+    },
+  });
   const streams = requests.map(({ atMs, outputTokens }) => {
     const chunks = [];
     const write = (text) => chunks.push([clock.nowMs(), text.match(/token /g).length]);
@@ -35,4 +41,13 @@ test('first and last tokens go out on time, and those between at each flush', as
 
 test('with no flush interval each token goes out alone', async () => {
   expect(await chunksOf({ flushMs: 0 }, [{ atMs: 0, outputTokens: 4 }])).toEqual(['1@10 1@20 1@30 1@40']);
+});
+
+test('it sleeps through the fixed part of each step, and still sends every token when it is made', async () => {
+  const { profile } = modelConfig({ stepMs: 10 });
+  const config = { flushMs: 0, profile: { ...profile, stepCost: { ...profile.stepCost, perRequestMs: 1 } } };
+  const onTimer = vi.fn();
+  const [chunks] = await chunksOf(config, [{ atMs: 0, outputTokens: 50 }], onTimer);
+  expect(chunks).toBe(Array.from({ length: 50 }, (_, index) => `1@${11 * (index + 1)}`).join(' '));
+  expect(onTimer.mock.calls.length).toBeLessThanOrEqual(3 * 50);
 });

@@ -13,9 +13,10 @@ const SHORTEST_FLUSH_MS = 1;
 /** A mock pod that writes its tokens to clients as their time comes. It has one timer, and none while idle. */
 export class LivePod {
   readonly mock: MockPod<CompletionReply>;
-  /** The streamed jobs before their first token, and after it. */
+  /** The streamed jobs before their first token. */
   private readonly silent = new Set<Job<CompletionReply>>();
-  private readonly flowing = new Set<Job<CompletionReply>>();
+  /** Those after it, each with a time before which it cannot have another token. */
+  private readonly flowing = new Map<Job<CompletionReply>, number>();
   private flushAtMs = Infinity;
   private wakeAtMs = Infinity;
   private cancelWake = () => {};
@@ -35,10 +36,11 @@ export class LivePod {
   /** Throws an `HttpError` when the server refuses the request. */
   submit(request: CompletionRequest, response: ServerResponse): void {
     const { promptTokens, outputTokens } = request;
-    const { name, profile } = this.config;
+    const { name, profile, flushMs } = this.config;
     const { server } = this.mock;
     const nowMs = this.clock.nowMs();
-    const reply = new CompletionReply(request, response, `${name}-${++this.requests}`, nowMs);
+    const tokensPerEvent = flushMs === 0 ? 1 : Infinity;
+    const reply = new CompletionReply(request, response, `${name}-${++this.requests}`, nowMs, tokensPerEvent);
     const job = server.submit(reply, promptTokens, outputTokens, nowMs);
     if (job === 'failed') throw new HttpError(500, `${name} is set to fail`);
     if (job === 'too-long') {
@@ -67,18 +69,28 @@ export class LivePod {
     for (const job of silent) {
       if (Number.isNaN(job.firstTokenMs)) continue;
       silent.delete(job);
-      flowing.add(job);
-      job.owner.streamUpTo(server.generatedTokens(job, nowMs));
+      flowing.set(job, job.firstTokenMs);
+      this.flushAtMs = Math.min(this.flushAtMs, this.flush(job, nowMs));
     }
-    if (nowMs >= this.flushAtMs) {
-      for (const job of flowing) job.owner.streamUpTo(server.generatedTokens(job, nowMs));
-    }
-    if (nowMs >= this.flushAtMs || flowing.size === 0) this.flushAtMs = Infinity;
-    if (flowing.size > 0) {
-      this.flushAtMs = Math.min(this.flushAtMs, nowMs + Math.max(SHORTEST_FLUSH_MS, this.config.flushMs));
+    if (nowMs >= this.flushAtMs || flowing.size === 0) {
+      this.flushAtMs = Infinity;
+      for (const job of flowing.keys()) this.flushAtMs = Math.min(this.flushAtMs, this.flush(job, nowMs));
     }
     // A prefill always ends a run of steps, so the next event is never later than the next first token.
     this.wakeAt(Math.min(server.nextEventMs(), this.flushAtMs));
+  }
+
+  /** Sends the job's new tokens, and says when to look again. No step is shorter than its fixed cost. */
+  private flush(job: Job<CompletionReply>, nowMs: number): number {
+    const { profile, flushMs } = this.config;
+    const { server, faults } = this.mock;
+    const shortestStepMs = profile.stepCost.perStepMs * Math.min(1, faults.slowdown * faults.thermalSlowdown);
+    const tokens = server.generatedTokens(job, nowMs);
+    const newTokens = tokens - job.owner.sentTokens;
+    const earliestMs = Math.max(nowMs, (this.flowing.get(job) ?? nowMs) + newTokens * shortestStepMs);
+    this.flowing.set(job, earliestMs);
+    job.owner.streamUpTo(tokens);
+    return Math.max(earliestMs, nowMs + Math.max(SHORTEST_FLUSH_MS, flushMs));
   }
 
   private wakeAt(timeMs: number): void {

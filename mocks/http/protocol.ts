@@ -22,6 +22,8 @@ export const CONTROL = {
   up: '/weighbridge/up',
   /** GET on a model pod: `{ work, thermalSlowdown, xid }` for each of its GPUs. */
   gpu: '/weighbridge/gpu',
+  /** GET on a standalone model server: a `GpuHolding`. */
+  holding: '/weighbridge/holding',
   /** PUT `GpuTenant[]` on the DCGM exporter. */
   tenants: '/weighbridge/tenants',
   /** GET on the ingress: every `IngressEntry` so far. */
@@ -46,6 +48,12 @@ export interface DcgmConfig {
   readonly hostname: string;
   readonly names: 'classic' | '4.9';
   readonly intervalMs: number;
+}
+
+export interface GpuHolding {
+  /** A key of `GPUS`. */
+  readonly gpu: string;
+  readonly gpusPerPod: number;
 }
 
 export interface GpuTenant extends GpuTenancy {

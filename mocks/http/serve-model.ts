@@ -1,16 +1,13 @@
-import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import { SERVER_FLAVOURS } from '../exporters/flavours.ts';
-import { renderExposition } from '../exporters/text-format.ts';
 import type { GpuWork } from '../server/stats.ts';
-import { type CompletionApi, readCompletionRequest } from './completion-request.ts';
 import { serveWithVitals } from './control-server.ts';
-import { type Endpoints, type Handler, HttpError, readJson, sendJson, sendMetrics } from './endpoints.ts';
+import { type Endpoints, HttpError, readJson, sendJson } from './endpoints.ts';
 import type { ListenAddress, Listening } from './listening.ts';
 import { LivePod } from './live-pod.ts';
+import { type ModelApi, modelApi } from './model-api.ts';
 import { type GpuState, loadPodState, readFaults, savePodState } from './pod-state.ts';
 import { processClock } from './process-clock.ts';
-import { CONTROL, type ModelPodConfig, POD_HEADER } from './protocol.ts';
+import { CONTROL, type ModelPodConfig } from './protocol.ts';
 
 const { nowMs } = processClock;
 
@@ -19,67 +16,14 @@ export interface ModelOptions extends ListenAddress {
   readonly onCrash?: () => void;
 }
 
-export interface ListeningModel extends Listening {
-  /** Refuses new requests, and resolves once those in flight have ended. */
-  drain(): Promise<void>;
-}
+export type ListeningModel = Listening & Pick<ModelApi, 'drain'>;
 
-/** A model server with an OpenAI-style API and a metrics page. */
+/** A model server for a cluster, whose faults the harness controls. */
 export async function serveModel(config: ModelPodConfig, options: ModelOptions): Promise<ListeningModel> {
-  const { name, modelName, profile } = config;
-  const flavour = SERVER_FLAVOURS[config.server];
   const pod = new LivePod(config, processClock);
-  const created = Math.floor(nowMs() / 1000);
-  const inFlight = new Set<ServerResponse>();
-  let isDraining = false;
-
-  const demandReady = () => {
-    if (!pod.mock.isUp) throw new HttpError(503, `${name} is down`);
-    if (isDraining) throw new HttpError(503, `${name} is shutting down`);
-  };
-  const health: Handler = (_, response) => {
-    demandReady();
-    response.end();
-  };
-  const metrics: Handler = (_, response) => {
-    const exposition = pod.mock.scrape(nowMs());
-    if (!exposition) throw new HttpError(503, `${name} has no metrics to give`);
-    sendMetrics(response, renderExposition(exposition));
-  };
-  const completions =
-    (api: CompletionApi): Handler =>
-    async (request, response) => {
-      response.setHeader(POD_HEADER, name);
-      const body = await readJson(request);
-      demandReady();
-      pod.submit(readCompletionRequest(api, body, modelName), response);
-      inFlight.add(response.once('close', () => inFlight.delete(response)));
-    };
-  const model = {
-    id: modelName,
-    object: 'model',
-    created,
-    owned_by: 'weighbridge',
-    max_model_len: profile.contextTokens,
-  };
-
-  const endpoints: Endpoints = {
-    'POST /v1/completions': completions('text'),
-    'POST /v1/chat/completions': completions('chat'),
-    'GET /v1/models': (_, response) => sendJson(response, { object: 'list', data: [model] }),
-    'GET /health': health,
-    ...(flavour.source === 'NIM' && { 'GET /v1/health/ready': health }),
-    'GET /metrics': metrics,
-    [`GET ${flavour.metricsPath}`]: metrics,
-    ...restoreAndControl(pod, config.stateFile, options.onCrash),
-  };
-  return {
-    ...(await serveWithVitals(endpoints, options)),
-    async drain() {
-      isDraining = true;
-      await Promise.allSettled([...inFlight].map((response) => once(response, 'close')));
-    },
-  };
+  const { inference, monitoring, drain } = modelApi(pod, config);
+  const control = restoreAndControl(pod, config.stateFile, options.onCrash);
+  return { ...(await serveWithVitals({ ...inference, ...monitoring, ...control }, options)), drain };
 }
 
 /** Puts the pod in the state that the last process left, and gives the endpoints that change that state. */

@@ -2,6 +2,7 @@ import { onTestFinished } from 'vitest';
 import { NO_FAULTS } from '../../pod.ts';
 import { CONTROL } from '../protocol.ts';
 import { serveModel } from '../serve-model.ts';
+import { serveStandaloneModel } from '../standalone.ts';
 
 const costOf = (perStepMs) => ({
   perStepMs,
@@ -65,4 +66,10 @@ export async function eventsOf(response) {
   const text = await response.text();
   if (!/^(data: \{.*\}\n\n)+data: \[DONE\]\n\n$/.test(text)) throw new Error(`not a whole stream: ${text}`);
   return text.match(/\{.*\}/g).map((json) => JSON.parse(json));
+}
+
+export async function startStandaloneModel(config = {}) {
+  const server = await serveStandaloneModel(modelConfig(config), { gpu: 'h100', gpusPerPod: 1 }, 0);
+  onTestFinished(server.close);
+  return { ...server, ...modelClient('127.0.0.1', server.port) };
 }
