@@ -1,0 +1,76 @@
+import { execFile } from 'node:child_process';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+
+const REQUESTS = 20_000;
+const TIMEOUT_MS = 600_000;
+const MOST_OUTPUT_BYTES = 64 * 2 ** 20;
+
+/** By their flags, from the root of BLIS's source. Without the model's folder, it would download that. */
+const SOURCE_FILES = {
+  'defaults-filepath': 'defaults.yaml',
+  'hardware-config': 'hardware_config.json',
+  'model-config-folder': 'model_configs/llama-3.1-8b-instruct',
+};
+
+const SETTINGS = {
+  model: 'meta-llama/llama-3.1-8b-instruct',
+  hardware: 'H100',
+  tp: 1,
+  'num-instances': 8,
+  'routing-policy': 'round-robin',
+  // Its fastest setting. Round robin reads no cache signal, so the results are the same.
+  'cache-signal-delay': 0,
+};
+
+const tokens = (mean: number, deviation: number) => ({
+  type: 'gaussian',
+  params: { mean, std_dev: deviation, min: 1, max: 2 * mean },
+});
+
+/** A file, because `--rate` spaces the arrivals evenly. */
+const WORKLOAD = {
+  version: '2',
+  seed: 1,
+  aggregate_rate: 150,
+  num_requests: REQUESTS,
+  clients: [
+    {
+      id: 'speed',
+      rate_fraction: 1,
+      arrival: { process: 'poisson' },
+      input_distribution: tokens(512, 128),
+      output_distribution: tokens(256, 64),
+    },
+  ],
+};
+
+/** Runs the speed workload on BLIS. `binaryPath` must lie in the root of its source, where `go build` puts it. */
+export async function blisRequestsPerCpuSecond(binaryPath: string): Promise<number> {
+  const binary = resolve(binaryPath);
+  const root = dirname(binary);
+  const missing = [binary, ...Object.values(SOURCE_FILES).map((file) => join(root, file))].find(
+    (path) => !existsSync(path),
+  );
+  if (missing) throw new Error(`${missing} does not exist; BLIS's binary must lie in the root of its source`);
+  const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
+  const workloadFile = join(folder, 'workload.yaml');
+  writeFileSync(workloadFile, JSON.stringify(WORKLOAD));
+  const flags = Object.entries({ ...SOURCE_FILES, ...SETTINGS, 'workload-spec': workloadFile }).map(
+    ([flag, value]) => `--${flag}=${value}`,
+  );
+  // Node cannot tell a child's CPU time. The last line of the shell's `times` does.
+  const { stdout } = await promisify(execFile)('/bin/sh', ['-c', '"$@" && times', 'sh', binary, 'run', ...flags], {
+    cwd: root,
+    env: {},
+    timeout: TIMEOUT_MS,
+    maxBuffer: MOST_OUTPUT_BYTES,
+  }).finally(() => rmSync(folder, { recursive: true }));
+  const completed = /"instance_id": "cluster",\s*"completed_requests": (\d+)/.exec(stdout)?.[1];
+  if (Number(completed) !== REQUESTS) throw new Error(`BLIS completed ${completed ?? 'none'} of ${REQUESTS} requests`);
+  const times = /(\d+)m([\d.]+)s (\d+)m([\d.]+)s\s*$/.exec(stdout);
+  if (!times) throw new Error('the shell gave no CPU time for BLIS');
+  return REQUESTS / (60 * (Number(times[1]) + Number(times[3])) + Number(times[2]) + Number(times[4]));
+}
