@@ -2,13 +2,13 @@ import { expect, test } from 'vitest';
 import { readInputFiles } from './commands/input-files.ts';
 import { packagePath } from './package-root.ts';
 import { runScenario } from './run/run-scenario.ts';
-import { isManifestFile, loadScenario } from './scenario/load-scenario.ts';
+import { isSupportingFile, loadScenario } from './scenario/load-scenario.ts';
 import type { Scenario } from './scenario/scenario.ts';
 import { inverseLoad, noFloor, skippedStep, staleAsIdle, sumsPerBackend } from './testing/broken-analyzers.ts';
 
 const library: Scenario[] = [];
 const problems = readInputFiles([packagePath('scenarios')], ({ path }) => {
-  if (!isManifestFile(path)) library.push(loadScenario(path));
+  if (!isSupportingFile(path)) library.push(loadScenario(path));
 });
 const simulated = library.filter(({ environments }) => environments.includes('sim'));
 

@@ -5,7 +5,7 @@ import { InputError } from '../../platform/problems.ts';
 import { ENVIRONMENTS } from '../../reports/result.ts';
 import { packagePath } from '../package-root.ts';
 import { type Run, refusals, runScenario } from '../run/run-scenario.ts';
-import { isManifestFile, loadScenario } from '../scenario/load-scenario.ts';
+import { isSupportingFile, loadScenario } from '../scenario/load-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 import { readAnalyzerManifests } from './analyzer-manifests.ts';
 import { type ExitCode, type Streams, UsageError } from './command.ts';
@@ -104,7 +104,7 @@ function loadAll(paths: readonly string[], flags: RunFlags) {
   let areAllNamed = true;
   const load = (roots: readonly string[], wanted: (scenario: Scenario) => boolean) =>
     readInputFiles(roots, ({ path, named }) => {
-      if (!named && isManifestFile(path)) return;
+      if (!named && isSupportingFile(path)) return;
       areAllNamed &&= named;
       const scenario = loadScenario(path, overridesOf(flags));
       if (wanted(scenario)) found.push(scenario);

@@ -1,72 +1,30 @@
 import * as z from 'zod';
-import { SERVER_ALIASES, SERVER_FLAVOURS, type ServerFlavourName } from '../../mocks/exporters/flavours.ts';
-import { GPUS, MODELS } from '../../mocks/server/hardware.ts';
-import { deriveProfile, ShapeError } from '../../mocks/server/profile.ts';
 import { canonicalAddress } from '../../platform/address.ts';
 import { labelName } from '../../platform/fields.ts';
-import { round } from '../../platform/numbers.ts';
-import { readGpuDivision } from './gpu-division.ts';
 import type { Field } from './input/field.ts';
 import { parse, parseMap, REQUIRED } from './input/parse.ts';
 import { countOf, shown, unknownWord } from './input/wording.ts';
 import { LIMITS } from './limits.ts';
 import { readOmittedMetrics } from './omitted-metrics.ts';
+import { POD_HARDWARE, readPodHardware } from './pod-hardware.ts';
 import type { Mention } from './routes.ts';
 import type { BackendPlan } from './scenario.ts';
-
-const keyOf = <Table extends object>(table: Table) => z.enum(Object.keys(table) as (keyof Table & string)[]);
-const precision = z.enum(['bf16', 'fp8']);
-const FLAVOUR_NAMES: Readonly<Record<string, ServerFlavourName | undefined>> = SERVER_ALIASES;
 
 const BACKEND = {
   name: labelName,
   namespace: labelName.optional(),
   pods: z.int().min(0).max(LIMITS.pods).optional(),
-  server: keyOf({ ...SERVER_ALIASES, ...SERVER_FLAVOURS }).transform(
-    (name) => FLAVOUR_NAMES[name] ?? (name as ServerFlavourName),
-  ),
-  model: keyOf(MODELS),
-  gpu: keyOf(GPUS),
-  gpusPerPod: z.int().min(1).max(LIMITS.gpusPerPod).default(1),
-  podsPerGpu: z.int().min(1).max(LIMITS.podsPerGpu).optional(),
-  mig: z.string().optional(),
-  precision: precision.default('bf16'),
-  kvCachePrecision: precision.optional(),
-  engines: z.int().min(1).max(LIMITS.gpusPerPod).optional(),
-  maxRunning: z.int().min(1).max(LIMITS.concurrency).optional(),
+  ...POD_HARDWARE,
   dcgm: z.boolean().default(true),
   omitMetrics: z.array(z.unknown()).optional(),
   addresses: z.array(z.unknown()).max(LIMITS.pods).optional(),
 };
-const SHAPE_KEYS = ['gpusPerPod', 'precision', 'kvCachePrecision', 'engines'] as const;
-type Parsed = ReturnType<typeof parseMap<typeof BACKEND>>;
 
 interface KnownBackend {
   readonly name: string;
   readonly namespace: string | undefined;
   /** The most that it ever has. Undefined when a mistake hides that. */
   mostPods: number | undefined;
-}
-
-function readProfile(field: Field, { valid, failed }: Parsed, gpuShare: number) {
-  const { server, model, gpu, gpusPerPod = 1, precision = 'bf16', kvCachePrecision, engines, maxRunning } = valid;
-  if (!server || !model || !gpu || SHAPE_KEYS.some(failed)) return undefined;
-  const hardware = { engine: SERVER_FLAVOURS[server].engine, gpu: GPUS[gpu], model: MODELS[model] };
-  try {
-    return deriveProfile({ ...hardware, gpusPerPod, gpuShare, precision, kvCachePrecision, engines, maxRunning });
-  } catch (error) {
-    if (!(error instanceof ShapeError)) throw error;
-    // A scenario has no gpuShare, and a pod with part of a GPU cannot have several.
-    const remedy = valid.mig === undefined ? 'a smaller podsPerGpu' : 'a larger mig profile';
-    const message =
-      gpuShare === 1
-        ? error.message
-        : error.message
-            .replace(String(gpuShare), String(round(gpuShare, 3)))
-            .replace(/gpusPerPod: \d+ or /, '')
-            .replace('a larger gpuShare', remedy);
-    return field.at(gpusPerPod % (engines ?? 1) === 0 ? 'model' : 'engines').report(message);
-  }
 }
 
 /** The scenario's backends, and the names of all the pods that they ever have. */
@@ -142,8 +100,7 @@ export class Backends {
     if (pods === undefined && !parsed.failed('pods') && !parsed.failed('addresses')) field.at('pods').report(REQUIRED);
     this.countPods(pods ?? 0, field.at('pods'));
     const addresses = this.readAddresses(field.at('addresses'), name ?? 'another backend', pods);
-    const division = readGpuDivision(field, parsed.valid);
-    const profile = division && readProfile(field, parsed, division.gpuShare);
+    const hardware = readPodHardware(field, parsed);
     const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
     if (name === undefined || parsed.failed('name')) this.isComplete = false;
     if (name === undefined) return;
@@ -154,11 +111,9 @@ export class Backends {
     const namespace =
       parsed.valid.namespace ?? mentions.find((mention) => mention.name === name)?.namespace ?? 'default';
     this.known.set(name, { name, namespace: parsed.failed('namespace') ? undefined : namespace, mostPods: pods });
-    if (!parsed.whole || !profile || pods === undefined) return;
-    const { server, model, gpu, gpusPerPod, mig, dcgm } = parsed.whole;
-    const modelName = MODELS[model].servedName;
-    const gpus = { gpu: GPUS[gpu], gpusPerPod, podsPerGpu: division.podsPerGpu, mig };
-    this.plans.push({ name, namespace, pods, server, modelName, ...gpus, profile, dcgm, omitMetrics, addresses });
+    if (!parsed.whole || !hardware || pods === undefined) return;
+    const { server, dcgm } = parsed.whole;
+    this.plans.push({ name, namespace, pods, server, ...hardware, dcgm, omitMetrics, addresses });
   }
 
   private readAddresses(list: Field, backend: string, pods = Infinity): string[] {

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { InputError } from '../../platform/problems.ts';
-import { isManifestFile, loadScenario, validateFile } from './load-scenario.ts';
+import { isSupportingFile, loadScenario, validateFile } from './load-scenario.ts';
 
 const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
 const minimal = (...set) => loadScenario(fixture('valid-minimal.yaml'), { set });
@@ -142,7 +142,7 @@ describe('manifests', () => {
 
   it('are told from scenarios, even from broken ones', () => {
     const names = ['parts/cluster.yaml', 'parts/late-route.json', 'valid-minimal.yaml', 'invalid-syntax.yaml'];
-    expect(names.map((name) => isManifestFile(fixture(name)))).toEqual([true, true, false, false]);
+    expect(names.map((name) => isSupportingFile(fixture(name)))).toEqual([true, true, false, false]);
     expect(validateFile(fixture('parts/late-route.json'))).toEqual({ kind: 'manifests', notes: [] });
   });
 });

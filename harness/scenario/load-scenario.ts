@@ -9,6 +9,7 @@ import { asWritten, readTemplate } from './input/placeholders.ts';
 import { shown } from './input/wording.ts';
 import { LIMITS } from './limits.ts';
 import { readManifestFile, withoutDuplicates } from './manifests.ts';
+import { isProfile, parseProfile } from './profile-file.ts';
 import { readScenario } from './read-scenario.ts';
 import type { Scenario } from './scenario.ts';
 import { VERSION } from './top-level.ts';
@@ -38,6 +39,8 @@ export function loadScenario(path: string, { set = [], vars = {} }: LoadOptions 
   if (isKubeObject(document)) {
     throw refuse(document, 'holds Kubernetes objects, not a scenario; list it under "manifests" in a scenario');
   }
+  if (isProfile(document))
+    throw refuse(document, 'is a pod profile, not a scenario; name it as a backend\'s "profile"');
   if (!isObject(document.value))
     throw refuse(document, 'expected a scenario: a map with version, duration and backends');
   second?.report('a scenario is one YAML document; put Kubernetes objects in a file listed under "manifests"');
@@ -52,23 +55,36 @@ export function loadScenario(path: string, { set = [], vars = {} }: LoadOptions 
   return readScenario(root, vars);
 }
 
-/** False for a file that cannot be read, so that loading it as a scenario says why. */
-export function isManifestFile(path: string): boolean {
+/** Undefined for a file that cannot be read, so that loading it as a scenario says why. */
+function firstDocument(path: string): Field | undefined {
   try {
-    const [first] = readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path));
-    return first !== undefined && isKubeObject(first.items()[0] ?? first);
+    return readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path))[0];
   } catch (error) {
-    if (error instanceof InputError) return false;
+    if (error instanceof InputError) return undefined;
     throw error;
   }
+}
+
+const isManifests = (first: Field) => isKubeObject(first.items()[0] ?? first);
+
+/** Whether it holds manifests or a pod profile, which scenarios name. */
+export function isSupportingFile(path: string): boolean {
+  const first = firstDocument(path);
+  return first !== undefined && (isManifests(first) || isProfile(first));
 }
 
 /** Checks a scenario, or a file of manifests on its own: what those refer to may be in other files. */
 export function validateFile(
   path: string,
   options: LoadOptions = {},
-): { kind: 'scenario' | 'manifests'; notes: Scenario['notes'] } {
-  if (!isManifestFile(path)) return { kind: 'scenario', notes: loadScenario(path, options).notes };
+): { kind: 'scenario' | 'manifests' | 'profile'; notes: Scenario['notes'] } {
+  const first = firstDocument(path);
+  if (first && isProfile(first)) {
+    parseProfile(first);
+    first.origin.findings.throwIfAnyProblem();
+    return { kind: 'profile', notes: [] };
+  }
+  if (!first || !isManifests(first)) return { kind: 'scenario', notes: loadScenario(path, options).notes };
   const findings = new Findings(path);
   const { kept } = withoutDuplicates(readManifestFile(path, new Map(Object.entries(options.vars ?? {})), findings));
   kept.filter(isAnalyzer).forEach(readAnalyzer);

@@ -1,0 +1,137 @@
+import { InputError, type Problem } from '../../platform/problems.ts';
+import { BadRow, quoteCell } from '../load/traces/bad-row.ts';
+import { type DecimalMark, decimalMarkOf, parseNumber } from '../load/traces/number-parser.ts';
+import { countOf, listOf } from '../scenario/input/wording.ts';
+import type { ClosedLoop } from './closed-loop.ts';
+import { type Column, MS_PER_UNIT, QUANTITIES, type Quantity } from './columns.ts';
+import { readSheet, type Sheet } from './sheet.ts';
+import { type GivenUnits, settleUnits } from './time-units.ts';
+
+const MAX_COUNTS = { concurrency: 4096, promptTokens: 2_000_000, outputTokens: 2_000_000 } as const;
+const MAX_NAMED_CONFIGURATIONS = 20;
+
+export interface Measurement extends ClosedLoop {
+  readonly line: number;
+  readonly ttftMs: number;
+  readonly gapMs: number;
+}
+
+export interface Sweep {
+  readonly file: string;
+  /** The header under which each quantity was found. */
+  readonly headers: Readonly<Record<Quantity, string>>;
+  readonly rows: readonly Measurement[];
+  readonly notes: readonly string[];
+}
+
+export function throwIfAny(problems: readonly Problem[]): void {
+  if (problems.length > 0) throw new InputError(problems);
+}
+
+const forEachQuantity = <Value>(valueFor: (quantity: Quantity) => Value) =>
+  Object.fromEntries(QUANTITIES.map((quantity) => [quantity, valueFor(quantity)])) as Record<Quantity, Value>;
+
+/** Throws `InputError` unless every row is a run of one configuration. */
+export function readSweep(file: string, givenUnits: GivenUnits = {}): Sweep {
+  const sheet = readSheet(file);
+  const columns = forEachQuantity((quantity) => chooseColumn(sheet, quantity));
+  const numbers = readNumbers(sheet, columns);
+  checkOneConfiguration(sheet);
+  const { units, notes } = settleUnits(sheet, columns, numbers, givenUnits);
+  const rows = numbers.map(({ ttft, gap, ...row }) => ({
+    ...row,
+    ttftMs: ttft * MS_PER_UNIT[units.ttft],
+    gapMs: gap * MS_PER_UNIT[units.gap],
+  }));
+  const medians = Object.values(columns).filter(({ isMedian }) => isMedian);
+  return {
+    file,
+    headers: forEachQuantity((quantity) => columns[quantity].header),
+    rows,
+    notes: [...notes, ...medians.map(({ header }) => `${quoteCell(header)} is a median, and is fitted as a mean`)],
+  };
+}
+
+function chooseColumn({ file, headerLine, columns }: Sheet, quantity: Quantity): Column {
+  const [column, rival] = columns.candidates[quantity] as [Column, ...Column[]];
+  const refusal = (message: string) => new InputError([{ file, line: headerLine, field: column.header, message }]);
+  if (rival) throw refusal(`means the same as the column ${quoteCell(rival.header)}; remove or rename one`);
+  if (column.isTotal && columns.requests === undefined) {
+    throw refusal('is a total, so the sheet needs a column "completed" with the number of requests');
+  }
+  return column;
+}
+
+function decimalMarkOfSheet({ rows, delimiter }: Sheet, columns: readonly Column[]): DecimalMark | undefined {
+  const marks = new Set(
+    rows.flatMap(({ cells }) => columns.flatMap((at) => decimalMarkOf(cells[at.position] ?? '') ?? [])),
+  );
+  if (marks.size === 0) return delimiter === ',' ? '.' : undefined;
+  return marks.size === 1 ? [...marks][0] : undefined;
+}
+
+function readNumbers(sheet: Sheet, columns: Readonly<Record<Quantity, Column>>) {
+  const { file, headers, delimiter } = sheet;
+  const mark = decimalMarkOfSheet(sheet, Object.values(columns));
+  const problems: Problem[] = [];
+  const rows = sheet.rows.flatMap(({ line, cells }) => {
+    const positiveAt = (position: number) => {
+      const value = parseNumber(cells[position] ?? '', () => mark);
+      if (!(value > 0 && value < Infinity))
+        throw new BadRow(`must be above 0, not ${quoteCell(cells[position] ?? '')}`);
+      return value;
+    };
+    const read = (quantity: Quantity) => {
+      const { position, isTotal, header } = columns[quantity];
+      try {
+        const value = positiveAt(position) / (isTotal ? positiveAt(sheet.columns.requests as number) : 1);
+        return quantity === 'ttft' || quantity === 'gap' ? value : toCount(value, quantity);
+      } catch (error) {
+        if (!(error instanceof BadRow)) throw error;
+        problems.push({ file, line, field: header, message: error.message });
+        return Number.NaN;
+      }
+    };
+    const isShort = cells.length <= headers.findLastIndex(Boolean);
+    if (!isShort && !cells.slice(headers.length).some(Boolean)) return { line, ...forEachQuantity(read) };
+    const advice = isShort ? '' : `; a cell that holds ${JSON.stringify(delimiter)} needs quotes`;
+    problems.push({
+      file,
+      line,
+      message: `has ${countOf(cells.length, 'cell')} where the header has ${headers.length}${advice}`,
+    });
+    return [];
+  });
+  throwIfAny(problems);
+  if (rows.length === 0)
+    throw new InputError([{ file, line: sheet.headerLine, message: 'has no rows under its header' }]);
+  return rows;
+}
+
+/** Benchmarks report mean counts, such as 1023.6 tokens. */
+function toCount(value: number, quantity: keyof typeof MAX_COUNTS): number {
+  const count = Math.round(value);
+  // One token has no gap after it.
+  const least = quantity === 'outputTokens' ? 2 : 1;
+  if (count >= least && count <= MAX_COUNTS[quantity]) return count;
+  throw new BadRow(`must be from ${least} to ${MAX_COUNTS[quantity]}, not ${value}`);
+}
+
+function checkOneConfiguration({ file, headers, columns, rows }: Sheet): void {
+  // A blank cell is taken to repeat the one above, as under merged cells.
+  const valuesAt = (position: number) => new Set(rows.flatMap(({ cells }) => cells[position]?.toLowerCase() || []));
+  const differing = columns.configuration.filter((position) => valuesAt(position).size > 1);
+  if (differing.length === 0) return;
+  const firstLines = new Map<string, number>();
+  for (const { line, cells } of rows.filter((row) => differing.some((position) => row.cells[position]))) {
+    const name = differing.map((position) => `${headers[position]} ${quoteCell(cells[position] ?? '')}`).join(', ');
+    if (!firstLines.has(name)) firstLines.set(name, line);
+  }
+  const names = listOf(
+    differing.map((position) => headers[position] as string),
+    'and',
+  );
+  const message = `mixes ${firstLines.size} configurations, which differ in ${names}; a profile is of one, so keep only its rows`;
+  const starts = [...firstLines].map(([name, line]) => ({ file, line, message: `the first row with ${name}` }));
+  throw new InputError([{ file, message }, ...starts.slice(0, MAX_NAMED_CONFIGURATIONS)]);
+}
