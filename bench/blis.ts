@@ -34,7 +34,7 @@ const tokens = (mean: number, deviation: number) => ({
 const WORKLOAD = {
   version: '2',
   seed: 1,
-  aggregate_rate: 150,
+  aggregate_rate: 166,
   num_requests: REQUESTS,
   clients: [
     {

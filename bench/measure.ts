@@ -5,6 +5,8 @@ export interface Usage {
   readonly wallMs: number;
   readonly cpuMs: number;
   readonly peakMib: number;
+  /** As the report of a single scenario counts them. */
+  readonly requests: number;
 }
 
 /** The median of each figure over several runs of the built command, each in a new process. */
@@ -12,7 +14,7 @@ export function measure(args: readonly string[], runs: number): Usage {
   const samples = Array.from({ length: runs }, () => measureOnce(args));
   const median = (figure: keyof Usage) =>
     samples.map((sample) => sample[figure]).sort((a, b) => a - b)[Math.floor(runs / 2)] ?? Number.NaN;
-  return { wallMs: median('wallMs'), cpuMs: median('cpuMs'), peakMib: median('peakMib') };
+  return { wallMs: median('wallMs'), cpuMs: median('cpuMs'), peakMib: median('peakMib'), requests: median('requests') };
 }
 
 function measureOnce(args: readonly string[]): Usage {
@@ -22,10 +24,11 @@ function measureOnce(args: readonly string[]): Usage {
     cwd: packagePath('.'),
     // The caller's settings must not count: NODE_EXTRA_CA_CERTS alone can double Node's start-up.
     env: {},
-    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+    stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
     encoding: 'utf8',
   });
   const wallMs = performance.now() - startMs;
   if (status !== 0) throw new Error(`weighbridge ${args.join(' ')} exited with ${status}\n${output[2]}`);
-  return { wallMs, ...JSON.parse(output[3] ?? '') };
+  const requests = Number(/([\d,]+) requests:/.exec(output[1] ?? '')?.[1]?.replaceAll(',', '') ?? 0);
+  return { wallMs, requests, ...JSON.parse(output[3] ?? '') };
 }

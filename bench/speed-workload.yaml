@@ -1,7 +1,7 @@
 version: 1
 name: speed-workload
 description: A million requests to eight pods at 70% of their capacity, with scrapes, PromQL, the analyzer and checks all on.
-duration: 6700s
+duration: 6030s
 
 backends:
   - { name: llama, pods: 8, server: vllm, model: llama-3.1-8b, gpu: h100 }
@@ -15,10 +15,10 @@ analyzer:
     dynamicCapacityReduction: { enabled: true }
 
 load:
-  - { route: chat, rate: 150, promptTokens: { mean: 512, stddev: 128 }, outputTokens: { mean: 256, stddev: 64 } }
+  - { route: chat, rate: 166, promptTokens: { mean: 512, stddev: 128 }, outputTokens: { mean: 256, stddev: 64 } }
 
 expect:
   - { check: weight, route: chat, pod: llama-0, max: 15 }
   - { check: ttft, percentile: 99, max: 1s }
   - { check: capacity-reduction, route: chat, max: 0 }
-  - { check: promql, query: 'sum(rate(vllm:generation_tokens_total[1m]))', from: 2m, min: 1 }
+  - { check: promql, query: "sum(rate(vllm:generation_tokens_total[1m]))", from: 2m, min: 1 }

@@ -1,45 +1,59 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
-import { sharedPath } from '../testing/shared.ts';
+import { parseArgs } from 'node:util';
+import { blisRequestsPerCpuSecond } from './blis.ts';
 import { measure, type Usage } from './measure.ts';
-
-const RUNS = 5;
-
-const BENCHMARKS: readonly { name: string; args: () => string[]; targets: Partial<Usage> }[] = [
-  { name: 'start-up', args: () => ['--version'], targets: { wallMs: 150 } },
-  { name: 'azure-hour', args: () => ['run', sharedPath('examples/azure-hour.yaml')], targets: { wallMs: 2000 } },
-  { name: 'library', args: () => ['run', '--library'], targets: { wallMs: 15_000 } },
-];
-
-const COLUMNS = [
-  { figure: 'wallMs', title: 'Wall time', unit: 'ms' },
-  { figure: 'cpuMs', title: 'CPU time', unit: 'ms' },
-  { figure: 'peakMib', title: 'Peak memory', unit: 'MiB' },
-] as const;
+import { BENCHMARKS, SPEED } from './speed-benchmarks.ts';
 
 const printRow = (cells: readonly string[]) => console.log(`| ${cells.join(' | ')} |`);
+const figure = (value: number) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
 
+const { values, positionals } = parseArgs({ options: { blis: { type: 'string' } }, allowPositionals: true });
 const names = BENCHMARKS.map(({ name }) => name);
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : names;
-const unknown = wanted.find((name) => !names.includes(name));
+const unknown = positionals.find((name) => !names.includes(name));
 if (unknown !== undefined) {
   console.error(`there is no benchmark ${unknown}; choose from ${names.join(', ')}`);
   process.exit(2);
 }
 
-const machine = `${cpus()[0]?.model}, ${availableParallelism()} cores, load average ${loadavg()[0]?.toFixed(1)}`;
-console.log(`Median of ${RUNS} runs. Node ${process.version}, ${machine}.\n`);
-const titles = ['Benchmark', ...COLUMNS.map(({ title }) => title), 'Target'];
+const measured = new Map<string, Usage>();
+function usageOf({ name, args, runs }: (typeof BENCHMARKS)[number]): Usage {
+  const usage = measured.get(name) ?? measure(args(), runs);
+  measured.set(name, usage);
+  return usage;
+}
+
+console.log(
+  `Node ${process.version}, ${cpus()[0]?.model}, ${availableParallelism()} cores, load average ${loadavg()[0]?.toFixed(1)}.\n`,
+);
+const titles = ['Benchmark', 'Wall time', 'CPU time', 'Peak memory', 'Targets'];
 printRow(titles);
 printRow(titles.map(() => '---'));
 
-for (const { name, args, targets } of BENCHMARKS.filter(({ name }) => wanted.includes(name))) {
-  const usage = measure(args(), RUNS);
-  const verdicts = COLUMNS.flatMap(({ figure, title, unit }) => {
-    const limit = targets[figure];
-    if (limit === undefined) return [];
-    const met = usage[figure] < limit;
-    if (!met) process.exitCode = 1;
-    return `${title.toLowerCase()} under ${limit} ${unit}: ${met ? 'met' : 'MISSED'}`;
-  });
-  printRow([name, ...COLUMNS.map(({ figure, unit }) => `${Math.round(usage[figure])} ${unit}`), verdicts.join('; ')]);
+for (const benchmark of BENCHMARKS.filter(({ name }) => positionals.length === 0 || positionals.includes(name))) {
+  const usage = usageOf(benchmark);
+  const verdicts = benchmark
+    .targets(usage, () => usageOf(SPEED))
+    .map(({ what, value, atMost = Infinity, atLeast = 0 }) => {
+      const isMet = value <= atMost && value >= atLeast;
+      if (!isMet) process.exitCode = 1;
+      const goal = atLeast > 0 ? `at least ${figure(atLeast)}` : `at most ${figure(atMost)}`;
+      return `${figure(value)} ${what} (${goal}${isMet ? '' : ': MISSED'})`;
+    });
+  const { wallMs, cpuMs, peakMib } = usage;
+  printRow([
+    benchmark.name,
+    `${figure(wallMs / 1000)} s`,
+    `${figure(cpuMs / 1000)} s`,
+    `${Math.round(peakMib)} MiB`,
+    verdicts.join('; '),
+  ]);
+}
+
+if (values.blis !== undefined) {
+  const { requests, cpuMs } = usageOf(SPEED);
+  const theirs = await blisRequestsPerCpuSecond(values.blis);
+  const ratio = figure((1000 * requests) / cpuMs / theirs);
+  console.log(
+    `\nBLIS does ${figure(theirs)} requests a CPU second, and we do ${ratio}× that. It also tracks prefix-cache blocks.`,
+  );
 }

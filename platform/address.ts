@@ -15,5 +15,6 @@ export function hostAndPort(address: string, port: number): string {
 
 /** The IP address in Prometheus's `instance` label. Undefined when the label holds a host name. */
 export function addressOfInstance(instance: string): string | undefined {
-  return canonicalAddress(instance) ?? canonicalAddress(instance.replace(/:\d+$/, '').replace(/^\[(.*)\]$/, '$1'));
+  const [, bracketed, plain] = /^(?:\[(.*)\](?::\d+)?|([^:]*):\d+)$/.exec(instance) ?? [];
+  return canonicalAddress(bracketed ?? plain ?? instance);
 }

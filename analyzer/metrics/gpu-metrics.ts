@@ -1,6 +1,7 @@
 import type { Member } from '../../platform/members.ts';
 import type { Sample } from '../../platform/metrics-query.ts';
 import { sum } from '../../platform/numbers.ts';
+import { bySeries } from './by-series.ts';
 import { isSampleTime, SAMPLED_AT, sampleTimeQuery } from './sample-time.ts';
 
 /** What dcgm-exporter last said of a pod's GPUs. A signal that it did not give is undefined, never zero. */
@@ -54,18 +55,22 @@ interface Workload {
   readonly values: Map<string, Map<string, number>>;
 }
 
+const identify = bySeries((labels) => ({
+  // Unless Prometheus honours labels, `pod` names the exporter and the workload is in `exported_pod`.
+  key: `${labels.exported_namespace ?? labels.namespace}/${labels.exported_pod ?? labels.pod}`,
+  name: isSampleTime(labels) ? SAMPLED_AT : (labels.__name__ ?? '').slice(PREFIX.length),
+  gpu: `${labels.UUID}/${labels.GPU_I_ID}`,
+}));
+
 export function readGpus(samples: readonly Sample[], nowMs: number): GpuReadings {
   const workloads = new Map<string, Workload>();
   const tenantsByGpu = new Map<string, Set<string>>();
   for (const { labels, value } of samples) {
     if (!Number.isFinite(value)) continue;
-    // Unless Prometheus honours labels, `pod` names the exporter and the workload is in `exported_pod`.
-    const key = `${labels.exported_namespace ?? labels.namespace}/${labels.exported_pod ?? labels.pod}`;
+    const { key, name, gpu } = identify(labels);
     const workload = workloads.get(key) ?? { model: labels.modelName ?? '', values: new Map() };
     workloads.set(key, workload);
-    const name = isSampleTime(labels) ? SAMPLED_AT : (labels.__name__ ?? '').slice(PREFIX.length);
     const byGpu = workload.values.get(name) ?? new Map<string, number>();
-    const gpu = `${labels.UUID}/${labels.GPU_I_ID}`;
     workload.values.set(name, byGpu.set(gpu, value));
     if (labels.UUID) tenantsByGpu.set(gpu, (tenantsByGpu.get(gpu) ?? new Set<string>()).add(key));
   }
@@ -83,9 +88,11 @@ export function readGpus(samples: readonly Sample[], nowMs: number): GpuReadings
 
 function readingOf({ model, values }: Workload, tenantsByGpu: ReadonlyMap<string, ReadonlySet<string>>, nowMs: number) {
   const valuesOf = (signal: Signal): number[] | undefined => {
-    const [name = '', factor = 1] = Object.entries(METRICS[signal]).find(([name]) => values.has(name)) ?? [];
-    const byGpu = values.get(name);
-    return byGpu && [...byGpu.values()].map((value) => value * factor);
+    for (const name in METRICS[signal]) {
+      const byGpu = values.get(name);
+      if (byGpu) return Array.from(byGpu.values(), (value) => value * (METRICS[signal][name] ?? 1));
+    }
+    return undefined;
   };
   const meanOf = (signal: Signal) => {
     const found = valuesOf(signal);

@@ -1,6 +1,7 @@
 import { addressOfInstance } from '../../platform/address.ts';
 import type { Member } from '../../platform/members.ts';
 import type { Labels, Sample } from '../../platform/metrics-query.ts';
+import { bySeries } from './by-series.ts';
 import { isSampleTime, sampleTimeQuery } from './sample-time.ts';
 
 /** One scrape of a model server, with its engines added up. */
@@ -28,6 +29,9 @@ const SIGNALS = {
   firstTokenSeconds: ['time_to_first_token_seconds_sum'],
   firstTokens: ['time_to_first_token_seconds_count'],
 } as const;
+const SPELLINGS = Object.fromEntries(
+  Object.entries(SIGNALS).map(([signal, names]) => [signal, names.flatMap((name) => [name, `vllm:${name}`])]),
+);
 const REQUIRED = ['running', 'waiting', 'tokens'] as const;
 
 // NIM 1.x has no prefix, and 2.x serves its engine's series.
@@ -60,11 +64,15 @@ interface Target {
 /** A member's reading, or in words why it has none. */
 export type ServerReadings = (member: Member) => ServerReading | string;
 
+const identify = bySeries(({ job, instance = '', namespace, pod }) => ({
+  key: `${job} ${instance} ${pod}`,
+  place: addressOfInstance(instance) ?? `${namespace}/${pod}`,
+}));
+
 export function readServers(source: ServerSource, samples: readonly Sample[]): ServerReadings {
   const targetsByPlace = new Map<string, Target[]>();
   for (const target of groupByTarget(samples)) {
-    const { instance = '', namespace, pod } = target.labels;
-    const place = addressOfInstance(instance) ?? `${namespace}/${pod}`;
+    const { place } = identify(target.labels);
     targetsByPlace.set(place, [...(targetsByPlace.get(place) ?? []), target]);
   }
   return (member) => {
@@ -81,7 +89,7 @@ function groupByTarget(samples: readonly Sample[]): Iterable<Target> {
   const targets = new Map<string, Target>();
   for (const { labels, value } of samples) {
     if (!Number.isFinite(value)) continue;
-    const key = `${labels.job} ${labels.instance} ${labels.pod}`;
+    const { key } = identify(labels);
     const target = targets.get(key) ?? { labels, totals: new Map(), sampledAtMs: -Infinity, hasEngines: false };
     targets.set(key, target);
     target.hasEngines ||= labels.engine !== undefined;
@@ -95,8 +103,7 @@ function groupByTarget(samples: readonly Sample[]): Iterable<Target> {
 }
 
 function readingOf({ totals, sampledAtMs, hasEngines }: Target): ServerReading | string {
-  const find = (signal: keyof typeof SIGNALS) =>
-    SIGNALS[signal].map((name) => totals.get(name) ?? totals.get(`vllm:${name}`)).find((total) => total !== undefined);
+  const find = (signal: keyof typeof SIGNALS) => totals.get(SPELLINGS[signal]?.find((name) => totals.has(name)) ?? '');
   const missing = REQUIRED.find((signal) => find(signal) === undefined);
   if (missing) return `no ${SIGNALS[missing][0]} metric`;
   // vLLM V0 has no latency series until it has served something, but after that they must be there.

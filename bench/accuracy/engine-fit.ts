@@ -1,4 +1,4 @@
-import { fit as fitParameters, softened } from '../../harness/calibration/fit.ts';
+import { fitParameters, softened } from '../../harness/calibration/fit.ts';
 import type { EngineCoefficients, EngineKind } from '../../mocks/server/engine-traits.ts';
 import type { Measurement } from './measurement.ts';
 import { type Prediction, predict } from './prediction.ts';

@@ -74,7 +74,14 @@ export function* jobsOf(plans: readonly Plan[], flags: PlanFlags): Generator<Job
         ];
         yield {
           scenario,
-          options: { environment: flags.env, policy: flags.policy, seed, reading, replay },
+          options: {
+            environment: flags.env,
+            policy: flags.policy,
+            seed,
+            reading,
+            replay,
+            keepsDecisions: stem !== undefined,
+          },
           title: [scenario.name, ...marks].join(' '),
           stem: stem && [stem, ...marks].join('.'),
           isLast: --runsLeft === 0,

@@ -2,7 +2,7 @@ import type { Decision, Warning } from '../../analyzer/ports.ts';
 import type { RouteView } from '../../mocks/ingress/route-state.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/result.ts';
-import type { LoadPlan, Scenario, Window } from '../scenario/scenario.ts';
+import type { Expectation, LoadPlan, Scenario, Window } from '../scenario/scenario.ts';
 import { Notices } from './notices.ts';
 import { Tally } from './tally.ts';
 
@@ -23,6 +23,14 @@ export interface RouteSubject {
   readonly rule?: number | undefined;
 }
 
+/** The pod that a check names, or the first of its backend. */
+export function weightOfSubject({ weights }: Decision, { pod, backend }: Expectation['fields']) {
+  if (pod === undefined && backend === undefined) return undefined;
+  return weights.find((weight) =>
+    pod === undefined ? weight.pod?.replace(/-\d+$/, '') === backend : weight.pod === pod,
+  );
+}
+
 /** Everything that a run leaves for the checks. Both environments fill it in the same way. */
 export class Recording {
   readonly decisions: Decision[] = [];
@@ -38,7 +46,11 @@ export class Recording {
   private readonly edgesMs: readonly number[];
   private readonly tallies = new Map<LoadPlan, Map<number, Tally>>();
 
-  constructor(readonly scenario: Scenario) {
+  constructor(
+    readonly scenario: Scenario,
+    /** Otherwise a decision keeps only what could explain a failed check, so that a long run stays small. */
+    private readonly keepsDecisions = true,
+  ) {
     const edges = scenario.expectations.flatMap(({ fromMs, untilMs }) => [fromMs, untilMs]);
     this.edgesMs = [...new Set([0, scenario.warmupMs, ...edges, Infinity])].sort((a, b) => a - b);
     this.notices = new Notices(this.edgesMs);
@@ -91,11 +103,16 @@ export class Recording {
   }
 
   addAnalyzerEntry(entry: Decision | Warning): void {
-    if (entry.type === 'decision') this.decisions.push(entry);
+    if (entry.type === 'decision') this.decisions.push(this.keepsDecisions ? entry : this.abridged(entry));
     // Before the first scrape there are no metrics, which is no news.
     else if (entry.code !== 'MetricsMissing' || entry.atMs >= this.discoveryMs + this.scenario.world.scrapeInterval) {
       this.warn('analyzer', entry.code, entry.message, entry.atMs);
     }
+  }
+
+  private abridged(decision: Decision): Decision {
+    const subjects = this.scenario.expectations.flatMap(({ fields }) => weightOfSubject(decision, fields) ?? []);
+    return { ...decision, weights: [...new Set(subjects)] };
   }
 
   warn(source: Notice['source'], code: string, message: string, atMs: number): void {

@@ -6,7 +6,7 @@ import type { ExpectationResult, Summary, TimelineEntry } from '../../reports/re
 import type { CheckKind } from '../checks/check.ts';
 import { CHECKS } from '../checks/checks.ts';
 import type { Expectation } from '../scenario/scenario.ts';
-import type { Recording } from './recording.ts';
+import { type Recording, weightOfSubject } from './recording.ts';
 
 export function judge(expectation: Expectation, recording: Recording): ExpectationResult {
   const { check, fields, line, fromMs, untilMs } = expectation;
@@ -31,12 +31,12 @@ export function judge(expectation: Expectation, recording: Recording): Expectati
 
 /** What the analyzer last said of the check's subject. */
 function explain({ check, fields }: Expectation, atMs: number, { decisions, scenario }: Recording): string | undefined {
-  const { route, pod, backend } = fields as { route?: RouteRef; pod?: string; backend?: string };
+  const route = fields.route as RouteRef | undefined;
   const decidedMs = Math.max(0, atMs - scenario.world.annotationDelay);
   const decision =
     route && decisions.findLast((made) => made.atMs <= decidedMs && routeId(made.route) === routeId(route));
   if (!decision) return undefined;
-  const member = decision.weights.find((weight) => weight.pod === pod || weight.pod?.replace(/-\d+$/, '') === backend);
+  const member = weightOfSubject(decision, fields);
   const said =
     check === 'capacity-reduction'
       ? `capacity reduction ${decision.reductionReason ?? 'is not enabled'}`

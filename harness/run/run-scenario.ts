@@ -24,6 +24,8 @@ export interface RunOptions {
   readonly replay?: string;
   /** The reading of the annotation that the scenario was loaded with, for the result to name. */
   readonly reading?: Reading;
+  /** Whether `decisions` is wanted whole. Default true. */
+  readonly keepsDecisions?: boolean;
   /** Replaces our formula, to test that scenarios catch a broken one. */
   readonly decide?: Decide;
   /** Needed for the environment `kind`. */
@@ -67,7 +69,7 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
   const problems = refusals(scenario, options);
   if (problems.length > 0) throw new InputError(problems);
 
-  const recording = new Recording(scenario);
+  const recording = new Recording(scenario, options.keepsDecisions);
   const isSkipped = !scenario.environments.includes(environment);
   const judgeAll = () => scenario.expectations.map((expectation) => judge(expectation, recording));
   let outcome: KindOutcome = { error: undefined, evidence: new Map(), namespaces: [] };

@@ -6,17 +6,14 @@ const SLOTS = 2 ** 20;
 /** The jobs that are decoding. The heap holds plain numbers, so that keeping it in order never touches a job. */
 export class DecodingSet<Owner> {
   size = 0;
+  /** Meaningless when empty. */
+  soonestStep = 0;
   private readonly keys: number[] = [];
   private readonly jobs: (JobState<Owner> | undefined)[] = [];
   /** By slot: how many jobs had been added by then, or 0 for a free slot. */
   private readonly turns: number[] = [];
   private readonly freeSlots: number[] = [];
   private added = 0;
-
-  /** Infinity when empty. */
-  get soonestStep(): number {
-    return this.size > 0 ? Math.floor((this.keys[0] as number) / SLOTS) : Infinity;
-  }
 
   get soonest(): JobState<Owner> | undefined {
     return this.size > 0 ? this.jobs[(this.keys[0] as number) - this.soonestStep * SLOTS] : undefined;
@@ -64,5 +61,6 @@ export class DecodingSet<Owner> {
       hole = (hole - 1) >> 1;
     }
     keys[hole] = key;
+    this.soonestStep = Math.floor((keys[0] as number) / SLOTS);
   }
 }

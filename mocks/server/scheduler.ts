@@ -96,7 +96,7 @@ export class Scheduler<Owner> {
 
   /** A job that has all its tokens. It has left. */
   takeFinished(): JobState<Owner> | undefined {
-    if (this.decoding.soonestStep > this.stepsDone) return undefined;
+    if (this.decoding.size === 0 || this.decoding.soonestStep > this.stepsDone) return undefined;
     const job = this.decoding.soonest as JobState<Owner>;
     this.remove(job);
     return job;

@@ -1,0 +1,95 @@
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, writeSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { packagePath } from '../harness/package-root.ts';
+import { sharedPath } from '../testing/shared.ts';
+import type { Usage } from './measure.ts';
+
+interface Target {
+  readonly what: string;
+  readonly value: number;
+  readonly atMost?: number;
+  readonly atLeast?: number;
+}
+
+interface Benchmark {
+  readonly name: string;
+  readonly runs: number;
+  args(): string[];
+  /** `speed` gives the figures of the speed workload, to compare with. */
+  targets(usage: Usage, speed: () => Usage): Target[];
+}
+
+const WORKLOAD = packagePath('bench/speed-workload.yaml');
+const TRACE_ROWS = 17_000_000;
+
+const workload = (...settings: string[]) => ['run', WORKLOAD, ...settings.flatMap((setting) => ['--set', setting])];
+const seconds = (atMost: number) => (usage: Usage) => [{ what: 's', value: usage.wallMs / 1000, atMost }];
+const costPerRequest = ({ cpuMs, requests }: Usage) => cpuMs / requests;
+
+export const SPEED: Benchmark = {
+  name: 'speed',
+  runs: 5,
+  args: () => workload(),
+  targets: (usage) => [
+    { what: 'requests a CPU second', value: 1000 / costPerRequest(usage), atLeast: 240_000 },
+    { what: 'MiB', value: usage.peakMib, atMost: 200 },
+  ],
+};
+
+export const BENCHMARKS: readonly Benchmark[] = [
+  { name: 'start-up', runs: 5, args: () => ['--version'], targets: seconds(0.15) },
+  { name: 'slow-pod', runs: 5, args: () => ['run', sharedPath('examples/slow-pod.yaml')], targets: seconds(0.7) },
+  { name: 'azure-hour', runs: 5, args: () => ['run', sharedPath('examples/azure-hour.yaml')], targets: seconds(2) },
+  { name: 'library', runs: 1, args: () => ['run', '--library'], targets: seconds(15) },
+  SPEED,
+  {
+    name: 'ten-times',
+    runs: 1,
+    args: () => workload('duration=60300s'),
+    targets: (usage, speed) => [
+      { what: 'times the time', value: usage.cpuMs / speed().cpuMs, atMost: 11 },
+      { what: 'times the memory', value: usage.peakMib / speed().peakMib, atMost: 1.5 },
+    ],
+  },
+  {
+    name: '1000-pods',
+    runs: 1,
+    args: () => workload('duration=10m', 'backends[0].pods=1000', 'load[0].rate=20750'),
+    targets: (usage, speed) => [
+      ...seconds(180)(usage),
+      { what: 'MiB', value: usage.peakMib, atMost: 1024 },
+      { what: 'times the cost a request', value: costPerRequest(usage) / costPerRequest(speed()), atMost: 3 },
+    ],
+  },
+  {
+    name: 'long-trace',
+    runs: 1,
+    args: () => ['run', writeLongTrace()],
+    targets: (usage) => [
+      { what: 'requests', value: usage.requests, atLeast: TRACE_ROWS },
+      { what: 'MiB', value: usage.peakMib, atMost: 300 },
+    ],
+  },
+];
+
+/** The speed workload's pods under a BurstGPT-style trace of 200 small requests a second. Returns the scenario. */
+function writeLongTrace(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'weighbridge-bench-'));
+  process.on('exit', () => rmSync(folder, { recursive: true }));
+  const file = openSync(join(folder, 'trace.csv'), 'w');
+  writeSync(file, 'Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n');
+  for (let second = 0; second < TRACE_ROWS / 200; second++) {
+    const rows = Array.from(
+      { length: 200 },
+      (_, row) => `${second + row / 200},m,${200 + row},${50 + row},${250 + 2 * row},API log\n`,
+    );
+    writeSync(file, rows.join(''));
+  }
+  closeSync(file);
+  const scenario = readFileSync(WORKLOAD, 'utf8')
+    .replace(/^duration: .*/m, `duration: ${TRACE_ROWS / 200}s`)
+    .replace(/rate: 166.*/, 'trace: trace.csv }');
+  writeFileSync(join(folder, 'long-trace.yaml'), scenario);
+  return join(folder, 'long-trace.yaml');
+}
