@@ -1,6 +1,6 @@
 import type { Admission } from '../../mocks/server/engine-traits.ts';
 import { type ClosedLoop, replayClosedLoop } from './closed-loop.ts';
-import { fit as fitParameters, softened, sumOfSquares } from './fit.ts';
+import { fitParameters, softened, sumOfSquares } from './fit.ts';
 import { type PodModel, type StepTimeMs, serverProfileOf } from './pod-model.ts';
 import type { Measurement } from './sweep.ts';
 
@@ -21,8 +21,9 @@ const PULL = 0.015;
 const ITERATIONS = { rough: 3, final: 6 };
 /** A row is queueing if its first token comes this many times later than it would with no limit. */
 const QUEUEING_FACTOR = 2;
-/** A further setting must cut the squared error to this part, or it only fits noise. */
+/** A limit must cut the squared error to this part, or it only fits noise. */
 const WORTHWHILE = 0.9;
+const CLEARLY_BETTER = 0.7;
 const SEARCH = { rounds: 3, steps: 8 };
 
 export const peakTokens = (row: ClosedLoop) => row.concurrency * (row.promptTokens + row.outputTokens);
@@ -112,7 +113,10 @@ function withLimit(pod: PodModel, rows: readonly Measurement[], start: Start, lo
       (maxRunning) => ({ ...free, maxRunning }),
     ),
   ];
-  const limited = bestOf(candidates, rows);
+  // Few rows queue, and they often fit any of these, so a rarer cause must do clearly better than a commoner one.
+  const limited = candidates.reduce((best, next) =>
+    lossOf(next, rows) < CLEARLY_BETTER * lossOf(best, rows) ? next : best,
+  );
   return lossOf(limited, rows) < WORTHWHILE * lossOf(free, rows) ? limited : free;
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fit as fitParameters, softened } from './fit.ts';
+import { fitParameters, softened } from './fit.ts';
 
 const XS = [1, 2, 4, 8, 16, 32];
 const line = (ys: number[]) => (values: { base: number; slope: number }) =>

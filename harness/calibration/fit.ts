@@ -26,7 +26,7 @@ export function softened(residual: number, scale: number): number {
 }
 
 /** The positive parameters, near `start`, with the least sum of squared residuals. */
-export function fit<Name extends string>(
+export function fitParameters<Name extends string>(
   start: Values<Name>,
   residualsOf: (values: Values<Name>) => readonly number[],
   { pull = 0.01, max, maxIterations = 30 }: FitOptions<Name> = {},

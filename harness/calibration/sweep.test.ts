@@ -23,6 +23,7 @@ test.each([
   ['a BOM and CRLF', `\ufeff${PLAIN.replaceAll('\n', '\r\n')}`],
   ['UTF-16 and tabs', Buffer.from(`\ufeff${PLAIN.replaceAll(',', '\t')}`, 'utf16le')],
   ['semicolons and decimal commas', PLAIN.replaceAll(',', ';').replaceAll('.', ',').replace('1024', '1.024')],
+  ['spaces between thousands', PLAIN.replaceAll(',', ';').replaceAll('.', ',').replace('1500', '1 500,000')],
   ['title rows and blank rows', `Sweep of March,,,,\n\n${PLAIN},,,,\n`],
   ['thousands separators', PLAIN.replace('1500', '"1,500.00"').replace('2048', '"2,048"')],
   ['seconds', `Concurrency,ISL,OSL,Time To First Token (s),Inter-Token Latency [sec]\n${IN_SECONDS}`],

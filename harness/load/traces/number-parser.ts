@@ -7,8 +7,8 @@ const MAX_EXACT_DIGITS = 15;
 /** Such as 1,234 or 1.234: a thousand in one country and little more than one in another. */
 const AMBIGUOUS = /^\+?[1-9]\d{0,2}[.,]\d{3}$/;
 const SPELLINGS: Readonly<Record<DecimalMark, RegExp>> = {
-  '.': /^\+?(\d+|[1-9]\d{0,2}(?:[,'’\s]\d{3})+|(?=\.\d))(?:\.(\d*))?(e[+-]?\d+)?$/i,
-  ',': /^\+?(\d+|[1-9]\d{0,2}(?:[.'’\s]\d{3})+|(?=,\d))(?:,(\d*))?(e[+-]?\d+)?$/i,
+  '.': /^\+?(\d+|[1-9]\d{0,2}(?:(?:,\d{3})+|(?:['’\s]\d{3})+)|(?=\.\d))(?:\.(\d*))?(e[+-]?\d+)?$/i,
+  ',': /^\+?(\d+|[1-9]\d{0,2}(?:(?:\.\d{3})+|(?:['’\s]\d{3})+)|(?=,\d))(?:,(\d*))?(e[+-]?\d+)?$/i,
 };
 
 /** Reads a number that is not negative. `findMark` is asked only for a cell that could be read in two ways. */
