@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { RE2JS } from 're2js';
 import { nearest, shown, unknownWord } from '../scenario/input/wording.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 import { UsageError } from './command.ts';
@@ -54,6 +53,15 @@ function runsOfWords(name: string): string[] {
 }
 
 function matches(pattern: string, name: string): boolean {
-  // RE2 does not backtrack, however many stars there are.
-  return RE2JS.matches(pattern.split('*').map(RE2JS.quote).join('.*'), name);
+  // The earliest place for each middle part always serves, so nothing is tried twice.
+  const [head = '', ...middle] = pattern.split('*');
+  const tail = middle.pop();
+  if (tail === undefined || !name.startsWith(head)) return name === pattern;
+  let from = head.length;
+  for (const part of middle) {
+    const at = name.indexOf(part, from);
+    if (at < 0) return false;
+    from = at + part.length;
+  }
+  return name.slice(from).endsWith(tail);
 }
