@@ -5,6 +5,7 @@ import type { InstantQuery } from '../platform/metrics-query.ts';
 import type { RouteRef } from '../platform/routes.ts';
 import type { Decide } from './decide/decide.ts';
 import type { MemberWeight } from './decide/weigh.ts';
+import type { ScriptRunner } from './script/runner.ts';
 import type { AnalyzerSettings } from './settings.ts';
 import type { DataSource } from './spec.ts';
 
@@ -35,6 +36,10 @@ export interface Ports {
   readonly connect: (source: DataSource) => InstantQuery;
   readonly log: (entry: Decision | Warning) => void;
   readonly settings: AnalyzerSettings;
+  /** Without it, no custom script runs, and the status says so. */
+  readonly runScript?: ScriptRunner;
+  /** What a script is told of a data source, where that is not what the resource says. */
+  readonly sourceForScript?: (source: DataSource) => DataSource;
   /** Replaces our formula, for tests of the scenarios themselves. */
   readonly decide?: Decide;
 }

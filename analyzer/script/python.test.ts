@@ -1,0 +1,81 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { afterEach, expect, test, vi } from 'vitest';
+import { EnvironmentError } from '../../platform/problems.ts';
+import { checkPython, runPython } from './python.ts';
+import { MOST_OUTPUT_BYTES } from './runner.ts';
+
+const run = (source, more = {}) => runPython({ source, fileName: 'weigh.py', input: '', timeoutMs: 20_000, ...more });
+const isRunning = (pid) => /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid]).stdout.toString().trim());
+const WITH_CHILD = 'import subprocess, time\nprint(subprocess.Popen(["sleep", "60"]).pid, flush=True)\n';
+
+afterEach(() => vi.unstubAllEnvs());
+
+test('runs it as the main program, on its input', async () => {
+  const source = 'import sys\nprint(__name__, sys.argv, input())\nprint("é", file=sys.stderr)\nsys.exit(4)';
+  expect(await run(source, { input: 'hello' })).toEqual({
+    stdout: "__main__ ['weigh.py'] hello\n",
+    stderr: 'é\n',
+    exitCode: 4,
+  });
+});
+
+test('a traceback has the true lines, and nothing of the launcher', async () => {
+  const { stderr, exitCode } = await run('def f():\n    return 1 / 0\nf()', { nowMs: 0, fileName: 'random.py' });
+  expect(exitCode).toBe(1);
+  expect(stderr.match(/File .*/g)).toEqual(['File "random.py", line 3, in <module>', 'File "random.py", line 2, in f']);
+  expect(stderr).toContain('return 1 / 0');
+});
+
+test('every clock reads the given time', async () => {
+  const source = `import logging, pickle, time
+from datetime import date, datetime, timezone
+print(time.time(), time.time_ns(), time.gmtime().tm_min, time.localtime().tm_sec, time.strftime("%F %T"))
+print(datetime.now(), datetime.utcnow(), datetime.today(), date.today(), datetime.now(timezone.utc).isoformat())
+print(isinstance(datetime.min, datetime), isinstance(datetime.now(), date), pickle.loads(pickle.dumps(date.today())))
+logging.basicConfig(format="%(asctime)s %(message)s")
+logging.warning("logged")`;
+  const { stdout, stderr } = await run(source, { nowMs: 90_500 });
+  expect(stderr).toBe('1970-01-01 00:01:30,500 logged\n');
+  expect(stdout.split('\n')).toEqual([
+    '90.5 90500000000 1 30 1970-01-01 00:01:30',
+    `${'1970-01-01 00:01:30.500000 '.repeat(3)}1970-01-01 1970-01-01T00:01:30.500000+00:00`,
+    'True True 1970-01-01',
+    '',
+  ]);
+});
+
+test('hashes and random numbers repeat for a given time', async () => {
+  const draw = async (nowMs) => (await run('import random\nprint(hash("a"), random.random())', { nowMs })).stdout;
+  const [first, again, later] = await Promise.all([0, 0, 1000].map(draw));
+  expect(again).toBe(first);
+  expect(later).not.toBe(first);
+});
+
+test('it inherits no variable, and its folder goes', async () => {
+  vi.stubEnv('SOME_TOKEN', 'secret');
+  const { stdout } = await run('import os\nprint(os.getcwd())\nprint(dict(os.environ))');
+  expect(stdout).toContain('PYTHONHASHSEED');
+  expect(stdout).not.toContain('SOME_TOKEN');
+  expect(existsSync(stdout.split('\n')[0])).toBe(false);
+});
+
+test.each([
+  ['at the time-out', 'time.sleep(60)', 2000, 'timeout'],
+  ['when it exits', '', 20_000, undefined],
+])('its children end %s', async (_, rest, timeoutMs, why) => {
+  const { stdout, stopped } = await run(WITH_CHILD + rest, { timeoutMs });
+  expect([stopped, stdout]).toEqual([why, expect.stringMatching(/^\d+\n$/)]);
+  await expect.poll(() => isRunning(stdout.trim())).toBe(false);
+});
+
+test.each(['stdout', 'stderr'])('a flood on %s is cut off', async (stream) => {
+  const ending = await run(`import sys\nwhile True: sys.${stream}.write("x" * 9999)`);
+  expect([ending.stopped, ending[stream].length]).toEqual(['flood', MOST_OUTPUT_BYTES]);
+});
+
+test('no python3 is a fault of the environment', async () => {
+  vi.stubEnv('PATH', '/nowhere');
+  await expect(checkPython()).rejects.toThrow(EnvironmentError);
+  await expect(checkPython()).rejects.toThrow('a custom script needs python3, and there is none on PATH');
+});
