@@ -5,20 +5,23 @@ import { Prometheus } from '../../mocks/prometheus/prometheus.ts';
 import { lookbackMs, parsePromql } from '../../mocks/prometheus/promql/parse.ts';
 import { hostAndPort } from '../../platform/address.ts';
 import { type Cancel, type Clock, every } from '../../platform/clock.ts';
+import { textAt } from '../../platform/json.ts';
 import type { InstantQuery, Labels } from '../../platform/metrics-query.ts';
 import { CHECKS } from '../checks/checks.ts';
 import { gpuSeatOf, gpuTenancyOf } from '../run/gpu-layout.ts';
-import type { Scenario } from '../scenario/scenario.ts';
+import { everyObject, type Scenario } from '../scenario/scenario.ts';
 import type { SimPod } from './sim-pod.ts';
 
 /** An instant selector looks back this far. */
 const LEAST_RETENTION_MS = 5 * 60_000;
+/** Nobody knows beforehand what a custom script will ask. */
+const SCRIPT_RETENTION_MS = 60 * 60_000 + LEAST_RETENTION_MS;
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
 /** The embedded Prometheus, its scrapes, and a DCGM exporter on each node. */
 export class Monitoring {
   isUp = true;
-  private readonly prometheus: Prometheus;
+  readonly prometheus: Prometheus;
   private readonly scrapes = new Map<SimPod, Cancel>();
   private readonly podsByNode = new Map<string, Set<SimPod>>();
   private targets = 0;
@@ -28,7 +31,9 @@ export class Monitoring {
     private readonly clock: Clock,
   ) {
     const queries = scenario.expectations.flatMap(({ check, fields }) => CHECKS[check]?.query?.(fields) ?? []);
-    const retentionMs = Math.max(LEAST_RETENTION_MS, ...queries.map((query) => lookbackMs(parsePromql(query))));
+    const hasScript = everyObject(scenario).some((object) => textAt(object, 'spec', 'script', 'type') === 'custom');
+    const leastMs = hasScript ? SCRIPT_RETENTION_MS : LEAST_RETENTION_MS;
+    const retentionMs = Math.max(leastMs, ...queries.map((query) => lookbackMs(parsePromql(query))));
     this.prometheus = new Prometheus({ retentionMs });
   }
 

@@ -5,7 +5,7 @@ import { PromqlError } from './promql/error.ts';
 import type { QueryResult } from './promql/evaluation.ts';
 import { TYPE_NAMES } from './promql/expression.ts';
 import { parsePromql } from './promql/parse.ts';
-import { Store } from './store.ts';
+import { type LabelFilter, Store } from './store.ts';
 import { type ScrapeTarget, Target } from './target.ts';
 
 export type { QueryResult, RangeSeries } from './promql/evaluation.ts';
@@ -38,6 +38,12 @@ export class Prometheus {
       this.compiled.set(promql, evaluate);
     }
     return evaluate(atMs);
+  }
+
+  /** The matching series that have a sample in (afterMs, throughMs], in label order. */
+  series(filters: readonly LabelFilter[], afterMs: number, throughMs: number): Labels[] {
+    const selected = this.store.selection(filters)();
+    return selected.filter((series) => series.hasPointBetween(afterMs, throughMs)).map(({ labels }) => labels);
   }
 
   /** Like `query`, for callers that want numbers: a scalar is one sample with no labels. */

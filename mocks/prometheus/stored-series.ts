@@ -37,6 +37,10 @@ export class StoredSeries {
     return newest;
   }
 
+  hasPointBetween(afterMs: number, throughMs: number): boolean {
+    return this.parts.some(({ stretch }) => stretch.countThrough(throughMs) > stretch.countThrough(afterMs));
+  }
+
   /** The points in (afterMs, throughMs], oldest first. */
   between(afterMs: number, throughMs: number): Point[] {
     const points: Point[] = [];
