@@ -6,6 +6,7 @@ test.each(COMMANDS)('$name is listed, and its help has an example', async ({ nam
   expect(await weighbridge('--help')).toMatchObject({ code: 0, stdout: expect.stringContaining(`\n  ${name} `) });
   const help = await weighbridge(name, '--help');
   expect(help).toMatchObject({ code: 0, stdout: expect.stringContaining(`Examples:\n  weighbridge ${name} `) });
+  expect(help.stdout.match(/^ +--verbose /gm)).toHaveLength(1);
   expect(await weighbridge('help', name)).toEqual(help);
 });
 

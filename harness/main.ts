@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, type Option } from 'commander';
 import { printableLines } from '../reports/printable.ts';
 import { EXIT, type ExitCode, type Streams } from './commands/command.ts';
 import { printError } from './commands/print-error.ts';
@@ -34,6 +34,11 @@ export async function main(args: readonly string[], streams: Streams): Promise<n
   }
 }
 
+/** A command that says more of one of the program's options lists it itself. */
+function visibleGlobalOptions({ parent, options }: Command): Option[] {
+  return parent?.options.filter(({ long }) => !options.some((own) => own.long === long)) ?? [];
+}
+
 function createProgram({ stdout, stderr }: Streams): Command {
   return new Command('weighbridge')
     .description('Test metric-driven load balancing of LLM inference, with no GPU.')
@@ -42,7 +47,7 @@ function createProgram({ stdout, stderr }: Streams): Command {
     .helpOption('-h, --help', 'print this help')
     .helpCommand('help [command]', 'print the help of a command')
     .addHelpText('after', EPILOGUE)
-    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .configureHelp({ showGlobalOptions: true, visibleGlobalOptions, subcommandTerm: (command) => command.name() })
     .showHelpAfterError('(add --help for usage)')
     .configureOutput({
       writeOut: (text) => stdout.write(text),
