@@ -137,3 +137,26 @@ describe('--out', () => {
     expect(readdirSync(out).sort()).toEqual(['passing.decisions.jsonl', 'result.json']);
   });
 });
+
+test('--set need suit only the scenarios that the filters choose', async () => {
+  const idle = source.replace('name: passing', 'name: idle').replace(/load:\n.*\n/, '');
+  const run = ['run', folderWith({ 'a.yaml': source, 'b.yaml': idle }), '--set', 'load[0].rate=9'];
+  expect(await weighbridge(...run, '--name', 'passing')).toMatchObject({ code: 0, stderr: '' });
+  expect(await weighbridge(...run, '--name', 'idle')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--set'),
+  });
+});
+
+test.each([
+  ['annotation.keys=service', '{"llama":{"10.244.0.2":50,"10.244.0.3":50}}'],
+  ['annotation.keys=pool', /^{"pool-\d+":{"10.244.0.2":50,"10.244.0.3":50}}$/],
+  ['annotation.numbers=float', '{"llama":{"10.244.0.2":50.0,"10.244.0.3":50.0}}'],
+  ['annotation.numbers=string', '{"llama":{"10.244.0.2":"50","10.244.0.3":"50"}}'],
+  ['annotation.total=1000', '{"llama":{"10.244.0.2":500,"10.244.0.3":500}}'],
+])('%s decides the text that the ingress is given', async (setting, text) => {
+  const { stdout } = await weighbridge('run', PASSING, '--json', '--set', 'load=[]', '--set', setting);
+  const { annotation, weights } = JSON.parse(stdout).scenarios[0].timeline.at(-1);
+  expect(annotation).toMatch(text);
+  expect(weights).toEqual({ 'llama-0': 50, 'llama-1': 50 });
+});

@@ -53,7 +53,7 @@ export function configure(command: Command): void {
   addOverrideFlags(command)
     .option('--out <folder>', 'write result.json, the decision logs and evidence of failures there')
     .option('--shard <i/n>', 'run part i of n, counting from 1', parseShard)
-    .option('--verbose', 'show the checks and figures of scenarios that pass, too')
+    .option('--verbose', 'show the checks and figures of scenarios that pass, too, and the stack trace of an error')
     .option('--json', 'print the result as JSON, and the report on standard error');
   addKindFlags(command).addHelpText('after', EXAMPLES);
 }
@@ -106,7 +106,7 @@ function loadAll(paths: readonly string[], flags: RunFlags) {
     readInputFiles(roots, ({ path, named }) => {
       if (!named && isSupportingFile(path)) return;
       areAllNamed &&= named;
-      const scenario = loadScenario(path, overridesOf(flags));
+      const scenario = loadWithFlags(path, flags, wanted);
       if (wanted(scenario)) found.push(scenario);
     });
 
@@ -126,6 +126,27 @@ function loadAll(paths: readonly string[], flags: RunFlags) {
   if (found.length === 0) throw new UsageError(`nothing to run: no scenario in ${[...library, ...paths].join(', ')}`);
   checkFilters(found, flags);
   return { scenarios: found.filter(isChosenBy(flags)), analyzerManifests, areAllNamed };
+}
+
+/** `--set` need suit only the scenarios that will run. The others are loaded as written, for their names and tags. */
+function loadWithFlags(path: string, flags: RunFlags, wanted: (scenario: Scenario) => boolean): Scenario {
+  const { set, vars } = overridesOf(flags);
+  try {
+    return loadScenario(path, { set, vars });
+  } catch (error) {
+    const asWritten = error instanceof InputError && set.length > 0 ? loadIfValid(path, vars) : undefined;
+    if (!asWritten || (wanted(asWritten) && isChosenBy(flags)(asWritten))) throw error;
+    return asWritten;
+  }
+}
+
+function loadIfValid(path: string, vars: Record<string, string>): Scenario | undefined {
+  try {
+    return loadScenario(path, { vars });
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
 }
 
 /** Relative when it is below the working folder, which keeps replay commands short. */
