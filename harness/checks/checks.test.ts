@@ -83,6 +83,22 @@ describe('checks', () => {
     expect(expectations.map(({ passed }) => passed)).toEqual([true, true, true, false]);
   });
 
+  it('annotation-weight sees a number that outlives its pod, and nothing in an unreadable annotation', async () => {
+    const events = [
+      pinned,
+      { at: '40s', do: 'crash', pod: 'llama-0', until: '2m' },
+      { ...pinned, at: '1m', value: '{' },
+    ];
+    const checks = [
+      { check: 'annotation-weight', ...pod, from: '45s', until: '1m', max: 0 },
+      { check: 'weight', ...pod, from: '45s', until: '1m', max: 0 },
+      { check: 'annotation-weight', ...pod, from: '70s', max: 100 },
+    ];
+    const { expectations, timeline } = await runSketch({ analyzer: 'none', load: [], events, expect: checks });
+    expect(expectations.map(({ observed }) => observed)).toEqual([70, 0, null]);
+    expect(Object.keys(timeline[4].weights)).toEqual(['llama-1', 'llama-2', 'llama-3']);
+  });
+
   it('refuses a notice that nothing gives', async () => {
     const run = runSketch({ expect: [{ check: 'notice', code: 'MetricMissing', max: 0 }] });
     await expect(run).rejects.toThrow('did you mean "MetricsMissing"?');

@@ -33,8 +33,11 @@ export const annotationWeight = defineCheck({
   judge(check, window, recording) {
     const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({
       atMs,
-      values: view.annotation === null ? [] : [sum(membersOf(view, check).map(({ written }) => written ?? 0))],
+      values:
+        view.annotation === null || view.isUnreadable
+          ? []
+          : [sum(membersOf(view, check).map(({ written }) => written ?? 0))],
     }));
-    return NUMBERS.verdictOver(moments, check, 'the route had no annotation in the window');
+    return NUMBERS.verdictOver(moments, check, 'the route had no annotation in the window that could be read');
   },
 });

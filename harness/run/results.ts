@@ -81,7 +81,9 @@ function weightsByRule({ rules }: RouteView): Record<string, number>[] {
   return rules.map((members) => {
     // A faulty ingress can hold a pod and its replacement, under one name.
     const percents = new Map<string, number>();
-    for (const { pod, percent } of members) percents.set(pod, round((percents.get(pod) ?? 0) + percent, 6));
+    for (const { pod, percent, hasLeft } of members) {
+      if (!hasLeft) percents.set(pod, round((percents.get(pod) ?? 0) + percent, 6));
+    }
     return Object.fromEntries(percents);
   });
 }

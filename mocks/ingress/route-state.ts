@@ -19,13 +19,22 @@ export interface MemberView {
   /** Of the rule's traffic. */
   readonly percent: number;
   readonly written: number | undefined;
+  /** Set for a pod that is no longer a member, while the annotation still gives it a number. */
+  readonly hasLeft?: true;
 }
 
 /** What the ingress is set to do with a route. */
 export interface RouteView {
   readonly annotation: string | null;
+  /** Set while the ingress refuses `annotation`, and holds to the last good one. */
+  readonly isUnreadable?: true;
   readonly capacityReduction: number;
   readonly rules: readonly (readonly MemberView[])[];
+}
+
+interface AddressedView {
+  readonly address: string;
+  readonly view: MemberView;
 }
 
 export type Report = (code: string, message: string) => void;
@@ -36,7 +45,10 @@ export class RouteState {
   private readonly pools: Pool[] = [];
   private readonly faults: Bnk23Faults | undefined;
   private annotation: string | null = null;
+  private isUnreadable = false;
   private entries: readonly WeightEntry[] = [];
+  /** By rule. */
+  private views: AddressedView[][] = [];
   private reduction: CapacityReduction | undefined;
 
   constructor(
@@ -71,6 +83,7 @@ export class RouteState {
     if (weights !== this.annotation) {
       this.annotation = weights;
       const { entries, problems } = readWeights(weights ?? '{}');
+      this.isUnreadable = problems.length > 0;
       if (problems[0])
         this.report(problems[0].code, `kept the last good weights, since ${problems[0].message}: ${weights}`);
       else this.entries = entries;
@@ -89,18 +102,31 @@ export class RouteState {
       this.pool(rule).configure(splits[rule] ?? []);
     }
     this.reportMismatches(splits.flat());
+    this.views = splits.map((split, rule) => this.viewsOf(split, this.views[rule]));
     return {
       annotation: this.annotation,
+      ...(this.isUnreadable && { isUnreadable: true }),
       capacityReduction: this.reduction?.percent ?? 0,
-      rules: splits.map((split) =>
-        split.map(({ backend, member, share, written }) => ({
-          pod: nameOf(member),
-          backend: backend.name,
-          percent: share * 100,
-          written,
-        })),
-      ),
+      rules: this.views.map((views) => views.map(({ view }) => view)),
     };
+  }
+
+  private viewsOf(split: readonly MemberShare[], before: readonly AddressedView[] = []): AddressedView[] {
+    const members = split.map(({ backend, member, share, written }) => ({
+      address: member.address,
+      view: { pod: nameOf(member), backend: backend.name, percent: share * 100, written },
+    }));
+    const present = new Set(members.map(({ address }) => address));
+    const gone = before.filter(({ address }) => !present.has(address));
+    if (gone.length === 0) return members;
+    const weights = new Map(this.entries.map(({ address, weight }) => [address, weight]));
+    const lingering = gone
+      .filter(({ address }) => weights.has(address))
+      .map(({ address, view }) => ({
+        address,
+        view: { ...view, percent: 0, written: weights.get(address), hasLeft: true as const },
+      }));
+    return [...members, ...lingering];
   }
 
   private reportMismatches(shares: readonly MemberShare[]): void {
