@@ -1,22 +1,33 @@
 import * as z from 'zod';
 import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
+import { undoAll } from '../run/overlaps.ts';
+import { everyObject, type Scenario } from '../scenario/scenario.ts';
 import { defineEvent } from './event.ts';
+
+const idOf = (object: KubeObject) => `${object.kind} ${namespaceOf(object)}/${object.metadata.name}`;
 
 export const apply = defineEvent({
   fields: { file: z.string() },
-  async start({ file: objects }, { cluster }) {
-    const before = objects.map((object) => cluster.get(object.kind, namespaceOf(object), object.metadata.name));
+  async start({ file: objects }, { cluster, scenario, overlaps }) {
+    const undos = objects.map((object) => {
+      const old = cluster.get(object.kind, namespaceOf(object), object.metadata.name);
+      return overlaps.add(`object ${idOf(object)}`, () =>
+        old ? cluster.apply(asManifest(old, scenario)) : cluster.delete(object),
+      );
+    });
     for (const object of objects) await cluster.apply(object);
-    return async () => {
-      for (const [index, object] of objects.entries()) {
-        const old = before[index];
-        await (old ? cluster.apply(asManifest(old)) : cluster.delete(object));
-      }
-    };
+    return undoAll(undos);
   },
 });
 
 /** A live object without what the API server and the controllers have added. */
-export function asManifest({ metadata: { name, namespace, labels }, status: _, ...rest }: KubeObject): KubeObject {
-  return { ...rest, metadata: { name, namespace, labels } };
+export function asManifest(object: KubeObject, scenario: Scenario): KubeObject {
+  const { metadata, status: _, ...rest } = object;
+  const { name, namespace, labels } = metadata;
+  const manifests = everyObject(scenario).filter((manifest) => idOf(manifest) === idOf(object));
+  const declared = Object.entries(metadata.annotations ?? {}).filter(([key]) =>
+    manifests.some((manifest) => manifest.metadata.annotations?.[key] !== undefined),
+  );
+  const annotations = declared.length > 0 ? Object.fromEntries(declared) : undefined;
+  return { ...rest, metadata: { name, namespace, labels, annotations } };
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Overlaps } from '../run/overlaps.ts';
 import type { Stage } from '../run/stage.ts';
 import type { FieldProblem, Resolved } from '../scenario/scenario.ts';
 
@@ -13,7 +14,11 @@ export interface EventKind<Shape extends z.ZodRawShape = z.ZodRawShape> {
   readonly fields: Shape;
   problems?(fields: z.output<z.ZodObject<Shape>>): FieldProblem[];
   /** Makes it happen, and returns what `until` is to do. `lasts` says whether there is an `until`. */
-  start(fields: Resolved<z.output<z.ZodObject<Shape>>>, stage: Stage, lasts: boolean): Undo | Promise<Undo>;
+  start(
+    fields: Resolved<z.output<z.ZodObject<Shape>>>,
+    stage: Stage & { readonly overlaps: Overlaps },
+    lasts: boolean,
+  ): Undo | Promise<Undo>;
 }
 
 export const defineEvent = <Shape extends z.ZodRawShape>(kind: EventKind<Shape>) => kind;

@@ -79,6 +79,11 @@ const CASES = {
       promql('sum(changes(vllm:num_requests_running[30s]))', { ...after, min: 1 }),
     ],
   ],
+  'set-series': [
+    { ...first, name: 'depth', value: 9 },
+    [promql('sum(depth)', { ...during, ...exactly(12) }), promql('sum(depth)', { ...after, ...exactly(4) })],
+    { backends: [backend('llama', 4, { series: [{ name: 'depth', value: 1 }] })] },
+  ],
   'set-weight': [{ route: 'chat', backend: 'llama', weight: 3 }, declared, twoBackends],
   apply: [{ file: 'route.yaml' }, declared, twoBackends],
   'set-annotation': [
@@ -100,6 +105,48 @@ describe('events', () => {
     );
   });
 
+  const annotated = (weight) => `{"llama":{"10.244.0.2":${weight},"10.244.0.3":1,"10.244.0.4":1,"10.244.0.5":1}}`;
+  const onChat = { route: 'chat', backend: 'llama' };
+
+  it.each([
+    ['scale', { backend: 'llama', pods: 1 }, { backend: 'llama', pods: 4 }, [25, 50, 12.5, 12.5, 25]],
+    ['set-weight', { ...onChat, weight: 3 }, { ...onChat, rule: 0, weight: 4 }, [25, 37.5, 40, 40, 25]],
+    ['apply', { file: 'three.yaml' }, { file: 'four.yaml' }, [25, 37.5, 40, 40, 25]],
+    [
+      'set-annotation',
+      { route: 'chat', value: annotated(3) },
+      { route: 'chat', value: annotated(7) },
+      [25, 50, 70, 70, 25],
+    ],
+  ])('when two of %s overlap, the later holds, and then neither', async (verb, earlier, later, percents) => {
+    const events = [
+      { at: '15s', until: '35s', do: verb, ...earlier },
+      { at: '25s', until: '45s', do: verb, ...later },
+    ];
+    const files = { 'three.yaml': route({ llama: 3, spare: 1 }), 'four.yaml': route({ llama: 4, spare: 1 }) };
+    const { timeline } = await runSketch({ ...twoBackends, analyzer: 'none', duration: '50s', events }, {}, files);
+    expect(timeline.map(({ weights }) => weights['llama-0'])).toEqual(percents);
+  });
+
+  it('undoing an apply brings back the annotation of the first manifest', async () => {
+    const pinned = {
+      ...route({ llama: 1 }),
+      metadata: { name: 'chat', annotations: { 'k8s.f5.com/service-settings': annotated(7) } },
+    };
+    const events = [{ at: '15s', until: '25s', do: 'apply', file: 'plain.yaml' }];
+    const { timeline } = await runSketch(
+      { analyzer: 'none', duration: '30s', routes: [], manifests: ['pinned.yaml'], events },
+      {},
+      { 'pinned.yaml': pinned, 'plain.yaml': route({ llama: 1 }) },
+    );
+    expect(timeline.map(({ annotation }) => annotation)).toEqual([annotated(7), null, annotated(7)]);
+  });
+
+  it('set-annotation asks for quotes around a map', async () => {
+    const events = [{ at: '0s', do: 'set-annotation', route: 'chat', value: { llama: {} } }];
+    await expect(runSketch({ events })).rejects.toThrow('events[0].value: expected text, got a map; put the JSON in');
+  });
+
   const slow = { at: '0s', do: 'slow-down', ...first, factor: 3 };
   const annotations = ({ timeline }) => timeline.map(({ annotation }) => annotation);
 
@@ -119,6 +166,19 @@ describe('events', () => {
     ];
     const hasAnnotation = annotations(await runSketch({ events })).map((text) => (text ? 'y' : 'n'));
     expect(hasAnnotation.join('')).toBe('yyyynnnnnyyy');
+  });
+
+  it.each([
+    ['a longer one of its kind', { at: '35s', until: '75s', do: 'delete-analyzer' }, 'yynnnnnyyyyy'],
+    [
+      'the controller, which holds the old resource',
+      { at: '15s', until: '75s', do: 'restart-analyzer' },
+      'yyyyyyyyyyyy',
+    ],
+  ])('the end of delete-analyzer waits for %s', async (_, other, expected) => {
+    const events = [{ at: '25s', until: '45s', do: 'delete-analyzer' }, other];
+    const hasAnnotation = annotations(await runSketch({ events })).map((text) => (text ? 'y' : 'n'));
+    expect(hasAnnotation.join('')).toBe(expected);
   });
 
   it('has a test for every kind', () => {

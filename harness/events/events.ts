@@ -7,6 +7,7 @@ import { failRequests, freezeMetrics, loseMetrics, slowDown, thermalThrottle, xi
 import { replace } from './replace.ts';
 import { scale } from './scale.ts';
 import { setAnnotation } from './set-annotation.ts';
+import { setSeries } from './set-series.ts';
 import { setWeight } from './set-weight.ts';
 
 export const EVENTS: Record<string, EventKind> = {
@@ -19,6 +20,7 @@ export const EVENTS: Record<string, EventKind> = {
   'fail-requests': failRequests,
   'lose-metrics': loseMetrics,
   'freeze-metrics': freezeMetrics,
+  'set-series': setSeries,
   'set-weight': setWeight,
   'set-annotation': setAnnotation,
   apply,

@@ -1,13 +1,15 @@
 import type { KubeObject } from '../../platform/cluster.ts';
-import { InputError } from '../../platform/problems.ts';
-import { type RouteRef, routeId } from '../../platform/routes.ts';
+import type { JsonObject } from '../../platform/json.ts';
+import type { RouteRef } from '../../platform/routes.ts';
 import type { Stage } from '../run/stage.ts';
 
-/** A route that an `apply` event brings may not be there yet. */
-export function liveRoute({ cluster, scenario }: Stage, route: RouteRef): KubeObject {
-  const object = cluster.get(route.kind, route.namespace, route.name);
-  if (object) return object;
-  throw new InputError([
-    { file: scenario.file, field: 'events', message: `${routeId(route)} does not exist when an event changes it` },
-  ]);
+/** The reader has seen to it that a route exists when an event begins. It may be gone when the event ends. */
+export function liveRoute({ cluster }: Stage, route: RouteRef): KubeObject | undefined {
+  return cluster.get(route.kind, route.namespace, route.name);
+}
+
+/** A route that has gone has nothing left to undo. */
+export async function patchRoute(stage: Stage, route: RouteRef, patchFor: (live: KubeObject) => JsonObject) {
+  const live = liveRoute(stage, route);
+  if (live) await stage.cluster.patch(live, patchFor(live));
 }

@@ -1,15 +1,24 @@
 import * as z from 'zod';
 import { WEIGHTS_ANNOTATION } from '../../platform/annotations/weights.ts';
+import { isObject } from '../../platform/json.ts';
+import { routeId } from '../../platform/routes.ts';
 import { defineEvent } from './event.ts';
-import { liveRoute } from './live-route.ts';
+import { liveRoute, patchRoute } from './live-route.ts';
+
+// Read as a YAML map, the text would lose what it is there to test, such as 33.0 against 33.
+const rawText = z.string({
+  error: ({ input }) =>
+    isObject(input) ? `expected text, got a map; put the JSON in single quotes: '{...}'` : undefined,
+});
 
 export const setAnnotation = defineEvent({
-  fields: { route: z.string(), value: z.string().nullable() },
+  fields: { route: z.string(), value: rawText.nullable() },
   async start({ route, value }, stage) {
     const write = (text: string | null) =>
-      stage.cluster.patch(liveRoute(stage, route), { metadata: { annotations: { [WEIGHTS_ANNOTATION]: text } } });
-    const before = liveRoute(stage, route).metadata.annotations?.[WEIGHTS_ANNOTATION] ?? null;
+      patchRoute(stage, route, () => ({ metadata: { annotations: { [WEIGHTS_ANNOTATION]: text } } }));
+    const before = liveRoute(stage, route)?.metadata.annotations?.[WEIGHTS_ANNOTATION] ?? null;
+    const undo = stage.overlaps.add(`annotation ${routeId(route)}`, () => write(before));
     await write(value);
-    return () => write(before);
+    return undo;
   },
 });

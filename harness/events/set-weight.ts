@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { isObject, listAt, valueAt } from '../../platform/json.ts';
+import { routeId } from '../../platform/routes.ts';
+import { undoAll } from '../run/overlaps.ts';
 import { defineEvent } from './event.ts';
-import { liveRoute } from './live-route.ts';
+import { liveRoute, patchRoute } from './live-route.ts';
 
 export const setWeight = defineEvent({
   fields: {
@@ -11,22 +13,25 @@ export const setWeight = defineEvent({
     weight: z.int().min(0).max(1_000_000),
   },
   async start({ route, rule, backend, weight }, stage) {
-    const write = (weightAt: (ruleIndex: number, refIndex: number) => unknown) => {
-      const object = liveRoute(stage, route);
-      const rules = structuredClone(listAt(object, 'spec', 'rules'));
-      rules.forEach((each, ruleIndex) => {
-        listAt(each, 'backendRefs').forEach((ref, refIndex) => {
-          if (isObject(ref) && ref.name === backend && ruleIndex === (rule ?? ruleIndex))
-            ref.weight = weightAt(ruleIndex, refIndex);
-        });
+    const refsIn = (rules: readonly unknown[], index: number) =>
+      listAt(rules[index], 'backendRefs').filter((ref) => valueAt(ref, 'name') === backend);
+    const write = (indexes: readonly number[], weightOf: (occurrence: number) => unknown) =>
+      patchRoute(stage, route, (live) => {
+        const rules = structuredClone(listAt(live, 'spec', 'rules'));
+        for (const [occurrence, ref] of indexes.flatMap((index) => [...refsIn(rules, index).entries()])) {
+          if (isObject(ref)) ref.weight = weightOf(occurrence);
+        }
+        return { spec: { rules } };
       });
-      return stage.cluster.patch(object, { spec: { rules } });
-    };
-    const before = liveRoute(stage, route);
-    await write(() => weight);
-    return () =>
-      write(
-        (ruleIndex, refIndex) => valueAt(before, 'spec', 'rules', ruleIndex, 'backendRefs', refIndex, 'weight') ?? 1,
-      );
+
+    const before = listAt(liveRoute(stage, route), 'spec', 'rules');
+    const indexes = [...before.keys()].filter((index) => index === (rule ?? index) && refsIn(before, index).length > 0);
+    const undos = indexes.map((index) =>
+      stage.overlaps.add(`weight ${routeId(route)} ${index} ${backend}`, () =>
+        write([index], (occurrence) => valueAt(refsIn(before, index), occurrence, 'weight') ?? 1),
+      ),
+    );
+    await write(indexes, () => weight);
+    return undoAll(undos);
   },
 });

@@ -4,19 +4,21 @@ import type { InstantQuery } from '../../platform/metrics-query.ts';
 import { CHECKS } from '../checks/checks.ts';
 import type { Undo } from '../events/event.ts';
 import { EVENTS } from '../events/events.ts';
+import { Overlaps } from './overlaps.ts';
 import type { QueryAnswer, Recording } from './recording.ts';
 import type { Stage } from './stage.ts';
 
 /** At one instant, what ends does so before anything begins. Otherwise the file's order holds. */
 export function scheduleEvents(stage: Stage): void {
   const { events } = stage.scenario;
+  const shared = { ...stage, overlaps: new Overlaps() };
   const undos: Promise<Undo | undefined>[] = [];
   events.forEach(({ untilMs }, index) => {
     if (untilMs !== undefined) stage.clock.at(untilMs, async () => (await undos[index])?.());
   });
   events.forEach((event, index) => {
     stage.clock.at(event.atMs, async () => {
-      undos[index] = Promise.resolve(EVENTS[event.do]?.start(event.fields, stage, event.untilMs !== undefined));
+      undos[index] = Promise.resolve(EVENTS[event.do]?.start(event.fields, shared, event.untilMs !== undefined));
       await undos[index];
     });
   });
