@@ -22,6 +22,7 @@ const CODES = [
   'bad-annotation',
   'bad-weight',
   'missing-member',
+  'no-member',
   'stale-address',
   // The scenario's and the load's
   'backend-not-a-service',
@@ -33,6 +34,7 @@ const CODES = [
   'metrics-unseen',
   'no-analyzer',
   'no-target',
+  'pod-not-in-window',
   'too-long',
   'trace-cut-short',
   'trace-rows',

@@ -7,8 +7,10 @@ import { worldAssumptions } from './assumptions.ts';
 import { Backends } from './backends.ts';
 import type { Field } from './input/field.ts';
 import { parseMap } from './input/parse.ts';
+import { LateNames, type Placed } from './late-names.ts';
 import { readLoad } from './load.ts';
 import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
+import { checkSeries } from './pod-series.ts';
 import { Routes } from './routes.ts';
 import type { Scenario } from './scenario.ts';
 import { readShortRoute } from './short-routes.ts';
@@ -23,6 +25,8 @@ type TopLevel = ReturnType<typeof parseMap<typeof TOP_LEVEL>>;
 function pick<Whole, Key extends keyof Whole>(whole: Whole, shape: Record<Key, unknown>): Pick<Whole, Key> {
   return Object.fromEntries(Object.keys(shape).map((key) => [key, whole[key as Key]])) as Pick<Whole, Key>;
 }
+
+const placed = <Step>(field: Field, step: Step | undefined): Placed<Step>[] => (step ? [{ field, step }] : []);
 
 /** All that is in the cluster at some time: what it starts with, and what events add. */
 function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<string, string>>) {
@@ -79,11 +83,17 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     .at('load')
     .items()
     .flatMap((field) => readLoad(field, names, durationMs) ?? []);
-  const events = steps.flatMap((step) => resolveEvent(step, names, durationMs) ?? []);
+  const events = steps.flatMap((step) => placed(step.field, resolveEvent(step, names, durationMs)));
   const expectations = root
     .at('expect')
     .items()
-    .flatMap((field) => readExpectation(field, names, durationMs) ?? []);
+    .flatMap((field) => placed(field, readExpectation(field, names, durationMs)));
+  // When a name exists can be told only from events that are themselves right.
+  findings.throwIfAnyProblem();
+  checkSeries(root.at('backends'), names.backends, events);
+  const lateNames = new LateNames(objects, names.backends.plans, events);
+  lateNames.checkEvents();
+  for (const expectation of expectations) lateNames.checkExpectation(expectation);
   findings.throwIfAnyProblem();
   if (!top.whole) throw findings.refusal();
 
@@ -105,8 +115,8 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     ingress,
     world: pick(assumptions, worldAssumptions.shape),
     load,
-    events,
-    expectations,
+    events: events.map(({ step }) => step),
+    expectations: expectations.map(({ step }) => step),
     objective: { ttftMs: objective.ttft, itlMs: objective.itl, rejectedPercent: objective.rejected },
     notes: findings.notes,
   };
