@@ -99,6 +99,25 @@ describe('checks', () => {
     expect(Object.keys(timeline[4].weights)).toEqual(['llama-1', 'llama-2', 'llama-3']);
   });
 
+  it('itl counts a request that stalls after its first token', async () => {
+    const { expectations } = await runSketch({
+      load: [load({ concurrency: 1, requests: 1, promptTokens: 1, client: { timeout: '10s' } })],
+      events: [{ at: '0s', do: 'slow-down', factor: 1000 }],
+      expect: [{ check: 'itl', percentile: 50, max: '100ms' }],
+    });
+    expect(expectations[0].observed).toBeGreaterThan(1000);
+  });
+
+  it.each([
+    [{ do: 'scale', backend: 'llama', pods: 0 }, 'it has no ready pod'],
+    [{ ...pinned, value: pinned.value.replace(/:\d+/g, ':0') }, 'all its weights are 0'],
+  ])('says why every request fails after %j', async (event, cause) => {
+    const checks = [{ check: 'notice', code: 'no-member', until: '30s', max: 0 }];
+    const result = await runSketch({ analyzer: 'none', events: [{ at: '30s', ...event }], expect: checks });
+    expect(failuresOf(result)).toEqual([]);
+    expect(result.notices.at(-1).message).toBe(`chat: rule 0 fails every request, since ${cause}`);
+  });
+
   it('refuses a notice that nothing gives', async () => {
     const run = runSketch({ expect: [{ check: 'notice', code: 'MetricMissing', max: 0 }] });
     await expect(run).rejects.toThrow('did you mean "MetricsMissing"?');

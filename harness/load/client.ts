@@ -112,7 +112,9 @@ export class Client {
 
     this.open--;
     tally.count(outcome);
-    if (outcome !== 'rejected' && outcome !== 'failed') tally.time(request.arrivedMs, firstTokenMs, atMs, tokens);
+    if (outcome !== 'rejected' && outcome !== 'failed') {
+      tally.time(request.arrivedMs, firstTokenMs, atMs, tokens, outcome !== 'completed');
+    }
     if (outcome === 'completed' && pod) {
       pod.outputTokens += tokens;
       if (firstTokenMs < pod.earliestMs) pod.earliestMs = firstTokenMs;

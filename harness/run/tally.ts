@@ -49,10 +49,11 @@ export class Tally {
     if (outcome === 'timed-out') this.timedOut++;
   }
 
-  /** A request with no token yet counts with the time that it had waited. */
-  time(arrivedMs: number, firstTokenMs: number, endMs: number, tokens: number): void {
+  /** A request that was cut short before its first token, or its second, counts with the time that it had waited. */
+  time(arrivedMs: number, firstTokenMs: number, endMs: number, tokens: number, isCutShort: boolean): void {
     this.ttft.add((tokens > 0 ? firstTokenMs : endMs) - arrivedMs);
     if (tokens > 1) this.itl.add((endMs - firstTokenMs) / (tokens - 1));
+    else if (tokens === 1 && isCutShort) this.itl.add(endMs - firstTokenMs);
     this.latency.add(endMs - arrivedMs);
   }
 

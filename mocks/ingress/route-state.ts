@@ -102,6 +102,11 @@ export class RouteState {
       this.pool(rule).configure(splits[rule] ?? []);
     }
     this.reportMismatches(splits.flat());
+    for (const [rule, split] of splits.entries()) {
+      if (split.some(({ share }) => share > 0)) continue;
+      const cause = split.length === 0 ? 'it has no ready pod' : 'all its weights are 0';
+      this.report('no-member', `rule ${rule} fails every request, since ${cause}`);
+    }
     this.views = splits.map((split, rule) => this.viewsOf(split, this.views[rule]));
     return {
       annotation: this.annotation,
