@@ -1,4 +1,5 @@
 import type { Exposition } from './exporters/exporter.ts';
+import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
 import type { ServerFlavourName } from './exporters/flavours.ts';
 import { ServerExporter } from './exporters/server-exporter.ts';
 import { ModelServer, type ServerListener } from './server/model-server.ts';
@@ -9,6 +10,7 @@ export interface PodSpec {
   readonly modelName: string;
   readonly profile: ServerProfile;
   readonly omitMetrics?: readonly string[];
+  readonly series?: readonly ExtraSeries[];
 }
 
 export interface PodFaults {
@@ -20,6 +22,8 @@ export interface PodFaults {
   readonly metricsLost: boolean;
   readonly metricsFrozen: boolean;
   readonly xid?: number;
+  /** Of two changes to one series, the later holds. */
+  readonly series?: readonly SeriesChange[];
 }
 
 export const NO_FAULTS: PodFaults = {
@@ -37,12 +41,18 @@ export class MockPod<Owner> {
   /** False from a crash until the container is back. */
   isUp = true;
   private readonly exporter: ServerExporter;
+  private readonly extras: ExtraExporter;
 
-  constructor({ server, modelName, profile, omitMetrics }: PodSpec, listener: ServerListener<Owner>, nowMs: number) {
+  constructor(
+    { server, modelName, profile, omitMetrics, series = [] }: PodSpec,
+    listener: ServerListener<Owner>,
+    nowMs: number,
+  ) {
     this.server = new ModelServer(profile, listener, nowMs);
     const { engines, kvCacheTokens, maxRunning, contextTokens } = profile;
     const facts = { modelName, engines, kvCacheTokens, maxRunning, contextTokens, omitMetrics };
     this.exporter = new ServerExporter(server, facts);
+    this.extras = new ExtraExporter(series, nowMs);
   }
 
   setFaults(faults: PodFaults, nowMs: number): void {
@@ -51,16 +61,19 @@ export class MockPod<Owner> {
     if (faults.metricsFrozen !== this.faults.metricsFrozen) {
       this.exporter.setFrozen(faults.metricsFrozen, this.server.stats(nowMs));
     }
+    this.extras.change(faults.series ?? [], faults.metricsFrozen && this.faults.metricsFrozen, nowMs);
     this.faults = faults;
   }
 
   setUp(isUp: boolean, nowMs: number): void {
     if (!isUp) this.server.restart(nowMs);
+    if (!this.isUp) this.extras.resetCounters(nowMs);
     this.isUp = isUp;
   }
 
   /** Undefined when the scrape fails. */
   scrape(nowMs: number): Exposition | undefined {
-    return this.isUp && !this.faults.metricsLost ? this.exporter.collect(this.server.stats(nowMs), nowMs) : undefined;
+    if (!this.isUp || this.faults.metricsLost) return undefined;
+    return this.extras.appendTo(this.exporter.collect(this.server.stats(nowMs), nowMs), nowMs);
   }
 }

@@ -6,6 +6,7 @@ import { AddressBook } from '../run/addresses.ts';
 import { gpuGroupOf, gpuTenancyOf } from '../run/gpu-layout.ts';
 import { serviceOf } from '../run/service.ts';
 import type { PodHost, PodPlace } from '../run/stage.ts';
+import { seriesOfPod } from '../scenario/pod-series.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 import { mockPod, STATE_FOLDER, serviceAccount } from './manifests.ts';
 import { PATH_ANNOTATION } from './prometheus.ts';
@@ -100,6 +101,7 @@ export class KindPods implements PodHost {
       modelName,
       profile,
       omitMetrics,
+      series: seriesOfPod(backend, name),
       flushMs: FLUSH_MS,
       stateFile: `${STATE_FOLDER}/pod.json`,
     };

@@ -103,5 +103,6 @@ function combine(faults: PodFaults, fault: Partial<PodFaults>): PodFaults {
     ...fault,
     slowdown: faults.slowdown * (fault.slowdown ?? 1),
     thermalSlowdown: faults.thermalSlowdown * (fault.thermalSlowdown ?? 1),
+    ...(fault.series && { series: [...(faults.series ?? []), ...fault.series] }),
   };
 }

@@ -7,6 +7,7 @@ import { countOf, shown, unknownWord } from './input/wording.ts';
 import { LIMITS } from './limits.ts';
 import { readOmittedMetrics } from './omitted-metrics.ts';
 import { POD_HARDWARE, readPodHardware } from './pod-hardware.ts';
+import { MOST_SERIES, readSeries } from './pod-series.ts';
 import type { Mention } from './routes.ts';
 import type { BackendPlan } from './scenario.ts';
 
@@ -17,6 +18,7 @@ const BACKEND = {
   ...POD_HARDWARE,
   dcgm: z.boolean().default(true),
   omitMetrics: z.array(z.unknown()).optional(),
+  series: z.array(z.unknown()).max(MOST_SERIES).optional(),
   addresses: z.array(z.unknown()).max(LIMITS.pods).optional(),
 };
 
@@ -102,6 +104,7 @@ export class Backends {
     const addresses = this.readAddresses(field.at('addresses'), name ?? 'another backend', pods);
     const hardware = readPodHardware(field, parsed);
     const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
+    const series = readSeries(field.at('series'), parsed.valid.server);
     if (name === undefined || parsed.failed('name')) this.isComplete = false;
     if (name === undefined) return;
     if (this.known.has(name)) {
@@ -113,7 +116,7 @@ export class Backends {
     this.known.set(name, { name, namespace: parsed.failed('namespace') ? undefined : namespace, mostPods: pods });
     if (!parsed.whole || !hardware || pods === undefined) return;
     const { server, dcgm } = parsed.whole;
-    this.plans.push({ name, namespace, pods, server, ...hardware, dcgm, omitMetrics, addresses });
+    this.plans.push({ name, namespace, pods, server, ...hardware, dcgm, omitMetrics, series, addresses });
   }
 
   private readAddresses(list: Field, backend: string, pods = Infinity): string[] {

@@ -6,7 +6,7 @@ import { parse } from './input/parse.ts';
 import { unknownWord } from './input/wording.ts';
 
 /** No name depends on these. */
-const ANY_SERVER = { modelName: 'any', engines: 1, kvCacheTokens: 1, maxRunning: 1 };
+export const ANY_SERVER = { modelName: 'any', engines: 1, kvCacheTokens: 1, maxRunning: 1 };
 
 /** `omitMetrics` of a backend. Omitting what it never serves would test nothing, so that is an error. */
 export function readOmittedMetrics(list: Field, server: ServerFlavourName | undefined): string[] {

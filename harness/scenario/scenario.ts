@@ -1,4 +1,5 @@
 import type { AnalyzerSettings } from '../../analyzer/settings.ts';
+import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
 import type { ServerFlavourName } from '../../mocks/exporters/flavours.ts';
 import type { IngressStyle } from '../../mocks/ingress/settings.ts';
 import type { GpuSpec } from '../../mocks/server/hardware.ts';
@@ -57,8 +58,14 @@ export interface BackendPlan {
   readonly profile: ServerProfile;
   readonly dcgm: boolean;
   readonly omitMetrics: readonly string[];
+  readonly series: readonly SeriesPlan[];
   /** Canonical addresses for the first pods. The others are given free ones of the same family. */
   readonly addresses: readonly string[];
+}
+
+export interface SeriesPlan extends ExtraSeries {
+  /** Without it, every pod of the backend has the series. */
+  readonly pod?: string | undefined;
 }
 
 export type TokenCount =

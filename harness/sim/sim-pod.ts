@@ -3,6 +3,7 @@ import { MockPod, type PodFaults } from '../../mocks/pod.ts';
 import type { Job, ServerListener } from '../../mocks/server/model-server.ts';
 import type { GpuWork } from '../../mocks/server/stats.ts';
 import type { PodPlace } from '../run/stage.ts';
+import { seriesOfPod } from '../scenario/pod-series.ts';
 import type { PodAgenda } from './pod-agenda.ts';
 
 /** Whoever waits for a job. */
@@ -33,7 +34,7 @@ export class SimPod extends MockPod<JobOwner> {
     private readonly agenda: PodAgenda,
     nowMs: number,
   ) {
-    super(place.backend, TELL_THE_OWNER, nowMs);
+    super({ ...place.backend, series: seriesOfPod(place.backend, place.name) }, TELL_THE_OWNER, nowMs);
     this.entry = agenda.add(this);
   }
 

@@ -29,7 +29,15 @@ export function readFaults(value: unknown): PodFaults {
     else demand(field, Number.isFinite(given) && Number(given) > 0, 'a number above 0');
   }
   demand('xid', value.xid === undefined || Number.isInteger(value.xid), 'a whole number');
+  const { series = [] } = value;
+  demand('series', Array.isArray(series) && series.every(isSeriesChange), 'a list of name, labels and value');
   return value as unknown as PodFaults;
+}
+
+function isSeriesChange(change: unknown): boolean {
+  return (
+    isObject(change) && typeof change.name === 'string' && isObject(change.labels) && Number.isFinite(change.value)
+  );
 }
 
 export function isGpuWork(value: unknown): value is GpuWork {

@@ -139,3 +139,11 @@ test('vitals show a stall once', async () => {
   expect(stalled.lagMs.max).toBeGreaterThan(450);
   expect((await vitals()).lagMs.max).toBeLessThan(stalled.lagMs.max);
 });
+
+test("it serves a scenario's own series, and takes changes to them", async () => {
+  const pod = await startModel({ series: [{ name: 'depth', labels: { tier: 'a"b' }, type: 'gauge', value: 3 }] });
+  expect(await (await pod.get('/metrics')).text()).toContain('# TYPE depth gauge\ndepth{tier="a\\"b"} 3\n');
+  await pod.setFaults({ series: [{ name: 'depth', labels: {}, value: 8 }] });
+  expect((await pod.setFaults({ series: [{ name: 'depth' }] })).status).toBe(400);
+  expect(await pod.metric('depth')).toBe(8);
+});
