@@ -2,8 +2,10 @@ import type { Policy } from '../../mocks/ingress/settings.ts';
 import { InputError } from '../../platform/problems.ts';
 import type { Environment, Reading } from '../../reports/result.ts';
 import { hasAnalyzer } from '../run/run-scenario.ts';
+import { withSourcesAllowed } from '../scenario/data-sources.ts';
 import { loadScenario } from '../scenario/load-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
+import { type SourceFlags, sourcesAllowedIn } from './allowed-sources.ts';
 import { UsageError } from './command.ts';
 import type { Job } from './job.ts';
 import type { KindFlags } from './kind-flags.ts';
@@ -11,7 +13,7 @@ import { type OverrideFlags, overridesOf } from './overrides.ts';
 import { assignmentsOf, EVERY_READING, INGRESS_READINGS } from './readings.ts';
 import { replayCommand } from './replay.ts';
 
-export interface PlanFlags extends OverrideFlags, KindFlags {
+export interface PlanFlags extends OverrideFlags, KindFlags, SourceFlags {
   readonly env: Environment;
   readonly policy: Policy;
   readonly seed?: number;
@@ -67,19 +69,21 @@ export function* jobsOf(plans: readonly Plan[], flags: PlanFlags): Generator<Job
     let runsLeft = seedCount * variants.length;
     for (let seed = firstSeed; runsLeft > 0; seed++) {
       for (const { scenario, reading, set } of variants) {
-        const replay = replayCommand(scenario.file, { ...flags, seed, set });
+        const allowSources = sourcesAllowedIn(scenario, flags);
+        const replay = replayCommand(scenario.file, { ...flags, allowSource: allowSources, seed, set });
         const marks = [
           ...(flags.seeds === undefined ? [] : [`seed-${seed}`]),
           ...(reading ? [Object.values(reading).join('-')] : []),
         ];
         yield {
-          scenario,
+          scenario: allowSources.length > 0 ? withSourcesAllowed(scenario, allowSources) : scenario,
           options: {
             environment: flags.env,
             policy: flags.policy,
             seed,
             reading,
             replay,
+            allowSources,
             keepsDecisions: stem !== undefined,
           },
           title: [scenario.name, ...marks].join(' '),

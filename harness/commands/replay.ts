@@ -1,7 +1,8 @@
 import { printable } from '../../reports/printable.ts';
+import type { SourceFlags } from './allowed-sources.ts';
 import type { OverrideFlags } from './overrides.ts';
 
-interface ReplayFlags extends OverrideFlags {
+interface ReplayFlags extends OverrideFlags, SourceFlags {
   readonly seed: number;
   readonly policy: string;
   readonly env: string;
@@ -19,6 +20,7 @@ export function replayCommand(file: string, flags: ReplayFlags): string {
     ...(flags.keep ? ['--keep'] : []),
     ...(flags.analyzerManifests === undefined ? [] : ['--analyzer-manifests', flags.analyzerManifests]),
     ...(flags.parallel === undefined ? [] : ['--parallel', String(flags.parallel)]),
+    ...(flags.allowSource ?? []).flatMap((name) => ['--allow-source', name]),
     ...(flags.set ?? []).flatMap((assignment) => ['--set', assignment]),
     ...(flags.var ?? []).flatMap((assignment) => ['--var', assignment]),
   ]

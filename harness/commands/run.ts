@@ -7,6 +7,7 @@ import { packagePath } from '../package-root.ts';
 import { type Run, refusals, runScenario } from '../run/run-scenario.ts';
 import { isSupportingFile, loadScenario } from '../scenario/load-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
+import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from './allowed-sources.ts';
 import { readAnalyzerManifests } from './analyzer-manifests.ts';
 import { type ExitCode, type Streams, UsageError } from './command.ts';
 import { addFilterFlags, checkFilters, type FilterFlags, isChosenBy } from './filters.ts';
@@ -50,7 +51,7 @@ export function configure(command: Command): void {
     .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', parseSeedCount)
     .option('--all-readings', 'repeat each scenario under every reading of the weights annotation')
     .addOption(new Option('--policy <name>', 'how pods are chosen').choices(POLICIES).default('analyzer'));
-  addOverrideFlags(command)
+  addSourceFlag(addOverrideFlags(command))
     .option('--out <folder>', 'write result.json, the decision logs and evidence of failures there')
     .option('--shard <i/n>', 'run part i of n, counting from 1', parseShard)
     .option('--verbose', 'show the checks and figures of scenarios that pass, too, and the stack trace of an error')
@@ -61,8 +62,10 @@ export function configure(command: Command): void {
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<RunFlags>();
   checkKindFlags(flags);
+  checkSourceEnvironment(flags);
   checkReadingFlags(flags);
   const { scenarios, analyzerManifests, areAllNamed } = loadAll(command.args, flags);
+  checkSourceNames(scenarios, flags);
   const ours = flags.shard ? shareOf(scenarios, flags.shard) : scenarios;
   const plans = ours.map((scenario) => planFor(scenario, flags));
   const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);

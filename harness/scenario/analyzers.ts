@@ -6,13 +6,13 @@ import { objectName } from '../../platform/fields.ts';
 import { isObject, type JsonObject, mergePatch, textAt, valueAt } from '../../platform/json.ts';
 import { isRouteKind, routeId } from '../../platform/routes.ts';
 import { readTextFile } from '../../platform/text-file.ts';
+import { OWN_DATA_SOURCE, redirectMessage } from './data-sources.ts';
 import { Field, type Part, type Path } from './input/field.ts';
 import { parse } from './input/parse.ts';
 import { listOf, shown, unknownWord } from './input/wording.ts';
 import { type Manifest, type Manifests, manifestId } from './manifests.ts';
 import type { Routes } from './routes.ts';
 
-const OWN_DATA_SOURCE = { name: 'prometheus', endpoint: 'http://prometheus.invalid:9090' };
 const DEFAULT_NAME = 'analyzer';
 const CONFIG_MAP_BYTES = 2 ** 20;
 
@@ -165,11 +165,6 @@ export function checkScript({ object, field, configMap }: KnownAnalyzer, { kept,
 export function noteRedirects({ object, field }: KnownAnalyzer): void {
   for (const source of field.at('dataSources').items()) {
     if (source.at('endpoint').value === OWN_DATA_SOURCE.endpoint) continue;
-    const subject = `data source ${shown(source.at('name').value)} of analyzer ${object.metadata.name}`;
-    field.origin.findings.note(
-      'info',
-      'data-source-redirected',
-      `${subject} is pointed at the scenario's own Prometheus`,
-    );
+    field.origin.findings.note('info', 'data-source-redirected', redirectMessage(source.at('name').value, object));
   }
 }
