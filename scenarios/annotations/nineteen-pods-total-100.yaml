@@ -19,7 +19,7 @@ analyzer:
 annotation: { total: 100 }
 
 load:
-  - { route: chat, rate: 32.7, promptTokens: 64, outputTokens: { min: 896, max: 1152 } }
+  - { route: chat, rate: 34, promptTokens: 64, outputTokens: { min: 896, max: 1152 } }
 
 expect:
   - { check: annotation-weight, route: chat, backend: llama, from: 20s, min: 100, max: 100 }
