@@ -1,5 +1,6 @@
 import { nameOf } from '../platform/members.ts';
-import type { RouteOutcome } from './decide/decide.ts';
+import type { Capacity } from './decide/decide.ts';
+import { SCRIPT_FAILED } from './script/scripts.ts';
 import type { Condition } from './status.ts';
 
 /** A list that stays short however large the pool is. */
@@ -31,7 +32,7 @@ export function routesResolved(faults: readonly RouteFault[]): Condition {
 /** An age grows in every cycle, and each new message costs a status write and an Event. */
 const withoutAge = (why: string) => why.replace(/metrics that are \S+ old/, 'stale metrics');
 
-export function metricsAvailable(outcomes: readonly RouteOutcome[], failure: string | undefined): Condition {
+export function metricsAvailable(outcomes: readonly Capacity[], failure: string | undefined): Condition {
   const type = 'MetricsAvailable';
   if (failure) return { type, holds: false, reason: 'DataSourceFailed', message: failure };
   const lacking = new Set(
@@ -41,7 +42,13 @@ export function metricsAvailable(outcomes: readonly RouteOutcome[], failure: str
   return { type, holds: true, reason: 'MetricsFresh', message: 'every ready pod has fresh metrics' };
 }
 
-export function capacityReduced(routes: readonly { id: string; outcome: RouteOutcome }[]): Condition {
+export function scriptSucceeded(failures: readonly string[]): Condition {
+  const type = 'ScriptSucceeded';
+  if (failures.length > 0) return { type, holds: false, reason: SCRIPT_FAILED, message: some([...new Set(failures)]) };
+  return { type, holds: true, reason: 'ScriptSucceeded', message: 'the script gave valid weights' };
+}
+
+export function capacityReduced(routes: readonly { id: string; outcome: Capacity }[]): Condition {
   const reduced = routes.flatMap(({ id, outcome: { reduction } }) =>
     reduction ? `${id} is reduced by ${reduction.percent}%, to ${reduction.connectionLimit} connections` : [],
   );

@@ -8,14 +8,14 @@ export interface Controller {
 }
 
 /** Keeps one loop running for each F5BigAnalyzer in the cluster. */
-export function startController(ports: Ports): Controller {
+export function startController(ports: Ports): Controller & { finish(): Promise<void> } {
   const loops = new Map<string | undefined, ResourceLoop>();
   const sync = () => {
     const resources = new Map(ports.cluster.list(ANALYZER_KIND).map((resource) => [resource.metadata.uid, resource]));
     for (const [uid, loop] of loops) {
       if (resources.has(uid)) continue;
       loops.delete(uid);
-      void loop.stop();
+      void loop.finish();
     }
     for (const [uid, resource] of resources) {
       const loop = loops.get(uid) ?? new ResourceLoop(resource, ports);
@@ -31,6 +31,11 @@ export function startController(ports: Ports): Controller {
     async stop() {
       unwatch();
       await Promise.all([...loops.values()].map((loop) => loop.stop()));
+    },
+    /** Stops, and gives custom scripts their `cleanup`. `stop` does not, since a successor may carry on. */
+    async finish() {
+      unwatch();
+      for (const loop of loops.values()) await loop.finish();
     },
   };
 }

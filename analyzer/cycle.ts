@@ -9,15 +9,40 @@ import { rulesOf } from '../platform/members.ts';
 import { messageOf } from '../platform/problems.ts';
 import { type RouteRef, routeId } from '../platform/routes.ts';
 import { findRoute, ownerOf } from './claims.ts';
-import { ACCEPTED, capacityReduced, metricsAvailable, type RouteFault, routesResolved } from './conditions.ts';
-import { type DecisionState, decide, type RouteInput, type RouteOutcome } from './decide/decide.ts';
+import {
+  ACCEPTED,
+  capacityReduced,
+  metricsAvailable,
+  type RouteFault,
+  routesResolved,
+  scriptSucceeded,
+} from './conditions.ts';
+import {
+  type Capacity,
+  type DecisionInput,
+  type DecisionState,
+  decide,
+  decideCapacity,
+  type RouteInput,
+  type RouteOutcome,
+} from './decide/decide.ts';
 import { LADDERS } from './decide/ladder.ts';
 import { observe } from './observe.ts';
-import type { Ports } from './ports.ts';
+import type { Decision, Ports } from './ports.ts';
+import type { ScriptOutcome, Scripts } from './script/scripts.ts';
 import { type AnalyzerSpec, scheduleMsOf } from './spec.ts';
 
-/** One period of one resource: observe, decide, write. */
-export async function runCycle(resource: KubeObject, spec: AnalyzerSpec, before: DecisionState, ports: Ports) {
+type Route = RouteInput & { readonly ref: RouteRef; readonly object: KubeObject };
+type Outcome = Capacity & Partial<ScriptOutcome> & Pick<RouteOutcome, 'weights'> & { readonly total?: number };
+
+/** One period of one resource: observe, decide, write. With `scripts`, the weights are a custom script's. */
+export async function runCycle(
+  resource: KubeObject,
+  spec: AnalyzerSpec,
+  before: DecisionState,
+  ports: Ports,
+  scripts?: Scripts,
+) {
   const { cluster, settings } = ports;
   const nowMs = ports.clock.nowMs();
   const { observationOf, failure } = await observe(spec, ports, nowMs);
@@ -25,25 +50,44 @@ export async function runCycle(resource: KubeObject, spec: AnalyzerSpec, before:
   const { enabled, aggressiveness } = spec.script.dynamicCapacityReduction;
   const ladder = enabled ? LADDERS[aggressiveness] : undefined;
   const input = { routes, observe: observationOf, ladder, settings, scheduleMs: scheduleMsOf(spec), nowMs };
-  const { outcomes, state } = (ports.decide ?? decide)(input, before);
+  const { outcomes, state }: { outcomes: Outcome[]; state: DecisionState } = scripts
+    ? withCapacity(await scripts.run(spec, routes), input, before)
+    : (ports.decide ?? decide)(input, before);
 
-  const decided = routes.map((route, index) => ({ ...route, outcome: outcomes[index] as RouteOutcome }));
+  const decided = routes.map((route, index) => ({ ...route, outcome: outcomes[index] as Outcome }));
   for (const { id, ref, object, outcome } of decided) {
-    const { weights, total, reduction, reductionReason } = outcome;
-    const analyzer = qualifiedName(resource);
-    ports.log({ type: 'decision', atMs: nowMs, analyzer, route: ref, weights, reduction, reductionReason });
-    if (total !== (settings.annotation.total ?? total)) {
+    const { weights, total, reduction, reductionReason, calls } = outcome;
+    const decision: Decision = {
+      ...{ type: 'decision', atMs: nowMs, analyzer: qualifiedName(resource), route: ref },
+      ...{ weights, reduction, reductionReason, ...(calls && { scriptCalls: calls }) },
+    };
+    ports.log(decision);
+    scripts?.remember(decision);
+    if (total !== undefined && total !== (settings.annotation.total ?? total)) {
       faults.push({ reason: 'TotalTooSmall', message: `${id} has too many members for the total, so it is ${total}` });
     }
     try {
-      const capacity = reduction && writeCapacityReduction(reduction);
-      await annotate(cluster, object, writeWeights(weights, settings.annotation.numbers), capacity);
+      const text = outcome.failure
+        ? object.metadata.annotations?.[WEIGHTS_ANNOTATION]
+        : writeWeights(weights, settings.annotation.numbers);
+      await annotate(cluster, object, text, reduction && writeCapacityReduction(reduction));
     } catch (error) {
       faults.push({ reason: 'WriteFailed', message: `${id} could not be annotated: ${messageOf(error)}` });
     }
   }
-  const conditions = [ACCEPTED, routesResolved(faults), metricsAvailable(outcomes, failure), capacityReduced(decided)];
+  const conditions = [
+    ACCEPTED,
+    routesResolved(faults),
+    ...(scripts ? [scriptSucceeded(outcomes.flatMap((outcome) => outcome.failure ?? []))] : []),
+    ...(scripts && !ladder ? [] : [metricsAvailable(outcomes, failure)]),
+    capacityReduced(decided),
+  ];
   return { state, conditions, routes: routes.map(({ ref }) => ref) };
+}
+
+function withCapacity(scripted: readonly ScriptOutcome[], input: DecisionInput, before: DecisionState) {
+  const { capacities, state } = decideCapacity(input, before);
+  return { outcomes: scripted.map((outcome, index) => ({ ...outcome, ...(capacities[index] as Capacity) })), state };
 }
 
 /** Patches only our two annotations, and only those that differ. Undefined removes one. */
@@ -55,7 +99,7 @@ export async function annotate(cluster: Cluster, route: KubeObject, weights?: st
 }
 
 function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluster) {
-  const routes: (RouteInput & { ref: RouteRef; object: KubeObject })[] = [];
+  const routes: Route[] = [];
   const faults: RouteFault[] = [];
   for (const application of spec.applications) {
     const { kind, namespace, name, group } = application;

@@ -9,6 +9,16 @@ import type { ScriptRunner } from './script/runner.ts';
 import type { AnalyzerSettings } from './settings.ts';
 import type { DataSource } from './spec.ts';
 
+/** One call of a custom script. Its texts are bounded, and hold no password. */
+export interface ScriptCall {
+  readonly action: 'init' | 'run' | 'cleanup';
+  /** What it said of a success. */
+  readonly message: string | undefined;
+  readonly stderr: string;
+  /** What was wrong, and on further lines the traceback. */
+  readonly failure: string | undefined;
+}
+
 /** One line of the decision log: what the analyzer chose for a route, and why. */
 export interface Decision {
   readonly type: 'decision';
@@ -18,6 +28,8 @@ export interface Decision {
   readonly weights: readonly MemberWeight[];
   readonly reduction: CapacityReduction | undefined;
   readonly reductionReason: string | undefined;
+  /** Only with a custom script. */
+  readonly scriptCalls?: readonly ScriptCall[];
 }
 
 /** Something that kept the analyzer from doing its whole job. */

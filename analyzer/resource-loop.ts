@@ -8,6 +8,7 @@ import { refused } from './conditions.ts';
 import { annotate, runCycle } from './cycle.ts';
 import { NO_STATE, restartWaits } from './decide/decide.ts';
 import type { Ports } from './ports.ts';
+import { SCRIPT_FAILED, Scripts } from './script/scripts.ts';
 import { ANALYZER_KIND, scheduleMsOf } from './spec.ts';
 import { type Condition, eventFor, isBadNews, StatusRecord } from './status.ts';
 
@@ -21,6 +22,7 @@ const CONFLICT_RETRY_MS = 1000;
 /** Looks after one F5BigAnalyzer. Each has its own loop, so that none can delay another. */
 export class ResourceLoop {
   private readonly status: StatusRecord;
+  private readonly scripts: Scripts | undefined;
   private state = NO_STATE;
   private periodMs = RETRY_MS;
   private followed = '';
@@ -33,6 +35,7 @@ export class ResourceLoop {
     private readonly first: KubeObject,
     private readonly ports: Ports,
   ) {
+    this.scripts = ports.runScript && new Scripts(first, ports.runScript, ports);
     this.status = new StatusRecord(first, ports, (cause) =>
       this.warn('StatusRefused', `the cluster takes no status for it, so see its Events and this log: ${cause}`),
     );
@@ -54,6 +57,12 @@ export class ResourceLoop {
     this.isStopped = true;
     this.cancel();
     return this.running;
+  }
+
+  /** Stops for good, so a custom script gets its `cleanup`. */
+  async finish(): Promise<void> {
+    await this.stop();
+    await this.scripts?.cleanUp();
   }
 
   private schedule(delayMs: number): void {
@@ -81,6 +90,9 @@ export class ResourceLoop {
     const spec = specOf(resource);
     const { finalizers = [], deletionTimestamp } = resource.metadata;
 
+    const isCustom = typeof spec !== 'string' && spec.script.type === 'custom';
+    if (deletionTimestamp || !isCustom || isIntelligentLbOff(cluster)) await this.scripts?.cleanUp();
+
     if (deletionTimestamp) {
       if (!finalizers.includes(FINALIZER)) return;
       await this.release(resource, [
@@ -100,13 +112,14 @@ export class ResourceLoop {
     }
     if (typeof spec === 'string')
       return this.publish(resource, [refused('InvalidSpec', spec)], this.status.annotatedRoutes);
-    if (spec.script.type === 'custom') {
-      return this.publish(resource, [refused('UnsupportedScript', 'only the builtin script can run')], []);
+    if (isCustom && !this.scripts) {
+      return this.publish(resource, [refused('UnsupportedScript', 'no runner is configured for custom scripts')], []);
     }
     // An edit starts a cycle at once, which must not count as a period that the ladder has waited.
     if (resource.metadata.generation !== this.decidedGeneration) this.state = restartWaits(this.state);
     this.decidedGeneration = resource.metadata.generation;
-    const { state, conditions, routes } = await runCycle(resource, spec, this.state, this.ports);
+    const scripts = isCustom ? this.scripts : undefined;
+    const { state, conditions, routes } = await runCycle(resource, spec, this.state, this.ports, scripts);
     this.state = state;
     // The weights are written, so an early retry would only quicken the ladder. The next cycle tries again.
     await this.publish(resource, conditions, routes).catch((error: unknown) =>
@@ -121,7 +134,9 @@ export class ResourceLoop {
       this.status.annotatedRoutes.filter((route) => !kept.has(routeId(route))),
     );
     for (const condition of await this.status.write(resource, conditions, routes)) {
-      if (isBadNews(condition) && condition.type !== 'CapacityReduced') this.warn(condition.reason, condition.message);
+      // A reduction is in the decision, and a script's failure is logged each time it happens.
+      const isLogged = condition.type === 'CapacityReduced' || condition.reason === SCRIPT_FAILED;
+      if (isBadNews(condition) && !isLogged) this.warn(condition.reason, condition.message);
       await this.ports.cluster
         .apply(eventFor(resource, condition, this.ports.clock.nowMs()))
         .catch((error: unknown) => this.warn('EventRefused', messageOf(error)));

@@ -33,6 +33,9 @@ export const analyzerAssumptions = z.strictObject({
   throttleBase: z.enum(['running', 'in-flight', 'per-member']).default('running'),
   basePerMember: z.int().min(1).default(128),
   minBasePerMember: z.int().min(1).default(8),
+
+  scriptTimeout: durationOfAtLeast('100ms').prefault('10s'),
+  scriptMembers: z.enum(['pools', 'list']).default('pools'),
 });
 
 export const analyzerSettings = z.strictObject({

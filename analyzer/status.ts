@@ -6,7 +6,7 @@ import { isRouteKind, type RouteRef } from '../platform/routes.ts';
 import type { Ports } from './ports.ts';
 
 export interface Condition {
-  readonly type: 'Accepted' | 'RoutesResolved' | 'MetricsAvailable' | 'CapacityReduced';
+  readonly type: 'Accepted' | 'RoutesResolved' | 'MetricsAvailable' | 'ScriptSucceeded' | 'CapacityReduced';
   readonly holds: boolean;
   readonly reason: string;
   readonly message: string;

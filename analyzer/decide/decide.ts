@@ -29,12 +29,15 @@ export interface DecisionInput {
   readonly nowMs: number;
 }
 
-export interface RouteOutcome {
-  readonly weights: readonly MemberWeight[];
-  readonly total: number;
+export interface Capacity {
   readonly reduction: CapacityReduction | undefined;
   readonly reductionReason: string | undefined;
   readonly unknown: readonly { readonly member: Member; readonly why: string }[];
+}
+
+export interface RouteOutcome extends Capacity {
+  readonly weights: readonly MemberWeight[];
+  readonly total: number;
 }
 
 export interface DecisionState {
@@ -61,38 +64,19 @@ export type Decide = (
 
 /** Our `LLMLoadMonitor`. It is pure: the same input and state always give the same result. */
 export const decide: Decide = (input, before) => {
-  const { settings, ladder, nowMs, scheduleMs } = input;
-  const { assumptions } = settings;
-  const tracks = new Map<string, Track>();
-  for (const member of input.routes.flatMap(({ rules }) => rules.flat().flatMap((backend) => backend.members))) {
-    tracks.set(member.id, track(before.tracks.get(member.id), input.observe(member), nowMs, assumptions));
-  }
-
-  const moment = { nowMs, scheduleMs, assumptions };
+  const { settings, nowMs, scheduleMs } = input;
+  const tracks = trackMembers(input, before);
+  const moment = { nowMs, scheduleMs, assumptions: settings.assumptions };
   const routes = input.routes.map((route) => {
     const pools = poolsOf(route.rules, settings.annotation.scope).map((pool) =>
       steerPool(pool, route, tracks, before.steering.get(route.id), moment),
     );
-    return { ...route, pools, seats: pools.flat() };
+    const seats = pools.flat();
+    return { ...route, pools, seats, working: seats.filter(({ steering }) => !isFailing(steering.misses)) };
   });
-  const health = (seats: readonly SteeredSeat[]) => {
-    const working = seats.filter(({ steering }) => !isFailing(steering.misses));
-    return healthOf([...new Set(working.map((seat) => seat.track))], nowMs, assumptions);
-  };
-  const overall = assumptions.healthScope === 'analyzer' ? health(routes.flatMap(({ seats }) => seats)) : undefined;
-
-  const ladders = new Map<string, LadderState>();
-  const outcomes = routes.map(({ id, rules, found, pools, seats }): RouteOutcome => {
-    const route = health(seats);
-    const from = before.ladders.get(id) ?? startLadder(found.reduction, route.pods, nowMs);
-    const stepped = ladder && stepLadder(from, { ladder, judged: overall ?? route, route, nowMs, assumptions });
-    if (stepped) ladders.set(id, stepped.state);
-    return {
-      ...weigh(pools, rules, settings.annotation, found.entries),
-      reduction: stepped && reductionOf(stepped.state, route.pods),
-      reductionReason: stepped?.reason,
-      unknown: seats.flatMap(({ member, track: { unknown } }) => (unknown ? { member, why: unknown } : [])),
-    };
+  const { capacities, ladders } = stepLadders(routes, input, before);
+  const outcomes = routes.map(({ rules, found, pools }, index): RouteOutcome => {
+    return { ...weigh(pools, rules, settings.annotation, found.entries), ...(capacities[index] as Capacity) };
   });
   const steering = new Map(
     routes.map(({ id, seats }) => [id, new Map(seats.map((seat) => [seat.id, seat.steering]))] as const),
@@ -100,7 +84,49 @@ export const decide: Decide = (input, before) => {
   return { outcomes, state: { tracks, steering, ladders } };
 };
 
-type SteeredSeat = ReturnType<typeof steerPool>[number];
+/** Capacity reduction alone, for routes whose weights come from a script. */
+export function decideCapacity(input: DecisionInput, before: DecisionState) {
+  const tracks = trackMembers(input, before);
+  const routes = input.routes.map((route) => {
+    const members = poolsOf(route.rules, 'route').flatMap((pool) => pool.flatMap((backend) => backend.members));
+    const seats = members.map((member) => ({ member, track: tracks.get(member.id) as Track }));
+    return { ...route, seats, working: seats };
+  });
+  const { capacities, ladders } = stepLadders(routes, input, before);
+  return { capacities, state: { ...NO_STATE, tracks, ladders } };
+}
+
+function trackMembers({ routes, observe, nowMs, settings }: DecisionInput, before: DecisionState) {
+  const tracks = new Map<string, Track>();
+  for (const member of routes.flatMap(({ rules }) => rules.flat().flatMap((backend) => backend.members))) {
+    tracks.set(member.id, track(before.tracks.get(member.id), observe(member), nowMs, settings.assumptions));
+  }
+  return tracks;
+}
+
+type TrackedSeats = readonly { readonly member: Member; readonly track: Track }[];
+
+function stepLadders(
+  routes: readonly (RouteInput & { seats: TrackedSeats; working: TrackedSeats })[],
+  { ladder, nowMs, settings: { assumptions } }: DecisionInput,
+  before: DecisionState,
+) {
+  const health = (seats: TrackedSeats) => healthOf([...new Set(seats.map((seat) => seat.track))], nowMs, assumptions);
+  const overall = assumptions.healthScope === 'analyzer' ? health(routes.flatMap(({ working }) => working)) : undefined;
+  const ladders = new Map<string, LadderState>();
+  const capacities = routes.map(({ id, found, seats, working }): Capacity => {
+    const route = health(working);
+    const from = before.ladders.get(id) ?? startLadder(found.reduction, route.pods, nowMs);
+    const stepped = ladder && stepLadder(from, { ladder, judged: overall ?? route, route, nowMs, assumptions });
+    if (stepped) ladders.set(id, stepped.state);
+    return {
+      reduction: stepped && reductionOf(stepped.state, route.pods),
+      reductionReason: stepped?.reason,
+      unknown: seats.flatMap(({ member, track: { unknown } }) => (unknown ? { member, why: unknown } : [])),
+    };
+  });
+  return { capacities, ladders };
+}
 
 function steerPool(
   pool: Rule,

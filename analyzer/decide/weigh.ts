@@ -20,6 +20,12 @@ export interface MemberWeight {
   readonly reason: string;
 }
 
+/** The key under which the annotation lists each backend of a route. */
+export function keysOf(rules: readonly Rule[], style: AnnotationStyle): (backend: Backend) => string {
+  const order = [...new Set(rules.flat().map(backendId))];
+  return (backend) => (style.keys === 'pool' ? `pool-${order.indexOf(backendId(backend)) + 1}` : backend.name);
+}
+
 /** The numbers that the annotation is to hold, and the total that they reach. */
 export function weigh(
   pools: readonly (readonly Seat[])[],
@@ -33,7 +39,7 @@ export function weigh(
   const largest = Math.max(0, ...divisions.map((division) => division.length));
   const total = style.total !== undefined && style.total >= largest ? style.total : defaultTotal(largest);
   const unit = style.numbers === 'float' ? 100 : 1;
-  const order = [...new Set(rules.flat().map(backendId))];
+  const keyOf = keysOf(rules, style);
 
   const writtenAt = new Map(written.map(({ address, weight }) => [address, weight]));
 
@@ -42,7 +48,7 @@ export function weigh(
     const before = division.map(({ member }) => (writtenAt.get(member.address) ?? 0) * unit);
     const units = apportion(shares, total * unit, unit, before);
     return division.map(({ backend, member, reason }, index): MemberWeight => {
-      const key = style.keys === 'pool' ? `pool-${order.indexOf(backendId(backend)) + 1}` : backend.name;
+      const key = keyOf(backend);
       return { key, address: member.address, pod: member.pod, weight: (units[index] as number) / unit, reason };
     });
   });

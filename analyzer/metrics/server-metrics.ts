@@ -69,7 +69,7 @@ const identify = bySeries(({ job, instance = '', namespace, pod }) => ({
   place: addressOfInstance(instance) ?? `${namespace}/${pod}`,
 }));
 
-export function readServers(source: ServerSource, samples: readonly Sample[]): ServerReadings {
+export function readServers(sourceName: string, samples: readonly Sample[]): ServerReadings {
   const targetsByPlace = new Map<string, Target[]>();
   for (const target of groupByTarget(samples)) {
     const { place } = identify(target.labels);
@@ -81,7 +81,7 @@ export function readServers(source: ServerSource, samples: readonly Sample[]): S
     const [target] = (candidates ?? [])
       .filter(({ labels }) => labels.pod === undefined || member.pod === undefined || labels.pod === member.pod)
       .sort((a, b) => b.sampledAtMs - a.sampledAtMs);
-    return target ? readingOf(target) : `no ${source} metrics`;
+    return target ? readingOf(target) : `no ${sourceName} metrics`;
   };
 }
 

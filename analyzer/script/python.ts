@@ -11,6 +11,8 @@ import { MOST_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner
 const LOOKUP_TIMEOUT_MS = 30_000;
 /** A process that has left the script's group can hold its pipes open for good. */
 const PIPE_GRACE_MS = 1000;
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 let found: { readonly path: string | undefined; readonly interpreter: Promise<string> } | undefined;
 
@@ -88,7 +90,7 @@ function supervise(interpreter: string, folder: string, job: ScriptJob): Promise
     };
     const stdout = collect(child.stdout, () => stop('flood'));
     const stderr = collect(child.stderr, () => stop('flood'));
-    let timer = setTimeout(() => stop('timeout'), job.timeoutMs);
+    let timer = setTimeout(() => stop('timeout'), Math.min(job.timeoutMs, LONGEST_TIMER_MS));
     // A script need not read its input.
     child.stdin.on('error', () => {}).end(job.input);
     child.on('exit', () => {

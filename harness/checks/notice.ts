@@ -13,6 +13,7 @@ const CODES = [
   'ReconcileFailed',
   'RouteClaimed',
   'RouteNotFound',
+  'ScriptFailed',
   'ServiceNotFound',
   'StatusRefused',
   'TotalTooSmall',

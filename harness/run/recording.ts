@@ -1,4 +1,5 @@
 import type { Decision, Warning } from '../../analyzer/ports.ts';
+import { SCRIPT_FAILED } from '../../analyzer/script/scripts.ts';
 import type { RouteView } from '../../mocks/ingress/route-state.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/result.ts';
@@ -39,6 +40,8 @@ export class Recording {
   readonly answers = new Map<string, QueryAnswer[]>();
   /** Set when someone else's analyzer runs in place of ours. */
   foreignAnalyzer: { readonly name: string; readonly version: string } | undefined;
+  /** Undefined while no call of a custom script has failed. */
+  scriptFailures: { readonly count: number; readonly first: Warning } | undefined;
   /** How long Prometheus may take to find its targets. */
   discoveryMs = 0;
 
@@ -103,6 +106,10 @@ export class Recording {
   }
 
   addAnalyzerEntry(entry: Decision | Warning): void {
+    if (entry.type === 'warning' && entry.code === SCRIPT_FAILED) {
+      const { count = 0, first = entry } = this.scriptFailures ?? {};
+      this.scriptFailures = { count: count + 1, first };
+    }
     if (entry.type === 'decision') this.decisions.push(this.keepsDecisions ? entry : this.abridged(entry));
     // Before the first scrape there are no metrics, which is no news.
     else if (entry.code !== 'MetricsMissing' || entry.atMs >= this.discoveryMs + this.scenario.world.scrapeInterval) {
@@ -112,7 +119,7 @@ export class Recording {
 
   private abridged(decision: Decision): Decision {
     const subjects = this.scenario.expectations.flatMap(({ fields }) => weightOfSubject(decision, fields) ?? []);
-    return { ...decision, weights: [...new Set(subjects)] };
+    return { ...decision, weights: [...new Set(subjects)], scriptCalls: undefined };
   }
 
   warn(source: Notice['source'], code: string, message: string, atMs: number): void {

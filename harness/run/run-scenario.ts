@@ -4,7 +4,6 @@ import type { Decision } from '../../analyzer/ports.ts';
 import { analyzerAssumptions } from '../../analyzer/settings.ts';
 import { ANALYZER_KIND } from '../../analyzer/spec.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
-import { textAt } from '../../platform/json.ts';
 import { InputError, type Problem } from '../../platform/problems.ts';
 import type { Environment, Reading, ScenarioResult, TestedAnalyzer } from '../../reports/result.ts';
 import { kindRefusals } from '../kind/refusals.ts';
@@ -15,6 +14,7 @@ import { everyObject, type Scenario } from '../scenario/scenario.ts';
 import { simulate } from '../sim/simulate.ts';
 import { Recording } from './recording.ts';
 import { judge, summarize, timelineOf } from './results.ts';
+import { judgeScript } from './script-verdict.ts';
 
 export interface RunOptions {
   readonly environment?: Environment;
@@ -28,6 +28,8 @@ export interface RunOptions {
   readonly keepsDecisions?: boolean;
   /** Replaces our formula, to test that scenarios catch a broken one. */
   readonly decide?: Decide;
+  /** The data sources that a custom script reaches as they are, by name. All others are redirected. */
+  readonly allowSources?: readonly string[];
   /** Needed for the environment `kind`. */
   readonly kind?: KindOptions;
 }
@@ -46,34 +48,23 @@ type Conditions = Pick<RunOptions, 'environment' | 'policy'> & {
 };
 
 /** What the environment cannot do of this scenario. Nothing is ever quietly changed to fit. */
-export function refusals(
-  scenario: Scenario,
-  { environment = 'sim', policy = 'analyzer', kind }: Conditions,
-): Problem[] {
-  const { file } = scenario;
-  if (!scenario.environments.includes(environment)) return [];
-  const problems = environment === 'kind' ? kindRefusals(scenario) : [];
-  const isCustom = scenario.objects.some((object) => textAt(object, 'spec', 'script', 'type') === 'custom');
-  if (isCustom && policy === 'analyzer' && !kind?.analyzerManifests) {
-    problems.push({
-      file,
-      field: 'analyzer.script.type',
-      message: 'this release checks custom scripts but cannot run them',
-    });
-  }
-  return problems;
+export function refusals(scenario: Scenario, { environment = 'sim' }: Conditions): Problem[] {
+  return environment === 'kind' && scenario.environments.includes(environment) ? kindRefusals(scenario) : [];
 }
 
 export async function runScenario(scenario: Scenario, options: RunOptions = {}): Promise<Run> {
-  const { environment = 'sim', policy = 'analyzer', seed = scenario.seed, reading } = options;
+  const { environment = 'sim', policy = 'analyzer', seed = scenario.seed, reading, decide, allowSources } = options;
   const problems = refusals(scenario, options);
   if (problems.length > 0) throw new InputError(problems);
 
   const recording = new Recording(scenario, options.keepsDecisions);
   const isSkipped = !scenario.environments.includes(environment);
-  const judgeAll = () => scenario.expectations.map((expectation) => judge(expectation, recording));
+  const judgeAll = () => [
+    ...scenario.expectations.map((expectation) => judge(expectation, recording)),
+    ...judgeScript(recording),
+  ];
   let outcome: KindOutcome = { error: undefined, evidence: new Map(), namespaces: [] };
-  if (!isSkipped && environment === 'sim') await simulate(recording, { policy, seed, decide: options.decide });
+  if (!isSkipped && environment === 'sim') await simulate(recording, { policy, seed, decide, allowSources });
   else if (!isSkipped) {
     if (!options.kind) throw new TypeError('the environment kind needs a cluster');
     const { runOnKind } = await import('../kind/run-on-kind.ts');

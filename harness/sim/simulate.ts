@@ -1,4 +1,4 @@
-import { type Controller, startController } from '../../analyzer/controller.ts';
+import { startController } from '../../analyzer/controller.ts';
 import type { Decide } from '../../analyzer/decide/decide.ts';
 import { Ingress } from '../../mocks/ingress/ingress.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
@@ -14,22 +14,41 @@ import type { LoadPlan } from '../scenario/scenario.ts';
 import { Monitoring } from './monitoring.ts';
 import { SimChannel } from './sim-channel.ts';
 import { SimPods } from './sim-pods.ts';
+import { hasCustomScript, type SimScripts, startScripts } from './sim-scripts.ts';
 
 export interface SimOptions {
   readonly policy: Policy;
   readonly seed: number;
   readonly decide: Decide | undefined;
+  /** The data sources that a custom script reaches as they are, by name. */
+  readonly allowSources?: readonly string[] | undefined;
 }
 
 const DRAIN_CHECK_MS = 1000;
 
 /** Closes the loop in virtual time and fills the recording. */
-export async function simulate(recording: Recording, { policy, seed, decide }: SimOptions): Promise<void> {
+export async function simulate(recording: Recording, options: SimOptions): Promise<void> {
   const { scenario } = recording;
   const time = new VirtualTime();
   const clock = time.clock('events');
-  const cluster = new MemoryCluster(clock);
   const monitoring = new Monitoring(scenario, time.clock('scrapes'));
+  const runsScript = options.policy === 'analyzer' && hasCustomScript(scenario);
+  const scripts = runsScript ? await startScripts(monitoring, clock, options.allowSources ?? []) : undefined;
+  try {
+    await closeLoop(recording, options, { time, monitoring, scripts });
+  } finally {
+    await scripts?.close();
+  }
+}
+
+async function closeLoop(
+  recording: Recording,
+  { policy, seed, decide }: SimOptions,
+  { time, monitoring, scripts }: { time: VirtualTime; monitoring: Monitoring; scripts: SimScripts | undefined },
+): Promise<void> {
+  const { scenario } = recording;
+  const clock = time.clock('events');
+  const cluster = new MemoryCluster(clock);
   const pods = new SimPods(scenario, cluster, clock, monitoring);
   const fleet = new Fleet(scenario.backends, pods, (message) =>
     recording.warn('scenario', 'no-target', message, clock.nowMs()),
@@ -43,18 +62,20 @@ export async function simulate(recording: Recording, { policy, seed, decide }: S
     warned: (route, code, message) => recording.addIngressWarning(route, clock.nowMs(), code, message),
   });
 
-  let controller: Controller | undefined;
+  let controller: ReturnType<typeof startController> | undefined;
   const setAnalyzerUp = async (isUp: boolean) => {
     await controller?.stop();
+    controller = undefined;
     if (!isUp || policy !== 'analyzer') return;
     controller = startController({
       cluster,
       clock: time.clock('analyzer'),
       // Whatever endpoint a data source names, it is the scenario's own Prometheus that answers.
       connect: () => monitoring.query,
-      log: (entry) => recording.addAnalyzerEntry(entry),
+      log: (entry) => recording.addAnalyzerEntry(scripts?.repeatable(entry) ?? entry),
       settings: scenario.analyzerSettings,
       decide,
+      ...scripts?.ports,
     });
   };
   await setAnalyzerUp(true);
@@ -91,11 +112,13 @@ export async function simulate(recording: Recording, { policy, seed, decide }: S
     while (traffic.openRequests > 0 && clock.nowMs() < lastMs) {
       await time.runUntil(Math.min(lastMs, clock.nowMs() + DRAIN_CHECK_MS), serveRequests);
     }
+    await controller?.finish();
   } finally {
     pods.stop();
     traffic.close(clock.nowMs());
   }
 }
+
 function reactsToEndings(load: LoadPlan, policy: Policy): boolean {
   const { timeoutMs, retries } = load.client;
   return (
