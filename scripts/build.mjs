@@ -6,7 +6,11 @@ import { build } from 'esbuild';
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const DIST = join(ROOT, 'dist');
 const ENTRY = join(DIST, 'weighbridge.js');
-const ENTRY_POINTS = { weighbridge: 'harness/commands/executable.ts', pod: 'mocks/http/executable.ts' };
+const ENTRY_POINTS = {
+  weighbridge: 'harness/commands/executable.ts',
+  pod: 'mocks/http/executable.ts',
+  'explore-worker': 'harness/explore/worker.ts',
+};
 const GRACE_MS = 10 * 60_000;
 
 const isEntry = ({ path }) => Object.hasOwn(ENTRY_POINTS, basename(path, '.js'));
@@ -20,6 +24,8 @@ function bundle() {
     outdir: DIST,
     chunkNames: '[name]-[hash]',
     bundle: true,
+    // It starts its threads from files beside its own.
+    external: ['tinypool'],
     splitting: true,
     format: 'esm',
     platform: 'node',

@@ -45,6 +45,15 @@ const CASES = [
   [{ check: 'latency', route: 'chat', percentile: 95, max: '10s' }, { max: '1s' }, /saw [\d.]+s$/],
   [{ check: 'latency', percentile: 95, max: '10s' }, { from: '110s' }, /no data: no request arrived/],
   [{ check: 'throughput', until: '100s', min: 4800, max: 5400 }, { max: 4800 }, /saw \d{4}(\.\d+)? tokens\/s$/],
+  [{ check: 'weight-movement', route: 'chat', from: '1m', max: 0 }, { from: '20s' }, /at most 0, saw 4.5$/],
+  [
+    { check: 'relative-weight', route: 'chat', backend: 'llama', from: '1m', min: 0.4, max: 2.8 },
+    { max: 2 },
+    /^relative weight of each pod of llama on chat from 1m: expected 0.4 to 2, saw 2.8 for llama-0$/,
+  ],
+  [{ check: 'relative-weight', route: 'chat', until: '61s', min: 0.7 }, { min: 0.71 }, /saw 0.7 for llama-1$/],
+  [{ check: 'valid-weights', route: 'chat' }, { until: '30s' }, /no data: the route had no annotation/],
+  [{ check: 'requests', until: '100s', min: 1800, max: 2200 }, { from: '100s', until: '2m' }, /saw 0$/],
   [{ check: 'rejected', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'failed', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'unfinished', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
@@ -71,7 +80,8 @@ describe('checks', () => {
   });
 
   it('has a failing case for every kind', () => {
-    expect(new Set(CASES.map(([{ check }]) => check))).toEqual(new Set(Object.keys(CHECKS)));
+    // The ladder needs an analyzer to fail, and has a test of its own.
+    expect(new Set([...CASES.map(([{ check }]) => check), 'ladder'])).toEqual(new Set(Object.keys(CHECKS)));
   });
 
   it('counts each notice in the window in which it was given', async () => {
@@ -116,6 +126,16 @@ describe('checks', () => {
     const result = await runSketch({ analyzer: 'none', events: [{ at: '30s', ...event }], expect: checks });
     expect(failuresOf(result)).toEqual([]);
     expect(result.notices.at(-1).message).toBe(`chat: rule 0 fails every request, since ${cause}`);
+  });
+
+  it.each([
+    ['{"llama":{"10.244.0.2":-2,"10.244.0.3":6}}', /saw at 30.5s that .*-2/],
+    ['{"llama":{"10.244.0.2":0,"10.244.0.3":0}}', /saw at 30.5s that .*(0|zero)/],
+    ['{"llama"', /saw at 30.5s that .*JSON/],
+  ])('finds no valid weights in %s', async (value, failure) => {
+    const checks = [{ check: 'valid-weights', route: 'chat' }];
+    const result = await runSketch({ analyzer: 'none', load: [], events: [{ ...pinned, value }], expect: checks });
+    expect(failuresOf(result)).toEqual([expect.stringMatching(failure)]);
   });
 
   it('refuses a notice that nothing gives', async () => {
