@@ -20,4 +20,4 @@ load:
 
 expect:
   - { check: annotation-weight, route: chat, backend: llama, from: 20s, min: 1000, max: 1000 }
-  - { check: ttft, percentile: 95, from: 3m, max: 1s }
+  - { check: ttft, percentile: 99, from: 1m, max: 1500ms }

@@ -23,4 +23,4 @@ load:
 
 expect:
   - { check: annotation-weight, route: chat, backend: llama, from: 20s, min: 100, max: 100 }
-  - { check: ttft, percentile: 95, from: 3m, min: 1s }
+  - { check: ttft, percentile: 99, from: 1m, min: 1500ms }
