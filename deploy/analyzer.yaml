@@ -21,6 +21,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch]
+  # For custom scripts.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
@@ -105,6 +109,9 @@ spec:
         app.kubernetes.io/name: weighbridge-analyzer
     spec:
       serviceAccountName: weighbridge-analyzer
+      # Scripts must not reach the token, in a file or through another process.
+      automountServiceAccountToken: false
+      shareProcessNamespace: false
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -112,12 +119,27 @@ spec:
         runAsGroup: 1000
         seccompProfile:
           type: RuntimeDefault
+      volumes:
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: { path: token }
+              - configMap:
+                  name: kube-root-ca.crt
+                  items: [{ key: ca.crt, path: ca.crt }]
+              - downwardAPI:
+                  items: [{ path: namespace, fieldRef: { fieldPath: metadata.namespace } }]
+        # In memory, a full volume refuses writes. On disk, it would have the whole pod evicted.
+        - name: script-socket
+          emptyDir: { medium: Memory, sizeLimit: 1Mi }
+        - name: script-files
+          emptyDir: { medium: Memory, sizeLimit: 32Mi }
       containers:
         - name: analyzer
           # No such image is published. The host is one that cannot exist, so that no stranger's image is pulled.
           image: registry.invalid/weighbridge:0.1.0
           imagePullPolicy: IfNotPresent
-          command: [node, /app/dist/weighbridge.js, analyzer]
+          command: [node, /app/dist/weighbridge.js, analyzer, --script-runner, /run/weighbridge/scripts.sock]
           # Add --write to let it change the cluster.
           args: []
           env:
@@ -129,6 +151,9 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+          volumeMounts:
+            - { name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true }
+            - { name: script-socket, mountPath: /run/weighbridge, readOnly: true }
           ports:
             - name: http
               containerPort: 8080
@@ -152,6 +177,42 @@ spec:
               memory: 128Mi
             limits:
               memory: 512Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+        - name: script-runner
+          image: registry.invalid/weighbridge:0.1.0
+          imagePullPolicy: IfNotPresent
+          # As the first process, the shell reaps orphans, and no script can kill it. Whenever the runner ends, it
+          # clears the container of processes and files and starts another, without the kubelet's back-off.
+          command:
+            - sh
+            - -c
+            - |
+              trap 'exit 0' TERM
+              while true; do
+                find /tmp /run/weighbridge -mindepth 1 -delete
+                node /app/dist/script-runner.js serve-in-container /run/weighbridge/scripts.sock &
+                wait $! || sleep 1
+                kill -KILL -1 2>/dev/null
+              done
+          volumeMounts:
+            - { name: script-socket, mountPath: /run/weighbridge }
+            - { name: script-files, mountPath: /tmp }
+          livenessProbe:
+            exec:
+              command: [node, /app/dist/script-runner.js, check, /run/weighbridge/scripts.sock]
+            periodSeconds: 10
+            timeoutSeconds: 8
+            failureThreshold: 3
+          resources:
+            requests:
+              cpu: 10m
+              memory: 64Mi
+            limits:
+              memory: 256Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

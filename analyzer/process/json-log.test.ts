@@ -35,3 +35,9 @@ test.each([
 ])('hides the passwords in %s', (message, dataSources, expected) => {
   expect(logged(warning(message), dataSources).message).toBe(expected);
 });
+
+test("hides the passwords in a script's calls", () => {
+  const call = (text) => ({ action: 'run', message: text, stderr: text, failure: text });
+  const entry = logged({ type: 'decision', scriptCalls: [call('hunter2')] }, [{ password: 'hunter2' }]);
+  expect(entry.scriptCalls).toEqual([call('[redacted]')]);
+});

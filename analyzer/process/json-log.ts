@@ -15,7 +15,14 @@ export type LogEntry = Decision | Warning | ProcessEntry;
 export function jsonLog(write: (line: string) => unknown, nowMs: () => number, known: () => readonly Credentials[]) {
   return (entry: LogEntry): void => {
     const level = entry.type === 'warning' ? 'warn' : 'info';
-    const message = 'message' in entry ? redact(entry.message, known()) : undefined;
-    write(`${JSON.stringify({ time: new Date(nowMs()).toISOString(), level, ...entry, message })}\n`);
+    const hide = (text: string | undefined) => text && redact(text, known());
+    const message = 'message' in entry ? hide(entry.message) : undefined;
+    const scriptCalls = (entry.type === 'decision' ? entry.scriptCalls : undefined)?.map((call) => ({
+      ...call,
+      message: hide(call.message),
+      stderr: hide(call.stderr),
+      failure: hide(call.failure),
+    }));
+    write(`${JSON.stringify({ time: new Date(nowMs()).toISOString(), level, ...entry, message, scriptCalls })}\n`);
   };
 }

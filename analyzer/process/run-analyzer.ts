@@ -7,6 +7,7 @@ import { messageOf } from '../../platform/problems.ts';
 import { realClock, steadyNowMs, wallNowMs } from '../../platform/real-clock.ts';
 import { ROUTE_KINDS } from '../../platform/routes.ts';
 import type { Controller } from '../controller.ts';
+import { checkPython } from '../script/python.ts';
 import type { AnalyzerSettings } from '../settings.ts';
 import { ANALYZER_KIND } from '../spec.ts';
 import { Election } from './election.ts';
@@ -15,9 +16,9 @@ import { jsonLog, type ProcessEntry } from './json-log.ts';
 import { Lease } from './lease.ts';
 import { ProcessMetrics } from './process-metrics.ts';
 import { credentialsIn, credentialsOf } from './redact.ts';
-import { startTerm } from './term.ts';
+import { startTerm, type TermOptions } from './term.ts';
 
-/** deploy/analyzer.yaml grants exactly these. */
+/** deploy/analyzer.yaml grants exactly these, and ConfigMaps, which are watched only where scripts can run. */
 const WATCHED_KINDS = [ANALYZER_KIND, ...ROUTE_KINDS, 'Service', 'EndpointSlice', 'CNEInstance'];
 /** Short enough for a second try before the leader has to stop. */
 const LEASE_TIMEOUT_MS = 3000;
@@ -28,6 +29,7 @@ export interface AnalyzerOptions {
   readonly namespaces: readonly string[];
   readonly settings: AnalyzerSettings;
   readonly prometheusUrl: string | undefined;
+  readonly scripts: TermOptions['scripts'];
   readonly address: ListenAddress | undefined;
   /** Absent in a dry run, which changes nothing in the cluster. */
   readonly lease: { readonly namespace: string; readonly identity: string } | undefined;
@@ -36,8 +38,9 @@ export interface AnalyzerOptions {
 
 /** The analyzer as a process. Resolves once `signal` has aborted and everything has stopped. */
 export async function runAnalyzer(options: AnalyzerOptions, signal: AbortSignal): Promise<void> {
-  const { config, namespaces, settings, prometheusUrl, address, lease } = options;
+  const { config, namespaces, settings, prometheusUrl, scripts, address, lease } = options;
   const stopped = signal.aborted ? Promise.resolve() : once(signal, 'abort');
+  if (scripts === 'here') await checkPython();
   const log = jsonLog(options.writeLine, wallNowMs, () => [
     credentialsIn(prometheusUrl ?? ''),
     ...cluster.list(ANALYZER_KIND).flatMap(credentialsOf),
@@ -55,15 +58,17 @@ export async function runAnalyzer(options: AnalyzerOptions, signal: AbortSignal)
   });
   const server = address && (await serveHealth(address, isReady, metrics.registry));
   const onError = (message: string) => report('error', 'WatchFailed', message);
-  const cluster: KubeCluster = new KubeCluster(config, { kinds: WATCHED_KINDS, namespaces, onError });
+  const kinds = scripts ? [...WATCHED_KINDS, 'ConfigMap'] : WATCHED_KINDS;
+  const cluster: KubeCluster = new KubeCluster(config, { kinds, namespaces, onError });
   try {
     if (server) report('info', 'Listening', `on port ${(server.address() as AddressInfo).port}`);
     await Promise.race([cluster.synced, stopped]);
     if (signal.aborted) return;
     report('info', 'Started', describe(options));
+    if (!scripts) report('info', 'ScriptsOff', 'custom scripts run only with --script-runner or --run-scripts');
     const clock = realClock(wallNowMs, onTaskError);
     const lead = (mayWrite?: () => boolean) =>
-      startTerm({ cluster, clock, log, settings, metrics, prometheusUrl, mayWrite });
+      startTerm({ cluster, clock, log, settings, metrics, prometheusUrl, scripts, mayWrite });
     if (lease) {
       const api = new KubeApi(config, { timeoutMs: LEASE_TIMEOUT_MS });
       const steadyClock = realClock(steadyNowMs, onTaskError);

@@ -11,6 +11,7 @@ import { ProcessMetrics } from './process-metrics.ts';
 import { startTerm } from './term.ts';
 
 const urlOf = (name) => `http://127.0.0.1:1/${name}`;
+const ECHO = 'import json, sys\nsys.exit("{endpoint} as {username}".format(**json.load(sys.stdin)["data_source"]))';
 let requests = [];
 const server = setupServer(
   http.post(urlOf(':name/api/v1/query'), ({ request, params: { name } }) => {
@@ -29,9 +30,11 @@ function setUp(names, options = {}) {
   const clock = realClock(wallNowMs, (error) => expect.unreachable(String(error)));
   const cluster = new MemoryCluster(clock);
   putService(cluster, 'a', { a0: '10.0.0.1' });
+  cluster.put({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'scripted' }, data: { 'echo.py': ECHO } });
   for (const name of names) {
     const dataSources = [{ name, endpoint: urlOf(name), username: 'u', password: 'hunter2' }];
     const spec = validSpec({ applications: [application(name)], dataSources, ...(name === 'bad' && { schedule: 1 }) });
+    if (name === 'scripted') spec.script = { type: 'custom', custom: { configMapRef: { name, key: 'echo.py' } } };
     cluster.put(routeObject(name, [{ a: 1 }]));
     cluster.put({ apiVersion: ANALYZER_API_VERSION, kind: ANALYZER_KIND, metadata: { name }, spec });
   }
@@ -80,4 +83,15 @@ test('a password in an error reaches neither the status nor an Event', async () 
   const text = JSON.stringify(written.map(({ status, message }) => [status, message]));
   expect(text).toContain('[redacted] is wrong');
   expect(text).not.toContain('hunter2');
+});
+
+test('no script runs unless it is allowed', async () => {
+  const { logged, warned } = setUp(['scripted']);
+  await warned('UnsupportedScript');
+  expect(logged).toHaveLength(1);
+});
+
+test('a script is sent to the other Prometheus, with its credentials', async () => {
+  const { warned } = setUp(['scripted'], { scripts: 'here', prometheusUrl: 'http://other:secret@127.0.0.1:1/' });
+  expect((await warned('ScriptFailed')).message).toMatch(/\nhttp:\/\/127.0.0.1:1 as other$/);
 });

@@ -1,23 +1,28 @@
 import { setMaxListeners } from 'node:events';
 import { type Controller, startController } from '../controller.ts';
 import type { Ports } from '../ports.ts';
+import { runPython } from '../script/python.ts';
 import { guardedCluster } from './guarded-cluster.ts';
 import type { ProcessMetrics } from './process-metrics.ts';
 import { prometheusSource } from './prometheus-source.ts';
+import { credentialsIn } from './redact.ts';
+import { remoteRunner } from './script-client.ts';
 
-export interface TermOptions extends Omit<Ports, 'connect'> {
+export interface TermOptions extends Omit<Ports, 'connect' | 'runScript' | 'sourceForScript'> {
   readonly metrics: ProcessMetrics;
   /** Asked in place of every data source, without their credentials. */
   readonly prometheusUrl: string | undefined;
+  /** Where custom scripts run: in this process's children, or behind a socket. When absent, none does. */
+  readonly scripts: 'here' | { readonly socketPath: string } | undefined;
   /** Absent in a dry run, which drops every write. */
   readonly mayWrite: (() => boolean) | undefined;
 }
 
 /** One stretch of running the controller. From the call of `stop` on, it starts no write and logs nothing. */
-export function startTerm({ metrics, prometheusUrl, mayWrite, ...ports }: TermOptions): Controller {
+export function startTerm({ metrics, prometheusUrl, scripts, mayWrite, ...ports }: TermOptions): Controller {
   const ending = new AbortController();
   const { signal } = ending;
-  // One listener for each query under way.
+  // One listener for each query or script under way.
   setMaxListeners(0, signal);
   const controller = startController({
     ...ports,
@@ -31,6 +36,8 @@ export function startTerm({ metrics, prometheusUrl, mayWrite, ...ports }: TermOp
       const query = prometheusSource(target, { signal });
       return (promql, atMs) => metrics.timeQuery(query(promql, atMs));
     },
+    runScript: scripts === 'here' ? runPython : scripts && remoteRunner(scripts.socketPath, { signal }),
+    sourceForScript: (source) => (prometheusUrl ? { ...source, ...connectionOf(prometheusUrl) } : source),
     log(entry) {
       if (signal.aborted) return;
       metrics.countEntry(entry);
@@ -43,4 +50,10 @@ export function startTerm({ metrics, prometheusUrl, mayWrite, ...ports }: TermOp
       return controller.stop();
     },
   };
+}
+
+/** Scripts append a path to the endpoint, and Python's urllib does not read `user:password@`. */
+function connectionOf(url: string) {
+  const { origin, pathname } = new URL(url);
+  return { endpoint: origin + pathname.replace(/\/+$/, ''), ...credentialsIn(url) };
 }

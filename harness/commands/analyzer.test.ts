@@ -35,6 +35,9 @@ test.each([
   [['--context', 'test', '--lease-namespace', 'A'], '--lease-namespace needs the name of a namespace'],
   [['--context', 'test', '--prometheus', '127.0.0.1:9090'], '--prometheus needs an http'],
   [['--context', 'test', '--settings', '{"assumptions":{"rampUp":40}}'], '--settings:1:26: assumptions.rampUp'],
+  [['--run-scripts'], '--run-scripts needs --context'],
+  [['--context', 'test', '--run-scripts', '--script-runner', 'socket'], 'not both'],
+  [['--context', 'test', '--script-runner', ''], '--script-runner needs the path'],
   [['--context', 'test', '--settings', 'absent.json'], 'absent.json: no such file'],
 ])('refuses %j before it reaches any cluster', async (args, message) => {
   const requests = await useApiServer((response) => response.writeHead(403).end());

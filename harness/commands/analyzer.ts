@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
+import type { AnalyzerOptions } from '../../analyzer/process/run-analyzer.ts';
 import { type AnalyzerSettings, analyzerSettings } from '../../analyzer/settings.ts';
 import { labelName } from '../../platform/fields.ts';
 import { InputError } from '../../platform/problems.ts';
@@ -30,6 +31,8 @@ interface Flags {
   readonly namespace?: readonly string[];
   readonly settings?: string;
   readonly prometheus?: string;
+  readonly scriptRunner?: string;
+  readonly runScripts?: boolean;
   readonly port?: string;
   readonly leaseNamespace?: string;
 }
@@ -42,6 +45,8 @@ export function configure(command: Command): void {
     .option('--namespace <name>', 'watch only this namespace; can be repeated', collect)
     .option('--settings <json-or-file>', "the annotation's style and the formula's assumptions")
     .option('--prometheus <url>', "send every query here, without the data source's credentials")
+    .option('--script-runner <socket>', 'hand custom scripts to the script runner that listens on this Unix socket')
+    .option('--run-scripts', "run the cluster's custom scripts on this machine, with your rights; not in a pod")
     .option('--port <number>', `serve /healthz, /readyz and /metrics (in a pod, ${POD_PORT} unless given)`)
     .option('--lease-namespace <name>', `where replicas elect a leader (the pod's own, else ${LEASE_NAMESPACE})`)
     .addHelpText('after', EXAMPLES);
@@ -52,6 +57,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
   const namespaces = (flags.namespace ?? []).map((name) => checkNamespace('--namespace', name));
   const leaseNamespace = flags.leaseNamespace;
   if (leaseNamespace !== undefined) checkNamespace('--lease-namespace', leaseNamespace);
+  const scripts = readScripts(flags);
   const settings = readSettings(flags.settings ?? '{}');
   const askedPort = flags.port === undefined ? undefined : readPort(flags.port);
 
@@ -83,6 +89,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
         namespaces,
         settings,
         prometheusUrl: flags.prometheus,
+        scripts,
         address: port === undefined ? undefined : { host: isPod ? undefined : '127.0.0.1', port },
         lease: flags.write ? lease : undefined,
         writeLine: (line) => stdout.write(line),
@@ -103,6 +110,16 @@ async function untilSignalled(work: (signal: AbortSignal) => Promise<void>): Pro
   } finally {
     for (const name of STOP_SIGNALS) process.off(name, stop);
   }
+}
+
+function readScripts({ scriptRunner, runScripts, context }: Flags): AnalyzerOptions['scripts'] {
+  if (scriptRunner === '') throw new UsageError('--script-runner needs the path of a Unix socket');
+  if (!runScripts) return scriptRunner === undefined ? undefined : { socketPath: scriptRunner };
+  if (scriptRunner !== undefined) throw new UsageError('give --run-scripts or --script-runner, not both');
+  if (context !== undefined) return 'here';
+  throw new UsageError(
+    "--run-scripts needs --context; in a pod, use --script-runner to keep scripts from the pod's token",
+  );
 }
 
 function checkNamespace(flag: string, name: string): string {

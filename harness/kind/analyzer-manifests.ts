@@ -1,16 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import * as z from 'zod';
-import { type AnalyzerSettings, analyzerSettings } from '../../analyzer/settings.ts';
+import { analyzerSettings } from '../../analyzer/settings.ts';
+import { ANALYZER_KIND } from '../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
 import { listAt, mergePatch, textAt, valueAt } from '../../platform/json.ts';
 import { packagePath } from '../package-root.ts';
+import { everyObject, type Scenario } from '../scenario/scenario.ts';
 import { grant, literal } from './manifests.ts';
 import { rename } from './scenario-cluster.ts';
 import type { Site } from './site.ts';
 
 /** The manifests that users apply, confined to one scenario's namespaces and allowed to write. */
-export function ourManifests({ names, kind }: Site, settings: AnalyzerSettings): KubeObject[] {
+export function ourManifests({ names, kind }: Site, scenario: Scenario): KubeObject[] {
   const shipped = parseAllDocuments(readFileSync(packagePath('deploy/analyzer.yaml'), 'utf8')).map(
     (document) => document.toJS() as KubeObject,
   );
@@ -23,16 +25,22 @@ export function ourManifests({ names, kind }: Site, settings: AnalyzerSettings):
     const args = [
       '--write',
       ...names.workloadNamespaces.flatMap((namespace) => ['--namespace', namespace]),
-      ...['--settings', literal(JSON.stringify(z.encode(analyzerSettings, settings)))],
+      ...['--settings', literal(JSON.stringify(z.encode(analyzerSettings, scenario.analyzerSettings)))],
     ];
-    const container = mergePatch(valueAt(object, 'spec', 'template', 'spec', 'containers', 0), {
-      image: kind.images.weighbridge,
-      imagePullPolicy: 'Never',
+    const [analyzer, scriptRunner] = listAt(object, 'spec', 'template', 'spec', 'containers').map((container) =>
+      mergePatch(container, { image: kind.images.weighbridge, imagePullPolicy: 'Never' }),
+    );
+    const container = mergePatch(analyzer, {
       args,
       readinessProbe: { periodSeconds: 1, timeoutSeconds: 10, initialDelaySeconds: 0 },
     });
-    return mergePatch(moved, { spec: { replicas: 1, template: { spec: { containers: [container] } } } }) as KubeObject;
+    const containers = everyObject(scenario).some(hasCustomScript) ? [container, scriptRunner] : [container];
+    return mergePatch(moved, { spec: { replicas: 1, template: { spec: { containers } } } }) as KubeObject;
   });
+}
+
+export function hasCustomScript(object: KubeObject): boolean {
+  return object.kind === ANALYZER_KIND && textAt(object, 'spec', 'script', 'type') === 'custom';
 }
 
 /** Someone else's manifests, moved into the run's namespace. Cluster-wide roles get names of the run's own. */

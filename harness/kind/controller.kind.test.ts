@@ -56,7 +56,7 @@ const fromPod = (name, path) => kind.api.text(`/api/v1/namespaces/${namespace}/p
 const podNames = async () => (await list('Pod')).map(({ metadata }) => metadata.name);
 
 async function logOf(pod) {
-  const entries = (await fromPod(pod, 'log')).trim().split('\n').map(JSON.parse);
+  const entries = (await fromPod(pod, 'log?container=analyzer')).trim().split('\n').map(JSON.parse);
   logs.push(...entries);
   return entries;
 }
@@ -70,7 +70,9 @@ function readShipped() {
   Object.assign(ClusterRoleBinding, { kind: 'RoleBinding', metadata: { namespace, name: namespace } });
   Deployment.spec.replicas = 0;
   const args = ['--write', '--namespace', namespace];
-  Object.assign(Deployment.spec.template.spec.containers[0], { image: kind.images.weighbridge, args });
+  const { containers } = Deployment.spec.template.spec;
+  for (const container of containers) container.image = kind.images.weighbridge;
+  containers[0].args = args;
   return objects;
 }
 

@@ -1,8 +1,9 @@
 import type { Decision, Warning } from '../../analyzer/ports.ts';
+import { ANALYZER_KIND } from '../../analyzer/spec.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { textAt } from '../../platform/json.ts';
 import type { Recording } from '../run/recording.ts';
-import { foreignManifests, imagesOf, ourManifests } from './analyzer-manifests.ts';
+import { foreignManifests, hasCustomScript, imagesOf, ourManifests } from './analyzer-manifests.ts';
 import { logsOf } from './evidence.ts';
 import { ROLE_LABEL } from './manifests.ts';
 import { isReady, type Site, troubleOf } from './site.ts';
@@ -12,6 +13,7 @@ export class KindAnalyzer {
   /** By pod and container. A pod's log goes with it, so it is read first. */
   readonly logs = new Map<string, string>();
   private objects: readonly KubeObject[] = [];
+  private recordedEntries = 0;
 
   constructor(
     private readonly site: Site,
@@ -33,9 +35,7 @@ export class KindAnalyzer {
       // One that Docker lacks is for the node to pull, and a pod says so if it cannot.
       await site.kind.loadImages(images);
     }
-    this.objects = foreign
-      ? await foreignManifests(site, foreign)
-      : ourManifests(site, recording.scenario.analyzerSettings);
+    this.objects = foreign ? await foreignManifests(site, foreign) : ourManifests(site, recording.scenario);
     // A binding is checked against its role, so roles come first.
     await site.apply(this.objects.filter((object) => imagesOf(object).length === 0 && !object.roleRef));
     await site.apply(this.objects.filter((object) => object.roleRef));
@@ -61,30 +61,46 @@ export class KindAnalyzer {
     );
   }
 
+  /** A script gets its `cleanup` at the end of a run, as in sim. In a cluster, that takes deleting its resource. */
+  async cleanUpScripts(startMs: number): Promise<void> {
+    const { site } = this;
+    const scripted = () => site.watched.list(ANALYZER_KIND).filter(hasCustomScript);
+    if (this.foreign || this.pods().length === 0 || scripted().length === 0) return;
+    await Promise.all(scripted().map((resource) => site.kind.api.delete(resource)));
+    await site.until(
+      () => 'the scripts to clean up',
+      () => scripted().length === 0 || undefined,
+    );
+    await this.record(startMs);
+  }
+
+  /** Adds what the analyzer has logged since the last call. */
   async record(startMs: number): Promise<void> {
     await this.readLogs();
     if (this.foreign) return;
     const { names } = this.site;
-    const entries = [...this.logs.values()].flatMap((log) => log.split('\n').flatMap(parseEntry));
-    for (const entry of entries.sort((a, b) => a.atMs - b.atMs)) {
+    const entries = [...this.logs]
+      // A script can write to its own container's log.
+      .filter(([name]) => name.endsWith('.analyzer.log'))
+      .flatMap(([, log]) => log.split('\n').flatMap(parseEntry));
+    const fresh = entries.slice(this.recordedEntries);
+    this.recordedEntries = entries.length;
+    for (const entry of fresh.sort((a, b) => a.atMs - b.atMs)) {
       const [namespace = '', name] = entry.analyzer.split('/');
       const common = {
         atMs: Math.max(0, Math.round(entry.atMs - startMs)),
         analyzer: `${names.scenarioNamespace(namespace)}/${name}`,
       };
       if (entry.type === 'warning') {
-        this.recording.addAnalyzerEntry({ type: 'warning', ...common, code: entry.code, message: entry.message });
+        this.recording.addAnalyzerEntry({ ...entry, ...common });
         continue;
       }
-      const { reduction, reductionReason } = entry;
       const weights = entry.weights.map((weight) => ({ ...weight, pod: weight.pod && names.scenarioPod(weight.pod) }));
       this.recording.addAnalyzerEntry({
-        type: 'decision',
+        ...entry,
         ...common,
         route: names.scenarioRoute(entry.route),
         weights,
-        reduction,
-        reductionReason,
       });
     }
   }
@@ -103,7 +119,10 @@ export class KindAnalyzer {
 
 function parseEntry(line: string): (Decision | Warning)[] {
   if (!line.startsWith('{') || !line.endsWith('}')) return [];
-  const entry: unknown = JSON.parse(line);
+  // The rest is what the analyzer itself logged, as it would in sim.
+  const { time: _time, level: _level, ...entry } = JSON.parse(line) as Record<string, unknown>;
   const type = textAt(entry, 'type');
-  return (type === 'decision' || type === 'warning') && textAt(entry, 'analyzer') ? [entry as Decision | Warning] : [];
+  return (type === 'decision' || type === 'warning') && textAt(entry, 'analyzer')
+    ? [entry as unknown as Decision | Warning]
+    : [];
 }

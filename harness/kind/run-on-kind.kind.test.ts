@@ -1,19 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { describe, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { runScenario } from '../run/run-scenario.ts';
-import { loadScenario } from '../scenario/load-scenario.ts';
 import { failuresOf } from '../testing/run-sketch.ts';
+import { fixture, onKind } from './testing/on-kind.ts';
 import { testCluster } from './testing/test-cluster.ts';
-
-const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
-
-async function onKind(name, options) {
-  const cluster = { ...(await testCluster()), keep: false };
-  const kind = { cluster, signal: new AbortController().signal, phase() {}, ...options };
-  return runScenario(loadScenario(fixture(name)), { environment: 'kind', kind });
-}
 
 async function standIn(image) {
   const text = readFileSync(fixture('stand-in-analyzer.yaml'), 'utf8').replace('IMAGE', image);

@@ -86,6 +86,8 @@ export async function runOnKind(recording: Recording, settings: Settings): Promi
         deployment.analyzer?.record(startMs + skewMs),
       ]);
       checkKeptUp([{ process: 'the load generator', p99Ms: lateMs }, ...lags], recording);
+      // It takes the weights off the routes, where a failure needs them as evidence.
+      if (settings.hasPassed()) await deployment.analyzer?.cleanUpScripts(startMs + skewMs);
     } catch (thrown) {
       const cause: unknown = signal.aborted ? signal.reason : thrown;
       if (settings.signal.aborted || cause instanceof InputError) throw cause;

@@ -1,5 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { VirtualTime } from '../../platform/virtual-time.ts';
 import { backend, load, runSketch, sketch } from '../testing/run-sketch.ts';
+import { Monitoring } from './monitoring.ts';
 
 /** The answer to each query, with only llama-0 under load unless `changes` says otherwise. */
 async function answers(fields, queries, changes = {}) {
@@ -77,4 +79,17 @@ describe('a backend', () => {
   ])('refuses %j', (fields, message) => {
     expect(() => sketch({ backends: [backend('llama', 1, fields)] })).toThrow(message);
   });
+});
+
+it('keeps an hour of samples for a custom script, and otherwise does not', () => {
+  const askAfterTwoHours = (scenario) => {
+    const { prometheus } = new Monitoring(scenario, new VirtualTime().clock('scrapes'));
+    const target = prometheus.addTarget({});
+    for (let minute = 1; minute <= 120; minute++) target.record(minute * 60_000, undefined);
+    return prometheus.instant('count_over_time(up[1h])', 120 * 60_000);
+  };
+  const script = { type: 'custom', custom: { file: 'script.py' } };
+  const withScript = sketch({ analyzer: { schedule: '10s', script } }, { 'script.py': 'pass' });
+  expect(askAfterTwoHours(withScript)).toMatchObject([{ value: 60 }]);
+  expect(() => askAfterTwoHours(sketch())).toThrow('retention');
 });

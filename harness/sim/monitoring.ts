@@ -5,12 +5,12 @@ import { Prometheus } from '../../mocks/prometheus/prometheus.ts';
 import { lookbackMs, parsePromql } from '../../mocks/prometheus/promql/parse.ts';
 import { hostAndPort } from '../../platform/address.ts';
 import { type Cancel, type Clock, every } from '../../platform/clock.ts';
-import { textAt } from '../../platform/json.ts';
 import type { InstantQuery, Labels } from '../../platform/metrics-query.ts';
 import { CHECKS } from '../checks/checks.ts';
 import { gpuSeatOf, gpuTenancyOf } from '../run/gpu-layout.ts';
-import { everyObject, type Scenario } from '../scenario/scenario.ts';
+import type { Scenario } from '../scenario/scenario.ts';
 import type { SimPod } from './sim-pod.ts';
+import { hasCustomScript } from './sim-scripts.ts';
 
 /** An instant selector looks back this far. */
 const LEAST_RETENTION_MS = 5 * 60_000;
@@ -31,8 +31,7 @@ export class Monitoring {
     private readonly clock: Clock,
   ) {
     const queries = scenario.expectations.flatMap(({ check, fields }) => CHECKS[check]?.query?.(fields) ?? []);
-    const hasScript = everyObject(scenario).some((object) => textAt(object, 'spec', 'script', 'type') === 'custom');
-    const leastMs = hasScript ? SCRIPT_RETENTION_MS : LEAST_RETENTION_MS;
+    const leastMs = hasCustomScript(scenario) ? SCRIPT_RETENTION_MS : LEAST_RETENTION_MS;
     const retentionMs = Math.max(leastMs, ...queries.map((query) => lookbackMs(parsePromql(query))));
     this.prometheus = new Prometheus({ retentionMs });
   }

@@ -89,7 +89,7 @@ export class RealPrometheus {
     return { type, series };
   }
 
-  private request(path: string, init: RequestInit = {}): Promise<Response> {
+  request(path: string, init: RequestInit = {}): Promise<Response> {
     const origin = `http://${this.container.getHost()}:${this.container.getMappedPort(PORT)}`;
     return fetch(`${origin}/api/v1/${path}`, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) });
   }
