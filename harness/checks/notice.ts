@@ -27,6 +27,7 @@ const CODES = [
   'stale-address',
   // The scenario's and the load's
   'backend-not-a-service',
+  'data-source-allowed',
   'data-source-redirected',
   'declared-weights-overridden',
   'kind-misspelt',
@@ -39,6 +40,7 @@ const CODES = [
   'too-long',
   'trace-cut-short',
   'trace-rows',
+  'watch-failed',
 ] as const;
 
 const boundsOf = ({ min, max }: Bounds): Bounds => (min === undefined && max === undefined ? { min: 1 } : { min, max });

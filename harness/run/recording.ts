@@ -5,6 +5,7 @@ import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/result.ts';
 import type { Expectation, LoadPlan, Scenario, Window } from '../scenario/scenario.ts';
 import { Notices } from './notices.ts';
+import { expectsScriptFailure } from './script-verdict.ts';
 import { Tally } from './tally.ts';
 
 export interface TimedView {
@@ -40,7 +41,7 @@ export class Recording {
   readonly answers = new Map<string, QueryAnswer[]>();
   /** Set when someone else's analyzer runs in place of ours. */
   foreignAnalyzer: { readonly name: string; readonly version: string } | undefined;
-  /** Undefined while no call of a custom script has failed. */
+  /** The failures of a custom script that no check allows for. Undefined while there are none. */
   scriptFailures: { readonly count: number; readonly first: Warning } | undefined;
   /** How long Prometheus may take to find its targets. */
   discoveryMs = 0;
@@ -106,7 +107,7 @@ export class Recording {
   }
 
   addAnalyzerEntry(entry: Decision | Warning): void {
-    if (entry.type === 'warning' && entry.code === SCRIPT_FAILED) {
+    if (entry.type === 'warning' && entry.code === SCRIPT_FAILED && !expectsScriptFailure(this.scenario, entry.atMs)) {
       const { count = 0, first = entry } = this.scriptFailures ?? {};
       this.scriptFailures = { count: count + 1, first };
     }

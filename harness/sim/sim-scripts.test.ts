@@ -51,6 +51,26 @@ test('Prometheus asks for the credentials of the source, and a scenario can expe
   expect(result.notices.find(({ code }) => code === 'ScriptFailed').message).toContain('HTTP Error 401');
 }, 30_000);
 
+test.each([
+  { window: { from: '10s' }, unexpectedAt: [0] },
+  { window: { until: '10s' }, unexpectedAt: [10] },
+  { window: {}, unexpectedAt: [] },
+])(
+  'a failure is allowed for only in the window of the check, $window',
+  async ({ window, unexpectedAt }) => {
+    const { result } = await runScript(onRun('1 / 0'), {
+      expect: [{ check: 'notice', code: 'ScriptFailed', ...window }],
+    });
+    expect(result.expectations.filter(({ passed }) => !passed).map(({ atSeconds }) => atSeconds)).toEqual(unexpectedAt);
+  },
+  30_000,
+);
+
+test('a check may name the notice data-source-allowed, which a redirected source does not give', async () => {
+  const { result } = await runScript(onRun('pass'), { expect: [{ check: 'notice', code: 'data-source-allowed' }] });
+  expect(result.expectations).toMatchObject([{ passed: false, observed: 0 }]);
+}, 30_000);
+
 test('a source that is allowed is not redirected', async () => {
   const source = onRun('print(request["data_source"]["endpoint"], file=sys.stderr)');
   expect(callsOf(await runScript(source, {}, { allowSources: ['main'] }))[1].stderr).toBe(`${SOURCE.endpoint}\n`);
