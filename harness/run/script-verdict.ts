@@ -4,7 +4,7 @@ import type { ExpectationResult } from '../../reports/result.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 import type { Recording } from './recording.ts';
 
-/** Whether a `notice` check allows for a failure then. A window that ends with the run takes in the drain and `cleanup`. */
+/** Whether a `notice` check allows for a failure then. A window that ends with the run takes in its `cleanup`. */
 export function expectsScriptFailure({ expectations, durationMs }: Scenario, atMs: number): boolean {
   return expectations
     .filter(({ check, fields }) => check === 'notice' && fields.code === SCRIPT_FAILED && fields.max !== 0)
