@@ -1,5 +1,5 @@
 import { formatDuration } from '../../platform/duration.ts';
-import type { JsonObject } from '../../platform/json.ts';
+import { type JsonObject, listAt, textAt } from '../../platform/json.ts';
 import { clamp, round } from '../../platform/numbers.ts';
 import { backendsOf, type Case, type Fault, timesOf } from './case.ts';
 import { OUTPUT_SPREAD, type SizedLoad } from './sizing.ts';
@@ -30,6 +30,7 @@ export function worldOf(chosen: Case, { ratePerSecond, promptTokens, outputToken
     duration: formatDuration(durationMs),
     backends: backends.map(({ name, pods, fields }, index) => ({
       ...{ name, pods, ...fields },
+      ...('series' in fields && { series: seriesOf(name, pods, fields) }),
       ...(chosen.isIpv6 && { addresses: [`fd00:${index + 1}::1`] }),
     })),
     routes: [{ ...route, backendRefs: backends.map(({ name, pods }) => ({ name, weight: pods })) }],
@@ -43,6 +44,12 @@ export function worldOf(chosen: Case, { ratePerSecond, promptTokens, outputToken
       .filter((fault) => !surges.includes(fault))
       .map((fault) => ({ ...timesOfFault(fault, 'at'), do: fault.kind, ...fieldsOf(fault, chosen) })),
   };
+}
+
+/** The user's scenario may give a series to a pod that this case does not have. */
+function seriesOf(backend: string, pods: number, fields: JsonObject) {
+  const names = [undefined, ...Array.from({ length: pods }, (_, index) => `${backend}-${index}`)];
+  return listAt(fields, 'series').filter((series) => names.includes(textAt(series, 'pod')));
 }
 
 function fieldsOf({ kind, factor, pod: number }: Fault, chosen: Case): JsonObject {
