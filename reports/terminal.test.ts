@@ -70,6 +70,19 @@ describe('the ending', () => {
   });
 });
 
+test('gives a traceback line by line under its failure, and only its ends in a notice', () => {
+  const traceback = 'Traceback:\n  File "w.py", line 4\nKeyError: 1';
+  const result = scenarioResult({
+    status: 'failed',
+    expectations: [{ ...failedCheck, explanation: traceback }],
+    notices: [
+      { level: 'warning', source: 'analyzer', code: 'ScriptFailed', message: `crashed\n${traceback}`, count: 1 },
+    ],
+  });
+  expect(plain.scenario(result)).toContain('warning: crashed … KeyError: 1\n');
+  expect(plain.ending([result])).toContain('\n  Traceback:\n    File "w.py", line 4\n  KeyError: 1\n');
+});
+
 test('colours only when asked to', () => {
   expect(new TerminalReport({ color: true }).scenario(scenarioResult())).toContain('\x1b[32mPASS');
 });

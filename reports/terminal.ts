@@ -107,7 +107,7 @@ export class TerminalReport {
   private notice({ level, source, message, atSeconds, count }: Notice): string {
     const label = level === 'warning' ? this.colors.yellow('warning') : this.colors.cyan('note');
     const origin = atSeconds === undefined ? '' : `${source} at ${formatSeconds(atSeconds)}: `;
-    return `${label}: ${origin}${printable(message)}${count > 1 ? ` (${formatCount(count)} times)` : ''}`;
+    return `${label}: ${origin}${printable(abridged(message))}${count > 1 ? ` (${formatCount(count)} times)` : ''}`;
   }
 
   private failures({ file, status, reason, expectations, replay }: Verdict): string[] {
@@ -120,7 +120,10 @@ export class TerminalReport {
     return expectations
       .filter(({ passed }) => !passed)
       .map(({ line, description, expected, saw, explanation }) =>
-        failure(`${file}:${line}`, description, [`expected ${expected}, saw ${saw}`, explanation]),
+        failure(`${file}:${line}`, description, [
+          `expected ${expected}, saw ${saw}`,
+          ...(explanation?.split('\n') ?? []),
+        ]),
       );
   }
 
@@ -165,6 +168,12 @@ function summaryLines(summary: Summary): string[] {
 
 function percentiles(name: string, { p50, p99 }: Distribution): string[] {
   return p50 === null || p99 === null ? [] : [`${name} ${formatLatency(p50)} / ${formatLatency(p99)}`];
+}
+
+/** A traceback's last line names the error. */
+function abridged(message: string): string {
+  const lines = message.split('\n');
+  return lines.length > 2 ? `${lines[0]} … ${lines.at(-1)}` : message;
 }
 
 function indented(lines: readonly string[]): string[] {

@@ -18,6 +18,10 @@ afterAll(close);
 const A = { __name__: 'queue', pod: 'a', zone: 'east' };
 const B = { __name__: 'queue', pod: 'b' };
 
+test('an answer is dated by the given clock', async () => {
+  expect((await fetch(`${url}/-/ready`)).headers.get('date')).toBe('Thu, 01 Jan 1970 00:00:30 GMT');
+});
+
 describe.each(['GET', 'POST'])('by %s', (method) => {
   async function ask(path: string, form: string) {
     const body = new URLSearchParams(form.replaceAll('+', '%2B'));

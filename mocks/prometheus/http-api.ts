@@ -38,6 +38,7 @@ export async function servePrometheus(options: PrometheusApiOptions): Promise<{ 
 
 async function respond(options: PrometheusApiOptions, request: IncomingMessage, response: ServerResponse) {
   if (!options.isUp()) return void request.socket.destroy();
+  response.setHeader('date', new Date(options.nowMs()).toUTCString());
   if (!isAuthorized(options, request))
     return sendText(response.setHeader('www-authenticate', 'Basic'), 401, 'Unauthorized');
   const [, path = '', search = ''] = /^([^?]*)\??(.*)$/s.exec(request.url ?? '') ?? [];
