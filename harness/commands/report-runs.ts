@@ -1,4 +1,5 @@
 import { jsonLines, jsonReport } from '../../reports/json.ts';
+import { kubeList } from '../../reports/kube-list.ts';
 import { Repeats } from '../../reports/repeats.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../../reports/result.ts';
 import { TerminalReport, type Verdict } from '../../reports/terminal.ts';
@@ -31,7 +32,7 @@ export async function reportRuns(
   const verdicts: Verdict[] = [];
   let repeats: Repeats | undefined;
 
-  for await (const [{ stem, isLast }, { result, decisions, evidence }] of runs) {
+  for await (const [{ stem, isLast }, { result, decisions, objects, evidence }] of runs) {
     if (json || folder) scenarios.push(result);
     repeats ??= new Repeats(result);
     repeats.add(result);
@@ -45,6 +46,7 @@ export async function reportRuns(
       repeats = undefined;
     }
     folder?.write(`${stem}.decisions.jsonl`, jsonLines(DECISION_LOG_VERSION, decisions));
+    if (objects.length > 0) folder?.write(`${stem}.objects.json`, kubeList(objects));
     for (const [name, text] of evidence) folder?.write(`${stem}.${name}`, [text]);
   }
   output.write(report.ending(verdicts));

@@ -120,8 +120,11 @@ describe('--out', () => {
     expect(readdirSync(out).sort()).toEqual([
       'result.json',
       'scenario.decisions.jsonl',
+      'scenario.objects.json',
       'up-2.decisions.jsonl',
+      'up-2.objects.json',
       'up.decisions.jsonl',
+      'up.objects.json',
     ]);
     expect(readFileSync(join(out, 'result.json'), 'utf8')).toBe(stdout);
     const lines = readFileSync(join(out, 'up.decisions.jsonl'), 'utf8').trimEnd().split('\n');
@@ -134,7 +137,7 @@ describe('--out', () => {
     mkdirSync(join(out, 'result.json'));
     const { code, stderr } = await weighbridge('run', PASSING, '--out', out);
     expect({ code, stderr }).toEqual({ code: 3, stderr: expect.stringMatching(/^error: cannot write .*\n$/) });
-    expect(readdirSync(out).sort()).toEqual(['passing.decisions.jsonl', 'result.json']);
+    expect(readdirSync(out).sort()).toEqual(['passing.decisions.jsonl', 'passing.objects.json', 'result.json']);
   });
 });
 

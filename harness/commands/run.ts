@@ -52,7 +52,7 @@ export function configure(command: Command): void {
     .option('--all-readings', 'repeat each scenario under every reading of the weights annotation')
     .addOption(new Option('--policy <name>', 'how pods are chosen').choices(POLICIES).default('analyzer'));
   addSourceFlag(addOverrideFlags(command))
-    .option('--out <folder>', 'write result.json, the decision logs and evidence of failures there')
+    .option('--out <folder>', 'write result.json, the decision logs, the final objects and evidence of failures there')
     .option('--shard <i/n>', 'run part i of n, counting from 1', parseShard)
     .option('--verbose', 'show the checks and figures of scenarios that pass, too, and the stack trace of an error')
     .option('--json', 'print the result as JSON, and the report on standard error');

@@ -27,7 +27,7 @@ describe.concurrent('a run on kind', () => {
     expect(failuresOf(result)).toEqual([
       expect.stringMatching(/^capacity reduction on chat: .*no data: someone else's analyzer/),
     ]);
-    expect(JSON.parse(evidence.get('objects.json')).items.map(({ kind }) => kind)).toContain('HTTPRoute');
+    expect(JSON.parse(evidence.get('cluster.json')).items.map(({ kind }) => kind)).toContain('HTTPRoute');
     expect([...evidence].find(([name]) => name.startsWith('stand-in'))[1]).toContain('wrote');
   });
 

@@ -15,7 +15,7 @@ import type { Recording } from '../run/recording.ts';
 import { scheduleEvents, scheduleQueries } from '../run/script.ts';
 import type { KindCluster } from './cluster/kind-cluster.ts';
 import { Deployment } from './deployment.ts';
-import { gatherEvidence } from './evidence.ts';
+import { gatherEvidence, scenarioObjects } from './evidence.ts';
 import { checkKeptUp } from './keeping-up.ts';
 import { LiveTraffic } from './live-traffic.ts';
 import { Names } from './names.ts';
@@ -80,6 +80,7 @@ export async function runOnKind(recording: Recording, settings: Settings): Promi
         settings,
       );
       phase('collecting');
+      recording.objects = await scenarioObjects(site);
       const { lags } = await readVitals(site, deployment);
       await Promise.all([
         deployment.ingress.record(recording, startMs + skewMs),

@@ -29,7 +29,7 @@ describe.concurrent('a custom script on kind', () => {
     expect(JSON.stringify(result.expectations.filter(({ passed }) => !passed))).toMatch(
       /failing-script\.py\\", line 5.*ZeroDivisionError/,
     );
-    expect(evidence.get('objects.json')).toContain('"reason": "ScriptFailed"');
+    expect(evidence.get('cluster.json')).toContain('"reason": "ScriptFailed"');
   });
 
   it('fails by killing its runner, and no container restarts', async ({ expect }) => {
@@ -37,6 +37,6 @@ describe.concurrent('a custom script on kind', () => {
     expect([result.status, result.reason]).toEqual(['failed', undefined]);
     const lost = expect.stringContaining('the script runner was lost');
     expect(callsOf(decisions).slice(1, 3)).toMatchObject([{ failure: lost }, { failure: lost }]);
-    expect(evidence.get('objects.json')).not.toMatch(/"restartCount": [1-9]/);
+    expect(evidence.get('cluster.json')).not.toMatch(/"restartCount": [1-9]/);
   });
 });

@@ -1,6 +1,7 @@
 import type { Decision, Warning } from '../../analyzer/ports.ts';
 import { SCRIPT_FAILED } from '../../analyzer/script/scripts.ts';
 import type { RouteView } from '../../mocks/ingress/route-state.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/result.ts';
 import type { Expectation, LoadPlan, Scenario, Window } from '../scenario/scenario.ts';
@@ -39,6 +40,8 @@ export class Recording {
   readonly notices: Notices;
   readonly routes = new Map<string, { readonly ref: RouteRef; readonly views: TimedView[] }>();
   readonly answers = new Map<string, QueryAnswer[]>();
+  /** The scenario's objects as the run left them. */
+  objects: readonly KubeObject[] = [];
   /** Set when someone else's analyzer runs in place of ours. */
   foreignAnalyzer: { readonly name: string; readonly version: string } | undefined;
   /** The failures of a custom script that no check allows for. Undefined while there are none. */

@@ -4,6 +4,7 @@ import type { Decision } from '../../analyzer/ports.ts';
 import { analyzerAssumptions } from '../../analyzer/settings.ts';
 import { ANALYZER_KIND } from '../../analyzer/spec.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
 import { InputError, type Problem } from '../../platform/problems.ts';
 import type { Environment, Reading, ScenarioResult, TestedAnalyzer } from '../../reports/result.ts';
 import { kindRefusals } from '../kind/refusals.ts';
@@ -12,6 +13,7 @@ import { VERSION } from '../package-root.ts';
 import { worldAssumptions } from '../scenario/assumptions.ts';
 import { everyObject, type Scenario } from '../scenario/scenario.ts';
 import { simulate } from '../sim/simulate.ts';
+import { asSample } from './final-objects.ts';
 import { Recording } from './recording.ts';
 import { judge, summarize, timelineOf } from './results.ts';
 import { judgeScript } from './script-verdict.ts';
@@ -37,6 +39,8 @@ export interface RunOptions {
 export interface Run {
   readonly result: ScenarioResult;
   readonly decisions: readonly Decision[];
+  /** The scenario's objects at the end, marked as ours. None where it was skipped or the environment failed. */
+  readonly objects: readonly KubeObject[];
   /** After a failure on `kind`: logs and objects, by file name. */
   readonly evidence: ReadonlyMap<string, string>;
   /** What a kept cluster still holds of the run. */
@@ -89,7 +93,8 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
     notices: recording.notices.list(),
     timeline: timelineOf(recording),
   };
-  return { result, decisions: recording.decisions, evidence, namespaces };
+  const objects = error ? [] : recording.objects.map((object) => asSample(object, environment));
+  return { result, decisions: recording.decisions, objects, evidence, namespaces };
 }
 
 export function hasAnalyzer(scenario: Scenario): boolean {

@@ -32,9 +32,9 @@ export class SimPod extends MockPod<JobOwner> {
     readonly uid: string,
     readonly address: string,
     private readonly agenda: PodAgenda,
-    nowMs: number,
+    readonly createdMs: number,
   ) {
-    super({ ...place.backend, series: seriesOfPod(place.backend, place.name) }, TELL_THE_OWNER, nowMs);
+    super({ ...place.backend, series: seriesOfPod(place.backend, place.name) }, TELL_THE_OWNER, createdMs);
     this.entry = agenda.add(this);
   }
 

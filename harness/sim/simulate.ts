@@ -12,6 +12,7 @@ import type { Recording } from '../run/recording.ts';
 import { scheduleEvents, scheduleQueries } from '../run/script.ts';
 import type { LoadPlan } from '../scenario/scenario.ts';
 import { Monitoring } from './monitoring.ts';
+import { servedObjects } from './served-objects.ts';
 import { SimChannel } from './sim-channel.ts';
 import { SimPods } from './sim-pods.ts';
 import { hasCustomScript, type SimScripts, startScripts } from './sim-scripts.ts';
@@ -108,6 +109,7 @@ async function closeLoop(
   };
   try {
     await time.runUntil(scenario.durationMs, serveRequests);
+    recording.objects = servedObjects(cluster, [...pods.byName.values()]);
     const lastMs = scenario.durationMs + scenario.world.drainTime;
     while (traffic.openRequests > 0 && clock.nowMs() < lastMs) {
       await time.runUntil(Math.min(lastMs, clock.nowMs() + DRAIN_CHECK_MS), serveRequests);
