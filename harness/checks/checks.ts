@@ -2,6 +2,7 @@ import { capacityReduction } from './capacity-reduction.ts';
 import type { CheckKind } from './check.ts';
 import { ladder } from './ladder.ts';
 import { latencyCheck } from './latency.ts';
+import { mismatchCheck } from './mismatch.ts';
 import { notice } from './notice.ts';
 import { outcomeCheck } from './outcome.ts';
 import { promql } from './promql.ts';
@@ -19,6 +20,8 @@ export const CHECKS: Record<string, CheckKind> = {
   'relative-weight': relativeWeight,
   'weight-movement': weightMovement,
   'valid-weights': validWeights,
+  'stale-addresses': mismatchCheck('staleAddresses', 'stale addresses'),
+  'missing-members': mismatchCheck('missingMembers', 'missing members'),
   share,
   'capacity-reduction': capacityReduction,
   ladder,

@@ -6,13 +6,13 @@ import { defineEvent } from './event.ts';
 import { liveRoute, patchRoute } from './live-route.ts';
 
 // Read as a YAML map, the text would lose what it is there to test, such as 33.0 against 33.
-const rawText = z.string({
+export const annotationText = z.string({
   error: ({ input }) =>
     isObject(input) ? `expected text, got a map; put the JSON in single quotes: '{...}'` : undefined,
 });
 
 export const setAnnotation = defineEvent({
-  fields: { route: z.string(), value: rawText.nullable() },
+  fields: { route: z.string(), value: annotationText.nullable() },
   async start({ route, value }, stage) {
     const write = (text: string | null) =>
       patchRoute(stage, route, () => ({ metadata: { annotations: { [WEIGHTS_ANNOTATION]: text } } }));

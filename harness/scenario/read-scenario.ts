@@ -56,10 +56,14 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   for (const step of steps) addScaledPods(step, names.backends);
 
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
-  const everyAnalyzer = [...analyzers, ...applied.kept.filter(isAnalyzer).map(readAnalyzer)];
-  for (const analyzer of everyAnalyzer) {
+  const later = applied.kept.filter(isAnalyzer).map(readAnalyzer);
+  for (const analyzer of [...analyzers, ...later]) {
     checkApplications(analyzer, routes);
     checkScript(analyzer, all);
+  }
+  const started = top.valid.pinned ? [] : analyzers;
+  const everyAnalyzer = [...started, ...later];
+  for (const analyzer of everyAnalyzer) {
     noteRedirects(analyzer);
     if (analyzer.spec && top.valid.annotation)
       checkFit(analyzer.spec, top.valid.annotation, root.at('annotation'), names);
@@ -67,7 +71,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   const schedulesMs = everyAnalyzer.flatMap(({ spec }) => (spec ? [scheduleMsOf(spec)] : []));
   const objects = [
     ...initial.kept.filter((manifest) => !isAnalyzer(manifest)).map(({ object }) => object),
-    ...analyzers.flatMap(({ configMap, object }) => (configMap ? [configMap, object] : [object])),
+    ...started.flatMap(({ configMap, object }) => (configMap ? [configMap, object] : [object])),
   ];
   return { names, steps, objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
 }

@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import { WEIGHTS_ANNOTATION } from '../../platform/annotations/weights.ts';
 import { labelName, objectName } from '../../platform/fields.ts';
 import { ROUTE_GROUPS, ROUTE_KINDS } from '../../platform/routes.ts';
+import { annotationText } from '../events/set-annotation.ts';
 import { Field, type Part, type Path } from './input/field.ts';
 import { exactlyOne, parseMap } from './input/parse.ts';
 import { type Manifests, UNREADABLE } from './manifests.ts';
@@ -15,6 +17,7 @@ const ROUTE = {
   kind: z.enum(ROUTE_KINDS).default('HTTPRoute'),
   backendRefs: list.optional(),
   rules: list.optional(),
+  annotation: annotationText.optional(),
 };
 const BACKEND_REF = { name: labelName, namespace: labelName.optional(), weight: declaredWeight.default(1) };
 
@@ -34,7 +37,7 @@ export function readShortRoute(field: Field): Manifests {
   const form = exactlyOne(field, parsed, ['backendRefs', 'rules']);
   const ruleFields = form === 'backendRefs' ? [field] : field.at('rules').items();
   if (form === 'rules') for (const rule of ruleFields) parseMap(rule, { backendRefs: list });
-  const { kind = 'HTTPRoute', name = field.at('name').text, namespace } = parsed.valid;
+  const { kind = 'HTTPRoute', name = field.at('name').text, namespace, annotation } = parsed.valid;
   const rules = ruleFields.map((rule, index) => ({
     ...(kind === 'HTTPRoute' &&
       ruleFields.length > 1 && { matches: [{ path: { type: 'PathPrefix', value: `/rule-${index}` } }] }),
@@ -45,7 +48,11 @@ export function readShortRoute(field: Field): Manifests {
   const object = {
     apiVersion: `${ROUTE_GROUPS[kind][0]}/v1`,
     kind,
-    metadata: { name, namespace },
+    metadata: {
+      name,
+      namespace,
+      ...(annotation !== undefined && { annotations: { [WEIGHTS_ANNOTATION]: annotation } }),
+    },
     spec: { ...(kind === 'L4Route' && { protocol: 'TCP' }), rules },
   };
   // `metadata.name` was written as `name`, and `spec.rules[0].backendRefs` perhaps as `backendRefs`.

@@ -38,6 +38,7 @@ export const TOP_LEVEL = {
   backends: items.min(1),
   routes: items.optional(),
   analyzer: z.unknown().optional(),
+  pinned: z.boolean().default(false),
   annotation: annotationStyle.prefault({}),
   ingress: ingressStyle.prefault({}),
   assumptions: z.strictObject({ ...analyzerAssumptions.shape, ...worldAssumptions.shape }).prefault({}),

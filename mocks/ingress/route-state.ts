@@ -28,6 +28,10 @@ export interface RouteView {
   readonly annotation: string | null;
   /** Set while the ingress refuses `annotation`, and holds to the last good one. */
   readonly isUnreadable?: true;
+  /** Addresses whose weights it ignores, since they are no ready members. */
+  readonly staleAddresses?: readonly string[];
+  /** Pods that it gives the mean weight, since the annotation omits them. */
+  readonly missingMembers?: readonly string[];
   readonly capacityReduction: number;
   readonly rules: readonly (readonly MemberView[])[];
 }
@@ -101,7 +105,7 @@ export class RouteState {
     for (let rule = 0; rule < Math.max(splits.length, this.pools.length); rule++) {
       this.pool(rule).configure(splits[rule] ?? []);
     }
-    this.reportMismatches(splits.flat());
+    const { staleAddresses, missingMembers } = this.reportMismatches(splits.flat());
     for (const [rule, split] of splits.entries()) {
       if (split.some(({ share }) => share > 0)) continue;
       const cause = split.length === 0 ? 'it has no ready pod' : 'all its weights are 0';
@@ -111,6 +115,8 @@ export class RouteState {
     return {
       annotation: this.annotation,
       ...(this.isUnreadable && { isUnreadable: true }),
+      ...(staleAddresses.length > 0 && { staleAddresses }),
+      ...(missingMembers.length > 0 && { missingMembers }),
       capacityReduction: this.reduction?.percent ?? 0,
       rules: this.views.map((views) => views.map(({ view }) => view)),
     };
@@ -134,15 +140,15 @@ export class RouteState {
     return [...members, ...lingering];
   }
 
-  private reportMismatches(shares: readonly MemberShare[]): void {
-    if (this.entries.length === 0) return;
+  private reportMismatches(shares: readonly MemberShare[]) {
     const addresses = new Set(shares.map(({ member }) => member.address));
-    for (const { address } of this.entries) {
-      if (!addresses.has(address)) this.report('stale-address', `ignored the weight of ${address}, which is no member`);
-    }
-    for (const { backend, member, written } of shares) {
-      if (written !== undefined || backend.weight === 0) continue;
-      this.report('missing-member', `gave ${nameOf(member)} the mean weight, since the annotation omits it`);
-    }
+    const stale = this.entries.map(({ address }) => address).filter((address) => !addresses.has(address));
+    const missing = shares
+      .filter(({ backend, written }) => this.entries.length > 0 && written === undefined && backend.weight > 0)
+      .map(({ member }) => nameOf(member));
+    for (const address of stale) this.report('stale-address', `ignored the weight of ${address}, which is no member`);
+    for (const pod of missing)
+      this.report('missing-member', `gave ${pod} the mean weight, since the annotation omits it`);
+    return { staleAddresses: [...new Set(stale)], missingMembers: [...new Set(missing)] };
   }
 }
