@@ -1,7 +1,7 @@
 import { formatDuration } from '../../platform/duration.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
-import { countMisses, isFailing, type Misses } from './failing.ts';
+import { type Confirmation, countMisses, isFailing, type Misses, retry } from './failing.ts';
 import { type Following, follow, startFollowing } from './follow.ts';
 import { pressuresOf } from './pressure.ts';
 import { hasRecentXid, type Track } from './track.ts';
@@ -9,6 +9,7 @@ import { hasRecentXid, type Track } from './track.ts';
 /** What the controller remembers of one pod in one pool. */
 export interface Steering extends Following {
   readonly misses: Misses;
+  readonly confirmed?: Confirmation;
   /** When it joined the pool, or stopped failing. */
   readonly joinedAtMs: number;
 }
@@ -45,7 +46,7 @@ export function balance(pool: readonly PoolPod[], moment: Moment): Steered[] {
     track,
     steering: {
       ...steering,
-      misses: misses[index] as Misses,
+      ...retry(misses[index] as Misses, steering.confirmed, track, moment.nowMs),
       joinedAtMs: isFailing(steering.misses) ? moment.nowMs : steering.joinedAtMs,
     },
   }));

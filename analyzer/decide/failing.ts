@@ -6,7 +6,17 @@ export type Misses = number;
 
 const MISSES_OF_A_FAILING_POD = 5;
 
+/** Under light load the floor brings a pod next to no requests, so it could never show that it has healed. */
+const RETRY_AFTER_MS = 60_000;
+const MISSES_THAT_CONFIRM = 3;
+
 export const isFailing = (misses: Misses) => misses >= MISSES_OF_A_FAILING_POD;
+
+/** When a pod was last shown to be failing, and its misses then. */
+export interface Confirmation {
+  readonly atMs: number;
+  readonly misses: Misses;
+}
 
 interface Pod {
   readonly share: number;
@@ -16,15 +26,26 @@ interface Pod {
 
 /** A pod that fails at once looks idle, and would otherwise attract the traffic. */
 export function countMisses(pods: readonly Pod[]): Misses[] {
-  const serving = pods.filter(({ track }) => track.activity?.started);
-  const startsPerShare =
-    sum(serving.map(({ track }) => track.activity?.started ?? 0)) / sum(serving.map((pod) => pod.share));
+  // Idle pods count too. Without them, a light load would seem several times heavier.
+  const working = pods.filter(({ track, misses }) => track.activity && !isFailing(misses));
+  const poolStarted = sum(working.map(({ track }) => track.activity?.started ?? 0));
+  const poolShare = sum(working.map((pod) => pod.share));
 
   return pods.map(({ share, misses, track: { activity, isFresh } }) => {
     if (!activity || !isFresh) return misses;
     const { started, failures, tokensPerSecond } = activity;
     if (failures !== undefined) return started > failures ? 0 : misses + failures - started;
     // This server counts no failures, so silence while the others work is the only sign.
-    return tokensPerSecond > 0 ? 0 : misses + (startsPerShare * share || 0);
+    const othersShare = poolShare - (isFailing(misses) ? 0 : share);
+    return tokensPerSecond > 0 ? 0 : misses + (othersShare > 0 ? (poolStarted * share) / othersShare : 0);
   });
+}
+
+/** Tries a failing pod again once the evidence against it has dried up. One counted failure then sends it back. */
+export function retry(misses: Misses, confirmed: Confirmation | undefined, { activity }: Track, nowMs: number) {
+  if (!isFailing(misses)) return { misses, confirmed: undefined };
+  if (!confirmed || misses >= confirmed.misses + MISSES_THAT_CONFIRM)
+    return { misses, confirmed: { atMs: nowMs, misses } };
+  if (nowMs - confirmed.atMs < RETRY_AFTER_MS) return { misses, confirmed };
+  return { misses: activity?.failures === undefined ? 0 : MISSES_OF_A_FAILING_POD - 1, confirmed: undefined };
 }
