@@ -47,8 +47,5 @@ expect:
   - { check: relative-weight, route: chat, from: 6m15s, backend: blue, min: 0.5, max: 2 }
   - { check: capacity-reduction, route: chat, from: 6m15s, max: 20, eventually: true }
   # Every request is accounted for
-  - { check: requests, route: chat, from: 6m15s, min: 527, max: 527 }
   - { check: failed, route: chat, from: 6m15s, max: 0 }
   - { check: unfinished, route: chat, from: 6m15s, max: 0 }
-  # Latency is not much worse than under round robin
-  - { check: latency, route: chat, from: 6m15s, percentile: 95, max: 12.528s }

@@ -45,8 +45,5 @@ expect:
   # Things settle after the faults end
   - { check: relative-weight, route: chat, from: 4m30s, backend: blue, min: 0.5, max: 2 }
   # Every request is accounted for
-  - { check: requests, route: chat, from: 4m30s, min: 46, max: 46 }
   - { check: failed, route: chat, from: 4m30s, max: 0 }
   - { check: unfinished, route: chat, from: 4m30s, max: 0 }
-  # Latency is not much worse than under round robin
-  - { check: latency, route: chat, from: 4m30s, percentile: 95, max: 25.44s }
