@@ -1,3 +1,5 @@
+import type { MetricsReplay } from './metrics-replay.ts';
+
 /** The result of `run --json`. Fields may be added, but none is renamed, removed or given another meaning. */
 export interface RunResult {
   readonly version: 1;
@@ -63,6 +65,8 @@ export interface ScenarioResult {
   readonly expectations: readonly ExpectationResult[];
   readonly summary: Summary;
   readonly notices: readonly Notice[];
+  /** Only where the scenario has `recordedMetrics`. */
+  readonly metricsReplay?: MetricsReplay;
   readonly timeline: readonly TimelineEntry[];
 }
 

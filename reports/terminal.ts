@@ -1,5 +1,6 @@
 import picocolors from 'picocolors';
 import { countOf, formatCount, formatLatency, formatSeconds } from './figures.ts';
+import { replayLines } from './metrics-replay.ts';
 import { printable } from './printable.ts';
 import { describeReading, repeatFindings, repeatScope } from './repeat-wording.ts';
 import type {
@@ -95,6 +96,7 @@ export class TerminalReport {
       ...result.expectations.map((expectation) => this.check(expectation)),
       ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
       ...(ran ? summaryLines(result.summary).map(this.colors.dim) : []),
+      ...(result.metricsReplay ? replayLines(result.metricsReplay) : []),
       ...result.notices.map((notice) => this.notice(notice)),
     ];
   }

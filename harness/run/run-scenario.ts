@@ -12,6 +12,7 @@ import type { KindOptions, KindOutcome } from '../kind/run-on-kind.ts';
 import { VERSION } from '../package-root.ts';
 import { worldAssumptions } from '../scenario/assumptions.ts';
 import { everyObject, type Scenario } from '../scenario/scenario.ts';
+import { replayMetrics } from '../sim/replay-metrics.ts';
 import { simulate } from '../sim/simulate.ts';
 import { asSample } from './final-objects.ts';
 import { Recording } from './recording.ts';
@@ -79,7 +80,7 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
   const { error, evidence, namespaces } = outcome;
   const expectations = isSkipped || error ? [] : judgeAll();
   const passed = !error && expectations.every((expectation) => expectation.passed);
-  const { name, file, description, durationMs } = scenario;
+  const { name, file, description, durationMs, recordedMetrics } = scenario;
   const result: ScenarioResult = {
     ...{ name, file, description, environment, policy, seed, reading, durationSeconds: durationMs / 1000, passed },
     status: isSkipped ? 'skipped' : error ? 'error' : passed ? 'passed' : 'failed',
@@ -91,6 +92,7 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
     // What a failed environment measured would be false.
     summary: summarize(error ? new Recording(scenario) : recording),
     notices: recording.notices.list(),
+    ...(recordedMetrics && !isSkipped && { metricsReplay: await replayMetrics(scenario, recordedMetrics) }),
     timeline: timelineOf(recording),
   };
   const objects = error ? [] : recording.objects.map((object) => asSample(object, environment));

@@ -11,6 +11,7 @@ import { LateNames, type Placed } from './late-names.ts';
 import { readLoad } from './load.ts';
 import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
 import { checkSeries } from './pod-series.ts';
+import { readRecordedMetrics } from './recorded-metrics.ts';
 import { Routes } from './routes.ts';
 import type { Scenario } from './scenario.ts';
 import { readShortRoute } from './short-routes.ts';
@@ -87,6 +88,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     .at('load')
     .items()
     .flatMap((field) => readLoad(field, names, durationMs) ?? []);
+  const recordedMetrics = readRecordedMetrics(root.at('recordedMetrics'));
   const events = steps.flatMap((step) => placed(step.field, resolveEvent(step, names, durationMs)));
   const expectations = root
     .at('expect')
@@ -119,6 +121,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     ingress,
     world: pick(assumptions, worldAssumptions.shape),
     load,
+    recordedMetrics,
     events: events.map(({ step }) => step),
     expectations: expectations.map(({ step }) => step),
     objective: { ttftMs: objective.ttft, itlMs: objective.itl, rejectedPercent: objective.rejected },

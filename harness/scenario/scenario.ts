@@ -9,6 +9,7 @@ import type { RouteRef } from '../../platform/routes.ts';
 import type { Environment } from '../../reports/result.ts';
 import type { TraceSummary } from '../load/traces/trace.ts';
 import type { WorldAssumptions } from './assumptions.ts';
+import type { RecordedMetrics } from './recorded-metrics.ts';
 
 /** A scenario that has passed every check, with defaults filled in and names resolved. It is plain data. */
 export interface Scenario {
@@ -35,6 +36,7 @@ export interface Scenario {
   readonly world: WorldAssumptions;
 
   readonly load: readonly LoadPlan[];
+  readonly recordedMetrics?: RecordedMetrics | undefined;
   /** In the file's order. */
   readonly events: readonly ScenarioEvent[];
   readonly expectations: readonly Expectation[];

@@ -43,6 +43,7 @@ export const TOP_LEVEL = {
   ingress: ingressStyle.prefault({}),
   assumptions: z.strictObject({ ...analyzerAssumptions.shape, ...worldAssumptions.shape }).prefault({}),
   load: items.optional(),
+  recordedMetrics: z.string().min(1).optional(),
   events: items.optional(),
   expect: items.optional(),
   objective: z

@@ -1,0 +1,101 @@
+import { countOf } from '../../../reports/figures.ts';
+import type { RecordedSeries } from '../../dump/dump.ts';
+import { ownersAmong } from './owners.ts';
+import { timeInPath } from './page-time.ts';
+import { isGpuMetric, type KnownPod, type PodSeries } from './pod-series.ts';
+
+/** What Prometheus adds to a page. None tells two series of one pod apart. */
+const TARGET_LABEL =
+  /^(?:exported_|kubernetes_)?(?:__name__|job|instance|namespace|pod|pod_name|container|service|endpoint|node|prometheus|prometheus_replica)$/;
+const MOST_NAMED = 3;
+
+export function listOf(names: Iterable<string>): string {
+  const all = [...new Set(names)];
+  const more = all.length > MOST_NAMED ? ` and ${all.length - MOST_NAMED} more` : '';
+  return all.slice(0, MOST_NAMED).join(', ') + more;
+}
+
+function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(item);
+  }
+  return groups;
+}
+
+const metricOf = ({ labels }: RecordedSeries) => labels.__name__ ?? '';
+const ownLabelsOf = ({ labels }: RecordedSeries) =>
+  Object.entries(labels)
+    .filter(([name]) => !TARGET_LABEL.test(name))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+
+/** Two jobs, or a job and a page, may hold the same counters. The one with most samples counts. */
+function fromOneSource(series: readonly RecordedSeries[]): RecordedSeries[] {
+  const sizeOf = (source: RecordedSeries[]) => source.reduce((size, { points }) => size + points.length, 0);
+  return [...groupBy(series, (one) => isGpuMetric(metricOf(one))).values()].flatMap((kind) => {
+    const sources = groupBy(kind, ({ labels }) => `${labels.job} ${labels.service} ${labels.prometheus_replica}`);
+    return [...sources.values()].reduce((best, next) => (sizeOf(next) > sizeOf(best) ? next : best));
+  });
+}
+
+function merge(copies: readonly RecordedSeries[], timeOf: (file: string) => number | undefined) {
+  const timed = new Map<number, number>();
+  const untimed: number[] = [];
+  for (const { points, place } of copies) {
+    // Pages put end to end cannot all be from the time in the file's name.
+    const pageMs = points.length === 1 ? timeOf(place.file) : undefined;
+    for (const { atMs = pageMs, value } of points) {
+      if (!Number.isFinite(value)) continue;
+      if (atMs === undefined) untimed.push(value);
+      else timed.set(atMs, value);
+    }
+  }
+  const first = copies[0] as RecordedSeries;
+  const points =
+    timed.size > 0 ? [...timed].sort(([a], [b]) => a - b) : untimed.slice(-1).map((one) => [0, one] as const);
+  const series: PodSeries = { metric: metricOf(first), labels: Object.fromEntries(ownLabelsOf(first)), points };
+  return { series, dropsPages: untimed.length > (timed.size > 0 ? 0 : 1) };
+}
+
+/** The series of each pod, by its name in the scenario. `notes` tells of all that could not be used. */
+export function attribute(
+  all: readonly RecordedSeries[],
+  pods: readonly KnownPod[],
+  isWanted: (metric: string) => boolean,
+) {
+  const ownersOf = ownersAmong(pods);
+  const owned: { pod: KnownPod; series: RecordedSeries }[] = [];
+  const strays: { why: string; file: string }[] = [];
+  for (const series of all) {
+    const metric = metricOf(series);
+    if (metric !== '' && !isWanted(metric)) continue;
+    const owners = metric === '' ? 'they have no metric name, as after rate() or sum()' : ownersOf(series);
+    if (typeof owners === 'string') strays.push({ why: owners, file: series.place.file });
+    else owned.push(...owners.map((pod) => ({ pod, series })));
+  }
+  const notes = [...groupBy(strays, ({ why }) => why)].map(
+    ([why, group]) =>
+      `Left out ${countOf(group.length, 'series', 'series')} in ${listOf(group.map(({ file }) => file))}: ${why}.`,
+  );
+
+  const seriesByPod = new Map<string, PodSeries[]>();
+  const undated: string[] = [];
+  for (const [{ pod, name, address }, group] of groupBy(owned, ({ pod }) => pod)) {
+    const copies = groupBy(fromOneSource(group.map(({ series }) => series)), (one) =>
+      JSON.stringify([metricOf(one), ownLabelsOf(one)]),
+    );
+    const merged = [...copies.values()].map((same) => merge(same, (file) => timeInPath(file, name)));
+    if (merged.some(({ dropsPages }) => dropsPages)) undated.push(name ?? address);
+    const series = merged.map((one) => one.series).filter(({ points }) => points.length > 0);
+    if (series.length > 0) seriesByPod.set(pod, series);
+  }
+  if (undated.length > 0) {
+    notes.push(
+      `Some pages of ${listOf(undated)} have no time, so they give no rates. Put \`date +%s\` in each file's name.`,
+    );
+  }
+  return { seriesByPod, notes };
+}

@@ -1,0 +1,65 @@
+import type { Labels } from '../../../platform/metrics-query.ts';
+import { sum } from '../../../platform/numbers.ts';
+
+/** A pod of the scenario, and what the dump knows it by. */
+export interface KnownPod {
+  /** In the scenario. */
+  readonly pod: string;
+  readonly name: string | undefined;
+  readonly namespace: string;
+  readonly address: string;
+}
+
+export type Point = readonly [atMs: number, value: number];
+
+/** One series of one pod, from every file that has it. */
+export interface PodSeries {
+  readonly metric: string;
+  /** Without those that Prometheus adds. */
+  readonly labels: Labels;
+  /** Times rise. A reading with no time is the only point. */
+  readonly points: readonly Point[];
+}
+
+export const isGpuMetric = (metric: string) => metric.startsWith('DCGM_');
+export const isCounter = (metric: string) => /_(?:total|sum|count|bucket)$/.test(metric);
+export const hasHistory = (series: readonly PodSeries[]) => series.some(({ points }) => points.length > 1);
+
+/** The series of the first of these metrics that the pod has, with vLLM's prefix or without. Never two names added. */
+export function firstOf(series: readonly PodSeries[], ...names: readonly string[]): PodSeries[] {
+  const spellings = names.flatMap((name) => [`vllm:${name}`, name]);
+  const found = spellings.find((name) => series.some(({ metric }) => metric === name));
+  return series.filter(({ metric }) => metric === found);
+}
+
+export const lastTotalOf = (series: readonly PodSeries[]) => sum(series.map(({ points }) => points.at(-1)?.[1] ?? 0));
+
+export function spanOf(series: readonly PodSeries[]): { fromMs: number; untilMs: number } {
+  return {
+    fromMs: series.reduce((least, { points }) => Math.min(least, points[0]?.[0] ?? least), Infinity),
+    untilMs: series.reduce((most, { points }) => Math.max(most, points.at(-1)?.[0] ?? most), -Infinity),
+  };
+}
+
+/** The median time between samples. 0 for a single one. */
+export function intervalMsOf(points: readonly Point[]): number {
+  const gapsMs = points.slice(1).map(([atMs], index) => atMs - (points[index] as Point)[0]);
+  return gapsMs.sort((a, b) => a - b)[gapsMs.length >> 1] ?? 0;
+}
+
+/**
+ * How much a counter rose in a window. A fall is a restart from 0. The first and last rates hold for one interval
+ * more, since pods are not all read at the same moment.
+ */
+export function increaseOf({ points }: PodSeries, fromMs: number, untilMs: number): number {
+  let increase = 0;
+  for (let index = 1; index < points.length; index++) {
+    const [[startMs, before], [endMs, after]] = [points[index - 1] as Point, points[index] as Point];
+    const gapMs = endMs - startMs;
+    const overlapMs =
+      Math.min(untilMs, index === points.length - 1 ? endMs + gapMs : endMs) -
+      Math.max(fromMs, index === 1 ? startMs - gapMs : startMs);
+    if (overlapMs > 0) increase += ((after < before ? after : after - before) * overlapMs) / gapMs;
+  }
+  return increase;
+}
