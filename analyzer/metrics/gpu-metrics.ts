@@ -41,6 +41,8 @@ const TIMED = [...Object.keys(METRICS.clockMhz), 'DEV_GPU_UTIL', 'DEV_GPU_UTIL_R
 
 const named = (names: readonly string[]) => `{__name__=~"${names.map((name) => PREFIX + name).join('|')}"}`;
 
+export const GPU_METRICS = Object.values(METRICS).flatMap((names) => Object.keys(names).map((name) => PREFIX + name));
+
 export const GPU_QUERY = [
   named(Object.values(METRICS).flatMap(Object.keys)),
   sampleTimeQuery(TIMED.map((name) => PREFIX + name)),

@@ -41,6 +41,8 @@ export type ServerSource = keyof typeof PREFIXES;
 const NIM_FAILURES = 'request_failure_total';
 const HTTP_FAILURES = 'http_requests_total';
 
+export const SERVER_METRICS = [...Object.values(SPELLINGS).flat(), NIM_FAILURES, HTTP_FAILURES];
+
 /** One query, so that the values and their time come from the same scrape. */
 export function serverQuery(source: ServerSource): string {
   const named = (names: readonly string[]) =>
