@@ -5,7 +5,7 @@ import { InputError, messageOf } from './problems.ts';
 const PIECE_BYTES = 64 * 1024;
 const SNIFFED_BYTES = 512;
 
-const OPEN_FAILURES: Readonly<Record<string, string>> = {
+export const OPEN_FAILURES: Readonly<Record<string, string>> = {
   ENOENT: 'no such file',
   ENOTDIR: 'no such file',
   EACCES: 'permission to read it is denied',
@@ -70,7 +70,7 @@ export class TextFile {
   }
 }
 
-function encodingOf(start: Buffer): string {
+export function encodingOf(start: Buffer): string {
   if (start[0] === 0xff && start[1] === 0xfe) return 'utf-16le';
   if (start[0] === 0xfe && start[1] === 0xff) return 'utf-16be';
   // With no byte order mark, UTF-16 shows as a zero beside each ASCII character.

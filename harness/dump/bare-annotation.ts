@@ -1,0 +1,43 @@
+import { canonicalAddress } from '../../platform/address.ts';
+import { WEIGHTS_ANNOTATION } from '../../platform/annotations/weights.ts';
+import { isObject, valueAt } from '../../platform/json.ts';
+import { readJsonValue } from './json-value.ts';
+import type { Source } from './source.ts';
+
+const KEY = /(?:[Aa]nnotations: +)?["']?k8s\.f5\.com\/service-settings["']?[:=]\s*(?:[|>][+-]?\s+)?/y;
+const WRAPPED = /["'`]?\{\s*\\?"|["'`]\{\}/y;
+const ESCAPED = /\{\\".*\}/y;
+const CLOSING = /["'`]?,?/y;
+
+/** Whether a value that is no Kubernetes object has the annotation's shape: addresses, under a key or not. */
+export function looksLikeWeights(value: unknown): boolean {
+  if (!isObject(value)) return false;
+  const pools = [value, ...Object.values(value).filter(isObject)];
+  return pools.some((pool) => Object.keys(pool).some((key) => canonicalAddress(key) !== undefined));
+}
+
+/** The annotation in a piece of an object, such as `-o jsonpath={.metadata.annotations}` prints. */
+export function annotationWithin(value: unknown): string | undefined {
+  const found = [[], ['annotations'], ['metadata', 'annotations']]
+    .map((path) => valueAt(value, ...path, WEIGHTS_ANNOTATION))
+    .find((annotation) => annotation !== undefined);
+  return found === undefined || typeof found === 'string' ? found : JSON.stringify(found);
+}
+
+/** The annotation at `start` when it is quoted, escaped or has its key in front. Plain JSON is not for this to read. */
+export function readWrappedAnnotation(source: Source, start: number): { text: string; end: number } | undefined {
+  const at = start + (source.match(KEY, start)?.[0].length ?? 0);
+  const opening = source.match(WRAPPED, at)?.[0];
+  if (opening === undefined || (at === start && /^\{\s*"/.test(opening))) return undefined;
+  const brace = at + opening.indexOf('{');
+  const ending = (text: string, end: number) => ({ text, end: end + (source.match(CLOSING, end)?.[0].length ?? 0) });
+
+  if (source.text[at] === '"' && opening.includes('\\')) {
+    const { value, end } = readJsonValue(source, at);
+    return ending(String(value), end);
+  }
+  const escaped = source.match(ESCAPED, brace)?.[0];
+  if (escaped !== undefined) return ending(escaped.replaceAll('\\"', '"'), brace + escaped.length);
+  const { end } = readJsonValue(source, brace);
+  return ending(source.text.slice(brace, end), end);
+}

@@ -1,0 +1,147 @@
+import { type JsonObject, valueAt } from '../../platform/json.ts';
+import { parseAnyYaml, YamlProblem } from './any-yaml.ts';
+import { LIMITS, TOO_DEEP, TOO_MANY_VALUES } from './limits.ts';
+
+const [NEWLINE, SPACE, HASH, DASH] = [10, 32, 35, 45];
+const END = -1;
+const ITEM_DEPTH = 2;
+
+const KEY = /[A-Za-z_.][!-~]*?:(?=[ \n])/y;
+const PLAIN = /^(?:[\w/.$(]|-\S)(?!.*(?:: | #|\t))(?:.*[^\s:])?$/;
+const QUOTED = /^(?:"[^"\\]*"|'[^']*')$/;
+const INTEGER = /^(?:0|[1-9]\d{0,14})$/;
+const MAYBE_NOT_TEXT = /^(?:true|false|null|-?\.(?:inf|nan)|-?0[box][\da-f_]+|-?[\d_]*(?:\.[\d_]*)?(?:e[+-]?\d+)?)$/i;
+
+/**
+ * Reads the block style that kubectl prints, several times as fast as the library does. It knows only mappings, lists
+ * and simple values on one line, and hands every other part to the library. Throws `YamlProblem`.
+ */
+export class BlockYaml {
+  /** The first character that is not yet read, its column, and the end of its line. */
+  private at = 0;
+  private column = 0;
+  private lineEnd = -1;
+  private values = 0;
+
+  /** The text ends with a line break. */
+  constructor(
+    private readonly text: string,
+    private readonly offsets: Map<unknown, number>,
+    private readonly base: number,
+  ) {}
+
+  parse(): unknown {
+    this.nextLine();
+    const value = this.node(END, 0);
+    if (this.column !== END) throw new YamlProblem(this.at, 'not valid YAML: bad indentation');
+    return value;
+  }
+
+  private node(parentColumn: number, depth: number): unknown {
+    if (depth > LIMITS.depth) throw new YamlProblem(this.at, TOO_DEEP);
+    if (this.isAtDash()) return this.list(depth);
+    return this.endOfKey() === END ? this.scalar(parentColumn, false) : this.mapping(parentColumn, depth);
+  }
+
+  private list(depth: number): unknown[] {
+    const { column } = this;
+    const list: unknown[] = [];
+    while (this.column === column && this.isAtDash()) {
+      const isOnThisLine = this.moveTo(this.at + 1);
+      list.push(isOnThisLine || this.column > column ? this.node(column, depth + 1) : null);
+    }
+    return list;
+  }
+
+  private mapping(parentColumn: number, depth: number): unknown {
+    const { at: start, column } = this;
+    const mapping: JsonObject = {};
+    if (depth <= ITEM_DEPTH) this.offsets.set(mapping, this.base + start);
+    while (this.column === column) {
+      const keyEnd = this.endOfKey();
+      const key = this.text.slice(this.at, keyEnd - 1);
+      if (keyEnd === END || mapping[key] !== undefined) return this.delegate(start, column, parentColumn, '');
+      if (this.moveTo(keyEnd)) mapping[key] = this.scalar(column, true);
+      else if (this.column > column || (this.column === column && this.isAtDash())) {
+        mapping[key] = this.node(column, depth + 1);
+      } else mapping[key] = null;
+    }
+    return mapping;
+  }
+
+  private scalar(parentColumn: number, followsKey: boolean): unknown {
+    const { at: start, column } = this;
+    const word = this.text.slice(start, this.lineEnd);
+    this.nextLine();
+    const value = this.column > parentColumn ? undefined : simpleValue(word);
+    if (value !== undefined) return value;
+    // A block of text counts its indentation from its parent, so the library needs to see one.
+    if (followsKey) return valueAt(this.delegate(start, parentColumn, parentColumn, 'k: '), 'k');
+    if (parentColumn === END) return this.delegate(start, column, END, '');
+    return valueAt(this.delegate(start, parentColumn, parentColumn, '-'.padEnd(Math.max(2, column - parentColumn))), 0);
+  }
+
+  /** Gives the library all from `start` that is indented more than its parent. */
+  private delegate(start: number, column: number, parentColumn: number, parent: string): unknown {
+    while (this.column > parentColumn) this.nextLine();
+    const end = this.column === END ? this.text.length : this.at - this.column;
+    const lead = ' '.repeat(column) + parent;
+    try {
+      return parseAnyYaml(lead + this.text.slice(start, end));
+    } catch (error) {
+      if (!(error instanceof YamlProblem)) throw error;
+      throw new YamlProblem(start + Math.max(0, error.offset - lead.length), error.message);
+    }
+  }
+
+  private isAtDash(): boolean {
+    if (this.text.charCodeAt(this.at) !== DASH) return false;
+    const next = this.text.charCodeAt(this.at + 1);
+    return next === SPACE || next === NEWLINE;
+  }
+
+  private endOfKey(): number {
+    KEY.lastIndex = this.at;
+    return KEY.test(this.text) ? KEY.lastIndex : END;
+  }
+
+  /** Moves to the first word from `offset` on, and says whether that is on the same line. */
+  private moveTo(offset: number): boolean {
+    if (++this.values > LIMITS.values) throw new YamlProblem(offset, TOO_MANY_VALUES);
+    let at = offset;
+    while (this.text.charCodeAt(at) === SPACE) at++;
+    if (at === this.lineEnd || this.text.charCodeAt(at) === HASH) {
+      this.nextLine();
+      return false;
+    }
+    this.column += at - this.at;
+    this.at = at;
+    return true;
+  }
+
+  /** Passes over empty lines and comments. */
+  private nextLine(): void {
+    const { text } = this;
+    for (let start = this.lineEnd + 1; start < text.length; start = this.lineEnd + 1) {
+      let at = start;
+      while (text.charCodeAt(at) === SPACE) at++;
+      this.lineEnd = text.indexOf('\n', at);
+      if (at === this.lineEnd || text.charCodeAt(at) === HASH) continue;
+      this.at = at;
+      this.column = at - start;
+      return;
+    }
+    this.at = text.length;
+    this.column = END;
+  }
+}
+
+function simpleValue(word: string): unknown {
+  if (PLAIN.test(word)) {
+    if (!MAYBE_NOT_TEXT.test(word)) return word;
+    if (INTEGER.test(word)) return Number(word);
+    return word === 'true' ? true : word === 'false' ? false : word === 'null' ? null : undefined;
+  }
+  if (QUOTED.test(word)) return word.slice(1, -1);
+  return word === '{}' ? {} : word === '[]' ? [] : undefined;
+}

@@ -1,0 +1,88 @@
+import { isObject, type JsonObject, textAt } from '../../platform/json.ts';
+import { annotationWithin } from './bare-annotation.ts';
+import type { BareAnnotation, Dump, DumpedObject, Place, RecordedSeries } from './dump.ts';
+import { keptObject, unrelatedKind } from './kept-object.ts';
+import { readQueryResult } from './metrics/read-metrics.ts';
+import { HIDDEN, isSecret, textWithoutSecrets } from './secret-text.ts';
+import { type Parsed, refusal, type Source } from './source.ts';
+
+const KIND = /^[A-Z]\w{0,62}$/;
+
+interface ListType {
+  readonly kind?: string | undefined;
+  readonly apiVersion?: string | undefined;
+}
+
+/** Sorts what the files hold into a `Dump`. */
+export class DumpBuilder {
+  readonly objects: DumpedObject[] = [];
+  readonly bareAnnotations: BareAnnotation[] = [];
+  readonly series: RecordedSeries[] = [];
+  readonly passedOver = new Map<string, number>();
+  readonly notes: string[] = [];
+
+  /** False when the value is nothing that a cluster gives. */
+  addValue(source: Source, { value: root, start, offsets }: Parsed): boolean {
+    const add = (value: unknown, outerOffset: number, listed: ListType): boolean => {
+      const offset = offsets?.get(value) ?? outerOffset;
+      const addAll = (items: readonly unknown[], type: ListType) => items.filter((item) => add(item, offset, type));
+      if (Array.isArray(value)) return addAll(value, listed).length > 0;
+      if (!isObject(value)) return false;
+
+      const kind = textAt(value, 'kind') || listed.kind;
+      const apiVersion = textAt(value, 'apiVersion') || listed.apiVersion;
+      if (!('items' in value) || (kind !== undefined && !kind.endsWith('List'))) {
+        return this.addSingle(value, { kind, apiVersion }, source.placeAt(offset));
+      }
+      const items = value.items ?? [];
+      if (!Array.isArray(items)) throw source.refuse(offset, 'the items of this list must be a list');
+      // The items of a PodList, as the API server sends it, do not repeat their kind.
+      const itemKind = kind?.slice(0, -'List'.length);
+      const added = addAll(items, itemKind ? { kind: itemKind, apiVersion } : {}).length;
+      if (kind !== undefined && added < items.length) {
+        throw source.refuse(offset, 'this list has an item that is no Kubernetes object');
+      }
+      if (textAt(value, 'metadata', 'continue')) this.note(source.placeAt(offset), 'this list is one page of several');
+      return kind !== undefined || added > 0;
+    };
+    return add(root, start, {});
+  }
+
+  addSeries(series: readonly RecordedSeries[]): void {
+    const clean = ([name, value]: [string, string]) => [
+      name,
+      isSecret(name, value) ? HIDDEN : textWithoutSecrets(value),
+    ];
+    for (const one of series)
+      this.series.push({ ...one, labels: Object.fromEntries(Object.entries(one.labels).map(clean)) });
+  }
+
+  note({ file, line }: Place, text: string): void {
+    this.notes.push(`${file}${line === undefined ? '' : `:${line}`}: ${text}`);
+  }
+
+  finish(): Dump {
+    const { objects, bareAnnotations, series, passedOver, notes } = this;
+    return { objects, bareAnnotations, series, passedOver, notes };
+  }
+
+  private addSingle(value: JsonObject, { kind, apiVersion }: ListType, place: Place): boolean {
+    if (kind === undefined || kind === 'PrometheusResult') {
+      const series = readQueryResult(kind === undefined ? value : value.result, place);
+      const text = annotationWithin(value);
+      if (series) this.addSeries(series);
+      else if (kind !== undefined) throw refusal(place, 'this PrometheusResult holds no answer from Prometheus');
+      else if (text !== undefined) this.bareAnnotations.push({ text, place });
+      else if ('apiVersion' in value || 'spec' in value) {
+        throw refusal(place, 'this object has no kind; is the dump truncated?');
+      }
+      return series !== undefined || text !== undefined;
+    }
+    if (!KIND.test(kind)) return false;
+    if (kind === 'Status' && value.status === 'Failure') this.note(place, 'the API server refused this request');
+    const unrelated = unrelatedKind(kind, apiVersion);
+    if (unrelated === undefined) this.objects.push({ object: keptObject(value, kind, apiVersion, place), place });
+    else this.passedOver.set(unrelated, (this.passedOver.get(unrelated) ?? 0) + 1);
+    return true;
+  }
+}

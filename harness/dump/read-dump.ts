@@ -1,0 +1,87 @@
+import { createReadStream, readdirSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Dump } from './dump.ts';
+import { DumpBuilder } from './dump-builder.ts';
+import { causeOfFailure, DumpBytes } from './dump-bytes.ts';
+import { MIB } from './limits.ts';
+import { readText } from './read-text.ts';
+import { refusal } from './source.ts';
+
+const STANDARD_INPUT = 'standard input';
+const NOTHING = 'holds no Kubernetes object, weights annotation or metrics; make a dump with kubectl get -o json';
+const NOT_TEXT = 'is not text; if it is a tar or zip archive, unpack it and name the folder';
+/** In a folder. A page of metrics may be named after its pod or address, so any other name is tried. */
+const NO_DUMP = /(?:^logs\.txt|\.(?:log|py|sh|js|html|csv|png|jpg|pdf|zip|tar|tgz))(?:\.gz)?$/i;
+const FILES_NAMED = 3;
+
+/** Reads files, folders, pipes and standard input (`-`) as one dump. Throws `InputError`. */
+export async function readDump(paths: readonly string[], stdin?: AsyncIterable<Uint8Array>): Promise<Dump> {
+  const dump = new DumpBuilder();
+  const bytes = new DumpBytes();
+  /** Gives the reason when nothing was read. */
+  const read = async (file: string, chunks?: AsyncIterable<Uint8Array>): Promise<string | undefined> => {
+    const text = await bytes.textOf(chunks ?? createReadStream(file, { highWaterMark: MIB }), file);
+    if (text === undefined) return NOT_TEXT;
+    return readText(text, file, dump) ? undefined : text.trim() === '' ? 'is empty' : NOTHING;
+  };
+  const readFolder = async (folder: string): Promise<string | undefined> => {
+    const files = filesBelow(folder, new Set());
+    const unread: string[] = [];
+    for (const { path, mayBeDump } of files) if (!mayBeDump || (await read(path))) unread.push(path);
+    if (unread.length > 0) dump.note({ file: folder }, `passed over ${someOf(unread)}`);
+    return unread.length === files.length ? NOTHING : undefined;
+  };
+
+  for (const path of new Set(paths)) {
+    const file = path === '-' ? STANDARD_INPUT : path;
+    const isFolder = path !== '-' && statusOf(path)?.isDirectory();
+    const problem = await (isFolder
+      ? readFolder(path)
+      : read(file, path === '-' ? (stdin ?? process.stdin) : undefined));
+    if (problem) throw refusal({ file }, problem);
+  }
+  return dump.finish();
+}
+
+export function dumpOfText(text: string, file: string): Dump {
+  const dump = new DumpBuilder();
+  if (!readText(text, file, dump)) throw refusal({ file }, NOTHING);
+  return dump.finish();
+}
+
+function filesBelow(folder: string, visited: Set<string>): { path: string; mayBeDump: boolean }[] {
+  // A folder is known by its real path, so that a link to its parent ends the search.
+  if (visited.has(realpathSync(folder))) return [];
+  visited.add(realpathSync(folder));
+  return namesIn(folder).flatMap((name) => {
+    const path = join(folder, name);
+    const status = statusOf(path);
+    if (status?.isDirectory()) return filesBelow(path, visited);
+    return [{ path, mayBeDump: status?.isFile() === true && !NO_DUMP.test(name) }];
+  });
+}
+
+/** With numbers in order, so that `dump-9` comes before `dump-10`. */
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder)
+      .filter((name) => !name.startsWith('.') && name !== 'node_modules')
+      .sort(new Intl.Collator('en', { numeric: true }).compare);
+  } catch (error) {
+    throw refusal({ file: folder }, causeOfFailure(error));
+  }
+}
+
+function statusOf(path: string) {
+  try {
+    return statSync(path);
+  } catch {
+    // Reading it says what is wrong.
+    return undefined;
+  }
+}
+
+function someOf(files: readonly string[]): string {
+  const more = files.length - FILES_NAMED;
+  return `${files.slice(0, FILES_NAMED).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
+}

@@ -1,0 +1,70 @@
+export const HIDDEN = '[redacted]';
+
+const PASSWORD = /pass(?:word|wd|phrase)|(?:^|_)(?:pass|pwd?)$/;
+const OTHER_SECRET =
+  /secret|credential|token(?!s|iz)|(?:^|_)(?:auth|authorization|bearer|cookie|creds|dsn|pat|sig|signature)$|apikey|(?<!topology|label|map|script|cache|metric)_key$/;
+/** These say where a secret is kept, or measure tokens of text. */
+const HARMLESS_END = /_(?:name|ref|path|file|dir|type|mode|enabled|url|endpoint|metric|query|latency|seconds|ms)$/;
+const SETTING = /^(?:\d{1,5}(?:\.\d+)?(?:ms|s|m)?|true|false)$/;
+
+const verdicts = new Map<string, 'password' | 'secret' | 'harmless'>();
+const REMEMBERED_NAMES = 10_000;
+
+/** Whether a field, variable, flag or parameter of this name holds a secret. `max_tokens` and `secretName` do not. */
+export function isSecret(name: string, value: string): boolean {
+  let verdict = verdicts.get(name);
+  if (verdict === undefined) {
+    const words = name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]+/g, '_').toLowerCase();
+    if (HARMLESS_END.test(words)) verdict = 'harmless';
+    else verdict = PASSWORD.test(words) ? 'password' : OTHER_SECRET.test(words) ? 'secret' : 'harmless';
+    if (verdicts.size < REMEMBERED_NAMES) verdicts.set(name, verdict);
+  }
+  return verdict !== 'harmless' && value !== '' && (verdict === 'password' || !SETTING.test(value));
+}
+
+const WORTH_A_LOOK = /[=@ \t\n"']|_\w{20}|sk-|nvapi-|eyJ|AKIA|xox/;
+const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/"']{1,512}|[^\s/:@"']{1,128}:(?!\d+\/)[^\s@"']{1,256})@/g;
+const WELL_KNOWN = new RegExp(
+  [
+    /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/,
+    /(?<![\w-])(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|nvapi-|xox[abp]-|AKIA)(?=[\w-]{0,40}[A-Z])[\w-]{16,}/,
+    /(?<![\w-])eyJ[\w-]{8,}\.[\w.-]{8,}/,
+    /(?<=\b(?:Bearer|Basic|Token) )(?=[a-z]{0,40}[\dA-Z_.-])[\w+/.~=-]{6,}/,
+    /(?<= (?:-u|--user) ["']?[\w.-]{1,64}:)[^\s"']+/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'g',
+);
+
+/** A name and what leads to its value: `name=`, `"name": `, `--name `, or the default in `get("name", `. */
+const NAMED =
+  /(?<![\w.-])(?:(--[\w-]{1,80}) +(?!-)|([\w.-]{1,80})\\?["']?\]?(?:: ?str)? {0,9}[:=](?!=) *)|(?:get|getenv)\(["']([\w.-]{1,80})["'], */g;
+const IN_QUOTES = /([bfr]?(\\?"(?:"")?|'(?:'')?))((?:(?!\2)(?:\\.|[^\\\n])){0,8192})/y;
+const UNQUOTED = /[^\s"'$[{][^\s"']*/y;
+const IN_QUERY = /[^\s"'&${%][^\s"'&]*/y;
+
+/** Hides the secrets within a command, URL, settings file or script. In code, a bare word is a variable and stays. */
+export function textWithoutSecrets(written: string, isCode = false): string {
+  if (!WORTH_A_LOOK.test(written)) return written;
+  const text = written.replace(URL_CREDENTIALS, '').replace(WELL_KNOWN, HIDDEN);
+  const matchAt = (pattern: RegExp, offset: number) => {
+    pattern.lastIndex = offset;
+    return pattern.exec(text);
+  };
+  let result = '';
+  let copied = 0;
+  for (let named = matchAt(NAMED, 0); named; named = NAMED.exec(text)) {
+    const name = named[1] ?? named[2] ?? named[3] ?? '';
+    if (!isSecret(name, HIDDEN)) continue;
+    const isInQuery = /[?&]/.test(text.charAt(named.index - 1));
+    const quoted = isInQuery ? null : matchAt(IN_QUOTES, NAMED.lastIndex);
+    const start = NAMED.lastIndex + (quoted?.[1]?.length ?? 0);
+    const value = quoted?.[3] ?? (isCode && !isInQuery ? '' : matchAt(isInQuery ? IN_QUERY : UNQUOTED, start)?.[0]);
+    if (value === undefined || !isSecret(name, value) || (isCode && /\{\w*\}|%s| $/.test(value))) continue;
+    result += text.slice(copied, start) + HIDDEN;
+    copied = start + value.length;
+    NAMED.lastIndex = copied;
+  }
+  return result + text.slice(copied);
+}
