@@ -60,6 +60,11 @@ export class ClusterView {
     return this.byKind.get(kind) ?? [];
   }
 
+  /** Of every kind, in the order read. */
+  get routes(): KubeObject[] {
+    return [...this.latest.values()].filter(({ kind }) => isRouteKind(kind));
+  }
+
   /** Oldest first. */
   versionsOf(object: KubeObject): readonly DumpedObject[] {
     return this.versions.get(idOf(object.kind, namespaceOf(object), object.metadata.name)) ?? [];

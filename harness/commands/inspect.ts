@@ -1,0 +1,51 @@
+import { type Command, Option } from 'commander';
+import { inspectionJson } from '../../reports/inspection-json.ts';
+import { inspectionReport } from '../../reports/inspection-terminal.ts';
+import { readDump } from '../dump/read-dump.ts';
+import { inspect } from '../inspect/inspect.ts';
+import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { OutputFolder } from './output-folder.ts';
+
+const EXAMPLES = `
+Examples:
+  kubectl get httproutes,services,endpointslices,pods,f5-big-analyzers -A -o json | weighbridge inspect -
+  weighbridge inspect before.json after.json
+  weighbridge inspect dump.yaml --json --fail-on warning`;
+
+interface InspectFlags {
+  readonly failOn: 'error' | 'warning';
+  readonly out?: string;
+  readonly json?: true;
+  readonly verbose?: true;
+}
+
+export function configure(command: Command): void {
+  command
+    .argument('<dumps...>', 'files or folders of kubectl output, or - for standard input')
+    .addOption(
+      new Option('--fail-on <severity>', 'the least that gives exit 1').choices(['error', 'warning']).default('error'),
+    )
+    .option('--out <folder>', 'write result.json there')
+    .option('--json', 'print the result as JSON, and the report on standard error')
+    .option('--verbose', 'show every route, pod and finding in full, and the stack trace of an error')
+    .addHelpText('after', EXAMPLES);
+}
+
+export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
+  const flags = command.optsWithGlobals<InspectFlags>();
+  const dump = await readDump(command.args, command.args.includes('-') ? process.stdin : undefined);
+  const result = inspect(dump);
+  if (result.routes.length + result.findings.length + result.gaps.length === 0) {
+    throw new UsageError(
+      `nothing to inspect: no HTTPRoute, L4Route, F5BigAnalyzer or weights annotation in ${command.args.join(', ')}; ` +
+        'try kubectl get httproutes,endpointslices -A -o json',
+    );
+  }
+  const output = flags.json ? stderr : stdout;
+  const options = { color: output.color === true, verbose: flags.verbose === true };
+  for (const piece of inspectionReport(result, options)) output.write(piece);
+  if (flags.json) for (const piece of inspectionJson(result)) stdout.write(piece);
+  if (flags.out !== undefined) new OutputFolder(flags.out).write('result.json', inspectionJson(result));
+  const { error, warning } = result.counts;
+  return error > 0 || (flags.failOn === 'warning' && warning > 0) ? EXIT.checkFailed : EXIT.held;
+}

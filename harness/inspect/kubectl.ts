@@ -1,0 +1,22 @@
+import { SERVICE_NAME_LABEL } from '../../platform/members.ts';
+import type { BackendRef } from '../../platform/routes.ts';
+import { quoteForShell } from '../commands/replay.ts';
+import { groupBy } from './grouping.ts';
+
+export const ROUTE_RESOURCES = { HTTPRoute: 'httproutes', L4Route: 'l4routes' } as const;
+
+/** With no namespace, from all of them. */
+export function kubectlGet(resource: string, namespace?: string, selector?: string): string {
+  const where = namespace === undefined ? ['-A'] : ['-n', namespace];
+  const which = selector === undefined ? [] : ['-l', selector];
+  return ['kubectl', 'get', resource, ...where, ...which, '-o', 'json'].map(quoteForShell).join(' ');
+}
+
+/** One command for each namespace. */
+export function endpointCommands(backends: readonly BackendRef[]): { names: string[]; command: string }[] {
+  return [...groupBy(backends, ({ namespace }) => namespace)].map(([namespace, refs]) => {
+    const names = refs.map(({ name }) => name);
+    const selector = `${SERVICE_NAME_LABEL}${names.length === 1 ? `=${names[0]}` : ` in (${names.join(',')})`}`;
+    return { names, command: kubectlGet('endpointslices', namespace, selector) };
+  });
+}

@@ -1,0 +1,35 @@
+import { NUMBER_TYPES, type NumberType } from '../../platform/annotations/weights.ts';
+import { countOf } from '../../reports/figures.ts';
+import type { InspectedRoute } from '../../reports/inspection.ts';
+import type { Weights } from './annotations.ts';
+import { type Attribution, backendId } from './attribution.ts';
+import { groupBy } from './grouping.ts';
+import { quoted, someOf } from './wording.ts';
+
+const NOUNS: Record<NumberType, string> = { integer: 'integer', float: 'float', string: 'numeric string' };
+
+export function numberTypesOf({ entries }: Weights): { types: NumberType[]; evidence: string } {
+  const byType = groupBy(entries, ({ numberType }) => numberType);
+  const types = NUMBER_TYPES.filter((type) => byType.has(type));
+  const counts = types.map((type) => countOf(byType.get(type)?.length ?? 0, NOUNS[type]));
+  return { types, evidence: someOf(counts) || 'there is no weight to go by' };
+}
+
+/** Whether the annotation's keys are the names of the route's Services. */
+export function keyStyleOf(
+  { byKey }: Weights,
+  { backends, ties }: Attribution,
+): { keys: InspectedRoute['keys']; evidence: string } {
+  const keys = [...byKey.keys()];
+  if (keys.length === 0) return { keys: 'undetermined', evidence: 'there is no key to go by' };
+  const names = new Set([...backends.values()].map(({ ref }) => ref.name));
+  const named = keys.filter((key) => names.has(key)).length;
+  const evidence = keys.map((key) => {
+    const tie = ties.get(key);
+    if (!tie) return `${quoted(key)} is tied to no backend`;
+    const owners = tie.backends.map((ref) => (tie.backends.length > 1 ? backendId(ref) : ref.name));
+    if (owners.length === 1 && owners[0] === key) return `${quoted(key)} is a Service (by ${tie.by})`;
+    return `${quoted(key)} stands for ${someOf(owners)} (by ${tie.by})`;
+  });
+  return { keys: named === keys.length ? 'service' : named === 0 ? 'other' : 'mixed', evidence: someOf(evidence) };
+}

@@ -1,0 +1,117 @@
+import type picocolors from 'picocolors';
+import { formatCount } from './figures.ts';
+import type { InspectedBackend, InspectedMember, InspectedRoute, SplitReading } from './inspection.ts';
+import { columns, formatPercent, formatWeight, type Row } from './inspection-columns.ts';
+import { printable } from './printable.ts';
+
+export interface Style {
+  readonly colors: ReturnType<typeof picocolors.createColors>;
+  /** How many pods of a backend, or findings of a code, are shown. */
+  readonly mostRows: number;
+}
+
+const MOST_VERSIONS = 8;
+
+export const andMore = (count: number) => `… and ${formatCount(count)} more (--verbose shows all)`;
+
+function abridged(rows: readonly Row[], { colors, mostRows }: Style): readonly Row[] {
+  if (rows.length <= mostRows) return rows;
+  return [...rows.slice(0, mostRows - 1), { cells: [`  ${andMore(rows.length - mostRows + 1)}`], paint: colors.dim }];
+}
+
+const totalOf = (weights: readonly { weight: number | null }[]) =>
+  weights.reduce((total, { weight }) => total + (weight ?? 0), 0);
+
+function backendRemark({ declaredWeight, membersFrom, members }: InspectedBackend): string {
+  if (declaredWeight === 0) return 'drained';
+  if (membersFrom === null) return 'pods unknown';
+  return members.every(({ ready }) => ready === false) ? 'no ready pod' : '';
+}
+
+/** Where the route's split is open, a pod's part of its own backend is still the same under either scope. */
+function memberRemark({ ready, weight, effectivePercent }: InspectedMember, total: number, isWeighted: boolean) {
+  if (ready === false) return 'not ready';
+  if (weight === null) return isWeighted ? 'no weight' : '';
+  return effectivePercent === null && total > 0 ? `${formatPercent((weight / total) * 100)} of its backend` : '';
+}
+
+/** Backends and pods, with a column for each reading that the dump allows. */
+export function splitTable(route: InspectedRoute, style: Style): string[] {
+  const { bold, dim, red, yellow } = style.colors;
+  const { backends, unplaced, annotation } = route;
+  const differ = new Set(route.readings.map((reading) => JSON.stringify(reading.backends))).size > 1;
+  const readings = differ ? route.readings : [];
+  const isLettered = new Set(readings.map(({ scope }) => scope)).size < readings.length;
+  const label = ({ scope }: SplitReading, index: number) =>
+    `if ${isLettered ? String.fromCharCode(65 + index) : scope}`;
+
+  const heading = [route.kind ? 'backend / pod' : 'key / pod', 'declared', 'weight', 'effective'];
+  const rows = backends.flatMap((backend, index): Row[] => {
+    const { name, namespace, members, declaredPercent, effectivePercent } = backend;
+    const ready = members.filter((member) => member.ready !== false);
+    const isComplete = ready.length > 1 && ready.every(({ weight }) => weight !== null);
+    const readyTotal = isComplete ? totalOf(ready) : 0;
+    const podRows = members.map((member, position) => ({
+      cells: [
+        ...[`  ${member.address}${member.pod === null ? '' : `  ${member.pod}`}`, ''],
+        ...[member.weight === null ? '-' : formatWeight(member.weight), formatPercent(member.effectivePercent)],
+        ...readings.map((reading) => formatPercent(reading.backends[index]?.members[position])),
+      ],
+      remark: memberRemark(member, readyTotal, annotation !== null && backend.declaredWeight !== 0),
+    }));
+    const cells = [
+      ...[namespace === route.namespace ? name : `${namespace}/${name}`, formatPercent(declaredPercent)],
+      members.some(({ weight }) => weight !== null) ? formatWeight(totalOf(members)) : '-',
+      formatPercent(effectivePercent),
+      ...readings.map((reading) => formatPercent(reading.backends[index]?.percent)),
+    ];
+    return [{ cells, remark: backendRemark(backend), paint: bold }, ...abridged(podRows, style)];
+  });
+  const strays = unplaced.map(({ key, address, weight, status }) => ({
+    cells: [`  ${address}`, '', formatWeight(weight), status === 'stale' ? '-' : '?'],
+    remark: `${status === 'stale' ? 'stale, ' : ''}under ${JSON.stringify(key)}`,
+    paint: status === 'stale' ? red : yellow,
+  }));
+  if (rows.length + strays.length === 0) return [];
+  const legend = readings.map((reading, index) => {
+    const scope = `the numbers divide ${reading.scope === 'route' ? 'the whole route' : 'only their own backend'}`;
+    return dim(printable(`${label(reading, index)}: ${[scope, ...reading.assumes].join('; ')}`));
+  });
+  const strayRows = strays.length > 0 ? [{ cells: ['(no known pod)'], paint: bold }, ...abridged(strays, style)] : [];
+  return [...columns([{ cells: [...heading, ...readings.map(label)], paint: dim }, ...rows, ...strayRows]), ...legend];
+}
+
+/** Each address's weight in each version of the route. */
+export function historyTable({ history }: InspectedRoute, style: Style): string[] {
+  if (history.length === 0) return [];
+  const { bold, dim } = style.colors;
+  const skipped = Number.isFinite(style.mostRows) ? Math.max(0, history.length - MOST_VERSIONS) : 0;
+  const shown = [...history.entries()].filter(([index]) => index === 0 || index > skipped);
+  const series = new Map<string, (number | undefined)[]>();
+  for (const [column, [, { weights }]] of shown.entries()) {
+    for (const { key, address, weight } of weights) {
+      const values = series.get(`${key}  ${address}`) ?? shown.map(() => undefined);
+      series.set(`${key}  ${address}`, values.fill(weight, column, column + 1));
+    }
+  }
+  const rows = [...series].map(([name, values]): Row => {
+    const [first, last] = [values[0], values.at(-1)];
+    const moved = (last ?? 0) - (first ?? 0);
+    const difference = `${moved > 0 ? '+' : ''}${formatWeight(moved)}`;
+    const change = last === undefined ? 'gone' : first === undefined ? 'new' : difference;
+    return { cells: [name, ...values.map((value) => (value === undefined ? '-' : formatWeight(value))), change] };
+  });
+  const reductions = shown.map(([, { capacityReduction }]) => `${capacityReduction?.percent ?? 0}%`);
+  return [
+    ...columns([
+      { cells: ['how the weights moved', ...shown.map(([index]) => `#${index + 1}`), 'change'], paint: bold },
+      ...abridged(rows, style),
+      ...(reductions.some((text) => text !== '0%') ? [{ cells: ['capacity reduction', ...reductions] }] : []),
+    ]),
+    ...shown.map(([index, { source, resourceVersion }]) => {
+      const version =
+        resourceVersion === null ? 'no resourceVersion, so in the order given' : `resourceVersion ${resourceVersion}`;
+      return dim(printable(`#${index + 1}: ${source}, ${version}`));
+    }),
+  ];
+}
