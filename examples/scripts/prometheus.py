@@ -2,7 +2,7 @@
 
 Parameters:
   batch_size  how many requests a pod can hold before it counts as full (default 256)
-  smoothing   how far the weights move towards their target in one run, from 0 to 1 (default 0.3)
+  smoothing   how far the weights move towards their target in one run, from 0 to 1 (default 0.1)
 """
 
 import base64
@@ -40,7 +40,7 @@ def read_loads(source):
 def run(request):
     parameters = request.get("parameters", {})
     batch_size = float(parameters.get("batch_size", 256))
-    smoothing = float(parameters.get("smoothing", 0.3))
+    smoothing = float(parameters.get("smoothing", 0.1))
     before = json.loads(request.get("state", {}).get("custom_plugin_state", {}).get("rooms", "{}"))
     loads = read_loads(request["data_source"])
 
