@@ -93,13 +93,17 @@ async function replayRoute(scenario: Scenario, recorded: RecordedMetrics, ref: R
 }
 
 /** A Service and a slice for each backend, with the pods that it starts with. */
-function endpointsOf({ backends }: Scenario): KubeObject[] {
+function endpointsOf({ backends, events }: Scenario): KubeObject[] {
+  const unready = new Set(
+    events.flatMap((event) => (event.do === 'crash' && event.atMs === 0 ? event.fields.pod : [])),
+  );
   const addresses = new AddressBook(backends);
   return backends.flatMap((backend) => {
     const { name, namespace } = backend;
     const endpoints = Array.from({ length: backend.pods }, (_, index) => {
       const place = { name: `${name}-${index}`, backend, index };
-      return { addresses: [addresses.assign(place, false)], targetRef: { name: place.name } };
+      const conditions = { ready: !unready.has(place.name) };
+      return { addresses: [addresses.assign(place, false)], conditions, targetRef: { name: place.name } };
     });
     const metadata = { name, namespace, labels: { [SERVICE_NAME_LABEL]: name } };
     return [

@@ -15,13 +15,13 @@ it.each([
   [{ pod: 'web-1' }, 'web-1-canary.json', 'a'],
   [{ instance: '10.0.0.12:8000' }, 'x', 'b'],
   [{ instance: '[FD00:0::3]:8000', pod: 'unknown' }, 'x', 'c'],
-  [{ instance: '10.0.0.1:8000', pod: 'earlier-tenant' }, 'x', /no ready pod/],
-  [{ pod: 'web-1', namespace: 'test' }, 'x', /no ready pod/],
+  [{ instance: '10.0.0.1:8000', pod: 'earlier-tenant' }, 'x', /no pod/],
+  [{ pod: 'web-1', namespace: 'test' }, 'x', /no pod/],
   [{ pod: 'twin' }, 'x', /several/],
   [{ pod: 'twin', namespace: 'test' }, 'x', 'e'],
   [{ ...gpu, pod: 'exporter', namespace: 'gpu', exported_pod: 'web-1', exported_namespace: 'prod' }, 'x', 'a'],
-  [{ ...gpu, instance: '10.0.0.1:9400' }, 'x', /no ready pod/],
-  [gpu, 'web-1.prom', /no ready pod/],
+  [{ ...gpu, instance: '10.0.0.1:9400' }, 'x', /no pod/],
+  [gpu, 'web-1.prom', /no pod/],
   [{}, 'dump/metrics-web-1.txt', 'a'],
   [{}, 'web-1-canary.prom', 'b'],
   [{}, 'web-1/metrics.txt', 'a'],
@@ -29,8 +29,8 @@ it.each([
   [{}, '10-0-0-1_8000.prom', 'a'],
   [{}, 'test/twin.prom', 'e'],
   [{}, 'twin.prom', /several/],
-  [{}, 'web-10.prom', /no ready pod/],
-  [{}, 'standard input', /no ready pod/],
+  [{}, 'web-10.prom', /no pod/],
+  [{}, 'standard input', /no pod/],
 ])('attributes %j in %s', (labels, file, expected) => {
   const owners = ownersAmong(pods)({ labels, points: [], place: { file } });
   if (typeof expected === 'string') expect(owners.map(({ pod }) => pod)).toEqual([expected]);

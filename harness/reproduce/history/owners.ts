@@ -25,7 +25,7 @@ function byLabels(labels: Labels, pods: readonly KnownPod[]): Owners {
   const placed = near.filter((pod) => pod.address === address && (name ?? pod.name) === (pod.name ?? name));
   return onlyOne(
     placed.length > 0 ? placed : named,
-    'their labels name no ready pod of a route',
+    'their labels name no pod of a route',
     'their labels fit several pods',
   );
 }
@@ -55,7 +55,7 @@ function byPath(path: string, pods: readonly KnownPod[]): Owners {
   const placed = whole.filter((pod) => !isTwin(pod) || mentions(path, pod.namespace));
   return onlyOne(
     [...new Set(placed.length > 0 ? placed : whole)],
-    "they have no pod or instance label, and the file's name has no ready pod's name or address",
+    "they have no pod or instance label, and the file's name has no pod's name or address",
     "they have no pod or instance label, and the file's name fits several pods",
   );
 }
