@@ -1,7 +1,8 @@
 import { isObject, type JsonObject, textAt } from '../../platform/json.ts';
 import { annotationWithin } from './bare-annotation.ts';
-import type { BareAnnotation, Dump, DumpedObject, Place, RecordedSeries } from './dump.ts';
+import type { BareAnnotation, Dump, DumpedObject, ListedKind, Place, RecordedSeries } from './dump.ts';
 import { keptObject, unrelatedKind } from './kept-object.ts';
+import { listedKinds } from './listed-kinds.ts';
 import { readQueryResult } from './metrics/read-metrics.ts';
 import { HIDDEN, isSecret, textWithoutSecrets } from './secret-text.ts';
 import { type Parsed, refusal, type Source } from './source.ts';
@@ -18,6 +19,7 @@ export class DumpBuilder {
   readonly objects: DumpedObject[] = [];
   readonly bareAnnotations: BareAnnotation[] = [];
   readonly series: RecordedSeries[] = [];
+  readonly listed: ListedKind[] = [];
   readonly passedOver = new Map<string, number>();
   readonly notes: string[] = [];
 
@@ -62,8 +64,8 @@ export class DumpBuilder {
   }
 
   finish(): Dump {
-    const { objects, bareAnnotations, series, passedOver, notes } = this;
-    return { objects, bareAnnotations, series, passedOver, notes };
+    const { objects, bareAnnotations, series, listed, passedOver, notes } = this;
+    return { objects, bareAnnotations, series, listed, passedOver, notes };
   }
 
   private addSingle(value: JsonObject, { kind, apiVersion }: ListType, place: Place): boolean {
@@ -79,6 +81,10 @@ export class DumpBuilder {
       return series !== undefined || text !== undefined;
     }
     if (!KIND.test(kind)) return false;
+    if (kind === 'Capture' && apiVersion === 'weighbridge/v1') {
+      for (const entry of listedKinds(value)) this.listed.push(entry);
+      return true;
+    }
     if (kind === 'Status' && value.status === 'Failure') this.note(place, 'the API server refused this request');
     const unrelated = unrelatedKind(kind, apiVersion);
     if (unrelated === undefined) this.objects.push({ object: keptObject(value, kind, apiVersion, place), place });

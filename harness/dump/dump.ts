@@ -27,12 +27,20 @@ export interface RecordedSeries {
   readonly place: Place;
 }
 
+export interface ListedKind {
+  readonly kind: string;
+  /** Undefined for the whole cluster. */
+  readonly namespace: string | undefined;
+}
+
 /** All that bears on weights in the files that a user has from a cluster. It is untrusted. */
 export interface Dump {
   /** In the order read. An object that was dumped at several times is here several times. */
   readonly objects: readonly DumpedObject[];
   readonly bareAnnotations: readonly BareAnnotation[];
   readonly series: readonly RecordedSeries[];
+  /** The kinds of which the dump is known to hold every object, even if that is none. */
+  readonly listed?: readonly ListedKind[];
   /** How many objects of each other kind there were. */
   readonly passedOver: ReadonlyMap<string, number>;
   /** Anything else that was left unread, such as a log file in a folder. */

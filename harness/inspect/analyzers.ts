@@ -35,7 +35,7 @@ export function claimFindings(claimants: readonly string[], hasWeights: boolean,
   if (!hasWeights) {
     const despite = claimants.length > 0 ? `, although ${someOf(claimants)} should write one` : '';
     findings.push(finding('no-annotation', `there is no weights annotation${despite}; the declared weights hold`));
-  } else if (claimants.length === 0 && view.list(ANALYZER_KIND).length > 0) {
+  } else if (claimants.length === 0 && (view.list(ANALYZER_KIND).length > 0 || view.holds(ANALYZER_KIND))) {
     const message = 'no analyzer in the dump names this route, so nothing there keeps its weights up to date';
     findings.push(finding('weights-left-behind', message));
   }

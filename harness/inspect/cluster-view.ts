@@ -15,6 +15,7 @@ export interface ServiceMembers {
   readonly isDated: boolean;
 }
 
+const EVERYWHERE = '*';
 const shelfOf = (object: KubeObject) => `${object.kind} ${namespaceOf(object)}`;
 
 /** The cluster as a dump last shows it. Every look-up is by index. */
@@ -29,7 +30,8 @@ export class ClusterView {
   private podsByLabel: Map<string, KubeObject[]> | undefined;
   private podsByAddress: Map<string, ServiceMember[]> | undefined;
 
-  constructor({ objects }: Pick<Dump, 'objects'>) {
+  constructor({ objects, listed = [] }: Pick<Dump, 'objects' | 'listed'>) {
+    for (const { kind, namespace = EVERYWHERE } of listed) this.shelves.add(`${kind} ${namespace}`);
     this.versions = versionsById(objects);
     const later = laterFiles(this.versions.values());
     const shelvesByFile = new Set(later.size > 0 ? objects.map((it) => `${shelfOf(it.object)} ${it.place.file}`) : []);
@@ -70,9 +72,9 @@ export class ClusterView {
     return this.versions.get(idOf(object.kind, namespaceOf(object), object.metadata.name)) ?? [];
   }
 
-  /** Without any object of a kind from a namespace, the dump says nothing of which ones exist there. */
-  holds(kind: string, namespace: string): boolean {
-    return this.shelves.has(`${kind} ${namespace}`);
+  /** Whether the dump says which objects of a kind exist there: it has some, or `capture` listed them. */
+  holds(kind: string, namespace = EVERYWHERE): boolean {
+    return this.shelves.has(`${kind} ${namespace}`) || this.shelves.has(`${kind} ${EVERYWHERE}`);
   }
 
   /** Undefined when the dump does not tell. */
