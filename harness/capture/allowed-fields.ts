@@ -115,8 +115,9 @@ const analyzerSpec = strictFields({
 const metric = fields(
   {
     __name__: kept,
-    ...each('namespace exported_namespace', namespace),
-    ...each('pod exported_pod instance job service container exported_container UUID Hostname hostname', name),
+    ...each('namespace exported_namespace kubernetes_namespace', namespace),
+    ...each('pod exported_pod pod_name kubernetes_pod_name instance container exported_container', name),
+    ...each('job service endpoint node prometheus prometheus_replica UUID Hostname hostname', name),
     ...each('le engine gpu GPU_I_ID', oneOf('[\\d.e+]{1,6}(\\.0)?', '\\+Inf')),
     GPU_I_PROFILE: oneOf('\\dg\\.\\d+gb'),
     status: oneOf('\\dxx'),

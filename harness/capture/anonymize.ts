@@ -1,5 +1,5 @@
 import { ANALYZER_KIND } from '../../analyzer/spec.ts';
-import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
 import { listAt, textAt } from '../../platform/json.ts';
 import { backendRefsByRule, isRouteKind } from '../../platform/routes.ts';
 import { shapeOf } from './allowed-fields.ts';
@@ -14,6 +14,7 @@ const ROLES = {
   [ANALYZER_KIND]: 'analyzer',
   EndpointSlice: 'slice',
   ConfigMap: 'script',
+  Node: 'node',
 };
 
 /** The same objects with stand-ins for every name and address, and only the fields on the allow-list. */
@@ -26,7 +27,7 @@ export function anonymize(objects: readonly KubeObject[]): KubeObject[] {
   for (const [kind, role] of Object.entries(ROLES)) {
     for (const object of objects.filter((each) => each.kind === kind)) {
       standIns.name(object.metadata.name, role);
-      standIns.name(namespaceOf(object), 'namespace');
+      standIns.name(object.metadata.namespace ?? '', 'namespace');
       for (const entry of listAt(object, 'status', 'podIPs')) standIns.name(textAt(entry, 'ip') ?? '');
     }
   }

@@ -36,9 +36,7 @@ export async function capture(api: KubeApi, options: CaptureOptions): Promise<Ca
     const advice = namespaces.length > 0 ? '' : '; with rights in some namespaces only, name them with --namespace';
     throw new EnvironmentError(`cannot read the cluster: this context may list nothing${advice}`);
   }
-  const objects = listings
-    .flatMap(({ items }) => items)
-    .map((object) => withoutSecrets(mergePatch(object, { metadata: { managedFields: null } }) as KubeObject));
+  const objects = listings.flatMap(({ items }) => items).map((object) => withoutSecrets(withoutBulk(object)));
   if (!objects.some(({ kind }) => isRouteKind(kind))) notes.push('no route was found');
   for (const namespace of namespaces.length > 0 ? backendNamespaces(objects) : []) {
     if (!namespaces.includes(namespace)) notes.push(`a route has backends elsewhere: add --namespace ${namespace}`);
@@ -55,6 +53,10 @@ export async function capture(api: KubeApi, options: CaptureOptions): Promise<Ca
   }
   return { items: anonymized ? anonymize(items) : items, notes };
 }
+
+/** Only on a route does `managedFields` matter: it tells who wrote the weights, and when. */
+const withoutBulk = (object: KubeObject) =>
+  isRouteKind(object.kind) ? object : (mergePatch(object, { metadata: { managedFields: null } }) as KubeObject);
 
 const failureOf = (source: string) => (error: unknown) => {
   throw new EnvironmentError(`cannot read ${source}: ${messageOf(error)}`);

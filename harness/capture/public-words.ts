@@ -2,10 +2,10 @@ import { MODELS } from '../../mocks/server/hardware.ts';
 import { name, oneOf, type Shape, text } from './shape.ts';
 
 /** What tells which server, model and GPU a pod has. These are products' names, and nobody's own. */
-const SOFTWARE = /(?<![a-z])(vllm|nim|sglang|tensorrtllm|trtllm|dynamo|frontend)(?![a-z])/g;
+const SOFTWARE = /(?<![a-z])(vllm-openai|vllm|nim|sglang|tensorrtllm|trtllm|dynamo|frontend)(?![a-z])/g;
 const MODEL = /llama-?3[._]1-(8|70)b/i;
 const VERSION = /:(v?\d{1,4}(?:\.\d{1,4}){0,2}|latest)(?![\d.])[^/]*$/;
-const SIZING_FLAG = /^(--model|--tensor-parallel-size|-tp|--quantization)(?:=(.*))?$/s;
+const SIZING_FLAG = /^(--model|--model-path|--tensor-parallel-size|-tp|--quantization)(?:=(.*))?$/s;
 
 export const gpuProduct = oneOf(
   '(NVIDIA|Tesla)([ -]([A-Z]{1,3}\\d+[A-Z]?|\\d+GB|SXM\\d?|HBM\\de?|PCI[eE]|NVL|MIG|\\dg\\.\\d+gb|SHARED))+',
@@ -25,9 +25,11 @@ export const modelName = text((value, standIns) =>
 export const image = text((value, standIns) => {
   const [reference = ''] = value.toLowerCase().split('@');
   const words = [...new Set(reference.match(SOFTWARE)), ...(MODEL.exec(reference)?.slice(0, 1) ?? [])];
+  // A NIM is known by its folder.
+  if (words.at(-1) === 'nim' || words.length === 0) words.push('image');
   const version = VERSION.exec(reference)?.[1];
   const host = standIns.name(reference.replace(/[^a-z\d]+/g, '.'), 'image');
-  return `${host}/${words.join('/') || 'image'}${version ? `:${version}` : ''}`;
+  return `${host}/${words.join('/')}${version ? `:${version}` : ''}`;
 });
 
 export const sizingValue: Shape = (value, standIns) =>

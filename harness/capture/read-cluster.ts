@@ -19,6 +19,8 @@ export interface Listing {
 
 type Reader = Pick<KubeApi, 'snapshot' | 'text'>;
 
+const NODES: KubeResource = { apiVersion: 'v1', kind: 'Node', plural: 'nodes', isNamespaced: false };
+
 const resourcesOf = (...kinds: string[]) => WATCHABLE_RESOURCES.filter(({ kind }) => kinds.includes(kind));
 const itemsOf = (listings: readonly Listing[]) => listings.flatMap(({ items }) => items);
 
@@ -51,7 +53,16 @@ export async function readCluster(api: Reader, namespaces: readonly string[]): P
     ),
     readScripts(api, itemsOf(subjects)),
   ]);
-  return [...subjects, ...members, ...scripts];
+  const nodes = isConfined ? [] : [await listing(NODES, undefined, () => readNodes(api, itemsOf(members)))];
+  return [...subjects, ...members, ...scripts, ...nodes];
+}
+
+/** Only the labels of those that hold the pods, which tell the GPU. */
+async function readNodes(api: Reader, objects: readonly KubeObject[]): Promise<KubeObject[]> {
+  const used = new Set(objects.map((object) => textAt(object, 'spec', 'nodeName')));
+  return (await api.snapshot(NODES)).items
+    .filter(({ metadata }) => used.has(metadata.name))
+    .map(({ apiVersion, kind, metadata: { name, labels } }) => ({ apiVersion, kind, metadata: { name, labels } }));
 }
 
 /** ConfigMaps may hold anything, so each is asked for by the name that an analyzer gives. */

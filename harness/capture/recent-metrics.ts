@@ -14,9 +14,13 @@ export interface ApiSeries {
 }
 
 /** Beside the analyzer's own, those that tell the load. */
-const LOAD_METRICS =
-  '(vllm:)?(prompt_tokens_total|request_(success|finish)_total|request_(prompt|generation)_tokens_(sum|count|bucket))';
-const METRICS = [...SERVER_METRICS, ...GPU_METRICS, LOAD_METRICS].join('|');
+const LOAD_METRICS = [
+  'prompt_tokens_total',
+  'request_(success|finish)_total',
+  'request_(prompt|generation)_tokens_(sum|count|bucket)',
+  'e2e_request_latency_seconds_count',
+].map((pattern) => `(vllm:)?${pattern}`);
+const METRICS = [...SERVER_METRICS, ...GPU_METRICS, ...LOAD_METRICS].join('|');
 
 /** Up to this span every sample is taken. A longer one is thinned to `THINNED_POINTS`. */
 const LONGEST_WHOLE_SPAN_MS = 3_600_000;

@@ -11,7 +11,7 @@ const scenario = sketch({
   backends: [backend('llama', 2), backend('canary', 2, { addresses: ['fd00::1', 'fd00::2'] })],
   routes: [{ name: 'chat', backendRefs: [{ name: 'llama' }, { name: 'canary' }] }],
   analyzer: { ...analyzer(), dataSources },
-  events: [{ at: '25s', until: '40s', do: 'crash', pod: 'llama-1' }],
+  events: [{ at: '25s', do: 'crash', pod: 'llama-1' }],
   assumptions: { annotationDelay: '0s' },
 });
 const textOfRun = async () => [...kubeList((await runScenario(scenario)).objects)].join('');

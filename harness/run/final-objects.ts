@@ -3,9 +3,7 @@ import type { KubeObject } from '../../platform/cluster.ts';
 import { mergePatch } from '../../platform/json.ts';
 import { ROUTE_KINDS } from '../../platform/routes.ts';
 import type { Environment } from '../../reports/result.ts';
-
-const withoutSecrets = (object: KubeObject) =>
-  object.kind === ANALYZER_KIND ? mergePatch(object, { spec: { dataSources: null } }) : object;
+import { withoutSecrets } from '../dump/secrets.ts';
 
 export const ORIGIN_ANNOTATION = 'weighbridge/origin';
 

@@ -1,3 +1,4 @@
+import type { ServerFlavourName } from '../../mocks/exporters/flavours.ts';
 import { PORTS } from '../../mocks/http/protocol.ts';
 import { type Cluster, type KubeObject, kubeTimestamp } from '../../platform/cluster.ts';
 import { type JsonObject, listAt, mergePatch } from '../../platform/json.ts';
@@ -5,6 +6,14 @@ import { SERVICE_NAME_LABEL } from '../../platform/members.ts';
 import { FINAL_KINDS } from '../run/final-objects.ts';
 import type { SimPod } from './sim-pod.ts';
 
+/** Named as the real ones are, on a registry that does not exist. */
+const IMAGES: Record<ServerFlavourName, string> = {
+  'vllm-v0': 'vllm-openai:v0.7.3',
+  'vllm-0.11': 'vllm-openai:v0.11.0',
+  'vllm-0.14': 'vllm-openai:v0.14.0',
+  'nim-1': 'nim/llm:1',
+  'nim-2': 'nim/llm:2',
+};
 const PORT = { name: 'http', port: PORTS.model, protocol: 'TCP' };
 const ANY_PATH = [{ path: { type: 'PathPrefix', value: '/' } }];
 
@@ -70,7 +79,7 @@ function podOf({ place: { name, backend }, uid, address, isUp, createdMs }: SimP
   const { namespace, server, modelName, gpu, gpusPerPod, mig } = backend;
   const container = {
     name: 'server',
-    image: `weighbridge.invalid/${server.replace('-', ':')}`,
+    image: `weighbridge.invalid/${IMAGES[server]}`,
     args: ['--model', modelName],
     ports: [{ name: PORT.name, containerPort: PORT.port, protocol: PORT.protocol }],
     resources: { limits: { [mig ? `nvidia.com/mig-${mig}` : 'nvidia.com/gpu']: String(gpusPerPod) } },

@@ -93,6 +93,7 @@ export function mockApiServer() {
 
   const seen = (route) => requests.filter((request) => request.route === route);
   return {
+    requests,
     seen,
     /** Answers in turn, and repeats the last. */
     on: (route, ...answers) => void scripts.set(route, answers),
