@@ -4,6 +4,7 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
   { name: 'run', summary: 'run scenarios and check what they expect', load: () => import('./run.ts') },
   { name: 'validate', summary: 'find the mistakes in scenarios and manifests', load: () => import('./validate.ts') },
   { name: 'inspect', summary: 'explain the weights in a cluster dump', load: () => import('./inspect.ts') },
+  { name: 'reproduce', summary: 'turn a cluster dump into a scenario', load: () => import('./reproduce.ts') },
   { name: 'capture', summary: 'take a dump from a cluster, with reads only', load: () => import('./capture.ts') },
   { name: 'explore', summary: 'search for a scenario that breaks an invariant', load: () => import('./explore.ts') },
   { name: 'mock', summary: 'serve a mock model server or GPU exporter', load: () => import('./mock.ts') },

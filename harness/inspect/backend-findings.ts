@@ -1,5 +1,5 @@
 import { canonicalAddress } from '../../platform/address.ts';
-import { round, sum } from '../../platform/numbers.ts';
+import { clamp, round, sum } from '../../platform/numbers.ts';
 import { type Finding, finding, type InspectedBackend, type InspectedMember } from '../../reports/inspection.ts';
 import type { Weights } from './annotations.ts';
 import { figure } from './wording.ts';
@@ -10,9 +10,15 @@ const FAR_POINTS_WHEN_DOUBLED = 3;
 
 const nameOf = ({ pod, address }: InspectedMember) => (pod === null ? address : `${pod} (${address})`);
 
-function isFar(declared: number, effective: number): boolean {
-  const isDoubled = Math.max(declared, effective) >= 2 * Math.min(declared, effective);
-  return Math.abs(declared - effective) >= (isDoubled ? FAR_POINTS_WHEN_DOUBLED : FAR_POINTS);
+/** The percents between which a backend is near its declared one. Each end is itself far from it. */
+export function nearRange(declared: number): { above: number; below: number } {
+  const points = (doubling: number) => clamp(doubling, FAR_POINTS_WHEN_DOUBLED, FAR_POINTS);
+  return { above: declared - points(declared / 2), below: declared + points(declared) };
+}
+
+export function isFar(declared: number, effective: number): boolean {
+  const { above, below } = nearRange(declared);
+  return effective <= above || effective >= below;
 }
 
 /** Whether the annotation surely omits an address. One with an unreadable weight is there, and reported already. */

@@ -7,6 +7,7 @@ const MOST_PODS = 100;
 
 /** Prometheus, the ingress, the DCGM exporter and the analyzer. */
 const SUPPORTING_PODS = 4;
+export const MOST_MODEL_PODS = MOST_PODS - SUPPORTING_PODS;
 
 export function podsNeeded({ backends, events }: Scenario): number {
   const largest = backends.map(({ name, pods }) => {

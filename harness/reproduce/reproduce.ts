@@ -1,0 +1,92 @@
+import { formatDuration, parseDuration } from '../../platform/duration.ts';
+import type { InspectedRoute } from '../../reports/inspection.ts';
+import type { Dump } from '../dump/dump.ts';
+import { ClusterView } from '../inspect/cluster-view.ts';
+import { inspect } from '../inspect/inspect.ts';
+import { VERSION } from '../scenario/top-level.ts';
+import { draftAnalyzer, findAnalyzer } from './analyzer.ts';
+import { healthyChecks, observedChecks, subjectsOf } from './checks.ts';
+import { chooseRoutes } from './choose-routes.ts';
+import { ASSUMED, assumed, type Noted, type ReproduceOptions, type Sections } from './draft.ts';
+import { draftOf } from './draft-routes.ts';
+import { hardwareOf } from './hardware.ts';
+import { scenarioText } from './scenario-text.ts';
+import { backendItem, environmentSections, faultSections, routeItem, styleSections } from './sections.ts';
+import { chooseScope } from './splits.ts';
+import { timingOf } from './timing.ts';
+
+const TOKENS = { promptTokens: 128, outputTokens: 64 };
+const MOST_FINDINGS = 8;
+const PURPOSES = {
+  observed: 'The checks hold the split that the dump shows.',
+  healthy: 'The checks say what should hold, so they fail for as long as the weights are wrong.',
+};
+
+export interface Reproduction {
+  readonly text: string;
+  /** What goes beside the scenario, by name. */
+  readonly files: ReadonlyMap<string, string>;
+  /** What the dump did not tell. Each is also a comment in the text. */
+  readonly assumptions: readonly string[];
+}
+
+export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
+  const view = new ClusterView(dump);
+  const { chosen, notes: leftOut } = chooseRoutes(inspect(dump).routes, options.routes);
+  const draft = draftOf(chosen, view, options.ipv4);
+  const found = findAnalyzer(draft, view);
+  const defaultServer = found.dumped?.spec.script.builtin?.metricsSources.includes('NIM') ? 'nim' : 'vllm';
+  const hardware = new Map(draft.backends.map((backend) => [backend, hardwareOf(backend, view, defaultServer)]));
+  const hasNim = [...hardware.values()].some(({ fields }) => fields.server === 'nim');
+  const analyzer = draftAnalyzer(found, draft, hasNim ? 'NIM' : 'vLLM', options);
+  const scope = chooseScope(draft, options.scope);
+  const subjects = subjectsOf(draft.routes, scope.scope);
+  const timing = timingOf(subjects, parseDuration(analyzer.spec.schedule) as number, options);
+
+  const load = subjects.map(
+    ({ target }, index): Noted => ({
+      value: { ...target, rate: timing.ratePerSecond, ...TOKENS },
+      notes: index === 0 ? [assumed('a light load.')] : [],
+    }),
+  );
+  const sections: Sections = {
+    version: { value: VERSION },
+    ...environmentSections(draft),
+    duration: { value: formatDuration(timing.durationMs), notes: timing.notes },
+    backends: [...hardware].map(([backend, own]) => backendItem(backend, own)),
+    routes: draft.routes.map(routeItem),
+    pinned: {
+      value: !options.continues,
+      notes: ['While true, the annotation stays as it was dumped. With false, the analyzer continues from it.'],
+    },
+    analyzer: { value: analyzer.spec, notes: analyzer.notes },
+    ...styleSections(chosen.flat(), scope),
+    load,
+    ...faultSections(hardware),
+    expect: subjects.flatMap((subject) =>
+      options.expect === 'healthy'
+        ? healthyChecks(subject, timing.fromMs)
+        : observedChecks(subject, timing.fromMs, options.continues),
+    ),
+  };
+  const heading = [
+    `Reproduced from a cluster dump. ${PURPOSES[options.expect]}`,
+    ...leftOut,
+    ...findingsOf(chosen.flat()),
+  ];
+  return { text: scenarioText(heading, sections), files: analyzer.files, assumptions: assumptionsOf(sections) };
+}
+
+function findingsOf(rules: readonly InspectedRoute[]): string[] {
+  const all = rules.flatMap(({ name, findings }) =>
+    findings.map(({ code, message }) => `- ${code}${name === null ? '' : ` on ${name}`}: ${message}`),
+  );
+  const lines = [...new Set(all)];
+  const rest = lines.length > MOST_FINDINGS ? [`- and ${lines.length - MOST_FINDINGS} more`] : [];
+  return lines.length > 0 ? ['inspect found:', ...lines.slice(0, MOST_FINDINGS), ...rest] : [];
+}
+
+function assumptionsOf(sections: Sections): string[] {
+  const notes = Object.values(sections).flatMap((section) => [section].flat().flatMap(({ notes = [] }) => notes));
+  return [...new Set(notes.filter((note) => note.startsWith(ASSUMED)))].map((note) => note.slice(ASSUMED.length));
+}
