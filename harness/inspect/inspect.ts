@@ -30,11 +30,11 @@ function kindGaps(view: ClusterView, routes: readonly InspectedRoute[]): Gap[] {
   const hasAnalyzers = view.list(ANALYZER_KIND).length > 0;
   const hasWeights = routes.some(({ kind, annotation }) => kind !== null && annotation !== null);
   const gaps: Gap[] = [];
-  if (hasWeights && !hasAnalyzers) {
+  if (hasWeights && !hasAnalyzers && !view.holds(ANALYZER_KIND)) {
     const message = 'whether an analyzer keeps the weights up to date, or they were left behind';
     gaps.push({ message, command: kubectlGet('f5-big-analyzers') });
   }
-  if ((hasWeights || hasAnalyzers) && view.list('CNEInstance').length === 0) {
+  if ((hasWeights || hasAnalyzers) && view.list('CNEInstance').length === 0 && !view.holds('CNEInstance')) {
     gaps.push({ message: 'whether intelligentLB is on', command: kubectlGet('cneinstances') });
   }
   return gaps;
