@@ -2,6 +2,7 @@ import { lstatSync, statSync } from 'node:fs';
 import { basename, dirname, join, parse } from 'node:path';
 import { type Command, Option } from 'commander';
 import { SCOPES, type Scope } from '../../platform/annotations/weights.ts';
+import { replayLines } from '../../reports/metrics-replay.ts';
 import { printable } from '../../reports/printable.ts';
 import type { Dump } from '../dump/dump.ts';
 import { readDump } from '../dump/read-dump.ts';
@@ -9,6 +10,7 @@ import { EXPECTS, type ReproduceOptions } from '../reproduce/draft.ts';
 import { labelOf } from '../reproduce/names.ts';
 import { reproduce } from '../reproduce/reproduce.ts';
 import { trialLoad } from '../reproduce/trial-load.ts';
+import { replayMetrics } from '../sim/replay-metrics.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
 import { OutputFolder } from './output-folder.ts';
 import { quoteForShell } from './replay.ts';
@@ -26,6 +28,7 @@ interface Flags {
   readonly route?: readonly string[];
   readonly scope?: Scope;
   readonly ipv4?: boolean;
+  readonly lightLoad?: boolean;
   readonly force?: boolean;
 }
 
@@ -40,6 +43,7 @@ export function configure(command: Command): void {
     .option('--route <name>', 'take only this route (repeatable)', (name, names: string[] = []) => [...names, name])
     .addOption(new Option('--scope <scope>', 'what the weights divide, where the dump cannot tell').choices(SCOPES))
     .option('--ipv4', 'give IPv6 pods stand-in addresses, so that the scenario runs on kind')
+    .option('--light-load', "write a short, light load in place of the one that the dump's metrics show")
     .option('--force', 'overwrite files that exist')
     .addHelpText('after', EXAMPLES);
 }
@@ -66,14 +70,23 @@ function checkTarget(path: string, dump: Dump, isForced: boolean): void {
 }
 
 export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
-  const { out, expect, scope, route: routes = [], ipv4 = false, force = false, ...flags } = command.opts<Flags>();
+  const {
+    out,
+    expect,
+    scope,
+    route: routes = [],
+    ipv4 = false,
+    force = false,
+    lightLoad,
+    ...flags
+  } = command.opts<Flags>();
   if (out === '' || out === '-' || out.endsWith('/'))
     throw new UsageError('--out needs the name of a file, such as bug.yaml');
   const dump = await readDump(command.args);
   const [continues, allowsScript] = [flags.continue ?? false, flags.allowScript ?? false];
   const stem = labelOf(parse(out).name, 'scenario');
-  const reproduction = reproduce(dump, { expect, continues, allowsScript, routes, scope, ipv4, stem });
-  trialLoad(reproduction, command.args.join(', '));
+  const reproduction = reproduce(dump, { expect, continues, allowsScript, routes, scope, ipv4, stem, lightLoad });
+  const scenario = trialLoad(reproduction, command.args.join(', '));
 
   // The scenario goes last, so that it never names a file that is not there.
   const files = [...reproduction.files, [basename(out), reproduction.text] as const];
@@ -82,10 +95,12 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   const folder = new OutputFolder(dirname(out));
   for (const [name, text] of files) folder.write(name, [text]);
 
-  for (const note of dump.notes) stderr.write(`note: ${printable(note)}\n`);
+  for (const note of [...dump.notes, ...reproduction.notes]) stderr.write(`note: ${printable(note)}\n`);
+  const replay = scenario.recordedMetrics && (await replayMetrics(scenario, scenario.recordedMetrics));
   const lines = [
     ...files.map(([name]) => `Wrote ${pathOf(name)}`),
     ...reproduction.assumptions.map((assumption) => `  assumed: ${assumption}`),
+    ...(replay ? ['', ...replayLines(replay), ''] : []),
     `Run it with: weighbridge run ${quoteForShell(out)}`,
   ];
   stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));

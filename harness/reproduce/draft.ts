@@ -15,6 +15,8 @@ export interface ReproduceOptions {
   readonly routes: readonly string[];
   readonly scope: Scope | undefined;
   readonly ipv4: boolean;
+  /** Whether to leave out the load that the dump's metrics show. */
+  readonly lightLoad?: boolean | undefined;
   /** The start of the name of each file that goes beside the scenario. */
   readonly stem: string;
 }

@@ -10,6 +10,8 @@ import { chooseRoutes } from './choose-routes.ts';
 import { ASSUMED, assumed, type Noted, type ReproduceOptions, type Sections } from './draft.ts';
 import { draftOf } from './draft-routes.ts';
 import { hardwareOf } from './hardware.ts';
+import { draftHistory } from './history/draft-history.ts';
+import { loadItemsOf } from './history/load-items.ts';
 import { scenarioText } from './scenario-text.ts';
 import { backendItem, environmentSections, faultSections, routeItem, styleSections } from './sections.ts';
 import { chooseScope } from './splits.ts';
@@ -28,6 +30,8 @@ export interface Reproduction {
   readonly files: ReadonlyMap<string, string>;
   /** What the dump did not tell. Each is also a comment in the text. */
   readonly assumptions: readonly string[];
+  /** What could not be used of the dump's metrics. */
+  readonly notes: readonly string[];
 }
 
 export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
@@ -35,24 +39,28 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   const { chosen, notes: leftOut } = chooseRoutes(inspect(dump).routes, options.routes);
   const draft = draftOf(chosen, view, options.ipv4);
   const found = findAnalyzer(draft, view);
-  const defaultServer = found.dumped?.spec.script.builtin?.metricsSources.includes('NIM') ? 'nim' : 'vllm';
+  const scope = chooseScope(draft, options.scope);
+  const subjects = subjectsOf(draft.routes, scope.scope);
+  const history = draftHistory(dump.series, subjects, options.stem);
+  const seemsNim = history?.isNim || found.dumped?.spec.script.builtin?.metricsSources.includes('NIM');
+  const defaultServer = seemsNim ? 'nim' : 'vllm';
   const hardware = new Map(draft.backends.map((backend) => [backend, hardwareOf(backend, view, defaultServer)]));
   const hasNim = [...hardware.values()].some(({ fields }) => fields.server === 'nim');
   const analyzer = draftAnalyzer(found, draft, hasNim ? 'NIM' : 'vLLM', options);
-  const scope = chooseScope(draft, options.scope);
-  const subjects = subjectsOf(draft.routes, scope.scope);
   const timing = timingOf(subjects, parseDuration(analyzer.spec.schedule) as number, options);
 
+  const light = { rate: timing.ratePerSecond, ...TOKENS };
+  const recorded = history?.load && !options.lightLoad ? loadItemsOf(subjects, history.load, timing, light) : undefined;
   const load = subjects.map(
     ({ target }, index): Noted => ({
-      value: { ...target, rate: timing.ratePerSecond, ...TOKENS },
+      value: { ...target, ...light },
       notes: index === 0 ? [assumed('a light load.')] : [],
     }),
   );
   const sections: Sections = {
     version: { value: VERSION },
     ...environmentSections(draft),
-    duration: { value: formatDuration(timing.durationMs), notes: timing.notes },
+    duration: { value: formatDuration((recorded ?? timing).durationMs), notes: timing.notes },
     backends: [...hardware].map(([backend, own]) => backendItem(backend, own)),
     routes: draft.routes.map(routeItem),
     pinned: {
@@ -61,20 +69,25 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     },
     analyzer: { value: analyzer.spec, notes: analyzer.notes },
     ...styleSections(chosen.flat(), scope),
-    load,
+    load: recorded?.items ?? load,
+    ...history?.sections,
     ...faultSections(hardware),
     expect: subjects.flatMap((subject) =>
-      options.expect === 'healthy'
+      (options.expect === 'healthy'
         ? healthyChecks(subject, timing.fromMs)
-        : observedChecks(subject, timing.fromMs, options.continues),
+        : observedChecks(subject, timing.fromMs, options.continues)
+      ).filter(({ value }) => recorded?.canJudge(subject, value.check) ?? true),
     ),
   };
+  const notes = history?.notes ?? [];
   const heading = [
     `Reproduced from a cluster dump. ${PURPOSES[options.expect]}`,
     ...leftOut,
+    ...notes,
     ...findingsOf(chosen.flat()),
   ];
-  return { text: scenarioText(heading, sections), files: analyzer.files, assumptions: assumptionsOf(sections) };
+  const files = new Map([...analyzer.files, ...(history?.files ?? [])]);
+  return { text: scenarioText(heading, sections), files, assumptions: assumptionsOf(sections), notes };
 }
 
 function findingsOf(rules: readonly InspectedRoute[]): string[] {

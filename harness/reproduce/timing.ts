@@ -41,11 +41,13 @@ export function timingOf(
     return { fromMs, durationMs: fromMs + STEP_MS, ratePerSecond, notes };
   }
   if (continues) return { fromMs: 0, durationMs: settlingMs, ratePerSecond, notes: [] };
-  const pods = Math.max(...subjects.map(({ observed }) => observed.pods.size));
-  const windowMs = (1000 * Math.max(LEAST_REQUESTS, REQUESTS_PER_POD * pods)) / ratePerSecond;
+  const windowMs = (1000 * requestsForShares(subjects)) / ratePerSecond;
   const fromMs = hasUnreadyPod(subjects) ? START_MS : 0;
   return { fromMs, durationMs: fromMs + Math.ceil(windowMs / STEP_MS) * STEP_MS, ratePerSecond, notes: [] };
 }
+
+export const requestsForShares = (subjects: readonly Subject[]) =>
+  Math.max(LEAST_REQUESTS, ...subjects.map(({ observed }) => REQUESTS_PER_POD * observed.pods.size));
 
 const hasUnreadyPod = (subjects: readonly Subject[]) =>
   subjects.some(({ rule }) => rule.refs.some(({ backend }) => backend.pods.some(({ isReady }) => !isReady)));

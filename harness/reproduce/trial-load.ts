@@ -3,14 +3,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InputError } from '../../platform/problems.ts';
 import { loadScenario } from '../scenario/load-scenario.ts';
+import type { Scenario } from '../scenario/scenario.ts';
 import type { Reproduction } from './reproduce.ts';
 
 /** Throws `InputError`, in the name of `dumpName`, where the dump holds what no scenario may. */
-export function trialLoad({ text, files }: Reproduction, dumpName: string): void {
+export function trialLoad({ text, files }: Reproduction, dumpName: string): Scenario {
   const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
   try {
     for (const [name, content] of [...files, ['scenario', text] as const]) writeFileSync(join(folder, name), content);
-    loadScenario(join(folder, 'scenario'));
+    return loadScenario(join(folder, 'scenario'));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     throw new InputError(
