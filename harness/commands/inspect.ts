@@ -33,7 +33,7 @@ export function configure(command: Command): void {
 
 export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<InspectFlags>();
-  const dump = await readDump(command.args, command.args.includes('-') ? process.stdin : undefined);
+  const dump = await readDump(command.args);
   const result = inspect(dump);
   if (result.routes.length + result.findings.length + result.gaps.length === 0) {
     throw new UsageError(

@@ -1,7 +1,7 @@
 import { isIntelligentLbOff } from '../../analyzer/claims.ts';
-import { ANALYZER_KIND, analyzerSpec } from '../../analyzer/spec.ts';
+import { ANALYZER_API_VERSION, ANALYZER_KIND, analyzerSpec } from '../../analyzer/spec.ts';
 import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../platform/cluster.ts';
-import { isObject, listAt, textAt, valueAt } from '../../platform/json.ts';
+import { listAt, textAt, valueAt } from '../../platform/json.ts';
 import { isRouteKind, type RouteRef, routeId } from '../../platform/routes.ts';
 import { type Finding, finding, type Gap } from '../../reports/inspection.ts';
 import type { ClusterView } from './cluster-view.ts';
@@ -69,6 +69,9 @@ function specFindings(analyzer: KubeObject): Finding[] {
 
 export function inspectAnalyzer(analyzer: KubeObject, view: ClusterView): { findings: Finding[]; gaps: Gap[] } {
   const findings = specFindings(analyzer);
+  if (!ANALYZER_API_VERSION.startsWith(`${groupOf(analyzer)}/`)) {
+    findings.push(finding('invalid-analyzer', `apiVersion is ${analyzer.apiVersion}, not ${ANALYZER_API_VERSION}`));
+  }
   const gaps: Gap[] = [];
   const wanted = (what: string, command: string) =>
     gaps.push({ message: `whether ${what}, which analyzer ${qualifiedName(analyzer)} names, exists`, command });
@@ -92,12 +95,11 @@ export function inspectAnalyzer(analyzer: KubeObject, view: ClusterView): { find
     const namespace = namespaceOf(analyzer);
     const configMap = view.get('ConfigMap', namespace, name);
     const what = `ConfigMap ${namespace}/${name}`;
-    const files = [configMap?.data, configMap?.binaryData].filter(isObject);
     if (!configMap && view.holds('ConfigMap', namespace)) {
       const message = `it names ${what}, which is not among the dump's ConfigMaps of that namespace`;
       findings.push(finding('missing-configmap', message));
     } else if (!configMap) wanted(what, kubectlGet(`configmaps/${name}`, namespace));
-    else if (key !== undefined && !files.some((data) => Object.hasOwn(data, key))) {
+    else if (key !== undefined && valueAt(configMap, 'data', key) === undefined) {
       findings.push(finding('missing-configmap', `it names the script ${quoted(key)}, which ${what} does not hold`));
     }
   }

@@ -95,11 +95,12 @@ export function attribute(rules: readonly BackendRef[][], weights: Weights, view
   const rivals = refs.filter((ref) => ref.weight > 0 && !isUnseen(ref) && !tied.has(ref));
   const areTooMany = untied.length > (unseen.length + rivals.length) * rules.length;
   const isSurplus = (key: string) => !refsByName.has(key) && (unseen.length === 0 || namesServices || areTooMany);
+  const surplusKeys = untied.filter(isSurplus);
   const looseKeys = untied.filter((key) => !isSurplus(key));
   const isPairable = rivals.length === 0 && looseKeys.length <= unseen.length && weights.problems.length === 0;
   if (isPairable && unseen.length === 1 && looseKeys.length === 1) {
     adopt(looseKeys.pop() as string, unseen.pop() as BackendRef, 'elimination');
   }
   const strays = weights.entries.filter(({ address }) => !holders.has(address) && !adopted.has(address));
-  return { backends, ties, unseen, looseKeys, isPairable, surplusKeys: untied.filter(isSurplus), strays };
+  return { backends, ties, unseen, looseKeys, isPairable, surplusKeys, strays };
 }

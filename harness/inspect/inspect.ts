@@ -16,7 +16,7 @@ import { kubectlGet } from './kubectl.ts';
 import { idOf } from './versions.ts';
 
 /** Besides routes, the kinds whose deletion bears on weights. */
-const DELETABLE_KINDS = [ANALYZER_KIND, 'CNEInstance', 'ConfigMap', 'Service', 'Pod'];
+const DELETABLE_KINDS = [ANALYZER_KIND, 'CNEInstance'];
 
 const bySeverity = <Item extends Finding>(findings: readonly Item[]) =>
   SEVERITIES.flatMap((wanted) => findings.filter(({ severity }) => severity === wanted));
