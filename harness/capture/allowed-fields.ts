@@ -118,7 +118,7 @@ const metric = fields(
     ...each('namespace exported_namespace kubernetes_namespace', namespace),
     ...each('pod exported_pod pod_name kubernetes_pod_name instance container exported_container', name),
     ...each('job service endpoint node prometheus prometheus_replica UUID Hostname hostname', name),
-    ...each('le engine gpu GPU_I_ID', oneOf('[\\d.e+]{1,6}(\\.0)?', '\\+Inf')),
+    ...each('le engine gpu GPU_I_ID', oneOf('[\\d.e+]{1,12}', '\\+Inf')),
     GPU_I_PROFILE: oneOf('\\dg\\.\\d+gb'),
     status: oneOf('\\dxx'),
     handler: oneOf('/v1/(chat/)?completions', '/v1/(embeddings|models|responses)'),

@@ -30,11 +30,12 @@ const ANNOTATIONS = [
 /** All that `inspect` concludes, without the names. */
 function verdictsOn(items) {
   const result = inspect(dumpOfText(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), 'dump.json'));
-  const verdicts = new Set(['kind', 'keys', 'scope', 'numberTypes', 'code', 'severity']);
-  const unnamed = (key, value) => (typeof value === 'string' && !verdicts.has(key) ? 'text' : value);
-  return JSON.parse(
-    JSON.stringify(result, (key, value) => (key === 'numberTypes' ? value.join() : unnamed(key, value))),
-  );
+  const unnamed = (key, value) => {
+    if (key === 'evidence') return undefined;
+    if (['kind', 'keys', 'scope', 'numberTypes', 'code', 'severity'].includes(key)) return String(value);
+    return typeof value === 'string' ? 'text' : value;
+  };
+  return JSON.parse(JSON.stringify(result, unnamed));
 }
 
 test.each(ANNOTATIONS)('hides every name and keeps every verdict with %s', (text) => {

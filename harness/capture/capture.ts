@@ -7,7 +7,7 @@ import { withoutSecrets } from '../dump/secrets.ts';
 import { anonymize } from './anonymize.ts';
 import type { PrometheusAccess } from './prometheus-access.ts';
 import { backendNamespaces, type Listing, readCluster } from './read-cluster.ts';
-import { recentMetrics } from './recent-metrics.ts';
+import { type ApiSeries, recentMetrics } from './recent-metrics.ts';
 
 const API_VERSION = 'weighbridge/v1';
 
@@ -29,13 +29,7 @@ export async function capture(api: KubeApi, options: CaptureOptions): Promise<Ca
   const { namespaces, metrics, anonymized, nowMs } = options;
   const listings = await readCluster(api, namespaces).catch(failureOf('the cluster'));
   const notes = notesOn(listings);
-  if (
-    listings.some(({ outcome }) => outcome === 'forbidden') &&
-    !listings.some(({ outcome }) => outcome === 'listed')
-  ) {
-    const advice = namespaces.length > 0 ? '' : '; with rights in some namespaces only, name them with --namespace';
-    throw new EnvironmentError(`cannot read the cluster: this context may list nothing${advice}`);
-  }
+  checkAnyListed(listings, namespaces);
   const objects = listings.flatMap(({ items }) => items).map((object) => withoutSecrets(withoutBulk(object)));
   if (!objects.some(({ kind }) => isRouteKind(kind))) notes.push('no route was found');
   for (const namespace of namespaces.length > 0 ? backendNamespaces(objects) : []) {
@@ -45,11 +39,9 @@ export async function capture(api: KubeApi, options: CaptureOptions): Promise<Ca
   const items = [recordOf(listings, options), ...objects];
   if (metrics) {
     const span = { spanMs: metrics.spanMs, nowMs };
-    const result = await recentMetrics(metrics.access, objects, span).catch(failureOf('Prometheus'));
-    const answer = { status: 'success', data: { resultType: 'matrix', result } };
-    if (result.length === 0) notes.push("Prometheus has no NIM, vLLM or DCGM metrics of the routes' pods");
-    else
-      items.push({ apiVersion: API_VERSION, kind: 'PrometheusResult', metadata: { name: 'recent' }, result: answer });
+    const series = await recentMetrics(metrics.access, objects, span).catch(failureOf('Prometheus'));
+    if (series.length > 0) items.push(resultOf(series));
+    else notes.push("Prometheus has no NIM, vLLM or DCGM metrics of the routes' pods");
   }
   return { items: anonymized ? anonymize(items) : items, notes };
 }
@@ -67,6 +59,23 @@ function recordOf(listings: readonly Listing[], { anonymized, nowMs }: CaptureOp
   const metadata = { name: 'capture', creationTimestamp: kubeTimestamp(nowMs) };
   const lists = listings.map(({ items, ...listing }) => ({ ...listing, count: items.length }));
   return { apiVersion: API_VERSION, kind: 'Capture', metadata, version: 1, anonymized, lists };
+}
+
+function resultOf(series: readonly ApiSeries[]): KubeObject {
+  const item = { apiVersion: API_VERSION, kind: 'PrometheusResult', metadata: { name: 'recent' } };
+  // The samples are many, and only numbers.
+  const result = series.map(({ metric, values }) => ({ metric: withoutSecrets({ ...item, metric }).metric, values }));
+  return { ...item, result: { status: 'success', data: { resultType: 'matrix', result } } };
+}
+
+function checkAnyListed(listings: readonly Listing[], namespaces: readonly string[]): void {
+  const outcomes = new Set(listings.map(({ outcome }) => outcome));
+  if (outcomes.has('listed')) return;
+  const advice = namespaces.length > 0 ? '' : '; with rights in some namespaces only, name them with --namespace';
+  const cause = outcomes.has('forbidden')
+    ? `this context may list nothing${advice}`
+    : 'its server has no Kubernetes API';
+  throw new EnvironmentError(`cannot read the cluster: ${cause}`);
 }
 
 function notesOn(listings: readonly Listing[]): string[] {

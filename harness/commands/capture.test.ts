@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { HttpResponse } from 'msw';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { collectionPath, WATCHABLE_RESOURCES } from '../../platform/kube/kube-resource.ts';
-import { answer, failure, mockApiServer, page } from '../../platform/kube/testing/mock-api-server.ts';
+import { answer, failure, mockApiServer, notServed, page } from '../../platform/kube/testing/mock-api-server.ts';
 import { matrixOf, OBJECTS, privateWordsIn, SERIES } from '../capture/testing/sample-cluster.ts';
 import { folderWith, weighbridge } from './testing/command-line.ts';
 
@@ -102,6 +102,7 @@ test.each([
 test.each([
   ['cannot be reached', () => server.on(ROUTES, () => HttpResponse.error()), 'failed'],
   ['refuses the credentials', () => server.on(ROUTES, failure(401, 'Unauthorized', 'Unauthorized')), 'Unauthorized'],
+  ['is some other server', () => serve(() => notServed), 'no Kubernetes API'],
   ['forbids everything', () => serve(() => forbidden), '--namespace'],
 ])('gives 3 and writes nothing when the cluster %s', async (_, arrange, cause) => {
   arrange();
