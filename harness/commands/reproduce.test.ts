@@ -58,7 +58,7 @@ it.each([[[]], [['--allow-script']]])('lets out no credential or endpoint with %
 });
 
 it("keeps the dump's text as text", async () => {
-  const key = 'x\nduration: 9h # \u001b[2J\u0085\u202e ${var}';
+  const key = `x\nduration: 9h # \u001b[2J\u0085\u202e \${var}`;
   const annotation = `{${JSON.stringify(key)}:\n{"10.0.0.1": "it's\u009b"}}`;
   const { text, stdout, run } = await reproduced([route(annotation, [[{ name: key }]], key)]);
   expect(text + stdout).not.toMatch(/[^\n -~]/);

@@ -101,6 +101,7 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
     ...files.map(([name]) => `Wrote ${pathOf(name)}`),
     ...reproduction.assumptions.map((assumption) => `  assumed: ${assumption}`),
     ...(replay ? ['', ...replayLines(replay), ''] : []),
+    ...reproduction.omissions.map((omission) => `  note: ${omission}`),
     `Run it with: weighbridge run ${quoteForShell(out)}`,
   ];
   stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));

@@ -18,6 +18,8 @@ export interface DumpedAnalyzer {
 export interface DraftAnalyzer {
   readonly spec: JsonObject & { readonly schedule: string };
   readonly notes: readonly string[];
+  /** Those of the notes that tell what is left out. */
+  readonly omissions: readonly string[];
   /** By name. */
   readonly files: ReadonlyMap<string, string>;
 }
@@ -65,8 +67,13 @@ export function draftAnalyzer(
   const files = new Map(named.map(({ file, text }) => [file, text]));
   const standIn = { type: 'builtin', builtin: { name: 'LLMLoadMonitor', metricsSources: [source] } };
   if (!dumped) {
-    const guess = assumed('this analyzer. The dump has no valid one for these routes.');
-    return { spec: { schedule: DEFAULT_SCHEDULE, script: standIn }, notes: [...others, guess], files };
+    const guess = assumed('a built-in analyzer. The dump has no valid one for these routes.');
+    return {
+      spec: { schedule: DEFAULT_SCHEDULE, script: standIn },
+      notes: [...others, guess],
+      omissions: others,
+      files,
+    };
   }
 
   const { object, spec } = dumped;
@@ -89,21 +96,19 @@ export function draftAnalyzer(
     namespace,
   }));
 
+  const held = `The built-in script stands in for the dump's, which is in ${file}. Read that, and add --allow-script to run it.`;
+  const omissions = [...others, ...(file !== undefined && !allowsScript ? [held] : [])];
   const notes = [
     `The spec of ${qualifiedName(object)}, less its endpoints and credentials. The formula is ours, not F5's.`,
-    ...others,
+    ...omissions,
     adopted.length > 0 &&
       assumed(
-        `it also weighs ${listOf(
+        `the analyzer also weighs ${listOf(
           adopted.map(({ label }) => label),
           'and',
         )}.`,
       ),
-    type === 'custom' &&
-      !runsScript &&
-      (file === undefined
-        ? assumed('the built-in script. The dump lacks the ConfigMap with its own.')
-        : `The built-in script stands in for its own, which is in ${file}. Read that, and reproduce with --allow-script to run it.`),
+    type === 'custom' && file === undefined && assumed("the built-in script. The dump lacks the analyzer's own."),
   ].filter((note) => typeof note === 'string');
   return {
     spec: {
@@ -113,6 +118,7 @@ export function draftAnalyzer(
       script: { ...script, ...(dynamicCapacityReduction.enabled && { dynamicCapacityReduction }) },
     },
     notes,
+    omissions,
     files,
   };
 }

@@ -1,10 +1,11 @@
-import { readWeights, type Scope } from '../../platform/annotations/weights.ts';
+import { readWeights } from '../../platform/annotations/weights.ts';
 import { formatDuration } from '../../platform/duration.ts';
 import type { JsonObject } from '../../platform/json.ts';
 import { clamp, round, sum } from '../../platform/numbers.ts';
-import { isFar, nearRange } from '../inspect/backend-findings.ts';
-import type { DraftRoute, DraftRule, Noted } from './draft.ts';
-import { type Split, splitUnder } from './splits.ts';
+import { nearRange } from '../inspect/backend-findings.ts';
+import type { Noted } from './draft.ts';
+import type { Split } from './splits.ts';
+import { declaredShares, hasUnreadyPod, overridesDeclared, type Subject } from './subjects.ts';
 
 const WEIGHT_POINTS = 0.1;
 const SHARE_POINTS = 2;
@@ -12,34 +13,12 @@ const SHARE_POINTS = 2;
 const MOST_PODS = 12;
 /** Before the analyzer's first weights can reach the ingress. */
 const OPENING = { until: '100ms' };
+/** On kind a pod takes a moment to turn unready, by when the analyzer has rounded the weights. */
+const SLOW_OPENING = { until: '10s', eventually: true };
 
-export interface Subject {
-  readonly route: DraftRoute;
-  readonly rule: DraftRule;
-  /** The keys that name it in a load or a check. */
-  readonly target: { readonly route: string; readonly rule?: number };
-  readonly observed: Split;
-  readonly declared: Split;
-}
-
-export function subjectsOf(routes: readonly DraftRoute[], scope: Scope): Subject[] {
-  return routes.flatMap((route) =>
-    route.rules.map((rule, index) => ({
-      ...{ route, rule, target: { route: route.label, ...(route.rules.length > 1 && { rule: index }) } },
-      observed: splitUnder(route.annotation, rule, scope),
-      declared: splitUnder(undefined, rule, scope),
-    })),
-  );
-}
-
-/** Of the backends that divide a rule. A bare annotation declares nothing. */
-function declaredShares({ route, declared }: Subject): [string, number][] {
-  const serving = [...declared.backends].filter(([, percent]) => percent > 0);
-  return route.dumped && serving.length > 1 ? serving : [];
-}
-
-export const isFarFromDeclared = (subject: Subject) =>
-  declaredShares(subject).some(([name, percent]) => isFar(percent, subject.observed.backends.get(name) ?? 0));
+const OVERRIDDEN =
+  'With route scope an analyzer levels the pods instead. To keep the declared shares, set annotation.scope and ' +
+  'ingress.scope to backend.';
 
 const serves = ({ pods }: Split) => sum([...pods.values()]) > 0;
 const between = (min: number, max: number) => ({
@@ -53,8 +32,10 @@ const under = (note: string, checks: readonly JsonObject[]): Noted[] =>
 const windowFrom = (fromMs: number) => (fromMs > 0 ? { from: formatDuration(fromMs) } : {});
 
 /** The split that the dump shows. An analyzer that continues leaves it at once, so only its start can be checked. */
-export function observedChecks({ route, target, observed }: Subject, fromMs: number, continues: boolean): Noted[] {
-  const window = continues ? OPENING : windowFrom(fromMs);
+export function observedChecks(subject: Subject, fromMs: number, continues: boolean): Noted[] {
+  const { route, target, observed } = subject;
+  const isSlow = continues && hasUnreadyPod(subject);
+  const window = isSlow ? SLOW_OPENING : continues ? OPENING : windowFrom(fromMs);
   if (!serves(observed) && !continues) {
     return under('No pod can take a request.', [{ check: 'failed', ...target, ...window, min: 100 }]);
   }
@@ -72,7 +53,10 @@ export function observedChecks({ route, target, observed }: Subject, fromMs: num
   const refusal = problem && !target.rule ? [{ check: 'notice', code: problem.code }] : [];
   const requested = continues ? [] : checks('share', SHARE_POINTS, backends.length > 1 ? backends : pods);
   return [
-    ...under(setting, [...refusal, ...checks('weight', WEIGHT_POINTS, pods.length > 0 ? pods : backends)]),
+    ...under(setting, [
+      ...refusal,
+      ...checks('weight', isSlow ? SHARE_POINTS : WEIGHT_POINTS, pods.length > 0 ? pods : backends),
+    ]),
     ...under('Where requests go.', requested),
   ];
 }
@@ -109,7 +93,7 @@ export function healthyChecks(subject: Subject, fromMs: number): Noted[] {
       })),
     ),
     ...under(
-      'Each backend is near its declared share.',
+      `Each backend is near its declared share.${subject.scope === 'route' && overridesDeclared(subject) ? ` ${OVERRIDDEN}` : ''}`,
       declaredShares(subject).map(([backend, percent]) => ({
         check: 'weight',
         ...target,

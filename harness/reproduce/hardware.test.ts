@@ -29,7 +29,7 @@ it.each([
     { image: 'vllm/vllm-openai:v0.6.3', command: ['sh', '-c', 'vllm serve Qwen/Qwen2.5-7B-Instruct'], ...gpus(1) },
     on('NVIDIA-A10G'),
     { server: 'vllm-v0', model: 'llama-3.1-8b', gpu: 'h100' },
-    ['model llama-3.1-8b in place of Qwen/Qwen2.5-7B-Instruct and gpu h100 in place of NVIDIA-A10G.'],
+    ['a has model llama-3.1-8b in place of Qwen/Qwen2.5-7B-Instruct and gpu h100 in place of NVIDIA-A10G.'],
   ],
   [
     { image: 'vllm/vllm-openai', args: ['--model=Llama-3.1-8B-FP8'], ...gpus(1, 'nvidia.com/mig-3g.40gb') },
@@ -41,7 +41,7 @@ it.each([
     { image: 'vllm/vllm-openai', args: ['--model', 'Llama-3.1-70B-AWQ'], ...gpus(1) },
     on('NVIDIA-L40S'),
     { model: 'llama-3.1-8b', gpu: 'l40s' },
-    ['model llama-3.1-8b in place of Llama-3.1-70B-AWQ.'],
+    ['a has model llama-3.1-8b in place of Llama-3.1-70B-AWQ.'],
   ],
 ])('reads the hardware of %j', async (container, spec, backend, assumptions) => {
   const { text, stdout } = await withPod(container, spec);
@@ -63,4 +63,20 @@ it('names a pod with no GPU', async () => {
   const { prose, text } = await withPod({ image: 'proxy' }, {});
   expect(prose).toContain('ask for no GPU');
   expect(parse(text).backends[0].dcgm).toBe(false);
+});
+
+it('reads the Deployment that a Service selects, where the dump has no Pod', async () => {
+  const metadata = { name: 'a', namespace: 'llm' };
+  const deployment = (app, count) => ({
+    ...{ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { ...metadata, name: app } },
+    spec: { template: { metadata: { labels: { app } }, spec: { containers: [gpus(count)], ...on('NVIDIA-L40S') } } },
+  });
+  const service = { apiVersion: 'v1', kind: 'Service', metadata, spec: { selector: { app: 'ours' } } };
+  const { text } = await reproduced([
+    route(undefined, [[{ name: 'a' }]]),
+    service,
+    deployment('theirs', 4),
+    deployment('ours', 2),
+  ]);
+  expect(parse(text).backends[0]).toMatchObject({ gpu: 'l40s', gpusPerPod: 2 });
 });

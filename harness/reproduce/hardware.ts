@@ -9,7 +9,7 @@ import { countOf, listOf } from '../scenario/input/wording.ts';
 import { LIMITS } from '../scenario/limits.ts';
 import { POD_HARDWARE } from '../scenario/pod-hardware.ts';
 import { assumed, type DraftBackend } from './draft.ts';
-import { factsOf, type PodFacts } from './pod-facts.ts';
+import { factsOf, type PodFacts, templatesOf } from './pod-facts.ts';
 
 export interface Hardware {
   /** The keys of a backend that say what each of its pods is. */
@@ -25,7 +25,8 @@ const BETWEEN_MODELS = 24;
 
 /** A backend's pods are all alike in a scenario, so the commonest kind in the dump stands for them. */
 export function hardwareOf(backend: DraftBackend, view: ClusterView, defaultServer: string): Hardware {
-  const all = backend.pods.flatMap(({ object }) => (object ? [factsOf(object, view)] : []));
+  const pods = backend.pods.flatMap(({ object }) => object ?? []);
+  const all = (pods.length > 0 ? pods : templatesOf(backend, view)).map((pod) => factsOf(pod, view));
   const kinds = [...groupBy(all, (facts) => JSON.stringify(facts)).values()].sort((a, b) => b.length - a.length);
   const facts: Partial<PodFacts> = kinds[0]?.[0] ?? {};
   const hasGpu = facts.gpus !== 0 && !facts.isDynamoFrontend;
@@ -62,10 +63,12 @@ export function hardwareOf(backend: DraftBackend, view: ClusterView, defaultServ
     .filter((fact) => typeof fact === 'string');
   const notes = [
     standInNote(backend, facts),
-    findings.length > 0 && `From its pods and nodes: ${findings.join(', ')}.`,
+    findings.length > 0 && `From the dump: ${findings.join(', ')}.`,
     kinds.length > 1 &&
-      assumed(`all its pods are alike. In the dump, ${kinds[0]?.length} of ${all.length} are like this.`),
-    guesses.length > 0 && assumed(`${listOf(guesses, 'and')}.`),
+      assumed(
+        `the pods of ${backend.name} are alike. In the dump, ${kinds[0]?.length} of ${all.length} are like this.`,
+      ),
+    guesses.length > 0 && assumed(`${backend.name} has ${listOf(guesses, 'and')}.`),
   ].filter((note) => typeof note === 'string');
   const optional = {
     ...(gpusPerPod > 1 && { gpusPerPod }),

@@ -1,7 +1,8 @@
-import type { KubeObject } from '../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
 import { isObject, listAt, textAt, valueAt } from '../../platform/json.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { ClusterView } from '../inspect/cluster-view.ts';
+import type { DraftBackend } from './draft.ts';
 
 /** What a Pod and its Node say of the work that it does. Undefined is what they do not say. */
 export interface PodFacts {
@@ -25,6 +26,18 @@ const MODEL_VARIABLES = ['NIM_MODEL_NAME', 'NIM_SERVED_MODEL_NAME', 'MODEL_NAME'
 const MODEL_ARGUMENT = /(?:--model(?:-path)?[= ]+|\bserve +)["']?([\w/][\w./-]{0,99})(?=["'\s]|$)/;
 const MODEL_NAME = /^[\w/][\w./-]{0,99}$/;
 const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)(?::(\d+))?/;
+
+/** The pods that Deployments and StatefulSets would make for a Service. */
+export function templatesOf({ namespace, dumpedName }: DraftBackend, view: ClusterView): KubeObject[] {
+  const selector = Object.entries(valueAt(view.get('Service', namespace, dumpedName), 'spec', 'selector') ?? {});
+  return [...view.list('Deployment'), ...view.list('StatefulSet')].flatMap((workload) => {
+    const template = valueAt(workload, 'spec', 'template');
+    const isSelected = selector.every(([label, value]) => valueAt(template, 'metadata', 'labels', label) === value);
+    if (selector.length === 0 || !isSelected || namespaceOf(workload) !== namespace) return [];
+    const labels = valueAt(template, 'metadata', 'labels') as Record<string, string>;
+    return { ...workload, metadata: { ...workload.metadata, labels }, spec: valueAt(template, 'spec') };
+  });
+}
 
 export function factsOf(pod: KubeObject, view: ClusterView): PodFacts {
   const containers = listAt(pod, 'spec', 'containers');

@@ -5,7 +5,7 @@ import { ClusterView } from '../inspect/cluster-view.ts';
 import { inspect } from '../inspect/inspect.ts';
 import { VERSION } from '../scenario/top-level.ts';
 import { draftAnalyzer, findAnalyzer } from './analyzer.ts';
-import { healthyChecks, observedChecks, subjectsOf } from './checks.ts';
+import { healthyChecks, observedChecks } from './checks.ts';
 import { chooseRoutes } from './choose-routes.ts';
 import { ASSUMED, assumed, type Noted, type ReproduceOptions, type Sections } from './draft.ts';
 import { draftOf } from './draft-routes.ts';
@@ -13,15 +13,23 @@ import { hardwareOf } from './hardware.ts';
 import { draftHistory } from './history/draft-history.ts';
 import { loadItemsOf } from './history/load-items.ts';
 import { scenarioText } from './scenario-text.ts';
-import { backendItem, environmentSections, faultSections, routeItem, styleSections } from './sections.ts';
+import {
+  backendItem,
+  environmentSections,
+  faultSections,
+  kindObstacles,
+  routeItem,
+  styleSections,
+} from './sections.ts';
 import { chooseScope } from './splits.ts';
+import { subjectsOf } from './subjects.ts';
 import { timingOf } from './timing.ts';
 
 const TOKENS = { promptTokens: 128, outputTokens: 64 };
 const MOST_FINDINGS = 8;
 const PURPOSES = {
   observed: 'The checks hold the split that the dump shows.',
-  healthy: 'The checks say what should hold, so they fail for as long as the weights are wrong.',
+  healthy: 'The checks say what should hold, and fail while the weights are wrong.',
 };
 
 export interface Reproduction {
@@ -30,6 +38,8 @@ export interface Reproduction {
   readonly files: ReadonlyMap<string, string>;
   /** What the dump did not tell. Each is also a comment in the text. */
   readonly assumptions: readonly string[];
+  /** What the scenario leaves out, or cannot do. */
+  readonly omissions: readonly string[];
   /** What could not be used of the dump's metrics. */
   readonly notes: readonly string[];
 }
@@ -87,7 +97,13 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     ...findingsOf(chosen.flat()),
   ];
   const files = new Map([...analyzer.files, ...(history?.files ?? [])]);
-  return { text: scenarioText(heading, sections), files, assumptions: assumptionsOf(sections), notes };
+  return {
+    text: scenarioText(heading, sections),
+    files,
+    assumptions: assumptionsOf(sections),
+    omissions: [...leftOut, ...analyzer.omissions, ...kindObstacles(draft)],
+    notes,
+  };
 }
 
 function findingsOf(rules: readonly InspectedRoute[]): string[] {

@@ -56,12 +56,16 @@ export function styleSections(
   };
 }
 
-export function environmentSections({ backends }: Draft): Sections {
+export function kindObstacles({ backends }: Draft): string[] {
   const pods = backends.flatMap(({ pods }) => pods);
-  const obstacles = [
+  return [
     pods.some(({ address }) => address.includes(':')) && 'kind has no IPv6 pods. Reproduce with --ipv4 to run there.',
     pods.length > MOST_MODEL_PODS && `kind holds ${MOST_MODEL_PODS} model pods. --route may leave fewer.`,
   ].filter((obstacle) => typeof obstacle === 'string');
+}
+
+export function environmentSections(draft: Draft): Sections {
+  const obstacles = kindObstacles(draft);
   return obstacles.length > 0 ? { environments: { value: ['sim'], notes: obstacles } } : {};
 }
 

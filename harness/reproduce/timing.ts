@@ -1,6 +1,6 @@
 import { clamp } from '../../platform/numbers.ts';
-import { isFarFromDeclared, type Subject } from './checks.ts';
 import type { ReproduceOptions } from './draft.ts';
+import { hasUnreadyPod, isFarFromDeclared, type Subject } from './subjects.ts';
 
 /** Requests a second that a small kind node keeps up with: on one rule, and in all. */
 const RULE_RATE = 20;
@@ -36,18 +36,15 @@ export function timingOf(
     // The first decision of an analyzer on kind may still count a pod that is about to turn unready.
     const fromMs = mustSettle
       ? settlingMs
-      : START_MS + (hasUnreadyPod(subjects) ? Math.min(scheduleMs, settlingMs) : 0);
+      : START_MS + (subjects.some(hasUnreadyPod) ? Math.min(scheduleMs, settlingMs) : 0);
     const notes = mustSettle ? ['Long enough for an analyzer to move the split back.'] : [];
     return { fromMs, durationMs: fromMs + STEP_MS, ratePerSecond, notes };
   }
   if (continues) return { fromMs: 0, durationMs: settlingMs, ratePerSecond, notes: [] };
   const windowMs = (1000 * requestsForShares(subjects)) / ratePerSecond;
-  const fromMs = hasUnreadyPod(subjects) ? START_MS : 0;
+  const fromMs = subjects.some(hasUnreadyPod) ? START_MS : 0;
   return { fromMs, durationMs: fromMs + Math.ceil(windowMs / STEP_MS) * STEP_MS, ratePerSecond, notes: [] };
 }
 
 export const requestsForShares = (subjects: readonly Subject[]) =>
   Math.max(LEAST_REQUESTS, ...subjects.map(({ observed }) => REQUESTS_PER_POD * observed.pods.size));
-
-const hasUnreadyPod = (subjects: readonly Subject[]) =>
-  subjects.some(({ rule }) => rule.refs.some(({ backend }) => backend.pods.some(({ isReady }) => !isReady)));
