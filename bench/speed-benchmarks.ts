@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath } from '../harness/package-root.ts';
 import { sharedPath } from '../testing/shared.ts';
+import { writeLargeDump } from './large-dump.ts';
 import type { Usage } from './measure.ts';
 
 interface Target {
@@ -71,6 +72,12 @@ export const BENCHMARKS: readonly Benchmark[] = [
       { what: 'MiB', value: usage.peakMib, atMost: 300 },
     ],
   },
+  ...(['json', 'yaml'] as const).map((format) => ({
+    name: `dump-${format}`,
+    runs: 5,
+    args: () => ['inspect', writeLargeDump(format)],
+    targets: (usage: Usage) => [...seconds(5)(usage), { what: 'MiB', value: usage.peakMib, atMost: 1024 }],
+  })),
 ];
 
 /** The speed workload's pods under a BurstGPT-style trace of 200 small requests a second. Returns the scenario. */

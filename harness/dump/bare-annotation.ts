@@ -9,11 +9,13 @@ const WRAPPED = /["'`]?\{\s*\\?"|["'`]\{\}/y;
 const ESCAPED = /\{\\".*\}/y;
 const CLOSING = /["'`]?,?/y;
 
-/** Whether a value that is no Kubernetes object has the annotation's shape: addresses, under a key or not. */
+/** Whether a value that is no Kubernetes object has the annotation's shape: addresses, or pools of numbers. */
 export function looksLikeWeights(value: unknown): boolean {
   if (!isObject(value)) return false;
-  const pools = [value, ...Object.values(value).filter(isObject)];
-  return pools.some((pool) => Object.keys(pool).some((key) => canonicalAddress(key) !== undefined));
+  const pools = Object.values(value);
+  const hasAddress = (pool: unknown) => isObject(pool) && Object.keys(pool).some((key) => canonicalAddress(key));
+  const hasOnlyNumbers = (pool: unknown) => isObject(pool) && Object.values(pool).every(Number.isFinite);
+  return hasAddress(value) || pools.some(hasAddress) || (pools.length > 0 && pools.every(hasOnlyNumbers));
 }
 
 /** The annotation in a piece of an object, such as `-o jsonpath={.metadata.annotations}` prints. */

@@ -1,16 +1,11 @@
 import { type JsonObject, valueAt } from '../../platform/json.ts';
 import { parseAnyYaml, YamlProblem } from './any-yaml.ts';
 import { LIMITS, TOO_DEEP, TOO_MANY_VALUES } from './limits.ts';
+import { readYamlLine, type YamlLine } from './yaml-line.ts';
 
 const [NEWLINE, SPACE, HASH, DASH] = [10, 32, 35, 45];
 const END = -1;
 const ITEM_DEPTH = 2;
-
-const KEY = /[A-Za-z_.][!-~]*?:(?=[ \n])/y;
-const PLAIN = /^(?:[\w/.$(]|-\S)(?!.*(?:: | #|\t))(?:.*[^\s:])?$/;
-const QUOTED = /^(?:"[^"\\]*"|'[^']*')$/;
-const INTEGER = /^(?:0|[1-9]\d{0,14})$/;
-const MAYBE_NOT_TEXT = /^(?:true|false|null|-?\.(?:inf|nan)|-?0[box][\da-f_]+|-?[\d_]*(?:\.[\d_]*)?(?:e[+-]?\d+)?)$/i;
 
 /**
  * Reads the block style that kubectl prints, several times as fast as the library does. It knows only mappings, lists
@@ -40,7 +35,8 @@ export class BlockYaml {
   private node(parentColumn: number, depth: number): unknown {
     if (depth > LIMITS.depth) throw new YamlProblem(this.at, TOO_DEEP);
     if (this.isAtDash()) return this.list(depth);
-    return this.endOfKey() === END ? this.scalar(parentColumn, false) : this.mapping(parentColumn, depth);
+    const line = this.line();
+    return line.key === undefined ? this.scalar(line, parentColumn) : this.mapping(line, parentColumn, depth);
   }
 
   private list(depth: number): unknown[] {
@@ -53,30 +49,27 @@ export class BlockYaml {
     return list;
   }
 
-  private mapping(parentColumn: number, depth: number): unknown {
+  private mapping(first: YamlLine, parentColumn: number, depth: number): unknown {
     const { at: start, column } = this;
     const mapping: JsonObject = {};
     if (depth <= ITEM_DEPTH) this.offsets.set(mapping, this.base + start);
-    while (this.column === column) {
-      const keyEnd = this.endOfKey();
-      const key = this.text.slice(this.at, keyEnd - 1);
-      if (keyEnd === END || mapping[key] !== undefined) return this.delegate(start, column, parentColumn, '');
-      if (this.moveTo(keyEnd)) mapping[key] = this.scalar(column, true);
+    for (let line = first; ; line = this.line()) {
+      const { key } = line;
+      if (key === undefined || key in mapping) return this.delegate(start, column, parentColumn, '');
+      if (this.moveTo(this.at + key.length + 1)) mapping[key] = this.scalar(line, column);
       else if (this.column > column || (this.column === column && this.isAtDash())) {
         mapping[key] = this.node(column, depth + 1);
       } else mapping[key] = null;
+      if (this.column !== column) return mapping;
     }
-    return mapping;
   }
 
-  private scalar(parentColumn: number, followsKey: boolean): unknown {
+  private scalar({ key, value }: YamlLine, parentColumn: number): unknown {
     const { at: start, column } = this;
-    const word = this.text.slice(start, this.lineEnd);
     this.nextLine();
-    const value = this.column > parentColumn ? undefined : simpleValue(word);
-    if (value !== undefined) return value;
+    if (value !== undefined && this.column <= parentColumn) return value;
     // A block of text counts its indentation from its parent, so the library needs to see one.
-    if (followsKey) return valueAt(this.delegate(start, parentColumn, parentColumn, 'k: '), 'k');
+    if (key !== undefined) return valueAt(this.delegate(start, parentColumn, parentColumn, 'k: '), 'k');
     if (parentColumn === END) return this.delegate(start, column, END, '');
     return valueAt(this.delegate(start, parentColumn, parentColumn, '-'.padEnd(Math.max(2, column - parentColumn))), 0);
   }
@@ -100,9 +93,8 @@ export class BlockYaml {
     return next === SPACE || next === NEWLINE;
   }
 
-  private endOfKey(): number {
-    KEY.lastIndex = this.at;
-    return KEY.test(this.text) ? KEY.lastIndex : END;
+  private line(): YamlLine {
+    return readYamlLine(this.text.slice(this.at, this.lineEnd));
   }
 
   /** Moves to the first word from `offset` on, and says whether that is on the same line. */
@@ -134,14 +126,4 @@ export class BlockYaml {
     this.at = text.length;
     this.column = END;
   }
-}
-
-function simpleValue(word: string): unknown {
-  if (PLAIN.test(word)) {
-    if (!MAYBE_NOT_TEXT.test(word)) return word;
-    if (INTEGER.test(word)) return Number(word);
-    return word === 'true' ? true : word === 'false' ? false : word === 'null' ? null : undefined;
-  }
-  if (QUOTED.test(word)) return word.slice(1, -1);
-  return word === '{}' ? {} : word === '[]' ? [] : undefined;
 }

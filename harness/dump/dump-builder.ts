@@ -16,12 +16,12 @@ interface ListType {
 
 /** Sorts what the files hold into a `Dump`. */
 export class DumpBuilder {
-  readonly objects: DumpedObject[] = [];
-  readonly bareAnnotations: BareAnnotation[] = [];
-  readonly series: RecordedSeries[] = [];
-  readonly listed: ListedKind[] = [];
-  readonly passedOver = new Map<string, number>();
-  readonly notes: string[] = [];
+  private readonly objects: DumpedObject[] = [];
+  private readonly bareAnnotations: BareAnnotation[] = [];
+  private readonly series: RecordedSeries[] = [];
+  private readonly listed: ListedKind[] = [];
+  private readonly passedOver = new Map<string, number>();
+  private readonly notes: string[] = [];
 
   /** False when the value is nothing that a cluster gives. */
   addValue(source: Source, { value: root, start, offsets }: Parsed): boolean {
@@ -50,6 +50,10 @@ export class DumpBuilder {
     return add(root, start, {});
   }
 
+  addAnnotation(text: string, place: Place): void {
+    this.bareAnnotations.push({ text: textWithoutSecrets(text), place });
+  }
+
   addSeries(series: readonly RecordedSeries[]): void {
     const clean = ([name, value]: [string, string]) => [
       name,
@@ -74,7 +78,7 @@ export class DumpBuilder {
       const text = annotationWithin(value);
       if (series) this.addSeries(series);
       else if (kind !== undefined) throw refusal(place, 'this PrometheusResult holds no answer from Prometheus');
-      else if (text !== undefined) this.bareAnnotations.push({ text, place });
+      else if (text !== undefined) this.addAnnotation(text, place);
       else if ('apiVersion' in value || 'spec' in value) {
         throw refusal(place, 'this object has no kind; is the dump truncated?');
       }

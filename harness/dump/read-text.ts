@@ -1,5 +1,5 @@
 import { InputError } from '../../platform/problems.ts';
-import { looksLikeWeights, readWrappedAnnotation } from './bare-annotation.ts';
+import { annotationWithin, looksLikeWeights, readWrappedAnnotation } from './bare-annotation.ts';
 import { DESCRIBE_START, readDescription } from './describe.ts';
 import type { DumpBuilder } from './dump-builder.ts';
 import { readJsonValue } from './json-value.ts';
@@ -20,6 +20,7 @@ type Form = (source: Source, start: number, dump: DumpBuilder) => Part | undefin
 const NOT_BLANK = /\S/g;
 const JSON_START = /(?:\[\s*)?\{\s*(?:["}]|$)|\[\s*$/y;
 const JSON_MIDDLE = /"[^"\n]*": .*[,{[] *$|[\]}],? *$/my;
+const EXCERPT_KEY = /"(?:annotations|metadata)": *(?=\{)/y;
 const FLOW_YAML_START = /\{\s*[a-z]\w*: /y;
 const KUBERNETES_KEY = /\b(?:apiVersion|kind|metadata|spec|service-settings)["']? *:/;
 const METRICS_START = /# *(?:HELP|TYPE) |[a-zA-Z_][\w:]*(?:\{ *\w+ *=|(?:\{\})?[ \t]+[-+\d.eENaInf]+(?: \d+)? *$)/my;
@@ -38,7 +39,7 @@ const wrappedAnnotation: Form = (source, start, dump) => {
   if (!found) return undefined;
   const isAnnotation =
     /service-settings/.test(source.text.slice(start, found.end)) || /"[\da-f.:]{3,}" *:/i.test(found.text);
-  if (isAnnotation) dump.bareAnnotations.push({ text: found.text, place: source.placeAt(start) });
+  if (isAnnotation) dump.addAnnotation(found.text, source.placeAt(start));
   return { end: found.end, is: isAnnotation ? 'data' : 'unread' };
 };
 
@@ -49,8 +50,19 @@ const json: Form = (source, start, dump) => {
   if (dump.addValue(source, parsed)) return { end, is: 'data' };
   if (!looksLikeWeights(value)) return { end, is: 'unread' };
   // As written, since 33.0 and 33 are evidence of different things.
-  dump.bareAnnotations.push({ text: source.text.slice(start, end), place: source.placeAt(start) });
+  dump.addAnnotation(source.text.slice(start, end), source.placeAt(start));
   return { end, is: 'data' };
+};
+
+/** The lines that someone copied out of a route's JSON. */
+const jsonExcerpt: Form = (source, start, dump) => {
+  const key = source.match(EXCERPT_KEY, start)?.[0];
+  if (key === undefined) return undefined;
+  const { value, end } = readJsonValue(source, start + key.length);
+  const text = annotationWithin(value);
+  if (text === undefined) return undefined;
+  dump.addAnnotation(text, source.placeAt(start));
+  return { end: source.endOfLine(end), is: 'data' };
 };
 
 const brokenJson: Form = (source, start) => {
@@ -90,7 +102,7 @@ const metrics: Form = (source, start, dump) => {
   return { end, is: 'data' };
 };
 
-const FORMS = [logs, wrappedAnnotation, json, brokenJson, description, yaml, metrics];
+const FORMS = [logs, wrappedAnnotation, json, jsonExcerpt, brokenJson, description, yaml, metrics];
 
 function readPart(source: Source, start: number, dump: DumpBuilder): Part {
   for (const form of FORMS) {

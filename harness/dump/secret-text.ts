@@ -2,7 +2,7 @@ export const HIDDEN = '[redacted]';
 
 const PASSWORD = /pass(?:word|wd|phrase)|(?:^|_)(?:pass|pwd?)$/;
 const OTHER_SECRET =
-  /secret|credential|token(?!s|iz)|(?:^|_)(?:auth|authorization|bearer|cookie|creds|dsn|pat|sig|signature)$|apikey|(?<!topology|label|map|script|cache|metric)_key$/;
+  /secret|credential|token(?!s|iz)|(?:^|_)(?:auth|authorization|bearer|cookie|creds|dsn|pat|sig|signature)$|apikey|(?<!topology|label|map|script|cache|metric|sort|state)_key$/;
 /** These say where a secret is kept, or measure tokens of text. */
 const HARMLESS_END = /_(?:name|ref|path|file|dir|type|mode|enabled|url|endpoint|metric|query|latency|seconds|ms)$/;
 const SETTING = /^(?:\d{1,5}(?:\.\d+)?(?:ms|s|m)?|true|false)$/;
@@ -23,13 +23,15 @@ export function isSecret(name: string, value: string): boolean {
 }
 
 const WORTH_A_LOOK = /[=@ \t\n"']|_\w{20}|sk-|nvapi-|eyJ|AKIA|xox/;
-const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/"']{1,512}|[^\s/:@"']{1,128}:(?!\d+\/)[^\s@"']{1,256})@/g;
+const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/:@"']{0,128}:(?!\d+\/)[^\s"',]{1,256}|[^\s/"']{1,512})@/g;
 const WELL_KNOWN = new RegExp(
   [
     /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/,
     /(?<![\w-])(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|nvapi-|xox[abp]-|AKIA)(?=[\w-]{0,40}[A-Z])[\w-]{16,}/,
     /(?<![\w-])eyJ[\w-]{8,}\.[\w.-]{8,}/,
     /(?<=\b(?:Bearer|Basic|Token) )(?=[a-z]{0,40}[\dA-Z_.-])[\w+/.~=-]{6,}/,
+    // InfluxDB's password.
+    /(?<=[?&]p=)[^\s"'&{%][^\s"'&]*/,
     /(?<= (?:-u|--user) ["']?[\w.-]{1,64}:)[^\s"']+/,
   ]
     .map(({ source }) => source)
@@ -41,6 +43,8 @@ const WELL_KNOWN = new RegExp(
 const NAMED =
   /(?<![\w.-])(?:(--[\w-]{1,80}) +(?!-)|([\w.-]{1,80})\\?["']?\]?(?:: ?str)? {0,9}[:=](?!=) *)|(?:get|getenv)\(["']([\w.-]{1,80})["'], */g;
 const IN_QUOTES = /([bfr]?(\\?"(?:"")?|'(?:'')?))((?:(?!\2)(?:\\.|[^\\\n])){0,8192})/y;
+/** After a colon, as in YAML or a header, a value may have spaces. */
+const REST_OF_LINE = /[^\s"'$[{][^\n"']*/y;
 const UNQUOTED = /[^\s"'$[{][^\s"']*/y;
 const IN_QUERY = /[^\s"'&${%][^\s"'&]*/y;
 
@@ -60,7 +64,8 @@ export function textWithoutSecrets(written: string, isCode = false): string {
     const isInQuery = /[?&]/.test(text.charAt(named.index - 1));
     const quoted = isInQuery ? null : matchAt(IN_QUOTES, NAMED.lastIndex);
     const start = NAMED.lastIndex + (quoted?.[1]?.length ?? 0);
-    const value = quoted?.[3] ?? (isCode && !isInQuery ? '' : matchAt(isInQuery ? IN_QUERY : UNQUOTED, start)?.[0]);
+    const bare = isInQuery ? IN_QUERY : named[0].endsWith(': ') ? REST_OF_LINE : UNQUOTED;
+    const value = quoted?.[3] ?? (isCode && !isInQuery ? '' : matchAt(bare, start)?.[0]);
     if (value === undefined || !isSecret(name, value) || (isCode && /\{\w*\}|%s| $/.test(value))) continue;
     result += text.slice(copied, start) + HIDDEN;
     copied = start + value.length;

@@ -14,7 +14,7 @@ const PYTHON = /^(?:import \w|from [\w.]+ import |def \w+\()/m;
 export function withoutSecrets(object: KubeObject): KubeObject {
   const { apiVersion, kind, metadata } = object;
   if (kind === 'Secret') return { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } };
-  const clean = cleanFields(object);
+  const clean = { ...cleanFields(object) };
   if (kind === 'ConfigMap') delete clean.binaryData;
   if (kind === 'F5BigAnalyzer' && clean.status !== undefined) {
     // A data source may have repeated the password in an error.
@@ -26,20 +26,26 @@ export function withoutSecrets(object: KubeObject): KubeObject {
   return clean as KubeObject;
 }
 
-function cleanFields(fields: Readonly<JsonObject>): JsonObject {
-  const clean: JsonObject = {};
-  for (const key of Object.keys(fields)) {
-    const value = fields[key];
-    if (key === '__proto__') continue;
-    if (LABEL_FIELDS.has(key)) clean[key] = value;
-    else if (key === 'annotations' && isObject(value)) clean[key] = cleanAnnotations(value);
-    else {
-      // Variables, headers and script parameters give their name in a field beside the value.
-      const name = key === 'value' ? (fields.name ?? fields.key) : key;
-      clean[key] = cleanValue(typeof name === 'string' ? name : key, value);
-    }
+/** What holds no secret is shared and not copied, which halves the memory that a large dump takes. */
+function cleanFields(fields: Readonly<JsonObject>): Readonly<JsonObject> {
+  let copy: JsonObject | undefined;
+  for (const key in fields) {
+    const clean = cleanField(fields, key, fields[key]);
+    if (clean === fields[key]) continue;
+    copy ??= { ...fields };
+    copy[key] = clean;
   }
-  return clean;
+  return copy ?? fields;
+}
+
+function cleanField(fields: Readonly<JsonObject>, key: string, value: unknown): unknown {
+  if (isObject(value)) {
+    if (LABEL_FIELDS.has(key)) return value;
+    if (key === 'annotations') return cleanAnnotations(value);
+  }
+  // Variables, headers and script parameters give their name in a field beside the value.
+  const name = key === 'value' ? (fields.name ?? fields.key) : key;
+  return cleanValue(typeof name === 'string' ? name : key, value);
 }
 
 function cleanValue(name: string, value: unknown): unknown {
@@ -48,13 +54,15 @@ function cleanValue(name: string, value: unknown): unknown {
     return isSecret(name, value) ? HIDDEN : textWithoutSecrets(value, value.includes('\n') && PYTHON.test(value));
   }
   if (typeof value === 'number') return isSecret(name, HIDDEN) && isSecret(name, String(value)) ? HIDDEN : value;
-  if (Array.isArray(value)) return value.map((item, index) => cleanValue(flagBefore(value, index) ?? name, item));
-  return isObject(value) ? cleanFields(value) : value;
+  if (!Array.isArray(value)) return isObject(value) ? cleanFields(value) : value;
+  const items = value.map((item, index) => cleanValue(flagBefore(value, index) ?? name, item));
+  return items.every((item, index) => item === value[index]) ? value : items;
 }
+
+const isFlag = (item: unknown): item is string => typeof item === 'string' && /^--?[\w-]+$/.test(item);
 
 /** In `["--api-key", "abc"]`, the flag names the value. */
 function flagBefore(list: readonly unknown[], index: number): string | undefined {
-  const isFlag = (item: unknown): item is string => typeof item === 'string' && /^--?[\w-]+$/.test(item);
   const previous = index > 0 ? list[index - 1] : undefined;
   return isFlag(previous) && !isFlag(list[index]) ? previous : undefined;
 }

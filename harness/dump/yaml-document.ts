@@ -1,4 +1,3 @@
-import { isObject, textAt } from '../../platform/json.ts';
 import { parseAnyYaml, YamlProblem } from './any-yaml.ts';
 import { BlockYaml } from './block-yaml.ts';
 import { LIMITS } from './limits.ts';
@@ -10,6 +9,8 @@ export const YAML_START = /(?:- +)?(?!error:|warning:)["']?[a-z][\w./-]{0,300}["
 const GOES_ON = /#(?! *(?:HELP|TYPE) )|-(?=\s)|[\]}]|<<:/y;
 const NEW_VALUE = /---|\.\.\.|[{[]|Name: |# *(?:HELP|TYPE) /y;
 const API_VERSION = /apiVersion:/y;
+const LIST_START = /^ *apiVersion: \S+ *\n *items:/;
+const LIST_KIND = /\n *kind: +["']?\w*List\b/;
 const INDENT = / */y;
 
 /** Where the document that begins at `start` ends: at a separator, a prompt, prose, or the next object. */
@@ -37,13 +38,13 @@ export function endOfYaml(source: Source, start: number): number {
 export function readYamlDocument(source: Source, start: number, end: number): Parsed {
   const base = source.startOfLine(start);
   const written = source.text.slice(base, end);
+  // kubectl sorts the keys, so a list names its kind only after its last item.
+  if (LIST_START.test(written) && !LIST_KIND.test(written)) {
+    throw source.refuse(end - 1, 'is truncated: the list ends without the "kind: List" that follows its items');
+  }
   const offsets = new Map<unknown, number>();
   try {
     const value = parse(written.endsWith('\n') ? written : `${written}\n`, offsets, base);
-    // kubectl sorts the keys, so a list names its kind only after its last item.
-    if (isObject(value) && 'apiVersion' in value && 'items' in value && !textAt(value, 'kind')?.endsWith('List')) {
-      throw source.refuse(end - 1, 'is truncated: the list ends without the "kind: List" that follows its items');
-    }
     return { value, start, end, offsets };
   } catch (error) {
     throw error instanceof YamlProblem ? source.refuse(Math.min(base + error.offset, end - 1), error.message) : error;
