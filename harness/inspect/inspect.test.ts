@@ -129,6 +129,16 @@ describe('the effective split', () => {
     expect(findings.map(({ code }) => code)).toEqual(['undetermined']);
   });
 
+  test('a single key at 99 has a reading for each scope, with and without pods in the other backend', () => {
+    const { readings } = first(route(AB, { a: { [A1]: 99 } }));
+    expect(readings.map(({ scope, backends }) => `${scope} ${backends[0].percent}`)).toEqual([
+      'route 100',
+      'backend 100',
+      'route 50',
+      'backend 75',
+    ]);
+  });
+
   test('rules are judged apart, unless they share a backend', () => {
     const weights = { a: { [A1]: 70 }, b: { [B1]: 30 }, c: { [C1]: 100 } };
     const apart = inspectObjects(route([{ a: 1, b: 1 }, { c: 1 }], weights)).routes;

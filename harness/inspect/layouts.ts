@@ -14,6 +14,9 @@ export interface Layout {
   readonly owners: ReadonlyMap<string, readonly BackendRef[]>;
 }
 
+/** Stands for the pods of a backend that has no key and no endpoints. */
+export const PRESUMED_MEMBER: SeenMember = { address: '', pod: undefined, ready: true };
+
 /** Three give six pairings, and four would give 24. */
 const MOST_PAIRED = 3;
 
@@ -58,4 +61,17 @@ function withDoubts(plain: Layout, { backends, ties, strays }: Attribution, weig
     { ...plain, assumes: [`the dump has all the pods of ${someOf(doubted)}`] },
     { ...plain, members, assumes: [`the annotation names pods of ${someOf(doubted)} that the dump lacks`] },
   ];
+}
+
+/** A backend that neither the dump nor the annotation tells of has no pods, or has some that were left out. */
+export function withUnseen(layout: Layout, rule: readonly BackendRef[]): Layout[] {
+  const unseen = rule.filter((ref) => ref.weight > 0 && !layout.members.has(backendId(ref)));
+  if (unseen.length === 0) return [layout];
+  const names = `${someOf(unseen.map(({ name }) => name))} ${unseen.length > 1 ? 'each have' : 'has'}`;
+  const having = (what: string, members: readonly SeenMember[]) => ({
+    ...layout,
+    assumes: [...layout.assumes, `${names} ${what}`],
+    members: new Map([...layout.members, ...unseen.map((ref) => [backendId(ref), members] as const)]),
+  });
+  return [having('no ready pod', []), having('one ready pod, which the annotation leaves out', [PRESUMED_MEMBER])];
 }

@@ -6,6 +6,7 @@ import { type Attribution, backendId } from './attribution.ts';
 import { groupBy } from './grouping.ts';
 import { quoted, someOf } from './wording.ts';
 
+const MOST_CLAUSES = 6;
 const NOUNS: Record<NumberType, string> = { integer: 'integer', float: 'float', string: 'numeric string' };
 
 export function numberTypesOf({ entries }: Weights): { types: NumberType[]; evidence: string } {
@@ -24,12 +25,16 @@ export function keyStyleOf(
   if (keys.length === 0) return { keys: 'undetermined', evidence: 'there is no key to go by' };
   const names = new Set([...backends.values()].map(({ ref }) => ref.name));
   const named = keys.filter((key) => names.has(key)).length;
-  const evidence = keys.map((key) => {
+  const describe = (key: string) => {
     const tie = ties.get(key);
-    if (!tie) return `${quoted(key)} is tied to no backend`;
+    if (!tie) return 'tied to no backend';
     const owners = tie.backends.map((ref) => (tie.backends.length > 1 ? backendId(ref) : ref.name));
-    if (owners.length === 1 && owners[0] === key) return `${quoted(key)} is a Service (by ${tie.by})`;
-    return `${quoted(key)} stands for ${someOf(owners)} (by ${tie.by})`;
-  });
-  return { keys: named === keys.length ? 'service' : named === 0 ? 'other' : 'mixed', evidence: someOf(evidence) };
+    return `${owners.length === 1 && owners[0] === key ? 'the Service so named' : someOf(owners)}, by ${tie.by}`;
+  };
+  const clauses = [...groupBy(keys, describe)].map(
+    ([what, alike]) => `${someOf(alike.map(quoted))} ${alike.length > 1 ? 'are each' : 'is'} ${what}`,
+  );
+  const rest = clauses.length > MOST_CLAUSES ? [`and ${clauses.length - MOST_CLAUSES} more`] : [];
+  const evidence = [...clauses.slice(0, MOST_CLAUSES), ...rest].join('; ');
+  return { keys: named === keys.length ? 'service' : named === 0 ? 'other' : 'mixed', evidence };
 }

@@ -6,7 +6,7 @@ import type { SplitReading } from '../../reports/inspection.ts';
 import type { Weights } from './annotations.ts';
 import { type Attribution, backendId } from './attribution.ts';
 import { groupBy } from './grouping.ts';
-import type { Layout } from './layouts.ts';
+import { type Layout, PRESUMED_MEMBER, withUnseen } from './layouts.ts';
 import { type ScopeVerdict, scopeOf } from './scope.ts';
 import { percentOf } from './wording.ts';
 
@@ -54,7 +54,7 @@ function splitIn(layout: Layout, scope: Scope, rule: readonly BackendRef[], subj
   const { weights, attribution } = subject;
   const backends = rule.map((ref) => {
     // With no weights to place, a backend of unknown members is taken to have some.
-    const presumed = weights.entries.length === 0 ? [{ address: '', pod: undefined, ready: true }] : undefined;
+    const presumed = weights.entries.length === 0 ? [PRESUMED_MEMBER] : undefined;
     const seen = layout.members.get(backendId(ref)) ?? presumed;
     const ready = (seen ?? []).filter((member) => member.ready !== false);
     const members = ready.map(({ address, pod }) => ({ id: address, address, pod, namespace: ref.namespace }));
@@ -83,7 +83,8 @@ export function readingsOf(rule: readonly BackendRef[], subject: Subject): Scope
   const hasWeights = subject.weights.entries.length > 0 && subject.weights.problems.length === 0;
   const readings = judged.flatMap(({ layout, scope }) => {
     const scopes = scope !== 'undetermined' ? [scope] : hasWeights ? SCOPES : (['backend'] as const);
-    return scopes.map((each) => splitIn(layout, each, rule, subject));
+    const variants = hasWeights && subject.attribution.looseKeys.length === 0 ? withUnseen(layout, rule) : [layout];
+    return variants.flatMap((variant) => scopes.map((each) => splitIn(variant, each, rule, subject)));
   });
   const [first] = judged;
   if (first && judged.every(({ scope }) => scope === first.scope)) {
