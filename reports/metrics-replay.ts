@@ -28,7 +28,7 @@ export interface ReplayedMember {
   readonly recordedPercent: number | null;
   readonly replayedWeight: number | null;
   readonly replayedPercent: number;
-  /** The analyzer's, for its last decision. */
+  /** The analyzer's, for its last decision on a new sample. */
   readonly reason: string;
 }
 
@@ -38,7 +38,7 @@ const CAVEAT = [
 ];
 
 function weightText(weight: number | null, percent: number | null): string {
-  return `${weight ?? 'none'} (${percent === null ? 'share unknown' : `${Number(percent.toFixed(1))}%`})`;
+  return `${weight ?? 'none'} (${percent === null ? 'share unknown' : `${Number(percent.toFixed(percent < 1 ? 2 : 1))}%`})`;
 }
 
 function tableOf(members: readonly ReplayedMember[]): string[] {

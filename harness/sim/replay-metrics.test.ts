@@ -40,6 +40,20 @@ it.each([
   expect(Math.min(...others)).toBeGreaterThan(33);
 });
 
+it('gives less to a pod whose busy GPU has a low clock', async () => {
+  const lines = NAMES.flatMap((pod) =>
+    Object.entries({ GPU_UTIL: 100, SM_CLOCK: pod === 'a' ? 700 : 1980 }).map(
+      ([field, value]) =>
+        `DCGM_FI_DEV_${field}{UUID="${pod}",modelName="H100",pod="exporter",exported_pod="${pod}"} ${value}`,
+    ),
+  );
+  const history = historyOf(seriesOf([['dcgm.prom', lines.join('\n')]]), [ruleOf(NAMES, 33)]);
+  const result = await runWith(recordedMetricsText(history.recorded), { analyzer: analyzer(['DCGM']) });
+  const [slow] = result.metricsReplay.rules[0].members;
+  expect(slow.replayedPercent).toBeLessThan(25);
+  expect(slow.reason).toContain("the pool's load");
+});
+
 it('leaves equal pods about equal', async () => {
   for (const percent of percentsOf(await runWith(recorded(1)))) expect(Math.abs(percent - 33.3)).toBeLessThan(5);
 });

@@ -15,6 +15,8 @@ import { RECORDED_SPAN_MS, type RecordedMetrics } from '../scenario/recorded-met
 import type { Scenario } from '../scenario/scenario.ts';
 import { replayAnalyzer } from './replay-analyzer.ts';
 
+const NO_NEW_SAMPLE = 'has no new sample';
+
 /** Lets the real controller read recorded series through PromQL. It stands apart from the run, and has no traffic. */
 export async function replayMetrics(scenario: Scenario, recorded: RecordedMetrics): Promise<MetricsReplay> {
   const rules: ReplayedRule[] = [];
@@ -66,7 +68,7 @@ async function replayRoute(scenario: Scenario, recorded: RecordedMetrics, ref: R
     clock,
     connect: () => async (promql, atMs) => prometheus.instant(promql, Math.min(atMs, lastMs)),
     log: (entry) => {
-      if (entry.type === 'decision') weights = entry.weights;
+      if (entry.type === 'decision') weights = withReasonsOfMoves(weights, entry.weights);
       else if (entry.code !== 'MetricsMissing') notes.push(entry.message);
     },
     settings: scenario.analyzerSettings,
@@ -90,6 +92,13 @@ async function replayRoute(scenario: Scenario, recorded: RecordedMetrics, ref: R
       })),
     };
   });
+}
+
+/** A cycle that had no new sample explains nothing, so the reason before it stands. */
+function withReasonsOfMoves(before: readonly MemberWeight[], now: readonly MemberWeight[]): MemberWeight[] {
+  return now.map((member, index) =>
+    member.reason.includes(NO_NEW_SAMPLE) ? { ...member, reason: (before[index] ?? member).reason } : member,
+  );
 }
 
 /** A Service and a slice for each backend, with the pods that it starts with. */

@@ -43,6 +43,7 @@ describe('a page', () => {
     ['a_b{x="1" y="2"} 1', '2:11: expected "," or "}"'],
     ['a_b{x="1",x="2"} 1', '2:15: a label is given twice'],
     ['a_b 1 soon', '2:7: expected a timestamp'],
+    ['a_b 1 1e300', '2:7: expected a timestamp'],
     ['a_b 1 2 3', '2:9: expected the end of the line'],
     ['<html>', "2:1: expected a metric's name"],
   ])('locates the fault in %j without quoting it', (line, message) => {

@@ -2,7 +2,7 @@ import { isObject, textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { InputError } from '../../../platform/problems.ts';
 import type { Place, RecordedSeries } from '../dump.ts';
-import { readNumber, readSampleLine } from './sample-line.ts';
+import { isTime, readNumber, readSampleLine } from './sample-line.ts';
 
 type Point = RecordedSeries['points'][number];
 
@@ -91,5 +91,5 @@ function readPoint(pair: unknown): Point | undefined {
   if (!Array.isArray(pair) || pair.length !== 2) return undefined;
   const [seconds, text] = pair;
   const value = typeof text === 'string' ? readNumber(text) : undefined;
-  return Number.isFinite(seconds) && value !== undefined ? { atMs: Math.round(seconds * 1000), value } : undefined;
+  return isTime(seconds) && value !== undefined ? { atMs: Math.round(seconds * 1000), value } : undefined;
 }

@@ -25,6 +25,9 @@ export function readNumber(text: string): number | undefined {
   return /^nan$/i.test(text) ? Number.NaN : undefined;
 }
 
+/** In seconds or milliseconds, and small enough that a millisecond still tells two times apart. */
+export const isTime = (time: unknown): time is number => typeof time === 'number' && Math.abs(time) < 9e12;
+
 class Scanner {
   index = 0;
 
@@ -60,12 +63,13 @@ class Scanner {
     return text.replace(/\\(["\\n])/g, (_, escaped: string) => (escaped === 'n' ? '\n' : escaped));
   }
 
-  number(): number | undefined {
+  number(isAllowed = (_: number) => true): number | undefined {
     this.peek();
     const start = this.index;
     const value = readNumber(this.match(WORD) ?? '');
-    if (value === undefined) this.index = start;
-    return value;
+    if (value !== undefined && isAllowed(value)) return value;
+    this.index = start;
+    return undefined;
   }
 
   expected(what: string): LineFault {
@@ -104,8 +108,8 @@ export function readSampleLine(line: string): SampleLine | LineFault {
   if (value === undefined) return scanner.expected('a number');
   const isOver = () => scanner.peek() === undefined || scanner.peek() === '#';
   const hasTime = !isOver();
-  const time = hasTime ? scanner.number() : undefined;
-  if (hasTime && !Number.isFinite(time)) return scanner.expected('a timestamp');
+  const time = hasTime ? scanner.number(isTime) : undefined;
+  if (hasTime && time === undefined) return scanner.expected('a timestamp');
   if (!isOver()) return scanner.expected('the end of the line');
   // To Prometheus an empty label is no label.
   return { labels: Object.fromEntries([...labels].filter(([, text]) => text !== '')), value, time };

@@ -1,29 +1,20 @@
 import { countOf } from '../../../reports/figures.ts';
 import type { RecordedSeries } from '../../dump/dump.ts';
+import { groupBy } from '../../inspect/grouping.ts';
 import { ownersAmong } from './owners.ts';
 import { timeInPath } from './page-time.ts';
-import { isGpuMetric, type KnownPod, type PodSeries } from './pod-series.ts';
+import { isGpuMetric, type KnownPod, type PodSeries, type Point } from './pod-series.ts';
 
 /** What Prometheus adds to a page. None tells two series of one pod apart. */
 const TARGET_LABEL =
   /^(?:exported_|kubernetes_)?(?:__name__|job|instance|namespace|pod|pod_name|container|service|endpoint|node|prometheus|prometheus_replica)$/;
 const MOST_NAMED = 3;
 
-export function listOf(names: Iterable<string>): string {
+/** Such as `a, b, c and 4 more`. */
+export function someOf(names: Iterable<string>): string {
   const all = [...new Set(names)];
   const more = all.length > MOST_NAMED ? ` and ${all.length - MOST_NAMED} more` : '';
   return all.slice(0, MOST_NAMED).join(', ') + more;
-}
-
-function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key) ?? [];
-    groups.set(key, group);
-    group.push(item);
-  }
-  return groups;
 }
 
 const metricOf = ({ labels }: RecordedSeries) => labels.__name__ ?? '';
@@ -42,22 +33,20 @@ function fromOneSource(series: readonly RecordedSeries[]): RecordedSeries[] {
 }
 
 function merge(copies: readonly RecordedSeries[], timeOf: (file: string) => number | undefined) {
-  const timed = new Map<number, number>();
-  const untimed: number[] = [];
+  const timed: Point[] = [];
+  const untimed: Point[] = [];
   for (const { points, place } of copies) {
     // Pages put end to end cannot all be from the time in the file's name.
     const pageMs = points.length === 1 ? timeOf(place.file) : undefined;
     for (const { atMs = pageMs, value } of points) {
-      if (!Number.isFinite(value)) continue;
-      if (atMs === undefined) untimed.push(value);
-      else timed.set(atMs, value);
+      if (Number.isFinite(value)) (atMs === undefined ? untimed : timed).push([atMs ?? 0, value]);
     }
   }
   const first = copies[0] as RecordedSeries;
-  const points =
-    timed.size > 0 ? [...timed].sort(([a], [b]) => a - b) : untimed.slice(-1).map((one) => [0, one] as const);
+  const distinct = timed.sort((a, b) => a[0] - b[0]).filter((point, index) => point[0] !== timed[index + 1]?.[0]);
+  const points = distinct.length > 0 ? distinct : untimed.slice(-1);
   const series: PodSeries = { metric: metricOf(first), labels: Object.fromEntries(ownLabelsOf(first)), points };
-  return { series, dropsPages: untimed.length > (timed.size > 0 ? 0 : 1) };
+  return { series, dropsPages: untimed.length > (timed.length > 0 ? 0 : 1) };
 }
 
 /** The series of each pod, by its name in the scenario. `notes` tells of all that could not be used. */
@@ -78,7 +67,7 @@ export function attribute(
   }
   const notes = [...groupBy(strays, ({ why }) => why)].map(
     ([why, group]) =>
-      `Left out ${countOf(group.length, 'series', 'series')} in ${listOf(group.map(({ file }) => file))}: ${why}.`,
+      `Left out ${countOf(group.length, 'series', 'series')} in ${someOf(group.map(({ file }) => file))}: ${why}.`,
   );
 
   const seriesByPod = new Map<string, PodSeries[]>();
@@ -94,7 +83,7 @@ export function attribute(
   }
   if (undated.length > 0) {
     notes.push(
-      `Some pages of ${listOf(undated)} have no time, so they give no rates. Put \`date +%s\` in each file's name.`,
+      `Some pages of ${someOf(undated)} have no time, so they give no rates. Put \`date +%s\` in each file's name.`,
     );
   }
   return { seriesByPod, notes };

@@ -2,8 +2,8 @@ import { readWeights } from '../../../platform/annotations/weights.ts';
 import { round } from '../../../platform/numbers.ts';
 import type { RecordedSeries } from '../../dump/dump.ts';
 import { recordedMetricsText } from '../../scenario/recorded-metrics.ts';
-import type { Subject } from '../checks.ts';
 import type { Sections } from '../draft.ts';
+import type { Subject } from '../subjects.ts';
 import { historyOf, type KnownRule } from './history.ts';
 
 function knownRuleOf({ route, rule, target, observed }: Subject): KnownRule {

@@ -87,6 +87,35 @@ it('tells of pages with no owner or no time, and of pods with no pages', () => {
   ]);
 });
 
+it('writes rising times and finite loads, whatever the samples are', () => {
+  const names = [
+    'num_requests_running',
+    'generation_tokens_total',
+    'time_to_first_token_seconds_count',
+    'request_prompt_tokens_bucket',
+  ];
+  const value = fc.oneof(fc.integer(), fc.constantFrom(0, Number.NaN, Infinity));
+  const point = fc.record({ atMs: fc.option(fc.oneof(fc.nat(1e5), fc.nat()), { nil: undefined }), value });
+  const labels = fc.record({
+    __name__: fc.constantFrom(...names),
+    pod: fc.constantFrom('a', 'b'),
+    le: fc.constantFrom('1', '+Inf', 'x'),
+  });
+  const series = fc.record({ labels, points: fc.array(point), place: fc.constant({ file: 'x' }) });
+  fc.assert(
+    fc.property(fc.array(series), (all) => {
+      const { loads, recorded, durationMs } = historyOf(all, [ruleOf(['a', 'b'])]);
+      expect(JSON.stringify([loads, recorded?.series ?? []])).not.toContain('null');
+      for (const { points } of recorded?.series ?? []) {
+        expect(points.every(([atMs], index) => atMs > (points[index - 1]?.[0] ?? -1) && atMs <= 3_600_000)).toBe(true);
+      }
+      for (const { fromMs, untilMs } of loads[0]?.steps ?? [])
+        expect(fromMs < untilMs && untilMs <= durationMs).toBe(true);
+    }),
+    { numRuns: 40 },
+  );
+});
+
 it("keeps no label's text", () => {
   const series = seriesOf(pagesOf('web', [10])).map((one) => ({
     ...one,

@@ -3,8 +3,8 @@ import { type RouteRef, routeId } from '../../../platform/routes.ts';
 import type { RecordedSeries } from '../../dump/dump.ts';
 import { LIMITS } from '../../scenario/limits.ts';
 import { RECORDED_METRICS_VERSION, type RecordedMetrics } from '../../scenario/recorded-metrics.ts';
-import { attribute, listOf } from './attribute.ts';
-import { firstOf, hasHistory, intervalMsOf, type KnownPod, type PodSeries, spanOf } from './pod-series.ts';
+import { attribute, someOf } from './attribute.ts';
+import { firstOf, hasHistory, intervalMsOf, isGpuMetric, type KnownPod, type PodSeries, spanOf } from './pod-series.ts';
 import { loadOf, type RecordedLoad } from './recorded-load.ts';
 import { isReplayed, replayedSeries, SPARSE_MS } from './replayed-series.ts';
 import { heldSteady } from './snapshot.ts';
@@ -32,11 +32,11 @@ export interface History {
 type SeriesByPod = ReadonlyMap<string, readonly PodSeries[]>;
 
 const calledOf = ({ name, address }: KnownPod) => name ?? address;
-const isServers = ({ metric }: PodSeries) => !metric.startsWith('DCGM_');
+const isServers = ({ metric }: PodSeries) => !isGpuMetric(metric);
 
 const SNAPSHOT_NOTE =
-  'The metrics are one snapshot. It gives token lengths since each pod started, but no rates: the rate here is an ' +
-  'estimate from the requests running at that moment. For real rates, add later pages or a range query.';
+  'The metrics are one snapshot, which shows the requests running and the mean token lengths, but no rates. ' +
+  'For those, add later pages or a range query.';
 
 export function historyOf(series: readonly RecordedSeries[], rules: readonly KnownRule[]): History {
   const pods = [...new Map(rules.flatMap(({ members }) => members.map((pod) => [pod.pod, pod]))).values()];
@@ -56,7 +56,7 @@ export function historyOf(series: readonly RecordedSeries[], rules: readonly Kno
   };
   const seriesByPod = new Map([...found.seriesByPod].map(([pod, own]) => [pod, usable(own)]));
   const lone = pods.filter(({ pod }) => found.seriesByPod.get(pod)?.length !== seriesByPod.get(pod)?.length);
-  if (lone.length > 0) notes.push(`Left out readings of ${listOf(lone.map(calledOf))} that are not part of a history.`);
+  if (lone.length > 0) notes.push(`Left out readings of ${someOf(lone.map(calledOf))} that are not part of a history.`);
   if (basis === 'snapshot' && everySeries.some(isServers)) notes.push(SNAPSHOT_NOTE);
 
   const kept = [...seriesByPod.values()].flat();
@@ -77,7 +77,11 @@ export function historyOf(series: readonly RecordedSeries[], rules: readonly Kno
 function loadsOf(rules: readonly KnownRule[], seriesByPod: SeriesByPod, notes: string[]) {
   const countersOf = ({ pod }: KnownPod) => firstOf(seriesByPod.get(pod) ?? [], ...REQUEST_COUNTERS);
   const counters = rules.flatMap(({ members }) => members.flatMap(countersOf));
-  if (!hasHistory(counters)) return { loads: [], durationMs: 0 };
+  if (!hasHistory(counters)) {
+    if (seriesByPod.size > 0)
+      notes.push(`The metrics give no load, which needs a count such as ${REQUEST_COUNTERS[0]}.`);
+    return { loads: [], durationMs: 0 };
+  }
   const span = spanOf(counters);
   const spanMs = 1000 * Math.max(1, Math.round((span.untilMs - span.fromMs) / 1000));
   const durationMs = Math.min(spanMs, LIMITS.durationMs);
@@ -95,7 +99,7 @@ function loadsOf(rules: readonly KnownRule[], seriesByPod: SeriesByPod, notes: s
       taken.add(identity);
     }
     if (shared.length > 0) {
-      const names = listOf(shared.map(calledOf));
+      const names = someOf(shared.map(calledOf));
       notes.push(
         `${subject} shares ${names}. Metrics do not say which way a request came, so the first rule gets all.`,
       );
@@ -103,7 +107,7 @@ function loadsOf(rules: readonly KnownRule[], seriesByPod: SeriesByPod, notes: s
     if (own.length === 0) return [];
     const uncounted = members.filter((one) => countersOf(one).length === 0);
     if (uncounted.length > 0) {
-      notes.push(`The load of ${subject} lacks the requests of ${listOf(uncounted.map(calledOf))}: none are counted.`);
+      notes.push(`The load of ${subject} lacks the requests of ${someOf(uncounted.map(calledOf))}: none are counted.`);
     }
     return [
       {

@@ -1,8 +1,8 @@
 import { formatDuration } from '../../../platform/duration.ts';
 import { sum } from '../../../platform/numbers.ts';
 import type { Window } from '../../scenario/scenario.ts';
-import type { Subject } from '../checks.ts';
 import { assumed, type Noted } from '../draft.ts';
+import type { Subject } from '../subjects.ts';
 import { requestsForShares, type Timing } from '../timing.ts';
 import type { LoadStep, RecordedLoad } from './recorded-load.ts';
 import type { Lengths } from './token-lengths.ts';

@@ -21,6 +21,8 @@ export interface PodSeries {
   readonly points: readonly Point[];
 }
 
+const INTERVAL_SAMPLES = 100;
+
 export const isGpuMetric = (metric: string) => metric.startsWith('DCGM_');
 export const isCounter = (metric: string) => /_(?:total|sum|count|bucket)$/.test(metric);
 export const hasHistory = (series: readonly PodSeries[]) => series.some(({ points }) => points.length > 1);
@@ -41,10 +43,22 @@ export function spanOf(series: readonly PodSeries[]): { fromMs: number; untilMs:
   };
 }
 
-/** The median time between samples. 0 for a single one. */
+/** The median time between the latest samples. 0 for a single one. */
 export function intervalMsOf(points: readonly Point[]): number {
-  const gapsMs = points.slice(1).map(([atMs], index) => atMs - (points[index] as Point)[0]);
+  const latest = points.slice(-INTERVAL_SAMPLES);
+  const gapsMs = latest.slice(1).map(([atMs], index) => atMs - (latest[index] as Point)[0]);
   return gapsMs.sort((a, b) => a - b)[gapsMs.length >> 1] ?? 0;
+}
+
+/** The index of the first point at or after a time, or the count of points if there is none. */
+export function indexAt(points: readonly Point[], atMs: number): number {
+  let [low, high] = [0, points.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((points[middle] as Point)[0] < atMs) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /**
@@ -53,7 +67,9 @@ export function intervalMsOf(points: readonly Point[]): number {
  */
 export function increaseOf({ points }: PodSeries, fromMs: number, untilMs: number): number {
   let increase = 0;
-  for (let index = 1; index < points.length; index++) {
+  const indexNear = (atMs: number) => Math.max(1, Math.min(indexAt(points, atMs), points.length - 1));
+  const last = Math.min(indexNear(untilMs), points.length - 1);
+  for (let index = indexNear(fromMs); index <= last; index++) {
     const [[startMs, before], [endMs, after]] = [points[index - 1] as Point, points[index] as Point];
     const gapMs = endMs - startMs;
     const overlapMs =

@@ -1,7 +1,7 @@
 import { GPU_QUERY } from '../../../analyzer/metrics/gpu-metrics.ts';
 import { serverQuery } from '../../../analyzer/metrics/server-metrics.ts';
 import { RECORDED_SPAN_MS, type RecordedMetrics } from '../../scenario/recorded-metrics.ts';
-import { intervalMsOf, isCounter, type PodSeries, type Point, spanOf } from './pod-series.ts';
+import { indexAt, intervalMsOf, isCounter, type PodSeries, type Point, spanOf } from './pod-series.ts';
 
 const READ_BY_ANALYZER = new Set(`${serverQuery('NIM')} ${GPU_QUERY}`.match(/[\w:]+_[\w:]+/g));
 /** The analyzer asks only whether two of these are the same, so a number can stand in for the text. */
@@ -17,9 +17,9 @@ const isServerError = ({ labels }: PodSeries) => labels.status === '5xx' && labe
 /** The points from `fromMs` on, with straight lines across the gaps of a sparse series. */
 function pointsSince({ metric, points }: PodSeries, fromMs: number): Point[] {
   const intervalMs = intervalMsOf(points);
-  return points.flatMap(([atMs, value], index): Point[] => {
-    if (atMs < fromMs) return [];
-    const [earlierMs, earlier] = points[index - 1] ?? [atMs, value];
+  const first = indexAt(points, fromMs);
+  return points.slice(first).flatMap(([atMs, value], index): Point[] => {
+    const [earlierMs, earlier] = points[first + index - 1] ?? [atMs, value];
     const filled: Point[] = [];
     const gapMs = atMs - earlierMs;
     if (intervalMs > SPARSE_MS && gapMs <= 2 * intervalMs) {
