@@ -7,6 +7,8 @@ import type { Source } from './source.ts';
 const KEY = /(?:[Aa]nnotations: +)?["']?k8s\.f5\.com\/service-settings["']?[:=]\s*(?:[|>][+-]?\s+)?/y;
 const WRAPPED = /["'`]?\{\s*\\?"|["'`]\{\}/y;
 const ESCAPED = /\{\\".*\}/y;
+/** Whole, though perhaps no JSON: a script may have written NaN, and that is a finding about the weights. */
+const POOLS = /\{(?: *"[^"\n]*" *: *\{ *"[\da-f]*[.:][\da-f.:]+"[^{}\n]*\} *,?){1,1000} *\}/y;
 const CLOSING = /["'`]?,?/y;
 
 /** Whether a value that is no Kubernetes object has the annotation's shape: addresses, or pools of numbers. */
@@ -26,14 +28,17 @@ export function annotationWithin(value: unknown): string | undefined {
   return found === undefined || typeof found === 'string' ? found : JSON.stringify(found);
 }
 
-/** The annotation at `start` when it is quoted, escaped or has its key in front. Plain JSON is not for this to read. */
+/** The annotation at `start`, when its shape, its quotes or a key in front give it away before it is parsed. */
 export function readWrappedAnnotation(source: Source, start: number): { text: string; end: number } | undefined {
   const at = start + (source.match(KEY, start)?.[0].length ?? 0);
   const opening = source.match(WRAPPED, at)?.[0];
-  if (opening === undefined || (at === start && /^\{\s*"/.test(opening))) return undefined;
+  if (opening === undefined) return undefined;
   const brace = at + opening.indexOf('{');
   const ending = (text: string, end: number) => ({ text, end: end + (source.match(CLOSING, end)?.[0].length ?? 0) });
 
+  const pools = source.match(POOLS, brace)?.[0];
+  if (pools !== undefined) return ending(pools, brace + pools.length);
+  if (at === start && /^\{\s*"/.test(opening)) return undefined;
   if (source.text[at] === '"' && opening.includes('\\')) {
     const { value, end } = readJsonValue(source, at);
     return ending(String(value), end);

@@ -27,8 +27,9 @@ export class DumpBuilder {
   addValue(source: Source, { value: root, start, offsets }: Parsed): boolean {
     const add = (value: unknown, outerOffset: number, listed: ListType): boolean => {
       const offset = offsets?.get(value) ?? outerOffset;
-      const addAll = (items: readonly unknown[], type: ListType) => items.filter((item) => add(item, offset, type));
-      if (Array.isArray(value)) return addAll(value, listed).length > 0;
+      const strangersIn = (items: readonly unknown[], type: ListType) =>
+        items.filter((item) => !add(item, offset, type));
+      if (Array.isArray(value)) return strangersIn(value, listed).length < value.length;
       if (!isObject(value)) return false;
 
       const kind = textAt(value, 'kind') || listed.kind;
@@ -40,12 +41,12 @@ export class DumpBuilder {
       if (!Array.isArray(items)) throw source.refuse(offset, 'the items of this list must be a list');
       // The items of a PodList, as the API server sends it, do not repeat their kind.
       const itemKind = kind?.slice(0, -'List'.length);
-      const added = addAll(items, itemKind ? { kind: itemKind, apiVersion } : {}).length;
-      if (kind !== undefined && added < items.length) {
-        throw source.refuse(offset, 'this list has an item that is no Kubernetes object');
+      const strangers = strangersIn(items, itemKind ? { kind: itemKind, apiVersion } : {});
+      if (kind !== undefined && strangers.length > 0) {
+        throw source.refuse(offsets?.get(strangers[0]) ?? offset, 'an item of this list has no valid kind');
       }
       if (textAt(value, 'metadata', 'continue')) this.note(source.placeAt(offset), 'this list is one page of several');
-      return kind !== undefined || added > 0;
+      return kind !== undefined || strangers.length < items.length;
     };
     return add(root, start, {});
   }

@@ -44,11 +44,14 @@ export function keptObject(found: JsonObject, kind: string, apiVersion: string |
     if (!isObject(entries)) throw malformed(`metadata.${field}`, 'a mapping');
     metadata[field] = Object.fromEntries(Object.entries(entries).map(([key, value]) => [key, asText(value)]));
   }
-  const { finalizers = [], generation = 0 } = metadata;
+  const { finalizers = [] } = metadata;
   if (!Array.isArray(finalizers) || finalizers.some((name) => typeof name !== 'string')) {
     throw malformed('metadata.finalizers', 'a list of names');
   }
-  if (typeof generation !== 'number') throw malformed('metadata.generation', 'a number');
+  if ('generation' in metadata) {
+    metadata.generation = Number(asText(metadata.generation));
+    if (Number.isNaN(metadata.generation)) throw malformed('metadata.generation', 'a number');
+  }
 
   // On a route they tell who wrote the weights, and when. Elsewhere they are only bulk.
   if (!isRouteKind(kind)) delete metadata.managedFields;

@@ -18,7 +18,7 @@ export function isFrame(line: string): boolean {
 /** Undoes what Windows, a terminal or a web page does to text. Line numbers stay as they were. */
 export function plainText(pasted: string): string {
   let text = pasted;
-  if (text.includes('\r')) text = text.replace(/\r\r?\n?/g, '\n');
+  if (text.includes('\r')) text = text.replace(/\r(?:\r?\n)?/g, '\n');
   if (text.includes('\ufeff')) text = text.replaceAll('\ufeff', '');
   if (text.includes('\u00a0')) text = text.replaceAll('\u00a0', ' ');
   return text.includes('\x1b[') ? stripVTControlCharacters(text) : text;

@@ -48,6 +48,11 @@ describe("kubectl's output", () => {
     expect(read(printed('describe.txt')).notes).toEqual([expect.stringContaining('only for custom resources')]);
   });
 
+  test('a description that stops within its spec is noted', () => {
+    const [start] = printed('describe.txt').split('Matches:');
+    expect(read(start).notes).toEqual([expect.stringContaining('may be cut short')]);
+  });
+
   test('an annotation that describe has cut is refused', () => {
     expect(() => read(printed('describe-cut.txt'))).toThrow(/^dump:5: is truncated.*kubectl get -o json/);
   });
@@ -64,6 +69,7 @@ test.each(
     'a YAML list': stringify(items),
     'aliases to an earlier item': stringify({ kind: 'List', first: items[0], items }),
     CRLF: yaml.replaceAll('\n', '\r\n'),
+    CR: yaml.replaceAll('\n', '\r'),
     colours: json.replaceAll('"kind"', '\x1b[34;1m"kind"\x1b[0m'),
     prompts: `me@host:~$ kubectl get all \\\n  -o yaml\nWarning: v1 is deprecated\n${yaml}me@host:~$ `,
     PowerShell: `PS C:\\Users\\me> kubectl get all -o json\n${json}PS C:\\Users\\me>`,
@@ -94,6 +100,12 @@ test.each([
   `$ kubectl get httproute -o jsonpath='{..}'\n${WEIGHTS}me@host:~$ `,
 ])('the bare annotation is kept as written in %s', (text) => {
   expect(read(text).bareAnnotations.map((annotation) => annotation.text)).toEqual([WEIGHTS]);
+});
+
+test('weights that are whole but no JSON are kept, to be reported', () => {
+  const text = '{"llama": {"10.0.0.1": NaN}}';
+  expect(read(text).bareAnnotations).toEqual([{ text, place: { file: 'dump', line: 1 } }]);
+  expect(() => read(text.slice(0, -1))).toThrow('dump:1: is truncated');
 });
 
 test('metrics may stand among objects, as a page, an answer or an item', () => {

@@ -73,7 +73,11 @@ const brokenJson: Form = (source, start) => {
 const description: Form = (source, start, dump) => {
   if (!source.match(DESCRIBE_START, start)) return undefined;
   const parsed = readDescription(source, start);
-  if (dump.addValue(source, parsed)) return { end: parsed.end, is: 'data' };
+  if (dump.addValue(source, parsed)) {
+    const isWhole = /^ *(?:Status|Events):/m.test(source.text.slice(start, parsed.end));
+    if (!isWhole) dump.note(source.placeAt(start), 'this description ends before "Events:", so it may be cut short');
+    return { end: parsed.end, is: 'data' };
+  }
   dump.note(source.placeAt(start), 'kubectl describe is read only for custom resources; use kubectl get -o json');
   return { end: parsed.end, is: 'frame' };
 };
