@@ -29,7 +29,7 @@ export function keyStyleOf(
     const tie = ties.get(key);
     if (!tie) return 'tied to no backend';
     const owners = tie.backends.map((ref) => (tie.backends.length > 1 ? backendId(ref) : ref.name));
-    return `${owners.length === 1 && owners[0] === key ? 'the Service so named' : someOf(owners)}, by ${tie.by}`;
+    return `${owners.length === 1 && owners[0] === key ? 'a Service' : someOf(owners)} (by ${tie.by})`;
   };
   const clauses = [...groupBy(keys, describe)].map(
     ([what, alike]) => `${someOf(alike.map(quoted))} ${alike.length > 1 ? 'are each' : 'is'} ${what}`,
