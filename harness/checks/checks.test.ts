@@ -53,6 +53,16 @@ const CASES = [
   ],
   [{ check: 'relative-weight', route: 'chat', until: '61s', min: 0.7 }, { min: 0.71 }, /saw 0.7 for llama-1$/],
   [{ check: 'valid-weights', route: 'chat' }, { until: '30s' }, /no data: the route had no annotation/],
+  [
+    { check: 'stale-addresses', route: 'chat', max: 0 },
+    { min: 1, max: 1 },
+    /^stale addresses on chat: .* saw 0 at 0s$/,
+  ],
+  [
+    { check: 'missing-members', route: 'chat', max: 0 },
+    { min: 1, max: 1 },
+    /^missing members on chat: .* saw 0 at 0s$/,
+  ],
   [{ check: 'requests', until: '100s', min: 1800, max: 2200 }, { from: '100s', until: '2m' }, /saw 0$/],
   [{ check: 'rejected', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'failed', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],

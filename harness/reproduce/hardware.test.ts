@@ -56,7 +56,7 @@ it.each([
 it('names a Dynamo frontend, and hides it from the analyzer', async () => {
   const { prose, run } = await withPod({ image: 'dynamo/vllm-runtime', args: ['python3 -m dynamo.frontend'] }, {});
   expect(prose).toContain('are Dynamo frontends');
-  expect((await run('--set', 'pinned=false')).notices.map(({ code }) => code)).toContain('MetricsMissing');
+  expect((await run('--set', 'expect=[{check: promql, query: up, max: 0}]')).passed).toBe(true);
 });
 
 it('names a pod with no GPU', async () => {
