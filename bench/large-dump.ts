@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { WEIGHTS_ANNOTATION, writeWeights } from '../platform/annotations/weights.ts';
+import { kubeTimestamp } from '../platform/cluster.ts';
 
 const DUMP_BYTES = 100e6;
 const PODS_A_SERVICE = 10;
@@ -35,11 +36,15 @@ export function writeLargeDump(format: keyof typeof LAYOUTS): string {
   const file = openSync(path, 'w');
   const { head, item, between, tail } = LAYOUTS[format];
   const [route, ...backend] = application().map(item);
+  // Identifiers and times differ from pod to pod, as in a cluster, since the reader gains from what repeats.
+  let serial = 0;
   let bytes = writeSync(file, head);
   for (let index = 0; bytes < DUMP_BYTES; index++) {
     const text = (index < ROUTES ? [route, ...backend] : backend)
       .join(between)
       .replaceAll('app-0', `app-${index}`)
+      .replace(/UNIQUE/g, () => `c${(serial++).toString(16).padStart(35, '0')}`)
+      .replace(/TIME/g, () => kubeTimestamp(serial++ * 1000))
       .replaceAll('10.0.0.', `10.${index >> 8}.${index & 255}.`);
     bytes += writeSync(file, index === 0 ? text : between + text);
   }
@@ -65,7 +70,7 @@ function application(): object[] {
 }
 
 function pod(podIP: string, index: number): object {
-  const time = '2026-03-02T10:00:00Z';
+  const time = 'TIME';
   const probe = { failureThreshold: 3, httpGet: { path: '/health', port: 8000, scheme: 'HTTP' }, periodSeconds: 10 };
   const container = {
     args: ['--model', 'meta-llama/Llama-3.1-8B-Instruct', '--max-model-len=8192', '--api-key', 'not-a-real-key'],
@@ -76,7 +81,7 @@ function pod(podIP: string, index: number): object {
     ports: [{ containerPort: 8000, protocol: 'TCP' }],
     readinessProbe: probe,
     resources: { limits: { memory: '64Gi', 'nvidia.com/gpu': '1' }, requests: { cpu: '500m' } },
-    volumeMounts: [{ mountPath: '/var/run/secrets/kubernetes.io/serviceaccount', name: 'api', readOnly: true }],
+    volumeMounts: [{ mountPath: '/var/run/secrets/kubernetes.io/serviceaccount', name: 'UNIQUE', readOnly: true }],
   };
   const applied = `${JSON.stringify({ apiVersion: 'v1', kind: 'Pod', spec: { containers: [{ name: 'server' }] } })}\n`;
   return {
@@ -89,6 +94,7 @@ function pod(podIP: string, index: number): object {
       name: `app-0-${index}`,
       namespace: 'models',
       resourceVersion: '123456',
+      uid: 'UNIQUE',
     },
     spec: { containers: [container], dnsPolicy: 'ClusterFirst', nodeName: 'gpu-1', securityContext: {} },
     status: {

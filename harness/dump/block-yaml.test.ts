@@ -36,18 +36,20 @@ const { mapping } = fc.letrec((tie) => ({
 
 test('it gives back what two other libraries wrote, in any block layout', () => {
   fc.assert(
-    fc.property(mapping, fc.boolean(), fc.constantFrom(2, 4), (value, indentSeq, indent) => {
+    fc.property(mapping, fc.boolean(), fc.constantFrom(2, 4), (item, indentSeq, indent) => {
+      const value = { ...item, items: [item, item, { ...item, a: [item.a ?? 1, 2] }] };
       const written = [
         stringify(value, { indentSeq, aliasDuplicateObjects: false, blockQuote: false }),
         library.dump(value, { noArrayIndent: !indentSeq, indent, noRefs: true, lineWidth: 20 }),
       ];
       for (const yaml of written) expect(read(yaml)).toEqual(value);
     }),
-    { numRuns: 500 },
+    { numRuns: 300 },
   );
 });
 
 test.each([
+  'items:\n- a:\n    b: 1\n- a:\n    b: 1\n- a:\n    b: 1\n    c: 2\n- a:\n    b: 1\n  c: 2\n',
   'a: 1 # one\n# between\n\nb:   two  \n',
   'a: |\n  # no comment\n\n  b: c\nd: e\n',
   'a: |\n  # only this\nd: e\n',

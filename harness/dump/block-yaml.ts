@@ -17,6 +17,7 @@ export class BlockYaml {
   private column = 0;
   private lineEnd = -1;
   private values = 0;
+  private readonly lastBlocks = new Map<string, { parentColumn: number; text: string; value: unknown }>();
 
   /** The text ends with a line break. */
   constructor(
@@ -46,7 +47,8 @@ export class BlockYaml {
       const isOnThisLine = this.moveTo(this.at + 1);
       list.push(isOnThisLine || this.column > column ? this.node(column, depth + 1) : null);
     }
-    return list;
+    // The copy has none of the spare room that pushing leaves.
+    return list.slice();
   }
 
   private mapping(first: YamlLine, parentColumn: number, depth: number): unknown {
@@ -58,10 +60,26 @@ export class BlockYaml {
       if (key === undefined || key in mapping) return this.delegate(start, column, parentColumn, '');
       if (this.moveTo(this.at + key.length + 1)) mapping[key] = this.scalar(line, column);
       else if (this.column > column || (this.column === column && this.isAtDash())) {
-        mapping[key] = this.node(column, depth + 1);
+        mapping[key] = this.block(key, column, depth + 1);
       } else mapping[key] = null;
       if (this.column !== column) return mapping;
     }
+  }
+
+  /** Replicas stand side by side in a dump, so a block is often the same as the last one under its key. */
+  private block(key: string, parentColumn: number, depth: number): unknown {
+    const start = this.at - this.column;
+    const last = this.lastBlocks.get(key);
+    if (last?.parentColumn === parentColumn && this.text.slice(start, start + last.text.length) === last.text) {
+      this.lineEnd = this.text.lastIndexOf('\n', start + last.text.length - 1);
+      this.nextLine();
+      return last.value;
+    }
+    const value = this.node(parentColumn, depth);
+    // With the first character after it, which shows that the block ends there.
+    const text = this.text.slice(start, this.at + 1);
+    if (this.column !== END && depth > ITEM_DEPTH) this.lastBlocks.set(key, { parentColumn, text, value });
+    return value;
   }
 
   private scalar({ key, value }: YamlLine, parentColumn: number): unknown {

@@ -31,7 +31,13 @@ export function unrelatedKind(kind: string, apiVersion: string | undefined): str
 export function keptObject(found: JsonObject, kind: string, apiVersion: string | undefined, place: Place): KubeObject {
   const malformed = (field: string, expected: string) => refusal(place, `${field} of this ${kind} must be ${expected}`);
   if (!isObject(found.metadata)) throw refusal(place, `this ${kind} has no metadata; is the dump truncated?`);
-  const metadata = Object.fromEntries(Object.entries(found.metadata).filter(([, value]) => (value ?? '') !== ''));
+  const metadata: JsonObject = {};
+  for (const field in found.metadata) {
+    const value = found.metadata[field] ?? '';
+    // On a route, managedFields tell who wrote the weights and when. Elsewhere they are only bulk.
+    const isBulk = field === 'managedFields' && !isRouteKind(kind);
+    if (value !== '' && !isBulk && field !== '__proto__') metadata[field] = value;
+  }
 
   metadata.name ??= metadata.generateName;
   if (metadata.name === undefined) throw refusal(place, `this ${kind} has no name; is the dump truncated?`);
@@ -42,6 +48,7 @@ export function keptObject(found: JsonObject, kind: string, apiVersion: string |
   for (const field of ['labels', 'annotations'].filter((name) => name in metadata)) {
     const entries = metadata[field];
     if (!isObject(entries)) throw malformed(`metadata.${field}`, 'a mapping');
+    if (Object.values(entries).every((value) => typeof value === 'string')) continue;
     metadata[field] = Object.fromEntries(Object.entries(entries).map(([key, value]) => [key, asText(value)]));
   }
   const { finalizers = [] } = metadata;
@@ -53,9 +60,7 @@ export function keptObject(found: JsonObject, kind: string, apiVersion: string |
     if (Number.isNaN(metadata.generation)) throw malformed('metadata.generation', 'a number');
   }
 
-  // On a route they tell who wrote the weights, and when. Elsewhere they are only bulk.
-  if (!isRouteKind(kind)) delete metadata.managedFields;
-  else if (!isObject(found.spec) && 'uid' in metadata) {
+  if (isRouteKind(kind) && !isObject(found.spec) && 'uid' in metadata) {
     throw refusal(place, `this ${kind} has no spec; is the dump truncated?`);
   }
   const version = apiVersion ?? [KEPT_KINDS.get(kind)?.[0], 'v1'].filter(Boolean).join('/');

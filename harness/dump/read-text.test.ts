@@ -105,7 +105,7 @@ test.each([
 test('weights that are whole but no JSON are kept, to be reported', () => {
   const text = '{"llama": {"10.0.0.1": NaN}}';
   expect(read(text).bareAnnotations).toEqual([{ text, place: { file: 'dump', line: 1 } }]);
-  expect(() => read(text.slice(0, -1))).toThrow('dump:1: is truncated');
+  expect(() => read(text.replace('NaN}}', '5}'))).toThrow('dump:1: is truncated');
 });
 
 test('metrics may stand among objects, as a page, an answer or an item', () => {
