@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 
 const LONGEST_PROMPT = 300;
+const [NEWLINE, RETURN] = [10, 13];
 const FRAMES = [
   /^(?:```|~~~|---|\.\.\.\s*$|#|%YAML)/,
   // A command, with or without a prompt before it.
@@ -18,8 +19,21 @@ export function isFrame(line: string): boolean {
 /** Undoes what Windows, a terminal or a web page does to text. Line numbers stay as they were. */
 export function plainText(pasted: string): string {
   let text = pasted;
-  if (text.includes('\r')) text = text.replace(/\r(?:\r?\n)?/g, '\n');
+  if (text.includes('\r')) text = withUnixLineEnds(text);
   if (text.includes('\ufeff')) text = text.replaceAll('\ufeff', '');
   if (text.includes('\u00a0')) text = text.replaceAll('\u00a0', ' ');
   return text.includes('\x1b[') ? stripVTControlCharacters(text) : text;
+}
+
+/** In bytes, because `replace` takes seconds and hundreds of megabytes for millions of lines. */
+function withUnixLineEnds(text: string): string {
+  const bytes = Buffer.from(text);
+  let length = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at] as number;
+    if (byte !== RETURN) bytes[length++] = byte;
+    // A terminal's log may have two returns before each line break.
+    else if (bytes[bytes[at + 1] === RETURN ? at + 2 : at + 1] !== NEWLINE) bytes[length++] = NEWLINE;
+  }
+  return bytes.toString('utf8', 0, length);
 }

@@ -11,6 +11,8 @@ const NEW_VALUE = /---|\.\.\.|[{[]|Name: |# *(?:HELP|TYPE) /y;
 const API_VERSION = /apiVersion:/y;
 const LIST_START = /^ *apiVersion: \S+ *\n *items:/;
 const LIST_KIND = /\n *kind: +["']?\w*List\b/;
+/** Where to look first, to spare a large list the search. */
+const TAIL_CHARACTERS = 1000;
 const INDENT = / */y;
 
 /** Where the document that begins at `start` ends: at a separator, a prompt, prose, or the next object. */
@@ -39,7 +41,7 @@ export function readYamlDocument(source: Source, start: number, end: number): Pa
   const base = source.startOfLine(start);
   const written = source.text.slice(base, end);
   // kubectl sorts the keys, so a list names its kind only after its last item.
-  if (LIST_START.test(written) && !LIST_KIND.test(written)) {
+  if (LIST_START.test(written) && ![written.slice(-TAIL_CHARACTERS), written].some((part) => LIST_KIND.test(part))) {
     throw source.refuse(end - 1, 'is truncated: the list ends without the "kind: List" that follows its items');
   }
   const offsets = new Map<unknown, number>();
