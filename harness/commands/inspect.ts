@@ -8,8 +8,8 @@ import { OutputFolder } from './output-folder.ts';
 
 const EXAMPLES = `
 Examples:
-  kubectl get httproutes,services,endpointslices,pods,f5-big-analyzers -A -o json | weighbridge inspect -
   weighbridge inspect before.json after.json
+  kubectl get httproutes,services,endpointslices,pods,f5-big-analyzers -A -o json | weighbridge inspect -
   weighbridge inspect dump.yaml --json --fail-on warning`;
 
 interface InspectFlags {
