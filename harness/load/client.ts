@@ -112,6 +112,7 @@ export class Client {
 
     this.open--;
     tally.count(outcome);
+    this.recording.goodput?.count(outcome, request.arrivedMs, firstTokenMs, atMs, tokens);
     if (outcome !== 'rejected' && outcome !== 'failed') {
       tally.time(request.arrivedMs, firstTokenMs, atMs, tokens, outcome !== 'completed');
     }

@@ -5,6 +5,7 @@ import type { KubeObject } from '../../platform/cluster.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/result.ts';
 import type { Expectation, LoadPlan, Scenario, Window } from '../scenario/scenario.ts';
+import type { Goodput } from './goodput.ts';
 import { Notices } from './notices.ts';
 import { expectsScriptFailure } from './script-verdict.ts';
 import { Tally } from './tally.ts';
@@ -48,6 +49,8 @@ export class Recording {
   scriptFailures: { readonly count: number; readonly first: Warning } | undefined;
   /** How long Prometheus may take to find its targets. */
   discoveryMs = 0;
+  /** Set before the run by whoever wants each request judged. */
+  goodput: Goodput | undefined;
 
   /** Requests are tallied between the edges of all windows, so each is counted once however many checks there are. */
   private readonly edgesMs: readonly number[];

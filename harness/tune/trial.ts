@@ -1,0 +1,74 @@
+import { sum } from '../../platform/numbers.ts';
+import { InputError } from '../../platform/problems.ts';
+import { Goodput, type Limits } from '../run/goodput.ts';
+import { Recording } from '../run/recording.ts';
+import { type LoadOptions, loadScenario } from '../scenario/load-scenario.ts';
+import { simulate } from '../sim/simulate.ts';
+import { type Course, courseOf, isOverloaded, recoveryOf, turnsOf } from './course.ts';
+
+/** One run of a sweep. It is plain JSON. */
+export interface Trial {
+  /** An index into the plan's scenarios. */
+  readonly scenario: number;
+  /** As for `--set`, applied after the user's own. */
+  readonly set: readonly string[];
+  readonly seed: number;
+  readonly limits: Limits;
+}
+
+/** What a trial gave, after the warm-up. It is plain JSON, and the same after a round trip through text. */
+export interface Measurement {
+  readonly seconds: number;
+  readonly requests: number;
+  readonly good: number;
+  readonly rejected: number;
+  /** Null where no request was served. */
+  readonly ttftP99Ms: number | null;
+  readonly itlP99Ms: number | null;
+  readonly latencyP99Ms: number | null;
+  readonly recoverySeconds: number;
+  readonly hasRecovered: boolean;
+  readonly wasOverloaded: boolean;
+  readonly ladderTurns: number;
+  readonly peakReductionPercent: number;
+  readonly course: Course;
+}
+
+export interface Stage {
+  readonly name: string;
+  /** An estimate of how many the later stages will ask for. */
+  readonly laterTrials: number;
+}
+
+/** Gives the measurements in the order of the trials. */
+export type RunTrials = (trials: readonly Trial[], stage: Stage) => Promise<Measurement[]>;
+
+export async function measure(file: string, overrides: LoadOptions, trial: Trial): Promise<Measurement> {
+  const scenario = loadScenario(file, { ...overrides, set: [...(overrides.set ?? []), ...trial.set] });
+  const window = { fromMs: scenario.warmupMs, untilMs: scenario.durationMs };
+  const recording = new Recording(scenario, false);
+  recording.goodput = new Goodput(trial.limits, window);
+  await simulate(recording, { policy: 'analyzer', seed: trial.seed, decide: undefined });
+
+  const refusal = (message: string) => new InputError([{ file, message: `with seed ${trial.seed}, ${message}` }]);
+  if (recording.scriptFailures) throw refusal(`the custom script failed: ${recording.scriptFailures.first.message}`);
+  const { requests, rejected, ttft, itl, latency } = recording.requestsIn(window);
+  if (requests === 0) throw refusal('no request arrives after the warm-up, so there is nothing to compare');
+
+  const { slices } = recording.goodput;
+  const ladders = [...recording.routes.values()].map(({ ref }) =>
+    recording.viewsIn(ref, window).map(({ atMs, view }) => ({ atMs, percent: view.capacityReduction })),
+  );
+  const seconds = (window.untilMs - window.fromMs) / 1000;
+  return {
+    ...{ seconds, requests, good: sum(slices.map(({ good }) => good)), rejected },
+    ttftP99Ms: ttft.percentileMs(99),
+    itlP99Ms: itl.percentileMs(99),
+    latencyP99Ms: latency.percentileMs(99),
+    ...recoveryOf(slices, seconds),
+    wasOverloaded: slices.some(isOverloaded),
+    ladderTurns: sum(ladders.map(turnsOf)),
+    peakReductionPercent: ladders.flat().reduce((peak, { percent }) => Math.max(peak, percent), 0),
+    course: courseOf(slices, ladders, window),
+  };
+}
