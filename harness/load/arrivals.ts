@@ -2,7 +2,7 @@ import { Heap } from '../../platform/heap.ts';
 import type { Arrivals, LoadPlan, RequestSizes, Window } from '../scenario/scenario.ts';
 import { type Random, randomStream, tokenSampler } from './random.ts';
 import { RateCurve } from './rate-curve.ts';
-import { openTrace, type TraceReader } from './traces/trace.ts';
+import { Player } from './traces/playback.ts';
 
 /** The next request of one load. */
 export interface ArrivalProcess {
@@ -116,18 +116,18 @@ class ClosedLoop extends Synthetic implements ArrivalProcess {
   }
 }
 
-/** The trace's first row arrives when the load starts. */
+/** The trace, or its slice, starts when the load does. */
 class Replay implements ArrivalProcess {
   atMs = Infinity;
   promptTokens = 1;
   outputTokens = 1;
-  private readonly reader: TraceReader;
+  private readonly reader: Player;
 
   constructor(
     plan: Plan<'trace'>,
     private readonly window: Window,
   ) {
-    this.reader = openTrace(plan.path, plan.summary);
+    this.reader = new Player(plan.path, plan.summary, plan.playback);
     this.advance();
   }
 

@@ -5,6 +5,7 @@ export const LIMITS = {
   podsPerGpu: 64,
   durationMs: 30 * 86_400_000,
   ratePerSecond: 1_000_000,
+  traceSpeed: 1_000_000,
   concurrency: 1_000_000,
   tokens: 10_000_000,
   retries: 100,

@@ -1,8 +1,6 @@
 import * as z from 'zod';
-import { formatDuration } from '../../platform/duration.ts';
 import { duration, durationOfAtLeast } from '../../platform/fields.ts';
 import { isObject } from '../../platform/json.ts';
-import { scanTrace } from '../load/traces/trace.ts';
 import type { Field } from './input/field.ts';
 import { exactlyOne, parse, parseMap, REQUIRED } from './input/parse.ts';
 import { nearest, shown } from './input/wording.ts';
@@ -10,6 +8,7 @@ import { LIMITS } from './limits.ts';
 import { readRate } from './rate.ts';
 import type { Arrivals, LoadPlan, LoadTarget, TokenCount, Window } from './scenario.ts';
 import { type Names, resolveSubject } from './subjects.ts';
+import { PLAYBACK, readTrace } from './trace.ts';
 import { readWindow, WINDOW } from './windows.ts';
 
 const client = z.strictObject({
@@ -29,6 +28,7 @@ const LOAD = {
   concurrency: z.int().min(1).max(LIMITS.concurrency).optional(),
   requests: z.int().min(1).optional(),
   trace: z.string().min(1).optional(),
+  ...PLAYBACK,
   promptTokens: z.unknown().optional(),
   outputTokens: z.unknown().optional(),
   ...WINDOW,
@@ -36,6 +36,7 @@ const LOAD = {
 };
 type Parsed = ReturnType<typeof parseMap<typeof LOAD>>;
 
+const GOES_WITH = { burst: 'rate', requests: 'concurrency', slice: 'trace', speed: 'trace', repeat: 'trace' };
 const SIZE_KEYS = ['promptTokens', 'outputTokens'] as const;
 const tokens = z.int().min(1).max(LIMITS.tokens);
 const uniformTokens = z
@@ -56,34 +57,20 @@ function readTokens(field: Field): TokenCount | undefined {
   return isNormal ? parse(field, normalTokens) : parse(field, uniformTokens);
 }
 
-function readTrace(field: Field, { fromMs, untilMs }: Window): Arrivals | undefined {
-  return field.readFile((path) => {
-    const summary = scanTrace(path);
-    const { findings } = field.origin;
-    for (const note of summary.notes) findings.note('info', 'trace-rows', `${path}: ${note}`);
-    if (summary.spanMs > untilMs - fromMs) {
-      const [span, played] = [summary.spanMs, untilMs - fromMs].map(formatDuration);
-      findings.note('info', 'trace-cut-short', `${path} spans ${span}, of which the first ${played} is played`);
-    }
-    return { kind: 'trace', path, summary };
-  });
-}
-
 function readArrivals(field: Field, parsed: Parsed, window: Window): Arrivals | undefined {
   const kind = exactlyOne(field, parsed, ['rate', 'concurrency', 'trace']);
   const { concurrency, requests, trace } = parsed.valid;
   const rate = field.at('rate').isGiven ? readRate(field) : undefined;
-  if (kind && kind !== 'rate' && field.at('burst').isGiven) {
-    field.at('burst').report(`goes with rate, not with ${kind}`, 'key');
-  }
-  if (kind && kind !== 'concurrency' && requests !== undefined) {
-    field.at('requests').report(`goes with concurrency, not with ${kind}`, 'key');
+  for (const [key, owner] of Object.entries(GOES_WITH)) {
+    if (kind && kind !== owner && field.at(key).isGiven) {
+      field.at(key).report(`goes with ${owner}, not with ${kind}`, 'key');
+    }
   }
   if (kind === 'trace') {
     for (const key of SIZE_KEYS) {
       if (field.at(key).isGiven) field.at(key).report('cannot go with trace, which has its own token counts', 'key');
     }
-    return trace === undefined ? undefined : readTrace(field.at('trace'), window);
+    return trace === undefined ? undefined : readTrace(field, window);
   }
   const [promptTokens, outputTokens] = SIZE_KEYS.map((key) =>
     field.at(key).isGiven || (kind && !parsed.failed(key)) ? readTokens(field.at(key)) : undefined,

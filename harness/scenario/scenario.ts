@@ -7,6 +7,7 @@ import type { ServerProfile } from '../../mocks/server/profile.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import type { RouteRef } from '../../platform/routes.ts';
 import type { Environment } from '../../reports/result.ts';
+import type { Playback } from '../load/traces/playback.ts';
 import type { TraceSummary } from '../load/traces/trace.ts';
 import type { WorldAssumptions } from './assumptions.ts';
 import type { RecordedMetrics } from './recorded-metrics.ts';
@@ -89,7 +90,7 @@ export interface RatePlan {
 export type Arrivals =
   | ({ readonly kind: 'rate' } & RatePlan & RequestSizes)
   | ({ readonly kind: 'concurrency'; readonly clients: number; readonly requests: number | undefined } & RequestSizes)
-  | { readonly kind: 'trace'; readonly path: string; readonly summary: TraceSummary };
+  | { readonly kind: 'trace'; readonly path: string; readonly summary: TraceSummary; readonly playback: Playback };
 
 export type LoadTarget =
   { readonly route: RouteRef; readonly rule: number } | { readonly pod: string } | { readonly backend: string };
