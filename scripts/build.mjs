@@ -10,6 +10,7 @@ const ENTRY_POINTS = {
   weighbridge: 'harness/commands/executable.ts',
   pod: 'mocks/http/executable.ts',
   'explore-worker': 'harness/explore/worker.ts',
+  'job-pod': 'harness/jobs/pod-executable.ts',
   'script-runner': 'analyzer/process/script-runner-executable.ts',
 };
 const GRACE_MS = 10 * 60_000;

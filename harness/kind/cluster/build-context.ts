@@ -2,9 +2,7 @@ import { createHash } from 'node:crypto';
 import { chmodSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { EnvironmentError } from '../../../platform/problems.ts';
-
-const CHUNK_NAME = /[\w.-]+-[A-Z0-9]{8}\.js/g;
-const QUOTED_CHUNK = /["']\.\/([\w.-]+-[A-Z0-9]{8}\.js)["']/g;
+import { isChunk, readReached } from '../../bundle-files.ts';
 
 /** The files of our image. They are read once, so that a build beside us cannot part the tag from the content. */
 export class BuildContext {
@@ -16,17 +14,10 @@ export class BuildContext {
     readonly baseImage: string,
   ) {
     const read = (path: string) => readFileSync(join(packageRoot, path), 'utf8');
-    const entries = readdirSync(join(packageRoot, 'dist')).filter(
-      (name) => name.endsWith('.js') && !name.match(CHUNK_NAME),
-    );
+    const dist = join(packageRoot, 'dist');
+    const entries = readdirSync(dist).filter((name) => name.endsWith('.js') && !isChunk(name));
     if (!entries.includes('pod.js')) throw new EnvironmentError('dist/pod.js is missing: run npm run build');
-    // Only what the entries reach: dist may still hold the chunks of earlier builds.
-    const reached = new Set(entries.sort());
-    for (const name of reached) {
-      const text = read(`dist/${name}`);
-      this.files.set(`dist/${name}`, text);
-      for (const [, chunk] of text.matchAll(QUOTED_CHUNK)) if (chunk) reached.add(chunk);
-    }
+    for (const [name, text] of readReached(dist, entries)) this.files.set(`dist/${name}`, text);
     this.files.set('package.json', read('package.json')).set('Dockerfile', read('deploy/Dockerfile'));
 
     const hash = createHash('sha256').update(baseImage);

@@ -1,0 +1,118 @@
+import { formatDuration } from '../../platform/duration.ts';
+import { textAt } from '../../platform/json.ts';
+import { pause } from '../../platform/kube/backoff.ts';
+import { hasStatus, KubeError } from '../../platform/kube/kube-error.ts';
+import { EnvironmentError } from '../../platform/problems.ts';
+import { steadyNowMs } from '../../platform/real-clock.ts';
+import { countOf } from '../scenario/input/wording.ts';
+import type { LiveJob } from './live-job.ts';
+import { type Outcome, unseal } from './protocol.ts';
+import { causeIn, conditionOf, type ShardPod } from './shard-pod.ts';
+
+const PAUSE_MS = 500;
+/** Long enough for the kubelet to try again. */
+const IMAGE_PATIENCE_MS = 30_000;
+const IMAGE_FAILURE = /^(ErrImage|ImagePullBackOff|InvalidImageName)/;
+
+export interface Collecting {
+  readonly shards: number;
+  readonly key: string;
+  readonly startTimeoutMs: number;
+  readonly signal: AbortSignal;
+  phase(text: string): void;
+  /** Called once for each shard, as it ends. */
+  receive(outcome: Outcome, index: number): void;
+}
+
+/** Follows a Job until every shard's outcome is here, or it is clear that one will never be. */
+export class Collector {
+  private readonly received = new Set<number>();
+  /** By pod. A deleted one is soon out of sight. */
+  private readonly failures = new Map<string, ShardPod>();
+  private lastWorkMs = steadyNowMs();
+
+  constructor(
+    private readonly job: LiveJob,
+    private readonly task: Collecting,
+  ) {}
+
+  async collect(): Promise<void> {
+    const { shards, signal, startTimeoutMs, phase } = this.task;
+    let lastAnswerMs = steadyNowMs();
+    while (this.received.size < shards) {
+      signal.throwIfAborted();
+      try {
+        await this.look();
+        lastAnswerMs = steadyNowMs();
+      } catch (error) {
+        const mayPass = error instanceof KubeError && (hasStatus(error, 0, 429) || error.status >= 500);
+        if (!mayPass || steadyNowMs() - lastAnswerMs > startTimeoutMs) throw error;
+        phase(`trying again: ${error.message}`);
+      }
+      if (this.received.size < shards) await pause(PAUSE_MS, signal);
+    }
+  }
+
+  private async look(): Promise<void> {
+    // The Job is read first, so that whatever it counts as done is among the pods, or gone for good.
+    const job = await this.job.read();
+    if (!job) throw new EnvironmentError('someone deleted the Job');
+    const pods = await this.job.pods();
+    for (const pod of pods) {
+      if (pod.state === 'failed' && !this.failures.has(pod.name)) this.failures.set(pod.name, pod);
+      if (pod.state === 'done' && !this.received.has(pod.index)) await this.fetch(pod);
+    }
+    const running = pods.filter(({ state }) => state === 'running').length;
+    const waiting = pods.filter(({ state }) => state === 'waiting');
+    const obstacle = waiting.find(({ cause }) => cause)?.cause;
+    this.report(running, obstacle);
+    if (this.received.size === this.task.shards) return;
+
+    const failure = conditionOf(job, 'Failed') ?? conditionOf(job, 'FailureTarget');
+    if (failure) throw new EnvironmentError(`the Job failed: ${causeIn(failure)}${this.lastFailure()}`);
+    const lost = indexesIn(textAt(job, 'status', 'completedIndexes')).find((index) => !this.received.has(index));
+    if (lost !== undefined) throw new EnvironmentError(`the pod of shard ${lost + 1} went before its result was read`);
+    if (running > 0) this.lastWorkMs = steadyNowMs();
+    else await this.checkPatience(obstacle, waiting[0]);
+  }
+
+  private async fetch({ name, index }: ShardPod): Promise<void> {
+    this.task.signal.throwIfAborted();
+    const outcome = unseal(await this.job.log(name), this.task.key, index);
+    if (!outcome) {
+      const advice = 'If this cluster rotates logs below 10 MiB, use more --shards';
+      throw new EnvironmentError(`the log of the pod ${name} does not hold its whole result. ${advice}`);
+    }
+    this.task.receive(outcome, index);
+    this.received.add(index);
+    this.lastWorkMs = steadyNowMs();
+  }
+
+  /** Pods that wait while others work are no cause for alarm: a small cluster takes them in turn. */
+  private async checkPatience(obstacle: string | undefined, waiting: ShardPod | undefined): Promise<void> {
+    const { startTimeoutMs } = this.task;
+    const limitMs = IMAGE_FAILURE.test(obstacle ?? '') ? Math.min(IMAGE_PATIENCE_MS, startTimeoutMs) : startTimeoutMs;
+    if (steadyNowMs() - this.lastWorkMs < limitMs) return;
+    const cause = obstacle ?? (await this.job.lastWarning(waiting?.name ?? this.job.name));
+    const detail = cause ? `: ${cause}` : this.lastFailure() || '; --start-timeout allows longer';
+    throw new EnvironmentError(`no pod has run for ${formatDuration(limitMs)}${detail}`);
+  }
+
+  private report(running: number, obstacle: string | undefined): void {
+    const counts = [`${this.received.size} of ${countOf(this.task.shards, 'shard')} done`, `${running} running`];
+    if (this.failures.size > 0) counts.push(`${countOf(this.failures.size, 'pod')} lost`);
+    this.task.phase(`${counts.join(', ')}${obstacle && running === 0 ? ` (${obstacle})` : ''}`);
+  }
+
+  private lastFailure(): string {
+    const pod = [...this.failures.values()].findLast(({ index }) => !this.received.has(index));
+    return pod ? `; the last pod to fail was of shard ${pod.index + 1}: ${pod.cause}` : '';
+  }
+}
+
+/** From a list such as `0,3-5`. */
+function indexesIn(list = ''): number[] {
+  return [...list.matchAll(/(\d+)(?:-(\d+))?/g)].flatMap(([, first, last = first]) =>
+    Array.from({ length: Number(last) - Number(first) + 1 }, (_, offset) => Number(first) + offset),
+  );
+}
