@@ -9,7 +9,7 @@ const LONGEST_STEM = 80;
 export class OutputFolder {
   private readonly stems = new Set<string>();
 
-  constructor(private readonly path: string) {
+  constructor(readonly path: string) {
     if (path === '') throw new UsageError('--out needs the name of a folder');
     try {
       mkdirSync(path, { recursive: true });
@@ -28,6 +28,14 @@ export class OutputFolder {
     for (let copy = 2; this.stems.has(stem); copy++) stem = `${wanted}-${copy}`;
     this.stems.add(stem);
     return stem;
+  }
+
+  remove(name: string): void {
+    try {
+      rmSync(join(this.path, name), { force: true });
+    } catch (error) {
+      throw new EnvironmentError(`cannot remove ${join(this.path, name)}: ${messageOf(error)}`);
+    }
   }
 
   /** The file appears whole or not at all. */

@@ -82,8 +82,12 @@ test('repeats combine, stay in their shard, and each writes its own log', async 
   const flags = ['--seeds', '2', '--all-readings', '--policy', 'round-robin', '--shard', '2/2', '--out', out];
   expect((await weighbridge('run', fileWith(CANARY), PASSING, ...flags)).code).toBe(0);
   const runs = ['1.backend', '1.route', '2.backend', '2.route'];
-  const files = runs.flatMap((run) => [`passing.seed-${run}.decisions.jsonl`, `passing.seed-${run}.objects.json`]);
-  expect(readdirSync(out).sort()).toEqual([...files, 'result.json']);
+  const files = runs.flatMap((run) => [
+    `passing.seed-${run}.decisions.jsonl`,
+    `passing.seed-${run}.objects.json`,
+    `passing.seed-${run}.run.json`,
+  ]);
+  expect(readdirSync(out).sort()).toEqual([...files, 'result.json', 'shard.json']);
   expect(JSON.parse(readFileSync(join(out, 'result.json'), 'utf8')).scenarios).toHaveLength(4);
 });
 

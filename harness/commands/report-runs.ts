@@ -4,11 +4,14 @@ import { Repeats } from '../../reports/repeats.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../../reports/result.ts';
 import { TerminalReport, type Verdict } from '../../reports/terminal.ts';
 import type { Run } from '../run/run-scenario.ts';
-import { EXIT, type ExitCode, type Streams } from './command.ts';
+import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
 import type { Job } from './job.ts';
 import type { OutputFolder } from './output-folder.ts';
 
 const DECISION_LOG_VERSION = 1;
+
+export type ReportedJob = Pick<Job, 'stem' | 'isLast'>;
+export type ReportedRun = Omit<Run, 'namespaces'>;
 
 interface Reporting {
   readonly json: boolean | undefined;
@@ -19,9 +22,12 @@ interface Reporting {
   readonly allSkipped: boolean;
 }
 
+export const nothingRan = (environment: string) =>
+  new UsageError(`nothing ran: no scenario has ${environment} among its environments`);
+
 /** Prints and writes the runs as they end. It keeps whole results only for the JSON. */
 export async function reportRuns(
-  runs: AsyncIterable<[Job, Run]>,
+  runs: AsyncIterable<[ReportedJob, ReportedRun]>,
   { stdout, stderr }: Streams,
   { json, folder, compact, isRepeated, allSkipped }: Reporting,
 ): Promise<ExitCode> {

@@ -7,6 +7,9 @@ import { packagePath } from '../package-root.ts';
 import { type Run, refusals, runScenario } from '../run/run-scenario.ts';
 import { isSupportingFile, loadScenario } from '../scenario/load-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
+import { fingerprintOf } from '../shards/fingerprint.ts';
+import { type Identity, optionsOf, ShardWriter } from '../shards/record.ts';
+import { RunShard } from '../shards/run-shard.ts';
 import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from './allowed-sources.ts';
 import { readAnalyzerManifests } from './analyzer-manifests.ts';
 import { type ExitCode, type Streams, UsageError } from './command.ts';
@@ -18,7 +21,7 @@ import { OutputFolder } from './output-folder.ts';
 import { addOverrideFlags, overridesOf } from './overrides.ts';
 import { jobsOf, type PlanFlags, planFor } from './plan.ts';
 import { checkReadingFlags } from './readings.ts';
-import { reportRuns } from './report-runs.ts';
+import { nothingRan, reportRuns } from './report-runs.ts';
 import { parseShard, type Shard, shareOf } from './shard.ts';
 
 const MOST_SEEDS = 10_000;
@@ -75,12 +78,17 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   const runsHere = (scenario: Scenario) => scenario.environments.includes(flags.env);
   const isRepeated = flags.seeds !== undefined || flags.allReadings === true;
   const isFew = scenarios.length <= (areAllNamed ? MOST_NAMED_IN_DETAIL : 1);
-  const compact = !flags.verbose && (isRepeated || !isFew);
+  const isBrief = isRepeated || !isFew;
+  const compact = !flags.verbose && isBrief;
+  const shard =
+    flags.shard && folder && new RunShard(new ShardWriter(folder, flags.shard, identityOf(scenarios, flags)));
 
   const reportAll = async (runs: AsyncIterable<[Job, Run]>, outputs: Streams) => {
     const allSkipped = !scenarios.some(runsHere);
-    const code = await reportRuns(runs, outputs, { json: flags.json, folder, compact, isRepeated, allSkipped });
-    if (allSkipped) throw new UsageError(`nothing ran: no scenario has ${flags.env} among its environments`);
+    const reporting = { json: flags.json, folder, compact, isRepeated, allSkipped };
+    const code = await reportRuns(shard ? shard.keeping(runs) : runs, outputs, reporting);
+    shard?.finish({ environment: flags.env, isBrief, isRepeated, allSkipped });
+    if (allSkipped) throw nothingRan(flags.env);
     return code;
   };
 
@@ -91,6 +99,14 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   if (flags.env !== 'kind' || !ours.some(runsHere)) return reportAll(oneByOne(jobs), streams);
   const { runJobsOnKind } = await import('./kind-run.ts');
   return runJobsOnKind([...jobs], { ...flags, analyzerManifests }, streams, reportAll);
+}
+
+function identityOf(scenarios: readonly Scenario[], { analyzerManifests, ...flags }: RunFlags): Identity {
+  const files = [
+    ...scenarios.flatMap(({ inputFiles }) => inputFiles),
+    ...(analyzerManifests ? [analyzerManifests] : []),
+  ];
+  return { command: 'run', options: optionsOf(flags), inputs: fingerprintOf(files) };
 }
 
 async function* oneByOne(jobs: Iterable<Job>): AsyncIterable<[Job, Run]> {

@@ -16,3 +16,5 @@ export function parseShard(text: string): Shard {
 export function shareOf<Item>(items: readonly Item[], { position, count }: Shard): Item[] {
   return items.filter((_, index) => index % count === position - 1);
 }
+
+export const sizeOfShare = (total: number, { position, count }: Shard) => Math.floor((total - position) / count) + 1;

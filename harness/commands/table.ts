@@ -7,6 +7,7 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
   { name: 'reproduce', summary: 'turn a cluster dump into a scenario', load: () => import('./reproduce.ts') },
   { name: 'capture', summary: 'take a dump from a cluster, with reads only', load: () => import('./capture.ts') },
   { name: 'explore', summary: 'search for a scenario that breaks an invariant', load: () => import('./explore.ts') },
+  { name: 'merge', summary: 'join the shards of run, explore or tune', load: () => import('./merge.ts') },
   { name: 'mock', summary: 'serve a mock model server or GPU exporter', load: () => import('./mock.ts') },
   { name: 'calibrate', summary: 'fit a pod profile to your own benchmark', load: () => import('./calibrate.ts') },
   { name: 'analyzer', summary: 'run the analyzer as a controller of a cluster', load: () => import('./analyzer.ts') },

@@ -1,3 +1,4 @@
+import { type Shard, sizeOfShare } from '../commands/shard.ts';
 import { countOf } from '../scenario/input/wording.ts';
 import { generateCase } from './generate.ts';
 import { type Failure, shrink } from './shrink.ts';
@@ -10,6 +11,8 @@ export interface Search {
   readonly subject: Subject | undefined;
   readonly seed: number;
   readonly runs: number;
+  /** The runs are dealt among the shards. */
+  readonly shard?: Shard;
 }
 
 export interface Discovery extends Failure {
@@ -22,12 +25,14 @@ const MOST_RUNS_UNREPORTED = 100;
 
 /** The first violation, shrunk, or undefined if every run held. */
 export async function explore(
-  { subject, seed, runs }: Search,
+  { subject, seed, runs: allRuns, shard = { position: 1, count: 1 } }: Search,
   workers: Workers,
   onPhase: (text: string) => void,
 ): Promise<Discovery | undefined> {
+  const runs = sizeOfShare(allRuns, shard);
+  const runAt = (index: number) => shard.position + index * shard.count;
   function* cases() {
-    for (let run = 1; run <= runs; run++) yield generateCase(seed, run, subject);
+    for (let index = 0; index < runs; index++) yield generateCase(seed, runAt(index), subject);
   }
   const reportEvery = Math.min(MOST_RUNS_UNREPORTED, Math.ceil(runs / PROGRESS_REPORTS));
   let done = 0;
@@ -38,7 +43,7 @@ export async function explore(
   });
   if (!found) return undefined;
 
-  const run = found.index + 1;
+  const run = runAt(found.index);
   const violation = found.trial.violations[0] as Finding;
   const shrunk = await shrink({ trial: found.trial, violation }, workers, ({ pods, faults }) => {
     const size = `${countOf(pods, 'pod')} and ${countOf(faults.length, 'fault')}`;

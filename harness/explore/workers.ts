@@ -1,10 +1,6 @@
-import { pathToFileURL } from 'node:url';
-import { Tinypool } from 'tinypool';
-import { EnvironmentError } from '../../platform/problems.ts';
-import { packagePath } from '../package-root.ts';
+import { startThreads } from '../threads/pool.ts';
 import type { Case } from './case.ts';
 import { type Trial, type TryCase, tryCase } from './trial.ts';
-import type { Reply } from './worker.ts';
 
 /** Where cases are tried, `count` at a time. */
 export interface Workers {
@@ -14,17 +10,8 @@ export interface Workers {
 
 export function startWorkers(count: number): Workers & { close(): Promise<void> } {
   if (count === 1) return { count, tryCase, close: async () => {} };
-  const filename = pathToFileURL(packagePath('dist/explore-worker.js')).href;
-  const pool = new Tinypool({ filename, minThreads: count, maxThreads: count });
-  return {
-    count,
-    async tryCase(chosen) {
-      const reply: Reply = await pool.run(chosen);
-      if ('trial' in reply) return reply.trial;
-      throw new EnvironmentError(reply.environmentFailure);
-    },
-    close: () => pool.destroy(),
-  };
+  const { run, close } = startThreads<Case, Trial>('explore-worker', count);
+  return { count, tryCase: run, close };
 }
 
 /** The first of the cases whose trial is wanted. Which trial happens to end first makes no difference. */

@@ -107,6 +107,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     top.whole;
   return {
     file,
+    inputFiles: [file, ...findings.namedFiles],
     name: name ?? parsePath(file).name,
     description,
     tags,

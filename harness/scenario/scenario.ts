@@ -16,6 +16,8 @@ import type { RecordedMetrics } from './recorded-metrics.ts';
 export interface Scenario {
   /** As the user named it. */
   readonly file: string;
+  /** Every file that it was read from, its own first. */
+  readonly inputFiles: readonly string[];
   readonly name: string;
   readonly description: string | undefined;
   readonly tags: readonly string[];

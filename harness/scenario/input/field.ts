@@ -68,8 +68,10 @@ export class Field {
   /** Reads the file that this field names. A problem with the file as a whole is reported here. */
   readFile<Content>(read: (path: string) => Content): Content | undefined {
     const name = String(this.value);
+    const path = isAbsolute(name) ? name : join(dirname(this.origin.file), name);
+    this.origin.findings.namedFiles.add(path);
     try {
-      return read(isAbsolute(name) ? name : join(dirname(this.origin.file), name));
+      return read(path);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       for (const problem of error.problems) {

@@ -8,6 +8,8 @@ const idOf = (place: Place) => describeProblem({ ...place, message: '' });
 
 /** All that reading has turned up so far: problems, which refuse the input, and notes, which do not. */
 export class Findings {
+  /** The files that fields named, in the order that they were read. */
+  readonly namedFiles = new Set<string>();
   private readonly problems = new Map<string, Problem>();
   private readonly closedPlaces = new Set<string>();
   private readonly notesByMessage = new Map<string, Note>();

@@ -1,0 +1,16 @@
+import { pathToFileURL } from 'node:url';
+import { Tinypool } from 'tinypool';
+import { packagePath } from '../package-root.ts';
+import { answerIn } from './reply.ts';
+
+export interface Threads<Task, Answer> {
+  run(task: Task): Promise<Answer>;
+  close(): Promise<void>;
+}
+
+/** `entry` is the name of a worker in scripts/build.mjs. */
+export function startThreads<Task, Answer>(entry: string, count: number): Threads<Task, Answer> {
+  const filename = pathToFileURL(packagePath(`dist/${entry}.js`)).href;
+  const pool = new Tinypool({ filename, minThreads: count, maxThreads: count });
+  return { run: async (task) => answerIn<Answer>(await pool.run(task)), close: () => pool.destroy() };
+}
