@@ -11,6 +11,7 @@ const ENTRY_POINTS = {
   pod: 'mocks/http/executable.ts',
   'explore-worker': 'harness/explore/worker.ts',
   'job-pod': 'harness/jobs/pod-executable.ts',
+  'tune-worker': 'harness/tune/sweep/worker.ts',
   'script-runner': 'analyzer/process/script-runner-executable.ts',
 };
 const GRACE_MS = 10 * 60_000;

@@ -1,0 +1,16 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { folderWith, weighbridge } from './command-line.ts';
+
+/** Runs every shard of a command line, each in a new folder that starts with these files. */
+export async function shardsOf(args: readonly string[], count: number, files: Record<string, string> = {}) {
+  const folders = Array.from({ length: count }, () => folderWith(files));
+  for (const [index, folder] of folders.entries()) {
+    await weighbridge(...args, '--shard', `${index + 1}/${count}`, '--out', folder);
+  }
+  return folders;
+}
+
+export function filesIn(folder: string): Record<string, string> {
+  return Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'utf8')]));
+}

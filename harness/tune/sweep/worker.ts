@@ -1,0 +1,4 @@
+import { replying } from '../../threads/reply.ts';
+import { perform } from './task.ts';
+
+export default replying(perform);
