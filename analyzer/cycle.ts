@@ -48,7 +48,7 @@ export async function runCycle(
   const { observationOf, failure } = await observe(spec, ports, nowMs);
   const { routes, faults } = resolveRoutes(resource, spec, cluster);
   const { enabled, aggressiveness } = spec.script.dynamicCapacityReduction;
-  const ladder = enabled ? LADDERS[aggressiveness] : undefined;
+  const ladder = enabled ? (settings.assumptions.ladder ?? LADDERS[aggressiveness]) : undefined;
   const input = { routes, observe: observationOf, ladder, settings, scheduleMs: scheduleMsOf(spec), nowMs };
   const { outcomes, state }: { outcomes: Outcome[]; state: DecisionState } = scripts
     ? withCapacity(await scripts.run(spec, routes), input, before)

@@ -10,6 +10,15 @@ export const annotationStyle = z.strictObject({
   total: z.int().min(1).max(1e9).optional(),
 });
 
+/** In place of F5's preset. */
+export const customLadder = z.strictObject({
+  steps: z
+    .array(z.int().min(1).max(99))
+    .min(1)
+    .refine((steps) => steps.every((step, index) => step > (steps[index - 1] ?? 0)), 'must rise from step to step'),
+  periods: z.int().min(1).default(1),
+});
+
 /** Every constant of our formula, kept apart from F5's fields. docs/analyzer.md explains each. Durations are in ms. */
 export const analyzerAssumptions = z.strictObject({
   staleAfter: durationOfAtLeast('1s').prefault('90s'),
@@ -33,6 +42,7 @@ export const analyzerAssumptions = z.strictObject({
   throttleBase: z.enum(['running', 'in-flight', 'per-member']).default('running'),
   basePerMember: z.int().min(1).default(128),
   minBasePerMember: z.int().min(1).default(8),
+  ladder: customLadder.optional(),
 
   scriptTimeout: durationOfAtLeast('100ms').prefault('10s'),
   scriptMembers: z.enum(['pools', 'list']).default('pools'),

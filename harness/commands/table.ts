@@ -6,6 +6,7 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
   { name: 'inspect', summary: 'explain the weights in a cluster dump', load: () => import('./inspect.ts') },
   { name: 'reproduce', summary: 'turn a cluster dump into a scenario', load: () => import('./reproduce.ts') },
   { name: 'capture', summary: 'take a dump from a cluster, with reads only', load: () => import('./capture.ts') },
+  { name: 'tune', summary: 'compare capacity-reduction settings and recommend one', load: () => import('./tune.ts') },
   { name: 'explore', summary: 'search for a scenario that breaks an invariant', load: () => import('./explore.ts') },
   { name: 'merge', summary: 'join the shards of run, explore or tune', load: () => import('./merge.ts') },
   { name: 'mock', summary: 'serve a mock model server or GPU exporter', load: () => import('./mock.ts') },

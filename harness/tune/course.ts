@@ -1,4 +1,5 @@
 import { round, sum } from '../../platform/numbers.ts';
+import type { Course } from '../../reports/tuning.ts';
 import { SLICE_MS, type Slice } from '../run/goodput.ts';
 import type { Window } from '../scenario/scenario.ts';
 
@@ -13,16 +14,6 @@ const FEWEST_CROWDED_OUT = 5;
 
 /** One route's capacity reduction, each time that the ingress saw the route change. */
 export type LadderHistory = readonly { readonly atMs: number; readonly percent: number }[];
-
-/** A run in equal steps, for charts. */
-export interface Course {
-  readonly fromSeconds: number;
-  readonly stepSeconds: number;
-  /** Null where no request arrived. */
-  readonly goodputPercent: readonly (number | null)[];
-  /** The highest of any route, at the end of the step. */
-  readonly reductionPercent: readonly number[];
-}
 
 export function isOverloaded({ requests, crowdedOut }: Slice): boolean {
   return crowdedOut >= FEWEST_CROWDED_OUT && crowdedOut > requests / 2;

@@ -1,10 +1,11 @@
 import { sum } from '../../platform/numbers.ts';
 import { InputError } from '../../platform/problems.ts';
+import type { Course } from '../../reports/tuning.ts';
 import { Goodput, type Limits } from '../run/goodput.ts';
 import { Recording } from '../run/recording.ts';
 import { type LoadOptions, loadScenario } from '../scenario/load-scenario.ts';
 import { simulate } from '../sim/simulate.ts';
-import { type Course, courseOf, isOverloaded, recoveryOf, turnsOf } from './course.ts';
+import { courseOf, isOverloaded, recoveryOf, turnsOf } from './course.ts';
 
 /** One run of a sweep. It is plain JSON. */
 export interface Trial {

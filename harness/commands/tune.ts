@@ -1,0 +1,96 @@
+import type { Command } from 'commander';
+import { InputError } from '../../platform/problems.ts';
+import { printableLines } from '../../reports/printable.ts';
+import type { TuningResult } from '../../reports/tuning.ts';
+import { tuningCsv } from '../../reports/tuning-csv.ts';
+import { tuningReport } from '../../reports/tuning-terminal.ts';
+import { isSupportingFile } from '../scenario/load-scenario.ts';
+import { candidatesIn, isAvailableInF5 } from '../tune/candidates.ts';
+import { type Plan, type PlannedScenario, planScenario } from '../tune/plan.ts';
+import { type Measurement, measure, type RunTrials } from '../tune/trial.ts';
+import { tune } from '../tune/tune.ts';
+import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { readInputFiles } from './input-files.ts';
+import { OutputFolder } from './output-folder.ts';
+import { addOverrideFlags, type OverrideFlags, overridesOf } from './overrides.ts';
+import { addSearchFlags, objectiveOf, type SearchFlags, spaceOf } from './tune-flags.ts';
+import { wholeNumber } from './whole-number.ts';
+
+const DEFAULT_SEEDS = 10;
+const MOST_SEEDS = 10_000;
+
+const EXAMPLES = `
+Examples:
+  weighbridge tune chat.yaml
+  weighbridge tune spike.yaml day.yaml --ttft 1s --rejected 10 --out tuning
+  weighbridge tune chat.yaml --presets off,high --schedules 10s,20s --sources vLLM,vLLM+DCGM`;
+
+interface TuneFlags extends OverrideFlags, SearchFlags {
+  readonly seeds: number;
+  readonly seed?: number;
+  readonly out?: string;
+  readonly json?: true;
+}
+
+export function configure(command: Command): void {
+  command
+    .argument('<scenarios...>', 'scenario files, or folders to search for them')
+    .option('--seeds <count>', 'how many seeds each candidate runs on', wholeNumber(1, MOST_SEEDS), DEFAULT_SEEDS)
+    .option('--seed <number>', "begin at this seed, not the scenario's own", wholeNumber(0, Number.MAX_SAFE_INTEGER));
+  addOverrideFlags(addSearchFlags(command))
+    .option('--out <folder>', 'write result.json and candidates.csv there')
+    .option('--json', 'print the result as JSON, and the report on standard error')
+    .addHelpText('after', EXAMPLES);
+}
+
+export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
+  const flags = command.optsWithGlobals<TuneFlags>();
+  const plan = planOf(command.args, flags);
+  const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+  return reportTuning(await tune(plan, oneByOne(plan)), streams, { json: flags.json, folder });
+}
+
+function oneByOne({ scenarios, overrides }: Plan): RunTrials {
+  return async (trials) => {
+    const measurements: Measurement[] = [];
+    for (const trial of trials) {
+      measurements.push(await measure((scenarios[trial.scenario] as PlannedScenario).file, overrides, trial));
+    }
+    return measurements;
+  };
+}
+
+function planOf(paths: readonly string[], flags: TuneFlags): Plan {
+  const { seed, seeds } = flags;
+  const wishes = { overrides: overridesOf(flags), space: spaceOf(flags), objective: objectiveOf(flags), seed };
+  const scenarios: PlannedScenario[] = [];
+  const problems = readInputFiles(paths, ({ path, named }) => {
+    if (named || !isSupportingFile(path)) scenarios.push(planScenario(path, wishes));
+  });
+  if (problems.length > 0) throw new InputError(problems);
+  if (scenarios.length === 0) throw new UsageError(`nothing to tune: no scenario in ${paths.join(', ')}`);
+  if (scenarios.some(({ firstSeed }) => firstSeed > Number.MAX_SAFE_INTEGER - 2 * seeds)) {
+    throw new UsageError(`the seeds and the fresh ones after them would go past ${Number.MAX_SAFE_INTEGER}`);
+  }
+
+  const ownSchedules = scenarios.flatMap(({ analyzers }) => analyzers.map(({ schedule }) => schedule));
+  const candidates = candidatesIn(wishes.space, ownSchedules);
+  if (!candidates.some(isAvailableInF5)) {
+    throw new UsageError('the search space is empty: --presets, --schedules and --sources each need a value');
+  }
+  return { scenarios, overrides: wishes.overrides, candidates, seeds };
+}
+
+export function reportTuning(
+  result: TuningResult,
+  { stdout, stderr }: Streams,
+  { json, folder }: { json: boolean | undefined; folder: OutputFolder | undefined },
+): ExitCode {
+  const jsonText = `${printableLines(JSON.stringify(result, null, 2))}\n`;
+  const reader = json ? stderr : stdout;
+  reader.write(tuningReport(result, reader.color ?? false));
+  if (json) stdout.write(jsonText);
+  folder?.write('result.json', [jsonText]);
+  folder?.write('candidates.csv', [tuningCsv(result)]);
+  return result.recommendation.verdict === 'none-meets-objective' ? EXIT.checkFailed : EXIT.held;
+}

@@ -1,0 +1,107 @@
+import type { AssumptionCheck, TuningResult } from '../../reports/tuning.ts';
+import { assignmentsOf, assume, type Candidate, isAvailableInF5, throttles } from './candidates.ts';
+import { alternativesTo } from './other-assumptions.ts';
+import type { Plan } from './plan.ts';
+import { resultOf } from './result.ts';
+import { type Standing, standingOf } from './standings.ts';
+import type { RunTrials, Stage, Trial } from './trial.ts';
+import { confirm, type Finding, finalistsOf, findLeader, holdsOtherwise, rematchOf } from './verdict.ts';
+
+/** Of those that throttle. The best that does not joins them. */
+const FINALISTS = 3;
+const FEWEST_REMATCH_SEEDS = 5;
+
+/** One candidate, on the same seeds of every scenario. */
+interface Entry {
+  readonly candidate: Candidate;
+  readonly seeds: number;
+  readonly skippedSeeds?: number;
+  readonly set?: readonly string[];
+}
+
+const rematchSeeds = ({ seeds }: Plan) => Math.min(seeds, Math.max(FEWEST_REMATCH_SEEDS, Math.ceil(seeds / 2)));
+
+/** A pure function of the measurements. It asks for them in up to three stages, and never twice for one trial. */
+export async function tune(plan: Plan, runTrials: RunTrials): Promise<TuningResult> {
+  const { scenarios, candidates, seeds } = plan;
+  let runs = 0;
+  const counted: RunTrials = (trials, stage) => {
+    runs += trials.length;
+    return runTrials(trials, stage);
+  };
+  const throttling = Math.min(FINALISTS, candidates.filter(isAvailableInF5).filter(throttles).length);
+  const freshTrials = (throttling + 1) * seeds * scenarios.length;
+  const otherTrials = alternativesTo(scenarios).length * throttling * rematchSeeds(plan) * scenarios.length;
+
+  const everyone = candidates.map((candidate) => ({ candidate, seeds }));
+  const standings = await play(plan, everyone, counted, { name: 'sweep', laterTrials: otherTrials + freshTrials });
+  const field = standings.filter(isAvailableInF5);
+  const swept = findLeader(field);
+  const { verdict, leader } = swept;
+  if (verdict === 'not-needed') return resultOf(plan, { ...swept, standings, runs });
+
+  const finalists = finalistsOf(leader, field, FINALISTS);
+  const hasChoice = verdict !== 'none-meets-objective';
+  const otherAssumptions = await assumeOtherwise(plan, swept, finalists, counted, hasChoice ? freshTrials : 0);
+  if (!hasChoice) return resultOf(plan, { ...swept, standings, otherAssumptions, runs });
+
+  const entries = finalists.map((candidate) => ({ candidate, seeds, skippedSeeds: seeds }));
+  const fresh = await play(plan, entries, counted, { name: 'confirmation', laterTrials: 0 });
+  const { isAsGood, tied, holds } = confirm(swept, fresh);
+  return resultOf(plan, {
+    ...{ leader, standings, otherAssumptions, runs },
+    verdict: holds ? verdict : 'no-clear-winner',
+    tied: verdict === 'clear' ? tied : swept.tied,
+    chosen: isAsGood ? leader : undefined,
+    confirmation: rematchOf(fresh, seeds, holds),
+  });
+}
+
+async function assumeOtherwise(
+  plan: Plan,
+  { verdict }: Finding,
+  finalists: readonly Standing[],
+  runTrials: RunTrials,
+  laterTrials: number,
+): Promise<AssumptionCheck[]> {
+  const seeds = rematchSeeds(plan);
+  const alternatives = alternativesTo(plan.scenarios);
+  const entries = alternatives.flatMap(({ assumptions }) =>
+    finalists.filter(throttles).map((candidate) => ({ candidate, seeds, set: assume(assumptions) })),
+  );
+  if (entries.length === 0) return [];
+  const played = await play(plan, entries, runTrials, { name: 'other assumptions', laterTrials });
+  // With reduction off these assumptions play no part, so the sweep's runs serve again.
+  const reused = (off: Standing) =>
+    standingOf(
+      off,
+      off.runs.map((own) => own.slice(0, seeds)),
+      objectivesOf(plan),
+    );
+  return alternatives.map((alternative) => {
+    const again = finalists.map((finalist) => (throttles(finalist) ? (played.shift() as Standing) : reused(finalist)));
+    return { ...alternative, ...rematchOf(again, seeds, holdsOtherwise(verdict, again)) };
+  });
+}
+
+const objectivesOf = ({ scenarios }: Plan) => scenarios.map(({ objective }) => objective);
+
+async function play(plan: Plan, entries: readonly Entry[], runTrials: RunTrials, stage: Stage): Promise<Standing[]> {
+  const trials = entries.flatMap((entry) => trialsOf(plan, entry));
+  const left = [...(await runTrials(trials, stage))];
+  return entries.map(({ candidate, seeds }) => {
+    const runs = plan.scenarios.map(() => left.splice(0, seeds));
+    return standingOf(candidate, runs, objectivesOf(plan));
+  });
+}
+
+function trialsOf({ scenarios }: Plan, { candidate, seeds, skippedSeeds = 0, set = [] }: Entry): Trial[] {
+  return scenarios.flatMap(({ firstSeed, objective: { ttftMs, itlMs }, set: own }, scenario) =>
+    Array.from({ length: seeds }, (_, index) => ({
+      scenario,
+      set: [...own, ...assignmentsOf(candidate), ...set],
+      seed: firstSeed + skippedSeeds + index,
+      limits: { ttftMs, itlMs },
+    })),
+  );
+}

@@ -1,0 +1,94 @@
+import picocolors from 'picocolors';
+import { countOf } from './figures.ts';
+import { columns } from './inspection-columns.ts';
+import { printable } from './printable.ts';
+import type { CandidateResult, TuningResult, Verdict } from './tuning.ts';
+import { HEADINGS, inOrder, isUnrecovered, objectiveLine, rowOf, withReach } from './tuning-table.ts';
+
+type Colors = ReturnType<typeof picocolors.createColors>;
+
+const WIDTH = 110;
+const VERDICTS: Record<Verdict, readonly [string, 'green' | 'yellow' | 'red']> = {
+  clear: ['CLEAR WINNER', 'green'],
+  'no-clear-winner': ['NO CLEAR WINNER', 'yellow'],
+  'not-needed': ['NOT NEEDED', 'green'],
+  'none-meets-objective': ['NONE MEETS THE OBJECTIVE', 'red'],
+};
+
+export function tuningReport(result: TuningResult, color: boolean): string {
+  const colors = picocolors.createColors(color);
+  const sections = [heading, table, byScenario, otherAssumptions, notes, recommendation];
+  return `${sections
+    .map((section) => section(result, colors).join('\n'))
+    .filter(Boolean)
+    .join('\n\n')}\n`;
+}
+
+function wrapped(text: string): string[] {
+  const lines = printable(text).match(new RegExp(`\\S.{0,${WIDTH - 3}}(?= |$)|\\S+`, 'g')) ?? [];
+  return lines.map((line) => `  ${line}`);
+}
+
+function heading({ scenarios, candidates, seeds, runs }: TuningResult, { bold, dim }: Colors): string[] {
+  const size = [countOf(candidates.length, 'candidate'), countOf(seeds, 'seed'), countOf(runs, 'run')].join(', ');
+  return [
+    `${bold('TUNE')} ${size}  ${dim("Weighbridge's analyzer in sim")}`,
+    ...scenarios.flatMap((scenario) => wrapped(`${scenario.name}: ${objectiveLine(scenario)}`)),
+  ];
+}
+
+function table(result: TuningResult, { bold, dim, yellow }: Colors): string[] {
+  const order = inOrder(result);
+  const theirs = order.filter(({ availableInF5 }) => availableInF5);
+  const ours = order.filter(({ availableInF5 }) => !availableInF5);
+  const row = (candidate: CandidateResult) => ({
+    ...rowOf(candidate, result.reference),
+    paint: candidate.id === result.recommendation.candidate ? bold : String,
+  });
+  const [first = '', ...rest] = HEADINGS;
+  const lines = columns([{ cells: [`  ${first}`, ...rest], paint: dim }, ...theirs.map(row), ...ours.map(row)]);
+  if (ours.length > 0) lines.splice(theirs.length + 1, 0, yellow("  Not available in F5's product:"));
+  const legend = [
+    '* on the Pareto front of goodput, rejections and TTFT',
+    ...(result.seeds > 1 ? [`± ${result.confidencePercent}% confidence`] : []),
+    ...(order.some(isUnrecovered) ? ['> a run ended in trouble'] : []),
+  ];
+  return [...lines, dim(`  ${legend.join('   ')}`)];
+}
+
+function byScenario(result: TuningResult, { dim }: Colors): string[] {
+  if (result.scenarios.length < 2) return [];
+  return columns([
+    { cells: ['  goodput % in', ...result.scenarios.map(({ name }) => name)], paint: dim },
+    ...inOrder(result).map(({ id, scenarios, availableInF5 }) => ({
+      cells: [`  ${id}`, ...scenarios.map(({ figures }) => withReach(figures.goodputPercent))],
+      remark: availableInF5 ? '' : "not in F5's product",
+    })),
+  ]);
+}
+
+function otherAssumptions({ otherAssumptions, confirmation }: TuningResult, { dim, yellow }: Colors): string[] {
+  const rematches = [...otherAssumptions, ...(confirmation ? [{ ...confirmation, name: 'fresh seeds' }] : [])];
+  if (!rematches[0]) return [];
+  return columns([
+    { cells: ['  goodput % with', ...rematches[0].candidates.map(({ id }) => id)], paint: dim },
+    ...rematches.map(({ name, candidates, holds }) => ({
+      cells: [`  ${name}`, ...candidates.map(({ figures }) => withReach(figures.goodputPercent))],
+      remark: holds ? 'holds' : 'does not hold',
+      paint: holds ? String : yellow,
+    })),
+  ]);
+}
+
+function notes(result: TuningResult): string[] {
+  return result.notes.flatMap((note) => wrapped(`note: ${note}`));
+}
+
+function recommendation({ recommendation: { verdict, text, commands } }: TuningResult, colors: Colors): string[] {
+  const [word, color] = VERDICTS[verdict];
+  return [
+    colors.bold(colors[color](word)),
+    ...text.flatMap(wrapped),
+    ...(commands.length > 0 ? ['', ...commands.map((command) => `  ${printable(command)}`)] : []),
+  ];
+}
