@@ -11,6 +11,7 @@ const ENTRY_POINTS = {
   pod: 'mocks/http/executable.ts',
   'explore-worker': 'harness/explore/worker.ts',
   'job-pod': 'harness/jobs/pod-executable.ts',
+  'job-trials': 'harness/jobs/trials-executable.ts',
   'tune-worker': 'harness/tune/sweep/worker.ts',
   'script-runner': 'analyzer/process/script-runner-executable.ts',
 };

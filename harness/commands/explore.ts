@@ -12,6 +12,7 @@ import { loadScenario } from '../scenario/load-scenario.ts';
 import { fingerprintOf } from '../shards/fingerprint.ts';
 import { type Identity, optionsOf, ShardWriter } from '../shards/record.ts';
 import { type ExitCode, type Output, type Streams, UsageError } from './command.ts';
+import { addContextFlags, type ContextFlags, checkContextFlags } from './context-flags.ts';
 import { OutputFolder } from './output-folder.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from './overrides.ts';
 import { reportExploration } from './report-exploration.ts';
@@ -27,7 +28,7 @@ Examples:
   weighbridge explore my-script.yaml --out found
   weighbridge explore --runs 10000 --seed 7`;
 
-interface ExploreFlags extends OverrideFlags {
+interface ExploreFlags extends OverrideFlags, ContextFlags {
   readonly runs: number;
   readonly seed: number;
   readonly workers?: number;
@@ -44,19 +45,24 @@ export function configure(command: Command): void {
   addOverrideFlags(addWorkersFlag(command))
     .option('--out <folder>', 'write the failing scenario there, instead of printing it')
     .option('--shard <i/n>', 'try part i of n of the runs, counting from 1', parseShard)
-    .option('--json', 'print the result as JSON, and the report on standard error')
-    .addHelpText('after', EXAMPLES);
+    .option('--json', 'print the result as JSON, and the report on standard error');
+  addContextFlags(command).addHelpText('after', EXAMPLES);
 }
 
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<ExploreFlags>();
   const { runs, seed, shard, json } = flags;
   const [path] = command.args;
+  checkContextFlags(command);
   if (path === undefined && (flags.set || flags.var)) throw new UsageError('--set and --var need a scenario');
   const scratch = mkdtempSync(join(tmpdir(), 'weighbridge-explore-'));
   try {
     const subject = path === undefined ? undefined : readSubject(path, overridesOf(flags), scratch);
     const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+    if (flags.context !== undefined) {
+      const { runShardsInContext } = await import('./context-shards.ts');
+      return await runShardsInContext(command, { files: filesRead(path, flags), pieces: runs }, streams);
+    }
     const writer = shard && folder && new ShardWriter(folder, shard, identityOf(path, flags));
     const discovery = await search({ subject, seed, runs, shard }, workerCountOf(flags), streams.stderr);
     const exploration: Exploration = {
@@ -71,9 +77,11 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   }
 }
 
+const filesRead = (path: string | undefined, flags: ExploreFlags) =>
+  path === undefined ? [] : loadScenario(path, overridesOf(flags)).inputFiles;
+
 function identityOf(path: string | undefined, flags: ExploreFlags): Identity {
-  const files = path === undefined ? [] : loadScenario(path, overridesOf(flags)).inputFiles;
-  return { command: 'explore', options: optionsOf(flags), inputs: fingerprintOf(files) };
+  return { command: 'explore', options: optionsOf(flags), inputs: fingerprintOf(filesRead(path, flags)) };
 }
 
 async function search(wanted: Search, workerCount: number, stderr: Output): Promise<Discovery | undefined> {

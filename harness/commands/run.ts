@@ -13,6 +13,7 @@ import { RunShard } from '../shards/run-shard.ts';
 import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from './allowed-sources.ts';
 import { readAnalyzerManifests } from './analyzer-manifests.ts';
 import { type ExitCode, type Streams, UsageError } from './command.ts';
+import { addContextFlags, type ContextFlags, checkContextFlags } from './context-flags.ts';
 import { addFilterFlags, checkFilters, type FilterFlags, isChosenBy } from './filters.ts';
 import { readInputFiles } from './input-files.ts';
 import type { Job } from './job.ts';
@@ -36,7 +37,7 @@ Examples:
   weighbridge run scenarios --shard 1/4 --out results
   weighbridge run chat.yaml --env kind --keep`;
 
-interface RunFlags extends PlanFlags, FilterFlags {
+interface RunFlags extends PlanFlags, FilterFlags, ContextFlags {
   readonly library?: true;
   readonly verbose?: true;
   readonly out?: string;
@@ -59,19 +60,24 @@ export function configure(command: Command): void {
     .option('--shard <i/n>', 'run part i of n, counting from 1', parseShard)
     .option('--verbose', 'show the checks and figures of scenarios that pass, too, and the stack trace of an error')
     .option('--json', 'print the result as JSON, and the report on standard error');
-  addKindFlags(command).addHelpText('after', EXAMPLES);
+  addKindFlags(addContextFlags(command)).addHelpText('after', EXAMPLES);
 }
 
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<RunFlags>();
+  checkContextFlags(command);
   checkKindFlags(flags);
   checkSourceEnvironment(flags);
   checkReadingFlags(flags);
-  const { scenarios, analyzerManifests, areAllNamed } = loadAll(command.args, flags);
+  const { scenarios, analyzerManifests, areAllNamed, filesRead } = loadAll(command.args, flags);
   checkSourceNames(scenarios, flags);
   const ours = flags.shard ? shareOf(scenarios, flags.shard) : scenarios;
   const plans = ours.map((scenario) => planFor(scenario, flags));
   const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+  if (flags.context !== undefined) {
+    const { runShardsInContext } = await import('./context-shards.ts');
+    return runShardsInContext(command, { files: filesRead, pieces: scenarios.length }, streams);
+  }
 
   // Named before sharding, so that the logs of all shards can be gathered in one folder.
   const stems = new Map(scenarios.map((scenario) => [scenario, folder?.claimStem(scenario.name)]));
@@ -144,7 +150,8 @@ function loadAll(paths: readonly string[], flags: RunFlags) {
   if (problems.length > 0) throw new InputError(problems);
   if (found.length === 0) throw new UsageError(`nothing to run: no scenario in ${[...library, ...paths].join(', ')}`);
   checkFilters(found, flags);
-  return { scenarios: found.filter(isChosenBy(flags)), analyzerManifests, areAllNamed };
+  const filesRead = found.flatMap(({ inputFiles }) => inputFiles);
+  return { scenarios: found.filter(isChosenBy(flags)), analyzerManifests, areAllNamed, filesRead };
 }
 
 /** `--set` need suit only the scenarios that will run. The others are loaded as written, for their names and tags. */

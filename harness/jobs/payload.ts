@@ -13,7 +13,7 @@ const MOST_BYTES = 32 * MIB;
 const IMAGE_FOLDER = /^(\/(dev|etc|opt|proc|run|sys|var)|(\/usr(\/local)?)?(\/(s?bin|lib(64)?|share))?)$/;
 
 /** Commands to run side by side, as if on this machine. */
-export interface Work extends Pick<Order, 'commands' | 'workingFolder'> {
+export interface Work extends Omit<Order, 'key'> {
   /** By absolute path. */
   readonly inputs: Files;
 }
@@ -26,12 +26,12 @@ export interface Payload {
   readonly mountPoints: readonly string[];
 }
 
-export function payloadOf({ commands, workingFolder, inputs }: Work): Payload {
+export function payloadOf({ inputs, ...order }: Work): Payload {
   if (sep !== '/') throw new UsageError('--context gives the pods the paths of this machine; on Windows, use WSL');
   const files = new Map([...bundleFiles(), ...inputs]);
-  const mountPoints = mountPointsFor([...files.keys()], workingFolder);
+  const mountPoints = mountPointsFor([...files.keys()], [order.workingFolder, ...order.folders]);
   const key = newKey();
-  const packed = pack<Order>({ header: { commands, workingFolder, key }, files });
+  const packed = pack<Order>({ header: { ...order, key }, files });
   if (packed.length > MOST_BYTES) {
     const size = `${Math.ceil(packed.length / MIB)} MiB when compressed`;
     throw new UsageError(`--context carries ${MOST_BYTES / MIB} MiB at most, and these files come to ${size}`);
@@ -44,8 +44,8 @@ export function payloadOf({ commands, workingFolder, inputs }: Work): Payload {
 }
 
 /** As high as possible, since a folder of the image on the way, such as /root, may be closed to the pod's user. */
-export function mountPointsFor(paths: readonly string[], workingFolder: string): string[] {
-  const points = new Set(['/tmp', highestFreeFolder(workingFolder.split('/'))]);
+export function mountPointsFor(paths: readonly string[], folders: readonly string[]): string[] {
+  const points = new Set(['/tmp', ...folders.map((folder) => highestFreeFolder(folder.split('/')))]);
   for (const file of paths) {
     const point = highestFreeFolder(file.split('/').slice(0, -1));
     const message = 'lies directly in a system folder, where --context cannot put it in a pod; move it';

@@ -10,6 +10,8 @@ export const PART_PREFIX = 'part-';
 /** What every pod of a Job is told. It travels in Secrets, since arguments may hold passwords. */
 export interface Order {
   readonly workingFolder: string;
+  /** They must exist, even where no file is in them. */
+  readonly folders: readonly string[];
   /** Node's arguments, for each shard. */
   readonly commands: readonly (readonly string[])[];
   /** In hexadecimal. It seals the outcomes. */

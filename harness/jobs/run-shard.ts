@@ -22,7 +22,8 @@ export async function runShard(index: number, root = '/'): Promise<string> {
   if (!command) throw new Error(`there is no shard with the index ${index}`);
   const [cwd, out] = [join(root, order.workingFolder), join(root, OUT_FOLDER)];
   writeFolder(root, files);
-  for (const folder of [cwd, out]) mkdirSync(folder, { recursive: true });
+  for (const folder of [order.workingFolder, OUT_FOLDER, ...order.folders])
+    mkdirSync(join(root, folder), { recursive: true });
 
   let complaint = '';
   const child = spawn(process.execPath, command, { cwd, stdio: ['ignore', 'ignore', 'pipe'] });

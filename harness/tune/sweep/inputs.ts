@@ -25,6 +25,10 @@ export class SweepInputs {
     this.fingerprints = inputFiles.map(fingerprintOf);
   }
 
+  get paths(): string[] {
+    return [...this.stamps.keys()];
+  }
+
   get fingerprint(): Fingerprint[] {
     return this.fingerprints.flat();
   }

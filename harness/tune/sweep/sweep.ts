@@ -4,6 +4,7 @@ import type { Measurement, RunTrials, Stage, Trial } from '../trial.ts';
 import type { SweepInputs } from './inputs.ts';
 import type { SweepProgress } from './progress.ts';
 import type { RunLog, SavedRun } from './run-log.ts';
+import type { RunElsewhere } from './task.ts';
 import { startWorkers, type Workers } from './workers.ts';
 
 interface Means {
@@ -14,6 +15,8 @@ interface Means {
   readonly log: RunLog | undefined;
   /** The runs of shards. */
   readonly given: readonly SavedRun[];
+  /** In place of the workers. */
+  readonly elsewhere?: RunElsewhere;
 }
 
 /** Runs each trial once: on workers, unless its result is already known. */
@@ -39,7 +42,7 @@ export class Sweep {
   }
 
   async complete(trials: readonly Trial[], stage: Stage): Promise<void> {
-    const { inputs, workerCount, progress, signal } = this.means;
+    const { inputs, workerCount, progress, signal, elsewhere } = this.means;
     const wanted = new Map(trials.map((trial) => [inputs.keyOf(trial), trial]));
     const fresh = [...wanted].filter(([key]) => !this.runs.has(key));
     const reused = fresh.flatMap(([key]) => this.find(key) ?? []);
@@ -48,10 +51,17 @@ export class Sweep {
     if (reused.length === fresh.length) return;
 
     signal.throwIfAborted();
+    const missing = fresh.filter(([key]) => !this.runs.has(key));
+    if (elsewhere) {
+      const tasks = missing.map(([, trial]) => inputs.taskOf(trial));
+      return elsewhere(tasks, stage, (trial, measurement) => {
+        inputs.checkUnchanged();
+        this.keep({ key: inputs.keyOf(trial), trial, measurement });
+      });
+    }
     this.workers ??= startWorkers(workerCount);
     const { workers } = this;
     progress.begin(stage, fresh.length, reused.length);
-    const missing = fresh.filter(([key]) => !this.runs.has(key));
     const attempt = async ([key, trial]: [string, Trial]) => {
       const measurement = await workers.run(inputs.taskOf(trial));
       inputs.checkUnchanged();

@@ -1,0 +1,105 @@
+import { execFile } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { folderWith } from '../commands/testing/command-line.ts';
+import { clusterSettings } from '../kind/cluster/settings.ts';
+import { testCluster } from '../kind/testing/test-cluster.ts';
+import { packagePath } from '../package-root.ts';
+import { readFolder } from './archive.ts';
+import { shardPodOf } from './shard-pod.ts';
+
+const namespace = `wb-jobs-${process.pid}`;
+const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } };
+
+const scenario = (rest) => `version: 1
+name: chat
+duration: 3m
+backends: [{ name: llama, pods: 2, server: vllm, model: llama-3.1-8b, gpu: l40s }]
+routes: [{ name: chat, backendRefs: [{ name: llama, weight: 1 }] }]
+${rest}`;
+const LOAD = 'load: [{ route: chat, rate: 30, promptTokens: 1000, outputTokens: 200 }]\n';
+const rows = Array.from({ length: 150_000 }, (_, row) => `${row / 5},${((row * row) % 997) + 1},${(row % 89) + 1}\n`);
+const FILES = {
+  'data/trace.csv': `Timestamp,Request tokens,Response tokens\n${rows.join('')}`,
+  'data/idle.py': 'def reconcile(*args, **kwargs):\n    raise RuntimeError("not written yet")\n',
+  'here/busy.yaml': scenario(`${LOAD}expect: [{ check: promql, query: 'count(up{job=~"[a-z]+.*"})', max: 0 }]`),
+  'here/scripted.yaml': scenario(`${LOAD}analyzer: { script: { type: custom, custom: { file: ../data/idle.py } } }`),
+  "here/it's traced.yaml": scenario('load: [{ route: chat, trace: ../data/trace.csv }]'),
+};
+
+let cluster;
+const list = (apiVersion, kind) => cluster.api.list(apiVersion, kind, { namespace });
+const runningPod = () =>
+  vi.waitUntil(async () => (await list('v1', 'Pod')).find((pod) => shardPodOf(pod).state === 'running'), 120_000);
+
+beforeAll(async () => {
+  cluster = await testCluster();
+  await cluster.loadImages([clusterSettings().baseImage]);
+  await cluster.api.create(NAMESPACE);
+});
+afterEach(async () => {
+  expect(await Promise.all([list('batch/v1', 'Job'), list('v1', 'Pod'), list('v1', 'Secret')])).toEqual([[], [], []]);
+});
+afterAll(() => cluster.api.delete(NAMESPACE));
+
+const inCluster = () => ['--context', `kind-${cluster.name}`, '--namespace', namespace, '--shards', '2'];
+
+function start(folder, args) {
+  const options = { cwd: join(folder, 'here'), env: { ...process.env, KUBECONFIG: cluster.kubeconfigPath } };
+  let child;
+  const ended = new Promise((resolve) => {
+    child = execFile(
+      process.execPath,
+      [packagePath('dist/weighbridge.js'), ...args],
+      options,
+      (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }),
+    );
+  });
+  return { child, ended };
+}
+
+async function compare(line, meanwhile = async () => {}) {
+  const folder = folderWith(FILES);
+  const resultOf = async (extra) => {
+    const { stderr, ...printed } = await start(folder, [...line.split(' '), '--out', '../out', ...extra]).ended;
+    expect(printed.code, stderr).toBeLessThan(2);
+    // The saved runs of tune are in the order in which they ended.
+    const textOf = (name, bytes) => (name === 'tune-runs.jsonl' ? String(bytes).split('\n').sort() : String(bytes));
+    const files = [...readFolder(join(folder, 'out'))].map(([name, bytes]) => [name, textOf(name, bytes)]);
+    rmSync(join(folder, 'out'), { recursive: true });
+    return { stderr, result: { ...printed, files } };
+  };
+  const local = await resultOf([]);
+  const [remote] = await Promise.all([resultOf(inCluster()), meanwhile()]);
+  expect(remote.result).toEqual(local.result);
+  return { ...remote.result, stderr: remote.stderr };
+}
+
+test('tune gives the local result, though a worker is killed', async () => {
+  const kill = async () => cluster.api.delete(await runningPod());
+  const { stdout, stderr } = await compare('tune busy.yaml --seeds 6 --schedules 10s,30s --json', kill);
+  expect(stderr).toContain('1 pod lost');
+  expect(JSON.parse(stdout).candidates.length).toBeGreaterThan(4);
+});
+
+test('run gives the local failures, paths and replay commands, with no retry', async () => {
+  const { code, stdout, stderr } = await compare('run . --set duration=2m');
+  expect(code).toBe(1);
+  expect(stdout).toContain('replay: weighbridge run busy.yaml');
+  expect(stderr).not.toContain('lost');
+});
+
+test('explore finds and shrinks the local case', async () => {
+  const { code, stdout } = await compare('explore scripted.yaml --runs 4');
+  expect(code).toBe(1);
+  expect(stdout).toContain('replay: weighbridge run ../out/');
+});
+
+test('Ctrl-C leaves nothing', async () => {
+  const { child, ended } = start(folderWith(FILES), ['explore', '--runs', '100000', ...inCluster()]);
+  await runningPod();
+  child.kill('SIGINT');
+  expect(await ended).toMatchObject({ code: 130 });
+});
