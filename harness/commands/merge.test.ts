@@ -6,7 +6,7 @@ import { folderWith, weighbridge } from './testing/command-line.ts';
 import { filesIn, shardsOf } from './testing/shards.ts';
 
 const PASSING = readFileSync(packagePath('harness/commands/fixtures/passing.yaml'), 'utf8');
-const FAILING = readFileSync(packagePath('harness/commands/fixtures/failing.yaml'), 'utf8');
+const FAILING = PASSING.replace('min: 30', 'min: 90');
 const explored = (name) => packagePath(`harness/explore/fixtures/${name}`);
 
 /** Both write to the same place in turn, since a result may name its folder. */

@@ -3,6 +3,7 @@ import { explorationOf } from '../shards/explore-shard.ts';
 import { runsOf } from '../shards/run-shard.ts';
 import { readShardSet, type ShardSet } from '../shards/shard-set.ts';
 import type { ExitCode, Streams } from './command.ts';
+import { mergeTune } from './merge-tune.ts';
 import { OutputFolder } from './output-folder.ts';
 import { reportExploration } from './report-exploration.ts';
 import { nothingRan, reportRuns } from './report-runs.ts';
@@ -37,7 +38,7 @@ export function execute(command: Command, streams: Streams): Promise<ExitCode> {
 /** Reports, writes and exits as the unsharded command would. */
 export async function mergeShards(folders: readonly string[], flags: MergeFlags, streams: Streams): Promise<ExitCode> {
   const shards = readShardSet(folders);
-  const merge = { run: mergeRun, explore: mergeExplore, tune: mergeRun }[shards[0].record.command];
+  const merge = { run: mergeRun, explore: mergeExplore, tune: mergeTune }[shards[0].record.command];
   return merge(shards, flags, streams);
 }
 

@@ -7,14 +7,16 @@ import { tuningReport } from '../../reports/tuning-terminal.ts';
 import { isSupportingFile } from '../scenario/load-scenario.ts';
 import { candidatesIn, isAvailableInF5 } from '../tune/candidates.ts';
 import { type Plan, type PlannedScenario, planScenario } from '../tune/plan.ts';
-import { type Measurement, measure, type RunTrials } from '../tune/trial.ts';
 import { tune } from '../tune/tune.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
 import { readInputFiles } from './input-files.ts';
 import { OutputFolder } from './output-folder.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from './overrides.ts';
+import { parseShard, type Shard } from './shard.ts';
 import { addSearchFlags, objectiveOf, type SearchFlags, spaceOf } from './tune-flags.ts';
+import { inputsOf, runTuneShard, withSweep } from './tune-sweep.ts';
 import { wholeNumber } from './whole-number.ts';
+import { addWorkersFlag } from './workers-flag.ts';
 
 const DEFAULT_SEEDS = 10;
 const MOST_SEEDS = 10_000;
@@ -25,10 +27,12 @@ Examples:
   weighbridge tune spike.yaml day.yaml --ttft 1s --rejected 10 --out tuning
   weighbridge tune chat.yaml --presets off,high --schedules 10s,20s --sources vLLM,vLLM+DCGM`;
 
-interface TuneFlags extends OverrideFlags, SearchFlags {
+export interface TuneFlags extends OverrideFlags, SearchFlags {
   readonly seeds: number;
   readonly seed?: number;
+  readonly workers?: number;
   readonly out?: string;
+  readonly shard?: Shard;
   readonly json?: true;
 }
 
@@ -37,8 +41,9 @@ export function configure(command: Command): void {
     .argument('<scenarios...>', 'scenario files, or folders to search for them')
     .option('--seeds <count>', 'how many seeds each candidate runs on', wholeNumber(1, MOST_SEEDS), DEFAULT_SEEDS)
     .option('--seed <number>', "begin at this seed, not the scenario's own", wholeNumber(0, Number.MAX_SAFE_INTEGER));
-  addOverrideFlags(addSearchFlags(command))
-    .option('--out <folder>', 'write result.json and candidates.csv there')
+  addWorkersFlag(addOverrideFlags(addSearchFlags(command)))
+    .option('--out <folder>', 'write result.json and candidates.csv there, and save each run, to resume from')
+    .option('--shard <i/n>', 'run part i of n of the next stage, counting from 1, for merge to join', parseShard)
     .option('--json', 'print the result as JSON, and the report on standard error')
     .addHelpText('after', EXAMPLES);
 }
@@ -47,20 +52,16 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   const flags = command.optsWithGlobals<TuneFlags>();
   const plan = planOf(command.args, flags);
   const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
-  return reportTuning(await tune(plan, oneByOne(plan)), streams, { json: flags.json, folder });
+  if (flags.shard) {
+    if (!folder) throw new UsageError('--shard needs --out, to leave its runs for merge');
+    return runTuneShard(plan, { paths: command.args, flags, shard: flags.shard, folder }, streams);
+  }
+  const sweeping = { inputs: inputsOf(plan), folder, workers: flags.workers };
+  const result = await withSweep(sweeping, streams.stderr, ({ runTrials }) => tune(plan, runTrials));
+  return reportTuning(result, streams, { json: flags.json, folder });
 }
 
-function oneByOne({ scenarios, overrides }: Plan): RunTrials {
-  return async (trials) => {
-    const measurements: Measurement[] = [];
-    for (const trial of trials) {
-      measurements.push(await measure((scenarios[trial.scenario] as PlannedScenario).file, overrides, trial));
-    }
-    return measurements;
-  };
-}
-
-function planOf(paths: readonly string[], flags: TuneFlags): Plan {
+export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
   const { seed, seeds } = flags;
   const wishes = { overrides: overridesOf(flags), space: spaceOf(flags), objective: objectiveOf(flags), seed };
   const scenarios: PlannedScenario[] = [];

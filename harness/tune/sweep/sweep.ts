@@ -73,6 +73,10 @@ export class Sweep {
     await firstFound(missing, workerCount, attempt).finally(() => signal.throwIfAborted());
   }
 
+  say(text: string): void {
+    this.means.progress.say(text);
+  }
+
   async close(): Promise<void> {
     const { workers } = this;
     this.workers = undefined;
