@@ -45,6 +45,7 @@ export const FIGURES = [
   'latencyP99Ms',
   'recoverySeconds',
   'ladderTurns',
+  'throttledSeconds',
   'peakReductionPercent',
 ] as const;
 export type Figure = (typeof FIGURES)[number];

@@ -12,6 +12,7 @@ export const SLICE_MS = 10_000;
 /** The requests that arrived in one slice of a run. */
 export interface Slice {
   requests: number;
+  rejected: number;
   /** Completed within both limits. */
   good: number;
   /** Too slow, refused, or given up on: what overload does to a request, unlike an error. */
@@ -27,7 +28,7 @@ export class Goodput {
     private readonly window: Window,
   ) {
     const length = Math.ceil((window.untilMs - window.fromMs) / SLICE_MS);
-    this.slices = Array.from({ length }, () => ({ requests: 0, good: 0, crowdedOut: 0 }));
+    this.slices = Array.from({ length }, () => ({ requests: 0, rejected: 0, good: 0, crowdedOut: 0 }));
   }
 
   count(outcome: Outcome, arrivedMs: number, firstTokenMs: number, endMs: number, tokens: number): void {
@@ -39,6 +40,7 @@ export class Goodput {
       firstTokenMs - arrivedMs <= limits.ttftMs &&
       (tokens < 2 || (endMs - firstTokenMs) / (tokens - 1) <= limits.itlMs);
     slice.requests++;
+    if (outcome === 'rejected') slice.rejected++;
     if (isGood) slice.good++;
     else if (outcome !== 'failed') slice.crowdedOut++;
   }

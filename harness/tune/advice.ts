@@ -24,13 +24,7 @@ const percent = ({ mean }: Estimate) => `${(mean ?? 0).toFixed(1)}%`;
 
 export function adviceOf(plan: Plan, conclusion: Conclusion): string[] {
   const { verdict, leader, chosen } = conclusion;
-  if (verdict === 'not-needed') {
-    const served = `${percent(leader.figures.goodputPercent)} of requests were served within the limits without it`;
-    return [
-      `Capacity reduction is not needed for this load. The pods were never overloaded, and ${served}.`,
-      PROVENANCE,
-    ];
-  }
+  if (verdict === 'not-needed') return [calm(conclusion), PROVENANCE];
   const lines =
     verdict === 'none-meets-objective'
       ? [shortfall(plan, leader)]
@@ -42,6 +36,13 @@ function inWords({ id, settings: { reduction, schedule, metricsSources } }: Stan
   const setting = reduction === 'off' ? 'capacity reduction off' : `${reduction} aggressiveness`;
   const sources = metricsSources ? ` and ${metricsSources.join(' + ')} metrics` : '';
   return `${setting} with a schedule of ${schedule}${sources} (${id})`;
+}
+
+function calm({ leader, standings }: Conclusion): string {
+  const isAlwaysCalm = standings.every(({ runs }) => runs.flat().every((run) => !run.wasOverloaded));
+  const where = isAlwaysCalm ? 'The' : `With ${inWords(leader)}, unlike with some other settings, the`;
+  const served = `${percent(leader.figures.goodputPercent)} of requests were served within the limits`;
+  return `Capacity reduction is not needed for this load. ${where} pods were never overloaded, and ${served}.`;
 }
 
 function headline({ seeds }: Plan, { verdict, leader, chosen, tied, standings }: Conclusion): string {

@@ -5,7 +5,7 @@ import type { Window } from '../scenario/scenario.ts';
 
 const SLICE_SECONDS = SLICE_MS / 1000;
 const MOST_POINTS = 90;
-/** A slice is troubled when less than this part of its requests is good. */
+/** A slice is troubled when less than this part of its admitted requests is good. */
 const HEALTHY_PART = 0.9;
 /** Trouble is over once it has stayed away for this many slices. */
 const CALM_SLICES = 6;
@@ -24,8 +24,8 @@ export function recoveryOf(slices: readonly Slice[], seconds: number) {
   let recoverySeconds = 0;
   let first = 0;
   let last = -Infinity;
-  for (const [index, { requests, good }] of slices.entries()) {
-    if (good >= requests * HEALTHY_PART) continue;
+  for (const [index, { requests, rejected, good }] of slices.entries()) {
+    if (good >= (requests - rejected) * HEALTHY_PART) continue;
     if (index - last > CALM_SLICES) first = index;
     last = index;
     recoverySeconds = Math.max(recoverySeconds, Math.min(seconds, (last + 1) * SLICE_SECONDS) - first * SLICE_SECONDS);
@@ -39,6 +39,13 @@ export function turnsOf(history: LadderHistory): number {
     .map(({ percent }, index) => Math.sign(percent - (history[index - 1]?.percent ?? percent)))
     .filter((move) => move !== 0);
   return moves.filter((move, index) => index > 0 && move !== moves[index - 1]).length;
+}
+
+export function throttledSecondsOf(history: LadderHistory, { untilMs }: Window): number {
+  const spansMs = history.map(({ atMs, percent }, index) =>
+    percent > 0 ? (history[index + 1]?.atMs ?? untilMs) - atMs : 0,
+  );
+  return sum(spansMs) / 1000;
 }
 
 export function courseOf(slices: readonly Slice[], ladders: readonly LadderHistory[], { fromMs }: Window): Course {

@@ -5,7 +5,7 @@ export type Alternative = Pick<AssumptionCheck, 'topic' | 'name' | 'assumptions'
 
 /** What F5's analyzer might do in place of ours, on both sides of each default. */
 const ALTERNATIVES: readonly Alternative[] = [
-  { topic: 'trigger', name: 'an earlier trigger', assumptions: { saturatedQueue: 1, saturatedPods: 50 } },
+  { topic: 'trigger', name: 'an earlier trigger', assumptions: { saturatedQueue: 2, saturatedPods: 60 } },
   { topic: 'trigger', name: 'a later trigger', assumptions: { saturatedQueue: 25, saturatedPods: 100 } },
   { topic: 'base', name: 'a base of running requests', assumptions: { throttleBase: 'running' } },
   { topic: 'base', name: 'a base of all requests in flight', assumptions: { throttleBase: 'in-flight' } },

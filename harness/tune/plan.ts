@@ -13,6 +13,9 @@ import type { AnalyzerName } from './patch.ts';
 
 export const DEFAULT_OBJECTIVE: Objective = { ttftMs: 2000, itlMs: 100, rejectedPercent: 100, attainmentPercent: 50 };
 
+const CLOSED_LOOP =
+  'closed-loop clients ask again when refused, so candidates see different arrivals; check goodputPerSecond too';
+
 export interface Overrides {
   readonly set: readonly string[];
   readonly vars: Readonly<Record<string, string>>;
@@ -72,6 +75,7 @@ export function planScenario(file: string, wishes: Wishes): PlannedScenario {
     notes: [
       ...(set.length > 0 ? ['it runs no analyzer, so a builtin one was added; create one before you patch it'] : []),
       ...(hasCustomScript(scenario) ? ['your script sets the weights, and our analyzer moves the ladder'] : []),
+      ...(scenario.load.some(({ arrivals }) => arrivals.kind === 'concurrency') ? [CLOSED_LOOP] : []),
       ...scenario.notes
         .filter(({ level, code }) => level === 'warning' || code === 'data-source-redirected')
         .map(({ message }) => message),

@@ -17,6 +17,7 @@ const VALUES: Record<Figure, (run: Measurement) => number | null> = {
   latencyP99Ms: (run) => run.latencyP99Ms,
   recoverySeconds: (run) => run.recoverySeconds,
   ladderTurns: (run) => run.ladderTurns,
+  throttledSeconds: (run) => run.throttledSeconds,
   peakReductionPercent: (run) => run.peakReductionPercent,
 };
 

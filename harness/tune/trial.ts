@@ -5,7 +5,7 @@ import { Goodput, type Limits } from '../run/goodput.ts';
 import { Recording } from '../run/recording.ts';
 import { type LoadOptions, loadScenario } from '../scenario/load-scenario.ts';
 import { simulate } from '../sim/simulate.ts';
-import { courseOf, isOverloaded, recoveryOf, turnsOf } from './course.ts';
+import { courseOf, isOverloaded, recoveryOf, throttledSecondsOf, turnsOf } from './course.ts';
 
 /** One run of a sweep. It is plain JSON. */
 export interface Trial {
@@ -31,6 +31,8 @@ export interface Measurement {
   readonly hasRecovered: boolean;
   readonly wasOverloaded: boolean;
   readonly ladderTurns: number;
+  /** Of the route that was throttled longest. */
+  readonly throttledSeconds: number;
   readonly peakReductionPercent: number;
   readonly course: Course;
 }
@@ -69,6 +71,7 @@ export async function measure(file: string, overrides: LoadOptions, trial: Trial
     ...recoveryOf(slices, seconds),
     wasOverloaded: slices.some(isOverloaded),
     ladderTurns: sum(ladders.map(turnsOf)),
+    throttledSeconds: Math.max(0, ...ladders.map((history) => throttledSecondsOf(history, window))),
     peakReductionPercent: ladders.flat().reduce((peak, { percent }) => Math.max(peak, percent), 0),
     course: courseOf(slices, ladders, window),
   };
