@@ -7,6 +7,7 @@ import { nextStage } from '../tune/sweep/next-stage.ts';
 import { SweepProgress } from '../tune/sweep/progress.ts';
 import { RunLog, type SavedRun } from '../tune/sweep/run-log.ts';
 import { Sweep } from '../tune/sweep/sweep.ts';
+import type { RunElsewhere } from '../tune/sweep/task.ts';
 import { tune } from '../tune/tune.ts';
 import { EXIT, type ExitCode, type Output, type Streams } from './command.ts';
 import { abortOnSignals } from './interruption.ts';
@@ -19,6 +20,7 @@ interface Sweeping {
   readonly folder: OutputFolder | undefined;
   readonly workers?: number | undefined;
   readonly given?: readonly SavedRun[];
+  readonly elsewhere?: RunElsewhere;
 }
 
 export function inputsOf({ scenarios, overrides }: Plan): SweepInputs {
@@ -30,7 +32,7 @@ export function inputsOf({ scenarios, overrides }: Plan): SweepInputs {
 
 /** Lends a sweep that saves under `--out` and stops at a signal, and ends its workers however `use` ends. */
 export async function withSweep<Result>(
-  { inputs, folder, workers, given = [] }: Sweeping,
+  { inputs, folder, workers, given = [], elsewhere }: Sweeping,
   stderr: Output,
   use: (sweep: Sweep) => Promise<Result>,
 ): Promise<Result> {
@@ -39,7 +41,7 @@ export async function withSweep<Result>(
   if (log?.unusableLines) progress.say(`${log.file}: passed over ${countOf(log.unusableLines, 'unreadable line')}`);
   const stop = new AbortController();
   const { signal } = stop;
-  const sweep = new Sweep({ inputs, workerCount: workerCountOf({ workers }), progress, signal, log, given });
+  const sweep = new Sweep({ inputs, workerCount: workerCountOf({ workers }), progress, signal, log, given, elsewhere });
   const releaseSignals = abortOnSignals(stop);
   try {
     return await use(sweep);

@@ -9,6 +9,7 @@ import { candidatesIn, isAvailableInF5 } from '../tune/candidates.ts';
 import { type Plan, type PlannedScenario, planScenario } from '../tune/plan.ts';
 import { tune } from '../tune/tune.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { addContextFlags, type ContextFlags, checkContextFlags } from './context-flags.ts';
 import { readInputFiles } from './input-files.ts';
 import { OutputFolder } from './output-folder.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from './overrides.ts';
@@ -27,7 +28,7 @@ Examples:
   weighbridge tune spike.yaml day.yaml --ttft 1s --rejected 10 --out tuning
   weighbridge tune chat.yaml --presets off,high --schedules 10s,20s --sources vLLM,vLLM+DCGM`;
 
-export interface TuneFlags extends OverrideFlags, SearchFlags {
+export interface TuneFlags extends OverrideFlags, SearchFlags, ContextFlags {
   readonly seeds: number;
   readonly seed?: number;
   readonly workers?: number;
@@ -44,19 +45,23 @@ export function configure(command: Command): void {
   addWorkersFlag(addOverrideFlags(addSearchFlags(command)))
     .option('--out <folder>', 'write result.json and candidates.csv there, and save each run, to resume from')
     .option('--shard <i/n>', 'run part i of n of the next stage, counting from 1, for merge to join', parseShard)
-    .option('--json', 'print the result as JSON, and the report on standard error')
-    .addHelpText('after', EXAMPLES);
+    .option('--json', 'print the result as JSON, and the report on standard error');
+  addContextFlags(command).addHelpText('after', EXAMPLES);
 }
 
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<TuneFlags>();
+  checkContextFlags(command);
   const plan = planOf(command.args, flags);
   const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
   if (flags.shard) {
     if (!folder) throw new UsageError('--shard needs --out, to leave its runs for merge');
     return runTuneShard(plan, { paths: command.args, flags, shard: flags.shard, folder }, streams);
   }
-  const sweeping = { inputs: inputsOf(plan), folder, workers: flags.workers };
+  const inputs = inputsOf(plan);
+  const context = flags.context === undefined ? undefined : await import('./context-trials.ts');
+  const elsewhere = context?.trialsInContext(flags, inputs.paths, streams.stderr);
+  const sweeping = { inputs, folder, workers: flags.workers, elsewhere };
   const result = await withSweep(sweeping, streams.stderr, ({ runTrials }) => tune(plan, runTrials));
   return reportTuning(result, streams, { json: flags.json, folder });
 }

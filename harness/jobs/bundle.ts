@@ -10,8 +10,15 @@ import { POD_ENTRY } from './protocol.ts';
 /** Packages that the bundle loads from node_modules. */
 const EXTERNALS = ['tinypool', 're2js'];
 
-/** This installation of Weighbridge, by absolute paths. */
+let bundle: Files | undefined;
+
+/** This installation of Weighbridge, by absolute paths. It is read once, so that all stages run the same build. */
 export function bundleFiles(): Files {
+  bundle ??= readBundle();
+  return bundle;
+}
+
+function readBundle(): Files {
   const entries = readdirSync(packagePath('dist')).filter((name) => name.endsWith('.js') && !isChunk(name));
   const files = new Map<string, Buffer>([[packagePath('package.json'), readFileSync(packagePath('package.json'))]]);
   for (const [name, text] of readReached(packagePath('dist'), entries)) {

@@ -7,12 +7,11 @@ import { steadyNowMs } from '../../platform/real-clock.ts';
 import { countOf } from '../scenario/input/wording.ts';
 import type { LiveJob } from './live-job.ts';
 import { type Outcome, unseal } from './protocol.ts';
-import { causeIn, conditionOf, type ShardPod } from './shard-pod.ts';
+import { causeIn, conditionOf, lacksImage, mostTelling, type ShardPod } from './shard-pod.ts';
 
 const PAUSE_MS = 500;
 /** Long enough for the kubelet to try again. */
 const IMAGE_PATIENCE_MS = 30_000;
-const IMAGE_FAILURE = /^(ErrImage|ImagePullBackOff|InvalidImageName)/;
 
 export interface Collecting {
   readonly shards: number;
@@ -30,6 +29,7 @@ export class Collector {
   /** By pod. A deleted one is soon out of sight. */
   private readonly failures = new Map<string, ShardPod>();
   private lastWorkMs = steadyNowMs();
+  private imageLackingSinceMs: number | undefined;
 
   constructor(
     private readonly job: LiveJob,
@@ -63,17 +63,18 @@ export class Collector {
       if (pod.state === 'done' && !this.received.has(pod.index)) await this.fetch(pod);
     }
     const running = pods.filter(({ state }) => state === 'running').length;
-    const waiting = pods.filter(({ state }) => state === 'waiting');
-    const obstacle = waiting.find(({ cause }) => cause)?.cause;
-    this.report(running, obstacle);
+    const waiting = mostTelling(pods.filter(({ state }) => state === 'waiting'));
+    this.report(running, waiting?.cause);
+    if (running > 0) this.lastWorkMs = steadyNowMs();
+    if (running > 0 || !lacksImage(waiting)) this.imageLackingSinceMs = undefined;
+    else this.imageLackingSinceMs ??= steadyNowMs();
     if (this.received.size === this.task.shards) return;
 
     const failure = conditionOf(job, 'Failed') ?? conditionOf(job, 'FailureTarget');
     if (failure) throw new EnvironmentError(`the Job failed: ${causeIn(failure)}${this.lastFailure()}`);
     const lost = indexesIn(textAt(job, 'status', 'completedIndexes')).find((index) => !this.received.has(index));
     if (lost !== undefined) throw new EnvironmentError(`the pod of shard ${lost + 1} went before its result was read`);
-    if (running > 0) this.lastWorkMs = steadyNowMs();
-    else await this.checkPatience(obstacle, waiting[0]);
+    if (running === 0) await this.checkPatience(waiting);
   }
 
   private async fetch({ name, index }: ShardPod): Promise<void> {
@@ -89,13 +90,16 @@ export class Collector {
   }
 
   /** Pods that wait while others work are no cause for alarm: a small cluster takes them in turn. */
-  private async checkPatience(obstacle: string | undefined, waiting: ShardPod | undefined): Promise<void> {
+  private async checkPatience(waiting: ShardPod | undefined): Promise<void> {
     const { startTimeoutMs } = this.task;
-    const limitMs = IMAGE_FAILURE.test(obstacle ?? '') ? Math.min(IMAGE_PATIENCE_MS, startTimeoutMs) : startTimeoutMs;
-    if (steadyNowMs() - this.lastWorkMs < limitMs) return;
-    const cause = obstacle ?? (await this.job.lastWarning(waiting?.name ?? this.job.name));
+    const nowMs = steadyNowMs();
+    if (nowMs - (this.imageLackingSinceMs ?? nowMs) >= IMAGE_PATIENCE_MS) {
+      throw new EnvironmentError(`the image cannot be pulled: ${waiting?.cause}`);
+    }
+    if (nowMs - this.lastWorkMs < startTimeoutMs) return;
+    const cause = waiting?.cause ?? (await this.job.lastWarning(waiting?.name ?? this.job.name));
     const detail = cause ? `: ${cause}` : this.lastFailure() || '; --start-timeout allows longer';
-    throw new EnvironmentError(`no pod has run for ${formatDuration(limitMs)}${detail}`);
+    throw new EnvironmentError(`no pod has run for ${formatDuration(startTimeoutMs)}${detail}`);
   }
 
   private report(running: number, obstacle: string | undefined): void {

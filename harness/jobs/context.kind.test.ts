@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { folderWith } from '../commands/testing/command-line.ts';
 import { clusterSettings } from '../kind/cluster/settings.ts';
@@ -23,19 +24,23 @@ const LOAD = 'load: [{ route: chat, rate: 30, promptTokens: 1000, outputTokens: 
 const rows = Array.from({ length: 150_000 }, (_, row) => `${row / 5},${((row * row) % 997) + 1},${(row % 89) + 1}\n`);
 const FILES = {
   'data/trace.csv': `Timestamp,Request tokens,Response tokens\n${rows.join('')}`,
-  'data/idle.py': 'def reconcile(*args, **kwargs):\n    raise RuntimeError("not written yet")\n',
-  'here/busy.yaml': scenario(`${LOAD}expect: [{ check: promql, query: 'count(up{job=~"[a-z]+.*"})', max: 0 }]`),
-  'here/scripted.yaml': scenario(`${LOAD}analyzer: { script: { type: custom, custom: { file: ../data/idle.py } } }`),
+  'data/idle.py': 'raise SystemExit("not written yet")\n',
+  'here/busy.yaml': scenario(`${LOAD}analyzer:
+  schedule: 10s
+  script: { type: builtin, builtin: { name: llm-load-monitor, metricsSources: [vLLM] } }
+expect: [{ check: promql, query: 'count(up{job=~"[a-z]+.*"})', max: 0 }]`),
+  'here/scripted.yaml': scenario(
+    `${LOAD}analyzer: { schedule: 10s, script: { type: custom, custom: { file: ../data/idle.py } } }`,
+  ),
   "here/it's traced.yaml": scenario('load: [{ route: chat, trace: ../data/trace.csv }]'),
 };
 
-let cluster;
+const cluster = await testCluster();
 const list = (apiVersion, kind) => cluster.api.list(apiVersion, kind, { namespace });
 const runningPod = () =>
   vi.waitUntil(async () => (await list('v1', 'Pod')).find((pod) => shardPodOf(pod).state === 'running'), 120_000);
 
 beforeAll(async () => {
-  cluster = await testCluster();
   await cluster.loadImages([clusterSettings().baseImage]);
   await cluster.api.create(NAMESPACE);
 });
@@ -48,16 +53,9 @@ const inCluster = () => ['--context', `kind-${cluster.name}`, '--namespace', nam
 
 function start(folder, args) {
   const options = { cwd: join(folder, 'here'), env: { ...process.env, KUBECONFIG: cluster.kubeconfigPath } };
-  let child;
-  const ended = new Promise((resolve) => {
-    child = execFile(
-      process.execPath,
-      [packagePath('dist/weighbridge.js'), ...args],
-      options,
-      (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }),
-    );
-  });
-  return { child, ended };
+  const running = promisify(execFile)(process.execPath, [packagePath('dist/weighbridge.js'), ...args], options);
+  const ended = running.catch((failure) => failure).then(({ code = 0, stdout, stderr }) => ({ code, stdout, stderr }));
+  return { child: running.child, ended };
 }
 
 async function compare(line, meanwhile = async () => {}) {

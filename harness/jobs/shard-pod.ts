@@ -42,3 +42,10 @@ export function shardPodOf(pod: KubeObject): ShardPod {
   const obstacle = conditionOf(pod, 'PodScheduled', 'False') ?? (isStarting ? undefined : waiting);
   return { ...shard, state: 'waiting', cause: causeIn(obstacle) };
 }
+
+export const lacksImage = (pod?: ShardPod) => /^(ErrImage|ImagePullBackOff|InvalidImageName)/.test(pod?.cause ?? '');
+
+/** Of waiting pods, the one that best explains the wait. One with no node may only be queuing behind the others. */
+export function mostTelling(waiting: readonly ShardPod[]): ShardPod | undefined {
+  return waiting.find(lacksImage) ?? waiting.find(({ cause }) => !cause?.startsWith('Unschedulable')) ?? waiting[0];
+}
