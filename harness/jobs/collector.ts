@@ -1,7 +1,7 @@
 import { formatDuration } from '../../platform/duration.ts';
 import { textAt } from '../../platform/json.ts';
 import { pause } from '../../platform/kube/backoff.ts';
-import { hasStatus, KubeError } from '../../platform/kube/kube-error.ts';
+import { KubeError } from '../../platform/kube/kube-error.ts';
 import { EnvironmentError } from '../../platform/problems.ts';
 import { steadyNowMs } from '../../platform/real-clock.ts';
 import { countOf } from '../scenario/input/wording.ts';
@@ -45,7 +45,7 @@ export class Collector {
         await this.look();
         lastAnswerMs = steadyNowMs();
       } catch (error) {
-        const mayPass = error instanceof KubeError && (hasStatus(error, 0, 429) || error.status >= 500);
+        const mayPass = error instanceof KubeError && ([0, 429].includes(error.status) || error.status >= 500);
         if (!mayPass || steadyNowMs() - lastAnswerMs > startTimeoutMs) throw error;
         phase(`trying again: ${error.message}`);
       }

@@ -27,7 +27,7 @@ const FILES = {
   'data/idle.py': 'raise SystemExit("not written yet")\n',
   'here/busy.yaml': scenario(`${LOAD}analyzer:
   schedule: 10s
-  script: { type: builtin, builtin: { name: llm-load-monitor, metricsSources: [vLLM] } }
+  script: { type: builtin, builtin: { name: LLMLoadMonitor, metricsSources: [vLLM] } }
 expect: [{ check: promql, query: 'count(up{job=~"[a-z]+.*"})', max: 0 }]`),
   'here/scripted.yaml': scenario(
     `${LOAD}analyzer: { schedule: 10s, script: { type: custom, custom: { file: ../data/idle.py } } }`,
@@ -77,9 +77,10 @@ async function compare(line, meanwhile = async () => {}) {
 
 test('tune gives the local result, though a worker is killed', async () => {
   const kill = async () => cluster.api.delete(await runningPod());
-  const { stdout, stderr } = await compare('tune busy.yaml --seeds 6 --schedules 10s,30s --json', kill);
+  const { stdout, stderr } = await compare('tune busy.yaml --seeds 3 --schedules 10s --ttft 10s --attainment 1 --json', kill);
   expect(stderr).toContain('1 pod lost');
-  expect(JSON.parse(stdout).candidates.length).toBeGreaterThan(4);
+  expect(stderr.match(/creating the Job/g)).toHaveLength(3);
+  expect(JSON.parse(stdout).candidates).toHaveLength(4);
 });
 
 test('run gives the local failures, paths and replay commands, with no retry', async () => {
