@@ -46,7 +46,9 @@ export function objectiveLine({ objective, defaults }: TuningResult['scenarios']
   return [
     `first token within ${formatLatency(ttftMs)}${mark('ttftMs')}`,
     `token gap within ${formatLatency(itlMs)}${mark('itlMs')}`,
-    `for at least ${attainmentPercent}% of admitted requests${mark('attainmentPercent')}`,
+    ...(attainmentPercent > 0
+      ? [`for at least ${attainmentPercent}% of admitted requests${mark('attainmentPercent')}`]
+      : []),
     `${rejectedPercent < 100 ? `at most ${rejectedPercent}% rejected` : 'no limit on rejections'}${mark('rejectedPercent')}`,
   ].join(', ');
 }

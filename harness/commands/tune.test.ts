@@ -105,8 +105,13 @@ test('an impossible limit is exit 1, and a flag wins over the scenario', SLOW, a
   });
 });
 
+test('most admitted requests must be good only once the user has set a limit', SLOW, async () => {
+  const flags = [scenarioWith(), '--presets', 'off', '--seeds', '1'];
+  expect([(await tune(...flags)).code, (await tune(...flags, '--rejected', '0')).code]).toEqual([0, 1]);
+});
+
 test('DCGM alone misses the overload, which is not taken for calm', SLOW, async () => {
-  const { result } = await tune(scenarioWith(), '--presets', 'high', '--sources', 'DCGM', '--attainment', '0');
+  const { result } = await tune(scenarioWith(), '--presets', 'high', '--sources', 'DCGM');
   expect(result.recommendation.verdict).not.toBe('not-needed');
   expect(result.notes.join()).toContain('the ladder never rose');
 });
@@ -117,7 +122,7 @@ pools = json.load(sys.stdin)["pool_member_ips"].values()
 print(json.dumps({"status": "success", "weights": {ip: 1 for pool in pools for ip in pool["member_ips"]}}))`;
 
 test('a custom script keeps setting the weights, and its failure stops the sweep', SLOW, async () => {
-  const flags = ['--presets', 'off', '--seeds', '1', '--set', 'duration=30s', '--attainment', '0'];
+  const flags = ['--presets', 'off', '--seeds', '1', '--set', 'duration=30s'];
   const working = await tune(scenarioWith(CUSTOM, { 'weigh.py': EVEN }), ...flags);
   expect(working.result.notes.join()).toContain('your script sets the weights');
   const broken = await tune(scenarioWith(CUSTOM, { 'weigh.py': 'raise SystemExit(1)' }), ...flags);

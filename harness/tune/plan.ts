@@ -62,9 +62,11 @@ export function planScenario(file: string, wishes: Wishes): PlannedScenario {
 
   const given = Object.entries(scenario.objective).concat(Object.entries(wishes.objective));
   const stated: Partial<Objective> = Object.fromEntries(given.filter(([, limit]) => limit !== undefined));
+  // A user who set no limit wants a ranking, and should not fail on limits that we chose.
+  const unasked = Object.keys(stated).length === 0 && { attainmentPercent: 0 };
   return {
     ...{ name: scenario.name, file, firstSeed: wishes.seed ?? scenario.seed, set },
-    objective: { ...DEFAULT_OBJECTIVE, ...stated },
+    objective: { ...DEFAULT_OBJECTIVE, ...unasked, ...stated },
     defaults: (Object.keys(DEFAULT_OBJECTIVE) as (keyof Objective)[]).filter((limit) => !(limit in stated)),
     analyzers: analyzersOf(scenario).map((object) => ({
       name: object.metadata.name,
