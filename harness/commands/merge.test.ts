@@ -1,5 +1,5 @@
 import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { packagePath } from '../package-root.ts';
 import { folderWith, weighbridge } from './testing/command-line.ts';
@@ -50,10 +50,24 @@ describe('the shards of run', () => {
 });
 
 describe('the shards of explore', () => {
-  test('give the lowest run that fails, whichever shard has it', async () => {
-    const args = ['explore', explored('failing-remainder.yaml'), '--runs', '3', '--workers', '1'];
-    const whole = await expectSameAsUnsharded(args, 2, ['--json']);
-    expect(JSON.parse(whole.stdout).violation.run).toBe(2);
+  test('give the lowest run that fails, when several do', async () => {
+    const args = ['explore', explored('failing-jumpy.yaml'), '--runs', '4', '--workers', '1'];
+    expect((await weighbridge(...args, '--shard', '2/4')).stdout).toContain('FAIL run 2');
+    const [first, second] = await shardsOf(args, 2);
+    expect((await weighbridge('merge', second, first)).stdout).toBe((await weighbridge(...args)).stdout);
+  });
+
+  test("give a later shard's failure, in a case that names the user's script", async () => {
+    const script = `import json, sys
+pool, = json.load(sys.stdin)["pool_member_ips"].values()
+assert len(pool["member_ips"]) < 5
+json.dump({"status": "success", "weights": dict.fromkeys(pool["member_ips"], 1)}, sys.stdout)
+`;
+    const scenario = readFileSync(explored('failing-remainder.yaml'), 'utf8');
+    const folder = relative('.', folderWith({ 'a.yaml': scenario, 'failing-remainder.py': script }));
+    const args = ['explore', join(folder, 'a.yaml'), '--runs', '2', '--workers', '1'];
+    const { violation } = JSON.parse((await expectSameAsUnsharded(args, 2, ['--json'])).stdout);
+    expect(violation).toMatchObject({ run: 2, pods: 5, scenario: expect.stringContaining('file: ../weighbridge-') });
   });
 
   test('try each run once, and pass together', async () => {
