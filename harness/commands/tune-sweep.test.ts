@@ -5,6 +5,7 @@ import {
   cpSync,
   existsSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   rmSync,
   symlinkSync,
@@ -49,21 +50,15 @@ describe('the built command', () => {
   afterAll(() => rmSync(root, { recursive: true }));
 
   function start(out, workers, scenario = SCENARIO, more = []) {
-    const child = spawn(process.execPath, [
-      executable,
-      ...tuneOf(scenario),
-      '--workers',
-      workers,
-      '--out',
-      out,
-      ...more,
-    ]);
+    const temporary = folderWith();
+    const args = [executable, ...tuneOf(scenario), '--workers', workers, '--out', out, ...more];
+    const child = spawn(process.execPath, args, { env: { ...process.env, TMPDIR: temporary } });
     onTestFinished(() => void child.kill('SIGKILL'));
     const ended = Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]).then(
       ([stdout, stderr, [code, signal]]) => ({ stdout, stderr, code, signal }),
     );
     const hasSaved = (count) => vi.waitUntil(() => linesIn(out).length >= count, { timeout: 100_000, interval: 2 });
-    return { child, ended, hasSaved };
+    return { child, ended, hasSaved, temporary };
   }
 
   test('resumes after kill -9 and a torn write, on other workers, and loses and repeats no run', async () => {
@@ -97,6 +92,18 @@ describe('the built command', () => {
     const { code, stderr } = await ended;
     expect(stderr).toMatch(new RegExp(`Saved ${linesIn(out).length} runs.*\nstopped by SIGINT\n$`));
     expect(code).toBe(130);
+  });
+
+  test('at Ctrl-C, waits for no script and leaves no folder of one', async () => {
+    const custom = SOURCE.replace(/script: .*/, 'script: { type: custom, custom: { file: slow.py } }');
+    const folder = folderWith({ 'a.yaml': custom, 'slow.py': 'import time; time.sleep(1000)' });
+    const { child, ended, temporary } = start(folderWith(), '1', join(folder, 'a.yaml'));
+    const isRunning = () =>
+      readdirSync(temporary, { recursive: true }).some((name) => String(name).includes('weighbridge-script-'));
+    await vi.waitUntil(isRunning, { timeout: 100_000 });
+    child.kill('SIGINT');
+    expect(await ended).toMatchObject({ code: 130, stderr: expect.stringContaining('Saved 0 runs') });
+    expect(readdirSync(temporary)).toEqual([]);
   });
 
   test('stops when the scenario changes under it', async () => {

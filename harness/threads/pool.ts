@@ -9,8 +9,13 @@ export interface Threads<Task, Answer> {
 }
 
 /** `entry` is the name of a worker in scripts/build.mjs. */
-export function startThreads<Task, Answer>(entry: string, count: number): Threads<Task, Answer> {
+export function startThreads<Task, Answer>(
+  entry: string,
+  count: number,
+  variables: Record<string, string> = {},
+): Threads<Task, Answer> {
   const filename = pathToFileURL(packagePath(`dist/${entry}.js`)).href;
-  const pool = new Tinypool({ filename, minThreads: count, maxThreads: count });
+  const env = { ...process.env, ...variables } as Record<string, string>;
+  const pool = new Tinypool({ filename, env, minThreads: count, maxThreads: count });
   return { run: async (task) => answerIn<Answer>(await pool.run(task)), close: () => pool.destroy() };
 }

@@ -25,11 +25,12 @@ export class Sweep {
   readonly runs = new Map<string, SavedRun>();
   private readonly given: ReadonlyMap<string, SavedRun>;
   private workers: Workers | undefined;
+  private closing: Promise<void> | undefined;
 
   constructor(private readonly means: Means) {
     this.given = new Map(means.given.map((run) => [run.key, run]));
-    // Runs under way are given up, since one may take minutes.
-    means.signal.addEventListener('abort', () => void this.close());
+    // Runs under way are given up, since one may take minutes. The sweep's owner hears of a failure to close.
+    means.signal.addEventListener('abort', () => this.close().catch(() => {}));
   }
 
   readonly runTrials: RunTrials = async (trials, stage) => {
@@ -78,9 +79,8 @@ export class Sweep {
   }
 
   async close(): Promise<void> {
-    const { workers } = this;
-    this.workers = undefined;
-    await workers?.close();
+    this.closing ??= this.workers?.close();
+    await this.closing;
   }
 
   private find(key: string): SavedRun | undefined {
