@@ -11,9 +11,10 @@ import { addWorkersFlag } from './workers-flag.ts';
 
 const EXAMPLES = `
 Examples:
-  weighbridge run scenarios --shard 1/2 --out shards/1
-  weighbridge run scenarios --shard 2/2 --out shards/2
-  weighbridge merge shards/* --out results`;
+  weighbridge merge shards/* --out results
+  weighbridge merge first-half second-half --json
+
+A shard is made by adding --shard I/N --out FOLDER to run, explore or tune.`;
 
 export interface MergeFlags {
   readonly out?: string;
