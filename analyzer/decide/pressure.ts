@@ -34,10 +34,19 @@ const LONGEST_LAG_SECONDS = 300;
 const DCGM_COLLECTION_SECONDS = 30;
 /** DCGM counts no requests, so its readings start with the trust that this many would earn. */
 const DCGM_REQUESTS = 30;
+/** Of the pool's mean utilisation. */
+const IDLING = 0.2;
+/** Of a neutral share. */
+const FULL_SHARE = 0.8;
 
 /** Undefined for each pod that cannot be measured, and for all when the pool is idle. */
 export function pressuresOf(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
-  return pods.some(({ track }) => track.server) ? fromServers(pods, assumptions) : pods.map(fromGpus);
+  if (pods.some(({ track }) => track.server)) return fromServers(pods, assumptions);
+  const busy = pods.flatMap(({ track }) => track.gpu?.busy ?? []);
+  const idling = (IDLING * sum(busy)) / busy.length;
+  // A GPU that idles on a full share while the others work may be failing its requests, and must not attract more.
+  const isSuspect = ({ share, track }: Pod) => share * pods.length > FULL_SHARE && (track.gpu?.busy ?? 0) < idling;
+  return pods.map((pod) => (isSuspect(pod) ? undefined : fromGpus(pod)));
 }
 
 /** Traffic × delay is the number of requests in flight, which is what a per-request balancer levels. */
