@@ -11,7 +11,9 @@ const EXAMPLE = packagePath('examples/tuning/azure-like.yaml');
 const TRACE = sharedPath('data/traces/azure2023_conv.csv');
 const SEEDS = [1, 2, 3, 4, 5];
 /** The spread of a log-normal sample settles slowly. */
-const HOURS_DRAWN = 40;
+const RUNS_DRAWN = 80;
+/** The example goes through the trace's phases in half the time, at their own rates. */
+const HASTE = 2;
 
 const mean = (values) => sum(values) / values.length;
 
@@ -20,8 +22,8 @@ function momentsOf(values) {
   return [middle, Math.sqrt(mean(values.map((value) => (value - middle) ** 2)))];
 }
 
-const statisticsOf = (rows, runs) => [
-  rows.length / runs,
+const statisticsOf = (rows, spans) => [
+  rows.length / spans,
   ...momentsOf(rows.map(([, promptTokens]) => promptTokens)),
   ...momentsOf(rows.map(([, , outputTokens]) => outputTokens)),
 ];
@@ -29,19 +31,19 @@ const statisticsOf = (rows, runs) => [
 test('each phase of azure-like has the real rate, and the mean and spread of both lengths, within 5%', () => {
   const { rows } = readTrace(TRACE);
   const { load } = loadScenario(EXAMPLE);
-  expect(sum(load.map(({ fromMs, untilMs }) => untilMs - fromMs))).toBe(58 * 60_000);
+  expect(sum(load.map(({ fromMs, untilMs }) => untilMs - fromMs))).toBe((58 * 60_000) / HASTE);
   for (const [index, phase] of load.entries()) {
     const drawn = [];
-    for (let seed = 1; seed <= HOURS_DRAWN; seed++) {
+    for (let seed = 1; seed <= RUNS_DRAWN; seed++) {
       for (const next = startArrivals(phase, seed, index); next.atMs < Infinity; next.advance()) {
         drawn.push([next.atMs, next.promptTokens, next.outputTokens]);
       }
     }
     const real = statisticsOf(
-      rows.filter(([atMs]) => atMs >= phase.fromMs && atMs < phase.untilMs),
-      1,
+      rows.filter(([atMs]) => atMs >= HASTE * phase.fromMs && atMs < HASTE * phase.untilMs),
+      HASTE,
     );
-    const ratios = statisticsOf(drawn, HOURS_DRAWN).map((value, which) => value / real[which]);
+    const ratios = statisticsOf(drawn, RUNS_DRAWN).map((value, which) => value / real[which]);
     expect(ratios).toEqual(real.map(() => expect.closeTo(1, 1)));
   }
 });
@@ -58,7 +60,7 @@ test.each([
     const { good, requests } = await measure(EXAMPLE, { set: load }, trial);
     return (100 * good) / requests;
   };
-  const real = await goodputOf(1, [`load=[{route: chat, trace: ${JSON.stringify(TRACE)}}]`]);
+  const real = await goodputOf(1, ['duration=58m', `load=[{route: chat, trace: ${JSON.stringify(TRACE)}}]`]);
   const synthetic = mean(await Promise.all(SEEDS.map((seed) => goodputOf(seed))));
   expect(Math.abs(synthetic - real)).toBeLessThan(points);
 });
