@@ -77,7 +77,10 @@ async function compare(line, meanwhile = async () => {}) {
 
 test('tune gives the local result, though a worker is killed', async () => {
   const kill = async () => cluster.api.delete(await runningPod());
-  const { stdout, stderr } = await compare('tune busy.yaml --seeds 3 --schedules 10s --ttft 10s --attainment 1 --json', kill);
+  const { stdout, stderr } = await compare(
+    'tune busy.yaml --seeds 3 --schedules 10s --ttft 10s --attainment 1 --json',
+    kill,
+  );
   expect(stderr).toContain('1 pod lost');
   expect(stderr.match(/creating the Job/g)).toHaveLength(3);
   expect(JSON.parse(stdout).candidates).toHaveLength(4);
