@@ -1,0 +1,127 @@
+import type { ScenarioResult } from './result.ts';
+
+/** One run as a report draws it, with the baselines of `--compare`. */
+export interface RunDetail {
+  readonly result: ScenarioResult;
+  /** Undefined where the scenario was skipped, or its environment failed. */
+  readonly series: RunSeries | undefined;
+  /** Their series have the same buckets as the run's own. */
+  readonly baselines: readonly Baseline[];
+}
+
+export type Baseline = Omit<RunDetail, 'baselines'>;
+
+/** A value for each bucket of time. Null where there was nothing to measure. */
+export type Column = readonly (number | null)[];
+
+/** Of a value that holds at every moment: its extremes in each bucket, and its mean over the time that it had one. */
+export interface Band {
+  readonly min: Column;
+  readonly mean: Column;
+  readonly max: Column;
+}
+
+/** All that charts need of one run. More pods get fewer buckets and moments, so that it stays within a few MB. */
+export interface RunSeries {
+  readonly durationSeconds: number;
+  /** Bucket `i` starts at `i * bucketSeconds`, and ends with the next or with the run. */
+  readonly bucketSeconds: number;
+  readonly buckets: number;
+  readonly routes: readonly RouteSeries[];
+  readonly pods: readonly PodSeries[];
+  /** All of the load, also what bypassed the ingress. Unlike the summary, it takes in the warm-up. */
+  readonly requests: RequestSeries;
+  readonly events: readonly SeriesEvent[];
+}
+
+export interface RouteSeries {
+  readonly namespace: string;
+  readonly name: string;
+  readonly kind: string;
+  /** By the rule's number. */
+  readonly rules: readonly RuleSeries[];
+  /** In percent. */
+  readonly capacityReduction: Band;
+  /** In order of time. Where there were too many to keep, those at which a check failed are always among them. */
+  readonly moments: readonly Moment[];
+}
+
+export interface RuleSeries {
+  readonly members: readonly MemberSeries[];
+  readonly requests: RequestSeries;
+}
+
+/** A pod's part in one rule. A pod and its replacement go by one name. */
+export interface MemberSeries {
+  readonly pod: string;
+  readonly backend: string;
+  /** The `weight` check's percent. Null while the pod is no member. */
+  readonly weight: Band;
+  /** The `share` check's percent: of the rule's `admitted`, those that went to the pod. */
+  readonly share: Column;
+}
+
+/** The highest value that Prometheus scraped in each bucket. Null where it had none. */
+export interface PodSeries {
+  readonly pod: string;
+  readonly backend: string;
+  /** Requests that wait. */
+  readonly queue: Column;
+  readonly kvPercent: Column;
+}
+
+/** A request belongs to the bucket in which it arrived. */
+export interface RequestSeries {
+  /** Counts. Divide the next three by `arrived` for their share. */
+  readonly arrived: readonly number[];
+  readonly rejected: readonly number[];
+  readonly failed: readonly number[];
+  readonly unfinished: readonly number[];
+  /** Attempts that were sent to a pod, retries too. */
+  readonly admitted: readonly number[];
+  readonly ttftMs: Percentiles;
+  readonly itlMs: Percentiles;
+  readonly latencyMs: Percentiles;
+}
+
+export interface Percentiles {
+  readonly p50: Column;
+  readonly p95: Column;
+  readonly p99: Column;
+  readonly max: Column;
+}
+
+export interface SeriesEvent {
+  readonly atSeconds: number;
+  readonly untilSeconds?: number;
+  /** The event's `do`. */
+  readonly action: string;
+  /** Such as `slow-down llama-0`. */
+  readonly description: string;
+}
+
+/** What the ingress held for a route from `atSeconds` until `untilSeconds`, and why. Moments may leave gaps. */
+export interface Moment {
+  readonly atSeconds: number;
+  readonly untilSeconds: number;
+  readonly annotation: string | null;
+  readonly capacityReduction: number;
+  /** The analyzer's last that had had time to reach the ingress. Absent where ours made none. */
+  readonly decision?: MomentDecision;
+  /** The failures of a custom script, and the analyzer's other warnings, since the decision before. */
+  readonly warnings: readonly string[];
+}
+
+export interface MomentDecision {
+  readonly atSeconds: number;
+  /** `pod` is the address where the member has no name. */
+  readonly reasons: readonly { readonly pod: string; readonly weight: number; readonly reason: string }[];
+  readonly reductionReason?: string;
+  /** Only with a custom script. */
+  readonly scriptCalls?: readonly {
+    readonly action: string;
+    readonly message?: string;
+    readonly stderr: string;
+    readonly failure?: string;
+  }[];
+}
