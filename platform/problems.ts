@@ -15,13 +15,17 @@ export function describeProblem({ file, line, column, field, message }: Problem)
 
 /** The user's input is wrong. Commands list the problems and exit with 2. */
 export class InputError extends Error {
+  override name = 'InputError';
+
   constructor(readonly problems: readonly Problem[]) {
     super(problems.map(describeProblem).join('\n'));
   }
 }
 
 /** Something around the product failed, such as a missing program or a full disk. Commands exit with 3. */
-export class EnvironmentError extends Error {}
+export class EnvironmentError extends Error {
+  override name = 'EnvironmentError';
+}
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

@@ -112,7 +112,8 @@ export class TerminalReport {
     return `${label}: ${origin}${printable(abridged(message))}${count > 1 ? ` (${formatCount(count)} times)` : ''}`;
   }
 
-  private failures({ file, status, reason, expectations, replay }: Verdict): string[] {
+  /** A paragraph for each failed check. */
+  failures({ file, status, reason, expectations, replay }: Verdict): string[] {
     const failure = (place: string, subject: string, details: readonly (string | undefined)[]) =>
       paragraph([
         `${this.colors.red(printable(place))}  ${this.colors.bold(printable(subject))}`,

@@ -2,12 +2,16 @@ import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } f
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.mjs';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const DIST = join(ROOT, 'dist');
 const ENTRY = join(DIST, 'weighbridge.js');
 const ENTRY_POINTS = {
   weighbridge: 'harness/commands/executable.ts',
+  api: 'harness/api/index.ts',
+  annotations: 'harness/api/annotations.ts',
+  vitest: 'harness/api/vitest.ts',
   pod: 'mocks/http/executable.ts',
   'explore-worker': 'harness/explore/worker.ts',
   'job-pod': 'harness/jobs/pod-executable.ts',
@@ -28,8 +32,8 @@ function bundle() {
     outdir: DIST,
     chunkNames: '[name]-[hash]',
     bundle: true,
-    // It starts its threads from files beside its own.
-    external: ['tinypool'],
+    // tinypool starts its threads from files beside its own, and vitest must be the user's.
+    external: ['tinypool', 'vitest'],
     splitting: true,
     format: 'esm',
     platform: 'node',
@@ -39,6 +43,7 @@ function bundle() {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
     write: false,
+    metafile: true,
     logLevel: 'warning',
   });
 }
@@ -54,17 +59,22 @@ function install(files) {
 }
 
 function removeLeftovers(files, olderThanMs) {
-  const current = new Set(files.map(({ path }) => basename(path)));
+  // declarations.mjs looks after the types.
+  const current = new Set(['types', ...files.map(({ path }) => basename(path))]);
   for (const name of readdirSync(DIST)) {
     const path = join(DIST, name);
     if (!current.has(name) && modifiedMs(path) < olderThanMs) rmSync(path, { force: true, recursive: true });
   }
 }
 
-const { outputFiles } = await bundle().catch((error) => {
+const { outputFiles, metafile } = await bundle().catch((error) => {
   // esbuild has already printed what is wrong with the source.
   if (error.errors?.length) process.exit(1);
   throw error;
+});
+outputFiles.push({
+  path: join(DIST, 'THIRD-PARTY-LICENSES.txt'),
+  contents: licencesOf(ROOT, Object.keys(metafile.inputs)),
 });
 const previousBuildMs = modifiedMs(ENTRY);
 install(outputFiles);

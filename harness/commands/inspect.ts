@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { inspectionJson } from '../../reports/inspection-json.ts';
 import { inspectionReport } from '../../reports/inspection-terminal.ts';
 import { readDump } from '../dump/read-dump.ts';
-import { inspect } from '../inspect/inspect.ts';
+import { inspect, isEmptyInspection } from '../inspect/inspect.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
 import { OutputFolder } from './output-folder.ts';
 
@@ -35,7 +35,7 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   const flags = command.optsWithGlobals<InspectFlags>();
   const dump = await readDump(command.args);
   const result = inspect(dump);
-  if (result.routes.length + result.findings.length + result.gaps.length === 0) {
+  if (isEmptyInspection(result)) {
     throw new UsageError(
       `nothing to inspect: no HTTPRoute, L4Route, F5BigAnalyzer or weights annotation in ${command.args.join(', ')}; ` +
         'try kubectl get httproutes,endpointslices -A -o json',

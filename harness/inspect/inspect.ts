@@ -74,3 +74,7 @@ export function inspect(dump: Dump): InspectResult {
     notes: dump.notes,
   };
 }
+
+export function isEmptyInspection({ routes, findings, gaps }: InspectResult): boolean {
+  return routes.length + findings.length + gaps.length === 0;
+}

@@ -1,0 +1,17 @@
+import { InputError } from '../../platform/problems.ts';
+import type { InspectResult } from '../../reports/inspection.ts';
+import { readDump } from '../dump/read-dump.ts';
+import { inspect, isEmptyInspection } from '../inspect/inspect.ts';
+import { pathsOf } from './arguments.ts';
+import { asJson } from './as-json.ts';
+import type { Path } from './options.ts';
+
+const NOTHING = 'holds no HTTPRoute, L4Route, F5BigAnalyzer or weights annotation';
+
+/** Reads files and folders as one dump, and resolves to the result of `inspect --json`. Rejects with `InputError`. */
+export async function inspectDump(paths: Path | readonly Path[]): Promise<InspectResult> {
+  const files = pathsOf(paths);
+  const result = inspect(await readDump(files));
+  if (isEmptyInspection(result)) throw new InputError(files.map((file) => ({ file, message: NOTHING })));
+  return { ...asJson({ ...result, routes: [] }), routes: result.routes.map(asJson) };
+}
