@@ -7,6 +7,8 @@ const project = (name: string, include: string, { exclude = [], ...options }: Te
     exclude: ['**/node_modules/**', ...exclude],
     setupFiles: ['./testing/seed-properties.ts'],
     testTimeout: 120_000,
+    // Many tests fail a scenario on purpose, and compare what is printed.
+    env: { GITHUB_ACTIONS: '', GITHUB_WORKSPACE: '' },
     ...options,
   },
 });
@@ -14,8 +16,11 @@ const project = (name: string, include: string, { exclude = [], ...options }: Te
 export default defineConfig(({ mode }) => ({
   test: {
     projects: [
-      project('unit', '**/*.test.ts', { exclude: ['**/*.reference.test.ts', '**/*.kind.test.ts'] }),
+      project('unit', '**/*.test.ts', {
+        exclude: ['**/*.reference.test.ts', '**/*.kind.test.ts', '**/*.package.test.ts'],
+      }),
       project('reference', '**/*.reference.test.ts'),
+      project('package', '**/*.package.test.ts', { testTimeout: 300_000, hookTimeout: 600_000 }),
       project('kind', '**/*.kind.test.ts', {
         // Vitest's own --exclude does not reach projects.
         exclude: mode === 'without-reference' ? ['**/*.reference.kind.test.ts'] : [],
