@@ -1,6 +1,8 @@
 import { Command, type Option } from 'commander';
+import { InputError } from '../platform/problems.ts';
 import { printableLines } from '../reports/printable.ts';
 import { EXIT, type ExitCode, type Streams } from './commands/command.ts';
+import { addGithubFlags, annotate, problemSuite } from './commands/github-annotations.ts';
 import { printError } from './commands/print-error.ts';
 import { COMMANDS } from './commands/table.ts';
 import { VERSION } from './package-root.ts';
@@ -14,7 +16,7 @@ Exit codes: 0 all held, 1 a check failed, 2 bad input or usage, 3 the environmen
 
 /** Runs one command line, given without the program's name, and returns its exit code. */
 export async function main(args: readonly string[], streams: Streams): Promise<number> {
-  const program = createProgram(streams);
+  const program = addGithubFlags(createProgram(streams));
   let exitCode: ExitCode = EXIT.held;
   try {
     for (const { name, summary, load } of COMMANDS) {
@@ -30,6 +32,7 @@ export async function main(args: readonly string[], streams: Streams): Promise<n
     await program.parseAsync(args, { from: 'user' });
     return exitCode;
   } catch (error) {
+    if (error instanceof InputError) annotate(streams.stderr, program.opts(), [problemSuite(error.problems)]);
     return printError(error, streams.stderr, { verbose: program.opts().verbose === true });
   }
 }

@@ -33,7 +33,7 @@ function findingLines(findings: readonly (Finding & { subject?: string })[], { c
 function gapLines(gaps: readonly Gap[], { colors, mostRows }: Style): string[] {
   const lines = gaps
     .slice(0, mostRows)
-    .flatMap(({ message, command }) => [printable(message), `  ${colors.cyan(command)}`]);
+    .flatMap(({ message, command }) => [printable(message), `  ${colors.cyan(printable(command))}`]);
   return gaps.length > mostRows ? [...lines, colors.dim(andMore(gaps.length - mostRows))] : lines;
 }
 

@@ -1,11 +1,19 @@
-/** Control characters, line separators, and the marks that reorder text on screen. */
-const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+/** Control characters, line separators, the marks that reorder text on screen, and what UTF-8 or XML cannot hold. */
+const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\p{Cs}\ufffe\uffff]/gu;
+/** The start of what CI systems obey in a log: `::error`, `##[error]`, `##vso[`. An address such as `::ffff:1` is none. */
+const LOG_COMMAND = /(?<!\S):(?=:[a-f]*[g-z-])|#(?=#[a-z]*\[)/gi;
 
-/** One line that a terminal shows and does not obey. The escapes are JSON's, so compact JSON keeps its meaning. */
+const escapeOf = (character: string) =>
+  character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** One line with nothing hidden in it, for a file. The escapes are JSON's, so compact JSON keeps its meaning. */
+export function legible(text: string): string {
+  return text.replace(UNPRINTABLE, escapeOf);
+}
+
+/** A legible line that a terminal or a CI log shows and does not obey. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) =>
-    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return legible(text).replace(LOG_COMMAND, escapeOf);
 }
 
 export function printableLines(text: string): string {

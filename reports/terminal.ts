@@ -12,8 +12,9 @@ import type {
   Summary,
   TestedAnalyzer,
 } from './result.ts';
+import { weightsPicture } from './weights-picture.ts';
 
-const VERDICTS = {
+export const VERDICTS = {
   passed: { word: 'PASS', color: 'green' },
   failed: { word: 'FAIL', color: 'red' },
   skipped: { word: 'SKIP', color: 'yellow' },
@@ -96,6 +97,7 @@ export class TerminalReport {
       ...result.expectations.map((expectation) => this.check(expectation)),
       ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
       ...(ran ? summaryLines(result.summary).map(this.colors.dim) : []),
+      ...weightsPicture(result.timeline),
       ...(result.metricsReplay ? replayLines(result.metricsReplay) : []),
       ...result.notices.map((notice) => this.notice(notice)),
     ];
@@ -131,19 +133,22 @@ export class TerminalReport {
   }
 
   private tally(results: readonly Verdict[]): string {
-    const having = (status: ScenarioResult['status']) => results.filter((result) => result.status === status).length;
-    const failed = having('failed') + having('error');
-    const skipped = having('skipped');
-    const text = `${having('passed')} passed, ${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
-    return this.colors.bold(this.colors[failed > 0 ? 'red' : 'green'](text));
+    const color = results.some(({ status }) => VERDICTS[status].color === 'red') ? 'red' : 'green';
+    return this.colors.bold(this.colors[color](tallyOf(results)));
   }
+}
+
+export function tallyOf(results: readonly Pick<Verdict, 'status'>[]): string {
+  const having = (status: ScenarioResult['status']) => results.filter((result) => result.status === status).length;
+  const skipped = having('skipped');
+  return `${having('passed')} passed, ${having('failed') + having('error')} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
 }
 
 function conditionsOf({ analyzer, environment, policy, durationSeconds }: ScenarioResult, seeds: string): string {
   return `${formatSeconds(durationSeconds)} on ${environment}, policy ${policy}, ${seeds}, ${nameOf(analyzer)}`;
 }
 
-function nameOf({ name, version }: TestedAnalyzer): string {
+export function nameOf({ name, version }: Pick<TestedAnalyzer, 'name' | 'version'>): string {
   if (name === 'none') return 'no analyzer';
   return name === 'weighbridge' ? `Weighbridge's analyzer ${version} (not F5's)` : `analyzer ${name} ${version}`;
 }

@@ -1,5 +1,4 @@
 import { existsSync, statSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SERVER_ALIASES, SERVER_FLAVOURS } from '../../mocks/exporters/flavours.ts';
 import { ENGINE_TRAITS } from '../../mocks/server/engine-traits.ts';
@@ -14,7 +13,7 @@ import { readSweep } from '../calibration/sweep.ts';
 import { LIMITS } from '../scenario/limits.ts';
 import { POD_HARDWARE } from '../scenario/pod-hardware.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { OutputFolder } from './output-folder.ts';
+import { writeOutputFile } from './output-folder.ts';
 
 const EXAMPLES = `
 Examples:
@@ -91,7 +90,7 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   const calibration = calibrate(sweep, { hardware, admission });
   const profile = profileOf(calibration, { model, gpu, gpusPerPod, admission });
   const text = profileText(profile, calibration);
-  if (out !== undefined) new OutputFolder(dirname(out)).write(basename(out), [text]);
+  if (out !== undefined) writeOutputFile(out, [text]);
 
   const report = errorReport(sweep, calibration);
   if (json) {

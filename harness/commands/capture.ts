@@ -1,5 +1,4 @@
 import { existsSync, lstatSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../../platform/duration.ts';
 import { labelName } from '../../platform/fields.ts';
@@ -8,7 +7,7 @@ import { kubeList } from '../../reports/kube-list.ts';
 import { printable } from '../../reports/printable.ts';
 import { atUrl, type ServicePort, throughApiServer } from '../capture/prometheus-access.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { OutputFolder } from './output-folder.ts';
+import { writeOutputFile } from './output-folder.ts';
 
 const DEFAULT_SPAN_MS = 15 * 60_000;
 
@@ -103,7 +102,7 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   for (const note of notes) stderr.write(`note: ${printable(note)}\n`);
   if (out === undefined) for (const piece of kubeList(items)) stdout.write(piece);
   else {
-    new OutputFolder(dirname(out)).write(basename(out), kubeList(items));
+    writeOutputFile(out, kubeList(items));
     stdout.write(`Wrote ${printable(out)}. weighbridge inspect explains it.\n`);
   }
   return EXIT.held;

@@ -37,9 +37,12 @@ test('finds its library from any folder, is plain when piped, and writes no file
   expect(readdirSync(cwd)).toEqual([]);
 });
 
-test('keeps its verdict when the reader closes the pipe', async () => {
+test('keeps its verdict, and says so, when the reader closes the pipe', async () => {
   const child = spawn(EXECUTABLE, ['run', PASSING]);
   child.stdout.destroy();
   const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'exit')]);
-  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect({ code, stderr }).toEqual({
+    code: 0,
+    stderr: 'warning: standard output was closed by its reader, so the rest was not printed\n',
+  });
 });

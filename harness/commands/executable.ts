@@ -1,27 +1,45 @@
 #!/usr/bin/env node
+import { fstatSync, writeFileSync } from 'node:fs';
 import { EnvironmentError } from '../../platform/problems.ts';
 import { main } from '../main.ts';
 import type { Output } from './command.ts';
 import { printError } from './print-error.ts';
+import { causeOf } from './whole-file.ts';
 
-function outputOf(stream: NodeJS.WriteStream): Output {
+function outputOf(stream: NodeJS.WriteStream & { fd: number }, name: string): Output {
   let broken = false;
-  stream.on('error', (error: NodeJS.ErrnoException) => {
+  const giveUp = (error: unknown) => {
+    if (broken) return;
+    broken = true;
     // A reader that has seen enough, such as `head`, changes no verdict.
-    if (!broken && error.code !== 'EPIPE') {
-      const failure = new EnvironmentError(`cannot write the output: ${error.message}`);
+    if ((error as NodeJS.ErrnoException).code === 'EPIPE') {
+      streams.stderr.write(`warning: ${name} was closed by its reader, so the rest was not printed\n`);
+    } else {
+      const failure = new EnvironmentError(`cannot write ${name}: ${causeOf(error)}`);
       process.exitCode = printError(failure, streams.stderr, { verbose: false });
     }
-    broken = true;
-  });
+  };
+  // Node's stream says nothing when a file takes only a part of the text, as on a disk that has just filled.
+  const writeToFile = (text: string) => {
+    try {
+      writeFileSync(stream.fd, text);
+    } catch (error) {
+      giveUp(error);
+    }
+  };
+  stream.on('error', giveUp);
+  const isFile = fstatSync(stream.fd).isFile();
   const isTerminal = stream.isTTY === true && process.env.TERM !== 'dumb';
   return {
     color: isTerminal && !process.env.NO_COLOR,
     screen: isTerminal && stream.rows > 0 ? stream : undefined,
-    write: (text) => broken || stream.write(text),
+    write: (text) => broken || (isFile ? writeToFile(text) : stream.write(text)),
   };
 }
 
-const streams = { stdout: outputOf(process.stdout), stderr: outputOf(process.stderr) };
+const streams = {
+  stdout: outputOf(process.stdout, 'standard output'),
+  stderr: outputOf(process.stderr, 'standard error'),
+};
 const exitCode = await main(process.argv.slice(2), streams);
 process.exitCode ??= exitCode;

@@ -1,9 +1,12 @@
 import { type Command, Option } from 'commander';
+import { inspectionSuites } from '../../reports/ci/inspection-suites.ts';
+import { INSPECTION_FORMATS } from '../../reports/formats.ts';
 import { inspectionJson } from '../../reports/inspection-json.ts';
 import { inspectionReport } from '../../reports/inspection-terminal.ts';
 import { readDump } from '../dump/read-dump.ts';
 import { inspect, isEmptyInspection } from '../inspect/inspect.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { annotate, type GithubFlags } from './github-annotations.ts';
 import { OutputFolder } from './output-folder.ts';
 
 const EXAMPLES = `
@@ -12,7 +15,7 @@ Examples:
   kubectl get httproutes,services,endpointslices,pods,f5-big-analyzers -A -o json | weighbridge inspect -
   weighbridge inspect dump.yaml --json --fail-on warning`;
 
-interface InspectFlags {
+interface InspectFlags extends GithubFlags {
   readonly failOn: 'error' | 'warning';
   readonly out?: string;
   readonly json?: true;
@@ -25,7 +28,7 @@ export function configure(command: Command): void {
     .addOption(
       new Option('--fail-on <severity>', 'the least that gives exit 1').choices(['error', 'warning']).default('error'),
     )
-    .option('--out <folder>', 'write result.json there')
+    .option('--out <folder>', 'write the reports there')
     .option('--json', 'print the result as JSON, and the report on standard error')
     .option('--verbose', 'show every route, pod and finding in full, and the stack trace of an error')
     .addHelpText('after', EXAMPLES);
@@ -44,8 +47,9 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   const output = flags.json ? stderr : stdout;
   const options = { color: output.color === true, verbose: flags.verbose === true };
   for (const piece of inspectionReport(result, options)) output.write(piece);
+  annotate(output, flags, inspectionSuites(result, flags.failOn));
   if (flags.json) for (const piece of inspectionJson(result)) stdout.write(piece);
-  if (flags.out !== undefined) new OutputFolder(flags.out).write('result.json', inspectionJson(result));
+  if (flags.out !== undefined) new OutputFolder(flags.out).writeAll(INSPECTION_FORMATS, result, flags.failOn);
   const { error, warning } = result.counts;
   return error > 0 || (flags.failOn === 'warning' && warning > 0) ? EXIT.checkFailed : EXIT.held;
 }

@@ -41,7 +41,7 @@ export async function mergeTune(shards: ShardSet, flags: MergeFlags, streams: St
       return sweep.runTrials(trials, stage);
     }),
   );
-  return reportTuning(result, streams, { json: flags.json, folder });
+  return reportTuning(result, streams, { ...flags, folder });
 }
 
 /** Saves the shards' runs in the folder `into`, for the shards of the next stage. Gives its name, if one is left. */

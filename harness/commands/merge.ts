@@ -3,6 +3,7 @@ import { explorationOf } from '../shards/explore-shard.ts';
 import { runsOf } from '../shards/run-shard.ts';
 import { readShardSet, type ShardSet } from '../shards/shard-set.ts';
 import type { ExitCode, Streams } from './command.ts';
+import type { GithubFlags } from './github-annotations.ts';
 import { mergeTune } from './merge-tune.ts';
 import { OutputFolder } from './output-folder.ts';
 import { reportExploration } from './report-exploration.ts';
@@ -16,7 +17,7 @@ Examples:
 
 A shard is made by adding --shard I/N --out FOLDER to run, explore or tune.`;
 
-export interface MergeFlags {
+export interface MergeFlags extends GithubFlags {
   readonly out?: string;
   readonly json?: boolean;
   readonly verbose?: boolean;
@@ -48,7 +49,13 @@ const folderOf = ({ out }: MergeFlags) => (out === undefined ? undefined : new O
 async function mergeRun(shards: ShardSet, flags: MergeFlags, streams: Streams): Promise<ExitCode> {
   const { report, runs } = runsOf(shards);
   const compact = !flags.verbose && report.isBrief;
-  const code = await reportRuns(runs, streams, { ...report, compact, json: flags.json, folder: folderOf(flags) });
+  const code = await reportRuns(runs, streams, {
+    ...report,
+    compact,
+    json: flags.json,
+    githubAnnotations: flags.githubAnnotations,
+    folder: folderOf(flags),
+  });
   if (report.allSkipped) throw nothingRan(report.environment);
   return code;
 }

@@ -1,10 +1,15 @@
+import { scenarioSuite } from '../../reports/ci/run-suites.ts';
+import type { Suite } from '../../reports/ci/suite.ts';
+import { RUN_FORMATS } from '../../reports/formats.ts';
 import { jsonLines, jsonReport } from '../../reports/json.ts';
 import { kubeList } from '../../reports/kube-list.ts';
 import { Repeats } from '../../reports/repeats.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../../reports/result.ts';
 import { TerminalReport, type Verdict } from '../../reports/terminal.ts';
+import { timelineCsv } from '../../reports/timeline-csv.ts';
 import type { Run } from '../run/run-scenario.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { annotate, type GithubFlags } from './github-annotations.ts';
 import type { Job } from './job.ts';
 import type { OutputFolder } from './output-folder.ts';
 
@@ -13,7 +18,7 @@ const DECISION_LOG_VERSION = 1;
 export type ReportedJob = Pick<Job, 'stem' | 'isLast'>;
 export type ReportedRun = Omit<Run, 'namespaces'>;
 
-interface Reporting {
+interface Reporting extends GithubFlags {
   readonly json: boolean | undefined;
   readonly folder: OutputFolder | undefined;
   readonly compact: boolean;
@@ -29,13 +34,14 @@ export const nothingRan = (environment: string) =>
 export async function reportRuns(
   runs: AsyncIterable<[ReportedJob, ReportedRun]>,
   { stdout, stderr }: Streams,
-  { json, folder, compact, isRepeated, allSkipped }: Reporting,
+  { json, folder, compact, isRepeated, allSkipped, githubAnnotations }: Reporting,
 ): Promise<ExitCode> {
   const output = json ? stderr : stdout;
   const report = new TerminalReport({ color: output.color === true, compact });
   const scenarios: ScenarioResult[] = [];
   const summaries: RepeatSummary[] = [];
   const verdicts: Verdict[] = [];
+  const failing: Suite[] = [];
   let repeats: Repeats | undefined;
 
   for await (const [{ stem, isLast }, { result, decisions, objects, evidence }] of runs) {
@@ -48,19 +54,22 @@ export async function reportRuns(
       const { file, status, reason, expectations, replay } = worst;
       verdicts.push({ file, status, reason, expectations, replay });
       summaries.push(summary);
+      if (!worst.passed) failing.push(scenarioSuite({ runs: [worst] }));
       output.write(isRepeated ? report.repeats(summary, worst) : report.scenario(worst));
       repeats = undefined;
     }
     folder?.write(`${stem}.decisions.jsonl`, jsonLines(DECISION_LOG_VERSION, decisions));
+    if (result.timeline.length > 0) folder?.write(`${stem}.timeline.csv`, timelineCsv(result.timeline));
     if (objects.length > 0) folder?.write(`${stem}.objects.json`, kubeList(objects));
     for (const [name, text] of evidence) folder?.write(`${stem}.${name}`, [text]);
   }
   output.write(report.ending(verdicts));
+  annotate(output, { githubAnnotations }, failing);
 
   const passed = !allSkipped && summaries.every((summary) => summary.passed);
   const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };
   if (json) for (const piece of jsonReport(run)) stdout.write(piece);
-  folder?.write('result.json', jsonReport(run));
+  folder?.writeAll(RUN_FORMATS, run);
 
   if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
   return passed ? EXIT.held : EXIT.checkFailed;

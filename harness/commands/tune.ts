@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { InputError } from '../../platform/problems.ts';
-import { printableLines } from '../../reports/printable.ts';
+import { tuningSuites } from '../../reports/ci/tuning-suites.ts';
+import { TUNING_FORMATS } from '../../reports/formats.ts';
+import { wholeJson } from '../../reports/json.ts';
 import type { TuningResult } from '../../reports/tuning.ts';
-import { tuningCsv } from '../../reports/tuning-csv.ts';
 import { tuningReport } from '../../reports/tuning-terminal.ts';
 import { isSupportingFile } from '../scenario/load-scenario.ts';
 import { candidatesIn, isAvailableInF5 } from '../tune/candidates.ts';
@@ -10,6 +11,7 @@ import { type Plan, type PlannedScenario, planScenario } from '../tune/plan.ts';
 import { tune } from '../tune/tune.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
 import { addContextFlags, type ContextFlags, checkContextFlags } from './context-flags.ts';
+import { annotate, type GithubFlags } from './github-annotations.ts';
 import { readInputFiles } from './input-files.ts';
 import { OutputFolder } from './output-folder.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from './overrides.ts';
@@ -28,7 +30,7 @@ Examples:
   weighbridge tune spike.yaml day.yaml --ttft 1s --rejected 10 --out tuning
   weighbridge tune chat.yaml --presets off,high --schedules 10s,20s --sources vLLM,vLLM+DCGM`;
 
-export interface TuneFlags extends OverrideFlags, SearchFlags, ContextFlags {
+export interface TuneFlags extends GithubFlags, OverrideFlags, SearchFlags, ContextFlags {
   readonly seeds: number;
   readonly seed?: number;
   readonly workers?: number;
@@ -43,7 +45,7 @@ export function configure(command: Command): void {
     .option('--seeds <count>', 'how many seeds each candidate runs on', wholeNumber(1, MOST_SEEDS), DEFAULT_SEEDS)
     .option('--seed <number>', "begin at this seed, not the scenario's own", wholeNumber(0, Number.MAX_SAFE_INTEGER));
   addWorkersFlag(addOverrideFlags(addSearchFlags(command)))
-    .option('--out <folder>', 'write result.json and candidates.csv there, and save each run, to resume from')
+    .option('--out <folder>', 'write the reports there, and save each run, to resume from')
     .option('--shard <i/n>', 'run part i of n of the next stage, counting from 1, for merge to join', parseShard)
     .option('--json', 'print the result as JSON, and the report on standard error');
   addContextFlags(command).addHelpText('after', EXAMPLES);
@@ -63,7 +65,7 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   const elsewhere = context?.trialsInContext(flags, inputs.paths, streams.stderr);
   const sweeping = { inputs, folder, workers: flags.workers, elsewhere };
   const result = await withSweep(sweeping, streams.stderr, ({ runTrials }) => tune(plan, runTrials));
-  return reportTuning(result, streams, { json: flags.json, folder });
+  return reportTuning(result, streams, { ...flags, folder });
 }
 
 export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
@@ -90,13 +92,12 @@ export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
 export function reportTuning(
   result: TuningResult,
   { stdout, stderr }: Streams,
-  { json, folder }: { json: boolean | undefined; folder: OutputFolder | undefined },
+  { json, folder, ...flags }: GithubFlags & { json?: boolean; folder: OutputFolder | undefined },
 ): ExitCode {
-  const jsonText = `${printableLines(JSON.stringify(result, null, 2))}\n`;
   const reader = json ? stderr : stdout;
   reader.write(tuningReport(result, reader.color ?? false));
-  if (json) stdout.write(jsonText);
-  folder?.write('result.json', [jsonText]);
-  folder?.write('candidates.csv', [tuningCsv(result)]);
+  annotate(reader, flags, tuningSuites(result));
+  if (json) stdout.write(wholeJson(result));
+  folder?.writeAll(TUNING_FORMATS, result);
   return result.recommendation.verdict === 'none-meets-objective' ? EXIT.checkFailed : EXIT.held;
 }

@@ -8,7 +8,7 @@ export const SHARD_RECORD = 'shard.json';
 export const RECORD_VERSION = 1;
 
 /** These say where and how a command runs and reports, and change no result. */
-const INCIDENTAL_OPTIONS = ['out', 'shard', 'json', 'verbose', 'workers', 'keep'];
+const INCIDENTAL_OPTIONS = ['out', 'shard', 'json', 'verbose', 'workers', 'keep', 'githubAnnotations'];
 
 export const fileName = z.string().regex(/^\w[\w.-]*$/);
 const fingerprint = z.object({ name: z.string(), sha256: z.string() });

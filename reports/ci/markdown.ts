@@ -1,0 +1,70 @@
+import { countOf } from '../figures.ts';
+import { legible } from '../printable.ts';
+import { isFailure, placeOf, type Suite } from './suite.ts';
+
+/** GitHub drops a step's summary that is over 1 MiB. The rest is left for what else the step writes. */
+const MOST_BYTES = 1_000_000;
+const LONGEST_LINE = 2000;
+const MOST_LINES_IN_BLOCK = 30;
+const MOST_CASES_IN_FULL = 50;
+
+/** Words and figures that no dialect turns into markup, a link, a mention or an emoji. */
+const PLAIN = /^(?![\d\s]*[.)](?: |$))[\p{L}\p{N}](?:[\p{L}\p{N} ,.;%±/()'=+-]|:(?= ))*$/u;
+
+const clipped = (text: string) => legible(text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text);
+
+/** A row of backticks that is longer than any in the text. */
+function fenceFor(text: string, least: number): string {
+  return '`'.repeat((text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length + 1), least));
+}
+
+/** Any text, to be shown as it is. What is not plain becomes code, since GitHub makes links even of escaped text. */
+export function inline(text: string): string {
+  const line = clipped(text).trim();
+  if (line === '' || (PLAIN.test(line) && !/www\./i.test(line))) return line;
+  const fence = fenceFor(line, 1);
+  return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;
+}
+
+export const paragraph = (text: string) => `${inline(text)}\n\n`;
+
+/** The last line always stays, because that is where a cause or a command is. */
+export function codeBlock(lines: readonly string[]): string {
+  const isShort = lines.length <= MOST_LINES_IN_BLOCK;
+  const shown = isShort ? lines : [...lines.slice(0, MOST_LINES_IN_BLOCK - 2), '…', ...lines.slice(-1)];
+  const text = shown.map(clipped).join('\n');
+  const fence = fenceFor(text, 3);
+  return `${fence}text\n${text}\n${fence}\n\n`;
+}
+
+export function* table(headings: readonly string[], rows: Iterable<readonly string[]>): Generator<string> {
+  const line = (cells: readonly string[]) =>
+    `| ${cells.map((cell) => inline(cell).replaceAll('|', '\\|')).join(' | ')} |\n`;
+  yield `${line(headings)}|${'---|'.repeat(headings.length)}\n`;
+  for (const cells of rows) yield line(cells);
+  yield '\n';
+}
+
+/** Failures first, then warnings. */
+export function* troubles(suites: readonly Suite[]): Generator<string> {
+  const all = suites.flatMap(({ name, cases }) => cases.map((each) => ({ ...each, suite: name })));
+  const cases = [...all.filter(isFailure), ...all.filter(({ status }) => status === 'warning')];
+  for (const each of cases.slice(0, MOST_CASES_IN_FULL)) {
+    const { suite, name, message, details } = each;
+    yield `### ${isFailure(each) ? '❌' : '⚠️'} ${inline(suite)}: ${inline(name)}\n\n`;
+    yield codeBlock([placeOf(each), message, ...details].filter(Boolean));
+  }
+  if (cases.length > MOST_CASES_IN_FULL) {
+    yield `And ${countOf(cases.length - MOST_CASES_IN_FULL, 'other')}, which \`junit.xml\` lists.\n\n`;
+  }
+}
+
+/** As many whole pieces as a job summary can hold. */
+export function* withinLimit(pieces: Iterable<string>): Generator<string> {
+  let bytes = 0;
+  for (const piece of pieces) {
+    bytes += Buffer.byteLength(piece);
+    if (bytes > MOST_BYTES) return yield '\nThe rest does not fit in a job summary. `result.json` has it all.\n';
+    yield piece;
+  }
+}

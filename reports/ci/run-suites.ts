@@ -1,0 +1,71 @@
+import { countOf, formatCount } from '../figures.ts';
+import { describeReading, repeatScope } from '../repeat-wording.ts';
+import type { RepeatSummary, RunResult, ScenarioResult } from '../result.ts';
+import { nameOf } from '../terminal.ts';
+import type { Case, Suite } from './suite.ts';
+
+/** All the runs of one scenario. */
+export interface ScenarioRuns {
+  readonly runs: readonly [ScenarioResult, ...ScenarioResult[]];
+  readonly repeats?: RepeatSummary;
+}
+
+export function runsByScenario({ scenarios, repeats }: RunResult): ScenarioRuns[] {
+  if (!repeats) return scenarios.map((result) => ({ runs: [result] }));
+  let start = 0;
+  return repeats.flatMap((summary) => {
+    const [first, ...rest] = scenarios.slice(start, start + summary.runs);
+    start += summary.runs;
+    return first ? [{ runs: [first, ...rest], repeats: summary }] : [];
+  });
+}
+
+export const runSuites = (run: RunResult): Suite[] => runsByScenario(run).map(scenarioSuite);
+
+/** A check is one case however often it ran, so that its history in CI does not depend on the seeds. */
+export function scenarioSuite({ runs, repeats }: ScenarioRuns): Suite {
+  const judged = runs.filter(({ status }) => status === 'passed' || status === 'failed');
+  const { name, analyzer, environment, policy, seed } = judged[0] ?? runs[0];
+  const checks = checkCases(judged);
+  const needsOwnCase = checks.length === 0 || runs.some(({ status }) => status === 'error');
+  return {
+    name,
+    properties: {
+      analyzer: nameOf(analyzer),
+      environment,
+      policy,
+      runs: repeats ? repeatScope(repeats) : `seed ${seed}`,
+    },
+    cases: [...(needsOwnCase ? [ownCase(runs)] : []), ...checks],
+  };
+}
+
+function checkCases(runs: readonly ScenarioResult[]): Case[] {
+  const [first] = runs;
+  if (!first) return [];
+  return first.expectations.map((check, index) => {
+    const failed = runs.filter(({ expectations }) => expectations[index]?.passed === false);
+    const run = failed[0] ?? first;
+    const { description, passed, line, expected, saw, explanation } = run.expectations[index] ?? check;
+    return {
+      ...{ name: `${description}: ${expected}`, status: passed ? 'passed' : 'failed', file: run.file, line },
+      message: `expected ${expected}, saw ${saw}`,
+      details: passed ? [] : [...(explanation?.split('\n') ?? []), ...replayLines(run, failed.length, runs.length)],
+    };
+  });
+}
+
+/** Stands for a scenario that was skipped, could not run, or has no checks. */
+function ownCase(runs: ScenarioRuns['runs']): Case {
+  const broken = runs.filter(({ status }) => status === 'error');
+  const run = broken[0] ?? runs[0];
+  const [message = '', ...more] = (run.reason ?? 'no checks: the scenario expects nothing').split('\n');
+  const details = [...more, ...(broken.length > 0 ? replayLines(run, broken.length, runs.length) : [])];
+  return { name: 'the scenario runs', status: run.status, file: run.file, message, details };
+}
+
+function replayLines({ seed, reading, replay }: ScenarioResult, failedRuns: number, runs: number): string[] {
+  const which = `seed ${seed}${reading ? `, ${describeReading(reading)}` : ''}`;
+  const count = `fails in ${formatCount(failedRuns)} of ${countOf(runs, 'run')}, first on ${which}`;
+  return [...(runs > 1 ? [count] : []), `replay: ${replay}`];
+}
