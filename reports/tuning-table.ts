@@ -1,8 +1,23 @@
 import { formatLatency } from './figures.ts';
-import type { Row } from './inspection-columns.ts';
-import type { CandidateResult, Estimate, TuningResult } from './tuning.ts';
+import { formatPercent, type Row } from './inspection-columns.ts';
+import type { CandidateResult, Estimate, Miss, ParetoAxis, Rematch, TuningResult, Verdict } from './tuning.ts';
 
 export const HEADINGS = ['candidate', 'goodput %', 'vs first', 'rejected %', 'TTFT p99 s', 'recovery s', 'turns'];
+
+type Heading = readonly [words: string, color: 'green' | 'yellow' | 'red'];
+
+const VERDICTS: Record<Verdict, Heading> = {
+  clear: ['CLEAR WINNER', 'green'],
+  'no-clear-winner': ['NO CLEAR WINNER', 'yellow'],
+  'not-needed': ['NOT NEEDED', 'green'],
+  'none-meets-objective': ['NONE MEETS THE OBJECTIVE', 'red'],
+};
+
+const ADVANTAGES: Record<ParetoAxis, string> = {
+  goodputPercent: 'more goodput',
+  rejectedPercent: 'rejects fewer',
+  ttftP99Ms: 'shorter TTFT',
+};
 
 /** Such as `81.3 ±0.4`. Where an interval was cut at 0 or 100, its longer side is shown. */
 export function withReach({ mean, low, high }: Estimate, decimals = 1, unit = 1): string {
@@ -25,7 +40,7 @@ export function inOrder({ candidates, reference }: TuningResult): CandidateResul
 export const isUnrecovered = ({ scenarios }: CandidateResult) => scenarios.some((own) => own.unrecoveredRuns > 0);
 
 export function rowOf(candidate: CandidateResult, reference: string): Row {
-  const { id, figures, difference, onParetoFront, meetsObjective } = candidate;
+  const { id, figures, difference, onParetoFront } = candidate;
   return {
     cells: [
       `${onParetoFront ? '*' : ' '} ${id}`,
@@ -36,8 +51,38 @@ export function rowOf(candidate: CandidateResult, reference: string): Row {
       (isUnrecovered(candidate) ? '>' : '') + withReach(figures.recoverySeconds, 0),
       withReach(figures.ladderTurns),
     ],
-    remark: meetsObjective ? '' : 'misses the objective',
+    remark: remarkOn(candidate),
   };
+}
+
+/** Why it misses the objective, or what it offers in return for less goodput than the reference. */
+export function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: CandidateResult): string {
+  if (meetsObjective) return onParetoFront ? advantages.map((axis) => ADVANTAGES[axis]).join(', ') : '';
+  const lowest = Math.min(
+    ...scenarios
+      .filter(({ misses }) => misses.includes('attainment'))
+      .map(({ figures }) => figures.attainmentPercent.mean ?? 0),
+  );
+  const words: Record<Miss, string> = {
+    attainment: `${formatPercent(lowest)} attainment`,
+    rejected: 'too many rejected',
+    itl: 'every token gap too long',
+  };
+  return `misses: ${[...new Set(scenarios.flatMap(({ misses }) => misses))].map((miss) => words[miss]).join(', ')}`;
+}
+
+export function outcomeOf({ holds, tooClose, best }: Rematch): string {
+  if (tooClose) return 'too close to call';
+  if (holds) return 'holds';
+  return best === null ? 'none meets the objective' : 'does not hold';
+}
+
+/** The verdict in a few words, with what would make the bare verdict mislead. */
+export function verdictHeading({ recommendation: { verdict, robust }, candidates }: TuningResult): Heading {
+  const isAlone = candidates.filter(({ availableInF5 }) => availableInF5).length === 1;
+  if (verdict === 'no-clear-winner' && isAlone) return ['NOTHING TO COMPARE', 'yellow'];
+  if (verdict === 'clear' && !robust) return ['THE WINNER DEPENDS ON THE ASSUMPTIONS', 'yellow'];
+  return VERDICTS[verdict];
 }
 
 export function objectiveLine({ objective, defaults }: TuningResult['scenarios'][number]): string {
@@ -46,9 +91,9 @@ export function objectiveLine({ objective, defaults }: TuningResult['scenarios']
   return [
     `first token within ${formatLatency(ttftMs)}${mark('ttftMs')}`,
     `token gap within ${formatLatency(itlMs)}${mark('itlMs')}`,
-    ...(attainmentPercent > 0
-      ? [`for at least ${attainmentPercent}% of admitted requests${mark('attainmentPercent')}`]
-      : []),
+    attainmentPercent > 0
+      ? `for at least ${attainmentPercent}% of admitted requests${mark('attainmentPercent')}`
+      : `for at least one request${defaults.includes('attainmentPercent') ? ' (you set no limit)' : ''}`,
     `${rejectedPercent < 100 ? `at most ${rejectedPercent}% rejected` : 'no limit on rejections'}${mark('rejectedPercent')}`,
   ].join(', ');
 }

@@ -2,18 +2,26 @@ import picocolors from 'picocolors';
 import { countOf } from './figures.ts';
 import { columns } from './inspection-columns.ts';
 import { printable } from './printable.ts';
-import type { CandidateResult, TuningResult, Verdict } from './tuning.ts';
-import { HEADINGS, inOrder, isUnrecovered, objectiveLine, rowOf, withReach } from './tuning-table.ts';
+import type { CandidateResult, TuningResult } from './tuning.ts';
+import {
+  HEADINGS,
+  inOrder,
+  isUnrecovered,
+  objectiveLine,
+  outcomeOf,
+  rowOf,
+  verdictHeading,
+  withReach,
+} from './tuning-table.ts';
 
 type Colors = ReturnType<typeof picocolors.createColors>;
 
 const WIDTH = 110;
-const VERDICTS: Record<Verdict, readonly [string, 'green' | 'yellow' | 'red']> = {
-  clear: ['CLEAR WINNER', 'green'],
-  'no-clear-winner': ['NO CLEAR WINNER', 'yellow'],
-  'not-needed': ['NOT NEEDED', 'green'],
-  'none-meets-objective': ['NONE MEETS THE OBJECTIVE', 'red'],
-};
+const FRONT =
+  '* Pareto front: meets the objective, and no other is clearly better in goodput, rejections or TTFT at no cost';
+
+const lacksAttainment = ({ scenarios }: CandidateResult) =>
+  scenarios.some(({ misses }) => misses.includes('attainment'));
 
 export function tuningReport(result: TuningResult, color: boolean): string {
   const colors = picocolors.createColors(color);
@@ -48,12 +56,15 @@ function table(result: TuningResult, { bold, dim, yellow }: Colors): string[] {
   const [first = '', ...rest] = HEADINGS;
   const lines = columns([{ cells: [`  ${first}`, ...rest], paint: dim }, ...theirs.map(row), ...ours.map(row)]);
   if (ours.length > 0) lines.splice(theirs.length + 1, 0, yellow("  Not available in F5's product:"));
-  const legend = [
-    '* on the Pareto front of goodput, rejections and TTFT',
-    ...(result.seeds > 1 ? [`± ${result.confidencePercent}% confidence`] : []),
+  const marks = [
+    ...(order.some(({ figures }) => figures.goodputPercent.low !== null)
+      ? [`± ${result.confidencePercent}% confidence`]
+      : []),
     ...(order.some(isUnrecovered) ? ['> a run ended in trouble'] : []),
+    ...(order.some(lacksAttainment) ? ['attainment: admitted requests within the limits'] : []),
   ];
-  return [...lines, dim(`  ${legend.join('   ')}`)];
+  const legend = [order.some(({ onParetoFront }) => onParetoFront) ? FRONT : '', marks.join('   ')];
+  return [...lines, ...legend.filter(Boolean).map((line) => dim(`  ${line}`))];
 }
 
 function byScenario(result: TuningResult, { dim }: Colors): string[] {
@@ -70,22 +81,30 @@ function byScenario(result: TuningResult, { dim }: Colors): string[] {
 function otherAssumptions({ otherAssumptions, confirmation }: TuningResult, { dim, yellow }: Colors): string[] {
   const rematches = [...otherAssumptions, ...(confirmation ? [{ ...confirmation, name: 'fresh seeds' }] : [])];
   if (!rematches[0]) return [];
-  return columns([
-    { cells: ['  goodput % with', ...rematches[0].candidates.map(({ id }) => id)], paint: dim },
-    ...rematches.map(({ name, candidates, holds }) => ({
-      cells: [`  ${name}`, ...candidates.map(({ figures }) => withReach(figures.goodputPercent))],
-      remark: holds ? 'holds' : 'does not hold',
-      paint: holds ? String : yellow,
+  const hasLead = rematches.some(({ lead }) => lead);
+  const lines = columns([
+    { cells: ['  goodput % with', ...rematches[0].candidates.map(({ id }) => id), hasLead ? 'lead' : ''], paint: dim },
+    ...rematches.map((rematch) => ({
+      cells: [
+        `  ${rematch.name}`,
+        ...rematch.candidates.map(({ figures }) => withReach(figures.goodputPercent)),
+        rematch.lead ? withReach(rematch.lead.goodputPercent) : '',
+      ],
+      remark: outcomeOf(rematch),
+      paint: rematch.holds ? String : yellow,
     })),
   ]);
+  const legend = '  lead: the first less its closest rival that meets the objective, on the same arrivals';
+  return hasLead ? [...lines, dim(legend)] : lines;
 }
 
 function notes(result: TuningResult): string[] {
   return result.notes.flatMap((note) => wrapped(`note: ${note}`));
 }
 
-function recommendation({ recommendation: { verdict, text, commands } }: TuningResult, colors: Colors): string[] {
-  const [word, color] = VERDICTS[verdict];
+function recommendation(result: TuningResult, colors: Colors): string[] {
+  const { text, commands } = result.recommendation;
+  const [word, color] = verdictHeading(result);
   return [
     colors.bold(colors[color](word)),
     ...text.flatMap(wrapped),

@@ -13,6 +13,7 @@ export interface TuningResult {
   /** The candidate that every `difference` is taken from. */
   readonly reference: string;
   readonly otherAssumptions: readonly AssumptionCheck[];
+  /** Null where there is no choice to confirm, or fresh seeds would only repeat the same run. */
   readonly confirmation: Rematch | null;
   readonly notes: readonly string[];
   readonly recommendation: Recommendation;
@@ -50,7 +51,13 @@ export const FIGURES = [
 ] as const;
 export type Figure = (typeof FIGURES)[number];
 
-/** A mean over seeds, and its confidence interval. One seed gives no interval, and no data gives no mean. */
+export const PARETO_AXES = ['goodputPercent', 'rejectedPercent', 'ttftP99Ms'] as const;
+export type ParetoAxis = (typeof PARETO_AXES)[number];
+
+/** Too few admitted requests were good, too many were rejected, or no request's token gap was within its limit. */
+export type Miss = 'attainment' | 'rejected' | 'itl';
+
+/** A mean over seeds, and its confidence interval. One seed, or identical runs, give no interval; no data, no mean. */
 export interface Estimate {
   readonly mean: number | null;
   readonly low: number | null;
@@ -74,7 +81,10 @@ export interface CandidateResult {
   readonly settings: CandidateSettings;
   readonly availableInF5: boolean;
   readonly meetsObjective: boolean;
+  /** Never where it misses the objective. */
   readonly onParetoFront: boolean;
+  /** The axes of the front on which it is clearly better than the reference. */
+  readonly advantages: readonly ParetoAxis[];
   /** Each scenario counts equally. */
   readonly figures: Figures;
   /** This candidate less the reference, seed by seed. */
@@ -85,6 +95,7 @@ export interface CandidateResult {
 
 export interface CandidateInScenario {
   readonly meetsObjective: boolean;
+  readonly misses: readonly Miss[];
   readonly figures: Figures;
   readonly overloadedRuns: number;
   /** Those that ended in trouble, so that their time to recover is only a lower bound. */
@@ -110,6 +121,10 @@ export interface Rematch {
   readonly seeds: number;
   /** Whether the conclusion stands. */
   readonly holds: boolean;
+  /** The reference's lead in goodput, seed by seed, over its closest rival that meets the objective, if both do. */
+  readonly lead: { readonly over: string; readonly goodputPercent: Estimate } | null;
+  /** Whether neither the reference nor that rival beats the other. */
+  readonly tooClose: boolean;
   /** Null when none meets the objective. */
   readonly best: string | null;
   readonly candidates: readonly Pick<CandidateResult, 'id' | 'meetsObjective' | 'figures' | 'difference'>[];

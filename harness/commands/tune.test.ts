@@ -98,6 +98,7 @@ test("goodput at the median of a run's first tokens is half", SLOW, async () => 
 test('an impossible limit is exit 1, and a flag wins over the scenario', SLOW, async () => {
   const file = scenarioWith({ objective: { ttft: '1ms', itl: '5s' } });
   const { code, result } = await tune(file, '--presets', 'off', '--itl', '1s');
+  expect(result.recommendation.text[1]).toMatch(/^More pods would not help: even with an idle pod each, 0%/);
   expect([code, result.recommendation.verdict]).toEqual([1, 'none-meets-objective']);
   expect(result.scenarios[0]).toMatchObject({
     objective: { ttftMs: 1, itlMs: 1000 },
@@ -105,9 +106,51 @@ test('an impossible limit is exit 1, and a flag wins over the scenario', SLOW, a
   });
 });
 
-test('most admitted requests must be good only once the user has set a limit', SLOW, async () => {
-  const flags = [scenarioWith(), '--presets', 'off', '--seeds', '1'];
-  expect([(await tune(...flags)).code, (await tune(...flags, '--rejected', '0')).code]).toEqual([0, 1]);
+test(
+  'most admitted requests must be good only once the user has set a limit, and the report says so',
+  SLOW,
+  async () => {
+    const flags = [scenarioWith(), '--presets', 'off', '--seeds', '1'];
+    const [unasked, asked] = [await tune(...flags), await tune(...flags, '--rejected', '0')];
+    expect([unasked.code, asked.code]).toEqual([0, 1]);
+    expect(unasked.stderr).toMatch(/you\s+set\s+no\s+limit/);
+    expect(asked.stderr).toMatch(/misses: \d\.\d% attainment/);
+    expect(asked.result.recommendation.text.join(' ')).toMatch(
+      /50% is needed \(the default of --attainment\).*add capacity/,
+    );
+  },
+);
+
+test.each([
+  ['--ttft 1ms --attainment 0', 200],
+  ['--itl 1ms', 200],
+  ['--itl 1ms --attainment 0', { min: 1, max: 2 }],
+])('%s is impossible even under a light load', SLOW, async (flags, outputTokens) => {
+  const file = scenarioWith({ load: [{ route: 'chat', rate: 1, promptTokens: 64, outputTokens }] });
+  const { code, result } = await tune(file, '--presets', 'off', ...flags.split(' '));
+  expect([code, result.recommendation.text[1]]).toEqual([1, expect.stringContaining('More pods would not help')]);
+});
+
+test('seeds vary a trace, alike for every candidate, and the replay plays what was measured', SLOW, async () => {
+  const rows = Array.from({ length: 1200 }, (_, row) => `${row / 10},64,${150 + ((row * 37) % 100)}`);
+  const trace = { 'trace.csv': ['Timestamp,Request tokens,Response tokens', ...rows].join('\n') };
+  const file = scenarioWith({ load: [{ route: 'chat', trace: 'trace.csv' }] }, trace);
+  const [off, high] = (await tune(file, '--presets', 'off,high')).result.candidates;
+  expect(high.figures.goodputPercent.high).toBeGreaterThan(high.figures.goodputPercent.low);
+  const variationOf = ({ scenarios }) => wordsInShell(scenarios[0].replay).filter((word) => word.startsWith('load['));
+  expect([variationOf(off).length, variationOf(off)]).toEqual([2, variationOf(high)]);
+
+  const [once] = (await tune(file, '--presets', 'high', '--seeds', '1')).result.candidates;
+  const replayed = await weighbridge(...wordsInShell(once.scenarios[0].replay).slice(1), '--json');
+  const { rejected, requests } = JSON.parse(replayed.stdout).scenarios[0].summary;
+  expect((100 * rejected) / requests).toBeCloseTo(once.figures.rejectedPercent.mean, 3);
+});
+
+test('a closed loop of fixed sizes gets no interval and no confirmation', SLOW, async () => {
+  const load = [{ route: 'chat', concurrency: 30, promptTokens: 64, outputTokens: 200, client: { backoff: '1s' } }];
+  const { result } = await tune(scenarioWith({ load, duration: '1m' }), '--presets', 'off,high');
+  expect(result).toMatchObject({ confirmation: null, recommendation: { verdict: 'no-clear-winner' } });
+  expect(result.candidates[0].figures.goodputPercent.low).toBeNull();
 });
 
 test('DCGM alone misses the overload, which is not taken for calm', SLOW, async () => {

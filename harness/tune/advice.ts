@@ -3,8 +3,9 @@ import type { AssumptionCheck, Estimate, Rematch } from '../../reports/tuning.ts
 import { listOf } from '../scenario/input/wording.ts';
 import { isAvailableInF5, throttles } from './candidates.ts';
 import type { Plan } from './plan.ts';
-import { differenceOf, figuresOf, meets, ranked, type Standing } from './standings.ts';
-import type { Finding } from './verdict.ts';
+import { shortfall } from './shortfall.ts';
+import { differenceOf, hasInterval, ranked, type Standing } from './standings.ts';
+import { didThrottle, type Finding } from './verdict.ts';
 
 /** A finding, after all the stages. */
 export interface Conclusion extends Finding {
@@ -22,13 +23,18 @@ const PROVENANCE =
 
 const percent = ({ mean }: Estimate) => `${(mean ?? 0).toFixed(1)}%`;
 
+function points({ mean, low, high }: Estimate): string {
+  const interval = low === null || high === null ? '' : ` (${low.toFixed(1)} to ${high.toFixed(1)})`;
+  return `${(mean ?? 0).toFixed(1)} points${interval}`;
+}
+
 export function adviceOf(plan: Plan, conclusion: Conclusion): string[] {
   const { verdict, leader, chosen } = conclusion;
   if (verdict === 'not-needed') return [calm(conclusion), PROVENANCE];
   const lines =
     verdict === 'none-meets-objective'
-      ? [shortfall(plan, leader)]
-      : [headline(plan, conclusion), ...(chosen ? [gain(conclusion)] : []), freshSeeds(conclusion)];
+      ? shortfall(plan, leader)
+      : [headline(plan, conclusion), ...(chosen ? [gain(conclusion)] : []), ...freshSeeds(conclusion)];
   return [...lines, ...robustness(conclusion), PROVENANCE];
 }
 
@@ -39,10 +45,13 @@ function inWords({ id, settings: { reduction, schedule, metricsSources } }: Stan
 }
 
 function calm({ leader, standings }: Conclusion): string {
-  const isAlwaysCalm = standings.every(({ runs }) => runs.flat().every((run) => !run.wasOverloaded));
-  const where = isAlwaysCalm ? 'The' : `With ${inWords(leader)}, unlike with some other settings, the`;
+  const without = throttles(leader) ? `Under ${leader.id}, which never throttled,` : 'Without it';
   const served = `${percent(leader.figures.goodputPercent)} of requests were served within the limits`;
-  return `Capacity reduction is not needed for this load. ${where} pods were never overloaded, and ${served}.`;
+  const finding = `Capacity reduction is not needed for this load. ${without} the pods were never overloaded, and ${served}.`;
+  const [other] = ranked(standings.filter(isAvailableInF5).filter(didThrottle));
+  if (!other) return finding;
+  const { goodputPercent, rejectedPercent } = other.figures;
+  return `${finding} The best that throttled, ${other.id}, served ${percent(goodputPercent)} and rejected ${percent(rejectedPercent)}.`;
 }
 
 function headline({ seeds }: Plan, { verdict, leader, chosen, tied, standings }: Conclusion): string {
@@ -51,8 +60,12 @@ function headline({ seeds }: Plan, { verdict, leader, chosen, tied, standings }:
     const why = hasRival ? 'It has the best goodput of those that meet' : 'It is the only one tried that meets';
     return `Use ${inWords(leader)}. ${why} the objective.`;
   }
+  if (standings.filter(isAvailableInF5).length === 1) {
+    return `Only ${inWords(leader)} was tried, so there is no winner to name. Try more --presets or --schedules.`;
+  }
   if (!chosen) return `There is no clear winner: ${leader.id} led at first, but that did not last. Try more --seeds.`;
   if (seeds === 1) return `There is no clear winner from one seed, on which ${inWords(leader)} led. Try more --seeds.`;
+  if (!hasInterval(leader)) return `There is no clear winner from one repeated run, in which ${inWords(leader)} led.`;
   const named = tied.slice(0, MOST_NAMED).map(({ id }) => id);
   const others = tied.length > MOST_NAMED ? [countOf(tied.length - MOST_NAMED, 'other')] : [];
   const close = `${leader.id} is too close to ${listOf([...named, ...others], 'and')} to call`;
@@ -64,46 +77,38 @@ function gain({ leader, standings }: Conclusion): string {
   const own = `It serves ${percent(goodputPercent)} of requests within the limits, and rejects ${percent(rejectedPercent)}.`;
   const [other] = ranked(standings.filter((one) => isAvailableInF5(one) && throttles(one) !== throttles(leader)));
   if (!other) return own;
-  const { mean, low, high } = differenceOf(leader, other).goodputPercent;
-  const interval = low === null || high === null ? '' : ` (${low.toFixed(1)} to ${high.toFixed(1)})`;
   const kind = throttles(other) ? 'the best that throttles' : 'the best with reduction off';
-  return `${own} Its lead over ${other.id}, ${kind}, is ${(mean ?? 0).toFixed(1)} points${interval}.`;
+  return `${own} Its lead over ${other.id}, ${kind}, is ${points(differenceOf(leader, other).goodputPercent)}.`;
 }
 
-function freshSeeds({ confirmation, chosen, leader }: Conclusion): string {
-  const seeds = countOf(confirmation?.seeds ?? 0, 'fresh seed');
+function freshSeeds({ verdict, confirmation, chosen, leader }: Conclusion): string[] {
   const again = confirmation?.candidates[0];
-  if (again && confirmation.holds) return `On ${seeds} it held up, serving ${percent(again.figures.goodputPercent)}.`;
-  if (chosen) return `It led clearly at first, but not on ${seeds}.`;
-  return `On ${seeds}, ${again?.meetsObjective ? `${confirmation?.best} beat it` : `${leader.id} missed the objective`}.`;
+  if (!again) return [];
+  const seeds = countOf(confirmation.seeds, 'fresh seed');
+  const outcome = verdict === 'clear' ? 'it held up, serving' : 'no other finalist beat it, and it served';
+  if (confirmation.holds) return [`On ${seeds} ${outcome} ${percent(again.figures.goodputPercent)}.`];
+  if (chosen) return [`It led clearly at first, but not on ${seeds}.`];
+  return [
+    `On ${seeds}, ${confirmation.lead ? `${confirmation.lead.over} beat it` : `${leader.id} missed the objective`}.`,
+  ];
 }
 
 function robustness({ otherAssumptions = [], leader }: Conclusion): string[] {
   if (otherAssumptions.length === 0) return [];
   const failures = otherAssumptions
     .filter(({ holds }) => !holds)
-    .map(({ name, best }) => {
-      const outcome = leader.meetsObjective ? 'does better' : 'meets the objective';
-      return `with ${name}, ${best === null ? 'no finalist meets the objective' : `${best} ${outcome}`}`;
+    .map(({ name, best, lead, candidates }) => {
+      const rival = candidates.find(({ id }) => id === lead?.over);
+      if (!leader.meetsObjective) return `with ${name}, ${best} meets the objective`;
+      if (!rival) return `with ${name}, ${leader.id} misses the objective`;
+      return `with ${name}, ${rival.id} does better by ${points(rival.difference.goodputPercent)}`;
     });
-  const topics = "other assumptions about F5's trigger, base and recovery";
-  if (failures.length === 0) return [`This holds under all ${otherAssumptions.length} ${topics}.`];
-  return [`This fails under ${failures.length} of ${otherAssumptions.length} ${topics}: ${failures.join('; ')}.`];
-}
-
-function shortfall({ scenarios }: Plan, nearest: Standing): string {
-  const misses = scenarios.flatMap(({ name, objective }, index) => {
-    const figures = figuresOf([nearest.runs[index] ?? []]);
-    if (meets(figures, objective)) return [];
-    const miss =
-      (figures.rejectedPercent.mean ?? 0) > objective.rejectedPercent
-        ? `rejects ${percent(figures.rejectedPercent)} of requests, where ${objective.rejectedPercent}% is allowed`
-        : `keeps ${percent(figures.attainmentPercent)} of admitted requests within the limits, where ` +
-          `${objective.attainmentPercent > 0 ? `${objective.attainmentPercent}% is` : 'some are'} needed`;
-    return [scenarios.length > 1 ? `${miss}, in ${name}` : miss];
-  });
-  return (
-    `No candidate meets the objective. The one with the best goodput, ${nearest.id}, ${misses.join('; and ')}. ` +
-    'Loosen the limits, or add capacity.'
-  );
+  const close = otherAssumptions.filter(({ holds, tooClose }) => holds && tooClose).length;
+  const all = `${otherAssumptions.length} other assumptions about F5's trigger, base and recovery`;
+  if (failures.length > 0) {
+    const rest = close > 0 ? ` Under ${close} more it is too close to call.` : '';
+    return [`This fails under ${failures.length} of ${all}: ${failures.join('; ')}.${rest}`];
+  }
+  if (close > 0) return [`None of the ${all} overturns this, but under ${close} it is too close to call.`];
+  return [`This holds under all ${all}.`];
 }

@@ -26,6 +26,12 @@ test('a few slow requests under light load are no overload', () => {
   expect([SLICES.x, SLICES['.'], light].map(isOverloaded)).toEqual([true, false, false]);
 });
 
+test("the throttle's rejections are no overload, and hide none", () => {
+  const throttled = { requests: 100, rejected: 70, good: 30, crowdedOut: 70 };
+  const slowToo = { requests: 100, rejected: 70, good: 10, crowdedOut: 90 };
+  expect([throttled, slowToo].map(isOverloaded)).toEqual([false, true]);
+});
+
 test('a turn is a change of direction', () => {
   expect(turnsOf(historyOf(0, 10, 10, 25))).toBe(0);
   expect(turnsOf(historyOf(0, 10, 25, 25, 10, 0))).toBe(1);

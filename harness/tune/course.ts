@@ -10,13 +10,15 @@ const HEALTHY_PART = 0.9;
 /** Trouble is over once it has stayed away for this many slices. */
 const CALM_SLICES = 6;
 /** So that one long prompt under light load does not pass for an overload. */
-const FEWEST_CROWDED_OUT = 5;
+const FEWEST_LATE = 5;
 
 /** One route's capacity reduction, each time that the ingress saw the route change. */
 export type LadderHistory = readonly { readonly atMs: number; readonly percent: number }[];
 
-export function isOverloaded({ requests, crowdedOut }: Slice): boolean {
-  return crowdedOut >= FEWEST_CROWDED_OUT && crowdedOut > requests / 2;
+/** Judged by the admitted requests alone, since a rejection is the throttle's doing and not the pods'. */
+export function isOverloaded({ requests, rejected, crowdedOut }: Slice): boolean {
+  const late = crowdedOut - rejected;
+  return late >= FEWEST_LATE && late > (requests - rejected) / 2;
 }
 
 /** The longest spell of trouble. One that is still on in the last slice counts until the run ends. */

@@ -1,19 +1,17 @@
 import type { Conclusion } from './advice.ts';
 import { isAvailableInF5, throttles } from './candidates.ts';
 import type { Plan } from './plan.ts';
-import { beats, goodputOf, ranked } from './standings.ts';
+import { beats, goodputOf, isRepeated, ranked } from './standings.ts';
 import { didThrottle } from './verdict.ts';
+
+const REPEATED =
+  'every seed gave the same run, so there is no interval and no clear winner; give the load a rate, or sizes that vary';
 
 /** What the reader should know before trusting the figures. */
 export function notesOf({ scenarios, seeds }: Plan, { standings, leader, verdict }: Conclusion): string[] {
   const notes = scenarios.flatMap((scenario, index) => {
-    const isSeedless = standings.every(
-      ({ runs }) => new Set(runs[index]?.map((run) => JSON.stringify(run))).size === 1,
-    );
-    const seedless = 'every seed gave the same run, as a trace does, so the intervals say nothing of other traffic';
-    return [...scenario.notes, ...(seeds > 1 && isSeedless ? [seedless] : [])].map(
-      (note) => `${scenario.name}: ${note}`,
-    );
+    const repeated = isRepeated(leader.runs[index] ?? []) ? [REPEATED] : [];
+    return [...scenario.notes, ...repeated].map((note) => `${scenario.name}: ${note}`);
   });
   if (seeds === 1) notes.push('one seed shows what happened once, but gives no interval and so no clear winner');
 

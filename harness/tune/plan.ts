@@ -9,12 +9,17 @@ import { loadScenario } from '../scenario/load-scenario.ts';
 import { everyObject, type Scenario } from '../scenario/scenario.ts';
 import { hasCustomScript } from '../sim/sim-scripts.ts';
 import { assume, type Candidate, OWN, type Space } from './candidates.ts';
+import { type IdleService, idleServiceOf } from './idle-pod.ts';
 import type { AnalyzerName } from './patch.ts';
+import { type PlayedTrace, tracesIn } from './trace-variation.ts';
 
 export const DEFAULT_OBJECTIVE: Objective = { ttftMs: 2000, itlMs: 100, rejectedPercent: 100, attainmentPercent: 50 };
 
 const CLOSED_LOOP =
   'closed-loop clients ask again when refused, so candidates see different arrivals; check goodputPerSecond too';
+
+const TRACE =
+  'each seed shifts the trace and changes its speed by up to 1%, so the intervals cover timing, but not another day';
 
 export interface Overrides {
   readonly set: readonly string[];
@@ -26,6 +31,8 @@ export interface PlannedScenario extends TunedScenario {
   readonly set: readonly string[];
   readonly analyzers: readonly (AnalyzerName & { readonly schedule: string })[];
   readonly throttleBase: Assumptions['throttleBase'];
+  readonly traces: readonly PlayedTrace[];
+  readonly idle: readonly IdleService[];
   readonly notes: readonly string[];
 }
 
@@ -64,9 +71,11 @@ export function planScenario(file: string, wishes: Wishes): PlannedScenario {
   const stated: Partial<Objective> = Object.fromEntries(given.filter(([, limit]) => limit !== undefined));
   // A user who set no limit wants a ranking, and should not fail on limits that we chose.
   const unasked = Object.keys(stated).length === 0 && { attainmentPercent: 0 };
+  const objective = { ...DEFAULT_OBJECTIVE, ...unasked, ...stated };
+  const traces = tracesIn(scenario);
   return {
-    ...{ name: scenario.name, file, firstSeed: wishes.seed ?? scenario.seed, set },
-    objective: { ...DEFAULT_OBJECTIVE, ...unasked, ...stated },
+    ...{ name: scenario.name, file, firstSeed: wishes.seed ?? scenario.seed, set, objective, traces },
+    idle: idleServiceOf(scenario, objective),
     defaults: (Object.keys(DEFAULT_OBJECTIVE) as (keyof Objective)[]).filter((limit) => !(limit in stated)),
     analyzers: analyzersOf(scenario).map((object) => ({
       name: object.metadata.name,
@@ -78,6 +87,7 @@ export function planScenario(file: string, wishes: Wishes): PlannedScenario {
       ...(set.length > 0 ? ['it runs no analyzer, so a builtin one was added; create one before you patch it'] : []),
       ...(hasCustomScript(scenario) ? ['your script sets the weights, and our analyzer moves the ladder'] : []),
       ...(scenario.load.some(({ arrivals }) => arrivals.kind === 'concurrency') ? [CLOSED_LOOP] : []),
+      ...(traces.length > 0 ? [TRACE] : []),
       ...scenario.notes
         .filter(({ level, code }) => level === 'warning' || code === 'data-source-redirected')
         .map(({ message }) => message),

@@ -4,10 +4,12 @@ import { VERSION } from '../package-root.ts';
 import { adviceOf, type Conclusion } from './advice.ts';
 import { assignmentsOf, isAvailableInF5 } from './candidates.ts';
 import { notesOf } from './notes.ts';
+import { advantagesOf, isOnParetoFront } from './pareto.ts';
 import { kubectlPatch, patchOf } from './patch.ts';
 import type { Plan } from './plan.ts';
-import { differenceOf, figuresOf, isOnParetoFront, MARGIN_PERCENT, meets, type Standing } from './standings.ts';
+import { differenceOf, figuresOf, MARGIN_PERCENT, missesOf, type Standing } from './standings.ts';
 import { CONFIDENCE_PERCENT } from './statistics.ts';
+import { variationOf } from './trace-variation.ts';
 import type { Measurement } from './trial.ts';
 
 export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
@@ -33,6 +35,7 @@ export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
       meetsObjective: standing.meetsObjective,
       // What F5's product lacks pushes none of its own settings off the front.
       onParetoFront: isOnParetoFront(standing, isAvailableInF5(standing) ? field : standings),
+      advantages: advantagesOf(standing, leader),
       figures: standing.figures,
       difference: differenceOf(standing, leader),
       scenarios: inEachScenario(plan, standing),
@@ -54,17 +57,18 @@ export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
 }
 
 function inEachScenario({ scenarios, overrides }: Plan, standing: Standing): CandidateInScenario[] {
-  return scenarios.map(({ file, firstSeed, objective, set }, index) => {
+  return scenarios.map(({ file, firstSeed, objective, set, traces }, index) => {
     const runs = standing.runs[index] ?? [];
-    const figures = figuresOf([runs]);
+    const misses = missesOf(runs, objective);
     return {
-      meetsObjective: meets(figures, objective),
-      figures,
+      meetsObjective: misses.length === 0,
+      misses,
+      figures: figuresOf([runs]),
       overloadedRuns: runs.filter((run) => run.wasOverloaded).length,
       unrecoveredRuns: runs.filter((run) => !run.hasRecovered).length,
       replay: replayCommand(file, {
         ...{ seed: firstSeed, policy: 'analyzer', env: 'sim' },
-        set: [...overrides.set, ...set, ...assignmentsOf(standing)],
+        set: [...overrides.set, ...set, ...variationOf(traces, firstSeed), ...assignmentsOf(standing)],
         var: Object.entries(overrides.vars).map(([name, value]) => `${name}=${value}`),
       }),
       course: (runs[0] as Measurement).course,

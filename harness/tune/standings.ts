@@ -1,11 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import { sum } from '../../platform/numbers.ts';
-import { FIGURES, type Figure, type Figures, type Objective } from '../../reports/tuning.ts';
+import { type Estimate, FIGURES, type Figure, type Figures, type Miss, type Objective } from '../../reports/tuning.ts';
 import type { Candidate } from './candidates.ts';
-import { dominates, estimate, pairedDifference, type Sample } from './statistics.ts';
+import { estimate, pairedDifference, type Sample } from './statistics.ts';
 import type { Measurement } from './trial.ts';
 
 /** A lead in goodput of fewer percentage points is too small to act on, however sure it is. */
 export const MARGIN_PERCENT = 0.2;
+
+const ROUNDING = 1e-9;
 
 const VALUES: Record<Figure, (run: Measurement) => number | null> = {
   goodputPercent: ({ good, requests }) => (100 * good) / requests,
@@ -33,7 +36,7 @@ export interface Standing extends Candidate {
 }
 
 export function standingOf({ id, settings }: Candidate, runs: Runs, objectives: readonly Objective[]): Standing {
-  const meetsObjective = runs.every((own, index) => meets(figuresOf([own]), objectives[index] as Objective));
+  const meetsObjective = runs.every((own, index) => missesOf(own, objectives[index] as Objective).length === 0);
   return { id, settings, runs, figures: figuresOf(runs), meetsObjective };
 }
 
@@ -48,18 +51,45 @@ function sampleOf(runs: Runs, figure: Figure): Sample {
 const eachFigure = (make: (figure: Figure) => Figures[Figure]) =>
   Object.fromEntries(FIGURES.map((figure) => [figure, make(figure)])) as Figures;
 
+/** Whether several seeds all gave one run. They then say no more than one seed does. */
+export const isRepeated = (runs: readonly Measurement[]) =>
+  runs.length > 1 && runs.every((run) => isDeepStrictEqual(run, runs[0]));
+
+const meanOnly = ({ mean }: Estimate): Estimate => ({ mean, low: null, high: null });
+
 export function figuresOf(runs: Runs): Figures {
-  return eachFigure((figure) => estimate(sampleOf(runs, figure), 0, figure.endsWith('Percent') ? 100 : Infinity));
+  const isVaried = !runs.some(isRepeated);
+  return eachFigure((figure) => {
+    const whole = estimate(sampleOf(runs, figure), 0, figure.endsWith('Percent') ? 100 : Infinity);
+    return isVaried ? whole : meanOnly(whole);
+  });
 }
 
-export function differenceOf({ runs }: Standing, other: Standing): Figures {
-  return eachFigure((figure) => pairedDifference(sampleOf(runs, figure), sampleOf(other.runs, figure)));
+/** One figure of `standing` less that of `other`, seed by seed. */
+export function leadIn(figure: Figure, standing: Standing, other: Standing): Estimate {
+  const whole = pairedDifference(sampleOf(standing.runs, figure), sampleOf(other.runs, figure));
+  return hasInterval(standing) || hasInterval(other) ? whole : meanOnly(whole);
 }
 
-export function meets({ attainmentPercent, rejectedPercent }: Figures, objective: Objective): boolean {
-  const attained = attainmentPercent.mean ?? 0;
-  const rejected = rejectedPercent.mean ?? 0;
-  return attained > 0 && attained >= objective.attainmentPercent && rejected <= objective.rejectedPercent;
+export const hasInterval = ({ figures }: Standing) => figures.goodputPercent.low !== null;
+
+export function differenceOf(standing: Standing, other: Standing): Figures {
+  return eachFigure((figure) => leadIn(figure, standing, other));
+}
+
+/** Of one scenario's runs. Empty when they meet the objective. */
+export function missesOf(runs: readonly Measurement[], objective: Objective): Miss[] {
+  const meanOf = (figure: Figure) => sum(runs.map((run) => VALUES[figure](run) ?? 0)) / runs.length;
+  const attained = meanOf('attainmentPercent');
+  const isAttained = attained > 0 && attained >= objective.attainmentPercent - ROUNDING;
+  // An answer of one token has no gap, so such answers alone could carry a limit that no pod can keep.
+  const gapsMs = runs.flatMap(({ shortestItlMs }) => shortestItlMs ?? []);
+  const isAlwaysSlow = gapsMs.length > 0 && gapsMs.every((gapMs) => gapMs > objective.itlMs);
+  return [
+    ...(isAttained ? [] : (['attainment'] as const)),
+    ...(isAttained && isAlwaysSlow ? (['itl'] as const) : []),
+    ...(meanOf('rejectedPercent') > objective.rejectedPercent + ROUNDING ? (['rejected'] as const) : []),
+  ];
 }
 
 export const goodputOf = ({ figures }: Pick<Standing, 'figures'>) => figures.goodputPercent.mean ?? 0;
@@ -71,18 +101,17 @@ export function ranked(standings: readonly Standing[]): Standing[] {
   );
 }
 
-/** Whether its lead in goodput is both beyond chance and big enough to matter. */
-export function beats(standing: Standing, rival: Standing): boolean {
-  const { mean, low } = differenceOf(standing, rival).goodputPercent;
-  return low !== null && low > 0 && (mean ?? 0) >= MARGIN_PERCENT;
+/** Whether a lead is big enough to matter and, where it has an interval, beyond chance. */
+export function isAhead({ mean, low }: Estimate, margin: number): boolean {
+  return mean !== null && mean >= margin && (low ?? mean) > 0;
 }
 
-/** Whether none of `field` is as good in goodput, rejections and the tail of first tokens, and better in one. */
-export function isOnParetoFront(standing: Standing, field: readonly Standing[]): boolean {
-  const costsOf = ({ figures }: Standing) => [
-    -goodputOf({ figures }),
-    figures.rejectedPercent.mean ?? 0,
-    figures.ttftP99Ms.mean ?? Infinity,
-  ];
-  return !field.some((other) => dominates(costsOf(other), costsOf(standing)));
+/** Whether its goodput is ahead, as far as the runs can tell. */
+export const outdoes = (standing: Standing, rival: Standing) =>
+  isAhead(leadIn('goodputPercent', standing, rival), MARGIN_PERCENT);
+
+/** As `outdoes`, but never without an interval. */
+export function beats(standing: Standing, rival: Standing): boolean {
+  const lead = leadIn('goodputPercent', standing, rival);
+  return lead.low !== null && isAhead(lead, MARGIN_PERCENT);
 }

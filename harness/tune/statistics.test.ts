@@ -1,6 +1,6 @@
 import seedrandom from 'seedrandom';
 import { expect, test } from 'vitest';
-import { dominates, estimate, pairedDifference } from './statistics.ts';
+import { estimate, pairedDifference } from './statistics.ts';
 
 // Student's sleep data, for which R's paired t.test gives 1.58, from 0.7001142 to 2.4598858.
 const FIRST_DRUG = [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0, 2];
@@ -40,12 +40,4 @@ test('one value gives no interval, and none gives no mean', () => {
 
 test('an interval is cut to what the figure can be', () => {
   expect(estimate([10, 90], 0, 100)).toEqual({ mean: 50, low: 0, high: 100 });
-});
-
-test('to dominate is to be nowhere worse and somewhere better', () => {
-  expect([dominates([1, 2], [1, 3]), dominates([1, 2], [1, 2]), dominates([0, 4], [1, 3])]).toEqual([
-    true,
-    false,
-    false,
-  ]);
 });

@@ -30,9 +30,3 @@ export function pairedDifference(sample: Sample, other: Sample): Estimate {
     }),
   );
 }
-
-/** Whether `costs` is nowhere higher than `others`, and somewhere lower. */
-export function dominates(costs: readonly number[], others: readonly number[]): boolean {
-  const against = (index: number) => others[index] as number;
-  return costs.every((cost, index) => cost <= against(index)) && costs.some((cost, index) => cost < against(index));
-}

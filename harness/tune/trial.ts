@@ -27,6 +27,7 @@ export interface Measurement {
   readonly ttftP99Ms: number | null;
   readonly itlP99Ms: number | null;
   readonly latencyP99Ms: number | null;
+  readonly shortestItlMs: number | null;
   readonly recoverySeconds: number;
   readonly hasRecovered: boolean;
   readonly wasOverloaded: boolean;
@@ -68,6 +69,7 @@ export async function measure(file: string, overrides: LoadOptions, trial: Trial
     ttftP99Ms: ttft.percentileMs(99),
     itlP99Ms: itl.percentileMs(99),
     latencyP99Ms: latency.percentileMs(99),
+    shortestItlMs: itl.percentileMs(0),
     ...recoveryOf(slices, seconds),
     wasOverloaded: slices.some(isOverloaded),
     ladderTurns: sum(ladders.map(turnsOf)),

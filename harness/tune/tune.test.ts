@@ -45,6 +45,35 @@ describe('the verdict', () => {
     expect(result.stages).toHaveLength(1);
   });
 
+  test('says what throttling would cost where it is not needed', async () => {
+    const result = await tuneMadeUp(({ preset }) =>
+      preset === 'off' ? { wasOverloaded: false } : { good: 90, rejected: 10 },
+    );
+    expect(result.recommendation.text[0]).toBe(
+      'Capacity reduction is not needed for this load. Without it the pods were never overloaded, and 100.0% of ' +
+        'requests were served within the limits. The best that throttled, low-10s, served 90.0% and rejected 10.0%.',
+    );
+  });
+
+  test('names no winner among one candidate', async () => {
+    const result = await tuneMadeUp(mediumWins, { space: { presets: ['medium'] } });
+    expect(result.recommendation).toMatchObject({ verdict: 'no-clear-winner', candidate: 'medium-10s' });
+    expect(tuningReport(result, false)).toMatch(/^NOTHING TO COMPARE\n {2}Only medium/m);
+  });
+
+  test.each([1, 10])('has no interval, winner or confirmation when %i seeds change nothing', async (seeds) => {
+    const result = await tuneMadeUp(({ preset }) => ({ good: GOOD[preset], latencyP99Ms: 1 }), { seeds });
+    expect(result).toMatchObject({ confirmation: null, recommendation: { verdict: 'no-clear-winner' } });
+    expect(tuningReport(result, false)).not.toMatch(/±|fresh/);
+  });
+
+  test("does not borrow one scenario's variation for another that has none", async () => {
+    const invent = ({ preset, scenario }) => (scenario === 0 ? { good: GOOD[preset], latencyP99Ms: 1 } : {});
+    const { recommendation, notes } = await tuneMadeUp(invent, { names: ['fixed', 'calm'] });
+    expect(recommendation.verdict).toBe('no-clear-winner');
+    expect(notes).toEqual([expect.stringContaining('fixed: every seed gave the same run')]);
+  });
+
   test('is not not-needed when the analyzer is blind to an overload', async () => {
     const result = await tuneMadeUp(() => ({ good: 60, peakReductionPercent: 0 }));
     expect(result.recommendation.verdict).toBe('no-clear-winner');
@@ -59,6 +88,7 @@ describe('the verdict', () => {
   test.each([
     ['nothing is good', { good: 0, wasOverloaded: false }, { attainmentPercent: 0 }, 'keeps 0.0%'],
     ['too few are good', { good: 80 }, { attainmentPercent: 90 }, 'where 90% is needed'],
+    ['only answers of one token are good', { good: 80, shortestItlMs: 101 }, {}, 'token gap within 100ms'],
     ['too many are rejected', { good: 80, rejected: 20 }, { rejectedPercent: 5 }, 'rejects 20.0%'],
   ])('is none-meets-objective when %s', async (_, run, objective, words) => {
     const result = await tuneMadeUp(() => run, { objective });
@@ -84,6 +114,21 @@ describe('the later stages', () => {
     const result = await tuneMadeUp((run) => (run.set.includes(mark) && run.preset === 'low' ? {} : mediumWins(run)));
     expect(result.recommendation).toMatchObject({ verdict: 'clear', candidate: 'medium-10s', robust: false });
     expect(result.otherAssumptions.filter(({ holds }) => !holds)).toMatchObject([{ topic, best: 'low-10s' }]);
+    expect(tuningReport(result, false)).toMatch(/^THE WINNER DEPENDS ON THE ASSUMPTIONS$/m);
+  });
+
+  test.each([
+    ['may be chance', (seed) => (seed % 2 ? 4 : -4), true, /-0\.8 ±5\.4 +too close to call/, 'under 1 it is too close'],
+    ['only paired seeds show', () => 1, false, /-1\.0 ±0\.0 +does not hold/, 'better by 1.0 points (1.0 to 1.0)'],
+  ])("judge a rival's lead that %s", async (_, lead, robust, row, words) => {
+    const result = await tuneMadeUp((run) =>
+      run.set.includes('in-flight') && run.preset === 'high'
+        ? { good: mediumWins({ ...run, preset: 'medium' }).good + lead(run.seed) }
+        : mediumWins(run),
+    );
+    expect(result.recommendation.robust).toBe(robust);
+    expect(tuningReport(result, false)).toMatch(row);
+    expect(wordsOf(result)).toContain(words);
   });
 
   test.each([
@@ -105,12 +150,6 @@ describe('the later stages', () => {
     expect(stages.map(({ laterTrials }) => laterTrials)).toEqual([130, 40, 0]);
     expect(Math.min(...stages[2].trials.map(({ seed }) => seed))).toBe(11);
   });
-});
-
-test('the Pareto front keeps a candidate that trades goodput for fewer rejections', async () => {
-  const rejected = { off: 0, low: 12, medium: 10, high: 5 };
-  const { candidates } = await tuneMadeUp((run) => ({ ...mediumWins(run), rejected: rejected[run.preset] }));
-  expect(candidates.map(({ onParetoFront }) => onParetoFront)).toEqual([true, false, true, true]);
 });
 
 test("what F5's product lacks is shown apart, and is never recommended", async () => {

@@ -3,7 +3,8 @@ import { assignmentsOf, assume, type Candidate, isAvailableInF5, throttles } fro
 import { alternativesTo } from './other-assumptions.ts';
 import type { Plan } from './plan.ts';
 import { resultOf } from './result.ts';
-import { type Standing, standingOf } from './standings.ts';
+import { isRepeated, type Standing, standingOf } from './standings.ts';
+import { variationOf } from './trace-variation.ts';
 import type { RunTrials, Stage, Trial } from './trial.ts';
 import { confirm, type Finding, finalistsOf, findLeader, holdsOtherwise, rematchOf } from './verdict.ts';
 
@@ -42,11 +43,17 @@ export async function tune(plan: Plan, runTrials: RunTrials): Promise<TuningResu
 
   const finalists = finalistsOf(leader, field, FINALISTS);
   const hasChoice = verdict !== 'none-meets-objective';
-  const otherAssumptions = await assumeOtherwise(plan, swept, finalists, counted, hasChoice ? freshTrials : 0);
-  if (!hasChoice) return resultOf(plan, { ...swept, standings, otherAssumptions, runs });
+  const confirms = hasChoice && !leader.runs.some(isRepeated);
+  const otherAssumptions = await assumeOtherwise(plan, swept, finalists, counted, confirms ? freshTrials : 0);
+  const unconfirmed = { ...swept, standings, otherAssumptions, chosen: hasChoice ? leader : undefined };
+  if (!confirms) return resultOf(plan, { ...unconfirmed, runs });
 
   const entries = finalists.map((candidate) => ({ candidate, seeds, skippedSeeds: seeds }));
   const fresh = await play(plan, entries, counted, { name: 'confirmation', laterTrials: 0 });
+  // With one seed, only the fresh one can show that seeds change nothing.
+  const isStale = leader.runs.some((own, index) => isRepeated([...own, ...(fresh[0]?.runs[index] ?? [])]));
+  if (isStale) return resultOf(plan, { ...unconfirmed, runs });
+
   const { isAsGood, tied, holds } = confirm(swept, fresh);
   return resultOf(plan, {
     ...{ leader, standings, otherAssumptions, runs },
@@ -96,10 +103,10 @@ async function play(plan: Plan, entries: readonly Entry[], runTrials: RunTrials,
 }
 
 function trialsOf({ scenarios }: Plan, { candidate, seeds, skippedSeeds = 0, set = [] }: Entry): Trial[] {
-  return scenarios.flatMap(({ firstSeed, objective: { ttftMs, itlMs }, set: own }, scenario) =>
+  return scenarios.flatMap(({ firstSeed, objective: { ttftMs, itlMs }, set: own, traces }, scenario) =>
     Array.from({ length: seeds }, (_, index) => ({
       scenario,
-      set: [...own, ...assignmentsOf(candidate), ...set],
+      set: [...own, ...variationOf(traces, firstSeed + skippedSeeds + index), ...assignmentsOf(candidate), ...set],
       seed: firstSeed + skippedSeeds + index,
       limits: { ttftMs, itlMs },
     })),

@@ -1,6 +1,6 @@
 import type { Rematch, Verdict } from '../../reports/tuning.ts';
 import { throttles } from './candidates.ts';
-import { beats, differenceOf, goodputOf, MARGIN_PERCENT, ranked, type Standing } from './standings.ts';
+import { beats, differenceOf, hasInterval, leadIn, outdoes, ranked, type Standing } from './standings.ts';
 
 export interface Finding {
   readonly verdict: Verdict;
@@ -21,14 +21,14 @@ export function findLeader(standings: readonly Standing[]): Finding {
   if (calm) return { verdict: 'not-needed', leader: calm, tied: [] };
 
   const tied = eligible.slice(1).filter((rival) => !beats(leader, rival));
-  const hasInterval = leader.figures.goodputPercent.low !== null;
-  return { verdict: hasInterval && tied.length === 0 ? 'clear' : 'no-clear-winner', leader, tied };
+  const isClear = standings.length > 1 && hasInterval(leader) && tied.length === 0;
+  return { verdict: isClear ? 'clear' : 'no-clear-winner', leader, tied };
 }
 
 /** Overload is judged from the requests, so an analyzer that cannot see the queues does not hide it. */
 function needsNoThrottle(standing: Standing, field: readonly Standing[]): boolean {
   const isCalm = standing.runs.flat().every((run) => !run.wasOverloaded && run.peakReductionPercent === 0);
-  return isCalm && !field.some((other) => didThrottle(other) && beats(other, standing));
+  return isCalm && !field.some((other) => didThrottle(other) && outdoes(other, standing));
 }
 
 export const didThrottle = ({ runs }: Standing) => runs.flat().some((run) => run.peakReductionPercent > 0);
@@ -40,12 +40,12 @@ export function finalistsOf(leader: Standing, standings: readonly Standing[], th
   return [leader, ...best.filter((standing) => standing !== leader)];
 }
 
-/** Under other assumptions a rival's lead counts even if it may be chance, so that few seeds cannot pass for proof. */
+/** A rival's lead that may be chance overturns nothing. The rematch then says that it is too close to call. */
 export function holdsOtherwise(verdict: Verdict, [leader, ...rivals]: readonly Standing[]): boolean {
   const eligible = rivals.filter(({ meetsObjective }) => meetsObjective);
   if (verdict === 'none-meets-objective') return !leader?.meetsObjective && eligible.length === 0;
   if (!leader?.meetsObjective) return false;
-  return eligible.every((rival) => goodputOf(rival) - goodputOf(leader) < MARGIN_PERCENT);
+  return !eligible.some((rival) => outdoes(rival, leader));
 }
 
 /** The best of many may just have been lucky, which fresh seeds show. */
@@ -56,14 +56,25 @@ export function confirm({ verdict }: Finding, [leader, ...rivals]: readonly Stan
   return { isAsGood, tied, holds: isAsGood && (verdict !== 'clear' || tied.length === 0) };
 }
 
+/** The best that is ahead of the leader, or else the best that is level with it, or else the best. */
+function closestRival(leader: Standing, finalists: readonly Standing[]): Standing | undefined {
+  if (!leader.meetsObjective) return undefined;
+  const rivals = ranked(finalists).filter((rival) => rival !== leader && rival.meetsObjective);
+  return rivals.find((rival) => outdoes(rival, leader)) ?? rivals.find((rival) => !outdoes(leader, rival)) ?? rivals[0];
+}
+
 /** The leader comes first in `finalists`. */
 export function rematchOf(finalists: readonly Standing[], seeds: number, holds: boolean): Rematch {
+  const leader = finalists[0] as Standing;
   const [best] = ranked(finalists);
+  const rival = closestRival(leader, finalists);
   return {
     ...{ seeds, holds, best: best?.meetsObjective ? best.id : null },
+    lead: rival ? { over: rival.id, goodputPercent: leadIn('goodputPercent', leader, rival) } : null,
+    tooClose: rival !== undefined && !outdoes(rival, leader) && !outdoes(leader, rival),
     candidates: finalists.map((standing) => {
       const { id, meetsObjective, figures } = standing;
-      return { id, meetsObjective, figures, difference: differenceOf(standing, finalists[0] as Standing) };
+      return { id, meetsObjective, figures, difference: differenceOf(standing, leader) };
     }),
   };
 }

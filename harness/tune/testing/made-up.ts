@@ -8,6 +8,7 @@ const SPACE = { presets: PRESETS, schedules: ['10s'], sources: ['own'], ladders:
 export async function tuneMadeUp(invent, { seeds = 10, space = {}, objective = {}, names = ['chat'] } = {}) {
   const scenarios = names.map((name) => ({
     ...{ name, file: 'chat.yaml', firstSeed: 1, set: [], notes: [], defaults: [], throttleBase: 'running' },
+    ...{ traces: [], idle: [] },
     objective: { ...DEFAULT_OBJECTIVE, ...objective },
     analyzers: [{ name: 'llm', namespace: 'ai', schedule: '20s' }],
   }));
@@ -21,7 +22,8 @@ export async function tuneMadeUp(invent, { seeds = 10, space = {}, objective = {
         const set = trial.set.join(' ');
         const preset = /aggressiveness=(\w+)/.exec(set)?.[1] ?? (set.includes('ladder') ? 'custom' : 'off');
         return {
-          ...{ seconds: 10, requests: 100, good: 100, rejected: 0, ttftP99Ms: 100, itlP99Ms: 10, latencyP99Ms: 1000 },
+          ...{ seconds: 10, requests: 100, good: 100, rejected: 0, ttftP99Ms: 100, itlP99Ms: 10, shortestItlMs: 5 },
+          latencyP99Ms: 1000 + trial.seed,
           ...{ recoverySeconds: 0, hasRecovered: true, wasOverloaded: true, ladderTurns: 0, throttledSeconds: 0 },
           peakReductionPercent: preset === 'off' ? 0 : 20,
           course: { fromSeconds: 0, stepSeconds: 10, goodputPercent: [], reductionPercent: [] },
