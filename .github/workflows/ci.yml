@@ -8,7 +8,7 @@ on:
 permissions:
   contents: read
 
-# Tests with "reference" in their names read data that is not in this repository, so neither job runs them.
+# Tests with "reference" in their names read data that is not in this repository, so no job runs them.
 jobs:
   test:
     runs-on: ubuntu-24.04
@@ -22,6 +22,19 @@ jobs:
       - run: npm run typecheck
       - run: npm test
       - run: npm run test:explore
+
+  package:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    strategy:
+      matrix:
+        node: [20, 24]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: "${{ matrix.node }}", cache: npm }
+      - run: npm ci
+      - run: npm run test:package
 
   kind:
     runs-on: ubuntu-24.04

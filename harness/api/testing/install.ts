@@ -1,0 +1,96 @@
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import manifest from '../../../package.json' with { type: 'json' };
+import { packagePath } from '../../package-root.ts';
+
+/** A user's shell has none of what `npm run` and vitest add, least of all our own tools on its path. */
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name]) => !/^(npm_(?!config_(registry|cache))|VITEST|GIT_|NODE_PATH)/.test(name),
+    ),
+  ),
+  PATH: process.env.PATH?.replace(/[^:]*node_modules\/\.bin:/g, ''),
+  NO_COLOR: '1',
+};
+
+export function runIn(cwd: string, program: string, ...args: string[]) {
+  return new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
+    execFile(program, args, { cwd, env, maxBuffer: Number.POSITIVE_INFINITY }, (error, stdout, stderr) =>
+      resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
+    );
+  });
+}
+
+/** Throws with all that the program said, unless it succeeds. */
+export async function outputIn(cwd: string, program: string, ...args: string[]): Promise<string> {
+  const { code, stdout, stderr } = await runIn(cwd, program, ...args);
+  if (code !== 0) throw new Error(`${[program, ...args].join(' ')} ended with ${code}\n${stdout}${stderr}`);
+  return stdout;
+}
+
+/** The checkout as it would be committed. Packing in place would rebuild dist under other tests. */
+async function copyCheckout(folder: string): Promise<string> {
+  const listing = await outputIn(
+    packagePath('.'),
+    'git',
+    'ls-files',
+    '-z',
+    '--cached',
+    '--others',
+    '--exclude-standard',
+  );
+  for (const path of listing.split('\0')) {
+    if (path && existsSync(packagePath(path))) cpSync(packagePath(path), join(folder, path));
+  }
+  return folder;
+}
+
+async function pack(source: string, destination: string, ...flags: string[]): Promise<string> {
+  const printed = await outputIn(source, 'npm', 'pack', '--pack-destination', destination, ...flags);
+  return join(destination, printed.trim().split('\n').at(-1) as string);
+}
+
+export async function tarballIn(folder: string): Promise<string> {
+  const source = await copyCheckout(join(folder, 'source'));
+  symlinkSync(packagePath('node_modules'), join(source, 'node_modules'));
+  return pack(source, folder);
+}
+
+/** With these, an install needs no network. */
+export async function dependencyTarballsIn(folder: string): Promise<string[]> {
+  const tarballs = Object.keys(manifest.dependencies).map(async (name) => {
+    const tarball = join(folder, `${name}.tgz`);
+    // npm pack would run the library's own build.
+    await outputIn(packagePath('node_modules'), 'tar', '-czf', tarball, name);
+    return tarball;
+  });
+  return Promise.all(tarballs);
+}
+
+export async function gitUrlIn(folder: string): Promise<string> {
+  const repository = await copyCheckout(join(folder, 'repository'));
+  const settings = ['user.name=test', 'user.email=test@localhost', 'commit.gpgsign=false'].flatMap((each) => [
+    '-c',
+    each,
+  ]);
+  for (const args of [['init'], ['add', '--all'], ['commit', '--message', 'Snapshot']]) {
+    await outputIn(repository, 'git', ...settings, ...args);
+  }
+  return `git+${pathToFileURL(repository)}`;
+}
+
+/** A user's project, with a space in its path. */
+export async function projectIn(folder: string, ...installArgs: string[]): Promise<string> {
+  const project = join(folder, 'my project');
+  mkdirSync(project);
+  cpSync(packagePath('harness/api/fixtures/project'), project, { recursive: true });
+  writeFileSync(join(project, 'package.json'), '{ "private": true, "type": "module" }');
+  await install(project, ...installArgs);
+  return project;
+}
+
+export const install = (project: string, ...args: string[]) =>
+  outputIn(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', ...args);
