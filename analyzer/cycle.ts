@@ -54,12 +54,14 @@ export async function runCycle(
     ? withCapacity(await scripts.run(spec, routes), input, before)
     : (ports.decide ?? decide)(input, before);
 
+  const needsMetrics = !scripts || ladder !== undefined;
   const decided = routes.map((route, index) => ({ ...route, outcome: outcomes[index] as Outcome }));
   for (const { id, ref, object, outcome } of decided) {
     const { weights, total, reduction, reductionReason, calls } = outcome;
     const decision: Decision = {
       ...{ type: 'decision', atMs: nowMs, analyzer: qualifiedName(resource), route: ref },
       ...{ weights, reduction, reductionReason, ...(calls && { scriptCalls: calls }) },
+      ...(needsMetrics && outcome.unknown.length > 0 && { lacksMetrics: true }),
     };
     ports.log(decision);
     scripts?.remember(decision);
@@ -79,7 +81,7 @@ export async function runCycle(
     ACCEPTED,
     routesResolved(faults),
     ...(scripts ? [scriptSucceeded(outcomes.flatMap((outcome) => outcome.failure ?? []))] : []),
-    ...(scripts && !ladder ? [] : [metricsAvailable(outcomes, failure)]),
+    ...(needsMetrics ? [metricsAvailable(outcomes, failure)] : []),
     capacityReduced(decided),
   ];
   return { state, conditions, routes: routes.map(({ ref }) => ref) };

@@ -28,6 +28,8 @@ export interface Decision {
   readonly weights: readonly MemberWeight[];
   readonly reduction: CapacityReduction | undefined;
   readonly reductionReason: string | undefined;
+  /** Set when a pod of the route has no usable metrics. */
+  readonly lacksMetrics?: true;
   /** Only with a custom script. */
   readonly scriptCalls?: readonly ScriptCall[];
 }

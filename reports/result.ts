@@ -67,8 +67,16 @@ export interface ScenarioResult {
   readonly notices: readonly Notice[];
   /** Only where the scenario has `recordedMetrics`. */
   readonly metricsReplay?: MetricsReplay;
+  /** With `--compare`: the same load under each baseline policy. */
+  readonly baselines?: readonly BaselineResult[];
   readonly timeline: readonly TimelineEntry[];
 }
+
+/** Its checks are for information, and are no part of any verdict. */
+export type BaselineResult = Pick<
+  ScenarioResult,
+  'policy' | 'status' | 'reason' | 'replay' | 'expectations' | 'summary'
+>;
 
 export interface TestedAnalyzer {
   /** `weighbridge` for ours, and `none` where no analyzer ran. */

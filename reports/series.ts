@@ -5,7 +5,7 @@ export interface RunDetail {
   readonly result: ScenarioResult;
   /** Undefined where the scenario was skipped, or its environment failed. */
   readonly series: RunSeries | undefined;
-  /** Their series have the same buckets as the run's own. */
+  /** Their series have the same buckets as the run's own, and their results have an empty timeline. */
   readonly baselines: readonly Baseline[];
 }
 
@@ -108,7 +108,7 @@ export interface Moment {
   readonly capacityReduction: number;
   /** The analyzer's last that had had time to reach the ingress. Absent where ours made none. */
   readonly decision?: MomentDecision;
-  /** The failures of a custom script, and the analyzer's other warnings, since the decision before. */
+  /** The failures of a custom script, and the analyzer's other warnings, since that decision was made. */
   readonly warnings: readonly string[];
 }
 

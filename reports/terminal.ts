@@ -1,4 +1,5 @@
 import picocolors from 'picocolors';
+import { comparisonLines } from './comparison.ts';
 import { countOf, formatCount, formatLatency, formatSeconds } from './figures.ts';
 import { replayLines } from './metrics-replay.ts';
 import { printable } from './printable.ts';
@@ -38,7 +39,7 @@ export class TerminalReport {
 
   scenario(result: ScenarioResult): string {
     const heading = this.heading(result, conditionsOf(result, `seed ${result.seed}`));
-    if (this.compact && result.passed) return this.line(`${heading}${this.remarks(result)}`);
+    if (this.compact && result.passed) return this.brief(`${heading}${this.remarks(result)}`, result);
     return this.block([heading, ...indented(this.details(result))]);
   }
 
@@ -47,7 +48,9 @@ export class TerminalReport {
     if (summary.status === 'skipped') return this.scenario(shown);
     const heading = this.heading(summary, conditionsOf(shown, repeatScope(summary)));
     const findings = repeatFindings(summary);
-    if (this.compact && summary.passed) return this.line([`${heading}${this.remarks(shown)}`, ...findings].join('; '));
+    if (this.compact && summary.passed) {
+      return this.brief([`${heading}${this.remarks(shown)}`, ...findings].join('; '), shown);
+    }
     const which = `seed ${shown.seed}${shown.reading ? `, ${describeReading(shown.reading)}` : ''}`;
     const title = `first ${summary.passed ? 'run' : 'failure'}: ${which}`;
     return this.block([heading, ...indented([...findings, title, ...indented(this.details(shown))])]);
@@ -55,6 +58,10 @@ export class TerminalReport {
 
   ending(verdicts: readonly Verdict[]): string {
     return `${this.gap()}${verdicts.flatMap((verdict) => this.failures(verdict)).join('')}${this.tally(verdicts)}\n`;
+  }
+
+  private brief(heading: string, result: ScenarioResult): string {
+    return result.baselines ? this.block([heading, ...indented(comparisonLines(result))]) : this.line(heading);
   }
 
   private line(text: string): string {
@@ -98,6 +105,7 @@ export class TerminalReport {
       ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
       ...(ran ? summaryLines(result.summary).map(this.colors.dim) : []),
       ...weightsPicture(result.timeline),
+      ...comparisonLines(result),
       ...(result.metricsReplay ? replayLines(result.metricsReplay) : []),
       ...result.notices.map((notice) => this.notice(notice)),
     ];

@@ -1,3 +1,4 @@
+import type { BaselinePlan } from '../run/compare.ts';
 import type { RunOptions } from '../run/run-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 
@@ -5,6 +6,8 @@ import type { Scenario } from '../scenario/scenario.ts';
 export interface Job {
   readonly scenario: Scenario;
   readonly options: RunOptions;
+  /** What `--compare` runs beside it. */
+  readonly baselines: readonly BaselinePlan[];
   /** Its scenario's name, and what sets it apart from the repeats. */
   readonly title: string;
   /** How the names of its files under `--out` begin. */

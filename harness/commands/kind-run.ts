@@ -4,7 +4,8 @@ import { steadyNowMs } from '../../platform/real-clock.ts';
 import { ProgressDisplay } from '../../reports/progress.ts';
 import { type KindCluster, openKindCluster } from '../kind/cluster/kind-cluster.ts';
 import { podsNeeded } from '../kind/refusals.ts';
-import { type Run, runScenario } from '../run/run-scenario.ts';
+import { runCompared } from '../run/compare.ts';
+import type { Run } from '../run/run-scenario.ts';
 import type { ExitCode, Output, Streams } from './command.ts';
 import { abortOnSignals, Interruption } from './interruption.ts';
 import type { Job } from './job.ts';
@@ -44,7 +45,7 @@ export async function runJobsOnKind(
     async run() {
       const line = display.line(job.title);
       const kind = isForKind(job) ? { cluster, analyzerManifests, signal, phase: line.phase } : undefined;
-      const run = await runScenario(job.scenario, { ...job.options, kind }).finally(line.end);
+      const run = await runCompared(job.scenario, { ...job.options, kind }, job.baselines).finally(line.end);
       namespaces.push(...run.namespaces);
       return [job, run];
     },
@@ -82,7 +83,7 @@ function checkRoom(jobs: readonly Job[], { name, keep, podCapacity }: KindCluste
     const advice = 'delete the namespaces that earlier runs kept';
     throw new EnvironmentError(`${tooLarge.scenario.file} needs ${podsOf(tooLarge)} pods, and ${room}: ${advice}`);
   }
-  const allPods = jobs.reduce((sum, job) => sum + podsOf(job), 0);
+  const allPods = jobs.reduce((sum, job) => sum + podsOf(job) * (1 + job.baselines.length), 0);
   if (keep && allPods > podCapacity) {
     throw new EnvironmentError(`--keep would leave ${allPods} pods, and ${room}: keep fewer scenarios`);
   }

@@ -1,4 +1,4 @@
-import type { Policy } from '../../mocks/ingress/settings.ts';
+import { POLICIES, type Policy } from '../../mocks/ingress/settings.ts';
 import { InputError } from '../../platform/problems.ts';
 import type { Environment, Reading } from '../../reports/result.ts';
 import { hasAnalyzer } from '../run/run-scenario.ts';
@@ -19,6 +19,7 @@ export interface PlanFlags extends OverrideFlags, KindFlags, SourceFlags {
   readonly seed?: number;
   readonly seeds?: number;
   readonly allReadings?: true;
+  readonly compare?: true;
 }
 
 interface Variant {
@@ -65,12 +66,24 @@ function variantOf({ file }: Scenario, reading: Reading, flags: PlanFlags): Vari
 
 /** Made as they are wanted, since there may be millions. */
 export function* jobsOf(plans: readonly Plan[], flags: PlanFlags): Generator<Job> {
+  const compared = flags.compare ? POLICIES.filter((policy) => policy !== 'analyzer' && policy !== flags.policy) : [];
   for (const { firstSeed, seedCount, variants, stem } of plans) {
     let runsLeft = seedCount * variants.length;
     for (let seed = firstSeed; runsLeft > 0; seed++) {
       for (const { scenario, reading, set } of variants) {
         const allowSources = sourcesAllowedIn(scenario, flags);
         const replay = replayCommand(scenario.file, { ...flags, allowSource: allowSources, seed, set });
+        const baselines = compared.map((policy) => ({
+          policy,
+          replay: replayCommand(scenario.file, {
+            ...flags,
+            allowSource: [],
+            analyzerManifests: undefined,
+            policy,
+            seed,
+            set,
+          }),
+        }));
         const marks = [
           ...(flags.seeds === undefined ? [] : [`seed-${seed}`]),
           ...(reading ? [Object.values(reading).join('-')] : []),
@@ -85,7 +98,9 @@ export function* jobsOf(plans: readonly Plan[], flags: PlanFlags): Generator<Job
             replay,
             allowSources,
             keepsDecisions: stem !== undefined,
+            keepsSeries: stem !== undefined,
           },
+          baselines,
           title: [scenario.name, ...marks].join(' '),
           stem: stem && [stem, ...marks].join('.'),
           isLast: --runsLeft === 0,

@@ -4,7 +4,8 @@ import { POLICIES } from '../../mocks/ingress/settings.ts';
 import { InputError } from '../../platform/problems.ts';
 import { ENVIRONMENTS } from '../../reports/result.ts';
 import { packagePath } from '../package-root.ts';
-import { type Run, refusals, runScenario } from '../run/run-scenario.ts';
+import { runCompared } from '../run/compare.ts';
+import { type Run, refusals } from '../run/run-scenario.ts';
 import { isSupportingFile, loadScenario } from '../scenario/load-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 import { fingerprintOf } from '../shards/fingerprint.ts';
@@ -15,6 +16,7 @@ import { readAnalyzerManifests } from './analyzer-manifests.ts';
 import { type ExitCode, type Streams, UsageError } from './command.ts';
 import { addContextFlags, type ContextFlags, checkContextFlags } from './context-flags.ts';
 import { addFilterFlags, checkFilters, type FilterFlags, isChosenBy } from './filters.ts';
+import type { GithubFlags } from './github-annotations.ts';
 import { readInputFiles } from './input-files.ts';
 import type { Job } from './job.ts';
 import { addKindFlags, checkKindFlags } from './kind-flags.ts';
@@ -37,7 +39,7 @@ Examples:
   weighbridge run scenarios --shard 1/4 --out results
   weighbridge run chat.yaml --env kind --keep`;
 
-interface RunFlags extends PlanFlags, FilterFlags, ContextFlags {
+interface RunFlags extends GithubFlags, PlanFlags, FilterFlags, ContextFlags {
   readonly library?: true;
   readonly verbose?: true;
   readonly out?: string;
@@ -54,9 +56,10 @@ export function configure(command: Command): void {
     .option('--seed <number>', "use this seed instead of each scenario's own", parseSeed)
     .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', parseSeedCount)
     .option('--all-readings', 'repeat each scenario under every reading of the weights annotation')
-    .addOption(new Option('--policy <name>', 'how pods are chosen').choices(POLICIES).default('analyzer'));
+    .addOption(new Option('--policy <name>', 'how pods are chosen').choices(POLICIES).default('analyzer'))
+    .option('--compare', 'also run round-robin and least-outstanding on the same arrivals, and compare them');
   addSourceFlag(addOverrideFlags(command))
-    .option('--out <folder>', 'write result.json, the decision logs, the final objects and evidence of failures there')
+    .option('--out <folder>', 'write the reports, timelines, decision logs and evidence of failures there')
     .option('--shard <i/n>', 'run part i of n, counting from 1', parseShard)
     .option('--verbose', 'show the checks and figures of scenarios that pass, too, and the stack trace of an error')
     .option('--json', 'print the result as JSON, and the report on standard error');
@@ -91,7 +94,14 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
 
   const reportAll = async (runs: AsyncIterable<[Job, Run]>, outputs: Streams) => {
     const allSkipped = !scenarios.some(runsHere);
-    const reporting = { json: flags.json, folder, compact, isRepeated, allSkipped };
+    const reporting = {
+      json: flags.json,
+      githubAnnotations: flags.githubAnnotations,
+      folder,
+      compact,
+      isRepeated,
+      allSkipped,
+    };
     const code = await reportRuns(shard ? shard.keeping(runs) : runs, outputs, reporting);
     shard?.finish({ environment: flags.env, isBrief, isRepeated, allSkipped });
     if (allSkipped) throw nothingRan(flags.env);
@@ -116,7 +126,7 @@ function identityOf(scenarios: readonly Scenario[], { analyzerManifests, ...flag
 }
 
 async function* oneByOne(jobs: Iterable<Job>): AsyncIterable<[Job, Run]> {
-  for (const job of jobs) yield [job, await runScenario(job.scenario, job.options)];
+  for (const job of jobs) yield [job, await runCompared(job.scenario, job.options, job.baselines)];
 }
 
 /** Every chosen scenario, or every problem with any of them. */

@@ -86,6 +86,7 @@ export async function runOnKind(recording: Recording, settings: Settings): Promi
         deployment.ingress.record(recording, startMs + skewMs),
         deployment.analyzer?.record(startMs + skewMs),
       ]);
+      recording.endAnalyzerLog();
       checkKeptUp([{ process: 'the load generator', p99Ms: lateMs }, ...lags], recording);
       // It takes the weights off the routes, where a failure needs them as evidence.
       if (settings.hasPassed()) await deployment.analyzer?.cleanUpScripts(startMs + skewMs);
@@ -116,7 +117,7 @@ async function play(recording: Recording, deployment: Deployment, site: Site, cl
   const { scenario } = recording;
   const { fleet, cluster, prometheus, analyzer, ingress, pods } = deployment;
   // Events and queries each keep their order by following the real clock on a virtual one.
-  const [events, queries] = [new VirtualTime(), new VirtualTime()];
+  const [events, queries, gauges] = [new VirtualTime(), new VirtualTime(), new VirtualTime()];
   events.clock('events').at(0, () => deployment.applyObjects((kind) => kind === ANALYZER_KIND));
   scheduleEvents({
     scenario,
@@ -127,6 +128,7 @@ async function play(recording: Recording, deployment: Deployment, site: Site, cl
     analyzer: new Outage((isUp) => analyzer?.setUp(isUp)),
   });
   scheduleQueries(queries.clock('checks'), prometheus.query, recording);
+  recording.charting?.gauges.follow(gauges.clock('checks'), prometheus.query, (pod) => site.names.scenarioPod(pod));
 
   settings.phase('running');
   const traffic = new LiveTraffic(recording, clock, { site, ingress, pods, ...settings });
@@ -139,12 +141,11 @@ async function play(recording: Recording, deployment: Deployment, site: Site, cl
   const hasEnded = () => clock.nowMs() >= scenario.durationMs;
   const isDrained = () =>
     hasEnded() && (traffic.openRequests === 0 || clock.nowMs() >= scenario.durationMs + scenario.world.drainTime);
-  try {
-    const draining = follow(hasEnded).then(() => settings.phase('draining'));
-    await Promise.all([follow(isDrained, events), follow(hasEnded, queries), draining]);
-  } finally {
-    traffic.close();
-  }
+  const draining = follow(hasEnded).then(() => settings.phase('draining'));
+  const playing = Promise.all([follow(isDrained, events), follow(hasEnded, queries), draining]);
+  // A slow answer for the charts must not give requests more time to finish.
+  const charting = follow(hasEnded, gauges).then(() => gauges.runUntil(scenario.durationMs));
+  await Promise.all([playing.finally(() => traffic.close()), charting]);
   return traffic.lateness.percentileMs(99) ?? 0;
 }
 

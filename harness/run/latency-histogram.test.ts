@@ -13,3 +13,16 @@ it('gives percentiles within 0.5% of a sorted list', () => {
     }),
   );
 });
+
+it('histograms of far-apart durations merge into what one would have held', () => {
+  const [whole, merged] = [new LatencyHistogram(), new LatencyHistogram()];
+  for (const valuesMs of [[500, 3], [], [2 ** 40, 90_000], [0, 0.5]]) {
+    const part = new LatencyHistogram();
+    for (const valueMs of valuesMs) for (const histogram of [part, whole]) histogram.add(valueMs);
+    merged.merge(part);
+  }
+  for (const percentile of [1, 30, 50, 60, 80, 100]) {
+    expect(merged.percentileMs(percentile)).toBe(whole.percentileMs(percentile));
+  }
+  expect(merged.percentileMs(60) / 500).toBeCloseTo(1, 2);
+});

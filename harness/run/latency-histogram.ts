@@ -12,24 +12,33 @@ function rawBucket(valueMs: number): number {
 }
 
 const FIRST = rawBucket(2 ** -6);
-const BUCKETS = rawBucket(2 ** 32) - FIRST;
+const LAST = rawBucket(2 ** 32) - 1;
+const OCTAVE = rawBucket(2) - rawBucket(1);
 
-/** Durations in constant memory. Percentiles are within 0.4%. */
+/** Durations in bounded memory. Percentiles are within 0.4%. */
 export class LatencyHistogram {
   count = 0;
   private totalMs = 0;
-  private readonly counts = new Uint32Array(BUCKETS);
+  /** Only the octaves in use, since a run with charts has thousands of histograms. */
+  private counts = new Uint32Array(0);
+  private first = 0;
 
   add(valueMs: number): void {
-    const bucket = Math.max(0, Math.min(BUCKETS - 1, rawBucket(valueMs) - FIRST));
-    this.counts[bucket] = (this.counts[bucket] as number) + 1;
+    const bucket = Math.max(FIRST, Math.min(LAST, rawBucket(valueMs)));
+    if (bucket < this.first || bucket >= this.first + this.counts.length) this.widen(bucket);
+    const index = bucket - this.first;
+    this.counts[index] = (this.counts[index] as number) + 1;
     this.count++;
     this.totalMs += valueMs;
   }
 
   merge(other: LatencyHistogram): void {
-    other.counts.forEach((count, bucket) => {
-      this.counts[bucket] = (this.counts[bucket] as number) + count;
+    if (other.count === 0) return;
+    this.widen(other.first);
+    this.widen(other.first + other.counts.length - 1);
+    const offset = other.first - this.first;
+    other.counts.forEach((count, index) => {
+      this.counts[offset + index] = (this.counts[offset + index] as number) + count;
     });
     this.count += other.count;
     this.totalMs += other.totalMs;
@@ -39,16 +48,28 @@ export class LatencyHistogram {
   percentileMs(percentile: number): number | null {
     if (this.count === 0) return null;
     let left = Math.max(1, Math.ceil((this.count * percentile) / 100 - 1e-9));
-    const bucket = this.counts.findIndex((count) => {
+    const index = this.counts.findIndex((count) => {
       left -= count;
       return left <= 0;
     });
-    bits[0] = ((bucket + FIRST) << DROPPED_BITS) + (1 << (DROPPED_BITS - 1));
+    bits[0] = ((index + this.first) << DROPPED_BITS) + (1 << (DROPPED_BITS - 1));
     return round(float[0] as number, 3);
   }
 
   distribution(): Distribution {
     const mean = this.count === 0 ? null : round(this.totalMs / this.count, 3);
     return { mean, p50: this.percentileMs(50), p95: this.percentileMs(95), p99: this.percentileMs(99) };
+  }
+
+  private widen(bucket: number): void {
+    const octave = bucket - (bucket % OCTAVE);
+    if (this.counts.length === 0) this.first = octave;
+    const first = Math.min(this.first, octave);
+    const length = Math.max(this.first + this.counts.length, octave + OCTAVE) - first;
+    if (length === this.counts.length) return;
+    const counts = new Uint32Array(length);
+    counts.set(this.counts, this.first - first);
+    this.counts = counts;
+    this.first = first;
   }
 }

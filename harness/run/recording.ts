@@ -6,8 +6,12 @@ import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/result.ts';
 import type { Expectation, LoadPlan, Scenario, Window } from '../scenario/scenario.ts';
 import type { Goodput } from './goodput.ts';
+import { MetricsGrace } from './metrics-grace.ts';
 import { Notices } from './notices.ts';
 import { expectsScriptFailure } from './script-verdict.ts';
+import { PodGauges } from './series/pod-gauges.ts';
+import { backendOf } from './series/pod-names.ts';
+import { type TimeAxis, timeAxisOf } from './series/time-axis.ts';
 import { Tally } from './tally.ts';
 
 export interface TimedView {
@@ -31,7 +35,7 @@ export interface RouteSubject {
 export function weightOfSubject({ weights }: Decision, { pod, backend }: Expectation['fields']) {
   if (pod === undefined && backend === undefined) return undefined;
   return weights.find((weight) =>
-    pod === undefined ? weight.pod?.replace(/-\d+$/, '') === backend : weight.pod === pod,
+    pod === undefined ? weight.pod && backendOf(weight.pod) === backend : weight.pod === pod,
   );
 }
 
@@ -51,17 +55,31 @@ export class Recording {
   discoveryMs = 0;
   /** Set before the run by whoever wants each request judged. */
   goodput: Goodput | undefined;
+  /** Only where the run's series is wanted. Without it, `analyzerWarnings` stays empty too. */
+  readonly charting: { readonly axis: TimeAxis; readonly gauges: PodGauges } | undefined;
+  readonly analyzerWarnings: Warning[] = [];
 
   /** Requests are tallied between the edges of all windows, so each is counted once however many checks there are. */
   private readonly edgesMs: readonly number[];
   private readonly tallies = new Map<LoadPlan, Map<number, Tally>>();
+  private readonly grace = new MetricsGrace((warning) => {
+    this.warn('analyzer', warning.code, warning.message, warning.atMs);
+    if (this.charting) this.analyzerWarnings.push(warning);
+  });
 
   constructor(
     readonly scenario: Scenario,
     /** Otherwise a decision keeps only what could explain a failed check, so that a long run stays small. */
     private readonly keepsDecisions = true,
+    keepsSeries = false,
   ) {
-    const edges = scenario.expectations.flatMap(({ fromMs, untilMs }) => [fromMs, untilMs]);
+    const axis = keepsSeries ? timeAxisOf(scenario) : undefined;
+    this.charting = axis && { axis, gauges: new PodGauges(axis, scenario.world.scrapeInterval) };
+    // A chart's buckets are just more windows, so they cost a request nothing.
+    const edges = [...scenario.expectations, ...(axis?.buckets ?? [])].flatMap(({ fromMs, untilMs }) => [
+      fromMs,
+      untilMs,
+    ]);
     this.edgesMs = [...new Set([0, scenario.warmupMs, ...edges, Infinity])].sort((a, b) => a - b);
     this.notices = new Notices(this.edgesMs);
     for (const note of scenario.notes) this.notices.add({ source: 'scenario', ...note });
@@ -118,10 +136,12 @@ export class Recording {
       this.scriptFailures = { count: count + 1, first };
     }
     if (entry.type === 'decision') this.decisions.push(this.keepsDecisions ? entry : this.abridged(entry));
-    // Before the first scrape there are no metrics, which is no news.
-    else if (entry.code !== 'MetricsMissing' || entry.atMs >= this.discoveryMs + this.scenario.world.scrapeInterval) {
-      this.warn('analyzer', entry.code, entry.message, entry.atMs);
-    }
+    this.grace.add(entry, this.discoveryMs + this.scenario.world.scrapeInterval);
+  }
+
+  /** To be called once the analyzer's entries are in, before the checks. */
+  endAnalyzerLog(): void {
+    this.grace.finish();
   }
 
   private abridged(decision: Decision): Decision {

@@ -1,4 +1,4 @@
-import type { RouteView } from '../../mocks/ingress/route-state.ts';
+import type { MemberView } from '../../mocks/ingress/route-state.ts';
 import { formatDuration } from '../../platform/duration.ts';
 import { round } from '../../platform/numbers.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
@@ -66,7 +66,7 @@ export function timelineOf({ scenario, routes }: Recording): TimelineEntry[] {
       while ((cursor.views[cursor.next]?.atMs ?? Infinity) <= atMs) cursor.next++;
       const view = cursor.views[cursor.next - 1]?.view;
       if (!view) continue;
-      if (cursor.next !== before) cursor.weights = weightsByRule(view);
+      if (cursor.next !== before) cursor.weights = view.rules.map((rule) => Object.fromEntries(weightsOfRule(rule)));
       const { annotation, capacityReduction } = view;
       const { namespace, name: route } = cursor.ref;
       cursor.weights.forEach((weights, rule) => {
@@ -77,13 +77,12 @@ export function timelineOf({ scenario, routes }: Recording): TimelineEntry[] {
   return timeline;
 }
 
-function weightsByRule({ rules }: RouteView): Record<string, number>[] {
-  return rules.map((members) => {
-    // A faulty ingress can hold a pod and its replacement, under one name.
-    const percents = new Map<string, number>();
-    for (const { pod, percent, hasLeft } of members) {
-      if (!hasLeft) percents.set(pod, round((percents.get(pod) ?? 0) + percent, 6));
-    }
-    return Object.fromEntries(percents);
-  });
+/** In percent, by pod. */
+export function weightsOfRule(members: readonly MemberView[]): Map<string, number> {
+  // A faulty ingress can hold a pod and its replacement, under one name.
+  const percents = new Map<string, number>();
+  for (const { pod, percent, hasLeft } of members) {
+    if (!hasLeft) percents.set(pod, round((percents.get(pod) ?? 0) + percent, 6));
+  }
+  return percents;
 }

@@ -7,6 +7,7 @@ import type { Policy } from '../../mocks/ingress/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { InputError, type Problem } from '../../platform/problems.ts';
 import type { Environment, Reading, ScenarioResult, TestedAnalyzer } from '../../reports/result.ts';
+import type { Baseline, RunSeries } from '../../reports/series.ts';
 import { kindRefusals } from '../kind/refusals.ts';
 import type { KindOptions, KindOutcome } from '../kind/run-on-kind.ts';
 import { VERSION } from '../package-root.ts';
@@ -18,6 +19,7 @@ import { asSample } from './final-objects.ts';
 import { Recording } from './recording.ts';
 import { judge, summarize, timelineOf } from './results.ts';
 import { judgeScript } from './script-verdict.ts';
+import { seriesOf } from './series/run-series.ts';
 
 export interface RunOptions {
   readonly environment?: Environment;
@@ -29,6 +31,8 @@ export interface RunOptions {
   readonly reading?: Reading;
   /** Whether `decisions` is wanted whole. Default true. */
   readonly keepsDecisions?: boolean;
+  /** Whether `series` is wanted, whose reasons come from whole decisions. Default false. */
+  readonly keepsSeries?: boolean;
   /** Replaces our formula, to test that scenarios catch a broken one. */
   readonly decide?: Decide;
   /** The data sources that a custom script reaches as they are, by name. All others are redirected. */
@@ -40,6 +44,9 @@ export interface RunOptions {
 export interface Run {
   readonly result: ScenarioResult;
   readonly decisions: readonly Decision[];
+  readonly series?: RunSeries;
+  /** Only from `runCompared`. */
+  readonly baselines?: readonly Baseline[];
   /** The scenario's objects at the end, marked as ours. None where it was skipped or the environment failed. */
   readonly objects: readonly KubeObject[];
   /** After a failure on `kind`: logs and objects, by file name. */
@@ -62,7 +69,7 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
   const problems = refusals(scenario, options);
   if (problems.length > 0) throw new InputError(problems);
 
-  const recording = new Recording(scenario, options.keepsDecisions);
+  const recording = new Recording(scenario, options.keepsSeries || options.keepsDecisions, options.keepsSeries);
   const isSkipped = !scenario.environments.includes(environment);
   const judgeAll = () => [
     ...scenario.expectations.map((expectation) => judge(expectation, recording)),
@@ -96,7 +103,8 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
     timeline: timelineOf(recording),
   };
   const objects = error ? [] : recording.objects.map((object) => asSample(object, environment));
-  return { result, decisions: recording.decisions, objects, evidence, namespaces };
+  const series = isSkipped || error ? undefined : seriesOf(recording, expectations);
+  return { result, decisions: recording.decisions, series, objects, evidence, namespaces };
 }
 
 export function hasAnalyzer(scenario: Scenario): boolean {

@@ -1,0 +1,44 @@
+import { round } from '../../../platform/numbers.ts';
+import type { Band } from '../../../reports/series.ts';
+import type { Window } from '../../scenario/scenario.ts';
+import type { TimeAxis } from './time-axis.ts';
+
+interface Cell {
+  min: number;
+  max: number;
+  area: number;
+  heldMs: number;
+}
+
+/** Sorts a value that changes in steps into buckets. However short a step is, it shows in the extremes. */
+export class BandBuilder {
+  private readonly cells: (Cell | undefined)[];
+
+  constructor(private readonly axis: TimeAxis) {
+    this.cells = axis.buckets.map(() => undefined);
+  }
+
+  hold(value: number, { fromMs, untilMs }: Window): void {
+    const { buckets, bucketMs } = this.axis;
+    for (let index = Math.floor(fromMs / bucketMs); index < buckets.length; index++) {
+      const bucket = buckets[index] as Window;
+      const heldMs = Math.min(untilMs, bucket.untilMs) - Math.max(fromMs, bucket.fromMs);
+      if (heldMs <= 0) return;
+      const cell = this.cells[index] ?? { min: value, max: value, area: 0, heldMs: 0 };
+      this.cells[index] = cell;
+      cell.min = Math.min(cell.min, value);
+      cell.max = Math.max(cell.max, value);
+      cell.area += value * heldMs;
+      cell.heldMs += heldMs;
+    }
+  }
+
+  band(): Band {
+    const column = (read: (cell: Cell) => number) => this.cells.map((cell) => (cell ? round(read(cell), 2) : null));
+    return {
+      min: column(({ min }) => min),
+      mean: column(({ area, heldMs }) => area / heldMs),
+      max: column(({ max }) => max),
+    };
+  }
+}

@@ -1,0 +1,91 @@
+import type { Decision, Warning } from '../../../analyzer/ports.ts';
+import { type RouteRef, routeId } from '../../../platform/routes.ts';
+import type { Moment, MomentDecision } from '../../../reports/series.ts';
+import type { Recording, TimedView } from '../recording.ts';
+
+const MOST_WARNINGS = 5;
+
+interface Wanted {
+  /** These are kept whatever they take. */
+  readonly failuresMs: readonly number[];
+  /** The room for the others, as JSON. */
+  readonly characters: number;
+}
+
+/** Every stretch in which a route's annotation and its reasons stood still, or as many as there is room for. */
+export function momentsOf(recording: Recording, route: RouteRef, { failuresMs, characters }: Wanted): Moment[] {
+  const { durationMs, world, events } = recording.scenario;
+  const views = recording.viewsIn(route, { fromMs: 0, untilMs: durationMs });
+  const decisions = recording.decisions.filter((decision) => routeId(decision.route) === routeId(route));
+  const analyzers = new Set(decisions.map(({ analyzer }) => analyzer));
+  // A route without a decision may have none for the reason that a warning gives.
+  const warnings = recording.analyzerWarnings
+    .filter(({ analyzer }) => analyzers.size === 0 || analyzers.has(analyzer))
+    .sort((a, b) => a.atMs - b.atMs);
+
+  const [viewsMs, warningsMs] = [views.map(({ atMs }) => atMs), warnings.map(({ atMs }) => atMs)];
+  const arrivalsMs = decisions.map(({ atMs }) => atMs + world.annotationDelay);
+  const startsMs = [...new Set([...viewsMs, ...arrivalsMs, ...warningsMs])]
+    .filter((atMs) => atMs >= (viewsMs[0] ?? Infinity) && atMs < durationMs)
+    .sort((a, b) => a - b);
+
+  const momentAt = (index: number): Moment => {
+    const atMs = startsMs[index] as number;
+    const { annotation, capacityReduction } = (views[lastUpTo(viewsMs, atMs)] as TimedView).view;
+    const decision = decisions[lastUpTo(arrivalsMs, atMs)];
+    const last = lastUpTo(warningsMs, atMs);
+    const recent = warnings.slice(Math.max(0, last + 1 - MOST_WARNINGS), last + 1);
+    return {
+      ...{ atSeconds: atMs / 1000, untilSeconds: (startsMs[index + 1] ?? durationMs) / 1000 },
+      ...{ annotation, capacityReduction, decision: decision && reasonsOf(decision) },
+      warnings: messagesSince(decision?.atMs ?? 0, recent),
+    };
+  };
+
+  const kept = new Map<number, Moment>();
+  let used = 0;
+  const keep = (timesMs: readonly number[], room: number) => {
+    for (const atMs of coarseToFine(timesMs)) {
+      if (used >= room) return;
+      const index = lastUpTo(startsMs, atMs);
+      if (index < 0 || kept.has(index)) continue;
+      kept.set(index, momentAt(index));
+      used += JSON.stringify(kept.get(index)).length;
+    }
+  };
+  const reductionsMs = views
+    .filter(({ view }, index) => view.capacityReduction !== (views[index - 1]?.view.capacityReduction ?? 0))
+    .map(({ atMs }) => atMs);
+  keep([...events.map(({ atMs }) => atMs), ...reductionsMs, ...warningsMs], characters / 2);
+  keep(startsMs, characters);
+  keep(failuresMs, Infinity);
+  return [...kept.values()].sort((a, b) => a.atSeconds - b.atSeconds);
+}
+
+function reasonsOf({ atMs, weights, reductionReason, scriptCalls }: Decision): MomentDecision {
+  const reasons = weights.map(({ pod, address, weight, reason }) => ({ pod: pod ?? address, weight, reason }));
+  return { atSeconds: atMs / 1000, reasons, reductionReason, scriptCalls };
+}
+
+function messagesSince(fromMs: number, warnings: readonly Warning[]): string[] {
+  return [...new Set(warnings.filter(({ atMs }) => atMs >= fromMs).map(({ message }) => message))];
+}
+
+/** The place of the last time that is not after `atMs`, or -1. */
+function lastUpTo(sortedMs: readonly number[], atMs: number): number {
+  let [low, high] = [0, sortedMs.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sortedMs[middle] as number) <= atMs) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}
+
+/** All the items, in an order that leaves them evenly spread wherever it is cut off. */
+function* coarseToFine<Item>(items: readonly Item[]): Generator<Item> {
+  yield* items.slice(0, 1);
+  for (let stride = 2 ** Math.floor(Math.log2(items.length)); stride >= 1; stride /= 2) {
+    for (let index = stride; index < items.length; index += 2 * stride) yield items[index] as Item;
+  }
+}

@@ -1,0 +1,69 @@
+import { type RouteRef, routeId } from '../../../platform/routes.ts';
+import type { ExpectationResult } from '../../../reports/result.ts';
+import type { RouteSeries, RunSeries, SeriesEvent } from '../../../reports/series.ts';
+import type { ScenarioEvent } from '../../scenario/scenario.ts';
+import type { Recording } from '../recording.ts';
+import { BandBuilder } from './band.ts';
+import { momentsOf } from './moments.ts';
+import { backendOf, inPodOrder } from './pod-names.ts';
+import { requestSeriesOf } from './request-series.ts';
+import { ruleSeriesOf, stretchesOf } from './rule-series.ts';
+
+/** For the moments of all routes together. */
+const MOMENT_CHARACTERS = 1_500_000;
+const LONGEST_DESCRIPTION = 120;
+
+/** Undefined unless the recording was made for it. `verdicts` begin with those of the scenario's checks, in order. */
+export function seriesOf(recording: Recording, verdicts: readonly ExpectationResult[]): RunSeries | undefined {
+  const { scenario, charting } = recording;
+  if (!charting) return undefined;
+  const { axis, gauges } = charting;
+
+  const failuresOn = (route: RouteRef) =>
+    verdicts.flatMap(({ passed, atSeconds, fromSeconds }, index) => {
+      const subject = (scenario.expectations[index]?.fields.route as RouteRef | undefined) ?? route;
+      return passed || routeId(subject) !== routeId(route) ? [] : Math.round((atSeconds ?? fromSeconds) * 1000);
+    });
+  const routes = [...recording.routes.values()].map(({ ref }): RouteSeries => {
+    const reduction = new BandBuilder(axis);
+    let ruleCount = 0;
+    for (const { view, ...stretch } of stretchesOf(recording, ref)) {
+      reduction.hold(view.capacityReduction, stretch);
+      ruleCount = Math.max(ruleCount, view.rules.length);
+    }
+    const characters = MOMENT_CHARACTERS / recording.routes.size;
+    return {
+      ...{ namespace: ref.namespace, name: ref.name, kind: ref.kind },
+      rules: Array.from({ length: ruleCount }, (_, rule) => ruleSeriesOf(recording, axis, ref, rule)),
+      capacityReduction: reduction.band(),
+      moments: momentsOf(recording, ref, { failuresMs: failuresOn(ref), characters }),
+    };
+  });
+
+  const members = routes.flatMap(({ rules }) => rules.flatMap((rule) => rule.members.map(({ pod }) => pod)));
+  const pods = inPodOrder(scenario, [...members, ...gauges.pods]).map((pod) => ({
+    ...{ pod, backend: backendOf(pod) },
+    ...{ queue: gauges.column('queue', pod), kvPercent: gauges.column('kvPercent', pod) },
+  }));
+  return {
+    ...{ durationSeconds: scenario.durationMs / 1000, bucketSeconds: axis.bucketMs / 1000 },
+    ...{ buckets: axis.buckets.length, routes, pods },
+    requests: requestSeriesOf(axis.buckets.map((bucket) => recording.requestsIn(bucket))),
+    events: scenario.events.map(eventOf).sort((a, b) => a.atSeconds - b.atSeconds),
+  };
+}
+
+function eventOf({ do: action, atMs, untilMs, fields }: ScenarioEvent): SeriesEvent {
+  const { pod, backend, route, at: _at, until: _until, do: _do, ...rest } = fields;
+  const subject = [action, pod ?? backend, route && `on ${(route as RouteRef).name}`].filter(Boolean).join(' ');
+  const settings = Object.entries(rest)
+    .filter(([, value]) => value === true || typeof value === 'number' || typeof value === 'string')
+    .map(([name, value]) => (value === true ? name : `${name} ${value}`));
+  const whole = [...[subject, ...settings].join(', ')];
+  return {
+    atSeconds: atMs / 1000,
+    untilSeconds: untilMs === undefined ? undefined : untilMs / 1000,
+    action,
+    description: whole.slice(0, LONGEST_DESCRIPTION).join('') + (whole.length > LONGEST_DESCRIPTION ? '…' : ''),
+  };
+}
