@@ -1,5 +1,7 @@
 const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+/** What `parseDuration` reads. */
+export const DURATION_PATTERN = `^(?:${PART.source})+$`;
 
 /** Reads `500ms`, `10s`, `1h30m` or `2d` as milliseconds. Undefined when the text is no duration. */
 export function parseDuration(text: string): number | undefined {

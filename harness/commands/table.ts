@@ -12,4 +12,5 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
   { name: 'mock', summary: 'serve a mock model server or GPU exporter', load: () => import('./mock.ts') },
   { name: 'calibrate', summary: 'fit a pod profile to your own benchmark', load: () => import('./calibrate.ts') },
   { name: 'analyzer', summary: 'run the analyzer as a controller of a cluster', load: () => import('./analyzer.ts') },
+  { name: 'schema', summary: 'print the JSON Schema of scenarios, for editors', load: () => import('./schema.ts') },
 ];

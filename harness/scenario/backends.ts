@@ -11,7 +11,7 @@ import { MOST_SERIES, readSeries } from './pod-series.ts';
 import type { Mention } from './routes.ts';
 import type { BackendPlan } from './scenario.ts';
 
-const BACKEND = {
+export const BACKEND = {
   name: labelName,
   namespace: labelName.optional(),
   pods: z.int().min(0).max(LIMITS.pods).optional(),
@@ -35,7 +35,7 @@ export class Backends {
   private readonly known = new Map<string, KnownBackend>();
   private readonly addressOwners = new Map<string, string>();
   private isComplete: boolean;
-  private totalPods = 0;
+  totalPods = 0;
 
   constructor(list: Field, mentions: readonly Mention[]) {
     this.isComplete = list.items().length > 0;

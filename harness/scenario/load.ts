@@ -18,7 +18,7 @@ const client = z.strictObject({
   requestsPerConnection: z.int().min(1).default(1),
 });
 
-const LOAD = {
+export const LOAD = {
   route: z.string().optional(),
   rule: z.int().min(0).optional(),
   pod: z.string().optional(),
@@ -36,13 +36,13 @@ const LOAD = {
 };
 type Parsed = ReturnType<typeof parseMap<typeof LOAD>>;
 
-const GOES_WITH = { burst: 'rate', requests: 'concurrency', slice: 'trace', speed: 'trace', repeat: 'trace' };
+export const GOES_WITH = { burst: 'rate', requests: 'concurrency', slice: 'trace', speed: 'trace', repeat: 'trace' };
 const SIZE_KEYS = ['promptTokens', 'outputTokens'] as const;
-const tokens = z.int().min(1).max(LIMITS.tokens);
-const uniformTokens = z
+export const tokens = z.int().min(1).max(LIMITS.tokens);
+export const uniformTokens = z
   .strictObject({ min: tokens, max: tokens })
   .refine(({ min, max }) => min <= max, { path: ['max'], error: 'must be at least min' });
-const normalTokens = z.strictObject({
+export const normalTokens = z.strictObject({
   mean: z.number().min(1).max(LIMITS.tokens),
   stddev: z.number().min(0).max(LIMITS.tokens),
 });

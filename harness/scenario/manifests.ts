@@ -49,7 +49,7 @@ const KEPT_KINDS = new Map([
 
 export const manifestId = ({ object }: Manifest) => `${object.kind} ${qualifiedName(object)}`;
 
-function objectsIn(field: Field): Field[] {
+export function objectsIn(field: Field): Field[] {
   if (Array.isArray(field.value)) return field.items().flatMap(objectsIn);
   const isList = field.at('kind').text?.endsWith('List') && Array.isArray(field.at('items').value);
   return isList ? objectsIn(field.at('items')) : [field];

@@ -16,7 +16,7 @@ const PROMETHEUS_METRIC =
 const TARGET_LABELS = ['job', 'instance', 'namespace', 'pod'];
 const NEVER_FALLS = 'must be at least 0, since a counter never falls';
 
-const SERIES = {
+export const SERIES = {
   name: z.string().regex(/^[a-z_:][\w:]*$/i, 'expected a metric name: letters, digits, _ and :, with no digit first'),
   labels: z.record(z.string(), z.string().min(1)).default({}),
   type: z.enum(['gauge', 'counter']).default('gauge'),

@@ -8,13 +8,13 @@ import { LIMITS } from './limits.ts';
 import type { RatePlan } from './scenario.ts';
 
 const positiveRate = z.number().positive().max(LIMITS.ratePerSecond);
-const rateOrSilence = z.number().min(0).max(LIMITS.ratePerSecond);
+export const rateOrSilence = z.number().min(0).max(LIMITS.ratePerSecond);
 
-const ramp = z
+export const ramp = z
   .strictObject({ from: rateOrSilence, to: rateOrSilence })
   .refine(({ from, to }) => from + to > 0, { path: ['to'], error: 'must be above 0 when from is 0' });
 
-const burst = z
+export const burst = z
   .strictObject({ every: durationOfAtLeast('1s'), for: durationOfAtLeast('1ms'), rate: positiveRate })
   .refine((wave) => wave.for < wave.every, { path: ['for'], error: 'must be shorter than every' })
   .transform((wave) => ({ everyMs: wave.every, forMs: wave.for, perSecond: wave.rate }));

@@ -11,7 +11,7 @@ import { declaredWeight } from './route-spec.ts';
 const SERVICE_PORT = 8000;
 
 const list = z.array(z.unknown()).min(1);
-const ROUTE = {
+export const ROUTE = {
   name: objectName,
   namespace: labelName.default('default'),
   kind: z.enum(ROUTE_KINDS).default('HTTPRoute'),
@@ -19,7 +19,7 @@ const ROUTE = {
   rules: list.optional(),
   annotation: annotationText.optional(),
 };
-const BACKEND_REF = { name: labelName, namespace: labelName.optional(), weight: declaredWeight.default(1) };
+export const BACKEND_REF = { name: labelName, namespace: labelName.optional(), weight: declaredWeight.default(1) };
 
 function readBackendRefs(rule: Field) {
   return rule

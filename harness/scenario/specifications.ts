@@ -18,7 +18,7 @@ const label = z
   .regex(/^[^\p{Cc}]+$/u, 'must be one line of text');
 // The bounds catch a figure in the wrong unit, such as memory in GiB or parameters in billions.
 const tflops = z.number().min(0.1).max(1e6);
-const GPU = z.strictObject({
+export const GPU = z.strictObject({
   productName: label.default('Custom GPU'),
   memoryMib: z
     .int()
@@ -32,7 +32,7 @@ const GPU = z.strictObject({
   maxClockMhz: z.int().min(500).max(10_000).default(1800),
   slowdownCelsius: z.number().min(60).max(150).default(89),
 });
-const MODEL = z.strictObject({
+export const MODEL = z.strictObject({
   servedName: label.default('custom-model'),
   parameters: z.number().min(1e6).max(1e14),
   layers: z.int().min(1).max(1000),

@@ -30,7 +30,7 @@ interface Step<Times> {
   readonly fields: Fields;
 }
 
-const EVENT_TIMES = { at: duration, until: duration.optional() };
+export const EVENT_TIMES = { at: duration, until: duration.optional() };
 
 function readKind(field: Field, key: string, noun: string, known: readonly string[]): string | undefined {
   if (!isObject(field.value)) return field.report(`expected a map, got ${shown(field.value)}`);

@@ -16,11 +16,11 @@ export const PLAYBACK = {
   repeat: z.unknown().optional(),
 };
 
-const sliceEnds = z
+export const sliceEnds = z
   .strictObject({ from: duration.nullish(), until: duration.nullish() })
   .transform(({ from, until }) => ({ fromMs: from ?? 0, untilMs: until ?? undefined }))
   .refine(({ fromMs, untilMs = Infinity }) => fromMs < untilMs, { path: ['until'], error: 'must be after from' });
-const speedFactor = z.number().min(0.001).max(LIMITS.traceSpeed);
+export const speedFactor = z.number().min(0.001).max(LIMITS.traceSpeed);
 
 function readRepeat(field: Field): Playback['repeat'] | undefined {
   if (!field.isGiven || field.value === false) return 1;
@@ -36,7 +36,7 @@ function readPlayback(load: Field): Playback | undefined {
   return slice && speed && repeat ? { ...slice, speed, repeat } : undefined;
 }
 
-function rowsInSlice(path: string, summary: TraceSummary, playback: Playback): number {
+export function rowsInSlice(path: string, summary: TraceSummary, playback: Playback): number {
   if (playback.fromMs === 0 && (playback.untilMs ?? Infinity) > summary.spanMs) return summary.rows;
   const reader = openSlice(path, summary, playback);
   let rows = 0;
