@@ -10,7 +10,10 @@ import { VERSION } from './package-root.ts';
 const EPILOGUE = `
 Examples:
   weighbridge run --library
-  weighbridge run my-scenario.yaml --policy round-robin
+  weighbridge init --out chat.yaml
+  weighbridge run chat.yaml --watch
+  weighbridge inspect dump.json
+  weighbridge help tune
 
 Exit codes: 0 all held, 1 a check failed, 2 bad input or usage, 3 the environment failed.`;
 

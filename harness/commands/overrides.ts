@@ -7,9 +7,16 @@ export interface OverrideFlags {
 }
 
 export function addOverrideFlags(command: Command): Command {
-  return command
-    .option('--set <key=value>', 'replace a value of the scenario, such as duration=5m (repeatable)', addAssignment)
-    .option('--var <name=value>', 'fill a placeholder in the manifests (repeatable)', addAssignment);
+  command.option(
+    '--set <key=value>',
+    'replace a value of the scenario, such as duration=5m (repeatable)',
+    addAssignment,
+  );
+  return addVarFlag(command);
+}
+
+export function addVarFlag(command: Command): Command {
+  return command.option('--var <name=value>', 'fill a placeholder in the manifests (repeatable)', addAssignment);
 }
 
 export function overridesOf(flags: OverrideFlags): { set: string[]; vars: Record<string, string> } {

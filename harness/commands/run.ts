@@ -13,7 +13,7 @@ import { type Identity, optionsOf, ShardWriter } from '../shards/record.ts';
 import { RunShard } from '../shards/run-shard.ts';
 import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from './allowed-sources.ts';
 import { readAnalyzerManifests } from './analyzer-manifests.ts';
-import { type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
 import { addContextFlags, type ContextFlags, checkContextFlags } from './context-flags.ts';
 import { addFilterFlags, checkFilters, type FilterFlags, isChosenBy } from './filters.ts';
 import type { GithubFlags } from './github-annotations.ts';
@@ -26,6 +26,7 @@ import { jobsOf, type PlanFlags, planFor } from './plan.ts';
 import { checkReadingFlags } from './readings.ts';
 import { nothingRan, reportRuns } from './report-runs.ts';
 import { parseShard, type Shard, shareOf } from './shard.ts';
+import { addWatchFlag, checkWatchFlag } from './watch-flag.ts';
 
 const MOST_SEEDS = 10_000;
 const MOST_NAMED_IN_DETAIL = 5;
@@ -34,6 +35,7 @@ const EXAMPLES = `
 Examples:
   weighbridge run --library
   weighbridge run --library --name 'slow-*' --seeds 20
+  weighbridge run chat.yaml --watch
   weighbridge run chat.yaml --all-readings
   weighbridge run chat.yaml --seed 7 --set analyzer.schedule=30s
   weighbridge run scenarios --shard 1/4 --out results
@@ -41,6 +43,7 @@ Examples:
 
 interface RunFlags extends GithubFlags, PlanFlags, FilterFlags, ContextFlags {
   readonly library?: true;
+  readonly watch?: true;
   readonly verbose?: true;
   readonly out?: string;
   readonly shard?: Shard;
@@ -51,7 +54,7 @@ export function configure(command: Command): void {
   command
     .argument('[paths...]', 'scenario files, or folders to search for them')
     .option('--library', 'run the bundled scenarios');
-  addFilterFlags(command)
+  addWatchFlag(addFilterFlags(command))
     .addOption(new Option('--env <name>', 'where to run').choices(ENVIRONMENTS).default('sim'))
     .option('--seed <number>', "use this seed instead of each scenario's own", parseSeed)
     .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', parseSeedCount)
@@ -72,8 +75,29 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   checkKindFlags(flags);
   checkSourceEnvironment(flags);
   checkReadingFlags(flags);
-  const { scenarios, analyzerManifests, areAllNamed, filesRead } = loadAll(command.args, flags);
-  checkSourceNames(scenarios, flags);
+  checkWatchFlag(flags);
+  const paths = [...(flags.library ? [libraryFolder()] : []), ...command.args];
+  if (!flags.watch || paths.length === 0) return runOnce(command, streams, () => true);
+  const { watch } = await import('./watch.ts');
+  return watch({
+    paths,
+    overrides: overridesOf(flags),
+    stderr: streams.stderr,
+    verbose: flags.verbose === true,
+    // The files under --out describe every scenario.
+    run: (isDue) => runOnce(command, streams, flags.out === undefined ? isDue : () => true),
+  });
+}
+
+async function runOnce(command: Command, streams: Streams, isDue: (scenario: Scenario) => boolean): Promise<ExitCode> {
+  const flags = command.optsWithGlobals<RunFlags>();
+  const { scenarios: chosen, analyzerManifests, areAllNamed, filesRead } = loadAll(command.args, flags);
+  checkSourceNames(chosen, flags);
+  const scenarios = chosen.filter(isDue);
+  if (scenarios.length === 0) {
+    streams.stderr.write('No scenario is affected.\n');
+    return EXIT.held;
+  }
   const ours = flags.shard ? shareOf(scenarios, flags.shard) : scenarios;
   const plans = ours.map((scenario) => planFor(scenario, flags));
   const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);

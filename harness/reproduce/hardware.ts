@@ -24,7 +24,7 @@ const [SMALL_MODEL, LARGE_MODEL] = ['llama-3.1-8b', 'llama-3.1-70b'] as const;
 const BETWEEN_MODELS = 24;
 
 /** A backend's pods are all alike in a scenario, so the commonest kind in the dump stands for them. */
-export function hardwareOf(backend: DraftBackend, view: ClusterView, defaultServer: string): Hardware {
+export function hardwareOf(backend: DraftBackend, view: ClusterView, defaultServer: string, source = 'dump'): Hardware {
   const pods = backend.pods.flatMap(({ object }) => object ?? []);
   const all = (pods.length > 0 ? pods : templatesOf(backend, view)).map((pod) => factsOf(pod, view));
   const kinds = [...groupBy(all, (facts) => JSON.stringify(facts)).values()].sort((a, b) => b.length - a.length);
@@ -63,10 +63,10 @@ export function hardwareOf(backend: DraftBackend, view: ClusterView, defaultServ
     .filter((fact) => typeof fact === 'string');
   const notes = [
     standInNote(backend, facts),
-    findings.length > 0 && `From the dump: ${findings.join(', ')}.`,
+    findings.length > 0 && `From the ${source}: ${findings.join(', ')}.`,
     kinds.length > 1 &&
       assumed(
-        `the pods of ${backend.name} are alike. In the dump, ${kinds[0]?.length} of ${all.length} are like this.`,
+        `the pods of ${backend.name} are alike. In the ${source}, ${kinds[0]?.length} of ${all.length} are like this.`,
       ),
     guesses.length > 0 && assumed(`${backend.name} has ${listOf(guesses, 'and')}.`),
   ].filter((note) => typeof note === 'string');

@@ -6,7 +6,7 @@ import type { Field } from './input/field.ts';
 import { Findings } from './input/findings.ts';
 import { applyOverrides } from './input/overrides.ts';
 import { asWritten, readTemplate } from './input/placeholders.ts';
-import { shown } from './input/wording.ts';
+import { otherVersion } from './input/wording.ts';
 import { LIMITS } from './limits.ts';
 import { readManifestFile, withoutDuplicates } from './manifests.ts';
 import { isProfile, parseProfile } from './profile-file.ts';
@@ -28,8 +28,22 @@ function refuse(field: Field, message: string): InputError {
 }
 
 /** Throws `InputError` with every problem in the scenario and the files that it names. */
-export function loadScenario(path: string, { set = [], vars = {} }: LoadOptions = {}): Scenario {
+export function loadScenario(path: string, options: LoadOptions = {}): Scenario {
+  return loadInto(new Findings(path), path, options);
+}
+
+/** The files that a scenario names, whether or not they exist, as far as it can be read. */
+export function filesNamedBy(path: string, options: LoadOptions): string[] {
   const findings = new Findings(path);
+  try {
+    loadInto(findings, path, options);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+  }
+  return [...findings.namedFiles];
+}
+
+function loadInto(findings: Findings, path: string, { set = [], vars = {} }: LoadOptions): Scenario {
   const [document, second] = readTemplate(readTextFile(path, LIMITS.fileBytes), path, findings).map(asWritten);
   if (!document) {
     throw new InputError([
@@ -48,10 +62,7 @@ export function loadScenario(path: string, { set = [], vars = {} }: LoadOptions 
   const root = applyOverrides(document, set);
   const version = root.at('version');
   // Another version's keys may mean other things, so nothing more can be said of them.
-  if (version.isGiven && version.value !== VERSION) {
-    const advice = version.text === String(VERSION) ? '; leave out the quotes' : '';
-    throw refuse(version, `this release reads only version ${VERSION}, not ${shown(version.value)}${advice}`);
-  }
+  if (version.isGiven && version.value !== VERSION) throw refuse(version, otherVersion(VERSION, version.value));
   return readScenario(root, vars);
 }
 
@@ -66,6 +77,11 @@ function firstDocument(path: string): Field | undefined {
 }
 
 const isManifests = (first: Field) => isKubeObject(first.items()[0] ?? first);
+
+export function isManifestFile(path: string): boolean {
+  const first = firstDocument(path);
+  return first !== undefined && isManifests(first);
+}
 
 /** Whether it holds manifests or a pod profile, which scenarios name. */
 export function isSupportingFile(path: string): boolean {
