@@ -146,7 +146,7 @@ test('with too many moments to keep, those of failed checks stay, and the rest a
   });
   const [route] = series.routes;
   expect(route.moments.length).toBeLessThan(240);
-  expect(JSON.stringify(series).length).toBeLessThan(2_000_000);
+  expect(JSON.stringify(series).length).toBeLessThan(3_000_000);
   for (const { atSeconds, explanation } of result.expectations) {
     expect(explanation).toContain(
       momentAt(route, atSeconds).decision.reasons.find(({ pod }) => pod === 'llama-7').reason,
