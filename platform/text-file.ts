@@ -2,6 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { TextDecoder } from 'node:util';
 import { InputError, messageOf } from './problems.ts';
 
+const MIB = 2 ** 20;
 const PIECE_BYTES = 64 * 1024;
 const SNIFFED_BYTES = 512;
 
@@ -80,16 +81,20 @@ export function encodingOf(start: Buffer): string {
   return zerosAt(0) > sniffed.length / 4 ? 'utf-16be' : 'utf-8';
 }
 
+export function tooLarge(file: string, maxBytes: number): InputError {
+  const limit = maxBytes % MIB === 0 ? `${maxBytes / MIB} MiB` : `${maxBytes} bytes`;
+  return new InputError([{ file, message: `is larger than the limit of ${limit}` }]);
+}
+
 /** The whole of a text file. Throws `InputError` when it is missing, not a file, too large or not text. */
 export function readTextFile(path: string, maxBytes: number): string {
   const file = new TextFile(path);
-  const tooLarge = () => new InputError([{ file: path, message: `is larger than the limit of ${maxBytes} bytes` }]);
   try {
-    if (file.sizeBytes > maxBytes) throw tooLarge();
+    if (file.sizeBytes > maxBytes) throw tooLarge(path, maxBytes);
     let text = '';
     for (let piece = file.read(); piece !== undefined; piece = file.read()) {
       text += piece;
-      if (text.length > maxBytes) throw tooLarge();
+      if (text.length > maxBytes) throw tooLarge(path, maxBytes);
     }
     return text;
   } finally {

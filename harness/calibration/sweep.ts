@@ -1,7 +1,8 @@
 import { InputError, type Problem } from '../../platform/problems.ts';
 import { BadRow, quoteCell } from '../load/traces/bad-row.ts';
+import { checkWidth } from '../load/traces/csv-row.ts';
 import { type DecimalMark, decimalMarkOf, parseNumber } from '../load/traces/number-parser.ts';
-import { countOf, listOf } from '../scenario/input/wording.ts';
+import { listOf } from '../scenario/input/wording.ts';
 import type { ClosedLoop } from './closed-loop.ts';
 import { type Column, MS_PER_UNIT, QUANTITIES, type Quantity } from './columns.ts';
 import { readSheet, type Sheet } from './sheet.ts';
@@ -9,6 +10,7 @@ import { type GivenUnits, settleUnits } from './time-units.ts';
 
 const MAX_COUNTS = { concurrency: 4096, promptTokens: 2_000_000, outputTokens: 2_000_000 } as const;
 const MAX_NAMED_CONFIGURATIONS = 20;
+const SUMMARY_LABEL = /^((grand |sub)?totals?|sum|average|avg|mean|median):?$/i;
 
 export interface Measurement extends ClosedLoop {
   readonly line: number;
@@ -35,6 +37,7 @@ const forEachQuantity = <Value>(valueFor: (quantity: Quantity) => Value) =>
 export function readSweep(file: string, givenUnits: GivenUnits = {}): Sweep {
   const sheet = readSheet(file);
   const columns = forEachQuantity((quantity) => chooseColumn(sheet, quantity));
+  checkNoSummaryRow(sheet);
   const numbers = readNumbers(sheet, columns);
   checkOneConfiguration(sheet);
   const { units, notes } = settleUnits(sheet, columns, numbers, givenUnits);
@@ -60,6 +63,15 @@ function chooseColumn({ file, headerLine, columns }: Sheet, quantity: Quantity):
     throw refusal('is a total, so the sheet needs a column "completed" with the number of requests');
   }
   return column;
+}
+
+/** Its numbers would pass for a run's. A column that says "mean" on every row labels no summary. */
+function checkNoSummaryRow({ file, rows }: Sheet): void {
+  const isLabel = (cell = '') => SUMMARY_LABEL.test(cell);
+  for (const { line, cells } of rows) {
+    const label = cells.find((cell, position) => isLabel(cell) && !isLabel(rows[0]?.cells[position]));
+    if (label) throw new InputError([{ file, line, message: `is a row of ${quoteCell(label)}, not a run; remove it` }]);
+  }
 }
 
 function decimalMarkOfSheet({ rows, delimiter }: Sheet, columns: readonly Column[]): DecimalMark | undefined {
@@ -92,15 +104,14 @@ function readNumbers(sheet: Sheet, columns: Readonly<Record<Quantity, Column>>) 
         return Number.NaN;
       }
     };
-    const isShort = cells.length <= headers.findLastIndex(Boolean);
-    if (!isShort && !cells.slice(headers.length).some(Boolean)) return { line, ...forEachQuantity(read) };
-    const advice = isShort ? '' : `; a cell that holds ${JSON.stringify(delimiter)} needs quotes`;
-    problems.push({
-      file,
-      line,
-      message: `has ${countOf(cells.length, 'cell')} where the header has ${headers.length}${advice}`,
-    });
-    return [];
+    try {
+      checkWidth(cells, headers.length, 1 + headers.findLastIndex(Boolean), delimiter);
+    } catch (error) {
+      if (!(error instanceof BadRow)) throw error;
+      problems.push({ file, line, message: error.message });
+      return [];
+    }
+    return { line, ...forEachQuantity(read) };
   });
   throwIfAny(problems);
   if (rows.length === 0)
@@ -119,7 +130,8 @@ function toCount(value: number, quantity: keyof typeof MAX_COUNTS): number {
 
 function checkOneConfiguration({ file, headers, columns, rows }: Sheet): void {
   // A blank cell is taken to repeat the one above, as under merged cells.
-  const valuesAt = (position: number) => new Set(rows.flatMap(({ cells }) => cells[position]?.toLowerCase() || []));
+  const valuesAt = (position: number) =>
+    new Set(rows.flatMap(({ cells }) => cells[position]?.normalize().toLowerCase() || []));
   const differing = columns.configuration.filter((position) => valuesAt(position).size > 1);
   if (differing.length === 0) return;
   const firstLines = new Map<string, number>();

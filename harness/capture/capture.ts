@@ -3,6 +3,7 @@ import { mergePatch } from '../../platform/json.ts';
 import type { KubeApi } from '../../platform/kube/kube-api.ts';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { isRouteKind } from '../../platform/routes.ts';
+import { CAPTURE_VERSION } from '../dump/listed-kinds.ts';
 import { withoutSecrets } from '../dump/secrets.ts';
 import { anonymize } from './anonymize.ts';
 import type { PrometheusAccess } from './prometheus-access.ts';
@@ -58,7 +59,7 @@ const failureOf = (source: string) => (error: unknown) => {
 function recordOf(listings: readonly Listing[], { anonymized, nowMs }: CaptureOptions): KubeObject {
   const metadata = { name: 'capture', creationTimestamp: kubeTimestamp(nowMs) };
   const lists = listings.map(({ items, ...listing }) => ({ ...listing, count: items.length }));
-  return { apiVersion: API_VERSION, kind: 'Capture', metadata, version: 1, anonymized, lists };
+  return { apiVersion: API_VERSION, kind: 'Capture', metadata, version: CAPTURE_VERSION, anonymized, lists };
 }
 
 function resultOf(series: readonly ApiSeries[]): KubeObject {

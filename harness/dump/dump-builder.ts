@@ -87,7 +87,7 @@ export class DumpBuilder {
     }
     if (!KIND.test(kind)) return false;
     if (kind === 'Capture' && apiVersion === 'weighbridge/v1') {
-      for (const entry of listedKinds(value)) this.listed.push(entry);
+      for (const entry of listedKinds(value, place)) this.listed.push(entry);
       return true;
     }
     if (kind === 'Status' && value.status === 'Failure') this.note(place, 'the API server refused this request');

@@ -1,8 +1,17 @@
-import { listAt, textAt } from '../../platform/json.ts';
-import type { ListedKind } from './dump.ts';
+import { listAt, textAt, valueAt } from '../../platform/json.ts';
+import { otherVersion } from '../scenario/input/wording.ts';
+import type { ListedKind, Place } from './dump.ts';
+import { refusal } from './source.ts';
+
+export const CAPTURE_VERSION = 1;
 
 /** What the `Capture` item of a dump says was read in full. */
-export function listedKinds(record: unknown): ListedKind[] {
+export function listedKinds(record: unknown, place: Place): ListedKind[] {
+  const version = valueAt(record, 'version') ?? CAPTURE_VERSION;
+  if (version !== CAPTURE_VERSION) {
+    const cause = typeof version === 'number' ? otherVersion(CAPTURE_VERSION, version) : 'its version is not a number';
+    throw refusal(place, `this Capture cannot be read: ${cause}`);
+  }
   const lists = listAt(record, 'lists').map((entry) => {
     const [kind = '', namespace, outcome] = ['kind', 'namespace', 'outcome'].map((field) => textAt(entry, field));
     return { kind, namespace, isWhole: outcome === 'listed' || outcome === 'not-installed' };

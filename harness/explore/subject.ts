@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { ANALYZER_KIND, type AnalyzerSpec, analyzerSpec, dataSourcesOf } from '../../analyzer/spec.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
 import { namespaceOf } from '../../platform/cluster.ts';
@@ -7,6 +7,7 @@ import { type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../plat
 import { InputError } from '../../platform/problems.ts';
 import { isRouteKind } from '../../platform/routes.ts';
 import { readTextFile } from '../../platform/text-file.ts';
+import { pathNamedIn } from '../scenario/input/field.ts';
 import { applyOverrides } from '../scenario/input/overrides.ts';
 import { LIMITS } from '../scenario/limits.ts';
 import { type LoadOptions, loadScenario } from '../scenario/load-scenario.ts';
@@ -63,7 +64,11 @@ export function subjectOf(scenario: Scenario, written: JsonObject, scriptFile?: 
   const shapes = scenario.backends.map(({ name, profile }, index): Shape => {
     const fields = without(listAt(written, 'backends')[index], ['name', 'namespace', 'pods', 'addresses']);
     const file = textAt(fields, 'profile');
-    return { name, profile, fields: { ...fields, ...(file && { profile: resolve(dirname(scenario.file), file) }) } };
+    return {
+      name,
+      profile,
+      fields: { ...fields, ...(file && { profile: resolve(pathNamedIn(scenario.file, file)) }) },
+    };
   });
   const route = scenario.objects.find(({ kind }) => isRouteKind(kind)) ?? object;
   const script = mergePatch(
@@ -98,7 +103,7 @@ export function readSubject(path: string, options: LoadOptions, scratchFolder: s
   if (spec.script.type !== 'custom' || !spec.script.custom) return subjectOf(scenario, written);
 
   const ownFile = textAt(written, 'analyzer', 'script', 'custom', 'file');
-  if (ownFile) return subjectOf(scenario, written, resolve(dirname(path), ownFile));
+  if (ownFile) return subjectOf(scenario, written, resolve(pathNamedIn(path, ownFile)));
   const { name, key } = spec.script.custom.configMapRef;
   const configMap = scenario.objects.find(
     (found) => found.kind === 'ConfigMap' && found.metadata.name === name && namespaceOf(found) === namespaceOf(object),

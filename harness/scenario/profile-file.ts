@@ -4,7 +4,7 @@ import { InputError } from '../../platform/problems.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import type { Field } from './input/field.ts';
 import { parse } from './input/parse.ts';
-import { shown } from './input/wording.ts';
+import { otherVersion } from './input/wording.ts';
 import { readDocuments } from './input/yaml-text.ts';
 import { LIMITS } from './limits.ts';
 import { keyOf } from './specifications.ts';
@@ -44,9 +44,7 @@ export const isProfile = (document: Field) => document.at('stepTimeMs').isGiven 
 export function parseProfile(document: Field): ProfileFile | undefined {
   const version = document.at('version');
   if (version.isGiven && version.value !== PROFILE_VERSION) {
-    return version.report(
-      `this release reads only profiles of version ${PROFILE_VERSION}, not ${shown(version.value)}`,
-    );
+    return version.report(otherVersion(PROFILE_VERSION, version.value));
   }
   return parse(document, PROFILE);
 }

@@ -13,6 +13,7 @@ import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from
 import { checkSeries } from './pod-series.ts';
 import { readRecordedMetrics } from './recorded-metrics.ts';
 import { Routes } from './routes.ts';
+import { checkRunSize } from './run-size.ts';
 import type { Scenario } from './scenario.ts';
 import { readShortRoute } from './short-routes.ts';
 import { addScaledPods, readEventStep, readExpectation, resolveEvent } from './steps.ts';
@@ -96,6 +97,9 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     .flatMap((field) => placed(field, readExpectation(field, names, durationMs)));
   // When a name exists can be told only from events that are themselves right.
   findings.throwIfAnyProblem();
+  const stepMs = Math.min(periodMs, top.valid.assumptions?.scrapeInterval ?? Infinity);
+  const checks = expectations.map(({ step }) => step);
+  checkRunSize(root, { durationMs, pods: names.backends.totalPods, stepMs, load, checks });
   checkSeries(root.at('backends'), names.backends, events);
   const lateNames = new LateNames(objects, names.backends.plans, events);
   lateNames.checkEvents();
@@ -124,7 +128,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     load,
     recordedMetrics,
     events: events.map(({ step }) => step),
-    expectations: expectations.map(({ step }) => step),
+    expectations: checks,
     objective: { ttftMs: objective.ttft, itlMs: objective.itl, rejectedPercent: objective.rejected },
     notes: findings.notes,
   };

@@ -4,11 +4,15 @@ import { InputError } from '../../platform/problems.ts';
 import { ROUTE_KINDS } from '../../platform/routes.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import { describePath, type Field } from './input/field.ts';
+import { otherVersion } from './input/wording.ts';
 
 export const RECORDED_METRICS_VERSION = 1;
 export const RECORDED_METRICS_BYTES = 64 * 2 ** 20;
 /** The most that a recording spans. */
 export const RECORDED_SPAN_MS = 3_600_000;
+
+/** Above the two million points that `reproduce` writes at most. Each costs far more in memory than in the file. */
+const MOST_LISTS_AND_MAPS = 3_000_000;
 
 const amount = z.number().min(0).nullable();
 const points = z
@@ -17,7 +21,7 @@ const points = z
   .refine((all) => all.every(([atMs], index) => atMs > (all[index - 1]?.[0] ?? -1)), 'times must rise');
 
 const RECORDED_METRICS = z.strictObject({
-  version: z.literal(RECORDED_METRICS_VERSION, `this release reads only version ${RECORDED_METRICS_VERSION}`),
+  version: z.literal(RECORDED_METRICS_VERSION, { error: ({ input }) => otherVersion(RECORDED_METRICS_VERSION, input) }),
   /** With `snapshot`, the points are one reading of each pod, held steady. */
   basis: z.enum(['history', 'snapshot']),
   rules: z.array(
@@ -38,6 +42,11 @@ export type RecordedMetrics = z.output<typeof RECORDED_METRICS>;
 
 function parseJson(file: string): unknown {
   const text = readTextFile(file, RECORDED_METRICS_BYTES);
+  const opening = /[[{]/g;
+  for (let count = 1; opening.test(text); count++) {
+    if (count <= MOST_LISTS_AND_MAPS) continue;
+    throw new InputError([{ file, message: `has more than the limit of ${MOST_LISTS_AND_MAPS} lists and maps` }]);
+  }
   try {
     return JSON.parse(text);
   } catch {

@@ -4,7 +4,7 @@ import type * as z from 'zod';
 import { valueAt } from '../../platform/json.ts';
 import { InputError, messageOf } from '../../platform/problems.ts';
 import { readTextFile } from '../../platform/text-file.ts';
-import { shown } from '../scenario/input/wording.ts';
+import { otherVersion } from '../scenario/input/wording.ts';
 import { fromExactJson } from './exact-json.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { type Part, RECORD_VERSION, SHARD_RECORD, type ShardRecord, shardRecord } from './record.ts';
@@ -27,7 +27,7 @@ export class SavedShard {
     const written = this.parse(readTextFile(this.file, LARGEST_RECORD_BYTES));
     const version = valueAt(written, 'version');
     if (version !== undefined && version !== RECORD_VERSION) {
-      throw refusal(this.file, `this release reads only version ${RECORD_VERSION}, not ${shown(version)}`);
+      throw refusal(this.file, otherVersion(RECORD_VERSION, version));
     }
     this.record = this.check(shardRecord, written, []);
   }

@@ -1,6 +1,5 @@
 import { InputError } from '../../../platform/problems.ts';
-import { BadRow } from './bad-row.ts';
-import { DELIMITERS, readRow, splitRow } from './csv-row.ts';
+import { checkWidth, DELIMITERS, isBlankOrComment, readRow, splitRow } from './csv-row.ts';
 import { plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
 import type { Cells, PossibleStart, Records } from './records.ts';
@@ -46,7 +45,7 @@ export class CsvRecords implements Records {
       const firstCharacter = cells[0].charAt(0);
       const looksLikeData = firstCharacter >= '0' && firstCharacter <= '9' && line[0] !== '#';
       if (!looksLikeData && this.isFiller(row)) continue;
-      if (row.length !== this.header.length) this.checkWidth(row);
+      if (row.length !== this.header.length) checkWidth(row, this.header.length, this.fewestCells, this.delimiter);
       return cells;
     }
     return undefined;
@@ -58,17 +57,6 @@ export class CsvRecords implements Records {
 
   /** A blank row, a comment, or the header again where two files were joined. */
   private isFiller(row: readonly string[]): boolean {
-    const isBlank = row.every((cell) => cell === '' || cell === '\x1a');
-    // A spreadsheet's #N/A or #REF! is a bad cell, not a comment.
-    const isComment = /^#(\s|$)/.test(row[0] ?? '') || (row.length === 1 && row[0]?.startsWith('#'));
-    return isBlank || isComment || this.positions.every((at) => plainName(row[at] ?? '') === this.header[at]);
-  }
-
-  private checkWidth(row: readonly string[]): void {
-    const counts = `has ${row.length} ${row.length === 1 ? 'cell' : 'cells'} where the header has ${this.header.length}`;
-    if (row.length < this.fewestCells) throw new BadRow(counts);
-    if (row.slice(this.header.length).some((cell) => cell !== '')) {
-      throw new BadRow(`${counts}; a cell that holds ${JSON.stringify(this.delimiter)} needs quotes`);
-    }
+    return isBlankOrComment(row) || this.positions.every((at) => plainName(row[at] ?? '') === this.header[at]);
   }
 }

@@ -1,4 +1,5 @@
 import { BadRow } from './bad-row.ts';
+import { FENCE } from './csv-row.ts';
 import { plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
 import type { Cells, PossibleStart, Records } from './records.ts';
@@ -26,7 +27,7 @@ export class JsonRecords implements Records {
   next(): Cells | undefined {
     let line = (this.firstLine ?? this.lines.next())?.trim();
     this.firstLine = undefined;
-    while (line === '' || line?.startsWith('#')) line = this.lines.next()?.trim();
+    while (line === '' || line === FENCE || line?.startsWith('#')) line = this.lines.next()?.trim();
     if (line === undefined) return undefined;
     const record = parseObject(line);
     const [time, prompt, output] = this.format.columns;

@@ -1,7 +1,7 @@
 import { InputError } from '../../../platform/problems.ts';
-import { TextFile } from '../../../platform/text-file.ts';
+import { TextFile, tooLarge } from '../../../platform/text-file.ts';
 
-const MAX_LINE_CHARACTERS = 1_000_000;
+export const MAX_LINE_CHARACTERS = 1_000_000;
 
 /** The lines of a text file, whichever of LF, CRLF and CR ends them. */
 export class LineReader {
@@ -14,9 +14,15 @@ export class LineReader {
   private nextReturn = -1;
   private followsReturn = false;
 
-  constructor(readonly path: string) {
+  constructor(
+    readonly path: string,
+    maxBytes = Infinity,
+  ) {
     // Only ASCII cells are read, so a title or a remark may be in any encoding.
     this.file = new TextFile(path, 'replace');
+    if (this.file.sizeBytes <= maxBytes) return;
+    this.file.close();
+    throw tooLarge(path, maxBytes);
   }
 
   next(): string | undefined {
@@ -39,7 +45,7 @@ export class LineReader {
         return line;
       }
       if (line.length > MAX_LINE_CHARACTERS) {
-        const message = 'is over a million characters long; a trace has one request on each line';
+        const message = 'is over a million characters long; each row needs a line of its own';
         throw new InputError([{ file: this.path, line: this.lineNumber + 1, message }]);
       }
     }

@@ -1,12 +1,10 @@
 import { InputError } from '../../../platform/problems.ts';
 import { CsvRecords } from './csv-records.ts';
+import { MAX_HEADER_LINE } from './csv-row.ts';
 import { closestFormat, describeUnknownColumns } from './formats.ts';
 import { JsonRecords } from './json-records.ts';
 import { LineReader } from './line-reader.ts';
 import type { Records } from './records.ts';
-
-/** How far down a title may push the header. */
-const MAX_HEADER_LINE = 100;
 
 /** Finds the format from the content, and leaves the file open at its first record. */
 export function openRecords(path: string): Records {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { isObject, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
@@ -21,6 +22,18 @@ export function describePath(path: Path): string {
     return /^[\w-]+$/.test(String(key)) ? `.${String(key)}` : `[${JSON.stringify(key)}]`;
   });
   return steps.join('').replace(/^\./, '');
+}
+
+/** The path that `name` means in `file`. A scenario written on Windows also runs elsewhere. */
+export function pathNamedIn(file: string, name: string): string {
+  const beside = (path: string) => (isAbsolute(path) ? path : join(dirname(file), path));
+  return beside(name.includes('\\') && !existsSync(beside(name)) ? name.replaceAll('\\', '/') : name);
+}
+
+function adviceOnPath(name: string): string {
+  if (/\p{Cc}/u.test(name)) return '; in double quotes a backslash starts an escape, so write the path with /';
+  const hasForeignDrive = /^[a-z]:[\\/]/i.test(name) && !isAbsolute(name);
+  return hasForeignDrive ? '; that drive is on Windows, so give the path from the folder of this file' : '';
 }
 
 /** A value of the user's, not yet checked, that knows where it came from. */
@@ -68,14 +81,14 @@ export class Field {
   /** Reads the file that this field names. A problem with the file as a whole is reported here. */
   readFile<Content>(read: (path: string) => Content): Content | undefined {
     const name = String(this.value);
-    const path = isAbsolute(name) ? name : join(dirname(this.origin.file), name);
+    const path = pathNamedIn(this.origin.file, name);
     this.origin.findings.namedFiles.add(path);
     try {
       return read(path);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       for (const problem of error.problems) {
-        if (problem.line === undefined) this.report(`${problem.file}: ${problem.message}`);
+        if (problem.line === undefined) this.report(`${problem.file}: ${problem.message}${adviceOnPath(name)}`);
         else this.origin.findings.add(problem);
       }
       return undefined;

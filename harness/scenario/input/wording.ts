@@ -18,6 +18,13 @@ export function shown(value: unknown): string {
   return JSON.stringify(value.length > MAX_SHOWN_CHARACTERS ? `${value.slice(0, MAX_SHOWN_CHARACTERS)}...` : value);
 }
 
+/** Why a stored file of another version is not read. */
+export function otherVersion(known: number, found: unknown): string {
+  const isNewer = typeof found === 'number' && found > known;
+  const advice = isNewer ? '; upgrade Weighbridge' : found === String(known) ? '; leave out the quotes' : '';
+  return `this release reads only version ${known}, not ${shown(found)}${advice}`;
+}
+
 /** The known word that `word` is probably a slip for. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
   let best: string | undefined;

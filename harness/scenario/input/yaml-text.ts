@@ -1,16 +1,33 @@
-import { LineCounter, parseAllDocuments, type YAMLError } from 'yaml';
+import { type Document, LineCounter, type YAMLError } from 'yaml';
 import { InputError } from '../../../platform/problems.ts';
 import { LIMITS } from '../limits.ts';
 import { describePath, Field, type Part, type Path } from './field.ts';
 import type { Findings, Place } from './findings.ts';
+import { parseWithinLimits } from './yaml-syntax.ts';
 import { type Tree, TreeBuilder, TreeError, type TreeHooks } from './yaml-tree.ts';
 
 const SYNTAX_HINTS: Partial<Record<YAMLError['code'], string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and put text that holds ": " in quotes',
   TAG_RESOLVE_FAILED: 'unknown tag; put text that starts with ! in quotes',
   TAB_AS_INDENT: 'indent with spaces, not tabs',
-  RESOURCE_EXHAUSTION: 'it is nested too deeply',
+  BAD_DQ_ESCAPE: 'in double quotes a backslash starts an escape; use single quotes, or / in a path',
 };
+
+/** What pasting from a web page or a chat leaves behind. */
+function pasteHint(text: string): string {
+  if (/^```/m.test(text)) return '; remove the ``` lines of Markdown';
+  return /(:|^ *-?)\u00a0/m.test(text) ? '; the file has no-break spaces, so retype them as spaces' : '';
+}
+
+/** After a syntax error the parser is guessing, so only a document's first is worth showing. */
+function syntaxErrorsOf(documents: readonly Document[]): { offset: number; cause: string }[] {
+  return documents.flatMap(({ errors, warnings }) => {
+    const first = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+    if (!first) return [];
+    const cause = SYNTAX_HINTS[first.code] ?? first.message.replace(/^[A-Z]/, (letter) => letter.toLowerCase());
+    return { offset: first.pos[0], cause };
+  });
+}
 
 /** A missing value stands where the nearest thing around it does. */
 function offsetAt(root: Tree, path: Path, part: Part): number {
@@ -38,31 +55,21 @@ export function readDocuments(
     const { line, col } = lineCounter.linePos(offset);
     return { file, line, column: col, ...(path.length > 0 && { field: describePath(path) }) };
   };
-  const hint = /(:|^ *-?)\u00a0/m.test(text) ? '; the file has no-break spaces, so retype them as spaces' : '';
-  // Pretty errors would quote the line, which may hold a password.
-  const options = { lineCounter, prettyErrors: false, uniqueKeys: false, resolveKnownTags: false, schema: 'core' };
-  const documents = parseAllDocuments(text.replace(/\r(?!\n)/g, '\n'), options);
-
-  // After a syntax error the parser is guessing, so only a document's first is worth showing.
-  const broken = documents.flatMap(({ errors, warnings }) =>
-    [...errors, ...warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')].slice(0, 1),
-  );
-  if (broken.length > 0) {
-    throw new InputError(
-      broken.map(({ pos, code, message }) => ({
-        ...placeOf(pos[0]),
-        message: `not valid YAML: ${SYNTAX_HINTS[code] ?? message.replace(/^[A-Z]/, (first) => first.toLowerCase())}${hint}`,
-      })),
-    );
-  }
-
-  const budget = { values: LIMITS.values };
+  const budget = { values: LIMITS.values, characters: LIMITS.fileBytes };
   const duplicateKey: TreeHooks['duplicateKey'] = (path, offset, firstOffset) =>
     findings.add({
       ...placeOf(offset, path),
       message: `is given twice; the first is on line ${placeOf(firstOffset).line}`,
     });
   try {
+    const documents = parseWithinLimits(text.replace(/\r(?!\n)/g, '\n'), lineCounter);
+    const broken = syntaxErrorsOf(documents);
+    if (broken.length > 0) {
+      const hint = pasteHint(text);
+      throw new InputError(
+        broken.map(({ offset, cause }) => ({ ...placeOf(offset), message: `not valid YAML: ${cause}${hint}` })),
+      );
+    }
     return documents.flatMap((document) => {
       const root = new TreeBuilder(document, { text: onText, duplicateKey }, budget).build();
       const locate = (path: Path, part: Part) => placeOf(offsetAt(root, path, part), path);

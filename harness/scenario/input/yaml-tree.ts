@@ -46,7 +46,7 @@ export class TreeBuilder {
   constructor(
     private readonly document: Document,
     private readonly hooks: TreeHooks,
-    private readonly budget: { values: number },
+    private readonly budget: { values: number; characters: number },
   ) {
     const anchors = new Map<string, Node>();
     visit(document, {
@@ -78,7 +78,16 @@ export class TreeBuilder {
     }
     if (!isScalar(node)) return { value: null, offset };
     const { value, type } = node;
-    return { value: typeof value === 'string' ? this.hooks.text(value, type === 'PLAIN') : value, offset };
+    return { value: typeof value === 'string' ? this.text(value, type === 'PLAIN', offset) : value, offset };
+  }
+
+  private text(text: string, isPlain: boolean, offset: number): unknown {
+    this.budget.characters -= text.length;
+    if (this.budget.characters >= 0) return this.hooks.text(text, isPlain);
+    throw new TreeError(
+      offset,
+      `holds more than ${LIMITS.fileBytes / 2 ** 20} MiB of text once its aliases are expanded`,
+    );
   }
 
   private buildMap(map: YAMLMap, path: Path, depth: number, offset: number): Tree {
@@ -87,7 +96,7 @@ export class TreeBuilder {
     for (const { key, value } of map.items) {
       const keyOffset = offsetOf(key, offset);
       if (!isScalar(key)) throw new TreeError(keyOffset, 'a key must be text, not a list, a map or an alias');
-      const name = String(this.hooks.text(String(key.value), false));
+      const name = String(this.text(String(key.value), false, keyOffset));
       const first = own.get(name);
       if (name === '<<' && key.type === 'PLAIN') {
         for (const source of isSeq(value) ? value.items : [value]) {

@@ -2,7 +2,8 @@ import { appendFileSync, createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { valueAt } from '../../../platform/json.ts';
-import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
+import { EnvironmentError, InputError, messageOf } from '../../../platform/problems.ts';
+import { otherVersion } from '../../scenario/input/wording.ts';
 import { digestOf } from '../../shards/fingerprint.ts';
 import type { Measurement, Trial } from '../trial.ts';
 
@@ -18,7 +19,7 @@ export interface SavedRun {
 /** The finished runs under `--out`, one a line. Lines are only ever added, so a kill can tear none but the last. */
 export class RunLog {
   readonly runs = new Map<string, SavedRun>();
-  /** Torn, edited, or of a later format. */
+  /** Torn or edited. */
   unusableLines = 0;
   /** Whether the file may end in the middle of a line. */
   private mayBeTorn = false;
@@ -32,12 +33,22 @@ export class RunLog {
       const input = createReadStream(log.file, 'utf8').on('data', (text) => {
         log.mayBeTorn = text.at(-1) !== '\n';
       });
+      let lineNumber = 0;
       for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
-        const run = runIn(line);
+        lineNumber++;
+        const entry = entryIn(line);
+        const version = valueAt(entry, 'version');
+        if (typeof version === 'number' && version > VERSION) {
+          input.destroy();
+          const message = `${otherVersion(VERSION, version)}, or give another --out`;
+          throw new InputError([{ file: log.file, line: lineNumber, message }]);
+        }
+        const run = runIn(entry);
         if (run) log.runs.set(run.key, run);
         else if (line !== '') log.unusableLines++;
       }
     } catch (error) {
+      if (error instanceof InputError) throw error;
       throw new EnvironmentError(`cannot read ${log.file}: ${messageOf(error)}`);
     }
     return log;
@@ -57,13 +68,16 @@ export class RunLog {
   }
 }
 
-function runIn(line: string): SavedRun | undefined {
+function entryIn(line: string): unknown {
   try {
-    const entry: unknown = JSON.parse(line);
-    const run = valueAt(entry, 'run');
-    const isWhole = valueAt(entry, 'version') === VERSION && valueAt(entry, 'sha256') === digestOf(JSON.stringify(run));
-    return isWhole ? (run as SavedRun) : undefined;
+    return JSON.parse(line);
   } catch {
     return undefined;
   }
+}
+
+function runIn(entry: unknown): SavedRun | undefined {
+  const run = valueAt(entry, 'run');
+  if (run === undefined || valueAt(entry, 'version') !== VERSION) return undefined;
+  return valueAt(entry, 'sha256') === digestOf(JSON.stringify(run)) ? (run as SavedRun) : undefined;
 }
