@@ -6,6 +6,8 @@ import { runSuites } from './ci/run-suites.ts';
 import { runSummary } from './ci/run-summary.ts';
 import { tuningSuites } from './ci/tuning-suites.ts';
 import { tuningSummary } from './ci/tuning-summary.ts';
+import { inspectPage } from './html/inspect-page.ts';
+import { tunePage } from './html/tune-page.ts';
 import type { InspectResult } from './inspection.ts';
 import { inspectionJson } from './inspection-json.ts';
 import { jsonReport, wholeJson } from './json.ts';
@@ -27,10 +29,12 @@ export const TUNING_FORMATS: Formats<[TuningResult]> = {
   'candidates.csv': (result) => [tuningCsv(result)],
   'junit.xml': (result) => junitXml(tuningSuites(result)),
   'summary.md': (result) => withinLimit(tuningSummary(result)),
+  'report.html': tunePage,
 };
 
 export const INSPECTION_FORMATS: Formats<[InspectResult, FailOn]> = {
   'result.json': inspectionJson,
   'junit.xml': (result, failOn) => junitXml(inspectionSuites(result, failOn)),
   'summary.md': (result, failOn) => withinLimit(inspectionSummary(result, failOn)),
+  'report.html': inspectPage,
 };

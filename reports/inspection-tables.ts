@@ -19,10 +19,10 @@ function abridged(rows: readonly Row[], { colors, mostRows }: Style): readonly R
   return [...rows.slice(0, mostRows - 1), { cells: [`  ${andMore(rows.length - mostRows + 1)}`], paint: colors.dim }];
 }
 
-const totalOf = (weights: readonly { weight: number | null }[]) =>
+export const totalOf = (weights: readonly { weight: number | null }[]) =>
   weights.reduce((total, { weight }) => total + (weight ?? 0), 0);
 
-function backendRemark({ declaredWeight, membersFrom, members }: InspectedBackend): string {
+export function backendRemark({ declaredWeight, membersFrom, members }: InspectedBackend): string {
   if (declaredWeight === 0) return 'drained';
   if (membersFrom === null) return 'pods unknown';
   return members.every(({ ready }) => ready === false) ? 'no ready pod' : '';
@@ -35,12 +35,23 @@ function memberRemark({ ready, weight, effectivePercent }: InspectedMember, tota
   return effectivePercent === null && total > 0 ? `${formatPercent((weight / total) * 100)} of its backend` : '';
 }
 
+export function memberRemarks({ members, declaredWeight }: InspectedBackend, { annotation }: InspectedRoute): string[] {
+  const ready = members.filter((member) => member.ready !== false);
+  const isComplete = ready.length > 1 && ready.every(({ weight }) => weight !== null);
+  const readyTotal = isComplete ? totalOf(ready) : 0;
+  return members.map((member) => memberRemark(member, readyTotal, annotation !== null && declaredWeight !== 0));
+}
+
+/** None where all give the same split. */
+export function differingReadings({ readings }: InspectedRoute): readonly SplitReading[] {
+  return new Set(readings.map(({ backends }) => JSON.stringify(backends))).size > 1 ? readings : [];
+}
+
 /** Backends and pods, with a column for each reading that the dump allows. */
 export function splitTable(route: InspectedRoute, style: Style): string[] {
   const { bold, dim, red, yellow } = style.colors;
-  const { backends, unplaced, annotation } = route;
-  const differ = new Set(route.readings.map((reading) => JSON.stringify(reading.backends))).size > 1;
-  const readings = differ ? route.readings : [];
+  const { backends, unplaced } = route;
+  const readings = differingReadings(route);
   const isLettered = new Set(readings.map(({ scope }) => scope)).size < readings.length;
   const label = ({ scope }: SplitReading, index: number) =>
     `if ${isLettered ? String.fromCharCode(65 + index) : scope}`;
@@ -48,16 +59,14 @@ export function splitTable(route: InspectedRoute, style: Style): string[] {
   const heading = [route.kind ? 'backend / pod' : 'key / pod', 'declared', 'weight', 'effective'];
   const rows = backends.flatMap((backend, index): Row[] => {
     const { name, namespace, members, declaredPercent, effectivePercent } = backend;
-    const ready = members.filter((member) => member.ready !== false);
-    const isComplete = ready.length > 1 && ready.every(({ weight }) => weight !== null);
-    const readyTotal = isComplete ? totalOf(ready) : 0;
+    const remarks = memberRemarks(backend, route);
     const podRows = members.map((member, position) => ({
       cells: [
         ...[`  ${member.address}${member.pod === null ? '' : `  ${member.pod}`}`, ''],
         ...[member.weight === null ? '-' : formatWeight(member.weight), formatPercent(member.effectivePercent)],
         ...readings.map((reading) => formatPercent(reading.backends[index]?.members[position])),
       ],
-      remark: memberRemark(member, readyTotal, annotation !== null && backend.declaredWeight !== 0),
+      remark: remarks[position],
     }));
     const cells = [
       ...[namespace === route.namespace ? name : `${namespace}/${name}`, formatPercent(declaredPercent)],

@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { licencesOf } from './licences.mjs';
+import { PAGE_LIBRARIES, pageAssetsPlugin } from './page-assets.mjs';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const DIST = join(ROOT, 'dist');
@@ -35,6 +36,8 @@ function bundle() {
     // tinypool starts its threads from files beside its own, and vitest must be the user's.
     external: ['tinypool', 'vitest'],
     splitting: true,
+    // The bundle names its sources, and is the same bytes wherever node_modules really lies.
+    preserveSymlinks: true,
     format: 'esm',
     platform: 'node',
     target: 'node20',
@@ -42,6 +45,7 @@ function bundle() {
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
+    plugins: [pageAssetsPlugin],
     write: false,
     metafile: true,
     logLevel: 'warning',
@@ -74,7 +78,7 @@ const { outputFiles, metafile } = await bundle().catch((error) => {
 });
 outputFiles.push({
   path: join(DIST, 'THIRD-PARTY-LICENSES.txt'),
-  contents: licencesOf(ROOT, Object.keys(metafile.inputs)),
+  contents: licencesOf(ROOT, [...Object.keys(metafile.inputs), ...PAGE_LIBRARIES]),
 });
 const previousBuildMs = modifiedMs(ENTRY);
 install(outputFiles);

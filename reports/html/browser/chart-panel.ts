@@ -1,0 +1,117 @@
+import uPlot from 'uplot';
+import type { Column } from '../../series.ts';
+import type { Chart, CheckWindow, Line, Timeline } from '../timeline.ts';
+import { axesOf, formatValue, isLogarithmic, MARGIN_PIXELS, type Span, valueScale } from './axes.ts';
+import { button, element, paint, swatch } from './dom.ts';
+import { drawMarks } from './marks.ts';
+
+export interface Gestures {
+  hover(seconds: number): void;
+  pin(seconds: number): void;
+  zoom(span: Span): void;
+}
+
+const LEAST_DRAG_PIXELS = 6;
+const stepped = uPlot.paths.stepped?.({ align: 1 });
+
+/** One chart, under a legend that gives each line's value at the cursor and hides or shows it. */
+export class ChartPanel {
+  readonly root = element('figure', 'chart');
+  private readonly plot: uPlot;
+  private readonly readouts: { readonly line: Line; readonly output: HTMLElement }[] = [];
+  private readonly series: uPlot.Series[] = [{}];
+  private readonly bands: uPlot.Band[] = [];
+  private readonly columns: (number | null)[][] = [];
+
+  constructor(
+    private readonly chart: Chart,
+    { timeline, checks, width }: { timeline: Timeline; checks: readonly CheckWindow[]; width: number },
+    gestures: Gestures,
+  ) {
+    const note = [chart.note, isLogarithmic(chart) && 'logarithmic'].filter(Boolean).join(' · ');
+    // Added last to first, so that the first line lies on top.
+    const keys = chart.lines.toReversed().map((line) => this.add(line));
+    const title = element('span', 'title', element('b', '', chart.title), element('span', 'quiet', note));
+    this.root.append(element('figcaption', '', title, element('span', 'legend', ...keys.reverse())));
+
+    const { fromSeconds, untilSeconds, stepSeconds, steps, events } = timeline;
+    const times = Array.from({ length: steps }, (_, step) => fromSeconds + step * stepSeconds).concat(untilSeconds);
+    const secondsAt = (left: number) => this.plot.posToVal(left, 'x');
+    const options: uPlot.Options = {
+      width,
+      height: chart.isTall ? 200 : 104,
+      padding: [10, MARGIN_PIXELS, 0, 0],
+      legend: { show: false },
+      cursor: { x: false, y: false, points: { show: false }, drag: { setScale: false, dist: LEAST_DRAG_PIXELS } },
+      scales: { x: { time: false }, y: valueScale(chart) },
+      axes: axesOf(chart),
+      series: this.series,
+      bands: this.bands,
+      hooks: {
+        drawAxes: [(plot) => drawMarks(plot, events, checks)],
+        setSelect: [
+          ({ select: { left, width } }) => {
+            if (width < LEAST_DRAG_PIXELS) return;
+            gestures.zoom({ fromSeconds: secondsAt(left), untilSeconds: secondsAt(left + width) });
+            this.plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+          },
+        ],
+      },
+    };
+    this.plot = new uPlot(options, [times, ...this.columns], this.root);
+    this.plot.over.append(element('div', 'cursor'));
+    this.plot.over.addEventListener('mousemove', ({ offsetX }) => gestures.hover(secondsAt(offsetX)));
+    this.plot.over.addEventListener('click', ({ offsetX }) => gestures.pin(secondsAt(offsetX)));
+    this.plot.over.addEventListener('dblclick', () => gestures.zoom(timeline));
+  }
+
+  zoom({ fromSeconds, untilSeconds }: Span): void {
+    this.plot.setScale('x', { min: fromSeconds, max: untilSeconds });
+  }
+
+  resize(width: number): void {
+    this.plot.setSize({ width, height: this.plot.height });
+  }
+
+  read(step: number): void {
+    const textOf = (column: Column) => formatValue(column[step], this.chart.unit);
+    for (const { line, output } of this.readouts) {
+      const { values, range, echo, color } = line;
+      const value = range && color === 'quiet' ? `${textOf(range.low)} to ${textOf(range.high)}` : textOf(values);
+      output.textContent = echo ? `${value} / ${textOf(echo)}` : value;
+    }
+  }
+
+  destroy(): void {
+    this.plot.destroy();
+  }
+
+  /** Gives the line's key in the legend. */
+  private add(line: Line): HTMLElement {
+    const { label, color, values, isDashed, range, echo } = line;
+    const first = this.series.length;
+    const draw = (column: Column, look: uPlot.Series) => {
+      // The last value holds until the end.
+      this.columns.push([...column, column.at(-1) ?? null]);
+      this.series.push({ paths: stepped, points: { show: false }, ...look });
+    };
+    if (range) {
+      this.bands.push({ series: [first, first + 1], fill: () => `${paint(color)}30` });
+      for (const edge of [range.high, range.low]) draw(edge, { stroke: 'transparent' });
+    }
+    if (echo) draw(echo, { stroke: () => `${paint(color)}a0`, width: 1 });
+    draw(values, { stroke: () => paint(color), width: echo ? 2 : 1.5, dash: isDashed ? [4, 3] : [] });
+
+    const end = this.series.length;
+    const output = element('span', echo || range ? 'value wide' : 'value');
+    const toggle = () => {
+      const show = key.ariaPressed === 'false';
+      key.ariaPressed = String(show);
+      for (let index = first; index < end; index++) this.plot.setSeries(index, { show });
+    };
+    const key = button('key', toggle, swatch(color, isDashed), element('span', 'label', label), output);
+    key.ariaPressed = 'true';
+    this.readouts.push({ line, output });
+    return key;
+  }
+}

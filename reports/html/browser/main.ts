@@ -1,0 +1,38 @@
+import { TimelineView } from './timeline-view.ts';
+
+const views = new Map<Element, TimelineView>();
+
+function viewOf(root: HTMLElement): TimelineView {
+  const view = views.get(root) ?? new TimelineView(root, JSON.parse(root.querySelector('script')?.text ?? ''));
+  views.set(root, view);
+  return view;
+}
+
+/** Opens the scenario that the address names, and for a check, goes to its moment. */
+function follow(hash: string): void {
+  const target = document.getElementById(hash.slice(1));
+  const entry = target?.closest<HTMLDetailsElement>('details.entry');
+  if (!target || !entry) return;
+  entry.open = true;
+  const root = entry.querySelector<HTMLElement>('.timeline');
+  if (root && target.dataset.check) viewOf(root).showCheck(Number(target.dataset.check));
+  else target.scrollIntoView();
+}
+
+const watcher = new IntersectionObserver(
+  (changes) => {
+    for (const { target, isIntersecting } of changes) if (isIntersecting) viewOf(target as HTMLElement);
+  },
+  { rootMargin: '600px' },
+);
+for (const root of document.querySelectorAll('.timeline')) watcher.observe(root);
+
+document.addEventListener('click', (event) => {
+  const link = event.target instanceof Element ? event.target.closest('a') : null;
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState(null, '', link.hash);
+  follow(link.hash);
+});
+addEventListener('hashchange', () => follow(location.hash));
+addEventListener('load', () => follow(location.hash));

@@ -1,0 +1,58 @@
+import { formatSeconds } from '../../figures.ts';
+import type { Moment, MomentDecision } from '../../series.ts';
+import type { CheckWindow, Timeline, View } from '../timeline.ts';
+import { element, swatch } from './dom.ts';
+
+const heading = (text: string) => element('h4', '', text);
+const remark = (text: string, tone = 'quiet') => element('p', `lines ${tone}`, text);
+
+/** What was going on at one time: events and checks, the analyzer's reasons, and the raw annotation. */
+export function momentAt(seconds: number, timeline: Timeline, view: View, checks: readonly CheckWindow[]): Node[] {
+  const events = timeline.events.filter(
+    ({ atSeconds, untilSeconds = atSeconds + timeline.stepSeconds }) => atSeconds <= seconds && seconds < untilSeconds,
+  );
+  const open = checks.filter(
+    ({ fromSeconds, untilSeconds, atSeconds }) =>
+      atSeconds === seconds || (fromSeconds <= seconds && seconds < untilSeconds),
+  );
+  const moments = view.route === undefined ? undefined : timeline.moments[view.route];
+  return [
+    element('h3', '', `At ${formatSeconds(seconds)}`),
+    ...open
+      .filter(({ passed }) => !passed)
+      .map(({ description, outcome }) => remark(`✗ ${description}: ${outcome}`, 'bad')),
+    ...events.map(({ description }) => remark(`Event: ${description}`)),
+    ...(moments ? held(seconds, moments, view.pods) : [remark('Choose a route to see its reasons and annotation.')]),
+    ...open.filter(({ passed }) => passed).map(({ description }) => remark(`✓ ${description}`)),
+  ];
+}
+
+function held(seconds: number, moments: readonly Moment[], pods: readonly string[]): Node[] {
+  const moment = moments.findLast(({ atSeconds }) => atSeconds <= seconds);
+  if (!moment) return [remark('Nothing was recorded this early.')];
+  const { atSeconds, untilSeconds, annotation, capacityReduction, decision, warnings } = moment;
+  const gap = `This moment was not kept. Here is the last before it, at ${formatSeconds(atSeconds)}.`;
+  return [
+    ...(seconds >= untilSeconds ? [remark(gap, 'warn')] : []),
+    ...warnings.map((warning) => remark(warning, 'warn')),
+    ...(decision ? reasonsOf(decision, pods) : [remark("No decision of Weighbridge's analyzer is in force.")]),
+    heading(`Capacity reduction: ${capacityReduction}%`),
+    ...(decision?.reductionReason ? [remark(decision.reductionReason)] : []),
+    heading('Raw annotation'),
+    annotation === null ? remark('None, so the declared split holds.') : element('pre', 'annotation', annotation),
+  ];
+}
+
+function reasonsOf({ atSeconds, reasons, scriptCalls = [] }: MomentDecision, pods: readonly string[]): Node[] {
+  const placeOf = (pod: string) => (pods.includes(pod) ? pods.indexOf(pod) : pods.length);
+  const list = element('ul', 'reasons');
+  for (const { pod, weight, reason } of reasons.toSorted((a, b) => placeOf(a.pod) - placeOf(b.pod))) {
+    const mark = swatch(pods.includes(pod) ? placeOf(pod) : 'quiet');
+    const title = element('div', '', mark, element('b', '', pod), element('span', '', `weight ${weight}`));
+    list.append(element('li', '', title, remark(reason)));
+  }
+  const calls = scriptCalls.map(({ action, message, stderr, failure }) =>
+    remark([`Script: ${action}`, message, failure, stderr].filter(Boolean).join('\n'), failure ? 'warn' : 'quiet'),
+  );
+  return [heading(`The analyzer's decision at ${formatSeconds(atSeconds)}`), list, ...calls];
+}

@@ -1,0 +1,34 @@
+import type { TuningResult } from '../../tuning.ts';
+import { inOrder } from '../../tuning-table.ts';
+import type { Timeline } from '../timeline.ts';
+
+const MOST_LINES = 4;
+
+/** The first seed of one scenario under the leader, and under the best of each other preset. */
+export function courseTimeline(result: TuningResult, scenario: number): Timeline | undefined {
+  const order = inOrder(result);
+  const chosen = order.find(({ id }) => id === result.recommendation.candidate);
+  const bestOfEach = order.filter(
+    (candidate) => candidate === order.find(({ settings }) => settings.reduction === candidate.settings.reduction),
+  );
+  const off = bestOfEach.find(({ settings }) => settings.reduction === 'off');
+  const courses = [...new Set([chosen, order[0], off, ...bestOfEach, ...order])]
+    .flatMap((candidate) => {
+      const course = candidate?.scenarios[scenario]?.course;
+      return candidate && course ? [{ ...course, label: candidate.id }] : [];
+    })
+    .slice(0, MOST_LINES);
+  if (!courses[0]?.goodputPercent.length) return undefined;
+  const { fromSeconds, stepSeconds, goodputPercent } = courses[0];
+  const chart = (title: string, key: 'goodputPercent' | 'reductionPercent') => ({
+    ...({ title, unit: 'percent', isTall: key === 'goodputPercent', checks: [] } as const),
+    lines: courses.map(({ label, [key]: values }, color) => ({ label, color, values })),
+  });
+  const charts = [chart('Goodput', 'goodputPercent'), chart('Capacity reduction', 'reductionPercent')];
+  return {
+    ...{ fromSeconds, stepSeconds, steps: goodputPercent.length },
+    untilSeconds: fromSeconds + stepSeconds * goodputPercent.length,
+    views: [{ title: `Seed ${result.scenarios[scenario]?.firstSeed}`, charts, pods: [] }],
+    ...{ moments: [], events: [], checks: [] },
+  };
+}
