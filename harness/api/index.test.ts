@@ -25,7 +25,9 @@ const sourceOf = (entry) => packagePath(`harness/api/${entry}.ts`);
 /** Types leave no trace at run time, so this reads the source. */
 function namesExportedBy(entry) {
   const source = readFileSync(sourceOf(entry), 'utf8');
-  const statements = source.matchAll(/^export (?:\* from '\.\/(\w+)\.ts'|(?:type )?\{([^}]*)\}|(?:async )?\w+ (\w+))/gm);
+  const statements = source.matchAll(
+    /^export (?:\* from '\.\/(\w+)\.ts'|(?:type )?\{([^}]*)\}|(?:async )?\w+ (\w+))/gm,
+  );
   return [...statements].flatMap(([, whole, list, name]) =>
     whole ? namesExportedBy(whole) : (name ?? list.match(/\b(?!type\b)\w+/g)),
   );

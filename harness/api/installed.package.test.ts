@@ -5,21 +5,29 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { readReached } from '../bundle-files.ts';
 import { packagePath } from '../package-root.ts';
-import { gitUrlIn, install, outputIn, projectIn, runIn, tarballIn } from './testing/install.ts';
+import { gitUrlOf, install, outputIn, projectIn, runIn, snapshotIn, tarballOf } from './testing/install.ts';
 
 const SHIPPED = 'node_modules/weighbridge';
 
-describe.each([
-  ['npm pack', tarballIn],
-  ['a git URL', gitUrlIn],
-])('installed from %s', (_, sourceIn) => {
-  let folder: string;
+const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
+const projects = new Map<string, string>();
+beforeAll(async () => {
+  const snapshot = await snapshotIn(folder);
+  projects.set('npm pack', await projectIn(folder, await tarballOf(snapshot)));
+  projects.set('a git URL', await projectIn(folder, gitUrlOf(snapshot)));
+});
+afterAll(() => rmSync(folder, { recursive: true, force: true }));
+
+test('both ways install the same files', async () => {
+  const [packed, cloned] = [...projects.values()].map((project) => join(project, SHIPPED));
+  expect(await runIn(folder, 'diff', '--recursive', '--brief', packed, cloned)).toMatchObject({ stdout: '', code: 0 });
+});
+
+describe.each(['npm pack', 'a git URL'])('installed from %s', (source) => {
   let project: string;
-  beforeAll(async () => {
-    folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
-    project = await projectIn(folder, await sourceIn(folder));
+  beforeAll(() => {
+    project = projects.get(source);
   });
-  afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
   const weighbridge = (...args) => outputIn(project, 'node_modules/.bin/weighbridge', ...args);
   const printedBy = (code) => outputIn(project, 'node', '--input-type=module', '-e', code);

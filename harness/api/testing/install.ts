@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import manifest from '../../../package.json' with { type: 'json' };
@@ -31,8 +31,9 @@ export async function outputIn(cwd: string, program: string, ...args: string[]):
   return stdout;
 }
 
-/** The checkout as it would be committed. Packing in place would rebuild dist under other tests. */
-async function copyCheckout(folder: string): Promise<string> {
+/** A repository of the checkout as it stands. Packing in place would rebuild dist under other tests. */
+export async function snapshotIn(parent: string): Promise<string> {
+  const folder = join(parent, 'snapshot');
   const listing = await outputIn(
     packagePath('.'),
     'git',
@@ -45,18 +46,19 @@ async function copyCheckout(folder: string): Promise<string> {
   for (const path of listing.split('\0')) {
     if (path && existsSync(packagePath(path))) cpSync(packagePath(path), join(folder, path));
   }
+  const author = ['-c', 'user.name=test', '-c', 'user.email=test@localhost'];
+  for (const args of [['init'], ['add', '--all'], ['commit', '--no-gpg-sign', '--message', 'Snapshot']]) {
+    await outputIn(folder, 'git', ...author, ...args);
+  }
   return folder;
 }
 
-async function pack(source: string, destination: string, ...flags: string[]): Promise<string> {
-  const printed = await outputIn(source, 'npm', 'pack', '--pack-destination', destination, ...flags);
-  return join(destination, printed.trim().split('\n').at(-1) as string);
-}
+export const gitUrlOf = (snapshot: string) => `git+${pathToFileURL(snapshot)}`;
 
-export async function tarballIn(folder: string): Promise<string> {
-  const source = await copyCheckout(join(folder, 'source'));
-  symlinkSync(packagePath('node_modules'), join(source, 'node_modules'));
-  return pack(source, folder);
+export async function tarballOf(snapshot: string): Promise<string> {
+  symlinkSync(packagePath('node_modules'), join(snapshot, 'node_modules'));
+  await outputIn(snapshot, 'npm', 'pack');
+  return join(snapshot, `${manifest.name}-${manifest.version}.tgz`);
 }
 
 /** With these, an install needs no network. */
@@ -70,22 +72,9 @@ export async function dependencyTarballsIn(folder: string): Promise<string[]> {
   return Promise.all(tarballs);
 }
 
-export async function gitUrlIn(folder: string): Promise<string> {
-  const repository = await copyCheckout(join(folder, 'repository'));
-  const settings = ['user.name=test', 'user.email=test@localhost', 'commit.gpgsign=false'].flatMap((each) => [
-    '-c',
-    each,
-  ]);
-  for (const args of [['init'], ['add', '--all'], ['commit', '--message', 'Snapshot']]) {
-    await outputIn(repository, 'git', ...settings, ...args);
-  }
-  return `git+${pathToFileURL(repository)}`;
-}
-
 /** A user's project, with a space in its path. */
 export async function projectIn(folder: string, ...installArgs: string[]): Promise<string> {
-  const project = join(folder, 'my project');
-  mkdirSync(project);
+  const project = mkdtempSync(join(folder, 'my project '));
   cpSync(packagePath('harness/api/fixtures/project'), project, { recursive: true });
   writeFileSync(join(project, 'package.json'), '{ "private": true, "type": "module" }');
   await install(project, ...installArgs);
