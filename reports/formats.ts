@@ -7,21 +7,24 @@ import { runSummary } from './ci/run-summary.ts';
 import { tuningSuites } from './ci/tuning-suites.ts';
 import { tuningSummary } from './ci/tuning-summary.ts';
 import { inspectPage } from './html/inspect-page.ts';
+import { runPage } from './html/run-page.ts';
 import { tunePage } from './html/tune-page.ts';
 import type { InspectResult } from './inspection.ts';
 import { inspectionJson } from './inspection-json.ts';
 import { jsonReport, wholeJson } from './json.ts';
 import type { RunResult } from './result.ts';
+import type { RunDetail } from './series.ts';
 import type { TuningResult } from './tuning.ts';
 import { tuningCsv } from './tuning-csv.ts';
 
 /** The files that `--out` gets when a command ends, by name, in the order in which they are written. */
 export type Formats<Subject extends unknown[]> = Readonly<Record<string, (...subject: Subject) => Iterable<string>>>;
 
-export const RUN_FORMATS: Formats<[RunResult]> = {
+export const RUN_FORMATS: Formats<[RunResult, readonly RunDetail[]]> = {
   'result.json': jsonReport,
   'junit.xml': (run) => junitXml(runSuites(run)),
   'summary.md': (run) => withinLimit(runSummary(run)),
+  'report.html': runPage,
 };
 
 export const TUNING_FORMATS: Formats<[TuningResult]> = {

@@ -1,5 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { runPage } from '../../reports/html/run-page.ts';
 import { folderWith, weighbridge } from './testing/command-line.ts';
+import { filesIn, shardsOf } from './testing/shards.ts';
+
+vi.mock('../../reports/html/run-page.ts', { spy: true });
 
 const SCENARIO = `version: 1
 name: slow
@@ -37,4 +41,36 @@ test('a baseline is compared only with the other one', async () => {
 
 test('a scenario that would take one line gets its table too', async () => {
   expect((await run('--compare', '--seeds', '2')).stderr).toMatch(/^PASS slow.*\n +policy +ttft p50/);
+});
+
+test('the page gets the first failure of each scenario, or else its first run, also through shards', async () => {
+  // Seeds differ in how many requests arrive.
+  const counting = SCENARIO.replace('1m', '10s').replace(/expect: .*/, 'expect: [{ check: requests, max: MOST }]');
+  const counts = await weighbridge(
+    'run',
+    folderWith({ 'a.yaml': counting.replace('MOST', '999') }),
+    '--seeds',
+    '4',
+    '--json',
+  );
+  const requests = JSON.parse(counts.stdout).scenarios.map(({ summary }) => summary.requests);
+  const failing = requests.findIndex((count) => count > requests[0]);
+  expect(failing).toBeGreaterThan(0);
+
+  const folder = folderWith({
+    'a.yaml': counting.replace('MOST', requests[0]),
+    'b.yaml': counting.replace('MOST', '999'),
+  });
+  const args = ['run', folder, '--seeds', '4', '--compare'];
+  const [whole, merged] = [folderWith(), folderWith()];
+  await weighbridge(...args, '--out', whole);
+  const [, details] = runPage.mock.lastCall;
+  expect(details.map(({ result }) => result.seed)).toEqual([1 + failing, 1]);
+  for (const { series, baselines } of details) {
+    const { arrived } = series.requests;
+    expect(baselines.map((baseline) => baseline.series.requests.arrived)).toEqual([arrived, arrived]);
+  }
+  await weighbridge('merge', ...(await shardsOf(args, 2)), '--out', merged);
+  expect(filesIn(whole)).toHaveProperty(['report.html']);
+  expect(filesIn(merged)).toEqual(filesIn(whole));
 });

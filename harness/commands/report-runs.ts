@@ -5,6 +5,7 @@ import { jsonLines, jsonReport } from '../../reports/json.ts';
 import { kubeList } from '../../reports/kube-list.ts';
 import { Repeats } from '../../reports/repeats.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../../reports/result.ts';
+import type { RunDetail } from '../../reports/series.ts';
 import { TerminalReport, type Verdict } from '../../reports/terminal.ts';
 import { timelineCsv } from '../../reports/timeline-csv.ts';
 import type { Run } from '../run/run-scenario.ts';
@@ -42,12 +43,15 @@ export async function reportRuns(
   const summaries: RepeatSummary[] = [];
   const verdicts: Verdict[] = [];
   const failing: Suite[] = [];
+  const details: RunDetail[] = [];
   let repeats: Repeats | undefined;
 
-  for await (const [{ stem, isLast }, { result, decisions, objects, evidence }] of runs) {
+  for await (const [{ stem, isLast }, { result, series, baselines = [], decisions, objects, evidence }] of runs) {
     if (json || folder) scenarios.push(result);
     repeats ??= new Repeats(result);
     repeats.add(result);
+    // Of a scenario's repeats, the charts show the one that the terminal does.
+    if (folder && repeats.worst === result) details[summaries.length] = { result, series, baselines };
     if (isLast) {
       const { worst } = repeats;
       const summary = repeats.summary();
@@ -69,7 +73,7 @@ export async function reportRuns(
   const passed = !allSkipped && summaries.every((summary) => summary.passed);
   const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };
   if (json) for (const piece of jsonReport(run)) stdout.write(piece);
-  folder?.writeAll(RUN_FORMATS, run);
+  folder?.writeAll(RUN_FORMATS, run, details);
 
   if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
   return passed ? EXIT.held : EXIT.checkFailed;

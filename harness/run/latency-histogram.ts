@@ -1,4 +1,4 @@
-import { round } from '../../platform/numbers.ts';
+import { clamp, round } from '../../platform/numbers.ts';
 import type { Distribution } from '../../reports/result.ts';
 
 // The leading bits of a float are a logarithm already: 7 bits of mantissa give buckets under 0.8% wide.
@@ -24,9 +24,9 @@ export class LatencyHistogram {
   private first = 0;
 
   add(valueMs: number): void {
-    const bucket = Math.max(FIRST, Math.min(LAST, rawBucket(valueMs)));
-    if (bucket < this.first || bucket >= this.first + this.counts.length) this.widen(bucket);
-    const index = bucket - this.first;
+    const bucket = rawBucket(valueMs);
+    let index = bucket - this.first;
+    if (index < 0 || index >= this.counts.length) index = this.widen(clamp(bucket, FIRST, LAST));
     this.counts[index] = (this.counts[index] as number) + 1;
     this.count++;
     this.totalMs += valueMs;
@@ -61,15 +61,18 @@ export class LatencyHistogram {
     return { mean, p50: this.percentileMs(50), p95: this.percentileMs(95), p99: this.percentileMs(99) };
   }
 
-  private widen(bucket: number): void {
+  /** Makes room for a bucket, and returns its place. */
+  private widen(bucket: number): number {
     const octave = bucket - (bucket % OCTAVE);
     if (this.counts.length === 0) this.first = octave;
     const first = Math.min(this.first, octave);
     const length = Math.max(this.first + this.counts.length, octave + OCTAVE) - first;
-    if (length === this.counts.length) return;
-    const counts = new Uint32Array(length);
-    counts.set(this.counts, this.first - first);
-    this.counts = counts;
-    this.first = first;
+    if (length > this.counts.length) {
+      const counts = new Uint32Array(length);
+      counts.set(this.counts, this.first - first);
+      this.counts = counts;
+      this.first = first;
+    }
+    return bucket - first;
   }
 }

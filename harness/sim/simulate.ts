@@ -2,6 +2,7 @@ import { startController } from '../../analyzer/controller.ts';
 import type { Decide } from '../../analyzer/decide/decide.ts';
 import { Ingress } from '../../mocks/ingress/ingress.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
+import { formatDuration } from '../../platform/duration.ts';
 import { MemoryCluster } from '../../platform/memory-cluster.ts';
 import { VirtualTime } from '../../platform/virtual-time.ts';
 import { type Client, pinnedRequests } from '../load/client.ts';
@@ -11,6 +12,7 @@ import { Outage } from '../run/outage.ts';
 import type { Recording } from '../run/recording.ts';
 import { scheduleEvents, scheduleQueries } from '../run/script.ts';
 import type { LoadPlan } from '../scenario/scenario.ts';
+import { HeapWatch } from './heap-watch.ts';
 import { Monitoring } from './monitoring.ts';
 import { servedObjects } from './served-objects.ts';
 import { SimChannel } from './sim-channel.ts';
@@ -86,6 +88,7 @@ async function closeLoop(
   });
   scheduleEvents({ scenario, clock, cluster, fleet, prometheus, analyzer: new Outage(setAnalyzerUp) });
   scheduleQueries(time.clock('checks'), monitoring.query, recording);
+  recording.charting?.gauges.follow(time.clock('checks'), monitoring.query);
 
   const connect = (client: Client) => {
     const { target } = client.load;
@@ -97,9 +100,13 @@ async function closeLoop(
   // Requests are synchronous, and run ahead to each moment at which the control plane has work.
   const { agenda } = pods;
   const followsEndings = policy === 'least-outstanding' || scenario.load.some((load) => reactsToEndings(load, policy));
+  const heap = new HeapWatch(
+    () => `${scenario.file}: at ${formatDuration(clock.nowMs())} the run has ${traffic.openRequests} requests open`,
+  );
   const serveRequests = (toMs: number) => {
     agenda.setResting(!followsEndings && !ingress.isLimiting && toMs < scenario.durationMs);
     for (;;) {
+      heap.step();
       const podMs = agenda.nextMs;
       const trafficMs = traffic.nextMs;
       if (podMs >= toMs && trafficMs >= toMs) return;
@@ -115,6 +122,7 @@ async function closeLoop(
       await time.runUntil(Math.min(lastMs, clock.nowMs() + DRAIN_CHECK_MS), serveRequests);
     }
     await controller?.finish();
+    recording.endAnalyzerLog();
   } finally {
     pods.stop();
     traffic.close(clock.nowMs());
