@@ -35,6 +35,9 @@ export function configure(command: Command): void {
 function manifestFiles(paths: readonly string[]): string[] {
   const files: string[] = [];
   const problems = readInputFiles(paths, ({ path, named }) => {
+    if (named && !existsSync(path)) {
+      throw new InputError([{ file: path, message: 'no such file of manifests; --out names the scenario to write' }]);
+    }
     if (named || isManifestFile(path)) files.push(path);
   });
   if (problems.length > 0) throw new InputError(problems);

@@ -3,23 +3,25 @@ import { sum } from '../../platform/numbers.ts';
 import type { Noted } from '../reproduce/draft.ts';
 import type { Target } from './targets.ts';
 
-/** A check whose bound comes from what a trial run saw. */
-export interface OpenCheck {
-  /** With a bound that stands only in the trial. */
+export interface StarterCheck {
+  /** As the trial run has it. */
   readonly trial: Noted;
-  /** Undefined when the trial gives no ground for it. */
-  settle(observed: number): Noted | undefined;
+  /** Sets its bound from what the trial saw, or gives undefined when that is no ground for the check. */
+  settle?(observed: number): Noted | undefined;
 }
 
-export const fixed = (trial: Noted): OpenCheck => ({ trial, settle: () => trial });
+export const fixed = (trial: Noted): StarterCheck => ({ trial });
+
+/** Enough for other seeds to pass. */
+export const TTFT_ROOM = 3;
 
 const roughly = (value: number) => Number(value.toPrecision(2));
 
-export function latencyCheck(check: 'ttft' | 'itl', route: string, from: string, notes: string[]): OpenCheck {
-  const value = { check, route, percentile: 95, from, max: '0s' };
+export function ttftCheck(route: string, from: string, notes: string[]): StarterCheck {
+  const value = { check: 'ttft', route, percentile: 95, from, max: '0s' };
   return {
     trial: { value },
-    settle: (observedMs) => ({ value: { ...value, max: formatDuration(roughly(2 * observedMs)) }, notes }),
+    settle: (observedMs) => ({ value: { ...value, max: formatDuration(roughly(TTFT_ROOM * observedMs)) }, notes }),
   };
 }
 
@@ -30,8 +32,8 @@ export function slowPod({ subject, members }: Target, at: string, from: string) 
   const declared = (100 * Math.max(...members.map(({ weight }) => weight))) / sum(members.map(({ weight }) => weight));
   const even = Math.min(declared / backend.pods, 100 / sum(members.map((member) => member.backend.pods)));
   const value = { check: 'weight', ...subject, pod, from, max: 100 };
-  const notes = [`The analyzer moves traffic off the slow pod. With --policy round-robin, this check fails.`];
-  const check: OpenCheck = {
+  const notes = ['The analyzer moves traffic off the slow pod. With --policy round-robin, this check fails.'];
+  const check: StarterCheck = {
     trial: { value },
     settle: (observed) =>
       observed < 0.8 * even ? { value: { ...value, max: roughly((observed + even) / 2) }, notes } : undefined,

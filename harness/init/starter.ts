@@ -10,7 +10,7 @@ import { readScenario } from '../scenario/read-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 import { VERSION } from '../scenario/top-level.ts';
 import type { Setup } from './setup.ts';
-import { fixed, latencyCheck, type OpenCheck, slowPod } from './starter-checks.ts';
+import { fixed, type StarterCheck, slowPod, TTFT_ROOM, ttftCheck } from './starter-checks.ts';
 import { suitedLoad } from './suited-load.ts';
 import { analyzersOf, type Target, targetsOf } from './targets.ts';
 
@@ -38,14 +38,12 @@ function load(sections: Sections, file: string): Scenario {
   }
 }
 
-function standingChecks(targets: readonly Target[], from: string, hasScript: boolean): OpenCheck[] {
+function standingChecks(targets: readonly Target[], from: string, hasScript: boolean): StarterCheck[] {
   const routesOf = (some: readonly Target[]) => [...new Set(some.map(({ subject }) => subject.route))];
   const trial = hasScript ? 'a trial run with the declared weights' : 'a trial run';
+  const note = `${TTFT_ROOM} times the time to first token in ${trial}. Put your own limit here.`;
   return [
-    ...routesOf(targets).flatMap((route, index) => [
-      latencyCheck('ttft', route, from, index === 0 ? [`Twice the times of ${trial}. Put your own limits here.`] : []),
-      latencyCheck('itl', route, from, []),
-    ]),
+    ...routesOf(targets).map((route, index) => ttftCheck(route, from, index === 0 ? [note] : [])),
     ...routesOf(targets.filter(({ isWeighed }) => isWeighed)).map((route) =>
       fixed({ value: { check: 'valid-weights', route, from } }),
     ),
@@ -79,14 +77,16 @@ export async function starter(setup: Setup, file: string, schemaLocation: string
   const after = (parts: number) => formatDuration(parts * partMs);
   const common = { duration: { value: after(6) }, load: await suitedLoad(targets, loadWith) };
 
-  const attempt = async (faults: readonly Noted[], checks: readonly OpenCheck[]) => {
+  const attempt = async (faults: readonly Noted[], checks: readonly StarterCheck[]) => {
     const events = [...(setup.faults ?? []), ...faults];
     const scenario = loadWith({ ...common, events, expect: checks.map(({ trial }) => trial) });
     const { result } = await runScenario(scenario, { policy: hasScript ? 'round-robin' : 'analyzer' });
-    const settled = checks.map(({ settle }, index) => settle(Number(result.expectations[index]?.observed ?? 0)));
-    const failures = result.expectations.filter(
-      ({ passed }, index) => !passed && settled[index] === checks[index]?.trial,
-    );
+    const settled = checks.map(({ trial, settle }, index) => {
+      const observed = result.expectations[index]?.observed;
+      if (!settle) return trial;
+      return typeof observed === 'number' ? settle(observed) : undefined;
+    });
+    const failures = result.expectations.filter(({ passed }, index) => !passed && !checks[index]?.settle);
     return { events, settled, failures, notices: result.notices };
   };
 

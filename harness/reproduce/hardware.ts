@@ -23,6 +23,9 @@ const [SMALL_MODEL, LARGE_MODEL] = ['llama-3.1-8b', 'llama-3.1-70b'] as const;
 /** The geometric mean of their sizes, in billions of weights. */
 const BETWEEN_MODELS = 24;
 
+const gpuNamedIn = (text: string) =>
+  (Object.keys(GPUS) as GpuName[]).find((name) => new RegExp(`(?<![a-z])${name}(?!\\d)`, 'i').test(text));
+
 /** A backend's pods are all alike in a scenario, so the commonest kind in the dump stands for them. */
 export function hardwareOf(backend: DraftBackend, view: ClusterView, defaultServer: string, source = 'dump'): Hardware {
   const pods = backend.pods.flatMap(({ object }) => object ?? []);
@@ -31,10 +34,8 @@ export function hardwareOf(backend: DraftBackend, view: ClusterView, defaultServ
   const facts: Partial<PodFacts> = kinds[0]?.[0] ?? {};
   const hasGpu = facts.gpus !== 0 && !facts.isDynamoFrontend;
 
-  const knownGpu = (Object.keys(GPUS) as GpuName[]).find((name) =>
-    new RegExp(`(?<![a-z])${name}(?!\\d)`, 'i').test(facts.gpuProduct ?? ''),
-  );
-  const gpu = knownGpu ?? 'h100';
+  const knownGpu = gpuNamedIn(facts.gpuProduct ?? '');
+  const gpu = knownGpu ?? gpuNamedIn(backend.dumpedName) ?? 'h100';
   const server = facts.server ?? defaultServer;
   const division = facts.mig === undefined ? undefined : MIG_PROFILES[gpu][facts.mig];
   const gpusPerPod = facts.mig ? 1 : Math.min(LIMITS.gpusPerPod, Math.ceil(facts.gpus || 1));
