@@ -5,6 +5,7 @@ import type { TimelineEntry } from './result.ts';
 const WIDTH = 40;
 const MOST_PODS = 8;
 const MOST_RULES = 3;
+const HEADROOM = 4 / 3;
 const BARS = '▁▂▃▄▅▆▇█';
 const ZERO = '·';
 
@@ -42,7 +43,8 @@ function ruleLines(title: string, entries: readonly TimelineEntry[], pods: reado
   const even = pods.reduce((sum, { mean }) => sum + mean, 0) / pods.length;
   const shown = foremost(pods, MOST_PODS, ({ least, most }) => Math.max(most - even, even - least));
   const others = pods.filter((pod) => !shown.includes(pod));
-  const top = highest(pods.map(({ most }) => most));
+  // With room above an even split, so that it does not look like a full one.
+  const top = highest([Math.min(100, even * HEADROOM), ...pods.map(({ most }) => most)]);
   const reduction = rowOf('capacity reduction', entries, ({ capacityReduction }) => capacityReduction);
   const rows = [...shown, ...(reduction.most > 0 ? [reduction] : [])];
   const labelWidth = highest(rows.map(({ label }) => label.length));

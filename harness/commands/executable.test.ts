@@ -46,3 +46,24 @@ test('keeps its verdict, and says so, when the reader closes the pipe', async ()
     stderr: 'warning: standard output was closed by its reader, so the rest was not printed\n',
   });
 });
+
+/** No file can grow past one block, as on a disk that fills. */
+const runWithLittleRoom = (line, cwd) =>
+  spawnSync('sh', ['-c', `ulimit -f 1; exec "$0" ${line}`, EXECUTABLE, PASSING], { cwd, encoding: 'utf8' });
+
+test('gives 3 when a full disk takes only a part of its last write', () => {
+  expect(runWithLittleRoom('run --help >help.txt', folderWith())).toMatchObject({
+    status: 3,
+    stderr: 'error: cannot write standard output: file too large (EFBIG)\n',
+  });
+});
+
+test('gives 3 on a full disk, and leaves no part of a file', () => {
+  const cwd = folderWith();
+  const { status, stderr } = runWithLittleRoom('run "$1" --set duration=5m --out .', cwd);
+  expect({ status, stderr, files: readdirSync(cwd) }).toEqual({
+    status: 3,
+    stderr: 'error: cannot write passing.decisions.jsonl: file too large (EFBIG)\n',
+    files: [],
+  });
+});

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { RUN_FORMATS } from '../../reports/formats.ts';
 import { packagePath } from '../package-root.ts';
 import { folderWith, weighbridge } from './testing/command-line.ts';
 
@@ -86,8 +87,9 @@ test('repeats combine, stay in their shard, and each writes its own log', async 
     `passing.seed-${run}.decisions.jsonl`,
     `passing.seed-${run}.objects.json`,
     `passing.seed-${run}.run.json`,
+    `passing.seed-${run}.timeline.csv`,
   ]);
-  expect(readdirSync(out).sort()).toEqual([...files, 'result.json', 'shard.json']);
+  expect(readdirSync(out).sort()).toEqual([...files, ...Object.keys(RUN_FORMATS), 'shard.json'].sort());
   expect(JSON.parse(readFileSync(join(out, 'result.json'), 'utf8')).scenarios).toHaveLength(4);
 });
 

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { RUN_FORMATS } from '../../reports/formats.ts';
 import { packagePath } from '../package-root.ts';
 import { folderWith, weighbridge } from './testing/command-line.ts';
 
@@ -112,20 +113,15 @@ describe('folders', () => {
 });
 
 describe('--out', () => {
+  const OWN_FILES = ['decisions.jsonl', 'objects.json', 'timeline.csv'];
+
   test('holds the result and a decision log for each scenario, whatever its name', async () => {
     const folder = folderWith({ 'a.yaml': named('../Up'), 'b.yaml': named('up'), 'c.yaml': named('..') });
     const out = join(folder, 'new/out');
     const { stdout } = await weighbridge('run', folder, '--out', out, '--json');
     expect(readdirSync(join(folder, 'new'))).toEqual(['out']);
-    expect(readdirSync(out).sort()).toEqual([
-      'result.json',
-      'scenario.decisions.jsonl',
-      'scenario.objects.json',
-      'up-2.decisions.jsonl',
-      'up-2.objects.json',
-      'up.decisions.jsonl',
-      'up.objects.json',
-    ]);
+    const ownFiles = ['scenario', 'up', 'up-2'].flatMap((stem) => OWN_FILES.map((name) => `${stem}.${name}`));
+    expect(readdirSync(out).sort()).toEqual([...Object.keys(RUN_FORMATS), ...ownFiles].sort());
     expect(readFileSync(join(out, 'result.json'), 'utf8')).toBe(stdout);
     const lines = readFileSync(join(out, 'up.decisions.jsonl'), 'utf8').trimEnd().split('\n');
     expect(lines.length).toBeGreaterThan(1);
@@ -137,7 +133,7 @@ describe('--out', () => {
     mkdirSync(join(out, 'result.json'));
     const { code, stderr } = await weighbridge('run', PASSING, '--out', out);
     expect({ code, stderr }).toEqual({ code: 3, stderr: expect.stringMatching(/^error: cannot write .*\n$/) });
-    expect(readdirSync(out).sort()).toEqual(['passing.decisions.jsonl', 'passing.objects.json', 'result.json']);
+    expect(readdirSync(out).sort()).toEqual([...OWN_FILES.map((name) => `passing.${name}`), 'result.json']);
   });
 });
 
