@@ -43,7 +43,7 @@ function evenWhenIdle({ idle, objective }: PlannedScenario, where: string): stri
   if (worst.ttftMs === null) return [`${opening} its requests are too long for any of the pods.`];
   const gap = worst.itlMs === null ? '' : ` and ${formatLatency(worst.itlMs)} between tokens`;
   return [
-    `${opening} even with an idle pod each, ${worst.goodPercent.toFixed(0)}% of its requests are within the limits. ` +
+    `${opening} even with an idle pod each, ${worst.goodPercent.toFixed(0)}% of requests are within the limits. ` +
       `A typical one then waits ${formatLatency(worst.ttftMs)} for its first token${gap}. ` +
       'Loosen the limits, or use a faster GPU or a smaller model.',
   ];
