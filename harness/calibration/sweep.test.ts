@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { damaged, resultOrRefusal, runs } from '../../testing/damage.ts';
 import { folderWith } from '../commands/testing/command-line.ts';
 import { readSweep } from './sweep.ts';
 import type { GivenUnits } from './time-units.ts';
@@ -25,6 +27,8 @@ test.each([
   ['semicolons and decimal commas', PLAIN.replaceAll(',', ';').replaceAll('.', ',').replace('1024', '1.024')],
   ['spaces between thousands', PLAIN.replaceAll(',', ';').replaceAll('.', ',').replace('1500', '1 500,000')],
   ['title rows and blank rows', `Sweep of March,,,,\n\n${PLAIN},,,,\n`],
+  ['a Markdown fence', `\`\`\`csv\n${PLAIN}\`\`\`\n`],
+  ['a column that says mean', PLAIN.replaceAll('\n', ',mean\n').replace('mean', 'statistic')],
   ['thousands separators', PLAIN.replace('1500', '"1,500.00"').replace('2048', '"2,048"')],
   ['seconds', `Concurrency,ISL,OSL,Time To First Token (s),Inter-Token Latency [sec]\n${IN_SECONDS}`],
   ['microseconds', 'users,promptTokens,outputTokens,TTFT (µs),itlUs\n4,1024,256,125000,15625\n32,2048,256,1.5e6,62500'],
@@ -61,8 +65,32 @@ test.each([
   [PLAIN.replace('tpot_ms', 'tpot_ms,TPOT (s)'), /tpot_ms: means the same as the column "TPOT \(s\)"/],
   [`${HEADER}\n4,1024,256,125,15.625`.replaceAll(',', ';'), /:2: tpot_ms: "15.625" may have a decimal mark/],
   [PLAIN.replace('256', '1'), /:2: output_tokens: must be from 2/],
+  [`1,512,256,50,9\n${PLAIN}`, /:1: looks like a run, but the header is only at line 2/],
+  [`run,${HEADER}\na,4,1024,256,125,15\nAverage,4,1024,256,125,15`, /:3: is a row of "Average", not a run/],
   [HEADER, /has no rows/],
   ['', /is empty/],
 ])('refuses %j', (content, message) => {
   expect(() => read(content)).toThrow(message);
+});
+
+test('refuses a sheet over its limits', () => {
+  expect(() => read('x'.repeat(16 * 2 ** 20 + 1))).toThrow('is larger than the limit of 16 MiB');
+  expect(() => read('gap,'.repeat(200_000))).toThrow(':1: has over 5000 columns');
+});
+
+test('a damaged sheet gives sound rows or a located error', () => {
+  const file = join(folderWith(), 'sweep.csv');
+  const sheets = damaged(
+    PLAIN,
+    PLAIN.replaceAll(',', ';').replaceAll('.', ','),
+    `users,ISL,OSL,TTFT,TPOT\n${IN_SECONDS}`,
+  );
+  fc.assert(
+    fc.property(sheets, (sheet) => {
+      writeFileSync(file, sheet);
+      const rows = resultOrRefusal(() => readSweep(file))?.rows ?? [];
+      return rows.flatMap(Object.values).every((value) => value > 0 && value < Infinity);
+    }),
+    runs(200),
+  );
 });

@@ -1,6 +1,7 @@
 import { steadyNowMs } from '../../platform/real-clock.ts';
 import { countOf } from '../scenario/input/wording.ts';
 import { optionsOf, ShardWriter } from '../shards/record.ts';
+import { digestOfOptions } from '../shards/tune-shard.ts';
 import type { Plan } from '../tune/plan.ts';
 import { SweepInputs } from '../tune/sweep/inputs.ts';
 import { nextStage } from '../tune/sweep/next-stage.ts';
@@ -76,6 +77,7 @@ export function runTuneShard(plan: Plan, order: ShardOrder, { stderr }: Streams)
     if (next) await sweep.complete(shareOf(next.trials, shard), { ...next.stage, laterTrials: 0 });
     writer.finish({
       paths,
+      optionsSha256: digestOfOptions(optionsOf(flags)),
       stage: next?.stage.name ?? null,
       trials: writer.save('trials.json', [...sweep.runs.values()]),
     });

@@ -1,17 +1,22 @@
 import * as z from 'zod';
 import { InputError } from '../../platform/problems.ts';
 import type { SavedRun } from '../tune/sweep/run-log.ts';
-import { part } from './record.ts';
+import { digestOf } from './fingerprint.ts';
+import { type Identity, part } from './record.ts';
 import type { ShardSet } from './shard-set.ts';
 
 const tuneContent = z.object({
   /** The command's arguments, as typed. */
   paths: z.array(z.string()).min(1),
+  /** `merge` plans with the record's options, which no parser of flags checks again. */
+  optionsSha256: z.string(),
   /** The one that it ran a part of. Null when it found them all complete. */
   stage: z.string().nullable(),
   /** Its part, and the earlier stages whole. */
   trials: part,
 });
+
+export const digestOfOptions = (options: Identity['options']) => digestOf(JSON.stringify(options));
 
 const describe = (stage: string | null) => (stage === null ? 'no stage' : `the stage "${stage}"`);
 
@@ -19,7 +24,10 @@ export function trialsOf(shards: ShardSet): { paths: string[]; given: SavedRun[]
   const [first] = shards;
   const { paths, stage: wanted } = first.content(tuneContent);
   const given = shards.flatMap((shard) => {
-    const { stage, trials } = shard.content(tuneContent);
+    const { stage, trials, optionsSha256 } = shard.content(tuneContent);
+    if (optionsSha256 !== digestOfOptions(shard.record.options)) {
+      throw new InputError([{ file: shard.folder, message: 'the options in its record have changed since it ran' }]);
+    }
     if (stage !== wanted) {
       const message = `ran ${describe(stage)}, and ${first.folder} ran ${describe(wanted)}`;
       throw new InputError([{ file: shard.folder, message }]);

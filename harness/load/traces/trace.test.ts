@@ -201,3 +201,12 @@ test('a damaged file gives sound rows or a located error, and never a crash', ()
     { numRuns: 1500 },
   );
 });
+
+test('a table or JSON lines may stand in a Markdown fence', () => {
+  for (const sample of Object.values(SAMPLES)) expect(read(`\`\`\`\n${sample}\n\`\`\`\n`)).toEqual(read(sample));
+});
+
+test('an open quote takes in no more than a long line does', () => {
+  const long = `${'x'.repeat(600_000)}\n`;
+  expect(refusalOf(`${AZURE}"a\n${long}${long}",1,1\n`)).toContain('trace:2: has a quote that is not closed');
+});

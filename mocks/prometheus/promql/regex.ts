@@ -11,6 +11,12 @@ export interface Regex {
 /** Plain text, perhaps followed by `.*`. */
 const PLAIN_CHOICE = /^[\w:/ -]*(\.\*)?$/;
 
+/** A counted repeat, an escape, a class, or any one character. */
+const PIECE = /\{(\d+)(?:,(\d*))?\}|\\Q.*?(?:\\E|$)|\\[pPx]\{\w*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]?|./gs;
+/** RE2's own bound lets a pattern through that takes gigabytes to compile. */
+const MAX_REPEATED_PIECES = 20_000;
+const MAX_QUOTED_CHARACTERS = 200;
+
 export function compileRegex(pattern: string, position: Position): Regex {
   const choices = pattern.split('|');
   return choices.every((choice) => PLAIN_CHOICE.test(choice)) ? plainRegex(choices) : fullRegex(pattern, position);
@@ -25,8 +31,38 @@ function plainRegex(choices: readonly string[]): Regex {
   };
 }
 
+/** How many pieces are added when each `x{n}` is written out, as the compiler does. */
+function repeatedPieces(pattern: string): number {
+  const groupStarts: number[] = [];
+  let [size, lastStart, added] = [0, 0, 0];
+  for (const [piece, least, most] of pattern.matchAll(PIECE)) {
+    if (least === undefined) {
+      if (piece === '(') groupStarts.push(size);
+      lastStart = (piece === ')' ? groupStarts.pop() : undefined) ?? size;
+      size++;
+    } else {
+      const copies = (size - lastStart) * Math.max(0, Number(most || least) - 1);
+      size += copies;
+      added += copies;
+    }
+  }
+  return added;
+}
+
+function invalid(pattern: string, cause: string, position: Position): PromqlError {
+  const start = pattern.length > MAX_QUOTED_CHARACTERS ? `${pattern.slice(0, MAX_QUOTED_CHARACTERS)}...` : pattern;
+  return new PromqlError(`invalid regular expression ${JSON.stringify(start)}: ${cause}`, position);
+}
+
 /** RE2 takes linear time on any pattern. As in Prometheus 3, a dot also matches a line break. */
 function fullRegex(pattern: string, position: Position): Regex {
+  if (repeatedPieces(pattern) > MAX_REPEATED_PIECES) {
+    throw invalid(
+      pattern,
+      `its counted repeats add more than the limit of ${MAX_REPEATED_PIECES} characters`,
+      position,
+    );
+  }
   // Loading it would slow every start, and the analyzer's own patterns are all plain.
   const { RE2JS, RE2JSException }: typeof import('re2js') = createRequire(import.meta.url)('re2js');
   try {
@@ -41,6 +77,6 @@ function fullRegex(pattern: string, position: Position): Regex {
     };
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error;
-    throw new PromqlError(`invalid regular expression ${JSON.stringify(pattern)}: ${error.message}`, position);
+    throw invalid(pattern, error.message, position);
   }
 }
