@@ -14,6 +14,8 @@ const env = {
   ),
   PATH: process.env.PATH?.replace(/[^:]*node_modules\/\.bin:/g, ''),
   NO_COLOR: '1',
+  // As a variable, it also reaches the install that npm starts inside a git dependency.
+  npm_config_prefer_offline: 'true',
 };
 
 export function runIn(cwd: string, program: string, ...args: string[]) {
@@ -82,4 +84,4 @@ export async function projectIn(folder: string, ...installArgs: string[]): Promi
 }
 
 export const install = (project: string, ...args: string[]) =>
-  outputIn(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', ...args);
+  outputIn(project, 'npm', 'install', '--no-audit', '--no-fund', ...args);
