@@ -42,7 +42,7 @@ export function configure(command: Command): void {
   command
     .option('--context <name>', 'the kubeconfig context to use; needed outside a pod')
     .option('--write', 'change the cluster; without this it only logs what it would do')
-    .option('--namespace <name>', 'watch only this namespace; can be repeated', collect)
+    .option('--namespace <name>', 'watch only this namespace (repeatable)', collect)
     .option('--settings <json-or-file>', "the annotation's style and the formula's assumptions")
     .option('--prometheus <url>', "send every query here, without the data source's credentials")
     .option('--script-runner <socket>', 'hand custom scripts to the script runner that listens on this Unix socket')

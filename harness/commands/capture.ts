@@ -51,8 +51,8 @@ function spanMs(text: string): number {
 
 export function configure(command: Command): void {
   command
-    .requiredOption('--context <name>', 'the kubeconfig context to read; the current one is never used')
-    .option('--namespace <name>', 'read only this namespace; can be repeated', addNamespace)
+    .requiredOption('--context <name>', 'the kubeconfig context to read; the current one is never used (required)')
+    .option('--namespace <name>', 'read only this namespace (repeatable)', addNamespace)
     .option('--out <file>', 'write the dump to this file instead of printing it')
     .option('--force', 'overwrite that file')
     .option('--anonymize', 'put stand-ins for names and addresses, and keep only the fields that bear on weights')

@@ -50,7 +50,7 @@ export function configure(command: Command): void {
     .option('--gpu <name>', namesOf(GPUS), 'h100')
     .option('--gpus-per-pod <count>', 'how many GPUs it has', '1')
     .option('--precision <name>', namesOf(PRECISIONS), 'bf16')
-    .option('--follow <url>', "dcgm: show this mock server's GPUs, not idle ones; can be repeated", collect)
+    .option('--follow <url>', "dcgm: show this mock server's GPUs, not idle ones (repeatable)", collect)
     .option('--interval <duration>', 'dcgm: how often it takes a sample', '30s')
     .addHelpText('after', EXAMPLES);
 }

@@ -36,7 +36,7 @@ export function configure(command: Command): void {
   const expect = new Option('--expect <what>', 'check the split that the dump shows, or what should hold');
   command
     .argument('<dumps...>', 'files or folders from kubectl, or - for standard input')
-    .requiredOption('--out <file>', 'the scenario to write')
+    .requiredOption('--out <file>', 'the scenario to write (required)')
     .addOption(expect.choices(EXPECTS).default('observed'))
     .option('--continue', 'let the analyzer continue from the annotation, in place of pinning it')
     .option('--allow-script', "let the dump's custom script run when the analyzer does; read it first")

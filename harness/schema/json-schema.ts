@@ -14,7 +14,7 @@ export function schemaOf(type: z.core.$ZodType): Schema {
 /** Adds the rules that zod holds as code, and drops what would only be noise in an editor. */
 function override({ zodSchema, jsonSchema }: { zodSchema: unknown; jsonSchema: Schema }): void {
   if (zodSchema === duration.in) {
-    jsonSchema.pattern = DURATION_PATTERN;
+    Object.assign(jsonSchema, { pattern: DURATION_PATTERN, examples: ['500ms', '10s', '5m', '1h30m'] });
   } else if (zodSchema === percent.in) {
     jsonSchema.anyOf = jsonSchema.anyOf?.map((form) => (form.type === 'number' ? schemaOf(percent.out) : form));
   }

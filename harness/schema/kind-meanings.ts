@@ -27,7 +27,7 @@ export const KIND_MEANINGS: Readonly<Record<string, string>> = {
   'do.set-annotation': "Puts raw text in a route's weights annotation.",
   'do.apply': 'Applies a file of manifests.',
   'do.prometheus-down': 'Scrapes stop and queries fail.',
-  'do.restart-analyzer': 'The analyzer restarts at once, or stays down until until.',
+  'do.restart-analyzer': 'The analyzer restarts at once, or with until, stays down until then.',
   'do.delete-analyzer': 'Deletes every F5BigAnalyzer.',
 
   'expect.check': 'What is measured. A check fails when its window has no data.',
