@@ -17,9 +17,10 @@ export default defineConfig(({ mode }) => ({
   test: {
     projects: [
       project('unit', '**/*.test.ts', {
-        exclude: ['**/*.reference.test.ts', '**/*.kind.test.ts', '**/*.package.test.ts'],
+        exclude: ['**/*.reference.test.ts', '**/*.kind.test.ts', '**/*.package.test.ts', '**/*.browser.test.ts'],
       }),
       project('reference', '**/*.reference.test.ts'),
+      project('browser', '**/*.browser.test.ts', { hookTimeout: 120_000, expect: { poll: { timeout: 20_000 } } }),
       project('package', '**/*.package.test.ts', { testTimeout: 300_000, hookTimeout: 600_000 }),
       project('kind', '**/*.kind.test.ts', {
         // Vitest's own --exclude does not reach projects.

@@ -22,6 +22,8 @@ jobs:
       - run: npm run typecheck
       - run: npm test
       - run: npm run test:explore
+      # The runner's image has Chromium on its PATH.
+      - run: npm run test:browser
 
   package:
     runs-on: ubuntu-24.04

@@ -58,6 +58,7 @@ function* sections({ routes, findings, gaps, passedOver, notes }: InspectResult)
     yield routeEntry(
       each,
       shown.length <= MOST_OPEN || (index < MOST_OPEN && each.route.findings.some(needsAttention)),
+      shown.length === 1,
     );
   }
   if (gaps.length > 0) {
@@ -82,7 +83,7 @@ function gapList(gaps: readonly Gap[]): Content {
   return abridged(gaps, MOST_FINDINGS, (some) => some.map((gap) => html`<p>${gap.message}</p>${command(gap.command)}`));
 }
 
-function routeEntry({ id, title, route }: Shown, isOpen: boolean): Content {
+function routeEntry({ id, title, route }: Shown, isOpen: boolean, isAlone: boolean): Content {
   const { source, analyzers, backends, annotation, keys, scope, numberTypes, evidence, findings, gaps } = route;
   const worst = SEVERITIES[worstRankOf(route)] ?? 'info';
   const split = backends.map(({ name, effectivePercent }) => `${name} ${formatPercent(effectivePercent)}`).join(', ');
@@ -96,7 +97,8 @@ function routeEntry({ id, title, route }: Shown, isOpen: boolean): Content {
   return entry(id, isOpen, summary, [
     html`<p class="quiet">${[source, ...analyzers.map((analyzer) => `analyzer ${analyzer}`)].join(' · ')}</p>`,
     splitTable(route),
-    findingList(findings),
+    // Those of a lone route stand just above it.
+    findingList(isAlone ? findings.filter((finding) => !needsAttention(finding)) : findings),
     annotation !== null && table(['The annotation', 'Answer', 'Evidence'], answers, 'prose'),
     route.rule === 0 && historyTable(route.history),
     annotation !== null && folded('Raw annotation', html`<pre>${annotation}</pre>`),

@@ -11,6 +11,8 @@ export interface Heading {
   readonly scope: Content;
 }
 
+export const NOT_F5 = "Our analyzer is not F5's: it shares F5's resource and annotation, not its formula.";
+
 const hashOf = (text: string) => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
 /** One file in pieces. Its policy lets the browser run our script and style, and fetch nothing at all. */

@@ -3,7 +3,7 @@ import { describeReading, repeatFindings, repeatScope } from '../repeat-wording.
 import type { RepeatSummary, RunResult, ScenarioResult, TestedAnalyzer } from '../result.ts';
 import type { RunDetail } from '../series.ts';
 import { type Content, html } from './markup.ts';
-import { type Heading, page } from './page.ts';
+import { type Heading, NOT_F5, page } from './page.ts';
 import { abridged, badge, charts, command, entry, section } from './parts.ts';
 import { background, checkId, checksTable, hasRun, noticeList, summaryTable } from './run/run-tables.ts';
 import { runTimeline } from './run/run-timeline.ts';
@@ -66,10 +66,7 @@ function headingOf({ passed, repeats, scenarios }: RunResult): Heading {
     command: 'run',
     tone: passed ? 'good' : 'bad',
     verdict: tally.join(', ') || 'No scenario ran',
-    scope: [
-      tested.size > 0 ? `Tested: ${[...tested].join('; ')}.` : 'Nothing was tested.',
-      isOurs && " Our analyzer is not F5's: it shares F5's resource and annotation, not its formula.",
-    ],
+    scope: [tested.size > 0 ? `Tested: ${[...tested].join('; ')}.` : 'Nothing was tested.', isOurs && ` ${NOT_F5}`],
   };
 }
 
@@ -95,7 +92,7 @@ function scenario(detail: Shown, repeats: RepeatSummary | undefined, isOpen: boo
   const remarks = [
     ...(warnings > 0 ? [countOf(warnings, 'warning')] : []),
     ...(repeats ? [repeatScope(repeats)] : []),
-    ...(hasRun(result) ? [`${held} of ${countOf(expectations.length, 'check')}`] : []),
+    ...(hasRun(result) ? [`${held} of ${countOf(expectations.length, 'check')} held`] : []),
   ];
   const conditions = [
     `${formatSeconds(result.durationSeconds)} on ${result.environment}`,

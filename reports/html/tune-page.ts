@@ -11,7 +11,7 @@ import {
   withReach,
 } from '../tuning-table.ts';
 import { type Content, html } from './markup.ts';
-import { page } from './page.ts';
+import { NOT_F5, page } from './page.ts';
 import { badge, charts, command, entry, folded, row, section, table } from './parts.ts';
 import { courseTimeline } from './tune/courses.ts';
 import { goodputIntervals, paretoPlot } from './tune/drawings.ts';
@@ -28,7 +28,7 @@ export function tunePage(result: TuningResult): Iterable<string> {
   const winner = recommendation.verdict === 'clear' && recommendation.robust ? `: ${recommendation.candidate}` : '';
   const verdict = `${words.charAt(0)}${words.slice(1).toLowerCase()}${winner}`;
   const size = [countOf(candidates.length, 'candidate'), countOf(seeds, 'seed'), countOf(runs, 'run')].join(', ');
-  const scope = `${size}. Tested: Weighbridge's analyzer ${analyzer.version} on ${environment}, which is not F5's.`;
+  const scope = `${size}. Tested: Weighbridge's analyzer ${analyzer.version} on ${environment}. ${NOT_F5}`;
   return page({ command: 'tune', tone: TONES[color], verdict, scope }, [
     section('Recommendation', card(advice(result))),
     section('Candidates', [drawings(result), card(candidatesTable(result))]),
@@ -85,7 +85,7 @@ function rematches({ otherAssumptions, confirmation }: TuningResult): Content {
   if (!all[0]) return undefined;
   const ids = all[0].candidates.map(({ id }) => id);
   const rows = all.map((rematch) => {
-    const { name, candidates, holds, best, lead } = rematch;
+    const { name, candidates, holds, tooClose, best, lead } = rematch;
     const goodputs = candidates.map(({ id, figures }) => {
       const goodput = withReach(figures.goodputPercent);
       return id === best ? html`<b>${goodput}</b>` : goodput;
@@ -94,7 +94,7 @@ function rematches({ otherAssumptions, confirmation }: TuningResult): Content {
       name,
       ...goodputs,
       lead && withReach(lead.goodputPercent),
-      badge(holds ? 'good' : 'warn', outcomeOf(rematch)),
+      badge(tooClose ? 'plain' : holds ? 'good' : 'warn', outcomeOf(rematch)),
     ]);
   });
   const why = html`<p class="quiet">F5 does not say how its throttle triggers, cuts or recovers, so the leaders ran

@@ -11,7 +11,7 @@ export interface Span {
 
 /** The same on every chart, so that their time axes line up. The styles know them as --axis and --margin. */
 export const AXIS_PIXELS = 56;
-export const MARGIN_PIXELS = 16;
+export const MARGIN_PIXELS = 26;
 
 const TIME_STEPS = [0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800].concat(
   [1, 2, 3, 6, 12, 24, 48, 168, 720, 8760].map((hours) => hours * 3600),
@@ -21,6 +21,10 @@ const WIDEST_LINEAR = 40;
 
 export const fractionOf = (seconds: number, { fromSeconds, untilSeconds }: Span) =>
   (seconds - fromSeconds) / (untilSeconds - fromSeconds);
+
+/** The longest round time of which the span holds at least `count`. */
+export const grainOf = ({ fromSeconds, untilSeconds }: Span, count: number) =>
+  TIME_STEPS.findLast((step) => step * count <= untilSeconds - fromSeconds) ?? 0.01;
 
 export function formatValue(value: number | null | undefined, unit: Unit): string {
   if (value === null || value === undefined) return '–';
@@ -42,7 +46,7 @@ export function valueScale(chart: Chart): uPlot.Scale {
     return { distr: 3, range };
   }
   const least = chart.unit === 'count' ? 2 : 0;
-  const topOf = (max: number) => ticksOver(0, Math.max(max, least), chart.isTall ? 4 : 2).at(-1) ?? max;
+  const topOf = (max: number) => ticksOver(0, Math.max(max, least), 8).at(-1) ?? max;
   return { range: (_, _min, max) => [0, topOf(max || (chart.unit === 'percent' ? 100 : least))] };
 }
 
@@ -51,20 +55,21 @@ export function axesOf(chart: Chart): uPlot.Axis[] {
     stroke: () => paint('quiet'),
     font: `11px ${getComputedStyle(document.body).fontFamily}`,
     ticks: { show: false },
-    gap: 4,
+    gap: 6,
   };
   const isLog = isLogarithmic(chart);
   const powersOver = (min: number, max: number) => {
     const decades = Math.round(Math.log10(max / min));
-    const stride = Math.ceil(decades / 4);
+    const stride = Math.ceil(decades / 3);
     return Array.from({ length: Math.floor(decades / stride) + 1 }, (_, index) => min * 10 ** (index * stride));
   };
+  const isTick = (tick: number, max: number) => tick <= max && (chart.unit !== 'count' || Number.isInteger(tick));
   const tickText = (value: number) =>
     chart.unit === 'ms' && value >= 1000 ? `${formatValue(value / 1000, 'count')}s` : formatValue(value, chart.unit);
   return [
     {
       ...look,
-      size: 20,
+      size: 22,
       space: 70,
       incrs: TIME_STEPS,
       grid: { show: false },
@@ -74,7 +79,8 @@ export function axesOf(chart: Chart): uPlot.Axis[] {
       ...look,
       size: AXIS_PIXELS,
       grid: { stroke: () => paint('rule'), width: 1, filter: (_, values) => values },
-      splits: (_, _axis, min, max) => (isLog ? powersOver(min, max) : ticksOver(0, max, chart.isTall ? 4 : 2)),
+      splits: (_, _axis, min, max) =>
+        isLog ? powersOver(min, max) : ticksOver(0, max, chart.isTall ? 5 : 3).filter((tick) => isTick(tick, max)),
       filter: (_, values) => values,
       values: (_, values) => values.map(tickText),
     },

@@ -39,7 +39,7 @@ export class ChartPanel {
     const secondsAt = (left: number) => this.plot.posToVal(left, 'x');
     const options: uPlot.Options = {
       width,
-      height: chart.isTall ? 200 : 104,
+      height: chart.isTall ? 210 : 108,
       padding: [10, MARGIN_PIXELS, 0, 0],
       legend: { show: false },
       cursor: { x: false, y: false, points: { show: false }, drag: { setScale: false, dist: LEAST_DRAG_PIXELS } },
@@ -59,6 +59,8 @@ export class ChartPanel {
       },
     };
     this.plot = new uPlot(options, [times, ...this.columns], this.root);
+    // uPlot takes its size a tick later, and the page must not jump meanwhile.
+    this.plot.root.style.height = `${options.height}px`;
     this.plot.over.append(element('div', 'cursor'));
     this.plot.over.addEventListener('mousemove', ({ offsetX }) => gestures.hover(secondsAt(offsetX)));
     this.plot.over.addEventListener('click', ({ offsetX }) => gestures.pin(secondsAt(offsetX)));

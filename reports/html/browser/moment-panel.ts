@@ -33,7 +33,7 @@ function held(seconds: number, moments: readonly Moment[], pods: readonly string
   const { atSeconds, untilSeconds, annotation, capacityReduction, decision, warnings } = moment;
   const gap = `This moment was not kept. Here is the last before it, at ${formatSeconds(atSeconds)}.`;
   return [
-    ...(seconds >= untilSeconds ? [remark(gap, 'warn')] : []),
+    ...(seconds > untilSeconds ? [remark(gap, 'warn')] : []),
     ...warnings.map((warning) => remark(warning, 'warn')),
     ...(decision ? reasonsOf(decision, pods) : [remark("No decision of Weighbridge's analyzer is in force.")]),
     heading(`Capacity reduction: ${capacityReduction}%`),

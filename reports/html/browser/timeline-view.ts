@@ -1,5 +1,5 @@
 import type { CheckWindow, Timeline } from '../timeline.ts';
-import { AXIS_PIXELS, fractionOf, MARGIN_PIXELS, type Span } from './axes.ts';
+import { AXIS_PIXELS, fractionOf, grainOf, MARGIN_PIXELS, type Span } from './axes.ts';
 import { ChartPanel } from './chart-panel.ts';
 import { element } from './dom.ts';
 import { type LaneItem, lanesOf } from './lanes.ts';
@@ -7,6 +7,7 @@ import { momentAt } from './moment-panel.ts';
 import { Toolbar } from './toolbar.ts';
 
 const FEWEST_STEPS = 4;
+const POINTER_STEPS = 200;
 const HINT =
   'Point to read a moment, click to hold it or let go, drag to zoom. A bar over a chart is the window of a check.';
 
@@ -66,7 +67,10 @@ export class TimelineView {
 
   private draw(view: number): void {
     const { timeline } = this;
-    const snapped = (seconds: number) => timeline.fromSeconds + this.stepAt(seconds) * timeline.stepSeconds;
+    const snapped = (seconds: number) => {
+      const grain = grainOf(this.span, POINTER_STEPS);
+      return Math.round(seconds / grain) * grain;
+    };
     const gestures = {
       hover: (seconds: number) => this.isPinned || this.point(snapped(seconds), false),
       pin: (seconds: number) => this.point(snapped(seconds), !this.isPinned),
@@ -74,8 +78,13 @@ export class TimelineView {
     };
     this.view = view;
     for (const panel of this.panels) panel.destroy();
-    this.panels = (timeline.views[view]?.charts ?? []).map((chart) => {
-      const checks = this.checks.filter(({ check }) => chart.checks.includes(check));
+    const charts = timeline.views[view]?.charts ?? [];
+    // A check that has no chart of its own is drawn on the first.
+    const hasChart = (kind: string) => charts.some(({ checks }) => checks.includes(kind));
+    this.panels = charts.map((chart, index) => {
+      const checks = this.checks.filter(
+        ({ check }) => chart.checks.includes(check) || (index === 0 && !hasChart(check)),
+      );
       return new ChartPanel(chart, { timeline, checks, width: this.stack.clientWidth }, gestures);
     });
     this.stack.replaceChildren(this.lanes, ...this.panels.map(({ root }) => root));
@@ -133,8 +142,7 @@ export class TimelineView {
   private point(seconds: number, isPinned: boolean): void {
     const { timeline, span } = this;
     const view = timeline.views[this.view];
-    // The run's end is no moment of it.
-    this.seconds = clamp(seconds, span.fromSeconds, Math.min(span.untilSeconds, timeline.untilSeconds - 0.001));
+    this.seconds = clamp(seconds, span.fromSeconds, span.untilSeconds);
     this.isPinned = isPinned;
     this.stack.classList.toggle('pinned', isPinned);
     this.stack.style.setProperty('--cursor', `${100 * fractionOf(this.seconds, span)}%`);

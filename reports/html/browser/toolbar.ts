@@ -1,7 +1,9 @@
 import { formatSeconds } from '../../figures.ts';
 import type { Timeline } from '../timeline.ts';
-import type { Span } from './axes.ts';
+import { grainOf, type Span } from './axes.ts';
 import { button, element } from './dom.ts';
+
+const SLIDER_STEPS = 60;
 
 interface Controls {
   chooseView(index: number): void;
@@ -15,21 +17,16 @@ export class Toolbar {
   readonly root = element('div', 'toolbar');
   private readonly chooser = element('select');
   private readonly slider = element('input');
-  private readonly clock = element('span', 'clock');
   private readonly range = element('span', 'range quiet');
 
-  constructor(
-    private readonly timeline: Timeline,
-    controls: Controls,
-  ) {
+  constructor({ views }: Timeline, controls: Controls) {
     const { chooser, slider } = this;
-    const { views, fromSeconds, stepSeconds } = timeline;
     chooser.append(...views.map(({ title }) => element('option', '', title)));
     chooser.ariaLabel = 'What the charts show';
     chooser.addEventListener('change', () => controls.chooseView(chooser.selectedIndex));
     slider.type = 'range';
     slider.ariaLabel = 'Moment';
-    slider.addEventListener('input', () => controls.pin(fromSeconds + slider.valueAsNumber * stepSeconds));
+    slider.addEventListener('input', () => controls.pin(slider.valueAsNumber));
     const buttons = element(
       'div',
       'buttons',
@@ -39,18 +36,17 @@ export class Toolbar {
       button('', () => controls.scale(2), 'Zoom out'),
       button('', () => controls.scale(Number.POSITIVE_INFINITY), 'Whole run'),
     );
-    this.root.append(buttons, element('div', 'scrubber', this.clock, slider));
+    this.root.append(buttons, element('div', 'scrubber', slider));
   }
 
   show(view: number, span: Span, seconds: number): void {
-    const { fromSeconds, stepSeconds } = this.timeline;
-    const stepsTo = (at: number) => (at - fromSeconds) / stepSeconds;
     this.chooser.selectedIndex = view;
-    this.slider.min = String(Math.round(stepsTo(span.fromSeconds)));
-    this.slider.max = String(Math.round(stepsTo(span.untilSeconds)));
-    this.slider.valueAsNumber = Math.round(stepsTo(seconds));
+    this.slider.min = String(span.fromSeconds);
+    this.slider.max = String(span.untilSeconds);
+    this.slider.step = String(grainOf(span, SLIDER_STEPS));
+    this.slider.valueAsNumber = seconds;
     this.slider.ariaValueText = formatSeconds(seconds);
-    this.clock.textContent = formatSeconds(Math.round(seconds));
-    this.range.textContent = `${formatSeconds(span.fromSeconds)} to ${formatSeconds(span.untilSeconds)}`;
+    const [at, from, until] = [seconds, span.fromSeconds, span.untilSeconds].map(formatSeconds);
+    this.range.textContent = `at ${at}, of ${from} to ${until}`;
   }
 }

@@ -8,6 +8,8 @@ const CHECKS = ['weight', 'annotation-weight', 'share'];
 /** A share of fewer requests than this is mostly chance. */
 const REQUESTS_FOR_A_SHARE = 100;
 const FEWEST_BLOCKS = 8;
+/** The mean of a bucket this long can hide a spike, so its extremes are shaded. */
+const LONG_BUCKET_SECONDS = 20;
 
 interface Split {
   readonly rule: RuleSeries;
@@ -35,7 +37,12 @@ export function podWeightChart(split: Split, focus: readonly MemberSeries[], lea
   const ofOthers = (part: keyof Band) => others.map(({ weight }) => weight[part]);
   const lines: Line[] = [
     ...focus.map(({ pod, weight, share }, color) => ({
-      ...{ label: pod, color, values: rounded(weight.mean), range: rangeOf(weight) },
+      ...{
+        label: pod,
+        color,
+        values: rounded(weight.mean),
+        range: bucketSeconds >= LONG_BUCKET_SECONDS ? rangeOf(weight) : undefined,
+      },
       echo: rounded(pooled(share, rule.requests.admitted, size)),
     })),
     ...crowdLines('other pod', ofOthers('mean'), ofOthers('min'), ofOthers('max')),

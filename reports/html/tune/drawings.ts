@@ -4,7 +4,8 @@ import { type Content, html } from '../markup.ts';
 import { ticksOver } from '../ticks.ts';
 
 const WIDTH = 580;
-const ROW_HEIGHT = 24;
+const PLOT_HEIGHT = 276;
+const ROW_HEIGHTS = { least: 22, most: 36 };
 const LETTER_WIDTH = 6.2;
 
 /** From values to places between `from` and `to`, wide enough for every interval. */
@@ -42,10 +43,11 @@ export function goodputIntervals(result: TuningResult): Content {
   const left = Math.round(Math.min(WIDTH / 2, longest * LETTER_WIDTH + 20));
   const estimates = order.map(({ figures }) => figures.goodputPercent);
   const { ticks, at } = scaleOf(estimates, left, WIDTH - 20);
-  const bottom = order.length * ROW_HEIGHT + 4;
+  const rowHeight = Math.max(ROW_HEIGHTS.least, Math.min(ROW_HEIGHTS.most, Math.floor(PLOT_HEIGHT / order.length)));
+  const bottom = order.length * rowHeight + 4;
   const rows = order.map((candidate, index) => {
     const { mean, low, high } = candidate.figures.goodputPercent;
-    const y = (index + 0.5) * ROW_HEIGHT;
+    const y = (index + 0.5) * rowHeight;
     const reach = low !== null && high !== null && line('reach', at(low), y, at(high), y);
     return [
       text(left - 12, y + 4, 'end', candidate.id, 'label'),
@@ -61,7 +63,7 @@ export function goodputIntervals(result: TuningResult): Content {
 
 /** Goodput against time to first token. Rejections, the front's third side, are in each mark's title. */
 export function paretoPlot(result: TuningResult): Content {
-  const [left, right, top, bottom] = [48, WIDTH - 20, 12, 276];
+  const [left, right, top, bottom] = [48, WIDTH - 20, 12, PLOT_HEIGHT];
   const points = inOrder(result).flatMap((candidate) => {
     const { goodputPercent, ttftP99Ms } = candidate.figures;
     if (goodputPercent.mean === null || ttftP99Ms.mean === null) return [];
