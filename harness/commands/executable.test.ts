@@ -1,6 +1,6 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
 import { packagePath, VERSION } from '../package-root.ts';
@@ -65,5 +65,13 @@ test('gives 3 on a full disk, and leaves no part of a file', () => {
     status: 3,
     stderr: 'error: cannot write passing.decisions.jsonl: file too large (EFBIG)\n',
     files: [],
+  });
+});
+
+test('does not call it a bug when a temporary file meets a full disk', () => {
+  const cwd = folderWith({ 'dump.yaml': readFileSync(packagePath('examples/dumps/replaced-pod.yaml'), 'utf8') });
+  expect(runWithLittleRoom('reproduce dump.yaml --out bug.yaml', cwd)).toMatchObject({
+    status: 3,
+    stderr: 'error: cannot write a temporary file: file too large (EFBIG)\n',
   });
 });

@@ -10,8 +10,8 @@ import { folderWith, weighbridge } from './testing/command-line.ts';
 import { filesIn } from './testing/shards.ts';
 
 const TEXT = HOSTILE_PIECES.join('');
-/** A scenario's name has at most 200 characters. */
-const NAME = TEXT.slice(0, 70) + TEXT.slice(-130);
+/** A scenario's name has at most 200 characters, and no control character. Its file's name may. */
+const NAME = TEXT.replace(/[\p{Cc}\p{Zl}]/gu, '').replace(/^(.{70}).*(.{120})$/su, '$1$2');
 /** Half a surrogate pair cannot be passed to a script, or be the value of a label. */
 const LABEL = TEXT.replace('\ud800', '');
 const FILE = '::error::a,line=9 ##[error]<b>|\n\x1b[2J\u202e\'".yaml';
@@ -88,7 +88,7 @@ test('what a script says stays text', async () => {
   };
   const { result, marks } = await outputsOf('run', scenario, [], { 'say.py': script });
   expect(JSON.stringify(result.scenarios[0].notices)).toContain('::error::forged');
-  expect(marks).toHaveLength(1);
+  expect(marks).toHaveLength(result.scenarios[0].expectations.length);
 });
 
 test("a tuned scenario's name stays text", async () => {

@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, relative, sep } from 'node:path';
+import { dirname, relative, sep } from 'node:path';
 import type { Command } from 'commander';
 import { InputError } from '../../platform/problems.ts';
 import { printable } from '../../reports/printable.ts';
@@ -10,7 +10,7 @@ import { starter } from '../init/starter.ts';
 import { isManifestFile } from '../scenario/load-scenario.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
 import { readInputFiles } from './input-files.ts';
-import { OutputFolder } from './output-folder.ts';
+import { writeOutputFile } from './output-folder.ts';
 import { addVarFlag, type OverrideFlags, overridesOf } from './overrides.ts';
 import { quoteForShell } from './replay.ts';
 
@@ -76,7 +76,7 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
     stdout.write(text);
     return EXIT.held;
   }
-  new OutputFolder(dirname(out)).write(basename(out), [text]);
+  writeOutputFile(out, [text]);
   const lines = [
     `Wrote ${out}`,
     ...assumptions.map((assumption) => `  assumed: ${assumption}`),

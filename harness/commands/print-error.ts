@@ -3,6 +3,9 @@ import { describeProblem, EnvironmentError, InputError, messageOf } from '../../
 import { printable, printableLines } from '../../reports/printable.ts';
 import { EXIT, type ExitCode, type Output, UsageError } from './command.ts';
 import { Interruption } from './interruption.ts';
+import { causeOf } from './whole-file.ts';
+
+const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 
 /** The one place where an error becomes text and an exit code. */
 export function printError(error: unknown, stderr: Output, { verbose }: { verbose: boolean }): ExitCode {
@@ -24,5 +27,8 @@ function linesOf(error: unknown): string[] {
     return lines.length > 1 ? [...lines, `${lines.length} problems`] : lines;
   }
   if (error instanceof UsageError || error instanceof EnvironmentError) return [`error: ${error.message}`];
+  // Any temporary file can meet a full disk, and that is no bug.
+  const { code = '', path = 'a temporary file' } = error instanceof Error ? (error as NodeJS.ErrnoException) : {};
+  if (NO_ROOM.includes(code)) return [`error: cannot write ${path}: ${causeOf(error)}`];
   return [`internal error: ${messageOf(error)}`, 'This is a bug in Weighbridge. --verbose shows where it happened.'];
 }
