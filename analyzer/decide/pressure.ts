@@ -41,12 +41,7 @@ const FULL_SHARE = 0.8;
 
 /** Undefined for each pod that cannot be measured, and for all when the pool is idle. */
 export function pressuresOf(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
-  if (pods.some(({ track }) => track.server)) return fromServers(pods, assumptions);
-  const busy = pods.flatMap(({ track }) => track.gpu?.busy ?? []);
-  const idling = (IDLING * sum(busy)) / busy.length;
-  // A GPU that idles on a full share while the others work may be failing its requests, and must not attract more.
-  const isSuspect = ({ share, track }: Pod) => share * pods.length > FULL_SHARE && (track.gpu?.busy ?? 0) < idling;
-  return pods.map((pod) => (isSuspect(pod) ? undefined : fromGpus(pod)));
+  return pods.some(({ track }) => track.server) ? fromServers(pods, assumptions) : fromGpus(pods);
 }
 
 /** Traffic × delay is the number of requests in flight, which is what a per-request balancer levels. */
@@ -88,16 +83,26 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
 }
 
 /** Arithmetic per byte read rises with the batch, so it shows load long after utilisation has reached 100%. */
-function fromGpus({ share, track }: Pod): Pressure | undefined {
-  const { busy, tensor, memory, podsOnGpu = 1 } = track.gpu ?? {};
-  if (busy === undefined) return undefined;
-  const batch = tensor && memory ? tensor / memory : 1;
-  const load = Math.max(busy, 0.01) * batch;
-  return {
-    level: Math.log(load * share * podsOnGpu) - 2 * Math.log(clockRatio(track)),
-    windowSeconds: DCGM_COLLECTION_SECONDS,
-    lagSeconds: DCGM_COLLECTION_SECONDS,
-    requests: DCGM_REQUESTS,
-    evidence: `GPU ${Math.round(busy * 100)}% busy, tensor cores ${tensor === undefined ? 'unknown' : `${Math.round(tensor * 100)}%`}`,
-  };
+const batchOf = ({ gpu }: Track) => (gpu?.tensor && gpu.memory ? gpu.tensor / gpu.memory : undefined);
+
+function fromGpus(pods: readonly Pod[]): (Pressure | undefined)[] {
+  const busyness = pods.flatMap(({ track }) => track.gpu?.busy ?? []);
+  const idling = (IDLING * sum(busyness)) / busyness.length;
+  const batches = pods.flatMap(({ track }) => batchOf(track) ?? []);
+  // An idle GPU shows no batch. Any figure off the pool's scale would make it look loaded.
+  const usualBatch = batches.length > 0 ? sum(batches) / batches.length : 1;
+
+  return pods.map(({ share, track }) => {
+    const { busy, tensor, podsOnGpu = 1 } = track.gpu ?? {};
+    // A GPU that idles on a full share while the others work may be failing its requests, and must not attract more.
+    if (busy === undefined || (busy < idling && share * pods.length > FULL_SHARE)) return undefined;
+    const load = Math.max(busy, idling, 0.01) * (batchOf(track) ?? usualBatch);
+    return {
+      level: Math.log(load * share * podsOnGpu) - 2 * Math.log(clockRatio(track)),
+      windowSeconds: DCGM_COLLECTION_SECONDS,
+      lagSeconds: DCGM_COLLECTION_SECONDS,
+      requests: DCGM_REQUESTS,
+      evidence: `GPU ${Math.round(busy * 100)}% busy, tensor cores ${tensor === undefined ? 'unknown' : `${Math.round(tensor * 100)}%`}`,
+    };
+  });
 }
