@@ -47,6 +47,12 @@ const failing = (changes = {}) =>
   scenarioResult({ status: 'failed', passed: false, expectations: [passedCheck, failedCheck], ...changes });
 const broken = (changes = {}) => failing({ status: 'error', reason: 'no python3', expectations: [], ...changes });
 
+function summaryOf(runs) {
+  const repeats = new Repeats(runs[0]);
+  for (const run of runs) repeats.add(run);
+  return repeats.summary();
+}
+
 test('has a case for each check, and one for a scenario that gives none', () => {
   const { totals, cases } = read([
     failing(),
@@ -71,17 +77,18 @@ test('a repeated check is one case, which fails if any run does, beside the runs
     broken({ seed: 2 }),
     failing({ seed: 3, replay: 'again' }),
   ];
-  const summaries = [runs, [scenarioResult()]].map((own) => {
-    const repeats = new Repeats(own[0]);
-    for (const run of own) repeats.add(run);
-    return repeats.summary();
-  });
+  const summaries = [runs, [scenarioResult()]].map(summaryOf);
   expect(read([...runs, scenarioResult()], summaries).cases).toMatchObject([
     { tag: 'error', text: expect.stringContaining('fails in 1 of 3 runs, first on seed 2') },
     { tag: 'system-out' },
     { tag: 'failure', text: expect.stringContaining('first on seed 3\nreplay: again') },
     { tag: 'system-out', classname: 'slow-pod (2)' },
   ]);
+});
+
+test('a failure that only a later run reports is not lost', () => {
+  const runs = [scenarioResult({ seed: 1 }), failing({ seed: 2 })];
+  expect(read(runs, [summaryOf(runs)]).cases).toMatchObject([{ tag: 'system-out' }, { tag: 'failure' }]);
 });
 
 test('no two cases have the same names', () => {

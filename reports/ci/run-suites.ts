@@ -41,11 +41,12 @@ export function scenarioSuite({ runs, repeats }: ScenarioRuns): Suite {
 }
 
 function checkCases(runs: readonly ScenarioResult[]): Case[] {
-  const [first] = runs;
-  if (!first) return [];
-  return first.expectations.map((check, index) => {
+  // A run in which the custom script failed ends with one check more.
+  const [fullest] = runs.toSorted((a, b) => b.expectations.length - a.expectations.length);
+  if (!fullest) return [];
+  return fullest.expectations.map((check, index) => {
     const failed = runs.filter(({ expectations }) => expectations[index]?.passed === false);
-    const run = failed[0] ?? first;
+    const run = failed[0] ?? fullest;
     const { description, passed, line, expected, saw, explanation } = run.expectations[index] ?? check;
     return {
       ...{ name: `${description}: ${expected}`, status: passed ? 'passed' : 'failed', file: run.file, line },
