@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import type { ScenarioResult } from '../../reports/result.ts';
 import { packagePath } from '../package-root.ts';
 import { folderWith, weighbridge } from './testing/command-line.ts';
 import { chartOf, overflowsSideways, pixelsOf, reportOpener, textOf } from './testing/open-report.ts';
@@ -28,7 +29,7 @@ async function placeOn(chart, fraction) {
 describe('a run that fails a check', () => {
   const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
   const failedCheck = 'weight of llama-1 on chat from 2m until 4m';
-  let result;
+  let result: ScenarioResult;
   beforeAll(async () => {
     await weighbridge('run', fixture('failing'), '--compare', '--out', folder);
     [result] = JSON.parse(readFileSync(join(folder, 'result.json'), 'utf8')).scenarios;

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { launchChromium } from '../../../reports/html/testing/chromium.ts';
 
 /** Opens a folder's report in Chromium. The test fails if the page logs, throws, opens a dialog or asks for anything. */
 export function reportOpener() {
-  let browser;
+  let browser: Browser;
   beforeAll(async () => {
     browser = await launchChromium();
   });
@@ -37,7 +38,10 @@ export function pixelsOf(chart, variable: string): Promise<number> {
   return chart.locator('canvas').evaluate((canvas, name) => {
     const hex = getComputedStyle(canvas).getPropertyValue(name).trim();
     const wanted = [1, 3, 5].map((at) => Number.parseInt(hex.slice(at, at + 2), 16));
-    const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+    // Chromium warns of reading one canvas twice.
+    const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d');
+    copy.drawImage(canvas, 0, 0);
+    const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
     let count = 0;
     for (let at = 0; at < data.length; at += 4) {
       if (data[at + 3] > 0 && wanted.every((value, channel) => Math.abs(data[at + channel] - value) < 12)) count++;
