@@ -8,8 +8,8 @@ import { launchChromium } from '../reports/html/testing/chromium.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const WIDTH = 1280;
-const MOMENT_SECONDS = 90;
-const CHARTS_SHOWN = 4;
+const MOMENT_SECONDS = 85;
+const CHARTS_SHOWN = 3;
 
 const folder = mkdtempSync(join(tmpdir(), 'weighbridge-picture-'));
 const browser = await launchChromium();

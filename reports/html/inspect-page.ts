@@ -26,10 +26,11 @@ const worstRankOf = ({ findings }: InspectedRoute) =>
 export function inspectPage(result: InspectResult): Iterable<string> {
   const { error, warning } = result.counts;
   const routes = countOf(result.routes.filter(({ rule }) => rule === 0).length, 'route');
+  const found = [error > 0 && countOf(error, 'error'), warning > 0 && countOf(warning, 'warning')].filter(Boolean);
   const heading = {
     command: 'inspect',
     tone: error > 0 ? 'bad' : warning > 0 ? 'warn' : 'good',
-    verdict: `${countOf(error, 'error')} and ${countOf(warning, 'warning')} in ${routes}`,
+    verdict: `${found.join(' and ') || 'No error or warning'} in ${routes}`,
     scope:
       "Read from a dump: no analyzer ran, neither ours nor F5's. " +
       'An effective split assumes that the ingress reads the annotation as it was written.',

@@ -18,8 +18,10 @@ export interface Timeline {
 export interface View {
   readonly title: string;
   readonly charts: readonly Chart[];
-  /** The index of its moments. Absent where there is no route. */
+  /** The index of its moments. Absent where it has no one route. */
   readonly route?: number;
+  /** Whether it shows all of the load. Its checks are drawn on the other views too. */
+  readonly isWhole?: boolean;
   /** The pods that have a line, in the order of their colours. */
   readonly pods: readonly string[];
 }

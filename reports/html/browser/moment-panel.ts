@@ -39,8 +39,15 @@ function held(seconds: number, moments: readonly Moment[], pods: readonly string
     heading(`Capacity reduction: ${capacityReduction}%`),
     ...(decision?.reductionReason ? [remark(decision.reductionReason)] : []),
     heading('Raw annotation'),
-    annotation === null ? remark('None, so the declared split holds.') : element('pre', 'annotation', annotation),
+    annotation === null ? remark('None, so the declared split holds.') : rawText(annotation),
   ];
+}
+
+/** Lines break after commas, where they can, and not inside a number. */
+function rawText(annotation: string): HTMLElement {
+  const text = element('pre', 'annotation');
+  for (const piece of annotation.split(/(?<=,)/)) text.append(element('span', '', piece), element('wbr'));
+  return text;
 }
 
 function reasonsOf({ atSeconds, reasons, scriptCalls = [] }: MomentDecision, pods: readonly string[]): Node[] {

@@ -1,3 +1,4 @@
+import { formatSeconds } from '../../figures.ts';
 import type { CheckWindow, Timeline } from '../timeline.ts';
 import { AXIS_PIXELS, fractionOf, grainOf, MARGIN_PIXELS, type Span } from './axes.ts';
 import { ChartPanel } from './chart-panel.ts';
@@ -8,8 +9,10 @@ import { Toolbar } from './toolbar.ts';
 
 const FEWEST_STEPS = 4;
 const POINTER_STEPS = 200;
-const HINT =
-  'Point to read a moment, click to hold it or let go, drag to zoom. A bar over a chart is the window of a check.';
+
+const hintOf = ({ stepSeconds }: Timeline) =>
+  'Point to read a moment, click to hold it or let go, and drag to zoom. A bar over a chart is the window of a check. ' +
+  `Each step of a line sums up ${formatSeconds(stepSeconds)}.`;
 
 const clamp = (value: number, min: number, max: number) => Math.min(max, Math.max(min, value));
 
@@ -38,9 +41,11 @@ export class TimelineView {
       scale: (factor) => this.scale(factor),
     });
     const hasMoments = timeline.moments.length > 0;
-    root.append(element('div', 'charts', this.toolbar.root, this.stack, hasMoments && element('p', 'hint', HINT)));
+    root.append(
+      element('div', 'charts', this.toolbar.root, this.stack, hasMoments && element('p', 'hint', hintOf(timeline))),
+    );
     if (hasMoments) root.append(this.aside);
-    this.draw(failed?.view ?? 0);
+    this.draw((failed ?? timeline.checks.find(({ view }) => !timeline.views[view]?.isWhole))?.view ?? 0);
     new ResizeObserver(() => this.resize()).observe(this.stack);
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.draw(this.view));
   }
@@ -61,8 +66,8 @@ export class TimelineView {
   }
 
   private get checks(): CheckWindow[] {
-    const whole = this.timeline.views.findIndex(({ route }) => route === undefined);
-    return this.timeline.checks.filter(({ view }) => view === this.view || view === whole);
+    const { checks, views } = this.timeline;
+    return checks.filter(({ view }) => view === this.view || views[view]?.isWhole);
   }
 
   private draw(view: number): void {

@@ -4,7 +4,7 @@ import { type Content, html } from '../markup.ts';
 import { abridged, folded, row, table } from '../parts.ts';
 
 const MOST_COLUMNS = 8;
-const MOST_ROWS = 16;
+const MOST_ROWS = 10;
 
 type Weights = readonly (number | undefined)[];
 

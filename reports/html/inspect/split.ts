@@ -10,12 +10,18 @@ const MOST_PODS = 12;
 const letterOf = (index: number) => String.fromCharCode(65 + index);
 const remarked = (remark: string | undefined) => remark && html` <span class="quiet">· ${remark}</span>`;
 
-/** The effective percent as a bar, with a tick at the declared one. */
-function bar(effective: number | null, declared: number | null): Content {
+/** The effective percent as a bar, or a strip for each reading, with a tick at the declared percent. */
+function bar(percents: readonly (number | null | undefined)[], declared: number | null): Content {
   const x = declared?.toFixed(1);
-  return html`<svg class="split" aria-hidden="true"><rect class="track" y="4" width="100%" height="6"/>
-    ${effective !== null && html`<rect class="effective" y="4" width="${effective.toFixed(1)}%" height="6"/>`}
-    ${x && html`<line class="declared" x1="${x}%" x2="${x}%" y2="14"/>`}</svg>`;
+  const pitch = 12 / percents.length;
+  const strips = percents.map((percent, index) => {
+    if (percent === null || percent === undefined) return undefined;
+    const place = html`y="${((index + 0.2) * pitch + 1).toFixed(1)}" height="${(pitch * 0.6).toFixed(1)}"`;
+    return html`<rect class="track" ${place} width="100%"/>
+      <rect class="effective" ${place} width="${percent.toFixed(1)}%"/>`;
+  });
+  return html`<svg class="split" aria-hidden="true">
+    ${strips}${x && html`<line class="declared" x1="${x}%" x2="${x}%" y2="14"/>`}</svg>`;
 }
 
 /** Backends and pods, declared against effective, with a column for each reading that the dump allows. */
@@ -30,23 +36,25 @@ export function splitTable(route: InspectedRoute): Content {
 
   const backendRow = (backend: InspectedBackend, index: number) => {
     const { name, namespace, members, declaredPercent, effectivePercent } = backend;
+    const percents = readings.map((reading) => reading.backends[index]?.percent);
     const cells = [
       [namespace === route.namespace ? name : `${namespace}/${name}`, remarked(backendRemark(backend))],
       members.some(({ weight }) => weight !== null) ? formatWeight(totalOf(members)) : '–',
       ...[declaredPercent, effectivePercent].map(formatPercent),
-      ...readings.map((reading) => formatPercent(reading.backends[index]?.percent)),
-      bar(effectivePercent, declaredPercent),
+      ...percents.map(formatPercent),
+      bar(percents.length > 0 ? percents : [effectivePercent], declaredPercent),
     ];
     return row(cells, 'strong');
   };
   const podRows = (backend: InspectedBackend, index: number) => {
     const remarks = memberRemarks(backend, route);
     return backend.members.map(({ address, pod, weight, effectivePercent }, position) => {
+      const percents = readings.map((reading) => reading.backends[index]?.members[position]);
       const cells = [
         html`<code>${address}</code> ${pod}${remarked(remarks[position])}`,
         ...[weight === null ? '–' : formatWeight(weight), '', formatPercent(effectivePercent)],
-        ...readings.map((reading) => formatPercent(reading.backends[index]?.members[position])),
-        bar(effectivePercent, null),
+        ...percents.map(formatPercent),
+        bar(percents.length > 0 ? percents : [effectivePercent], null),
       ];
       return row(cells, 'nested');
     });

@@ -81,7 +81,7 @@ function wholeView({ series, rivals, subjects }: Subject): View {
     ...latencyCharts(series.requests, rivalRequests),
     capacityChart(undefined, series.requests, rivalRequests),
   ];
-  return { title: 'All of the load', pods, charts };
+  return { title: 'All of the load', isWhole: true, route: series.routes.length === 1 ? 0 : undefined, pods, charts };
 }
 
 /** A check's description names its route and rule. One that names none is about all the load. */
