@@ -6,7 +6,6 @@ import { expect, test } from 'vitest';
 import { InputError } from '../platform/problems.ts';
 import { damaged, runs, withJunk } from '../testing/damage.ts';
 import { folderWith, weighbridge } from './commands/testing/command-line.ts';
-import { shardsOf } from './commands/testing/shards.ts';
 import { RUN_LOG, RunLog } from './tune/sweep/run-log.ts';
 
 const PASSING = fileURLToPath(new URL('commands/fixtures/passing.yaml', import.meta.url));
@@ -33,7 +32,11 @@ test.each([
   ['explore', '--runs', '1', '--workers', '1'],
   ['tune', OVERLOADED, '--seeds', '2', '--workers', '1'],
 ])('a damaged shard record of %s is merged or refused', async (...args) => {
-  const [folder] = await shardsOf(args, 1);
+  const folder = folderWith();
+  // With every stage of tune saved, a merge has nothing left to run.
+  await weighbridge(...args, '--out', folder);
+  await weighbridge(...args, '--shard', '1/1', '--out', folder);
+  expect((await weighbridge('merge', folder)).code).toBeLessThan(2);
   const file = join(folder, 'shard.json');
   const record = readFileSync(file, 'utf8');
   const texts = fc.oneof(

@@ -50,3 +50,9 @@ test('refuses recorded metrics that would fill the heap', () => {
   const files = { 'm.json': `[${'{},'.repeat(3_000_000)}{}]` };
   expect(() => load('recordedMetrics: m.json', [], files)).toThrow('limit of 3000000 lists and maps');
 });
+
+test('refuses a long var that is used many times', () => {
+  const files = { 'm.yaml': `data: "${'\u0024{a}'.repeat(10_000)}"` };
+  const rest = `manifests: [m.yaml]\nvars: { a: ${'x'.repeat(100_000)} }`;
+  expect(() => load(rest, [], files)).toThrow('m.yaml: its placeholders would put in more than the limit of 8 MiB');
+});

@@ -9,7 +9,7 @@ import { readTextFile } from '../../platform/text-file.ts';
 import type { Field } from './input/field.ts';
 import type { Findings } from './input/findings.ts';
 import { parse } from './input/parse.ts';
-import { fillPlaceholders, hasPlaceholder, readTemplate, type Vars } from './input/placeholders.ts';
+import { checkFilledLength, fillPlaceholders, hasPlaceholder, readTemplate, type Vars } from './input/placeholders.ts';
 import { listOf, nearest, shown } from './input/wording.ts';
 import { LIMITS } from './limits.ts';
 import { routeSpec } from './route-spec.ts';
@@ -92,6 +92,7 @@ export function joinManifests(parts: readonly Manifests[]): Manifests {
 export function readManifestFile(path: string, vars: Vars, findings: Findings): Manifests {
   const documents = readTemplate(readTextFile(path, LIMITS.fileBytes), path, findings);
   if (documents.length === 0) throw new InputError([{ file: path, message: 'is empty' }]);
+  checkFilledLength(path, documents, vars);
   const passedOver = new Set<string>();
   const objects = documents.flatMap((document) => objectsIn(fillPlaceholders(document, vars)));
   const manifests = joinManifests(objects.map((field) => readObject(field, passedOver)));

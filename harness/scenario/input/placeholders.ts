@@ -1,4 +1,7 @@
 import { isObject } from '../../../platform/json.ts';
+import { sum } from '../../../platform/numbers.ts';
+import { InputError } from '../../../platform/problems.ts';
+import { LIMITS } from '../limits.ts';
 import type { Field } from './field.ts';
 import type { Findings } from './findings.ts';
 import { listOf, nearest, shown } from './wording.ts';
@@ -58,6 +61,26 @@ function fill(field: Field, vars: Vars | undefined): unknown {
       return [vars ? fillText(key, child, vars) : key, fill(child, isData(key) ? undefined : vars)];
     }),
   );
+}
+
+/** How many characters the values would put in. */
+function filledLength(value: unknown, vars: Vars): number {
+  if (typeof value === 'object' && value !== null) {
+    return sum(
+      Object.entries(value)
+        .flat()
+        .map((part) => filledLength(part, vars)),
+    );
+  }
+  const names = typeof value === 'string' ? value.matchAll(PLACEHOLDER) : [];
+  return sum(Array.from(names, ([, name = '']) => vars.get(name)?.length ?? 0));
+}
+
+/** Throws `InputError` when long values, used many times, would fill the heap. */
+export function checkFilledLength(file: string, documents: readonly Field[], vars: Vars): void {
+  if (sum(documents.map(({ value }) => filledLength(value, vars))) <= LIMITS.fileBytes) return;
+  const message = `its placeholders would put in more than the limit of ${LIMITS.fileBytes / 2 ** 20} MiB`;
+  throw new InputError([{ file, message }]);
 }
 
 /** Values go in after parsing, so none can change the document's structure. */
