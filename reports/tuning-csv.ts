@@ -1,5 +1,4 @@
-import { stringify } from 'csv-stringify/sync';
-import { printable } from './printable.ts';
+import { csvRow } from './csv.ts';
 import { type CandidateResult, FIGURES, type Figures, type TuningResult } from './tuning.ts';
 
 /** A row for each candidate, with no scenario named. With several scenarios, a row for each of them follows it. */
@@ -21,8 +20,8 @@ export function tuningCsv({ candidates, scenarios, recommendation }: TuningResul
   const rows = candidates.flatMap((candidate) => [
     rowOf(candidate, '', candidate.meetsObjective, candidate.figures),
     ...(scenarios.length > 1 ? candidate.scenarios : []).map(({ meetsObjective, figures }, index) =>
-      rowOf(candidate, printable(scenarios[index]?.name ?? ''), meetsObjective, figures),
+      rowOf(candidate, scenarios[index]?.name ?? '', meetsObjective, figures),
     ),
   ]);
-  return stringify(rows, { header: true, escape_formulas: true, cast: { boolean: String } });
+  return [Object.keys(rows[0] ?? {}), ...rows.map(Object.values)].map(csvRow).join('');
 }
