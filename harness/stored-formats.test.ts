@@ -61,7 +61,7 @@ test('a damaged saved sweep gives only the runs that were saved', async () => {
   await fc.assert(
     fc.asyncProperty(damaged(readFileSync(log.file, 'utf8')), async (text) => {
       writeFileSync(log.file, text);
-      const found = await RunLog.open(folder).catch((error) => expect(error).toBeInstanceOf(InputError));
+      const found = await RunLog.open(folder).catch((error) => void expect(error).toBeInstanceOf(InputError));
       for (const run of found?.runs.values() ?? []) expect(saved).toContainEqual(run);
     }),
     runs(100),

@@ -1,6 +1,6 @@
 import yaml from 'js-yaml';
 import { isObject } from '../../platform/json.ts';
-import { LIMITS, MIB, TOO_DEEP } from './limits.ts';
+import { LIMITS, MIB, TOO_DEEP, TOO_MANY_VALUES } from './limits.ts';
 
 export class YamlProblem extends Error {
   constructor(
@@ -23,8 +23,10 @@ export function parseAnyYaml(text: string, offsets?: Map<unknown, number>, base 
     throw new YamlProblem(0, `is over the limit of ${limit} for YAML with aliases or braces; dump it with -o json`);
   }
   const opened: number[] = [];
+  let values = 0;
   const listener = (event: yaml.EventType, { position, result }: yaml.State) => {
     if (event === 'open' && opened.push(position) > LIMITS.depth) throw new YamlProblem(position, TOO_DEEP);
+    if (event === 'open' && ++values > LIMITS.values) throw new YamlProblem(position, TOO_MANY_VALUES);
     const start = event === 'close' ? opened.pop() : undefined;
     if (start !== undefined && opened.length <= ITEM_DEPTH && isObject(result)) offsets?.set(result, base + start);
   };

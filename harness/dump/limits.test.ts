@@ -11,6 +11,7 @@ vi.mock('./limits.ts', async (original) => {
 test.each([
   ['JSON', (count) => JSON.stringify({ kind: 'Pod', metadata: { name: 'a' }, spec: Array(count).fill(0) })],
   ['YAML', (count) => `kind: Pod\nmetadata:\n  name: a\nspec:\n${'- 0\n'.repeat(count)}`],
+  ['YAML with braces', (count) => `---\n{kind: Pod, metadata: {name: a}, spec: [${'0,'.repeat(count)}]}`],
 ])('refuses %s of too many values', (_, textOf) => {
   expect(() => dumpOfText(textOf(1000), 'dump')).toThrow(/^dump:\d+: has more than the limit of 15 million values/);
   expect(dumpOfText(textOf(980), 'dump').objects).toHaveLength(1);

@@ -1,6 +1,6 @@
 import { parseAnyYaml, YamlProblem } from './any-yaml.ts';
 import { BlockYaml } from './block-yaml.ts';
-import { LIMITS } from './limits.ts';
+import { LIMITS, TOO_MANY_VALUES } from './limits.ts';
 import { isFrame } from './paste.ts';
 import type { Parsed, Source } from './source.ts';
 
@@ -59,7 +59,7 @@ function parse(text: string, offsets: Map<unknown, number>, base: number): unkno
     return new BlockYaml(text, offsets, base).parse();
   } catch (error) {
     // A part may make sense only within the whole, as an alias does.
-    if (!(error instanceof YamlProblem)) throw error;
+    if (!(error instanceof YamlProblem) || error.message === TOO_MANY_VALUES) throw error;
     if (text.length > LIMITS.unusualYamlBytes && !error.message.includes('alias')) throw error;
     return parseAnyYaml(text, offsets, base);
   }
