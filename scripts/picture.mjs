@@ -8,7 +8,7 @@ import { launchChromium } from '../reports/html/testing/chromium.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const WIDTH = 1280;
-const MOMENT_SECONDS = 85;
+const MOMENT_SECONDS = 95;
 const CHARTS_SHOWN = 3;
 
 const folder = mkdtempSync(join(tmpdir(), 'weighbridge-picture-'));

@@ -152,6 +152,14 @@ test('many scenarios are drawn only as they are opened', async () => {
   expect(await page.locator('.timeline:has(canvas)').count()).toBe(1);
 });
 
+test('a check leads to its own chart, and what was not measured takes no chart', async () => {
+  const folder = await reportOf(packagePath('scenarios/capacity/ladder-high.yaml'));
+  const page = await open(folder, { hash: '#run-1-check-1', viewport: { width: 1360, height: 400 } });
+  await textOf(page.locator('.stack')).toContain('Nothing was measured for: Time to first token');
+  const { y, height } = await chartOf(page, 'Capacity reduction').boundingBox();
+  expect(y + height).toBeCloseTo(400, -1);
+});
+
 test("a user's words stay text, in the page and in its data", async () => {
   const hostile = `</script><!--<script>alert(1)</script><img src=x onerror="alert(2)">&amp;'`;
   const scenario = readFileSync(fixture('failing'), 'utf8')

@@ -3,11 +3,7 @@ import { formatCount, formatLatency, formatSeconds } from '../../figures.ts';
 import { ticksOver } from '../ticks.ts';
 import type { Chart, Unit } from '../timeline.ts';
 import { paint } from './dom.ts';
-
-export interface Span {
-  readonly fromSeconds: number;
-  readonly untilSeconds: number;
-}
+import type { Span } from './span.ts';
 
 /** The same on every chart, so that their time axes line up. The styles know them as --axis and --margin. */
 export const AXIS_PIXELS = 56;
@@ -18,9 +14,6 @@ const TIME_STEPS = [0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800]
 );
 /** Latencies that differ by more than this factor get a logarithmic scale. */
 const WIDEST_LINEAR = 40;
-
-export const fractionOf = (seconds: number, { fromSeconds, untilSeconds }: Span) =>
-  (seconds - fromSeconds) / (untilSeconds - fromSeconds);
 
 /** The longest round time of which the span holds at least `count`. */
 export const grainOf = ({ fromSeconds, untilSeconds }: Span, count: number) =>

@@ -1,9 +1,10 @@
 import uPlot from 'uplot';
 import type { Column } from '../../series.ts';
 import type { Chart, CheckWindow, Line, Timeline } from '../timeline.ts';
-import { axesOf, formatValue, isLogarithmic, MARGIN_PIXELS, type Span, valueScale } from './axes.ts';
+import { axesOf, formatValue, isLogarithmic, MARGIN_PIXELS, valueScale } from './axes.ts';
 import { button, element, paint, swatch } from './dom.ts';
 import { drawMarks } from './marks.ts';
+import type { Span } from './span.ts';
 
 export interface Gestures {
   hover(seconds: number): void;
@@ -17,6 +18,7 @@ const stepped = uPlot.paths.stepped?.({ align: 1 });
 /** One chart, under a legend that gives each line's value at the cursor and hides or shows it. */
 export class ChartPanel {
   readonly root = element('figure', 'chart');
+  readonly checks: readonly CheckWindow[];
   private readonly plot: uPlot;
   private readonly readouts: { readonly line: Line; readonly output: HTMLElement }[] = [];
   private readonly series: uPlot.Series[] = [{}];
@@ -28,6 +30,7 @@ export class ChartPanel {
     { timeline, checks, width }: { timeline: Timeline; checks: readonly CheckWindow[]; width: number },
     gestures: Gestures,
   ) {
+    this.checks = checks;
     const note = [chart.note, isLogarithmic(chart) && 'logarithmic'].filter(Boolean).join(' · ');
     // Added last to first, so that the first line lies on top.
     const keys = chart.lines.toReversed().map((line) => this.add(line));

@@ -1,5 +1,5 @@
-import { fractionOf, type Span } from './axes.ts';
 import { button, element } from './dom.ts';
+import { fractionOf, type Span } from './span.ts';
 
 export interface LaneItem extends Span {
   readonly label: string;

@@ -1,20 +1,19 @@
 import { formatSeconds } from '../../figures.ts';
 import type { CheckWindow, Timeline } from '../timeline.ts';
-import { AXIS_PIXELS, fractionOf, grainOf, MARGIN_PIXELS, type Span } from './axes.ts';
+import { AXIS_PIXELS, grainOf, MARGIN_PIXELS } from './axes.ts';
 import { ChartPanel } from './chart-panel.ts';
 import { element } from './dom.ts';
 import { type LaneItem, lanesOf } from './lanes.ts';
+import { layOut } from './layout.ts';
 import { momentAt } from './moment-panel.ts';
+import { clamp, fractionOf, inWholeSteps, type Span, scaled, spanToShow, stepAt } from './span.ts';
 import { Toolbar } from './toolbar.ts';
 
-const FEWEST_STEPS = 4;
 const POINTER_STEPS = 200;
 
 const hintOf = ({ stepSeconds }: Timeline) =>
   'Point to read a moment, click to hold it or let go, and drag to zoom. A bar over a chart is the window of a check. ' +
   `Each step of a line sums up ${formatSeconds(stepSeconds)}.`;
-
-const clamp = (value: number, min: number, max: number) => Math.min(max, Math.max(min, value));
 
 /** The charts of one timeline, with the cursor and the zoom that they share. */
 export class TimelineView {
@@ -38,7 +37,7 @@ export class TimelineView {
     this.toolbar = new Toolbar(timeline, {
       chooseView: (index) => this.draw(index),
       pin: (seconds) => this.point(seconds, true),
-      scale: (factor) => this.scale(factor),
+      scale: (factor) => this.zoom(scaled(this.span, factor, this.seconds, timeline)),
     });
     const hasMoments = timeline.moments.length > 0;
     root.append(
@@ -54,15 +53,12 @@ export class TimelineView {
   showCheck(index: number): void {
     const check = this.timeline.checks[index];
     if (!check) return;
-    const length = check.untilSeconds - check.fromSeconds;
-    const isSliver = length < (this.timeline.untilSeconds - this.timeline.fromSeconds) / 20;
     this.draw(check.view);
-    this.zoom(
-      isSliver ? { fromSeconds: check.fromSeconds - length, untilSeconds: check.untilSeconds + length } : this.timeline,
-    );
+    this.zoom(spanToShow(check, this.timeline));
     this.point(check.atSeconds ?? check.fromSeconds, true);
     this.root.querySelector('input')?.focus({ preventScroll: true });
     this.root.scrollIntoView();
+    this.panels.find(({ checks }) => checks.includes(check))?.root.scrollIntoView({ block: 'nearest' });
   }
 
   private get checks(): CheckWindow[] {
@@ -83,16 +79,11 @@ export class TimelineView {
     };
     this.view = view;
     for (const panel of this.panels) panel.destroy();
-    const charts = timeline.views[view]?.charts ?? [];
-    // A check that has no chart of its own is drawn on the first.
-    const hasChart = (kind: string) => charts.some(({ checks }) => checks.includes(kind));
-    this.panels = charts.map((chart, index) => {
-      const checks = this.checks.filter(
-        ({ check }) => chart.checks.includes(check) || (index === 0 && !hasChart(check)),
-      );
-      return new ChartPanel(chart, { timeline, checks, width: this.stack.clientWidth }, gestures);
-    });
-    this.stack.replaceChildren(this.lanes, ...this.panels.map(({ root }) => root));
+    const { drawn, empty } = layOut(timeline.views[view]?.charts ?? [], this.checks);
+    const width = this.stack.clientWidth;
+    this.panels = drawn.map(({ chart, checks }) => new ChartPanel(chart, { timeline, checks, width }, gestures));
+    const gap = empty.length > 0 ? [element('p', 'hint', `Nothing was measured for: ${empty.join('; ')}.`)] : [];
+    this.stack.replaceChildren(this.lanes, ...this.panels.map(({ root }) => root), ...gap);
     this.zoom(this.span);
   }
 
@@ -119,29 +110,11 @@ export class TimelineView {
     this.lanes.replaceChildren(...lanesOf([...failures, ...events], this.span, width));
   }
 
-  private scale(factor: number): void {
-    const { fromSeconds, untilSeconds } = this.timeline;
-    const length = Math.min((this.span.untilSeconds - this.span.fromSeconds) * factor, untilSeconds - fromSeconds);
-    const from = clamp(this.seconds - length / 2, fromSeconds, untilSeconds - length);
-    this.zoom({ fromSeconds: from, untilSeconds: from + length });
-  }
-
   private zoom(wanted: Span): void {
-    const { fromSeconds, untilSeconds, stepSeconds, steps } = this.timeline;
-    const first = Math.min(this.stepAt(wanted.fromSeconds), Math.max(0, steps - FEWEST_STEPS));
-    const last = Math.max(first + FEWEST_STEPS, Math.ceil((wanted.untilSeconds - fromSeconds) / stepSeconds));
-    this.span = {
-      fromSeconds: fromSeconds + first * stepSeconds,
-      untilSeconds: Math.min(untilSeconds, fromSeconds + last * stepSeconds),
-    };
+    this.span = inWholeSteps(wanted, this.timeline);
     for (const panel of this.panels) panel.zoom(this.span);
     this.drawLanes();
     this.point(this.seconds, this.isPinned);
-  }
-
-  private stepAt(seconds: number): number {
-    const { fromSeconds, stepSeconds, steps } = this.timeline;
-    return clamp(Math.floor((seconds - fromSeconds) / stepSeconds + 1e-9), 0, steps - 1);
   }
 
   private point(seconds: number, isPinned: boolean): void {
@@ -152,7 +125,7 @@ export class TimelineView {
     this.stack.classList.toggle('pinned', isPinned);
     this.stack.style.setProperty('--cursor', `${100 * fractionOf(this.seconds, span)}%`);
     this.toolbar.show(this.view, span, this.seconds);
-    for (const panel of this.panels) panel.read(this.stepAt(this.seconds));
+    for (const panel of this.panels) panel.read(stepAt(this.seconds, timeline));
     if (view) this.aside.replaceChildren(...momentAt(this.seconds, timeline, view, this.checks));
   }
 }

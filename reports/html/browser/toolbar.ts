@@ -1,7 +1,8 @@
 import { formatSeconds } from '../../figures.ts';
 import type { Timeline } from '../timeline.ts';
-import { grainOf, type Span } from './axes.ts';
+import { grainOf } from './axes.ts';
 import { button, element } from './dom.ts';
+import type { Span } from './span.ts';
 
 const SLIDER_STEPS = 60;
 
