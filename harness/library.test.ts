@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readInputFiles } from './commands/input-files.ts';
+import { readInputFiles } from './input-files.ts';
 import { packagePath } from './package-root.ts';
 import { runScenario } from './run/run-scenario.ts';
 import { isSupportingFile, loadScenario } from './scenario/load-scenario.ts';

@@ -2,8 +2,8 @@ import { Command, type Option } from 'commander';
 import { InputError } from '../platform/problems.ts';
 import { printableLines } from '../reports/printable.ts';
 import { EXIT, type ExitCode, type Streams } from './commands/command.ts';
-import { addGithubFlags, annotate, problemSuite } from './commands/github-annotations.ts';
-import { printError } from './commands/print-error.ts';
+import { addGithubFlags, annotate, problemSuite } from './commands/output/github-annotations.ts';
+import { printError } from './commands/output/print-error.ts';
 import { COMMANDS } from './commands/table.ts';
 import { VERSION } from './package-root.ts';
 

@@ -1,5 +1,5 @@
 import type { ScenarioResult } from '../../reports/result.ts';
-import { replayCommand } from '../commands/replay.ts';
+import { replayCommand } from '../commands/output/replay.ts';
 import { runScenario as runPlan } from '../run/run-scenario.ts';
 import { loadScenario as loadPlan } from '../scenario/load-scenario.ts';
 import type { Scenario as Plan } from '../scenario/scenario.ts';

@@ -13,7 +13,7 @@ import { readSweep } from '../calibration/sweep.ts';
 import { LIMITS } from '../scenario/limits.ts';
 import { POD_HARDWARE } from '../scenario/pod-hardware.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { writeOutputFile } from './output-folder.ts';
+import { writeOutputFile } from './output/output-folder.ts';
 
 const EXAMPLES = `
 Examples:

@@ -7,7 +7,7 @@ import { kubeList } from '../../reports/kube-list.ts';
 import { printable } from '../../reports/printable.ts';
 import { atUrl, type ServicePort, throughApiServer } from '../capture/prometheus-access.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { writeOutputFile } from './output-folder.ts';
+import { writeOutputFile } from './output/output-folder.ts';
 
 const DEFAULT_SPAN_MS = 15 * 60_000;
 

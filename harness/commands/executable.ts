@@ -3,8 +3,8 @@ import { fstatSync, writeFileSync } from 'node:fs';
 import { EnvironmentError } from '../../platform/problems.ts';
 import { main } from '../main.ts';
 import type { Output } from './command.ts';
-import { printError } from './print-error.ts';
-import { causeOf } from './whole-file.ts';
+import { printError } from './output/print-error.ts';
+import { causeOf } from './output/whole-file.ts';
 
 function outputOf(stream: NodeJS.WriteStream & { fd: number }, name: string): Output {
   let broken = false;

@@ -12,13 +12,13 @@ import { loadScenario } from '../scenario/load-scenario.ts';
 import { fingerprintOf } from '../shards/fingerprint.ts';
 import { type Identity, optionsOf, ShardWriter } from '../shards/record.ts';
 import { type ExitCode, type Output, type Streams, UsageError } from './command.ts';
-import { addContextFlags, type ContextFlags, checkContextFlags } from './context-flags.ts';
-import { OutputFolder } from './output-folder.ts';
-import { addOverrideFlags, type OverrideFlags, overridesOf } from './overrides.ts';
-import { reportExploration } from './report-exploration.ts';
-import { parseShard, type Shard } from './shard.ts';
-import { wholeNumber } from './whole-number.ts';
-import { addWorkersFlag, workerCountOf } from './workers-flag.ts';
+import { addContextFlags, type ContextFlags, checkContextFlags } from './flags/context.ts';
+import { addOverrideFlags, type OverrideFlags, overridesOf } from './flags/overrides.ts';
+import { parseShard, type Shard } from './flags/shard.ts';
+import { wholeNumber } from './flags/whole-number.ts';
+import { addWorkersFlag, workerCountOf } from './flags/workers.ts';
+import { OutputFolder } from './output/output-folder.ts';
+import { reportExploration } from './output/report-exploration.ts';
 
 const DEFAULT_RUNS = 200;
 const MOST_RUNS = 10_000_000;
@@ -60,7 +60,7 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
     const subject = path === undefined ? undefined : readSubject(path, overridesOf(flags), scratch);
     const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
     if (flags.context !== undefined) {
-      const { runShardsInContext } = await import('./context-shards.ts');
+      const { runShardsInContext } = await import('./context/shards.ts');
       return await runShardsInContext(command, { files: filesRead(path, flags), pieces: runs }, streams);
     }
     const writer = shard && folder && new ShardWriter(folder, shard, identityOf(path, flags));

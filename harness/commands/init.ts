@@ -7,12 +7,12 @@ import { setupFromManifests } from '../init/manifest-setup.ts';
 import { schemaLocation } from '../init/schema-location.ts';
 import { PLAIN_SETUP } from '../init/setup.ts';
 import { starter } from '../init/starter.ts';
+import { readInputFiles } from '../input-files.ts';
 import { isManifestFile } from '../scenario/load-scenario.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { readInputFiles } from './input-files.ts';
-import { writeOutputFile } from './output-folder.ts';
-import { addVarFlag, type OverrideFlags, overridesOf } from './overrides.ts';
-import { quoteForShell } from './replay.ts';
+import { addVarFlag, type OverrideFlags, overridesOf } from './flags/overrides.ts';
+import { writeOutputFile } from './output/output-folder.ts';
+import { quoteForShell } from './output/replay.ts';
 
 const EXAMPLES = `
 Examples:

@@ -6,8 +6,8 @@ import { inspectionReport } from '../../reports/inspection-terminal.ts';
 import { readDump } from '../dump/read-dump.ts';
 import { inspect, isEmptyInspection } from '../inspect/inspect.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { annotate, type GithubFlags } from './github-annotations.ts';
-import { OutputFolder } from './output-folder.ts';
+import { annotate, type GithubFlags } from './output/github-annotations.ts';
+import { OutputFolder } from './output/output-folder.ts';
 
 const EXAMPLES = `
 Examples:

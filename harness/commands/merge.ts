@@ -3,12 +3,12 @@ import { explorationOf } from '../shards/explore-shard.ts';
 import { runsOf } from '../shards/run-shard.ts';
 import { readShardSet, type ShardSet } from '../shards/shard-set.ts';
 import type { ExitCode, Streams } from './command.ts';
-import type { GithubFlags } from './github-annotations.ts';
-import { mergeTune } from './merge-tune.ts';
-import { OutputFolder } from './output-folder.ts';
-import { reportExploration } from './report-exploration.ts';
-import { nothingRan, reportRuns } from './report-runs.ts';
-import { addWorkersFlag } from './workers-flag.ts';
+import { addWorkersFlag } from './flags/workers.ts';
+import type { GithubFlags } from './output/github-annotations.ts';
+import { OutputFolder } from './output/output-folder.ts';
+import { reportExploration } from './output/report-exploration.ts';
+import { nothingRan, reportRuns } from './output/report-runs.ts';
+import { mergeTune } from './tune/merge.ts';
 
 const EXAMPLES = `
 Examples:

@@ -12,8 +12,8 @@ import { reproduce } from '../reproduce/reproduce.ts';
 import { trialLoad } from '../reproduce/trial-load.ts';
 import { replayMetrics } from '../sim/replay-metrics.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { OutputFolder } from './output-folder.ts';
-import { quoteForShell } from './replay.ts';
+import { OutputFolder } from './output/output-folder.ts';
+import { quoteForShell } from './output/replay.ts';
 
 const EXAMPLES = `
 Examples:

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { POLICIES } from '../../mocks/ingress/settings.ts';
 import { InputError } from '../../platform/problems.ts';
 import { ENVIRONMENTS } from '../../reports/result.ts';
+import { readInputFiles } from '../input-files.ts';
 import { packagePath } from '../package-root.ts';
 import { runCompared } from '../run/compare.ts';
 import { type Run, refusals } from '../run/run-scenario.ts';
@@ -11,22 +12,21 @@ import type { Scenario } from '../scenario/scenario.ts';
 import { fingerprintOf } from '../shards/fingerprint.ts';
 import { type Identity, optionsOf, ShardWriter } from '../shards/record.ts';
 import { RunShard } from '../shards/run-shard.ts';
-import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from './allowed-sources.ts';
-import { readAnalyzerManifests } from './analyzer-manifests.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { addContextFlags, type ContextFlags, checkContextFlags } from './context-flags.ts';
-import { addFilterFlags, checkFilters, type FilterFlags, isChosenBy } from './filters.ts';
-import type { GithubFlags } from './github-annotations.ts';
-import { readInputFiles } from './input-files.ts';
-import type { Job } from './job.ts';
-import { addKindFlags, checkKindFlags } from './kind-flags.ts';
-import { OutputFolder } from './output-folder.ts';
-import { addOverrideFlags, overridesOf } from './overrides.ts';
-import { jobsOf, type PlanFlags, planFor } from './plan.ts';
-import { checkReadingFlags } from './readings.ts';
-import { nothingRan, reportRuns } from './report-runs.ts';
-import { parseShard, type Shard, shareOf } from './shard.ts';
-import { addWatchFlag, checkWatchFlag } from './watch-flag.ts';
+import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from './flags/allowed-sources.ts';
+import { addContextFlags, type ContextFlags, checkContextFlags } from './flags/context.ts';
+import { addFilterFlags, checkFilters, type FilterFlags, isChosenBy } from './flags/filters.ts';
+import { addKindFlags, checkKindFlags } from './flags/kind.ts';
+import { addOverrideFlags, overridesOf } from './flags/overrides.ts';
+import { checkReadingFlags } from './flags/readings.ts';
+import { parseShard, type Shard, shareOf } from './flags/shard.ts';
+import { addWatchFlag, checkWatchFlag } from './flags/watch.ts';
+import type { GithubFlags } from './output/github-annotations.ts';
+import { OutputFolder } from './output/output-folder.ts';
+import { nothingRan, reportRuns } from './output/report-runs.ts';
+import { readAnalyzerManifests } from './run/analyzer-manifests.ts';
+import type { Job } from './run/job.ts';
+import { jobsOf, type PlanFlags, planFor } from './run/plan.ts';
 
 const MOST_SEEDS = 10_000;
 const MOST_NAMED_IN_DETAIL = 5;
@@ -78,7 +78,7 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   checkWatchFlag(flags);
   const paths = [...(flags.library ? [libraryFolder()] : []), ...command.args];
   if (!flags.watch || paths.length === 0) return runOnce(command, streams, () => true);
-  const { watch } = await import('./watch.ts');
+  const { watch } = await import('./run/watch.ts');
   return watch({
     paths,
     overrides: overridesOf(flags),
@@ -102,7 +102,7 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
   const plans = ours.map((scenario) => planFor(scenario, flags));
   const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
   if (flags.context !== undefined) {
-    const { runShardsInContext } = await import('./context-shards.ts');
+    const { runShardsInContext } = await import('./context/shards.ts');
     return runShardsInContext(command, { files: filesRead, pieces: scenarios.length }, streams);
   }
 
@@ -137,7 +137,7 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
     flags,
   );
   if (flags.env !== 'kind' || !ours.some(runsHere)) return reportAll(oneByOne(jobs), streams);
-  const { runJobsOnKind } = await import('./kind-run.ts');
+  const { runJobsOnKind } = await import('./run/kind-run.ts');
   return runJobsOnKind([...jobs], { ...flags, analyzerManifests }, streams, reportAll);
 }
 

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { InputError } from '../../platform/problems.ts';
 import { printable } from '../../reports/printable.ts';
+import { readInputFiles } from '../input-files.ts';
 import { validateFile } from '../scenario/load-scenario.ts';
 import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
-import { readInputFiles } from './input-files.ts';
-import { addOverrideFlags, type OverrideFlags, overridesOf } from './overrides.ts';
+import { addOverrideFlags, type OverrideFlags, overridesOf } from './flags/overrides.ts';
 
 const EXAMPLES = `
 Examples:

@@ -1,4 +1,4 @@
-import { type Shard, sizeOfShare } from '../commands/shard.ts';
+import { type Shard, sizeOfShare } from '../commands/flags/shard.ts';
 import { countOf } from '../scenario/input/wording.ts';
 import { generateCase } from './generate.ts';
 import { type Failure, shrink } from './shrink.ts';

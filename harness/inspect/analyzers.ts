@@ -1,11 +1,11 @@
 import { isIntelligentLbOff } from '../../analyzer/claims.ts';
 import { ANALYZER_API_VERSION, ANALYZER_KIND, analyzerSpec } from '../../analyzer/spec.ts';
 import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../platform/cluster.ts';
+import { addTo } from '../../platform/grouping.ts';
 import { listAt, textAt, valueAt } from '../../platform/json.ts';
 import { isRouteKind, type RouteRef, routeId } from '../../platform/routes.ts';
 import { type Finding, finding, type Gap } from '../../reports/inspection.ts';
 import type { ClusterView } from './cluster-view.ts';
-import { addTo } from './grouping.ts';
 import { kubectlGet, ROUTE_RESOURCES } from './kubectl.ts';
 import { quoted, someOf } from './wording.ts';
 

@@ -1,10 +1,10 @@
 import { CAPACITY_ANNOTATION, readCapacityReduction } from '../../platform/annotations/capacity.ts';
 import { readWeights, type WeightsReading } from '../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import { valueAt } from '../../platform/json.ts';
 import { type CapacityLimit, type Finding, finding } from '../../reports/inspection.ts';
 import type { Place } from '../dump/dump.ts';
-import { groupBy } from './grouping.ts';
 
 export type Entry = WeightsReading['entries'][number];
 

@@ -1,8 +1,8 @@
+import { addTo, groupBy } from '../../platform/grouping.ts';
 import type { BackendRef } from '../../platform/routes.ts';
 import type { InspectedBackend } from '../../reports/inspection.ts';
 import type { Entry, Weights } from './annotations.ts';
 import type { ClusterView } from './cluster-view.ts';
-import { addTo, groupBy } from './grouping.ts';
 
 export const backendId = ({ namespace, name }: BackendRef) => `${namespace}/${name}`;
 

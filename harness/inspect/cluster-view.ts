@@ -1,9 +1,9 @@
 import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
+import { addTo, groupBy } from '../../platform/grouping.ts';
 import { isObject, textAt, valueAt } from '../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../platform/members.ts';
 import { isRouteKind } from '../../platform/routes.ts';
 import type { Dump, DumpedObject } from '../dump/dump.ts';
-import { addTo, groupBy } from './grouping.ts';
 import { distinct, memberOfPod, membersOfEndpoints, membersOfSlices, type ServiceMember } from './service-members.ts';
 import { idOf, laterFiles, versionsById } from './versions.ts';
 

@@ -1,10 +1,10 @@
 import { splitOf } from '../../platform/annotations/split.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import { sum } from '../../platform/numbers.ts';
 import { finding, type InspectedRoute, type SplitReading } from '../../reports/inspection.ts';
 import type { BareAnnotation } from '../dump/dump.ts';
 import { problemFindings, sourceOf, weightsOf } from './annotations.ts';
 import type { ClusterView } from './cluster-view.ts';
-import { groupBy } from './grouping.ts';
 import { kubectlGet, ROUTE_RESOURCES } from './kubectl.ts';
 import { numberTypesOf } from './questions.ts';
 import { scopeOf } from './scope.ts';

@@ -1,8 +1,8 @@
+import { groupBy } from '../../platform/grouping.ts';
 import type { BackendRef } from '../../platform/routes.ts';
 import type { Weights } from './annotations.ts';
 import { type Attribution, backendId, membersAt, type SeenMember } from './attribution.ts';
 import type { ClusterView } from './cluster-view.ts';
-import { groupBy } from './grouping.ts';
 import { quoted, someOf } from './wording.ts';
 
 /** One way that the cluster may be, given the dump. */

@@ -1,9 +1,9 @@
 import { NUMBER_TYPES, type NumberType } from '../../platform/annotations/weights.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import { countOf } from '../../reports/figures.ts';
 import type { InspectedRoute } from '../../reports/inspection.ts';
 import type { Weights } from './annotations.ts';
 import { type Attribution, backendId } from './attribution.ts';
-import { groupBy } from './grouping.ts';
 import { quoted, someOf } from './wording.ts';
 
 const MOST_CLAUSES = 6;

@@ -1,11 +1,11 @@
 import { splitOf } from '../../platform/annotations/split.ts';
 import { SCOPES, type Scope } from '../../platform/annotations/weights.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { BackendRef } from '../../platform/routes.ts';
 import type { SplitReading } from '../../reports/inspection.ts';
 import type { Weights } from './annotations.ts';
 import { type Attribution, backendId } from './attribution.ts';
-import { groupBy } from './grouping.ts';
 import { type Layout, PRESUMED_MEMBER, withUnseen } from './layouts.ts';
 import { type ScopeVerdict, scopeOf } from './scope.ts';
 import { percentOf } from './wording.ts';

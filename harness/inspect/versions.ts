@@ -1,7 +1,7 @@
 import { namespaceOf } from '../../platform/cluster.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import { isRouteKind } from '../../platform/routes.ts';
 import type { DumpedObject } from '../dump/dump.ts';
-import { groupBy } from './grouping.ts';
 
 export const idOf = (kind: string, namespace: string, name: string) => `${kind} ${namespace}/${name}`;
 

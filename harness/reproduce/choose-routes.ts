@@ -1,6 +1,6 @@
+import { groupBy } from '../../platform/grouping.ts';
 import type { InspectedRoute } from '../../reports/inspection.ts';
 import { UsageError } from '../commands/command.ts';
-import { groupBy } from '../inspect/grouping.ts';
 import { countOf, unknownWord } from '../scenario/input/wording.ts';
 
 /** The rules of one route. */

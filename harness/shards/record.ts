@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { OutputFolder } from '../commands/output-folder.ts';
-import type { Shard } from '../commands/shard.ts';
+import type { Shard } from '../commands/flags/shard.ts';
+import type { OutputFolder } from '../commands/output/output-folder.ts';
 import { toExactJson } from './exact-json.ts';
 import { digestOf, PRODUCT } from './fingerprint.ts';
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Job } from '../commands/job.ts';
-import type { ReportedJob, ReportedRun } from '../commands/report-runs.ts';
+import type { ReportedJob, ReportedRun } from '../commands/output/report-runs.ts';
+import type { Job } from '../commands/run/job.ts';
 import type { Run } from '../run/run-scenario.ts';
 import { fileName, type Part, part, type ShardWriter } from './record.ts';
 import type { ShardSet } from './shard-set.ts';

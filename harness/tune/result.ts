@@ -1,5 +1,5 @@
 import type { CandidateInScenario, TuningResult } from '../../reports/tuning.ts';
-import { replayCommand } from '../commands/replay.ts';
+import { replayCommand } from '../commands/output/replay.ts';
 import { VERSION } from '../package-root.ts';
 import { adviceOf, type Conclusion } from './advice.ts';
 import { assignmentsOf, isAvailableInF5 } from './candidates.ts';

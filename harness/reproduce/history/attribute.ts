@@ -1,6 +1,6 @@
+import { groupBy } from '../../../platform/grouping.ts';
 import { countOf } from '../../../reports/figures.ts';
 import type { RecordedSeries } from '../../dump/dump.ts';
-import { groupBy } from '../../inspect/grouping.ts';
 import { ownersAmong } from './owners.ts';
 import { timeInPath } from './page-time.ts';
 import { isGpuMetric, type KnownPod, type PodSeries, type Point } from './pod-series.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { parse } from 'yaml';
-import { readInputFiles } from '../../commands/input-files.ts';
+import { readInputFiles } from '../../input-files.ts';
 import { isSupportingFile } from '../../scenario/load-scenario.ts';
 import { scenarioSchemaText } from '../scenario-schema.ts';
 

@@ -1,0 +1,39 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { UsageError } from '../command.ts';
+
+export const DEFAULT_PARALLEL = 2;
+
+export interface KindFlags {
+  readonly keep?: true;
+  readonly analyzerManifests?: string;
+  readonly parallel?: number;
+}
+
+export function addKindFlags(command: Command): Command {
+  return command
+    .optionsGroup('With --env kind:')
+    .option('--keep', 'leave the cluster and the namespaces, to look inside and to reuse')
+    .option('--analyzer-manifests <file>', 'deploy the analyzer in this file instead of ours')
+    .option('--parallel <count>', `scenarios to run side by side (default: ${DEFAULT_PARALLEL})`, parseParallel);
+}
+
+export function checkKindFlags(flags: KindFlags & { readonly env: string; readonly policy: string }): void {
+  const values = {
+    '--keep': flags.keep,
+    '--analyzer-manifests': flags.analyzerManifests,
+    '--parallel': flags.parallel,
+  };
+  const given = Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : [flag]));
+  if (flags.env !== 'kind' && given.length > 0) {
+    throw new UsageError(`${given.join(' and ')} ${given.length > 1 ? 'need' : 'needs'} --env kind`);
+  }
+  if (flags.analyzerManifests === '') throw new UsageError('--analyzer-manifests needs the name of a file');
+  if (flags.analyzerManifests !== undefined && flags.policy !== 'analyzer') {
+    throw new UsageError(`--analyzer-manifests cannot go with --policy ${flags.policy}, which runs no analyzer`);
+  }
+}
+
+function parseParallel(text: string): number {
+  if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Write a whole number from 1 to 999.');
+}

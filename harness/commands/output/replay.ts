@@ -1,0 +1,41 @@
+import { printable } from '../../../reports/printable.ts';
+import type { SourceFlags } from '../flags/allowed-sources.ts';
+import type { OverrideFlags } from '../flags/overrides.ts';
+
+interface ReplayFlags extends OverrideFlags, SourceFlags {
+  readonly seed: number;
+  readonly policy: string;
+  readonly env: string;
+  readonly keep?: boolean;
+  readonly analyzerManifests?: string;
+  readonly parallel?: number;
+}
+
+/** The shell command that runs one scenario again. The default policy and environment go unsaid. */
+export function replayCommand(file: string, flags: ReplayFlags): string {
+  return [
+    ...['weighbridge', 'run', file.startsWith('-') ? `./${file}` : file, '--seed', String(flags.seed)],
+    ...(flags.policy === 'analyzer' ? [] : ['--policy', flags.policy]),
+    ...(flags.env === 'sim' ? [] : ['--env', flags.env]),
+    ...(flags.keep ? ['--keep'] : []),
+    ...(flags.analyzerManifests === undefined ? [] : ['--analyzer-manifests', flags.analyzerManifests]),
+    ...(flags.parallel === undefined ? [] : ['--parallel', String(flags.parallel)]),
+    ...(flags.allowSource ?? []).flatMap((name) => ['--allow-source', name]),
+    ...(flags.set ?? []).flatMap((assignment) => ['--set', assignment]),
+    ...(flags.var ?? []).flatMap((assignment) => ['--var', assignment]),
+  ]
+    .map(quoteForShell)
+    .join(' ');
+}
+
+export function quoteForShell(word: string): string {
+  if (/^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word)) return word;
+  if (printable(word) === word) return `'${word.replaceAll("'", "'\\''")}'`;
+  // Only $'...' can spell a control character without holding one.
+  const escaped = [...word].map((character) =>
+    printable(character) === character && !"'\\".includes(character)
+      ? character
+      : Buffer.from(character).toString('hex').replace(/../g, '\\x$&'),
+  );
+  return `$'${escaped.join('')}'`;
+}

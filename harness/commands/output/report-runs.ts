@@ -1,0 +1,80 @@
+import { scenarioSuite } from '../../../reports/ci/run-suites.ts';
+import type { Suite } from '../../../reports/ci/suite.ts';
+import { RUN_FORMATS } from '../../../reports/formats.ts';
+import { jsonLines, jsonReport } from '../../../reports/json.ts';
+import { kubeList } from '../../../reports/kube-list.ts';
+import { Repeats } from '../../../reports/repeats.ts';
+import type { RepeatSummary, RunResult, ScenarioResult } from '../../../reports/result.ts';
+import type { RunDetail } from '../../../reports/series.ts';
+import { TerminalReport, type Verdict } from '../../../reports/terminal.ts';
+import { timelineCsv } from '../../../reports/timeline-csv.ts';
+import type { Run } from '../../run/run-scenario.ts';
+import { EXIT, type ExitCode, type Streams, UsageError } from '../command.ts';
+import type { Job } from '../run/job.ts';
+import { annotate, type GithubFlags } from './github-annotations.ts';
+import type { OutputFolder } from './output-folder.ts';
+
+const DECISION_LOG_VERSION = 1;
+
+export type ReportedJob = Pick<Job, 'stem' | 'isLast'>;
+export type ReportedRun = Omit<Run, 'namespaces'>;
+
+interface Reporting extends GithubFlags {
+  readonly json: boolean | undefined;
+  readonly folder: OutputFolder | undefined;
+  readonly compact: boolean;
+  readonly isRepeated: boolean;
+  /** In every shard, not only this one. */
+  readonly allSkipped: boolean;
+}
+
+export const nothingRan = (environment: string) =>
+  new UsageError(`nothing ran: no scenario has ${environment} among its environments`);
+
+/** Prints and writes the runs as they end. It keeps whole results only for the JSON. */
+export async function reportRuns(
+  runs: AsyncIterable<[ReportedJob, ReportedRun]>,
+  { stdout, stderr }: Streams,
+  { json, folder, compact, isRepeated, allSkipped, githubAnnotations }: Reporting,
+): Promise<ExitCode> {
+  const output = json ? stderr : stdout;
+  const report = new TerminalReport({ color: output.color === true, compact });
+  const scenarios: ScenarioResult[] = [];
+  const summaries: RepeatSummary[] = [];
+  const verdicts: Verdict[] = [];
+  const failing: Suite[] = [];
+  const details: RunDetail[] = [];
+  let repeats: Repeats | undefined;
+
+  for await (const [{ stem, isLast }, { result, series, baselines = [], decisions, objects, evidence }] of runs) {
+    if (json || folder) scenarios.push(result);
+    repeats ??= new Repeats(result);
+    repeats.add(result);
+    // Of a scenario's repeats, the charts show the one that the terminal does.
+    if (folder && repeats.worst === result) details[summaries.length] = { result, series, baselines };
+    if (isLast) {
+      const { worst } = repeats;
+      const summary = repeats.summary();
+      const { file, status, reason, expectations, replay } = worst;
+      verdicts.push({ file, status, reason, expectations, replay });
+      summaries.push(summary);
+      if (!worst.passed) failing.push(scenarioSuite({ runs: [worst] }));
+      output.write(isRepeated ? report.repeats(summary, worst) : report.scenario(worst));
+      repeats = undefined;
+    }
+    folder?.write(`${stem}.decisions.jsonl`, jsonLines(DECISION_LOG_VERSION, decisions));
+    if (result.timeline.length > 0) folder?.write(`${stem}.timeline.csv`, timelineCsv(result.timeline));
+    if (objects.length > 0) folder?.write(`${stem}.objects.json`, kubeList(objects));
+    for (const [name, text] of evidence) folder?.write(`${stem}.${name}`, [text]);
+  }
+  output.write(report.ending(verdicts));
+  annotate(output, { githubAnnotations }, failing);
+
+  const passed = !allSkipped && summaries.every((summary) => summary.passed);
+  const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };
+  if (json) for (const piece of jsonReport(run)) stdout.write(piece);
+  folder?.writeAll(RUN_FORMATS, run, details);
+
+  if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
+  return passed ? EXIT.held : EXIT.checkFailed;
+}
