@@ -22,6 +22,9 @@ export class InputError extends Error {
   }
 }
 
+/** The command line asks for something that cannot be done. Commands exit with 2. */
+export class UsageError extends Error {}
+
 /** Something around the product failed, such as a missing program or a full disk. Commands exit with 3. */
 export class EnvironmentError extends Error {
   override name = 'EnvironmentError';

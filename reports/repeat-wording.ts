@@ -1,5 +1,12 @@
 import { countOf, formatCount } from './figures.ts';
-import { READING_KEYS, type Reading, type ReadingKey, type ReadingsSummary, type RepeatSummary } from './result.ts';
+import {
+  READING_KEYS,
+  type Reading,
+  type ReadingKey,
+  type ReadingsSummary,
+  type RepeatSummary,
+  type ScenarioResult,
+} from './result.ts';
 
 const SETTING_NAMES: Record<ReadingKey, string> = {
   'annotation.scope': "the writer's scope",
@@ -16,6 +23,11 @@ export function repeatScope({ seeds: { first, count }, readings }: RepeatSummary
 
 export function describeReading(reading: Reading, keys: readonly ReadingKey[] = READING_KEYS): string {
   return keys.flatMap((key) => (key in reading ? [`${key}=${reading[key]}`] : [])).join(' ');
+}
+
+/** Which of a scenario's runs this is. */
+export function describeRun({ seed, reading }: Pick<ScenarioResult, 'seed' | 'reading'>): string {
+  return `seed ${seed}${reading ? `, ${describeReading(reading)}` : ''}`;
 }
 
 /** Which seeds and readings failed, and what the verdict depends on. */

@@ -1,26 +1,12 @@
 import picocolors from 'picocolors';
 import { comparisonLines } from './comparison.ts';
-import { countOf, formatCount, formatLatency, formatSeconds } from './figures.ts';
+import { countOf, formatCount, formatSeconds } from './figures.ts';
 import { replayLines } from './metrics-replay.ts';
 import { printable } from './printable.ts';
-import { describeReading, repeatFindings, repeatScope } from './repeat-wording.ts';
-import type {
-  Distribution,
-  ExpectationResult,
-  Notice,
-  RepeatSummary,
-  ScenarioResult,
-  Summary,
-  TestedAnalyzer,
-} from './result.ts';
+import { describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
+import type { ExpectationResult, Notice, RepeatSummary, ScenarioResult } from './result.ts';
+import { conditionsOf, summaryLines, tallyOf, VERDICTS } from './run-wording.ts';
 import { weightsPicture } from './weights-picture.ts';
-
-export const VERDICTS = {
-  passed: { word: 'PASS', color: 'green' },
-  failed: { word: 'FAIL', color: 'red' },
-  skipped: { word: 'SKIP', color: 'yellow' },
-  error: { word: 'ERROR', color: 'red' },
-} as const;
 
 /** What the end of the report needs of a scenario. */
 export type Verdict = Pick<ScenarioResult, 'file' | 'status' | 'reason' | 'expectations' | 'replay'>;
@@ -51,8 +37,7 @@ export class TerminalReport {
     if (this.compact && summary.passed) {
       return this.brief([`${heading}${this.remarks(shown)}`, ...findings].join('; '), shown);
     }
-    const which = `seed ${shown.seed}${shown.reading ? `, ${describeReading(shown.reading)}` : ''}`;
-    const title = `first ${summary.passed ? 'run' : 'failure'}: ${which}`;
+    const title = `first ${summary.passed ? 'run' : 'failure'}: ${describeRun(shown)}`;
     return this.block([heading, ...indented([...findings, title, ...indented(this.details(shown))])]);
   }
 
@@ -144,46 +129,6 @@ export class TerminalReport {
     const color = results.some(({ status }) => VERDICTS[status].color === 'red') ? 'red' : 'green';
     return this.colors.bold(this.colors[color](tallyOf(results)));
   }
-}
-
-export function tallyOf(results: readonly Pick<Verdict, 'status'>[]): string {
-  const having = (status: ScenarioResult['status']) => results.filter((result) => result.status === status).length;
-  const skipped = having('skipped');
-  return `${having('passed')} passed, ${having('failed') + having('error')} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
-}
-
-function conditionsOf({ analyzer, environment, policy, durationSeconds }: ScenarioResult, seeds: string): string {
-  return `${formatSeconds(durationSeconds)} on ${environment}, policy ${policy}, ${seeds}, ${nameOf(analyzer)}`;
-}
-
-export function nameOf({ name, version }: Pick<TestedAnalyzer, 'name' | 'version'>): string {
-  if (name === 'none') return 'no analyzer';
-  return name === 'weighbridge' ? `Weighbridge's analyzer ${version} (not F5's)` : `analyzer ${name} ${version}`;
-}
-
-function summaryLines(summary: Summary): string[] {
-  if (summary.requests === 0) return ['no requests'];
-  const outcomes = (['completed', 'rejected', 'failed', 'unfinished'] as const)
-    .filter((outcome) => summary[outcome] > 0)
-    .map((outcome) => {
-      const timeouts = outcome === 'failed' && summary.timedOut > 0;
-      return `${formatCount(summary[outcome])} ${outcome}${timeouts ? ` (${formatCount(summary.timedOut)} timed out)` : ''}`;
-    });
-  const traffic = [
-    `${countOf(summary.requests, 'request')}: ${outcomes.join(', ')}`,
-    ...(summary.retries > 0 ? [countOf(summary.retries, 'retry', 'retries')] : []),
-    `${formatCount(summary.outputTokensPerSecond)} output tokens/s`,
-  ];
-  const latencies = [
-    ...percentiles('ttft', summary.ttftMs),
-    ...percentiles('itl', summary.itlMs),
-    ...percentiles('latency', summary.latencyMs),
-  ];
-  return [traffic.join('; '), ...(latencies.length > 0 ? [`p50 / p99: ${latencies.join(', ')}`] : [])];
-}
-
-function percentiles(name: string, { p50, p99 }: Distribution): string[] {
-  return p50 === null || p99 === null ? [] : [`${name} ${formatLatency(p50)} / ${formatLatency(p99)}`];
 }
 
 /** A traceback's last line names the error. */

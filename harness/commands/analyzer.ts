@@ -4,12 +4,12 @@ import type { Command } from 'commander';
 import type { AnalyzerOptions } from '../../analyzer/process/run-analyzer.ts';
 import { type AnalyzerSettings, analyzerSettings } from '../../analyzer/settings.ts';
 import { labelName } from '../../platform/fields.ts';
-import { InputError } from '../../platform/problems.ts';
+import { InputError, UsageError } from '../../platform/problems.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import { Findings } from '../scenario/input/findings.ts';
 import { parse } from '../scenario/input/parse.ts';
 import { readDocuments } from '../scenario/input/yaml-text.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 
 const POD_PORT = 8080;
 /** That of deploy/analyzer.yaml, so that a copy run by hand does not write beside the deployed one. */

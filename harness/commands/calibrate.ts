@@ -4,6 +4,7 @@ import { SERVER_ALIASES, SERVER_FLAVOURS } from '../../mocks/exporters/flavours.
 import { ENGINE_TRAITS } from '../../mocks/server/engine-traits.ts';
 import { GPUS, MODELS } from '../../mocks/server/hardware.ts';
 import { deriveProfile, type EngineKind, type PodShape, ShapeError } from '../../mocks/server/profile.ts';
+import { UsageError } from '../../platform/problems.ts';
 import { printable } from '../../reports/printable.ts';
 import { calibrate } from '../calibration/calibrate.ts';
 import { MS_PER_UNIT, type TimeUnit } from '../calibration/columns.ts';
@@ -12,7 +13,7 @@ import { profileOf, profileText } from '../calibration/profile-text.ts';
 import { readSweep } from '../calibration/sweep.ts';
 import { LIMITS } from '../scenario/limits.ts';
 import { POD_HARDWARE } from '../scenario/pod-hardware.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { writeOutputFile } from './output/output-folder.ts';
 
 const EXAMPLES = `

@@ -2,11 +2,12 @@ import { existsSync, lstatSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../../platform/duration.ts';
 import { labelName } from '../../platform/fields.ts';
+import { UsageError } from '../../platform/problems.ts';
 import { wallNowMs } from '../../platform/real-clock.ts';
 import { kubeList } from '../../reports/kube-list.ts';
 import { printable } from '../../reports/printable.ts';
 import { atUrl, type ServicePort, throughApiServer } from '../capture/prometheus-access.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { writeOutputFile } from './output/output-folder.ts';
 
 const DEFAULT_SPAN_MS = 15 * 60_000;

@@ -31,6 +31,3 @@ export interface CommandModule {
   configure(command: Command): void;
   execute(command: Command, streams: Streams): Promise<ExitCode>;
 }
-
-/** The command line asks for something that cannot be done. Commands exit with 2. */
-export class UsageError extends Error {}

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
+import { UsageError } from '../../platform/problems.ts';
 import { steadyNowMs } from '../../platform/real-clock.ts';
 import { ProgressDisplay } from '../../reports/progress.ts';
 import { type Exploration, filesOf } from '../explore/exploration.ts';
@@ -11,11 +12,12 @@ import { startWorkers } from '../explore/workers.ts';
 import { loadScenario } from '../scenario/load-scenario.ts';
 import { fingerprintOf } from '../shards/fingerprint.ts';
 import { type Identity, optionsOf, ShardWriter } from '../shards/record.ts';
-import { type ExitCode, type Output, type Streams, UsageError } from './command.ts';
+import type { Shard } from '../shards/share.ts';
+import type { ExitCode, Output, Streams } from './command.ts';
 import { addContextFlags, type ContextFlags, checkContextFlags } from './flags/context.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from './flags/overrides.ts';
-import { parseShard, type Shard } from './flags/shard.ts';
-import { wholeNumber } from './flags/whole-number.ts';
+import { parseShard } from './flags/shard.ts';
+import { parseSeed, wholeNumber } from './flags/whole-number.ts';
 import { addWorkersFlag, workerCountOf } from './flags/workers.ts';
 import { OutputFolder } from './output/output-folder.ts';
 import { reportExploration } from './output/report-exploration.ts';
@@ -41,7 +43,7 @@ export function configure(command: Command): void {
   command
     .argument('[scenario]', 'keep the analyzer, settings and kinds of pod of this scenario')
     .option('--runs <count>', 'how many scenarios to generate', wholeNumber(1, MOST_RUNS), DEFAULT_RUNS)
-    .option('--seed <number>', 'which scenarios to generate', wholeNumber(0, Number.MAX_SAFE_INTEGER), 1);
+    .option('--seed <number>', 'which scenarios to generate', parseSeed, 1);
   addOverrideFlags(addWorkersFlag(command))
     .option('--out <folder>', 'write the failing scenario there, instead of printing it')
     .option('--shard <i/n>', 'try part i of n of the runs, counting from 1', parseShard)

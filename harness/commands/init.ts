@@ -1,18 +1,18 @@
 import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { dirname, relative, sep } from 'node:path';
 import type { Command } from 'commander';
-import { InputError } from '../../platform/problems.ts';
+import { InputError, UsageError } from '../../platform/problems.ts';
 import { printable } from '../../reports/printable.ts';
+import { quoteForShell } from '../../reports/shell.ts';
 import { setupFromManifests } from '../init/manifest-setup.ts';
 import { schemaLocation } from '../init/schema-location.ts';
 import { PLAIN_SETUP } from '../init/setup.ts';
 import { starter } from '../init/starter.ts';
 import { readInputFiles } from '../input-files.ts';
 import { isManifestFile } from '../scenario/load-scenario.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { addVarFlag, type OverrideFlags, overridesOf } from './flags/overrides.ts';
 import { writeOutputFile } from './output/output-folder.ts';
-import { quoteForShell } from './output/replay.ts';
 
 const EXAMPLES = `
 Examples:

@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander';
+import { UsageError } from '../../platform/problems.ts';
 import { inspectionSuites } from '../../reports/ci/inspection-suites.ts';
 import { INSPECTION_FORMATS } from '../../reports/formats.ts';
 import { inspectionJson } from '../../reports/inspection-json.ts';
 import { inspectionReport } from '../../reports/inspection-terminal.ts';
 import { readDump } from '../dump/read-dump.ts';
 import { inspect, isEmptyInspection } from '../inspect/inspect.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { annotate, type GithubFlags } from './output/github-annotations.ts';
 import { OutputFolder } from './output/output-folder.ts';
 

@@ -7,9 +7,10 @@ import { LOOPBACK, serveStandaloneDcgm, serveStandaloneModel } from '../../mocks
 import { GPUS, MODELS } from '../../mocks/server/hardware.ts';
 import { deriveProfile, type PodShape, type ServerProfile, ShapeError } from '../../mocks/server/profile.ts';
 import { formatDuration, parseDuration } from '../../platform/duration.ts';
+import { UsageError } from '../../platform/problems.ts';
 import { countOf, shown, unknownWord } from '../scenario/input/wording.ts';
 import { LIMITS } from '../scenario/limits.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { abortOnSignals } from './interruption.ts';
 
 const SERVERS = { ...SERVER_ALIASES, ...SERVER_FLAVOURS, dcgm: undefined };

@@ -2,8 +2,10 @@ import { lstatSync, statSync } from 'node:fs';
 import { basename, dirname, join, parse } from 'node:path';
 import { type Command, Option } from 'commander';
 import { SCOPES, type Scope } from '../../platform/annotations/weights.ts';
+import { UsageError } from '../../platform/problems.ts';
 import { replayLines } from '../../reports/metrics-replay.ts';
 import { printable } from '../../reports/printable.ts';
+import { quoteForShell } from '../../reports/shell.ts';
 import type { Dump } from '../dump/dump.ts';
 import { readDump } from '../dump/read-dump.ts';
 import { EXPECTS, type ReproduceOptions } from '../reproduce/draft.ts';
@@ -11,9 +13,8 @@ import { labelOf } from '../reproduce/names.ts';
 import { reproduce } from '../reproduce/reproduce.ts';
 import { trialLoad } from '../reproduce/trial-load.ts';
 import { replayMetrics } from '../sim/replay-metrics.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { OutputFolder } from './output/output-folder.ts';
-import { quoteForShell } from './output/replay.ts';
 
 const EXAMPLES = `
 Examples:

@@ -1,32 +1,29 @@
-import { relative } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { POLICIES } from '../../mocks/ingress/settings.ts';
-import { InputError } from '../../platform/problems.ts';
 import { ENVIRONMENTS } from '../../reports/result.ts';
-import { readInputFiles } from '../input-files.ts';
-import { packagePath } from '../package-root.ts';
 import { runCompared } from '../run/compare.ts';
-import { type Run, refusals } from '../run/run-scenario.ts';
-import { isSupportingFile, loadScenario } from '../scenario/load-scenario.ts';
+import type { Run } from '../run/run-scenario.ts';
 import type { Scenario } from '../scenario/scenario.ts';
 import { fingerprintOf } from '../shards/fingerprint.ts';
 import { type Identity, optionsOf, ShardWriter } from '../shards/record.ts';
 import { RunShard } from '../shards/run-shard.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { type Shard, shareOf } from '../shards/share.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from './flags/allowed-sources.ts';
 import { addContextFlags, type ContextFlags, checkContextFlags } from './flags/context.ts';
-import { addFilterFlags, checkFilters, type FilterFlags, isChosenBy } from './flags/filters.ts';
+import { addFilterFlags } from './flags/filters.ts';
 import { addKindFlags, checkKindFlags } from './flags/kind.ts';
 import { addOverrideFlags, overridesOf } from './flags/overrides.ts';
 import { checkReadingFlags } from './flags/readings.ts';
-import { parseShard, type Shard, shareOf } from './flags/shard.ts';
+import { parseShard } from './flags/shard.ts';
 import { addWatchFlag, checkWatchFlag } from './flags/watch.ts';
+import { countUpTo, parseSeed } from './flags/whole-number.ts';
 import type { GithubFlags } from './output/github-annotations.ts';
 import { OutputFolder } from './output/output-folder.ts';
 import { nothingRan, reportRuns } from './output/report-runs.ts';
-import { readAnalyzerManifests } from './run/analyzer-manifests.ts';
 import type { Job } from './run/job.ts';
-import { jobsOf, type PlanFlags, planFor } from './run/plan.ts';
+import { type LoadFlags, libraryFolder, loadAll } from './run/load.ts';
+import { jobsOf, planFor } from './run/plan.ts';
 
 const MOST_SEEDS = 10_000;
 const MOST_NAMED_IN_DETAIL = 5;
@@ -41,8 +38,7 @@ Examples:
   weighbridge run scenarios --shard 1/4 --out results
   weighbridge run chat.yaml --env kind --keep`;
 
-interface RunFlags extends GithubFlags, PlanFlags, FilterFlags, ContextFlags {
-  readonly library?: true;
+interface RunFlags extends GithubFlags, LoadFlags, ContextFlags {
   readonly watch?: true;
   readonly verbose?: true;
   readonly out?: string;
@@ -57,7 +53,7 @@ export function configure(command: Command): void {
   addWatchFlag(addFilterFlags(command))
     .addOption(new Option('--env <name>', 'where to run').choices(ENVIRONMENTS).default('sim'))
     .option('--seed <number>', "use this seed instead of each scenario's own", parseSeed)
-    .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', parseSeedCount)
+    .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', countUpTo(MOST_SEEDS))
     .option('--all-readings', 'repeat each scenario under every reading of the weights annotation')
     .addOption(new Option('--policy <name>', 'how pods are chosen').choices(POLICIES).default('analyzer'))
     .option('--compare', 'also run round-robin and least-outstanding on the same arrivals, and compare them');
@@ -151,77 +147,4 @@ function identityOf(scenarios: readonly Scenario[], { analyzerManifests, ...flag
 
 async function* oneByOne(jobs: Iterable<Job>): AsyncIterable<[Job, Run]> {
   for (const job of jobs) yield [job, await runCompared(job.scenario, job.options, job.baselines)];
-}
-
-/** Every chosen scenario, or every problem with any of them. */
-function loadAll(paths: readonly string[], flags: RunFlags) {
-  const library = flags.library ? [libraryFolder()] : [];
-  if (library.length + paths.length === 0) {
-    throw new UsageError('nothing to run: name a scenario file or a folder, or add --library');
-  }
-  const found: Scenario[] = [];
-  let areAllNamed = true;
-  const load = (roots: readonly string[], wanted: (scenario: Scenario) => boolean) =>
-    readInputFiles(roots, ({ path, named }) => {
-      if (!named && isSupportingFile(path)) return;
-      areAllNamed &&= named;
-      const scenario = loadWithFlags(path, flags, wanted);
-      if (wanted(scenario)) found.push(scenario);
-    });
-
-  const foreign =
-    flags.analyzerManifests === undefined
-      ? undefined
-      : readAnalyzerManifests(flags.analyzerManifests, overridesOf(flags).vars);
-  const analyzerManifests = foreign?.objects;
-  const conditions = { environment: flags.env, policy: flags.policy, kind: { analyzerManifests } };
-  const problems = [
-    ...load(library, ({ environments }) => environments.includes(flags.env)),
-    ...load(paths, () => true),
-    ...found.filter(isChosenBy(flags)).flatMap((scenario) => refusals(scenario, conditions)),
-    ...(foreign?.problems ?? []),
-  ];
-  if (problems.length > 0) throw new InputError(problems);
-  if (found.length === 0) throw new UsageError(`nothing to run: no scenario in ${[...library, ...paths].join(', ')}`);
-  checkFilters(found, flags);
-  const filesRead = found.flatMap(({ inputFiles }) => inputFiles);
-  return { scenarios: found.filter(isChosenBy(flags)), analyzerManifests, areAllNamed, filesRead };
-}
-
-/** `--set` need suit only the scenarios that will run. The others are loaded as written, for their names and tags. */
-function loadWithFlags(path: string, flags: RunFlags, wanted: (scenario: Scenario) => boolean): Scenario {
-  const { set, vars } = overridesOf(flags);
-  try {
-    return loadScenario(path, { set, vars });
-  } catch (error) {
-    const asWritten = error instanceof InputError && set.length > 0 ? loadIfValid(path, vars) : undefined;
-    if (!asWritten || (wanted(asWritten) && isChosenBy(flags)(asWritten))) throw error;
-    return asWritten;
-  }
-}
-
-function loadIfValid(path: string, vars: Record<string, string>): Scenario | undefined {
-  try {
-    return loadScenario(path, { vars });
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
-}
-
-/** Relative when it is below the working folder, which keeps replay commands short. */
-function libraryFolder(): string {
-  const folder = packagePath('scenarios');
-  const fromHere = relative('.', folder) || '.';
-  return fromHere.startsWith('..') ? folder : fromHere;
-}
-
-function parseSeed(text: string): number {
-  if (/^\d+$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
-  throw new InvalidArgumentError(`Write a whole number from 0 to ${Number.MAX_SAFE_INTEGER}.`);
-}
-
-function parseSeedCount(text: string): number {
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= MOST_SEEDS) return Number(text);
-  throw new InvalidArgumentError(`Write a whole number from 1 to ${MOST_SEEDS}.`);
 }

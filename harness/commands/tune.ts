@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { InputError } from '../../platform/problems.ts';
+import { InputError, UsageError } from '../../platform/problems.ts';
 import { tuningSuites } from '../../reports/ci/tuning-suites.ts';
 import { TUNING_FORMATS } from '../../reports/formats.ts';
 import { wholeJson } from '../../reports/json.ts';
@@ -7,15 +7,16 @@ import type { TuningResult } from '../../reports/tuning.ts';
 import { tuningReport } from '../../reports/tuning-terminal.ts';
 import { readInputFiles } from '../input-files.ts';
 import { isSupportingFile } from '../scenario/load-scenario.ts';
+import type { Shard } from '../shards/share.ts';
 import { candidatesIn, isAvailableInF5 } from '../tune/candidates.ts';
 import { type Plan, type PlannedScenario, planScenario } from '../tune/plan.ts';
 import { tune } from '../tune/tune.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { addContextFlags, type ContextFlags, checkContextFlags } from './flags/context.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from './flags/overrides.ts';
 import { addSearchFlags, objectiveOf, type SearchFlags, spaceOf } from './flags/search.ts';
-import { parseShard, type Shard } from './flags/shard.ts';
-import { wholeNumber } from './flags/whole-number.ts';
+import { parseShard } from './flags/shard.ts';
+import { parseSeed, wholeNumber } from './flags/whole-number.ts';
 import { addWorkersFlag } from './flags/workers.ts';
 import { annotate, type GithubFlags } from './output/github-annotations.ts';
 import { OutputFolder } from './output/output-folder.ts';
@@ -43,7 +44,7 @@ export function configure(command: Command): void {
   command
     .argument('<scenarios...>', 'scenario files, or folders to search for them')
     .option('--seeds <count>', 'how many seeds each candidate runs on', wholeNumber(1, MOST_SEEDS), DEFAULT_SEEDS)
-    .option('--seed <number>', "begin at this seed, not the scenario's own", wholeNumber(0, Number.MAX_SAFE_INTEGER));
+    .option('--seed <number>', "begin at this seed, not the scenario's own", parseSeed);
   addWorkersFlag(addOverrideFlags(addSearchFlags(command)))
     .option('--out <folder>', 'write the reports there, and save each run, to resume from')
     .option('--shard <i/n>', 'run part i of n of the next stage, counting from 1, for merge to join', parseShard)

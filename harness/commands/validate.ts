@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { InputError } from '../../platform/problems.ts';
+import { InputError, UsageError } from '../../platform/problems.ts';
 import { printable } from '../../reports/printable.ts';
 import { readInputFiles } from '../input-files.ts';
 import { validateFile } from '../scenario/load-scenario.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from './command.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from './flags/overrides.ts';
 
 const EXAMPLES = `

@@ -1,5 +1,5 @@
-import { type Shard, sizeOfShare } from '../commands/flags/shard.ts';
 import { countOf } from '../scenario/input/wording.ts';
+import { type Shard, sizeOfShare } from '../shards/share.ts';
 import { generateCase } from './generate.ts';
 import { type Failure, shrink } from './shrink.ts';
 import type { Subject } from './subject.ts';

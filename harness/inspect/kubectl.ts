@@ -1,7 +1,7 @@
 import { groupBy } from '../../platform/grouping.ts';
 import { SERVICE_NAME_LABEL } from '../../platform/members.ts';
 import type { BackendRef } from '../../platform/routes.ts';
-import { quoteForShell } from '../commands/output/replay.ts';
+import { quoteForShell } from '../../reports/shell.ts';
 
 export const ROUTE_RESOURCES = { HTTPRoute: 'httproutes', L4Route: 'l4routes' } as const;
 

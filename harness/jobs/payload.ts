@@ -1,6 +1,5 @@
 import { sep } from 'node:path';
-import { InputError } from '../../platform/problems.ts';
-import { UsageError } from '../commands/command.ts';
+import { InputError, UsageError } from '../../platform/problems.ts';
 import { type Files, pack } from './archive.ts';
 import { bundleFiles, starterFiles } from './bundle.ts';
 import { newKey, type Order, PART_PREFIX } from './protocol.ts';

@@ -1,6 +1,6 @@
 import { groupBy } from '../../platform/grouping.ts';
+import { UsageError } from '../../platform/problems.ts';
 import type { InspectedRoute } from '../../reports/inspection.ts';
-import { UsageError } from '../commands/command.ts';
 import { countOf, unknownWord } from '../scenario/input/wording.ts';
 
 /** The rules of one route. */

@@ -1,7 +1,7 @@
 import { splitOf } from '../../platform/annotations/split.ts';
 import { readWeights, SCOPES, type Scope } from '../../platform/annotations/weights.ts';
 import { sum } from '../../platform/numbers.ts';
-import { UsageError } from '../commands/command.ts';
+import { UsageError } from '../../platform/problems.ts';
 import { assumed, type Draft, type DraftRoute, type DraftRule } from './draft.ts';
 
 /** In percent of a rule's traffic, by name. Only ready pods are listed. */

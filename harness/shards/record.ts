@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { Shard } from '../commands/flags/shard.ts';
 import type { OutputFolder } from '../commands/output/output-folder.ts';
 import { toExactJson } from './exact-json.ts';
 import { digestOf, PRODUCT } from './fingerprint.ts';
+import type { Shard } from './share.ts';
 
 export const SHARD_RECORD = 'shard.json';
 export const RECORD_VERSION = 1;

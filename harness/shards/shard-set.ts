@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { InputError, type Problem } from '../../platform/problems.ts';
-import { UsageError } from '../commands/command.ts';
+import { InputError, type Problem, UsageError } from '../../platform/problems.ts';
 import { listOf } from '../scenario/input/wording.ts';
 import { type Fingerprint, PRODUCT } from './fingerprint.ts';
 import type { ShardRecord } from './record.ts';

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../platform/json.ts';
+import { quoteForShell } from '../../reports/shell.ts';
 import type { CandidateSettings } from '../../reports/tuning.ts';
-import { quoteForShell } from '../commands/output/replay.ts';
 
 export interface AnalyzerName {
   readonly name: string;

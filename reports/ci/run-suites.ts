@@ -1,7 +1,7 @@
 import { countOf, formatCount } from '../figures.ts';
-import { describeReading, repeatScope } from '../repeat-wording.ts';
+import { describeRun, repeatScope } from '../repeat-wording.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../result.ts';
-import { nameOf } from '../terminal.ts';
+import { nameOf } from '../run-wording.ts';
 import type { Case, Suite } from './suite.ts';
 
 /** All the runs of one scenario. */
@@ -65,8 +65,7 @@ function ownCase(runs: ScenarioRuns['runs']): Case {
   return { name: 'the scenario runs', status: run.status, file: run.file, message, details };
 }
 
-function replayLines({ seed, reading, replay }: ScenarioResult, failedRuns: number, runs: number): string[] {
-  const which = `seed ${seed}${reading ? `, ${describeReading(reading)}` : ''}`;
-  const count = `fails in ${formatCount(failedRuns)} of ${countOf(runs, 'run')}, first on ${which}`;
-  return [...(runs > 1 ? [count] : []), `replay: ${replay}`];
+function replayLines(result: ScenarioResult, failedRuns: number, runs: number): string[] {
+  const count = `fails in ${formatCount(failedRuns)} of ${countOf(runs, 'run')}, first on ${describeRun(result)}`;
+  return [...(runs > 1 ? [count] : []), `replay: ${result.replay}`];
 }

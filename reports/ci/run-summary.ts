@@ -1,7 +1,7 @@
 import { formatCount, formatLatency } from '../figures.ts';
 import { repeatFindings } from '../repeat-wording.ts';
 import type { RunResult } from '../result.ts';
-import { tallyOf, VERDICTS } from '../terminal.ts';
+import { tallyOf, VERDICTS } from '../run-wording.ts';
 import { paragraph, table, troubles } from './markdown.ts';
 import { runsByScenario, type ScenarioRuns, scenarioSuite } from './run-suites.ts';
 import { isFailure, type Suite } from './suite.ts';

@@ -1,4 +1,4 @@
-import { nameOf } from '../terminal.ts';
+import { nameOf } from '../run-wording.ts';
 import type { TuningResult } from '../tuning.ts';
 import type { Case, Suite } from './suite.ts';
 

@@ -1,5 +1,5 @@
 import { countOf } from '../figures.ts';
-import { nameOf } from '../terminal.ts';
+import { nameOf } from '../run-wording.ts';
 import type { TuningResult } from '../tuning.ts';
 import { HEADINGS, inOrder, objectiveLine, rowOf, verdictHeading } from '../tuning-table.ts';
 import { codeBlock, inline, paragraph, table } from './markdown.ts';

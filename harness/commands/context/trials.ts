@@ -1,10 +1,10 @@
 import { MEASUREMENTS_FILE } from '../../jobs/trials.ts';
 import { packagePath } from '../../package-root.ts';
+import { shareOf } from '../../shards/share.ts';
 import { answerIn } from '../../threads/reply.ts';
 import type { RunElsewhere } from '../../tune/sweep/task.ts';
 import type { Measurement } from '../../tune/trial.ts';
 import type { Output } from '../command.ts';
-import { shareOf } from '../flags/shard.ts';
 import { ContextJobs, coresOf, type JobFlags, readInputs, shardCountOf } from './jobs.ts';
 
 /** A place in the pod. */

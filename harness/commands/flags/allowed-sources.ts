@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { UsageError } from '../../../platform/problems.ts';
 import { scriptSources } from '../../scenario/data-sources.ts';
 import { shown, unknownWord } from '../../scenario/input/wording.ts';
 import type { Scenario } from '../../scenario/scenario.ts';
-import { UsageError } from '../command.ts';
 
 /** A flag and never a key of a file, so that only whoever runs a scenario can point its script at a real server. */
 export interface SourceFlags {

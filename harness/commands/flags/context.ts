@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { labelName } from '../../../platform/fields.ts';
-import { UsageError } from '../command.ts';
+import { UsageError } from '../../../platform/problems.ts';
 import { wholeNumber } from './whole-number.ts';
 
 export const CONTEXT_DEFAULTS = { shards: 4, podMemory: '1Gi', startTimeout: 5 * 60_000, deadline: 12 * 3_600_000 };

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { UsageError } from '../../../platform/problems.ts';
 import { nearest, shown, unknownWord } from '../../scenario/input/wording.ts';
 import type { Scenario } from '../../scenario/scenario.ts';
-import { UsageError } from '../command.ts';
 
 export interface FilterFlags {
   readonly tag?: readonly string[];

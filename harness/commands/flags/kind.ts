@@ -1,7 +1,9 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import { UsageError } from '../command.ts';
+import type { Command } from 'commander';
+import { UsageError } from '../../../platform/problems.ts';
+import { countUpTo } from './whole-number.ts';
 
 export const DEFAULT_PARALLEL = 2;
+const MOST_PARALLEL = 999;
 
 export interface KindFlags {
   readonly keep?: true;
@@ -14,7 +16,11 @@ export function addKindFlags(command: Command): Command {
     .optionsGroup('With --env kind:')
     .option('--keep', 'leave the cluster and the namespaces, to look inside and to reuse')
     .option('--analyzer-manifests <file>', 'deploy the analyzer in this file instead of ours')
-    .option('--parallel <count>', `scenarios to run side by side (default: ${DEFAULT_PARALLEL})`, parseParallel);
+    .option(
+      '--parallel <count>',
+      `scenarios to run side by side (default: ${DEFAULT_PARALLEL})`,
+      countUpTo(MOST_PARALLEL),
+    );
 }
 
 export function checkKindFlags(flags: KindFlags & { readonly env: string; readonly policy: string }): void {
@@ -31,9 +37,4 @@ export function checkKindFlags(flags: KindFlags & { readonly env: string; readon
   if (flags.analyzerManifests !== undefined && flags.policy !== 'analyzer') {
     throw new UsageError(`--analyzer-manifests cannot go with --policy ${flags.policy}, which runs no analyzer`);
   }
-}
-
-function parseParallel(text: string): number {
-  if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Write a whole number from 1 to 999.');
 }

@@ -1,7 +1,7 @@
 import { annotationStyle } from '../../../analyzer/settings.ts';
 import { NUMBER_TYPES, SCOPES } from '../../../platform/annotations/weights.ts';
+import { UsageError } from '../../../platform/problems.ts';
 import { READING_KEYS, type Reading } from '../../../reports/result.ts';
-import { UsageError } from '../command.ts';
 import type { OverrideFlags } from './overrides.ts';
 
 export const INGRESS_READINGS: readonly Reading[] = SCOPES.map((scope) => ({ 'ingress.scope': scope }));

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { UsageError } from '../command.ts';
+import { UsageError } from '../../../platform/problems.ts';
 
 export function addWatchFlag(command: Command): Command {
   const option = new Option('--watch', 'keep going, and run a scenario again when one of its files changes');

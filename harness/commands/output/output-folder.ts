@@ -1,8 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { EnvironmentError } from '../../../platform/problems.ts';
+import { EnvironmentError, UsageError } from '../../../platform/problems.ts';
 import type { Formats } from '../../../reports/formats.ts';
-import { UsageError } from '../command.ts';
 import { causeOf, isDeviceOrPipe, writeToDevice, writeWholeFile } from './whole-file.ts';
 
 const LONGEST_STEM = 80;

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { EnvironmentError, InputError } from '../../../platform/problems.ts';
-import { UsageError } from '../command.ts';
+import { EnvironmentError, InputError, UsageError } from '../../../platform/problems.ts';
 import { printError } from './print-error.ts';
 
 function printed(error, verbose = false) {

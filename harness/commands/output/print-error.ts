@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
-import { describeProblem, EnvironmentError, InputError, messageOf } from '../../../platform/problems.ts';
+import { describeProblem, EnvironmentError, InputError, messageOf, UsageError } from '../../../platform/problems.ts';
 import { printable, printableLines } from '../../../reports/printable.ts';
-import { EXIT, type ExitCode, type Output, UsageError } from '../command.ts';
+import { EXIT, type ExitCode, type Output } from '../command.ts';
 import { Interruption } from '../interruption.ts';
 import { causeOf } from './whole-file.ts';
 

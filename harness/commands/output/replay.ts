@@ -1,4 +1,4 @@
-import { printable } from '../../../reports/printable.ts';
+import { quoteForShell } from '../../../reports/shell.ts';
 import type { SourceFlags } from '../flags/allowed-sources.ts';
 import type { OverrideFlags } from '../flags/overrides.ts';
 
@@ -26,16 +26,4 @@ export function replayCommand(file: string, flags: ReplayFlags): string {
   ]
     .map(quoteForShell)
     .join(' ');
-}
-
-export function quoteForShell(word: string): string {
-  if (/^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word)) return word;
-  if (printable(word) === word) return `'${word.replaceAll("'", "'\\''")}'`;
-  // Only $'...' can spell a control character without holding one.
-  const escaped = [...word].map((character) =>
-    printable(character) === character && !"'\\".includes(character)
-      ? character
-      : Buffer.from(character).toString('hex').replace(/../g, '\\x$&'),
-  );
-  return `$'${escaped.join('')}'`;
 }

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { printable } from '../../../reports/printable.ts';
+import { quoteForShell } from '../../../reports/shell.ts';
 import { timesOf } from '../../explore/case.ts';
 import { caseText, nameOf } from '../../explore/case-file.ts';
 import type { Exploration, Found } from '../../explore/exploration.ts';
@@ -8,10 +9,9 @@ import type { Discovery } from '../../explore/explore.ts';
 import { INVARIANTS } from '../../explore/invariants.ts';
 import { VERSION } from '../../package-root.ts';
 import { countOf } from '../../scenario/input/wording.ts';
+import { type Shard, sizeOfShare } from '../../shards/share.ts';
 import { EXIT, type ExitCode, type Streams } from '../command.ts';
-import { type Shard, sizeOfShare } from '../flags/shard.ts';
 import type { OutputFolder } from './output-folder.ts';
-import { quoteForShell } from './replay.ts';
 
 interface Reporting {
   readonly json: boolean | undefined;

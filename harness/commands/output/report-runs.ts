@@ -1,3 +1,4 @@
+import { UsageError } from '../../../platform/problems.ts';
 import { scenarioSuite } from '../../../reports/ci/run-suites.ts';
 import type { Suite } from '../../../reports/ci/suite.ts';
 import { RUN_FORMATS } from '../../../reports/formats.ts';
@@ -9,7 +10,7 @@ import type { RunDetail } from '../../../reports/series.ts';
 import { TerminalReport, type Verdict } from '../../../reports/terminal.ts';
 import { timelineCsv } from '../../../reports/timeline-csv.ts';
 import type { Run } from '../../run/run-scenario.ts';
-import { EXIT, type ExitCode, type Streams, UsageError } from '../command.ts';
+import { EXIT, type ExitCode, type Streams } from '../command.ts';
 import type { Job } from '../run/job.ts';
 import { annotate, type GithubFlags } from './github-annotations.ts';
 import type { OutputFolder } from './output-folder.ts';

@@ -1,6 +1,6 @@
 import { printable } from '../../../reports/printable.ts';
+import { quoteForShell } from '../../../reports/shell.ts';
 import type { KindCluster } from '../../kind/cluster/kind-cluster.ts';
-import { quoteForShell } from '../output/replay.ts';
 
 /** What `--keep` prints: commands to look inside, and to remove what is left. */
 export function keptClusterAdvice(

@@ -1,11 +1,10 @@
 import { POLICIES, type Policy } from '../../../mocks/ingress/settings.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, UsageError } from '../../../platform/problems.ts';
 import type { Environment, Reading } from '../../../reports/result.ts';
 import { hasAnalyzer } from '../../run/run-scenario.ts';
 import { withSourcesAllowed } from '../../scenario/data-sources.ts';
 import { loadScenario } from '../../scenario/load-scenario.ts';
 import type { Scenario } from '../../scenario/scenario.ts';
-import { UsageError } from '../command.ts';
 import { type SourceFlags, sourcesAllowedIn } from '../flags/allowed-sources.ts';
 import type { KindFlags } from '../flags/kind.ts';
 import { type OverrideFlags, overridesOf } from '../flags/overrides.ts';

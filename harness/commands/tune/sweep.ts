@@ -1,6 +1,7 @@
 import { steadyNowMs } from '../../../platform/real-clock.ts';
 import { countOf } from '../../scenario/input/wording.ts';
 import { optionsOf, ShardWriter } from '../../shards/record.ts';
+import { type Shard, shareOf } from '../../shards/share.ts';
 import { digestOfOptions } from '../../shards/tune-shard.ts';
 import type { Plan } from '../../tune/plan.ts';
 import { SweepInputs } from '../../tune/sweep/inputs.ts';
@@ -11,7 +12,6 @@ import { Sweep } from '../../tune/sweep/sweep.ts';
 import type { RunElsewhere } from '../../tune/sweep/task.ts';
 import { tune } from '../../tune/tune.ts';
 import { EXIT, type ExitCode, type Output, type Streams } from '../command.ts';
-import { type Shard, shareOf } from '../flags/shard.ts';
 import { workerCountOf } from '../flags/workers.ts';
 import { abortOnSignals } from '../interruption.ts';
 import type { OutputFolder } from '../output/output-folder.ts';
