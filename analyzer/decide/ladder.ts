@@ -91,7 +91,7 @@ export function stepLadder(before: LadderState, input: LadderInput): { state: La
   });
   const above = ladder.steps.find((step) => step > before.percent);
   const below = ladder.steps.findLast((step) => step < before.percent) ?? 0;
-  const facts = `${judged.saturated} of ${judged.pods} pods are saturated, with ${Math.round(judged.waiting)} requests waiting`;
+  const facts = `${judged.saturated} of ${judged.pods} pods are saturated, with ${Math.round(judged.waiting)} waiting`;
 
   if (judged.known === 0) {
     const isOverdue = before.percent > 0 && nowMs - knownAtMs >= assumptions.releaseAfter;
