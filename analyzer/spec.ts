@@ -12,7 +12,7 @@ export type MetricsSource = (typeof METRICS_SOURCES)[number];
 export const AGGRESSIVENESS = ['low', 'medium', 'high'] as const;
 export type Aggressiveness = (typeof AGGRESSIVENESS)[number];
 
-export const SCHEDULE_PATTERN = /^\d+[smhd]$/;
+const SCHEDULE_PATTERN = /^\d+[smhd]$/;
 const SHORTEST_SCHEDULE_MS = 10_000;
 
 function uniqueBy<Item>(identify: (item: Item) => string, field: readonly string[] = []) {

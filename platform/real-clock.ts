@@ -1,7 +1,7 @@
 import type { Clock } from './clock.ts';
 
 /** Node's timers overflow beyond this. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Unix time in fractional milliseconds. It never steps back. */
 export const steadyNowMs = () => performance.timeOrigin + performance.now();

@@ -1,7 +1,7 @@
 export const SEVERITIES = ['error', 'warning', 'info'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-export const FINDING_SEVERITIES = {
+const FINDING_SEVERITIES = {
   'bad-annotation': 'error',
   'bad-weight': 'error',
   'stale-address': 'error',

@@ -56,7 +56,7 @@ export function rowOf(candidate: CandidateResult, reference: string): Row {
 }
 
 /** Why it misses the objective, or what it offers in return for less goodput than the reference. */
-export function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: CandidateResult): string {
+function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: CandidateResult): string {
   if (meetsObjective) return onParetoFront ? advantages.map((axis) => ADVANTAGES[axis]).join(', ') : '';
   const lowest = Math.min(
     ...scenarios

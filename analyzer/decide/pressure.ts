@@ -1,4 +1,4 @@
-import { sum } from '../../platform/numbers.ts';
+import { mean, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
 import { clockRatio, type Track } from './track.ts';
 
@@ -53,7 +53,7 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
   const poolDecoding = sum(measured.map((pod) => pod.decoding));
   const poolStarted = sum(measured.map((pod) => pod.started));
   const gaps = measured.flatMap((pod) => pod.gapSeconds ?? []);
-  const meanGapSeconds = sum(gaps) / gaps.length;
+  const meanGapSeconds = mean(gaps);
   const tokensPerRequest = poolTokensPerSecond / sum(measured.map((pod) => pod.started / pod.seconds));
 
   // A few requests say little about a pod's part of the traffic. Its weight then says more.
@@ -90,7 +90,7 @@ function fromGpus(pods: readonly Pod[]): (Pressure | undefined)[] {
   const idling = (IDLING * sum(busyness)) / busyness.length;
   const batches = pods.flatMap(({ track }) => batchOf(track) ?? []);
   // An idle GPU shows no batch. Any figure off the pool's scale would make it look loaded.
-  const usualBatch = batches.length > 0 ? sum(batches) / batches.length : 1;
+  const usualBatch = batches.length > 0 ? mean(batches) : 1;
 
   return pods.map(({ share, track }) => {
     const { busy, tensor, podsOnGpu = 1 } = track.gpu ?? {};

@@ -1,6 +1,6 @@
 import type { Member } from '../../platform/members.ts';
 import type { Sample } from '../../platform/metrics-query.ts';
-import { sum } from '../../platform/numbers.ts';
+import { mean } from '../../platform/numbers.ts';
 import { bySeries } from './by-series.ts';
 import { isSampleTime, SAMPLED_AT, sampleTimeQuery } from './sample-time.ts';
 
@@ -98,7 +98,7 @@ function readingOf({ model, values }: Workload, tenantsByGpu: ReadonlyMap<string
   };
   const meanOf = (signal: Signal) => {
     const found = valuesOf(signal);
-    return found && sum(found) / found.length;
+    return found && mean(found);
   };
   const clocks = valuesOf('clockMhz');
   const times = values.get(SAMPLED_AT);

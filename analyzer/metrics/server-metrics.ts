@@ -1,4 +1,5 @@
 import { addressOfInstance } from '../../platform/address.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import type { Member } from '../../platform/members.ts';
 import type { Labels, Sample } from '../../platform/metrics-query.ts';
 import { bySeries } from './by-series.ts';
@@ -72,11 +73,7 @@ const identify = bySeries(({ job, instance = '', namespace, pod }) => ({
 }));
 
 export function readServers(sourceName: string, samples: readonly Sample[]): ServerReadings {
-  const targetsByPlace = new Map<string, Target[]>();
-  for (const target of groupByTarget(samples)) {
-    const { place } = identify(target.labels);
-    targetsByPlace.set(place, [...(targetsByPlace.get(place) ?? []), target]);
-  }
+  const targetsByPlace = groupBy(groupByTarget(samples), ({ labels }) => identify(labels).place);
   return (member) => {
     const candidates = targetsByPlace.get(member.address) ?? targetsByPlace.get(`${member.namespace}/${member.pod}`);
     // An address can be reused, so a series that names another pod is that pod's. Two jobs may scrape one pod.

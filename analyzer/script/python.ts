@@ -5,6 +5,7 @@ import { dirname, isAbsolute, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
+import { LONGEST_TIMER_MS } from '../../platform/real-clock.ts';
 import { LAUNCHER } from './launcher.ts';
 import { MOST_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from './runner.ts';
 
@@ -12,7 +13,6 @@ const LOOKUP_TIMEOUT_MS = 30_000;
 /** A process that has left the script's group can hold its pipes open for good. */
 const PIPE_GRACE_MS = 1000;
 /** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 let found: { readonly path: string | undefined; readonly interpreter: Promise<string> } | undefined;
 

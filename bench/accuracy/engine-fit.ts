@@ -34,7 +34,7 @@ const residual = (prediction: Prediction, figure: 'gapMs' | 'ttftMs') =>
   softened(Math.log(prediction[figure] / prediction.measured[figure]), ERROR_SCALE);
 
 /** The 70B runs are all in FP8, and settle all but the 16-bit coefficients. */
-export function fitLargeModel(engine: EngineKind, measurements: readonly Measurement[]): EngineCoefficients {
+function fitLargeModel(engine: EngineKind, measurements: readonly Measurement[]): EngineCoefficients {
   const rows = measurements.filter((row) => row.shape.engine === engine && row.size === '70B');
   const residualsOf = (values: typeof START) =>
     rows
@@ -44,7 +44,7 @@ export function fitLargeModel(engine: EngineKind, measurements: readonly Measure
 }
 
 /** Only TensorRT-LLM was measured in bf16. The first-token times of those runs are erratic, so gaps alone count. */
-export function fitSixteenBit(tensorrt: EngineCoefficients, measurements: readonly Measurement[]): EngineCoefficients {
+function fitSixteenBit(tensorrt: EngineCoefficients, measurements: readonly Measurement[]): EngineCoefficients {
   const rows = measurements.filter(({ shape }) => shape.precision === 'bf16' && shape.gpusPerPod <= MAX_8B_GPUS);
   const residualsOf = (values: typeof SIXTEEN_BIT_START) =>
     rows.map((row) => residual(predict(row, { ...tensorrt, ...values }), 'gapMs'));

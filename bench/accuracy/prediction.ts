@@ -1,7 +1,7 @@
 import { replayClosedLoop } from '../../harness/calibration/closed-loop.ts';
 import type { EngineCoefficients } from '../../mocks/server/engine-traits.ts';
 import { deriveProfile } from '../../mocks/server/profile.ts';
-import { sum } from '../../platform/numbers.ts';
+import { mean, sum } from '../../platform/numbers.ts';
 import type { Measurement } from './measurement.ts';
 
 /** For the 70B model. */
@@ -31,7 +31,7 @@ export function errorsOf(predictions: readonly Prediction[]) {
     predictions.map((prediction) => Math.abs(prediction[figure] / prediction.measured[figure] - 1));
   const ttft = errors('ttftMs').sort((a, b) => a - b);
   const middle = ttft.slice((ttft.length - 1) >> 1, (ttft.length >> 1) + 1);
-  return { meanGapError: sum(errors('gapMs')) / predictions.length, medianTtftError: sum(middle) / middle.length };
+  return { meanGapError: sum(errors('gapMs')) / predictions.length, medianTtftError: mean(middle) };
 }
 
 /** For each run that is out of KV cache: its throughput, and the gain over the run with half the clients. */

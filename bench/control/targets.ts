@@ -1,6 +1,6 @@
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import { mergePatch } from '../../platform/json.ts';
-import { sum } from '../../platform/numbers.ts';
+import { mean, sum } from '../../platform/numbers.ts';
 import type { ScenarioResult } from '../../reports/result.ts';
 import { type Pool, type Runner, type Sketch, scenarioOf } from './pool.ts';
 
@@ -22,8 +22,6 @@ const LADDER: Figure = { name: 'highest ladder step', atMost: 0 };
 
 const p99 = ({ expectations }: ScenarioResult) => expectations[0]?.observed as number;
 const highestStep = ({ timeline }: ScenarioResult) => Math.max(...timeline.map((entry) => entry.capacityReduction));
-const mean = (values: readonly number[]) => sum(values) / values.length;
-
 /** The analyzer and a baseline on the same arrivals, judged from `fromMinutes` on. */
 async function against(baseline: Policy, pool: Pool, seed: number, run: Runner, fromMinutes: number) {
   const minutes = pool.trace ? 58 : fromMinutes + (pool.schedule ? 15 : 8);

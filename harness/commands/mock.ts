@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { SERVER_ALIASES, SERVER_FLAVOURS, type ServerFlavourName } from '../../mocks/exporters/flavours.ts';
+import { flavourNamed, SERVER_FLAVOURS, SERVER_NAMES, type ServerFlavourName } from '../../mocks/exporters/flavours.ts';
 import type { Listening } from '../../mocks/http/listening.ts';
 import { PORTS } from '../../mocks/http/protocol.ts';
 import { LOOPBACK, serveStandaloneDcgm, serveStandaloneModel } from '../../mocks/http/standalone.ts';
@@ -13,8 +13,7 @@ import { LIMITS } from '../scenario/limits.ts';
 import { EXIT, type ExitCode, type Streams } from './command.ts';
 import { abortOnSignals } from './interruption.ts';
 
-const SERVERS = { ...SERVER_ALIASES, ...SERVER_FLAVOURS, dcgm: undefined };
-const FLAVOUR_NAMES: Readonly<Record<string, ServerFlavourName | undefined>> = SERVER_ALIASES;
+const SERVERS = { ...SERVER_NAMES, dcgm: undefined };
 const PRECISIONS = { bf16: undefined, fp8: undefined };
 const LAST_PORT = 65_535;
 const SHORTEST_INTERVAL_MS = 100;
@@ -63,9 +62,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
   refuseFlags(command, isDcgm ? ['--model', '--precision'] : ['--follow', '--interval'], server);
   if (flags.follow) refuseFlags(command, ['--gpu', '--gpus-per-pod'], '--follow, which takes that from the server');
   const port = readNumber('--port', flags.port ?? String(isDcgm ? PORTS.dcgm : PORTS.model), 0, LAST_PORT);
-  const mock = await (isDcgm
-    ? startDcgm(flags, port)
-    : startModel(FLAVOUR_NAMES[server] ?? (server as ServerFlavourName), flags, port));
+  const mock = await (isDcgm ? startDcgm(flags, port) : startModel(flavourNamed(server), flags, port));
 
   const stopping = new AbortController();
   const restoreSignals = abortOnSignals(stopping);

@@ -3,7 +3,7 @@ import { sum } from '../../platform/numbers.ts';
 import { replayClosedLoop } from '../calibration/closed-loop.ts';
 import { backendsOf, type Case, timesOf } from './case.ts';
 
-export const MOST_REQUESTS = 20_000;
+const MOST_REQUESTS = 20_000;
 /** Answers are from half to one and a half times their mean length. */
 export const OUTPUT_SPREAD = 0.5;
 const LONGEST_OUTPUT_TOKENS = 1024;

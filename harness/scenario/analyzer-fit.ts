@@ -1,6 +1,7 @@
 import type { AnnotationStyle } from '../../analyzer/settings.ts';
 import type { AnalyzerSpec, MetricsSource } from '../../analyzer/spec.ts';
 import { SERVER_FLAVOURS } from '../../mocks/exporters/flavours.ts';
+import { sum } from '../../platform/numbers.ts';
 import type { Field } from './input/field.ts';
 import type { Findings } from './input/findings.ts';
 import { listOf } from './input/wording.ts';
@@ -36,7 +37,7 @@ function poolsOf(spec: AnalyzerSpec, { routes, backends }: Names): Pool[] {
 
 function checkTotal({ name, members }: Pool, { scope, total = Infinity }: AnnotationStyle, field: Field): void {
   const counts = members.map(({ backend }) => backend.pods);
-  const pods = scope === 'route' ? counts.reduce((sum, count) => sum + count, 0) : Math.max(0, ...counts);
+  const pods = scope === 'route' ? sum(counts) : Math.max(0, ...counts);
   if (total < pods) field.report(`${total} is too small to give each of ${pods} pods on ${name} a weight of 1`);
 }
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { SERVER_ALIASES, SERVER_FLAVOURS, type ServerFlavourName } from '../../mocks/exporters/flavours.ts';
+import { flavourNamed, SERVER_FLAVOURS, SERVER_NAMES } from '../../mocks/exporters/flavours.ts';
 import { ENGINE_TRAITS } from '../../mocks/server/engine-traits.ts';
 import { GPUS, type GpuSpec, MODELS } from '../../mocks/server/hardware.ts';
 import { deriveProfile, ShapeError } from '../../mocks/server/profile.ts';
@@ -14,13 +14,10 @@ import type { BackendPlan } from './scenario.ts';
 import { keyOf, readGpu, readModel } from './specifications.ts';
 
 const precision = z.enum(['bf16', 'fp8']);
-const FLAVOUR_NAMES: Readonly<Record<string, ServerFlavourName | undefined>> = SERVER_ALIASES;
 
 /** The keys of a backend that say what each of its pods is. */
 export const POD_HARDWARE = {
-  server: keyOf({ ...SERVER_ALIASES, ...SERVER_FLAVOURS }).transform(
-    (name) => FLAVOUR_NAMES[name] ?? (name as ServerFlavourName),
-  ),
+  server: keyOf(SERVER_NAMES).transform(flavourNamed),
   model: z.unknown().optional(),
   gpu: z.unknown().optional(),
   profile: z.string().min(1).optional(),

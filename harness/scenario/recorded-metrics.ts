@@ -7,7 +7,7 @@ import { describePath, type Field } from './input/field.ts';
 import { otherVersion } from './input/wording.ts';
 
 export const RECORDED_METRICS_VERSION = 1;
-export const RECORDED_METRICS_BYTES = 64 * 2 ** 20;
+const RECORDED_METRICS_BYTES = 64 * 2 ** 20;
 /** The most that a recording spans. */
 export const RECORDED_SPAN_MS = 3_600_000;
 

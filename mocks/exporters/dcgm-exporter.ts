@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { groupBy } from '../../platform/grouping.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { DCGM_FIELDS, type DcgmField, type DcgmSource, namesOf } from './dcgm-fields.ts';
 import type { Exposition, MetricFamily } from './exporter.ts';
@@ -48,14 +49,10 @@ export class DcgmExporter {
   }
 
   private sampleBoards(nowMs: number, gpus: readonly GpuReading[]): DcgmSource[] {
-    const readingsByIndex = new Map<number, [GpuReading, ...GpuReading[]]>();
-    for (const reading of gpus) {
-      readingsByIndex.set(reading.index, [...(readingsByIndex.get(reading.index) ?? []), reading] as [GpuReading]);
-    }
-    return [...readingsByIndex].flatMap(([index, readings]) => {
+    return [...groupBy(gpus, ({ index }) => index)].flatMap(([index, readings]) => {
       const board = this.boards.get(index) ?? new GpuBoard();
       this.boards.set(index, board);
-      board.sample(nowMs, readings);
+      board.sample(nowMs, readings as [GpuReading, ...GpuReading[]]);
       return readings.map((reading) => ({ reading, board, activity: board.activityOf(reading) }));
     });
   }

@@ -19,3 +19,11 @@ export type ServerFlavourName = keyof typeof SERVER_FLAVOURS;
 
 /** These never move to a later release, so that a scenario keeps its meaning. */
 export const SERVER_ALIASES = { vllm: 'vllm-0.14', nim: 'nim-1' } as const satisfies Record<string, ServerFlavourName>;
+
+/** Every name that a user may give a server. */
+export const SERVER_NAMES = { ...SERVER_ALIASES, ...SERVER_FLAVOURS };
+
+export function flavourNamed(name: keyof typeof SERVER_NAMES): ServerFlavourName {
+  const aliases: Readonly<Record<string, ServerFlavourName | undefined>> = SERVER_ALIASES;
+  return aliases[name] ?? (name as ServerFlavourName);
+}

@@ -3,7 +3,9 @@ import { MODELS } from '../server/hardware.ts';
 import type { Histogram } from '../server/histogram.ts';
 import { EngineStats, type ServerStats } from '../server/stats.ts';
 import type { Quantity } from './quantities.ts';
+import { addHistogram, seriesOf, singleSeries, sumOver } from './series-group.ts';
 import type { EngineGauges, SeriesGroup, ServerFacts, ServerMetric } from './server-flavour.ts';
+import { renderBound } from './text-format.ts';
 
 const BLOCK_TOKENS = 16;
 
@@ -171,45 +173,4 @@ export class PageBuilder {
     }));
     this.metrics.push({ name, type: 'gauge', help: `When ${stem} began to count, in Unix seconds.`, groups });
   }
-}
-
-function sumOver<Engine>(all: readonly Engine[], chosen: readonly number[], read: (engine: Engine) => number): number {
-  let sum = 0;
-  for (const index of chosen) sum += read(all[index] as Engine);
-  return sum;
-}
-
-function addHistogram(values: Float64Array, start: number, histogram: Histogram, lastBuckets: readonly number[]): void {
-  const { counts } = histogram;
-  let position = start;
-  let bucket = 0;
-  let cumulative = 0;
-  for (const lastBucket of lastBuckets) {
-    while (bucket <= lastBucket) cumulative += counts[bucket++] as number;
-    (values[position++] as number) += cumulative;
-  }
-  (values[position] as number) += cumulative;
-  (values[position + 1] as number) += histogram.sum;
-}
-
-function singleSeries(
-  name: string,
-  labels: Labels,
-  read: (stats: ServerStats, gauges: readonly EngineGauges[]) => number,
-): SeriesGroup {
-  return {
-    series: [seriesOf(name, labels)],
-    write(values, start, stats, gauges) {
-      values[start] = read(stats, gauges);
-    },
-  };
-}
-
-function seriesOf(name: string, labels: Labels) {
-  return { name, labels: Object.fromEntries(Object.entries(labels).sort(([a], [b]) => (a < b ? -1 : 1))) };
-}
-
-export function renderBound(bound: number): string {
-  if (bound === Infinity) return '+Inf';
-  return Number.isInteger(bound) ? bound.toFixed(1) : String(bound);
 }

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Labels } from '../../platform/metrics-query.ts';
 import type { Exposition, MetricFamily } from '../exporters/exporter.ts';
-import { renderBound } from '../exporters/page-builder.ts';
+import { renderBound } from '../exporters/text-format.ts';
 import { Histogram } from '../server/histogram.ts';
 import type { Endpoints, Handler } from './endpoints.ts';
 import { processClock } from './process-clock.ts';

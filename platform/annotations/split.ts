@@ -1,3 +1,4 @@
+import { groupBy } from '../grouping.ts';
 import type { Backend, Member, Rule } from '../members.ts';
 import { sum } from '../numbers.ts';
 import type { Scope, WeightEntry } from './weights.ts';
@@ -16,10 +17,7 @@ export interface MemberShare {
  * their key. A member that they omit gets the mean weight, and with no entries the declared weights hold.
  */
 export function splitOf(rule: Rule, entries: readonly WeightEntry[], scope: Scope): MemberShare[] {
-  const entriesByAddress = new Map<string, WeightEntry[]>();
-  for (const entry of entries)
-    entriesByAddress.set(entry.address, [...(entriesByAddress.get(entry.address) ?? []), entry]);
-
+  const entriesByAddress = groupBy(entries, ({ address }) => address);
   const backends = rule.map((backend) => ({
     backend,
     written: backend.members.map((member) => weightOf(entriesByAddress.get(member.address), backend)),

@@ -1,6 +1,6 @@
 import { firstOf, isCounter, lastTotalOf, type PodSeries } from './pod-series.ts';
 
-export const HELD_MS = 60_000;
+const HELD_MS = 60_000;
 const STEP_MS = 10_000;
 
 /**

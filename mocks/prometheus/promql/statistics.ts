@@ -13,14 +13,14 @@ export function sum(values: readonly number[]): number {
   return total + lost;
 }
 
-export function mean(values: readonly number[]): number {
+function mean(values: readonly number[]): number {
   const total = sum(values);
   // The sum can overflow where the mean does not.
   return Number.isFinite(total) ? total / values.length : sum(values.map((value) => value / values.length));
 }
 
 /** Of the whole population, by Welford's method, which gives exactly 0 for a constant. */
-export function variance(values: readonly number[]): number {
+function variance(values: readonly number[]): number {
   let centre = 0;
   let squares = 0;
   for (const [index, value] of values.entries()) {
