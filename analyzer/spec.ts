@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import type { KubeObject } from '../platform/cluster.ts';
 import { parseDuration } from '../platform/duration.ts';
 import { labelName, objectName } from '../platform/fields.ts';
+import { textAt } from '../platform/json.ts';
 import { ROUTE_GROUPS, ROUTE_KINDS } from '../platform/routes.ts';
 
 export const ANALYZER_API_VERSION = 'k8s.f5net.com/v1alpha1';
@@ -123,4 +125,8 @@ export function dataSourcesOf(spec: AnalyzerSpec): DataSource[] {
 
 export function scheduleMsOf(spec: AnalyzerSpec): number {
   return parseDuration(spec.schedule) as number;
+}
+
+export function isScriptedAnalyzer(object: KubeObject): boolean {
+  return object.kind === ANALYZER_KIND && textAt(object, 'spec', 'script', 'type') === 'custom';
 }

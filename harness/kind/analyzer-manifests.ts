@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import * as z from 'zod';
 import { analyzerSettings } from '../../analyzer/settings.ts';
-import { ANALYZER_KIND } from '../../analyzer/spec.ts';
+import { isScriptedAnalyzer } from '../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
 import { listAt, mergePatch, textAt, valueAt } from '../../platform/json.ts';
 import { packagePath } from '../package-root.ts';
@@ -34,13 +34,9 @@ export function ourManifests({ names, kind }: Site, scenario: Scenario): KubeObj
       args,
       readinessProbe: { periodSeconds: 1, timeoutSeconds: 10, initialDelaySeconds: 0 },
     });
-    const containers = everyObject(scenario).some(hasCustomScript) ? [container, scriptRunner] : [container];
+    const containers = everyObject(scenario).some(isScriptedAnalyzer) ? [container, scriptRunner] : [container];
     return mergePatch(moved, { spec: { replicas: 1, template: { spec: { containers } } } }) as KubeObject;
   });
-}
-
-export function hasCustomScript(object: KubeObject): boolean {
-  return object.kind === ANALYZER_KIND && textAt(object, 'spec', 'script', 'type') === 'custom';
 }
 
 /** Someone else's manifests, moved into the run's namespace. Cluster-wide roles get names of the run's own. */

@@ -1,9 +1,9 @@
 import type { Decision, Warning } from '../../analyzer/ports.ts';
-import { ANALYZER_KIND } from '../../analyzer/spec.ts';
+import { ANALYZER_KIND, isScriptedAnalyzer } from '../../analyzer/spec.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { textAt } from '../../platform/json.ts';
 import type { Recording } from '../run/recording.ts';
-import { foreignManifests, hasCustomScript, imagesOf, ourManifests } from './analyzer-manifests.ts';
+import { foreignManifests, imagesOf, ourManifests } from './analyzer-manifests.ts';
 import { logsOf } from './evidence.ts';
 import { ROLE_LABEL } from './manifests.ts';
 import { isReady, type Site, troubleOf } from './site.ts';
@@ -64,7 +64,7 @@ export class KindAnalyzer {
   /** A script gets its `cleanup` at the end of a run, as in sim. In a cluster, that takes deleting its resource. */
   async cleanUpScripts(startMs: number): Promise<void> {
     const { site } = this;
-    const scripted = () => site.watched.list(ANALYZER_KIND).filter(hasCustomScript);
+    const scripted = () => site.watched.list(ANALYZER_KIND).filter(isScriptedAnalyzer);
     if (this.foreign || this.pods().length === 0 || scripted().length === 0) return;
     await Promise.all(scripted().map((resource) => site.kind.api.delete(resource)));
     await site.until(

@@ -1,4 +1,4 @@
-import { ANALYZER_KIND } from '../../analyzer/spec.ts';
+import { isScriptedAnalyzer } from '../../analyzer/spec.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { listAt, textAt } from '../../platform/json.ts';
 import { shown } from './input/wording.ts';
@@ -17,7 +17,7 @@ export function redirectMessage(name: unknown, analyzer: KubeObject): string {
 /** The data sources that the user has given to custom scripts. Only these can be let through. */
 export function scriptSources(scenario: Scenario): { name: string; analyzer: KubeObject }[] {
   return everyObject(scenario)
-    .filter((object) => object.kind === ANALYZER_KIND && textAt(object, 'spec', 'script', 'type') === 'custom')
+    .filter(isScriptedAnalyzer)
     .flatMap((analyzer) =>
       listAt(analyzer, 'spec', 'dataSources')
         .filter((source) => textAt(source, 'endpoint') !== OWN_DATA_SOURCE.endpoint)

@@ -52,7 +52,7 @@ export class DcgmExporter {
     return [...groupBy(gpus, ({ index }) => index)].flatMap(([index, readings]) => {
       const board = this.boards.get(index) ?? new GpuBoard();
       this.boards.set(index, board);
-      board.sample(nowMs, readings as [GpuReading, ...GpuReading[]]);
+      board.sample(nowMs, readings);
       return readings.map((reading) => ({ reading, board, activity: board.activityOf(reading) }));
     });
   }
