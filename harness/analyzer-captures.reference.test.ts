@@ -67,5 +67,12 @@ test.each([true, false])('a real DCGM page is joined to its pod, with honorLabel
     honorLabels,
   );
   const member = { ...memberAt('10.0.0.1', 'vllm-agg-0-vllmdecodeworker-s65j5'), namespace: 'dynamo-workload' };
-  expect(readGpus(samples, 9000)(member)).toEqual({ atMs: 5000, model: 'NVIDIA H100 80GB HBM3', busy: 0, xid: '' });
+  expect(readGpus(samples, 9000)(member)).toEqual({
+    atMs: 5000,
+    model: 'NVIDIA H100 80GB HBM3',
+    busy: 0,
+    xid: '',
+    podsOnGpu: 1,
+    peerClockMhz: 0,
+  });
 });
