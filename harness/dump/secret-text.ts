@@ -38,6 +38,9 @@ const WELL_KNOWN = new RegExp(
     .join('|'),
   'g',
 );
+/** Python's `auth=(user, "password")` and `HTTPBasicAuth(user, "password")`. */
+const AUTH_PAIR =
+  /((?:auth|AUTH|BasicAuth|DigestAuth) ?=? ?\(\s{0,40}[^\s,()]{1,80},\s{0,40}(["']))(?:(?!\2).){1,256}(?=\2)/g;
 
 /** A name and what leads to its value: `name=`, `"name": `, `--name `, or the default in `get("name", `. */
 const NAMED =
@@ -51,7 +54,8 @@ const IN_QUERY = /[^\s"'&${%][^\s"'&]*/y;
 /** Hides the secrets within a command, URL, settings file or script. In code, a bare word is a variable and stays. */
 export function textWithoutSecrets(written: string, isCode = false): string {
   if (!WORTH_A_LOOK.test(written)) return written;
-  const text = written.replace(URL_CREDENTIALS, '').replace(WELL_KNOWN, HIDDEN);
+  let text = written.replace(URL_CREDENTIALS, '').replace(WELL_KNOWN, HIDDEN);
+  if (isCode) text = text.replace(AUTH_PAIR, `$1${HIDDEN}`);
   const matchAt = (pattern: RegExp, offset: number) => {
     pattern.lastIndex = offset;
     return pattern.exec(text);

@@ -32,6 +32,9 @@ test('a script loses its literal secrets, and is otherwise the same program', ()
 password = os.environ.get("PASSWORD", '${secret}')
 password = source["password"]
 if token == "none": headers = {"Authorization": "Basic " + token, "X-Auth": f"Bearer {token}"}
+requests.get(url, auth=("admin", "${secret}"), params=("query", "up"))
+session.auth = HTTPBasicAuth(user, '${secret}')
+session.auth = (source["username"], source["password"])
 sort_key = "name"
 `;
   expect(textWithoutSecrets(script('hunter2'), true)).toBe(script('[redacted]'));
