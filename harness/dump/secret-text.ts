@@ -38,9 +38,15 @@ const WELL_KNOWN = new RegExp(
     .join('|'),
   'g',
 );
-/** Python's `auth=(user, "password")` and `HTTPBasicAuth(user, "password")`. */
-const AUTH_PAIR =
-  /((?:auth|AUTH|BasicAuth|DigestAuth) ?=? ?\(\s{0,40}[^\s,()]{1,80},\s{0,40}(["']))(?:(?!\2).){1,256}(?=\2)/g;
+/** Where Python takes a password by its position. The first group leads up to it, and the second is its quote. */
+const UNNAMED_IN_CODE = [
+  // auth=(user, "password") and HTTPBasicAuth(user, "password")
+  /((?:auth|AUTH|BasicAuth|DigestAuth) ?=? ?\(\s{0,40}[^\s,()]{1,80},\s{0,40}(["']))(?:(?!\2).){1,256}(?=\2)/g,
+  // add_password(realm, url, user, "password")
+  /(add_password\((?:[^,]{1,200},){3}\s{0,40}(["']))(?:(?!\2).){1,256}(?=\2)/g,
+  // b64encode(b"user:password"), but not a template of one
+  /(b64encode\(\s{0,40}\(?[bf]?(["'])[^\s"':]{1,80}:)(?!\{\w*\}|%s)(?:(?!\2).){1,256}(?=\2)/g,
+];
 
 /** A name and what leads to its value: `name=`, `"name": `, `--name `, or the default in `get("name", `. */
 const NAMED =
@@ -55,7 +61,7 @@ const IN_QUERY = /[^\s"'&${%][^\s"'&]*/y;
 export function textWithoutSecrets(written: string, isCode = false): string {
   if (!WORTH_A_LOOK.test(written)) return written;
   let text = written.replace(URL_CREDENTIALS, '').replace(WELL_KNOWN, HIDDEN);
-  if (isCode) text = text.replace(AUTH_PAIR, `$1${HIDDEN}`);
+  if (isCode) for (const pattern of UNNAMED_IN_CODE) text = text.replace(pattern, `$1${HIDDEN}`);
   const matchAt = (pattern: RegExp, offset: number) => {
     pattern.lastIndex = offset;
     return pattern.exec(text);

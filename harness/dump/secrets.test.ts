@@ -35,6 +35,11 @@ if token == "none": headers = {"Authorization": "Basic " + token, "X-Auth": f"Be
 requests.get(url, auth=("admin", "${secret}"), params=("query", "up"))
 session.auth = HTTPBasicAuth(user, '${secret}')
 session.auth = (source["username"], source["password"])
+manager.add_password(None, url, "admin", "${secret}")
+manager.add_password(None, url, user, password)
+basic = base64.b64encode(b"admin:${secret}")
+basic = base64.b64encode(f"{user}:{password}".encode())
+basic = base64.b64encode(("%s:%s" % pair).encode())
 sort_key = "name"
 `;
   expect(textWithoutSecrets(script('hunter2'), true)).toBe(script('[redacted]'));
