@@ -5,8 +5,7 @@ import { SERVER_FLAVOURS } from '../../mocks/exporters/flavours.ts';
 import { serveStandaloneDcgm } from '../../mocks/http/standalone.ts';
 import { startStandaloneModel } from '../../mocks/http/testing/model-client.ts';
 import { GPUS } from '../../mocks/server/hardware.ts';
-
-const IMAGE = process.env.WEIGHBRIDGE_PROMETHEUS_IMAGE || 'prom/prometheus:v3.13.2';
+import { clusterSettings } from '../kind/cluster/settings.ts';
 
 async function startTargets() {
   const targets = [];
@@ -34,7 +33,7 @@ async function startPrometheus(targets) {
   const probe = await startStandaloneModel();
   await probe.close();
   const address = `127.0.0.1:${probe.port}`;
-  const container = await new GenericContainer(IMAGE)
+  const container = await new GenericContainer(clusterSettings().prometheusImage)
     .withNetworkMode('host')
     .withCopyContentToContainer([{ content: JSON.stringify(config), target: '/scrape.yaml', mode: 0o644 }])
     .withCommand(['--config.file=/scrape.yaml', '--storage.tsdb.path=/prometheus', `--web.listen-address=${address}`])

@@ -2,9 +2,9 @@ import protobuf from 'protobufjs';
 import { compress } from 'snappyjs';
 import { GenericContainer, type StartedTestContainer, Wait } from 'testcontainers';
 import type { Labels } from '../../../platform/metrics-query.ts';
+import { clusterSettings } from '../../kind/cluster/settings.ts';
 import { type Answer, keyOf } from './answer.ts';
 
-const DEFAULT_IMAGE = 'prom/prometheus:v3.13.2';
 const PORT = 9090;
 const TIMEOUT_MS = 30_000;
 
@@ -36,7 +36,7 @@ export class RealPrometheus {
   private constructor(private readonly container: StartedTestContainer) {}
 
   static async start(): Promise<RealPrometheus> {
-    const container = await new GenericContainer(process.env.WEIGHBRIDGE_PROMETHEUS_IMAGE || DEFAULT_IMAGE)
+    const container = await new GenericContainer(clusterSettings().prometheusImage)
       .withCommand(['--config.file=/dev/null', '--storage.tsdb.path=/prometheus', '--web.enable-remote-write-receiver'])
       .withExposedPorts(PORT)
       .withWaitStrategy(Wait.forHttp('/-/ready', PORT))

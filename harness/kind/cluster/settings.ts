@@ -29,7 +29,7 @@ export function clusterSettings(variables: NodeJS.ProcessEnv = process.env): Clu
     keptName: read('WEIGHBRIDGE_CLUSTER', CLUSTER_NAME, 'up to 40 small letters, digits and hyphens') ?? 'weighbridge',
     nodeImage: image('WEIGHBRIDGE_NODE_IMAGE'),
     baseImage: image('WEIGHBRIDGE_BASE_IMAGE') ?? 'node:22-bookworm',
-    prometheusImage: image('WEIGHBRIDGE_PROMETHEUS_IMAGE') ?? 'prom/prometheus:v3.5.0',
+    prometheusImage: image('WEIGHBRIDGE_PROMETHEUS_IMAGE') ?? 'prom/prometheus:v3.13.2',
     cacheFolder: resolve(variables.XDG_CACHE_HOME || join(homedir(), '.cache'), 'weighbridge'),
   };
 }
