@@ -25,3 +25,10 @@ export function formatLatency(latencyMs: number): string {
   const roundedMs = Number(latencyMs.toPrecision(3));
   return roundedMs < 1000 ? `${roundedMs}ms` : formatSeconds(roundedMs / 1000);
 }
+
+export const formatWeight = (weight: number) => String(Number(weight.toPrecision(6)));
+
+export function formatPercent(percent: number | null | undefined): string {
+  if (percent === null || percent === undefined) return '?';
+  return percent > 0 && percent < 0.05 ? '<0.1%' : `${percent.toFixed(1)}%`;
+}

@@ -1,7 +1,7 @@
 import type picocolors from 'picocolors';
-import { formatCount } from './figures.ts';
+import { columns, type Row } from './columns.ts';
+import { formatCount, formatPercent, formatWeight } from './figures.ts';
 import type { InspectedBackend, InspectedMember, InspectedRoute, SplitReading } from './inspection.ts';
-import { columns, formatPercent, formatWeight, type Row } from './inspection-columns.ts';
 import { printable } from './printable.ts';
 
 export interface Style {

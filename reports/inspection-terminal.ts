@@ -1,7 +1,6 @@
 import picocolors from 'picocolors';
-import { countOf, formatCount } from './figures.ts';
+import { countOf, formatCount, formatPercent } from './figures.ts';
 import type { Finding, Gap, InspectedRoute, InspectResult } from './inspection.ts';
-import { formatPercent } from './inspection-columns.ts';
 import { andMore, historyTable, type Style, splitTable } from './inspection-tables.ts';
 import { printable } from './printable.ts';
 

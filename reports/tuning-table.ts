@@ -1,5 +1,5 @@
-import { formatLatency } from './figures.ts';
-import { formatPercent, type Row } from './inspection-columns.ts';
+import type { Row } from './columns.ts';
+import { formatLatency, formatPercent } from './figures.ts';
 import type { CandidateResult, Estimate, Miss, ParetoAxis, Rematch, TuningResult, Verdict } from './tuning.ts';
 
 export const HEADINGS = ['candidate', 'goodput %', 'vs first', 'rejected %', 'TTFT p99 s', 'recovery s', 'turns'];

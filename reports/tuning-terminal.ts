@@ -1,6 +1,6 @@
 import picocolors from 'picocolors';
+import { columns } from './columns.ts';
 import { countOf } from './figures.ts';
-import { columns } from './inspection-columns.ts';
 import { printable } from './printable.ts';
 import type { CandidateResult, TuningResult } from './tuning.ts';
 import {

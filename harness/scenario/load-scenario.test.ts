@@ -126,7 +126,7 @@ describe('manifests', () => {
 
   it('give notes that hold no credentials', () => {
     expect(withManifests().notes.map(({ level, message }) => `${level}: ${message}`)).toEqual([
-      `info: passed over Deployment in ${fixture('parts/cluster.yaml')}: such objects play no part in weights`,
+      `info: passed over Deployment in ${fixture('parts/cluster.yaml')}: a run has no use for such objects`,
       `info: data source "main" of analyzer chat is pointed at the scenario's own Prometheus`,
       'warning: the declared weights of route chat (blue 95, green 5) are only its starting split, which the analyzer overrides; to keep them, set annotation.scope and ingress.scope to backend',
       'warning: the analyzer gets no vLLM metrics from backend green, which runs nim-1',

@@ -98,7 +98,7 @@ export function readManifestFile(path: string, vars: Vars, findings: Findings): 
   const manifests = joinManifests(objects.map((field) => readObject(field, passedOver)));
   if (passedOver.size > 0) {
     const kinds = listOf([...passedOver], 'and');
-    findings.note('info', 'kinds-passed-over', `passed over ${kinds} in ${path}: such objects play no part in weights`);
+    findings.note('info', 'kinds-passed-over', `passed over ${kinds} in ${path}: a run has no use for such objects`);
   }
   return manifests;
 }

@@ -1,5 +1,4 @@
-import { formatLatency } from '../../reports/figures.ts';
-import { formatPercent } from '../../reports/inspection-columns.ts';
+import { formatLatency, formatPercent } from '../../reports/figures.ts';
 import type { Miss } from '../../reports/tuning.ts';
 import type { Plan, PlannedScenario } from './plan.ts';
 import { figuresOf, missesOf, type Standing } from './standings.ts';

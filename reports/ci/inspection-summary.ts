@@ -1,6 +1,5 @@
-import { countOf } from '../figures.ts';
+import { countOf, formatPercent } from '../figures.ts';
 import type { InspectResult } from '../inspection.ts';
-import { formatPercent } from '../inspection-columns.ts';
 import { type FailOn, inspectionSuites, titleOf } from './inspection-suites.ts';
 import { codeBlock, paragraph, table, troubles } from './markdown.ts';
 import { isFailure } from './suite.ts';

@@ -1,6 +1,5 @@
-import { countOf, formatCount } from '../figures.ts';
+import { countOf, formatCount, formatPercent } from '../figures.ts';
 import { type Finding, type Gap, type InspectedRoute, type InspectResult, SEVERITIES } from '../inspection.ts';
-import { formatPercent } from '../inspection-columns.ts';
 import { historyTable } from './inspect/history.ts';
 import { splitTable } from './inspect/split.ts';
 import { type Content, html } from './markup.ts';

@@ -1,5 +1,5 @@
+import { formatWeight } from '../../figures.ts';
 import type { RouteVersion } from '../../inspection.ts';
-import { formatWeight } from '../../inspection-columns.ts';
 import { type Content, html } from '../markup.ts';
 import { abridged, folded, row, table } from '../parts.ts';
 

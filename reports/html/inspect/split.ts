@@ -1,6 +1,5 @@
-import { formatCount } from '../../figures.ts';
+import { formatCount, formatPercent, formatWeight } from '../../figures.ts';
 import type { InspectedBackend, InspectedRoute } from '../../inspection.ts';
-import { formatPercent, formatWeight } from '../../inspection-columns.ts';
 import { backendRemark, differingReadings, memberRemarks, totalOf } from '../../inspection-tables.ts';
 import { type Content, html } from '../markup.ts';
 import { badge, folded, row, table } from '../parts.ts';

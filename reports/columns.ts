@@ -26,10 +26,3 @@ export function columns(rows: readonly Row[]): string[] {
     return paint([...padded, printable(remark)].join('   ').trimEnd());
   });
 }
-
-export const formatWeight = (weight: number) => String(Number(weight.toPrecision(6)));
-
-export function formatPercent(percent: number | null | undefined): string {
-  if (percent === null || percent === undefined) return '?';
-  return percent > 0 && percent < 0.05 ? '<0.1%' : `${percent.toFixed(1)}%`;
-}
