@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig, type TestUserConfig } from 'vitest/config';
 
 const project = (name: string, include: string, { exclude = [], ...options }: TestUserConfig = {}) => ({
@@ -15,6 +16,8 @@ const project = (name: string, include: string, { exclude = [], ...options }: Te
 
 export default defineConfig(({ mode }) => ({
   test: {
+    // Vitest would leave one core idle, which is half of a small CI machine.
+    maxWorkers: availableParallelism(),
     projects: [
       project('unit', '**/*.test.ts', {
         exclude: ['**/*.reference.test.ts', '**/*.kind.test.ts', '**/*.package.test.ts', '**/*.browser.test.ts'],
