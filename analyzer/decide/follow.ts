@@ -1,5 +1,6 @@
 import { clamp, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
+import { type Course, courseOf, driftSinceScrape } from './drift.ts';
 import { type Filter, poolNoise, sift, startFilter } from './noise.ts';
 import type { Pressure } from './pressure.ts';
 
@@ -13,6 +14,7 @@ export interface Following {
   /** Its pressure above the pool's mean, when last measured. */
   readonly error: number | undefined;
   readonly filter: Filter | undefined;
+  readonly course: Course | undefined;
 }
 
 interface Pod {
@@ -37,24 +39,35 @@ interface Followed {
 /** A share that is still this far from being felt is on the move. */
 const MOVING = 0.15;
 /** A sample this long is believed on its own. */
-const CONVINCING_SECONDS = 60;
+const CONVINCING_SECONDS = 40;
 /** Of what a pod serves. The rest of its work goes to its backlog. */
 const DRAIN_SHARE = 0.62;
 /** A queue that is still not draining after this many samples is fed by traffic that bypasses the ingress. */
 const PATIENCE = 5;
 
 export function startFollowing(share: number): Following {
-  return { share, feltShare: share, gain: 1, error: undefined, filter: undefined };
+  return { share, feltShare: share, gain: 1, error: undefined, filter: undefined, course: undefined };
 }
 
 /** Moves each pod's share towards the one that would level the pool. The shares that it gives need normalising. */
-export function follow(pods: readonly Pod[], periodSeconds: number, assumptions: Assumptions): Followed[] {
+export function follow(scraped: readonly Pod[], periodSeconds: number, assumptions: Assumptions): Followed[] {
+  const pods = atOneMoment(scraped);
   const measured = pods.flatMap(({ before: { share, filter }, pressure }) =>
     pressure ? { share, level: pressure.level, filter: filter ?? startFilter(pressure.requests) } : [],
   );
   const meanLevel = sum(measured.map(({ share, level }) => share * level)) / sum(measured.map(({ share }) => share));
   const backdrop = { meanLevel, noise: poolNoise(measured.map(({ filter }) => filter)), periodSeconds, assumptions };
   return pods.map((pod) => followOne(pod, backdrop));
+}
+
+function atOneMoment(pods: readonly Pod[]): Pod[] {
+  const courses = pods.map(({ before, pressure }) => courseOf(before.course, pressure));
+  const drifts = driftSinceScrape(courses);
+  return pods.map(({ before, pressure, isFresh }, index) => ({
+    before: { ...before, course: courses[index] },
+    pressure: pressure && { ...pressure, level: pressure.level + (drifts[index] as number) },
+    isFresh,
+  }));
 }
 
 function followOne(
@@ -92,7 +105,7 @@ function followOne(
     isWorkingOff ? Math.min(share, DRAIN_SHARE * backlog.servedShare) : 0,
   );
   return {
-    after: { share: next, feltShare, gain, error, filter },
+    after: { ...before, share: next, feltShare, gain, error, filter },
     reason: `is at ${Math.exp(error).toFixed(2)}× the pool's load (${pressure.evidence}), so it ${verdictOn(next / share)}`,
   };
 }

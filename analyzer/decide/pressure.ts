@@ -11,7 +11,8 @@ export interface Pressure {
   readonly lagSeconds: number;
   /** The requests that the measurement rests on, for the pool's average pod. */
   readonly requests: number;
-  /** Known only from a server's own metrics. */
+  // These two are known only from a server's own metrics.
+  readonly scrapedAtMs?: number | undefined;
   readonly backlog?: Backlog;
   readonly evidence: string;
 }
@@ -60,7 +61,7 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
   const requestsPerPod = (poolDecoding + poolStarted) / measured.length;
   const trust = requestsPerPod / (requestsPerPod + assumptions.evidenceRequests);
 
-  return pods.map(({ share, track: { activity } }) => {
+  return pods.map(({ share, track: { activity, server } }) => {
     if (!activity) return undefined;
     const { tokensPerSecond, decoding, running, waiting, seconds, gapSeconds = meanGapSeconds } = activity;
     const traffic = trust * (tokensPerSecond / poolTokensPerSecond) + (1 - trust) * (share / poolShare);
@@ -72,6 +73,7 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
       windowSeconds: seconds,
       lagSeconds: Math.min(delay * tokensPerRequest, LONGEST_LAG_SECONDS),
       requests: requestsPerPod,
+      scrapedAtMs: server?.atMs,
       backlog: {
         servedShare: traffic * poolShare,
         hasQueue: waiting >= assumptions.saturatedQueue,
