@@ -27,6 +27,7 @@ interface Pod {
 interface Backdrop {
   readonly meanLevel: number;
   readonly noise: number;
+  readonly neutralShare: number;
   readonly periodSeconds: number;
   readonly assumptions: Assumptions;
 }
@@ -44,6 +45,8 @@ const CONVINCING_SECONDS = 40;
 const DRAIN_SHARE = 0.62;
 /** A queue that is still not draining after this many samples is fed by traffic that bypasses the ingress. */
 const PATIENCE = 5;
+/** The most that a full share grows in a step when no queue would show that it has grown too far. */
+const BLIND_GROWTH = 1.25;
 
 export function startFollowing(share: number): Following {
   return { share, feltShare: share, gain: 1, error: undefined, filter: undefined, course: undefined };
@@ -56,7 +59,8 @@ export function follow(scraped: readonly Pod[], periodSeconds: number, assumptio
     pressure ? { share, level: pressure.level, filter: filter ?? startFilter(pressure.requests) } : [],
   );
   const meanLevel = sum(measured.map(({ share, level }) => share * level)) / sum(measured.map(({ share }) => share));
-  const backdrop = { meanLevel, noise: poolNoise(measured.map(({ filter }) => filter)), periodSeconds, assumptions };
+  const noise = poolNoise(measured.map(({ filter }) => filter));
+  const backdrop = { meanLevel, noise, neutralShare: 1 / pods.length, periodSeconds, assumptions };
   return pods.map((pod) => followOne(pod, backdrop));
 }
 
@@ -72,7 +76,7 @@ function atOneMoment(pods: readonly Pod[]): Pod[] {
 
 function followOne(
   { before, pressure, isFresh }: Pod,
-  { meanLevel, noise, periodSeconds, assumptions }: Backdrop,
+  { meanLevel, noise, neutralShare, periodSeconds, assumptions }: Backdrop,
 ): Followed {
   const { share } = before;
   if (!pressure)
@@ -100,10 +104,9 @@ function followOne(
 
   // A backlog drains at a little under what the pod can serve. Cutting deeper would only have to be undone.
   const isWorkingOff = signal > 0 && backlog && (backlog.isDraining || (backlog.hasQueue && filter.streak < PATIENCE));
-  const next = Math.max(
-    share * Math.exp(-wanted),
-    isWorkingOff ? Math.min(share, DRAIN_SHARE * backlog.servedShare) : 0,
-  );
+  const least = isWorkingOff ? Math.min(share, DRAIN_SHARE * backlog.servedShare) : 0;
+  const most = backlog ? Infinity : BLIND_GROWTH * Math.max(share, neutralShare);
+  const next = clamp(share * Math.exp(-wanted), least, most);
   return {
     after: { ...before, share: next, feltShare, gain, error, filter },
     reason: `is at ${Math.exp(error).toFixed(2)}× the pool's load (${pressure.evidence}), so it ${verdictOn(next / share)}`,
