@@ -5,15 +5,25 @@ import sys
 sys.path[:] = [entry for entry in sys.path if entry]
 import _thread, os
 
-def end_with_parent(folder):
-    # The pipe closes when the parent is gone, however it went.
+def show_where(thread, name):
+    import itertools, traceback
+    stack = traceback.extract_stack(sys._current_frames()[thread])
+    lines = traceback.format_list(list(itertools.dropwhile(lambda frame: frame.filename != name, stack)))
+    if lines:
+        os.write(2, ''.join(['Traceback (most recent call last):\\n', *lines]).encode())
+
+def end_when_told(folder, thread, name):
+    # The parent writes to the pipe at the time-out. It closes when the parent is gone, however it went.
     try:
-        os.read(3, 1)
+        has_timed_out = os.read(3, 1)
     except OSError:
         return
     try:
-        import shutil
-        shutil.rmtree(folder, ignore_errors=True)
+        if has_timed_out:
+            show_where(thread, name)
+        else:
+            import shutil
+            shutil.rmtree(folder, ignore_errors=True)
     finally:
         os.killpg(0, 9)
 
@@ -62,7 +72,7 @@ def set_clock(now_ms):
     )
 
 def launch(name, now_ms=None):
-    _thread.start_new_thread(end_with_parent, (os.getcwd(),))
+    _thread.start_new_thread(end_when_told, (os.getcwd(), _thread.get_ident(), name))
     if now_ms:
         set_clock(float(now_ms))
     with open(name, 'rb') as file:

@@ -69,6 +69,23 @@ test.each([
   await expect.poll(() => isRunning(stdout.trim())).toBe(false);
 });
 
+test.each(['time.sleep(60)', 'while True: pass'])('a time-out shows the line that hangs: %s', async (line) => {
+  const { stderr, stopped } = await run(`import time\ndef wait():\n    ${line}\nwait()`, { timeoutMs: 2000 });
+  expect(stopped).toBe('timeout');
+  expect(stderr.match(/File .*/g)).toEqual([
+    'File "weigh.py", line 4, in <module>',
+    'File "weigh.py", line 3, in wait',
+  ]);
+  expect(stderr).toContain(line);
+});
+
+test.each([
+  ['hangs in native code', 'import re\nre.match("(a+)+$", "a" * 99 + "b")'],
+  ['has replaced the launcher', 'import os\nos.execvp("sleep", ["sleep", "600"])'],
+])('a script that %s ends too', async (_, source) => {
+  expect(await run(source, { timeoutMs: 1000 })).toMatchObject({ stopped: 'timeout', exitCode: null });
+});
+
 test.each(['stdout', 'stderr'])('a flood on %s is cut off', async (stream) => {
   const ending = await run(`import sys\nwhile True: sys.${stream}.write("x" * 9999)`);
   expect([ending.stopped, ending[stream].length]).toEqual(['flood', MOST_OUTPUT_BYTES]);

@@ -2,7 +2,7 @@ import { execFile, spawn } from 'node:child_process';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
-import type { Readable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { LONGEST_TIMER_MS } from '../../platform/real-clock.ts';
@@ -12,7 +12,8 @@ import { MOST_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner
 const LOOKUP_TIMEOUT_MS = 30_000;
 /** A process that has left the script's group can hold its pipes open for good. */
 const PIPE_GRACE_MS = 1000;
-/** Node fires a longer timer at once. */
+/** For the launcher to say where a script hangs. It cannot while native code holds Python's lock. */
+const TRACEBACK_GRACE_MS = 500;
 
 let found: { readonly path: string | undefined; readonly interpreter: Promise<string> } | undefined;
 
@@ -74,7 +75,7 @@ function supervise(interpreter: string, folder: string, job: ScriptJob): Promise
     cwd: folder,
     env: environmentFor(interpreter, folder),
     detached: true,
-    // The launcher watches the fourth, to learn that this process has gone.
+    // The launcher watches the fourth, to learn of the time-out, or that this process has gone.
     stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
   });
   return new Promise((resolve, reject) => {
@@ -90,7 +91,12 @@ function supervise(interpreter: string, folder: string, job: ScriptJob): Promise
     };
     const stdout = collect(child.stdout, () => stop('flood'));
     const stderr = collect(child.stderr, () => stop('flood'));
-    let timer = setTimeout(() => stop('timeout'), Math.min(job.timeoutMs, LONGEST_TIMER_MS));
+    const timeOut = () => {
+      stopped ??= 'timeout';
+      (child.stdio[3] as Writable).on('error', () => {}).write('!');
+      timer = setTimeout(() => stop('timeout'), TRACEBACK_GRACE_MS);
+    };
+    let timer = setTimeout(timeOut, Math.min(job.timeoutMs, LONGEST_TIMER_MS));
     // A script need not read its input.
     child.stdin.on('error', () => {}).end(job.input);
     child.on('exit', () => {

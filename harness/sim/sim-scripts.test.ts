@@ -82,7 +82,7 @@ test('a script that keeps hanging is given up', async () => {
     assumptions: { scriptTimeout: '100ms' },
   });
   const failures = callsOf(run).map(({ failure }) => failure);
-  expect(failures.slice(0, 3)).toEqual(Array(3).fill('timed out after 100ms'));
+  expect(failures.slice(0, 3)).toEqual(Array(3).fill(expect.stringMatching(/^timed out after 100ms/)));
   expect(failures.at(-1)).toContain('no longer calls it');
 }, 30_000);
 
