@@ -5,6 +5,7 @@ import type { IngressStyle } from '../../mocks/ingress/settings.ts';
 import type { GpuSpec } from '../../mocks/server/hardware.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
+import { textAt } from '../../platform/json.ts';
 import type { RouteRef } from '../../platform/routes.ts';
 import type { Environment } from '../../reports/result.ts';
 import type { Playback } from '../load/traces/playback.ts';
@@ -149,4 +150,8 @@ export interface FieldProblem {
 /** The objects that the cluster starts with, and those that events apply later. */
 export function everyObject({ objects, events }: Scenario): KubeObject[] {
   return [...objects, ...events.flatMap(({ fields }) => (fields.file as KubeObject[] | undefined) ?? [])];
+}
+
+export function hasCustomScript(scenario: Scenario): boolean {
+  return everyObject(scenario).some((object) => textAt(object, 'spec', 'script', 'type') === 'custom');
 }

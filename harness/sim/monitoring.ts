@@ -8,9 +8,8 @@ import { type Cancel, type Clock, every } from '../../platform/clock.ts';
 import type { InstantQuery, Labels } from '../../platform/metrics-query.ts';
 import { CHECKS } from '../checks/checks.ts';
 import { gpuSeatOf, gpuTenancyOf } from '../run/gpu-layout.ts';
-import type { Scenario } from '../scenario/scenario.ts';
+import { hasCustomScript, type Scenario } from '../scenario/scenario.ts';
 import type { SimPod } from './sim-pod.ts';
-import { hasCustomScript } from './sim-scripts.ts';
 
 /** An instant selector looks back this far. */
 const LEAST_RETENTION_MS = 5 * 60_000;

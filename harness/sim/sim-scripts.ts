@@ -3,8 +3,6 @@ import { checkPython, runPython } from '../../analyzer/script/python.ts';
 import type { ScriptRunner } from '../../analyzer/script/runner.ts';
 import { servePrometheus } from '../../mocks/prometheus/http-api.ts';
 import type { Clock } from '../../platform/clock.ts';
-import { textAt } from '../../platform/json.ts';
-import { everyObject, type Scenario } from '../scenario/scenario.ts';
 import type { Monitoring } from './monitoring.ts';
 
 // A time-out costs real time, and a run can have thousands of cycles.
@@ -18,10 +16,6 @@ export interface SimScripts {
   /** The entry without the server's port and Python's memory addresses, which differ from run to run. */
   repeatable(entry: Decision | Warning): Decision | Warning;
   close(): Promise<void>;
-}
-
-export function hasCustomScript(scenario: Scenario): boolean {
-  return everyObject(scenario).some((object) => textAt(object, 'spec', 'script', 'type') === 'custom');
 }
 
 /** What custom scripts need in virtual time: Python on the scenario's clock, and Prometheus over HTTP. */

@@ -11,13 +11,13 @@ import { Fleet } from '../run/fleet.ts';
 import { Outage } from '../run/outage.ts';
 import type { Recording } from '../run/recording.ts';
 import { scheduleEvents, scheduleQueries } from '../run/script.ts';
-import type { LoadPlan } from '../scenario/scenario.ts';
+import { hasCustomScript, type LoadPlan } from '../scenario/scenario.ts';
 import { HeapWatch } from './heap-watch.ts';
 import { Monitoring } from './monitoring.ts';
 import { servedObjects } from './served-objects.ts';
 import { SimChannel } from './sim-channel.ts';
 import { SimPods } from './sim-pods.ts';
-import { hasCustomScript, type SimScripts, startScripts } from './sim-scripts.ts';
+import type { SimScripts } from './sim-scripts.ts';
 
 export interface SimOptions {
   readonly policy: Policy;
@@ -36,7 +36,8 @@ export async function simulate(recording: Recording, options: SimOptions): Promi
   const clock = time.clock('events');
   const monitoring = new Monitoring(scenario, time.clock('scrapes'));
   const runsScript = options.policy === 'analyzer' && hasCustomScript(scenario);
-  const scripts = runsScript ? await startScripts(monitoring, clock, options.allowSources ?? []) : undefined;
+  const scripting = runsScript ? await import('./sim-scripts.ts') : undefined;
+  const scripts = await scripting?.startScripts(monitoring, clock, options.allowSources ?? []);
   try {
     await closeLoop(recording, options, { time, monitoring, scripts });
   } finally {

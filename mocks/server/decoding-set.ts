@@ -1,6 +1,6 @@
 import type { JobState } from './job.ts';
 
-/** More than any batch holds. A key is the finishing step times this, plus the job's slot. */
+/** More than any batch holds. A key is the finishing step, with the job's slot as its fraction. */
 const SLOTS = 2 ** 20;
 
 /** The jobs that are decoding. The heap holds plain numbers, so that keeping it in order never touches a job. */
@@ -16,7 +16,7 @@ export class DecodingSet<Owner> {
   private added = 0;
 
   get soonest(): JobState<Owner> | undefined {
-    return this.size > 0 ? this.jobs[(this.keys[0] as number) - this.soonestStep * SLOTS] : undefined;
+    return this.size > 0 ? this.jobs[(((this.keys[0] as number) - this.soonestStep) * SLOTS) | 0] : undefined;
   }
 
   get newest(): JobState<Owner> | undefined {
@@ -31,13 +31,13 @@ export class DecodingSet<Owner> {
     job.slot = this.freeSlots.pop() ?? this.jobs.length;
     this.jobs[job.slot] = job;
     this.turns[job.slot] = ++this.added;
-    this.rise(job.finishStep * SLOTS + job.slot, this.size++);
+    this.rise(job.finishStep + job.slot / SLOTS, this.size++);
   }
 
   /** Quick for the soonest. Any other is searched for, which only a preemption or a hang-up needs. */
   remove(job: JobState<Owner>): void {
     const { keys } = this;
-    const key = job.finishStep * SLOTS + job.slot;
+    const key = job.finishStep + job.slot / SLOTS;
     let hole = keys[0] === key ? 0 : keys.indexOf(key);
     this.jobs[job.slot] = undefined;
     this.turns[job.slot] = 0;
@@ -61,6 +61,6 @@ export class DecodingSet<Owner> {
       hole = (hole - 1) >> 1;
     }
     keys[hole] = key;
-    this.soonestStep = Math.floor((keys[0] as number) / SLOTS);
+    this.soonestStep = Math.floor(keys[0] as number);
   }
 }

@@ -1,21 +1,16 @@
 import { UsageError } from '../../../platform/problems.ts';
 import { scenarioSuite } from '../../../reports/ci/run-suites.ts';
 import type { Suite } from '../../../reports/ci/suite.ts';
-import { RUN_FORMATS } from '../../../reports/formats.ts';
-import { jsonLines, jsonReport } from '../../../reports/json.ts';
-import { kubeList } from '../../../reports/kube-list.ts';
+import { jsonReport } from '../../../reports/json.ts';
 import { Repeats } from '../../../reports/repeats.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../../../reports/result.ts';
 import type { RunDetail } from '../../../reports/series.ts';
 import { TerminalReport, type Verdict } from '../../../reports/terminal.ts';
-import { timelineCsv } from '../../../reports/timeline-csv.ts';
 import type { Run } from '../../run/run-scenario.ts';
 import { EXIT, type ExitCode, type Streams } from '../command.ts';
 import type { Job } from '../run/job.ts';
 import { annotate, type GithubFlags } from './github-annotations.ts';
 import type { OutputFolder } from './output-folder.ts';
-
-const DECISION_LOG_VERSION = 1;
 
 export type ReportedJob = Pick<Job, 'stem' | 'isLast'>;
 export type ReportedRun = Omit<Run, 'namespaces'>;
@@ -46,8 +41,11 @@ export async function reportRuns(
   const failing: Suite[] = [];
   const details: RunDetail[] = [];
   let repeats: Repeats | undefined;
+  // Most runs write no files, and start sooner without the code that would.
+  const files = folder && new (await import('./run-files.ts')).RunFiles(folder);
 
-  for await (const [{ stem, isLast }, { result, series, baselines = [], decisions, objects, evidence }] of runs) {
+  for await (const [{ stem, isLast }, ended] of runs) {
+    const { result, series, baselines = [] } = ended;
     if (json || folder) scenarios.push(result);
     repeats ??= new Repeats(result);
     repeats.add(result);
@@ -63,10 +61,7 @@ export async function reportRuns(
       output.write(isRepeated ? report.repeats(summary, worst) : report.scenario(worst));
       repeats = undefined;
     }
-    folder?.write(`${stem}.decisions.jsonl`, jsonLines(DECISION_LOG_VERSION, decisions));
-    if (result.timeline.length > 0) folder?.write(`${stem}.timeline.csv`, timelineCsv(result.timeline));
-    if (objects.length > 0) folder?.write(`${stem}.objects.json`, kubeList(objects));
-    for (const [name, text] of evidence) folder?.write(`${stem}.${name}`, [text]);
+    if (stem !== undefined) files?.writeRun(stem, ended);
   }
   output.write(report.ending(verdicts));
   annotate(output, { githubAnnotations }, failing);
@@ -74,7 +69,7 @@ export async function reportRuns(
   const passed = !allSkipped && summaries.every((summary) => summary.passed);
   const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };
   if (json) for (const piece of jsonReport(run)) stdout.write(piece);
-  folder?.writeAll(RUN_FORMATS, run, details);
+  files?.writeReports(run, details);
 
   if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
   return passed ? EXIT.held : EXIT.checkFailed;
