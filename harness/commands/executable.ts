@@ -5,6 +5,7 @@ import { main } from '../main.ts';
 import type { Output } from './command.ts';
 import { printError } from './output/print-error.ts';
 import { causeOf } from './output/whole-file.ts';
+import { tuneV8 } from './v8-tuning.ts';
 
 function outputOf(stream: NodeJS.WriteStream & { fd: number }, name: string): Output {
   let broken = false;
@@ -37,6 +38,7 @@ function outputOf(stream: NodeJS.WriteStream & { fd: number }, name: string): Ou
   };
 }
 
+tuneV8();
 const streams = {
   stdout: outputOf(process.stdout, 'standard output'),
   stderr: outputOf(process.stderr, 'standard error'),
