@@ -14,18 +14,21 @@ const PAUSE_MS = 500;
 const IMAGE_PATIENCE_MS = 30_000;
 
 export interface Collecting {
-  readonly shards: number;
+  /** The shard, from 0, that each index of the Job runs. */
+  readonly shards: readonly number[];
   readonly key: string;
   readonly startTimeoutMs: number;
   readonly signal: AbortSignal;
   phase(text: string): void;
   /** Called once for each shard, as it ends. */
-  receive(outcome: Outcome, index: number): void;
+  receive(outcome: Outcome, shard: number): void;
 }
 
-/** Follows a Job until every shard's outcome is here, or it is clear that one will never be. */
+/** Follows a Job until each shard's outcome is here or gone for good, or it is clear that the Job will not end well. */
 export class Collector {
   private readonly received = new Set<number>();
+  /** Indexes that the Job counts as done, but whose pods went before they were read. */
+  private unread: number[] = [];
   /** By pod. A deleted one is soon out of sight. */
   private readonly failures = new Map<string, ShardPod>();
   private lastWorkMs = steadyNowMs();
@@ -36,10 +39,11 @@ export class Collector {
     private readonly task: Collecting,
   ) {}
 
-  async collect(): Promise<void> {
-    const { shards, signal, startTimeoutMs, phase } = this.task;
+  /** Returns the shards whose outcomes were lost. */
+  async collect(): Promise<number[]> {
+    const { signal, startTimeoutMs, phase } = this.task;
     let lastAnswerMs = steadyNowMs();
-    while (this.received.size < shards) {
+    while (!this.isOver) {
       signal.throwIfAborted();
       try {
         await this.look();
@@ -49,8 +53,17 @@ export class Collector {
         if (!mayPass || steadyNowMs() - lastAnswerMs > startTimeoutMs) throw error;
         phase(`trying again: ${error.message}`);
       }
-      if (this.received.size < shards) await pause(PAUSE_MS, signal);
+      if (!this.isOver) await pause(PAUSE_MS, signal);
     }
+    return this.unread.map((index) => this.shardAt(index));
+  }
+
+  private get isOver(): boolean {
+    return this.received.size + this.unread.length === this.task.shards.length;
+  }
+
+  private shardAt(index: number): number {
+    return this.task.shards[index] as number;
   }
 
   private async look(): Promise<void> {
@@ -68,23 +81,24 @@ export class Collector {
     if (running > 0) this.lastWorkMs = steadyNowMs();
     if (running > 0 || !lacksImage(waiting)) this.imageLackingSinceMs = undefined;
     else this.imageLackingSinceMs ??= steadyNowMs();
-    if (this.received.size === this.task.shards) return;
+    this.unread = indexesIn(textAt(job, 'status', 'completedIndexes')).filter((index) => !this.received.has(index));
+    if (this.isOver) return;
 
     const failure = conditionOf(job, 'Failed') ?? conditionOf(job, 'FailureTarget');
     if (failure) throw new EnvironmentError(`the Job failed: ${causeIn(failure)}${this.lastFailure()}`);
-    const lost = indexesIn(textAt(job, 'status', 'completedIndexes')).find((index) => !this.received.has(index));
-    if (lost !== undefined) throw new EnvironmentError(`the pod of shard ${lost + 1} went before its result was read`);
     if (running === 0) await this.checkPatience(waiting);
   }
 
-  private async fetch({ name, index }: ShardPod): Promise<void> {
+  private async fetch({ name, index, isLeaving }: ShardPod): Promise<void> {
     this.task.signal.throwIfAborted();
-    const outcome = unseal(await this.job.log(name), this.task.key, index);
+    const log = await this.job.log(name);
+    const outcome = log && unseal(log, this.task.key, index);
+    if (!outcome && (isLeaving || log === undefined)) return;
     if (!outcome) {
       const advice = 'If this cluster rotates logs below 10 MiB, use more --shards';
       throw new EnvironmentError(`the log of the pod ${name} does not hold its whole result. ${advice}`);
     }
-    this.task.receive(outcome, index);
+    this.task.receive(outcome, this.shardAt(index));
     this.received.add(index);
     this.lastWorkMs = steadyNowMs();
   }
@@ -103,14 +117,14 @@ export class Collector {
   }
 
   private report(running: number, obstacle: string | undefined): void {
-    const counts = [`${this.received.size} of ${countOf(this.task.shards, 'shard')} done`, `${running} running`];
+    const counts = [`${this.received.size} of ${countOf(this.task.shards.length, 'shard')} done`, `${running} running`];
     if (this.failures.size > 0) counts.push(`${countOf(this.failures.size, 'pod')} lost`);
     this.task.phase(`${counts.join(', ')}${obstacle && running === 0 ? ` (${obstacle})` : ''}`);
   }
 
   private lastFailure(): string {
     const pod = [...this.failures.values()].findLast(({ index }) => !this.received.has(index));
-    return pod ? `; the last pod to fail was of shard ${pod.index + 1}: ${pod.cause}` : '';
+    return pod ? `; the last pod to fail was of shard ${this.shardAt(pod.index) + 1}: ${pod.cause}` : '';
   }
 }
 

@@ -76,14 +76,15 @@ async function compare(line, meanwhile = async () => {}) {
 }
 
 test('tune gives the local result, though a worker is killed', async () => {
+  // The runs are long enough for the pod to be at work when it is killed.
   const kill = async () => cluster.api.delete(await runningPod());
   const { stdout, stderr } = await compare(
-    'tune busy.yaml --seeds 3 --schedules 10s --ttft 10s --attainment 1 --json',
+    'tune busy.yaml --set duration=20m --seeds 3 --schedules 10s,30s --ttft 10s --attainment 1 --json',
     kill,
   );
   expect(stderr).toContain('1 pod lost');
-  expect(stderr.match(/creating the Job/g)).toHaveLength(3);
-  expect(JSON.parse(stdout).candidates).toHaveLength(4);
+  expect(stderr.match(/creating the Job/g).length).toBeGreaterThanOrEqual(3);
+  expect(JSON.parse(stdout).candidates).toHaveLength(8);
 });
 
 test('run gives the local failures, paths and replay commands, with no retry', async () => {

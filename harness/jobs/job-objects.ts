@@ -63,6 +63,8 @@ function podSpec(name: string, { secrets, mountPoints }: Payload, { image, cores
     restartPolicy: 'Never',
     automountServiceAccountToken: false,
     enableServiceLinks: false,
+    // Process 1 ignores a SIGTERM that comes before its handler. It would finish in a deleted pod, whose log is lost.
+    shareProcessNamespace: true,
     terminationGracePeriodSeconds: 5,
     nodeSelector: { 'kubernetes.io/os': 'linux' },
     securityContext: {

@@ -44,8 +44,14 @@ export class LiveJob {
     return (await this.api.list('v1', 'Pod', options)).map(shardPodOf);
   }
 
-  log(podName: string): Promise<string> {
-    return this.api.text(this.path(`pods/${pathSegment(podName)}/log`, { container: CONTAINER }));
+  /** Undefined when the pod is gone. */
+  async log(podName: string): Promise<string | undefined> {
+    try {
+      return await this.api.text(this.path(`pods/${pathSegment(podName)}/log`, { container: CONTAINER }));
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
   }
 
   /** Only Events tell of a pod that a quota or a policy refused, or of a volume that cannot be mounted. */

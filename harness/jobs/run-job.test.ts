@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { HttpResponse } from 'msw';
 import { expect, test } from 'vitest';
 import { KubeApi } from '../../platform/kube/kube-api.ts';
 import { configFor, failure, mockApiServer } from '../../platform/kube/testing/mock-api-server.ts';
@@ -47,6 +48,31 @@ test('collects each shard once, through a killed pod, a queue and a failed check
   expect(job.stored.size).toBe(0);
 });
 
+test.each([
+  ['its container', () => HttpResponse.text('unable to retrieve container logs for containerd://5d2f')],
+  ['the pod itself', failure(404, 'NotFound', 'pods "a" not found')],
+])('a deleted pod that finished is waited out, when %s is gone', async (_, log) => {
+  const leaving = podOf('a', 0, DONE);
+  leaving.metadata.deletionTimestamp = '2026-01-01T00:00:00Z';
+  const job = start({
+    scenes: [{ pods: [leaving, podOf('b', 1, RUNNING)] }, { pods: [podOf('b', 1, DONE), podOf('c', 0, DONE)] }],
+  });
+  server.on(`${ROUTES.pods}/a/log`, log);
+  await job.ended;
+  expect(job.received.map(([index]) => index)).toEqual([1, 0]);
+});
+
+const SECOND_UNREAD = { job: { completedIndexes: '0-1' }, pods: [podOf('a', 0, DONE)] };
+const ONLY_UNREAD = { job: { completedIndexes: '0' } };
+
+test('a shard whose pod went unread runs again, alone in another Job', async () => {
+  const job = start({ scenes: [SECOND_UNREAD, { pods: [podOf('c', 0, DONE)] }] });
+  await job.ended;
+  expect(job.received.map(([shard]) => shard)).toEqual([0, 1]);
+  expect(job.payload().header.commands).toEqual([['b']]);
+  expect(job.stored.size).toBe(0);
+});
+
 test('files and arguments travel only in Secrets that fit, and that the Job owns', async () => {
   const job = start({ scenes: [BOTH_DONE] }, new Map([['/data/trace.csv', TRACE]]));
   await job.ended;
@@ -75,7 +101,7 @@ test.for([
   ['FailedCreate: exceeded quota: team', { scenes: [{}], warnings: overQuota }],
   ['MaxFailedIndexesExceeded; the last pod to fail was of shard 2: exit 137, OOMKilled', { scenes: [givenUp] }],
   ['someone deleted the Job', { scenes: [{ isDeleted: true }] }],
-  ['shard 2 went before', { scenes: [{ job: { completedIndexes: '0-1' }, pods: [podOf('a', 0, DONE)] }] }],
+  ['shard 2 went before its result was read, 3 times', { scenes: [SECOND_UNREAD, ONLY_UNREAD] }],
   ['does not hold its whole result', { scenes: [BOTH_DONE], editLog: (log) => log.slice(log.indexOf('\n') + 1) }],
   ['you lack the right to delete jobs, list pods', { scenes: [BOTH_DONE], denied: ['delete jobs', 'list pods'] }],
 ])('ends with the cause, and cleans: %s', async ([cause, cluster]) => {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { type KubeApi, KubeError } from '../../platform/kube/kube-api.ts';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
+import { countOf } from '../scenario/input/wording.ts';
 import { type Collecting, Collector } from './collector.ts';
 import { jobObject } from './job-objects.ts';
 import type { JobSettings } from './job-settings.ts';
@@ -8,23 +9,46 @@ import { LiveJob } from './live-job.ts';
 import { payloadOf, type Work } from './payload.ts';
 import { checkRights } from './rights.ts';
 
+const MOST_JOBS = 3;
+
 export interface JobListener extends Pick<Collecting, 'signal' | 'phase' | 'receive'> {
   warn(text: string): void;
 }
 
 /** Runs each command in a pod of an Indexed Job, hands over the outcomes, and deletes all that it made. */
 export async function runJob(api: KubeApi, work: Work, settings: JobSettings, listener: JobListener): Promise<void> {
+  let due = [...work.commands.keys()];
+  for (let jobs = 1; ; jobs++) {
+    // A Job never repeats an index that it counts as done, even if the pod and its log are gone.
+    due = await runShards(api, work, due, settings, listener);
+    listener.signal.throwIfAborted();
+    const [lost] = due;
+    if (lost === undefined) return;
+    if (jobs === MOST_JOBS) {
+      throw new EnvironmentError(`the pod of shard ${lost + 1} went before its result was read, ${jobs} times`);
+    }
+    listener.phase(`${countOf(due.length, 'pod')} lost with the result unread, so another Job follows`);
+  }
+}
+
+/** Returns the shards whose outcomes were lost. */
+async function runShards(
+  api: KubeApi,
+  work: Work,
+  shards: readonly number[],
+  settings: JobSettings,
+  listener: JobListener,
+): Promise<number[]> {
   const { namespace, startTimeoutMs } = settings;
-  const shards = work.commands.length;
-  const payload = payloadOf(work);
+  const payload = payloadOf({ ...work, commands: work.commands.filter((_, shard) => shards.includes(shard)) });
   const name = `weighbridge-${randomBytes(6).toString('hex')}`;
-  const job = new LiveJob(api, jobObject(name, shards, payload, settings));
+  const job = new LiveJob(api, jobObject(name, shards.length, payload, settings));
   try {
     await checkRights(api, namespace);
     listener.signal.throwIfAborted();
     listener.phase(`creating the Job ${namespace}/${name}`);
     await job.start(payload, listener.signal);
-    await new Collector(job, { ...listener, shards, key: payload.key, startTimeoutMs }).collect();
+    return await new Collector(job, { ...listener, shards, key: payload.key, startTimeoutMs }).collect();
   } catch (error) {
     listener.signal.throwIfAborted();
     throw error instanceof KubeError ? new EnvironmentError(error.message) : error;
@@ -34,5 +58,4 @@ export async function runJob(api: KubeApi, work: Work, settings: JobSettings, li
       listener.warn(`the Job ${namespace}/${name} may be left until an hour after it ends: ${messageOf(error)}`);
     });
   }
-  listener.signal.throwIfAborted();
 }

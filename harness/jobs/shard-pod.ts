@@ -10,6 +10,8 @@ export interface ShardPod {
   readonly state: 'waiting' | 'running' | 'done' | 'failed';
   /** Why it waits or failed, where that is known. */
   readonly cause?: string;
+  /** It is done, but is being deleted, so its log may be gone. */
+  readonly isLeaving?: boolean;
 }
 
 /** Such as `ErrImagePull: not found`. */
@@ -30,7 +32,7 @@ export function shardPodOf(pod: KubeObject): ShardPod {
   const container = listAt(pod, 'status', 'containerStatuses').find((each) => textAt(each, 'name') === CONTAINER);
   const ended = valueAt(container, 'state', 'terminated');
   const exitCode = valueAt(ended, 'exitCode');
-  if (exitCode === 0) return { ...shard, state: 'done' };
+  if (exitCode === 0) return { ...shard, state: 'done', isLeaving: Boolean(deletionTimestamp) };
   if (deletionTimestamp) return { ...shard, state: 'failed', cause: 'it was deleted' };
   if (ended || textAt(pod, 'status', 'phase') === 'Failed') {
     const causes = [causeIn(pod.status), ended ? `exit ${exitCode}` : undefined, causeIn(ended)];

@@ -29,7 +29,9 @@ export function mockJob(server, { scenes, denied = [], warnings = [], outcomeOf,
     return HttpResponse.json({ ...object, metadata: { ...object.metadata, uid: 'the-uid' } }, { status: 201 });
   };
   const payload = () => {
-    const data = server.seen(ROUTES.createSecret).flatMap(({ body }) => Object.entries(body.data));
+    const jobName = server.seen(ROUTES.createJob).at(-1).body.metadata.name;
+    const secrets = server.seen(ROUTES.createSecret).filter(({ body }) => body.metadata.name.startsWith(jobName));
+    const data = secrets.flatMap(({ body }) => Object.entries(body.data));
     const parts = data.filter(([key]) => key.startsWith(PART_PREFIX));
     return unpack(Buffer.concat(parts.map(([, text]) => Buffer.from(text, 'base64'))));
   };
