@@ -9,7 +9,7 @@ import { testCluster } from './testing/test-cluster.ts';
 const FOLDER = packagePath('scenarios/cluster');
 
 /** When each scenario's weights have settled, in seconds. */
-const SETTLED = { 'http-route': [120, 150], 'l4-route': [100, 130], ladder: [150, 170], outages: [120, 150] };
+const SETTLED = { 'http-route': [120, 150], 'l4-route': [100, 130], ladder: [150, 170], outages: [110, 140] };
 
 function settledWeights({ name, timeline }) {
   const [from, until] = SETTLED[name];

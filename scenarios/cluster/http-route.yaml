@@ -17,7 +17,7 @@ load:
   - { route: chat, rate: 20, promptTokens: 512, outputTokens: 256 }
 events:
   - { at: 0s, do: slow-down, pod: blue-0, factor: 3 }
-  - { at: 5s, do: replace, pod: green-1 }
+  - { at: 15s, do: replace, pod: green-1 }
   - { at: 105s, until: 115s, do: restart-analyzer }
 
 expect:
