@@ -2,11 +2,10 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import * as z from 'zod';
 import { analyzerSettings } from '../../analyzer/settings.ts';
-import { isScriptedAnalyzer } from '../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
 import { listAt, mergePatch, textAt, valueAt } from '../../platform/json.ts';
 import { packagePath } from '../package-root.ts';
-import { everyObject, type Scenario } from '../scenario/scenario.ts';
+import { hasCustomScript, type Scenario } from '../scenario/scenario.ts';
 import { grant, literal } from './manifests.ts';
 import { rename } from './scenario-cluster.ts';
 import type { Site } from './site.ts';
@@ -34,7 +33,7 @@ export function ourManifests({ names, kind }: Site, scenario: Scenario): KubeObj
       args,
       readinessProbe: { periodSeconds: 1, timeoutSeconds: 10, initialDelaySeconds: 0 },
     });
-    const containers = everyObject(scenario).some(isScriptedAnalyzer) ? [container, scriptRunner] : [container];
+    const containers = hasCustomScript(scenario) ? [container, scriptRunner] : [container];
     return mergePatch(moved, { spec: { replicas: 1, template: { spec: { containers } } } }) as KubeObject;
   });
 }

@@ -1,11 +1,11 @@
 import type { AnalyzerSettings } from '../../analyzer/settings.ts';
+import { isScriptedAnalyzer } from '../../analyzer/spec.ts';
 import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
 import type { ServerFlavourName } from '../../mocks/exporters/flavours.ts';
 import type { IngressStyle } from '../../mocks/ingress/settings.ts';
 import type { GpuSpec } from '../../mocks/server/hardware.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
-import { textAt } from '../../platform/json.ts';
 import type { RouteRef } from '../../platform/routes.ts';
 import type { Environment } from '../../reports/result.ts';
 import type { Playback } from '../load/traces/playback.ts';
@@ -153,5 +153,5 @@ export function everyObject({ objects, events }: Scenario): KubeObject[] {
 }
 
 export function hasCustomScript(scenario: Scenario): boolean {
-  return everyObject(scenario).some((object) => textAt(object, 'spec', 'script', 'type') === 'custom');
+  return everyObject(scenario).some(isScriptedAnalyzer);
 }
