@@ -83,7 +83,8 @@ test('tune gives the local result, though a worker is killed', async () => {
     kill,
   );
   expect(stderr).toContain('1 pod lost');
-  expect(stderr.match(/creating the Job/g).length).toBeGreaterThanOrEqual(3);
+  const repeatedJobs = stderr.match(/another Job follows/g) ?? [];
+  expect(stderr.match(/creating the Job/g)).toHaveLength(3 + repeatedJobs.length);
   expect(JSON.parse(stdout).candidates).toHaveLength(8);
 });
 

@@ -82,7 +82,9 @@ test('a script that keeps hanging is given up', async () => {
     assumptions: { scriptTimeout: '100ms' },
   });
   const failures = callsOf(run).map(({ failure }) => failure);
-  expect(failures.slice(0, 3)).toEqual(Array(3).fill(expect.stringMatching(/^timed out after 100ms/)));
+  // Python may not have reached the script by then, and has no traceback to give.
+  const causes = failures.slice(0, 3).map((failure) => failure.split('\nTraceback (most recent call last):')[0]);
+  expect(causes).toEqual(Array(3).fill('timed out after 100ms'));
   expect(failures.at(-1)).toContain('no longer calls it');
 }, 30_000);
 
