@@ -4,7 +4,8 @@ import { onKind } from './testing/on-kind.ts';
 
 const callsOf = (decisions) => decisions.flatMap(({ scriptCalls }) => scriptCalls);
 
-describe.concurrent('a custom script on kind', () => {
+// One at a time: these runs are so short that another's start-up can make their pods late, which voids them.
+describe('a custom script on kind', () => {
   it('sets weights from the real Prometheus, out of reach of the token, and leaves nothing behind', async ({
     expect,
   }) => {
