@@ -27,14 +27,32 @@ function ladderSteps({ timeline }) {
   return percents.filter((percent, index) => percent !== (percents[index - 1] ?? 0));
 }
 
+/** Each caller waits for all the others. One that has ended counts as there, so a failure holds nobody up. */
+function startingLine(runners) {
+  const missing = new Set(runners);
+  let open = () => {};
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  return (runner) => {
+    missing.delete(runner);
+    if (missing.size === 0) open();
+    return opened;
+  };
+}
+
 // Side by side, which is also the test that scenarios on one cluster leave each other alone.
 describe.concurrent('sim and kind agree', () => {
-  it.for(readdirSync(FOLDER))('on %s', async (file, { expect, signal }) => {
+  // Starting pods takes a slow machine's whole processor, so no run is measured until all have theirs.
+  const waitForOthers = startingLine(readdirSync(FOLDER));
+
+  it.for(readdirSync(FOLDER))('on %s', async (file, { expect, signal, onTestFinished }) => {
+    onTestFinished(() => void waitForOthers(file));
     const scenario = loadScenario(`${FOLDER}/${file}`);
     const { result: sim } = await runScenario(scenario);
     const { result: kind } = await runScenario(scenario, {
       environment: 'kind',
-      kind: { cluster: await testCluster(), signal, phase() {} },
+      kind: { cluster: await testCluster(), signal, phase() {}, beforeLoad: () => waitForOthers(file) },
     });
 
     const onKind = new Map(settledWeights(kind));

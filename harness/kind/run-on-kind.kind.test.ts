@@ -10,7 +10,8 @@ async function standIn(image) {
   return parseAllDocuments(text).map((document) => document.toJS());
 }
 
-describe.concurrent('a run on kind', () => {
+// One at a time: pods that start beside a run this short make its own pods late, which voids it.
+describe('a run on kind', () => {
   it("maps the scenario's namespaces and addresses to real ones", async ({ expect }) => {
     const { result, evidence } = await onKind('pinned.yaml');
     expect([result.reason, ...failuresOf(result)]).toEqual([undefined]);

@@ -27,6 +27,8 @@ export interface KindOptions {
   readonly analyzerManifests?: readonly KubeObject[];
   readonly signal: AbortSignal;
   phase(text: string): void;
+  /** Awaited once the pods are ready, before anything is measured. */
+  beforeLoad?(): Promise<void>;
 }
 
 export interface KindOutcome {
@@ -70,6 +72,7 @@ export async function runOnKind(recording: Recording, settings: Settings): Promi
   try {
     try {
       await deployment.start();
+      await settings.beforeLoad?.();
       const { skewMs } = await readVitals(site, deployment);
       startMs = steadyNowMs();
       const lateMs = await play(
