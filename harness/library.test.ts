@@ -21,13 +21,7 @@ test('every file loads, with a name and a description of its own, and a check', 
   expect(filesWhere(({ description, expectations }) => !description?.trim() || expectations.length === 0)).toEqual([]);
 });
 
-test.each(simulated)('$name passes', async (scenario) => {
-  const { result } = await runScenario(scenario);
-  const failures = result.expectations
-    .filter(({ passed }) => !passed)
-    .map(({ line, expected, saw }) => `${scenario.file}:${line}: expected ${expected}, saw ${saw}`);
-  expect(result.status, failures.join('\n')).toBe('passed');
-});
+// That each passes is held by testing/golden.
 
 // A catch counts only in a scenario about the behaviour, by a check that watches it and that our analyzer passes.
 test.each([
