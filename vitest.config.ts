@@ -28,7 +28,7 @@ export default defineConfig(({ mode }) => ({
       project('kind', '**/*.kind.test.ts', {
         // Vitest's own --exclude does not reach projects.
         exclude: mode === 'without-reference' ? ['**/*.reference.kind.test.ts'] : [],
-        globalSetup: ['./harness/kind/testing/keep-cluster.ts'],
+        globalSetup: ['./testing/kind/keep-cluster.ts'],
         // These tests measure real time, and must not compete for the processor.
         fileParallelism: false,
         sequence: { groupOrder: 1 },

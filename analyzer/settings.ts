@@ -4,10 +4,20 @@ import { duration, durationOfAtLeast, percent } from '../platform/fields.ts';
 
 /** How weights are written. F5's own way is not public, so each question has a setting. */
 export const annotationStyle = z.strictObject({
-  scope: z.enum(SCOPES).default('route'),
-  keys: z.enum(['service', 'pool']).default('service'),
-  numbers: z.enum(NUMBER_TYPES).default('integer'),
-  total: z.int().min(1).max(1e9).optional(),
+  scope: z
+    .enum(SCOPES)
+    .default('route')
+    .describe('Whether the numbers written divide the whole route, or each backend.'),
+  keys: z.enum(['service', 'pool']).default('service').describe('Whether keys are the names of Services, or `pool-N`.'),
+  numbers: z.enum(NUMBER_TYPES).default('integer').describe('The JSON type of each weight.'),
+  total: z
+    .int()
+    .min(1)
+    .max(1e9)
+    .optional()
+    .describe(
+      'What the numbers sum to: at least the number of pods that share it. By default 100 for up to 6 pods, and then the least power of ten that gives 50 a pod.',
+    ),
 });
 
 /** In place of F5's preset. */
@@ -15,37 +25,79 @@ export const customLadder = z.strictObject({
   steps: z
     .array(z.int().min(1).max(99))
     .min(1)
-    .refine((steps) => steps.every((step, index) => step > (steps[index - 1] ?? 0)), 'must rise from step to step'),
-  periods: z.int().min(1).default(1),
+    .refine((steps) => steps.every((step, index) => step > (steps[index - 1] ?? 0)), 'must rise from step to step')
+    .describe('The reductions in percent, rising.'),
+  periods: z.int().min(1).default(1).describe('How many schedule periods lie between evaluations.'),
 });
 
 /** Every constant of our formula, kept apart from F5's fields. docs/analyzer.md explains each. Durations are in ms. */
 export const analyzerAssumptions = z.strictObject({
-  staleAfter: durationOfAtLeast('1s').prefault('90s'),
-  forgetAfter: duration.prefault('3m'),
-  rampUp: duration.prefault('40s'),
-  xidPenalty: duration.prefault('2m'),
-  minGain: z.number().positive().max(1).default(0.05),
-  maxGain: z.number().positive().max(1).default(1),
-  sensitivity: z.number().min(0.1).max(20).default(1.8),
-  noiseMargin: z.number().min(0).max(20).default(3),
-  latencyBias: z.number().min(0).max(4).default(0.4),
-  evidenceRequests: z.number().min(0).default(20),
+  staleAfter: durationOfAtLeast('1s').prefault('90s').describe("The age at which a pod's metrics no longer count."),
+  forgetAfter: duration.prefault('3m').describe('How long a pod with no metrics keeps a small share.'),
+  rampUp: duration.prefault('40s').describe('How long a new pod takes to reach a neutral share.'),
+  xidPenalty: duration.prefault('2m').describe("How long a new XID holds a pod's share down."),
+  minGain: z
+    .number()
+    .positive()
+    .max(1)
+    .default(0.05)
+    .describe('The smallest part of a correction that is made in one period.'),
+  maxGain: z
+    .number()
+    .positive()
+    .max(1)
+    .default(1)
+    .describe('The largest part of a correction that is made in one period.'),
+  sensitivity: z
+    .number()
+    .min(0.1)
+    .max(20)
+    .default(1.8)
+    .describe('How strongly weights answer a difference between pods.'),
+  noiseMargin: z
+    .number()
+    .min(0)
+    .max(20)
+    .default(3)
+    .describe('How far a difference must stand out from noise to be acted on.'),
+  latencyBias: z.number().min(0).max(4).default(0.4).describe('How much a faster pod is favoured.'),
+  evidenceRequests: z
+    .number()
+    .min(0)
+    .default(20)
+    .describe("The number of requests at which a pod's traffic and its share count equally."),
 
-  healthScope: z.enum(['route', 'analyzer']).default('route'),
-  saturatedQueue: z.number().positive().default(5),
-  saturatedPods: percent.prefault(80),
-  improvement: percent.prefault(10),
-  recoveryEvaluations: z.int().min(1).default(2),
-  holdAtLimit: duration.prefault('5m'),
-  releaseAfter: duration.prefault('1m'),
-  throttleBase: z.enum(['running', 'in-flight', 'per-member']).default('running'),
-  basePerMember: z.int().min(1).default(128),
-  minBasePerMember: z.int().min(1).default(8),
-  ladder: customLadder.optional(),
+  healthScope: z
+    .enum(['route', 'analyzer'])
+    .default('route')
+    .describe('Whether saturation is judged for each route, or over all those of an analyzer.'),
+  saturatedQueue: z.number().positive().default(5).describe('The queue at which a pod counts as saturated.'),
+  saturatedPods: percent.prefault(80).describe('The percent of saturated pods at which the pool is saturated.'),
+  improvement: percent.prefault(10).describe('The percent by which queues must fall for the reduction not to rise.'),
+  recoveryEvaluations: z
+    .int()
+    .min(1)
+    .default(2)
+    .describe('How many healthy evaluations come before the reduction falls.'),
+  holdAtLimit: duration.prefault('5m').describe('How long the last step may stay while demand fills the limit.'),
+  releaseAfter: duration.prefault('1m').describe('How long with no metrics before the reduction falls.'),
+  throttleBase: z
+    .enum(['running', 'in-flight', 'per-member'])
+    .default('running')
+    .describe('What the reduction is a percent of.'),
+  basePerMember: z
+    .int()
+    .min(1)
+    .default(128)
+    .describe('With throttleBase per-member: the requests that each pod counts for.'),
+  minBasePerMember: z.int().min(1).default(8).describe('The fewest requests that each pod counts for in the base.'),
+  ladder: customLadder.optional().describe("Steps of your own in place of F5's preset. Not in F5's product."),
 
-  scriptTimeout: durationOfAtLeast('100ms').prefault('10s'),
-  scriptMembers: z.enum(['pools', 'list']).default('pools'),
+  scriptTimeout: durationOfAtLeast('100ms').prefault('10s').describe('How long one call of a custom script may take.'),
+  scriptMembers: z
+    .enum(['pools', 'list'])
+    .default('pools')
+    .describe('The form in which a custom script is given the members.'),
 });
 
 export const analyzerSettings = z.strictObject({

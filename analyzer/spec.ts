@@ -15,7 +15,7 @@ export const AGGRESSIVENESS = ['low', 'medium', 'high'] as const;
 export type Aggressiveness = (typeof AGGRESSIVENESS)[number];
 
 const SCHEDULE_PATTERN = /^\d+[smhd]$/;
-const SHORTEST_SCHEDULE_MS = 10_000;
+const MIN_SCHEDULE_MS = 10_000;
 
 function uniqueBy<Item>(identify: (item: Item) => string, field: readonly string[] = []) {
   return (items: Item[], context: z.RefinementCtx) => {
@@ -28,7 +28,12 @@ function uniqueBy<Item>(identify: (item: Item) => string, field: readonly string
 }
 
 const application = z
-  .strictObject({ kind: z.enum(ROUTE_KINDS), group: z.string(), name: objectName, namespace: labelName })
+  .strictObject({
+    kind: z.enum(ROUTE_KINDS).describe("The route's kind."),
+    group: z.string().describe("The route's API group, such as gateway.networking.k8s.io."),
+    name: objectName.describe("The route's name."),
+    namespace: labelName.describe("The route's namespace."),
+  })
   .superRefine(({ kind, group }, context) => {
     const groups: readonly string[] = ROUTE_GROUPS[kind];
     if (groups.includes(group)) return;
@@ -37,19 +42,23 @@ const application = z
   });
 
 const connection = {
-  type: z.string().optional(),
-  endpoint: z.string().optional(),
-  username: z.string().optional(),
-  password: z.string().optional(),
+  type: z.string().optional().describe('Its kind. By default, prometheus.'),
+  endpoint: z.string().optional().describe('Its URL, which is not used without run --allow-source.'),
+  username: z.string().optional().describe('Empty for no credentials.'),
+  password: z.string().optional().describe('Empty for no credentials.'),
 };
 
 // F5's docs can be read as putting these fields on the entry, or in an `auth` object.
 const dataSource = z
-  .strictObject({ name: z.string().min(1), ...connection, auth: z.strictObject(connection).optional() })
+  .strictObject({
+    name: z.string().min(1).describe("The data source's name."),
+    ...connection,
+    auth: z.strictObject(connection).optional().describe('Another place for type, endpoint, username and password.'),
+  })
   .refine(({ endpoint, auth }) => Boolean(endpoint ?? auth?.endpoint), { path: ['endpoint'], error: 'is required' });
 
 const builtin = z.strictObject({
-  name: z.enum(['LLMLoadMonitor']),
+  name: z.enum(['LLMLoadMonitor']).describe('The name of the built-in script.'),
   metricsSources: z
     .array(z.enum(METRICS_SOURCES))
     .min(1)
@@ -58,25 +67,44 @@ const builtin = z.strictObject({
       (sources) => !(sources.includes('NIM') && sources.includes('vLLM')),
       'NIM and vLLM cannot be combined; use one of NIM, vLLM, DCGM, NIM + DCGM or vLLM + DCGM',
     )
-    .default(['NIM']),
+    .default(['NIM'])
+    .describe('The metrics that it reads. NIM and vLLM cannot be combined.'),
 });
 
 const custom = z.strictObject({
-  configMapRef: z.strictObject({ name: objectName, key: z.string().min(1) }),
+  configMapRef: z
+    .strictObject({
+      name: objectName.describe("The ConfigMap's name."),
+      key: z.string().min(1).describe("The script's key in its data."),
+    })
+    .describe('The ConfigMap among the manifests that holds the script.'),
   parameters: z
-    .array(z.strictObject({ key: z.string().min(1), value: z.string() }))
+    .array(
+      z.strictObject({
+        key: z.string().min(1).describe("The parameter's name."),
+        value: z.string().describe('Its value, as text: put a number in quotes.'),
+      }),
+    )
     .superRefine(uniqueBy(({ key }) => key, ['key']))
-    .default([]),
+    .default([])
+    .describe('Values that are handed to the script.'),
 });
 
 const script = z
   .strictObject({
-    type: z.enum(['builtin', 'custom']),
-    builtin: builtin.optional(),
-    custom: custom.optional(),
+    type: z.enum(['builtin', 'custom']).describe('Which of builtin and custom is used.'),
+    builtin: builtin.optional().describe("The built-in script. Its formula here is Weighbridge's, not F5's."),
+    custom: custom.optional().describe('A Python script of your own.'),
     dynamicCapacityReduction: z
-      .strictObject({ enabled: z.boolean().default(false), aggressiveness: z.enum(AGGRESSIVENESS).default('medium') })
-      .prefault({}),
+      .strictObject({
+        enabled: z.boolean().default(false).describe('Whether capacity is ever reduced.'),
+        aggressiveness: z
+          .enum(AGGRESSIVENESS)
+          .default('medium')
+          .describe("Which of F5's presets of steps the reduction follows."),
+      })
+      .prefault({})
+      .describe('Turns some requests away while the pods are saturated.'),
   })
   .superRefine((value, context) => {
     if (value[value.type]) return;
@@ -87,21 +115,24 @@ const A_SCHEDULE = 'expected a whole number and s, m, h or d, such as 10s or 1m'
 
 /** The `spec` of an F5BigAnalyzer, with every rule that F5 documents. */
 export const analyzerSpec = z.strictObject({
-  name: z.string().optional(),
+  name: z.string().optional().describe("The analyzer's name."),
   applications: z
     .array(application)
     .min(1)
-    .superRefine(uniqueBy(({ kind, namespace, name }) => `${kind} ${namespace}/${name}`)),
+    .superRefine(uniqueBy(({ kind, namespace, name }) => `${kind} ${namespace}/${name}`))
+    .describe('The routes that it weighs. By default, all of them.'),
   schedule: z
     .string({ error: ({ input }) => (input === undefined ? undefined : A_SCHEDULE) })
     .max(12, 'is too long')
     .regex(SCHEDULE_PATTERN, A_SCHEDULE)
-    .refine((text) => (parseDuration(text) ?? Infinity) >= SHORTEST_SCHEDULE_MS, 'must be at least 10s'),
+    .refine((text) => (parseDuration(text) ?? Infinity) >= MIN_SCHEDULE_MS, 'must be at least 10s')
+    .describe('How often it decides: a whole number and s, m, h or d. At least 10s.'),
   dataSources: z
     .array(dataSource)
     .superRefine(uniqueBy(({ name }) => name, ['name']))
-    .default([]),
-  script,
+    .default([])
+    .describe("Where it reads metrics. Each is pointed at the scenario's own Prometheus."),
+  script: script.describe('What works out the weights.'),
 });
 
 export type AnalyzerSpec = z.output<typeof analyzerSpec>;

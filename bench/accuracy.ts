@@ -1,9 +1,23 @@
 import { parseArgs } from 'node:util';
+import { replayClosedLoop } from '../harness/tools/calibrate/closed-loop.ts';
+import { GPUS, MODELS } from '../mocks/server/hardware.ts';
+import { deriveProfile } from '../mocks/server/profile.ts';
 import { sharedPath } from '../testing/shared.ts';
-import { a100Gaps } from './accuracy/a100.ts';
 import { fitAll, predictLeftOut } from './accuracy/engine-fit.ts';
-import { type Measurement, readMeasurements } from './accuracy/measurement.ts';
+import { type MeasuredRow, readMeasurements } from './accuracy/measurement.ts';
 import { errorsOf, plateausOf, predict, TARGETS } from './accuracy/prediction.ts';
+
+/** Token gap by concurrency, of Llama 3 8B on an older NIM. From wbing520/ai-performance-engineering; never fitted. */
+const GAPS_MS = { 1: 12.2, 10: 13.6, 25: 15.7, 50: 18.2, 100: 27.7, 200: 48.2 };
+
+function a100Gaps() {
+  const hardware = { gpu: GPUS.a100, model: MODELS['llama-3.1-8b'], gpusPerPod: 1 };
+  const profile = deriveProfile({ ...hardware, engine: 'tensorrt-llm', precision: 'bf16' });
+  return Object.entries(GAPS_MS).map(([clients, measuredMs]) => {
+    const run = { concurrency: Number(clients), promptTokens: 200, outputTokens: 1000 };
+    return { clients, measuredMs, simulatedMs: replayClosedLoop(profile, run).gapMs };
+  });
+}
 
 const { values } = parseArgs({ options: { fit: { type: 'boolean', default: false } } });
 const measurements = readMeasurements(sharedPath('data/latency/measured.csv'));
@@ -19,7 +33,7 @@ function report(): void {
   console.error('Fitting once for each configuration left out...');
   const leftOut = predictLeftOut(measurements);
   const shipped = measurements.map((row) => predict(row));
-  const errorRows = (groupOf: (row: Measurement) => string) =>
+  const errorRows = (groupOf: (row: MeasuredRow) => string) =>
     [...new Set(measurements.map(groupOf))].sort().map((group) => {
       const sets = [leftOut, shipped].map((set) => set.filter(({ measured }) => groupOf(measured) === group));
       const errors = sets.map(errorsOf).flatMap((error) => [error.meanGapError, error.medianTtftError]);

@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 
 const REQUESTS = 20_000;
 const TIMEOUT_MS = 600_000;
-const MOST_OUTPUT_BYTES = 64 * 2 ** 20;
+const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 
 /** By their flags, from the root of BLIS's source. Without the model's folder, it would download that. */
 const SOURCE_FILES = {
@@ -66,7 +66,7 @@ export async function blisRequestsPerCpuSecond(binaryPath: string): Promise<numb
     cwd: root,
     env: {},
     timeout: TIMEOUT_MS,
-    maxBuffer: MOST_OUTPUT_BYTES,
+    maxBuffer: MAX_OUTPUT_BYTES,
   }).finally(() => rmSync(folder, { recursive: true }));
   const completed = /"instance_id": "cluster",\s*"completed_requests": (\d+)/.exec(stdout)?.[1];
   if (Number(completed) !== REQUESTS) throw new Error(`BLIS completed ${completed ?? 'none'} of ${REQUESTS} requests`);

@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 import { sum } from '../platform/numbers.ts';
 import { FAMILY } from './control/family.ts';
 import { describePool, run } from './control/pool.ts';
-import type { Figure } from './control/targets.ts';
+import type { ControlFigure } from './control/targets.ts';
 
 const { values } = parseArgs({
   options: { seeds: { type: 'string', default: '20' }, only: { type: 'string', default: '' } },
@@ -11,11 +11,11 @@ const seeds = Array.from({ length: Number(values.seeds) }, (_, index) => index +
 const cases = FAMILY.filter(({ title }) => new RegExp(values.only, 'i').test(title));
 if (seeds.length === 0 || cases.length === 0) throw new Error('usage: bench:control [--seeds N] [--only TITLE]');
 
-const meets = (value: number, { atMost = Infinity, atLeast = -Infinity }: Figure) =>
+const meets = (value: number, { atMost = Infinity, atLeast = -Infinity }: ControlFigure) =>
   value <= atMost && value >= atLeast;
-const worstOf = (numbers: readonly number[], { atLeast }: Figure) =>
+const worstOf = (numbers: readonly number[], { atLeast }: ControlFigure) =>
   (atLeast === undefined ? Math.max : Math.min)(...numbers);
-const goalOf = ({ atMost, atLeast }: Figure) =>
+const goalOf = ({ atMost, atLeast }: ControlFigure) =>
   atMost === undefined ? (atLeast === undefined ? '' : `≥ ${atLeast}`) : `≤ ${atMost}`;
 
 const table = [

@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { createInterface } from 'node:readline';
-import { KindNode } from '../harness/kind/cluster/kind-node.ts';
-import { clusterSettings } from '../harness/kind/cluster/settings.ts';
-import { packagePath } from '../harness/package-root.ts';
+import { KindNode } from '../harness/environments/kind/cluster/kind-node.ts';
+import { clusterSettings } from '../harness/environments/kind/cluster/settings.ts';
+import { packagePath } from '../platform/installation.ts';
 
 const CLUSTER = `weighbridge-bench-${process.pid}`;
 const KEPT_RUNS = 3;

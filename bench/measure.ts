@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { packagePath } from '../harness/package-root.ts';
+import { packagePath } from '../platform/installation.ts';
 
 export interface Usage {
   readonly wallMs: number;

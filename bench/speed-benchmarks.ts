@@ -1,7 +1,7 @@
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { packagePath } from '../harness/package-root.ts';
+import { packagePath } from '../platform/installation.ts';
 import { sharedPath } from '../testing/shared.ts';
 import { writeLargeDump } from './large-dump.ts';
 import type { Usage } from './measure.ts';

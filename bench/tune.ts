@@ -3,11 +3,11 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { packagePath } from '../harness/package-root.ts';
-import { RUN_LOG } from '../harness/tune/sweep/run-log.ts';
+import { RUN_LOG } from '../harness/tools/tune/run-log.ts';
+import { packagePath } from '../platform/installation.ts';
 
 const TARGET = { seeds: 10, seconds: 300, speedUp: 1.7 };
-const MOST_SEEDS_FOR_RATIO = 3;
+const MAX_SEEDS_FOR_RATIO = 3;
 
 const { values } = parseArgs({ options: { seeds: { type: 'string', default: String(TARGET.seeds) } } });
 const seeds = Number(values.seeds);
@@ -46,9 +46,9 @@ const titles = ['Seeds', 'Workers', 'Runs', 'Wall time'];
 printRow(titles);
 printRow(titles.map(() => '---'));
 
-const whole = seeds > MOST_SEEDS_FOR_RATIO ? sweep(seeds, cores) : undefined;
-const one = sweep(Math.min(seeds, MOST_SEEDS_FOR_RATIO), 1);
-const two = sweep(Math.min(seeds, MOST_SEEDS_FOR_RATIO), 2);
+const whole = seeds > MAX_SEEDS_FOR_RATIO ? sweep(seeds, cores) : undefined;
+const one = sweep(Math.min(seeds, MAX_SEEDS_FOR_RATIO), 1);
+const two = sweep(Math.min(seeds, MAX_SEEDS_FOR_RATIO), 2);
 const speedUp = one.seconds / two.seconds;
 
 console.log();

@@ -1,7 +1,7 @@
 import type { Exposition } from './exporters/exporter.ts';
 import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
-import type { ServerFlavourName } from './exporters/flavours.ts';
-import { ServerExporter } from './exporters/server-exporter.ts';
+import type { ServerFlavourName } from './exporters/servers/flavours.ts';
+import { ServerExporter } from './exporters/servers/server-exporter.ts';
 import { ModelServer, type ServerListener } from './server/model-server.ts';
 import type { ServerProfile } from './server/profile.ts';
 

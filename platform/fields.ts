@@ -38,3 +38,31 @@ export const labelName = z.string().max(63).regex(LABEL_PATTERN, A_NAME);
 
 /** What Kubernetes allows for most other objects. */
 export const objectName = z.string().max(253).regex(SUBDOMAIN_PATTERN, A_NAME);
+
+/** What a key declares beyond its type and its description. */
+interface KeyTraits {
+  /** What may be written, where the reader takes the value apart by hand to give better messages. */
+  readonly written?: () => z.ZodType;
+  /** Why only `sim` can run this value, if that is so. */
+  simOnly?(value: unknown): string | false;
+}
+
+const TRAITS = new WeakMap<z.core.$ZodType, KeyTraits>();
+
+export const traitsOf = (key: z.core.$ZodType): KeyTraits => TRAITS.get(key) ?? {};
+
+export function withTraits<Key extends z.ZodType>(
+  key: Key,
+  traits: Omit<KeyTraits, 'simOnly'> & { simOnly?(value: z.output<Key>): string | false },
+): Key {
+  TRAITS.set(key, { ...traitsOf(key), ...traits });
+  return key;
+}
+
+/** A key whose value has a reader of its own. */
+export const readByHand = (description: string, written: () => z.ZodType) =>
+  withTraits(z.unknown().optional().describe(description), { written });
+
+/** A list whose items have a reader of their own. */
+export const listByHand = <List extends z.ZodType>(list: List, description: string, item: () => z.ZodType) =>
+  withTraits(list.describe(description), { written: () => z.array(item()) });

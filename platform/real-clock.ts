@@ -1,7 +1,7 @@
 import type { Clock } from './clock.ts';
 
 /** Node's timers overflow beyond this. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Unix time in fractional milliseconds. It never steps back. */
 export const steadyNowMs = () => performance.timeOrigin + performance.now();
@@ -14,7 +14,7 @@ export function realClock(nowMs: () => number, onError: (error: unknown) => void
   return {
     nowMs,
     at(timeMs, task) {
-      const arm = () => setTimeout(fire, Math.min(LONGEST_TIMER_MS, Math.max(0, Math.ceil(timeMs - nowMs()))));
+      const arm = () => setTimeout(fire, Math.min(MAX_TIMER_MS, Math.max(0, Math.ceil(timeMs - nowMs()))));
       const fire = () => {
         // A timer can fire a little early.
         if (nowMs() < timeMs) timer = arm();

@@ -1,21 +1,20 @@
-import { type FailOn, inspectionSuites } from './ci/inspection-suites.ts';
-import { inspectionSummary } from './ci/inspection-summary.ts';
 import { junitXml } from './ci/junit.ts';
 import { withinLimit } from './ci/markdown.ts';
-import { runSuites } from './ci/run-suites.ts';
-import { runSummary } from './ci/run-summary.ts';
-import { tuningSuites } from './ci/tuning-suites.ts';
-import { tuningSummary } from './ci/tuning-summary.ts';
-import { inspectPage } from './html/inspect-page.ts';
-import { runPage } from './html/run-page.ts';
-import { tunePage } from './html/tune-page.ts';
-import type { InspectResult } from './inspection.ts';
-import { inspectionJson } from './inspection-json.ts';
-import { jsonReport, wholeJson } from './json.ts';
-import type { RunResult } from './result.ts';
-import type { RunDetail } from './series.ts';
-import type { TuningResult } from './tuning.ts';
-import { tuningCsv } from './tuning-csv.ts';
+import { type FailOn, inspectionSuites, inspectionSummary } from './inspect/ci.ts';
+import { inspectionJson } from './inspect/json.ts';
+import { inspectPage } from './inspect/page.ts';
+import type { InspectResult } from './inspect/result.ts';
+import { jsonReport } from './run/json.ts';
+import { runPage } from './run/page.ts';
+import type { RunResult } from './run/result.ts';
+import type { RunDetail } from './run/series.ts';
+import { runSuites } from './run/suites.ts';
+import { runSummary } from './run/summary.ts';
+import { wholeJson } from './text/json.ts';
+import { tuningSuites, tuningSummary } from './tune/ci.ts';
+import { tuningCsv } from './tune/csv.ts';
+import { tunePage } from './tune/page.ts';
+import type { TuningResult } from './tune/result.ts';
 
 /** The files that `--out` gets when a command ends, by name, in the order in which they are written. */
 export type Formats<Subject extends unknown[]> = Readonly<Record<string, (...subject: Subject) => Iterable<string>>>;

@@ -9,15 +9,14 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const DIST = join(ROOT, 'dist');
 const ENTRY = join(DIST, 'weighbridge.js');
 const ENTRY_POINTS = {
-  weighbridge: 'harness/commands/executable.ts',
+  weighbridge: 'harness/cli/executable.ts',
   api: 'harness/api/index.ts',
   annotations: 'harness/api/annotations.ts',
   vitest: 'harness/api/vitest.ts',
   pod: 'mocks/http/executable.ts',
-  'explore-worker': 'harness/explore/worker.ts',
-  'job-pod': 'harness/jobs/pod-executable.ts',
-  'job-trials': 'harness/jobs/trials-executable.ts',
-  'tune-worker': 'harness/tune/sweep/worker.ts',
+  'job-pod': 'harness/parallel/jobs/pod-executable.ts',
+  'job-tasks': 'harness/tools/job-executable.ts',
+  worker: 'harness/tools/worker.ts',
   'script-runner': 'analyzer/process/script-runner-executable.ts',
 };
 const GRACE_MS = 10 * 60_000;
@@ -29,7 +28,7 @@ function bundle() {
   return build({
     absWorkingDir: ROOT,
     entryPoints: ENTRY_POINTS,
-    // Flat, because harness/package-root.ts counts on being one folder below the root.
+    // Flat, because platform/package-root.ts counts on being one folder below the root.
     outdir: DIST,
     chunkNames: '[name]-[hash]',
     bundle: true,

@@ -19,7 +19,7 @@ export interface PoolPod {
   readonly steering: Steering;
 }
 
-export interface Moment {
+export interface Instant {
   readonly nowMs: number;
   readonly scheduleMs: number;
   readonly assumptions: Assumptions;
@@ -39,7 +39,7 @@ export function newSteering(share: number, joinedAtMs: number): Steering {
 }
 
 /** One step of the weight controller, for pods that compete for the same traffic. Shares in and out sum to 1. */
-export function balance(pool: readonly PoolPod[], moment: Moment): Steered[] {
+export function balance(pool: readonly PoolPod[], moment: Instant): Steered[] {
   const neutral = 1 / pool.length;
   const misses = countMisses(pool.map(({ track, steering }) => ({ track, ...steering })));
   const pods = pool.map(({ track, steering }, index) => ({
@@ -68,39 +68,41 @@ export function balance(pool: readonly PoolPod[], moment: Moment): Steered[] {
   const followedBy = new Map(working.map((pod, index) => [pod, followed[index]]));
   const isBlind = pods.every(({ track }) => track.unknown);
 
-  const wishes = pods.map((pod) => {
+  const proposals = pods.map((pod) => {
     const { after, reason = '' } = followedBy.get(pod) ?? {};
-    const wish = { steering: { ...pod.steering, ...after }, reason };
-    const pin = pinOf(pod, wish.steering, neutral, isBlind, moment);
-    return pin ? { steering: { ...wish.steering, share: pin.share }, reason: pin.reason, isPinned: true } : wish;
+    const proposal = { steering: { ...pod.steering, ...after }, reason };
+    const pin = pinOf(pod, proposal.steering, neutral, isBlind, moment);
+    return pin
+      ? { steering: { ...proposal.steering, share: pin.share }, reason: pin.reason, isPinned: true }
+      : proposal;
   });
 
   // Pinned pods get exactly their share, and the others divide the rest.
-  const isFree = (wish: Steered) => !('isPinned' in wish);
-  const freeTotal = sum(wishes.filter(isFree).map(({ steering }) => steering.share));
-  const pinnedTotal = sum(wishes.map(({ steering }) => steering.share)) - freeTotal;
-  const shares = wishes.map((wish) =>
-    Math.max(FLOOR * neutral, wish.steering.share * (isFree(wish) ? (1 - pinnedTotal) / freeTotal : 1)),
+  const isFree = (proposal: Steered) => !('isPinned' in proposal);
+  const freeTotal = sum(proposals.filter(isFree).map(({ steering }) => steering.share));
+  const pinnedTotal = sum(proposals.map(({ steering }) => steering.share)) - freeTotal;
+  const shares = proposals.map((proposal) =>
+    Math.max(FLOOR * neutral, proposal.steering.share * (isFree(proposal) ? (1 - pinnedTotal) / freeTotal : 1)),
   );
   const total = sum(shares);
-  return wishes.map(({ steering, reason }, index) => ({
+  return proposals.map(({ steering, reason }, index) => ({
     steering: { ...steering, share: (shares[index] as number) / total },
     reason,
   }));
 }
 
 /** The share of a pod whose measurements are missing or must not be followed. */
-function pinOf({ track }: PoolPod, wish: Steering, neutral: number, isBlind: boolean, moment: Moment) {
+function pinOf({ track }: PoolPod, proposal: Steering, neutral: number, isBlind: boolean, moment: Instant) {
   const { nowMs, scheduleMs, assumptions } = moment;
-  if (isFailing(wish.misses))
+  if (isFailing(proposal.misses))
     return { share: FLOOR * neutral, reason: 'is failing its requests, so it gets the floor' };
   if (hasRecentXid(track, nowMs, assumptions)) {
     const reason = `has just reported XID ${track.xid}, so it is held to a quarter of a neutral share`;
-    return { share: Math.min(wish.share, XID_SHARE * neutral), reason };
+    return { share: Math.min(proposal.share, XID_SHARE * neutral), reason };
   }
-  const ramp = (nowMs - wish.joinedAtMs + scheduleMs) / assumptions.rampUp;
-  const isRamping = wish.joinedAtMs === nowMs || nowMs - wish.joinedAtMs < assumptions.rampUp;
-  if (isRamping && (wish.joinedAtMs === nowMs || (wish.error ?? 0) <= 0)) {
+  const ramp = (nowMs - proposal.joinedAtMs + scheduleMs) / assumptions.rampUp;
+  const isRamping = proposal.joinedAtMs === nowMs || nowMs - proposal.joinedAtMs < assumptions.rampUp;
+  if (isRamping && (proposal.joinedAtMs === nowMs || (proposal.error ?? 0) <= 0)) {
     const part = Math.min(1, ramp);
     return {
       share: part * neutral,
@@ -110,8 +112,8 @@ function pinOf({ track }: PoolPod, wish: Steering, neutral: number, isBlind: boo
   if (track.unknown === undefined) return undefined;
   const unknownMs = nowMs - track.knownAtMs;
   const lack = `has had ${track.unknown}${unknownMs > 0 ? ` for ${formatDuration(Math.round(unknownMs / 1000) * 1000)}` : ''}`;
-  if (isBlind) return { share: wish.share, reason: `${lack}, like the whole pool, so it keeps its share` };
-  return unknownMs < assumptions.forgetAfter && wish.share < neutral
-    ? { share: wish.share, reason: `${lack}, so it keeps its share` }
-    : { share: Math.min(neutral, 2 * wish.share), reason: `${lack}, so it gets no more than a neutral share` };
+  if (isBlind) return { share: proposal.share, reason: `${lack}, like the whole pool, so it keeps its share` };
+  return unknownMs < assumptions.forgetAfter && proposal.share < neutral
+    ? { share: proposal.share, reason: `${lack}, so it keeps its share` }
+    : { share: Math.min(neutral, 2 * proposal.share), reason: `${lack}, so it gets no more than a neutral share` };
 }

@@ -4,7 +4,7 @@ import type { WeightEntry } from '../../platform/annotations/weights.ts';
 import type { Member, Rule } from '../../platform/members.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { AnalyzerSettings } from '../settings.ts';
-import { balance, type Moment, newSteering, type Steered, type Steering } from './balance.ts';
+import { balance, type Instant, newSteering, type Steered, type Steering } from './balance.ts';
 import { isFailing } from './failing.ts';
 import { healthOf } from './health.ts';
 import { type Ladder, type LadderState, reductionOf, startLadder, stepLadder } from './ladder.ts';
@@ -71,15 +71,15 @@ export const decide: Decide = (input, before) => {
     const pools = poolsOf(route.rules, settings.annotation.scope).map((pool) =>
       steerPool(pool, route, tracks, before.steering.get(route.id), moment),
     );
-    const seats = pools.flat();
-    return { ...route, pools, seats, working: seats.filter(({ steering }) => !isFailing(steering.misses)) };
+    const slots = pools.flat();
+    return { ...route, pools, slots, working: slots.filter(({ steering }) => !isFailing(steering.misses)) };
   });
   const { capacities, ladders } = stepLadders(routes, input, before);
   const outcomes = routes.map(({ rules, found, pools }, index): RouteOutcome => {
     return { ...weigh(pools, rules, settings.annotation, found.entries), ...(capacities[index] as Capacity) };
   });
   const steering = new Map(
-    routes.map(({ id, seats }) => [id, new Map(seats.map((seat) => [seat.id, seat.steering]))] as const),
+    routes.map(({ id, slots }) => [id, new Map(slots.map((slot) => [slot.id, slot.steering]))] as const),
   );
   return { outcomes, state: { tracks, steering, ladders } };
 };
@@ -89,8 +89,8 @@ export function decideCapacity(input: DecisionInput, before: DecisionState) {
   const tracks = trackMembers(input, before);
   const routes = input.routes.map((route) => {
     const members = poolsOf(route.rules, 'route').flatMap((pool) => pool.flatMap((backend) => backend.members));
-    const seats = members.map((member) => ({ member, track: tracks.get(member.id) as Track }));
-    return { ...route, seats, working: seats };
+    const slots = members.map((member) => ({ member, track: tracks.get(member.id) as Track }));
+    return { ...route, slots, working: slots };
   });
   const { capacities, ladders } = stepLadders(routes, input, before);
   return { capacities, state: { ...NO_STATE, tracks, ladders } };
@@ -104,17 +104,17 @@ function trackMembers({ routes, observe, nowMs, settings }: DecisionInput, befor
   return tracks;
 }
 
-type TrackedSeats = readonly { readonly member: Member; readonly track: Track }[];
+type TrackedSlots = readonly { readonly member: Member; readonly track: Track }[];
 
 function stepLadders(
-  routes: readonly (RouteInput & { seats: TrackedSeats; working: TrackedSeats })[],
+  routes: readonly (RouteInput & { slots: TrackedSlots; working: TrackedSlots })[],
   { ladder, nowMs, settings: { assumptions } }: DecisionInput,
   before: DecisionState,
 ) {
-  const health = (seats: TrackedSeats) => healthOf([...new Set(seats.map((seat) => seat.track))], nowMs, assumptions);
+  const health = (slots: TrackedSlots) => healthOf([...new Set(slots.map((slot) => slot.track))], nowMs, assumptions);
   const overall = assumptions.healthScope === 'analyzer' ? health(routes.flatMap(({ working }) => working)) : undefined;
   const ladders = new Map<string, LadderState>();
-  const capacities = routes.map(({ id, found, seats, working }): Capacity => {
+  const capacities = routes.map(({ id, found, slots, working }): Capacity => {
     const route = health(working);
     const from = before.ladders.get(id) ?? startLadder(found.reduction, route.pods, nowMs);
     const stepped = ladder && stepLadder(from, { ladder, judged: overall ?? route, route, nowMs, assumptions });
@@ -122,7 +122,7 @@ function stepLadders(
     return {
       reduction: stepped && reductionOf(stepped.state, route.pods),
       reductionReason: stepped?.reason,
-      unknown: seats.flatMap(({ member, track: { unknown } }) => (unknown ? { member, why: unknown } : [])),
+      unknown: slots.flatMap(({ member, track: { unknown } }) => (unknown ? { member, why: unknown } : [])),
     };
   });
   return { capacities, ladders };
@@ -133,30 +133,30 @@ function steerPool(
   route: RouteInput,
   tracks: ReadonlyMap<string, Track>,
   before: ReadonlyMap<string, Steering> | undefined,
-  moment: Moment,
+  moment: Instant,
 ) {
-  const seats = pool.flatMap((backend) =>
+  const slots = pool.flatMap((backend) =>
     backend.members.map((member) => {
       const id = `${backendId(backend)}/${member.id}`;
       return { id, backend, member, track: tracks.get(member.id) as Track, steering: before?.get(id) };
     }),
   );
   // A pool that is new as a whole starts from the route as it stands. A pod that joins later ramps up.
-  const starting = seats.some((seat) => seat.steering) ? undefined : splitOf(pool, route.found.entries, 'route');
-  const kept = sum(seats.map((seat) => seat.steering?.share ?? 0));
-  const keptPart = seats.filter((seat) => seat.steering).length / seats.length;
-  const pods = seats.map(({ track, steering }, index) => ({
+  const starting = slots.some((slot) => slot.steering) ? undefined : splitOf(pool, route.found.entries, 'route');
+  const kept = sum(slots.map((slot) => slot.steering?.share ?? 0));
+  const keptPart = slots.filter((slot) => slot.steering).length / slots.length;
+  const pods = slots.map(({ track, steering }, index) => ({
     track,
     steering: steering
       ? { ...steering, share: (steering.share / kept) * keptPart }
       : newSteering(
-          starting ? Math.max(1e-6, starting[index]?.share ?? 0) : 1 / seats.length,
+          starting ? Math.max(1e-6, starting[index]?.share ?? 0) : 1 / slots.length,
           starting ? -Infinity : moment.nowMs,
         ),
   }));
   const steered = balance(pods, moment);
-  return seats.map((seat, index) => {
+  return slots.map((slot, index) => {
     const { steering, reason } = steered[index] as Steered;
-    return { ...seat, steering, share: steering.share, reason };
+    return { ...slot, steering, share: steering.share, reason };
   });
 }

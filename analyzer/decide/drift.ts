@@ -1,7 +1,7 @@
 import type { Pressure } from './pressure.ts';
 
 /** A pod's pressure at its last scrape, and how fast it had changed since the one before. */
-export interface Course {
+export interface Trend {
   readonly level: number;
   readonly atMs: number;
   readonly perMs: number | undefined;
@@ -9,7 +9,7 @@ export interface Course {
   readonly spanMs: number;
 }
 
-export function courseOf(before: Course | undefined, pressure: Pressure | undefined): Course | undefined {
+export function courseOf(before: Trend | undefined, pressure: Pressure | undefined): Trend | undefined {
   if (pressure?.scrapedAtMs === undefined) return undefined;
   const { level, scrapedAtMs: atMs } = pressure;
   if (atMs === before?.atMs) return before;
@@ -26,7 +26,7 @@ export function courseOf(before: Course | undefined, pressure: Pressure | undefi
  * their own. Gives what to add to each pod's pressure to bring it up to the newest scrape. The pool's drift is the
  * median, so that one pod's own trouble is not explained away.
  */
-export function driftSinceScrape(courses: readonly (Course | undefined)[]): number[] {
+export function driftSinceScrape(courses: readonly (Trend | undefined)[]): number[] {
   const rates = courses.flatMap((course) => course?.perMs ?? []).sort((a, b) => a - b);
   const perMs = ((rates[(rates.length - 1) >> 1] ?? 0) + (rates[rates.length >> 1] ?? 0)) / 2;
   const newestMs = Math.max(...courses.map((course) => course?.atMs ?? -Infinity));

@@ -1,8 +1,11 @@
 import { clamp, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
-import { type Course, courseOf, driftSinceScrape } from './drift.ts';
+import { courseOf, driftSinceScrape, type Trend } from './drift.ts';
 import { type Filter, poolNoise, sift, startFilter } from './noise.ts';
 import type { Pressure } from './pressure.ts';
+
+/** The reason of a cycle that learnt nothing of the pod. */
+export const NO_NEW_SAMPLE = 'has no new sample, so it keeps its share';
 
 /** The feedback loop's memory of one pod. */
 export interface Following {
@@ -14,7 +17,7 @@ export interface Following {
   /** Its pressure above the pool's mean, when last measured. */
   readonly error: number | undefined;
   readonly filter: Filter | undefined;
-  readonly course: Course | undefined;
+  readonly course: Trend | undefined;
 }
 
 interface Pod {
@@ -86,7 +89,7 @@ function followOne(
   const caughtUp = periodSeconds / (periodSeconds + lagSeconds + windowSeconds / 2);
   const trailing = before.feltShare * (share / before.feltShare) ** caughtUp;
   const feltShare = earlier.streak > 0 && backlog?.hasQueue ? Math.min(trailing, backlog.servedShare) : trailing;
-  if (!isFresh) return { after: { ...before, feltShare }, reason: 'has no new sample, so it keeps its share' };
+  if (!isFresh) return { after: { ...before, feltShare }, reason: NO_NEW_SAMPLE };
 
   // Moves that have yet to show already answer part of the error, which must not be answered twice.
   const pending = Math.log(share / feltShare);

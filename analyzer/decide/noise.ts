@@ -11,7 +11,7 @@ export interface Filter {
 const BIAS_SMOOTHING = 0.25;
 const NOISE_SMOOTHING = 0.15;
 const FIRST_NOISE = 0.15;
-const MOST_NOISE = 0.6;
+const MAX_NOISE = 0.6;
 
 export function startFilter(requests: number): Filter {
   return { bias: 0, noise: Math.min(FIRST_NOISE, 2 / Math.sqrt(requests)), streak: 0 };
@@ -35,6 +35,6 @@ export function sift(before: Filter, error: number, fullMargin: number, isMoving
   const stray = Math.min(1.5 * Math.abs(error - before.bias), 1.5 * Math.abs(error), 2 * before.noise + 0.01);
   const learnt = isMoving && streakSoFar !== 0 ? 0 : NOISE_SMOOTHING * (stray - before.noise);
   const streak = signal === 0 ? 0 : streakSoFar + Math.sign(signal);
-  const filter: Filter = { bias, noise: Math.min(MOST_NOISE, before.noise + learnt), streak };
+  const filter: Filter = { bias, noise: Math.min(MAX_NOISE, before.noise + learnt), streak };
   return { signal, filter };
 }

@@ -31,7 +31,7 @@ interface Pod {
 
 /** Of the requests that it starts. */
 const DRAINING = 0.2;
-const LONGEST_LAG_SECONDS = 300;
+const MAX_LAG_SECONDS = 300;
 const DCGM_COLLECTION_SECONDS = 30;
 /** DCGM counts no requests, so its readings start with the trust that this many would earn. */
 const DCGM_REQUESTS = 30;
@@ -71,7 +71,7 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
     return {
       level,
       windowSeconds: seconds,
-      lagSeconds: Math.min(delay * tokensPerRequest, LONGEST_LAG_SECONDS),
+      lagSeconds: Math.min(delay * tokensPerRequest, MAX_LAG_SECONDS),
       requests: requestsPerPod,
       scrapedAtMs: server?.atMs,
       backlog: {

@@ -1,10 +1,10 @@
 import type { WeightEntry } from '../../platform/annotations/weights.ts';
 import type { Backend, Member, Rule } from '../../platform/members.ts';
-import { apportion, defaultTotal } from '../apportion.ts';
 import type { AnnotationStyle } from '../settings.ts';
+import { apportion, defaultTotal } from './apportion.ts';
 import { backendId } from './pools.ts';
 
-export interface Seat {
+export interface Slot {
   readonly backend: Backend;
   readonly member: Member;
   /** Its part of its pool. */
@@ -28,14 +28,14 @@ export function keysOf(rules: readonly Rule[], style: AnnotationStyle): (backend
 
 /** The numbers that the annotation is to hold, and the total that they reach. */
 export function weigh(
-  pools: readonly (readonly Seat[])[],
+  pools: readonly (readonly Slot[])[],
   rules: readonly Rule[],
   style: AnnotationStyle,
   written: readonly WeightEntry[],
 ) {
   // A pool's part of the total follows its size, so that every pod's weight is equally fine.
-  const seats = pools.map((pool) => pool.map((seat) => ({ ...seat, share: seat.share * pool.length })));
-  const divisions = style.scope === 'route' ? [seats.flat()] : seats;
+  const slots = pools.map((pool) => pool.map((slot) => ({ ...slot, share: slot.share * pool.length })));
+  const divisions = style.scope === 'route' ? [slots.flat()] : slots;
   const largest = Math.max(0, ...divisions.map((division) => division.length));
   const total = style.total !== undefined && style.total >= largest ? style.total : defaultTotal(largest);
   const unit = style.numbers === 'float' ? 100 : 1;

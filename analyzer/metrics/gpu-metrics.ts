@@ -1,8 +1,7 @@
 import type { Member } from '../../platform/members.ts';
 import type { Sample } from '../../platform/metrics-query.ts';
 import { mean } from '../../platform/numbers.ts';
-import { bySeries } from './by-series.ts';
-import { isSampleTime, SAMPLED_AT, sampleTimeQuery } from './sample-time.ts';
+import { bySeries, isSampleTime, SAMPLED_AT, sampleTimeQuery } from './samples.ts';
 
 /** What dcgm-exporter last said of a pod's GPUs. A signal that it did not give is undefined, never zero. */
 export interface GpuReading {

@@ -2,8 +2,7 @@ import { addressOfInstance } from '../../platform/address.ts';
 import { groupBy } from '../../platform/grouping.ts';
 import type { Member } from '../../platform/members.ts';
 import type { Labels, Sample } from '../../platform/metrics-query.ts';
-import { bySeries } from './by-series.ts';
-import { isSampleTime, sampleTimeQuery } from './sample-time.ts';
+import { bySeries, isSampleTime, sampleTimeQuery } from './samples.ts';
 
 /** One scrape of a model server, with its engines added up. */
 export interface ServerReading {

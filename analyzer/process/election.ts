@@ -1,6 +1,6 @@
 import { type Cancel, type Clock, every } from '../../platform/clock.ts';
 import { messageOf } from '../../platform/problems.ts';
-import type { Controller } from '../controller.ts';
+import type { Controller } from '../controller/controller.ts';
 import type { ProcessEntry } from './json-log.ts';
 import { LEASE_SECONDS, type Lease } from './lease.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { credentialsOf } from '../script/redact.ts';
 import { jsonLog } from './json-log.ts';
-import { credentialsOf } from './redact.ts';
 
 function logged(entry, dataSources = []) {
   let text = '';

@@ -1,5 +1,5 @@
-import type { Decision, Warning } from '../ports.ts';
-import { type Credentials, redact } from './redact.ts';
+import type { Decision, Warning } from '../ports/ports.ts';
+import { type Credentials, redact } from '../script/redact.ts';
 
 /** News of the process itself, which concerns no one resource. */
 export interface ProcessEntry {

@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Decision, Warning } from '../ports.ts';
+import type { Decision, Warning } from '../ports/ports.ts';
 
 const PREFIX = 'weighbridge_analyzer_';
 

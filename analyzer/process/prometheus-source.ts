@@ -4,13 +4,13 @@ import { formatDuration } from '../../platform/duration.ts';
 import { isObject, listAt, textAt, valueAt } from '../../platform/json.ts';
 import type { InstantQuery, Sample } from '../../platform/metrics-query.ts';
 import { messageOf } from '../../platform/problems.ts';
+import { type Credentials, credentialsIn, redact } from '../script/redact.ts';
 import type { DataSource } from '../spec.ts';
-import { type Credentials, credentialsIn, redact } from './redact.ts';
 
 /** Half the shortest schedule. */
 const TIMEOUT_MS = 5000;
-const LARGEST_ANSWER_BYTES = 32 * 1024 * 1024;
-const LONGEST_MESSAGE = 300;
+const MAX_ANSWER_BYTES = 32 * 1024 * 1024;
+const MAX_MESSAGE = 300;
 const NUMBER = /^(NaN|[+-]?(Inf|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?))$/i;
 
 export const isHttpUrl = (text: string) => URL.canParse(text) && /^https?:$/.test(new URL(text).protocol);
@@ -38,7 +38,7 @@ export function prometheusSource(
       // The library throws plain objects, which hold the request and so the password.
       const cause = textAt(error, 'error') || textAt(error, 'code') || messageOf(error);
       const message = deadline.signal.aborted ? `no answer within ${formatDuration(timeoutMs)}` : cause;
-      throw new Error(redact(message, [source, inEndpoint]).slice(0, LONGEST_MESSAGE));
+      throw new Error(redact(message, [source, inEndpoint]).slice(0, MAX_MESSAGE));
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener('abort', abort);
@@ -63,7 +63,7 @@ function createDriver(endpoint: string, { username, password }: Credentials, sig
           auth: username || password ? { username, password } : undefined,
           proxy: false,
           maxRedirects: 0,
-          maxContentLength: LARGEST_ANSWER_BYTES,
+          maxContentLength: MAX_ANSWER_BYTES,
           validateStatus: () => true,
         }),
     },

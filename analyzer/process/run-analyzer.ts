@@ -1,21 +1,22 @@
 import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { KubeConfig } from '@kubernetes/client-node';
+import type { Registry } from 'prom-client';
 import { KubeApi } from '../../platform/kube/kube-api.ts';
 import { KubeCluster } from '../../platform/kube/kube-cluster.ts';
-import { messageOf } from '../../platform/problems.ts';
+import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { realClock, steadyNowMs, wallNowMs } from '../../platform/real-clock.ts';
 import { ROUTE_KINDS } from '../../platform/routes.ts';
-import type { Controller } from '../controller.ts';
+import type { Controller } from '../controller/controller.ts';
 import { checkPython } from '../script/python.ts';
+import { credentialsIn, credentialsOf } from '../script/redact.ts';
 import type { AnalyzerSettings } from '../settings.ts';
 import { ANALYZER_KIND } from '../spec.ts';
 import { Election } from './election.ts';
-import { type ListenAddress, serveHealth } from './health-server.ts';
 import { jsonLog, type ProcessEntry } from './json-log.ts';
 import { Lease } from './lease.ts';
 import { ProcessMetrics } from './process-metrics.ts';
-import { credentialsIn, credentialsOf } from './redact.ts';
 import { startTerm, type TermOptions } from './term.ts';
 
 /** deploy/analyzer.yaml grants exactly these, and ConfigMaps, which are watched only where scripts can run. */
@@ -90,4 +91,35 @@ function describe({ namespaces, lease }: AnalyzerOptions): string {
   return lease
     ? `${watching}, and standing for the Lease in ${lease.namespace} as ${lease.identity}`
     : `${watching}, and changing nothing without --write`;
+}
+
+interface ListenAddress {
+  /** Every address, when absent. */
+  readonly host: string | undefined;
+  readonly port: number;
+}
+
+/** Serves /healthz, /readyz and /metrics. Health ignores the API server, whose outage no restart would mend. */
+async function serveHealth(address: ListenAddress, isReady: () => boolean, registry: Registry): Promise<Server> {
+  const server = createServer((request, response) => {
+    const answer = (status: number, text: string, type = 'text/plain') =>
+      response.writeHead(status, { 'Content-Type': type }).end(text);
+    switch (request.url?.split('?')[0]) {
+      case '/healthz':
+        return answer(200, 'ok\n');
+      case '/readyz':
+        return isReady() ? answer(200, 'ok\n') : answer(503, 'not ready\n');
+      case '/metrics':
+        return registry.metrics().then(
+          (page) => answer(200, page, registry.contentType),
+          (error: unknown) => answer(500, `${messageOf(error)}\n`),
+        );
+      default:
+        return answer(404, 'the paths are /healthz, /readyz and /metrics\n');
+    }
+  });
+  await once(server.listen(address), 'listening').catch((error: unknown) => {
+    throw new EnvironmentError(`cannot listen on port ${address.port}: ${messageOf(error)}`);
+  });
+  return server;
 }

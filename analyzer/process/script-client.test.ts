@@ -4,8 +4,8 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { MAX_OUTPUT_BYTES } from '../ports/script-runner.ts';
 import { runPython } from '../script/python.ts';
-import { MOST_OUTPUT_BYTES } from '../script/runner.ts';
 import { checkScriptServer, remoteRunner } from './script-client.ts';
 import { serveScripts } from './script-server.ts';
 
@@ -65,7 +65,7 @@ test('runs eight at once, and the rest afterwards', async () => {
 });
 
 test('the largest ending arrives whole from a runner that then stops', async () => {
-  const flood = '\0'.repeat(MOST_OUTPUT_BYTES);
+  const flood = '\0'.repeat(MAX_OUTPUT_BYTES);
   const ending = { stdout: flood, stderr: flood, exitCode: null, stopped: 'flood' };
   const closed = once(
     await serve(

@@ -2,7 +2,7 @@ import { type IncomingMessage, request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { textAt, valueAt } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problems.ts';
-import { MOST_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../script/runner.ts';
+import { MAX_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
 import { readJsonBody } from './json-body.ts';
 
 /** How long a runner may take to accept a job, as when it is starting, and to answer after the script's time-out. */
@@ -74,7 +74,7 @@ function send(socketPath: string, body: string | undefined, signal: AbortSignal)
 function endingOf(answer: unknown): ScriptEnding {
   const field = (name: string) => valueAt(answer, 'ending', name);
   const [stdout, stderr, exitCode, stopped] = ['stdout', 'stderr', 'exitCode', 'stopped'].map(field);
-  const isOutput = (text: unknown): text is string => typeof text === 'string' && text.length <= MOST_OUTPUT_BYTES;
+  const isOutput = (text: unknown): text is string => typeof text === 'string' && text.length <= MAX_OUTPUT_BYTES;
   if (isOutput(stdout) && isOutput(stderr) && (exitCode === null || typeof exitCode === 'number')) {
     return { stdout, stderr, exitCode, ...((stopped === 'timeout' || stopped === 'flood') && { stopped }) };
   }

@@ -1,8 +1,24 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { messageOf } from '../../platform/problems.ts';
 import { runPython } from '../script/python.ts';
-import { hasLeftovers } from './leftovers.ts';
 import { checkScriptServer } from './script-client.ts';
 import { serveScripts } from './script-server.ts';
+
+/** Whether a process has outlived its parent, and so fallen to the container's first one, which started us too. */
+function hasLeftovers(): boolean {
+  return readdirSync('/proc').some(
+    (name) => /^\d+$/.test(name) && Number(name) !== process.pid && parentOf(name) === 1,
+  );
+}
+
+function parentOf(processId: string): number | undefined {
+  try {
+    return Number(/^PPid:\s*(\d+)$/m.exec(readFileSync(`/proc/${processId}/status`, 'utf8'))?.[1]);
+  } catch {
+    // It has ended since the listing.
+    return undefined;
+  }
+}
 
 const MODES: Record<string, (socketPath: string) => Promise<unknown>> = {
   serve: (socketPath) => serveScripts(socketPath, runPython, () => false),

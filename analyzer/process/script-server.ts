@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { finished } from 'node:stream/promises';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
-import type { ScriptJob, ScriptRunner } from '../script/runner.ts';
+import type { ScriptJob, ScriptRunner } from '../ports/script-runner.ts';
 import { readJsonBody } from './json-body.ts';
 
 /** Each is a Python process, within the container's one limit on memory. */
-const MOST_SCRIPTS_AT_ONCE = 8;
+const MAX_SCRIPTS_AT_ONCE = 8;
 
 /**
  * Runs each job that is POSTed to the socket, and answers with its ending. The status line leaves before the script
@@ -16,7 +16,7 @@ export async function serveScripts(socketPath: string, run: ScriptRunner, should
   let running = 0;
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     if (request.method !== 'POST') return void response.end('ok\n');
-    if (running >= MOST_SCRIPTS_AT_ONCE) return void response.writeHead(503).end();
+    if (running >= MAX_SCRIPTS_AT_ONCE) return void response.writeHead(503).end();
     running += 1;
     try {
       const job = (await readJsonBody(request)) as ScriptJob;

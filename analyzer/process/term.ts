@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import { type Controller, startController } from '../controller.ts';
-import type { Ports } from '../ports.ts';
+import type { Cluster } from '../../platform/cluster.ts';
+import { type Controller, startController } from '../controller/controller.ts';
+import type { Ports } from '../ports/ports.ts';
 import { runPython } from '../script/python.ts';
-import { guardedCluster } from './guarded-cluster.ts';
+import { credentialsIn } from '../script/redact.ts';
 import type { ProcessMetrics } from './process-metrics.ts';
 import { prometheusSource } from './prometheus-source.ts';
-import { credentialsIn } from './redact.ts';
 import { remoteRunner } from './script-client.ts';
 
 export interface TermOptions extends Omit<Ports, 'connect' | 'runScript' | 'sourceForScript'> {
@@ -56,4 +56,16 @@ export function startTerm({ metrics, prometheusUrl, scripts, mayWrite, ...ports 
 function connectionOf(url: string) {
   const { origin, pathname } = new URL(url);
   return { endpoint: origin + pathname.replace(/\/+$/, ''), ...credentialsIn(url) };
+}
+
+/** Reads as the cluster does, and hands each write to `guard`, which may send it, drop it or refuse it. */
+function guardedCluster(cluster: Cluster, guard: (write: () => Promise<void>) => Promise<void>): Cluster {
+  return {
+    list: (kind) => cluster.list(kind),
+    get: (kind, namespace, name) => cluster.get(kind, namespace, name),
+    watch: (listener) => cluster.watch(listener),
+    apply: (object) => guard(() => cluster.apply(object)),
+    patch: (object, patch, subresource) => guard(() => cluster.patch(object, patch, subresource)),
+    delete: (object) => guard(() => cluster.delete(object)),
+  };
 }

@@ -1,12 +1,12 @@
 import { messageOf } from '../../platform/problems.ts';
-import type { ScriptCall } from '../ports.ts';
-import { type Credentials, redact } from '../process/redact.ts';
-import { type Reply, readReply } from './reply.ts';
-import type { ScriptJob, ScriptRunner } from './runner.ts';
+import type { ScriptCall } from '../ports/ports.ts';
+import type { ScriptJob, ScriptRunner } from '../ports/script-runner.ts';
+import { type Credentials, redact } from './redact.ts';
+import { readReply, type ScriptReply } from './reply.ts';
 
-const MOST_MESSAGE_CHARACTERS = 500;
-const MOST_TRACEBACK_CHARACTERS = 3000;
-const MOST_STDERR_CHARACTERS = 8000;
+const MAX_MESSAGE_CHARACTERS = 500;
+const MAX_TRACEBACK_CHARACTERS = 3000;
+const MAX_STDERR_CHARACTERS = 8000;
 const TRACEBACK = 'Traceback (most recent call last):';
 /** All but line feeds and tabs. They could redraw a terminal. */
 const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
@@ -16,7 +16,7 @@ export interface Call<Value> {
   readonly job: ScriptJob;
   readonly secrets: readonly Credentials[];
   /** Takes what is wanted from the reply, or says in words what is wrong with it. */
-  readonly accept: (reply: Reply) => Value | string;
+  readonly accept: (reply: ScriptReply) => Value | string;
 }
 
 /** Calls the script once, and never throws. `value` is undefined when it failed. */
@@ -32,7 +32,7 @@ export async function callScript<Value>(run: ScriptRunner, { action, job, secret
   const record: ScriptCall = {
     action,
     message: typeof reply === 'string' ? undefined : reply.message && headOf(clean(reply.message)),
-    stderr: tailOf(stderr, MOST_STDERR_CHARACTERS),
+    stderr: tailOf(stderr, MAX_STDERR_CHARACTERS),
     failure:
       typeof value === 'string' ? `${headOf(clean(value))}\n${tracebackIn(stderr, hasCrashed)}`.trimEnd() : undefined,
   };
@@ -42,11 +42,11 @@ export async function callScript<Value>(run: ScriptRunner, { action, job, secret
 /** A syntax error and `sys.exit("why")` have no heading, so after a crash the end of stderr stands in. */
 function tracebackIn(stderr: string, hasCrashed: boolean): string {
   const start = stderr.indexOf(TRACEBACK);
-  return start >= 0 || hasCrashed ? tailOf(stderr.slice(Math.max(0, start)), MOST_TRACEBACK_CHARACTERS) : '';
+  return start >= 0 || hasCrashed ? tailOf(stderr.slice(Math.max(0, start)), MAX_TRACEBACK_CHARACTERS) : '';
 }
 
 function headOf(text: string): string {
-  return text.length > MOST_MESSAGE_CHARACTERS ? `${text.slice(0, MOST_MESSAGE_CHARACTERS)}…` : text;
+  return text.length > MAX_MESSAGE_CHARACTERS ? `${text.slice(0, MAX_MESSAGE_CHARACTERS)}…` : text;
 }
 
 function tailOf(text: string, most: number): string {

@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { EnvironmentError } from '../../platform/problems.ts';
+import { MAX_OUTPUT_BYTES } from '../ports/script-runner.ts';
 import { checkPython, runPython } from './python.ts';
-import { MOST_OUTPUT_BYTES } from './runner.ts';
 
 const run = (source, more = {}) => runPython({ source, fileName: 'weigh.py', input: '', timeoutMs: 20_000, ...more });
 const isRunning = (pid) => /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid]).stdout.toString().trim());
@@ -88,7 +88,7 @@ test.each([
 
 test.each(['stdout', 'stderr'])('a flood on %s is cut off', async (stream) => {
   const ending = await run(`import sys\nwhile True: sys.${stream}.write("x" * 9999)`);
-  expect([ending.stopped, ending[stream].length]).toEqual(['flood', MOST_OUTPUT_BYTES]);
+  expect([ending.stopped, ending[stream].length]).toEqual(['flood', MAX_OUTPUT_BYTES]);
 });
 
 test('no python3 is a fault of the environment', async () => {

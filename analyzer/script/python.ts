@@ -5,9 +5,9 @@ import { dirname, isAbsolute, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
-import { LONGEST_TIMER_MS } from '../../platform/real-clock.ts';
+import { MAX_TIMER_MS } from '../../platform/real-clock.ts';
+import { MAX_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
 import { LAUNCHER } from './launcher.ts';
-import { MOST_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from './runner.ts';
 
 const LOOKUP_TIMEOUT_MS = 30_000;
 /** A process that has left the script's group can hold its pipes open for good. */
@@ -96,7 +96,7 @@ function supervise(interpreter: string, folder: string, job: ScriptJob): Promise
       (child.stdio[3] as Writable).on('error', () => {}).write('!');
       timer = setTimeout(() => stop('timeout'), TRACEBACK_GRACE_MS);
     };
-    let timer = setTimeout(timeOut, Math.min(job.timeoutMs, LONGEST_TIMER_MS));
+    let timer = setTimeout(timeOut, Math.min(job.timeoutMs, MAX_TIMER_MS));
     // A script need not read its input.
     child.stdin.on('error', () => {}).end(job.input);
     child.on('exit', () => {
@@ -126,9 +126,9 @@ function collect(stream: Readable, onFlood: () => void): () => string {
   const chunks: Buffer[] = [];
   let bytes = 0;
   stream.on('data', (chunk: Buffer) => {
-    if (bytes < MOST_OUTPUT_BYTES) chunks.push(chunk);
+    if (bytes < MAX_OUTPUT_BYTES) chunks.push(chunk);
     bytes += chunk.length;
-    if (bytes > MOST_OUTPUT_BYTES) onFlood();
+    if (bytes > MAX_OUTPUT_BYTES) onFlood();
   });
-  return () => Buffer.concat(chunks).toString('utf8', 0, MOST_OUTPUT_BYTES);
+  return () => Buffer.concat(chunks).toString('utf8', 0, MAX_OUTPUT_BYTES);
 }

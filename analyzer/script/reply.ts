@@ -1,10 +1,10 @@
 import { canonicalAddress } from '../../platform/address.ts';
 import { formatDuration } from '../../platform/duration.ts';
 import { isObject, type JsonObject } from '../../platform/json.ts';
-import { MOST_OUTPUT_BYTES, type ScriptEnding } from './runner.ts';
+import { MAX_OUTPUT_BYTES, type ScriptEnding } from '../ports/script-runner.ts';
 
 /** What a script that succeeded printed. */
-export interface Reply {
+export interface ScriptReply {
   readonly message: string | undefined;
   readonly weights: unknown;
   readonly state: JsonObject | undefined;
@@ -15,9 +15,9 @@ const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN|-?Infinity/g;
 const DECIMAL = /^-?\d+(\.\d+)?([eE][+-]?\d+)?$/;
 
 /** The reply, or in words what the script did instead. */
-export function readReply({ stdout, exitCode, stopped }: ScriptEnding, timeoutMs: number): Reply | string {
+export function readReply({ stdout, exitCode, stopped }: ScriptEnding, timeoutMs: number): ScriptReply | string {
   if (stopped === 'timeout') return `timed out after ${formatDuration(timeoutMs)}`;
-  if (stopped === 'flood') return `flooded its output with more than ${MOST_OUTPUT_BYTES / 2 ** 20} MiB`;
+  if (stopped === 'flood') return `flooded its output with more than ${MAX_OUTPUT_BYTES / 2 ** 20} MiB`;
   const reply = parseObject(stdout);
   const message = typeof reply?.message === 'string' ? reply.message : undefined;
   if (reply?.status === 'error') return `reported an error: ${message ?? 'it gave no message'}`;

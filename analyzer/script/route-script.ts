@@ -1,13 +1,13 @@
 import type { JsonObject } from '../../platform/json.ts';
 import type { Rule } from '../../platform/members.ts';
 import type { MemberWeight } from '../decide/weigh.ts';
-import type { Ports, ScriptCall } from '../ports.ts';
-import { credentialsIn } from '../process/redact.ts';
+import type { Ports, ScriptCall } from '../ports/ports.ts';
+import type { ScriptRunner } from '../ports/script-runner.ts';
 import type { DataSource } from '../spec.ts';
 import { callScript } from './call.ts';
-import { type Reply, readScriptWeights } from './reply.ts';
-import type { ScriptRunner } from './runner.ts';
-import { scriptWeights, seatsOf } from './script-weights.ts';
+import { credentialsIn } from './redact.ts';
+import { readScriptWeights, type ScriptReply } from './reply.ts';
+import { scriptWeights, slotsOf } from './script-weights.ts';
 
 /** A script with all that its resource gives it. When any of this changes, it starts afresh. */
 export interface Program {
@@ -35,7 +35,7 @@ export class RouteScript {
   async run(rules: readonly Rule[]): Promise<{ calls: ScriptCall[]; weights: MemberWeight[] | undefined }> {
     this.rules = rules;
     const style = this.ports.settings.annotation;
-    const pools = seatsOf(rules, style).map((pool) => pool.map(({ member }) => member.address));
+    const pools = slotsOf(rules, style).map((pool) => pool.map(({ member }) => member.address));
     const calls: ScriptCall[] = [];
     if (pools.length === 0) return { calls, weights: [] };
     if (!this.isInitialized) {
@@ -52,7 +52,7 @@ export class RouteScript {
     return this.isInitialized ? [(await this.call('cleanup', () => true)).record] : [];
   }
 
-  private call<Value>(action: ScriptCall['action'], accept: (reply: Reply) => Value | string) {
+  private call<Value>(action: ScriptCall['action'], accept: (reply: ScriptReply) => Value | string) {
     const { source, fileName, dataSources } = this.program;
     const timeoutMs = this.ports.settings.assumptions.scriptTimeout;
     return callScript<Value>(this.runner, {
@@ -69,18 +69,18 @@ export class RouteScript {
 
   private inputFor(action: ScriptCall['action']) {
     const { settings, sourceForScript = (source) => source } = this.ports;
-    const seats = seatsOf(this.rules, settings.annotation).flat();
-    const addressesOf = (some: typeof seats) => [...new Set(some.map(({ member }) => member.address))];
-    const pools = [...new Set(seats.map(({ key }) => key))].map((key) => [
+    const slots = slotsOf(this.rules, settings.annotation).flat();
+    const addressesOf = (some: typeof slots) => [...new Set(some.map(({ member }) => member.address))];
+    const pools = [...new Set(slots.map(({ key }) => key))].map((key) => [
       key,
-      { member_ips: addressesOf(seats.filter((seat) => seat.key === key)) },
+      { member_ips: addressesOf(slots.filter((slot) => slot.key === key)) },
     ]);
     const sources = this.program.dataSources.map((source) => sourceForScript(source));
     return {
       action,
-      pool_member_ips: settings.assumptions.scriptMembers === 'list' ? addressesOf(seats) : Object.fromEntries(pools),
+      pool_member_ips: settings.assumptions.scriptMembers === 'list' ? addressesOf(slots) : Object.fromEntries(pools),
       pod_ip_mapping: Object.fromEntries(
-        seats.flatMap(({ member: { pod, address } }) => (pod ? [[pod, address]] : [])),
+        slots.flatMap(({ member: { pod, address } }) => (pod ? [[pod, address]] : [])),
       ),
       data_source: sources[0] ?? NO_SOURCE,
       data_sources: Object.fromEntries(sources.map((source) => [source.name, source])),

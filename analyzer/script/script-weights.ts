@@ -5,7 +5,7 @@ import { keysOf, type MemberWeight, weigh } from '../decide/weigh.ts';
 import type { AnnotationStyle } from '../settings.ts';
 
 /** The members that a script weighs, in their pools, each with the key that the annotation lists it under. */
-export function seatsOf(rules: readonly Rule[], style: AnnotationStyle) {
+export function slotsOf(rules: readonly Rule[], style: AnnotationStyle) {
   const keyOf = keysOf(rules, style);
   return poolsOf(rules, style.scope).map((pool) =>
     pool.flatMap((backend) => backend.members.map((member) => ({ backend, member, key: keyOf(backend) }))),
@@ -18,10 +18,10 @@ export function scriptWeights(
   rules: readonly Rule[],
   style: AnnotationStyle,
 ): MemberWeight[] {
-  const pools = seatsOf(rules, style).map((pool) =>
-    pool.flatMap((seat) => {
-      const weight = given.get(seat.member.address);
-      return weight === undefined ? [] : { ...seat, weight, reason: `got ${weight} from the script` };
+  const pools = slotsOf(rules, style).map((pool) =>
+    pool.flatMap((slot) => {
+      const weight = given.get(slot.member.address);
+      return weight === undefined ? [] : { ...slot, weight, reason: `got ${weight} from the script` };
     }),
   );
   const asGiven = pools.flat().map(({ key, member: { address, pod }, weight, reason }) => {
@@ -36,7 +36,7 @@ export function scriptWeights(
     // Through the largest, since the sum of finite numbers need not be finite.
     const largest = Math.max(...positive.map(({ weight }) => weight));
     const whole = sum(positive.map(({ weight }) => weight / largest));
-    return positive.map((seat) => ({ ...seat, share: seat.weight / largest / whole }));
+    return positive.map((slot) => ({ ...slot, share: slot.weight / largest / whole }));
   });
   const { weights } = weigh(
     shared.filter((pool) => pool.length > 0),

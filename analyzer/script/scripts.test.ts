@@ -3,7 +3,7 @@ import { WEIGHTS_ANNOTATION } from '../../platform/annotations/weights.ts';
 import { MemoryCluster } from '../../platform/memory-cluster.ts';
 import { putService, routeObject } from '../../platform/testing/objects.ts';
 import { VirtualTime } from '../../platform/virtual-time.ts';
-import { startController } from '../controller.ts';
+import { startController } from '../controller/controller.ts';
 import { analyzerSettings } from '../settings.ts';
 import { ANALYZER_API_VERSION, ANALYZER_KIND } from '../spec.ts';
 import { application, validSpec } from '../testing/specs.ts';

@@ -4,10 +4,10 @@ import { textAt } from '../../platform/json.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { RouteInput } from '../decide/decide.ts';
 import type { MemberWeight } from '../decide/weigh.ts';
-import type { Decision, Ports, ScriptCall } from '../ports.ts';
+import type { Decision, Ports, ScriptCall } from '../ports/ports.ts';
+import type { ScriptRunner } from '../ports/script-runner.ts';
 import { type AnalyzerSpec, dataSourcesOf } from '../spec.ts';
 import { type Program, RouteScript } from './route-script.ts';
-import type { ScriptRunner } from './runner.ts';
 
 export const SCRIPT_FAILED = 'ScriptFailed';
 

@@ -1,7 +1,7 @@
-import { fitParameters, softened } from '../../harness/calibration/fit.ts';
+import { fitParameters, softened } from '../../harness/tools/calibrate/fit.ts';
 import type { EngineCoefficients, EngineKind } from '../../mocks/server/engine-traits.ts';
-import type { Measurement } from './measurement.ts';
-import { type Prediction, predict } from './prediction.ts';
+import type { MeasuredRow } from './measurement.ts';
+import { type PredictedRow, predict } from './prediction.ts';
 
 /** Round guesses. Starting from the shipped coefficients would let a left-out configuration into its own fit. */
 const START = {
@@ -30,11 +30,11 @@ const TTFT_WEIGHT = 0.5;
 /** On more GPUs the 8B runs wait for the host, and get no faster. */
 const MAX_8B_GPUS = 2;
 
-const residual = (prediction: Prediction, figure: 'gapMs' | 'ttftMs') =>
+const residual = (prediction: PredictedRow, figure: 'gapMs' | 'ttftMs') =>
   softened(Math.log(prediction[figure] / prediction.measured[figure]), ERROR_SCALE);
 
 /** The 70B runs are all in FP8, and settle all but the 16-bit coefficients. */
-function fitLargeModel(engine: EngineKind, measurements: readonly Measurement[]): EngineCoefficients {
+function fitLargeModel(engine: EngineKind, measurements: readonly MeasuredRow[]): EngineCoefficients {
   const rows = measurements.filter((row) => row.shape.engine === engine && row.size === '70B');
   const residualsOf = (values: typeof START) =>
     rows
@@ -44,7 +44,7 @@ function fitLargeModel(engine: EngineKind, measurements: readonly Measurement[])
 }
 
 /** Only TensorRT-LLM was measured in bf16. The first-token times of those runs are erratic, so gaps alone count. */
-function fitSixteenBit(tensorrt: EngineCoefficients, measurements: readonly Measurement[]): EngineCoefficients {
+function fitSixteenBit(tensorrt: EngineCoefficients, measurements: readonly MeasuredRow[]): EngineCoefficients {
   const rows = measurements.filter(({ shape }) => shape.precision === 'bf16' && shape.gpusPerPod <= MAX_8B_GPUS);
   const residualsOf = (values: typeof SIXTEEN_BIT_START) =>
     rows.map((row) => residual(predict(row, { ...tensorrt, ...values }), 'gapMs'));
@@ -52,16 +52,16 @@ function fitSixteenBit(tensorrt: EngineCoefficients, measurements: readonly Meas
 }
 
 /** What mocks/server/engine-traits.ts holds. */
-export function fitAll(measurements: readonly Measurement[]): Record<EngineKind, EngineCoefficients> {
+export function fitAll(measurements: readonly MeasuredRow[]): Record<EngineKind, EngineCoefficients> {
   const tensorrt = fitSixteenBit(fitLargeModel('tensorrt-llm', measurements), measurements);
   const vllm = { ...fitLargeModel('vllm', measurements), bf16MatrixEfficiency: tensorrt.bf16MatrixEfficiency };
   return { vllm, 'tensorrt-llm': tensorrt };
 }
 
 /** Predicts each configuration by coefficients fitted without it. */
-export function predictLeftOut(measurements: readonly Measurement[]): Prediction[] {
+export function predictLeftOut(measurements: readonly MeasuredRow[]): PredictedRow[] {
   const large = { vllm: fitLargeModel('vllm', measurements), tensorrt: fitLargeModel('tensorrt-llm', measurements) };
-  const fitWithout = ({ configuration, size, shape }: Measurement) => {
+  const fitWithout = ({ configuration, size, shape }: MeasuredRow) => {
     const others = measurements.filter((row) => row.configuration !== configuration);
     if (size === '70B') return fitLargeModel(shape.engine, others);
     return shape.engine === 'vllm' ? large.vllm : fitSixteenBit(large.tensorrt, others);

@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { z } from 'zod';
-import type { ClosedLoop } from '../../harness/calibration/closed-loop.ts';
+import type { ClosedLoop } from '../../harness/tools/calibrate/closed-loop.ts';
 import { GPUS, MODELS } from '../../mocks/server/hardware.ts';
 import type { PodShape } from '../../mocks/server/profile.ts';
 
 export type ModelSize = '70B' | '8B';
 
 /** One closed-loop run on real hardware. */
-export interface Measurement extends ClosedLoop {
+export interface MeasuredRow extends ClosedLoop {
   /** The same for runs of one model, GPU, engine and number of GPUs. */
   readonly configuration: string;
   readonly size: ModelSize;
@@ -32,7 +32,7 @@ const ROW = z.object({
   tpot_ms: positive,
 });
 
-export function readMeasurements(path: string): Measurement[] {
+export function readMeasurements(path: string): MeasuredRow[] {
   return parse(readFileSync(path), { columns: true }).map((record, index) => {
     const { data: row, error } = ROW.safeParse(record);
     if (error) throw new Error(`${path}:${index + 2}: ${z.prettifyError(error)}`);

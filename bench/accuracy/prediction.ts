@@ -1,8 +1,8 @@
-import { replayClosedLoop } from '../../harness/calibration/closed-loop.ts';
+import { replayClosedLoop } from '../../harness/tools/calibrate/closed-loop.ts';
 import type { EngineCoefficients } from '../../mocks/server/engine-traits.ts';
 import { deriveProfile } from '../../mocks/server/profile.ts';
 import { mean, sum } from '../../platform/numbers.ts';
-import type { Measurement } from './measurement.ts';
+import type { MeasuredRow } from './measurement.ts';
 
 /** For the 70B model. */
 export const TARGETS = { meanGapError: 0.05, medianTtftError: 0.15 } as const;
@@ -16,17 +16,17 @@ interface Latency {
   readonly gapMs: number;
 }
 
-export interface Prediction extends Latency {
-  readonly measured: Measurement;
+export interface PredictedRow extends Latency {
+  readonly measured: MeasuredRow;
 }
 
 /** Without `coefficients`, by those that ship. */
-export function predict(measured: Measurement, coefficients?: EngineCoefficients): Prediction {
+export function predict(measured: MeasuredRow, coefficients?: EngineCoefficients): PredictedRow {
   const { ttftMs, gapMs } = replayClosedLoop(deriveProfile(measured.shape, coefficients), measured);
   return { measured, ttftMs, gapMs };
 }
 
-export function errorsOf(predictions: readonly Prediction[]) {
+export function errorsOf(predictions: readonly PredictedRow[]) {
   const errors = (figure: keyof Latency) =>
     predictions.map((prediction) => Math.abs(prediction[figure] / prediction.measured[figure] - 1));
   const ttft = errors('ttftMs').sort((a, b) => a - b);
@@ -35,8 +35,8 @@ export function errorsOf(predictions: readonly Prediction[]) {
 }
 
 /** For each run that is out of KV cache: its throughput, and the gain over the run with half the clients. */
-export function plateausOf(predictions: readonly Prediction[]) {
-  const sweepOf = (row: Measurement) => [row.configuration, row.promptTokens, row.outputTokens].join();
+export function plateausOf(predictions: readonly PredictedRow[]) {
+  const sweepOf = (row: MeasuredRow) => [row.configuration, row.promptTokens, row.outputTokens].join();
   return predictions
     .filter(({ measured }) => measured.ttftMs > OUT_OF_CACHE_TTFT_MS)
     .map((full) => {
@@ -54,6 +54,6 @@ export function plateausOf(predictions: readonly Prediction[]) {
 }
 
 /** By Little's law, since the measurements give no throughput. */
-function tokensPerSecond({ concurrency, outputTokens }: Measurement, { ttftMs, gapMs }: Latency): number {
+function tokensPerSecond({ concurrency, outputTokens }: MeasuredRow, { ttftMs, gapMs }: Latency): number {
   return (1000 * concurrency * outputTokens) / (ttftMs + gapMs * (outputTokens - 1));
 }

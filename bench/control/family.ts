@@ -1,9 +1,13 @@
 import { sharedPath } from '../../testing/shared.ts';
-import type { Group, Pool } from './pool.ts';
-import { EQUAL, HARMLESS, OVERLOAD, SLOWDOWN, type Target, UNEQUAL } from './targets.ts';
+import type { BenchPool, PodGroup } from './pool.ts';
+import { type ControlTarget, EQUAL, HARMLESS, OVERLOAD, SLOWDOWN, UNEQUAL } from './targets.ts';
 
-const equal = (pods: number, load: number, more: Partial<Pool> = {}): Pool => ({ groups: [{ pods }], load, ...more });
-const mixed = (odd: Group, others: number | Group, load: number, more: Partial<Pool> = {}): Pool => ({
+const equal = (pods: number, load: number, more: Partial<BenchPool> = {}): BenchPool => ({
+  groups: [{ pods }],
+  load,
+  ...more,
+});
+const mixed = (odd: PodGroup, others: number | PodGroup, load: number, more: Partial<BenchPool> = {}): BenchPool => ({
   groups: [odd, typeof others === 'number' ? { pods: others } : others],
   load,
   ...more,
@@ -12,7 +16,7 @@ const mixed = (odd: Group, others: number | Group, load: number, more: Partial<P
 const nim = { server: 'nim' } as const;
 const azure = { trace: sharedPath('data/traces/azure2023_conv.csv') };
 const mooncake = { trace: sharedPath('data/traces/mooncake_conversation.jsonl') };
-const slow = (slowdown: number, pods = 1): Group => ({ pods, slowdown });
+const slow = (slowdown: number, pods = 1): PodGroup => ({ pods, slowdown });
 
 const SOME_OF_EACH = [
   equal(4, 0.1),
@@ -26,7 +30,7 @@ const SOME_OF_EACH = [
   mixed({ pods: 2, busy: 0.5 }, 2, 0.7),
 ];
 
-export const FAMILY: readonly { title: string; target: Target; pools: readonly Pool[] }[] = [
+export const FAMILY: readonly { title: string; target: ControlTarget; pools: readonly BenchPool[] }[] = [
   {
     title: 'Equal pods',
     target: EQUAL,

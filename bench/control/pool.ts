@@ -1,10 +1,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { loadScenario } from '../../harness/input/scenario/load-scenario.ts';
 import { runScenario } from '../../harness/run/run-scenario.ts';
-import { loadScenario } from '../../harness/scenario/load-scenario.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
-import type { ScenarioResult } from '../../reports/result.ts';
+import type { ScenarioResult } from '../../reports/run/result.ts';
 
 export type Sketch = Record<string, unknown>;
 export type Runner = (scenario: Sketch, policy: Policy, seed: number) => Promise<ScenarioResult>;
@@ -40,7 +40,7 @@ export const HARDWARE = {
 } as const;
 
 /** Some pods that are alike. */
-export interface Group {
+export interface PodGroup {
   readonly pods: number;
   readonly hardware?: keyof typeof HARDWARE;
   readonly slowdown?: number;
@@ -48,8 +48,8 @@ export interface Group {
   readonly busy?: number;
 }
 
-export interface Pool {
-  readonly groups: readonly Group[];
+export interface BenchPool {
+  readonly groups: readonly PodGroup[];
   /** Of the pool's capacity, with any bypassing traffic. */
   readonly load: number;
   readonly workload?: keyof typeof WORKLOADS;
@@ -73,7 +73,7 @@ export function describePool({
   clients,
   trace,
   ...control
-}: Pool): string {
+}: BenchPool): string {
   const pods = groups.map(
     ({ pods, hardware = 'h100', slowdown, busy }) =>
       `${pods} ${hardware}${slowdown ? ` ${slowdown}× slower` : ''}${busy ? ` ${busy * 100}% busy` : ''}`,
@@ -102,7 +102,7 @@ async function capacityOf(backend: Sketch, sizes: (typeof WORKLOADS)[keyof typeo
 }
 
 /** The pool as a scenario. Its slow-downs last throughout unless `slowWindow` says otherwise. */
-export async function scenarioOf(pool: Pool, runner: Runner, slowWindow: Sketch = { at: '0s' }) {
+export async function scenarioOf(pool: BenchPool, runner: Runner, slowWindow: Sketch = { at: '0s' }) {
   const { groups, workload = 'chat', server = 'vllm', schedule = '10s', scrapeInterval } = pool;
   const sizes = WORKLOADS[workload];
   const backends: Sketch[] = [];

@@ -1,29 +1,29 @@
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import { mergePatch } from '../../platform/json.ts';
 import { mean, sum } from '../../platform/numbers.ts';
-import type { ScenarioResult } from '../../reports/result.ts';
-import { type Pool, type Runner, type Sketch, scenarioOf } from './pool.ts';
+import type { ScenarioResult } from '../../reports/run/result.ts';
+import { type BenchPool, type Runner, type Sketch, scenarioOf } from './pool.ts';
 
-export interface Figure {
+export interface ControlFigure {
   readonly name: string;
   readonly atMost?: number;
   readonly atLeast?: number;
 }
 
 /** One claim about the analyzer, and how to measure its figures for one pool and seed. */
-export interface Target {
-  readonly figures: readonly Figure[];
-  measure(pool: Pool, seed: number, run: Runner): Promise<number[]>;
+export interface ControlTarget {
+  readonly figures: readonly ControlFigure[];
+  measure(pool: BenchPool, seed: number, run: Runner): Promise<number[]>;
 }
 
 const REDUCTION = { analyzer: { script: { dynamicCapacityReduction: { enabled: true, aggressiveness: 'medium' } } } };
 const P99_ON_ROUTE = [{ check: 'latency', route: 'chat', percentile: 99, min: '0s' }];
-const LADDER: Figure = { name: 'highest ladder step', atMost: 0 };
+const LADDER: ControlFigure = { name: 'highest ladder step', atMost: 0 };
 
 const p99 = ({ expectations }: ScenarioResult) => expectations[0]?.observed as number;
 const highestStep = ({ timeline }: ScenarioResult) => Math.max(...timeline.map((entry) => entry.capacityReduction));
 /** The analyzer and a baseline on the same arrivals, judged from `fromMinutes` on. */
-async function against(baseline: Policy, pool: Pool, seed: number, run: Runner, fromMinutes: number) {
+async function against(baseline: Policy, pool: BenchPool, seed: number, run: Runner, fromMinutes: number) {
   const minutes = pool.trace ? 58 : fromMinutes + (pool.schedule ? 15 : 8);
   const from = `${fromMinutes}m`;
   const timing = { duration: `${minutes}m`, warmup: from, expect: P99_ON_ROUTE.map((check) => ({ ...check, from })) };
@@ -40,7 +40,7 @@ function meanMove({ timeline }: ScenarioResult): number {
   return mean(moves);
 }
 
-export const EQUAL: Target = {
+export const EQUAL: ControlTarget = {
   figures: [{ name: 'p99 ÷ round robin', atMost: 1.05 }, { name: 'points moved a cycle', atMost: 2 }, LADDER],
   async measure(pool, seed, run) {
     const [ours, theirs] = await against('round-robin', pool, seed, run, 0);
@@ -48,7 +48,7 @@ export const EQUAL: Target = {
   },
 };
 
-export const UNEQUAL: Target = {
+export const UNEQUAL: ControlTarget = {
   figures: [
     { name: 'p99 ÷ least outstanding', atMost: 1.1 },
     { name: 'throughput ÷ least outstanding', atLeast: 0.98 },
@@ -59,7 +59,7 @@ export const UNEQUAL: Target = {
   },
 };
 
-export const HARMLESS: Target = {
+export const HARMLESS: ControlTarget = {
   figures: [{ name: 'p99 ÷ round robin', atMost: 1.05 }],
   async measure(pool, seed, run) {
     const [ours, theirs] = await against('round-robin', pool, seed, run, 0);
@@ -68,7 +68,7 @@ export const HARMLESS: Target = {
 };
 
 /** The pool's first group is one pod, which is slow from 2m until 8m. */
-export const SLOWDOWN: Target = {
+export const SLOWDOWN: ControlTarget = {
   figures: [
     { name: 'cycles to within 20% of its final share', atMost: 6 },
     { name: 'cycles until it stays there' },
@@ -98,7 +98,7 @@ export const SLOWDOWN: Target = {
   },
 };
 
-export const OVERLOAD: Target = {
+export const OVERLOAD: ControlTarget = {
   figures: [
     { name: 'p99 first token ÷ no reduction', atMost: 0.2 },
     { name: 'throughput ÷ no reduction', atLeast: 0.85 },

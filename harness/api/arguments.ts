@@ -33,3 +33,6 @@ export function pathsOf(places: Path | readonly Path[]): string[] {
   if (paths.length === 0) throw new TypeError('expected at least one path');
   return paths;
 }
+
+/** What a reader of `--json` gets: no undefined field, and nothing shared with our own state. */
+export const asJson = <Value extends object>(value: Value): Value => JSON.parse(JSON.stringify(value));

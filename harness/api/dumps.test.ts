@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith, weighbridge } from '../commands/testing/command-line.ts';
-import { packagePath } from '../package-root.ts';
+import { packagePath } from '../../platform/installation.ts';
+import { folderWith, weighbridge } from '../../testing/cli/command-line.ts';
 import { InputError, inspectDump } from './index.ts';
 
 const DUMP = packagePath('examples/dumps/replaced-pod.yaml');

@@ -1,9 +1,8 @@
 import { InputError } from '../../platform/problems.ts';
-import type { InspectResult } from '../../reports/inspection.ts';
-import { readDump } from '../dump/read-dump.ts';
-import { inspect, isEmptyInspection } from '../inspect/inspect.ts';
-import { pathsOf } from './arguments.ts';
-import { asJson } from './as-json.ts';
+import type { InspectResult } from '../../reports/inspect/result.ts';
+import { readDump } from '../input/dump/read-dump.ts';
+import { inspect, isEmptyInspection } from '../tools/inspect/inspect.ts';
+import { asJson, pathsOf } from './arguments.ts';
 import type { Path } from './options.ts';
 
 const NOTHING = 'holds no HTTPRoute, L4Route, F5BigAnalyzer or weights annotation';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { packagePath } from '../package-root.ts';
+import { packagePath } from '../../platform/installation.ts';
 
 // A name may be added here, and then never taken away.
 const ANNOTATIONS = {

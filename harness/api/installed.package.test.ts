@@ -3,9 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { readReached } from '../bundle-files.ts';
-import { packagePath } from '../package-root.ts';
-import { gitUrlOf, install, outputIn, projectIn, runIn, snapshotIn, tarballOf } from './testing/install.ts';
+import { packagePath, readReached } from '../../platform/installation.ts';
+import { gitUrlOf, install, outputIn, projectIn, runIn, snapshotIn, tarballOf } from '../../testing/api/install.ts';
 
 const SHIPPED = 'node_modules/weighbridge';
 
@@ -60,7 +59,7 @@ describe.each(['npm pack', 'a git URL'])('installed from %s', (source) => {
   });
 
   test('it tunes on worker threads', async () => {
-    const scenario = packagePath('harness/tune/sweep/fixtures/overloaded.yaml');
+    const scenario = packagePath('harness/tools/tune/fixtures/overloaded.yaml');
     const flags = '--seeds 2 --schedules 10s --presets off,high --attainment 1 --workers 2 --json'.split(' ');
     expect(JSON.parse(await weighbridge('tune', scenario, ...flags)).recommendation.candidate).toBe('high-10s');
   });

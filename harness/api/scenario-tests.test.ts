@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith, weighbridge } from '../commands/testing/command-line.ts';
-import { packagePath } from '../package-root.ts';
+import { packagePath } from '../../platform/installation.ts';
+import { folderWith, weighbridge } from '../../testing/cli/command-line.ts';
 import { scenarioTests } from './scenario-tests.ts';
 
 const fixture = (path) => packagePath(`harness/api/fixtures/project/${path}`);

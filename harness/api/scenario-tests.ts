@@ -1,8 +1,8 @@
 import { describeProblem, InputError } from '../../platform/problems.ts';
-import { printable } from '../../reports/printable.ts';
-import { TerminalReport } from '../../reports/terminal.ts';
-import { readInputFiles } from '../input-files.ts';
-import { isSupportingFile } from '../scenario/load-scenario.ts';
+import { TerminalReport } from '../../reports/run/terminal.ts';
+import { printable } from '../../reports/text/printable.ts';
+import { readInputFiles } from '../input/files.ts';
+import { isSupportingFile } from '../input/scenario/load-scenario.ts';
 import type { LoadOptions, RunOptions } from './options.ts';
 import { loadScenario, runScenario, type Scenario } from './scenarios.ts';
 

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { folderWith, weighbridge } from '../commands/testing/command-line.ts';
-import { packagePath } from '../package-root.ts';
+import { packagePath } from '../../platform/installation.ts';
+import { folderWith, weighbridge } from '../../testing/cli/command-line.ts';
 import { InputError, loadScenario, runScenario } from './index.ts';
 
 const fixture = (path) => packagePath(`harness/api/fixtures/project/${path}`);

@@ -1,10 +1,9 @@
-import type { ScenarioResult } from '../../reports/result.ts';
-import { replayCommand } from '../commands/output/replay.ts';
+import type { ScenarioResult } from '../../reports/run/result.ts';
+import { loadScenario as loadPlan } from '../input/scenario/load-scenario.ts';
+import type { Scenario as Plan } from '../model/scenario.ts';
+import { replayCommand } from '../run/replay-command.ts';
 import { runScenario as runPlan } from '../run/run-scenario.ts';
-import { loadScenario as loadPlan } from '../scenario/load-scenario.ts';
-import type { Scenario as Plan } from '../scenario/scenario.ts';
-import { checkedOptions, loadOptions, pathOf, runOptions } from './arguments.ts';
-import { asJson } from './as-json.ts';
+import { asJson, checkedOptions, loadOptions, pathOf, runOptions } from './arguments.ts';
 import type { LoadOptions, Path, RunOptions } from './options.ts';
 
 declare const isLoaded: unique symbol;

@@ -1,50 +1,53 @@
-import type { MemberView } from '../../mocks/ingress/route-state.ts';
-import { formatDuration } from '../../platform/duration.ts';
+import { z } from 'zod';
+import { analyzerAssumptions } from '../../analyzer/settings.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
+import { VERSION } from '../../platform/installation.ts';
+import { mergePatch } from '../../platform/json.ts';
 import { round } from '../../platform/numbers.ts';
-import { type RouteRef, routeId } from '../../platform/routes.ts';
-import type { ExpectationResult, Summary, TimelineEntry } from '../../reports/result.ts';
-import type { CheckKind } from '../checks/check.ts';
-import { CHECKS } from '../checks/checks.ts';
-import type { Expectation } from '../scenario/scenario.ts';
-import { type Recording, weightOfSubject } from './recording.ts';
+import type {
+  EnvironmentName,
+  ScenarioResult,
+  Summary,
+  TestedAnalyzer,
+  TimelineEntry,
+} from '../../reports/run/result.ts';
+import { withoutSecrets } from '../input/dump/secrets.ts';
+import { worldAssumptions } from '../model/assumptions.ts';
+import { Recording, weightsOfRule } from '../model/recording.ts';
+import { hasAnalyzer } from '../model/scenario.ts';
+import { replayCommand } from './replay-command.ts';
 
-export function judge(expectation: Expectation, recording: Recording): ExpectationResult {
-  const { check, fields, line, fromMs, untilMs } = expectation;
-  const kind = CHECKS[check] as CheckKind;
-  const { passed, observed, saw, atMs } = kind.judge(fields, expectation, recording);
-  const from = fromMs > 0 ? ` from ${formatDuration(fromMs)}` : '';
-  const until = untilMs < recording.scenario.durationMs ? ` until ${formatDuration(untilMs)}` : '';
+type Ending = Pick<ScenarioResult, 'environment' | 'status' | 'reason' | 'expectations' | 'metricsReplay'>;
+type Settings = Partial<Pick<ScenarioResult, 'policy' | 'seed' | 'reading' | 'replay'>>;
+
+export function resultOf(recording: Recording, settings: Settings, ending: Ending): ScenarioResult {
+  const { scenario } = recording;
+  const { name, file, description, durationMs } = scenario;
+  const { policy = 'analyzer', seed = scenario.seed, reading } = settings;
+  const { environment, status, reason, expectations, metricsReplay } = ending;
   return {
-    description: kind.subject(fields) + from + until,
-    check,
-    line,
-    fromSeconds: fromMs / 1000,
-    untilSeconds: untilMs / 1000,
-    passed,
-    expected: kind.expected(fields),
-    observed,
-    saw,
-    atSeconds: atMs === undefined ? undefined : atMs / 1000,
-    explanation: passed || atMs === undefined ? undefined : explain(expectation, atMs, recording),
+    ...{ name, file, description, environment, policy, seed, reading, durationSeconds: durationMs / 1000 },
+    ...{ passed: status === 'passed' || status === 'skipped', status, reason },
+    replay: settings.replay ?? replayCommand(file, { seed, policy, env: environment }),
+    analyzer: testedAnalyzer(recording, status !== 'skipped' && policy === 'analyzer'),
+    expectations,
+    // What a failed environment measured would be false.
+    summary: summarize(status === 'error' ? new Recording(scenario) : recording),
+    notices: recording.notices.list(),
+    ...(metricsReplay && { metricsReplay }),
+    timeline: timelineOf(recording),
   };
 }
 
-/** What the analyzer last said of the check's subject. */
-function explain({ check, fields }: Expectation, atMs: number, { decisions, scenario }: Recording): string | undefined {
-  const route = fields.route as RouteRef | undefined;
-  const decidedMs = Math.max(0, atMs - scenario.world.annotationDelay);
-  const decision =
-    route && decisions.findLast((made) => made.atMs <= decidedMs && routeId(made.route) === routeId(route));
-  if (!decision) return undefined;
-  const member = weightOfSubject(decision, fields);
-  const said =
-    check === 'capacity-reduction'
-      ? `capacity reduction ${decision.reductionReason ?? 'is not enabled'}`
-      : member && `${member.pod} ${member.reason}`;
-  return said && `analyzer at ${formatDuration(decision.atMs)}: ${said}`;
+function testedAnalyzer({ scenario, foreignAnalyzer }: Recording, wasAsked: boolean): TestedAnalyzer {
+  const world = z.encode(worldAssumptions, scenario.world);
+  if (!wasAsked || !hasAnalyzer(scenario)) return { name: 'none', version: VERSION, assumptions: world };
+  if (foreignAnalyzer) return { ...foreignAnalyzer, assumptions: world };
+  const formula = z.encode(analyzerAssumptions, scenario.analyzerSettings.assumptions);
+  return { name: 'weighbridge', version: VERSION, assumptions: { ...formula, ...world } };
 }
 
-export function summarize(recording: Recording): Summary {
+function summarize(recording: Recording): Summary {
   const window = { fromMs: recording.scenario.warmupMs, untilMs: recording.scenario.durationMs };
   const tally = recording.requestsIn(window);
   const { requests, completed, rejected, failed, unfinished, timedOut, retries } = tally;
@@ -57,7 +60,7 @@ export function summarize(recording: Recording): Summary {
   };
 }
 
-export function timelineOf({ scenario, routes }: Recording): TimelineEntry[] {
+function timelineOf({ scenario, routes }: Recording): TimelineEntry[] {
   const timeline: TimelineEntry[] = [];
   const cursors = [...routes.values()].map((route) => ({ ...route, next: 0, weights: [] as Record<string, number>[] }));
   for (let atMs = scenario.periodMs; atMs <= scenario.durationMs; atMs += scenario.periodMs) {
@@ -77,12 +80,11 @@ export function timelineOf({ scenario, routes }: Recording): TimelineEntry[] {
   return timeline;
 }
 
-/** In percent, by pod. */
-export function weightsOfRule(members: readonly MemberView[]): Map<string, number> {
-  // A faulty ingress can hold a pod and its replacement, under one name.
-  const percents = new Map<string, number>();
-  for (const { pod, percent, hasLeft } of members) {
-    if (!hasLeft) percents.set(pod, round((percents.get(pod) ?? 0) + percent, 6));
-  }
-  return percents;
+export const ORIGIN_ANNOTATION = 'weighbridge/origin';
+
+/** Each object says whose it is, since one may be copied out of its list. */
+export function asSample(object: KubeObject, environment: EnvironmentName): KubeObject {
+  const origin = `Made by Weighbridge in ${environment}. It is not evidence of F5's behaviour.`;
+  const metadata = { annotations: { [ORIGIN_ANNOTATION]: origin }, managedFields: null };
+  return mergePatch(withoutSecrets(object), { metadata }) as KubeObject;
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sharedPath } from '../../testing/shared.ts';
 import { DcgmExporter } from './dcgm-exporter.ts';
-import { ServerExporter } from './server-exporter.ts';
+import { ServerExporter } from './servers/server-exporter.ts';
 import { completeRequest, FACTS, gpuReading, newStats } from './testing/pages.ts';
 import { renderExposition } from './text-format.ts';
 

@@ -3,9 +3,9 @@ import { groupBy } from '../../platform/grouping.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { DCGM_FIELDS, type DcgmField, type DcgmSource, namesOf } from './dcgm-fields.ts';
 import type { Exposition, MetricFamily } from './exporter.ts';
-import { GpuBoard, type GpuReading } from './gpu-board.ts';
+import { GpuBoard, type GpuState } from './gpu-board.ts';
 
-export type { GpuReading };
+export type { GpuState };
 
 const DRIVER_VERSION = '580.105.08';
 
@@ -24,7 +24,7 @@ export class DcgmExporter {
   constructor(private readonly options: DcgmOptions) {}
 
   /** Call it once in each collection interval. Activity is the growth of `work` since the call before. */
-  sample(nowMs: number, gpus: readonly GpuReading[]): void {
+  sample(nowMs: number, gpus: readonly GpuState[]): void {
     const sources = this.sampleBoards(nowMs, gpus);
     const values: number[] = [];
     let layoutKey = JSON.stringify(
@@ -48,7 +48,7 @@ export class DcgmExporter {
     return this.exposition;
   }
 
-  private sampleBoards(nowMs: number, gpus: readonly GpuReading[]): DcgmSource[] {
+  private sampleBoards(nowMs: number, gpus: readonly GpuState[]): DcgmSource[] {
     return [...groupBy(gpus, ({ index }) => index)].flatMap(([index, readings]) => {
       const board = this.boards.get(index) ?? new GpuBoard();
       this.boards.set(index, board);
@@ -83,7 +83,7 @@ export class DcgmExporter {
     }).filter(({ series }) => series.length > 0);
   }
 
-  private labelSetsOf({ index, spec, mig, workloads }: GpuReading): Labels[] {
+  private labelSetsOf({ index, spec, mig, workloads }: GpuState): Labels[] {
     const { hostname, names } = this.options;
     const digest = createHash('sha256').update(`${hostname}/${index}`).digest('hex');
     const labels = {

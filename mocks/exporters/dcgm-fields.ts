@@ -1,9 +1,9 @@
-import { type Activity, type GpuBoard, type GpuReading, migSizeOf } from './gpu-board.ts';
+import { type GpuActivity, type GpuBoard, type GpuState, migSizeOf } from './gpu-board.ts';
 
 export interface DcgmSource {
-  readonly reading: GpuReading;
+  readonly reading: GpuState;
   readonly board: GpuBoard;
-  readonly activity: Activity;
+  readonly activity: GpuActivity;
 }
 
 export interface DcgmField {

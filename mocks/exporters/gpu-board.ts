@@ -6,13 +6,13 @@ export interface GpuTenancy {
   /** With a profile such as `3g.40gb`. Several readings may then have one index. */
   readonly mig?: { readonly instance: number; readonly profile: string };
   /** For one of the equal parts of a GPU that DCGM sees only as a whole. Several readings may then have one index. */
-  readonly shared?: { readonly seat: number; readonly seats: number };
+  readonly shared?: { readonly slot: number; readonly slots: number };
   /** Fields that are left out, by either of their names. */
   readonly omitMetrics?: readonly string[];
 }
 
 /** The state of one GPU, or of one part of it, as plain JSON. */
-export interface GpuReading extends GpuTenancy {
+export interface GpuState extends GpuTenancy {
   readonly index: number;
   readonly spec: GpuSpec;
   /** None when it is not allocated; several when it is shared. */
@@ -25,13 +25,13 @@ export interface GpuReading extends GpuTenancy {
 }
 
 /** Work done over time passed, each from 0 to 1. */
-export interface Activity {
+export interface GpuActivity {
   readonly busy: number;
   readonly tensor: number;
   readonly memory: number;
 }
 
-const IDLE: Activity = { busy: 0, tensor: 0, memory: 0 };
+const IDLE: GpuActivity = { busy: 0, tensor: 0, memory: 0 };
 const NO_WORK: GpuWork = { busyMs: 0, tensorMs: 0, memoryMs: 0 };
 const MIG_SLICES = 7;
 
@@ -42,7 +42,7 @@ const CELSIUS_PER_POWER_RATIO = (59 - 41) / ((632 - 70) / 700);
 
 // Our own estimates: how much of the way from idle to full power each kind of activity takes a GPU.
 // Together they bring a saturated server to that loaded figure.
-const POWER_PER_ACTIVITY: Activity = { busy: 0.2, tensor: 1.35, memory: 0.45 };
+const POWER_PER_ACTIVITY: GpuActivity = { busy: 0.2, tensor: 1.35, memory: 0.45 };
 const THERMAL_LAG_MS = 20_000;
 
 const CLOCKS_MHZ: Readonly<Record<string, { idle: number; memory: number }>> = {
@@ -63,15 +63,15 @@ export class GpuBoard {
   xid: number | undefined;
   thermalSlowdown = 1;
   private sampledAtMs: number | undefined;
-  private instances = new Map<number | undefined, { work: GpuWork; activity: Activity }>();
+  private instances = new Map<number | undefined, { work: GpuWork; activity: GpuActivity }>();
 
-  /** `readings` are those of this GPU: one, or one for each MIG instance or seat. */
-  sample(nowMs: number, readings: readonly [GpuReading, ...GpuReading[]]): void {
+  /** `readings` are those of this GPU: one, or one for each MIG instance or slot. */
+  sample(nowMs: number, readings: readonly [GpuState, ...GpuState[]]): void {
     const elapsedMs = nowMs - (this.sampledAtMs ?? nowMs);
     this.sampledAtMs = nowMs;
     this.instances = new Map(
       readings.map(({ mig, shared, work }) => {
-        const part = mig?.instance ?? shared?.seat;
+        const part = mig?.instance ?? shared?.slot;
         const before = this.instances.get(part);
         const activity = before && elapsedMs > 0 ? activityBetween(before.work, work, elapsedMs) : before?.activity;
         return [part, { work: { ...work }, activity: activity ?? IDLE }];
@@ -107,14 +107,14 @@ export class GpuBoard {
     this.memoryClockMhz = clocks && clocks.memory / slowdown;
   }
 
-  activityOf({ mig, shared }: GpuReading): Activity {
+  activityOf({ mig, shared }: GpuState): GpuActivity {
     if (!shared) return this.instances.get(mig?.instance)?.activity ?? IDLE;
     // The GPU is idle only while all its pods are, and we take them to be independent.
     return [...this.instances.values()].reduce(
       (whole, { activity }) => ({
         busy: 1 - (1 - whole.busy) * (1 - activity.busy),
-        tensor: whole.tensor + activity.tensor / shared.seats,
-        memory: whole.memory + activity.memory / shared.seats,
+        tensor: whole.tensor + activity.tensor / shared.slots,
+        memory: whole.memory + activity.memory / shared.slots,
       }),
       IDLE,
     );
@@ -127,7 +127,7 @@ export function migSizeOf(profile: string): { slices: number; memoryMib: number 
   return { slices: Number(match[1]), memoryMib: Number(match[2]) * 1024 };
 }
 
-function activityBetween(before: GpuWork, after: GpuWork, elapsedMs: number): Activity {
+function activityBetween(before: GpuWork, after: GpuWork, elapsedMs: number): GpuActivity {
   const isNewWorkload = after.busyMs < before.busyMs;
   const start = isNewWorkload ? NO_WORK : before;
   const ratioOf = (kind: keyof GpuWork) => Math.min(1, Math.max(0, (after[kind] - start[kind]) / elapsedMs));

@@ -2,17 +2,18 @@ import { once } from 'node:events';
 import { Agent, get } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { valueAt } from '../../platform/json.ts';
-import { DcgmExporter, type GpuReading } from '../exporters/dcgm-exporter.ts';
+import { DcgmExporter } from '../exporters/dcgm-exporter.ts';
+import type { GpuState } from '../exporters/gpu-board.ts';
 import { renderExposition } from '../exporters/text-format.ts';
 import type { GpuSpec } from '../server/hardware.ts';
 import { type Endpoints, sendMetrics } from './endpoints.ts';
 import type { Listening } from './listening.ts';
-import { type GpuState, isGpuWork, NO_WORK } from './pod-state.ts';
+import { type GpuLoad, isGpuWork, NO_WORK } from './pod-state.ts';
 import { processClock } from './process-clock.ts';
 import { CONTROL, type DcgmConfig, type GpuTenant } from './protocol.ts';
 
 const ASK_TIMEOUT_MS = 500;
-const IDLE: GpuState = { work: NO_WORK, thermalSlowdown: 1 };
+const IDLE: GpuLoad = { work: NO_WORK, thermalSlowdown: 1 };
 
 /** A dcgm-exporter in real time. It learns what the GPUs do by asking the model pods that hold them. */
 export class LiveDcgm {
@@ -23,7 +24,7 @@ export class LiveDcgm {
   private readonly exporter: DcgmExporter;
   private readonly agent = new Agent({ keepAlive: true });
   private tenants: readonly GpuTenant[] = [];
-  private states = new Map<string, GpuState>();
+  private states = new Map<string, GpuLoad>();
   private cancelSample: (() => void) | undefined;
 
   /** No pod holds the `freeGpus`. They take the first indexes. */
@@ -70,10 +71,10 @@ export class LiveDcgm {
   }
 
   /** A pod that does not answer has done no more work. */
-  private async stateOf(tenant: GpuTenant): Promise<GpuState> {
+  private async stateOf(tenant: GpuTenant): Promise<GpuLoad> {
     const timeoutMs = Math.ceil(Math.min(ASK_TIMEOUT_MS, this.config.intervalMs / 2));
     const state = await askJson(tenant.endpoint, CONTROL.gpu, timeoutMs, this.agent).catch(() => undefined);
-    return isGpuWork(valueAt(state, 'work')) ? (state as GpuState) : (this.states.get(idOf(tenant)) ?? IDLE);
+    return isGpuWork(valueAt(state, 'work')) ? (state as GpuLoad) : (this.states.get(idOf(tenant)) ?? IDLE);
   }
 }
 
@@ -95,6 +96,6 @@ export async function askJson(
 
 const idOf = ({ namespace, pod }: GpuTenant) => `${namespace}/${pod}`;
 
-function readingsOf({ pod, namespace, gpus, ...gpu }: GpuTenant, state: GpuState): GpuReading[] {
+function readingsOf({ pod, namespace, gpus, ...gpu }: GpuTenant, state: GpuLoad): GpuState[] {
   return gpus.map((index) => ({ ...gpu, ...state, index, workloads: [{ pod, namespace, container: 'server' }] }));
 }

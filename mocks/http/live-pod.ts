@@ -8,7 +8,7 @@ import { HttpError } from './endpoints.ts';
 import type { ModelPodConfig } from './protocol.ts';
 
 /** Node's timers go no finer. */
-const SHORTEST_FLUSH_MS = 1;
+const MIN_FLUSH_MS = 1;
 
 /** A mock pod that writes its tokens to clients as their time comes. It has one timer, and none while idle. */
 export class LivePod {
@@ -41,7 +41,7 @@ export class LivePod {
     const nowMs = this.clock.nowMs();
     const tokensPerEvent = flushMs === 0 ? 1 : Infinity;
     const reply = new CompletionReply(request, response, `${name}-${++this.requests}`, nowMs, tokensPerEvent);
-    const job = server.submit(reply, promptTokens, outputTokens, nowMs);
+    const job = server.submit(reply, { promptTokens, outputTokens }, nowMs);
     if (job === 'failed') throw new HttpError(500, `${name} is set to fail`);
     if (job === 'too-long') {
       const limit = Math.min(profile.contextTokens, profile.kvCacheTokens);
@@ -90,7 +90,7 @@ export class LivePod {
     const earliestMs = Math.max(nowMs, (this.flowing.get(job) ?? nowMs) + newTokens * shortestStepMs);
     this.flowing.set(job, earliestMs);
     job.owner.streamUpTo(tokens);
-    return Math.max(earliestMs, nowMs + Math.max(SHORTEST_FLUSH_MS, flushMs));
+    return Math.max(earliestMs, nowMs + Math.max(MIN_FLUSH_MS, flushMs));
   }
 
   private wakeAt(timeMs: number): void {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import { SERVER_FLAVOURS } from '../exporters/flavours.ts';
+import { SERVER_FLAVOURS } from '../exporters/servers/flavours.ts';
 import { renderExposition } from '../exporters/text-format.ts';
 import { type CompletionApi, readCompletionRequest } from './completion-request.ts';
 import { type Endpoints, type Handler, HttpError, readJson, sendJson, sendMetrics } from './endpoints.ts';

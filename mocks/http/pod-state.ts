@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { isObject, valueAt } from '../../platform/json.ts';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
-import type { GpuReading } from '../exporters/gpu-board.ts';
+import type { GpuState } from '../exporters/gpu-board.ts';
 import { NO_FAULTS, type PodFaults } from '../pod.ts';
 import type { GpuWork } from '../server/stats.ts';
 import { HttpError } from './endpoints.ts';
@@ -9,7 +9,7 @@ import { HttpError } from './endpoints.ts';
 export const NO_WORK: GpuWork = { busyMs: 0, tensorMs: 0, memoryMs: 0 };
 
 /** What a model pod says of its GPUs, which are all alike. */
-export type GpuState = Pick<GpuReading, 'work' | 'thermalSlowdown' | 'xid'>;
+export type GpuLoad = Pick<GpuState, 'work' | 'thermalSlowdown' | 'xid'>;
 
 /** What outlasts a model pod's process. */
 export interface PodState {

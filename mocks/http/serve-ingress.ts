@@ -1,12 +1,15 @@
+import type { Server, Socket } from 'node:net';
 import type { Cluster } from '../../platform/cluster.ts';
+import { nameOf } from '../../platform/members.ts';
 import { Ingress } from '../ingress/ingress.ts';
-import { connectionProxy } from './connection-proxy.ts';
+import type { Pool } from '../ingress/pool.ts';
 import { serveWithVitals } from './control-server.ts';
 import { type Endpoints, HttpError, sendJson } from './endpoints.ts';
 import { type ListenAddress, type Listening, listen } from './listening.ts';
 import { processClock } from './process-clock.ts';
-import { CONTROL, type IngressConfig, type IngressEntry, PORTS } from './protocol.ts';
-import { requestProxy } from './request-proxy.ts';
+import { CONTROL, type IngressConfig, type IngressEntry, POD_HEADER, PORTS } from './protocol.ts';
+import { CONNECT_TIMEOUT_MS, requestProxy } from './request-proxy.ts';
+import { reset, splice, spliceServer } from './sockets.ts';
 
 const MAX_LOG_ENTRIES = 100_000;
 
@@ -58,4 +61,26 @@ export async function serveIngress(config: IngressConfig, options: IngressOption
     await close();
     throw error;
   }
+}
+
+/** How long a refused client may keep its half of the connection open. */
+const LINGER_MS = 5000;
+
+/** A TCP proxy that picks a member for each connection. */
+function connectionProxy(pool: Pool, upstreamPort: number): Server {
+  return spliceServer((client) => {
+    const upstream = pool.connect();
+    if (upstream === 'over-limit') return reset(client);
+    if (upstream === 'no-member') return refuse(client, '');
+    const { member } = upstream;
+    const target = { host: member.address, port: upstreamPort, timeoutMs: CONNECT_TIMEOUT_MS };
+    const onUnreachable = () => refuse(client, `${POD_HEADER}: ${nameOf(member)}\r\n`);
+    splice(client, target, onUnreachable).once('close', () => pool.disconnect(upstream));
+  });
+}
+
+function refuse(client: Socket, headerLines: string): void {
+  // Closing on unread bytes would send a reset, which could overtake the answer.
+  client.resume().setTimeout(LINGER_MS, () => client.destroy());
+  client.end(`HTTP/1.1 500 Internal Server Error\r\n${headerLines}content-length: 0\r\nconnection: close\r\n\r\n`);
 }

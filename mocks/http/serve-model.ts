@@ -5,7 +5,7 @@ import { type Endpoints, HttpError, readJson, sendJson } from './endpoints.ts';
 import type { ListenAddress, Listening } from './listening.ts';
 import { LivePod } from './live-pod.ts';
 import { type ModelApi, modelApi } from './model-api.ts';
-import { type GpuState, loadPodState, readFaults, savePodState } from './pod-state.ts';
+import { type GpuLoad, loadPodState, readFaults, savePodState } from './pod-state.ts';
 import { processClock } from './process-clock.ts';
 import { CONTROL, type ModelPodConfig } from './protocol.ts';
 
@@ -49,7 +49,7 @@ function restoreAndControl(pod: LivePod, stateFile: string | undefined, onCrash 
   return {
     [`GET ${CONTROL.gpu}`]: (_, response) => {
       const { thermalSlowdown, xid } = mock.faults;
-      sendJson(response, { work: work(), thermalSlowdown, xid } satisfies GpuState);
+      sendJson(response, { work: work(), thermalSlowdown, xid } satisfies GpuLoad);
     },
     [`PUT ${CONTROL.faults}`]: async (request, response) => {
       mock.setFaults(readFaults(await readJson(request)), nowMs());

@@ -8,7 +8,7 @@ import { type Listening, listen } from './listening.ts';
 import { askJson, LiveDcgm } from './live-dcgm.ts';
 import { LivePod } from './live-pod.ts';
 import { modelApi } from './model-api.ts';
-import type { GpuState } from './pod-state.ts';
+import type { GpuLoad } from './pod-state.ts';
 import { processClock } from './process-clock.ts';
 import { CONTROL, type GpuHolding, type GpuTenant, type ModelPodConfig } from './protocol.ts';
 
@@ -16,7 +16,7 @@ import { CONTROL, type GpuHolding, type GpuTenant, type ModelPodConfig } from '.
 export const LOOPBACK = '127.0.0.1';
 
 const FOLLOW_TIMEOUT_MS = 5000;
-const MOST_FOLLOWED_GPUS = 1024;
+const MAX_FOLLOWED_GPUS = 1024;
 
 export interface StandaloneDcgm {
   readonly intervalMs: number;
@@ -40,7 +40,7 @@ export function serveStandaloneModel(
     [`GET ${CONTROL.holding}`]: (_, response) => sendJson(response, holding),
     [`GET ${CONTROL.gpu}`]: (_, response) => {
       const work = pod.mock.server.gpuWork(processClock.nowMs());
-      sendJson(response, { work, thermalSlowdown: 1 } satisfies GpuState);
+      sendJson(response, { work, thermalSlowdown: 1 } satisfies GpuLoad);
     },
   };
   return listenOnLoopback(endpoints, port);
@@ -69,7 +69,7 @@ async function askHolding(endpoint: string): Promise<{ spec: GpuSpec; count: num
   });
   const spec = Object.entries(GPUS).find(([name]) => name === textAt(holding, 'gpu'))?.[1];
   const count = Number(valueAt(holding, 'gpusPerPod'));
-  if (spec && Number.isInteger(count) && count >= 1 && count <= MOST_FOLLOWED_GPUS) return { spec, count };
+  if (spec && Number.isInteger(count) && count >= 1 && count <= MAX_FOLLOWED_GPUS) return { spec, count };
   throw refusal('it is not a model server of "weighbridge mock"');
 }
 

@@ -7,7 +7,6 @@ import { type MemberShare, splitOf } from '../../platform/annotations/split.ts';
 import { readWeights, WEIGHTS_ANNOTATION, type WeightEntry } from '../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { nameOf, type Rule } from '../../platform/members.ts';
-import { Bnk23Faults } from './bnk-2.3.ts';
 import { LeastOutstanding } from './least-outstanding.ts';
 import { Gate, Pool } from './pool.ts';
 import type { IngressSettings } from './settings.ts';
@@ -150,5 +149,25 @@ export class RouteState {
     for (const pod of missing)
       this.report('missing-member', `gave ${pod} the mean weight, since the annotation omits it`);
     return { staleAddresses: [...new Set(stale)], missingMembers: [...new Set(missing)] };
+  }
+}
+
+/** The two faults observed on BNK 2.3. */
+class Bnk23Faults {
+  private generation: number | undefined;
+  private rules: readonly Rule[] = [];
+
+  /** A pod that has gone stays in the pool until the route's spec changes, and a declared weight of 0 acts as 1. */
+  distort(route: KubeObject | undefined, current: readonly Rule[]): readonly Rule[] {
+    const remembered = route?.metadata.generation === this.generation ? this.rules : [];
+    this.generation = route?.metadata.generation;
+    this.rules = current.map((rule, ruleIndex) =>
+      rule.map((backend, backendIndex) => {
+        const present = new Set(backend.members.map(({ address }) => address));
+        const gone = remembered[ruleIndex]?.[backendIndex]?.members.filter(({ address }) => !present.has(address));
+        return { ...backend, weight: backend.weight || 1, members: [...backend.members, ...(gone ?? [])] };
+      }),
+    );
+    return this.rules;
   }
 }

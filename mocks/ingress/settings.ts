@@ -6,9 +6,17 @@ export type Policy = (typeof POLICIES)[number];
 
 /** How the ingress reads weights. */
 export const ingressStyle = z.strictObject({
-  scope: z.enum(SCOPES).default('route'),
-  replicas: z.int().min(1).max(64).default(1),
-  profile: z.enum(['standard', 'bnk-2.3']).default('standard'),
+  scope: z
+    .enum(SCOPES)
+    .default('route')
+    .describe('Whether the ingress takes the numbers to divide the whole route, or each backend.'),
+  replicas: z
+    .int()
+    .min(1)
+    .max(64)
+    .default(1)
+    .describe('How many ingress pods there are, up to 64, each with its own rotation.'),
+  profile: z.enum(['standard', 'bnk-2.3']).default('standard').describe("`bnk-2.3` adds that release's known faults."),
 });
 
 export type IngressStyle = z.output<typeof ingressStyle>;

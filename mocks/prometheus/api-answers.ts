@@ -1,11 +1,11 @@
 import type { Labels } from '../../platform/metrics-query.ts';
 import { type ApiParameters, BadData, invalid } from './api-parameters.ts';
-import { byName, labelValue, signature } from './label-set.ts';
 import type { Prometheus, RangeSeries } from './prometheus.ts';
 import { PromqlError } from './promql/error.ts';
 import { type Expression, TYPE_NAMES } from './promql/expression.ts';
 import { formatLabelNumber } from './promql/literals.ts';
-import type { Point } from './stored-series.ts';
+import { byName, labelValue, signature } from './storage/label-set.ts';
+import type { Point } from './storage/stored-series.ts';
 
 const MAX_STEPS = 11_000;
 const MAX_ANSWERED_POINTS = 2_000_000;

@@ -1,7 +1,7 @@
 import { PromqlError } from './promql/error.ts';
 import { numberLiteral, parseLabelNumber } from './promql/literals.ts';
 import { type Expression, parsePromql } from './promql/parse.ts';
-import type { LabelFilter } from './store.ts';
+import type { LabelFilter } from './storage/store.ts';
 
 const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
 const DURATION = /^(?:\d+y)?(?:\d+w)?(?:\d+d)?(?:\d+h)?(?:\d+m)?(?:\d+s)?(?:\d+ms)?$/;

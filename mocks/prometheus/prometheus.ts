@@ -1,15 +1,15 @@
 import type { Labels, Sample } from '../../platform/metrics-query.ts';
-import { NO_LABELS } from './label-set.ts';
 import { compile } from './promql/compile.ts';
 import { PromqlError } from './promql/error.ts';
 import type { QueryResult } from './promql/evaluation.ts';
 import { TYPE_NAMES } from './promql/expression.ts';
 import { parsePromql } from './promql/parse.ts';
-import { type LabelFilter, Store } from './store.ts';
-import { type ScrapeTarget, Target } from './target.ts';
+import { NO_LABELS } from './storage/label-set.ts';
+import { type LabelFilter, Store } from './storage/store.ts';
+import { type ScrapeTarget, StoredTarget } from './storage/target.ts';
 
 export type { QueryResult, RangeSeries } from './promql/evaluation.ts';
-export type { ScrapeTarget } from './target.ts';
+export type { ScrapeTarget } from './storage/target.ts';
 
 const MAX_CACHED_QUERIES = 2048;
 
@@ -25,7 +25,7 @@ export class Prometheus {
 
   /** A target with the labels of a removed one continues its series. */
   addTarget(labels: Labels, { honorLabels = false }: { honorLabels?: boolean } = {}): ScrapeTarget {
-    return new Target(this.store, labels, honorLabels);
+    return new StoredTarget(this.store, labels, honorLabels);
   }
 
   /** Throws PromqlError. A repeated query returns the same frozen `labels` object for the same series. */

@@ -69,7 +69,7 @@ function play(Server, profile, script) {
   for (const step of script) {
     nowMs += step.afterMs;
     if (step.kind === 'submit') {
-      const job = server.submit(jobs.length, step.promptTokens, step.outputTokens, nowMs);
+      const job = server.submit(jobs.length, step, nowMs);
       (typeof job === 'string' ? refusals : jobs).push(job);
     }
     const job = step.kind === 'cancel' ? jobs.at(-step.back) : undefined;

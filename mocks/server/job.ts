@@ -1,8 +1,12 @@
-/** A request inside a model server. */
-export interface Job<Owner> {
-  readonly owner: Owner;
+/** What a client asks of a model server. */
+export interface InferenceRequest {
   readonly promptTokens: number;
   readonly outputTokens: number;
+}
+
+/** A request inside a model server. */
+export interface Job<Owner> extends InferenceRequest {
+  readonly owner: Owner;
   /** NaN until the first token. */
   readonly firstTokenMs: number;
 }

@@ -1,5 +1,5 @@
 import { Engine } from './engine.ts';
-import { type Job, JobState, type ServerListener } from './job.ts';
+import { type InferenceRequest, type Job, JobState, type ServerListener } from './job.ts';
 import type { ServerProfile } from './profile.ts';
 import type { GpuWork, ServerStats } from './stats.ts';
 
@@ -28,7 +28,8 @@ export class ModelServer<Owner> {
   }
 
   /** 'too-long' is for a request that could never fit the model's context or the KV cache. */
-  submit(owner: Owner, promptTokens: number, outputTokens: number, nowMs: number): Job<Owner> | 'too-long' | 'failed' {
+  submit(owner: Owner, request: InferenceRequest, nowMs: number): Job<Owner> | 'too-long' | 'failed' {
+    const { promptTokens, outputTokens } = request;
     if (!isTokenCount(promptTokens) || !isTokenCount(outputTokens)) {
       throw new RangeError(`token counts must be whole and at least 1, got ${promptTokens} in and ${outputTokens} out`);
     }

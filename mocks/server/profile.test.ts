@@ -25,9 +25,9 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
     [{ ...large, gpu: GPUS.l40s }, /use gpusPerPod: 4$/],
     [
       { ...large, gpusPerPod: 2, engines: 2 },
-      /each engine needs .* use gpusPerPod: 4 or precision: fp8 or fewer engines$/,
+      /each engine needs .* use gpusPerPod: 4 or precision: fp8 or engines: 1$/,
     ],
-    [{ ...small, gpuShare: 0.1 }, /0\.1 of 1 × .* or a larger gpuShare$/],
+    [{ ...small, gpuShare: 0.1 }, /0\.1 of 1 × .* or gpuShare: 1$/],
     [{ ...small, gpusPerPod: 3, engines: 2 }, 'engines: 2 does not divide gpusPerPod: 3; use gpusPerPod: 4'],
     [{ ...small, gpusPerPod: 0 }, 'gpusPerPod must be a whole number, at least 1, not 0'],
     [{ ...small, maxRunning: 1.5 }, 'maxRunning must be a whole number, at least 1, not 1.5'],
@@ -82,7 +82,7 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
 
   test('8B on an H100 tops out at 25 to 45 requests a second of 512 tokens in and 256 out', () => {
     const server = new ModelServer(deriveProfile(small), { completed() {}, dropped() {} }, 0);
-    for (let owner = 0; owner < 10_000; owner++) server.submit(owner, 512, 256, 0);
+    for (let owner = 0; owner < 10_000; owner++) server.submit(owner, { promptTokens: 512, outputTokens: 256 }, 0);
     const perSecond = server.stats(200_000).engines[0].completedRequests / 200;
     expect(perSecond).toBeGreaterThan(25);
     expect(perSecond).toBeLessThan(45);

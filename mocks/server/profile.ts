@@ -1,3 +1,4 @@
+import { round } from '../../platform/numbers.ts';
 import { type Admission, ENGINE_TRAITS, type EngineCoefficients, type EngineKind } from './engine-traits.ts';
 import { gpusPerEngine, kvBytesPerToken, kvCacheTokens, type PodShape, usableBytes, weightBytes } from './pod-shape.ts';
 import { peakMemoryCost, peakTensorCost, stepCost } from './shape-costs.ts';
@@ -22,9 +23,32 @@ export interface ServerProfile {
   readonly memoryCost: StepCost;
 }
 
-/** A pod that cannot exist. The message says what to change. */
+/** A change to one key that would make a pod possible. */
+interface Remedy {
+  readonly key: keyof PodShape;
+  readonly value: string | number;
+}
+
+/** A pod that cannot exist. */
 export class ShapeError extends Error {
   override readonly name = 'ShapeError';
+
+  constructor(
+    /** The key that is at fault. */
+    readonly key: keyof PodShape,
+    private readonly fault: string,
+    private readonly remedies: readonly Remedy[] = [],
+  ) {
+    super();
+    this.message = this.explain(({ key, value }) => `${key}: ${value}`);
+  }
+
+  /** `spell` gives a remedy as its reader would type it, or false where they cannot. */
+  explain(spell: (remedy: Remedy) => string | false): string {
+    const advice = this.remedies.map(spell).filter(Boolean).join(' or ');
+    const otherwise = this.key === 'model' ? '; use a smaller model or a larger GPU' : '';
+    return `${this.fault}${advice ? `; use ${advice}` : otherwise}`;
+  }
 }
 
 const DEFAULT_MAX_RUNNING = 256;
@@ -39,7 +63,7 @@ export function deriveProfile(
   coefficients: EngineCoefficients = ENGINE_TRAITS[shape.engine].coefficients,
 ): ServerProfile {
   checkCounts(shape);
-  if (!fits(shape)) throw new ShapeError(explainMisfit(shape));
+  if (!fits(shape)) throw misfitOf(shape);
   const { admission, stepTokenBudget } = ENGINE_TRAITS[shape.engine];
   const tensorCost = peakTensorCost(shape);
   const memoryCost = peakMemoryCost(shape);
@@ -61,35 +85,42 @@ function fits(shape: PodShape): boolean {
 }
 
 function checkCounts({ gpusPerPod, engines = 1, maxRunning = DEFAULT_MAX_RUNNING, gpuShare = 1 }: PodShape): void {
-  for (const [field, count] of Object.entries({ gpusPerPod, engines, maxRunning })) {
+  for (const [key, count] of [
+    ['gpusPerPod', gpusPerPod],
+    ['engines', engines],
+    ['maxRunning', maxRunning],
+  ] as const) {
     if (!Number.isInteger(count) || count < 1) {
-      throw new ShapeError(`${field} must be a whole number, at least 1, not ${count}`);
+      throw new ShapeError(key, `${key} must be a whole number, at least 1, not ${count}`);
     }
   }
-  if (!(gpuShare > 0 && gpuShare <= 1)) throw new ShapeError(`gpuShare must be above 0 and at most 1, not ${gpuShare}`);
+  if (!(gpuShare > 0 && gpuShare <= 1))
+    throw new ShapeError('gpuShare', `gpuShare must be above 0 and at most 1, not ${gpuShare}`);
   if (gpusPerPod % engines !== 0) {
     const evenGpus = Math.ceil(gpusPerPod / engines) * engines;
-    throw new ShapeError(`engines: ${engines} does not divide gpusPerPod: ${gpusPerPod}; use gpusPerPod: ${evenGpus}`);
+    throw new ShapeError('engines', `engines: ${engines} does not divide gpusPerPod: ${gpusPerPod}`, [
+      { key: 'gpusPerPod', value: evenGpus },
+    ]);
   }
 }
 
-function explainMisfit(shape: PodShape): string {
+function misfitOf(shape: PodShape): ShapeError {
   const { engines = 1, gpuShare = 1 } = shape;
   const gpusPerPod = SUGGESTED_GPUS_PER_ENGINE.map((gpus) => gpus * engines).find((gpus) =>
     fits({ ...shape, gpusPerPod: gpus }),
   );
-  const remedies = [
-    gpusPerPod !== undefined && `gpusPerPod: ${gpusPerPod}`,
-    fits({ ...shape, precision: 'fp8' }) && 'precision: fp8',
-    fits({ ...shape, engines: 1 }) && 'fewer engines',
-    fits({ ...shape, gpuShare: 1 }) && 'a larger gpuShare',
-  ].filter(Boolean);
+  const changes: Remedy[] = [
+    { key: 'gpusPerPod', value: gpusPerPod ?? shape.gpusPerPod },
+    { key: 'precision', value: 'fp8' },
+    { key: 'engines', value: 1 },
+    { key: 'gpuShare', value: 1 },
+  ];
+  const remedies = changes.filter(({ key, value }) => fits({ ...shape, [key]: value }));
   const neededGib = Math.ceil((weightBytes(shape) + MIN_KV_CACHE_TOKENS * kvBytesPerToken(shape)) / GIB);
-  const share = gpuShare < 1 ? `${gpuShare} of ` : '';
-  return (
+  const share = gpuShare < 1 ? `${round(gpuShare, 3)} of ` : '';
+  const fault =
     `${shape.model.servedName} in ${shape.precision} does not fit its GPUs: ` +
     `${engines > 1 ? 'each engine' : 'it'} needs ${neededGib} GiB, and ` +
-    `${share}${gpusPerEngine(shape)} × ${shape.gpu.productName} has ${Math.floor(usableBytes(shape) / GIB)} GiB usable; ` +
-    `use ${remedies.join(' or ') || 'a smaller model or a larger GPU'}`
-  );
+    `${share}${gpusPerEngine(shape)} × ${shape.gpu.productName} has ${Math.floor(usableBytes(shape) / GIB)} GiB usable`;
+  return new ShapeError('model', fault, remedies);
 }

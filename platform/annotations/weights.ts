@@ -35,6 +35,17 @@ const DECIMAL = /^\d+(\.\d+)?([eE][+-]?\d+)?$/;
 
 /** Reads the value of `k8s.f5.com/service-settings`. It never throws and never guesses. */
 export function readWeights(text: string): WeightsReading {
+  return scan(text, new Set());
+}
+
+/** Every address that the text lists, whether or not its weight can be read. */
+export function listedAddresses(text: string): Set<string> {
+  const listed = new Set<string>();
+  scan(text, listed);
+  return listed;
+}
+
+function scan(text: string, listed: Set<string>): WeightsReading {
   try {
     JSON.parse(text);
   } catch (error) {
@@ -63,8 +74,13 @@ export function readWeights(text: string): WeightsReading {
       if (address === undefined) refuse(`${place} is not an IP address`);
       else if (seen.has(`${address} ${key}`)) refuse(`${place} is listed twice`);
       else if (number) entries.push({ key, address, ...number });
-      else problems.push({ code: 'bad-weight', message: `${place} has ${spellingOf(value)}, which is not a weight` });
+      else
+        problems.push({
+          code: 'bad-weight',
+          message: `${place} has ${spellingOf(value)}, which is not a weight`,
+        });
       seen.add(`${address} ${key}`);
+      if (address !== undefined) listed.add(address);
     }
   }
   return { entries, problems };

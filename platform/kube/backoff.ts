@@ -1,9 +1,9 @@
 const FIRST_DELAY_MS = 100;
-const LONGEST_DELAY_MS = 15_000;
+const MAX_DELAY_MS = 15_000;
 
 /** The wait after this many failures in a row, from 1. */
 export function backoffMs(failures: number): number {
-  return Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** (failures - 1));
+  return Math.min(MAX_DELAY_MS, FIRST_DELAY_MS * 2 ** (failures - 1));
 }
 
 /** Waits, or stops waiting when the signal aborts. */

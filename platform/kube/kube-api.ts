@@ -9,8 +9,8 @@ export { KubeError };
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const PAGE_SIZE = 500;
-const MOST_PAGES = 2000;
-const MOST_PATCH_ATTEMPTS = 5;
+const MAX_PAGES = 2000;
+const MAX_PATCH_ATTEMPTS = 5;
 const FIELD_MANAGER = 'fieldManager=weighbridge';
 
 export interface ListOptions {
@@ -80,7 +80,7 @@ export class KubeApi {
   /** A conflict is retried, unless the patch names a resourceVersion and so asks to hear of it. */
   async patch(object: KubeObject, mergePatch: JsonObject, subresource?: string): Promise<KubeObject> {
     const path = `${await this.pathOf(object)}${subresource ? `/${pathSegment(subresource)}` : ''}?${FIELD_MANAGER}`;
-    const attempts = textAt(mergePatch, 'metadata', 'resourceVersion') ? 1 : MOST_PATCH_ATTEMPTS;
+    const attempts = textAt(mergePatch, 'metadata', 'resourceVersion') ? 1 : MAX_PATCH_ATTEMPTS;
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.send({
@@ -123,7 +123,7 @@ export class KubeApi {
     if (limit) query.set('limit', String(limit));
     if (options.labelSelector) query.set('labelSelector', options.labelSelector);
     const items: KubeObject[] = [];
-    for (let pages = 0; pages < MOST_PAGES; pages++) {
+    for (let pages = 0; pages < MAX_PAGES; pages++) {
       const page = await this.connection.json({ method: 'GET', path: `${path}?${query}`, signal: options.signal });
       if (valueAt(page, 'items') === undefined) throw new KubeError(0, `the answer to ${path} is not a list`);
       for (const item of listAt(page, 'items')) items.push({ ...(item as KubeObject), apiVersion, kind });
@@ -131,7 +131,7 @@ export class KubeApi {
       if (!token) return { items, resourceVersion: textAt(page, 'metadata', 'resourceVersion') ?? '' };
       query.set('continue', token);
     }
-    throw new KubeError(0, `${path} has more than ${MOST_PAGES} pages`);
+    throw new KubeError(0, `${path} has more than ${MAX_PAGES} pages`);
   }
 
   private async send(request: KubeRequest): Promise<KubeObject> {

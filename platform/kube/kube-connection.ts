@@ -9,9 +9,9 @@ import { steadyNowMs } from '../real-clock.ts';
 import { backoffMs, pause } from './backoff.ts';
 import { KubeError } from './kube-error.ts';
 
-const MOST_ATTEMPTS = 6;
-const MOST_SOCKETS = 32;
-const LONGEST_MESSAGE = 300;
+const MAX_ATTEMPTS = 6;
+const MAX_SOCKETS = 32;
+const MAX_MESSAGE = 300;
 const DROPPED_CONNECTION_CODES = new Set(['ECONNRESET', 'ECONNREFUSED', 'ECONNABORTED', 'EPIPE', 'ETIMEDOUT']);
 
 export interface KubeRequest {
@@ -57,7 +57,7 @@ export class KubeConnection {
         const outcome = await this.attempt(request, stop.signal);
         if (typeof outcome === 'string') return outcome;
         const waitMs = Math.max(outcome.retryAfterMs ?? 0, backoffMs(attempt));
-        if (!outcome.isTransient || attempt === MOST_ATTEMPTS || steadyNowMs() + waitMs >= deadlineMs) {
+        if (!outcome.isTransient || attempt === MAX_ATTEMPTS || steadyNowMs() + waitMs >= deadlineMs) {
           throw outcome.error;
         }
         await pause(waitMs, stop.signal);
@@ -122,7 +122,7 @@ export class KubeConnection {
     await this.config.applyToHTTPSOptions(options);
     const credentials = [options.ca, options.cert, options.key];
     if (!this.pool || !isDeepStrictEqual(this.pool.credentials, credentials)) {
-      const agent = Object.assign(options.agent as http.Agent, { keepAlive: true, maxSockets: MOST_SOCKETS });
+      const agent = Object.assign(options.agent as http.Agent, { keepAlive: true, maxSockets: MAX_SOCKETS });
       this.pool = { agent, credentials };
     }
     return { headers: options.headers, auth: options.auth, agent: this.pool.agent };
@@ -147,4 +147,4 @@ function parseJson(body: string): unknown {
   }
 }
 
-const excerpt = (body: string) => body.trim().slice(0, LONGEST_MESSAGE);
+const excerpt = (body: string) => body.trim().slice(0, MAX_MESSAGE);

@@ -8,7 +8,7 @@ import { KubeError } from './kube-error.ts';
 const WATCH_SECONDS = 600;
 const CONNECT_TIMEOUT_MS = 30_000;
 /** Bookmarks come about once a minute, so a longer silence suggests a dead connection. */
-const LONGEST_SILENCE_MS = 90_000;
+const MAX_SILENCE_MS = 90_000;
 
 export interface WatchRequest {
   readonly path: string;
@@ -42,7 +42,7 @@ export function streamWatch(config: KubeConfig, request: WatchRequest): Promise<
     };
     const heard = () => {
       clearTimeout(timer);
-      timer = setTimeout(stop, LONGEST_SILENCE_MS);
+      timer = setTimeout(stop, MAX_SILENCE_MS);
     };
     const onEvent = (type: string, object: KubeObject) => {
       if (hasEnded) return;

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { legible } from '../printable.ts';
-import { Repeats } from '../repeats.ts';
+import { Repeats } from '../run/repeats.ts';
+import { runSuites } from '../run/suites.ts';
 import { hostileText } from '../testing/hostile-text.ts';
 import { elementsOf } from '../testing/readers.ts';
 import { failedCheck, passedCheck, scenarioResult } from '../testing/results.ts';
+import { legible } from '../text/printable.ts';
 import { junitXml } from './junit.ts';
-import { runSuites } from './run-suites.ts';
 
 /** From Jenkins's junit-10.xsd, with the `file` and `line` of a case that pytest brought in and GitLab reads. */
 const SCHEMA = {

@@ -1,5 +1,5 @@
-import { legible } from '../printable.ts';
-import { type Case, placeOf, type Suite } from './suite.ts';
+import { legible } from '../text/printable.ts';
+import { placeOf, type Suite, type TestCase } from './suite.ts';
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 const OUTCOME_TAGS = { failed: 'failure', error: 'error', skipped: 'skipped' } as const;
@@ -28,7 +28,7 @@ export function* junitXml(suites: readonly Suite[]): Generator<string> {
   yield '</testsuites>\n';
 }
 
-function outcomeOf(each: Case): string {
+function outcomeOf(each: TestCase): string {
   const { status, message, details } = each;
   const text = [placeOf(each), status === 'warning' ? `warning: ${message}` : message, ...details]
     .filter(Boolean)
@@ -39,10 +39,10 @@ function outcomeOf(each: Case): string {
   return `<${tag}${attributes({ message, type: tag === 'skipped' ? undefined : status })}>${text}</${tag}>`;
 }
 
-const having = (cases: readonly Case[], wanted: Case['status']) =>
+const having = (cases: readonly TestCase[], wanted: TestCase['status']) =>
   cases.filter(({ status }) => status === wanted).length;
 
-function countsOf(cases: readonly Case[]) {
+function countsOf(cases: readonly TestCase[]) {
   return { tests: cases.length, failures: having(cases, 'failed'), errors: having(cases, 'error'), time: 0 };
 }
 

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { legible } from '../printable.ts';
+import { runSummary } from '../run/summary.ts';
 import { hostileText } from '../testing/hostile-text.ts';
 import { rendered, tagsIn, textOf } from '../testing/readers.ts';
 import { failedCheck, scenarioResult } from '../testing/results.ts';
+import { legible } from '../text/printable.ts';
 import { codeBlock, paragraph, table, withinLimit } from './markdown.ts';
-import { runSummary } from './run-summary.ts';
 
 test.each([
   ['a paragraph', paragraph, ['p']],

@@ -1,17 +1,18 @@
-import { countOf } from '../figures.ts';
-import { legible } from '../printable.ts';
+import { countOf } from '../text/figures.ts';
+import { legible } from '../text/printable.ts';
 import { isFailure, placeOf, type Suite } from './suite.ts';
 
 /** GitHub drops a step's summary that is over 1 MiB. The rest is left for what else the step writes. */
-const MOST_BYTES = 1_000_000;
-const LONGEST_LINE = 2000;
-const MOST_LINES_IN_BLOCK = 30;
-const MOST_CASES_IN_FULL = 50;
+const MAX_BYTES = 1_000_000;
+const MAX_LINE_CHARACTERS = 2000;
+const MAX_LINES_IN_BLOCK = 30;
+const MAX_CASES_IN_FULL = 50;
 
 /** Words and figures that no dialect turns into markup, a link, a mention or an emoji. */
 const PLAIN = /^(?![\d\s]*[.)](?: |$))[\p{L}\p{N}](?:[\p{L}\p{N} ,.;%±/()'=+-]|:(?= ))*$/u;
 
-const clipped = (text: string) => legible(text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text);
+const clipped = (text: string) =>
+  legible(text.length > MAX_LINE_CHARACTERS ? `${text.slice(0, MAX_LINE_CHARACTERS)}…` : text);
 
 /** A row of backticks that is longer than any in the text. */
 function fenceFor(text: string, least: number): string {
@@ -30,8 +31,8 @@ export const paragraph = (text: string) => `${inline(text)}\n\n`;
 
 /** The last line always stays, because that is where a cause or a command is. */
 export function codeBlock(lines: readonly string[]): string {
-  const isShort = lines.length <= MOST_LINES_IN_BLOCK;
-  const shown = isShort ? lines : [...lines.slice(0, MOST_LINES_IN_BLOCK - 2), '…', ...lines.slice(-1)];
+  const isShort = lines.length <= MAX_LINES_IN_BLOCK;
+  const shown = isShort ? lines : [...lines.slice(0, MAX_LINES_IN_BLOCK - 2), '…', ...lines.slice(-1)];
   const text = shown.map(clipped).join('\n');
   const fence = fenceFor(text, 3);
   return `${fence}text\n${text}\n${fence}\n\n`;
@@ -49,13 +50,13 @@ export function* table(headings: readonly string[], rows: Iterable<readonly stri
 export function* troubles(suites: readonly Suite[]): Generator<string> {
   const all = suites.flatMap(({ name, cases }) => cases.map((each) => ({ ...each, suite: name })));
   const cases = [...all.filter(isFailure), ...all.filter(({ status }) => status === 'warning')];
-  for (const each of cases.slice(0, MOST_CASES_IN_FULL)) {
+  for (const each of cases.slice(0, MAX_CASES_IN_FULL)) {
     const { suite, name, message, details } = each;
     yield `### ${isFailure(each) ? '❌' : '⚠️'} ${inline(suite)}: ${inline(name)}\n\n`;
     yield codeBlock([placeOf(each), message, ...details].filter(Boolean));
   }
-  if (cases.length > MOST_CASES_IN_FULL) {
-    yield `And ${countOf(cases.length - MOST_CASES_IN_FULL, 'other')}, which \`junit.xml\` lists.\n\n`;
+  if (cases.length > MAX_CASES_IN_FULL) {
+    yield `And ${countOf(cases.length - MAX_CASES_IN_FULL, 'other')}, which \`junit.xml\` lists.\n\n`;
   }
 }
 
@@ -64,7 +65,7 @@ export function* withinLimit(pieces: Iterable<string>): Generator<string> {
   let bytes = 0;
   for (const piece of pieces) {
     bytes += Buffer.byteLength(piece);
-    if (bytes > MOST_BYTES) return yield '\nThe rest does not fit in a job summary. `result.json` has it all.\n';
+    if (bytes > MAX_BYTES) return yield '\nThe rest does not fit in a job summary. `result.json` has it all.\n';
     yield piece;
   }
 }

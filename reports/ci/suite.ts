@@ -1,5 +1,5 @@
 /** One verdict of any command, as CI systems want it. */
-export interface Case {
+export interface TestCase {
   readonly name: string;
   /** A `warning` fails nothing. */
   readonly status: 'passed' | 'warning' | 'failed' | 'skipped' | 'error';
@@ -15,10 +15,10 @@ export interface Suite {
   readonly name: string;
   /** What was tested, such as the analyzer and the environment. */
   readonly properties: Readonly<Record<string, string>>;
-  readonly cases: readonly Case[];
+  readonly cases: readonly TestCase[];
 }
 
-export const isFailure = ({ status }: Pick<Case, 'status'>) => status === 'failed' || status === 'error';
+export const isFailure = ({ status }: Pick<TestCase, 'status'>) => status === 'failed' || status === 'error';
 
 /** Such as `chat.yaml:24`, or empty. */
-export const placeOf = ({ file, line }: Case) => [file, line].filter((part) => part !== undefined).join(':');
+export const placeOf = ({ file, line }: TestCase) => [file, line].filter((part) => part !== undefined).join(':');

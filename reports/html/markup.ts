@@ -1,4 +1,4 @@
-import { printableLines } from '../printable.ts';
+import { printableLines } from '../text/printable.ts';
 
 /** Text that is already HTML. Only `html` makes it from a user's words. */
 export class Markup {

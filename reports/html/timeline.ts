@@ -1,5 +1,3 @@
-import type { Column, Moment, SeriesEvent } from '../series.ts';
-
 /** Charts on one time axis: all that the page's script is told. */
 export interface Timeline {
   /** Value `i` of each line holds from `fromSeconds + i * stepSeconds` until the next, or until `untilSeconds`. */
@@ -63,4 +61,42 @@ export interface CheckWindow {
   readonly atSeconds?: number;
   /** The index of the view that shows its subject. */
   readonly view: number;
+}
+
+/** A value for each bucket of time. Null where there was nothing to measure. */
+export type Column = readonly (number | null)[];
+
+export interface SeriesEvent {
+  readonly atSeconds: number;
+  readonly untilSeconds?: number;
+  /** The event's `do`. */
+  readonly action: string;
+  /** Such as `slow-down llama-0`. */
+  readonly description: string;
+}
+
+/** What the ingress held for a route from `atSeconds` until `untilSeconds`, and why. Moments may leave gaps. */
+export interface Moment {
+  readonly atSeconds: number;
+  readonly untilSeconds: number;
+  readonly annotation: string | null;
+  readonly capacityReduction: number;
+  /** The analyzer's last that had had time to reach the ingress. Absent where ours made none. */
+  readonly decision?: MomentDecision;
+  /** The failures of a custom script, and the analyzer's other warnings, since that decision was made. */
+  readonly warnings: readonly string[];
+}
+
+export interface MomentDecision {
+  readonly atSeconds: number;
+  /** `pod` is the address where the member has no name. */
+  readonly reasons: readonly { readonly pod: string; readonly weight: number; readonly reason: string }[];
+  readonly reductionReason?: string;
+  /** Only with a custom script. */
+  readonly scriptCalls?: readonly {
+    readonly action: string;
+    readonly message?: string;
+    readonly stderr: string;
+    readonly failure?: string;
+  }[];
 }

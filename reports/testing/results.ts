@@ -1,4 +1,4 @@
-import type { ExpectationResult, ScenarioResult } from '../result.ts';
+import type { ExpectationResult, ScenarioResult } from '../run/result.ts';
 
 export const passedCheck: ExpectationResult = {
   description: 'failed requests',

@@ -1,9 +1,9 @@
-import type { Decision, Warning } from '../../../analyzer/ports.ts';
+import type { Decision, Warning } from '../../../analyzer/ports/ports.ts';
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
-import type { Moment, MomentDecision } from '../../../reports/series.ts';
-import type { Recording, TimedView } from '../recording.ts';
+import type { Moment, MomentDecision } from '../../../reports/html/timeline.ts';
+import type { Recording, TimedView } from '../../model/recording.ts';
 
-const MOST_WARNINGS = 5;
+const MAX_WARNINGS = 5;
 
 interface Wanted {
   /** These are kept whatever they take. */
@@ -34,7 +34,7 @@ export function momentsOf(recording: Recording, route: RouteRef, { failuresMs, c
     const { annotation, capacityReduction } = (views[lastUpTo(viewsMs, atMs)] as TimedView).view;
     const decision = decisions[lastUpTo(arrivalsMs, atMs)];
     const last = lastUpTo(warningsMs, atMs);
-    const recent = warnings.slice(Math.max(0, last + 1 - MOST_WARNINGS), last + 1);
+    const recent = warnings.slice(Math.max(0, last + 1 - MAX_WARNINGS), last + 1);
     return {
       ...{ atSeconds: atMs / 1000, untilSeconds: (startsMs[index + 1] ?? durationMs) / 1000 },
       ...{ annotation, capacityReduction, decision: decision && reasonsOf(decision) },

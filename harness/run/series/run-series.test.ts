@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { sum } from '../../../platform/numbers.ts';
-import { analyzer, backend, load, sketch } from '../../testing/run-sketch.ts';
+import { analyzer, backend, load, sketch } from '../../../testing/run-sketch.ts';
+import { timeAxisOf } from '../../model/time-axis.ts';
 import { runScenario } from '../run-scenario.ts';
-import { timeAxisOf } from './time-axis.ts';
 
 const charted = (changes, options = {}) => runScenario(sketch(changes), { keepsSeries: true, ...options });
 const check = (name, more) => ({ check: name, route: 'chat', min: 0, ...more });

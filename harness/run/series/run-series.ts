@@ -1,17 +1,17 @@
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
-import type { ExpectationResult } from '../../../reports/result.ts';
-import type { RouteSeries, RunSeries, SeriesEvent } from '../../../reports/series.ts';
-import type { ScenarioEvent } from '../../scenario/scenario.ts';
-import type { Recording } from '../recording.ts';
+import type { SeriesEvent } from '../../../reports/html/timeline.ts';
+import type { ExpectationResult } from '../../../reports/run/result.ts';
+import type { RouteSeries, RunSeries } from '../../../reports/run/series.ts';
+import { backendOf, inPodOrder } from '../../model/pods.ts';
+import type { Recording } from '../../model/recording.ts';
+import type { ScenarioEvent } from '../../model/scenario.ts';
 import { BandBuilder } from './band.ts';
 import { momentsOf } from './moments.ts';
-import { backendOf, inPodOrder } from './pod-names.ts';
-import { requestSeriesOf } from './request-series.ts';
-import { ruleSeriesOf, stretchesOf } from './rule-series.ts';
+import { requestSeriesOf, ruleSeriesOf, stretchesOf } from './rule-series.ts';
 
 /** For the moments of all routes together. */
 const MOMENT_CHARACTERS = 1_500_000;
-const LONGEST_DESCRIPTION = 120;
+const MAX_DESCRIPTION_CHARACTERS = 120;
 
 /** Undefined unless the recording was made for it. `verdicts` begin with those of the scenario's checks, in order. */
 export function seriesOf(recording: Recording, verdicts: readonly ExpectationResult[]): RunSeries | undefined {
@@ -21,7 +21,7 @@ export function seriesOf(recording: Recording, verdicts: readonly ExpectationRes
 
   const failuresOn = (route: RouteRef) =>
     verdicts.flatMap(({ passed, atSeconds, fromSeconds }, index) => {
-      const subject = (scenario.expectations[index]?.fields.route as RouteRef | undefined) ?? route;
+      const subject = scenario.expectations[index]?.subject.route ?? route;
       return passed || routeId(subject) !== routeId(route) ? [] : Math.round((atSeconds ?? fromSeconds) * 1000);
     });
   const routes = [...recording.routes.values()].map(({ ref }): RouteSeries => {
@@ -53,9 +53,9 @@ export function seriesOf(recording: Recording, verdicts: readonly ExpectationRes
   };
 }
 
-function eventOf({ do: action, atMs, untilMs, fields }: ScenarioEvent): SeriesEvent {
-  const { pod, backend, route, at: _at, until: _until, do: _do, ...rest } = fields;
-  const subject = [action, pod ?? backend, route && `on ${(route as RouteRef).name}`].filter(Boolean).join(' ');
+function eventOf({ do: action, atMs, untilMs, subject: { pod, backend, route }, fields }: ScenarioEvent): SeriesEvent {
+  const { pod: _pod, backend: _backend, ...rest } = fields;
+  const subject = [action, pod ?? backend, route && `on ${route.name}`].filter(Boolean).join(' ');
   const settings = Object.entries(rest)
     .filter(([, value]) => value === true || typeof value === 'number' || typeof value === 'string')
     .map(([name, value]) => (value === true ? name : `${name} ${value}`));
@@ -64,6 +64,7 @@ function eventOf({ do: action, atMs, untilMs, fields }: ScenarioEvent): SeriesEv
     atSeconds: atMs / 1000,
     untilSeconds: untilMs === undefined ? undefined : untilMs / 1000,
     action,
-    description: whole.slice(0, LONGEST_DESCRIPTION).join('') + (whole.length > LONGEST_DESCRIPTION ? '…' : ''),
+    description:
+      whole.slice(0, MAX_DESCRIPTION_CHARACTERS).join('') + (whole.length > MAX_DESCRIPTION_CHARACTERS ? '…' : ''),
   };
 }

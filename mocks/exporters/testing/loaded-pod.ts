@@ -2,7 +2,7 @@ import seedrandom from 'seedrandom';
 import { MockPod } from '../../pod.ts';
 import { GPUS, MODELS } from '../../server/hardware.ts';
 import { deriveProfile } from '../../server/profile.ts';
-import { SERVER_FLAVOURS } from '../flavours.ts';
+import { SERVER_FLAVOURS } from '../servers/flavours.ts';
 
 /** Llama 3.1 8B on H100s under seeded Poisson load, with its clients' own record of what they saw. */
 export function loadedPod(server, { engines = 1, limits = {}, seed = 1 } = {}) {
@@ -32,7 +32,7 @@ export function loadedPod(server, { engines = 1, limits = {}, seed = 1 } = {}) {
       for (let atMs = nextAfter(nowMs); atMs < nowMs + durationMs; atMs = nextAfter(atMs)) {
         const request = { atMs, promptTokens: between(256, 768), outputTokens: between(1, 511) };
         seen.inFlight++;
-        pod.server.submit(request, request.promptTokens, request.outputTokens, atMs);
+        pod.server.submit(request, request, atMs);
       }
       nowMs += durationMs;
       return nowMs;

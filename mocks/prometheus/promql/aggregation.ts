@@ -1,5 +1,5 @@
 import type { Sample } from '../../../platform/metrics-query.ts';
-import { withLabel } from '../label-set.ts';
+import { withLabel } from '../storage/label-set.ts';
 import { PromqlError } from './error.ts';
 import { type Compiler, type Evaluator, groupLabeller, groupSamples, stringOf } from './evaluation.ts';
 import type { Aggregation, Expression } from './expression.ts';

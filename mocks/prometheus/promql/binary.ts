@@ -8,7 +8,7 @@ import {
   memoize,
   signature,
   withoutName,
-} from '../label-set.ts';
+} from '../storage/label-set.ts';
 import { PromqlError } from './error.ts';
 import { type Compiler, type Evaluator, groupLabeller, mapValues, requireDistinct } from './evaluation.ts';
 import type { Binary } from './expression.ts';

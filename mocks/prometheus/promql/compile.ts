@@ -1,8 +1,15 @@
 import type { Sample } from '../../../platform/metrics-query.ts';
-import type { Store } from '../store.ts';
+import type { Store } from '../storage/store.ts';
 import { AGGREGATORS } from './aggregation.ts';
 import { compileScalarBinary, compileVectorBinary } from './binary.ts';
-import { type Compiler, type Evaluator, mapValues, type QueryResult, stringOf, type Window } from './evaluation.ts';
+import {
+  type Compiler,
+  type Evaluator,
+  mapValues,
+  type QueryResult,
+  type RangeWindow,
+  stringOf,
+} from './evaluation.ts';
 import type { Expression } from './expression.ts';
 import { FUNCTIONS } from './functions.ts';
 import { compileRangeSelector, compileSelector, compileSubquery } from './selectors.ts';
@@ -76,7 +83,7 @@ class StoreCompiler implements Compiler {
     }
   }
 
-  matrix(expression: Expression): Evaluator<Window> {
+  matrix(expression: Expression): Evaluator<RangeWindow> {
     if (expression.kind === 'range') return compileRangeSelector(expression, this.store);
     if (expression.kind === 'subquery') return compileSubquery(expression, this.vector(expression.operand));
     return unchecked(expression);

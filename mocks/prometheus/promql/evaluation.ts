@@ -1,8 +1,16 @@
 import type { Labels, Sample } from '../../../platform/metrics-query.ts';
-import { describeLabels, dropLabels, keepLabels, METRIC_NAME, memoize, signature, withoutName } from '../label-set.ts';
-import type { Point } from '../stored-series.ts';
+import {
+  describeLabels,
+  dropLabels,
+  keepLabels,
+  METRIC_NAME,
+  memoize,
+  signature,
+  withoutName,
+} from '../storage/label-set.ts';
+import type { Point } from '../storage/stored-series.ts';
 import { type Position, PromqlError } from './error.ts';
-import type { Call, Expression, Grouping, ValueType } from './expression.ts';
+import type { Expression, FunctionCall, Grouping, ValueType } from './expression.ts';
 
 export interface RangeSeries {
   readonly labels: Labels;
@@ -17,7 +25,7 @@ export type QueryResult =
   | { readonly type: 'string'; readonly value: string };
 
 /** A range vector, with the bounds (afterMs, throughMs] that it was read from. */
-export interface Window {
+export interface RangeWindow {
   readonly afterMs: number;
   readonly throughMs: number;
   readonly series: RangeSeries[];
@@ -37,7 +45,7 @@ export type Evaluator<Value> = (atMs: number, evaluation: Evaluation) => Value;
 export interface Compiler {
   scalar(expression: Expression): Evaluator<number>;
   vector(expression: Expression): Evaluator<Sample[]>;
-  matrix(expression: Expression): Evaluator<Window>;
+  matrix(expression: Expression): Evaluator<RangeWindow>;
   /** The time of each sample, in seconds. */
   timestamps(expression: Expression): Evaluator<Sample[]>;
 }
@@ -47,13 +55,13 @@ export type PromqlFunction = {
   /** The last parameter may be left out, or also repeated. */
   readonly last?: 'optional' | 'repeated';
   /** Refuses bad literal arguments when the query is parsed. */
-  check?(call: Call): void;
+  check?(call: FunctionCall): void;
 } & (
-  | { readonly returns: 'scalar'; compile(call: Call, compiler: Compiler): Evaluator<number> }
-  | { readonly returns: 'vector'; compile(call: Call, compiler: Compiler): Evaluator<Sample[]> }
+  | { readonly returns: 'scalar'; compile(call: FunctionCall, compiler: Compiler): Evaluator<number> }
+  | { readonly returns: 'vector'; compile(call: FunctionCall, compiler: Compiler): Evaluator<Sample[]> }
 );
 
-export function argument(call: Call, index: number): Expression {
+export function argument(call: FunctionCall, index: number): Expression {
   return call.operands[index] as Expression;
 }
 

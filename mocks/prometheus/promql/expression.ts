@@ -40,7 +40,7 @@ export interface Subquery extends Node<'subquery', 'matrix'>, TimeShift {
   readonly stepMs: number;
 }
 
-export interface Call extends Node<'call'> {
+export interface FunctionCall extends Node<'call'> {
   readonly name: string;
   readonly operands: readonly Expression[];
 }
@@ -79,6 +79,6 @@ export type Expression =
   | Selector
   | RangeSelector
   | Subquery
-  | Call
+  | FunctionCall
   | Aggregation
   | Binary;

@@ -1,5 +1,5 @@
 import type { Labels } from '../../../platform/metrics-query.ts';
-import { labelSet, METRIC_NAME, NO_LABELS } from '../label-set.ts';
+import { labelSet, METRIC_NAME, NO_LABELS } from '../storage/label-set.ts';
 import { argument, type PromqlFunction } from './evaluation.ts';
 import type { Expression } from './expression.ts';
 import { histogramQuantile } from './histogram-quantile.ts';

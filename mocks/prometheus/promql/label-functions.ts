@@ -1,8 +1,8 @@
 import type { Labels } from '../../../platform/metrics-query.ts';
-import { labelValue, memoize, withLabel } from '../label-set.ts';
+import { labelValue, memoize, withLabel } from '../storage/label-set.ts';
 import { PromqlError } from './error.ts';
 import { argument, type PromqlFunction, requireDistinct, stringOf } from './evaluation.ts';
-import type { Call, Expression } from './expression.ts';
+import type { Expression, FunctionCall } from './expression.ts';
 import { compileRegex } from './regex.ts';
 
 /** Nested calls can double a label at each level. */
@@ -18,7 +18,7 @@ export function requireLabelName(expression: Expression): string {
   return name;
 }
 
-function rewriting(rewriteOf: (call: Call) => Rewrite): PromqlFunction {
+function rewriting(rewriteOf: (call: FunctionCall) => Rewrite): PromqlFunction {
   return {
     parameters: ['vector', 'string', 'string', 'string', 'string'],
     returns: 'vector',
@@ -46,7 +46,7 @@ function rewriting(rewriteOf: (call: Call) => Rewrite): PromqlFunction {
   };
 }
 
-function replace(call: Call): Rewrite {
+function replace(call: FunctionCall): Rewrite {
   const template = stringOf(argument(call, 2));
   const source = stringOf(argument(call, 3));
   const regex = compileRegex(stringOf(argument(call, 4)), argument(call, 4).position);
@@ -69,7 +69,7 @@ function replace(call: Call): Rewrite {
   };
 }
 
-function join(call: Call): Rewrite {
+function join(call: FunctionCall): Rewrite {
   const separator = stringOf(argument(call, 2));
   const sources = call.operands.slice(3).map(requireLabelName);
   return (labels) => sources.flatMap((source) => [separator, labelValue(labels, source)]).slice(1);

@@ -1,4 +1,4 @@
-import type { LabelFilter } from '../store.ts';
+import type { LabelFilter } from '../storage/store.ts';
 import type { Position } from './error.ts';
 import { compileRegex } from './regex.ts';
 

@@ -1,4 +1,4 @@
-import { METRIC_NAME } from '../label-set.ts';
+import { METRIC_NAME } from '../storage/label-set.ts';
 import { PromqlError } from './error.ts';
 import { type Expression, type Selector, TYPE_NAMES } from './expression.ts';
 import { numberLiteral, stringLiteral } from './literals.ts';

@@ -1,7 +1,7 @@
 import { AGGREGATORS } from './aggregation.ts';
 import { type Position, PromqlError } from './error.ts';
 import type { PromqlFunction } from './evaluation.ts';
-import { type Aggregation, type Call, type Expression, LOOKBACK_DELTA_MS, TYPE_NAMES } from './expression.ts';
+import { type Aggregation, type Expression, type FunctionCall, LOOKBACK_DELTA_MS, TYPE_NAMES } from './expression.ts';
 import { FUNCTIONS } from './functions.ts';
 import { requireLabelName } from './label-functions.ts';
 import { numberLiteral, stringLiteral } from './literals.ts';
@@ -118,12 +118,12 @@ function parseOperand(node: Syntax): Expression {
   }
 }
 
-function parseCall(node: Syntax): Call {
+function parseCall(node: Syntax): FunctionCall {
   const { text: name, position } = childAt(node, 0);
   const definition = FUNCTIONS.get(name);
   if (!definition) throw unsupported(`the function ${name}`, position);
   const operands = parseArguments(node, name, definition, position);
-  const call: Call = { kind: 'call', type: definition.returns, position, name, operands };
+  const call: FunctionCall = { kind: 'call', type: definition.returns, position, name, operands };
   definition.check?.(call);
   return call;
 }

@@ -1,11 +1,11 @@
 import type { Sample } from '../../../platform/metrics-query.ts';
-import { withoutName } from '../label-set.ts';
-import type { Point } from '../stored-series.ts';
-import { argument, type PromqlFunction, requireDistinct, type Window } from './evaluation.ts';
+import { withoutName } from '../storage/label-set.ts';
+import type { Point } from '../storage/stored-series.ts';
+import { argument, type PromqlFunction, type RangeWindow, requireDistinct } from './evaluation.ts';
 import type { ValueType } from './expression.ts';
 import { quantile, REDUCTIONS, sum } from './statistics.ts';
 
-interface Context extends Window {
+interface Context extends RangeWindow {
   readonly atMs: number;
   /** The function's scalar argument, if it has one. */
   readonly parameter: number;
@@ -53,7 +53,7 @@ function sumOverSteps(points: readonly Point[], score: (before: number, after: n
 }
 
 /** The change between the first and last points, stretched toward the edges of the window. */
-function extrapolatedChange(points: readonly Point[], window: Window, kind: 'counter' | 'gauge'): number {
+function extrapolatedChange(points: readonly Point[], window: RangeWindow, kind: 'counter' | 'gauge'): number {
   const first = pointAt(points, 0);
   const last = pointAt(points, -1);
   let change = last.value - first.value;
@@ -71,7 +71,7 @@ function extrapolatedChange(points: readonly Point[], window: Window, kind: 'cou
   return change * ((sampledSeconds + leadSeconds + reach(window.throughMs - last.atMs)) / sampledSeconds);
 }
 
-function rate(points: readonly Point[], window: Window): number {
+function rate(points: readonly Point[], window: RangeWindow): number {
   return extrapolatedChange(points, window, 'counter') / ((window.throughMs - window.afterMs) / 1000);
 }
 

@@ -1,9 +1,9 @@
 import type { Labels, Sample } from '../../../platform/metrics-query.ts';
-import { byName, signature } from '../label-set.ts';
-import type { Store } from '../store.ts';
-import type { Point } from '../stored-series.ts';
+import { byName, signature } from '../storage/label-set.ts';
+import type { Store } from '../storage/store.ts';
+import type { Point } from '../storage/stored-series.ts';
 import { type Position, PromqlError } from './error.ts';
-import type { Evaluation, Evaluator, RangeSeries, Window } from './evaluation.ts';
+import type { Evaluation, Evaluator, RangeSeries, RangeWindow } from './evaluation.ts';
 import { LOOKBACK_DELTA_MS, type RangeSelector, type Selector, type Subquery, type TimeShift } from './expression.ts';
 
 /** Both are for a whole query, nested subqueries included. */
@@ -26,7 +26,7 @@ export function compileSelector(selector: Selector, store: Store, read: (point: 
   };
 }
 
-export function compileRangeSelector(selector: RangeSelector, store: Store): Evaluator<Window> {
+export function compileRangeSelector(selector: RangeSelector, store: Store): Evaluator<RangeWindow> {
   const select = store.selection(selector.matchers);
   return (atMs, evaluation) => {
     const throughMs = shifted(atMs, selector, evaluation);
@@ -43,7 +43,7 @@ export function compileRangeSelector(selector: RangeSelector, store: Store): Eva
 }
 
 /** Steps fall on multiples of the step since time 0, not since the window's start. */
-export function compileSubquery(subquery: Subquery, operand: Evaluator<Sample[]>): Evaluator<Window> {
+export function compileSubquery(subquery: Subquery, operand: Evaluator<Sample[]>): Evaluator<RangeWindow> {
   const { rangeMs, stepMs, position } = subquery;
   return (atMs, evaluation) => {
     const throughMs = shifted(atMs, subquery, evaluation);

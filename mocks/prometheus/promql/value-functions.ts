@@ -1,4 +1,4 @@
-import { NO_LABELS } from '../label-set.ts';
+import { NO_LABELS } from '../storage/label-set.ts';
 import { argument, mapValues, type PromqlFunction } from './evaluation.ts';
 
 const DAY_MS = 86_400_000;

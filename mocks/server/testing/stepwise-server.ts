@@ -133,7 +133,7 @@ export class StepwiseServer {
     this.restart(startedAtMs);
   }
 
-  submit(owner: number, promptTokens: number, outputTokens: number, nowMs: number) {
+  submit(owner: number, { promptTokens, outputTokens }, nowMs: number) {
     this.advanceTo(nowMs);
     const tokens = promptTokens + outputTokens;
     if (this.failing) {

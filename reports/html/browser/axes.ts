@@ -1,5 +1,5 @@
 import type uPlot from 'uplot';
-import { formatCount, formatLatency, formatSeconds } from '../../figures.ts';
+import { formatCount, formatLatency, formatSeconds } from '../../text/figures.ts';
 import { ticksOver } from '../ticks.ts';
 import type { Chart, Unit } from '../timeline.ts';
 import { paint } from './dom.ts';

@@ -1,6 +1,5 @@
 import uPlot from 'uplot';
-import type { Column } from '../../series.ts';
-import type { Chart, CheckWindow, Line, Timeline } from '../timeline.ts';
+import type { Chart, CheckWindow, Column, Line, Timeline } from '../timeline.ts';
 import { axesOf, formatValue, isLogarithmic, MARGIN_PIXELS, valueScale } from './axes.ts';
 import { button, element, paint, swatch } from './dom.ts';
 import { drawMarks } from './marks.ts';
@@ -12,7 +11,7 @@ export interface Gestures {
   zoom(span: Span): void;
 }
 
-const LEAST_DRAG_PIXELS = 6;
+const MIN_DRAG_PIXELS = 6;
 const stepped = uPlot.paths.stepped?.({ align: 1 });
 
 /** One chart, under a legend that gives each line's value at the cursor and hides or shows it. */
@@ -45,7 +44,7 @@ export class ChartPanel {
       height: chart.isTall ? 210 : 108,
       padding: [10, MARGIN_PIXELS, 0, 0],
       legend: { show: false },
-      cursor: { x: false, y: false, points: { show: false }, drag: { setScale: false, dist: LEAST_DRAG_PIXELS } },
+      cursor: { x: false, y: false, points: { show: false }, drag: { setScale: false, dist: MIN_DRAG_PIXELS } },
       scales: { x: { time: false }, y: valueScale(chart) },
       axes: axesOf(chart),
       series: this.series,
@@ -54,7 +53,7 @@ export class ChartPanel {
         drawAxes: [(plot) => drawMarks(plot, events, checks)],
         setSelect: [
           ({ select: { left, width } }) => {
-            if (width < LEAST_DRAG_PIXELS) return;
+            if (width < MIN_DRAG_PIXELS) return;
             gestures.zoom({ fromSeconds: secondsAt(left), untilSeconds: secondsAt(left + width) });
             this.plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
           },

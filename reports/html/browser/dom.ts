@@ -1,4 +1,4 @@
-import { printableLines } from '../../printable.ts';
+import { printableLines } from '../../text/printable.ts';
 import type { Color } from '../timeline.ts';
 
 type Child = Node | string | false | undefined;

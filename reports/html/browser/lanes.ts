@@ -7,7 +7,7 @@ export interface LaneItem extends Span {
   readonly choose: () => void;
 }
 
-const MOST_LANES = 4;
+const MAX_LANES = 4;
 const PIXELS_PER_LETTER = 6.4;
 
 /** Labelled bars above the charts, packed into a few lanes. Those that find no room show after a zoom. */
@@ -21,7 +21,7 @@ export function lanesOf(items: readonly LaneItem[], span: Span, width: number): 
     const left = Math.min(xOf(fromSeconds), width - labelWidth);
     const right = Math.max(xOf(untilSeconds), left + labelWidth);
     let lane = lanes.find(({ taken }) => taken.every(([from, until]) => until <= left || from >= right));
-    if (!lane && lanes.length === MOST_LANES) {
+    if (!lane && lanes.length === MAX_LANES) {
       hidden++;
       continue;
     }

@@ -1,10 +1,9 @@
 import type uPlot from 'uplot';
-import type { SeriesEvent } from '../../series.ts';
-import type { CheckWindow } from '../timeline.ts';
+import type { CheckWindow, SeriesEvent } from '../timeline.ts';
 import { paint } from './dom.ts';
 
 /** More events than this in view would hide the lines, so they become short ticks. */
-const MOST_FULL_HEIGHT = 24;
+const MAX_FULL_HEIGHT = 24;
 
 /** Draws events and the windows of checks behind a chart's lines. */
 export function drawMarks(plot: uPlot, events: readonly SeriesEvent[], checks: readonly CheckWindow[]): void {
@@ -25,7 +24,7 @@ export function drawMarks(plot: uPlot, events: readonly SeriesEvent[], checks: r
   const edges = events
     .flatMap(({ atSeconds, untilSeconds }) => (untilSeconds === undefined ? [atSeconds] : [atSeconds, untilSeconds]))
     .filter((at) => xOf(at) >= bbox.left && xOf(at) <= bbox.left + bbox.width);
-  const height = edges.length > MOST_FULL_HEIGHT ? 6 * pixel : bbox.height;
+  const height = edges.length > MAX_FULL_HEIGHT ? 6 * pixel : bbox.height;
   for (const at of edges) fill(quiet, 0.55, at, at, bbox.top, height);
 
   for (const { passed, fromSeconds, untilSeconds, atSeconds } of checks.toSorted((a, b) => +b.passed - +a.passed)) {

@@ -1,6 +1,5 @@
-import { formatSeconds } from '../../figures.ts';
-import type { Moment, MomentDecision } from '../../series.ts';
-import type { CheckWindow, Timeline, View } from '../timeline.ts';
+import { formatSeconds } from '../../text/figures.ts';
+import type { CheckWindow, Moment, MomentDecision, Timeline, View } from '../timeline.ts';
 import { element, swatch } from './dom.ts';
 
 const heading = (text: string) => element('h4', '', text);

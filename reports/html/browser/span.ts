@@ -5,7 +5,7 @@ export interface Span {
   readonly untilSeconds: number;
 }
 
-const FEWEST_STEPS = 4;
+const MIN_STEPS = 4;
 /** A window that is a smaller part of the run than this is hard to see. */
 const SLIVER = 1 / 20;
 
@@ -20,8 +20,8 @@ export const stepAt = (seconds: number, { fromSeconds, stepSeconds, steps }: Tim
 
 export function inWholeSteps(wanted: Span, timeline: Timeline): Span {
   const { fromSeconds, untilSeconds, stepSeconds, steps } = timeline;
-  const first = Math.min(stepAt(wanted.fromSeconds, timeline), Math.max(0, steps - FEWEST_STEPS));
-  const last = Math.max(first + FEWEST_STEPS, Math.ceil((wanted.untilSeconds - fromSeconds) / stepSeconds));
+  const first = Math.min(stepAt(wanted.fromSeconds, timeline), Math.max(0, steps - MIN_STEPS));
+  const last = Math.max(first + MIN_STEPS, Math.ceil((wanted.untilSeconds - fromSeconds) / stepSeconds));
   return {
     fromSeconds: fromSeconds + first * stepSeconds,
     untilSeconds: Math.min(untilSeconds, fromSeconds + last * stepSeconds),

@@ -1,13 +1,28 @@
-import { formatSeconds } from '../../figures.ts';
-import type { CheckWindow, Timeline } from '../timeline.ts';
+import { formatSeconds } from '../../text/figures.ts';
+import type { Chart, CheckWindow, Timeline } from '../timeline.ts';
 import { AXIS_PIXELS, grainOf, MARGIN_PIXELS } from './axes.ts';
 import { ChartPanel } from './chart-panel.ts';
 import { element } from './dom.ts';
 import { type LaneItem, lanesOf } from './lanes.ts';
-import { layOut } from './layout.ts';
 import { momentAt } from './moment-panel.ts';
 import { clamp, fractionOf, inWholeSteps, type Span, scaled, spanToShow, stepAt } from './span.ts';
 import { Toolbar } from './toolbar.ts';
+
+const hasValues = ({ lines }: Chart) => lines.some(({ values }) => values.some((value) => value !== null));
+
+/** The charts that have something to draw, each with its checks, and the titles of the rest. */
+function layOut(charts: readonly Chart[], checks: readonly CheckWindow[]) {
+  const drawn = charts.filter(hasValues);
+  // A check that has no chart of its own is drawn on the first.
+  const strays = checks.filter(({ check }) => !drawn.some((chart) => chart.checks.includes(check)));
+  return {
+    drawn: drawn.map((chart, index) => ({
+      chart,
+      checks: [...checks.filter(({ check }) => chart.checks.includes(check)), ...(index === 0 ? strays : [])],
+    })),
+    empty: charts.filter((chart) => chart.lines.length > 0 && !hasValues(chart)).map(({ title }) => title),
+  };
+}
 
 const POINTER_STEPS = 200;
 

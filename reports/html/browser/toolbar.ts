@@ -1,4 +1,4 @@
-import { formatSeconds } from '../../figures.ts';
+import { formatSeconds } from '../../text/figures.ts';
 import type { Timeline } from '../timeline.ts';
 import { grainOf } from './axes.ts';
 import { button, element } from './dom.ts';

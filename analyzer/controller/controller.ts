@@ -1,0 +1,41 @@
+import type { Ports } from '../ports/ports.ts';
+import { ANALYZER_KIND } from '../spec.ts';
+import { ResourceLoop } from './resource-loop.ts';
+
+export interface Controller {
+  /** Resolves once no cycle is under way. */
+  stop(): Promise<void>;
+}
+
+/** Keeps one loop running for each F5BigAnalyzer in the cluster. */
+export function startController(ports: Ports): Controller & { finish(): Promise<void> } {
+  const loops = new Map<string | undefined, ResourceLoop>();
+  const sync = () => {
+    const resources = new Map(ports.cluster.list(ANALYZER_KIND).map((resource) => [resource.metadata.uid, resource]));
+    for (const [uid, loop] of loops) {
+      if (resources.has(uid)) continue;
+      loops.delete(uid);
+      void loop.finish();
+    }
+    for (const [uid, resource] of resources) {
+      const loop = loops.get(uid) ?? new ResourceLoop(resource, ports);
+      loops.set(uid, loop);
+      loop.follow(resource);
+    }
+  };
+  const unwatch = ports.cluster.watch(({ kind }) => {
+    if (kind === ANALYZER_KIND || kind === 'CNEInstance') sync();
+  });
+  sync();
+  return {
+    async stop() {
+      unwatch();
+      await Promise.all([...loops.values()].map((loop) => loop.stop()));
+    },
+    /** Stops, and gives custom scripts their `cleanup`. `stop` does not, since a successor may carry on. */
+    async finish() {
+      unwatch();
+      for (const loop of loops.values()) await loop.finish();
+    },
+  };
+}

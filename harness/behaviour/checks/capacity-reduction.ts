@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { formatDuration } from '../../../platform/duration.ts';
+import { percent } from '../../../platform/fields.ts';
+import type { TimedView } from '../../model/recording.ts';
+import { routeName, ruleIndex } from '../declaration.ts';
+import { A_BOUND, boundProblems, eventually, noData, PERCENTS } from './bounds.ts';
+import { defineCheck, NO_ROUTE, onRoute, type Verdict } from './check.ts';
+
+const describeSteps = (steps: readonly number[]) => (steps.length === 0 ? 'no step' : `the steps ${steps.join(', ')}`);
+
+export const capacityReduction = defineCheck({
+  description:
+    "The route's capacity reduction, in percent. In place of bounds, `steps` is the exact list of values that it changed to.",
+  fields: {
+    route: routeName,
+    rule: ruleIndex,
+    ...PERCENTS.fields,
+    eventually,
+    steps: z.array(percent).optional().describe('The exact list of values that the reduction changed to.'),
+  },
+  needsOneOf: [[...A_BOUND, 'steps']],
+  problems(check) {
+    const isBounded = check.min !== undefined || check.max !== undefined;
+    if (!check.steps) return boundProblems(check);
+    return isBounded || check.eventually ? [{ field: 'steps', message: 'cannot go with min, max or eventually' }] : [];
+  },
+  title: (check) => `capacity reduction${onRoute(check)}`,
+  expected: (check) => (check.steps ? describeSteps(check.steps) : PERCENTS.expected(check)),
+  explain: ({ reductionReason }) => `capacity reduction ${reductionReason ?? 'is not enabled'}`,
+  judge(check, window, recording) {
+    if (recording.foreignAnalyzer) return noData("someone else's analyzer does not show its capacity reduction");
+    const views = recording.viewsIn(check.route, window);
+    if (!check.steps) {
+      const moments = views.map(({ atMs, view }) => ({ atMs, values: [view.capacityReduction] }));
+      return PERCENTS.verdictOver(moments, check, NO_ROUTE);
+    }
+    if (views.length === 0) return noData(NO_ROUTE);
+    const history = recording.viewsIn(check.route, { ...window, fromMs: 0 });
+    const changes = history.filter(
+      ({ atMs, view }, index) =>
+        atMs >= window.fromMs && view.capacityReduction !== (history[index - 1]?.view.capacityReduction ?? 0),
+    );
+    return judgeSteps(check.steps, changes, window.untilMs);
+  },
+});
+
+function judgeSteps(expected: readonly number[], changes: readonly TimedView[], untilMs: number): Verdict {
+  const observed = changes.map(({ view }) => view.capacityReduction);
+  const wrong = changes.find((_, index) => observed[index] !== expected[index]);
+  if (!wrong && observed.length === expected.length) return { passed: true, observed, saw: describeSteps(observed) };
+  const atMs = wrong?.atMs ?? untilMs;
+  const saw = `${describeSteps(observed)}${wrong ? ', going wrong at' : ' by'} ${formatDuration(atMs)}`;
+  return { passed: false, observed, saw, atMs };
+}

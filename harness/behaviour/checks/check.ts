@@ -1,0 +1,52 @@
+import type * as z from 'zod';
+import type { Decision } from '../../../analyzer/ports/ports.ts';
+import type { Recording } from '../../model/recording.ts';
+import type { CheckNeeds, Subject, Window } from '../../model/scenario.ts';
+import { backendName, type Declaration, podName, type Resolved, routeName, ruleIndex } from '../declaration.ts';
+
+export interface Verdict {
+  readonly passed: boolean;
+  readonly observed: number | readonly number[] | null;
+  readonly saw: string;
+  readonly atMs?: number;
+}
+
+/** One kind of `expect[].check`. */
+export interface CheckKind<Shape extends z.ZodRawShape = z.ZodRawShape> extends Declaration<Shape> {
+  /** Such as `weight of llama-0 on chat`. */
+  title(fields: Resolved<Shape>): string;
+  /** Such as `at most 20%`. */
+  expected(fields: Resolved<Shape>): string;
+  needs?(fields: Resolved<Shape>): CheckNeeds;
+  judge(fields: Resolved<Shape>, window: Window, recording: Recording): Verdict;
+  /** What the analyzer's last decision says of a failure. By default, its reason for the subject's weight. */
+  explain?(decision: Decision): string;
+}
+
+export const defineCheck = <Shape extends z.ZodRawShape>(kind: CheckKind<Shape>) => kind;
+
+/** One route, or with none every request. */
+export const anyRoute = { route: routeName.optional(), rule: ruleIndex };
+
+/** A pod or a backend on a route. */
+export const routeMember = {
+  route: routeName,
+  rule: ruleIndex,
+  pod: podName.optional(),
+  backend: backendName.optional(),
+};
+export const A_MEMBER = ['pod', 'backend'];
+
+export function isSubject(subject: Subject, pod: string, backend: string): boolean {
+  return subject.pod === undefined ? subject.backend === backend : subject.pod === pod;
+}
+
+/** Such as ` on chat`, or nothing. */
+export function onRoute({ route, rule }: Subject): string {
+  if (!route) return '';
+  const name = route.namespace === 'default' ? route.name : `${route.namespace}/${route.name}`;
+  return ` on ${rule === undefined ? '' : `rule ${rule} of `}${name}`;
+}
+
+export const NO_REQUESTS = 'no request arrived in the window';
+export const NO_ROUTE = 'the route did not exist in the window';

@@ -1,0 +1,41 @@
+import * as z from 'zod';
+import { LADDERS } from '../../../analyzer/decide/ladder.ts';
+import { AGGRESSIVENESS } from '../../../analyzer/spec.ts';
+import { formatDuration } from '../../../platform/duration.ts';
+import { routeName } from '../declaration.ts';
+import { noData } from './bounds.ts';
+import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
+
+export const ladder = defineCheck({
+  description: "Capacity reduction moves one of the preset's steps at a time, and no sooner than its next evaluation.",
+  fields: {
+    route: routeName,
+    aggressiveness: z.enum(AGGRESSIVENESS).describe('The preset whose steps and pace are expected.'),
+  },
+  title: (check) => `moves of capacity reduction${onRoute(check)}`,
+  expected: ({ aggressiveness }) => `the steps and pace of ${aggressiveness}`,
+  judge(check, window, recording) {
+    if (recording.foreignAnalyzer) return noData("someone else's analyzer does not show its capacity reduction");
+    const views = recording.viewsIn(check.route, { ...window, fromMs: 0 });
+    if (views.length === 0) return noData(NO_ROUTE);
+    const { steps, periods } = LADDERS[check.aggressiveness];
+    const rungs = [0, ...steps];
+    // Half a period is allowed for, since a real cluster delivers some changes later than others.
+    const minGapMs = (periods - 0.5) * recording.scenario.periodMs;
+    const moves = views
+      .map(({ atMs, view }, index) => ({
+        atMs,
+        from: views[index - 1]?.view.capacityReduction ?? 0,
+        to: view.capacityReduction,
+      }))
+      .filter(({ from, to }) => from !== to);
+    const faults = moves.flatMap(({ atMs, from, to }, index) => {
+      const gapMs = atMs - (moves[index - 1]?.atMs ?? -Infinity);
+      const isOneStep = rungs.includes(to) && Math.abs(rungs.indexOf(to) - rungs.indexOf(from)) === 1;
+      if (atMs < window.fromMs || (isOneStep && gapMs >= minGapMs)) return [];
+      const why = isOneStep ? `only ${formatDuration(gapMs)} after the last move` : 'which is not one step';
+      return [{ atMs, saw: `${from}% to ${to}% at ${formatDuration(atMs)}, ${why}` }];
+    });
+    return { passed: faults.length === 0, observed: faults.length, saw: 'no illegal move', ...faults[0] };
+  },
+});

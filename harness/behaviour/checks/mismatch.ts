@@ -1,0 +1,32 @@
+import { routeName } from '../declaration.ts';
+import { A_BOUND, boundProblems, COUNTS, eventually } from './bounds.ts';
+import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
+
+/** Where the annotation and the pods differ. A notice marks when that begins, and this sees it for as long as it lasts. */
+const mismatchCheck = (field: 'staleAddresses' | 'missingMembers', noun: string, description: string) =>
+  defineCheck({
+    description,
+    fields: { route: routeName, ...COUNTS.fields, eventually },
+    needsOneOf: [A_BOUND],
+    problems: boundProblems,
+    title: (check) => `${noun}${onRoute(check)}`,
+    expected: COUNTS.expected,
+    judge(check, window, recording) {
+      const views = recording.viewsIn(check.route, window).filter(({ view }) => view.rules.length > 0);
+      const moments = views.map(({ atMs, view }) => ({ atMs, values: [view[field]?.length ?? 0] }));
+      const verdict = COUNTS.verdictOver(moments, check, NO_ROUTE);
+      const [first, ...others] = views.find(({ atMs }) => atMs === verdict.atMs)?.view[field] ?? [];
+      return first ? { ...verdict, saw: `${verdict.saw}: ${first}${others.length > 0 ? ' and others' : ''}` } : verdict;
+    },
+  });
+
+export const staleAddresses = mismatchCheck(
+  'staleAddresses',
+  'stale addresses',
+  'How many addresses in the annotation are no ready members.',
+);
+export const missingMembers = mismatchCheck(
+  'missingMembers',
+  'missing members',
+  'How many ready pods the annotation omits, outside drained backends.',
+);

@@ -1,0 +1,19 @@
+import { sum } from '../../../platform/numbers.ts';
+import { A_BOUND, boundProblems, noData, PERCENTS } from './bounds.ts';
+import { A_MEMBER, defineCheck, isSubject, onRoute, routeMember } from './check.ts';
+
+export const share = defineCheck({
+  description: 'The percent of admitted requests that went to a pod or backend.',
+  fields: { ...routeMember, ...PERCENTS.fields },
+  needsOneOf: [A_MEMBER, A_BOUND],
+  problems: boundProblems,
+  title: (check) => `share of ${check.pod ?? check.backend}${onRoute(check)}`,
+  expected: PERCENTS.expected,
+  judge(check, window, recording) {
+    const pods = [...recording.requestsIn(window, check).pods];
+    const admitted = sum(pods.map(([, pod]) => pod.admitted));
+    if (admitted === 0) return noData('no request was admitted in the window');
+    const own = sum(pods.map(([name, pod]) => (isSubject(check, name, pod.backend) ? pod.admitted : 0)));
+    return PERCENTS.verdict((100 * own) / admitted, check);
+  },
+});

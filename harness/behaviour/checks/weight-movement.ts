@@ -1,0 +1,31 @@
+import type { MemberView } from '../../../mocks/ingress/route-state.ts';
+import { sum } from '../../../platform/numbers.ts';
+import { routeName, ruleIndex } from '../declaration.ts';
+import { A_BOUND, boundProblems, NUMBERS, noData } from './bounds.ts';
+import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
+
+/** What some pods gain, the others lose, so each point is counted once. */
+function pointsMoved(before: readonly MemberView[], after: readonly MemberView[]): number {
+  const changes = new Map<string, number>();
+  for (const { pod, percent } of before) changes.set(pod, (changes.get(pod) ?? 0) - percent);
+  for (const { pod, percent } of after) changes.set(pod, (changes.get(pod) ?? 0) + percent);
+  return sum([...changes.values()].map(Math.abs)) / 2;
+}
+
+export const weightMovement = defineCheck({
+  description: 'The mean points of weight, out of 100, that change hands in a schedule period. With no `rule`, rule 0.',
+  fields: { route: routeName, rule: ruleIndex, ...NUMBERS.fields },
+  needsOneOf: [A_BOUND],
+  problems: boundProblems,
+  title: (check) => `points of weight moved a cycle${onRoute(check)}`,
+  expected: NUMBERS.expected,
+  judge(check, window, recording) {
+    const splits = recording.viewsIn(check.route, window).flatMap(({ view }) => {
+      const members = view.rules[check.rule ?? 0];
+      return members ? [members] : [];
+    });
+    if (splits.length === 0) return noData(NO_ROUTE);
+    const points = sum(splits.map((split, index) => pointsMoved(splits[index - 1] ?? split, split)));
+    return NUMBERS.verdict((points * recording.scenario.periodMs) / (window.untilMs - window.fromMs), check);
+  },
+});

@@ -1,0 +1,47 @@
+import type { RouteView } from '../../../mocks/ingress/route-state.ts';
+import { sum } from '../../../platform/numbers.ts';
+import type { Subject } from '../../model/scenario.ts';
+import { A_BOUND, boundProblems, eventually, NUMBERS, PERCENTS } from './bounds.ts';
+import { A_MEMBER, defineCheck, isSubject, NO_ROUTE, onRoute, routeMember } from './check.ts';
+
+/** The subject's members in the named rule, or else in the first rule that has it. */
+function membersOf({ rules }: RouteView, subject: Subject) {
+  const byRule = rules.map((members) => members.filter(({ pod, backend }) => isSubject(subject, pod, backend)));
+  return (subject.rule === undefined ? byRule.find((members) => members.length > 0) : byRule[subject.rule]) ?? [];
+}
+
+export const weight = defineCheck({
+  description:
+    "The percent of the rule's traffic that the ingress is set to send to a pod or backend. With no `rule`, the first rule that has it.",
+  fields: { ...routeMember, ...PERCENTS.fields, eventually },
+  needsOneOf: [A_MEMBER, A_BOUND],
+  problems: boundProblems,
+  title: (check) => `weight of ${check.pod ?? check.backend}${onRoute(check)}`,
+  expected: PERCENTS.expected,
+  judge(check, window, recording) {
+    const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({
+      atMs,
+      values: view.rules.length === 0 ? [] : [sum(membersOf(view, check).map(({ percent }) => percent))],
+    }));
+    return PERCENTS.verdictOver(moments, check, NO_ROUTE);
+  },
+});
+
+export const annotationWeight = defineCheck({
+  description: 'The number in the annotation, summed for a backend.',
+  fields: { ...routeMember, ...NUMBERS.fields, eventually },
+  needsOneOf: [A_MEMBER, A_BOUND],
+  problems: boundProblems,
+  title: (check) => `annotation weight of ${check.pod ?? check.backend}${onRoute(check)}`,
+  expected: NUMBERS.expected,
+  judge(check, window, recording) {
+    const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({
+      atMs,
+      values:
+        view.annotation === null || view.isUnreadable
+          ? []
+          : [sum(membersOf(view, check).map(({ written }) => written ?? 0))],
+    }));
+    return NUMBERS.verdictOver(moments, check, 'the route had no annotation in the window that could be read');
+  },
+});

@@ -1,0 +1,48 @@
+import type { Undo } from '../../model/fleet.ts';
+import { Overlaps, type Stage } from '../../model/stage.ts';
+import { apply } from './apply.ts';
+import { crash } from './crash.ts';
+import { deleteAnalyzer } from './delete-analyzer.ts';
+import type { EventKind } from './event.ts';
+import { prometheusDown, restartAnalyzer } from './outages.ts';
+import { failRequests, freezeMetrics, loseMetrics, slowDown, thermalThrottle, xid } from './pod-faults.ts';
+import { replace } from './replace.ts';
+import { scale } from './scale.ts';
+import { setAnnotation } from './set-annotation.ts';
+import { setSeries } from './set-series.ts';
+import { setWeight } from './set-weight.ts';
+
+export const EVENTS: Record<string, EventKind> = {
+  'slow-down': slowDown,
+  'thermal-throttle': thermalThrottle,
+  xid,
+  crash,
+  replace,
+  scale,
+  'fail-requests': failRequests,
+  'lose-metrics': loseMetrics,
+  'freeze-metrics': freezeMetrics,
+  'set-series': setSeries,
+  'set-weight': setWeight,
+  'set-annotation': setAnnotation,
+  apply,
+  'prometheus-down': prometheusDown,
+  'restart-analyzer': restartAnalyzer,
+  'delete-analyzer': deleteAnalyzer,
+};
+
+/** At one instant, what ends does so before anything begins. Otherwise the file's order holds. */
+export function scheduleEvents(parts: Omit<Stage, 'overlaps'>): void {
+  const stage = { ...parts, overlaps: new Overlaps() };
+  const { events } = stage.scenario;
+  const undos: Promise<Undo | undefined>[] = [];
+  events.forEach(({ untilMs }, index) => {
+    if (untilMs !== undefined) stage.clock.at(untilMs, async () => (await undos[index])?.());
+  });
+  events.forEach((event, index) => {
+    stage.clock.at(event.atMs, async () => {
+      undos[index] = Promise.resolve(EVENTS[event.do]?.start(event.fields, stage, event.untilMs !== undefined));
+      await undos[index];
+    });
+  });
+}

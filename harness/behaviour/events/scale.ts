@@ -1,0 +1,14 @@
+import * as z from 'zod';
+import { LIMITS } from '../../model/limits.ts';
+import { backendName } from '../declaration.ts';
+import { defineEvent } from './event.ts';
+
+export const scale = defineEvent({
+  description: 'The backend now has this many pods.',
+  fields: { backend: backendName, pods: z.int().min(0).max(LIMITS.pods).describe('How many pods it now has.') },
+  effects: ({ backend, pods }) => ({ resize: { backend, pods } }),
+  async start({ backend, pods }, { fleet, overlaps }) {
+    const before = await fleet.scale(backend, pods);
+    return overlaps.add(`pods ${backend}`, async () => void (await fleet.scale(backend, before)));
+  },
+});

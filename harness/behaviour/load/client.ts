@@ -1,0 +1,132 @@
+import type { Policy } from '../../../mocks/ingress/settings.ts';
+import { Heap } from '../../../platform/heap.ts';
+import type { Recording } from '../../model/recording.ts';
+import { Request } from '../../model/request.ts';
+import type { LoadPlan } from '../../model/scenario.ts';
+import type { Outcome, Tally } from '../../model/tally.ts';
+import type { ArrivalProcess } from './arrivals.ts';
+
+/** Without it, a closed loop that is refused would ask again without end at one instant. */
+const PAUSE_AFTER_ERROR_MS = 100;
+
+/** How many requests stay on one pod's connection. Undefined where each request is balanced on its own. */
+export function pinnedRequests({ target, client }: LoadPlan, policy: Policy): number | undefined {
+  const isPinned = 'route' in target && target.route.kind === 'L4Route' && policy !== 'least-outstanding';
+  return isPinned ? client.requestsPerConnection : undefined;
+}
+
+/** How one load's requests travel: as events in `sim`, over HTTP on `kind`. It reports back to its client. */
+export interface Channel {
+  send(request: Request, nowMs: number): void;
+  /** Hangs up, and reports the attempt as ended with `outcome` and whatever it had received. */
+  abort(request: Request, outcome: Outcome, nowMs: number): void;
+  /** Aborts every attempt under way as unfinished. */
+  close(nowMs: number): void;
+}
+
+/** The senders of one load: they time out, retry, and see that each request is tallied exactly once. */
+export class Client {
+  /** Requests that have arrived and not yet ended. */
+  open = 0;
+  private readonly channel: Channel;
+  private readonly deadlines = new Heap<Request>();
+  private readonly backingOff = new Heap<Request>();
+  private current: { tally: Tally; untilMs: number } | undefined;
+
+  constructor(
+    readonly load: LoadPlan,
+    private readonly arrivals: ArrivalProcess,
+    private readonly recording: Recording,
+    connect: (client: Client) => Channel,
+    /** Called when `nextMs` may have changed. */
+    private readonly rescheduled: () => void,
+  ) {
+    this.channel = connect(this);
+  }
+
+  get nextMs(): number {
+    return Math.min(this.arrivals.atMs, this.deadlines.lowestKey, this.backingOff.lowestKey);
+  }
+
+  /** Does the one thing that is due at `nextMs`. */
+  step(): void {
+    const { arrivals } = this;
+    const nowMs = this.nextMs;
+    if (nowMs === arrivals.atMs) {
+      if (!this.current || nowMs >= this.current.untilMs) this.current = this.recording.tallyFrom(this.load, nowMs);
+      const request = new Request(arrivals, nowMs, this.current.tally);
+      arrivals.advance();
+      this.open++;
+      this.send(request, nowMs);
+    } else if (nowMs === this.deadlines.lowestKey) {
+      const request = this.deadlines.pop() as Request;
+      if (request.deadlineMs === nowMs) this.channel.abort(request, 'timed-out', nowMs);
+    } else {
+      const request = this.backingOff.pop() as Request;
+      request.tally.retries++;
+      this.send(request, nowMs);
+    }
+    this.rescheduled();
+  }
+
+  admitted(request: Request, pod: string, backend: string): void {
+    request.pod = request.tally.pod(pod, backend);
+    request.pod.admitted++;
+  }
+
+  tooLong(atMs: number): void {
+    this.recording.warn(
+      'load',
+      'too-long',
+      "a request was too long for the model's context or the pod's KV cache",
+      atMs,
+    );
+  }
+
+  /** An attempt has ended, having received `tokens`, the first of them at `firstTokenMs`. */
+  ended(request: Request, outcome: Outcome, atMs: number, firstTokenMs = Number.NaN, tokens = 0): void {
+    const { tally, pod } = request;
+    const { retries, backoffMs } = this.load.client;
+    request.deadlineMs = Number.NaN;
+    request.attempt = undefined;
+    if (outcome !== 'completed' && outcome !== 'unfinished' && request.retries < retries) {
+      this.backingOff.push(atMs + backoffMs * 2 ** Math.min(30, request.retries++), request);
+      this.rescheduled();
+      return;
+    }
+
+    this.open--;
+    tally.count(outcome);
+    this.recording.goodput?.count(outcome, request.arrivedMs, firstTokenMs, atMs, tokens);
+    if (outcome !== 'rejected' && outcome !== 'failed') {
+      tally.time(request.arrivedMs, firstTokenMs, atMs, tokens, outcome !== 'completed');
+    }
+    if (outcome === 'completed' && pod) {
+      pod.outputTokens += tokens;
+      if (firstTokenMs < pod.earliestMs) pod.earliestMs = firstTokenMs;
+      if (firstTokenMs > pod.latestMs) pod.latestMs = firstTokenMs;
+    }
+    if (this.arrivals.release) {
+      this.arrivals.release(outcome === 'completed' ? atMs : atMs + PAUSE_AFTER_ERROR_MS);
+      this.rescheduled();
+    }
+  }
+
+  /** Whatever is still open is unfinished. */
+  close(nowMs: number): void {
+    this.channel.close(nowMs);
+    for (let request = this.backingOff.pop(); request; request = this.backingOff.pop()) {
+      this.ended(request, 'unfinished', nowMs);
+    }
+    this.arrivals.close?.();
+  }
+
+  private send(request: Request, nowMs: number): void {
+    const { timeoutMs } = this.load.client;
+    if (timeoutMs !== undefined) {
+      request.deadlineMs = nowMs + timeoutMs;
+      this.deadlines.push(request.deadlineMs, request);
+    }
+    this.channel.send(request, nowMs);
+  }
+}

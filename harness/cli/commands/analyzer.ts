@@ -1,0 +1,145 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Command } from 'commander';
+import type { AnalyzerOptions } from '../../../analyzer/process/run-analyzer.ts';
+import { type AnalyzerSettings, analyzerSettings } from '../../../analyzer/settings.ts';
+import { labelName } from '../../../platform/fields.ts';
+import { InputError, UsageError } from '../../../platform/problems.ts';
+import { readTextFile } from '../../../platform/text-file.ts';
+import { Findings } from '../../input/document/findings.ts';
+import { parse } from '../../input/document/parse.ts';
+import { readDocuments } from '../../input/document/yaml-text.ts';
+import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+
+const POD_PORT = 8080;
+/** That of deploy/analyzer.yaml, so that a copy run by hand does not write beside the deployed one. */
+const LEASE_NAMESPACE = 'weighbridge-system';
+const MAX_SETTINGS_BYTES = 1024 * 1024;
+const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
+
+const EXAMPLES = `
+It reads F5's resource and writes F5's annotation, with Weighbridge's own formula.
+
+Examples:
+  weighbridge analyzer --context staging --prometheus http://127.0.0.1:9090
+  weighbridge analyzer --context staging --namespace llm --write --lease-namespace llm
+  weighbridge analyzer --context staging --settings '{"assumptions":{"rampUp":"1m"}}'`;
+
+interface Flags {
+  readonly context?: string;
+  readonly write?: boolean;
+  readonly namespace?: readonly string[];
+  readonly settings?: string;
+  readonly prometheus?: string;
+  readonly scriptRunner?: string;
+  readonly runScripts?: boolean;
+  readonly port?: string;
+  readonly leaseNamespace?: string;
+}
+
+export function configure(command: Command): void {
+  const collect = (name: string, earlier: string[] = []) => [...earlier, name];
+  command
+    .option('--context <name>', 'the kubeconfig context to use; needed outside a pod')
+    .option('--write', 'change the cluster; without this it only logs what it would do')
+    .option('--namespace <name>', 'watch only this namespace (repeatable)', collect)
+    .option('--settings <json-or-file>', "the annotation's style and the formula's assumptions")
+    .option('--prometheus <url>', "send every query here, without the data source's credentials")
+    .option('--script-runner <socket>', 'hand custom scripts to the script runner that listens on this Unix socket')
+    .option('--run-scripts', "run the cluster's custom scripts on this machine, with your rights; not in a pod")
+    .option('--port <number>', `serve /healthz, /readyz and /metrics (in a pod, ${POD_PORT} unless given)`)
+    .option('--lease-namespace <name>', `where replicas elect a leader (the pod's own, else ${LEASE_NAMESPACE})`)
+    .addHelpText('after', EXAMPLES);
+}
+
+export async function execute(command: Command, { stdout }: Streams): Promise<ExitCode> {
+  const flags = command.opts<Flags>();
+  const namespaces = (flags.namespace ?? []).map((name) => checkNamespace('--namespace', name));
+  const leaseNamespace = flags.leaseNamespace;
+  if (leaseNamespace !== undefined) checkNamespace('--lease-namespace', leaseNamespace);
+  const scripts = readScripts(flags);
+  const settings = readSettings(flags.settings ?? '{}');
+  const askedPort = flags.port === undefined ? undefined : readPort(flags.port);
+
+  // These take long to load, and --help has no need of them.
+  const [{ kubeConfigForContext, kubeConfigInPod }, { runAnalyzer }, { isHttpUrl }] = await Promise.all([
+    import('../../../platform/kube/kube-config.ts'),
+    import('../../../analyzer/process/run-analyzer.ts'),
+    import('../../../analyzer/process/prometheus-source.ts'),
+  ]);
+  if (flags.prometheus !== undefined && !isHttpUrl(flags.prometheus)) {
+    throw new UsageError('--prometheus needs an http:// or https:// URL');
+  }
+  const isPod = flags.context === undefined;
+  const config = flags.context === undefined ? kubeConfigInPod() : kubeConfigForContext(flags.context);
+  if (!config)
+    throw new UsageError('outside a pod, name the cluster with --context; the current context is never used');
+
+  const port = askedPort ?? (isPod ? POD_PORT : undefined);
+  const podNamespace = isPod ? process.env.POD_NAMESPACE || config.contexts[0]?.namespace : undefined;
+  const lease = {
+    namespace: leaseNamespace ?? podNamespace ?? LEASE_NAMESPACE,
+    // A pod keeps its name when its container restarts, and so takes its own Lease back at once.
+    identity: isPod ? process.env.POD_NAME || hostname() : `${hostname()}_${randomUUID()}`,
+  };
+  await untilSignalled((signal) =>
+    runAnalyzer(
+      {
+        config,
+        namespaces,
+        settings,
+        prometheusUrl: flags.prometheus,
+        scripts,
+        address: port === undefined ? undefined : { host: isPod ? undefined : '127.0.0.1', port },
+        lease: flags.write ? lease : undefined,
+        writeLine: (line) => stdout.write(line),
+      },
+      signal,
+    ),
+  );
+  return EXIT.held;
+}
+
+/** The first signal asks the work to stop. A second ends the process. */
+async function untilSignalled(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  const stopping = new AbortController();
+  const stop = () => stopping.abort();
+  for (const name of STOP_SIGNALS) process.once(name, stop);
+  try {
+    await work(stopping.signal);
+  } finally {
+    for (const name of STOP_SIGNALS) process.off(name, stop);
+  }
+}
+
+function readScripts({ scriptRunner, runScripts, context }: Flags): AnalyzerOptions['scripts'] {
+  if (scriptRunner === '') throw new UsageError('--script-runner needs the path of a Unix socket');
+  if (!runScripts) return scriptRunner === undefined ? undefined : { socketPath: scriptRunner };
+  if (scriptRunner !== undefined) throw new UsageError('give --run-scripts or --script-runner, not both');
+  if (context !== undefined) return 'here';
+  throw new UsageError(
+    "--run-scripts needs --context; in a pod, use --script-runner to keep scripts from the pod's token",
+  );
+}
+
+function checkNamespace(flag: string, name: string): string {
+  if (labelName.safeParse(name).success) return name;
+  throw new UsageError(`${flag} needs the name of a namespace, got ${JSON.stringify(name)}`);
+}
+
+function readPort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new UsageError(`--port needs a whole number from 0 to 65535, got ${JSON.stringify(text)}`);
+}
+
+function readSettings(jsonOrPath: string): AnalyzerSettings {
+  const isInline = jsonOrPath.trimStart().startsWith('{');
+  const file = isInline ? '--settings' : jsonOrPath;
+  const findings = new Findings(file);
+  const text = isInline ? jsonOrPath : readTextFile(file, MAX_SETTINGS_BYTES);
+  const [document, second] = readDocuments(text, file, findings);
+  if (!document || second) throw new InputError([{ file, message: 'must hold exactly one map of settings' }]);
+  const settings = parse(document, analyzerSettings);
+  findings.throwIfAnyProblem();
+  return settings as AnalyzerSettings;
+}

@@ -1,0 +1,125 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
+import { type PodModel, serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
+import { replayClosedLoop } from '../../tools/calibrate/closed-loop.ts';
+
+const POD: PodModel = {
+  stepTimeMs: { base: 11, perOutputToken: 0.09, perPromptToken: 0.05, perContextToken: 6e-5, perAttentionPair: 2e-6 },
+  stepTokenBudget: 2048,
+  kvCacheTokens: 1_000_000,
+  maxRunning: 256,
+  admission: 'reserve',
+};
+const HEADER = 'concurrency,input_tokens,output_tokens,ttft_ms,tpot_ms';
+const UNSEEN = { concurrency: 20, promptTokens: 2600, outputTokens: 350 };
+
+function rowsOf(pod: PodModel): string[] {
+  return [200, 1200, 4000].flatMap((promptTokens) =>
+    [1, 4, 12, 32].map((concurrency) => {
+      const { ttftMs, gapMs } = replayClosedLoop(serverProfileOf(pod), {
+        concurrency,
+        promptTokens,
+        outputTokens: 500,
+      });
+      return [concurrency, promptTokens, 500, ttftMs.toFixed(2), gapMs.toFixed(2)].join();
+    }),
+  );
+}
+const ROWS = rowsOf(POD);
+
+async function calibrate(lines: string[], ...flags: string[]) {
+  const folder = folderWith({ 'sweep.csv': lines.join('\n') });
+  const file = join(folder, 'sweep.csv');
+  return {
+    folder,
+    file,
+    ...(await weighbridge('calibrate', file, ...flags.map((flag) => flag.replace('FOLDER', folder)))),
+  };
+}
+
+async function runUnseenPoint(folder: string) {
+  const scenario = {
+    version: 1,
+    duration: '1h',
+    analyzer: 'none',
+    backends: [{ name: 'own', pods: 1, server: 'vllm', profile: 'pod.yaml' }],
+    routes: [{ name: 'chat', backendRefs: [{ name: 'own' }] }],
+    load: [{ route: 'chat', ...UNSEEN, requests: 10 * UNSEEN.concurrency }],
+  };
+  writeFileSync(join(folder, 'scenario.yaml'), JSON.stringify(scenario));
+  const { stdout, stderr, code } = await weighbridge('run', folder, '--json');
+  expect(code, stderr).toBe(0);
+  return JSON.parse(stdout).scenarios[0].summary;
+}
+
+test.each([
+  ['no limit', {}],
+  ['a small KV cache that is reserved', { kvCacheTokens: 40_000 }],
+  ['a small KV cache that preempts', { kvCacheTokens: 40_000, admission: 'preempt' }],
+  ['a small batch', { maxRunning: 10 }],
+] as const)('a scenario with the profile of a pod with %s predicts an unseen point', async (_, limit) => {
+  const pod = { ...POD, ...limit };
+  const { code, folder, stdout } = await calibrate([HEADER, ...rowsOf(pod)], '--out', 'FOLDER/pod.yaml');
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/Error on rows left out: +token gap \d/);
+  const truth = replayClosedLoop(serverProfileOf(pod), UNSEEN);
+  const { ttftMs, itlMs } = await runUnseenPoint(folder);
+  expect(Math.abs(itlMs.mean / truth.gapMs - 1)).toBeLessThan(0.03);
+  expect(Math.abs(ttftMs.mean / truth.ttftMs - 1)).toBeLessThan(0.1);
+});
+
+test('recovers the terms, and writes nothing without --out', async () => {
+  const { stdout, folder } = await calibrate([HEADER, ...ROWS], '--json');
+  const { profile, error, rows, kvCacheSource } = JSON.parse(stdout);
+  for (const [term, ms] of Object.entries(POD.stepTimeMs)) {
+    expect(Math.abs(profile.stepTimeMs[term] / ms - 1), term).toBeLessThan(0.2);
+  }
+  expect(error.heldOut.meanGapErrorPercent).toBeLessThan(1);
+  expect(rows).toHaveLength(12);
+  expect(kvCacheSource).toBe('assumed');
+  expect(readdirSync(folder)).toEqual(['sweep.csv']);
+});
+
+test('what it prints can be saved as a profile, and the flags name the hardware', async () => {
+  const { stdout, folder } = await calibrate([HEADER, ...ROWS], '--gpu', 'a100', '--model', 'llama-3.1-8b');
+  expect(stdout).toContain('\ngpu: a100\n');
+  writeFileSync(join(folder, 'pod.yaml'), stdout);
+  expect((await weighbridge('validate', folder)).stdout).toContain('pod.yaml: valid profile');
+});
+
+describe('refusals', () => {
+  test.each([
+    ['three rows', ROWS.slice(0, 3), /lines 2 to 4 have too few rows: 3 different points/],
+    ['one row many times', Array(9).fill(ROWS[0]), /too few rows: 1 different point,/],
+    ['two concurrencies', ROWS.filter((row) => /^(1|32),/.test(row)), /only concurrency 1, 32, which cannot separate/],
+    ['one length', [1, 2, 3, 4, 5, 6].map((clients) => `${clients},200,200,50,1${clients}`), /about one length/],
+    ['a point with two values', [...ROWS, '1,200,500,21,40'], /csv:14: contradicts line 2: .* 40 ms here/],
+    ['a falling gap', [...ROWS, '64,200,500,90,5'], /csv:14: contradicts line 2: the token gap falls/],
+    ['a zero', [...ROWS, '64,200,500,0,20'], /csv:14: ttft_ms: must be above 0/],
+    ['a negative number', [...ROWS, '64,200,500,90,-20'], /csv:14: tpot_ms: "-20" is negative/],
+    ['a lost cell', [...ROWS, '64,200,90,20'], /csv:14: has 4 cells where the header has 5/],
+    [
+      'longer prompts that decode far faster',
+      ROWS.map((row, at) => row.replace(/[^,]+$/, String([90, 30, 8][at >> 2]))),
+      /the rows contradict one another/,
+    ],
+  ])('%s', async (_, rows, message) => {
+    const { code, stdout, stderr, folder } = await calibrate([HEADER, ...rows], '--out', 'FOLDER/new/pod.yaml');
+    expect(stderr).toMatch(message);
+    expect({ code, stdout, files: readdirSync(folder) }).toEqual({ code: 2, stdout: '', files: ['sweep.csv'] });
+  });
+
+  test('two configurations, by name', async () => {
+    const { code, stderr } = await calibrate([`tp,${HEADER}`, ...ROWS.map((row, at) => `${at < 6 ? 1 : 2},${row}`)]);
+    expect(code).toBe(2);
+    expect(stderr).toMatch(/mixes 2 configurations[\s\S]*csv:2: .*tp "1"[\s\S]*csv:8: .*tp "2"/);
+  });
+
+  test('an --out that is the sweep', async () => {
+    const { code, file } = await calibrate([HEADER, ...ROWS], '--out', 'FOLDER/sweep.csv');
+    expect(code).toBe(2);
+    expect(readFileSync(file, 'utf8')).toContain(HEADER);
+  });
+});

@@ -1,0 +1,106 @@
+import { existsSync, statSync } from 'node:fs';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { SERVER_FLAVOURS, SERVER_NAMES } from '../../../mocks/exporters/servers/flavours.ts';
+import { ENGINE_TRAITS } from '../../../mocks/server/engine-traits.ts';
+import { GPUS, MODELS } from '../../../mocks/server/hardware.ts';
+import type { EngineKind, PodShape } from '../../../mocks/server/profile.ts';
+import { UsageError } from '../../../platform/problems.ts';
+import { listOf } from '../../../platform/wording.ts';
+import { errorReport } from '../../../reports/calibrate/terminal.ts';
+import { printable } from '../../../reports/text/printable.ts';
+import { POD_HARDWARE } from '../../input/scenario/pod-hardware.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { calibrate } from '../../tools/calibrate/calibrate.ts';
+import { MS_PER_UNIT, type TimeUnit } from '../../tools/calibrate/columns.ts';
+import { profileOf, profileText } from '../../tools/calibrate/profile-text.ts';
+import { readSweep } from '../../tools/calibrate/sweep.ts';
+import { profileFromFlags } from '../flags/hardware.ts';
+import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import { writeOutputFile } from '../output/output-folder.ts';
+
+const EXAMPLES = `
+Examples:
+  weighbridge calibrate sweep.csv --out pod.yaml
+  weighbridge calibrate sweep.csv --server nim --model llama-3.1-70b --gpu h200 --gpus-per-pod 4`;
+
+interface Flags {
+  readonly out?: string;
+  readonly json?: boolean;
+  readonly server?: string;
+  readonly model?: keyof typeof MODELS;
+  readonly gpu?: keyof typeof GPUS;
+  readonly gpusPerPod?: number;
+  readonly precision?: PodShape['precision'];
+  readonly ttftUnit?: TimeUnit;
+  readonly gapUnit?: TimeUnit;
+}
+
+function gpuCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= LIMITS.gpusPerPod) return Number(text);
+  throw new InvalidArgumentError(`Expected a whole number from 1 to ${LIMITS.gpusPerPod}.`);
+}
+
+export function configure(command: Command): void {
+  const oneOf = (flag: string, help: string, table: object) => new Option(flag, help).choices(Object.keys(table));
+  command
+    .argument('<file>', 'a CSV of concurrency, token counts, time to first token and token gap')
+    .option('--out <profile>', 'write the profile to this file instead of printing it')
+    .option('--json', 'print the result alone, as JSON')
+    .addOption(oneOf('--server <name>', 'the server that was measured', SERVER_NAMES))
+    .addOption(oneOf('--model <name>', 'the model that was measured', MODELS))
+    .addOption(oneOf('--gpu <name>', 'the GPU that was measured', GPUS))
+    .option('--gpus-per-pod <count>', 'how many GPUs the pod had', gpuCount)
+    .addOption(new Option('--precision <name>', 'of the weights, with --model and --gpu').choices(['bf16', 'fp8']))
+    .addOption(oneOf('--ttft-unit <unit>', 'of the time to first token, if its header has none', MS_PER_UNIT))
+    .addOption(oneOf('--gap-unit <unit>', 'of the token gap, if its header has none', MS_PER_UNIT))
+    .addHelpText('after', EXAMPLES);
+}
+
+function hardwareOf({ model, gpu, gpusPerPod = 1, precision }: Flags, engine: EngineKind = 'vllm') {
+  if (!model || !gpu) {
+    if (precision) throw new UsageError('--precision needs --model and --gpu');
+    return undefined;
+  }
+  return profileFromFlags({ engine, model: MODELS[model], gpu: GPUS[gpu], gpusPerPod, precision: precision ?? 'bf16' });
+}
+
+function checkOut(out: string, file: string): void {
+  const statOf = (path: string) => (existsSync(path) ? statSync(path) : undefined);
+  const [target, source] = [statOf(out), statOf(file)];
+  if (out === '' || out.endsWith('/') || (target && !target.isFile())) {
+    throw new UsageError('--out needs the name of a file, such as pod.yaml');
+  }
+  if (target && target.ino === source?.ino && target.dev === source.dev) {
+    throw new UsageError(`--out ${out} would overwrite the sweep`);
+  }
+}
+
+export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
+  const flags = command.opts<Flags>();
+  const { out, json, server, model, gpu, gpusPerPod } = flags;
+  const file = command.args[0] as string;
+  if (out !== undefined) checkOut(out, file);
+  const engine = server === undefined ? undefined : SERVER_FLAVOURS[POD_HARDWARE.server.parse(server)].engine;
+  const admission = engine && ENGINE_TRAITS[engine].admission;
+  const hardware = hardwareOf(flags, engine);
+
+  const sweep = readSweep(file, { ttft: flags.ttftUnit, gap: flags.gapUnit });
+  const calibration = calibrate(sweep, { hardware, admission });
+  const profile = profileOf(calibration, { model, gpu, gpusPerPod, admission });
+  const text = profileText(profile, calibration);
+  if (out !== undefined) writeOutputFile(out, [text]);
+
+  const report = errorReport(file, listOf(Object.values(sweep.headers), 'and'), calibration);
+  if (json) {
+    const { kvCacheSource, error, rows, notes } = calibration;
+    const result = { version: 1, profile, kvCacheSource, error, columns: sweep.headers, rows, notes };
+    stderr.write(report);
+    stdout.write(`${JSON.stringify(result, undefined, 2)}\n`);
+  } else if (out === undefined) {
+    // As comments, so that the output can be saved as a profile.
+    stdout.write(`${report.replace(/^.*\n/gm, (line) => `${`# ${line}`.trimEnd()}\n`)}\n${text}`);
+  } else {
+    stdout.write(`${report}\nWrote ${printable(out)}. Name it as a backend's profile in a scenario.\n`);
+  }
+  return EXIT.held;
+}

@@ -1,0 +1,109 @@
+import { lstatSync, statSync } from 'node:fs';
+import { basename, dirname, join, parse } from 'node:path';
+import { type Command, Option } from 'commander';
+import { SCOPES, type Scope } from '../../../platform/annotations/weights.ts';
+import { UsageError } from '../../../platform/problems.ts';
+import { replayLines } from '../../../reports/run/metrics-replay.ts';
+import { printable } from '../../../reports/text/printable.ts';
+import { quoteForShell } from '../../../reports/text/shell.ts';
+import type { Dump } from '../../input/dump/dump.ts';
+import { readDump } from '../../input/dump/read-dump.ts';
+import { replayMetrics } from '../../run/replay-metrics.ts';
+import { EXPECTS, type ReproduceOptions } from '../../tools/reproduce/draft.ts';
+import { labelOf } from '../../tools/reproduce/names.ts';
+import { reproduce, trialLoad } from '../../tools/reproduce/reproduce.ts';
+import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import { OutputFolder } from '../output/output-folder.ts';
+
+const EXAMPLES = `
+Examples:
+  weighbridge reproduce dump.json --out bug.yaml
+  weighbridge reproduce dump.json --out regression.yaml --expect healthy --continue`;
+
+interface Flags {
+  readonly out: string;
+  readonly expect: ReproduceOptions['expect'];
+  readonly continue?: boolean;
+  readonly allowScript?: boolean;
+  readonly route?: readonly string[];
+  readonly scope?: Scope;
+  readonly ipv4?: boolean;
+  readonly lightLoad?: boolean;
+  readonly force?: boolean;
+}
+
+export function configure(command: Command): void {
+  const expect = new Option('--expect <what>', 'check the split that the dump shows, or what should hold');
+  command
+    .argument('<dumps...>', 'files or folders from kubectl, or - for standard input')
+    .requiredOption('--out <file>', 'the scenario to write (required)')
+    .addOption(expect.choices(EXPECTS).default('observed'))
+    .option('--continue', 'let the analyzer continue from the annotation, in place of pinning it')
+    .option('--allow-script', "let the dump's custom script run when the analyzer does; read it first")
+    .option('--route <name>', 'take only this route (repeatable)', (name, names: string[] = []) => [...names, name])
+    .addOption(new Option('--scope <scope>', 'what the weights divide, where the dump cannot tell').choices(SCOPES))
+    .option('--ipv4', 'give IPv6 pods stand-in addresses, so that the scenario runs on kind')
+    .option('--light-load', "write a short, light load in place of the one that the dump's metrics show")
+    .option('--force', 'overwrite files that exist')
+    .addHelpText('after', EXAMPLES);
+}
+
+/** Undefined where nothing can be seen, so that writing there says why. */
+function statusOf(path: string, stat = statSync) {
+  try {
+    return stat(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+function checkTarget(path: string, dump: Dump, isForced: boolean): void {
+  if (!statusOf(path, lstatSync)) return;
+  const target = statusOf(path);
+  if (target && !target.isFile()) throw new UsageError(`${path} is not a file; --out needs a name such as bug.yaml`);
+  const files = new Set([...dump.objects, ...dump.bareAnnotations, ...dump.series].map(({ place }) => place.file));
+  const sources = [...files].map((file) => statusOf(file));
+  if (target && sources.some((source) => source?.ino === target.ino && source.dev === target.dev)) {
+    throw new UsageError(`${path} is part of the dump; choose another --out`);
+  }
+  if (!isForced) throw new UsageError(`${path} exists; add --force to overwrite it`);
+}
+
+export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
+  const {
+    out,
+    expect,
+    scope,
+    route: routes = [],
+    ipv4 = false,
+    force = false,
+    lightLoad,
+    ...flags
+  } = command.opts<Flags>();
+  if (out === '' || out === '-' || out.endsWith('/'))
+    throw new UsageError('--out needs the name of a file, such as bug.yaml');
+  const dump = await readDump(command.args);
+  const [continues, allowsScript] = [flags.continue ?? false, flags.allowScript ?? false];
+  const stem = labelOf(parse(out).name, 'scenario');
+  const reproduction = reproduce(dump, { expect, continues, allowsScript, routes, scope, ipv4, stem, lightLoad });
+  const scenario = trialLoad(reproduction, command.args.join(', '));
+
+  // The scenario goes last, so that it never names a file that is not there.
+  const files = [...reproduction.files, [basename(out), reproduction.text] as const];
+  const pathOf = (name: string) => join(dirname(out), name);
+  for (const [name] of files) checkTarget(pathOf(name), dump, force);
+  const folder = new OutputFolder(dirname(out));
+  for (const [name, text] of files) folder.write(name, [text]);
+
+  for (const note of [...dump.notes, ...reproduction.notes]) stderr.write(`note: ${printable(note)}\n`);
+  const replay = scenario.recordedMetrics && (await replayMetrics(scenario, scenario.recordedMetrics));
+  const lines = [
+    ...files.map(([name]) => `Wrote ${pathOf(name)}`),
+    ...reproduction.assumptions.map((assumption) => `  assumed: ${assumption}`),
+    ...(replay ? ['', ...replayLines(replay), ''] : []),
+    ...reproduction.omissions.map((omission) => `  note: ${omission}`),
+    `Run it with: weighbridge run ${quoteForShell(out)}`,
+  ];
+  stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
+  return EXIT.held;
+}

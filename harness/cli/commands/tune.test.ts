@@ -1,0 +1,195 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'csv-parse/sync';
+import { expect, test } from 'vitest';
+import { analyzerSpec } from '../../../analyzer/spec.ts';
+import { mergePatch } from '../../../platform/json.ts';
+import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
+
+const SLOW = { timeout: 120_000 };
+const SPEC = {
+  applications: [{ kind: 'HTTPRoute', group: 'gateway.networking.k8s.io', name: 'chat', namespace: 'default' }],
+  dataSources: [{ name: 'metrics', endpoint: 'http://prometheus.invalid' }],
+  schedule: '20s',
+  script: { type: 'builtin', builtin: { name: 'LLMLoadMonitor' } },
+};
+const resource = (spec) =>
+  JSON.stringify({ apiVersion: 'k8s.f5net.com/v1alpha1', kind: 'F5BigAnalyzer', metadata: { name: `\${name}` }, spec });
+
+/** One small pod, which can serve about 5 requests a second, is sent 10. */
+function scenarioWith(changes = {}, files = {}) {
+  const scenario = {
+    version: 1,
+    duration: '2m',
+    backends: [{ name: 'llama', pods: 1, server: 'vllm', model: 'llama-3.1-8b', gpu: 'h100', maxRunning: 8 }],
+    routes: [{ name: 'chat', backendRefs: [{ name: 'llama' }] }],
+    load: [{ route: 'chat', rate: 10, promptTokens: 64, outputTokens: 200 }],
+    ...changes,
+  };
+  return join(folderWith({ 'chat.yaml': JSON.stringify(scenario), ...files }), 'chat.yaml');
+}
+
+async function tune(...args) {
+  const printed = await weighbridge('tune', '--json', '--seeds', '2', '--schedules', '10s', ...args);
+  return { ...printed, result: printed.stdout && JSON.parse(printed.stdout) };
+}
+
+const wordsInShell = (command) =>
+  execFileSync('sh', ['-c', `printf '%s\\n' ${command}`], { encoding: 'utf8' })
+    .trimEnd()
+    .split('\n');
+
+test("the printed patch gives a valid resource, which gives the candidate's figures", SLOW, async () => {
+  const file = scenarioWith({ manifests: ['analyzer.yaml'] }, { 'analyzer.yaml': resource(SPEC) });
+  const out = folderWith();
+  const space = ['--presets', 'off,high', '--schedules', 'own', '--sources', 'vLLM', '--ladder', '30,60x2'];
+  const { code, stdout, result } = await tune(file, ...space, '--var', 'name=llm', '--out', out);
+  expect(code).toBe(0);
+  expect(result.candidates.map(({ id }) => id)).toEqual(
+    ['off', 'high', 'ladder-30-60x2'].flatMap((name) => [`${name}-10s-vllm`, `${name}-20s-vllm`]),
+  );
+  expect(result.candidates[4].figures.peakReductionPercent.mean % 15).toBe(0);
+  expect(result.candidates[4].figures.peakReductionPercent.mean).toBeGreaterThan(0);
+  expect(readFileSync(join(out, 'result.json'), 'utf8')).toBe(stdout);
+  expect(parse(readFileSync(join(out, 'candidates.csv')), { columns: true })).toHaveLength(6);
+
+  const { candidate, commands, patch } = result.recommendation;
+  expect(candidate).toMatch(/^high-/);
+  const words = wordsInShell(commands[0]);
+  expect(words.slice(0, -1).join(' ')).toBe('kubectl patch f5-big-analyzers llm -n default --type merge -p');
+  expect(JSON.parse(words.at(-1))).toEqual(patch);
+  const spec = mergePatch(SPEC, patch.spec);
+  expect(analyzerSpec.safeParse(spec).error).toBeUndefined();
+
+  const patched = scenarioWith({ manifests: ['analyzer.yaml'] }, { 'analyzer.yaml': resource(spec) });
+  const { scenarios } = JSON.parse(
+    (await weighbridge('run', patched, '--seeds', '2', '--var', 'name=llm', '--json')).stdout,
+  );
+  const meanOf = (figure) => (figure(scenarios[0].summary) + figure(scenarios[1].summary)) / 2;
+  const chosen = result.candidates.find(({ id }) => id === candidate);
+  expect(chosen.figures.rejectedPercent.mean).toBeCloseTo(
+    meanOf((run) => (100 * run.rejected) / run.requests),
+    3,
+  );
+  expect(chosen.figures.ttftP99Ms.mean).toBeCloseTo(
+    meanOf((run) => run.ttftMs.p99),
+    3,
+  );
+
+  const replayed = await weighbridge(...wordsInShell(chosen.scenarios[0].replay).slice(1), '--json');
+  expect(JSON.parse(replayed.stdout).scenarios[0].summary).toEqual(scenarios[0].summary);
+});
+
+test('a light load needs no reduction, and a missing analyzer is added and said to be', SLOW, async () => {
+  const { code, result } = await tune(scenarioWith({ analyzer: 'none' }), '--set', 'load[0].rate=1');
+  expect([code, result.recommendation.verdict]).toEqual([0, 'not-needed']);
+  expect(result.candidates.map(({ figures }) => figures.goodputPercent.mean)).toEqual([100, 100, 100, 100]);
+  expect(result.notes.join()).toContain('a builtin one was added');
+});
+
+test("goodput at the median of a run's first tokens is half", SLOW, async () => {
+  const file = scenarioWith({ warmup: '15s' });
+  const { summary } = JSON.parse((await weighbridge('run', file, '--json')).stdout).scenarios[0];
+  const { result } = await tune(file, '--presets', 'off', '--seeds', '1', '--ttft', `${summary.ttftMs.p50}ms`);
+  expect(Math.abs(result.candidates[0].figures.goodputPercent.mean - 50)).toBeLessThan(1);
+});
+
+test('an impossible limit is exit 1, and a flag wins over the scenario', SLOW, async () => {
+  const file = scenarioWith({ objective: { ttft: '1ms', itl: '5s' } });
+  const { code, result } = await tune(file, '--presets', 'off', '--itl', '1s');
+  expect(result.recommendation.text[1]).toMatch(/^More pods would not help: even with an idle pod each, 0%/);
+  expect([code, result.recommendation.verdict]).toEqual([1, 'none-meets-objective']);
+  expect(result.scenarios[0]).toMatchObject({
+    objective: { ttftMs: 1, itlMs: 1000 },
+    defaults: ['rejectedPercent', 'attainmentPercent'],
+  });
+});
+
+test(
+  'most admitted requests must be good only once the user has set a limit, and the report says so',
+  SLOW,
+  async () => {
+    const flags = [scenarioWith(), '--presets', 'off', '--seeds', '1'];
+    const [unasked, asked] = [await tune(...flags), await tune(...flags, '--rejected', '0')];
+    expect([unasked.code, asked.code]).toEqual([0, 1]);
+    expect(unasked.stderr).toMatch(/you\s+set\s+no\s+limit/);
+    expect(asked.stderr).toMatch(/misses: \d\.\d% attainment/);
+    expect(asked.result.recommendation.text.join(' ')).toMatch(
+      /50% is needed \(the default of --attainment\).*add capacity/,
+    );
+  },
+);
+
+test.each([
+  ['--ttft 1ms --attainment 0', 200],
+  ['--itl 1ms', 200],
+  ['--itl 1ms --attainment 0', { min: 1, max: 2 }],
+])('%s is impossible even under a light load', SLOW, async (flags, outputTokens) => {
+  const file = scenarioWith({ load: [{ route: 'chat', rate: 1, promptTokens: 64, outputTokens }] });
+  const { code, result } = await tune(file, '--presets', 'off', ...flags.split(' '));
+  expect([code, result.recommendation.text[1]]).toEqual([1, expect.stringContaining('More pods would not help')]);
+});
+
+test('seeds vary a trace, alike for every candidate, and the replay plays what was measured', SLOW, async () => {
+  const rows = Array.from({ length: 1200 }, (_, row) => `${row / 10},64,${150 + ((row * 37) % 100)}`);
+  const trace = { 'trace.csv': ['Timestamp,Request tokens,Response tokens', ...rows].join('\n') };
+  const file = scenarioWith({ load: [{ route: 'chat', trace: 'trace.csv' }] }, trace);
+  const [off, high] = (await tune(file, '--presets', 'off,high')).result.candidates;
+  expect(high.figures.goodputPercent.high).toBeGreaterThan(high.figures.goodputPercent.low);
+  const variationOf = ({ scenarios }) => wordsInShell(scenarios[0].replay).filter((word) => word.startsWith('load['));
+  expect([variationOf(off).length, variationOf(off)]).toEqual([2, variationOf(high)]);
+
+  const [once] = (await tune(file, '--presets', 'high', '--seeds', '1')).result.candidates;
+  const replayed = await weighbridge(...wordsInShell(once.scenarios[0].replay).slice(1), '--json');
+  const { rejected, requests } = JSON.parse(replayed.stdout).scenarios[0].summary;
+  expect((100 * rejected) / requests).toBeCloseTo(once.figures.rejectedPercent.mean, 3);
+});
+
+test('a closed loop of fixed sizes gets no interval and no confirmation', SLOW, async () => {
+  const load = [{ route: 'chat', concurrency: 30, promptTokens: 64, outputTokens: 200, client: { backoff: '1s' } }];
+  const { result } = await tune(scenarioWith({ load, duration: '1m' }), '--presets', 'off,high');
+  expect(result).toMatchObject({ confirmation: null, recommendation: { verdict: 'no-clear-winner' } });
+  expect(result.candidates[0].figures.goodputPercent.low).toBeNull();
+});
+
+test('DCGM alone misses the overload, which is not taken for calm', SLOW, async () => {
+  const { result } = await tune(scenarioWith(), '--presets', 'high', '--sources', 'DCGM');
+  expect(result.recommendation.verdict).not.toBe('not-needed');
+  expect(result.notes.join()).toContain('the ladder never rose');
+});
+
+const CUSTOM = { analyzer: { schedule: '10s', script: { type: 'custom', custom: { file: 'weigh.py' } } } };
+const EVEN = `import json, sys
+pools = json.load(sys.stdin)["pool_member_ips"].values()
+print(json.dumps({"status": "success", "weights": {ip: 1 for pool in pools for ip in pool["member_ips"]}}))`;
+
+test('a custom script keeps setting the weights, and its failure stops the sweep', SLOW, async () => {
+  const flags = ['--presets', 'off', '--seeds', '1', '--set', 'duration=30s'];
+  const working = await tune(scenarioWith(CUSTOM, { 'weigh.py': EVEN }), ...flags);
+  expect(working.result.notes.join()).toContain('your script sets the weights');
+  const broken = await tune(scenarioWith(CUSTOM, { 'weigh.py': 'raise SystemExit(1)' }), ...flags);
+  expect([broken.code, broken.stderr]).toEqual([2, expect.stringContaining('the custom script failed')]);
+});
+
+test.each([
+  [['--presets', ''], {}, 'the search space is empty'],
+  [['--sources', ',', '--ladder', '10'], {}, 'the search space is empty'],
+  [['--presets', 'extreme'], {}, 'Choose among off, low, medium, high'],
+  [['--schedules', '5s'], {}, 'at least 10s'],
+  [['--sources', 'NIM+vLLM'], {}, 'Choose among own, NIM'],
+  [['--ladder', '50,20'], {}, 'rising percents'],
+  [['--constant', 'saturatedQeue=2'], {}, 'did you mean "saturatedQueue"'],
+  [['--constant', 'saturatedQueue=-2'], {}, 'assumptions.saturatedQueue'],
+  [['--seeds', '0'], {}, 'whole number'],
+  [['--ttft', '2'], {}, 'Write a duration'],
+  [['--rejected', '101'], {}, 'from 0 to 100'],
+  [[], { load: [] }, 'has no load'],
+  [[], { environments: ['kind'] }, 'tune runs in sim'],
+  [[], { pinned: true }, 'pinned=false'],
+  [[], { assumptions: { ladder: { steps: [10] } } }, 'try it with --ladder'],
+  [['--sources', 'NIM'], CUSTOM, 'leave out --sources'],
+])('refuses %j %j with exit 2', async (flags, changes, words) => {
+  const { code, stdout, stderr } = await tune(scenarioWith(changes, { 'weigh.py': EVEN }), ...flags);
+  expect([code, stdout, stderr]).toEqual([2, '', expect.stringContaining(words)]);
+});

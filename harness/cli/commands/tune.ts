@@ -1,0 +1,50 @@
+import type { Command } from 'commander';
+import { UsageError } from '../../../platform/problems.ts';
+import { MEASURING } from '../../tools/tune/measurement.ts';
+import { tune } from '../../tools/tune/tune.ts';
+import { addContextFlags, checkContextFlags } from '../flags/context.ts';
+import { addWorkersFlag, parseSeed, parseShard, wholeNumber } from '../flags/counts.ts';
+import { addOverrideFlags } from '../flags/overrides.ts';
+import { addSearchFlags } from '../flags/search.ts';
+import type { ExitCode, Streams } from '../output/command.ts';
+import { OutputFolder } from '../output/output-folder.ts';
+import { planOf, reportTuning, type TuneFlags } from '../tune/plan.ts';
+import { inputsOf, runTuneShard, withSweep } from '../tune/sweep.ts';
+
+const DEFAULT_SEEDS = 10;
+const MAX_SEEDS = 10_000;
+
+const EXAMPLES = `
+Examples:
+  weighbridge tune chat.yaml
+  weighbridge tune spike.yaml day.yaml --ttft 1s --rejected 10 --out tuning
+  weighbridge tune chat.yaml --presets off,high --schedules 10s,20s --sources vLLM,vLLM+DCGM`;
+
+export function configure(command: Command): void {
+  command
+    .argument('<scenarios...>', 'scenario files, or folders to search for them')
+    .option('--seeds <count>', 'how many seeds each candidate runs on', wholeNumber(1, MAX_SEEDS), DEFAULT_SEEDS)
+    .option('--seed <number>', "begin at this seed, not the scenario's own", parseSeed);
+  addWorkersFlag(addOverrideFlags(addSearchFlags(command)))
+    .option('--out <folder>', 'write the reports there, and save each run, to resume from')
+    .option('--shard <i/n>', 'run part i of n of the next stage, counting from 1, for merge to join', parseShard)
+    .option('--json', 'print the result as JSON, and the report on standard error');
+  addContextFlags(command).addHelpText('after', EXAMPLES);
+}
+
+export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
+  const flags = command.optsWithGlobals<TuneFlags>();
+  checkContextFlags(command);
+  const plan = planOf(command.args, flags);
+  const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+  if (flags.shard) {
+    if (!folder) throw new UsageError('--shard needs --out, to leave its runs for merge');
+    return runTuneShard(plan, { paths: command.args, flags, shard: flags.shard, folder }, streams);
+  }
+  const inputs = inputsOf(plan);
+  const context = flags.context === undefined ? undefined : await import('../context/tasks.ts');
+  const elsewhere = context?.tasksInContext(MEASURING, flags, inputs.paths, streams.stderr);
+  const sweeping = { inputs, folder, workers: flags.workers, elsewhere };
+  const result = await withSweep(sweeping, streams.stderr, ({ runTrials }) => tune(plan, runTrials));
+  return reportTuning(result, streams, { ...flags, folder });
+}

@@ -1,0 +1,67 @@
+import type { Command } from 'commander';
+import { UsageError } from '../../../platform/problems.ts';
+import { nearest, shown, unknownWord } from '../../../platform/wording.ts';
+import type { Scenario } from '../../model/scenario.ts';
+
+export interface FilterFlags {
+  readonly tag?: readonly string[];
+  readonly name?: readonly string[];
+}
+
+export function addFilterFlags(command: Command): Command {
+  const add = (text: string, earlier: readonly string[] = []) => [...earlier, text];
+  return command
+    .option('--tag <tag>', 'run only the scenarios with this tag (repeatable)', add)
+    .option('--name <pattern>', 'run only the scenarios of this name, where * is any text (repeatable)', add);
+}
+
+export function isChosenBy({ tag: tags, name: patterns }: FilterFlags): (scenario: Scenario) => boolean {
+  return (scenario) =>
+    (tags?.some((tag) => scenario.tags.includes(tag)) ?? true) &&
+    (patterns?.some((pattern) => matches(pattern, scenario.name)) ?? true);
+}
+
+/** Each filter must match something, or a slip in one would quietly leave scenarios out. */
+export function checkFilters(scenarios: readonly Scenario[], flags: FilterFlags): void {
+  const tags = [...new Set(scenarios.flatMap((scenario) => scenario.tags))].sort();
+  const unknownTag = flags.tag?.find((tag) => !tags.includes(tag));
+  if (unknownTag !== undefined) throw new UsageError(`--tag: ${unknownWord('tag', unknownTag, tags)}`);
+
+  const names = [...new Set(scenarios.map(({ name }) => name))];
+  const unmatched = flags.name?.find((pattern) => !names.some((name) => matches(pattern, name)));
+  if (unmatched !== undefined) throw new UsageError(`--name: ${describeUnmatched(unmatched, names)}`);
+
+  if (!scenarios.some(isChosenBy(flags))) {
+    throw new UsageError('nothing to run: no scenario matches both --tag and --name; did you mean only one of them?');
+  }
+}
+
+function describeUnmatched(pattern: string, names: readonly string[]): string {
+  const text = pattern.replace(/^\*+|\*+$/g, '');
+  const parts = names.flatMap((name) => [name, ...runsOfWords(name)]);
+  const part = text === pattern && nearest(text, names) ? undefined : nearest(text, parts);
+  if (part === undefined) return unknownWord('scenario', pattern, names);
+  return `no scenario is named ${shown(pattern)}; did you mean ${shown(`*${part}*`)}?`;
+}
+
+/** For `a-b`: `a`, `a-b` and `b`. */
+function runsOfWords(name: string): string[] {
+  const words = name.split('-');
+  return words.flatMap((_, start) =>
+    words.slice(start).map((_, more) => words.slice(start, start + more + 1).join('-')),
+  );
+}
+
+function matches(pattern: string, name: string): boolean {
+  // The earliest place for each middle part always serves, so nothing is tried twice.
+  const [head = '', ...middle] = pattern.split('*');
+  const tail = middle.pop();
+  if (tail === undefined || !name.startsWith(head)) return name === pattern;
+  let from = head.length;
+  for (const part of middle) {
+    const at = name.indexOf(part, from);
+    if (at < 0) return false;
+    from = at + part.length;
+  }
+  return name.slice(from).endsWith(tail);
+}

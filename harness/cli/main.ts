@@ -1,0 +1,110 @@
+import { Command, type Option } from 'commander';
+import { VERSION } from '../../platform/installation.ts';
+import { InputError } from '../../platform/problems.ts';
+import { printableLines } from '../../reports/text/printable.ts';
+import { type CommandModule, EXIT, type ExitCode, type Streams } from './output/command.ts';
+import { addGithubFlags, annotate, problemSuite } from './output/github-annotations.ts';
+import { printError } from './output/print-error.ts';
+
+export const COMMANDS: readonly { name: string; summary: string; load: () => Promise<CommandModule> }[] = [
+  {
+    name: 'init',
+    summary: 'write a starter scenario, from your manifests if given',
+    load: () => import('./commands/init.ts'),
+  },
+  { name: 'run', summary: 'run scenarios and check what they expect', load: () => import('./commands/run.ts') },
+  {
+    name: 'validate',
+    summary: 'find the mistakes in scenarios and manifests',
+    load: () => import('./commands/validate.ts'),
+  },
+  {
+    name: 'capture',
+    summary: 'take a dump from a cluster, with reads only',
+    load: () => import('./commands/capture.ts'),
+  },
+  { name: 'inspect', summary: 'explain the weights in a cluster dump', load: () => import('./commands/inspect.ts') },
+  { name: 'reproduce', summary: 'turn a cluster dump into a scenario', load: () => import('./commands/reproduce.ts') },
+  {
+    name: 'tune',
+    summary: 'compare capacity-reduction settings and recommend one',
+    load: () => import('./commands/tune.ts'),
+  },
+  {
+    name: 'explore',
+    summary: 'search for a scenario that breaks an invariant',
+    load: () => import('./commands/explore.ts'),
+  },
+  { name: 'merge', summary: 'join the shards of run, explore or tune', load: () => import('./commands/merge.ts') },
+  {
+    name: 'calibrate',
+    summary: 'fit a pod profile to your own benchmark',
+    load: () => import('./commands/calibrate.ts'),
+  },
+  { name: 'mock', summary: 'serve a mock model server or GPU exporter', load: () => import('./commands/mock.ts') },
+  {
+    name: 'analyzer',
+    summary: 'run the analyzer as a controller of a cluster',
+    load: () => import('./commands/analyzer.ts'),
+  },
+  {
+    name: 'schema',
+    summary: 'print the JSON Schema of scenarios, for editors',
+    load: () => import('./commands/schema.ts'),
+  },
+];
+
+const EPILOGUE = `
+Examples:
+  weighbridge run --library
+  weighbridge init --out chat.yaml
+  weighbridge run chat.yaml --watch
+  weighbridge inspect dump.json
+  weighbridge help tune
+
+Exit codes: 0 all held, 1 a check failed, 2 bad input or usage, 3 the environment failed.`;
+
+/** Runs one command line, given without the program's name, and returns its exit code. */
+export async function main(args: readonly string[], streams: Streams): Promise<number> {
+  const program = addGithubFlags(createProgram(streams));
+  let exitCode: ExitCode = EXIT.held;
+  try {
+    for (const { name, summary, load } of COMMANDS) {
+      const command = program.command(name).description(summary);
+      // Only a command that is named is loaded, so none pays for another's imports.
+      if (!args.includes(name)) continue;
+      const { configure, execute } = await load();
+      configure(command);
+      command.action(async () => {
+        exitCode = await execute(command, streams);
+      });
+    }
+    await program.parseAsync(args, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof InputError) annotate(streams.stderr, program.opts(), [problemSuite(error.problems)]);
+    return printError(error, streams.stderr, { verbose: program.opts().verbose === true });
+  }
+}
+
+/** A command that says more of one of the program's options lists it itself. */
+function visibleGlobalOptions({ parent, options }: Command): Option[] {
+  return parent?.options.filter(({ long }) => !options.some((own) => own.long === long)) ?? [];
+}
+
+function createProgram({ stdout, stderr }: Streams): Command {
+  return new Command('weighbridge')
+    .description('Test metric-driven load balancing of LLM inference, with no GPU.')
+    .version(VERSION, '-V, --version', 'print the version')
+    .option('--verbose', 'print the stack trace of an error')
+    .helpOption('-h, --help', 'print this help')
+    .helpCommand('help [command]', 'print the help of a command')
+    .addHelpText('after', EPILOGUE)
+    .configureHelp({ showGlobalOptions: true, visibleGlobalOptions, subcommandTerm: (command) => command.name() })
+    .showHelpAfterError('(add --help for usage)')
+    .configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(printableLines(text)),
+    })
+    .exitOverride();
+}

@@ -1,0 +1,60 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { VERSION } from '../../../platform/installation.ts';
+import { type ExplorationResult, explorationReport } from '../../../reports/explore/result.ts';
+import { type Shard, sizeOfShare } from '../../parallel/share.ts';
+import { timesOf } from '../../tools/explore/case.ts';
+import { caseText, type Exploration, type Found, nameOf } from '../../tools/explore/case-file.ts';
+import type { Discovery } from '../../tools/explore/explore.ts';
+import { INVARIANTS } from '../../tools/explore/invariants.ts';
+import { EXIT, type ExitCode, type Streams } from './command.ts';
+import type { OutputFolder } from './output-folder.ts';
+
+interface Reporting {
+  readonly json: boolean | undefined;
+  readonly folder: OutputFolder | undefined;
+  readonly shard?: Shard;
+}
+
+/** Prints the result, and writes the failing scenario. */
+export function reportExploration(
+  { seed, runs: allRuns, script, found }: Exploration,
+  { stdout, stderr }: Streams,
+  { json, folder, shard = { position: 1, count: 1 } }: Reporting,
+): ExitCode {
+  const runs = sizeOfShare(found?.discovery.run ?? allRuns, shard);
+  const violation = found ? { ...describe(found.discovery), ...save(found, seed, folder) } : null;
+  const result: ExplorationResult = {
+    ...({ version: 1, passed: !violation, environment: 'sim', seed, runs } as const),
+    analyzer: { name: 'weighbridge', version: VERSION, script },
+    violation,
+  };
+  (json ? stderr : stdout).write(explorationReport(result, violation ? INVARIANTS[violation.invariant] : ''));
+  if (json) stdout.write(`${JSON.stringify(result, null, 2)}\n`);
+  else if (violation && !folder) stdout.write(`\n${violation.scenario}`);
+  return violation ? EXIT.checkFailed : EXIT.held;
+}
+
+function describe({ run, trial: { chosen }, violation: { invariant, expectation } }: Discovery) {
+  const { description, expected, saw, explanation } = expectation;
+  const size = { pods: chosen.pods, faults: chosen.faults.length, durationSeconds: timesOf(chosen).durationMs / 1000 };
+  return { invariant, run, ...size, description, expected, saw, explanation };
+}
+
+/** The case names the user's own script, so that it passes once that is mended. One from a ConfigMap is copied. */
+function save({ discovery, files }: Found, seed: number, folder: OutputFolder | undefined) {
+  const name = nameOf(discovery, seed);
+  let scriptCopy: string | null = null;
+  const scenario = caseText(discovery, seed, (original) => {
+    const file = files[original] ?? { path: original };
+    if ('path' in file) return folder ? relative(realPathOf(folder.path), realPathOf(file.path)) : resolve(file.path);
+    scriptCopy = `${name}.py`;
+    folder?.write(scriptCopy, [file.text]);
+    return scriptCopy;
+  });
+  folder?.write(`${name}.yaml`, [scenario]);
+  return { file: folder ? join(folder.path, `${name}.yaml`) : null, scriptCopy: scriptCopy as string | null, scenario };
+}
+
+/** The machine that merges shards need not have the file. */
+const realPathOf = (path: string) => (existsSync(path) ? realpathSync(path) : resolve(path));

@@ -1,0 +1,75 @@
+import { UsageError } from '../../../platform/problems.ts';
+import type { Suite } from '../../../reports/ci/suite.ts';
+import { jsonReport } from '../../../reports/run/json.ts';
+import { Repeats } from '../../../reports/run/repeats.ts';
+import type { RepeatSummary, RunResult, ScenarioResult } from '../../../reports/run/result.ts';
+import type { RunDetail } from '../../../reports/run/series.ts';
+import { scenarioSuite } from '../../../reports/run/suites.ts';
+import { type RunOutline, TerminalReport } from '../../../reports/run/terminal.ts';
+import type { Run } from '../../run/run-scenario.ts';
+import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import { annotate, type GithubFlags } from '../output/github-annotations.ts';
+import type { OutputFolder } from '../output/output-folder.ts';
+import type { PlannedRun } from './plan.ts';
+
+export type ReportedJob = Pick<PlannedRun, 'stem' | 'isLast'>;
+
+interface Reporting extends GithubFlags {
+  readonly json: boolean | undefined;
+  readonly folder: OutputFolder | undefined;
+  readonly compact: boolean;
+  readonly isRepeated: boolean;
+  /** In every shard, not only this one. */
+  readonly allSkipped: boolean;
+}
+
+export const nothingRan = (environment: string) =>
+  new UsageError(`nothing ran: no scenario has ${environment} among its environments`);
+
+/** Prints and writes the runs as they end. It keeps whole results only for the JSON. */
+export async function reportRuns(
+  runs: AsyncIterable<[ReportedJob, Run]>,
+  { stdout, stderr }: Streams,
+  { json, folder, compact, isRepeated, allSkipped, githubAnnotations }: Reporting,
+): Promise<ExitCode> {
+  const output = json ? stderr : stdout;
+  const report = new TerminalReport({ color: output.color === true, compact });
+  const scenarios: ScenarioResult[] = [];
+  const summaries: RepeatSummary[] = [];
+  const verdicts: RunOutline[] = [];
+  const failing: Suite[] = [];
+  const details: RunDetail[] = [];
+  let repeats: Repeats | undefined;
+  // Most runs write no files, and start sooner without the code that would.
+  const files = folder && new (await import('./run-files.ts')).RunFiles(folder);
+
+  for await (const [{ stem, isLast }, ended] of runs) {
+    const { result, series, baselines = [] } = ended;
+    if (json || folder) scenarios.push(result);
+    repeats ??= new Repeats(result);
+    repeats.add(result);
+    // Of a scenario's repeats, the charts show the one that the terminal does.
+    if (folder && repeats.worst === result) details[summaries.length] = { result, series, baselines };
+    if (isLast) {
+      const { worst } = repeats;
+      const summary = repeats.summary();
+      const { file, status, reason, expectations, replay } = worst;
+      verdicts.push({ file, status, reason, expectations, replay });
+      summaries.push(summary);
+      if (!worst.passed) failing.push(scenarioSuite({ runs: [worst] }));
+      output.write(isRepeated ? report.repeats(summary, worst) : report.scenario(worst));
+      repeats = undefined;
+    }
+    if (stem !== undefined) files?.writeRun(stem, ended);
+  }
+  output.write(report.ending(verdicts));
+  annotate(output, { githubAnnotations }, failing);
+
+  const passed = !allSkipped && summaries.every((summary) => summary.passed);
+  const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };
+  if (json) for (const piece of jsonReport(run)) stdout.write(piece);
+  files?.writeReports(run, details);
+
+  if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
+  return passed ? EXIT.held : EXIT.checkFailed;
+}

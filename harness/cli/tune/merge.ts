@@ -1,0 +1,57 @@
+import { describeProblem, InputError } from '../../../platform/problems.ts';
+import { differenceOf, readShardSet, type ShardSet } from '../../parallel/shards/shard-set.ts';
+import type { Plan } from '../../tools/tune/plan.ts';
+import { trialsOf } from '../../tools/tune/shard.ts';
+import { nextStage } from '../../tools/tune/sweep.ts';
+import { tune } from '../../tools/tune/tune.ts';
+import type { ExitCode, Streams } from '../output/command.ts';
+import { OutputFolder } from '../output/output-folder.ts';
+import { planOf, reportTuning, type TuneFlags } from './plan.ts';
+import { inputsOf, withSweep } from './sweep.ts';
+
+/** The shards' runs, and their plan, made anew from files that must be the ones they read. */
+function reopen(shards: ShardSet) {
+  const [{ folder: file, record }] = shards;
+  const { paths, given } = trialsOf(shards);
+  let plan: Plan;
+  try {
+    plan = planOf(paths, record.options as unknown as TuneFlags);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const message = "merge needs tune's scenarios, by the paths that the shards were given";
+    throw new InputError(
+      error.problems.map((problem) => ({ file, message: `${message}: ${describeProblem(problem)}` })),
+    );
+  }
+  const inputs = inputsOf(plan);
+  const difference = differenceOf(record.inputs, inputs.fingerprint);
+  if (difference)
+    throw new InputError([{ file, message: `the shards read other inputs than are here: ${difference}` }]);
+  return { plan, inputs, given };
+}
+
+export async function mergeTune(
+  shards: ShardSet,
+  flags: Pick<TuneFlags, 'out' | 'json' | 'workers' | 'githubAnnotations'>,
+  streams: Streams,
+): Promise<ExitCode> {
+  const { plan, inputs, given } = reopen(shards);
+  const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+  const result = await withSweep({ inputs, folder, given, workers: flags.workers }, streams.stderr, (sweep) =>
+    tune(plan, (trials, stage) => {
+      const isKnown = trials.every((trial) => sweep.knows(trial));
+      if (!isKnown) sweep.say(`The shards left the stage "${stage.name}", so it runs here.`);
+      return sweep.runTrials(trials, stage);
+    }),
+  );
+  return reportTuning(result, streams, { ...flags, folder });
+}
+
+/** Saves the shards' runs in the folder `into`, for the shards of the next stage. Gives its name, if one is left. */
+export async function gatherTuneShards(folders: readonly string[], into: string): Promise<string | undefined> {
+  const { plan, inputs, given } = reopen(readShardSet(folders));
+  const next = await withSweep({ inputs, folder: new OutputFolder(into), given }, { write() {} }, (sweep) =>
+    nextStage(sweep, (runTrials) => tune(plan, runTrials)),
+  );
+  return next?.stage.name;
+}

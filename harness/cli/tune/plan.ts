@@ -1,0 +1,60 @@
+import { InputError, UsageError } from '../../../platform/problems.ts';
+import { TUNING_FORMATS } from '../../../reports/formats.ts';
+import { wholeJson } from '../../../reports/text/json.ts';
+import { tuningSuites } from '../../../reports/tune/ci.ts';
+import type { TuningResult } from '../../../reports/tune/result.ts';
+import { tuningReport } from '../../../reports/tune/terminal.ts';
+import { readInputFiles } from '../../input/files.ts';
+import { isSupportingFile } from '../../input/scenario/load-scenario.ts';
+import type { Shard } from '../../parallel/share.ts';
+import { candidatesIn, isAvailableInF5 } from '../../tools/tune/candidates.ts';
+import { type Plan, type PlannedScenario, planScenario } from '../../tools/tune/plan.ts';
+import type { ContextFlags } from '../flags/context.ts';
+import { type OverrideFlags, overridesOf } from '../flags/overrides.ts';
+import { objectiveOf, type SearchFlags, spaceOf } from '../flags/search.ts';
+import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import { annotate, type GithubFlags } from '../output/github-annotations.ts';
+import type { OutputFolder } from '../output/output-folder.ts';
+
+export interface TuneFlags extends GithubFlags, OverrideFlags, SearchFlags, ContextFlags {
+  readonly seeds: number;
+  readonly seed?: number;
+  readonly workers?: number;
+  readonly out?: string;
+  readonly shard?: Shard;
+  readonly json?: true;
+}
+
+export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
+  const { seed, seeds } = flags;
+  const options = { overrides: overridesOf(flags), space: spaceOf(flags), objective: objectiveOf(flags), seed };
+  const scenarios: PlannedScenario[] = [];
+  const problems = readInputFiles(paths, ({ path, named }) => {
+    if (named || !isSupportingFile(path)) scenarios.push(planScenario(path, options));
+  });
+  if (problems.length > 0) throw new InputError(problems);
+  if (scenarios.length === 0) throw new UsageError(`nothing to tune: no scenario in ${paths.join(', ')}`);
+  if (scenarios.some(({ firstSeed }) => firstSeed > Number.MAX_SAFE_INTEGER - 2 * seeds)) {
+    throw new UsageError(`the seeds and the fresh ones after them would go past ${Number.MAX_SAFE_INTEGER}`);
+  }
+
+  const ownSchedules = scenarios.flatMap(({ analyzers }) => analyzers.map(({ schedule }) => schedule));
+  const candidates = candidatesIn(options.space, ownSchedules);
+  if (!candidates.some(isAvailableInF5)) {
+    throw new UsageError('the search space is empty: --presets, --schedules and --sources each need a value');
+  }
+  return { scenarios, overrides: options.overrides, candidates, seeds };
+}
+
+export function reportTuning(
+  result: TuningResult,
+  { stdout, stderr }: Streams,
+  { json, folder, ...flags }: GithubFlags & { json?: boolean; folder: OutputFolder | undefined },
+): ExitCode {
+  const reader = json ? stderr : stdout;
+  reader.write(tuningReport(result, reader.color ?? false));
+  annotate(reader, flags, tuningSuites(result));
+  if (json) stdout.write(wholeJson(result));
+  folder?.writeAll(TUNING_FORMATS, result);
+  return result.recommendation.verdict === 'none-meets-objective' ? EXIT.checkFailed : EXIT.held;
+}

@@ -1,0 +1,110 @@
+import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { textAt, valueAt } from '../../../../platform/json.ts';
+import { poll } from '../../../../platform/poll.ts';
+import { EnvironmentError } from '../../../../platform/problems.ts';
+import { ProgramFailure, Programs } from './programs.ts';
+import { KIND_CONFIG_PATH, relayNetwork } from './settings.ts';
+
+const CONTAINER_APPEARS_MS = 10_000;
+const DELETION_MS = 60_000;
+
+/** A one-node cluster as Docker and kind see it, whether it exists or not. */
+export class KindNode {
+  readonly kubeconfigPath: string;
+  readonly programs: Programs;
+  private readonly container: string;
+
+  constructor(
+    readonly name: string,
+    cacheFolder: string,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.kubeconfigPath = join(cacheFolder, `${name}.kubeconfig`);
+    this.programs = new Programs(this.kubeconfigPath, signal);
+    this.container = `${name}-control-plane`;
+  }
+
+  async exists(): Promise<boolean> {
+    const filter = `label=io.x-k8s.kind.cluster=${this.name}`;
+    const ids = await new Programs(this.kubeconfigPath).run('docker', ['ps', '--all', '--quiet', '--filter', filter]);
+    return ids.trim() !== '';
+  }
+
+  /** Leaves a whole cluster or none. */
+  async create(nodeImage: string | undefined): Promise<void> {
+    this.signal?.throwIfAborted();
+    mkdirSync(dirname(this.kubeconfigPath), { recursive: true, mode: 0o700 });
+    const stop = new AbortController();
+    // The engine would finish a container that it has begun, and too late for the deletion to see it.
+    const stopOnceVisible = () =>
+      poll(() => this.exists(), CONTAINER_APPEARS_MS, stop.signal).then(
+        () => stop.abort(this.signal?.reason),
+        () => stop.abort(this.signal?.reason),
+      );
+    this.signal?.addEventListener('abort', stopOnceVisible);
+    try {
+      await new Programs(this.kubeconfigPath, stop.signal).run('kind', [
+        ...['create', 'cluster', ...this.identity(), '--config', KIND_CONFIG_PATH],
+        ...(nodeImage === undefined ? [] : ['--image', nodeImage]),
+      ]);
+    } catch (error) {
+      const isAnotherRuns = error instanceof ProgramFailure && /already (exist|in use)/.test(error.complaint);
+      if (!isAnotherRuns) await this.delete();
+      throw error;
+    } finally {
+      this.signal?.removeEventListener('abort', stopOnceVisible);
+      stop.abort();
+    }
+  }
+
+  async delete(): Promise<void> {
+    // The engine lists a container that it is still creating, and reports success for removing it without doing so.
+    const isGone = await poll(async () => {
+      await new Programs(this.kubeconfigPath).run('kind', ['delete', 'cluster', ...this.identity()]);
+      return !(await this.exists());
+    }, DELETION_MS);
+    if (!isGone) throw new EnvironmentError(`the cluster is still there: run kind delete cluster --name ${this.name}`);
+    rmSync(this.kubeconfigPath, { force: true });
+  }
+
+  /** The port on 127.0.0.1. Refuses a cluster that we did not make, or that is not running. */
+  async relayPort(): Promise<number> {
+    const [container] = JSON.parse(await this.programs.run('docker', ['container', 'inspect', this.container]));
+    const binding = valueAt(container, 'HostConfig', 'PortBindings', `${relayNetwork().nodePort}/tcp`, 0);
+    if (textAt(binding, 'HostIp') !== '127.0.0.1') {
+      throw new EnvironmentError(
+        `the kind cluster ${this.name} was not made by Weighbridge: set WEIGHBRIDGE_CLUSTER to another name`,
+      );
+    }
+    if (valueAt(container, 'State', 'Running') !== true) {
+      throw new EnvironmentError(
+        `the kept cluster has stopped: remove it with kind delete cluster --name ${this.name}`,
+      );
+    }
+    return Number(textAt(binding, 'HostPort'));
+  }
+
+  /** Other runs may be reading the file, so it is replaced whole. */
+  async writeKubeconfig(): Promise<void> {
+    const text = await this.programs.run('kind', ['get', 'kubeconfig', '--name', this.name]);
+    const draft = `${this.kubeconfigPath}.${process.pid}.tmp`;
+    mkdirSync(dirname(draft), { recursive: true, mode: 0o700 });
+    writeFileSync(draft, text, { mode: 0o600 });
+    renameSync(draft, this.kubeconfigPath);
+  }
+
+  /** Full names, such as docker.io/library/node:22. The Node object lists only some, and late. */
+  async images(): Promise<string[]> {
+    const list = ['ctr', '--namespace', 'k8s.io', 'images', 'list', '--quiet'];
+    return (await this.programs.run('docker', ['exec', this.container, ...list])).split('\n');
+  }
+
+  async loadArchive(path: string): Promise<void> {
+    await this.programs.run('kind', ['load', 'image-archive', path, '--name', this.name]);
+  }
+
+  private identity(): string[] {
+    return ['--name', this.name, '--kubeconfig', this.kubeconfigPath];
+  }
+}

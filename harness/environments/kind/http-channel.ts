@@ -1,0 +1,119 @@
+import { type Agent, type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
+import { POD_HEADER } from '../../../mocks/http/protocol.ts';
+import type { Channel, Client } from '../../behaviour/load/client.ts';
+import type { Request } from '../../model/request.ts';
+import type { Outcome } from '../../model/tally.ts';
+import type { Endpoint } from './site.ts';
+
+export interface HttpTransport {
+  /** Where the next request goes. Undefined when there is no such pod. */
+  next(): Endpoint | undefined;
+  /** Holds one connection. */
+  agentFor(endpoint: Endpoint): Agent;
+  /** Set on an L4Route, where the ingress refuses by closing the connection. */
+  readonly pinnedRequests: number | undefined;
+  nowMs(): number;
+  /** Called after a request has ended, which may have made another one due. */
+  ended(): void;
+}
+
+interface Connection {
+  readonly agent: Agent;
+  readonly idle: Connection[];
+  requests: number;
+}
+
+interface Attempt {
+  readonly connection: Connection;
+  readonly outgoing: ClientRequest;
+  firstTokenMs: number;
+  tokens: number;
+}
+
+const TEXT = /"text":"([^"]*)"/g;
+
+/** Carries one load's requests as streaming completions over real HTTP. */
+export class HttpChannel implements Channel {
+  private readonly attempts = new Map<Request, Attempt>();
+  private readonly idleByAddress = new Map<string, Connection[]>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly transport: HttpTransport,
+  ) {}
+
+  send(request: Request, nowMs: number): void {
+    const endpoint = this.transport.next();
+    if (!endpoint) {
+      this.client.ended(request, 'failed', nowMs);
+      return;
+    }
+    const idle = this.idleByAddress.get(endpoint.address) ?? [];
+    this.idleByAddress.set(endpoint.address, idle);
+    const connection = idle.shift() ?? { agent: this.transport.agentFor(endpoint), idle, requests: 0 };
+    connection.requests++;
+
+    const headers = { 'content-type': 'application/json' };
+    const outgoing = httpRequest({ agent: connection.agent, method: 'POST', path: '/v1/completions', headers });
+    const attempt = { connection, outgoing, firstTokenMs: Number.NaN, tokens: 0 };
+    this.attempts.set(request, attempt);
+    const end = (outcome: Outcome) => {
+      if (this.attempts.get(request) !== attempt) return;
+      this.abort(request, outcome, this.transport.nowMs());
+      this.transport.ended();
+    };
+    let isAnswered = false;
+    outgoing.on('response', (answer) => {
+      isAnswered = true;
+      this.receive(request, attempt, answer, end);
+    });
+    outgoing.on('error', () =>
+      end(this.transport.pinnedRequests && !isAnswered && !outgoing.reusedSocket ? 'rejected' : 'failed'),
+    );
+    outgoing.end(
+      `{"stream":true,"max_tokens":${request.outputTokens},"prompt":[${'1,'.repeat(request.promptTokens - 1)}1]}`,
+    );
+  }
+
+  abort(request: Request, outcome: Outcome, nowMs: number): void {
+    const { connection, outgoing, firstTokenMs, tokens } = this.attempts.get(request) as Attempt;
+    this.attempts.delete(request);
+    const isReusable = outcome === 'completed' || (outcome === 'rejected' && !this.transport.pinnedRequests);
+    if (isReusable && connection.requests < (this.transport.pinnedRequests ?? Infinity))
+      connection.idle.push(connection);
+    else {
+      outgoing.destroy();
+      connection.agent.destroy();
+    }
+    this.client.ended(request, outcome, nowMs, firstTokenMs, tokens);
+  }
+
+  close(nowMs: number): void {
+    for (const request of this.attempts.keys()) this.abort(request, 'unfinished', nowMs);
+    for (const idle of this.idleByAddress.values()) for (const { agent } of idle) agent.destroy();
+  }
+
+  private receive(request: Request, attempt: Attempt, answer: IncomingMessage, end: (outcome: Outcome) => void): void {
+    const pod = answer.headers[POD_HEADER];
+    if (typeof pod === 'string') {
+      const name = pod.replace(/\.r\d+$/, '');
+      this.client.admitted(request, name, name.replace(/-\d+$/, ''));
+    }
+    if (answer.statusCode === 400) this.client.tooLong(this.transport.nowMs());
+
+    let unread = '';
+    answer.setEncoding('latin1').on('data', (chunk: string) => {
+      const text = unread + chunk;
+      const whole = text.lastIndexOf('\n') + 1;
+      unread = text.slice(whole);
+      // Each token is one word and a space.
+      for (const [, words = ''] of text.slice(0, whole).matchAll(TEXT)) attempt.tokens += words.split(' ').length - 1;
+      if (attempt.tokens > 0 && Number.isNaN(attempt.firstTokenMs)) attempt.firstTokenMs = this.transport.nowMs();
+    });
+    answer.on('error', () => end('failed'));
+    answer.on('end', () => {
+      if (answer.statusCode === 429) end('rejected');
+      else end(attempt.tokens === request.outputTokens ? 'completed' : 'failed');
+    });
+  }
+}

@@ -1,0 +1,97 @@
+import { CONTROL, type IngressConfig, type IngressEntry, PORTS } from '../../../mocks/http/protocol.ts';
+import type { Policy } from '../../../mocks/ingress/settings.ts';
+import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
+import { namespaceOf } from '../../../platform/cluster.ts';
+import { sum } from '../../../platform/numbers.ts';
+import { backendRefsByRule, isRouteKind, ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
+import type { Recording } from '../../model/recording.ts';
+import type { LoadPlan, Scenario } from '../../model/scenario.ts';
+import { grant, mockPod, readOnly, serviceAccount } from './manifests.ts';
+import type { Endpoint, Site } from './site.ts';
+
+const NAME = 'ingress';
+const FIRST_PORT = 10_000;
+
+/** The ingress pod of one scenario. */
+export class KindIngress {
+  control: Endpoint = { address: '', port: PORTS.ingressControl };
+
+  constructor(
+    private readonly site: Site,
+    private readonly scenario: Scenario,
+    private readonly policy: Policy,
+  ) {}
+
+  async start(): Promise<void> {
+    const { site, scenario, policy } = this;
+    const { names } = site;
+    const config: IngressConfig = {
+      namespaces: names.workloadNamespaces,
+      settings: { ...scenario.ingress, policy, annotationDelayMs: scenario.world.annotationDelay },
+      listeners: scenario.load.flatMap(({ target }, index) =>
+        'route' in target ? { port: FIRST_PORT + index, route: names.realRoute(target.route), rule: target.rule } : [],
+      ),
+    };
+    const rights = [
+      readOnly(Object.values(ROUTE_GROUPS).flat(), ['httproutes', 'l4routes']),
+      readOnly([''], ['services']),
+      readOnly(['discovery.k8s.io'], ['endpointslices']),
+    ];
+    await site.apply([
+      serviceAccount(NAME, names.system),
+      ...grant(NAME, names.system, names.workloadNamespaces, rights),
+    ]);
+    const spec = { serviceAccountName: NAME, automountServiceAccountToken: true };
+    const place = { name: NAME, namespace: names.system, image: site.kind.images.weighbridge };
+    await site.apply([mockPod({ role: NAME, ...place, container: NAME, port: PORTS.ingressControl, config, spec })]);
+    this.control = { address: await site.podReady(names.system, NAME), port: PORTS.ingressControl };
+  }
+
+  endpointFor(load: LoadPlan): Endpoint {
+    return { address: this.control.address, port: FIRST_PORT + this.scenario.load.indexOf(load) };
+  }
+
+  /** Waits until it has every route's pods and any pinned annotation, so that the first request finds them. */
+  async settle(): Promise<void> {
+    const { backends, objects } = this.scenario;
+    const podsOf = (name: string) => backends.find((backend) => backend.name === name)?.pods ?? 0;
+    await this.site.until(
+      () => 'the ingress to learn of the routes and their pods',
+      async () => {
+        const views = new Map(
+          (await this.entries()).flatMap((entry) => ('view' in entry ? [[routeId(entry.route), entry.view]] : [])),
+        );
+        const isSettled = objects.every((route) => {
+          if (!isRouteKind(route.kind)) return true;
+          const view = views.get(
+            routeId({ kind: route.kind, namespace: namespaceOf(route), name: route.metadata.name }),
+          );
+          const isPinned = this.policy === 'analyzer' && route.metadata.annotations?.[WEIGHTS_ANNOTATION] !== undefined;
+          const pods = sum(backendRefsByRule(route).flatMap((refs) => refs.map(({ name }) => podsOf(name))));
+          return view?.rules.flat().length === pods && (view.annotation !== null || !isPinned);
+        });
+        return isSettled || undefined;
+      },
+    );
+  }
+
+  async record(recording: Recording, startMs: number): Promise<void> {
+    for (const entry of await this.entries()) {
+      const atMs = Math.round(entry.atMs - startMs);
+      if ('code' in entry) {
+        if (atMs > 0 || entry.code.startsWith('bad-'))
+          recording.addIngressWarning(entry.route, Math.max(0, atMs), entry.code, entry.message);
+        continue;
+      }
+      const rules = entry.view.rules.map((members) =>
+        members.map((member) => ({ ...member, pod: this.site.names.scenarioPod(member.pod) })),
+      );
+      recording.addView(entry.route, Math.max(0, atMs), { ...entry.view, rules });
+    }
+  }
+
+  private async entries(): Promise<IngressEntry[]> {
+    const entries = await this.site.control<IngressEntry[]>(this.control, CONTROL.log);
+    return entries.map((entry) => ({ ...entry, route: this.site.names.scenarioRoute(entry.route) }));
+  }
+}

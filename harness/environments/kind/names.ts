@@ -1,0 +1,81 @@
+import { randomBytes } from 'node:crypto';
+import { namespaceOf } from '../../../platform/cluster.ts';
+import type { RouteRef } from '../../../platform/routes.ts';
+import { everyObject, type Scenario } from '../../model/scenario.ts';
+
+const IPV4 = /\b\d{1,3}(\.\d{1,3}){3}\b/g;
+const REPLACEMENT = /\.r\d+$/;
+const MATCHER = /\b((?:exported_)?(?:namespace|pod)|instance)\s*(=~|!~|!=|=)\s*"([^"\\]*)"/g;
+
+/** Maps the namespaces, pods and addresses that a scenario names to the real ones of one run, and back. */
+export class NameMap {
+  /** Holds Prometheus, the ingress, the DCGM exporter and the analyzer. */
+  readonly system = `wb-${randomBytes(3).toString('hex')}`;
+  private readonly namespaces = new Map<string, string>();
+  private readonly addresses = new Map<string, string>();
+
+  constructor(scenario: Scenario) {
+    const named = [...scenario.backends.map(({ namespace }) => namespace), ...everyObject(scenario).map(namespaceOf)];
+    for (const namespace of new Set(named)) {
+      const whole = `${this.system}-${namespace}`;
+      this.namespaces.set(namespace, whole.length <= 63 ? whole : `${whole.slice(0, 58)}-${this.namespaces.size}`);
+    }
+  }
+
+  /** The real namespaces that hold the scenario's own objects. */
+  get workloadNamespaces(): string[] {
+    return [...this.namespaces.values()];
+  }
+
+  get allNamespaces(): string[] {
+    return [this.system, ...this.workloadNamespaces];
+  }
+
+  readonly realNamespace = (namespace: string) => this.namespaces.get(namespace) ?? namespace;
+  readonly scenarioNamespace = (real: string) => keyOf(this.namespaces, real) ?? real;
+
+  realRoute(route: RouteRef): RouteRef {
+    return { ...route, namespace: this.realNamespace(route.namespace) };
+  }
+
+  scenarioRoute(route: RouteRef): RouteRef {
+    return { ...route, namespace: this.scenarioNamespace(route.namespace) };
+  }
+
+  /** A pod that is still terminating holds its name, so each replacement needs another. */
+  realPod(name: string, replacements: number): string {
+    return replacements === 0 ? name : `${name}.r${replacements}`;
+  }
+
+  scenarioPod(real: string): string {
+    return real.replace(REPLACEMENT, '');
+  }
+
+  pairAddresses(scenarioAddress: string, real: string): void {
+    this.addresses.set(scenarioAddress, real);
+  }
+
+  /** An address that is no pod's in the scenario must be no pod's in the cluster either. */
+  readonly realAddresses = (text: string) =>
+    text.replace(IPV4, (address) => {
+      const isTaken = keyOf(this.addresses, address) !== undefined;
+      return this.addresses.get(address) ?? (isTaken ? address.replace(/^\d+\.\d+/, '198.18') : address);
+    });
+
+  readonly scenarioAddresses = (text: string) => text.replace(IPV4, (real) => keyOf(this.addresses, real) ?? real);
+
+  /** Rewrites the label matchers that name a namespace, a pod or an address. */
+  realQuery(promql: string): string {
+    return promql.replace(MATCHER, (_, label: string, operator: string, value: string) => {
+      if (label === 'instance') return `${label}${operator}"${this.realAddresses(value)}"`;
+      if (label.endsWith('namespace'))
+        return `${label}${operator}"${value.split('|').map(this.realNamespace).join('|')}"`;
+      const pattern = operator.endsWith('~') ? value : value.replace(/[^\w-]/g, '[$&]');
+      return `${label}${operator.startsWith('!') ? '!~' : '=~'}"(${pattern})([.]r[0-9]+)?"`;
+    });
+  }
+}
+
+function keyOf(map: ReadonlyMap<string, string>, wanted: string): string | undefined {
+  return [...map].findLast(([, value]) => value === wanted)?.[0];
+}

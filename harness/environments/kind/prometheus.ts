@@ -1,0 +1,140 @@
+import { PORTS } from '../../../mocks/http/protocol.ts';
+import { PromqlError } from '../../../mocks/prometheus/promql/error.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import type { InstantQuery, Labels } from '../../../platform/metrics-query.ts';
+import type { Scenario } from '../../model/scenario.ts';
+import { grant, ROLE_LABEL, readiness, readOnly, serviceAccount } from './manifests.ts';
+import type { Site } from './site.ts';
+
+const NAME = 'prometheus';
+const PORT = 9090;
+export const PATH_ANNOTATION = 'prometheus.io/path';
+
+/** A real Prometheus that discovers one scenario's pods. */
+export class KindPrometheus {
+  private address = '';
+
+  constructor(
+    private readonly site: Site,
+    private readonly scenario: Scenario,
+  ) {}
+
+  get url(): string {
+    return `http://${this.address}:${PORT}`;
+  }
+
+  /** Everything but the pod. The Service's address stays the same while the pod comes and goes. */
+  async prepare(): Promise<void> {
+    const { names, kind } = this.site;
+    const metadata = { name: NAME, namespace: names.system };
+    const spec = { selector: { [ROLE_LABEL]: NAME }, ports: [{ port: PORT }] };
+    const [service] = await Promise.all([
+      kind.api.apply({ apiVersion: 'v1', kind: 'Service', metadata, spec }),
+      this.site.apply([
+        { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { 'prometheus.yml': JSON.stringify(this.config()) } },
+        serviceAccount(NAME, names.system),
+        ...grant(NAME, names.system, names.allNamespaces, [readOnly([''], ['pods'])]),
+      ]),
+    ]);
+    this.address = textAt(service, 'spec', 'clusterIP') ?? '';
+  }
+
+  async setUp(isUp: boolean): Promise<void> {
+    const { site } = this;
+    if (isUp) {
+      await site.apply([this.pod()]);
+      await site.podReady(site.names.system, NAME);
+      // Its Service follows a moment later.
+      await site.control({ address: this.address, port: PORT }, '/api/v1/status/flags');
+      return;
+    }
+    await site.kind.api.delete(this.pod());
+    await site.until(
+      () => 'Prometheus to stop',
+      () => (site.watched.get('Pod', site.names.system, NAME) ? undefined : true),
+    );
+  }
+
+  /** Always asks about the present, since the cluster's clock may differ from ours. */
+  readonly query: InstantQuery = async (promql) => {
+    const form = new URLSearchParams({ query: this.site.names.realQuery(promql) }).toString();
+    const endpoint = { address: this.address, port: PORT };
+    const { status, body } = await this.site.call(
+      endpoint,
+      'POST',
+      '/api/v1/query',
+      form,
+      'application/x-www-form-urlencoded',
+    );
+    const answer: unknown = JSON.parse(body);
+    if (status === 400 || status === 422) throw new PromqlError(textAt(answer, 'error') ?? body);
+    if (status !== 200) throw new Error(`Prometheus answered ${status}`);
+    const read = (point: unknown) => Number(textAt(point, 1)?.replace('Inf', 'Infinity'));
+    if (textAt(answer, 'data', 'resultType') === 'scalar')
+      return [{ labels: {}, value: read(valueAt(answer, 'data', 'result')) }];
+    return listAt(answer, 'data', 'result').map((sample) => ({
+      labels: valueAt(sample, 'metric') as Labels,
+      value: read(valueAt(sample, 'value')),
+    }));
+  };
+
+  private config() {
+    const { names } = this.site;
+    const { scrapeInterval, dcgmPodLabel } = this.scenario.world;
+    const meta = (name: string) => [`__meta_kubernetes_${name.replace(/\W/g, '_')}`];
+    const copy = (from: string, to: string) => ({ source_labels: meta(from), target_label: to });
+    const job = (job_name: string, role: string, namespaces: string[], port: number, more: unknown[]) => ({
+      job_name,
+      kubernetes_sd_configs: [{ role: 'pod', namespaces: { names: namespaces } }],
+      relabel_configs: [
+        { action: 'keep', source_labels: meta(`pod_label_${ROLE_LABEL}`), regex: role },
+        { action: 'keep', source_labels: meta('pod_container_port_number'), regex: String(port) },
+        copy('namespace', 'namespace'),
+        copy('pod_name', 'pod'),
+        ...more,
+      ],
+    });
+    const model = [copy('pod_label_app', 'job'), copy(`pod_annotation_${PATH_ANNOTATION}`, '__metrics_path__')];
+    const dcgm = job('dcgm-exporter', 'dcgm', [names.system], PORTS.dcgm, [copy('pod_container_name', 'container')]);
+    return {
+      global: { scrape_interval: `${Math.round(scrapeInterval)}ms` },
+      scrape_configs: [
+        job('models', 'model', names.workloadNamespaces, PORTS.model, model),
+        { ...dcgm, honor_labels: dcgmPodLabel === 'pod' },
+      ],
+    };
+  }
+
+  private pod(): KubeObject {
+    const { names, kind } = this.site;
+    // Samples must outlast the pod only where an event takes it down.
+    const mustLast = this.scenario.events.some(({ effects }) => effects.stopsPrometheus);
+    return {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: NAME, namespace: names.system, labels: { [ROLE_LABEL]: NAME } },
+      spec: {
+        serviceAccountName: NAME,
+        terminationGracePeriodSeconds: 2,
+        volumes: [
+          { name: 'config', configMap: { name: NAME } },
+          { name: 'data', ...(mustLast ? { hostPath: { path: '/tmp' } } : { emptyDir: {} }) },
+        ],
+        containers: [
+          {
+            name: NAME,
+            image: kind.images.prometheus,
+            imagePullPolicy: 'Never',
+            args: ['--config.file=/config/prometheus.yml', `--storage.tsdb.path=/data/${names.system}`],
+            volumeMounts: [
+              { name: 'config', mountPath: '/config' },
+              { name: 'data', mountPath: '/data' },
+            ],
+            readinessProbe: readiness('/-/ready', PORT),
+          },
+        ],
+      },
+    };
+  }
+}

@@ -1,0 +1,199 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
+import { CONTROL, type Vitals } from '../../../mocks/http/protocol.ts';
+import type { Clock } from '../../../platform/clock.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { watchCluster } from '../../../platform/kube/kube-cluster.ts';
+import { EnvironmentError, InputError, messageOf } from '../../../platform/problems.ts';
+import { realClock, steadyNowMs } from '../../../platform/real-clock.ts';
+import { ROUTE_KINDS } from '../../../platform/routes.ts';
+import { VirtualTime } from '../../../platform/virtual-time.ts';
+import { scheduleQueries } from '../../behaviour/checks/queries.ts';
+import { scheduleEvents } from '../../behaviour/events/events.ts';
+import type { Recording } from '../../model/recording.ts';
+import { Outage } from '../../model/stage.ts';
+import type { Environment, PlayOutcome, PlaySettings } from '../environment.ts';
+import type { KindCluster } from './cluster/kind-cluster.ts';
+import { ScenarioDeployment } from './deployment.ts';
+import { gatherEvidence, scenarioObjects } from './evidence.ts';
+import { LiveTraffic } from './live-traffic.ts';
+import { NameMap } from './names.ts';
+import { kindRefusals } from './refusals.ts';
+import { Site } from './site.ts';
+
+export interface KindOptions {
+  readonly cluster: KindCluster;
+  /** Someone else's analyzer, in place of ours. */
+  readonly analyzerManifests?: readonly KubeObject[];
+  readonly signal: AbortSignal;
+  phase(text: string): void;
+  /** Awaited once the pods are ready, before anything is measured. */
+  beforeLoad?(): Promise<void>;
+  /** Told of the namespaces that a kept cluster still holds of a run. */
+  kept?(namespaces: readonly string[]): void;
+}
+
+type Settings = KindOptions & PlaySettings;
+
+const WATCHED_KINDS = [...ROUTE_KINDS, ANALYZER_KIND, 'CNEInstance', 'ConfigMap', 'Pod'];
+const TICK_MS = 50;
+/** Prometheus batches what it discovers, twice over, every 5 s. */
+const DISCOVERY_MS = 15_000;
+
+/** A real cluster and the real clock. Each run has namespaces of its own. */
+export function kindEnvironment(options: KindOptions): Environment {
+  return {
+    name: 'kind',
+    refusals: kindRefusals,
+    play: (recording, settings) => runOnKind(recording, { ...options, ...settings }),
+  };
+}
+
+async function runOnKind(recording: Recording, settings: Settings): Promise<PlayOutcome> {
+  const { cluster, policy } = settings;
+  const phase = (text: string) => settings.phase(policy === 'analyzer' ? text : `${policy}: ${text}`);
+  phase('deploying');
+  recording.discoveryMs = DISCOVERY_MS;
+  const names = new NameMap(recording.scenario);
+  const failure = new AbortController();
+  const signal = AbortSignal.any([settings.signal, failure.signal]);
+  setMaxListeners(0, signal);
+  let startMs = Infinity;
+  const nowMs = () => steadyNowMs() - startMs;
+  const runMs = () => Math.max(0, nowMs());
+  const warn = (code: string) => (message: string) => recording.warn('scenario', code, message, runMs());
+
+  const watching = { kinds: WATCHED_KINDS, namespaces: names.allNamespaces, onError: warn('watch-failed') };
+  const site = new Site(cluster, names, await watchCluster(cluster.config, watching), signal);
+  const deployment = new ScenarioDeployment(site, recording, policy, settings.analyzerManifests, runMs);
+  let error: string | undefined;
+  let evidence = new Map<string, string>();
+  try {
+    try {
+      await deployment.start();
+      await settings.beforeLoad?.();
+      const { skewMs } = await readVitals(site, deployment);
+      startMs = steadyNowMs();
+      const lateMs = await play(
+        recording,
+        deployment,
+        site,
+        realClock(nowMs, (cause) => failure.abort(cause)),
+        { ...settings, phase },
+      );
+      phase('collecting');
+      recording.objects = await scenarioObjects(site);
+      const { lags } = await readVitals(site, deployment);
+      await Promise.all([
+        deployment.ingress.record(recording, startMs + skewMs),
+        deployment.analyzer?.record(startMs + skewMs),
+      ]);
+      recording.endAnalyzerLog();
+      checkKeptUp([{ process: 'the load generator', p99Ms: lateMs }, ...lags], recording);
+      // It takes the weights off the routes, where a failure needs them as evidence.
+      if (settings.hasPassed()) await deployment.analyzer?.cleanUpScripts(startMs + skewMs);
+    } catch (thrown) {
+      const cause: unknown = signal.aborted ? signal.reason : thrown;
+      if (settings.signal.aborted || cause instanceof InputError) throw cause;
+      error = messageOf(cause);
+    } finally {
+      failure.abort();
+    }
+    if (error !== undefined || !settings.hasPassed()) {
+      const gathered = await gatherEvidence(site).catch(
+        (cause) => new Map([['no-evidence.txt', `${messageOf(cause)}\n`]]),
+      );
+      evidence = new Map([...(deployment.analyzer?.logs ?? []), ...gathered]);
+    }
+  } finally {
+    const isKept = cluster.keep && !settings.signal.aborted;
+    if (!isKept) phase('cleaning up');
+    if (!isKept) await deployment.remove().catch((cause) => warn('clean-up-failed')(messageOf(cause)));
+    site.watched.close();
+  }
+  if (cluster.keep) settings.kept?.(names.allNamespaces);
+  return { error, evidence };
+}
+
+/** Runs the load, the events and the queries. Resolves to how late requests left, at the 99th percentile. */
+async function play(
+  recording: Recording,
+  deployment: ScenarioDeployment,
+  site: Site,
+  clock: Clock,
+  settings: Settings,
+) {
+  const { scenario } = recording;
+  const { fleet, cluster, prometheus, analyzer, ingress, pods } = deployment;
+  // Events and queries each keep their order by following the real clock on a virtual one.
+  const [events, queries, gauges] = [new VirtualTime(), new VirtualTime(), new VirtualTime()];
+  events.clock('events').at(0, () => deployment.applyObjects((kind) => kind === ANALYZER_KIND));
+  scheduleEvents({
+    scenario,
+    clock: events.clock('events'),
+    cluster,
+    fleet,
+    prometheus: new Outage((isUp) => prometheus.setUp(isUp)),
+    analyzer: new Outage((isUp) => analyzer?.setUp(isUp)),
+  });
+  scheduleQueries(queries.clock('checks'), prometheus.query, recording);
+  recording.charting?.gauges.follow(gauges.clock('checks'), prometheus.query, (pod) => site.names.scenarioPod(pod));
+
+  settings.phase('running');
+  const traffic = new LiveTraffic(recording, clock, { site, ingress, pods, ...settings });
+  const follow = async (isOver: () => boolean, time?: VirtualTime) => {
+    while (!isOver()) {
+      await time?.runUntil(clock.nowMs());
+      await sleep(TICK_MS, undefined, { signal: site.signal });
+    }
+  };
+  const hasEnded = () => clock.nowMs() >= scenario.durationMs;
+  const isDrained = () =>
+    hasEnded() && (traffic.openRequests === 0 || clock.nowMs() >= scenario.durationMs + scenario.world.drainTime);
+  const draining = follow(hasEnded).then(() => settings.phase('draining'));
+  const playing = Promise.all([follow(isDrained, events), follow(hasEnded, queries), draining]);
+  // A slow answer for the charts must not give requests more time to finish.
+  const charting = follow(hasEnded, gauges).then(() => gauges.runUntil(scenario.durationMs));
+  await Promise.all([playing.finally(() => traffic.close()), charting]);
+  return traffic.lateness.percentileMs(99) ?? 0;
+}
+
+/** The lag of each mock since it was last asked, and how far the cluster's clock is ahead of ours. */
+async function readVitals(site: Site, { ingress, pods }: ScenarioDeployment) {
+  const askedMs = steadyNowMs();
+  const { nowMs, lagMs } = await site.control<Vitals>(ingress.control, CONTROL.vitals);
+  const answeredMs = steadyNowMs();
+  // An answer made within the exchange shows no skew.
+  const skewMs = nowMs > askedMs && nowMs < answeredMs ? 0 : nowMs - (askedMs + answeredMs) / 2;
+  const podLags = [...pods.byName.values()].map(async (pod) => ({
+    process: pod.place.name,
+    p99Ms: (await site.control<Vitals>(pod, CONTROL.vitals)).lagMs.p99,
+  }));
+  return { skewMs, lags: [{ process: 'the ingress', p99Ms: lagMs.p99 }, ...(await Promise.all(podLags))] };
+}
+
+/** Lag that a reader of the latencies should know of, and lag that makes them false. */
+const NOTABLE_MS = 25;
+const INTOLERABLE_MS = 250;
+
+interface Lag {
+  readonly process: string;
+  readonly p99Ms: number;
+}
+
+/** Mocks keep time with timers. On a machine too busy to run those promptly, latencies would be the machine's own. */
+export function checkKeptUp(lags: readonly Lag[], recording: Recording): void {
+  const { process, p99Ms } = lags.reduce((worst, lag) => (lag.p99Ms > worst.p99Ms ? lag : worst));
+  const finding = `${process} ran ${Math.round(p99Ms)}ms late at the 99th percentile`;
+  if (p99Ms > INTOLERABLE_MS) {
+    throw new EnvironmentError(
+      `this machine could not keep up with the load: ${finding}, so the latencies would be false. ` +
+        'Lower the load or --parallel, or use --env sim',
+    );
+  }
+  if (p99Ms > NOTABLE_MS) {
+    const message = `the machine was busy: ${finding}, and latencies may be that much too high`;
+    recording.notices.add({ level: 'warning', source: 'load', code: 'machine-busy', message });
+  }
+}

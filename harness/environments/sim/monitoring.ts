@@ -1,0 +1,121 @@
+import { DcgmExporter, type GpuState } from '../../../mocks/exporters/dcgm-exporter.ts';
+import type { Exposition } from '../../../mocks/exporters/exporter.ts';
+import { PORTS } from '../../../mocks/http/protocol.ts';
+import { Prometheus } from '../../../mocks/prometheus/prometheus.ts';
+import { lookbackMs, parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
+import { hostAndPort } from '../../../platform/address.ts';
+import { type Cancel, type Clock, every } from '../../../platform/clock.ts';
+import type { InstantQuery, Labels } from '../../../platform/metrics-query.ts';
+import { gpuPlacementOf, gpuTenancyOf } from '../../model/pods.ts';
+import { hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import type { SimPod } from './sim-pod.ts';
+
+/** An instant selector looks back this far. */
+const MIN_RETENTION_MS = 5 * 60_000;
+/** Nobody knows beforehand what a custom script will ask. */
+const SCRIPT_RETENTION_MS = 60 * 60_000 + MIN_RETENTION_MS;
+const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
+
+/** The embedded Prometheus, its scrapes, and a DCGM exporter on each node. */
+export class Monitoring {
+  isUp = true;
+  readonly prometheus: Prometheus;
+  private readonly scrapes = new Map<SimPod, Cancel>();
+  private readonly podsByNode = new Map<string, Set<SimPod>>();
+  private targets = 0;
+
+  constructor(
+    private readonly scenario: Scenario,
+    private readonly clock: Clock,
+  ) {
+    const queries = scenario.expectations.flatMap(({ needs }) => needs.query ?? []);
+    const leastMs = hasCustomScript(scenario) ? SCRIPT_RETENTION_MS : MIN_RETENTION_MS;
+    const retentionMs = Math.max(leastMs, ...queries.map((query) => lookbackMs(parsePromql(query))));
+    this.prometheus = new Prometheus({ retentionMs });
+  }
+
+  readonly query: InstantQuery = async (promql, atMs) => {
+    if (!this.isUp) throw new Error('Prometheus is down');
+    return this.prometheus.instant(promql, atMs);
+  };
+
+  add(pod: SimPod): void {
+    const { name, backend } = pod.place;
+    const labels = {
+      job: backend.name,
+      instance: hostAndPort(pod.address, PORTS.model),
+      namespace: backend.namespace,
+      pod: name,
+    };
+    this.scrapes.set(
+      pod,
+      this.scrape(labels, false, (nowMs) => pod.scrape(nowMs)),
+    );
+    if (backend.dcgm) this.podsOn(gpuPlacementOf(pod.place).node).add(pod);
+  }
+
+  remove(pod: SimPod): void {
+    this.scrapes.get(pod)?.();
+    this.scrapes.delete(pod);
+    this.podsByNode.get(gpuPlacementOf(pod.place).node)?.delete(pod);
+  }
+
+  private podsOn(node: string): Set<SimPod> {
+    const known = this.podsByNode.get(node);
+    if (known) return known;
+    const pods = new Set<SimPod>();
+    this.podsByNode.set(node, pods);
+
+    const { dcgmInterval, dcgmNames, dcgmPodLabel } = this.scenario.world;
+    const exporter = new DcgmExporter({ hostname: node, names: dcgmNames });
+    every(this.clock, this.clock.nowMs(), dcgmInterval, () => {
+      const nowMs = this.clock.nowMs();
+      exporter.sample(
+        nowMs,
+        [...pods].flatMap((pod) => gpuReadingsOf(pod, nowMs)),
+      );
+    });
+    const number = this.podsByNode.size;
+    const instance = `10.243.${number >> 8}.${number & 255}:9400`;
+    const labels = {
+      job: 'dcgm-exporter',
+      instance,
+      namespace: 'gpu-operator',
+      pod: `dcgm-exporter-${node}`,
+      container: 'exporter',
+    };
+    this.scrape(labels, dcgmPodLabel === 'pod', () => exporter.collect());
+    return pods;
+  }
+
+  /** Like Prometheus, it spreads its targets over the interval. */
+  private scrape(labels: Labels, honorLabels: boolean, read: (nowMs: number) => Exposition | undefined): Cancel {
+    const { clock } = this;
+    const { scrapeInterval } = this.scenario.world;
+    const target = this.prometheus.addTarget(labels, { honorLabels });
+    const offsetMs = 1 + Math.floor(((++this.targets * GOLDEN_RATIO) % 1) * (scrapeInterval - 1));
+    const cancel = every(clock, clock.nowMs() + offsetMs, scrapeInterval, () => {
+      if (this.isUp) target.record(clock.nowMs(), read(clock.nowMs()));
+    });
+    return () => {
+      cancel();
+      target.remove(clock.nowMs());
+    };
+  }
+}
+
+function gpuReadingsOf(pod: SimPod, nowMs: number): GpuState[] {
+  const { place, faults } = pod;
+  const workloads = [{ pod: place.name, namespace: place.backend.namespace, container: 'server' }];
+  const work = pod.gpuWork(nowMs);
+  const { thermalSlowdown, xid } = faults;
+  return gpuPlacementOf(place).gpus.map((index) => ({
+    ...gpuTenancyOf(place),
+    index,
+    spec: place.backend.gpu,
+    workloads,
+    work,
+    thermalSlowdown,
+    xid,
+  }));
+}

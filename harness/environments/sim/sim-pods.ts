@@ -1,0 +1,108 @@
+import { PORTS } from '../../../mocks/http/protocol.ts';
+import type { PodFaults } from '../../../mocks/pod.ts';
+import type { Clock } from '../../../platform/clock.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
+import type { MemoryCluster } from '../../../platform/memory-cluster.ts';
+import type { PodHost } from '../../model/fleet.ts';
+import { serviceOf } from '../../model/objects.ts';
+import { AddressBook, type PodPlace } from '../../model/pods.ts';
+import type { BackendPlan, Scenario } from '../../model/scenario.ts';
+import type { Monitoring } from './monitoring.ts';
+import { PodAgenda } from './pod-agenda.ts';
+import { SimPod } from './sim-pod.ts';
+
+/** Runs a scenario's pods in virtual time, and shows them to the cluster as Kubernetes would. */
+export class SimPods implements PodHost {
+  readonly byName = new Map<string, SimPod>();
+  readonly byAddress = new Map<string, SimPod>();
+  /** Those that take requests. */
+  readonly readyByBackend = new Map<string, readonly SimPod[]>();
+  isStopped = false;
+  private readonly everCreated: SimPod[] = [];
+  readonly agenda = new PodAgenda();
+  private readonly addresses: AddressBook;
+
+  constructor(
+    private readonly scenario: Scenario,
+    private readonly cluster: MemoryCluster,
+    private readonly clock: Clock,
+    private readonly monitoring: Monitoring,
+  ) {
+    this.addresses = new AddressBook(scenario.backends);
+    for (const backend of scenario.backends) cluster.put(serviceOf(backend));
+  }
+
+  /** Drops every request that is still inside a server. */
+  stop(): void {
+    this.isStopped = true;
+    for (const pod of this.everCreated) pod.setUp(false, this.clock.nowMs());
+  }
+
+  create(places: readonly PodPlace[], reuseAddress: boolean): void {
+    for (const place of places) {
+      const uid = `00000000-0000-4000-9000-${String(this.everCreated.length).padStart(12, '0')}`;
+      const pod = new SimPod(place, uid, this.addresses.assign(place, reuseAddress), this.agenda, this.clock.nowMs());
+      this.everCreated.push(pod);
+      this.byName.set(place.name, pod);
+      this.byAddress.set(pod.address, pod);
+      this.monitoring.add(pod);
+    }
+    this.publish(places);
+  }
+
+  remove(places: readonly PodPlace[]): void {
+    for (const pod of this.podsAt(places)) {
+      pod.isListed = false;
+      this.byName.delete(pod.place.name);
+      this.monitoring.remove(pod);
+      this.clock.at(this.clock.nowMs() + this.scenario.world.terminationGrace, () =>
+        pod.setUp(false, this.clock.nowMs()),
+      );
+    }
+    this.publish(places);
+  }
+
+  setUp(places: readonly PodPlace[], isUp: boolean): void {
+    for (const pod of this.podsAt(places)) pod.setUp(isUp, this.clock.nowMs());
+    this.publish(places);
+  }
+
+  setFaults(place: PodPlace, faults: PodFaults): void {
+    for (const pod of this.podsAt([place])) pod.setFaults(faults, this.clock.nowMs());
+  }
+
+  private podsAt(places: readonly PodPlace[]): SimPod[] {
+    return places.flatMap(({ name }) => this.byName.get(name) ?? []);
+  }
+
+  private publish(changed: readonly PodPlace[]): void {
+    for (const backend of new Set<BackendPlan>(changed.map((place) => place.backend))) {
+      const pods = [...this.byName.values()].filter(({ place }) => place.backend === backend);
+      pods.sort((a, b) => a.place.index - b.place.index);
+      this.readyByBackend.set(
+        backend.name,
+        pods.filter((pod) => pod.takesRequests),
+      );
+      for (const slice of slicesOf(backend, pods)) this.cluster.put(slice);
+    }
+  }
+}
+
+/** What the EndpointSlice controller would write: a slice for each address family. */
+function slicesOf({ name, namespace }: BackendPlan, pods: readonly SimPod[]): KubeObject[] {
+  return ['IPv4', 'IPv6'].map((addressType) => ({
+    apiVersion: 'discovery.k8s.io/v1',
+    kind: 'EndpointSlice',
+    metadata: { name: `${name}-${addressType.toLowerCase()}`, namespace, labels: { [SERVICE_NAME_LABEL]: name } },
+    addressType,
+    ports: [{ name: 'http', port: PORTS.model }],
+    endpoints: pods
+      .filter(({ address }) => address.includes(':') === (addressType === 'IPv6'))
+      .map(({ address, isUp, place, uid }) => ({
+        addresses: [address],
+        conditions: { ready: isUp },
+        targetRef: { kind: 'Pod', namespace, name: place.name, uid },
+      })),
+  }));
+}

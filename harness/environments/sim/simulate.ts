@@ -1,0 +1,149 @@
+import { startController } from '../../../analyzer/controller/controller.ts';
+import type { Decide } from '../../../analyzer/decide/decide.ts';
+import { Ingress } from '../../../mocks/ingress/ingress.ts';
+import type { Policy } from '../../../mocks/ingress/settings.ts';
+import { formatDuration } from '../../../platform/duration.ts';
+import { MemoryCluster } from '../../../platform/memory-cluster.ts';
+import { VirtualTime } from '../../../platform/virtual-time.ts';
+import { scheduleQueries } from '../../behaviour/checks/queries.ts';
+import { scheduleEvents } from '../../behaviour/events/events.ts';
+import { type Client, pinnedRequests } from '../../behaviour/load/client.ts';
+import { Traffic } from '../../behaviour/load/traffic.ts';
+import { Fleet } from '../../model/fleet.ts';
+import type { Recording } from '../../model/recording.ts';
+import { hasCustomScript, type LoadPlan } from '../../model/scenario.ts';
+import { Outage } from '../../model/stage.ts';
+import type { Environment, PlayOutcome, PlaySettings } from '../environment.ts';
+import { HeapWatch } from './heap-watch.ts';
+import { Monitoring } from './monitoring.ts';
+import { servedObjects } from './served-objects.ts';
+import { SimChannel } from './sim-channel.ts';
+import { SimPods } from './sim-pods.ts';
+import type { SimScripts } from './sim-scripts.ts';
+
+export interface SimOptions {
+  /** Replaces our formula, to test that scenarios catch a broken one. */
+  readonly decide?: Decide | undefined;
+  /** The data sources that a custom script reaches as they are, by name. */
+  readonly allowSources?: readonly string[] | undefined;
+}
+
+const DRAIN_CHECK_MS = 1000;
+
+/** Virtual time, a cluster in memory, and requests that are function calls. */
+export function simEnvironment(options: SimOptions = {}): Environment {
+  return {
+    name: 'sim',
+    refusals: () => [],
+    play: (recording, settings) => simulate(recording, { ...options, ...settings }),
+  };
+}
+
+async function simulate(recording: Recording, options: SimOptions & PlaySettings): Promise<PlayOutcome> {
+  const { scenario } = recording;
+  const time = new VirtualTime();
+  const clock = time.clock('events');
+  const monitoring = new Monitoring(scenario, time.clock('scrapes'));
+  const runsScript = options.policy === 'analyzer' && hasCustomScript(scenario);
+  const scripting = runsScript ? await import('./sim-scripts.ts') : undefined;
+  const scripts = await scripting?.startScripts(monitoring, clock, options.allowSources ?? []);
+  try {
+    await closeLoop(recording, options, { time, monitoring, scripts });
+    return {};
+  } finally {
+    await scripts?.close();
+  }
+}
+
+async function closeLoop(
+  recording: Recording,
+  { policy, seed, decide }: SimOptions & PlaySettings,
+  { time, monitoring, scripts }: { time: VirtualTime; monitoring: Monitoring; scripts: SimScripts | undefined },
+): Promise<void> {
+  const { scenario } = recording;
+  const clock = time.clock('events');
+  const cluster = new MemoryCluster(clock);
+  const pods = new SimPods(scenario, cluster, clock, monitoring);
+  const fleet = new Fleet(pods, recording, () => clock.nowMs());
+  for (const object of scenario.objects) cluster.put(object);
+  await fleet.start();
+
+  const ingressSettings = { ...scenario.ingress, policy, annotationDelayMs: scenario.world.annotationDelay };
+  const ingress = new Ingress(cluster, time.clock('ingress'), ingressSettings, {
+    changed: (route, view) => recording.addView(route, clock.nowMs(), view),
+    warned: (route, code, message) => recording.addIngressWarning(route, clock.nowMs(), code, message),
+  });
+
+  let controller: ReturnType<typeof startController> | undefined;
+  const setAnalyzerUp = async (isUp: boolean) => {
+    await controller?.stop();
+    controller = undefined;
+    if (!isUp || policy !== 'analyzer') return;
+    controller = startController({
+      cluster,
+      clock: time.clock('analyzer'),
+      // Whatever endpoint a data source names, it is the scenario's own Prometheus that answers.
+      connect: () => monitoring.query,
+      log: (entry) => recording.addAnalyzerEntry(scripts?.repeatable(entry) ?? entry),
+      settings: scenario.analyzerSettings,
+      decide,
+      ...scripts?.ports,
+    });
+  };
+  await setAnalyzerUp(true);
+
+  const prometheus = new Outage((isUp) => {
+    monitoring.isUp = isUp;
+  });
+  scheduleEvents({ scenario, clock, cluster, fleet, prometheus, analyzer: new Outage(setAnalyzerUp) });
+  scheduleQueries(time.clock('checks'), monitoring.query, recording);
+  recording.charting?.gauges.follow(time.clock('checks'), monitoring.query);
+
+  const connect = (client: Client) => {
+    const { target } = client.load;
+    const pool = 'route' in target ? ingress.pool(target.route, target.rule) : undefined;
+    return new SimChannel(client, pods, pool, pinnedRequests(client.load, policy) ?? 1);
+  };
+  const traffic = new Traffic(recording, seed, connect);
+
+  // Requests are synchronous, and run ahead to each moment at which the control plane has work.
+  const { agenda } = pods;
+  const followsEndings = policy === 'least-outstanding' || scenario.load.some((load) => reactsToEndings(load, policy));
+  const heap = new HeapWatch(
+    () => `${scenario.file}: at ${formatDuration(clock.nowMs())} the run has ${traffic.openRequests} requests open`,
+  );
+  const serveRequests = (toMs: number) => {
+    agenda.setResting(!followsEndings && !ingress.isLimiting && toMs < scenario.durationMs);
+    for (;;) {
+      heap.step();
+      const podMs = agenda.nextMs;
+      const trafficMs = traffic.nextMs;
+      if (podMs >= toMs && trafficMs >= toMs) return;
+      if (podMs <= trafficMs) agenda.step();
+      else traffic.step();
+    }
+  };
+  try {
+    await time.runUntil(scenario.durationMs, serveRequests);
+    recording.objects = servedObjects(cluster, [...pods.byName.values()]);
+    const lastMs = scenario.durationMs + scenario.world.drainTime;
+    while (traffic.openRequests > 0 && clock.nowMs() < lastMs) {
+      await time.runUntil(Math.min(lastMs, clock.nowMs() + DRAIN_CHECK_MS), serveRequests);
+    }
+    await controller?.finish();
+    recording.endAnalyzerLog();
+  } finally {
+    pods.stop();
+    traffic.close(clock.nowMs());
+  }
+}
+
+function reactsToEndings(load: LoadPlan, policy: Policy): boolean {
+  const { timeoutMs, retries } = load.client;
+  return (
+    load.arrivals.kind === 'concurrency' ||
+    timeoutMs !== undefined ||
+    retries > 0 ||
+    (pinnedRequests(load, policy) ?? 1) > 1
+  );
+}

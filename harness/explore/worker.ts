@@ -1,4 +1,0 @@
-import { replying } from '../threads/reply.ts';
-import { tryCase } from './trial.ts';
-
-export default replying(tryCase);

@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import { isObject, valueAt } from '../../../platform/json.ts';
+import { InputError } from '../../../platform/problems.ts';
+import type { Findings, Place } from './findings.ts';
+
+export type KeyPath = readonly PropertyKey[];
+export type Part = 'key' | 'value';
+
+/** Where the user wrote a value. */
+export interface Origin {
+  /** Paths in the value are relative to this file. */
+  readonly file: string;
+  readonly findings: Findings;
+  locate(path: KeyPath, part: Part): Place;
+}
+
+/** Such as `events[2].pod`. */
+export function describePath(path: KeyPath): string {
+  const steps = path.map((key) => {
+    if (typeof key === 'number') return `[${key}]`;
+    return /^[\w-]+$/.test(String(key)) ? `.${String(key)}` : `[${JSON.stringify(key)}]`;
+  });
+  return steps.join('').replace(/^\./, '');
+}
+
+/** The path that `name` means in `file`. A scenario written on Windows also runs elsewhere. */
+export function pathNamedIn(file: string, name: string): string {
+  const beside = (path: string) => (isAbsolute(path) ? path : join(dirname(file), path));
+  return beside(name.includes('\\') && !existsSync(beside(name)) ? name.replaceAll('\\', '/') : name);
+}
+
+function adviceOnPath(name: string): string {
+  if (/\p{Cc}/u.test(name)) return '; in double quotes a backslash starts an escape, so write the path with /';
+  const hasForeignDrive = /^[a-z]:[\\/]/i.test(name) && !isAbsolute(name);
+  return hasForeignDrive ? '; that drive is on Windows, so give the path from the folder of this file' : '';
+}
+
+/** A value of the user's, not yet checked, that knows where it came from. */
+export class Field {
+  constructor(
+    readonly value: unknown,
+    readonly origin: Origin,
+    readonly path: KeyPath = [],
+  ) {}
+
+  get text(): string | undefined {
+    return typeof this.value === 'string' ? this.value : undefined;
+  }
+
+  /** A key with nothing after it counts as left out. */
+  get isGiven(): boolean {
+    return this.value !== undefined && this.value !== null;
+  }
+
+  at(...path: KeyPath): Field {
+    return new Field(valueAt(this.value, ...path), this.origin, [...this.path, ...path]);
+  }
+
+  items(): Field[] {
+    return Array.isArray(this.value) ? this.value.map((_, index) => this.at(index)) : [];
+  }
+
+  keys(): string[] {
+    return isObject(this.value) ? Object.keys(this.value) : [];
+  }
+
+  /** Another value, whose problems are reported here. */
+  holding(value: unknown): Field {
+    return new Field(value, this.origin, this.path);
+  }
+
+  place(part: Part = 'value'): Place {
+    return this.origin.locate(this.path, part);
+  }
+
+  report(message: string, part: Part = 'value'): undefined {
+    this.origin.findings.add({ ...this.place(part), message });
+  }
+
+  /** Says why `kind` cannot run what is written here. */
+  markSimOnly(message: string): void {
+    this.origin.findings.simOnly.push({ ...this.place(), message });
+  }
+
+  /** Reads the file that this field names. A problem with the file as a whole is reported here. */
+  readFile<Content>(read: (path: string) => Content): Content | undefined {
+    const name = String(this.value);
+    const path = pathNamedIn(this.origin.file, name);
+    this.origin.findings.fileKeys.push({ key: this.path, path });
+    try {
+      return read(path);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      for (const problem of error.problems) {
+        if (problem.line === undefined) this.report(`${problem.file}: ${problem.message}${adviceOnPath(name)}`);
+        else this.origin.findings.add(problem);
+      }
+      return undefined;
+    }
+  }
+}

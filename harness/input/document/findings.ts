@@ -1,0 +1,57 @@
+import { describeProblem, InputError, type Problem } from '../../../platform/problems.ts';
+import type { Note, Scenario } from '../../model/scenario.ts';
+
+export type Place = Omit<Problem, 'message'>;
+
+const idOf = (place: Place) => describeProblem({ ...place, message: '' });
+
+/** All that reading has turned up so far: problems, which refuse the input, and notes, which do not. */
+export class Findings {
+  /** The keys that named files, in the order that those were read. */
+  readonly fileKeys: Scenario['fileKeys'][number][] = [];
+  readonly simOnly: Problem[] = [];
+  private readonly problems = new Map<string, Problem>();
+  private readonly closedPlaces = new Set<string>();
+  private readonly notesByMessage = new Map<string, Note>();
+
+  constructor(private readonly mainFile: string) {}
+
+  get namedFiles(): string[] {
+    return [...new Set(this.fileKeys.map(({ path }) => path))];
+  }
+
+  get notes(): Note[] {
+    return [...this.notesByMessage.values()];
+  }
+
+  add(problem: Problem): void {
+    if (!this.closedPlaces.has(idOf(problem))) this.problems.set(describeProblem(problem), problem);
+  }
+
+  /** Drops later problems at this place, which could only follow from the one it has. */
+  close(place: Place): void {
+    this.closedPlaces.add(idOf(place));
+  }
+
+  note(level: Note['level'], code: string, message: string, about?: Pick<Note, 'dataSource'>): void {
+    this.notesByMessage.set(message, { code, level, message, ...about });
+  }
+
+  /** Every problem by file and line, the main file's first. */
+  refusal(): InputError {
+    const problems = [...this.problems.values()];
+    const files = [...new Set([this.mainFile, ...problems.map(({ file }) => file)])];
+    return new InputError(
+      problems.sort(
+        (a, b) =>
+          files.indexOf(a.file) - files.indexOf(b.file) ||
+          (a.line ?? 0) - (b.line ?? 0) ||
+          (a.column ?? 0) - (b.column ?? 0),
+      ),
+    );
+  }
+
+  throwIfAnyProblem(): void {
+    if (this.problems.size > 0) throw this.refusal();
+  }
+}

@@ -1,0 +1,82 @@
+import { type Document, LineCounter, type YAMLError } from 'yaml';
+import { InputError } from '../../../platform/problems.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { describePath, Field, type KeyPath, type Part } from './field.ts';
+import type { Findings, Place } from './findings.ts';
+import { parseWithinLimits } from './yaml-syntax.ts';
+import { type Tree, TreeBuilder, TreeError, type TreeHooks } from './yaml-tree.ts';
+
+const SYNTAX_HINTS: Partial<Record<YAMLError['code'], string>> = {
+  BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and put text that holds ": " in quotes',
+  TAG_RESOLVE_FAILED: 'unknown tag; put text that starts with ! in quotes',
+  TAB_AS_INDENT: 'indent with spaces, not tabs',
+  BAD_DQ_ESCAPE: 'in double quotes a backslash starts an escape; use single quotes, or / in a path',
+};
+
+/** What pasting from a web page or a chat leaves behind. */
+function pasteHint(text: string): string {
+  if (/^```/m.test(text)) return '; remove the ``` lines of Markdown';
+  return /(:|^ *-?)\u00a0/m.test(text) ? '; the file has no-break spaces, so retype them as spaces' : '';
+}
+
+/** After a syntax error the parser is guessing, so only a document's first is worth showing. */
+function syntaxErrorsOf(documents: readonly Document[]): { offset: number; cause: string }[] {
+  return documents.flatMap(({ errors, warnings }) => {
+    const first = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+    if (!first) return [];
+    const cause = SYNTAX_HINTS[first.code] ?? first.message.replace(/^[A-Z]/, (letter) => letter.toLowerCase());
+    return { offset: first.pos[0], cause };
+  });
+}
+
+/** A missing value stands where the nearest thing around it does. */
+function offsetAt(root: Tree, path: KeyPath, part: Part): number {
+  let tree = root;
+  for (const key of path) {
+    const child = tree.children?.get(key);
+    if (!child) return tree.keyOffset ?? tree.offset;
+    tree = child;
+  }
+  return part === 'key' || tree.children ? (tree.keyOffset ?? tree.offset) : tree.offset;
+}
+
+/**
+ * The documents of a YAML or JSON text, without the empty ones. Throws `InputError` when the text cannot be read.
+ * `onText` may change each piece of text.
+ */
+export function readDocuments(
+  text: string,
+  file: string,
+  findings: Findings,
+  onText: TreeHooks['text'] = (found) => found,
+): Field[] {
+  const lineCounter = new LineCounter();
+  const placeOf = (offset: number, path: KeyPath = []): Place => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { file, line, column: col, ...(path.length > 0 && { field: describePath(path) }) };
+  };
+  const budget = { values: LIMITS.values, characters: LIMITS.fileBytes };
+  const duplicateKey: TreeHooks['duplicateKey'] = (path, offset, firstOffset) =>
+    findings.add({
+      ...placeOf(offset, path),
+      message: `is given twice; the first is on line ${placeOf(firstOffset).line}`,
+    });
+  try {
+    const documents = parseWithinLimits(text.replace(/\r(?!\n)/g, '\n'), lineCounter);
+    const broken = syntaxErrorsOf(documents);
+    if (broken.length > 0) {
+      const hint = pasteHint(text);
+      throw new InputError(
+        broken.map(({ offset, cause }) => ({ ...placeOf(offset), message: `not valid YAML: ${cause}${hint}` })),
+      );
+    }
+    return documents.flatMap((document) => {
+      const root = new TreeBuilder(document, { text: onText, duplicateKey }, budget).build();
+      const locate = (path: KeyPath, part: Part) => placeOf(offsetAt(root, path, part), path);
+      return root.value === null ? [] : [new Field(root.value, { file, findings, locate })];
+    });
+  } catch (error) {
+    if (!(error instanceof TreeError)) throw error;
+    throw new InputError([{ ...placeOf(error.offset), message: error.message }]);
+  }
+}

@@ -1,0 +1,99 @@
+import { isObject, type JsonObject, textAt } from '../../../platform/json.ts';
+import { annotationWithin } from './bare-annotation.ts';
+import type { BareAnnotation, Dump, DumpedObject, DumpPlace, ListedKind, RecordedSeries } from './dump.ts';
+import { keptObject, unrelatedKind } from './kept-object.ts';
+import { listedKinds } from './listed-kinds.ts';
+import { readQueryResult } from './read-metrics.ts';
+import { HIDDEN, isSecret, textWithoutSecrets } from './secret-text.ts';
+import { type Parsed, refusal, type Source } from './source.ts';
+
+const KIND = /^[A-Z]\w{0,62}$/;
+
+interface ListType {
+  readonly kind?: string | undefined;
+  readonly apiVersion?: string | undefined;
+}
+
+/** Sorts what the files hold into a `Dump`. */
+export class DumpBuilder {
+  private readonly objects: DumpedObject[] = [];
+  private readonly bareAnnotations: BareAnnotation[] = [];
+  private readonly series: RecordedSeries[] = [];
+  private readonly listed: ListedKind[] = [];
+  private readonly passedOver = new Map<string, number>();
+  private readonly notes: string[] = [];
+
+  /** False when the value is nothing that a cluster gives. */
+  addValue(source: Source, { value: root, start, offsets }: Parsed): boolean {
+    const add = (value: unknown, outerOffset: number, listed: ListType): boolean => {
+      const offset = offsets?.get(value) ?? outerOffset;
+      const strangersIn = (items: readonly unknown[], type: ListType) =>
+        items.filter((item) => !add(item, offset, type));
+      if (Array.isArray(value)) return strangersIn(value, listed).length < value.length;
+      if (!isObject(value)) return false;
+
+      const kind = textAt(value, 'kind') || listed.kind;
+      const apiVersion = textAt(value, 'apiVersion') || listed.apiVersion;
+      if (!('items' in value) || (kind !== undefined && !kind.endsWith('List'))) {
+        return this.addSingle(value, { kind, apiVersion }, source.placeAt(offset));
+      }
+      const items = value.items ?? [];
+      if (!Array.isArray(items)) throw source.refuse(offset, 'the items of this list must be a list');
+      // The items of a PodList, as the API server sends it, do not repeat their kind.
+      const itemKind = kind?.slice(0, -'List'.length);
+      const strangers = strangersIn(items, itemKind ? { kind: itemKind, apiVersion } : {});
+      if (kind !== undefined && strangers.length > 0) {
+        throw source.refuse(offsets?.get(strangers[0]) ?? offset, 'an item of this list has no valid kind');
+      }
+      if (textAt(value, 'metadata', 'continue')) this.note(source.placeAt(offset), 'this list is one page of several');
+      return kind !== undefined || strangers.length < items.length;
+    };
+    return add(root, start, {});
+  }
+
+  addAnnotation(text: string, place: DumpPlace): void {
+    this.bareAnnotations.push({ text: textWithoutSecrets(text), place });
+  }
+
+  addSeries(series: readonly RecordedSeries[]): void {
+    const clean = ([name, value]: [string, string]) => [
+      name,
+      isSecret(name, value) ? HIDDEN : textWithoutSecrets(value),
+    ];
+    for (const one of series)
+      this.series.push({ ...one, labels: Object.fromEntries(Object.entries(one.labels).map(clean)) });
+  }
+
+  note({ file, line }: DumpPlace, text: string): void {
+    this.notes.push(`${file}${line === undefined ? '' : `:${line}`}: ${text}`);
+  }
+
+  finish(): Dump {
+    const { objects, bareAnnotations, series, listed, passedOver, notes } = this;
+    return { objects, bareAnnotations, series, listed, passedOver, notes };
+  }
+
+  private addSingle(value: JsonObject, { kind, apiVersion }: ListType, place: DumpPlace): boolean {
+    if (kind === undefined || kind === 'PrometheusResult') {
+      const series = readQueryResult(kind === undefined ? value : value.result, place);
+      const text = annotationWithin(value);
+      if (series) this.addSeries(series);
+      else if (kind !== undefined) throw refusal(place, 'this PrometheusResult holds no answer from Prometheus');
+      else if (text !== undefined) this.addAnnotation(text, place);
+      else if ('apiVersion' in value || 'spec' in value) {
+        throw refusal(place, 'this object has no kind; is the dump truncated?');
+      }
+      return series !== undefined || text !== undefined;
+    }
+    if (!KIND.test(kind)) return false;
+    if (kind === 'Capture' && apiVersion === 'weighbridge/v1') {
+      for (const entry of listedKinds(value, place)) this.listed.push(entry);
+      return true;
+    }
+    if (kind === 'Status' && value.status === 'Failure') this.note(place, 'the API server refused this request');
+    const unrelated = unrelatedKind(kind, apiVersion);
+    if (unrelated === undefined) this.objects.push({ object: keptObject(value, kind, apiVersion, place), place });
+    else this.passedOver.set(unrelated, (this.passedOver.get(unrelated) ?? 0) + 1);
+    return true;
+  }
+}

@@ -1,0 +1,24 @@
+import { expect, test, vi } from 'vitest';
+import { MIB } from './limits.ts';
+import { dumpOfText } from './read-dump.ts';
+
+// Counting to the real limit takes seconds.
+vi.mock('./limits.ts', async (original) => {
+  const limits = await original();
+  return { ...limits, DUMP_LIMITS: { ...limits.DUMP_LIMITS, values: 1000 } };
+});
+
+test.each([
+  ['JSON', (count) => JSON.stringify({ kind: 'Pod', metadata: { name: 'a' }, spec: Array(count).fill(0) })],
+  ['YAML', (count) => `kind: Pod\nmetadata:\n  name: a\nspec:\n${'- 0\n'.repeat(count)}`],
+  ['YAML with braces', (count) => `---\n{kind: Pod, metadata: {name: a}, spec: [${'0,'.repeat(count)}]}`],
+])('refuses %s of too many values', (_, textOf) => {
+  expect(() => dumpOfText(textOf(1000), 'dump')).toThrow(/^dump:\d+: has more than the limit of 15 million values/);
+  expect(dumpOfText(textOf(980), 'dump').objects).toHaveLength(1);
+});
+
+test('refuses YAML of over 32 MiB only where it has aliases', () => {
+  const start = `kind: Pod\nmetadata:\n  name: a\nspec:\n  a: ${'x'.repeat(32 * MIB)}\n`;
+  expect(() => dumpOfText(`${start}  b: &b 1\n  c: *b\n`, 'dump')).toThrow(/^dump:\d+: is over the limit of 32 MiB/);
+  expect(dumpOfText(start, 'dump').objects).toHaveLength(1);
+});

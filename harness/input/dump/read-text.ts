@@ -1,0 +1,139 @@
+import { InputError } from '../../../platform/problems.ts';
+import { annotationWithin, looksLikeWeights, readWrappedAnnotation } from './bare-annotation.ts';
+import { DESCRIBE_START, readDescription } from './describe.ts';
+import type { DumpBuilder } from './dump-builder.ts';
+import { readJsonValue } from './json-value.ts';
+import { isFrame, plainText } from './paste.ts';
+import { isMetricsText, readMetricsText } from './read-metrics.ts';
+import { Source } from './source.ts';
+import { endOfYaml, readYamlDocument, YAML_START } from './yaml-document.ts';
+
+/** A stretch of a file. A `frame` is known to hold no data; what is `unread` might. */
+interface Part {
+  readonly end: number;
+  readonly is: 'data' | 'frame' | 'unread';
+}
+
+/** Reads the part that begins at `start`, if it is of this form. */
+type Form = (source: Source, start: number, dump: DumpBuilder) => Part | undefined;
+
+const NOT_BLANK = /\S/g;
+const JSON_START = /(?:\[\s*)?\{\s*(?:["}]|$)|\[\s*$/y;
+const JSON_MIDDLE = /"[^"\n]*": .*[,{[] *$|[\]}],? *$/my;
+const EXCERPT_KEY = /"(?:annotations|metadata)": *(?=\{)/y;
+const FLOW_YAML_START = /\{\s*[a-z]\w*: /y;
+const KUBERNETES_KEY = /\b(?:apiVersion|kind|metadata|spec|service-settings)["']? *:/;
+const METRICS_START = /# *(?:HELP|TYPE) |[a-zA-Z_][\w:]*(?:\{ *\w+ *=|(?:\{\})?[ \t]+[-+\d.eENaInf]+(?: \d+)? *$)/my;
+const METRICS_END = /\n(?![ \t]*(?:$|#(?! *(?:kubectl|curl) )|[a-zA-Z_][\w:]*(?: ?\{|[ \t]+(?:[-+\d.]|NaN|Inf))))/gm;
+const UNREAD_LINES_NAMED = 5;
+
+const logs: Form = (source, start) => {
+  if (!source.text.startsWith('==== START logs for ', start)) return undefined;
+  const end = source.text.indexOf('==== END logs for ', start);
+  if (end < 0) throw source.refuse(start, 'is truncated: the log that starts here has no end');
+  return { end: source.endOfLine(end), is: 'frame' };
+};
+
+const wrappedAnnotation: Form = (source, start, dump) => {
+  const found = readWrappedAnnotation(source, start);
+  if (!found) return undefined;
+  const isAnnotation =
+    /service-settings/.test(source.text.slice(start, found.end)) || /"[\da-f.:]{3,}" *:/i.test(found.text);
+  if (isAnnotation) dump.addAnnotation(found.text, source.placeAt(start));
+  return { end: found.end, is: isAnnotation ? 'data' : 'unread' };
+};
+
+const json: Form = (source, start, dump) => {
+  if (!source.match(JSON_START, start)) return undefined;
+  const parsed = readJsonValue(source, start);
+  const { value, end } = parsed;
+  if (dump.addValue(source, parsed)) return { end, is: 'data' };
+  if (!looksLikeWeights(value)) return { end, is: 'unread' };
+  // As written, since 33.0 and 33 are evidence of different things.
+  dump.addAnnotation(source.text.slice(start, end), source.placeAt(start));
+  return { end, is: 'data' };
+};
+
+/** The lines that someone copied out of a route's JSON. */
+const jsonExcerpt: Form = (source, start, dump) => {
+  const key = source.match(EXCERPT_KEY, start)?.[0];
+  if (key === undefined) return undefined;
+  const { value, end } = readJsonValue(source, start + key.length);
+  const text = annotationWithin(value);
+  if (text === undefined) return undefined;
+  dump.addAnnotation(text, source.placeAt(start));
+  return { end: source.endOfLine(end), is: 'data' };
+};
+
+const brokenJson: Form = (source, start) => {
+  if (source.text[start] !== ',' && !source.match(JSON_MIDDLE, start)) return undefined;
+  throw source.refuse(start, 'is truncated: this is the middle of a JSON value whose start is missing');
+};
+
+const description: Form = (source, start, dump) => {
+  if (!source.match(DESCRIBE_START, start)) return undefined;
+  const parsed = readDescription(source, start);
+  if (dump.addValue(source, parsed)) {
+    const isWhole = /^ *(?:Status|Events):/m.test(source.text.slice(start, parsed.end));
+    if (!isWhole) dump.note(source.placeAt(start), 'this description ends before "Events:", so it may be cut short');
+    return { end: parsed.end, is: 'data' };
+  }
+  dump.note(source.placeAt(start), 'kubectl describe is read only for custom resources; use kubectl get -o json');
+  return { end: parsed.end, is: 'frame' };
+};
+
+const yaml: Form = (source, start, dump) => {
+  if (!source.match(YAML_START, start) && !source.match(FLOW_YAML_START, start)) return undefined;
+  if (source.text.slice(source.startOfLine(start), start).trim() !== '') return undefined;
+  const end = endOfYaml(source, start);
+  // Prose has colons too.
+  const isKubernetes = KUBERNETES_KEY.test(source.text.slice(start, end));
+  return { end, is: isKubernetes && dump.addValue(source, readYamlDocument(source, start, end)) ? 'data' : 'unread' };
+};
+
+const metrics: Form = (source, start, dump) => {
+  if (!source.match(METRICS_START, start)) return undefined;
+  const end = (source.match(METRICS_END, start)?.index ?? source.text.length) + 1;
+  const page = source.text.slice(start, end);
+  if (!isMetricsText(page)) return { end, is: 'unread' };
+  const linesBefore = source.placeAt(start).line - 1;
+  const inFile = <T extends { line?: number }>(place: T): T => ({ ...place, line: (place.line ?? 1) + linesBefore });
+  try {
+    dump.addSeries(readMetricsText(page, source.file).map((series) => ({ ...series, place: inFile(series.place) })));
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(error.problems.map(inFile)) : error;
+  }
+  return { end, is: 'data' };
+};
+
+const FORMS = [logs, wrappedAnnotation, json, jsonExcerpt, brokenJson, description, yaml, metrics];
+
+function readPart(source: Source, start: number, dump: DumpBuilder): Part {
+  for (const form of FORMS) {
+    const part = form(source, start, dump);
+    if (part) return part;
+  }
+  const end = source.endOfLine(start);
+  return { end, is: isFrame(source.text.slice(start, end)) ? 'frame' : 'unread' };
+}
+
+/** Adds all that one file holds, in any mix of forms. False when it holds none of them. */
+export function readText(text: string, file: string, dump: DumpBuilder): boolean {
+  const source = new Source(plainText(text), file);
+  const unread: number[] = [];
+  let hasData = false;
+  let previous: Part['is'] | undefined;
+  for (let next = source.match(NOT_BLANK, 0); next; ) {
+    const { end, is } = readPart(source, next.index, dump);
+    if (is === 'unread' && previous !== 'unread') unread.push(source.placeAt(next.index).line);
+    hasData ||= is === 'data';
+    previous = is;
+    next = source.match(NOT_BLANK, end);
+  }
+  if (hasData && unread.length > 0) {
+    const more = unread.length > UNREAD_LINES_NAMED ? ` and ${unread.length - UNREAD_LINES_NAMED} more places` : '';
+    const lines = `${unread.length > 1 ? 'lines' : 'line'} ${unread.slice(0, UNREAD_LINES_NAMED).join(', ')}${more}`;
+    dump.note({ file }, `passed over text that is no object, annotation or metric, from ${lines}`);
+  }
+  return hasData;
+}

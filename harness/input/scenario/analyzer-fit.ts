@@ -1,0 +1,73 @@
+import type { AnnotationStyle } from '../../../analyzer/settings.ts';
+import type { AnalyzerSpec, MetricsSource } from '../../../analyzer/spec.ts';
+import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
+import { sum } from '../../../platform/numbers.ts';
+import { listOf } from '../../../platform/wording.ts';
+import type { BackendPlan } from '../../model/scenario.ts';
+import type { Field } from '../document/field.ts';
+import type { Findings } from '../document/findings.ts';
+import type { Names } from './subjects.ts';
+
+/** The backends of one rule that the analyzer weighs. */
+interface Pool {
+  readonly name: string;
+  readonly members: readonly { readonly backend: BackendPlan; readonly weight: number }[];
+}
+
+const SEES: Record<MetricsSource, (backend: BackendPlan) => boolean> = {
+  NIM: () => true,
+  vLLM: ({ server }) => SERVER_FLAVOURS[server].engine === 'vllm',
+  DCGM: ({ dcgm }) => dcgm,
+};
+
+function poolsOf(spec: AnalyzerSpec, { routes, backends }: Names): Pool[] {
+  const plans = new Map(backends.plans.map((plan) => [plan.name, plan]));
+  return spec.applications.flatMap((application) =>
+    (routes.get(application)?.versions ?? []).flatMap((rules) =>
+      rules.map((refs, rule) => ({
+        name: `${rules.length > 1 ? `rule ${rule} of ` : ''}route ${application.name}`,
+        members: refs.flatMap(({ name, weight }) => {
+          const backend = plans.get(name);
+          return backend && weight > 0 ? [{ backend, weight }] : [];
+        }),
+      })),
+    ),
+  );
+}
+
+function checkTotal({ name, members }: Pool, { scope, total = Infinity }: AnnotationStyle, field: Field): void {
+  const counts = members.map(({ backend }) => backend.pods);
+  const pods = scope === 'route' ? sum(counts) : Math.max(0, ...counts);
+  if (total < pods) field.report(`${total} is too small to give each of ${pods} pods on ${name} a weight of 1`);
+}
+
+function noteOverriddenWeights({ name, members }: Pool, findings: Findings): void {
+  const serving = members.filter(({ backend }) => backend.pods > 0);
+  if (new Set(serving.map(({ backend, weight }) => weight / backend.pods)).size < 2) return;
+  const declared = serving.map(({ backend, weight }) => `${backend.name} ${weight}`).join(', ');
+  const message =
+    `the declared weights of ${name} (${declared}) are only its starting split, which the analyzer overrides; ` +
+    'to keep them, set annotation.scope and ingress.scope to backend';
+  findings.note('warning', 'declared-weights-overridden', message);
+}
+
+function noteUnseenBackends({ members }: Pool, sources: readonly MetricsSource[], findings: Findings): void {
+  for (const { backend } of members) {
+    const blind = sources.filter((source) => !SEES[source](backend));
+    if (blind.length === 0) continue;
+    const causes = blind.map((source) => (source === 'DCGM' ? 'has dcgm: false' : `runs ${backend.server}`));
+    const message = `the analyzer gets no ${listOf(blind)} metrics from backend ${backend.name}, which ${listOf(causes, 'and')}`;
+    findings.note('warning', 'metrics-unseen', message);
+  }
+}
+
+/** Whether an analyzer and its way of writing weights suit the pods that it will weigh. */
+export function checkFit(spec: AnalyzerSpec, style: AnnotationStyle, styleField: Field, names: Names): void {
+  const { findings } = styleField.origin;
+  const { type, builtin } = spec.script;
+  for (const pool of poolsOf(spec, names)) {
+    checkTotal(pool, style, styleField.at('total'));
+    if (style.scope === 'route') noteOverriddenWeights(pool, findings);
+    if (type === 'builtin' && builtin) noteUnseenBackends(pool, builtin.metricsSources, findings);
+  }
+}

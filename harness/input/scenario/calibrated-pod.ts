@@ -1,0 +1,67 @@
+import type { Admission } from '../../../mocks/server/engine-traits.ts';
+import type { ServerProfile } from '../../../mocks/server/profile.ts';
+import type { StepCost } from '../../../mocks/server/step-cost.ts';
+
+/** A step takes `base`, and each other term for every unit of that work in it. */
+export type StepTimeMs = Readonly<
+  Record<'base' | 'perOutputToken' | 'perPromptToken' | 'perContextToken' | 'perAttentionPair', number>
+>;
+
+/** A pod as a benchmark sees it from outside, with no knowledge of its hardware. */
+export interface PodModel {
+  readonly stepTimeMs: StepTimeMs;
+  readonly stepTokenBudget: number;
+  readonly kvCacheTokens: number;
+  readonly maxRunning: number;
+  readonly admission: Admission;
+}
+
+/** Latencies do not show how busy a GPU's parts are, so DCGM's activity rests on these typical parts of the peak. */
+const TENSOR_SHARE = 0.6;
+const MEMORY_SHARE = 0.7;
+const FREE: StepTimeMs = { base: 0, perOutputToken: 0, perPromptToken: 0, perContextToken: 0, perAttentionPair: 0 };
+
+/** The server charges every token as a prompt's, and each request the difference. */
+function stepCostOf(time: StepTimeMs): StepCost {
+  return {
+    perStepMs: time.base,
+    perRequestMs: time.perOutputToken - time.perPromptToken,
+    perTokenMs: time.perPromptToken,
+    perContextTokenMs: time.perContextToken,
+    perAttentionPairMs: time.perAttentionPair,
+  };
+}
+
+export function stepTimeOf(cost: StepCost): StepTimeMs {
+  return {
+    base: cost.perStepMs,
+    perOutputToken: cost.perRequestMs + cost.perTokenMs,
+    perPromptToken: cost.perTokenMs,
+    perContextToken: cost.perContextTokenMs,
+    perAttentionPair: cost.perAttentionPairMs,
+  };
+}
+
+export function serverProfileOf(pod: PodModel, contextTokens = pod.kvCacheTokens): ServerProfile {
+  const { stepTimeMs: time, stepTokenBudget, kvCacheTokens, maxRunning, admission } = pod;
+  return {
+    engines: 1,
+    kvCacheTokens,
+    maxRunning,
+    contextTokens,
+    stepTokenBudget,
+    admission,
+    stepCost: stepCostOf(time),
+    tensorCost: stepCostOf({
+      ...FREE,
+      perOutputToken: TENSOR_SHARE * Math.min(time.perOutputToken, time.perPromptToken),
+      perPromptToken: TENSOR_SHARE * time.perPromptToken,
+      perAttentionPair: TENSOR_SHARE * time.perAttentionPair,
+    }),
+    memoryCost: stepCostOf({
+      ...FREE,
+      base: MEMORY_SHARE * time.base,
+      perContextToken: MEMORY_SHARE * time.perContextToken,
+    }),
+  };
+}

@@ -1,0 +1,125 @@
+import { resolve } from 'node:path';
+import { stringify } from 'yaml';
+import { isObject, type JsonObject } from '../../../platform/json.ts';
+import { InputError } from '../../../platform/problems.ts';
+import { readTextFile } from '../../../platform/text-file.ts';
+import { otherVersion } from '../../../platform/wording.ts';
+import { LIMITS } from '../../model/limits.ts';
+import type { Scenario } from '../../model/scenario.ts';
+import type { Field } from '../document/field.ts';
+import { Findings } from '../document/findings.ts';
+import { applyOverrides, withValue } from '../document/overrides.ts';
+import { asWritten, readTemplate } from '../document/placeholders.ts';
+import { isAnalyzer, readAnalyzer } from './analyzers.ts';
+import { readManifestFile, withoutDuplicates } from './manifests.ts';
+import { isProfile, parseProfile } from './profile-file.ts';
+import { readScenario } from './read-scenario.ts';
+import { SCENARIO_VERSION } from './top-level.ts';
+
+export interface Overrides {
+  /** `KEY=VALUE`, such as `load[0].rate=50`, applied in order before anything is checked. */
+  readonly set?: readonly string[];
+  /** These win over the scenario's own. */
+  readonly vars?: Readonly<Record<string, string>>;
+}
+
+const isKubeObject = (field: Field) => field.at('apiVersion').isGiven && !field.at('backends').isGiven;
+
+function refuse(field: Field, message: string): InputError {
+  return new InputError([{ ...field.place(), message }]);
+}
+
+/** Throws `InputError` with every problem in the scenario and the files that it names. */
+export function loadScenario(path: string, options: Overrides = {}): Scenario {
+  return loadInto(new Findings(path), path, options);
+}
+
+/** The files that a scenario names, whether or not they exist, as far as it can be read. */
+export function filesNamedBy(path: string, options: Overrides): string[] {
+  const findings = new Findings(path);
+  try {
+    loadInto(findings, path, options);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+  }
+  return [...findings.namedFiles];
+}
+
+function loadInto(findings: Findings, path: string, { set = [], vars = {} }: Overrides): Scenario {
+  const [document, second] = readTemplate(readTextFile(path, LIMITS.fileBytes), path, findings).map(asWritten);
+  if (!document) {
+    throw new InputError([
+      { file: path, line: 1, message: 'is empty; a scenario needs version, duration and backends' },
+    ]);
+  }
+  if (isKubeObject(document)) {
+    throw refuse(document, 'holds Kubernetes objects, not a scenario; list it under "manifests" in a scenario');
+  }
+  if (isProfile(document))
+    throw refuse(document, 'is a pod profile, not a scenario; name it as a backend\'s "profile"');
+  if (!isObject(document.value))
+    throw refuse(document, 'expected a scenario: a map with version, duration and backends');
+  second?.report('a scenario is one YAML document; put Kubernetes objects in a file listed under "manifests"');
+
+  const root = applyOverrides(document, set);
+  const version = root.at('version');
+  // Another version's keys may mean other things, so nothing more can be said of them.
+  if (version.isGiven && version.value !== SCENARIO_VERSION)
+    throw refuse(version, otherVersion(SCENARIO_VERSION, version.value));
+  return readScenario(root, vars);
+}
+
+/** Undefined for a file that cannot be read, so that loading it as a scenario says why. */
+function firstDocument(path: string): Field | undefined {
+  try {
+    return readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path))[0];
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+const isManifests = (first: Field) => isKubeObject(first.items()[0] ?? first);
+
+export function isManifestFile(path: string): boolean {
+  const first = firstDocument(path);
+  return first !== undefined && isManifests(first);
+}
+
+/** Whether it holds manifests or a pod profile, which scenarios name. */
+export function isSupportingFile(path: string): boolean {
+  const first = firstDocument(path);
+  return first !== undefined && (isManifests(first) || isProfile(first));
+}
+
+/** Checks a scenario, or a file of manifests on its own: what those refer to may be in other files. */
+export function validateFile(
+  path: string,
+  options: Overrides = {},
+): { kind: 'scenario' | 'manifests' | 'profile'; notes: Scenario['notes'] } {
+  const first = firstDocument(path);
+  if (first && isProfile(first)) {
+    parseProfile(first);
+    first.origin.findings.throwIfAnyProblem();
+    return { kind: 'profile', notes: [] };
+  }
+  if (!first || !isManifests(first)) return { kind: 'scenario', notes: loadScenario(path, options).notes };
+  const findings = new Findings(path);
+  const { kept } = withoutDuplicates(readManifestFile(path, new Map(Object.entries(options.vars ?? {})), findings));
+  kept.filter(isAnalyzer).forEach(readAnalyzer);
+  findings.throwIfAnyProblem();
+  return { kind: 'manifests', notes: findings.notes };
+}
+
+const rootOf = (text: string, file: string) => asWritten(readTemplate(text, file, new Findings(file))[0] as Field);
+
+/** A generated scenario goes through the reader of files, so that `run` will find the same in it. */
+export function generatedScenario(document: JsonObject): Scenario {
+  return readScenario(rootOf(stringify(document), 'generated.yaml'), {});
+}
+
+/** What a loaded scenario's file says after `--set`, with every path absolute, so that it may be saved anywhere. */
+export function portableDocument({ file, fileKeys }: Scenario, set: readonly string[] = []): JsonObject {
+  const { value } = applyOverrides(rootOf(readTextFile(file, LIMITS.fileBytes), file), set);
+  return fileKeys.reduce((root, { key, path }) => withValue(root, key, 0, resolve(path), file), value) as JsonObject;
+}

@@ -1,0 +1,144 @@
+import * as z from 'zod';
+import { duration, durationOfAtLeast, readByHand } from '../../../platform/fields.ts';
+import { isObject } from '../../../platform/json.ts';
+import { nearest, shown } from '../../../platform/wording.ts';
+import { routeName, ruleIndex } from '../../behaviour/declaration.ts';
+import { LIMITS } from '../../model/limits.ts';
+import type { Arrivals, LoadPlan, LoadTarget, TokenCount, Window } from '../../model/scenario.ts';
+import type { Field } from '../document/field.ts';
+import { anyOf, exactlyOneOf, has, mapOf, unless, when } from '../document/json-schema.ts';
+import { exactlyOne, parse, parseMap, REQUIRED } from '../document/parse.ts';
+import { burst, ramp, rateOrSilence, readRate } from './rate.ts';
+import { type Names, resolveSubject } from './subjects.ts';
+import { PLAYBACK, readTrace } from './trace.ts';
+import { readWindow, WINDOW } from './windows.ts';
+
+const client = z.strictObject({
+  timeout: durationOfAtLeast('1ms')
+    .optional()
+    .describe('How long a client waits for each attempt. By default, for ever.'),
+  retries: z.int().min(0).max(LIMITS.retries).default(0).describe('How many times it tries again.'),
+  backoff: duration.prefault('0s').describe('The wait before the first retry. It doubles with each further one.'),
+  requestsPerConnection: z.int().min(1).default(1).describe('How many requests it sends on one connection.'),
+});
+
+const LOAD = {
+  route: routeName.optional().describe('Send through the ingress, to this route.'),
+  rule: ruleIndex.describe("One of the route's rules, counted from 0. By default, the first."),
+  pod: z.string().optional().describe('Send to this pod, past the ingress.'),
+  backend: z.string().optional().describe('Send to this backend, past the ingress.'),
+  rate: readByHand(
+    "Poisson arrivals a second, in all. `{from, to}` ramps evenly between two rates over the load's window.",
+    () => z.union([rateOrSilence, ramp]),
+  ),
+  burst: readByHand(
+    'With `rate`: `{every, for, rate}`. Each period of `every` (at least `1s`) opens with `for` at this rate in place of the other, which may then be 0.',
+    () => burst,
+  ),
+  concurrency: z
+    .int()
+    .min(1)
+    .max(LIMITS.concurrency)
+    .optional()
+    .describe('How many clients each send again when answered.'),
+  requests: z.int().min(1).optional().describe('With `concurrency`: the most requests in all.'),
+  trace: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A file of requests to replay, relative to the scenario. It has its own token counts.'),
+  ...PLAYBACK,
+  promptTokens: readByHand(
+    'The length of a prompt, required without `trace`: a number, `{min, max}` or `{mean, stddev}`, which is normal, or log-normal once `stddev` is over a third of `mean`.',
+    tokenCount,
+  ),
+  outputTokens: readByHand('The length of an answer, in the same forms.', tokenCount),
+  ...WINDOW,
+  client: client.prefault({}).describe('How the clients behave.'),
+};
+type Parsed = ReturnType<typeof parseMap<typeof LOAD>>;
+
+const GOES_WITH = { burst: 'rate', requests: 'concurrency', slice: 'trace', speed: 'trace', repeat: 'trace' };
+const SIZE_KEYS = ['promptTokens', 'outputTokens'] as const;
+const tokens = z.int().min(1).max(LIMITS.tokens);
+const uniformTokens = z
+  .strictObject({ min: tokens.describe('The fewest tokens.'), max: tokens.describe('The most tokens.') })
+  .refine(({ min, max }) => min <= max, { path: ['max'], error: 'must be at least min' });
+const normalTokens = z.strictObject({
+  mean: z.number().min(1).max(LIMITS.tokens).describe('The mean number of tokens.'),
+  stddev: z.number().min(0).max(LIMITS.tokens).describe('Their standard deviation.'),
+});
+
+function tokenCount() {
+  return z.union([tokens, uniformTokens, normalTokens]);
+}
+
+export const loadShape = () =>
+  mapOf(LOAD, {
+    dependencies: Object.fromEntries(Object.entries(GOES_WITH).map(([key, owner]) => [key, [owner]])),
+    allOf: [
+      exactlyOneOf('route', 'pod', 'backend'),
+      exactlyOneOf('rate', 'concurrency', 'trace'),
+      unless(has('trace'), has(...SIZE_KEYS)),
+      when(has('trace'), { not: anyOf(...SIZE_KEYS.map((key) => has(key))) }),
+    ],
+  });
+
+function readTokens(field: Field): TokenCount | undefined {
+  if (!field.isGiven) return field.report(REQUIRED);
+  if (typeof field.value === 'number') return parse(field, tokens);
+  if (!isObject(field.value)) {
+    return field.report(`expected a number, {min, max} or {mean, stddev}, got ${shown(field.value)}`);
+  }
+  const isNormal = field.keys().some((key) => nearest(key, ['mean', 'stddev']));
+  return isNormal ? parse(field, normalTokens) : parse(field, uniformTokens);
+}
+
+function readArrivals(field: Field, parsed: Parsed, window: Window): Arrivals | undefined {
+  const kind = exactlyOne(field, parsed, ['rate', 'concurrency', 'trace']);
+  const { concurrency, requests, trace } = parsed.valid;
+  const rate = field.at('rate').isGiven ? readRate(field) : undefined;
+  for (const [key, owner] of Object.entries(GOES_WITH)) {
+    if (kind && kind !== owner && field.at(key).isGiven) {
+      field.at(key).report(`goes with ${owner}, not with ${kind}`, 'key');
+    }
+  }
+  if (kind === 'trace') {
+    for (const key of SIZE_KEYS) {
+      if (field.at(key).isGiven) field.at(key).report('cannot go with trace, which has its own token counts', 'key');
+    }
+    return trace === undefined ? undefined : readTrace(field, window);
+  }
+  const [promptTokens, outputTokens] = SIZE_KEYS.map((key) =>
+    field.at(key).isGiven || (kind && !parsed.failed(key)) ? readTokens(field.at(key)) : undefined,
+  );
+  if (!promptTokens || !outputTokens) return undefined;
+  if (rate) return { kind: 'rate', ...rate, promptTokens, outputTokens };
+  return concurrency ? { kind: 'concurrency', clients: concurrency, requests, promptTokens, outputTokens } : undefined;
+}
+
+function readTarget(field: Field, parsed: Parsed, names: Names): LoadTarget | undefined {
+  const key = exactlyOne(field, parsed, ['route', 'pod', 'backend']);
+  if (!key) return undefined;
+  const { pod, backend, rule } = parsed.valid;
+  const route = resolveSubject(field, { [key]: parsed.valid[key], rule }, names, 0);
+  if (route) return { route, rule: rule ?? 0 };
+  if (pod !== undefined) return { pod };
+  return backend === undefined ? undefined : { backend };
+}
+
+/** One item of `load`. */
+export function readLoad(field: Field, names: Names, durationMs: number): LoadPlan | undefined {
+  const parsed = parseMap(field, LOAD);
+  const window = readWindow(field, parsed.valid, durationMs);
+  const target = readTarget(field, parsed, names);
+  const arrivals = readArrivals(field, parsed, window);
+  if (!parsed.whole || !target || !arrivals) return undefined;
+  const { timeout, retries, backoff, requestsPerConnection } = parsed.whole.client;
+  return {
+    ...window,
+    target,
+    arrivals,
+    client: { timeoutMs: timeout, retries, backoffMs: backoff, requestsPerConnection },
+  };
+}

@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import { GPUS, MODELS } from '../../../mocks/server/hardware.ts';
+import { InputError } from '../../../platform/problems.ts';
+import { readTextFile } from '../../../platform/text-file.ts';
+import { otherVersion } from '../../../platform/wording.ts';
+import { LIMITS } from '../../model/limits.ts';
+import type { Field } from '../document/field.ts';
+import { parse } from '../document/parse.ts';
+import { readDocuments } from '../document/yaml-text.ts';
+import { keyOf } from './specifications.ts';
+
+export const PROFILE_VERSION = 1;
+
+const costMs = z.number().min(0).max(1e6);
+const PROFILE = z.strictObject({
+  version: z.literal(PROFILE_VERSION),
+  model: keyOf(MODELS).optional(),
+  gpu: keyOf(GPUS).optional(),
+  gpusPerPod: z.int().min(1).max(LIMITS.gpusPerPod).optional(),
+  stepTimeMs: z.strictObject({
+    base: costMs.min(0.001),
+    perOutputToken: costMs,
+    perPromptToken: costMs,
+    perContextToken: costMs,
+    perAttentionPair: costMs,
+  }),
+  maxStepTokens: z
+    .int()
+    .min(16)
+    .max(2 ** 24),
+  maxRunning: z.int().min(1).max(LIMITS.concurrency),
+  kvCacheTokens: z
+    .int()
+    .min(2)
+    .max(2 ** 36),
+  admission: z.enum(['preempt', 'reserve']).optional(),
+});
+
+/** What `weighbridge calibrate` writes, and a backend's `profile` names. */
+export type ProfileFile = z.output<typeof PROFILE>;
+
+export const isProfile = (document: Field) => document.at('stepTimeMs').isGiven && !document.at('backends').isGiven;
+
+export function parseProfile(document: Field): ProfileFile | undefined {
+  const version = document.at('version');
+  if (version.isGiven && version.value !== PROFILE_VERSION) {
+    return version.report(otherVersion(PROFILE_VERSION, version.value));
+  }
+  return parse(document, PROFILE);
+}
+
+/** The profile in the file that `field` names. */
+export function readProfileFile(field: Field): ProfileFile | undefined {
+  return field.readFile((file) => {
+    const [document, second] = readDocuments(readTextFile(file, LIMITS.fileBytes), file, field.origin.findings);
+    if (!document || document.keys().length === 0) {
+      throw new InputError([{ file, message: 'is not a profile; make one with weighbridge calibrate' }]);
+    }
+    return second ? second.report('a profile is one YAML document') : parseProfile(document);
+  });
+}

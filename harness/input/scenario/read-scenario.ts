@@ -1,0 +1,137 @@
+import { parse as parsePath } from 'node:path';
+import { analyzerAssumptions } from '../../../analyzer/settings.ts';
+import { scheduleMsOf } from '../../../analyzer/spec.ts';
+import { worldAssumptions } from '../../model/assumptions.ts';
+import type { Scenario } from '../../model/scenario.ts';
+import type { Field } from '../document/field.ts';
+import { parseMap } from '../document/parse.ts';
+import { checkFit } from './analyzer-fit.ts';
+import { checkApplications, checkScript, isAnalyzer, noteRedirects, readAnalyzer, readAnalyzers } from './analyzers.ts';
+import { Backends, checkSeriesPods } from './backends.ts';
+import { LateNames, type Placed } from './late-names.ts';
+import { readLoad } from './load.ts';
+import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
+import { readRecordedMetrics } from './recorded-metrics.ts';
+import { Routes } from './routes.ts';
+import { checkRunSize } from './run-size.ts';
+import { readShortRoute } from './short-routes.ts';
+import { addResizedPods, checkEventOnBackends, readEventStep, readExpectation, resolveEvent } from './steps.ts';
+import { TOP_LEVEL } from './top-level.ts';
+import { checkStart } from './windows.ts';
+
+const DEFAULT_PERIOD_MS = 10_000;
+
+type TopLevel = ReturnType<typeof parseMap<typeof TOP_LEVEL>>;
+
+function pick<Whole, Key extends keyof Whole>(whole: Whole, shape: Record<Key, unknown>): Pick<Whole, Key> {
+  return Object.fromEntries(Object.keys(shape).map((key) => [key, whole[key as Key]])) as Pick<Whole, Key>;
+}
+
+const placed = <Step>(field: Field, step: Step | undefined): Placed<Step>[] => (step ? [{ field, step }] : []);
+
+/** All that is in the cluster at some time: what it starts with, and what events add. */
+function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<string, string>>) {
+  const ownVars = root
+    .at('vars')
+    .keys()
+    .map((name) => [name, String(root.at('vars', name).value)] as const);
+  const vars = new Map([...ownVars, ...Object.entries(givenVars)]);
+  const initial = withoutDuplicates(
+    joinManifests([
+      ...root
+        .at('manifests')
+        .items()
+        .map((field) => readNamedManifests(field, vars)),
+      ...root.at('routes').items().map(readShortRoute),
+      ...(top.failed('manifests') || top.failed('routes') ? [UNREADABLE] : []),
+    ]),
+  );
+  const steps = root
+    .at('events')
+    .items()
+    .map((field) => readEventStep(field, vars));
+  const applied = joinManifests(steps.flatMap(({ manifests }) => manifests ?? []));
+  const all = joinManifests([initial, applied]);
+  const routes = new Routes(all);
+  const names = { routes, backends: new Backends(root.at('backends'), routes.mentions) };
+  for (const step of steps) addResizedPods(step, names.backends);
+
+  const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
+  const later = applied.kept.filter(isAnalyzer).map(readAnalyzer);
+  for (const analyzer of [...analyzers, ...later]) {
+    checkApplications(analyzer, routes);
+    checkScript(analyzer, all);
+  }
+  const started = top.valid.pinned ? [] : analyzers;
+  const everyAnalyzer = [...started, ...later];
+  for (const analyzer of everyAnalyzer) {
+    noteRedirects(analyzer);
+    if (analyzer.spec && top.valid.annotation)
+      checkFit(analyzer.spec, top.valid.annotation, root.at('annotation'), names);
+  }
+  const schedulesMs = everyAnalyzer.flatMap(({ spec }) => (spec ? [scheduleMsOf(spec)] : []));
+  const objects = [
+    ...initial.kept.filter((manifest) => !isAnalyzer(manifest)).map(({ object }) => object),
+    ...started.flatMap(({ configMap, object }) => (configMap ? [configMap, object] : [object])),
+  ];
+  return { names, steps, objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
+}
+
+/** Checks every part that it can, whatever is wrong with the others, and only then throws `InputError`. */
+export function readScenario(root: Field, vars: Readonly<Record<string, string>>): Scenario {
+  const { file, findings } = root.origin;
+  const top = parseMap(root, TOP_LEVEL);
+  const durationMs = top.valid.duration ?? Infinity;
+  checkStart(root.at('warmup'), top.valid.warmup ?? 0, durationMs);
+  const { names, steps, objects, periodMs } = readCluster(root, top, vars);
+  const load = root
+    .at('load')
+    .items()
+    .flatMap((field) => readLoad(field, names, durationMs) ?? []);
+  const recordedMetrics = readRecordedMetrics(root.at('recordedMetrics'));
+  const events = steps.flatMap((step) => placed(step.field, resolveEvent(step, names, durationMs)));
+  const expectations = root
+    .at('expect')
+    .items()
+    .flatMap((field) => placed(field, readExpectation(field, names, durationMs)));
+  // When a name exists can be told only from events that are themselves right.
+  findings.throwIfAnyProblem();
+  const stepMs = Math.min(periodMs, top.valid.assumptions?.scrapeInterval ?? Infinity);
+  const checks = expectations.map(({ step }) => step);
+  checkRunSize(root, { durationMs, pods: names.backends.totalPods, stepMs, load, checks });
+  checkSeriesPods(root.at('backends'), names.backends);
+  for (const { field, step } of events) checkEventOnBackends(field, step, names.backends.plans);
+  const lateNames = new LateNames(objects, names.backends.plans, events);
+  lateNames.checkEvents();
+  for (const expectation of expectations) lateNames.checkExpectation(expectation);
+  findings.throwIfAnyProblem();
+  if (!top.whole) throw findings.refusal();
+
+  const { name, description, tags, seed, environments, warmup, annotation, assumptions, ingress, objective } =
+    top.whole;
+  return {
+    file,
+    inputFiles: [file, ...findings.namedFiles],
+    name: name ?? parsePath(file).name,
+    description,
+    tags,
+    seed,
+    environments,
+    durationMs,
+    warmupMs: warmup,
+    backends: names.backends.plans,
+    objects,
+    periodMs,
+    analyzerSettings: { annotation, assumptions: pick(assumptions, analyzerAssumptions.shape) },
+    ingress,
+    world: pick(assumptions, worldAssumptions.shape),
+    load,
+    recordedMetrics,
+    events: events.map(({ step }) => step),
+    expectations: checks,
+    objective: { ttftMs: objective.ttft, itlMs: objective.itl, rejectedPercent: objective.rejected },
+    notes: findings.notes,
+    simOnly: findings.simOnly,
+    fileKeys: findings.fileKeys,
+  };
+}

@@ -1,0 +1,94 @@
+import * as z from 'zod';
+import { GPUS, type GpuSpec, MODELS, type ModelSpec } from '../../../mocks/server/hardware.ts';
+import { isObject } from '../../../platform/json.ts';
+import type { Field } from '../document/field.ts';
+import { has, mapOf, schemaOf, unless } from '../document/json-schema.ts';
+import { parse } from '../document/parse.ts';
+
+export const keyOf = <Table extends object>(table: Table) => z.enum(Object.keys(table) as (keyof Table & string)[]);
+
+/** `name` is that of a built-in one, taken unchanged. */
+export interface Described<Name, Spec> {
+  readonly name?: Name;
+  readonly spec: Spec;
+}
+
+const label = z
+  .string()
+  .max(200)
+  .regex(/^[^\p{Cc}]+$/u, 'must be one line of text');
+// The bounds catch a figure in the wrong unit, such as memory in GiB or parameters in billions.
+const tflops = z.number().min(0.1).max(1e6);
+export const GPU = z.strictObject({
+  productName: label.default('Custom GPU').describe("DCGM's `modelName` label."),
+  memoryMib: z
+    .int()
+    .min(1024)
+    .max(2 ** 24)
+    .describe('The size of its memory, in MiB.'),
+  bandwidthGbPerSecond: z.number().min(30).max(1e6).describe('The bandwidth of its memory, in GB a second.'),
+  bf16Tflops: tflops.describe('Peak 16-bit arithmetic, without sparsity.'),
+  fp8Tflops: tflops.optional().describe('The same in FP8, if it has that.'),
+  linkGbPerSecond: z
+    .number()
+    .min(1)
+    .max(1e5)
+    .optional()
+    .describe("What it can send to the pod's other GPUs, one way. By default, 450."),
+  maxPowerWatts: z.number().min(10).max(10_000).default(400).describe('The most power that DCGM reports.'),
+  maxClockMhz: z.int().min(500).max(10_000).default(1800).describe('The highest clock that DCGM reports.'),
+  slowdownCelsius: z.number().min(60).max(150).default(89).describe('The temperature at which it throttles.'),
+});
+export const MODEL = z.strictObject({
+  servedName: label.default('custom-model').describe('The `model_name` label of its metrics.'),
+  parameters: z
+    .number()
+    .min(1e6)
+    .max(1e14)
+    .describe('The number of weights, such as `8e9`. Every token uses them all.'),
+  layers: z.int().min(1).max(1000).describe('`num_hidden_layers` in its Hugging Face config.json.'),
+  hiddenSize: z
+    .int()
+    .min(64)
+    .max(2 ** 20)
+    .describe('`hidden_size` in its config.json.'),
+  kvHeads: z.int().min(1).max(1024).describe('`num_key_value_heads` in its config.json.'),
+  headSize: z.int().min(8).max(4096).describe('`head_dim` in its config.json.'),
+  contextTokens: z
+    .int()
+    .min(2)
+    .max(2 ** 27)
+    .describe('The most tokens in a request, prompt and output together.'),
+});
+
+function readDescribed<Name extends string, Spec extends object>(
+  field: Field,
+  builtIn: Readonly<Record<Name, Spec>>,
+  schema: z.ZodType<Spec> & { readonly shape: object },
+): Described<Name, Spec> | undefined {
+  const names = keyOf(builtIn) as z.ZodType<Name>;
+  if (!isObject(field.value)) {
+    const name = parse(field, names);
+    return name && { name, spec: builtIn[name] };
+  }
+  const { like: _, ...own } = field.value;
+  const like = field.at('like').isGiven ? parse(field.at('like'), names) : null;
+  if (like === undefined) return undefined;
+  // A built-in one may have traits that a scenario cannot set.
+  const base = like && builtIn[like];
+  const settable = Object.entries(base ?? {}).filter(([key]) => Object.hasOwn(schema.shape, key));
+  const spec = parse(field.holding({ ...Object.fromEntries(settable), ...own }), schema);
+  return spec && { spec: { ...base, ...spec } };
+}
+
+/** A built-in GPU's name, or a map of specifications. */
+export const readGpu = (field: Field) => readDescribed<keyof typeof GPUS, GpuSpec>(field, GPUS, GPU);
+
+/** A built-in model's name, or a map of specifications. */
+export const readModel = (field: Field) => readDescribed<keyof typeof MODELS, ModelSpec>(field, MODELS, MODEL);
+
+export function builtInOrOwn(builtIn: object, own: z.ZodObject): z.ZodType {
+  const like = keyOf(builtIn).optional().describe('Start from this built-in one. Every other key is then optional.');
+  const { required = [], ...map } = schemaOf(mapOf({ like, ...own.shape }));
+  return z.union([keyOf(builtIn), z.unknown().meta({ ...map, ...unless(has('like'), has(...required)) })]);
+}

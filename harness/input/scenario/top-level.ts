@@ -1,0 +1,91 @@
+import * as z from 'zod';
+import { analyzerAssumptions, annotationStyle } from '../../../analyzer/settings.ts';
+import { ingressStyle } from '../../../mocks/ingress/settings.ts';
+import { formatDuration } from '../../../platform/duration.ts';
+import { duration, durationOfAtLeast, listByHand, percent, readByHand } from '../../../platform/fields.ts';
+import { ENVIRONMENTS } from '../../../reports/run/result.ts';
+import { worldAssumptions } from '../../model/assumptions.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { analyzerShape } from './analyzers.ts';
+import { backendShape } from './backends.ts';
+import { loadShape } from './load.ts';
+import { routeShape } from './short-routes.ts';
+import { checkShape, eventShape } from './steps.ts';
+
+export const SCENARIO_VERSION = 1;
+
+const items = z.array(z.unknown());
+const varValue = z.union([z.string(), z.number(), z.boolean()], 'expected text, a number, true or false');
+
+/** The keys that say how the analyzer and its surroundings behave, whatever the pods and the load. */
+export const SETTINGS = {
+  annotation: annotationStyle.prefault({}).describe('How the analyzer writes weights.'),
+  ingress: ingressStyle.prefault({}).describe('How the ingress reads weights.'),
+  assumptions: z
+    .strictObject({ ...analyzerAssumptions.shape, ...worldAssumptions.shape })
+    .prefault({})
+    .describe("Weighbridge's own choices, where F5 documents none."),
+};
+
+/** The keys of a scenario. The items of its lists are parsed one by one, elsewhere. */
+export const TOP_LEVEL = {
+  version: z
+    .literal(SCENARIO_VERSION, `is required; write "version: ${SCENARIO_VERSION}"`)
+    .describe('The version of the scenario format.'),
+  name: z
+    .string()
+    .min(1)
+    .max(200)
+    .regex(/^\P{Cc}*$/u, 'must be one line of text')
+    .optional()
+    .describe("The scenario's name. By default, the file's."),
+  description: z.string().optional().describe('What the scenario shows.'),
+  tags: z.array(z.string().min(1)).default([]).describe('Words to choose it by, with `run --tag`.'),
+  seed: z.int().min(0).default(1).describe('On sim, the same seed gives the same result.'),
+  environments: z
+    .array(z.enum(ENVIRONMENTS))
+    .min(1)
+    .default([...ENVIRONMENTS])
+    .describe('Where it may run. Elsewhere it is skipped.'),
+  duration: durationOfAtLeast('1ms')
+    .refine((durationMs) => durationMs <= LIMITS.durationMs, `must be at most ${formatDuration(LIMITS.durationMs)}`)
+    .describe('When arrivals stop, such as `90s` or `1h30m`. Requests in flight then get `drainTime` to finish.'),
+  warmup: duration.prefault('0s').describe('When the summary starts. Checks ignore it.'),
+  manifests: listByHand(items.optional(), 'Files of Kubernetes objects, relative to the scenario.', () =>
+    z.string().min(1),
+  ),
+  vars: z.record(z.string(), varValue).default({}).describe('Values for the placeholders in the manifests.'),
+  backends: listByHand(items.min(1), 'The Services and their pods.', backendShape),
+  routes: listByHand(items.optional(), 'Routes in short form. Real ones go under `manifests`.', routeShape),
+  analyzer: readByHand(
+    'The `spec` of an F5BigAnalyzer, or `none`. Where the manifests hold one, a merge patch on it.',
+    analyzerShape,
+  ),
+  pinned: z
+    .boolean()
+    .default(false)
+    .describe(
+      'With `true`, the analyzers that the run would start with are checked but do not run, so each route keeps its annotation.',
+    ),
+  ...SETTINGS,
+  load: listByHand(
+    items.optional(),
+    'The requests. Each item has one of `route`, `pod` and `backend`, and one of `rate`, `concurrency` and `trace`.',
+    loadShape,
+  ),
+  recordedMetrics: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("A file from `weighbridge reproduce`, with a cluster's metrics to replay to the analyzer."),
+  events: listByHand(items.optional(), 'Faults and changes, each at a moment of the run.', eventShape),
+  expect: listByHand(items.optional(), 'The checks that decide whether the scenario passes.', checkShape),
+  objective: z
+    .strictObject({
+      ttft: duration.optional().describe('The longest acceptable time to first token.'),
+      itl: duration.optional().describe('The longest acceptable mean gap between tokens.'),
+      rejected: percent.optional().describe('The percent of requests that may be rejected.'),
+    })
+    .prefault({})
+    .describe('The limits that `weighbridge tune` aims for: `ttft`, `itl` and `rejected`. A run ignores them.'),
+};

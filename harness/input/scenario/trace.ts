@@ -1,0 +1,110 @@
+import * as z from 'zod';
+import { formatDuration } from '../../../platform/duration.ts';
+import { duration, readByHand } from '../../../platform/fields.ts';
+import { shown } from '../../../platform/wording.ts';
+import { LIMITS } from '../../model/limits.ts';
+import type { Arrivals, Window } from '../../model/scenario.ts';
+import type { Field } from '../document/field.ts';
+import { parse } from '../document/parse.ts';
+import { openSlice, type Playback, Player, periodMsOf } from '../traces/playback.ts';
+import { scanTrace, type TraceSummary } from '../traces/trace.ts';
+
+/** The keys of a load that say how its trace is played. */
+export const PLAYBACK = {
+  slice: readByHand('With `trace`: the part to play, as `{from, until}`.', () => sliceEnds),
+  speed: readByHand('With `trace`: how many times as fast it is played.', () => speedFactor),
+  repeat: readByHand('With `trace`: how many times it is played, or `true` for as long as the window lasts.', () =>
+    z.union([z.boolean(), z.int().min(1)]),
+  ),
+};
+
+const sliceEnds = z
+  .strictObject({
+    from: duration.nullish().describe("Where it starts, from the trace's first request."),
+    until: duration.nullish().describe("Where it ends, from the trace's first request."),
+  })
+  .transform(({ from, until }) => ({ fromMs: from ?? 0, untilMs: until ?? undefined }))
+  .refine(({ fromMs, untilMs = Infinity }) => fromMs < untilMs, { path: ['until'], error: 'must be after from' });
+const speedFactor = z.number().min(0.001).max(LIMITS.traceSpeed);
+
+function readRepeat(field: Field): Playback['repeat'] | undefined {
+  if (!field.isGiven || field.value === false) return 1;
+  if (field.value === true) return true;
+  if (typeof field.value === 'number') return parse(field, z.int().min(1));
+  return field.report(`expected true or a number of times, got ${shown(field.value)}`);
+}
+
+function readPlayback(load: Field): Playback | undefined {
+  const slice = load.at('slice').isGiven ? parse(load.at('slice'), sliceEnds) : { fromMs: 0 };
+  const speed = load.at('speed').isGiven ? parse(load.at('speed'), speedFactor) : 1;
+  const repeat = readRepeat(load.at('repeat'));
+  return slice && speed && repeat ? { ...slice, speed, repeat } : undefined;
+}
+
+function rowsInSlice(path: string, summary: TraceSummary, playback: Playback): number {
+  if (playback.fromMs === 0 && (playback.untilMs ?? Infinity) > summary.spanMs) return summary.rows;
+  const reader = openSlice(path, summary, playback);
+  let rows = 0;
+  while (reader.next()) rows++;
+  return rows;
+}
+
+/** Reports a playback that would send nothing, or more than any run could take. */
+function checkPlayback(load: Field, path: string, summary: TraceSummary, playback: Playback): void {
+  const rows = rowsInSlice(path, summary, playback);
+  const periodMs = periodMsOf(summary, playback);
+  const perSecond = (rows * 1000 * playback.speed) / periodMs;
+  if (rows === 0) {
+    const span = formatDuration(summary.spanMs);
+    load.at('slice').report(`holds no request of ${path}, which spans ${span} from its earliest row`);
+  } else if (playback.repeat !== 1 && periodMs === 0) {
+    load.at('repeat').report(`every request of ${path} is at one time; give slice.until to say how long a pass lasts`);
+  } else if (playback.repeat !== 1 && perSecond > LIMITS.ratePerSecond) {
+    const key = playback.speed > 1 ? 'speed' : 'repeat';
+    load.at(key).report(`gives ${Math.round(perSecond)} requests a second; the most is ${LIMITS.ratePerSecond}`);
+  }
+}
+
+/** Says so when the window ends before the passes that were asked for. */
+function describeCut(path: string, summary: TraceSummary, playback: Playback, windowMs: number): string | undefined {
+  const { fromMs, untilMs = Infinity, speed, repeat } = playback;
+  const laterPasses = repeat === true ? 0 : repeat - 1;
+  const passMs = Math.min(untilMs, summary.spanMs) - fromMs;
+  const lengthMs = (laterPasses * periodMsOf(summary, playback) + passMs) / speed;
+  if (lengthMs <= windowMs) return undefined;
+  const isAsRecorded = lengthMs === summary.spanMs && speed === 1;
+  const length = isAsRecorded
+    ? `spans ${formatDuration(lengthMs)}`
+    : `plays for ${formatDuration(Math.ceil(lengthMs))}`;
+  return `${path} ${length}, of which the first ${formatDuration(windowMs)} is played`;
+}
+
+/** `trace`, `slice`, `speed` and `repeat` of one item of `load`. */
+export function readTrace(load: Field, { fromMs, untilMs }: Window): Arrivals | undefined {
+  const playback = readPlayback(load);
+  return load.at('trace').readFile((path) => {
+    const summary = scanTrace(path);
+    const { findings } = load.origin;
+    for (const note of summary.notes) findings.note('info', 'trace-rows', `${path}: ${note}`);
+    if (!playback) return undefined;
+    checkPlayback(load, path, summary, playback);
+    const cut = describeCut(path, summary, playback, untilMs - fromMs);
+    if (cut) findings.note('info', 'trace-cut-short', cut);
+    return {
+      kind: 'trace',
+      speed: playback.speed,
+      open: () => new Player(path, summary, playback),
+      repeatedRequests: (windowMs) => repeatedRequests(path, summary, playback, windowMs),
+    };
+  });
+}
+
+/** A single pass counts for nothing, since it is no longer than its file. */
+function repeatedRequests(path: string, summary: TraceSummary, playback: Playback, windowMs: number): number {
+  if (playback.repeat === 1) return 0;
+  const passesInWindow = (windowMs * playback.speed) / periodMsOf(summary, playback);
+  const passes = playback.repeat === true ? passesInWindow : Math.min(playback.repeat, passesInWindow);
+  // Counting a slice reads the file again, which few traces are long enough to need.
+  const most = passes * summary.rows;
+  return most < LIMITS.requests / 100 ? most : passes * rowsInSlice(path, summary, playback);
+}

@@ -1,0 +1,86 @@
+import { InputError, type Problem } from '../../../platform/problems.ts';
+import type { TraceReader } from '../../model/scenario.ts';
+import { BadRow } from './bad-row.ts';
+import { MAX_HELD_ROWS, OrderedReader, type TraceExtent } from './ordered-reader.ts';
+import { RowParser } from './row-parser.ts';
+
+const MAX_PROBLEMS = 20;
+
+/** Plain JSON. */
+export interface TraceSummary extends TraceExtent {
+  /** `azure`, `burstgpt` or `mooncake`. */
+  readonly format: string;
+  /** From the earliest row to the latest. */
+  readonly spanMs: number;
+  /** What the user should know about how the file was read. */
+  readonly notes: string[];
+}
+
+/** Checks a whole trace before anything runs. Throws `InputError` with up to 20 bad rows. */
+export function scanTrace(path: string): TraceSummary {
+  const parser = new RowParser(path);
+  let summary: TraceSummary;
+  try {
+    summary = summarise(path, parser);
+  } finally {
+    parser.records.close();
+  }
+  if (summary.disorderMicroseconds > 0 && summary.rows > MAX_HELD_ROWS) {
+    // Only a rehearsal can tell whether the rows to be held fit, and it must not be the run that finds out.
+    const reader = openTrace(path, summary);
+    for (let row = 0; row < summary.rows; row++) reader.next();
+  }
+  return summary;
+}
+
+/** Streams a trace that `scanTrace` has passed. */
+export function openTrace(path: string, summary: TraceSummary): TraceReader {
+  return new OrderedReader(path, summary);
+}
+
+function summarise(path: string, parser: RowParser): TraceSummary {
+  const problems: Problem[] = [];
+  const counts = { rows: 0, late: 0, noOutput: 0, noPrompt: 0 };
+  let earliest = Infinity;
+  let latest = -Infinity;
+  let disorderMicroseconds = 0;
+  while (problems.length < MAX_PROBLEMS) {
+    try {
+      if (!parser.advance()) break;
+    } catch (error) {
+      if (!(error instanceof BadRow)) throw error;
+      problems.push({ file: path, line: parser.records.lineNumber, field: error.column, message: error.message });
+      continue;
+    }
+    const time = parser.timeMicroseconds;
+    if (parser.outputTokens === 0) counts.noOutput++;
+    else if (parser.promptTokens === 0) counts.noPrompt++;
+    else {
+      counts.rows++;
+      if (time < latest) counts.late++;
+      earliest = Math.min(earliest, time);
+      latest = Math.max(latest, time);
+      disorderMicroseconds = Math.max(disorderMicroseconds, latest - time);
+    }
+  }
+  if (problems.length > 0) throw new InputError(problems);
+
+  const notes = [
+    ...noteOn('skipped', counts.noOutput, 'with 0 output tokens, which marks a failure'),
+    ...noteOn('skipped', counts.noPrompt, 'with 0 prompt tokens'),
+    ...noteOn('moved', counts.late, 'into time order'),
+  ];
+  if (counts.rows === 0) throw new InputError([{ file: path, message: ['has no requests', ...notes].join('; ') }]);
+  return {
+    format: parser.records.format.name,
+    rows: counts.rows,
+    spanMs: (latest - earliest) / 1000,
+    notes,
+    startMicroseconds: earliest,
+    disorderMicroseconds,
+  };
+}
+
+function noteOn(verb: string, rows: number, detail: string): string[] {
+  return rows === 0 ? [] : [`${verb} ${rows} ${rows === 1 ? 'row' : 'rows'} ${detail}`];
+}

@@ -1,0 +1,40 @@
+import { sum } from '../../platform/numbers.ts';
+import type { Notice } from '../../reports/run/result.ts';
+import type { Window } from './scenario.ts';
+
+const MAX_PER_CODE = 10;
+
+/** Collects notices in bounded space. */
+export class Notices {
+  private readonly byCode = new Map<string, Map<string, Notice>>();
+  /** By code, and then by the last edge before the notice. */
+  private readonly counts = new Map<string, Map<number, number>>();
+
+  /** `edgesMs` are those of every window that will be counted, in order. */
+  constructor(private readonly edgesMs: readonly number[]) {}
+
+  add(notice: Omit<Notice, 'count'>): void {
+    const edgeMs = this.edgesMs.findLast((edgeMs) => edgeMs / 1000 <= (notice.atSeconds ?? 0)) ?? 0;
+    const counts = this.counts.get(notice.code) ?? new Map<number, number>();
+    this.counts.set(notice.code, counts.set(edgeMs, (counts.get(edgeMs) ?? 0) + 1));
+
+    const key = `${notice.source} ${notice.code}`;
+    const alike = this.byCode.get(key) ?? new Map<string, Notice>();
+    this.byCode.set(key, alike);
+    const fits = alike.has(notice.message) || alike.size < MAX_PER_CODE;
+    const message = fits ? notice.message : `more of the kind ${notice.code}`;
+    const first = alike.get(message) ?? { ...notice, message, count: 0 };
+    alike.set(message, { ...first, count: first.count + 1 });
+  }
+
+  /** A notice with no time, such as one about the scenario's file, counts at the start. */
+  countIn({ fromMs, untilMs }: Window, code: string): number {
+    const counts = [...(this.counts.get(code) ?? [])];
+    return sum(counts.map(([edgeMs, count]) => (edgeMs >= fromMs && edgeMs < untilMs ? count : 0)));
+  }
+
+  list(): Notice[] {
+    const notices = [...this.byCode.values()].flatMap((alike) => [...alike.values()]);
+    return notices.sort((a, b) => (a.atSeconds ?? -1) - (b.atSeconds ?? -1));
+  }
+}

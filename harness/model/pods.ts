@@ -1,0 +1,83 @@
+import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
+import type { GpuTenancy } from '../../mocks/exporters/gpu-board.ts';
+import { signature } from '../../mocks/prometheus/storage/label-set.ts';
+import type { BackendPlan, Scenario } from './scenario.ts';
+
+/** A place for one pod of a backend. Pods come and go, and each takes the name of its place. */
+export interface PodPlace {
+  readonly name: string;
+  readonly backend: BackendPlan;
+  readonly index: number;
+}
+
+export const backendOf = (pod: string) => pod.replace(/-\d+$/, '');
+
+/** Each pod once: by the scenario's order of backends, and then by number. */
+export function inPodOrder({ backends }: Scenario, pods: readonly string[]): string[] {
+  const places = new Map(backends.map(({ name }, place) => [name, place]));
+  const placeOf = (pod: string) => places.get(backendOf(pod)) ?? backends.length;
+  return [...new Set(pods)].sort((a, b) => placeOf(a) - placeOf(b) || a.length - b.length || (a < b ? -1 : 1));
+}
+
+const GPUS_PER_NODE = 8;
+
+interface GpuPlacement {
+  readonly node: string;
+  readonly gpus: readonly number[];
+}
+
+/** The pods of a backend that have the same number here are on the same GPUs. */
+export const gpuGroupOf = ({ backend, index }: PodPlace) => Math.floor(index / backend.podsPerGpu);
+
+/** Each backend fills nodes of its own in order, so a replacement gets the GPUs of the pod before it. */
+export function gpuPlacementOf(place: PodPlace): GpuPlacement {
+  const { name, gpusPerPod } = place.backend;
+  const group = gpuGroupOf(place);
+  const groupsPerNode = Math.max(1, Math.floor(GPUS_PER_NODE / gpusPerPod));
+  const first = (group % groupsPerNode) * gpusPerPod;
+  return {
+    node: `${name}-node-${Math.floor(group / groupsPerNode)}`,
+    gpus: Array.from({ length: gpusPerPod }, (_, offset) => first + offset),
+  };
+}
+
+export function gpuTenancyOf({ backend: { mig, podsPerGpu, omitMetrics }, index }: PodPlace): GpuTenancy {
+  const slot = index % podsPerGpu;
+  if (mig !== undefined) return { omitMetrics, mig: { instance: slot + 1, profile: mig } };
+  return podsPerGpu > 1 ? { omitMetrics, shared: { slot, slots: podsPerGpu } } : { omitMetrics };
+}
+
+/** Gives pods their addresses, which are only labels: on `kind` they stand for real ones. */
+export class AddressBook {
+  private readonly reserved: ReadonlySet<string>;
+  private readonly lastByPod = new Map<string, string>();
+  private issued = 0;
+
+  constructor(backends: readonly BackendPlan[]) {
+    this.reserved = new Set(backends.flatMap(({ addresses }) => addresses));
+  }
+
+  assign({ name, backend, index }: PodPlace, reuse: boolean): string {
+    const last = this.lastByPod.get(name);
+    const wanted = last === undefined ? backend.addresses[index] : reuse ? last : undefined;
+    const address = wanted ?? this.fresh(backend.addresses[0]?.includes(':') ?? false);
+    this.lastByPod.set(name, address);
+    return address;
+  }
+
+  private fresh(isIpv6: boolean): string {
+    for (;;) {
+      const [subnet, host] = [Math.floor(this.issued / 250), (this.issued++ % 250) + 2];
+      const address = isIpv6
+        ? `fd00:10:244::${(subnet + 1).toString(16)}:${host.toString(16)}`
+        : `10.${244 + (subnet >> 8)}.${subnet & 255}.${host}`;
+      if (!this.reserved.has(address)) return address;
+    }
+  }
+}
+
+/** An entry for the pod replaces one for the whole backend that has the same name and labels. */
+export function seriesOfPod({ series }: BackendPlan, pod: string): ExtraSeries[] {
+  const entries = [undefined, pod].flatMap((owner) => series.filter((plan) => plan.pod === owner));
+  return [...new Map(entries.map((plan) => [`${plan.name} ${signature(plan.labels)}`, plan])).values()];
+}

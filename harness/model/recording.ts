@@ -1,0 +1,181 @@
+import type { Decision, Warning } from '../../analyzer/ports/ports.ts';
+import { SCRIPT_FAILED } from '../../analyzer/script/scripts.ts';
+import type { MemberView, RouteView } from '../../mocks/ingress/route-state.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
+import { round } from '../../platform/numbers.ts';
+import { type RouteRef, routeId } from '../../platform/routes.ts';
+import type { Notice } from '../../reports/run/result.ts';
+import { Goodput, type LatencyLimits } from './goodput.ts';
+import { MetricsGrace } from './metrics-grace.ts';
+import { Notices } from './notices.ts';
+import { PodGauges } from './pod-gauges.ts';
+import { backendOf } from './pods.ts';
+import type { LoadPlan, Scenario, Subject, Window } from './scenario.ts';
+import { Tally } from './tally.ts';
+import { type TimeAxis, timeAxisOf } from './time-axis.ts';
+
+export interface TimedView {
+  readonly atMs: number;
+  readonly view: RouteView;
+}
+
+export interface QueryAnswer {
+  readonly atMs: number;
+  readonly values: readonly number[];
+  /** Set when the query itself is at fault. */
+  readonly error?: string;
+}
+
+export type PodState = 'ready' | 'unready' | 'gone';
+
+export interface PodChange {
+  readonly atMs: number;
+  readonly pod: string;
+  readonly backend: string;
+  readonly state: PodState;
+}
+
+/** The pod that a check names, or the first of its backend. */
+export function weightOfSubject({ weights }: Decision, { pod, backend }: Subject) {
+  if (pod === undefined && backend === undefined) return undefined;
+  return weights.find((weight) =>
+    pod === undefined ? weight.pod && backendOf(weight.pod) === backend : weight.pod === pod,
+  );
+}
+
+/** Everything that a run leaves for the checks. Both environments fill it in the same way. */
+export class Recording {
+  readonly decisions: Decision[] = [];
+  readonly notices: Notices;
+  readonly routes = new Map<string, { readonly ref: RouteRef; readonly views: TimedView[] }>();
+  readonly answers = new Map<string, QueryAnswer[]>();
+  /** In order of time. */
+  readonly podChanges: PodChange[] = [];
+  /** The scenario's objects as the run left them. */
+  objects: readonly KubeObject[] = [];
+  /** Set when someone else's analyzer runs in place of ours. */
+  foreignAnalyzer: { readonly name: string; readonly version: string } | undefined;
+  /** The failures of a custom script that no check allows for. Undefined while there are none. */
+  scriptFailures: { readonly count: number; readonly first: Warning } | undefined;
+  /** How long Prometheus may take to find its targets. */
+  discoveryMs = 0;
+  /** Only where each request is to be judged against limits. */
+  readonly goodput: Goodput | undefined;
+  /** Only where the run's series is wanted. Without it, `analyzerWarnings` stays empty too. */
+  readonly charting: { readonly axis: TimeAxis; readonly gauges: PodGauges } | undefined;
+  readonly analyzerWarnings: Warning[] = [];
+
+  /** Requests are tallied between the edges of all windows, so each is counted once however many checks there are. */
+  private readonly edgesMs: readonly number[];
+  private readonly tallies = new Map<LoadPlan, Map<number, Tally>>();
+  private readonly grace = new MetricsGrace((warning) => {
+    this.warn('analyzer', warning.code, warning.message, warning.atMs);
+    if (this.charting) this.analyzerWarnings.push(warning);
+  });
+
+  constructor(
+    readonly scenario: Scenario,
+    /** Otherwise a decision keeps only what could explain a failed check, so that a long run stays small. */
+    private readonly keepsDecisions = true,
+    keepsSeries = false,
+    limits?: LatencyLimits,
+  ) {
+    this.goodput = limits && new Goodput(limits, { fromMs: scenario.warmupMs, untilMs: scenario.durationMs });
+    const axis = keepsSeries ? timeAxisOf(scenario) : undefined;
+    this.charting = axis && { axis, gauges: new PodGauges(axis, scenario.world.scrapeInterval) };
+    // A chart's buckets are just more windows, so they cost a request nothing.
+    const edges = [...scenario.expectations, ...(axis?.buckets ?? [])].flatMap(({ fromMs, untilMs }) => [
+      fromMs,
+      untilMs,
+    ]);
+    this.edgesMs = [...new Set([0, scenario.warmupMs, ...edges, Infinity])].sort((a, b) => a - b);
+    this.notices = new Notices(this.edgesMs);
+    for (const { code, level, message } of scenario.notes)
+      this.notices.add({ source: 'scenario', code, level, message });
+  }
+
+  /** The tally for the requests of `load` that arrive from `atMs` until the returned time. */
+  tallyFrom(load: LoadPlan, atMs: number): { tally: Tally; untilMs: number } {
+    const next = this.edgesMs.findIndex((edgeMs) => edgeMs > atMs);
+    const fromMs = this.edgesMs[next - 1] as number;
+    const tallies = this.tallies.get(load) ?? new Map<number, Tally>();
+    const tally = tallies.get(fromMs) ?? new Tally();
+    this.tallies.set(load, tallies.set(fromMs, tally));
+    return { tally, untilMs: this.edgesMs[next] as number };
+  }
+
+  /** The requests that arrived in the window. With no route, those that bypassed the ingress count too. */
+  requestsIn(window: Window, { route, rule }: Subject = {}): Tally {
+    const total = new Tally();
+    for (const [{ target }, tallies] of this.tallies) {
+      if (
+        route &&
+        !('route' in target && routeId(target.route) === routeId(route) && target.rule === (rule ?? target.rule))
+      )
+        continue;
+      for (const [fromMs, tally] of tallies) if (fromMs >= window.fromMs && fromMs < window.untilMs) total.merge(tally);
+    }
+    return total;
+  }
+
+  addView(ref: RouteRef, atMs: number, view: RouteView): void {
+    const route = this.routes.get(routeId(ref)) ?? { ref, views: [] };
+    this.routes.set(routeId(ref), route);
+    if (route.views.at(-1)?.atMs === atMs) route.views.pop();
+    route.views.push({ atMs, view });
+  }
+
+  /** The view in force when the window opens, and each one that followed inside it. */
+  viewsIn(route: RouteRef, { fromMs, untilMs }: Window): TimedView[] {
+    const views = this.routes.get(routeId(route))?.views ?? [];
+    const opening = views.findLast(({ atMs }) => atMs <= fromMs);
+    const inside = views.filter(({ atMs }) => atMs > fromMs && atMs < untilMs);
+    return opening ? [{ ...opening, atMs: fromMs }, ...inside] : inside;
+  }
+
+  addIngressWarning(ref: RouteRef, atMs: number, code: string, message: string): void {
+    // For a moment after any change of pods, the annotation and the members differ.
+    const level = code.startsWith('bad-') ? 'warning' : 'info';
+    this.notices.add({ level, source: 'ingress', code, message: `${ref.name}: ${message}`, atSeconds: atMs / 1000 });
+  }
+
+  addAnalyzerEntry(entry: Decision | Warning): void {
+    if (entry.type === 'warning' && entry.code === SCRIPT_FAILED && !expectsScriptFailure(this.scenario, entry.atMs)) {
+      const { count = 0, first = entry } = this.scriptFailures ?? {};
+      this.scriptFailures = { count: count + 1, first };
+    }
+    if (entry.type === 'decision') this.decisions.push(this.keepsDecisions ? entry : this.abridged(entry));
+    this.grace.add(entry, this.discoveryMs + this.scenario.world.scrapeInterval);
+  }
+
+  /** To be called once the analyzer's entries are in, before the checks. */
+  endAnalyzerLog(): void {
+    this.grace.finish();
+  }
+
+  private abridged(decision: Decision): Decision {
+    const subjects = this.scenario.expectations.flatMap(({ subject }) => weightOfSubject(decision, subject) ?? []);
+    return { ...decision, weights: [...new Set(subjects)], scriptCalls: undefined };
+  }
+
+  warn(source: Notice['source'], code: string, message: string, atMs: number): void {
+    this.notices.add({ level: 'warning', source, code, message, atSeconds: Math.round(atMs) / 1000 });
+  }
+}
+
+/** Whether a check allows for a failure then. A window that ends with the run takes in the script's `cleanup`. */
+function expectsScriptFailure({ expectations, durationMs }: Scenario, atMs: number): boolean {
+  return expectations
+    .filter(({ needs }) => needs.allowedNotice === SCRIPT_FAILED)
+    .some(({ fromMs, untilMs }) => Math.max(0, atMs) >= fromMs && (atMs < untilMs || untilMs >= durationMs));
+}
+
+/** In percent, by pod. */
+export function weightsOfRule(members: readonly MemberView[]): Map<string, number> {
+  // A faulty ingress can hold a pod and its replacement, under one name.
+  const percents = new Map<string, number>();
+  for (const { pod, percent, hasLeft } of members) {
+    if (!hasLeft) percents.set(pod, round((percents.get(pod) ?? 0) + percent, 6));
+  }
+  return percents;
+}

@@ -1,0 +1,210 @@
+import type { AnalyzerSettings } from '../../analyzer/settings.ts';
+import { ANALYZER_KIND, isScriptedAnalyzer } from '../../analyzer/spec.ts';
+import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
+import type { ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
+import type { IngressStyle } from '../../mocks/ingress/settings.ts';
+import type { GpuSpec } from '../../mocks/server/hardware.ts';
+import type { ServerProfile } from '../../mocks/server/profile.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
+import type { Problem } from '../../platform/problems.ts';
+import type { RouteRef } from '../../platform/routes.ts';
+import type { EnvironmentName } from '../../reports/run/result.ts';
+import type { WorldAssumptions } from './assumptions.ts';
+import type { RecordedMetrics } from './recorded-metrics.ts';
+
+/** A scenario that has passed every check, with defaults filled in and names resolved. */
+export interface Scenario {
+  /** As the user named it. */
+  readonly file: string;
+  /** Every file that it was read from, its own first. */
+  readonly inputFiles: readonly string[];
+  readonly name: string;
+  readonly description: string | undefined;
+  readonly tags: readonly string[];
+  readonly seed: number;
+  readonly environments: readonly EnvironmentName[];
+  readonly durationMs: number;
+  readonly warmupMs: number;
+
+  readonly backends: readonly BackendPlan[];
+  /**
+   * The routes, analyzers, ConfigMaps and CNEInstances that the cluster starts with, each with its namespace.
+   * Short forms are spelt out. Services, pods and EndpointSlices come from `backends` instead.
+   */
+  readonly objects: readonly KubeObject[];
+  /** The shortest schedule of any analyzer, or 10 s with none. */
+  readonly periodMs: number;
+  readonly analyzerSettings: AnalyzerSettings;
+  readonly ingress: IngressStyle;
+  readonly world: WorldAssumptions;
+
+  readonly load: readonly LoadPlan[];
+  readonly recordedMetrics?: RecordedMetrics | undefined;
+  /** In the file's order. */
+  readonly events: readonly ScenarioEvent[];
+  readonly expectations: readonly Expectation[];
+  readonly objective: { readonly ttftMs?: number; readonly itlMs?: number; readonly rejectedPercent?: number };
+  readonly notes: readonly Note[];
+  /** What only `sim` can do of it, and where that is written. */
+  readonly simOnly: readonly Problem[];
+  /** Each key that names a file, and the file's path. */
+  readonly fileKeys: readonly { readonly key: readonly PropertyKey[]; readonly path: string }[];
+}
+
+/** Something that the reader passed over or decided, for the user to see. */
+export interface Note {
+  readonly code: string;
+  readonly level: 'info' | 'warning';
+  readonly message: string;
+  /** The data source that it is about. */
+  readonly dataSource?: { readonly name: string; readonly analyzer: KubeObject };
+}
+
+export interface BackendPlan {
+  /** No two backends of a scenario share a name. */
+  readonly name: string;
+  readonly namespace: string;
+  readonly pods: number;
+  readonly server: ServerFlavourName;
+  readonly modelName: string;
+  readonly gpu: GpuSpec;
+  readonly gpusPerPod: number;
+  /** With `mig`, the instances of that profile that one GPU holds. */
+  readonly podsPerGpu: number;
+  readonly mig: string | undefined;
+  readonly profile: ServerProfile;
+  readonly dcgm: boolean;
+  readonly omitMetrics: readonly string[];
+  readonly series: readonly SeriesPlan[];
+  /** Canonical addresses for the first pods. The others are given free ones of the same family. */
+  readonly addresses: readonly string[];
+}
+
+export interface SeriesPlan extends ExtraSeries {
+  /** Without it, every pod of the backend has the series. */
+  readonly pod?: string | undefined;
+}
+
+export type TokenCount =
+  number | { readonly min: number; readonly max: number } | { readonly mean: number; readonly stddev: number };
+
+export interface RequestSizes {
+  readonly promptTokens: TokenCount;
+  readonly outputTokens: TokenCount;
+}
+
+export interface RatePlan {
+  readonly perSecond: number;
+  /** Where a ramp has got to when its window ends. */
+  readonly finalPerSecond?: number;
+  /** For the first `forMs` of each period, this rate holds in place of the other. */
+  readonly burst?: { readonly everyMs: number; readonly forMs: number; readonly perSecond: number };
+}
+
+export interface TraceRow {
+  /** From the earliest row. */
+  offsetMs: number;
+  /** At least 1. */
+  promptTokens: number;
+  /** At least 1. */
+  outputTokens: number;
+}
+
+export interface TraceReader {
+  /** In time order, and in the file's order at one time. It may reuse the row. */
+  next(): TraceRow | undefined;
+  close(): void;
+}
+
+export type Arrivals =
+  | ({ readonly kind: 'rate' } & RatePlan & RequestSizes)
+  | ({ readonly kind: 'concurrency'; readonly clients: number; readonly requests: number | undefined } & RequestSizes)
+  | { readonly kind: 'trace'; readonly speed: number; open(): TraceReader; repeatedRequests(windowMs: number): number };
+
+export type LoadTarget =
+  { readonly route: RouteRef; readonly rule: number } | { readonly pod: string } | { readonly backend: string };
+
+export interface ClientPlan {
+  /** For each attempt. Undefined waits for ever. */
+  readonly timeoutMs: number | undefined;
+  readonly retries: number;
+  /** The wait before the first retry, which doubles with each further one. */
+  readonly backoffMs: number;
+  readonly requestsPerConnection: number;
+}
+
+export interface Window {
+  readonly fromMs: number;
+  readonly untilMs: number;
+}
+
+export interface LoadPlan extends Window {
+  readonly target: LoadTarget;
+  readonly arrivals: Arrivals;
+  readonly client: ClientPlan;
+}
+
+/** What an event acts on, or a check looks at. Each part narrows it. */
+export interface Subject {
+  readonly route?: RouteRef | undefined;
+  readonly rule?: number | undefined;
+  readonly pod?: string | undefined;
+  readonly backend?: string | undefined;
+}
+
+/** What the rest of a run must know of an event beforehand. */
+export interface EventEffects {
+  /** Those that it puts in the cluster. */
+  readonly objects?: readonly KubeObject[];
+  readonly resize?: { readonly backend: string; readonly pods: number };
+  readonly makesUnready?: boolean;
+  readonly stopsPrometheus?: boolean;
+}
+
+export interface ScenarioEvent {
+  readonly line: number;
+  readonly do: string;
+  readonly atMs: number;
+  readonly untilMs: number | undefined;
+  readonly subject: Subject;
+  readonly effects: EventEffects;
+  /** For its own kind to read. */
+  readonly fields: Readonly<Record<string, unknown>>;
+}
+
+/** What a run must do for a check. */
+export interface CheckNeeds {
+  /** PromQL to ask throughout the window. */
+  readonly query?: string;
+  /** The code of a notice that the scenario means to happen in the window. */
+  readonly allowedNotice?: string;
+}
+
+export interface Expectation extends Window {
+  readonly line: number;
+  readonly check: string;
+  readonly subject: Subject;
+  readonly needs: CheckNeeds;
+  /** For its own kind to read. */
+  readonly fields: Readonly<Record<string, unknown>>;
+}
+
+/** The objects that the cluster starts with, and those that events apply later. */
+export function everyObject({ objects, events }: Scenario): KubeObject[] {
+  return [...objects, ...events.flatMap(({ effects }) => effects.objects ?? [])];
+}
+
+export function maxPodsOf({ events }: Scenario, { name, pods }: BackendPlan): number {
+  return events.reduce(
+    (most, { effects: { resize } }) => Math.max(most, resize?.backend === name ? resize.pods : 0),
+    pods,
+  );
+}
+
+export function hasAnalyzer(scenario: Scenario): boolean {
+  return everyObject(scenario).some(({ kind }) => kind === ANALYZER_KIND);
+}
+
+export function hasCustomScript(scenario: Scenario): boolean {
+  return everyObject(scenario).some(isScriptedAnalyzer);
+}

@@ -1,0 +1,59 @@
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { type Archive, pack, unpack } from './archive.ts';
+
+export const POD_ENTRY = 'job-pod.js';
+export const CONTAINER = 'shard';
+export const PAYLOAD_FOLDER = '/weighbridge-job/payload';
+export const OUT_FOLDER = '/weighbridge-job/out';
+export const PART_PREFIX = 'part-';
+
+/** What every pod of a Job is told. It travels in Secrets, since arguments may hold passwords. */
+export interface Order {
+  readonly workingFolder: string;
+  /** They must exist, even where no file is in them. */
+  readonly folders: readonly string[];
+  /** Node's arguments, for each shard. */
+  readonly commands: readonly (readonly string[])[];
+  /** In hexadecimal. It seals the outcomes. */
+  readonly key: string;
+}
+
+export interface Ending {
+  readonly exitCode: number;
+  /** The end of its standard error. */
+  readonly complaint: string;
+  readonly nodeVersion: string;
+}
+
+/** How a shard's command ended, and what it wrote in `OUT_FOLDER`. */
+export type ShardOutput = Archive<Ending>;
+
+const CIPHER = 'aes-256-gcm';
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const MARK = 'outcome ';
+/** Below the 16 KiB at which a container runtime splits a line. */
+const LINE = /.{1,8000}/g;
+
+export const newKey = () => randomBytes(32).toString('hex');
+
+/** Lines for a pod's log. They are encrypted because logs are gathered and kept, and a result may hold a password. */
+export function seal(outcome: ShardOutput, key: string, index: number): string {
+  const nonce = randomBytes(NONCE_BYTES);
+  const cipher = createCipheriv(CIPHER, Buffer.from(key, 'hex'), nonce).setAAD(Buffer.from(String(index)));
+  const sealed = Buffer.concat([nonce, cipher.update(pack(outcome)), cipher.final(), cipher.getAuthTag()]);
+  return sealed.toString('base64').replace(LINE, `${MARK}$&\n`);
+}
+
+/** Undefined unless the log holds the whole outcome of this very shard. */
+export function unseal(log: string, key: string, index: number): ShardOutput | undefined {
+  const lines = log.split('\n').flatMap((line) => (line.startsWith(MARK) ? [line.slice(MARK.length)] : []));
+  const sealed = Buffer.from(lines.join(''), 'base64');
+  try {
+    const decipher = createDecipheriv(CIPHER, Buffer.from(key, 'hex'), sealed.subarray(0, NONCE_BYTES));
+    decipher.setAAD(Buffer.from(String(index))).setAuthTag(sealed.subarray(-TAG_BYTES));
+    return unpack(Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]));
+  } catch {
+    return undefined;
+  }
+}

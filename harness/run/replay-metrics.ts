@@ -1,0 +1,133 @@
+import { startController } from '../../analyzer/controller/controller.ts';
+import { NO_NEW_SAMPLE } from '../../analyzer/decide/follow.ts';
+import type { MemberWeight } from '../../analyzer/decide/weigh.ts';
+import { Prometheus } from '../../mocks/prometheus/prometheus.ts';
+import { splitOf } from '../../platform/annotations/split.ts';
+import { WEIGHTS_ANNOTATION, writeWeights } from '../../platform/annotations/weights.ts';
+import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
+import { type Member, nameOf, rulesOf, SERVICE_NAME_LABEL } from '../../platform/members.ts';
+import { MemoryCluster } from '../../platform/memory-cluster.ts';
+import { round } from '../../platform/numbers.ts';
+import { isRouteKind, type RouteRef, routeId } from '../../platform/routes.ts';
+import { VirtualTime } from '../../platform/virtual-time.ts';
+import type { MetricsReplay, ReplayedRule } from '../../reports/run/metrics-replay.ts';
+import { AddressBook } from '../model/pods.ts';
+import { RECORDED_SPAN_MS, type RecordedMetrics } from '../model/recorded-metrics.ts';
+import type { Scenario } from '../model/scenario.ts';
+import { replayAnalyzer } from './replay-analyzer.ts';
+
+/** Lets the real controller read recorded series through PromQL. It stands apart from the run, and has no traffic. */
+export async function replayMetrics(scenario: Scenario, recorded: RecordedMetrics): Promise<MetricsReplay> {
+  const rules: ReplayedRule[] = [];
+  for (const route of scenario.objects) {
+    const { kind, metadata } = route;
+    if (!isRouteKind(kind)) continue;
+    const ref = { kind, namespace: namespaceOf(route), name: metadata.name };
+    rules.push(...(await replayRoute(scenario, recorded, ref, route)));
+  }
+  return { basis: recorded.basis, rules };
+}
+
+async function replayRoute(scenario: Scenario, recorded: RecordedMetrics, ref: RouteRef, route: KubeObject) {
+  const time = new VirtualTime();
+  const clock = time.clock('analyzer');
+  const cluster = new MemoryCluster(clock);
+  for (const object of endpointsOf(scenario)) cluster.put(object);
+  const rules = rulesOf(route, cluster);
+  const members = new Map(rules.flat().flatMap((backend) => backend.members.map((one) => [nameOf(one), one] as const)));
+  const series = recorded.series.filter(({ pod }) => members.has(pod));
+  if (series.length === 0) return [];
+
+  const recordedRules = recorded.rules.filter((rule) => routeId(rule.route) === routeId(ref));
+  const recordedOf = (index: number, member: Member) =>
+    recordedRules.find(({ rule }) => rule === index)?.members.find(({ pod }) => pod === member.pod);
+  // The metrics arose under the recorded weights, so the analyzer starts from those.
+  const entries = rules.flatMap((rule, index) =>
+    rule.flatMap((backend) =>
+      backend.members.flatMap((member) => {
+        const weight = recordedOf(index, member)?.weight ?? undefined;
+        return weight === undefined ? [] : { key: backend.name, address: member.address, weight };
+      }),
+    ),
+  );
+  const annotations = entries.length > 0 ? { [WEIGHTS_ANNOTATION]: writeWeights(entries, 'float') } : undefined;
+  cluster.put({ ...route, metadata: { name: ref.name, namespace: ref.namespace, annotations } });
+
+  const firstMs = series.reduce((least, { points }) => Math.min(least, points[0]?.[0] ?? 0), Infinity);
+  const lastMs = series.reduce((most, { points }) => Math.max(most, points.at(-1)?.[0] ?? 0), 0);
+  const metrics = series.map(({ metric }) => metric);
+  const { resource, scheduleMs, notes } = replayAnalyzer(scenario, ref, route, metrics, lastMs - firstMs);
+  await time.runUntil(firstMs);
+  cluster.put(resource);
+
+  const prometheus = prometheusOf(series, members);
+  let weights: readonly MemberWeight[] = [];
+  const controller = startController({
+    cluster,
+    clock,
+    connect: () => async (promql, atMs) => prometheus.instant(promql, Math.min(atMs, lastMs)),
+    log: (entry) => {
+      if (entry.type === 'decision') weights = withReasonsOfMoves(weights, entry.weights);
+      else if (entry.code !== 'MetricsMissing') notes.push(entry.message);
+    },
+    settings: scenario.analyzerSettings,
+  });
+  await time.runUntil(firstMs + Math.ceil((lastMs - firstMs) / scheduleMs) * scheduleMs);
+  await controller.stop();
+
+  const { kind, namespace, name } = ref;
+  return rules.map((rule, index): ReplayedRule => {
+    const split = splitOf(rule, weights, scenario.analyzerSettings.annotation.scope);
+    return {
+      ...{ kind, namespace, route: name, rule: index, durationSeconds: Math.round((lastMs - firstMs) / 1000), notes },
+      members: split.map(({ member, written, share }) => ({
+        pod: nameOf(member),
+        recordedAs: recordedOf(index, member)?.name ?? null,
+        recordedWeight: recordedOf(index, member)?.weight ?? null,
+        recordedPercent: recordedOf(index, member)?.percent ?? null,
+        replayedWeight: written ?? null,
+        replayedPercent: round(100 * share, 2),
+        reason: weights.find(({ address }) => address === member.address)?.reason ?? 'takes no traffic',
+      })),
+    };
+  });
+}
+
+/** A cycle that had no new sample explains nothing, so the reason before it stands. */
+function withReasonsOfMoves(before: readonly MemberWeight[], now: readonly MemberWeight[]): MemberWeight[] {
+  return now.map((member, index) =>
+    member.reason === NO_NEW_SAMPLE ? { ...member, reason: (before[index] ?? member).reason } : member,
+  );
+}
+
+/** A Service and a slice for each backend, with the pods that it starts with. */
+function endpointsOf({ backends, events }: Scenario): KubeObject[] {
+  const unready = new Set(
+    events.flatMap(({ effects, atMs, subject }) => (effects.makesUnready && atMs === 0 ? subject.pod : [])),
+  );
+  const addresses = new AddressBook(backends);
+  return backends.flatMap((backend) => {
+    const { name, namespace } = backend;
+    const endpoints = Array.from({ length: backend.pods }, (_, index) => {
+      const place = { name: `${name}-${index}`, backend, index };
+      const conditions = { ready: !unready.has(place.name) };
+      return { addresses: [addresses.assign(place, false)], conditions, targetRef: { name: place.name } };
+    });
+    const metadata = { name, namespace, labels: { [SERVICE_NAME_LABEL]: name } };
+    return [
+      { apiVersion: 'v1', kind: 'Service', metadata },
+      { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata, endpoints },
+    ];
+  });
+}
+
+/** Each series is a target of its own, since series of one pod need not share their times. */
+function prometheusOf(series: RecordedMetrics['series'], members: ReadonlyMap<string, Member>): Prometheus {
+  const prometheus = new Prometheus({ retentionMs: 2 * RECORDED_SPAN_MS });
+  for (const { pod, metric, labels, points } of series) {
+    const target = prometheus.addTarget({ job: 'recorded', namespace: members.get(pod)?.namespace ?? '', pod });
+    const families = [{ name: metric, type: 'gauge', help: '', series: [{ name: metric, labels }] }] as const;
+    for (const [atMs, value] of points) target.record(atMs, { families, values: Float64Array.of(value) });
+  }
+  return prometheus;
+}

@@ -1,0 +1,40 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderWith } from '../../../testing/cli/command-line.ts';
+import { sharedPath } from '../../../testing/shared.ts';
+import { serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
+import { calibrate } from './calibrate.ts';
+import { replayClosedLoop } from './closed-loop.ts';
+import { mean } from './points.ts';
+import { readSweep } from './sweep.ts';
+
+const MEASURED = sharedPath('data/latency/measured.csv');
+const [header, ...lines] = readFileSync(MEASURED, 'utf8').trim().split('\n');
+
+function sweepOf(configuration: string) {
+  const text = [header, ...lines.filter((line) => line.includes(`70B,${configuration},`))].join('\n');
+  return readSweep(join(folderWith({ 'sweep.csv': text }), 'sweep.csv'));
+}
+
+test.each([
+  ['h100_sxm,vllm,fp8,2', 'fitted'],
+  ['h200_sxm,trtllm,fp8,1', 'fitted'],
+  ['h200_sxm,trtllm,fp8,8', 'assumed'],
+  ['h200_sxm,vllm,fp8,8', 'assumed'],
+])('predicts the rows of %s that it never saw', { timeout: 60_000 }, (configuration, cacheSource) => {
+  const sweep = sweepOf(configuration);
+  const { pod, error, kvCacheSource } = calibrate({
+    ...sweep,
+    rows: sweep.rows.filter((row) => row.concurrency !== 16),
+  });
+  const unseen = sweep.rows.filter((row) => row.concurrency === 16);
+  const gapErrors = unseen.map((row) => Math.abs(replayClosedLoop(serverProfileOf(pod), row).gapMs / row.gapMs - 1));
+  expect(mean(gapErrors)).toBeLessThan(0.06);
+  expect(error.fitted.meanGapErrorPercent).toBeLessThan(5);
+  expect(kvCacheSource).toBe(cacheSource);
+});
+
+test('refuses the whole file, which mixes configurations', () => {
+  expect(() => readSweep(MEASURED)).toThrow(/mixes 16 configurations[\s\S]*gpu "h200_sxm", backend "trtllm"/);
+});

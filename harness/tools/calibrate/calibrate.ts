@@ -1,0 +1,123 @@
+import type { ServerProfile } from '../../../mocks/server/profile.ts';
+import { round } from '../../../platform/numbers.ts';
+import type { Accuracy, BenchmarkRow, FitQuality, Prediction } from '../../../reports/calibrate/result.ts';
+import { type PodModel, type StepTimeMs, serverProfileOf, stepTimeOf } from '../../input/scenario/calibrated-pod.ts';
+import { replayClosedLoop } from './closed-loop.ts';
+import { fitPod, peakTokens, type Start, UNLIMITED } from './fit-pod.ts';
+import { mean, pointsOf, variesInLength } from './points.ts';
+import { type Benchmark, throwIfAny } from './sweep.ts';
+
+const FOLDS = 4;
+const USUAL_MAX_RUNNING = 256;
+/** With nothing better to go on, the KV cache is this many times what the sweep filled. */
+const ASSUMED_CACHE_FACTOR = 2;
+const GAP_ERROR_PERCENT = { doubtful: 10, refused: 25 };
+const DOUBTFUL_TTFT_ERROR_PERCENT = 25;
+const WORST_ROWS_NAMED = 3;
+
+export interface Calibration extends FitQuality {
+  readonly pod: PodModel;
+  readonly kvCacheSource: 'fitted' | 'specifications' | 'assumed';
+}
+
+/** What the user says of the pod. */
+export interface Known extends Pick<Start, 'admission'> {
+  readonly hardware?: ServerProfile | undefined;
+}
+
+/** Throws `InputError` when the rows cannot support a profile. */
+export function calibrate(sweep: Benchmark, { hardware, admission }: Known = {}): Calibration {
+  const points = pointsOf(sweep, hardware !== undefined);
+  const longestTokens = Math.max(...points.map(({ promptTokens, outputTokens }) => promptTokens + outputTokens));
+  const start = { stepTimeMs: hardware && stepTimeOf(hardware.stepCost), admission };
+  const fitTo = (rows: readonly BenchmarkRow[]) => fitPod(rows, start, longestTokens);
+  const { pod, kvCacheSource } = completed(fitTo(points), points, hardware);
+
+  // Dealt out by load, so that every fold has light and heavy rows whatever the order of the sheet.
+  const byLoad = points.toSorted((a, b) => peakTokens(a) - peakTokens(b) || a.promptTokens - b.promptTokens);
+  const foldOf = (point: BenchmarkRow) => byLoad.indexOf(point) % FOLDS;
+  const blindPods = Array.from({ length: FOLDS }, (_, fold) => fitTo(byLoad.filter((point) => foldOf(point) !== fold)));
+  const rows = points.map((point) => ({
+    ...point,
+    fitted: predict(pod, point),
+    heldOut: predict(blindPods[foldOf(point)] as PodModel, point),
+  }));
+  const error = {
+    fitted: accuracyOf(rows.map((row) => row.fitted)),
+    heldOut: accuracyOf(rows.map((row) => row.heldOut)),
+  };
+  if (error.fitted.meanGapErrorPercent > GAP_ERROR_PERCENT.refused) refuseMisfit(sweep.file, rows, error.fitted);
+
+  const repeats = sweep.rows.length - points.length;
+  const notes = [
+    repeats > 0 && `rows that repeat a point are averaged with its first: ${repeats} of ${sweep.rows.length}`,
+    !variesInLength(points) && 'the requests are of about one length, so other lengths rest on the specifications',
+    kvCacheSource === 'specifications' && 'no row runs out of KV cache, so its size comes from the specifications',
+    kvCacheSource === 'assumed' &&
+      'no row runs out of KV cache, so kvCacheTokens is a guess, twice what the sweep filled; put in the size that your server logs as it starts',
+    error.heldOut.meanGapErrorPercent > GAP_ERROR_PERCENT.doubtful &&
+      'the token gap is predicted poorly; look for stray rows, or measure more',
+    error.heldOut.medianTtftErrorPercent > DOUBTFUL_TTFT_ERROR_PERCENT &&
+      'the time to first token is predicted poorly; it should be a mean over about 10 requests a client, with no prefix caching',
+  ];
+  return { pod, kvCacheSource, rows, error, notes: [...sweep.notes, ...notes.filter((note) => note !== false)] };
+}
+
+/** Rounded as it will be written, and with the limits that the sweep never reached put beyond it. */
+function completed(fitted: PodModel, points: readonly BenchmarkRow[], hardware: ServerProfile | undefined) {
+  const filledTokens = Math.max(
+    ...points.map((point) => peakTokens({ ...point, concurrency: Math.min(point.concurrency, fitted.maxRunning) })),
+  );
+  const caches = [
+    { source: 'fitted', tokens: fitted.kvCacheTokens, applies: fitted.kvCacheTokens < UNLIMITED },
+    {
+      source: 'specifications',
+      tokens: hardware?.kvCacheTokens ?? 0,
+      applies: (hardware?.kvCacheTokens ?? 0) >= filledTokens,
+    },
+  ] as const;
+  const cache =
+    caches.find(({ applies }) => applies) ??
+    ({ source: 'assumed', tokens: ASSUMED_CACHE_FACTOR * filledTokens } as const);
+  const roomyBatch = Math.max(USUAL_MAX_RUNNING, ...points.map(({ concurrency }) => concurrency));
+  const terms = Object.entries(fitted.stepTimeMs).map(([term, costMs]) => [term, Number(costMs.toPrecision(4))]);
+  const pod: PodModel = {
+    ...fitted,
+    stepTimeMs: Object.fromEntries(terms) as StepTimeMs,
+    kvCacheTokens: cache.tokens,
+    maxRunning: Math.min(fitted.maxRunning, roomyBatch),
+  };
+  return { pod, kvCacheSource: cache.source };
+}
+
+function predict(pod: PodModel, point: BenchmarkRow): Prediction {
+  const { ttftMs, gapMs } = replayClosedLoop(serverProfileOf(pod), point);
+  return {
+    ttftMs: round(ttftMs, 3),
+    gapMs: round(gapMs, 3),
+    ttftErrorPercent: round(100 * (ttftMs / point.ttftMs - 1), 2),
+    gapErrorPercent: round(100 * (gapMs / point.gapMs - 1), 2),
+  };
+}
+
+function accuracyOf(predictions: readonly Prediction[]): Accuracy {
+  const ttftErrors = predictions.map(({ ttftErrorPercent }) => Math.abs(ttftErrorPercent)).sort((a, b) => a - b);
+  const middle = ttftErrors.slice((ttftErrors.length - 1) >> 1, (ttftErrors.length >> 1) + 1);
+  return {
+    meanGapErrorPercent: round(mean(predictions.map(({ gapErrorPercent }) => Math.abs(gapErrorPercent))), 2),
+    medianTtftErrorPercent: round(mean(middle), 2),
+  };
+}
+
+function refuseMisfit(file: string, rows: Calibration['rows'], { meanGapErrorPercent }: Accuracy): void {
+  const worst = rows.toSorted((a, b) => Math.abs(b.fitted.gapErrorPercent) - Math.abs(a.fitted.gapErrorPercent));
+  const miss = `the best fit misses the token gap by ${Math.round(meanGapErrorPercent)}% on average`;
+  throwIfAny([
+    { file, message: `the rows contradict one another: ${miss}; are they all of one pod, in the same units?` },
+    ...worst.slice(0, WORST_ROWS_NAMED).map(({ line, gapMs, fitted }) => ({
+      file,
+      line,
+      message: `the token gap is ${round(gapMs, 3)} ms, where the best fit gives ${fitted.gapMs} ms`,
+    })),
+  ]);
+}

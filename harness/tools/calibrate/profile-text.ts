@@ -1,0 +1,34 @@
+import { Document, isScalar } from 'yaml';
+import { PROFILE_VERSION, type ProfileFile } from '../../input/scenario/profile-file.ts';
+import type { Calibration } from './calibrate.ts';
+
+export type PodIdentity = Pick<ProfileFile, 'model' | 'gpu' | 'gpusPerPod' | 'admission'>;
+
+const CACHE_REMARKS: Readonly<Record<Calibration['kvCacheSource'], string>> = {
+  fitted: 'fitted to the rows that queue',
+  specifications: 'from the specifications: no row ran out',
+  assumed: 'a guess: no row ran out. Put in the size that your server logs',
+};
+
+export function profileOf({ pod, kvCacheSource }: Calibration, { admission, ...identity }: PodIdentity): ProfileFile {
+  return {
+    version: PROFILE_VERSION,
+    ...identity,
+    stepTimeMs: pod.stepTimeMs,
+    maxStepTokens: pod.stepTokenBudget,
+    maxRunning: pod.maxRunning,
+    kvCacheTokens: pod.kvCacheTokens,
+    admission: kvCacheSource === 'fitted' ? pod.admission : admission,
+  };
+}
+
+export function profileText(profile: ProfileFile, { rows, error, kvCacheSource }: Calibration): string {
+  const document = new Document(profile);
+  const { meanGapErrorPercent, medianTtftErrorPercent } = error.heldOut;
+  document.commentBefore =
+    ` A pod profile, fitted by weighbridge calibrate to ${rows.length} points. On points left out of the fit,\n` +
+    ` the token gap is off by ${meanGapErrorPercent.toFixed(1)}% (mean) and the first token by ${medianTtftErrorPercent.toFixed(1)}% (median).`;
+  const cache = document.get('kvCacheTokens', true);
+  if (isScalar(cache)) cache.comment = ` ${CACHE_REMARKS[kvCacheSource]}`;
+  return document.toString();
+}

@@ -1,0 +1,171 @@
+import { FINALIZER } from '../../../analyzer/controller/resource-loop.ts';
+import { AGGRESSIVENESS, ANALYZER_KIND, METRICS_SOURCES } from '../../../analyzer/spec.ts';
+import {
+  CAPACITY_ANNOTATION,
+  readCapacityReduction,
+  writeCapacityReduction,
+} from '../../../platform/annotations/capacity.ts';
+import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
+import { textAt } from '../../../platform/json.ts';
+import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
+import { anonymousWeights } from './anonymous-weights.ts';
+import { commandLine, gpuProduct, image, modelName, sizingValue } from './public-words.ts';
+import { each, entries, type FieldFilter, fields, name, named, oneOf, strictFields, text } from './shape.ts';
+
+const LEFT_OUT = 'Left out by --anonymize.';
+
+/** For what only the API server or `capture` writes. */
+const kept: FieldFilter = (value) => value;
+const uid = text((value, standIns) => standIns.uid(value));
+const number = oneOf('-?\\d+(\\.\\d+)?');
+const time = oneOf('\\d{4}-[\\d-]+T[\\d:.]+Z');
+const constant = oneOf('[A-Z][A-Za-z]*', 'IPv[46]', 'L4Route', ANALYZER_KIND);
+const group = oneOf('[a-z.]*k8s\\.(io|f5\\.com|f5net\\.com)');
+const namespace = named('namespace');
+
+/** Free text can hold anything, so only the stand-ins of what it names are left. */
+const message = text((value, standIns) => {
+  const mentioned = new Set(
+    value.match(/[\da-f]*:[\da-f]*:[\da-f:]*|\w[\w.-]*\w/gi)?.flatMap((word) => standIns.known(word) ?? []),
+  );
+  return mentioned.size > 0 ? `${LEFT_OUT} It names ${[...mentioned].join(', ')}.` : LEFT_OUT;
+});
+const conditions = fields({
+  ...each('type status reason', constant),
+  lastTransitionTime: time,
+  observedGeneration: number,
+  message,
+});
+
+const labels = fields(
+  {
+    ...each(`app app.kubernetes.io/name app.kubernetes.io/instance ${SERVICE_NAME_LABEL}`, name),
+    'nvidia.com/gpu.product': gpuProduct,
+    'nvidia.com/dynamo-component-type': oneOf('frontend', 'worker', 'planner'),
+  },
+  named('value'),
+);
+
+const metadata = fields({
+  ...{ name, namespace, uid, labels },
+  ...each('generation resourceVersion creationTimestamp deletionTimestamp', kept),
+  finalizers: oneOf(FINALIZER, '([a-z.]+\\.)?(f5|f5net)\\.com/[\\w-]+', 'foregroundDeletion', 'orphan'),
+  annotations: fields({
+    [WEIGHTS_ANNOTATION]: text(anonymousWeights),
+    [CAPACITY_ANNOTATION]: text((value) => {
+      const reduction = readCapacityReduction(value);
+      return reduction ? writeCapacityReduction(reduction) : LEFT_OUT;
+    }),
+  }),
+});
+
+const port = oneOf('\\d+', 'https?', 'metrics');
+const ports = fields({ ...each('name port targetPort containerPort', port), protocol: constant });
+const reference = fields({ name, namespace, uid, group, kind: constant, sectionName: port, port, weight: number });
+const path = text((value, standIns) => (value === '/' ? value : `/${standIns.name(value, 'path')}`));
+
+const route = {
+  spec: fields({
+    protocol: constant,
+    hostnames: text((value, standIns) => value.replace(/[^*.].*/s, (host) => standIns.name(host, 'host'))),
+    parentRefs: reference,
+    rules: fields({
+      backendRefs: reference,
+      matches: fields({ method: constant, path: fields({ type: constant, value: path }) }),
+    }),
+  }),
+  status: fields({ conditions, parents: fields({ parentRef: reference, conditions }) }),
+};
+
+const SIZING_VARIABLE = /^NIM_(MODEL_NAME|SERVED_MODEL_NAME|TENSOR_PARALLEL_SIZE)$/;
+const env: FieldFilter = (value, standIns) =>
+  [value]
+    .flat()
+    .filter((variable) => SIZING_VARIABLE.test(textAt(variable, 'name') ?? ''))
+    .map((variable) => fields({ name: kept, value: sizingValue })(variable, standIns));
+const gpus = entries((key, value, standIns) =>
+  key.startsWith('nvidia.com/') ? [key, number(value, standIns)] : undefined,
+);
+const resources = fields(each('limits requests', gpus));
+
+const connection = {
+  type: oneOf('[Pp]rometheus', '[Ii]nflux[Dd][Bb]'),
+  endpoint: text(
+    (value, standIns) => value && `http://${standIns.name(value.toLowerCase().replace(/[^a-z\d]+/g, '.'), 'source')}`,
+  ),
+  ...each('username password', () => ''),
+};
+
+const analyzerSpec = strictFields({
+  name,
+  applications: strictFields({ kind: constant, group, name, namespace }),
+  schedule: oneOf('[\\d.]+ ?[a-z]{0,3}(\\d+[a-z])?'),
+  dataSources: strictFields({ name, ...connection, auth: strictFields(connection) }),
+  script: strictFields({
+    type: oneOf('builtin', 'custom'),
+    builtin: strictFields({ name: oneOf('LLMLoadMonitor'), metricsSources: oneOf(...METRICS_SOURCES) }),
+    custom: strictFields({
+      configMapRef: strictFields({ name, key: name }),
+      parameters: strictFields({ key: name, value: number }),
+    }),
+    dynamicCapacityReduction: strictFields({ enabled: number, aggressiveness: oneOf(...AGGRESSIVENESS) }),
+  }),
+});
+
+const metric = fields(
+  {
+    __name__: kept,
+    ...each('namespace exported_namespace kubernetes_namespace', namespace),
+    ...each('pod exported_pod pod_name kubernetes_pod_name instance container exported_container', name),
+    ...each('job service endpoint node prometheus prometheus_replica UUID Hostname hostname', name),
+    ...each('le engine gpu GPU_I_ID', oneOf('[\\d.e+]{1,12}', '\\+Inf')),
+    GPU_I_PROFILE: oneOf('\\dg\\.\\d+gb'),
+    status: oneOf('\\dxx'),
+    handler: oneOf('/v1/(chat/)?completions', '/v1/(embeddings|models|responses)'),
+    finished_reason: oneOf('stop', 'length', 'abort', 'error'),
+    modelName: gpuProduct,
+    model_name: modelName,
+  },
+  named('value'),
+);
+
+const BODIES: Record<string, Record<string, FieldFilter>> = {
+  HTTPRoute: route,
+  L4Route: route,
+  Service: {
+    spec: fields({
+      ...each('type ipFamilies publishNotReadyAddresses', constant),
+      ...each('clusterIP clusterIPs', oneOf('None')),
+      ...{ selector: labels, ports, externalName: named('host') },
+    }),
+  },
+  EndpointSlice: {
+    ...{ addressType: constant, ports },
+    endpoints: fields({ addresses: name, conditions: kept, targetRef: reference, nodeName: named('node') }),
+  },
+  Pod: {
+    spec: fields({
+      ...{ nodeName: named('node'), nodeSelector: labels, hostNetwork: kept },
+      containers: fields({ name, image, ...each('command args', commandLine), env, ports, resources }),
+    }),
+    status: fields({ phase: constant, conditions, podIP: name, podIPs: fields({ ip: name }) }),
+  },
+  [ANALYZER_KIND]: {
+    spec: analyzerSpec,
+    status: fields({ observedGeneration: number, routes: reference, conditions }),
+  },
+  ConfigMap: { data: fields({}, () => `# ${LEFT_OUT}\n`) },
+  CNEInstance: { spec: fields({ intelligentLB: fields({ enabled: number }) }) },
+  Capture: {
+    metadata: kept,
+    ...each('version anonymized', kept),
+    lists: fields({ ...each('apiVersion kind outcome count', kept), namespace }),
+  },
+  PrometheusResult: {
+    metadata: kept,
+    result: fields({ status: kept, data: fields({ resultType: kept, result: fields({ metric, values: kept }) }) }),
+  },
+};
+
+/** All that `--anonymize` lets through of an object of this kind. */
+export const shapeOf = (kind: string) => fields({ apiVersion: kept, kind: kept, metadata, ...BODIES[kind] });

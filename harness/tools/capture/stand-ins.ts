@@ -1,0 +1,59 @@
+import { addressOfInstance, canonicalAddress } from '../../../platform/address.ts';
+import { LABEL_PATTERN, SUBDOMAIN_PATTERN } from '../../../platform/fields.ts';
+
+/** Gives each name and address one stand-in, wherever it comes up. None is a word of the original text. */
+export class Pseudonyms {
+  private readonly given = new Map<string, string>();
+  private readonly counts = new Map<string, number>();
+  private readonly taken: ReadonlySet<string>;
+
+  constructor(original: string) {
+    this.taken = new Set([...(original.match(/[\w.-]+/g) ?? []), ...(original.match(/2001:db8:[\da-f:]+/g) ?? [])]);
+  }
+
+  /** The stand-in that this name or address already has. */
+  known(text: string): string | undefined {
+    return this.given.get(canonicalAddress(text) ?? text);
+  }
+
+  /** Such as `pod-3`, after the role in which it first came up. What Kubernetes would refuse stays so. */
+  name(text: string, role = 'name'): string {
+    if (text === '') return text;
+    return (
+      this.address(text) ??
+      this.give(text, role, (number) => {
+        if (!SUBDOMAIN_PATTERN.test(text)) return `${role.toUpperCase()}_${number}`;
+        return `${role}-${number}${LABEL_PATTERN.test(text) ? '' : '.invalid'}`;
+      })
+    );
+  }
+
+  uid(text: string): string {
+    return this.give(text, 'uid', (number) => `00000000-0000-4000-a000-${String(number).padStart(12, '0')}`);
+  }
+
+  /** Of the same family, from the ranges kept for tests and examples. A port stays. Undefined for no address. */
+  private address(text: string): string | undefined {
+    const address = addressOfInstance(text);
+    if (address === undefined) return undefined;
+    const isIpv6 = address.includes(':');
+    const standIn = this.give(address, isIpv6 ? 'IPv6' : 'IPv4', (number) =>
+      isIpv6
+        ? `2001:db8::${number > 0xffff ? `${(number >> 16).toString(16)}:` : ''}${(number & 0xffff).toString(16)}`
+        : `198.${18 + (number >> 16)}.${(number >> 8) & 255}.${number & 255}`,
+    );
+    if (canonicalAddress(text)) return standIn;
+    return `${text.startsWith('[') ? `[${standIn}]` : standIn}${/:\d+$/.exec(text)?.[0] ?? ''}`;
+  }
+
+  private give(text: string, series: string, spell: (number: number) => string): string {
+    let standIn = this.given.get(text);
+    while (standIn === undefined || this.taken.has(standIn)) {
+      const number = (this.counts.get(series) ?? 0) + 1;
+      this.counts.set(series, number);
+      standIn = spell(number);
+    }
+    this.given.set(text, standIn);
+    return standIn;
+  }
+}

@@ -1,0 +1,45 @@
+import { randomStream } from '../../behaviour/load/random.ts';
+import { type Case, type Fault, POD_FAULTS, POOL_FAULTS } from './case.ts';
+import { Dice, randomSubject } from './random-setup.ts';
+import type { ExploredSetup } from './setup.ts';
+
+/** Equal pods and no faults. Most bugs of a script show here, before the search has cost anything. */
+const OPENING_POD_COUNTS = [4, 18, 40, 1, 150];
+
+/** The same seed and run always give the same case. Runs count from 1. */
+export function generateCase(seed: number, run: number, given: ExploredSetup | undefined): Case {
+  const dice = new Dice(randomStream(seed, `explore/${run}`));
+  const subject = given ?? randomSubject(dice);
+  const opening = OPENING_POD_COUNTS[run - 1];
+  const faultCount = opening ? 0 : dice.pick([0, 1, 1, 2, 2, 3, 4]);
+  return {
+    subject,
+    seed: dice.between(1, 999_999),
+    pods: Math.min(subject.maxPods, opening ?? podCount(dice)),
+    shapes: !opening && dice.chance(0.4) ? subject.shapes : [dice.pick(subject.shapes)],
+    isIpv6: !opening && dice.chance(0.25),
+    utilisation: opening ? 0.8 : dice.between(2, 16) / 20,
+    promptTokens: dice.pick([128, 512, 1024, 2048]),
+    outputTokens: dice.pick([128, 256, 512]),
+    faults: Array.from({ length: faultCount }, () => randomFault(dice, subject)).sort((a, b) => a.atCycle - b.atCycle),
+  };
+}
+
+function podCount(dice: Dice): number {
+  if (dice.chance(0.8)) return dice.between(1, 8);
+  return dice.chance(0.85) ? dice.between(9, 32) : dice.between(33, 200);
+}
+
+function randomFault(dice: Dice, { script }: ExploredSetup): Fault {
+  // A script is right to report an error while Prometheus is down, and that would fail the scenario.
+  const poolFaults = POOL_FAULTS.filter((kind) => kind !== 'prometheus-down' || script.type !== 'custom');
+  const kind = dice.pick([...POD_FAULTS, ...poolFaults, 'slow-down', 'surge'] as const);
+  const factors = kind === 'scale' ? [0.5, 1.5, 2] : kind === 'surge' ? [1.5, 2, 3] : [1.5, 2, 4, 10];
+  return {
+    kind,
+    atCycle: dice.between(1, 6),
+    cycles: dice.between(1, kind === 'surge' ? 4 : 8),
+    pod: dice.between(0, 199),
+    factor: dice.pick(factors),
+  };
+}

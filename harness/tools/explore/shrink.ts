@@ -1,0 +1,71 @@
+import type { Case } from './case.ts';
+import { type CaseResult, type CaseWorkers, firstWanted, type Violation } from './try-case.ts';
+
+export interface Failure {
+  readonly trial: CaseResult;
+  readonly violation: Violation;
+}
+
+/** Each gives simpler cases, the simplest first. */
+type Simplification = (chosen: Case, violation: Violation) => Case[];
+
+const MAX_STEPS = 100;
+const EVERY_COUNT_UP_TO = 32;
+
+/** Only what must hold at every moment can fail in a shorter run. The time allowed for settling is never cut. */
+const endEarlier: Simplification = (chosen, { invariant, expectation: { atSeconds } }) => {
+  if (atSeconds === undefined || !(invariant === 'valid-weights' || invariant === 'legal-ladder')) return [];
+  const cutAtCycle = Math.floor((atSeconds * 1000) / chosen.subject.cycleMs) + 2;
+  return cutAtCycle < (chosen.cutAtCycle ?? Infinity) ? [{ ...chosen, cutAtCycle }] : [];
+};
+
+const dropFaults: Simplification = (chosen) => {
+  const { faults } = chosen;
+  const fewer = [...(faults.length > 1 ? [[]] : []), ...faults.map((_, index) => faults.toSpliced(index, 1))];
+  return fewer.map((faults) => ({ ...chosen, faults }));
+};
+
+const makePlain: Simplification = (chosen) => [
+  ...(chosen.shapes.length > 1 ? chosen.shapes.map((shape) => ({ ...chosen, shapes: [shape] })) : []),
+  ...(chosen.isIpv6 ? [{ ...chosen, isIpv6: false }] : []),
+];
+
+/** A rounding bug comes and goes as pods are added, so halving would miss the least count. Cut runs are cheap. */
+const dropPods: Simplification = (chosen) =>
+  Array.from({ length: chosen.pods - 1 }, (_, index) => index + 1)
+    .filter((pods) => chosen.cutAtCycle !== undefined || pods <= EVERY_COUNT_UP_TO || pods % 10 === 0)
+    .map((pods) => ({ ...chosen, pods }));
+
+const shortenFaults: Simplification = (chosen) =>
+  chosen.faults.flatMap((fault, index) =>
+    [
+      ...(fault.atCycle > 1 ? [{ ...fault, atCycle: 1 }] : []),
+      ...(fault.cycles > 1 ? [{ ...fault, cycles: Math.ceil(fault.cycles / 2) }] : []),
+    ].map((shorter) => ({ ...chosen, faults: chosen.faults.with(index, shorter) })),
+  );
+
+const SIMPLIFICATIONS = [endEarlier, dropFaults, makePlain, dropPods, shortenFaults];
+
+/** A check that fails for want of data is another failure than the same check's bad value. */
+const kindOf = ({ invariant, expectation }: Violation) =>
+  [invariant, expectation.check, expectation.observed === null].join();
+
+/** Simplifies the case for as long as it breaks the same invariant in the same way. */
+export async function shrink(found: Failure, workers: CaseWorkers, onStep: (chosen: Case) => void): Promise<Failure> {
+  const sameIn = ({ violations }: CaseResult) => violations.find((other) => kindOf(other) === kindOf(found.violation));
+  const tried = new Set<string>();
+  const keyOf = (chosen: Case) => JSON.stringify({ ...chosen, subject: undefined });
+  let failure = found;
+  for (let step = 0; step < MAX_STEPS; step++) {
+    onStep(failure.trial.chosen);
+    const { trial, violation } = failure;
+    const candidates = SIMPLIFICATIONS.flatMap((simplify) => simplify(trial.chosen, violation)).filter(
+      (candidate) => !tried.has(keyOf(candidate)),
+    );
+    const simpler = await firstWanted(workers, candidates, (next) => sameIn(next) !== undefined);
+    if (!simpler) break;
+    for (const passed of candidates.slice(0, simpler.index)) tried.add(keyOf(passed));
+    failure = { trial: simpler.trial, violation: sameIn(simpler.trial) as Violation };
+  }
+  return failure;
+}

@@ -1,0 +1,73 @@
+import { formatDuration } from '../../../platform/duration.ts';
+import type { JsonObject } from '../../../platform/json.ts';
+import type { ExpectationResult } from '../../../reports/run/result.ts';
+import type { SimOptions } from '../../environments/sim/simulate.ts';
+import { inOrder } from '../../parallel/in-order.ts';
+import type { TaskKind, Workers } from '../../parallel/workers.ts';
+import { runTrial, scenarioOf } from '../../run/trial.ts';
+import { type Case, timesOf } from './case.ts';
+import { checksOf, type Invariant, type InvariantCheck } from './invariants.ts';
+import { sizeLoad } from './sizing.ts';
+import { worldOf } from './world.ts';
+
+export interface Violation {
+  readonly invariant: Invariant;
+  readonly expectation: ExpectationResult;
+}
+
+/** A case, the scenario that it made, and how that went. */
+export interface CaseResult {
+  readonly chosen: Case;
+  readonly world: JsonObject;
+  readonly checks: readonly InvariantCheck[];
+  /** In the order of the invariants. */
+  readonly violations: readonly Violation[];
+}
+
+export type CaseWorkers = Pick<Workers<Case, CaseResult>, 'count' | 'run'>;
+
+export const TRYING_CASES: TaskKind<Case, CaseResult> = { name: 'explore', perform: tryCase };
+
+/** The first of the cases whose result is wanted. */
+export async function firstWanted(
+  workers: CaseWorkers,
+  cases: Iterable<Case>,
+  isWanted: (result: CaseResult) => boolean,
+): Promise<{ index: number; trial: CaseResult } | undefined> {
+  let index = 0;
+  for await (const [, trial] of inOrder(cases, workers, workers.run)) {
+    if (isWanted(trial)) return { index, trial };
+    index++;
+  }
+  return undefined;
+}
+
+export async function tryCase(chosen: Case, { decide }: SimOptions = {}): Promise<CaseResult> {
+  const load = sizeLoad(chosen);
+  const world = worldOf(chosen, load);
+  const baseline = chosen.cutAtCycle === undefined ? await underRoundRobin(chosen, world) : undefined;
+  const checks = checksOf(chosen, load, baseline);
+  const trial = {
+    source: { document: { version: 1, ...world, expect: checks.map(({ check }) => check) } },
+    settings: { keepsDecisions: false },
+  };
+  const scenario = scenarioOf(trial);
+  const { result } = await runTrial(trial, scenario, decide);
+
+  const lines = new Map(scenario.expectations.map(({ line }, index) => [line, checks[index]]));
+  const findings = result.expectations.map((expectation) => {
+    const own = lines.get(expectation.line);
+    return { expectation, invariant: own?.check.check === expectation.check ? own.invariant : undefined };
+  });
+  // The run adds an entry of its own when a script fails to give valid weights. It explains all the rest.
+  const violations = findings
+    .filter(({ expectation }) => !expectation.passed)
+    .sort((a, b) => Number(a.invariant !== undefined) - Number(b.invariant !== undefined))
+    .map(({ expectation, invariant = 'valid-weights' }) => ({ invariant, expectation }));
+  return { chosen, world, checks, violations };
+}
+
+async function underRoundRobin(chosen: Case, world: JsonObject) {
+  const document = { version: 1, ...world, warmup: formatDuration(timesOf(chosen).calmFromMs) };
+  return (await runTrial({ source: { document }, settings: { policy: 'round-robin' } })).result.summary;
+}

@@ -1,0 +1,93 @@
+import { specOf } from '../../../analyzer/controller/claims.ts';
+import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { textAt, valueAt } from '../../../platform/json.ts';
+import { sum } from '../../../platform/numbers.ts';
+import { InputError } from '../../../platform/problems.ts';
+import { backendRefsByRule } from '../../../platform/routes.ts';
+import { readTextFile } from '../../../platform/text-file.ts';
+import { countOf } from '../../../platform/wording.ts';
+import { Findings } from '../../input/document/findings.ts';
+import { fillPlaceholders, readTemplate, type Vars } from '../../input/document/placeholders.ts';
+import { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { DumpedObject } from '../../input/dump/dump.ts';
+import { objectsIn, readManifestFile } from '../../input/scenario/manifests.ts';
+import { templatesOf } from '../../input/workloads/pod-facts.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { assumed, type DraftBackend, type Noted } from '../reproduce/draft.ts';
+import { hardwareOf } from '../reproduce/hardware.ts';
+import { faultSections } from '../reproduce/sections.ts';
+import { analyzerSection, type Setup } from './setup.ts';
+
+const ASSUMED_PODS = 2;
+
+/** Of every kind: the Deployments that a scenario passes over are what tell of the pods. */
+function readObjects(files: readonly string[], vars: Vars): DumpedObject[] {
+  const findings = new Findings(files[0] ?? '');
+  for (const file of files) readManifestFile(file, vars, findings);
+  findings.throwIfAnyProblem();
+  return files.flatMap((file) =>
+    readTemplate(readTextFile(file, LIMITS.fileBytes), file, findings)
+      .flatMap((document) => objectsIn(fillPlaceholders(document, vars)))
+      .filter((field) => field.at('metadata', 'name').text !== undefined)
+      .map(({ value }) => ({ object: value as KubeObject, place: { file } })),
+  );
+}
+
+function backendsOf(view: ClusterView): DraftBackend[] {
+  const refs = view.routes.flatMap(backendRefsByRule).flat();
+  return [...new Map(refs.map((ref) => [ref.name, ref])).values()].map(({ name, namespace }) => {
+    const pods = (view.membersOf(namespace, name)?.members ?? []).map(({ address, pod }, index) => ({
+      name: `${name}-${index}`,
+      address,
+      dumpedAddress: address,
+      dumpedName: pod,
+      isReady: true,
+      object: view.get('Pod', namespace, pod ?? ''),
+    }));
+    return { name, dumpedName: name, namespace, pods, notes: [] };
+  });
+}
+
+/** 0 where the manifests do not say. */
+function podCountOf(backend: DraftBackend, view: ClusterView): number {
+  const replicas = templatesOf(backend.namespace, backend.dumpedName, view).map((template) => {
+    const workload = view.get(template.kind, namespaceOf(template), template.metadata.name);
+    return Number(valueAt(workload, 'spec', 'replicas') ?? 1);
+  });
+  return backend.pods.length || sum(replicas) || 0;
+}
+
+function readsVllm(analyzer: KubeObject): boolean {
+  const spec = specOf(analyzer);
+  return typeof spec === 'object' && spec.script.builtin?.metricsSources.includes('vLLM') === true;
+}
+
+/** `pathOf` gives a file's path as the scenario is to name it. */
+export function setupFromManifests(files: readonly string[], vars: Vars, pathOf: (file: string) => string): Setup {
+  const view = new ClusterView({ objects: readObjects(files, vars) });
+  const analyzers = view.list(ANALYZER_KIND);
+  const isBuiltIn = (analyzer: KubeObject) => textAt(analyzer, 'spec', 'script', 'type') === 'builtin';
+  const server = analyzers.some(isBuiltIn) && !analyzers.some(readsVllm) ? 'nim' : 'vllm';
+  const hardware = new Map(backendsOf(view).map((each) => [each, hardwareOf(each, view, server, 'manifests')]));
+  if (hardware.size === 0) {
+    const message = 'no HTTPRoute or L4Route names a Service; add the file that holds your routes';
+    throw new InputError([{ file: files.join(', '), message }]);
+  }
+  const backends = [...hardware].map(([backend, { fields, notes }]) => {
+    const pods = podCountOf(backend, view);
+    const guess = pods > 0 ? [] : [assumed(`${backend.name} has ${countOf(ASSUMED_PODS, 'pod')}.`)];
+    return { value: { name: backend.name, pods: pods || ASSUMED_PODS, ...fields }, notes: [...guess, ...notes] };
+  });
+  const servers = backends.map(({ value }) => value.server);
+  const note = "Read as they are on every run. The built-in formula is Weighbridge's, not F5's.";
+  return {
+    sections: {
+      manifests: { value: files.map(pathOf), notes: [note] },
+      ...(vars.size > 0 && { vars: { value: Object.fromEntries(vars) } }),
+      backends,
+      ...(analyzers.length === 0 && analyzerSection(servers, [assumed('an analyzer, as the manifests have none.')])),
+    },
+    faults: faultSections(hardware).events as readonly Noted[],
+  };
+}

@@ -1,0 +1,106 @@
+import { isIntelligentLbOff } from '../../../analyzer/controller/claims.ts';
+import { ANALYZER_API_VERSION, ANALYZER_KIND, analyzerSpec } from '../../../analyzer/spec.ts';
+import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
+import { addTo } from '../../../platform/grouping.ts';
+import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { isRouteKind, type RouteRef, routeId } from '../../../platform/routes.ts';
+import { type Finding, finding, type Gap } from '../../../reports/inspect/result.ts';
+import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import { kubectlGet, quoted, ROUTE_RESOURCES, someOf } from './wording.ts';
+
+/** Read leniently, so that one mistake in a spec does not hide the others. */
+function applicationsOf(analyzer: KubeObject): (RouteRef & { group: string | undefined })[] {
+  return listAt(analyzer, 'spec', 'applications').flatMap((application) => {
+    const [kind, name, group] = ['kind', 'name', 'group'].map((field) => textAt(application, field));
+    if (kind === undefined || name === undefined || !isRouteKind(kind)) return [];
+    return [{ kind, name, group, namespace: textAt(application, 'namespace') ?? namespaceOf(analyzer) }];
+  });
+}
+
+/** The analyzers that name each route, by its `routeId`. */
+export function claimsOf(view: ClusterView): Map<string, string[]> {
+  const claims = new Map<string, string[]>();
+  for (const analyzer of view.list(ANALYZER_KIND)) {
+    for (const id of new Set(applicationsOf(analyzer).map(routeId))) addTo(claims, id, qualifiedName(analyzer));
+  }
+  return claims;
+}
+
+export function claimFindings(claimants: readonly string[], hasWeights: boolean, view: ClusterView): Finding[] {
+  const findings: Finding[] = [];
+  if (claimants.length > 1) {
+    findings.push(finding('claimed-twice', `the analyzers ${someOf(claimants)} each claim this route`));
+  }
+  if (!hasWeights) {
+    const despite = claimants.length > 0 ? `, although ${someOf(claimants)} should write one` : '';
+    findings.push(finding('no-annotation', `there is no weights annotation${despite}; the declared weights hold`));
+  } else if (claimants.length === 0 && (view.list(ANALYZER_KIND).length > 0 || view.holds(ANALYZER_KIND))) {
+    const message = 'no analyzer in the dump names this route, so nothing there keeps its weights up to date';
+    findings.push(finding('weights-left-behind', message));
+  }
+  return findings;
+}
+
+export function deletionFindings(object: KubeObject): Finding[] {
+  const { deletionTimestamp } = object.metadata;
+  const finalizers = listAt(object, 'metadata', 'finalizers').map(String);
+  if (!deletionTimestamp || finalizers.length === 0) return [];
+  const message = `its deletion, asked for at ${deletionTimestamp}, still waits for the finalizer ${someOf(finalizers)}`;
+  return [finding('stuck-deletion', `${message}; see that the controller which removes it is running`)];
+}
+
+export function switchFindings(view: ClusterView): Finding[] {
+  if (!isIntelligentLbOff(view)) return [];
+  return [finding('intelligent-lb-off', 'spec.intelligentLB is not enabled, so no analyzer runs')];
+}
+
+/** F5's CRD is not public, so a field that its docs do not list may yet be valid. */
+function specFindings(analyzer: KubeObject): Finding[] {
+  return (analyzerSpec.safeParse(analyzer.spec).error?.issues ?? []).map((issue) => {
+    const field = ['spec', ...issue.path].join('.');
+    if (issue.code === 'unrecognized_keys') {
+      return finding('unknown-field', `${field} has ${someOf(issue.keys.map(quoted))}, which F5 does not document`);
+    }
+    const isAbsent = issue.code === 'invalid_type' && valueAt(analyzer.spec, ...issue.path) === undefined;
+    return finding('invalid-analyzer', `${field}: ${isAbsent ? 'is required' : issue.message}`);
+  });
+}
+
+export function inspectAnalyzer(analyzer: KubeObject, view: ClusterView): { findings: Finding[]; gaps: Gap[] } {
+  const findings = specFindings(analyzer);
+  if (!ANALYZER_API_VERSION.startsWith(`${groupOf(analyzer)}/`)) {
+    findings.push(finding('invalid-analyzer', `apiVersion is ${analyzer.apiVersion}, not ${ANALYZER_API_VERSION}`));
+  }
+  const gaps: Gap[] = [];
+  const wanted = (what: string, command: string) =>
+    gaps.push({ message: `whether ${what}, which analyzer ${qualifiedName(analyzer)} names, exists`, command });
+
+  for (const application of applicationsOf(analyzer)) {
+    const { kind, namespace, name, group } = application;
+    const route = view.get(kind, namespace, name);
+    const names = `it names ${routeId(application)}`;
+    if (route && group !== undefined && groupOf(route) !== '' && groupOf(route) !== group) {
+      findings.push(
+        finding('missing-route', `${names} in the group ${quoted(group)}, but that is in ${groupOf(route)}`),
+      );
+    } else if (!route && view.holds(kind, namespace)) {
+      findings.push(finding('missing-route', `${names}, which is not among the dump's ${kind}s of that namespace`));
+    } else if (!route) wanted(routeId(application), kubectlGet(`${ROUTE_RESOURCES[kind]}/${name}`, namespace));
+  }
+
+  const script = valueAt(analyzer, 'spec', 'script');
+  const [name, key] = ['name', 'key'].map((field) => textAt(script, 'custom', 'configMapRef', field));
+  if (textAt(script, 'type') === 'custom' && name !== undefined) {
+    const namespace = namespaceOf(analyzer);
+    const configMap = view.get('ConfigMap', namespace, name);
+    const what = `ConfigMap ${namespace}/${name}`;
+    if (!configMap && view.holds('ConfigMap', namespace)) {
+      const message = `it names ${what}, which is not among the dump's ConfigMaps of that namespace`;
+      findings.push(finding('missing-configmap', message));
+    } else if (!configMap) wanted(what, kubectlGet(`configmaps/${name}`, namespace));
+    else if (key !== undefined && valueAt(configMap, 'data', key) === undefined) {
+      findings.push(finding('missing-configmap', `it names the script ${quoted(key)}, which ${what} does not hold`));
+    }
+  }
+  return { findings, gaps };
+}

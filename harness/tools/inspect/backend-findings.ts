@@ -1,0 +1,67 @@
+import { listedAddresses } from '../../../platform/annotations/weights.ts';
+import { clamp, round, sum } from '../../../platform/numbers.ts';
+import { type Finding, finding, type InspectedBackend, type InspectedMember } from '../../../reports/inspect/result.ts';
+import type { Weights } from './annotations.ts';
+import { figure } from './wording.ts';
+
+const FAR_POINTS = 10;
+/** A canary that gets twice or half its share is far off too, from this many points. */
+const FAR_POINTS_WHEN_DOUBLED = 3;
+
+const nameOf = ({ pod, address }: InspectedMember) => (pod === null ? address : `${pod} (${address})`);
+
+/** The percents between which a backend is near its declared one. Each end is itself far from it. */
+export function nearRange(declared: number): { above: number; below: number } {
+  const points = (doubling: number) => clamp(doubling, FAR_POINTS_WHEN_DOUBLED, FAR_POINTS);
+  return { above: declared - points(declared / 2), below: declared + points(declared) };
+}
+
+export function isFar(declared: number, effective: number): boolean {
+  const { above, below } = nearRange(declared);
+  return effective <= above || effective >= below;
+}
+
+/** Whether the annotation surely omits an address. One with an unreadable weight is there, and reported already. */
+function omissionTest({ text, problems }: Weights): (address: string) => boolean {
+  if (text === null || problems.some(({ code }) => code === 'bad-annotation')) return () => false;
+  const listed = listedAddresses(text);
+  return (address) => !listed.has(address);
+}
+
+/** `served` holds the backends that some rule of the route gives traffic, as `namespace/name`. */
+export function backendFindings(
+  backends: readonly InspectedBackend[],
+  weights: Weights,
+  served: ReadonlySet<string>,
+): Finding[] {
+  const isOmitted = omissionTest(weights);
+  const findings: Finding[] = [];
+  const servingAddresses = new Set(
+    backends.flatMap(({ declaredWeight, members }) => (declaredWeight ? members.map(({ address }) => address) : [])),
+  );
+  for (const { name, namespace, declaredWeight, declaredPercent, effectivePercent, members } of backends) {
+    for (const member of members) {
+      if (member.ready && member.weight === null && declaredWeight !== 0 && isOmitted(member.address)) {
+        const message = `${nameOf(member)} is a ready pod of ${name}, but the annotation leaves it out`;
+        findings.push(finding('missing-member', `${message}; the split here assumes that it gets the mean weight`));
+      }
+      if (member.ready === false && member.weight) {
+        const message = `${nameOf(member)} of ${name} is not ready, but has weight ${figure(member.weight)}`;
+        findings.push(finding('weight-on-unready-pod', message));
+      }
+    }
+    const total = sum(members.map(({ address, weight }) => (servingAddresses.has(address) ? 0 : (weight ?? 0))));
+    if (total > 0 && !served.has(`${namespace}/${name}`)) {
+      const message = `${name} is drained (declared weight 0), but the annotation gives its pods ${figure(total)}`;
+      findings.push(finding('weight-on-drained-backend', `${message}; the split here assumes that they get nothing`));
+    }
+    if (declaredPercent !== null && effectivePercent !== null && isFar(declaredPercent, effectivePercent)) {
+      const message = `${name} gets ${round(effectivePercent, 1)}%, where the route declares ${round(declaredPercent, 1)}%`;
+      findings.push(finding('differs-from-declared', message));
+    }
+  }
+  if (backends.length > 0 && backends.every(({ effectivePercent }) => effectivePercent === 0)) {
+    findings.push(finding('no-usable-member', 'no ready pod has any weight, so every request fails'));
+  }
+  return findings;
+}

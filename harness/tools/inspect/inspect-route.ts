@@ -1,0 +1,89 @@
+import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { backendRefsByRule, type RouteKind } from '../../../platform/routes.ts';
+import { type Finding, finding, type InspectedRoute, type RouteVersion } from '../../../reports/inspect/result.ts';
+import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { DumpedObject } from '../../input/dump/dump.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { claimFindings, deletionFindings } from './analyzers.ts';
+import { annotationOf, capacityOf, problemFindings, sourceOf, weightsOf } from './annotations.ts';
+import { attribute } from './attribution.ts';
+import { inspectRule } from './inspect-rule.ts';
+import { layoutsOf } from './layouts.ts';
+import { keyStyleOf, numberTypesOf } from './questions.ts';
+import { kubectlGet, ROUTE_RESOURCES } from './wording.ts';
+
+function historyOf(versions: readonly DumpedObject[]): RouteVersion[] {
+  const history = new Map<string, RouteVersion>();
+  for (const [index, { object, place }] of versions.entries()) {
+    const { text, entries } = weightsOf(annotationOf(object, WEIGHTS_ANNOTATION));
+    const { resourceVersion } = object.metadata;
+    // The same version in two files is one moment.
+    history.set(resourceVersion === undefined ? `#${index}` : `${resourceVersion} ${text}`, {
+      source: sourceOf(place),
+      resourceVersion: resourceVersion === undefined ? null : String(resourceVersion),
+      annotation: text,
+      weights: entries.map(({ key, address, weight }) => ({ key, address, weight })),
+      capacityReduction: capacityOf(object).limit,
+    });
+  }
+  return history.size > 1 ? [...history.values()] : [];
+}
+
+/** What in a rule's own `backendRefs` stands in the way of a split. */
+function flawsOf(rule: unknown): { obstacle: string | undefined; findings: Finding[] } {
+  let obstacle: string | undefined;
+  const findings: Finding[] = [];
+  for (const ref of listAt(rule, 'backendRefs')) {
+    const [name, kind, weight] = [textAt(ref, 'name'), textAt(ref, 'kind') ?? 'Service', valueAt(ref, 'weight') ?? 1];
+    if (name === undefined) obstacle = 'a backend has no name';
+    else if (kind !== 'Service' && weight !== 0) obstacle = `the backend ${name} is of kind ${kind}, not Service`;
+    if (typeof weight === 'number' && Number.isInteger(weight) && weight >= 0 && weight <= LIMITS.weight) continue;
+    const message = `${name} is declared with weight ${JSON.stringify(weight)}, not a whole number from 0 to ${LIMITS.weight}`;
+    findings.push(finding('bad-weight', message));
+    obstacle = 'a declared weight is impossible';
+  }
+  return { obstacle, findings };
+}
+
+/** One entry for each rule. `claimants` are the analyzers that name the route. */
+export function inspectRoute(route: KubeObject, claimants: readonly string[], view: ClusterView): InspectedRoute[] {
+  const kind = route.kind as RouteKind;
+  const declared = backendRefsByRule(route);
+  // A route with no rule may still carry weights.
+  const rules = declared.length > 0 ? declared : [[]];
+  const weights = weightsOf(annotationOf(route, WEIGHTS_ANNOTATION));
+  const attribution = attribute(rules, weights, view);
+  const subject = { rules, weights, attribution, layouts: layoutsOf(attribution, weights, view) };
+  const keyStyle = keyStyleOf(weights, attribution);
+  const numbers = numberTypesOf(weights);
+  const capacity = capacityOf(route);
+  const versions = view.versionsOf(route);
+  const history = versions.length > 1 ? historyOf(versions) : [];
+  const shared = [
+    ...problemFindings(weights),
+    ...capacity.findings,
+    ...claimFindings(claimants, weights.text !== null, view),
+    ...deletionFindings(route),
+  ];
+  const otherRoutes = {
+    message: 'a route of several backends, weighted by the same analyzer, would show what its numbers divide',
+    command: kubectlGet(ROUTE_RESOURCES[kind]),
+  };
+
+  return rules.map((refs, rule) => {
+    const flaws = flawsOf(valueAt(route, 'spec', 'rules', rule));
+    const inspected = inspectRule(refs, subject, flaws.obstacle);
+    const { scope, backends, unplaced, readings } = inspected;
+    return {
+      ...{ name: route.metadata.name, namespace: namespaceOf(route), kind, rule },
+      source: sourceOf((versions.at(-1) as DumpedObject).place),
+      ...{ annotation: weights.text, keys: keyStyle.keys, scope, numberTypes: numbers.types },
+      evidence: { keys: keyStyle.evidence, scope: inspected.evidence, numberTypes: numbers.evidence },
+      ...{ backends, unplaced, readings, capacityReduction: capacity.limit, analyzers: claimants, history },
+      findings: [...shared, ...flaws.findings, ...inspected.findings],
+      gaps: [...inspected.gaps, ...(inspected.isScopeOpen ? [otherRoutes] : [])],
+    };
+  });
+}

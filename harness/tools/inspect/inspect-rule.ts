@@ -1,0 +1,87 @@
+import { sum } from '../../../platform/numbers.ts';
+import type { BackendRef } from '../../../platform/routes.ts';
+import { finding, type Gap, type InspectedBackend, type SplitReading } from '../../../reports/inspect/result.ts';
+import { backendId } from './attribution.ts';
+import { backendFindings } from './backend-findings.ts';
+import { agreed, type ReadingInput, readingsOf } from './readings.ts';
+import { straysOf } from './strays.ts';
+import { endpointCommands, percentOf, someOf } from './wording.ts';
+
+function backendsOf(rule: readonly BackendRef[], readings: readonly SplitReading[], subject: ReadingInput) {
+  const { attribution, weights } = subject;
+  const declaredTotal = sum(rule.map(({ weight }) => weight));
+  return rule.map((ref, index): InspectedBackend => {
+    const { from = null, members = [] } = attribution.backends.get(backendId(ref)) ?? {};
+    const isOwn = (key: string) => attribution.ties.get(key)?.backends.some((it) => backendId(it) === backendId(ref));
+    return {
+      ...{ name: ref.name, namespace: ref.namespace, declaredWeight: ref.weight },
+      declaredPercent: declaredTotal > 0 ? percentOf(ref.weight / declaredTotal) : 0,
+      effectivePercent: agreed(readings.map(({ backends }) => backends[index]?.percent)),
+      membersFrom: from,
+      members: members.map(({ address, pod = null, ready = null }, position) => {
+        const written = weights.byAddress.get(address) ?? [];
+        const own = written.length > 1 ? written.find(({ key }) => isOwn(key)) : undefined;
+        const effectivePercent = agreed(readings.map(({ backends }) => backends[index]?.members[position]));
+        return { address, pod, ready, weight: (own ?? written[0])?.weight ?? null, effectivePercent };
+      }),
+    };
+  });
+}
+
+function endpointGaps(rule: readonly BackendRef[], { attribution, weights, layouts }: ReadingInput): Gap[] {
+  const gaps = (refs: readonly BackendRef[], describe: (names: string) => string) =>
+    endpointCommands(refs).map(({ names, command }) => ({ message: describe(someOf(names)), command }));
+  const seen = rule.flatMap((ref) => attribution.backends.get(backendId(ref)) ?? []);
+  const unlisted = seen.filter(({ from }) => from === null || from === 'annotation');
+  const doubted = seen.filter(({ from, isDated }) => isDated || (from === 'Pod' && layouts.length > 1));
+  const consequence =
+    weights.text === null
+      ? 'the split assumes ready pods there'
+      : 'stale addresses and pods left out cannot be found there';
+  return [
+    ...gaps(
+      unlisted.map(({ ref }) => ref),
+      (names) => `the dump has no endpoints of ${names}, so ${consequence}`,
+    ),
+    ...gaps(
+      doubted.map(({ ref }) => ref),
+      (names) => `the dump has no current endpoints of ${names}, so it may not show all the pods there`,
+    ),
+  ];
+}
+
+/** `obstacle` is what keeps the rule's split from being worked out at all. */
+export function inspectRule(rule: readonly BackendRef[], subject: ReadingInput, obstacle: string | undefined) {
+  const { weights, attribution, rules } = subject;
+  const { scope, evidence, readings: possible } = readingsOf(rule, subject);
+  const readings = obstacle === undefined ? possible : [];
+  const backends = backendsOf(rule, readings, subject);
+  const { unplaced, findings: strayFindings } = straysOf(rule, subject);
+  const isSettled = backends.every((it) => [it, ...it.members].every((each) => each.effectivePercent !== null));
+  const hasWeights = unplaced.length > 0 || backends.some(({ members }) => members.some((it) => it.weight !== null));
+  const isScopeOpen = scope === 'undetermined' && hasWeights && weights.problems.length === 0 && rule.length > 0;
+
+  const doubts = obstacle === undefined ? [] : [`the split cannot be told: ${obstacle}`];
+  if (isScopeOpen) {
+    const outcome = isSettled ? 'both give the same split here' : 'the split depends on it';
+    doubts.push(`the numbers may divide the route or only their own backend; ${outcome}`);
+  }
+  if (!isSettled && weights.problems.length === 0) {
+    const unseen = backends.filter(({ membersFrom }) => membersFrom === null).map(({ name }) => name);
+    if (unseen.length > 0 || attribution.looseKeys.length > 0 || subject.layouts.length > 1) {
+      const whose = someOf(unseen) || 'each backend';
+      doubts.push(`the split cannot be told without knowing which pods belong to ${whose}`);
+    }
+  }
+  const served = new Set(rules.flatMap((refs) => refs.filter(({ weight }) => weight > 0).map(backendId)));
+  return {
+    ...{ scope, evidence, isScopeOpen, backends, unplaced },
+    readings: readings.length > 1 ? readings : [],
+    findings: [
+      ...strayFindings,
+      ...doubts.map((message) => finding('undetermined', message)),
+      ...backendFindings(backends, weights, served),
+    ],
+    gaps: endpointGaps(rule, subject),
+  };
+}

@@ -1,0 +1,80 @@
+import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import {
+  type Finding,
+  type Gap,
+  type InspectedRoute,
+  type InspectResult,
+  SEVERITIES,
+} from '../../../reports/inspect/result.ts';
+import { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { Dump } from '../../input/dump/dump.ts';
+import { idOf } from '../../input/dump/versions.ts';
+import { claimsOf, deletionFindings, inspectAnalyzer, switchFindings } from './analyzers.ts';
+import { inspectBare } from './inspect-bare.ts';
+import { inspectRoute } from './inspect-route.ts';
+import { kubectlGet } from './wording.ts';
+
+/** Besides routes, the kinds whose deletion bears on weights. */
+const DELETABLE_KINDS = [ANALYZER_KIND, 'CNEInstance'];
+
+const bySeverity = <Item extends Finding>(findings: readonly Item[]) =>
+  SEVERITIES.flatMap((wanted) => findings.filter(({ severity }) => severity === wanted));
+
+const about = ({ kind, metadata }: KubeObject, findings: readonly Finding[]) => {
+  const subject = `${kind} ${metadata.namespace === undefined ? '' : `${metadata.namespace}/`}${metadata.name}`;
+  return findings.map((each) => ({ ...each, subject }));
+};
+
+function kindGaps(view: ClusterView, routes: readonly InspectedRoute[]): Gap[] {
+  const hasAnalyzers = view.list(ANALYZER_KIND).length > 0;
+  const hasWeights = routes.some(({ kind, annotation }) => kind !== null && annotation !== null);
+  const gaps: Gap[] = [];
+  if (hasWeights && !hasAnalyzers && !view.holds(ANALYZER_KIND)) {
+    const message = 'whether an analyzer keeps the weights up to date, or they were left behind';
+    gaps.push({ message, command: kubectlGet('f5-big-analyzers') });
+  }
+  if ((hasWeights || hasAnalyzers) && view.list('CNEInstance').length === 0 && !view.holds('CNEInstance')) {
+    gaps.push({ message: 'whether intelligentLB is on', command: kubectlGet('cneinstances') });
+  }
+  return gaps;
+}
+
+/** Explains the weights in a dump. It contacts nothing, and says so where the dump cannot settle a question. */
+export function inspect(dump: Dump): InspectResult {
+  const view = new ClusterView(dump);
+  const claims = claimsOf(view);
+  const rulesByRoute = [
+    ...view.routes.map((route) => {
+      const id = idOf(route.kind, namespaceOf(route), route.metadata.name);
+      return inspectRoute(route, claims.get(id) ?? [], view);
+    }),
+    ...dump.bareAnnotations.map((bare) => [inspectBare(bare, view)]),
+  ];
+  const routes = rulesByRoute.flat().map((route) => ({ ...route, findings: bySeverity(route.findings) }));
+
+  const analyzers = view.list(ANALYZER_KIND).map((analyzer) => ({ analyzer, ...inspectAnalyzer(analyzer, view) }));
+  const switchedOff = switchFindings(view);
+  const findings = bySeverity([
+    ...analyzers.flatMap((each) => about(each.analyzer, each.findings)),
+    ...view.list('CNEInstance').flatMap((instance) => about(instance, switchedOff)),
+    ...DELETABLE_KINDS.flatMap((kind) => view.list(kind)).flatMap((object) => about(object, deletionFindings(object))),
+  ]);
+
+  const counts = { error: 0, warning: 0, info: 0 };
+  for (const { severity } of findings) counts[severity]++;
+  for (const rules of rulesByRoute) {
+    const distinct = new Map(rules.flatMap((rule) => rule.findings).map((each) => [each.message, each]));
+    for (const { severity } of distinct.values()) counts[severity]++;
+  }
+  return {
+    ...{ version: 1, routes, findings, counts },
+    gaps: [...analyzers.flatMap(({ gaps }) => gaps), ...kindGaps(view, routes)],
+    passedOver: [...dump.passedOver].map(([kind, count]) => ({ kind, count })).sort((a, b) => b.count - a.count),
+    notes: dump.notes,
+  };
+}
+
+export function isEmptyInspection({ routes, findings, gaps }: InspectResult): boolean {
+  return routes.length + findings.length + gaps.length === 0;
+}

@@ -1,0 +1,124 @@
+import { specOf } from '../../../analyzer/controller/claims.ts';
+import { ANALYZER_KIND, type AnalyzerSpec, dataSourcesOf, type MetricsSource } from '../../../analyzer/spec.ts';
+import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
+import { type JsonObject, textAt } from '../../../platform/json.ts';
+import { ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
+import { listOf } from '../../../platform/wording.ts';
+import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import { OWN_DATA_SOURCE } from '../../input/scenario/data-sources.ts';
+import { assumed, type Draft, type DraftRoute, type ReproduceOptions } from './draft.ts';
+
+const DEFAULT_SCHEDULE = '10s';
+
+export interface DumpedAnalyzer {
+  readonly object: KubeObject;
+  readonly spec: AnalyzerSpec;
+}
+
+export interface DraftAnalyzer {
+  readonly spec: JsonObject & { readonly schedule: string };
+  readonly notes: readonly string[];
+  /** Those of the notes that tell what is left out. */
+  readonly omissions: readonly string[];
+  /** By name. */
+  readonly files: ReadonlyMap<string, string>;
+}
+
+/** Of the valid analyzers that name the routes, the oldest, as in a cluster. */
+export function findAnalyzer({ routes }: Draft, view: ClusterView) {
+  const names = new Set(routes.flatMap(({ rules }) => rules.flatMap(({ inspected }) => inspected.analyzers)));
+  const seniority = (object: KubeObject) => `${object.metadata.creationTimestamp} ${qualifiedName(object)}`;
+  const named = view
+    .list(ANALYZER_KIND)
+    .filter((object) => names.has(qualifiedName(object)))
+    .sort((a, b) => (seniority(a) < seniority(b) ? -1 : 1))
+    .map((object) => ({ object, spec: specOf(object) }));
+  const dumped = named.find((found): found is DumpedAnalyzer => typeof found.spec === 'object');
+  const notes = named
+    .filter((found) => found !== dumped)
+    .map(({ object, spec }) =>
+      typeof spec === 'string'
+        ? `The analyzer ${qualifiedName(object)} is left out, since it is invalid: ${spec}.`
+        : `The analyzer ${qualifiedName(object)} is left out, since a scenario has one. --route takes its routes alone.`,
+    );
+  return { dumped, notes, scripts: named.flatMap(({ object }) => scriptOf(object, view) ?? []) };
+}
+
+function scriptOf(analyzer: KubeObject, view: ClusterView) {
+  const [name, key] = ['name', 'key'].map((field) =>
+    textAt(analyzer, 'spec', 'script', 'custom', 'configMapRef', field),
+  );
+  if (textAt(analyzer, 'spec', 'script', 'type') !== 'custom' || name === undefined || key === undefined) return;
+  const text = textAt(view.get('ConfigMap', namespaceOf(analyzer), name), 'data', key);
+  return text === undefined ? undefined : { analyzer, text };
+}
+
+/** It names no endpoint or credential of the dump, and no script unless that is allowed. */
+export function draftAnalyzer(
+  { dumped, notes: others, scripts }: ReturnType<typeof findAnalyzer>,
+  { routes }: Draft,
+  source: MetricsSource,
+  { allowsScript, stem }: ReproduceOptions,
+): DraftAnalyzer {
+  const named = scripts.map((script, index) => ({
+    ...script,
+    file: `${stem}.script${index > 0 ? `-${index + 1}` : ''}.py`,
+  }));
+  const files = new Map(named.map(({ file, text }) => [file, text]));
+  const standIn = { type: 'builtin', builtin: { name: 'LLMLoadMonitor', metricsSources: [source] } };
+  if (!dumped) {
+    const guess = assumed('a built-in analyzer. The dump has no valid one for these routes.');
+    return {
+      spec: { schedule: DEFAULT_SCHEDULE, script: standIn },
+      notes: [...others, guess],
+      omissions: others,
+      files,
+    };
+  }
+
+  const { object, spec } = dumped;
+  const { type, builtin, custom, dynamicCapacityReduction } = spec.script;
+  const file = named.find(({ analyzer }) => analyzer === object)?.file;
+  const runsScript = allowsScript && file !== undefined;
+  const parameters = custom?.parameters.length ? { parameters: custom.parameters } : {};
+  const script =
+    type === 'builtin' ? { type, builtin } : runsScript ? { type, custom: { file, ...parameters } } : standIn;
+  const dataSources = dataSourcesOf(spec).map(({ name, type }) => ({ name, type, endpoint: OWN_DATA_SOURCE.endpoint }));
+
+  const claimed = new Set(spec.applications.map(routeId));
+  const isClaimed = ({ dumped }: DraftRoute) => dumped !== undefined && claimed.has(routeId(dumped));
+  const adopted = routes.filter((route) => !isClaimed(route) && route.annotation !== undefined);
+  const weighed = routes.filter((route) => isClaimed(route) || adopted.includes(route));
+  const applications = weighed.map(({ kind, name, namespace }) => ({
+    kind,
+    group: ROUTE_GROUPS[kind][0],
+    name,
+    namespace,
+  }));
+
+  const held = `The built-in script stands in for the dump's, which is in ${file}. Read that, and add --allow-script to run it.`;
+  const omissions = [...others, ...(file !== undefined && !allowsScript ? [held] : [])];
+  const notes = [
+    `The spec of ${qualifiedName(object)}, less its endpoints and credentials. The formula is ours, not F5's.`,
+    ...omissions,
+    adopted.length > 0 &&
+      assumed(
+        `the analyzer also weighs ${listOf(
+          adopted.map(({ label }) => label),
+          'and',
+        )}.`,
+      ),
+    type === 'custom' && file === undefined && assumed("the built-in script. The dump lacks the analyzer's own."),
+  ].filter((note) => typeof note === 'string');
+  return {
+    spec: {
+      schedule: spec.schedule,
+      ...(weighed.length < routes.length && { applications }),
+      ...(runsScript && dataSources.length > 0 && { dataSources }),
+      script: { ...script, ...(dynamicCapacityReduction.enabled && { dynamicCapacityReduction }) },
+    },
+    notes,
+    omissions,
+    files,
+  };
+}

@@ -1,0 +1,107 @@
+import { readWeights } from '../../../platform/annotations/weights.ts';
+import { formatDuration } from '../../../platform/duration.ts';
+import type { JsonObject } from '../../../platform/json.ts';
+import { clamp, round, sum } from '../../../platform/numbers.ts';
+import { nearRange } from '../inspect/backend-findings.ts';
+import type { Noted } from './draft.ts';
+import type { Split } from './splits.ts';
+import { type CheckedRule, declaredShares, hasUnreadyPod, overridesDeclared } from './subjects.ts';
+
+const WEIGHT_POINTS = 0.1;
+const SHARE_POINTS = 2;
+/** Of more pods than this in a rule, only the heaviest and the lightest are checked. */
+const MAX_PODS = 12;
+/** Before the analyzer's first weights can reach the ingress. */
+const OPENING = { until: '100ms' };
+/** On kind a pod takes a moment to turn unready, by when the analyzer has rounded the weights. */
+const SLOW_OPENING = { until: '10s', eventually: true };
+
+const OVERRIDDEN =
+  'With route scope an analyzer levels the pods instead. To keep the declared shares, set annotation.scope and ' +
+  'ingress.scope to backend.';
+
+const serves = ({ pods }: Split) => sum([...pods.values()]) > 0;
+const between = (min: number, max: number) => ({
+  min: round(clamp(min, 0, 100), 2),
+  max: round(clamp(max, 0, 100), 2),
+});
+const around = (percent: number, points: number) => between(percent - points, percent + points);
+const near = ({ above, below }: ReturnType<typeof nearRange>) => between(above + 0.01, below - 0.01);
+const under = (note: string, checks: readonly JsonObject[]): Noted[] =>
+  checks.map((value, index) => ({ value, notes: index === 0 ? [note] : [] }));
+const windowFrom = (fromMs: number) => (fromMs > 0 ? { from: formatDuration(fromMs) } : {});
+
+/** The split that the dump shows. An analyzer that continues leaves it at once, so only its start can be checked. */
+export function observedChecks(subject: CheckedRule, fromMs: number, continues: boolean): Noted[] {
+  const { route, target, observed } = subject;
+  const isSlow = continues && hasUnreadyPod(subject);
+  const window = isSlow ? SLOW_OPENING : continues ? OPENING : windowFrom(fromMs);
+  if (!serves(observed) && !continues) {
+    return under('No pod can take a request.', [{ check: 'failed', ...target, ...window, min: 100 }]);
+  }
+  const ranked = [...observed.pods].sort(([, a], [, b]) => b - a);
+  const listed = ranked.length > MAX_PODS ? [...ranked.slice(0, 1), ...ranked.slice(-1)] : [...observed.pods];
+  const pods = listed.map(([pod, percent]) => ({ who: { pod }, percent }));
+  const backends = [...observed.backends].map(([backend, percent]) => ({ who: { backend }, percent }));
+  const checks = (check: string, points: number, members: readonly { who: JsonObject; percent: number }[]) =>
+    members.map(({ who, percent }) => ({ check, ...target, ...who, ...window, ...around(percent, points) }));
+
+  const [problem] = readWeights(route.annotation ?? '{}').problems;
+  const setting = problem
+    ? `Our ingress refuses the annotation, so the declared weights hold: ${problem.message}.`
+    : `The split that the ingress ${continues ? 'starts with' : 'is set to'}.`;
+  const refusal = problem && !target.rule ? [{ check: 'notice', code: problem.code }] : [];
+  const requested = continues ? [] : checks('share', SHARE_POINTS, backends.length > 1 ? backends : pods);
+  return [
+    ...under(setting, [
+      ...refusal,
+      ...checks('weight', isSlow ? SHARE_POINTS : WEIGHT_POINTS, pods.length > 0 ? pods : backends),
+    ]),
+    ...under('Where requests go.', requested),
+  ];
+}
+
+/** What should hold, from `fromMs` on. */
+export function healthyChecks(subject: CheckedRule, fromMs: number): Noted[] {
+  const { route, rule, target } = subject;
+  const window = windowFrom(fromMs);
+  const isAnnotated = route.annotation !== undefined;
+  const ofRoute = { route: target.route, ...window };
+  // One annotation serves every rule, so a backend that another rule uses needs its weights.
+  const used = new Set(
+    route.rules.flatMap(({ refs }) => refs.flatMap(({ backend, weight }) => (weight > 0 ? backend : []))),
+  );
+  const drained = isAnnotated ? rule.refs.filter(({ backend }) => !used.has(backend)) : [];
+  const wellFormed = [
+    { check: 'valid-weights', ...ofRoute },
+    { check: 'stale-addresses', ...ofRoute, max: 0 },
+    { check: 'missing-members', ...ofRoute, max: 0 },
+  ];
+  return [
+    ...under(
+      'The annotation can be read, and lists the ready pods and no others.',
+      isAnnotated && !target.rule ? wellFormed : [],
+    ),
+    ...under(
+      'A drained backend has no weight.',
+      drained.map(({ backend }) => ({
+        check: 'annotation-weight',
+        ...target,
+        backend: backend.name,
+        ...window,
+        max: 0,
+      })),
+    ),
+    ...under(
+      `Each backend is near its declared share.${subject.scope === 'route' && overridesDeclared(subject) ? ` ${OVERRIDDEN}` : ''}`,
+      declaredShares(subject).map(([backend, percent]) => ({
+        check: 'weight',
+        ...target,
+        backend,
+        ...window,
+        ...near(nearRange(percent)),
+      })),
+    ),
+    ...under('Every request is served.', [{ check: 'failed', ...target, ...window, max: 0 }]),
+  ];
+}

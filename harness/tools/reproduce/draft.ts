@@ -1,0 +1,77 @@
+import type { Scope } from '../../../platform/annotations/weights.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import type { JsonObject } from '../../../platform/json.ts';
+import type { RouteKind, RouteRef } from '../../../platform/routes.ts';
+import type { InspectedRoute } from '../../../reports/inspect/result.ts';
+
+export const EXPECTS = ['observed', 'healthy'] as const;
+
+export interface ReproduceOptions {
+  readonly expect: (typeof EXPECTS)[number];
+  /** Whether the analyzer runs, from the dump's annotation on. */
+  readonly continues: boolean;
+  readonly allowsScript: boolean;
+  /** As `name` or `namespace/name`. With none, all that have weights or an analyzer. */
+  readonly routes: readonly string[];
+  readonly scope: Scope | undefined;
+  readonly ipv4: boolean;
+  /** Whether to leave out the load that the dump's metrics show. */
+  readonly lightLoad?: boolean | undefined;
+  /** The start of the name of each file that goes beside the scenario. */
+  readonly stem: string;
+}
+
+/** A part of the scenario, with the comments that go above it. A guess is marked by `assumed`. */
+export interface Noted<Value = JsonObject> {
+  readonly value: Value;
+  readonly notes?: readonly string[];
+}
+
+export const ASSUMED = 'Assumed: ';
+export const assumed = (guess: string) => `${ASSUMED}${guess}`;
+
+/** The scenario's top-level keys, in order. A list of `Noted` becomes a list with a comment on each item. */
+export type Sections = Record<string, Noted<unknown> | readonly Noted[]>;
+
+export interface DraftPod {
+  /** In the scenario. */
+  readonly name: string;
+  readonly address: string;
+  /** Differs from `address` where the scenario needs a stand-in. */
+  readonly dumpedAddress: string;
+  readonly dumpedName: string | undefined;
+  readonly isReady: boolean;
+  readonly object: KubeObject | undefined;
+}
+
+export interface DraftBackend {
+  readonly name: string;
+  readonly dumpedName: string;
+  readonly namespace: string;
+  readonly pods: readonly DraftPod[];
+  readonly notes: readonly string[];
+}
+
+export interface DraftRule {
+  readonly inspected: InspectedRoute;
+  readonly refs: readonly { readonly backend: DraftBackend; readonly weight: number }[];
+}
+
+export interface DraftRoute {
+  readonly kind: RouteKind;
+  readonly namespace: string;
+  readonly name: string;
+  /** How load and checks name it. */
+  readonly label: string;
+  /** Undefined for a bare annotation, which has no declared weights either. */
+  readonly dumped: RouteRef | undefined;
+  readonly annotation: string | undefined;
+  readonly rules: readonly DraftRule[];
+  readonly notes: readonly string[];
+}
+
+/** The dump's routes and pods, under names and addresses that a scenario can hold. */
+export interface Draft {
+  readonly routes: readonly DraftRoute[];
+  readonly backends: readonly DraftBackend[];
+}

@@ -1,0 +1,81 @@
+import type { Labels } from '../../../platform/metrics-query.ts';
+import { sum } from '../../../platform/numbers.ts';
+
+/** A pod of the scenario, and what the dump knows it by. */
+export interface KnownPod {
+  /** In the scenario. */
+  readonly pod: string;
+  readonly name: string | undefined;
+  readonly namespace: string;
+  readonly address: string;
+}
+
+export type RecordedPoint = readonly [atMs: number, value: number];
+
+/** One series of one pod, from every file that has it. */
+export interface PodMetric {
+  readonly metric: string;
+  /** Without those that Prometheus adds. */
+  readonly labels: Labels;
+  /** Times rise. A reading with no time is the only point. */
+  readonly points: readonly RecordedPoint[];
+}
+
+const INTERVAL_SAMPLES = 100;
+
+export const isGpuMetric = (metric: string) => metric.startsWith('DCGM_');
+export const isCounter = (metric: string) => /_(?:total|sum|count|bucket)$/.test(metric);
+export const hasHistory = (series: readonly PodMetric[]) => series.some(({ points }) => points.length > 1);
+
+/** The series of the first of these metrics that the pod has, with vLLM's prefix or without. Never two names added. */
+export function firstOf(series: readonly PodMetric[], ...names: readonly string[]): PodMetric[] {
+  const spellings = names.flatMap((name) => [`vllm:${name}`, name]);
+  const found = spellings.find((name) => series.some(({ metric }) => metric === name));
+  return series.filter(({ metric }) => metric === found);
+}
+
+export const lastTotalOf = (series: readonly PodMetric[]) => sum(series.map(({ points }) => points.at(-1)?.[1] ?? 0));
+
+export function spanOf(series: readonly PodMetric[]): { fromMs: number; untilMs: number } {
+  return {
+    fromMs: series.reduce((least, { points }) => Math.min(least, points[0]?.[0] ?? least), Infinity),
+    untilMs: series.reduce((most, { points }) => Math.max(most, points.at(-1)?.[0] ?? most), -Infinity),
+  };
+}
+
+/** The median time between the latest samples. 0 for a single one. */
+export function intervalMsOf(points: readonly RecordedPoint[]): number {
+  const latest = points.slice(-INTERVAL_SAMPLES);
+  const gapsMs = latest.slice(1).map(([atMs], index) => atMs - (latest[index] as RecordedPoint)[0]);
+  return gapsMs.sort((a, b) => a - b)[gapsMs.length >> 1] ?? 0;
+}
+
+/** The index of the first point at or after a time, or the count of points if there is none. */
+export function indexAt(points: readonly RecordedPoint[], atMs: number): number {
+  let [low, high] = [0, points.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((points[middle] as RecordedPoint)[0] < atMs) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * How much a counter rose in a window. A fall is a restart from 0. The first and last rates hold for one interval
+ * more, since pods are not all read at the same moment.
+ */
+export function increaseOf({ points }: PodMetric, fromMs: number, untilMs: number): number {
+  let increase = 0;
+  const indexNear = (atMs: number) => Math.max(1, Math.min(indexAt(points, atMs), points.length - 1));
+  const last = Math.min(indexNear(untilMs), points.length - 1);
+  for (let index = indexNear(fromMs); index <= last; index++) {
+    const [[startMs, before], [endMs, after]] = [points[index - 1] as RecordedPoint, points[index] as RecordedPoint];
+    const gapMs = endMs - startMs;
+    const overlapMs =
+      Math.min(untilMs, index === points.length - 1 ? endMs + gapMs : endMs) -
+      Math.max(fromMs, index === 1 ? startMs - gapMs : startMs);
+    if (overlapMs > 0) increase += ((after < before ? after : after - before) * overlapMs) / gapMs;
+  }
+  return increase;
+}

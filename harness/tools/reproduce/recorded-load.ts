@@ -1,0 +1,65 @@
+import { clamp, sum } from '../../../platform/numbers.ts';
+import { LIMITS } from '../../model/limits.ts';
+import type { Window } from '../../model/scenario.ts';
+import { firstOf, increaseOf, intervalMsOf, lastTotalOf } from './pod-series.ts';
+import { fewSteps, ratePerSecondOf } from './rate-steps.ts';
+import { type Amount, type Lengths, meanTokens, type Pods, REQUEST_COUNTERS, relativeSpread } from './token-lengths.ts';
+
+const MAX_STRETCHES = 360;
+
+/** A side is undefined where the metrics do not count its tokens. */
+export interface RecordedSizes {
+  readonly promptTokens: Lengths | undefined;
+  readonly outputTokens: Lengths | undefined;
+}
+
+/** Its times count from the start of the metrics. */
+export interface LoadStep extends Window, RecordedSizes {
+  readonly ratePerSecond: number;
+}
+
+export interface RecordedLoad {
+  /** Stretches with no requests are left out. */
+  readonly steps: readonly LoadStep[];
+  /** Since the pods started, which even an idle pod can tell. */
+  readonly sizes: RecordedSizes;
+}
+
+const sinceStart: Amount = (series) => lastTotalOf([series]);
+
+function sizesOf(pods: Pods, amountOf: Amount): RecordedSizes {
+  const lengthsOf = (side: 'prompt' | 'generation') => {
+    const mean = meanTokens(pods, side, amountOf) ?? meanTokens(pods, side, sinceStart);
+    if (mean === undefined) return undefined;
+    const spread = relativeSpread(pods, side, amountOf) ?? 0;
+    return { mean: Math.round(mean), stddev: Math.round(Math.min(mean * spread, LIMITS.tokens)) };
+  };
+  return { promptTokens: lengthsOf('prompt'), outputTokens: lengthsOf('generation') };
+}
+
+/** The requests that these pods took together. The window is a whole number of seconds long. */
+export function loadOf(pods: Pods, { fromMs, untilMs }: Window): RecordedLoad {
+  const counters = pods.flatMap((series) => firstOf(series, ...REQUEST_COUNTERS));
+  const spanMs = untilMs - fromMs;
+  const finestMs = counters.reduce((least, { points }) => Math.min(least, intervalMsOf(points) || least), spanMs);
+  const widthMs = 1000 * Math.max(Math.round(finestMs / 1000), Math.ceil(spanMs / MAX_STRETCHES / 1000), 1);
+  const count = Math.max(1, Math.round(spanMs / widthMs));
+  const within =
+    (window: Window): Amount =>
+    (series) =>
+      increaseOf(series, fromMs + window.fromMs, fromMs + window.untilMs);
+
+  const stretches = Array.from({ length: count }, (_, index) => {
+    const window = { fromMs: index * widthMs, untilMs: index === count - 1 ? spanMs : (index + 1) * widthMs };
+    return { ...window, requests: sum(counters.map(within(window))) };
+  });
+  const steps = fewSteps(stretches)
+    .filter(({ requests }) => requests > 0)
+    .map((step) => ({
+      fromMs: step.fromMs,
+      untilMs: step.untilMs,
+      ratePerSecond: clamp(Number(ratePerSecondOf(step).toPrecision(3)), 1e-6, LIMITS.ratePerSecond),
+      ...sizesOf(pods, within(step)),
+    }));
+  return { steps, sizes: sizesOf(pods, sinceStart) };
+}

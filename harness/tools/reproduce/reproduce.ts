@@ -1,0 +1,146 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { formatDuration, parseDuration } from '../../../platform/duration.ts';
+import { InputError } from '../../../platform/problems.ts';
+import type { InspectedRoute } from '../../../reports/inspect/result.ts';
+import { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { Dump } from '../../input/dump/dump.ts';
+import { loadScenario } from '../../input/scenario/load-scenario.ts';
+import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
+import type { Scenario } from '../../model/scenario.ts';
+import { inspect } from '../inspect/inspect.ts';
+import { draftAnalyzer, findAnalyzer } from './analyzer.ts';
+import { healthyChecks, observedChecks } from './checks.ts';
+import { chooseRoutes } from './choose-routes.ts';
+import { ASSUMED, assumed, type Noted, type ReproduceOptions, type Sections } from './draft.ts';
+import { draftHistory } from './draft-history.ts';
+import { draftOf } from './draft-routes.ts';
+import { hardwareOf } from './hardware.ts';
+import { loadItemsOf } from './load-items.ts';
+import { scenarioText } from './scenario-text.ts';
+import {
+  backendItem,
+  environmentSections,
+  faultSections,
+  kindObstacles,
+  routeItem,
+  styleSections,
+} from './sections.ts';
+import { chooseScope } from './splits.ts';
+import { subjectsOf } from './subjects.ts';
+import { timingOf } from './timing.ts';
+
+const TOKENS = { promptTokens: 128, outputTokens: 64 };
+const MAX_FINDINGS = 8;
+const PURPOSES = {
+  observed: 'The checks hold the split that the dump shows.',
+  healthy: 'The checks say what should hold, and fail while the weights are wrong.',
+};
+
+export interface Reproduction {
+  readonly text: string;
+  /** What goes beside the scenario, by name. */
+  readonly files: ReadonlyMap<string, string>;
+  /** What the dump did not tell. Each is also a comment in the text. */
+  readonly assumptions: readonly string[];
+  /** What the scenario leaves out, or cannot do. */
+  readonly omissions: readonly string[];
+  /** What could not be used of the dump's metrics. */
+  readonly notes: readonly string[];
+}
+
+export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
+  const view = new ClusterView(dump);
+  const { chosen, notes: leftOut } = chooseRoutes(inspect(dump).routes, options.routes);
+  const draft = draftOf(chosen, view, options.ipv4);
+  const found = findAnalyzer(draft, view);
+  const scope = chooseScope(draft, options.scope);
+  const subjects = subjectsOf(draft.routes, scope.scope);
+  const history = draftHistory(dump.series, subjects, options.stem);
+  const seemsNim = history?.isNim || found.dumped?.spec.script.builtin?.metricsSources.includes('NIM');
+  const defaultServer = seemsNim ? 'nim' : 'vllm';
+  const hardware = new Map(draft.backends.map((backend) => [backend, hardwareOf(backend, view, defaultServer)]));
+  const hasNim = [...hardware.values()].some(({ fields }) => fields.server === 'nim');
+  const analyzer = draftAnalyzer(found, draft, hasNim ? 'NIM' : 'vLLM', options);
+  const timing = timingOf(subjects, parseDuration(analyzer.spec.schedule) as number, options);
+
+  const light = { rate: timing.ratePerSecond, ...TOKENS };
+  const recorded = history?.load && !options.lightLoad ? loadItemsOf(subjects, history.load, timing, light) : undefined;
+  const load = subjects.map(
+    ({ target }, index): Noted => ({
+      value: { ...target, ...light },
+      notes: index === 0 ? [assumed('a light load.')] : [],
+    }),
+  );
+  const sections: Sections = {
+    version: { value: SCENARIO_VERSION },
+    ...environmentSections(draft),
+    duration: { value: formatDuration((recorded ?? timing).durationMs), notes: timing.notes },
+    backends: [...hardware].map(([backend, own]) => backendItem(backend, own)),
+    routes: draft.routes.map(routeItem),
+    pinned: {
+      value: !options.continues,
+      notes: ['While true, the annotation stays as it was dumped. With false, the analyzer continues from it.'],
+    },
+    analyzer: { value: analyzer.spec, notes: analyzer.notes },
+    ...styleSections(chosen.flat(), scope),
+    load: recorded?.items ?? load,
+    ...history?.sections,
+    ...faultSections(hardware),
+    expect: subjects.flatMap((subject) =>
+      (options.expect === 'healthy'
+        ? healthyChecks(subject, timing.fromMs)
+        : observedChecks(subject, timing.fromMs, options.continues)
+      ).filter(({ value }) => recorded?.canJudge(subject, value.check) ?? true),
+    ),
+  };
+  const notes = history?.notes ?? [];
+  const heading = [
+    `Reproduced from a cluster dump. ${PURPOSES[options.expect]}`,
+    ...leftOut,
+    ...notes,
+    ...findingsOf(chosen.flat()),
+  ];
+  const files = new Map([...analyzer.files, ...(history?.files ?? [])]);
+  return {
+    text: scenarioText(heading, sections),
+    files,
+    assumptions: assumptionsOf(sections),
+    omissions: [...leftOut, ...analyzer.omissions, ...kindObstacles(draft)],
+    notes,
+  };
+}
+
+function findingsOf(rules: readonly InspectedRoute[]): string[] {
+  const all = rules.flatMap(({ name, findings }) =>
+    findings.map(({ code, message }) => `- ${code}${name === null ? '' : ` on ${name}`}: ${message}`),
+  );
+  const lines = [...new Set(all)];
+  const rest = lines.length > MAX_FINDINGS ? [`- and ${lines.length - MAX_FINDINGS} more`] : [];
+  return lines.length > 0 ? ['inspect found:', ...lines.slice(0, MAX_FINDINGS), ...rest] : [];
+}
+
+function assumptionsOf(sections: Sections): string[] {
+  const notes = Object.values(sections).flatMap((section) => [section].flat().flatMap(({ notes = [] }) => notes));
+  return [...new Set(notes.filter((note) => note.startsWith(ASSUMED)))].map((note) => note.slice(ASSUMED.length));
+}
+
+/** Throws `InputError`, in the name of `dumpName`, where the dump holds what no scenario may. */
+export function trialLoad({ text, files }: Reproduction, dumpName: string): Scenario {
+  const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
+  try {
+    for (const [name, content] of [...files, ['scenario', text] as const]) writeFileSync(join(folder, name), content);
+    return loadScenario(join(folder, 'scenario'));
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(
+      error.problems.map(({ field, message }) => ({
+        file: dumpName,
+        message: `cannot become a scenario: ${field ? `${field}: ` : ''}${message}`,
+      })),
+    );
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

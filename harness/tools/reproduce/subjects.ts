@@ -1,0 +1,48 @@
+import type { Scope } from '../../../platform/annotations/weights.ts';
+import { sum } from '../../../platform/numbers.ts';
+import { isFar } from '../inspect/backend-findings.ts';
+import type { DraftRoute, DraftRule } from './draft.ts';
+import { type Split, splitUnder } from './splits.ts';
+
+/** One rule, as load and checks see it. */
+export interface CheckedRule {
+  readonly route: DraftRoute;
+  readonly rule: DraftRule;
+  /** The keys that name it in a load or a check. */
+  readonly target: { readonly route: string; readonly rule?: number };
+  readonly scope: Scope;
+  readonly observed: Split;
+  readonly declared: Split;
+}
+
+export function subjectsOf(routes: readonly DraftRoute[], scope: Scope): CheckedRule[] {
+  return routes.flatMap((route) =>
+    route.rules.map((rule, index) => ({
+      ...{ route, rule, scope, target: { route: route.label, ...(route.rules.length > 1 && { rule: index }) } },
+      observed: splitUnder(route.annotation, rule, scope),
+      declared: splitUnder(undefined, rule, scope),
+    })),
+  );
+}
+
+/** Of the backends that divide a rule. A bare annotation declares nothing. */
+export function declaredShares({ route, declared }: CheckedRule): [string, number][] {
+  const serving = [...declared.backends].filter(([, percent]) => percent > 0);
+  return route.dumped && serving.length > 1 ? serving : [];
+}
+
+export const isFarFromDeclared = (subject: CheckedRule) =>
+  declaredShares(subject).some(([name, percent]) => isFar(percent, subject.observed.backends.get(name) ?? 0));
+
+/** With route scope our analyzer gives equal pods equal weights, whatever the route declares. */
+export function overridesDeclared(subject: CheckedRule): boolean {
+  const shares = declaredShares(subject);
+  const podsOf = (name: string) =>
+    subject.rule.refs.flatMap(({ backend }) => (backend.name === name ? backend.pods.filter((pod) => pod.isReady) : []))
+      .length;
+  const pods = sum(shares.map(([name]) => podsOf(name)));
+  return shares.some(([name, percent]) => isFar(percent, (100 * podsOf(name)) / pods));
+}
+
+export const hasUnreadyPod = ({ rule }: CheckedRule) =>
+  rule.refs.some(({ backend }) => backend.pods.some(({ isReady }) => !isReady));

@@ -1,0 +1,114 @@
+import { listOf } from '../../../platform/wording.ts';
+import { countOf } from '../../../reports/text/figures.ts';
+import type { AssumptionCheck, Estimate, Rematch } from '../../../reports/tune/result.ts';
+import { isAvailableInF5, throttles } from './candidates.ts';
+import type { Plan } from './plan.ts';
+import { shortfall } from './shortfall.ts';
+import { differenceOf, hasInterval, ranked, type Standing } from './standings.ts';
+import { didThrottle, type Lead } from './verdict.ts';
+
+/** A finding, after all the stages. */
+export interface Conclusion extends Lead {
+  readonly standings: readonly Standing[];
+  readonly runs: number;
+  readonly chosen?: Standing | undefined;
+  readonly otherAssumptions?: readonly AssumptionCheck[];
+  readonly confirmation?: Rematch;
+}
+
+const MAX_NAMED = 4;
+const PROVENANCE =
+  "This comes from Weighbridge's analyzer in simulation, not from F5's, whose formula is not public. " +
+  'Watch any change on your own cluster.';
+
+const percent = ({ mean }: Estimate) => `${(mean ?? 0).toFixed(1)}%`;
+
+function points({ mean, low, high }: Estimate): string {
+  const interval = low === null || high === null ? '' : ` (${low.toFixed(1)} to ${high.toFixed(1)})`;
+  return `${(mean ?? 0).toFixed(1)} points${interval}`;
+}
+
+export function adviceOf(plan: Plan, conclusion: Conclusion): string[] {
+  const { verdict, leader, chosen } = conclusion;
+  if (verdict === 'not-needed') return [calm(conclusion), PROVENANCE];
+  const lines =
+    verdict === 'none-meets-objective'
+      ? shortfall(plan, leader)
+      : [headline(plan, conclusion), ...(chosen ? [gain(conclusion)] : []), ...freshSeeds(conclusion)];
+  return [...lines, ...robustness(conclusion), PROVENANCE];
+}
+
+function inWords({ id, settings: { reduction, schedule, metricsSources } }: Standing): string {
+  const setting = reduction === 'off' ? 'capacity reduction off' : `${reduction} aggressiveness`;
+  const sources = metricsSources ? ` and ${metricsSources.join(' + ')} metrics` : '';
+  return `${setting} with a schedule of ${schedule}${sources} (${id})`;
+}
+
+function calm({ leader, standings }: Conclusion): string {
+  const without = throttles(leader) ? `Under ${leader.id}, which never throttled,` : 'Without it';
+  const served = `${percent(leader.figures.goodputPercent)} of requests were served within the limits`;
+  const finding = `Capacity reduction is not needed for this load. ${without} the pods were never overloaded, and ${served}.`;
+  const [other] = ranked(standings.filter(isAvailableInF5).filter(didThrottle));
+  if (!other) return finding;
+  const { goodputPercent, rejectedPercent } = other.figures;
+  return `${finding} The best that throttled, ${other.id}, served ${percent(goodputPercent)} and rejected ${percent(rejectedPercent)}.`;
+}
+
+function headline({ seeds }: Plan, { verdict, leader, chosen, tied, standings }: Conclusion): string {
+  if (verdict === 'clear') {
+    const hasRival = standings.some((other) => other !== leader && other.meetsObjective && isAvailableInF5(other));
+    const why = hasRival ? 'It has the best goodput of those that meet' : 'It is the only one tried that meets';
+    return `Use ${inWords(leader)}. ${why} the objective.`;
+  }
+  if (standings.filter(isAvailableInF5).length === 1) {
+    return `Only ${inWords(leader)} was tried, so there is no winner to name. Try more --presets or --schedules.`;
+  }
+  if (!chosen) return `There is no clear winner: ${leader.id} led at first, but that did not last. Try more --seeds.`;
+  if (seeds === 1) return `There is no clear winner from one seed, on which ${inWords(leader)} led. Try more --seeds.`;
+  if (!hasInterval(leader)) return `There is no clear winner from one repeated run, in which ${inWords(leader)} led.`;
+  const named = tied.slice(0, MAX_NAMED).map(({ id }) => id);
+  const others = tied.length > MAX_NAMED ? [countOf(tied.length - MAX_NAMED, 'other')] : [];
+  const close = `${leader.id} is too close to ${listOf([...named, ...others], 'and')} to call`;
+  return `There is no clear winner: ${close}. If you must choose, ${inWords(leader)} is as good as any.`;
+}
+
+function gain({ leader, standings }: Conclusion): string {
+  const { goodputPercent, rejectedPercent } = leader.figures;
+  const own = `It serves ${percent(goodputPercent)} of requests within the limits, and rejects ${percent(rejectedPercent)}.`;
+  const [other] = ranked(standings.filter((one) => isAvailableInF5(one) && throttles(one) !== throttles(leader)));
+  if (!other) return own;
+  const kind = throttles(other) ? 'the best that throttles' : 'the best with reduction off';
+  return `${own} Its lead over ${other.id}, ${kind}, is ${points(differenceOf(leader, other).goodputPercent)}.`;
+}
+
+function freshSeeds({ verdict, confirmation, chosen, leader }: Conclusion): string[] {
+  const again = confirmation?.candidates[0];
+  if (!again) return [];
+  const seeds = countOf(confirmation.seeds, 'fresh seed');
+  const outcome = verdict === 'clear' ? 'it held up, serving' : 'no other finalist beat it, and it served';
+  if (confirmation.holds) return [`On ${seeds} ${outcome} ${percent(again.figures.goodputPercent)}.`];
+  if (chosen) return [`It led clearly at first, but not on ${seeds}.`];
+  return [
+    `On ${seeds}, ${confirmation.lead ? `${confirmation.lead.over} beat it` : `${leader.id} missed the objective`}.`,
+  ];
+}
+
+function robustness({ otherAssumptions = [], leader }: Conclusion): string[] {
+  if (otherAssumptions.length === 0) return [];
+  const failures = otherAssumptions
+    .filter(({ holds }) => !holds)
+    .map(({ name, best, lead, candidates }) => {
+      const rival = candidates.find(({ id }) => id === lead?.over);
+      if (!leader.meetsObjective) return `with ${name}, ${best} meets the objective`;
+      if (!rival) return `with ${name}, ${leader.id} misses the objective`;
+      return `with ${name}, ${rival.id} does better by ${points(rival.difference.goodputPercent)}`;
+    });
+  const close = otherAssumptions.filter(({ holds, tooClose }) => holds && tooClose).length;
+  const all = `${otherAssumptions.length} other assumptions about F5's trigger, base and recovery`;
+  if (failures.length > 0) {
+    const rest = close > 0 ? ` Under ${close} more it is too close to call.` : '';
+    return [`This fails under ${failures.length} of ${all}: ${failures.join('; ')}.${rest}`];
+  }
+  if (close > 0) return [`None of the ${all} overturns this, but under ${close} it is too close to call.`];
+  return [`This holds under all ${all}.`];
+}

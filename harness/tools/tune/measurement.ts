@@ -1,0 +1,85 @@
+import { sum } from '../../../platform/numbers.ts';
+import { InputError } from '../../../platform/problems.ts';
+import type { Course } from '../../../reports/tune/result.ts';
+import type { Overrides } from '../../input/scenario/load-scenario.ts';
+import type { Goodput, LatencyLimits } from '../../model/goodput.ts';
+import type { TaskKind } from '../../parallel/workers.ts';
+import { recordTrial, type Trial } from '../../run/trial.ts';
+import { courseOf, isOverloaded, recoveryOf, throttledSecondsOf, turnsOf } from './course.ts';
+
+/** One run of a sweep. It is plain JSON. */
+export interface SweepPoint {
+  /** An index into the plan's scenarios. */
+  readonly scenario: number;
+  /** As for `--set`, applied after the user's own. */
+  readonly set: readonly string[];
+  readonly seed: number;
+  readonly limits: LatencyLimits;
+}
+
+/** What a trial gave, after the warm-up. It is plain JSON, and the same after a round trip through text. */
+export interface Measurement {
+  readonly seconds: number;
+  readonly requests: number;
+  readonly good: number;
+  readonly rejected: number;
+  /** Null where no request was served. */
+  readonly ttftP99Ms: number | null;
+  readonly itlP99Ms: number | null;
+  readonly latencyP99Ms: number | null;
+  readonly shortestItlMs: number | null;
+  readonly recoverySeconds: number;
+  readonly hasRecovered: boolean;
+  readonly wasOverloaded: boolean;
+  readonly ladderTurns: number;
+  /** Of the route that was throttled longest. */
+  readonly throttledSeconds: number;
+  readonly peakReductionPercent: number;
+  readonly course: Course;
+}
+
+export interface SweepStage {
+  readonly name: string;
+  /** An estimate of how many the later stages will ask for. */
+  readonly laterTrials: number;
+}
+
+/** Gives the measurements in the order of the trials. */
+export type RunTrials = (trials: readonly SweepPoint[], stage: SweepStage) => Promise<Measurement[]>;
+
+export const MEASURING: TaskKind<Trial, Measurement> = { name: 'tune', perform: measure };
+
+export function trialOf(file: string, { set = [], vars }: Overrides, { seed, limits, ...point }: SweepPoint): Trial {
+  return { source: { file, set: [...set, ...point.set], vars }, settings: { seed, limits, keepsDecisions: false } };
+}
+
+export async function measure(trial: Trial): Promise<Measurement> {
+  const recording = await recordTrial(trial);
+  const { file, warmupMs, durationMs } = recording.scenario;
+  const window = { fromMs: warmupMs, untilMs: durationMs };
+
+  const refusal = (message: string) =>
+    new InputError([{ file, message: `with seed ${trial.settings.seed}, ${message}` }]);
+  if (recording.scriptFailures) throw refusal(`the custom script failed: ${recording.scriptFailures.first.message}`);
+  const { requests, rejected, ttft, itl, latency } = recording.requestsIn(window);
+  if (requests === 0) throw refusal('no request arrives after the warm-up, so there is nothing to compare');
+
+  const { slices } = recording.goodput as Goodput;
+  const ladders = [...recording.routes.values()].map(({ ref }) =>
+    recording.viewsIn(ref, window).map(({ atMs, view }) => ({ atMs, percent: view.capacityReduction })),
+  );
+  const seconds = (window.untilMs - window.fromMs) / 1000;
+  return {
+    ...{ seconds, requests, good: sum(slices.map(({ good }) => good)), rejected },
+    ttftP99Ms: ttft.percentileMs(99),
+    itlP99Ms: itl.percentileMs(99),
+    latencyP99Ms: latency.percentileMs(99),
+    shortestItlMs: itl.percentileMs(0),
+    ...recoveryOf(slices, seconds),
+    wasOverloaded: slices.some(isOverloaded),
+    ladderTurns: sum(ladders.map(turnsOf)),
+    throttledSeconds: Math.max(0, ...ladders.map((history) => throttledSecondsOf(history, window))),
+    peakReductionPercent: ladders.flat().reduce((peak, { percent }) => Math.max(peak, percent), 0),
+    course: courseOf(slices, ladders, window),
+  };
+}

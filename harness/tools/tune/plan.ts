@@ -1,0 +1,113 @@
+import type { Assumptions } from '../../../analyzer/settings.ts';
+import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
+import { metricsSourceFor } from '../../../mocks/exporters/servers/flavours.ts';
+import { namespaceOf } from '../../../platform/cluster.ts';
+import { textAt } from '../../../platform/json.ts';
+import { InputError } from '../../../platform/problems.ts';
+import type { Objective, TunedScenario } from '../../../reports/tune/result.ts';
+import { loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
+import { everyObject, hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { assume, type Candidate, OWN, type Space } from './candidates.ts';
+import { type IdleService, idleServiceOf } from './idle-pod.ts';
+import type { AnalyzerName } from './patch.ts';
+import { type PlayedTrace, tracesIn } from './trace-variation.ts';
+
+export const DEFAULT_OBJECTIVE: Objective = { ttftMs: 2000, itlMs: 100, rejectedPercent: 100, attainmentPercent: 50 };
+
+const CLOSED_LOOP =
+  'closed-loop clients ask again when refused, so candidates see different arrivals; check goodputPerSecond too';
+
+const TRACE =
+  'each seed shifts the trace and changes its speed by up to 1%, so the intervals cover timing, but not another day';
+
+export interface PlannedScenario extends TunedScenario {
+  /** What every trial sets before the candidate's settings: an analyzer, where the scenario has none. */
+  readonly set: readonly string[];
+  readonly analyzers: readonly (AnalyzerName & { readonly schedule: string })[];
+  readonly throttleBase: Assumptions['throttleBase'];
+  readonly traces: readonly PlayedTrace[];
+  readonly idle: readonly IdleService[];
+  readonly notes: readonly string[];
+}
+
+/** All that decides a sweep. It is plain JSON. */
+export interface Plan {
+  readonly scenarios: readonly PlannedScenario[];
+  readonly overrides: Required<Overrides>;
+  readonly candidates: readonly Candidate[];
+  readonly seeds: number;
+}
+
+export interface TuneOptions {
+  readonly overrides: Required<Overrides>;
+  readonly space: Space;
+  /** These win over the scenario's own. */
+  readonly objective: Partial<Objective>;
+  readonly seed?: number | undefined;
+}
+
+/** Throws `InputError` where the scenario cannot be tuned as wished. */
+export function planScenario(file: string, options: TuneOptions): PlannedScenario {
+  const { overrides, space } = options;
+  const load = (set: readonly string[]) => loadScenario(file, { ...overrides, set: [...overrides.set, ...set] });
+  const written = load([]);
+  const problems = obstacles(written, space).map((message) => ({ file, message }));
+  if (problems.length > 0) throw new InputError(problems);
+
+  const set = analyzersOf(written).length > 0 ? [] : [addedAnalyzer(written)];
+  const scenario = set.length > 0 ? load(set) : written;
+  if (analyzersOf(scenario).length === 0) {
+    throw new InputError([{ file, message: 'is pinned, so no analyzer runs; add --set pinned=false to tune it' }]);
+  }
+  for (const { name, value } of space.constants) load([...set, ...assume({ [name]: value })]);
+
+  const given = Object.entries(scenario.objective).concat(Object.entries(options.objective));
+  const stated: Partial<Objective> = Object.fromEntries(given.filter(([, limit]) => limit !== undefined));
+  // A user who set no limit wants a ranking, and should not fail on limits that we chose.
+  const unasked = Object.keys(stated).length === 0 && { attainmentPercent: 0 };
+  const objective = { ...DEFAULT_OBJECTIVE, ...unasked, ...stated };
+  const traces = tracesIn(scenario);
+  return {
+    ...{ name: scenario.name, file, firstSeed: options.seed ?? scenario.seed, set, objective, traces },
+    idle: idleServiceOf(scenario, objective),
+    defaults: (Object.keys(DEFAULT_OBJECTIVE) as (keyof Objective)[]).filter((limit) => !(limit in stated)),
+    analyzers: analyzersOf(scenario).map((object) => ({
+      name: object.metadata.name,
+      namespace: namespaceOf(object),
+      schedule: textAt(object, 'spec', 'schedule') as string,
+    })),
+    throttleBase: scenario.analyzerSettings.assumptions.throttleBase,
+    notes: [
+      ...(set.length > 0 ? ['it runs no analyzer, so a builtin one was added; create one before you patch it'] : []),
+      ...(hasCustomScript(scenario) ? ['your script sets the weights, and our analyzer moves the ladder'] : []),
+      ...(scenario.load.some(({ arrivals }) => arrivals.kind === 'concurrency') ? [CLOSED_LOOP] : []),
+      ...(traces.length > 0 ? [TRACE] : []),
+      ...scenario.notes
+        .filter(({ level, code }) => level === 'warning' || code === 'data-source-redirected')
+        .map(({ message }) => message),
+    ],
+  };
+}
+
+const analyzersOf = ({ objects }: Scenario) => objects.filter(({ kind }) => kind === ANALYZER_KIND);
+
+function obstacles(scenario: Scenario, { sources }: Space): string[] {
+  const everyAnalyzer = everyObject(scenario).filter(({ kind }) => kind === ANALYZER_KIND);
+  return [
+    !scenario.environments.includes('sim') && 'tune runs in sim, which is not among its environments',
+    scenario.load.length === 0 && 'has no load, so there is nothing to compare',
+    everyAnalyzer.length > analyzersOf(scenario).length &&
+      'an event applies an F5BigAnalyzer, which would undo the settings under test; list it under "manifests"',
+    scenario.analyzerSettings.assumptions.ladder !== undefined &&
+      'assumptions.ladder would replace every preset; remove it, and try it with --ladder',
+    hasCustomScript(scenario) &&
+      sources.some((choice) => choice !== OWN) &&
+      'has a custom script, which chooses its own metrics; leave out --sources',
+  ].filter((message) => message !== false);
+}
+
+function addedAnalyzer({ backends }: Scenario): string {
+  const source = metricsSourceFor(backends.map(({ server }) => server));
+  const builtin = `{name: LLMLoadMonitor, metricsSources: [${source}]}`;
+  return `analyzer={schedule: 10s, script: {type: builtin, builtin: ${builtin}}}`;
+}

@@ -1,0 +1,137 @@
+import type { AssumptionCheck, TuningResult } from '../../../reports/tune/result.ts';
+import { assignmentsOf, assume, type Candidate, isAvailableInF5, throttles } from './candidates.ts';
+import type { RunTrials, SweepPoint, SweepStage } from './measurement.ts';
+import type { Plan, PlannedScenario } from './plan.ts';
+import { resultOf } from './result.ts';
+import { isRepeated, type Standing, standingOf } from './standings.ts';
+import { variationOf } from './trace-variation.ts';
+import { confirm, finalistsOf, findLeader, holdsOtherwise, type Lead, rematchOf } from './verdict.ts';
+
+type Alternative = Pick<AssumptionCheck, 'topic' | 'name' | 'assumptions'>;
+
+/** What F5's analyzer might do in place of ours, on both sides of each default. */
+const ALTERNATIVES: readonly Alternative[] = [
+  { topic: 'trigger', name: 'an earlier trigger', assumptions: { saturatedQueue: 2, saturatedPods: 60 } },
+  { topic: 'trigger', name: 'a later trigger', assumptions: { saturatedQueue: 25, saturatedPods: 100 } },
+  { topic: 'base', name: 'a base of running requests', assumptions: { throttleBase: 'running' } },
+  { topic: 'base', name: 'a base of all requests in flight', assumptions: { throttleBase: 'in-flight' } },
+  { topic: 'base', name: 'a fixed base for each pod', assumptions: { throttleBase: 'per-member' } },
+  { topic: 'recovery', name: 'a quicker recovery', assumptions: { recoveryEvaluations: 1, holdAtLimit: '0s' } },
+  { topic: 'recovery', name: 'a slower recovery', assumptions: { recoveryEvaluations: 5, holdAtLimit: '10m' } },
+];
+
+function alternativesTo(scenarios: readonly PlannedScenario[]): Alternative[] {
+  return ALTERNATIVES.filter(({ assumptions }) =>
+    scenarios.some((own) => own.throttleBase !== assumptions.throttleBase),
+  );
+}
+
+/** Of those that throttle. The best that does not joins them. */
+const FINALISTS = 3;
+const MIN_REMATCH_SEEDS = 5;
+
+/** One candidate, on the same seeds of every scenario. */
+interface Entry {
+  readonly candidate: Candidate;
+  readonly seeds: number;
+  readonly skippedSeeds?: number;
+  readonly set?: readonly string[];
+}
+
+const rematchSeeds = ({ seeds }: Plan) => Math.min(seeds, Math.max(MIN_REMATCH_SEEDS, Math.ceil(seeds / 2)));
+
+/** A pure function of the measurements. It asks for them in up to three stages, and never twice for one trial. */
+export async function tune(plan: Plan, runTrials: RunTrials): Promise<TuningResult> {
+  const { scenarios, candidates, seeds } = plan;
+  let runs = 0;
+  const counted: RunTrials = (trials, stage) => {
+    runs += trials.length;
+    return runTrials(trials, stage);
+  };
+  const throttling = Math.min(FINALISTS, candidates.filter(isAvailableInF5).filter(throttles).length);
+  const freshTrials = (throttling + 1) * seeds * scenarios.length;
+  const otherTrials = alternativesTo(scenarios).length * throttling * rematchSeeds(plan) * scenarios.length;
+
+  const everyone = candidates.map((candidate) => ({ candidate, seeds }));
+  const standings = await play(plan, everyone, counted, { name: 'sweep', laterTrials: otherTrials + freshTrials });
+  const field = standings.filter(isAvailableInF5);
+  const swept = findLeader(field);
+  const { verdict, leader } = swept;
+  if (verdict === 'not-needed') return resultOf(plan, { ...swept, standings, runs });
+
+  const finalists = finalistsOf(leader, field, FINALISTS);
+  const hasChoice = verdict !== 'none-meets-objective';
+  const confirms = hasChoice && !leader.runs.some(isRepeated);
+  const otherAssumptions = await assumeOtherwise(plan, swept, finalists, counted, confirms ? freshTrials : 0);
+  const unconfirmed = { ...swept, standings, otherAssumptions, chosen: hasChoice ? leader : undefined };
+  if (!confirms) return resultOf(plan, { ...unconfirmed, runs });
+
+  const entries = finalists.map((candidate) => ({ candidate, seeds, skippedSeeds: seeds }));
+  const fresh = await play(plan, entries, counted, { name: 'confirmation', laterTrials: 0 });
+  // With one seed, only the fresh one can show that seeds change nothing.
+  const isStale = leader.runs.some((own, index) => isRepeated([...own, ...(fresh[0]?.runs[index] ?? [])]));
+  if (isStale) return resultOf(plan, { ...unconfirmed, runs });
+
+  const { isAsGood, tied, holds } = confirm(swept, fresh);
+  return resultOf(plan, {
+    ...{ leader, standings, otherAssumptions, runs },
+    verdict: holds ? verdict : 'no-clear-winner',
+    tied: verdict === 'clear' ? tied : swept.tied,
+    chosen: isAsGood ? leader : undefined,
+    confirmation: rematchOf(fresh, seeds, holds),
+  });
+}
+
+async function assumeOtherwise(
+  plan: Plan,
+  { verdict }: Lead,
+  finalists: readonly Standing[],
+  runTrials: RunTrials,
+  laterTrials: number,
+): Promise<AssumptionCheck[]> {
+  const seeds = rematchSeeds(plan);
+  const alternatives = alternativesTo(plan.scenarios);
+  const entries = alternatives.flatMap(({ assumptions }) =>
+    finalists.filter(throttles).map((candidate) => ({ candidate, seeds, set: assume(assumptions) })),
+  );
+  if (entries.length === 0) return [];
+  const played = await play(plan, entries, runTrials, { name: 'other assumptions', laterTrials });
+  // With reduction off these assumptions play no part, so the sweep's runs serve again.
+  const reused = (off: Standing) =>
+    standingOf(
+      off,
+      off.runs.map((own) => own.slice(0, seeds)),
+      objectivesOf(plan),
+    );
+  return alternatives.map((alternative) => {
+    const again = finalists.map((finalist) => (throttles(finalist) ? (played.shift() as Standing) : reused(finalist)));
+    return { ...alternative, ...rematchOf(again, seeds, holdsOtherwise(verdict, again)) };
+  });
+}
+
+const objectivesOf = ({ scenarios }: Plan) => scenarios.map(({ objective }) => objective);
+
+async function play(
+  plan: Plan,
+  entries: readonly Entry[],
+  runTrials: RunTrials,
+  stage: SweepStage,
+): Promise<Standing[]> {
+  const trials = entries.flatMap((entry) => trialsOf(plan, entry));
+  const left = [...(await runTrials(trials, stage))];
+  return entries.map(({ candidate, seeds }) => {
+    const runs = plan.scenarios.map(() => left.splice(0, seeds));
+    return standingOf(candidate, runs, objectivesOf(plan));
+  });
+}
+
+function trialsOf({ scenarios }: Plan, { candidate, seeds, skippedSeeds = 0, set = [] }: Entry): SweepPoint[] {
+  return scenarios.flatMap(({ firstSeed, objective: { ttftMs, itlMs }, set: own, traces }, scenario) =>
+    Array.from({ length: seeds }, (_, index) => ({
+      scenario,
+      set: [...own, ...variationOf(traces, firstSeed + skippedSeeds + index), ...assignmentsOf(candidate), ...set],
+      seed: firstSeed + skippedSeeds + index,
+      limits: { ttftMs, itlMs },
+    })),
+  );
+}

@@ -1,0 +1,48 @@
+import { nim1 } from './nim-1.ts';
+import { nim2 } from './nim-2.ts';
+import type { ServerFlavour } from './server-flavour.ts';
+import { vllm011 } from './vllm-0.11.ts';
+import { vllm014 } from './vllm-0.14.ts';
+import { vllmV0 } from './vllm-v0.ts';
+
+export type { ServerFlavour };
+
+export const SERVER_FLAVOURS = {
+  'vllm-v0': vllmV0,
+  'vllm-0.11': vllm011,
+  'vllm-0.14': vllm014,
+  'nim-1': nim1,
+  'nim-2': nim2,
+} satisfies Record<string, ServerFlavour>;
+
+export type ServerFlavourName = keyof typeof SERVER_FLAVOURS;
+
+/** These never move to a later release, so that a scenario keeps its meaning. */
+export const SERVER_ALIASES = { vllm: 'vllm-0.14', nim: 'nim-1' } as const satisfies Record<string, ServerFlavourName>;
+
+/** Every name that a user may give a server. */
+export const SERVER_NAMES = { ...SERVER_ALIASES, ...SERVER_FLAVOURS };
+
+export type ServerName = keyof typeof SERVER_NAMES;
+
+export function flavourNamed(name: ServerName): ServerFlavourName {
+  const aliases: Readonly<Record<string, ServerFlavourName | undefined>> = SERVER_ALIASES;
+  return aliases[name] ?? (name as ServerFlavourName);
+}
+
+/** The shortest name of the server that one of these images holds. */
+export function serverInImages(images: readonly string[]): ServerName | undefined {
+  const names = Object.keys(SERVER_NAMES) as ServerName[];
+  const matches = names.flatMap((name) =>
+    images.map((image) => ({
+      name,
+      length: SERVER_FLAVOURS[flavourNamed(name)].imagePattern.exec(image)?.[0].length ?? 0,
+    })),
+  );
+  return matches.filter(({ length }) => length > 0).sort((a, b) => b.length - a.length)[0]?.name;
+}
+
+/** The one source with which an analyzer sees all of these servers. `NIM` also reads vLLM's metrics. */
+export function metricsSourceFor(servers: readonly ServerName[]): ServerFlavour['source'] {
+  return servers.every((server) => SERVER_FLAVOURS[flavourNamed(server)].source === 'vLLM') ? 'vLLM' : 'NIM';
+}

@@ -1,0 +1,176 @@
+import type { Labels } from '../../../platform/metrics-query.ts';
+import { MODELS } from '../../server/hardware.ts';
+import type { Histogram } from '../../server/histogram.ts';
+import { EngineStats, type ServerStats } from '../../server/stats.ts';
+import { renderBound } from '../text-format.ts';
+import type { Quantity } from './quantities.ts';
+import { addHistogram, seriesOf, singleSeries, sumOver } from './series-group.ts';
+import type { EngineGauges, SeriesGroup, ServerFacts, ServerMetric } from './server-flavour.ts';
+
+const BLOCK_TOKENS = 16;
+
+export interface PageStyle {
+  readonly prefix: string;
+  /** One series for each engine. Without it, one series holds them all. */
+  readonly engineLabel?: boolean;
+  /** A `_created` gauge beside every counter and histogram. */
+  readonly createdSeries?: boolean;
+  /** Histograms and finish reasons have no series until they have counted something. */
+  readonly lateSeries?: boolean;
+}
+
+/** The engines behind one series. */
+interface Scope {
+  readonly labels: Labels;
+  readonly engines: readonly number[];
+}
+
+/** A count of the whole server's, outside its engines. */
+export interface ServerCount {
+  readonly labels: Labels;
+  /** Whether it has no series while it is zero. */
+  readonly isLate?: boolean;
+  read(stats: ServerStats): number;
+}
+
+/** Lists a server's metrics the way that Python's Prometheus client lays them out. */
+export class PageBuilder {
+  readonly metrics: ServerMetric[] = [];
+  /** For histograms of a request's tokens: 1, 2, 5, 10 and so on, up to the model's context. */
+  readonly tokenBounds: readonly number[];
+  private readonly scopes: readonly Scope[];
+
+  constructor(
+    private readonly facts: ServerFacts,
+    private readonly style: PageStyle,
+  ) {
+    const { modelName, contextTokens = MODELS['llama-3.1-8b'].contextTokens } = facts;
+    const engines = Array.from({ length: facts.engines }, (_, index) => index);
+    this.tokenBounds = new EngineStats().requestPromptTokens.bounds.filter((bound) => bound <= contextTokens);
+    this.scopes = style.engineLabel
+      ? engines.map((engine) => ({ labels: { engine: String(engine), model_name: modelName }, engines: [engine] }))
+      : [{ labels: { model_name: modelName }, engines }];
+  }
+
+  gauge(shortName: string, quantity: Quantity<EngineGauges>): void {
+    this.labelledGauge(shortName, quantity.help, [{ labels: {}, quantity }]);
+  }
+
+  /** A gauge that is 1 for the first of `states` and 0 for the others. */
+  stateGauge(shortName: string, help: string, label: string, states: readonly string[]): void {
+    const parts = states.map((state, index) => ({
+      labels: { [label]: state },
+      quantity: { help, isRatio: true, read: () => Number(index === 0) },
+    }));
+    this.labelledGauge(shortName, help, parts);
+  }
+
+  counter(shortName: string, { help, read }: Quantity<EngineStats>): void {
+    const counts = this.scopes.map(({ labels, engines }) => ({
+      labels,
+      read: (stats: ServerStats) => sumOver(stats.engines, engines, read),
+    }));
+    this.serverCounter(this.style.prefix + shortName, help, counts);
+  }
+
+  /**
+   * Every request asks for the tokens that it gets, so those that complete end by `length`.
+   * Real vLLM does not count a client that hangs up, not even under `abort`.
+   */
+  finishCounter(shortName: string, reasons: readonly string[]): void {
+    const counts = this.scopes.flatMap(({ labels, engines }) =>
+      reasons.map((reason) => ({
+        labels: { ...labels, finished_reason: reason },
+        isLate: this.style.lateSeries,
+        read: (stats: ServerStats) =>
+          reason === 'length' ? sumOver(stats.engines, engines, (engine) => engine.completedRequests) : 0,
+      })),
+    );
+    this.serverCounter(this.style.prefix + shortName, 'Requests that have ended, by the reason.', counts);
+  }
+
+  serverCounter(name: string, help: string, counts: readonly ServerCount[]): void {
+    const groups = counts.map(({ labels, isLate, read }) => ({
+      ...singleSeries(name, labels, read),
+      isServed: isLate ? (stats: ServerStats) => read(stats) > 0 : undefined,
+    }));
+    this.metrics.push({ name, type: 'counter', help, groups });
+    this.addCreated(name.replace(/_total$/, ''), groups);
+  }
+
+  /** `bounds` is a subset of the bounds that the engines keep, and all of them by default. */
+  histogram(shortName: string, { help, read }: Quantity<EngineStats, Histogram>, bounds?: readonly number[]): void {
+    const name = this.style.prefix + shortName;
+    const keptBounds = read(new EngineStats()).bounds;
+    const servedBounds = [...(bounds ?? keptBounds), Infinity];
+    const lastBuckets = servedBounds.map((bound) => [...keptBounds, Infinity].indexOf(bound));
+    if (lastBuckets.includes(-1)) throw new Error(`${name} has a bucket bound that the engines do not keep`);
+    const groups = this.scopes.map(
+      ({ labels, engines }): SeriesGroup => ({
+        series: [
+          ...servedBounds.map((bound) => seriesOf(`${name}_bucket`, { ...labels, le: renderBound(bound) })),
+          seriesOf(`${name}_count`, labels),
+          seriesOf(`${name}_sum`, labels),
+        ],
+        isServed: this.style.lateSeries
+          ? (stats) => sumOver(stats.engines, engines, (engine) => read(engine).count) > 0
+          : undefined,
+        write(values, start, stats) {
+          for (const engine of engines)
+            addHistogram(values, start, read(stats.engines[engine] as EngineStats), lastBuckets);
+        },
+      }),
+    );
+    this.metrics.push({ name, type: 'histogram', help, groups });
+    this.addCreated(name, groups);
+  }
+
+  /** vLLM's settings for the KV cache, as labels of a constant 1. */
+  cacheSettings(settings: Labels): void {
+    const name = `${this.style.prefix}cache_config_info`;
+    const shared = {
+      block_size: String(BLOCK_TOKENS),
+      cache_dtype: 'auto',
+      cpu_kvcache_space_bytes: 'None',
+      gpu_memory_utilization: '0.9',
+      num_cpu_blocks: 'None',
+      num_gpu_blocks: String(Math.floor(this.facts.kvCacheTokens / BLOCK_TOKENS)),
+      num_gpu_blocks_override: 'None',
+      sliding_window: 'None',
+      ...settings,
+    };
+    const groups = this.scopes.map(({ labels: { engine } }) =>
+      singleSeries(name, engine === undefined ? shared : { ...shared, engine }, () => 1),
+    );
+    this.metrics.push({ name, type: 'gauge', help: 'How the KV cache is set up, in its labels.', groups });
+  }
+
+  private labelledGauge(
+    shortName: string,
+    help: string,
+    parts: readonly { labels: Labels; quantity: Quantity<EngineGauges> }[],
+  ): void {
+    const name = this.style.prefix + shortName;
+    const groups = this.scopes.flatMap((scope) =>
+      parts.map(({ labels, quantity: { read, isRatio } }) => {
+        const divisor = isRatio ? scope.engines.length : 1;
+        return singleSeries(
+          name,
+          { ...scope.labels, ...labels },
+          (_, gauges) => sumOver(gauges, scope.engines, read) / divisor,
+        );
+      }),
+    );
+    this.metrics.push({ name, type: 'gauge', help, groups });
+  }
+
+  private addCreated(stem: string, counted: readonly SeriesGroup[]): void {
+    if (!this.style.createdSeries) return;
+    const name = `${stem}_created`;
+    const groups = counted.map(({ series, isServed }) => ({
+      ...singleSeries(name, series.at(-1)?.labels ?? {}, (stats) => stats.startedAtMs / 1000),
+      isServed,
+    }));
+    this.metrics.push({ name, type: 'gauge', help: `When ${stem} began to count, in Unix seconds.`, groups });
+  }
+}

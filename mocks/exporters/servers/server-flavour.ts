@@ -1,0 +1,52 @@
+import type { ServerStats } from '../../server/stats.ts';
+import type { MetricFamily, Series } from '../exporter.ts';
+
+/** What a server knows about itself from the start. */
+export interface ServerFacts {
+  readonly modelName: string;
+  readonly engines: number;
+  /** Of one engine. */
+  readonly kvCacheTokens: number;
+  /** Of one engine. */
+  readonly maxRunning: number;
+  /** Sets the last bucket of the token histograms. Llama 3.1's by default. */
+  readonly contextTokens?: number;
+  /** The families that it leaves off its page. */
+  readonly omitMetrics?: readonly string[] | undefined;
+}
+
+/** The values of one engine that `freeze-metrics` holds still. */
+export interface EngineGauges {
+  readonly running: number;
+  readonly waiting: number;
+  readonly kvCacheUsage: number;
+  readonly promptTokensPerSecond: number;
+  readonly generatedTokensPerSecond: number;
+}
+
+/** Series that come and go together, such as the buckets, count and sum of one engine's histogram. */
+export interface SeriesGroup {
+  readonly series: readonly Series[];
+  /** Absent where the series are served from the start. */
+  readonly isServed?: (stats: ServerStats) => boolean;
+  /** Puts one value for each series into `values`, which holds zeros from `start` on. */
+  write(values: Float64Array, start: number, stats: ServerStats, gauges: readonly EngineGauges[]): void;
+}
+
+export interface ServerMetric extends Omit<MetricFamily, 'series'> {
+  readonly groups: readonly SeriesGroup[];
+}
+
+/** One kind and release of model server. */
+export interface ServerFlavour {
+  readonly description: string;
+  /** A typical image, without its registry. */
+  readonly image: string;
+  /** What its images have in their names. Of several flavours that match, the longest match wins. */
+  readonly imagePattern: RegExp;
+  readonly engine: 'vllm' | 'tensorrt-llm';
+  readonly metricsPath: string;
+  /** Its name among an F5BigAnalyzer's metric sources. */
+  readonly source: 'NIM' | 'vLLM';
+  metrics(facts: ServerFacts): ServerMetric[];
+}

@@ -1,0 +1,62 @@
+import type { ServerStats } from '../../server/stats.ts';
+import { PageBuilder } from './page-builder.ts';
+import { alwaysZero, COUNTERS, GAUGES, HISTOGRAMS } from './quantities.ts';
+import type { ServerFacts } from './server-flavour.ts';
+
+export const V1_CACHE_SETTINGS = {
+  calculate_kv_scales: 'False',
+  cpu_offload_gb: '0.0',
+  enable_prefix_caching: 'True',
+  is_attention_free: 'False',
+  kv_cache_memory_bytes: 'None',
+  kv_sharing_fast_prefill: 'False',
+  mamba_cache_dtype: 'auto',
+  mamba_page_size_padded: 'None',
+  mamba_ssm_cache_dtype: 'auto',
+  prefix_caching_hash_algo: 'sha256',
+  swap_space: '4.0',
+};
+
+const RESPONSES_BY_STATUS: Record<string, (stats: ServerStats) => number> = {
+  // A stream has sent its status by the time that its client hangs up.
+  '2xx': (stats) => stats.engines.reduce((sum, engine) => sum + engine.completedRequests + engine.abortedRequests, 0),
+  '4xx': (stats) => stats.refusedRequests,
+  '5xx': (stats) => stats.failedRequests,
+};
+
+/** A page with what every release of the V1 engine serves. */
+export function startV1Page(facts: ServerFacts): PageBuilder {
+  const page = new PageBuilder(facts, { prefix: 'vllm:', engineLabel: true, createdSeries: true });
+  page.gauge('num_requests_running', GAUGES.running);
+  page.gauge('num_requests_waiting', GAUGES.waiting);
+  page.gauge('kv_cache_usage_perc', GAUGES.kvCacheUsage);
+  // No two prompts share a prefix here, so every token is looked up and none is found.
+  page.counter('prefix_cache_queries_total', { ...COUNTERS.promptTokens, help: 'Tokens sought in the prefix cache.' });
+  page.counter('prefix_cache_hits_total', alwaysZero('Tokens found in the prefix cache.'));
+  page.counter('num_preemptions_total', COUNTERS.preemptions);
+  page.counter('prompt_tokens_total', COUNTERS.promptTokens);
+  page.counter('generation_tokens_total', COUNTERS.generatedTokens);
+  page.histogram('request_prompt_tokens', HISTOGRAMS.promptTokens, page.tokenBounds);
+  page.histogram('request_generation_tokens', HISTOGRAMS.generatedTokens, page.tokenBounds);
+  page.histogram('iteration_tokens_total', HISTOGRAMS.stepTokens);
+  const longestAnswer = { ...HISTOGRAMS.generatedTokens, help: "Tokens in each request's longest answer." };
+  page.histogram('request_max_num_generation_tokens', longestAnswer, page.tokenBounds);
+  page.histogram('request_params_n', HISTOGRAMS.choices);
+  const allowedTokens = { ...HISTOGRAMS.generatedTokens, help: 'Output tokens that each request allowed.' };
+  page.histogram('request_params_max_tokens', allowedTokens, page.tokenBounds);
+  page.histogram('time_to_first_token_seconds', HISTOGRAMS.firstToken);
+  page.histogram('inter_token_latency_seconds', HISTOGRAMS.tokenGap);
+  page.histogram('request_time_per_output_token_seconds', HISTOGRAMS.requestTokenGap);
+  page.histogram('e2e_request_latency_seconds', HISTOGRAMS.request);
+  page.histogram('request_queue_time_seconds', HISTOGRAMS.queue);
+  page.histogram('request_inference_time_seconds', HISTOGRAMS.inference);
+  page.histogram('request_prefill_time_seconds', HISTOGRAMS.prefill);
+  page.histogram('request_decode_time_seconds', HISTOGRAMS.decode);
+  const responses = Object.entries(RESPONSES_BY_STATUS).map(([status, read]) => ({
+    labels: { handler: '/v1/chat/completions', method: 'POST', status },
+    isLate: true,
+    read,
+  }));
+  page.serverCounter('http_requests_total', 'HTTP responses, by the class of their status.', responses);
+  return page;
+}

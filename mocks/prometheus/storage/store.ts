@@ -1,0 +1,104 @@
+import type { Labels } from '../../../platform/metrics-query.ts';
+import type { Series } from '../../exporters/exporter.ts';
+import { byName, labelValue, METRIC_NAME, memoize, signature } from './label-set.ts';
+import { StoredSeries } from './stored-series.ts';
+import { Stretch } from './stretch.ts';
+import type { TargetLabels } from './target-labels.ts';
+
+/** A stretch that is being scraped trims itself. The others are visited this often. */
+const SWEEP_INTERVAL_MS = 60_000;
+
+export interface LabelFilter {
+  readonly name: string;
+  matches(value: string): boolean;
+}
+
+/** Every sample within retention. Labels exist only for the series that a query has selected. */
+export class Store {
+  /** The time of the newest sample that retention has dropped. */
+  droppedThroughMs = Number.NEGATIVE_INFINITY;
+  private readonly stretches = new Set<Stretch>();
+  /** Changes whenever `stretches` does. */
+  private generation = 0;
+  private readonly sharedLabels = new Map<string, { readonly labels: Labels; columnCount: number }>();
+  private nextSweepMs = Number.NEGATIVE_INFINITY;
+
+  constructor(readonly retentionMs: number) {}
+
+  open(target: TargetLabels, columns: readonly Series[]): Stretch {
+    const stretch = new Stretch(target, columns);
+    this.stretches.add(stretch);
+    this.generation++;
+    return stretch;
+  }
+
+  append(stretch: Stretch, atMs: number, values: Float64Array): void {
+    this.trim(stretch, atMs);
+    stretch.append(atMs, values);
+    if (atMs >= this.nextSweepMs) this.sweep(atMs);
+  }
+
+  /** Returns a function that lists the matching series in label order, and searches again only after a change. */
+  selection(filters: readonly LabelFilter[]): () => readonly StoredSeries[] {
+    const nameFilters = filters.filter(({ name }) => name === METRIC_NAME);
+    const labelFilters = filters.filter(({ name }) => name !== METRIC_NAME);
+    const namedColumns = memoize((columns: readonly Series[]) =>
+      columns.flatMap(({ name }, column) => (nameFilters.every((filter) => filter.matches(name)) ? [column] : [])),
+    );
+    let searchedGeneration = -1;
+    let selected: readonly StoredSeries[] = [];
+    return () => {
+      if (searchedGeneration !== this.generation) selected = this.search(namedColumns, labelFilters);
+      searchedGeneration = this.generation;
+      return selected;
+    };
+  }
+
+  private search(namedColumns: (columns: readonly Series[]) => number[], filters: LabelFilter[]): StoredSeries[] {
+    const found = new Map<string, StoredSeries>();
+    for (const stretch of this.stretches) {
+      if (filters.some((filter) => excludesTarget(filter, stretch.target))) continue;
+      for (const column of namedColumns(stretch.columns)) {
+        const known = stretch.selectedLabels.get(column);
+        const labels = known ?? stretch.target.attachTo(stretch.columns[column] as Series);
+        if (!filters.every((filter) => filter.matches(labelValue(labels, filter.name)))) continue;
+        const series = found.get(signature(labels)) ?? new StoredSeries(known ?? this.shared(labels).labels);
+        found.set(signature(series.labels), series);
+        series.addColumn(stretch, column);
+        if (known) continue;
+        stretch.selectedLabels.set(column, series.labels);
+        this.shared(labels).columnCount++;
+      }
+    }
+    return [...found].sort(byName).map(([, series]) => series);
+  }
+
+  /** One object for one series, whichever stretch or query it is reached through. */
+  private shared(labels: Labels): { readonly labels: Labels; columnCount: number } {
+    const entry = this.sharedLabels.get(signature(labels)) ?? { labels, columnCount: 0 };
+    this.sharedLabels.set(signature(labels), entry);
+    return entry;
+  }
+
+  private trim(stretch: Stretch, nowMs: number): void {
+    this.droppedThroughMs = Math.max(this.droppedThroughMs, stretch.dropThrough(nowMs - this.retentionMs));
+  }
+
+  private sweep(nowMs: number): void {
+    this.nextSweepMs = nowMs + SWEEP_INTERVAL_MS;
+    for (const stretch of this.stretches) {
+      this.trim(stretch, nowMs);
+      if (stretch.staleAtMs > nowMs - this.retentionMs) continue;
+      this.stretches.delete(stretch);
+      this.generation++;
+      for (const labels of stretch.selectedLabels.values()) {
+        if (--this.shared(labels).columnCount === 0) this.sharedLabels.delete(signature(labels));
+      }
+    }
+  }
+}
+
+function excludesTarget(filter: LabelFilter, target: TargetLabels): boolean {
+  const value = target.settledValue(filter.name);
+  return value !== undefined && !filter.matches(value);
+}

@@ -1,0 +1,51 @@
+import { distance } from 'fastest-levenshtein';
+
+const MAX_SHOWN_CHARACTERS = 60;
+const MAX_LISTED = 14;
+
+/** `a, b or c` */
+export function listOf(words: readonly string[], conjunction: 'and' | 'or' = 'or'): string {
+  return words.length < 2 ? words.join('') : `${words.slice(0, -1).join(', ')} ${conjunction} ${words.at(-1)}`;
+}
+
+export const countOf = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+/** A user's value, short and on one line. */
+export function shown(value: unknown): string {
+  if (value === null) return 'nothing';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a map';
+  if (typeof value !== 'string') return String(value);
+  return JSON.stringify(value.length > MAX_SHOWN_CHARACTERS ? `${value.slice(0, MAX_SHOWN_CHARACTERS)}...` : value);
+}
+
+/** Why a stored file of another version is not read. */
+export function otherVersion(known: number, found: unknown): string {
+  const isNewer = typeof found === 'number' && found > known;
+  const advice = isNewer ? '; upgrade Weighbridge' : found === String(known) ? '; leave out the quotes' : '';
+  return `this release reads only version ${known}, not ${shown(found)}${advice}`;
+}
+
+/** The known word that `word` is probably a slip for. */
+export function nearest(word: string, known: readonly string[]): string | undefined {
+  let best: string | undefined;
+  let bestDistance = (word.length < 4 ? 1 : Math.max(2, Math.floor(word.length / 3))) + 1;
+  for (const candidate of known) {
+    if (Math.abs(candidate.length - word.length) >= bestDistance) continue;
+    const edits = distance(word.toLowerCase(), candidate.toLowerCase());
+    if (edits < bestDistance) [best, bestDistance] = [candidate, edits];
+  }
+  return best;
+}
+
+/** Such as `unknown pod "blu-0"; did you mean "blue-0"?` */
+export function unknownWord(noun: string, word: string, known: readonly string[]): string {
+  const start = `unknown ${noun} ${shown(word)}`;
+  const meant = nearest(word, known);
+  if (meant !== undefined) return `${start}; did you mean ${shown(meant)}?`;
+  if (known.length === 0) return `${start}; there are none`;
+  const rest = known.length > MAX_LISTED + 1 ? [`one of ${known.length - MAX_LISTED} more`] : known.slice(MAX_LISTED);
+  return `${start}; expected ${listOf([...known.slice(0, MAX_LISTED), ...rest])}`;
+}
+
+/** The flag that sets an option, such as `--gpus-per-pod` for `gpusPerPod`. */
+export const flagOf = (option: string) => `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;

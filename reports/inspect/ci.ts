@@ -1,0 +1,60 @@
+import { codeBlock, paragraph, table, troubles } from '../ci/markdown.ts';
+import { isFailure, type Suite, type TestCase } from '../ci/suite.ts';
+import { countOf, formatPercent } from '../text/figures.ts';
+import type { Finding, InspectedRoute, InspectResult } from './result.ts';
+
+export type FailOn = 'error' | 'warning';
+
+export function titleOf({ kind, namespace, name, rule }: InspectedRoute): string {
+  return kind === null ? 'Annotation with no route' : `${kind} ${namespace}/${name}${rule > 0 ? `, rule ${rule}` : ''}`;
+}
+
+/** A case for each error and warning. A rule with none has one that passes. */
+export function inspectionSuites({ routes, findings, gaps }: InspectResult, failOn: FailOn): Suite[] {
+  const casesOf = (all: readonly (Finding & { subject?: string })[], unchecked: typeof gaps, source?: string) => {
+    const place = source === undefined ? {} : placeIn(source);
+    const cases = all
+      .filter(({ severity }) => severity !== 'info')
+      .map(({ code, severity, message, subject }): TestCase => {
+        const status = severity === 'error' || failOn === 'warning' ? 'failed' : 'warning';
+        return { name: subject ? `${subject}: ${code}` : code, status, ...place, message, details: [] };
+      });
+    const skipped = unchecked.map(({ message, command }): TestCase => {
+      return { name: 'not checked', status: 'skipped', ...place, message, details: [command] };
+    });
+    const clean: TestCase = { name: 'no error or warning', status: 'passed', ...place, message: '', details: [] };
+    return [...(cases.length > 0 || source === undefined ? cases : [clean]), ...skipped];
+  };
+  return [
+    ...routes.map((route) => ({ name: titleOf(route), cases: casesOf(route.findings, route.gaps, route.source) })),
+    { name: 'Around the routes', cases: casesOf(findings, gaps) },
+  ].flatMap((suite) => (suite.cases.length > 0 ? [{ ...suite, properties: {} }] : []));
+}
+
+function placeIn(source: string): Pick<TestCase, 'file' | 'line'> {
+  const [, file, line] = /^(.*):(\d+)$/s.exec(source) ?? [];
+  return file === undefined ? { file: source } : { file, line: Number(line) };
+}
+
+const HEADINGS = ['Route', 'Keys', 'Scope', 'Backend', 'Declared', 'Effective'];
+
+/** The tally, each error and warning, each backend's split, and what the dump does not tell. */
+export function* inspectionSummary(result: InspectResult, failOn: FailOn): Generator<string> {
+  const { counts, routes, gaps } = result;
+  const suites = inspectionSuites(result, failOn);
+  const mark = suites.some(({ cases }) => cases.some(isFailure)) ? '❌' : '✅';
+  yield `## ${mark} Weighbridge inspect: ${countOf(counts.error, 'error')}, ${countOf(counts.warning, 'warning')}\n\n`;
+  yield* troubles(suites);
+  const rows = routes.flatMap((route) =>
+    route.backends.map(({ name, declaredPercent, effectivePercent }) => [
+      ...[titleOf(route), route.keys, route.scope, name],
+      ...[declaredPercent, effectivePercent].map((percent) => (percent === null ? 'unknown' : formatPercent(percent))),
+    ]),
+  );
+  if (rows.length > 0) yield* ['### Splits\n\n', ...table(HEADINGS, rows)];
+  const unchecked = new Map(
+    [...routes.flatMap((route) => route.gaps), ...gaps].map((gap) => [JSON.stringify(gap), gap]),
+  );
+  if (unchecked.size > 0) yield '### Not checked\n\n';
+  for (const { message, command } of unchecked.values()) yield `${paragraph(message)}${codeBlock([command])}`;
+}

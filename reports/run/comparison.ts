@@ -1,0 +1,42 @@
+import { formatCount, formatLatency } from '../text/figures.ts';
+import { printable } from '../text/printable.ts';
+import type { BaselineResult, ScenarioResult } from './result.ts';
+
+const latency = (valueMs: number | null) => (valueMs === null ? '-' : formatLatency(valueMs));
+
+/** A share too small to show is still not none. */
+function percent(count: number, requests: number): string {
+  if (requests === 0) return '-';
+  const value = (100 * count) / requests;
+  return count > 0 && value < 0.05 ? '<0.1%' : `${Number(value.toFixed(1))}%`;
+}
+
+const COLUMNS: Record<string, (run: BaselineResult) => string> = {
+  'ttft p50': ({ summary }) => latency(summary.ttftMs.p50),
+  'ttft p99': ({ summary }) => latency(summary.ttftMs.p99),
+  'itl p99': ({ summary }) => latency(summary.itlMs.p99),
+  'latency p99': ({ summary }) => latency(summary.latencyMs.p99),
+  rejected: ({ summary }) => percent(summary.rejected, summary.requests),
+  failed: ({ summary }) => percent(summary.failed, summary.requests),
+  unfinished: ({ summary }) => percent(summary.unfinished, summary.requests),
+  'tokens/s': ({ summary }) => formatCount(summary.outputTokensPerSecond),
+};
+
+/** A run beside its baselines, as a table. Empty without `--compare`. */
+export function comparisonLines(result: ScenarioResult): string[] {
+  if (!result.baselines) return [];
+  const runs = [result, ...result.baselines];
+  const measured = runs.filter(({ status }) => status !== 'error');
+  const rows = [
+    ['policy', ...Object.keys(COLUMNS)],
+    ...measured.map((run) => [printable(run.policy), ...Object.values(COLUMNS).map((cell) => cell(run))]),
+  ];
+  const widthOf = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const aligned = (cell: string, column: number) => cell[column === 0 ? 'padEnd' : 'padStart'](widthOf(column));
+  return [
+    ...rows.map((row) => row.map(aligned).join('  ')),
+    ...runs
+      .filter(({ status }) => status === 'error')
+      .map(({ policy, reason }) => printable(`${policy} could not run: ${reason}`)),
+  ];
+}

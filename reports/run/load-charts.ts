@@ -1,0 +1,70 @@
+import type { Chart, Line } from '../html/timeline.ts';
+import { across, crowdLines, highest, type Rival, rivalLines, rounded } from './chart-lines.ts';
+import type { Band, PodSeries, RequestSeries } from './series.ts';
+
+const GAUGES = [
+  { key: 'queue', title: 'Queue', note: 'requests waiting', unit: 'count' },
+  { key: 'kvPercent', title: 'KV cache use', unit: 'percent' },
+] as const;
+
+const LATENCIES = [
+  { key: 'ttftMs', title: 'Time to first token', check: 'ttft' },
+  { key: 'itlMs', title: 'Gap between tokens', check: 'itl' },
+  { key: 'latencyMs', title: 'Latency', check: 'latency' },
+] as const;
+
+const LOSSES = [
+  { key: 'rejected', color: 'warn' },
+  { key: 'failed', color: 'bad' },
+  { key: 'unfinished', color: 'quiet' },
+] as const;
+
+export function gaugeCharts(
+  pods: readonly PodSeries[],
+  focus: readonly string[],
+  rivals: readonly Rival<readonly PodSeries[]>[],
+): Chart[] {
+  return GAUGES.map(({ key, ...chart }) => {
+    const columnsOf = (some: readonly PodSeries[]) => some.map((pod) => pod[key]);
+    const lines = [
+      ...focus.flatMap((name, color) =>
+        pods.filter(({ pod }) => pod === name).map((pod) => ({ label: name, color, values: rounded(pod[key]) })),
+      ),
+      ...crowdLines(focus.length > 0 ? 'other pod' : 'pod', columnsOf(pods.filter(({ pod }) => !focus.includes(pod)))),
+      ...rivalLines(rivals, 'highest', (theirs) => across(columnsOf(theirs), highest)),
+    ];
+    return { ...chart, checks: [], lines };
+  });
+}
+
+export function latencyCharts(requests: RequestSeries, rivals: readonly Rival<RequestSeries>[]): Chart[] {
+  return LATENCIES.map(({ key, title, check }) => {
+    const lines: Line[] = [
+      { label: 'p99', color: 'ink', values: rounded(requests[key].p99) },
+      { label: 'p50', color: 'quiet', values: rounded(requests[key].p50) },
+      ...rivalLines(rivals, 'p99', (theirs) => theirs[key].p99),
+    ];
+    return { title, unit: 'ms', checks: [check], lines };
+  });
+}
+
+export function capacityChart(
+  reduction: Band | undefined,
+  requests: RequestSeries,
+  rivals: readonly Rival<RequestSeries>[],
+): Chart {
+  const losses = LOSSES.flatMap(({ key, color }): Line[] => {
+    const percentsOf = ({ [key]: counts, arrived }: RequestSeries) =>
+      counts.some((count) => count > 0)
+        ? arrived.map((total, at) => (total === 0 ? null : (100 * (counts[at] ?? 0)) / total))
+        : undefined;
+    const own = percentsOf(requests);
+    return [...(own ? [{ label: key, color, values: rounded(own) }] : []), ...rivalLines(rivals, key, percentsOf)];
+  });
+  return {
+    title: reduction ? 'Capacity reduction and lost requests' : 'Lost requests',
+    unit: 'percent',
+    checks: ['capacity-reduction', ...LOSSES.map(({ key }) => key)],
+    lines: reduction ? [{ label: 'reduction', color: 'ink', values: rounded(reduction.max) }, ...losses] : losses,
+  };
+}

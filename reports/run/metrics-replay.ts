@@ -1,0 +1,69 @@
+import { formatSeconds } from '../text/figures.ts';
+import { printable } from '../text/printable.ts';
+
+/** What Weighbridge's analyzer made of a cluster's own metrics, beside the weights that the cluster had. */
+export interface MetricsReplay {
+  /** With `snapshot`, one reading of each pod was held steady. */
+  readonly basis: 'history' | 'snapshot';
+  readonly rules: readonly ReplayedRule[];
+}
+
+export interface ReplayedRule {
+  readonly kind: string;
+  readonly namespace: string;
+  readonly route: string;
+  readonly rule: number;
+  readonly durationSeconds: number;
+  /** Where the replay's analyzer differs from the scenario's. */
+  readonly notes: readonly string[];
+  readonly members: readonly ReplayedMember[];
+}
+
+export interface ReplayedMember {
+  readonly pod: string;
+  /** What the cluster called it, or its address there. */
+  readonly recordedAs: string | null;
+  /** The number in the annotation, and the percent of the rule's traffic that it means. Null where not known. */
+  readonly recordedWeight: number | null;
+  readonly recordedPercent: number | null;
+  readonly replayedWeight: number | null;
+  readonly replayedPercent: number;
+  /** The analyzer's, for its last decision on a new sample. */
+  readonly reason: string;
+}
+
+const CAVEAT = [
+  "The formula is Weighbridge's, not F5's, so a difference is no fault of F5's. Recorded metrics cannot respond to",
+  'new weights, so a move shows which way ours would go, not where it would settle.',
+];
+
+function weightText(weight: number | null, percent: number | null): string {
+  return `${weight ?? 'none'} (${percent === null ? 'share unknown' : `${Number(percent.toFixed(percent < 1 ? 2 : 1))}%`})`;
+}
+
+function tableOf(members: readonly ReplayedMember[]): string[] {
+  const rows = members.map((member) => [
+    member.recordedAs === null || member.recordedAs === member.pod
+      ? member.pod
+      : `${member.pod} (${member.recordedAs})`,
+    weightText(member.recordedWeight, member.recordedPercent),
+    weightText(member.replayedWeight, member.replayedPercent),
+    member.reason,
+  ]);
+  const cells = [['pod', 'recorded', 'replayed', 'last decision'], ...rows].map((row) => row.map(printable));
+  const widths = [0, 1, 2].map((column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
+  return cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  '));
+}
+
+export function replayLines({ basis, rules }: MetricsReplay): string[] {
+  if (rules.length === 0) return ["recorded metrics: none is of a pod that takes a route's traffic"];
+  const tables = rules.flatMap(({ kind, namespace, route, rule, durationSeconds, notes, members }) => {
+    const span = formatSeconds(durationSeconds);
+    const what = basis === 'history' ? `${span} of recorded metrics` : `one snapshot of metrics, held for ${span},`;
+    return [
+      printable(`${what} replayed to the analyzer for ${kind} ${namespace}/${route}, rule ${rule}:`),
+      ...[...tableOf(members), ...notes.map(printable)].map((line) => `  ${line}`),
+    ];
+  });
+  return [...tables, ...CAVEAT];
+}

@@ -1,0 +1,63 @@
+import { type Content, html } from '../html/markup.ts';
+import { abridged, badge, folded, row, table } from '../html/parts.ts';
+import { formatCount, formatLatency, formatSeconds } from '../text/figures.ts';
+import { replayLines } from './metrics-replay.ts';
+import type { ExpectationResult, Notice, ScenarioResult, Summary } from './result.ts';
+
+const MAX_NOTICES = 5;
+
+const latency = (latencyMs: number | null) => (latencyMs === null ? '–' : formatLatency(latencyMs));
+
+const FIGURES: Record<string, (summary: Summary) => string> = {
+  Requests: ({ requests }) => formatCount(requests),
+  Rejected: ({ rejected }) => formatCount(rejected),
+  Failed: ({ failed }) => formatCount(failed),
+  Unfinished: ({ unfinished }) => formatCount(unfinished),
+  'Tokens/s': ({ outputTokensPerSecond }) => formatCount(outputTokensPerSecond),
+  'First token p50': ({ ttftMs }) => latency(ttftMs.p50),
+  'First token p99': ({ ttftMs }) => latency(ttftMs.p99),
+  'Token gap p99': ({ itlMs }) => latency(itlMs.p99),
+  'Latency p99': ({ latencyMs }) => latency(latencyMs.p99),
+};
+
+export const hasRun = ({ status }: ScenarioResult) => status === 'passed' || status === 'failed';
+export const checkId = (runId: string, index: number) => `${runId}-check-${index + 1}`;
+
+export function checksTable(runId: string, expectations: readonly ExpectationResult[]): Content {
+  if (expectations.length === 0) return html`<p class="quiet">No checks: the scenario expects nothing.</p>`;
+  const rows = expectations.map(({ passed, description, expected, saw }, index) => {
+    const id = checkId(runId, index);
+    return html`<tr id="${id}" data-check="${index}">
+      <th scope="row">${passed ? badge('good', 'pass') : badge('bad', 'fail')} <a href="#${id}">${description}</a></th>
+      <td>${expected}</td><td class="${passed ? '' : 'bad'}">${saw}</td>
+    </tr>`;
+  });
+  return table(['Check', 'Expected', 'Saw'], rows, 'prose');
+}
+
+/** The run, and then its baselines. */
+export function summaryTable(results: readonly ScenarioResult[]): Content {
+  const rows = results.map((result) =>
+    hasRun(result)
+      ? row([result.policy, ...Object.values(FIGURES).map((figure) => figure(result.summary))])
+      : row([`${result.policy} did not run: ${result.reason}`]),
+  );
+  return table(['Policy', ...Object.keys(FIGURES)], rows);
+}
+
+export function noticeList(notices: readonly Notice[]): Content {
+  const item = ({ level, source, message, atSeconds, count }: Notice) => {
+    const origin = atSeconds !== undefined && `${source} at ${formatSeconds(atSeconds)}: `;
+    return html`<li>${level === 'warning' ? badge('warn', 'warning') : badge('plain', 'note')}
+      <span class="lines">${origin}${message}${count > 1 && ` (${formatCount(count)} times)`}</span></li>`;
+  };
+  return abridged(notices, MAX_NOTICES, (some) => html`<ul class="findings">${some.map(item)}</ul>`);
+}
+
+export function background({ analyzer: { assumptions }, metricsReplay }: ScenarioResult): Content {
+  return [
+    metricsReplay && folded('Recorded metrics, replayed', html`<pre>${replayLines(metricsReplay).join('\n')}</pre>`),
+    Object.keys(assumptions).length > 0 &&
+      folded('Our assumptions, where F5 documents none', html`<pre>${JSON.stringify(assumptions, null, 2)}</pre>`),
+  ];
+}

@@ -1,0 +1,129 @@
+import { type CheckWindow, type Column, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
+import { across, median, type Rival, sum } from './chart-lines.ts';
+import { capacityChart, gaugeCharts, latencyCharts } from './load-charts.ts';
+import type { ExpectationResult } from './result.ts';
+import type { MemberSeries, PodSeries, RouteSeries, RuleSeries, RunDetail, RunSeries } from './series.ts';
+import { backendWeightCharts, podWeightChart } from './weight-charts.ts';
+
+interface Subject {
+  readonly series: RunSeries;
+  readonly rivals: readonly Rival<RunSeries>[];
+  /** Texts that name the pods that matter, the most telling first. */
+  readonly subjects: readonly string[];
+}
+
+interface Place {
+  readonly route: RouteSeries;
+  readonly rule: RuleSeries;
+  readonly routeIndex: number;
+  readonly ruleIndex: number;
+}
+
+function narrowed<From, To>(rivals: readonly Rival<From>[], part: (series: From) => To | undefined): Rival<To>[] {
+  return rivals.map(({ policy, series }) => ({ policy, series: series && part(series) }));
+}
+
+export function runTimeline({ result: { expectations }, baselines }: RunDetail, series: RunSeries): Timeline {
+  const subjects = [
+    ...expectations.filter(({ passed }) => !passed),
+    ...series.events,
+    ...expectations.filter(({ passed }) => passed),
+  ].map(({ description }) => description);
+  const rivals = baselines.map((baseline) => ({ policy: baseline.result.policy, series: baseline.series }));
+  const subject = { series, rivals, subjects };
+  const places = series.routes.flatMap((route, routeIndex) =>
+    route.rules.map((rule, ruleIndex) => ({ route, rule, routeIndex, ruleIndex })),
+  );
+  const isOneRuleAll =
+    places.length === 1 && places[0]?.rule.requests.arrived.join() === series.requests.arrived.join();
+  return {
+    fromSeconds: 0,
+    untilSeconds: series.durationSeconds,
+    stepSeconds: series.bucketSeconds,
+    steps: series.buckets,
+    views: [...places.map((place) => ruleView(place, subject)), ...(isOneRuleAll ? [] : [wholeView(subject)])],
+    moments: series.routes.map(({ moments }) => moments),
+    events: series.events,
+    checks: expectations.map((check) => windowOf(check, isOneRuleAll ? 0 : viewOf(check, places))),
+  };
+}
+
+function ruleView({ route, rule, routeIndex, ruleIndex }: Place, { series, rivals, subjects }: Subject): View {
+  const isSameRoute = ({ kind, namespace, name }: RouteSeries) =>
+    kind === route.kind && namespace === route.namespace && name === route.name;
+  const rivalRules = narrowed(rivals, ({ routes }) => routes.find(isSameRoute)?.rules[ruleIndex]);
+  const rivalRequests = narrowed(rivalRules, ({ requests }) => requests);
+  const names = new Set(rule.members.map(({ pod }) => pod));
+  const membersAmong = ({ pods }: { pods: readonly PodSeries[] }) => pods.filter(({ pod }) => names.has(pod));
+  const focus = inFocus(rule.members, subjects);
+  const pods = focus.map(({ pod }) => pod);
+  const split = { rule, bucketSeconds: series.bucketSeconds, rivals: rivalRules };
+  const charts = [
+    podWeightChart(split, focus, byInterest(rule.members, subjects)[0]?.pod),
+    ...backendWeightCharts(split),
+    ...gaugeCharts(membersAmong(series), pods, narrowed(rivals, membersAmong)),
+    ...latencyCharts(rule.requests, rivalRequests),
+    capacityChart(route.capacityReduction, rule.requests, rivalRequests),
+  ];
+  const which = route.rules.length > 1 ? `, rule ${ruleIndex}` : '';
+  return { title: `${route.kind} ${route.namespace}/${route.name}${which}`, route: routeIndex, pods, charts };
+}
+
+function wholeView({ series, rivals, subjects }: Subject): View {
+  const names = series.pods.map(({ pod }) => pod);
+  const named = names.filter((name) => subjects.some((subject) => mentions(subject, name)));
+  const pods = names.length <= PALETTE_SIZE ? names : named.slice(0, PALETTE_SIZE);
+  const rivalRequests = narrowed(rivals, ({ requests }) => requests);
+  const rivalPods = narrowed(rivals, (theirs) => theirs.pods);
+  const charts = [
+    ...gaugeCharts(series.pods, pods, rivalPods),
+    ...latencyCharts(series.requests, rivalRequests),
+    capacityChart(undefined, series.requests, rivalRequests),
+  ];
+  return { title: 'All of the load', isWhole: true, route: series.routes.length === 1 ? 0 : undefined, pods, charts };
+}
+
+/** A check's description names its route and rule. One that names none is about all the load. */
+function viewOf({ description }: ExpectationResult, places: readonly Place[]): number {
+  const index = places.findIndex(({ route: { namespace, name }, ruleIndex }) => {
+    const route = namespace === 'default' ? name : `${namespace}/${name}`;
+    return mentions(description, `on rule ${ruleIndex} of ${route}`) || mentions(description, `on ${route}`);
+  });
+  return index < 0 ? places.length : index;
+}
+
+function windowOf(expectation: ExpectationResult, view: number): CheckWindow {
+  const { check, description, passed, expected, saw, fromSeconds, untilSeconds, atSeconds } = expectation;
+  const outcome = `expected ${expected}, saw ${saw}`;
+  return { check, description, passed, outcome, fromSeconds, untilSeconds, atSeconds, view };
+}
+
+const MAX_BESIDE_A_BAND = 4;
+
+/** Whether the name stands in the text as a word: `llama-1` does not in `llama-10`. */
+export const mentions = (text: string, name: string) => ` ${text} `.replace(/[,:]/g, ' ').includes(` ${name} `);
+
+/**
+ * The members that get a line of their own: all of a few. Of many, those that `subjects` name, earliest subject first,
+ * and then those whose weight strays furthest from the rest.
+ */
+function inFocus(members: readonly MemberSeries[], subjects: readonly string[]): readonly MemberSeries[] {
+  if (members.length <= PALETTE_SIZE) return members;
+  return byInterest(members, subjects).slice(0, MAX_BESIDE_A_BAND);
+}
+
+function byInterest(members: readonly MemberSeries[], subjects: readonly string[]): MemberSeries[] {
+  const usual = across(
+    members.map(({ weight }) => weight.mean),
+    median,
+  );
+  const strayOf = (weights: Column) =>
+    sum(weights.map((weight, at) => (weight === null ? 0 : Math.abs(weight - (usual[at] ?? 0)))));
+  return members
+    .map((member) => {
+      const named = subjects.findIndex((subject) => mentions(subject, member.pod));
+      return { member, rank: named < 0 ? subjects.length : named, stray: strayOf(member.weight.mean) };
+    })
+    .sort((a, b) => a.rank - b.rank || b.stray - a.stray)
+    .map(({ member }) => member);
+}

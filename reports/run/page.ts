@@ -1,0 +1,116 @@
+import { type Content, html } from '../html/markup.ts';
+import { type Heading, NOT_F5, page } from '../html/page.ts';
+import { abridged, badge, charts, command, entry, section } from '../html/parts.ts';
+import { countOf, formatCount, formatSeconds } from '../text/figures.ts';
+import { background, checkId, checksTable, hasRun, noticeList, summaryTable } from './page-tables.ts';
+import { runTimeline } from './page-timeline.ts';
+import { describeReading, repeatFindings, repeatScope } from './repeat-wording.ts';
+import type { RepeatSummary, RunResult, ScenarioResult, TestedAnalyzer } from './result.ts';
+import type { RunDetail } from './series.ts';
+
+const MAX_OPEN = 3;
+const MAX_FAILURES = 8;
+const STATUSES = {
+  error: { order: 0, badge: badge('bad', 'error') },
+  failed: { order: 1, badge: badge('bad', 'fail') },
+  passed: { order: 2, badge: badge('good', 'pass') },
+  skipped: { order: 3, badge: badge('plain', 'skip') },
+};
+
+interface Shown extends RunDetail {
+  readonly id: string;
+}
+
+/** The report of `run`: the verdict, what failed, and then each scenario, the worst first. */
+export function runPage(run: RunResult, details: readonly RunDetail[]): Iterable<string> {
+  const shown = details
+    .map((detail, index) => ({ ...detail, id: `run-${index + 1}` }))
+    .sort((a, b) => STATUSES[a.result.status].order - STATUSES[b.result.status].order);
+  return page(headingOf(run), sections(run, shown));
+}
+
+function* sections({ repeats }: RunResult, shown: readonly Shown[]): Generator<Content> {
+  const failures = shown.flatMap(failuresOf);
+  if (failures.length > 0)
+    yield section(
+      'What failed',
+      abridged(failures, MAX_FAILURES, (some) => some),
+    );
+  yield html`<h2>${shown.length === 1 ? 'Scenario' : 'Scenarios'}</h2>`;
+  for (const [index, detail] of shown.entries()) {
+    const { file, name, passed } = detail.result;
+    const summary = repeats?.find((each) => each.file === file && each.name === name);
+    yield scenario(detail, summary, shown.length <= MAX_OPEN || (!passed && index < MAX_OPEN));
+  }
+}
+
+function analyzerName({ name, version }: TestedAnalyzer): string {
+  if (name === 'none') return 'no analyzer';
+  return name === 'weighbridge' ? `Weighbridge's analyzer ${version}` : `the analyzer ${name} ${version}`;
+}
+
+function headingOf({ passed, repeats, scenarios }: RunResult): Heading {
+  const verdicts: readonly Pick<ScenarioResult, 'status'>[] = repeats ?? scenarios;
+  const count = (wanted: ScenarioResult['status']) => verdicts.filter(({ status }) => status === wanted).length;
+  const words = { failed: 'failed', error: 'could not run', passed: 'passed', skipped: 'skipped' } as const;
+  const tally = (['failed', 'error', 'passed', 'skipped'] as const)
+    .filter((status) => count(status) > 0)
+    .map(
+      (status, index) =>
+        `${index === 0 ? countOf(count(status), 'scenario') : formatCount(count(status))} ${words[status]}`,
+    );
+  const ran = scenarios.filter(hasRun);
+  const tested = new Set(ran.map(({ analyzer, environment }) => `${analyzerName(analyzer)} on ${environment}`));
+  const isOurs = ran.some(({ analyzer }) => analyzer.name === 'weighbridge');
+  return {
+    command: 'run',
+    tone: passed ? 'good' : 'bad',
+    verdict: tally.join(', ') || 'No scenario ran',
+    scope: [tested.size > 0 ? `Tested: ${[...tested].join('; ')}.` : 'Nothing was tested.', isOurs && ` ${NOT_F5}`],
+  };
+}
+
+function failuresOf({ id, result: { name, file, status, reason, expectations } }: Shown): Content[] {
+  const card = (target: string, title: string, place: string, body: Content) =>
+    html`<article class="card bad">
+      <h3><a href="#${target}">${name}: ${title}</a> <code class="quiet">${place}</code></h3>${body}
+    </article>`;
+  if (status === 'error') return [card(id, 'could not run', file, html`<p class="lines">${reason}</p>`)];
+  return expectations.flatMap(({ passed, description, line, expected, saw, explanation }, index) => {
+    if (passed) return [];
+    const body = html`<p>Expected ${expected}, saw <b>${saw}</b>.</p>
+      ${explanation && html`<p class="quiet lines">${explanation}</p>`}`;
+    return [card(checkId(id, index), description, `${file}:${line}`, body)];
+  });
+}
+
+function scenario(detail: Shown, repeats: RepeatSummary | undefined, isOpen: boolean): Content {
+  const { id, result, series, baselines } = detail;
+  const { name, description, status, reason, expectations, notices, seed, reading } = result;
+  const held = expectations.filter(({ passed }) => passed).length;
+  const warnings = notices.filter(({ level }) => level === 'warning').length;
+  const remarks = [
+    ...(warnings > 0 ? [countOf(warnings, 'warning')] : []),
+    ...(repeats ? [repeatScope(repeats)] : []),
+    ...(hasRun(result) ? [`${held} of ${countOf(expectations.length, 'check')} held`] : []),
+  ];
+  const conditions = [
+    `${formatSeconds(result.durationSeconds)} on ${result.environment}`,
+    ...[`policy ${result.policy}`, `seed ${seed}`, ...(reading ? [describeReading(reading)] : [])],
+    ...(hasRun(result) ? [analyzerName(result.analyzer)] : []),
+  ];
+  const summary = html`${STATUSES[status].badge}<b>${name}</b><span class="gist">${reason ?? description}</span>
+    <span class="quiet">${remarks.join(' · ')}</span>`;
+  return entry(id, isOpen, summary, [
+    description && html`<p>${description}</p>`,
+    html`<p class="quiet">${conditions.join(' · ')}</p>`,
+    reason && html`<p class="lines">${reason}</p>`,
+    repeats && repeatFindings(repeats).map((finding) => html`<p><b>${finding}</b></p>`),
+    hasRun(result) && checksTable(id, expectations),
+    noticeList(notices),
+    hasRun(result) && summaryTable([result, ...baselines.map((baseline) => baseline.result)]),
+    series && charts(runTimeline(detail, series)),
+    command(result.replay),
+    background(result),
+  ]);
+}

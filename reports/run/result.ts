@@ -1,0 +1,152 @@
+import type { MetricsReplay } from './metrics-replay.ts';
+
+/** The result of `run --json`. Fields may be added, but none is renamed, removed or given another meaning. */
+export interface RunResult {
+  readonly version: 1;
+  readonly passed: boolean;
+  /** With `--seeds` or `--all-readings`: one for each scenario. */
+  readonly repeats?: readonly RepeatSummary[];
+  /** One for each run. */
+  readonly scenarios: readonly ScenarioResult[];
+}
+
+/** The settings that make a reading of the annotation, as `--set` names them. */
+export const READING_KEYS = ['annotation.scope', 'annotation.keys', 'annotation.numbers', 'ingress.scope'] as const;
+export type ReadingKey = (typeof READING_KEYS)[number];
+
+/** It lacks the writer's settings where Weighbridge's analyzer does not write. */
+export type Reading = Readonly<Partial<Record<ReadingKey, string>>>;
+
+/** How all the runs of one scenario went. */
+export interface RepeatSummary {
+  readonly name: string;
+  readonly file: string;
+  readonly passed: boolean;
+  /** The worst of any run. */
+  readonly status: ScenarioResult['status'];
+  readonly runs: number;
+  /** Those that failed or could not run. */
+  readonly failedRuns: number;
+  readonly seeds: { readonly first: number; readonly count: number; readonly failed: readonly number[] };
+  readonly readings?: ReadingsSummary;
+}
+
+export interface ReadingsSummary {
+  readonly count: number;
+  /** The settings that were varied. The others cannot make a difference. */
+  readonly varied: readonly ReadingKey[];
+  /** The settings that changed the verdict when nothing else changed. */
+  readonly dependsOn: readonly ReadingKey[];
+  /** Those that failed on any seed. */
+  readonly failed: readonly Reading[];
+}
+
+export const ENVIRONMENTS = ['sim', 'kind'] as const;
+export type EnvironmentName = (typeof ENVIRONMENTS)[number];
+
+export interface ScenarioResult {
+  readonly name: string;
+  readonly file: string;
+  readonly description?: string;
+  readonly environment: EnvironmentName;
+  readonly policy: string;
+  readonly seed: number;
+  /** What `--all-readings` imposed. */
+  readonly reading?: Reading;
+  readonly durationSeconds: number;
+  /** False when it failed or could not run. A skipped scenario fails nothing. */
+  readonly passed: boolean;
+  readonly status: 'passed' | 'failed' | 'skipped' | 'error';
+  /** Why it was skipped or could not run. */
+  readonly reason?: string;
+  /** The command that runs it again, exactly so. */
+  readonly replay: string;
+  readonly analyzer: TestedAnalyzer;
+  readonly expectations: readonly ExpectationResult[];
+  readonly summary: Summary;
+  readonly notices: readonly Notice[];
+  /** Only where the scenario has `recordedMetrics`. */
+  readonly metricsReplay?: MetricsReplay;
+  /** With `--compare`: the same load under each baseline policy. */
+  readonly baselines?: readonly BaselineResult[];
+  readonly timeline: readonly TimelineEntry[];
+}
+
+/** Its checks are for information, and are no part of any verdict. */
+export type BaselineResult = Pick<
+  ScenarioResult,
+  'policy' | 'status' | 'reason' | 'replay' | 'expectations' | 'summary'
+>;
+
+export interface TestedAnalyzer {
+  /** `weighbridge` for ours, and `none` where no analyzer ran. */
+  readonly name: string;
+  readonly version: string;
+  readonly assumptions: Readonly<Record<string, unknown>>;
+}
+
+export interface ExpectationResult {
+  /** Such as `weight of llama-0 on chat from 4m until 6m`. */
+  readonly description: string;
+  readonly check: string;
+  readonly line: number;
+  readonly fromSeconds: number;
+  readonly untilSeconds: number;
+  readonly passed: boolean;
+  /** Such as `at most 20%`. */
+  readonly expected: string;
+  /** The value that decided it: the worst one, or for `eventually` the best. Durations are in ms. Null with no data. */
+  readonly observed: number | readonly number[] | null;
+  /** Such as `31% at 4m10s`, or why there was no data. */
+  readonly saw: string;
+  readonly atSeconds?: number;
+  /** On a failure, what the analyzer said at that moment. */
+  readonly explanation?: string;
+}
+
+/** All are null when there was nothing to measure. */
+export interface Distribution {
+  readonly mean: number | null;
+  readonly p50: number | null;
+  readonly p95: number | null;
+  readonly p99: number | null;
+}
+
+export interface Summary {
+  /** The sum of the next four. A request counts once, by how its last attempt ended. */
+  readonly requests: number;
+  readonly completed: number;
+  readonly rejected: number;
+  readonly failed: number;
+  readonly unfinished: number;
+  /** Those of `failed` whose client gave up waiting. */
+  readonly timedOut: number;
+  /** Attempts beyond each request's first. */
+  readonly retries: number;
+  readonly outputTokensPerSecond: number;
+  readonly ttftMs: Distribution;
+  readonly itlMs: Distribution;
+  readonly latencyMs: Distribution;
+}
+
+/** Something that the user should know and that fails nothing. Repeats are counted, not listed. */
+export interface Notice {
+  readonly level: 'info' | 'warning';
+  readonly source: 'scenario' | 'analyzer' | 'ingress' | 'load';
+  readonly code: string;
+  readonly message: string;
+  /** When it first happened. Absent for what is known before the run. */
+  readonly atSeconds?: number;
+  readonly count: number;
+}
+
+export interface TimelineEntry {
+  readonly atSeconds: number;
+  readonly namespace: string;
+  readonly route: string;
+  readonly rule: number;
+  readonly annotation: string | null;
+  /** Percent of the rule's traffic, by pod name. */
+  readonly weights: Readonly<Record<string, number>>;
+  readonly capacityReduction: number;
+}

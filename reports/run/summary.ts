@@ -1,0 +1,48 @@
+import { paragraph, table, troubles } from '../ci/markdown.ts';
+import { isFailure, type Suite } from '../ci/suite.ts';
+import { formatCount, formatLatency } from '../text/figures.ts';
+import { repeatFindings } from './repeat-wording.ts';
+import type { RunResult } from './result.ts';
+import { runsByScenario, type ScenarioRuns, scenarioSuite } from './suites.ts';
+import { tallyOf, VERDICTS } from './wording.ts';
+
+const HEADINGS = ['Verdict', 'Scenario', 'Checks held', 'Runs', 'Requests', 'Rejected', 'TTFT p99', 'Remarks'];
+
+/** The tally, what was tested, each failure, and a row for each scenario. */
+export function* runSummary(run: RunResult): Generator<string> {
+  const scenarios = runsByScenario(run).map((each) => ({ ...each, shown: worstOf(each), suite: scenarioSuite(each) }));
+  const suites = scenarios.map(({ suite }) => suite);
+  yield `## ${run.passed ? '✅' : '❌'} Weighbridge: ${tallyOf(scenarios.map(({ shown }) => shown))}\n\n`;
+  const tested = scenarios.filter(({ shown }) => shown.status !== 'skipped').map(({ suite }) => testedIn(suite));
+  for (const sentence of new Set(tested)) yield paragraph(sentence);
+  yield* troubles(suites);
+  if (scenarios.length === 0) return;
+
+  const failedFirst = scenarios.toSorted((a, b) => Number(isFailure(b.shown)) - Number(isFailure(a.shown)));
+  const rows = failedFirst.map(({ shown, repeats, suite }) => {
+    const { name, status, reason, summary, notices, expectations } = shown;
+    const held = suite.cases.filter((each) => each.status === 'passed').length;
+    const figures = [
+      expectations.length > 0 ? `${held} of ${suite.cases.length}` : 'no checks',
+      suite.properties.runs ?? '',
+      ...[summary.requests, summary.rejected].map(formatCount),
+      summary.ttftMs.p99 === null ? '' : formatLatency(summary.ttftMs.p99),
+    ];
+    const warnings = new Set(notices.filter(({ level }) => level === 'warning').map(({ code }) => code));
+    const remarks = [
+      ...(reason === undefined ? [] : [reason]),
+      ...(repeats && status !== 'skipped' ? repeatFindings(repeats) : []),
+      ...(warnings.size > 0 ? [`warns of ${[...warnings].join(', ')}`] : []),
+    ];
+    const ran = status === 'passed' || status === 'failed';
+    return [VERDICTS[status].word, name, ...figures.map((cell) => (ran ? cell : '')), remarks.join('; ')];
+  });
+  yield '### Scenarios\n\n';
+  yield* table(HEADINGS, rows);
+  if (run.repeats) yield paragraph('The figures are of the first run that failed, or else of the first run.');
+}
+
+const worstOf = ({ runs, repeats }: ScenarioRuns) => runs.find(({ status }) => status === repeats?.status) ?? runs[0];
+
+const testedIn = ({ properties: { environment, policy, analyzer } }: Suite) =>
+  `Tested on ${environment}, with policy ${policy} and ${analyzer}.`;

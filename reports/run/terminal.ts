@@ -1,0 +1,146 @@
+import picocolors from 'picocolors';
+import { countOf, formatCount, formatSeconds } from '../text/figures.ts';
+import { printable } from '../text/printable.ts';
+import { comparisonLines } from './comparison.ts';
+import { replayLines } from './metrics-replay.ts';
+import { describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
+import type { ExpectationResult, Notice, RepeatSummary, ScenarioResult } from './result.ts';
+import { weightsPicture } from './weights-picture.ts';
+import { conditionsOf, summaryLines, tallyOf, VERDICTS } from './wording.ts';
+
+/** What the end of the report needs of a scenario. */
+export type RunOutline = Pick<ScenarioResult, 'file' | 'status' | 'reason' | 'expectations' | 'replay'>;
+
+/** The report for people: a block or a line as each scenario ends, then the failures and the tally. */
+export class TerminalReport {
+  private readonly colors: ReturnType<typeof picocolors.createColors>;
+  private readonly compact: boolean;
+  private isAfterLine = false;
+
+  /** With `compact`, a scenario that fails nothing takes one line. */
+  constructor({ color, compact = false }: { color: boolean; compact?: boolean }) {
+    this.colors = picocolors.createColors(color);
+    this.compact = compact;
+  }
+
+  scenario(result: ScenarioResult): string {
+    const heading = this.heading(result, conditionsOf(result, `seed ${result.seed}`));
+    if (this.compact && result.passed) return this.brief(`${heading}${this.remarks(result)}`, result);
+    return this.block([heading, ...indented(this.details(result))]);
+  }
+
+  /** All the runs of a scenario. `shown` is the first of the worst. */
+  repeats(summary: RepeatSummary, shown: ScenarioResult): string {
+    if (summary.status === 'skipped') return this.scenario(shown);
+    const heading = this.heading(summary, conditionsOf(shown, repeatScope(summary)));
+    const findings = repeatFindings(summary);
+    if (this.compact && summary.passed) {
+      return this.brief([`${heading}${this.remarks(shown)}`, ...findings].join('; '), shown);
+    }
+    const title = `first ${summary.passed ? 'run' : 'failure'}: ${describeRun(shown)}`;
+    return this.block([heading, ...indented([...findings, title, ...indented(this.details(shown))])]);
+  }
+
+  ending(verdicts: readonly RunOutline[]): string {
+    return `${this.gap()}${verdicts.flatMap((verdict) => this.failures(verdict)).join('')}${this.tally(verdicts)}\n`;
+  }
+
+  private brief(heading: string, result: ScenarioResult): string {
+    return result.baselines ? this.block([heading, ...indented(comparisonLines(result))]) : this.line(heading);
+  }
+
+  private line(text: string): string {
+    this.isAfterLine = true;
+    return `${text}\n`;
+  }
+
+  private block(lines: readonly string[]): string {
+    return `${this.gap()}${paragraph(lines)}`;
+  }
+
+  private gap(): string {
+    const gap = this.isAfterLine ? '\n' : '';
+    this.isAfterLine = false;
+    return gap;
+  }
+
+  private heading({ status, name }: Pick<ScenarioResult, 'status' | 'name'>, conditions: string): string {
+    const { bold, dim } = this.colors;
+    const { word, color } = VERDICTS[status];
+    return `${bold(this.colors[color](word))} ${bold(printable(name))}  ${dim(printable(conditions))}`;
+  }
+
+  /** What one line must not hide. */
+  private remarks({ status, reason, expectations, notices }: ScenarioResult): string {
+    const warnings = notices.filter(({ level }) => level === 'warning').length;
+    return [
+      ...(reason === undefined ? [] : [printable(reason)]),
+      ...(status === 'passed' && expectations.length === 0 ? ['no checks'] : []),
+      ...(warnings > 0 ? [countOf(warnings, 'warning')] : []),
+    ]
+      .map((remark) => `; ${this.colors.yellow(remark)}`)
+      .join('');
+  }
+
+  private details(result: ScenarioResult): string[] {
+    const ran = result.status === 'passed' || result.status === 'failed';
+    return [
+      ...(result.reason === undefined ? [] : [printable(result.reason)]),
+      ...result.expectations.map((expectation) => this.check(expectation)),
+      ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
+      ...(ran ? summaryLines(result.summary).map(this.colors.dim) : []),
+      ...weightsPicture(result.timeline),
+      ...comparisonLines(result),
+      ...(result.metricsReplay ? replayLines(result.metricsReplay) : []),
+      ...result.notices.map((notice) => this.notice(notice)),
+    ];
+  }
+
+  private check({ passed, description, saw }: ExpectationResult): string {
+    const { green, red } = this.colors;
+    return `${passed ? green('✓') : red('✗')} ${printable(description)}: ${printable(saw)}`;
+  }
+
+  private notice({ level, source, message, atSeconds, count }: Notice): string {
+    const label = level === 'warning' ? this.colors.yellow('warning') : this.colors.cyan('note');
+    const origin = atSeconds === undefined ? '' : `${source} at ${formatSeconds(atSeconds)}: `;
+    return `${label}: ${origin}${printable(abridged(message))}${count > 1 ? ` (${formatCount(count)} times)` : ''}`;
+  }
+
+  /** A paragraph for each failed check. */
+  failures({ file, status, reason, expectations, replay }: RunOutline): string[] {
+    const failure = (place: string, subject: string, details: readonly (string | undefined)[]) =>
+      paragraph([
+        `${this.colors.red(printable(place))}  ${this.colors.bold(printable(subject))}`,
+        ...indented([...details, `replay: ${replay}`].filter((line) => line !== undefined).map(printable)),
+      ]);
+    if (status === 'error') return [failure(file, 'could not run', [reason])];
+    return expectations
+      .filter(({ passed }) => !passed)
+      .map(({ line, description, expected, saw, explanation }) =>
+        failure(`${file}:${line}`, description, [
+          `expected ${expected}, saw ${saw}`,
+          ...(explanation?.split('\n') ?? []),
+        ]),
+      );
+  }
+
+  private tally(results: readonly RunOutline[]): string {
+    const color = results.some(({ status }) => VERDICTS[status].color === 'red') ? 'red' : 'green';
+    return this.colors.bold(this.colors[color](tallyOf(results)));
+  }
+}
+
+/** A traceback's last line names the error. */
+function abridged(message: string): string {
+  const lines = message.split('\n');
+  return lines.length > 2 ? `${lines[0]} … ${lines.at(-1)}` : message;
+}
+
+function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
+function paragraph(lines: readonly string[]): string {
+  return `${lines.join('\n')}\n\n`;
+}

@@ -1,0 +1,101 @@
+import { countOf, formatSeconds } from '../text/figures.ts';
+import { printable } from '../text/printable.ts';
+import type { TimelineEntry } from './result.ts';
+
+const WIDTH = 40;
+const MAX_PODS = 8;
+const MAX_RULES = 3;
+const HEADROOM = 4 / 3;
+const BARS = '▁▂▃▄▅▆▇█';
+const ZERO = '·';
+
+/** A value for each entry of a rule's timeline, and none while the pod is no member. */
+type Course = readonly (number | undefined)[];
+
+interface Row {
+  readonly label: string;
+  readonly course: Course;
+  readonly least: number;
+  readonly most: number;
+  readonly mean: number;
+}
+
+/** A line of bars for each pod, for the rules and pods that are furthest from an even and steady split. */
+export function weightsPicture(timeline: readonly TimelineEntry[]): string[] {
+  const entriesByRule = new Map<string, TimelineEntry[]>();
+  for (const entry of timeline) {
+    const title = `${entry.namespace}/${entry.route}${entry.rule > 0 ? `, rule ${entry.rule}` : ''}`;
+    const entries = entriesByRule.get(title) ?? [];
+    entriesByRule.set(title, entries);
+    entries.push(entry);
+  }
+  const rules = [...entriesByRule]
+    .map(([title, entries]) => ({ title, entries, pods: podRows(entries) }))
+    .filter(({ pods }) => pods.length > 0);
+  const shown = foremost(rules, MAX_RULES, ({ pods }) => highest(pods.map(({ least, most }) => most - least)));
+  return [
+    ...shown.flatMap(({ title, entries, pods }) => ruleLines(title, entries, pods)),
+    ...(shown.length < rules.length ? [`… and ${countOf(rules.length - shown.length, 'steadier rule')}`] : []),
+  ];
+}
+
+function ruleLines(title: string, entries: readonly TimelineEntry[], pods: readonly Row[]): string[] {
+  const even = pods.reduce((sum, { mean }) => sum + mean, 0) / pods.length;
+  const shown = foremost(pods, MAX_PODS, ({ least, most }) => Math.max(most - even, even - least));
+  const others = pods.filter((pod) => !shown.includes(pod));
+  // With room above an even split, so that it does not look like a full one.
+  const top = highest([Math.min(100, even * HEADROOM), ...pods.map(({ most }) => most)]);
+  const reduction = rowOf('capacity reduction', entries, ({ capacityReduction }) => capacityReduction);
+  const rows = [...shown, ...(reduction.most > 0 ? [reduction] : [])];
+  const labelWidth = highest(rows.map(({ label }) => label.length));
+  const span = [entries[0], entries.at(-1)].map((entry) => formatSeconds(entry?.atSeconds ?? 0));
+  const lines = rows.map((row) => {
+    const bars = barsOf(row, row === reduction ? reduction.most : top);
+    return `  ${row.label.padEnd(labelWidth)}  ${bars}  ${rangeOf([row])}`;
+  });
+  if (others.length > 0)
+    lines.splice(shown.length, 0, `  … and ${countOf(others.length, 'pod')} at ${rangeOf(others)}`);
+  return [`weights on ${printable(title)} from ${span.join(' to ')}`, ...lines];
+}
+
+function podRows(entries: readonly TimelineEntry[]): Row[] {
+  const pods = new Set<string>();
+  for (const { weights } of entries) for (const pod in weights) pods.add(pod);
+  return [...pods].map((pod) => rowOf(printable(pod), entries, ({ weights }) => weights[pod]));
+}
+
+function rowOf(label: string, entries: readonly TimelineEntry[], read: (entry: TimelineEntry) => number | undefined) {
+  const course = entries.map(read);
+  const values = course.filter((value) => value !== undefined);
+  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+  return { label, course, mean, least: lowest(values), most: highest(values) };
+}
+
+/** A bar shows the value of its stretch that is furthest from the mean, so that a short dip is not lost. */
+function barsOf({ course, mean }: Row, top: number): string {
+  return Array.from({ length: WIDTH }, (_, column) => {
+    const [from = 0, until = 0] = [column, column + 1].map((edge) => Math.floor((edge * course.length) / WIDTH));
+    const values = course.slice(from, Math.max(until, from + 1)).filter((value) => value !== undefined);
+    const [value] = foremost(values, 1, (each) => Math.abs(each - mean));
+    if (value === undefined) return ' ';
+    return value > 0 ? BARS[Math.max(1, Math.round((value / top) * BARS.length)) - 1] : ZERO;
+  }).join('');
+}
+
+function rangeOf(rows: readonly Row[]): string {
+  const ends = [lowest(rows.map(({ least }) => least)), highest(rows.map(({ most }) => most))];
+  return `${[...new Set(ends.map((percent) => Number(percent.toPrecision(percent < 1 ? 2 : 3))))].join('-')}%`;
+}
+
+/** Those with the highest scores, in their own order. */
+function foremost<Item>(items: readonly Item[], count: number, scoreOf: (item: Item) => number): Item[] {
+  return items
+    .map((item, index) => ({ item, index, score: scoreOf(item) }))
+    .sort((a, b) => b.score - a.score)
+    .slice(0, count)
+    .sort((a, b) => a.index - b.index)
+    .map(({ item }) => item);
+}
+
+const highest = (values: readonly number[]) => values.reduce((a, b) => Math.max(a, b), -Infinity);
+const lowest = (values: readonly number[]) => values.reduce((a, b) => Math.min(a, b), Infinity);

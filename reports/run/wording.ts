@@ -1,0 +1,52 @@
+import { countOf, formatCount, formatLatency, formatSeconds } from '../text/figures.ts';
+import type { Distribution, ScenarioResult, Summary, TestedAnalyzer } from './result.ts';
+
+export const VERDICTS = {
+  passed: { word: 'PASS', color: 'green' },
+  failed: { word: 'FAIL', color: 'red' },
+  skipped: { word: 'SKIP', color: 'yellow' },
+  error: { word: 'ERROR', color: 'red' },
+} as const;
+
+export function tallyOf(results: readonly Pick<ScenarioResult, 'status'>[]): string {
+  const having = (status: ScenarioResult['status']) => results.filter((result) => result.status === status).length;
+  const skipped = having('skipped');
+  return `${having('passed')} passed, ${having('failed') + having('error')} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
+}
+
+export function conditionsOf(
+  { analyzer, environment, policy, durationSeconds }: ScenarioResult,
+  seeds: string,
+): string {
+  return `${formatSeconds(durationSeconds)} on ${environment}, policy ${policy}, ${seeds}, ${nameOf(analyzer)}`;
+}
+
+export function nameOf({ name, version }: Pick<TestedAnalyzer, 'name' | 'version'>): string {
+  if (name === 'none') return 'no analyzer';
+  return name === 'weighbridge' ? `Weighbridge's analyzer ${version} (not F5's)` : `analyzer ${name} ${version}`;
+}
+
+export function summaryLines(summary: Summary): string[] {
+  if (summary.requests === 0) return ['no requests'];
+  const outcomes = (['completed', 'rejected', 'failed', 'unfinished'] as const)
+    .filter((outcome) => summary[outcome] > 0)
+    .map((outcome) => {
+      const timeouts = outcome === 'failed' && summary.timedOut > 0;
+      return `${formatCount(summary[outcome])} ${outcome}${timeouts ? ` (${formatCount(summary.timedOut)} timed out)` : ''}`;
+    });
+  const traffic = [
+    `${countOf(summary.requests, 'request')}: ${outcomes.join(', ')}`,
+    ...(summary.retries > 0 ? [countOf(summary.retries, 'retry', 'retries')] : []),
+    `${formatCount(summary.outputTokensPerSecond)} output tokens/s`,
+  ];
+  const latencies = [
+    ...percentiles('ttft', summary.ttftMs),
+    ...percentiles('itl', summary.itlMs),
+    ...percentiles('latency', summary.latencyMs),
+  ];
+  return [traffic.join('; '), ...(latencies.length > 0 ? [`p50 / p99: ${latencies.join(', ')}`] : [])];
+}
+
+function percentiles(name: string, { p50, p99 }: Distribution): string[] {
+  return p50 === null || p99 === null ? [] : [`${name} ${formatLatency(p50)} / ${formatLatency(p99)}`];
+}

@@ -1,0 +1,99 @@
+import type { TableRow } from '../text/columns.ts';
+import { formatLatency, formatPercent } from '../text/figures.ts';
+import type { CandidateResult, Estimate, Miss, ParetoAxis, Rematch, TuningResult, TuningVerdict } from './result.ts';
+
+export const HEADINGS = ['candidate', 'goodput %', 'vs first', 'rejected %', 'TTFT p99 s', 'recovery s', 'turns'];
+
+type Heading = readonly [words: string, color: 'green' | 'yellow' | 'red'];
+
+const VERDICTS: Record<TuningVerdict, Heading> = {
+  clear: ['CLEAR WINNER', 'green'],
+  'no-clear-winner': ['NO CLEAR WINNER', 'yellow'],
+  'not-needed': ['NOT NEEDED', 'green'],
+  'none-meets-objective': ['NONE MEETS THE OBJECTIVE', 'red'],
+};
+
+const ADVANTAGES: Record<ParetoAxis, string> = {
+  goodputPercent: 'more goodput',
+  rejectedPercent: 'rejects fewer',
+  ttftP99Ms: 'shorter TTFT',
+};
+
+/** Such as `81.3 ±0.4`. Where an interval was cut at 0 or 100, its longer side is shown. */
+export function withReach({ mean, low, high }: Estimate, decimals = 1, unit = 1): string {
+  if (mean === null) return '-';
+  const shown = (value: number) => Number((value / unit).toFixed(decimals)).toFixed(decimals);
+  return low === null || high === null ? shown(mean) : `${shown(mean)} ±${shown(Math.max(high - mean, mean - low))}`;
+}
+
+/** The reference first, then those that meet the objective, by goodput. */
+export function inOrder({ candidates, reference }: TuningResult): CandidateResult[] {
+  const goodputOf = ({ figures }: CandidateResult) => figures.goodputPercent.mean ?? 0;
+  return candidates.toSorted(
+    (a, b) =>
+      Number(b.id === reference) - Number(a.id === reference) ||
+      Number(b.meetsObjective) - Number(a.meetsObjective) ||
+      goodputOf(b) - goodputOf(a),
+  );
+}
+
+export const isUnrecovered = ({ scenarios }: CandidateResult) => scenarios.some((own) => own.unrecoveredRuns > 0);
+
+export function rowOf(candidate: CandidateResult, reference: string): TableRow {
+  const { id, figures, difference, onParetoFront } = candidate;
+  return {
+    cells: [
+      `${onParetoFront ? '*' : ' '} ${id}`,
+      withReach(figures.goodputPercent),
+      id === reference ? '' : withReach(difference.goodputPercent),
+      withReach(figures.rejectedPercent),
+      withReach(figures.ttftP99Ms, 2, 1000),
+      (isUnrecovered(candidate) ? '>' : '') + withReach(figures.recoverySeconds, 0),
+      withReach(figures.ladderTurns),
+    ],
+    remark: remarkOn(candidate),
+  };
+}
+
+/** Why it misses the objective, or what it offers in return for less goodput than the reference. */
+function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: CandidateResult): string {
+  if (meetsObjective) return onParetoFront ? advantages.map((axis) => ADVANTAGES[axis]).join(', ') : '';
+  const lowest = Math.min(
+    ...scenarios
+      .filter(({ misses }) => misses.includes('attainment'))
+      .map(({ figures }) => figures.attainmentPercent.mean ?? 0),
+  );
+  const words: Record<Miss, string> = {
+    attainment: `${formatPercent(lowest)} attainment`,
+    rejected: 'too many rejected',
+    itl: 'every token gap too long',
+  };
+  return `misses: ${[...new Set(scenarios.flatMap(({ misses }) => misses))].map((miss) => words[miss]).join(', ')}`;
+}
+
+export function outcomeOf({ holds, tooClose, best }: Rematch): string {
+  if (tooClose) return 'too close to call';
+  if (holds) return 'holds';
+  return best === null ? 'none meets the objective' : 'does not hold';
+}
+
+/** The verdict in a few words, with what would make the bare verdict mislead. */
+export function verdictHeading({ recommendation: { verdict, robust }, candidates }: TuningResult): Heading {
+  const isAlone = candidates.filter(({ availableInF5 }) => availableInF5).length === 1;
+  if (verdict === 'no-clear-winner' && isAlone) return ['NOTHING TO COMPARE', 'yellow'];
+  if (verdict === 'clear' && !robust) return ['THE WINNER DEPENDS ON THE ASSUMPTIONS', 'yellow'];
+  return VERDICTS[verdict];
+}
+
+export function objectiveLine({ objective, defaults }: TuningResult['scenarios'][number]): string {
+  const { ttftMs, itlMs, rejectedPercent, attainmentPercent } = objective;
+  const mark = (limit: (typeof defaults)[number]) => (defaults.includes(limit) ? ' (default)' : '');
+  return [
+    `first token within ${formatLatency(ttftMs)}${mark('ttftMs')}`,
+    `token gap within ${formatLatency(itlMs)}${mark('itlMs')}`,
+    attainmentPercent > 0
+      ? `for at least ${attainmentPercent}% of admitted requests${mark('attainmentPercent')}`
+      : `for at least one request${defaults.includes('attainmentPercent') ? ' (you set no limit)' : ''}`,
+    `${rejectedPercent < 100 ? `at most ${rejectedPercent}% rejected` : 'no limit on rejections'}${mark('rejectedPercent')}`,
+  ].join(', ');
+}

@@ -1,0 +1,113 @@
+import picocolors from 'picocolors';
+import { columns } from '../text/columns.ts';
+import { countOf } from '../text/figures.ts';
+import { printable } from '../text/printable.ts';
+import type { CandidateResult, TuningResult } from './result.ts';
+import {
+  HEADINGS,
+  inOrder,
+  isUnrecovered,
+  objectiveLine,
+  outcomeOf,
+  rowOf,
+  verdictHeading,
+  withReach,
+} from './table.ts';
+
+type Colors = ReturnType<typeof picocolors.createColors>;
+
+const WIDTH = 110;
+const FRONT =
+  '* Pareto front: meets the objective, and no other is clearly better in goodput, rejections or TTFT at no cost';
+
+const lacksAttainment = ({ scenarios }: CandidateResult) =>
+  scenarios.some(({ misses }) => misses.includes('attainment'));
+
+export function tuningReport(result: TuningResult, color: boolean): string {
+  const colors = picocolors.createColors(color);
+  const sections = [heading, table, byScenario, otherAssumptions, notes, recommendation];
+  return `${sections
+    .map((section) => section(result, colors).join('\n'))
+    .filter(Boolean)
+    .join('\n\n')}\n`;
+}
+
+function wrapped(text: string): string[] {
+  const lines = printable(text).match(new RegExp(`\\S.{0,${WIDTH - 3}}(?= |$)|\\S+`, 'g')) ?? [];
+  return lines.map((line) => `  ${line}`);
+}
+
+function heading({ scenarios, candidates, seeds, runs }: TuningResult, { bold, dim }: Colors): string[] {
+  const size = [countOf(candidates.length, 'candidate'), countOf(seeds, 'seed'), countOf(runs, 'run')].join(', ');
+  return [
+    `${bold('TUNE')} ${size}  ${dim("Weighbridge's analyzer in sim")}`,
+    ...scenarios.flatMap((scenario) => wrapped(`${scenario.name}: ${objectiveLine(scenario)}`)),
+  ];
+}
+
+function table(result: TuningResult, { bold, dim, yellow }: Colors): string[] {
+  const order = inOrder(result);
+  const theirs = order.filter(({ availableInF5 }) => availableInF5);
+  const ours = order.filter(({ availableInF5 }) => !availableInF5);
+  const row = (candidate: CandidateResult) => ({
+    ...rowOf(candidate, result.reference),
+    paint: candidate.id === result.recommendation.candidate ? bold : String,
+  });
+  const [first = '', ...rest] = HEADINGS;
+  const lines = columns([{ cells: [`  ${first}`, ...rest], paint: dim }, ...theirs.map(row), ...ours.map(row)]);
+  if (ours.length > 0) lines.splice(theirs.length + 1, 0, yellow("  Not available in F5's product:"));
+  const marks = [
+    ...(order.some(({ figures }) => figures.goodputPercent.low !== null)
+      ? [`± ${result.confidencePercent}% confidence`]
+      : []),
+    ...(order.some(isUnrecovered) ? ['> a run ended in trouble'] : []),
+    ...(order.some(lacksAttainment) ? ['attainment: admitted requests within the limits'] : []),
+  ];
+  const legend = [order.some(({ onParetoFront }) => onParetoFront) ? FRONT : '', marks.join('   ')];
+  return [...lines, ...legend.filter(Boolean).map((line) => dim(`  ${line}`))];
+}
+
+function byScenario(result: TuningResult, { dim }: Colors): string[] {
+  if (result.scenarios.length < 2) return [];
+  return columns([
+    { cells: ['  goodput % in', ...result.scenarios.map(({ name }) => name)], paint: dim },
+    ...inOrder(result).map(({ id, scenarios, availableInF5 }) => ({
+      cells: [`  ${id}`, ...scenarios.map(({ figures }) => withReach(figures.goodputPercent))],
+      remark: availableInF5 ? '' : "not in F5's product",
+    })),
+  ]);
+}
+
+function otherAssumptions({ otherAssumptions, confirmation }: TuningResult, { dim, yellow }: Colors): string[] {
+  const rematches = [...otherAssumptions, ...(confirmation ? [{ ...confirmation, name: 'fresh seeds' }] : [])];
+  if (!rematches[0]) return [];
+  const hasLead = rematches.some(({ lead }) => lead);
+  const lines = columns([
+    { cells: ['  goodput % with', ...rematches[0].candidates.map(({ id }) => id), hasLead ? 'lead' : ''], paint: dim },
+    ...rematches.map((rematch) => ({
+      cells: [
+        `  ${rematch.name}`,
+        ...rematch.candidates.map(({ figures }) => withReach(figures.goodputPercent)),
+        rematch.lead ? withReach(rematch.lead.goodputPercent) : '',
+      ],
+      remark: outcomeOf(rematch),
+      paint: rematch.holds ? String : yellow,
+    })),
+  ]);
+  const legend = '  lead: the first less its closest rival that meets the objective, on the same arrivals';
+  return hasLead ? [...lines, dim(legend)] : lines;
+}
+
+function notes(result: TuningResult): string[] {
+  return result.notes.flatMap((note) => wrapped(`note: ${note}`));
+}
+
+function recommendation(result: TuningResult, colors: Colors): string[] {
+  const { text, commands } = result.recommendation;
+  const [word, color] = verdictHeading(result);
+  return [
+    colors.bold(colors[color](word)),
+    ...text.flatMap(wrapped),
+    ...(commands.length > 0 ? ['', ...commands.map((command) => `  ${printable(command)}`)] : []),
+  ];
+}
