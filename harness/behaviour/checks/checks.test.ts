@@ -64,6 +64,11 @@ const CASES = [
     /^missing members on chat: .* saw 0 at 0s$/,
   ],
   [{ check: 'requests', until: '100s', min: 1800, max: 2200 }, { from: '100s', until: '2m' }, /saw 0$/],
+  [
+    { check: 'ready-pods', backend: 'llama', min: 4 },
+    { min: 5 },
+    /^ready pods of llama: expected at least 5, saw 4 at 0s$/,
+  ],
   [{ check: 'rejected', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'failed', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'unfinished', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
@@ -117,6 +122,25 @@ describe('checks', () => {
     const { expectations, timeline } = await runSketch({ analyzer: 'none', load: [], events, expect: checks });
     expect(expectations.map(({ observed }) => observed)).toEqual([70, 0, null]);
     expect(Object.keys(timeline[4].weights)).toEqual(['llama-1', 'llama-2', 'llama-3']);
+  });
+
+  it('ready-pods follows crashes, replacements and scaling', async () => {
+    const events = [
+      { at: '10s', do: 'crash', pod: 'llama-0', until: '20s' },
+      { at: '30s', do: 'replace', pod: 'llama-1' },
+      { at: '40s', do: 'replace', backend: 'llama', until: '50s' },
+      { at: '1m', do: 'scale', backend: 'llama', pods: 6 },
+    ];
+    const windows = [
+      { until: '10s' },
+      { until: '20s' },
+      { from: '20s', until: '40s' },
+      { until: '1m' },
+      { from: '1m' },
+    ];
+    const checks = windows.map((window) => ({ check: 'ready-pods', backend: 'llama', min: 0, ...window }));
+    const { expectations } = await runSketch({ analyzer: 'none', load: [], events, expect: checks });
+    expect(expectations.map(({ saw }) => saw)).toEqual(['4 at 0s', '3 at 10s', '4 at 20s', '0 at 40s', '6 at 1m']);
   });
 
   it('itl counts a request that stalls after its first token', async () => {

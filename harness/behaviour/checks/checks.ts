@@ -6,6 +6,7 @@ import { missingMembers, staleAddresses } from './mismatch.ts';
 import { notice } from './notice.ts';
 import { failed, rejected, requests, unfinished } from './outcome.ts';
 import { promql } from './promql.ts';
+import { readyPods } from './ready-pods.ts';
 import { relativeWeight } from './relative-weight.ts';
 import { share } from './share.ts';
 import { throughput } from './throughput.ts';
@@ -32,6 +33,7 @@ export const CHECKS: Record<string, CheckKind> = {
   rejected,
   failed,
   unfinished,
+  'ready-pods': readyPods,
   promql,
   notice,
 };
