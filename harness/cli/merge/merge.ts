@@ -1,4 +1,5 @@
-import { readShardSet, type ShardSet } from '../../parallel/shards/shard-set.ts';
+import { printable } from '../../../reports/text/printable.ts';
+import { noteOnBuild, readShardSet, type ShardSet } from '../../parallel/shards/shard-set.ts';
 import { explorationOf } from '../../tools/explore/shard.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
 import type { GithubFlags } from '../output/github-annotations.ts';
@@ -18,6 +19,8 @@ export interface MergeFlags extends GithubFlags {
 /** Reports, writes and exits as the unsharded command would. */
 export async function mergeShards(folders: readonly string[], flags: MergeFlags, streams: Streams): Promise<ExitCode> {
   const shards = readShardSet(folders);
+  const note = noteOnBuild(shards);
+  if (note) streams.stderr.write(`note: ${printable(note)}\n`);
   const merge = { run: mergeRun, explore: mergeExplore, tune: mergeTune }[shards[0].record.command];
   return merge(shards, flags, streams);
 }

@@ -23,7 +23,7 @@ function reopen(shards: ShardSet) {
       error.problems.map((problem) => ({ file, message: `${message}: ${describeProblem(problem)}` })),
     );
   }
-  const inputs = inputsOf(plan);
+  const inputs = inputsOf(plan, record.product);
   const difference = differenceOf(record.inputs, inputs.fingerprint);
   if (difference)
     throw new InputError([{ file, message: `the shards read other inputs than are here: ${difference}` }]);

@@ -2,6 +2,7 @@ import { steadyNowMs } from '../../../platform/real-clock.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { Output } from '../../../reports/text/progress.ts';
 import { SweepProgress } from '../../../reports/tune/progress.ts';
+import { PRODUCT } from '../../parallel/shards/fingerprint.ts';
 import { optionsOf, ShardWriter } from '../../parallel/shards/record.ts';
 import { type Shard, shareOf } from '../../parallel/share.ts';
 import { SweepInputs } from '../../tools/tune/inputs.ts';
@@ -23,10 +24,11 @@ interface Sweeping {
   readonly elsewhere?: RunElsewhere;
 }
 
-export function inputsOf({ scenarios, overrides }: Plan): SweepInputs {
+export function inputsOf({ scenarios, overrides }: Plan, product = PRODUCT): SweepInputs {
   return new SweepInputs(
     scenarios.map(({ file }) => file),
     overrides,
+    product,
   );
 }
 

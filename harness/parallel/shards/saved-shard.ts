@@ -41,7 +41,7 @@ export class SavedShard {
     if (fingerprintOf([file])[0]?.sha256 !== sha256) throw refusal(file, 'has changed since its shard wrote it');
   }
 
-  /** A part that has been verified. This very build wrote it, so its shape is known. */
+  /** A part that has been verified. A Weighbridge of this format's version wrote it, so its shape is known. */
   read<Data>({ name }: ShardFile): Data {
     return (fromExactJson(readFileSync(join(this.folder, name), 'utf8')) as { data: Data }).data;
   }

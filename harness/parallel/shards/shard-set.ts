@@ -42,8 +42,8 @@ export function readShardSet(folders: readonly string[]): ShardSet {
 }
 
 function mismatchesOf(record: ShardRecord, { record: model, folder }: SavedShard): string[] {
-  if (!isDeepStrictEqual(record.product, PRODUCT)) {
-    return [`was made by ${productName(record.product)}, and this is ${productName(PRODUCT)}`];
+  if (!isDeepStrictEqual(record.product, model.product)) {
+    return [`was made by ${productName(record.product)}, and ${folder} by ${productName(model.product)}`];
   }
   if (record.command !== model.command) return [`is of ${record.command}, and ${folder} is of ${model.command}`];
   const names = [...new Set([...Object.keys(record.options), ...Object.keys(model.options)])];
@@ -62,6 +62,12 @@ function optionText(name: string, { options }: ShardRecord): string {
   const value = options[name];
   if (value === undefined) return `no ${flag}`;
   return value === true ? flag : `${flag} ${JSON.stringify(value)}`;
+}
+
+/** What to tell the user of shards that another build made. */
+export function noteOnBuild([{ record }]: ShardSet): string | undefined {
+  if (isDeepStrictEqual(record.product, PRODUCT)) return undefined;
+  return `the shards were made by ${productName(record.product)}, and this is ${productName(PRODUCT)}, which may give different results`;
 }
 
 /** In words, or undefined when they are the same. */

@@ -19,6 +19,8 @@ export class SweepInputs {
   constructor(
     private readonly files: readonly string[],
     private readonly overrides: Overrides,
+    /** The build whose runs these are. */
+    private readonly product = PRODUCT,
   ) {
     const inputFiles = files.map((file) => loadScenario(file, overrides).inputFiles);
     this.stamps = new Map(inputFiles.flat().map((file) => [file, stampOf(file)]));
@@ -35,7 +37,7 @@ export class SweepInputs {
 
   /** Two trials have one key only if they must give the same. The scenario counts by content, not by its place. */
   keyOf({ scenario, ...trial }: SweepPoint): string {
-    return digestOf(JSON.stringify([PRODUCT, this.fingerprints[scenario], this.overrides, trial]));
+    return digestOf(JSON.stringify([this.product, this.fingerprints[scenario], this.overrides, trial]));
   }
 
   trialAt(point: SweepPoint): Trial {

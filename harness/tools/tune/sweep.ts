@@ -50,12 +50,17 @@ export class Sweep {
   }
 
   async complete(trials: readonly SweepPoint[], stage: SweepStage): Promise<void> {
-    const { inputs, workerCount, progress, signal, elsewhere } = this.means;
+    const { inputs, workerCount, progress, signal, log, elsewhere } = this.means;
     const wanted = new Map(trials.map((trial) => [inputs.keyOf(trial), trial]));
     const fresh = [...wanted].filter(([key]) => !this.runs.has(key));
     const reused = fresh.flatMap(([key]) => this.find(key) ?? []);
     for (const run of reused) this.keep(run);
     if (reused.length > 0) progress.say(`${stage.name}: reused ${reused.length} of ${countOf(fresh.length, 'run')}`);
+    else if (this.runs.size === 0 && log?.runs.size) {
+      progress.say(
+        `${log.file}: kept, but did not reuse, ${countOf(log.runs.size, 'run')} of another build, input or setting`,
+      );
+    }
     if (reused.length === fresh.length) return;
 
     signal.throwIfAborted();
