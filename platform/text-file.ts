@@ -1,16 +1,23 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { TextDecoder } from 'node:util';
+import Encoding from 'encoding-japanese';
+import isGzip from 'is-gzip';
 import { InputError, messageOf } from './problems.ts';
 
 const MIB = 2 ** 20;
-const PIECE_BYTES = 64 * 1024;
-const SNIFFED_BYTES = 512;
+/** Small, so that the rows parsed from a piece are used before the garbage collector must move them. */
+const PIECE_BYTES = 8 * 1024;
+const SAMPLED_BYTES = 512;
 
 export const OPEN_FAILURES: Readonly<Record<string, string>> = {
   ENOENT: 'no such file',
   ENOTDIR: 'no such file',
   EACCES: 'permission to read it is denied',
 };
+
+export function causeOfFailure(error: unknown): string {
+  return OPEN_FAILURES[(error as NodeJS.ErrnoException).code ?? ''] ?? `cannot be read: ${messageOf(error)}`;
+}
 
 /** A user's text file in UTF-8 or UTF-16, decoded piece by piece. Every failure is an `InputError`. */
 export class TextFile {
@@ -28,7 +35,7 @@ export class TextFile {
       // Without O_NONBLOCK, opening a named pipe would wait for a writer for ever.
       this.descriptor = openSync(path, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0));
     } catch (error) {
-      throw this.refuse(OPEN_FAILURES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error));
+      throw this.refuse(causeOfFailure(error));
     }
     const status = fstatSync(this.descriptor);
     if (status.isDirectory()) throw this.refuse('is a directory, not a file');
@@ -40,14 +47,15 @@ export class TextFile {
   read(): string | undefined {
     if (this.descriptor === undefined) return undefined;
     const bytes = this.buffer.subarray(0, readSync(this.descriptor, this.buffer));
-    this.decoder ??= this.chooseDecoder(bytes);
+    if (isGzip(bytes)) throw this.refuse('is compressed with gzip, not text; unpack it first');
+    this.decoder ??= decoderFor(bytes, { fatal: this.onBadBytes === 'refuse' });
     let text: string;
     try {
       text = this.decoder.decode(bytes, { stream: bytes.length > 0 });
     } catch {
       throw this.refuse(`is not valid ${this.decoder.encoding.toUpperCase()} text; save it as UTF-8`);
     }
-    if (text.includes('\0')) throw this.refuse('is not text: it holds zero bytes');
+    if (text.includes('\0')) throw this.refuse('is not text: it holds zero bytes, as an archive or a workbook does');
     if (bytes.length > 0) return text;
     this.close();
     return undefined;
@@ -58,27 +66,18 @@ export class TextFile {
     this.descriptor = undefined;
   }
 
-  private chooseDecoder(start: Buffer): TextDecoder {
-    const signature = start.toString('latin1', 0, 4);
-    if (signature.startsWith('\x1f\x8b')) throw this.refuse('is compressed with gzip, not text; unpack it first');
-    if (signature === 'PK\x03\x04') throw this.refuse('is a zip archive or a workbook, not text');
-    return new TextDecoder(encodingOf(start), { fatal: this.onBadBytes === 'refuse' });
-  }
-
   private refuse(message: string): InputError {
     this.close();
     return new InputError([{ file: this.path, message }]);
   }
 }
 
-export function encodingOf(start: Buffer): string {
-  if (start[0] === 0xff && start[1] === 0xfe) return 'utf-16le';
-  if (start[0] === 0xfe && start[1] === 0xff) return 'utf-16be';
-  // With no byte order mark, UTF-16 shows as a zero beside each ASCII character.
-  const sniffed = start.subarray(0, SNIFFED_BYTES);
-  const zerosAt = (parity: number) => sniffed.filter((byte, index) => byte === 0 && index % 2 === parity).length;
-  if (zerosAt(1) > sniffed.length / 4) return 'utf-16le';
-  return zerosAt(0) > sniffed.length / 4 ? 'utf-16be' : 'utf-8';
+/** For the text that begins with `start`: UTF-16 where the library finds it, and otherwise UTF-8. */
+export function decoderFor(start: Buffer, options?: { fatal: boolean }): TextDecoder {
+  // The library takes any zero byte for UTF-16, so it is shown two characters far apart, and a stray zero stays an error.
+  const sample = [...start.subarray(0, 2), ...start.subarray(0, SAMPLED_BYTES).subarray(-2)];
+  const found = Encoding.detect(sample, ['UTF16LE', 'UTF16BE']) || 'UTF8';
+  return new TextDecoder(found.replace('UTF', 'UTF-'), options);
 }
 
 export function tooLarge(file: string, maxBytes: number): InputError {

@@ -34,6 +34,8 @@ function bundle() {
     bundle: true,
     // tinypool starts its threads from files beside its own, and vitest must be the user's.
     external: ['tinypool', 'vitest'],
+    // Its main file requires its parts in a way that no bundler can follow.
+    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
     splitting: true,
     // The bundle names its sources, and is the same bytes wherever node_modules really lies.
     preserveSymlinks: true,

@@ -1,6 +1,9 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { InputError, messageOf, type Problem } from '../../platform/problems.ts';
+import { realpathSync, statSync } from 'node:fs';
+import { basename, join, resolve, sep } from 'node:path';
+import { fdir } from 'fdir';
+import { textAt } from '../../platform/json.ts';
+import { InputError, type Problem } from '../../platform/problems.ts';
+import { causeOfFailure } from '../../platform/text-file.ts';
 
 export interface InputFile {
   readonly path: string;
@@ -18,14 +21,10 @@ export function readInputFiles(paths: readonly string[], read: (file: InputFile)
   const visited = new Set<string>();
 
   const visit = (path: string): void => {
-    const folder = isFolder(path);
-    // A folder is known by its real path, so that a link to its parent ends the search.
-    const identity = folder ? realpathSync(path) : resolve(path);
-    if (visited.has(identity)) return;
-    visited.add(identity);
     try {
-      if (folder) for (const entry of entriesOf(path)) visit(entry);
-      else read({ path, named: named.has(identity) });
+      if (statusOf(path)?.isDirectory()) {
+        for (const file of filesBelow(path, byCharacter, visited)) if (/\.ya?ml$/i.test(file)) visit(file);
+      } else if (isNew(resolve(path), visited)) read({ path, named: named.has(resolve(path)) });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       for (const problem of error.problems) problems.push(problem);
@@ -36,23 +35,35 @@ export function readInputFiles(paths: readonly string[], read: (file: InputFile)
   return problems;
 }
 
-function entriesOf(folder: string): string[] {
+const byCharacter = (a: string, b: string): number => (a < b ? -1 : 1);
+const isNew = (identity: string, visited: Set<string>) => visited.size < visited.add(identity).size;
+const isHidden = (path: string) => /^(?:\.|node_modules$)/.test(basename(path));
+
+/** Without hidden files and node_modules. A folder is known by its real path, so a link back to it ends the search. */
+export function filesBelow(folder: string, order: typeof byCharacter, visited = new Set<string>()): string[] {
+  if (!isNew(realpathSync(folder), visited)) return [];
+  // The library follows links only if it may drop a broken one without a word, so they are followed below.
+  const crawler = new fdir({ relativePaths: true, suppressErrors: false })
+    .exclude((name, path) => isHidden(name) || !isNew(realpathSync(path), visited))
+    .filter((path) => !isHidden(path));
+  let paths: string[];
   try {
-    return readdirSync(folder)
-      .filter((name) => !name.startsWith('.') && name !== 'node_modules')
-      .sort()
-      .map((name) => join(folder, name))
-      .filter((path) => /\.ya?ml$/i.test(path) || isFolder(path));
+    paths = crawler.crawl(folder).sync();
   } catch (error) {
-    throw new InputError([{ file: folder, message: `cannot be listed: ${messageOf(error)}` }]);
+    throw new InputError([{ file: textAt(error, 'path') ?? folder, message: causeOfFailure(error) }]);
   }
+  // A tab sorts first, which keeps the files of a folder together.
+  return paths
+    .sort((a, b) => order(a.replaceAll(sep, '\t'), b.replaceAll(sep, '\t')))
+    .map((path) => join(folder, path))
+    .flatMap((path) => (statusOf(path)?.isDirectory() ? filesBelow(path, order, visited) : path));
 }
 
-function isFolder(path: string): boolean {
+export function statusOf(path: string) {
   try {
-    return statSync(path).isDirectory();
+    return statSync(path);
   } catch {
     // Whoever reads it as a file says what is wrong with it.
-    return false;
+    return undefined;
   }
 }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { isMatch } from 'matcher';
 import { UsageError } from '../../../platform/problems.ts';
 import { nearest, shown, unknownWord } from '../../../platform/wording.ts';
 import type { Scenario } from '../../model/scenario.ts';
@@ -53,15 +54,6 @@ function runsOfWords(name: string): string[] {
 }
 
 function matches(pattern: string, name: string): boolean {
-  // The earliest place for each middle part always serves, so nothing is tried twice.
-  const [head = '', ...middle] = pattern.split('*');
-  const tail = middle.pop();
-  if (tail === undefined || !name.startsWith(head)) return name === pattern;
-  let from = head.length;
-  for (const part of middle) {
-    const at = name.indexOf(part, from);
-    if (at < 0) return false;
-    from = at + part.length;
-  }
-  return name.slice(from).endsWith(tail);
+  // Only * is special here, and the library would also obey ! and \.
+  return isMatch(name, pattern.replace(/[!\\]/g, '\\$&'), { caseSensitive: true });
 }

@@ -1,8 +1,16 @@
-import { isObject, type JsonObject, textAt } from '../../../platform/json.ts';
+import { isObject, type JsonObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { otherVersion } from '../../../platform/wording.ts';
 import { annotationWithin } from './bare-annotation.ts';
-import type { BareAnnotation, Dump, DumpedObject, DumpPlace, ListedKind, RecordedSeries } from './dump.ts';
+import {
+  type BareAnnotation,
+  CAPTURE_VERSION,
+  type Dump,
+  type DumpedObject,
+  type DumpPlace,
+  type ListedKind,
+  type RecordedSeries,
+} from './dump.ts';
 import { keptObject, unrelatedKind } from './kept-object.ts';
-import { listedKinds } from './listed-kinds.ts';
 import { readQueryResult } from './read-metrics.ts';
 import { HIDDEN, isSecret, textWithoutSecrets } from './secret-text.ts';
 import { type Parsed, refusal, type Source } from './source.ts';
@@ -96,4 +104,20 @@ export class DumpBuilder {
     else this.passedOver.set(unrelated, (this.passedOver.get(unrelated) ?? 0) + 1);
     return true;
   }
+}
+
+/** What the `Capture` item of a dump says was read in full. */
+function listedKinds(record: unknown, place: DumpPlace): ListedKind[] {
+  const version = valueAt(record, 'version') ?? CAPTURE_VERSION;
+  if (version !== CAPTURE_VERSION) {
+    const cause = typeof version === 'number' ? otherVersion(CAPTURE_VERSION, version) : 'its version is not a number';
+    throw refusal(place, `this Capture cannot be read: ${cause}`);
+  }
+  const lists = listAt(record, 'lists').map((entry) => {
+    const [kind = '', namespace, outcome] = ['kind', 'namespace', 'outcome'].map((field) => textAt(entry, field));
+    return { kind, namespace, isWhole: outcome === 'listed' || outcome === 'not-installed' };
+  });
+  // A kind may have several groups, and each must have answered.
+  const partial = new Set(lists.filter(({ isWhole }) => !isWhole).map(({ kind, namespace }) => `${kind} ${namespace}`));
+  return lists.flatMap(({ kind, namespace }) => (partial.has(`${kind} ${namespace}`) ? [] : { kind, namespace }));
 }

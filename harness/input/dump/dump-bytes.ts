@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib';
+import isGzip from 'is-gzip';
 import { messageOf } from '../../../platform/problems.ts';
-import { encodingOf, OPEN_FAILURES } from '../../../platform/text-file.ts';
+import { causeOfFailure, decoderFor } from '../../../platform/text-file.ts';
 import { DUMP_LIMITS, MIB } from './limits.ts';
 import { refusal } from './source.ts';
 
@@ -8,7 +9,6 @@ const SNIFFED_CHARACTERS = 512;
 const TOO_LARGE = `is too large: a dump may hold ${DUMP_LIMITS.bytes / MIB} MiB in all, once unpacked; dump fewer namespaces or kinds`;
 
 const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code ?? '';
-export const causeOfFailure = (error: unknown) => OPEN_FAILURES[codeOf(error)] ?? `cannot be read: ${messageOf(error)}`;
 
 /** Turns the files of one dump into text, within one limit for them all. */
 export class DumpBytes {
@@ -17,11 +17,10 @@ export class DumpBytes {
   /** Undefined when the bytes are no text. */
   async textOf(chunks: AsyncIterable<Uint8Array>, file: string): Promise<string | undefined> {
     const stored = await this.gather(chunks, file);
-    const bytes = stored[0] === 0x1f && stored[1] === 0x8b ? this.unpack(stored, file) : stored;
+    const bytes = isGzip(stored) ? this.unpack(stored, file) : stored;
     this.bytesLeft -= bytes.length;
-    const encoding = encodingOf(bytes);
     // Bytes of another encoding are let through, since a log or a comment may have them.
-    const text = encoding === 'utf-8' ? bytes.toString() : new TextDecoder(encoding).decode(bytes);
+    const text = decoderFor(bytes).decode(bytes);
     return text.slice(0, SNIFFED_CHARACTERS).includes('\0') ? undefined : text;
   }
 

@@ -1,6 +1,8 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 
+export const CAPTURE_VERSION = 1;
+
 export interface DumpPlace {
   /** As the user named it, or `standard input`. */
   readonly file: string;

@@ -1,107 +1,68 @@
+import { printParseErrorCode, visit } from 'jsonc-parser';
 import { listAt } from '../../../platform/json.ts';
 import { DUMP_LIMITS, TOO_DEEP, TOO_MANY_VALUES } from './limits.ts';
 import type { Parsed, Source } from './source.ts';
 
-const [NEWLINE, TAB, SPACE, QUOTE, BACKSLASH] = [10, 9, 32, 34, 92];
-const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
-const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
+const UP_TO_MARK = /[^"[\]{},]*(?:[[\]{},]|"[^\n]*?(?<!\\)(?:\\\\)*")/y;
+const ITEMS_KEY = /\s*"items"\s*:\s*\[/y;
+const NOT_BLANK = /\S|$/g;
 const LAST_WORD = /[\w\\.+-]{0,5}\s*$/y;
+const CAUSES: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
+  PropertyNameExpected: 'expected a key in double quotes',
+  ColonExpected: 'expected ":"',
+  CommaExpected: 'expected "," or a closing bracket',
+  CloseBraceExpected: 'expected "," or "}"',
+  CloseBracketExpected: 'expected "," or "]"',
+  UnexpectedEndOfString: 'expected a closing quote; a terminal may have wrapped or cut the line',
+  InvalidCharacter: 'a string holds a tab or another control character',
+  InvalidEscapeCharacter: 'expected an escape such as \\n',
+  InvalidUnicode: 'expected an escape such as \\u00e9',
+  InvalidSymbol: 'expected a value, or a key in double quotes',
+};
 
 /** The JSON value that begins at `start`, whatever follows it. */
 export function readJsonValue(source: Source, start: number): Parsed {
-  const scanner = new JsonScanner(source, start);
-  scanner.value(0, true);
-  const value: unknown = JSON.parse(source.text.slice(start, scanner.at));
+  const { end, itemOffsets } = extentOf(source, start);
+  const value = parse(source, start, end);
   const items = Array.isArray(value) ? value : listAt(value, 'items');
-  const offsets = new Map(scanner.itemOffsets.map((offset, index) => [items[index], offset]));
-  return { value, start, end: scanner.at, offsets };
+  return { value, start, end, offsets: new Map(itemOffsets.map((offset, index) => [items[index], offset])) };
 }
 
-/** JSON.parse finds no value's end, gives no lines, has no limits, and quotes the text in its errors. */
-class JsonScanner {
-  readonly itemOffsets: number[] = [];
-  private values = 0;
-  private readonly text: string;
-
-  constructor(
-    private readonly source: Source,
-    public at: number,
-  ) {
-    this.text = source.text;
+/** Counts brackets and commas, since jsonc-parser would make a large dump twice as slow (docs/performance.md). */
+function extentOf(source: Source, start: number): { end: number; itemOffsets: number[] } {
+  const { text } = source;
+  const itemOffsets: number[] = [];
+  let itemDepth = text[start] === '[' ? 1 : 0;
+  let [depth, values] = [0, 0];
+  for (UP_TO_MARK.lastIndex = start; UP_TO_MARK.test(text); ) {
+    const end = UP_TO_MARK.lastIndex;
+    const mark = text[end - 1];
+    if (mark === '[' || mark === '{') depth++;
+    else if (mark === ']' || mark === '}') depth--;
+    if (depth === 0) return { end, itemOffsets };
+    if (mark === '"' || mark === ']' || mark === '}') continue;
+    if (depth > DUMP_LIMITS.depth + 1) throw source.refuse(end - 1, TOO_DEEP);
+    if (++values > DUMP_LIMITS.values) throw source.refuse(end - 1, TOO_MANY_VALUES);
+    if (depth === itemDepth) itemOffsets.push(source.match(NOT_BLANK, end)?.index ?? end);
+    else if (depth === 1) itemDepth = source.match(ITEMS_KEY, end) ? 2 : 0;
   }
+  return { end: text.length, itemOffsets };
+}
 
-  value(depth: number, holdsItems: boolean): void {
-    if (depth > DUMP_LIMITS.depth) throw this.source.refuse(this.at, TOO_DEEP);
-    if (++this.values > DUMP_LIMITS.values) throw this.source.refuse(this.at, TOO_MANY_VALUES);
-    const first = this.peek();
-    if (first === '"') this.string();
-    else if (first === '{') this.object(depth);
-    else if (first === '[') this.list(depth, holdsItems);
-    else this.skip(LITERAL, 'a value');
-  }
-
-  private object(depth: number): void {
-    this.at++;
-    if (this.takes('}')) return;
-    do {
-      if (this.peek() !== '"') throw this.expected('a key in double quotes');
-      const holdsItems = depth === 0 && this.text.startsWith('"items"', this.at);
-      this.string();
-      if (!this.takes(':')) throw this.expected('":"');
-      this.value(depth + 1, holdsItems);
-    } while (this.takes(','));
-    if (!this.takes('}')) throw this.expected('"," or "}"');
-  }
-
-  private list(depth: number, holdsItems: boolean): void {
-    this.at++;
-    if (this.takes(']')) return;
-    do {
-      if (holdsItems && this.peek()) this.itemOffsets.push(this.at);
-      this.value(depth + 1, false);
-    } while (this.takes(','));
-    if (!this.takes(']')) throw this.expected('"," or "]"');
-  }
-
-  private string(): void {
-    const { text } = this;
-    let at = this.at + 1;
-    for (;;) {
-      let code = text.charCodeAt(at);
-      while (code >= SPACE && code !== QUOTE && code !== BACKSLASH) code = text.charCodeAt(++at);
-      this.at = at;
-      if (code === QUOTE) break;
-      if (code !== BACKSLASH) throw this.expected('a closing quote; a terminal may have wrapped or cut the line');
-      this.skip(ESCAPE, 'an escape such as \\n');
-      at = this.at;
-    }
-    this.at++;
-  }
-
-  private peek(): string | undefined {
-    const { text } = this;
-    let { at } = this;
-    let code = text.charCodeAt(at);
-    while (code === SPACE || code === NEWLINE || code === TAB) code = text.charCodeAt(++at);
-    this.at = at;
-    return text[at];
-  }
-
-  private takes(mark: string): boolean {
-    if (this.peek() !== mark) return false;
-    this.at++;
-    return true;
-  }
-
-  private skip(pattern: RegExp, what: string): void {
-    pattern.lastIndex = this.at;
-    if (!pattern.test(this.text)) throw this.expected(what);
-    this.at = pattern.lastIndex;
-  }
-
-  private expected(what: string): Error {
-    return this.source.match(LAST_WORD, this.at)
-      ? this.source.refuse(this.text.trimEnd().length, 'is truncated: the text ends in the middle of a JSON value')
-      : this.source.refuse(this.at, `not valid JSON: expected ${what}`);
+function parse(source: Source, start: number, end: number): unknown {
+  const text = source.text.slice(start, end);
+  try {
+    return JSON.parse(text);
+  } catch {
+    // Node's error quotes the text, and often gives no place.
+    const onError = (code: number, offset: number, length: number) => {
+      const name = printParseErrorCode(code);
+      const isCut = name === 'UnexpectedEndOfString' || name === 'UnexpectedEndOfNumber';
+      throw source.match(LAST_WORD, start + offset + (isCut ? length : 0))
+        ? source.refuse(source.text.trimEnd().length, 'is truncated: the text ends in the middle of a JSON value')
+        : source.refuse(start + offset, `not valid JSON: ${CAUSES[name] ?? 'expected a value'}`);
+    };
+    visit(text, { onError }, { disallowComments: true });
+    throw source.refuse(start, 'not valid JSON');
   }
 }

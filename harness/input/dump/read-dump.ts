@@ -1,8 +1,9 @@
-import { createReadStream, readdirSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { createReadStream } from 'node:fs';
+import { basename } from 'node:path';
+import { filesBelow, statusOf } from '../files.ts';
 import type { Dump } from './dump.ts';
 import { DumpBuilder } from './dump-builder.ts';
-import { causeOfFailure, DumpBytes } from './dump-bytes.ts';
+import { DumpBytes } from './dump-bytes.ts';
 import { MIB } from './limits.ts';
 import { readText } from './read-text.ts';
 import { refusal } from './source.ts';
@@ -13,6 +14,8 @@ const NOT_TEXT = 'is not text; if it is a tar or zip archive, unpack it and name
 /** In a folder. Only a short ending rules a file out, since a page of metrics may be named after a pod or address. */
 const NO_DUMP = /^logs\.txt|\.(?!(?:k?ya?ml|jsonl?|te?xt|md|prom|out|dump|gz)$)[a-z]{1,4}$|\.(?:log|tar)\.gz$/i;
 const FILES_NAMED = 3;
+
+const mayBeDump = (path: string) => statusOf(path)?.isFile() && !NO_DUMP.test(basename(path));
 
 /** Reads files, folders, pipes and standard input (`-`) as one dump. Throws `InputError`. */
 export async function readDump(paths: readonly string[], stdin?: AsyncIterable<Uint8Array>): Promise<Dump> {
@@ -25,9 +28,10 @@ export async function readDump(paths: readonly string[], stdin?: AsyncIterable<U
     return readText(text, file, dump) ? undefined : text.trim() === '' ? 'is empty' : NOTHING;
   };
   const readFolder = async (folder: string): Promise<string | undefined> => {
-    const files = filesBelow(folder, new Set());
+    // With numbers in order, so that `dump-9` comes before `dump-10`.
+    const files = filesBelow(folder, new Intl.Collator('en', { numeric: true }).compare);
     const unread: string[] = [];
-    for (const { path, mayBeDump } of files) if (!mayBeDump || (await read(path))) unread.push(path);
+    for (const path of files) if (!mayBeDump(path) || (await read(path))) unread.push(path);
     if (unread.length > 0) dump.note({ file: folder }, `passed over ${someOf(unread)}`);
     return unread.length === files.length ? NOTHING : undefined;
   };
@@ -47,38 +51,6 @@ export function dumpOfText(text: string, file: string): Dump {
   const dump = new DumpBuilder();
   if (!readText(text, file, dump)) throw refusal({ file }, NOTHING);
   return dump.finish();
-}
-
-function filesBelow(folder: string, visited: Set<string>): { path: string; mayBeDump: boolean }[] {
-  // A folder is known by its real path, so that a link to its parent ends the search.
-  if (visited.has(realpathSync(folder))) return [];
-  visited.add(realpathSync(folder));
-  return namesIn(folder).flatMap((name) => {
-    const path = join(folder, name);
-    const status = statusOf(path);
-    if (status?.isDirectory()) return filesBelow(path, visited);
-    return [{ path, mayBeDump: status?.isFile() === true && !NO_DUMP.test(name) }];
-  });
-}
-
-/** With numbers in order, so that `dump-9` comes before `dump-10`. */
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder)
-      .filter((name) => !name.startsWith('.') && name !== 'node_modules')
-      .sort(new Intl.Collator('en', { numeric: true }).compare);
-  } catch (error) {
-    throw refusal({ file: folder }, causeOfFailure(error));
-  }
-}
-
-function statusOf(path: string) {
-  try {
-    return statSync(path);
-  } catch {
-    // Reading it says what is wrong.
-    return undefined;
-  }
 }
 
 function someOf(files: readonly string[]): string {

@@ -1,6 +1,6 @@
-import { parseAnyYaml, YamlProblem } from './any-yaml.ts';
-import { BlockYaml } from './block-yaml.ts';
-import { DUMP_LIMITS, TOO_MANY_VALUES } from './limits.ts';
+import yaml from 'js-yaml';
+import { isObject } from '../../../platform/json.ts';
+import { DUMP_LIMITS, MIB, TOO_DEEP, TOO_MANY_VALUES } from './limits.ts';
 import { isFrame } from './paste.ts';
 import type { Parsed, Source } from './source.ts';
 
@@ -14,6 +14,15 @@ const LIST_KIND = /\n *kind: +["']?\w*List\b/;
 /** Where to look first, to spare a large list the search. */
 const TAIL_CHARACTERS = 1000;
 const INDENT = / */y;
+const ITEM_DEPTH = 3;
+/** The library also opens a node for a scalar, and another to see whether that is a key. */
+const MAX_OPEN_NODES = DUMP_LIMITS.depth + 2;
+
+// The library's declarations leave out its types and `maxDepth`.
+const { merge } = (yaml as unknown as { types: { merge: yaml.Type } }).types;
+const OPTIONS = { schema: yaml.CORE_SCHEMA.extend({ implicit: [merge] }), maxDepth: Infinity };
+
+type Refuse = (offset: number, message: string) => Error;
 
 /** Where the document that begins at `start` ends: at a separator, a prompt, prose, or the next object. */
 export function endOfYaml(source: Source, start: number): number {
@@ -44,23 +53,59 @@ export function readYamlDocument(source: Source, start: number, end: number): Pa
   if (LIST_START.test(written) && ![written.slice(-TAIL_CHARACTERS), written].some((part) => LIST_KIND.test(part))) {
     throw source.refuse(end - 1, 'is truncated: the list ends without the "kind: List" that follows its items');
   }
-  const offsets = new Map<unknown, number>();
+  const refuse: Refuse = (offset, message) => source.refuse(Math.min(base + offset, end - 1), message);
+  const text = written.endsWith('\n') ? written : `${written}\n`;
   try {
-    const value = parse(written.endsWith('\n') ? written : `${written}\n`, offsets, base);
-    return { value, start, end, offsets };
+    return { ...loadWithinLimits(text, base, refuse), start, end };
   } catch (error) {
-    throw error instanceof YamlProblem ? source.refuse(Math.min(base + error.offset, end - 1), error.message) : error;
+    if (!(error instanceof yaml.YAMLException)) throw error;
+    const offset = error.mark?.position ?? 0;
+    if (offset >= text.length) {
+      throw refuse(text.trimEnd().length, 'is truncated: the YAML ends inside quotes or brackets');
+    }
+    // Only its opening words: the library goes on to quote the alias or tag, which may be a password with no quotes.
+    throw refuse(offset, `not valid YAML: ${/^[a-z ,]*/i.exec(error.reason)?.[0].trim()}`);
   }
 }
 
-function parse(text: string, offsets: Map<unknown, number>, base: number): unknown {
-  if (/^ *[{[]/.test(text)) return parseAnyYaml(text, offsets, base);
-  try {
-    return new BlockYaml(text, offsets, base).parse();
-  } catch (error) {
-    // A part may make sense only within the whole, as an alias does.
-    if (!(error instanceof YamlProblem) || error.message === TOO_MANY_VALUES) throw error;
-    if (text.length > DUMP_LIMITS.unusualYamlBytes && !error.message.includes('alias')) throw error;
-    return parseAnyYaml(text, offsets, base);
+function loadWithinLimits(text: string, base: number, refuse: Refuse): Pick<Parsed, 'value' | 'offsets'> {
+  const offsets = new Map<unknown, number>();
+  const opened: number[] = [];
+  let values = 0;
+  let hasAliases = false;
+  let lastClosed: unknown;
+  const listener = (event: yaml.EventType, { position, kind, result }: yaml.State) => {
+    if (event === 'open') {
+      if (opened.push(position) > MAX_OPEN_NODES) throw refuse(position, TOO_DEEP);
+      lastClosed = undefined;
+      return;
+    }
+    const start = opened.pop() ?? 0;
+    if (opened.length <= ITEM_DEPTH && isObject(result)) offsets.set(result, base + start);
+    const isValue = result !== lastClosed && text[position] !== ':';
+    if (isValue && ++values > DUMP_LIMITS.values) throw refuse(position, TOO_MANY_VALUES);
+    lastClosed = result;
+    // Only an alias has a value but no kind.
+    hasAliases ||= kind === null && result !== null;
+    if (hasAliases && text.length > DUMP_LIMITS.aliasedYamlBytes) {
+      const limit = `${DUMP_LIMITS.aliasedYamlBytes / MIB} MiB`;
+      throw refuse(position, `is over the limit of ${limit} for YAML with aliases; dump it with -o json`);
+    }
+  };
+  const value = yaml.load(text, { ...OPTIONS, listener });
+  if (hasAliases && growsPast(text.length * DUMP_LIMITS.aliasGrowth, value)) {
+    throw refuse(0, `has aliases that expand past the limit of ${DUMP_LIMITS.aliasGrowth} times its size`);
   }
+  return { value, offsets };
+}
+
+/** An alias costs nothing to parse, but whoever walks the value meets every copy. */
+function growsPast(allowedSize: number, root: unknown): boolean {
+  let size = 0;
+  const passes = (value: unknown, depth: number): boolean => {
+    size += typeof value === 'string' ? value.length + 1 : 1;
+    if (size > allowedSize || depth > DUMP_LIMITS.depth) return true;
+    return typeof value === 'object' && value !== null && Object.values(value).some((part) => passes(part, depth + 1));
+  };
+  return passes(root, 0);
 }

@@ -1,5 +1,6 @@
 import { InputError } from '../../../platform/problems.ts';
-import { checkWidth, DELIMITERS, isBlankOrComment, readRow, splitRow } from './csv-row.ts';
+import { BadRow } from './bad-row.ts';
+import { type CsvRow, checkWidth, DELIMITERS, isBlankOrComment, OPEN_QUOTE, readRows, splitRow } from './csv-rows.ts';
 import { plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
 import type { Cells, PossibleStart, Records } from './records.ts';
@@ -8,13 +9,14 @@ import type { Cells, PossibleStart, Records } from './records.ts';
 export class CsvRecords implements Records {
   lineNumber = 0;
   readonly impliesDecimalPoint: boolean;
+  private readonly rows: Iterator<CsvRow, undefined>;
   private readonly positions: readonly number[];
   private readonly fewestCells: number;
   private readonly cells: [string, string, string] = ['', '', ''];
 
   static startsAt(line: string, lines: LineReader): PossibleStart[] {
     return DELIMITERS.map((delimiter) => {
-      const names = splitRow(line, delimiter) ?? [];
+      const names = splitRow(line, delimiter);
       return { names, open: (format) => new CsvRecords(format, lines, delimiter, names.map(plainName)) };
     });
   }
@@ -31,6 +33,7 @@ export class CsvRecords implements Records {
       const message = 'is in the header twice; remove or rename one';
       throw new InputError([{ file: lines.path, line: lines.lineNumber, field: repeated, message }]);
     }
+    this.rows = readRows(lines, delimiter);
     this.positions = format.columns.map(positionOf);
     this.fewestCells = 1 + Math.max(...this.positions, ...(format.otherColumns ?? []).map(positionOf));
     this.impliesDecimalPoint = delimiter === ',';
@@ -38,13 +41,14 @@ export class CsvRecords implements Records {
 
   next(): Cells | undefined {
     const { cells, positions } = this;
-    for (let line = this.lines.next(); line !== undefined; line = this.lines.next()) {
-      this.lineNumber = this.lines.lineNumber;
-      const row = readRow(line, this.lines, this.delimiter);
-      for (let column = 0; column < 3; column++) cells[column] = row[positions[column] as number] ?? '';
+    for (let found = this.rows.next().value; found; found = this.rows.next().value) {
+      this.lineNumber = found.line;
+      const row = found.cells;
+      if (!row) throw new BadRow(OPEN_QUOTE);
+      for (let column = 0; column < 3; column++) cells[column] = row[positions[column] as number]?.trim() ?? '';
       const firstCharacter = cells[0].charAt(0);
-      const looksLikeData = firstCharacter >= '0' && firstCharacter <= '9' && line[0] !== '#';
-      if (!looksLikeData && this.isFiller(row)) continue;
+      const looksLikeData = firstCharacter >= '0' && firstCharacter <= '9' && row[0]?.[0] !== '#';
+      if (!looksLikeData && this.isFiller(row.map((cell) => cell.trim()))) continue;
       if (row.length !== this.header.length) checkWidth(row, this.header.length, this.fewestCells, this.delimiter);
       return cells;
     }

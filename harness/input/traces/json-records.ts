@@ -1,5 +1,5 @@
 import { BadRow } from './bad-row.ts';
-import { FENCE } from './csv-row.ts';
+import { FENCE } from './csv-rows.ts';
 import { plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
 import type { Cells, PossibleStart, Records } from './records.ts';

@@ -3,16 +3,13 @@ import { TextFile, tooLarge } from '../../../platform/text-file.ts';
 
 export const MAX_LINE_CHARACTERS = 1_000_000;
 
-/** The lines of a text file, whichever of LF, CRLF and CR ends them. */
+/** The lines of a text file, whichever of LF, CRLF and CR ends them. A simulation cannot await Node's readline. */
 export class LineReader {
-  /** Of the line last given, from 1. */
+  /** Of the line that `next` last gave, from 1. Whoever takes many lines at once counts them here. */
   lineNumber = 0;
   private readonly file: TextFile;
-  private text = '';
-  private start = 0;
-  private nextLineFeed = -1;
-  private nextReturn = -1;
-  private followsReturn = false;
+  private wholeLines = '';
+  private partLine = '';
 
   constructor(
     readonly path: string,
@@ -26,51 +23,34 @@ export class LineReader {
   }
 
   next(): string | undefined {
-    let line = '';
-    while (this.start < this.text.length || this.refill()) {
-      const { text, start } = this;
-      if (this.followsReturn && text[start] === '\n') {
-        this.followsReturn = false;
-        this.start++;
-        continue;
-      }
-      if (this.nextLineFeed < start) this.nextLineFeed = this.find('\n');
-      if (this.nextReturn < start) this.nextReturn = this.find('\r');
-      const end = Math.min(this.nextLineFeed, this.nextReturn);
-      line += text.slice(start, end);
-      this.start = end + 1;
-      this.followsReturn = end < this.nextLineFeed;
-      if (end < text.length) {
-        this.lineNumber++;
-        return line;
-      }
-      if (line.length > MAX_LINE_CHARACTERS) {
+    const text = this.nextMany();
+    if (text === '') return undefined;
+    const end = text.indexOf('\n');
+    this.wholeLines = text.slice(end + 1);
+    this.lineNumber++;
+    return text.slice(0, end);
+  }
+
+  /** As many lines as are at hand, each ending in LF. Empty at the end of the file. */
+  nextMany(): string {
+    while (this.wholeLines === '') {
+      if (this.partLine.length > MAX_LINE_CHARACTERS) {
         const message = 'is over a million characters long; each row needs a line of its own';
         throw new InputError([{ file: this.path, line: this.lineNumber + 1, message }]);
       }
+      const piece = this.file.read();
+      if (piece === undefined && this.partLine === '') break;
+      // A CR at the very end may be half of a CRLF. Files that were joined leave byte order marks inside.
+      const text = (this.partLine + (piece ?? '\n')).replace(/\r(?:\n|(?!$))/g, '\n').replaceAll('\ufeff', '');
+      this.wholeLines = text.slice(0, text.lastIndexOf('\n') + 1);
+      this.partLine = text.slice(this.wholeLines.length);
     }
-    if (line === '') return undefined;
-    this.lineNumber++;
-    return line;
+    const { wholeLines } = this;
+    this.wholeLines = '';
+    return wholeLines;
   }
 
   close(): void {
     this.file.close();
-    this.text = '';
-  }
-
-  private find(character: string): number {
-    const index = this.text.indexOf(character, this.start);
-    return index < 0 ? this.text.length : index;
-  }
-
-  private refill(): boolean {
-    let piece = this.file.read();
-    while (piece === '') piece = this.file.read();
-    this.text = piece ?? '';
-    this.start = 0;
-    this.nextLineFeed = -1;
-    this.nextReturn = -1;
-    return piece !== undefined;
   }
 }

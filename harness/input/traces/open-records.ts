@@ -1,6 +1,6 @@
 import { InputError } from '../../../platform/problems.ts';
 import { CsvRecords } from './csv-records.ts';
-import { MAX_HEADER_LINE } from './csv-row.ts';
+import { MAX_HEADER_LINE } from './csv-rows.ts';
 import { closestFormat, describeUnknownColumns } from './formats.ts';
 import { JsonRecords } from './json-records.ts';
 import { LineReader } from './line-reader.ts';

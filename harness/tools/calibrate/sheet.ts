@@ -1,7 +1,13 @@
 import { InputError } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
-import { BadRow } from '../../input/traces/bad-row.ts';
-import { DELIMITERS, isBlankOrComment, MAX_HEADER_LINE, readRow, splitRow } from '../../input/traces/csv-row.ts';
+import {
+  DELIMITERS,
+  isBlankOrComment,
+  MAX_HEADER_LINE,
+  OPEN_QUOTE,
+  readRows,
+  splitRow,
+} from '../../input/traces/csv-rows.ts';
 import { LineReader } from '../../input/traces/line-reader.ts';
 import { type Columns, EXPECTED_COLUMN, findColumns, QUANTITIES } from './columns.ts';
 
@@ -26,7 +32,7 @@ export function readSheet(file: string): Sheet {
   const lines = new LineReader(file, MAX_BYTES);
   try {
     const header = findHeader(lines);
-    return { file, ...header, rows: readRows(lines, header.delimiter, header.headers) };
+    return { file, ...header, rows: rowsUnder(lines, header.delimiter, header.headers) };
   } finally {
     lines.close();
   }
@@ -41,7 +47,7 @@ function findHeader(lines: LineReader) {
       throw refusal(lines, lines.lineNumber, 'is JSON; a sweep is a CSV file with one row for each run');
     }
     for (const delimiter of DELIMITERS) {
-      const headers = splitRow(line, delimiter) ?? [];
+      const headers = splitRow(line, delimiter);
       if (headers.length > MAX_COLUMNS) throw refusal(lines, lines.lineNumber, `has over ${MAX_COLUMNS} columns`);
       const columns = findColumns(headers);
       const missing = QUANTITIES.filter((quantity) => columns.candidates[quantity].length === 0);
@@ -62,24 +68,19 @@ function findHeader(lines: LineReader) {
 function checkNoRunAbove(lines: LineReader, titles: Map<number, string>, delimiter: string, columns: Columns): void {
   const positions = QUANTITIES.flatMap((quantity) => columns.candidates[quantity].map(({ position }) => position));
   for (const [line, text] of titles) {
-    const cells = splitRow(text, delimiter) ?? [];
+    const cells = splitRow(text, delimiter);
     if (isBlankOrComment(cells) || !positions.every((position) => /^\d/.test(cells[position] ?? ''))) continue;
     throw refusal(lines, line, `looks like a run, but the header is only at line ${lines.lineNumber}`);
   }
 }
 
-function readRows(lines: LineReader, delimiter: string, headers: readonly string[]): Sheet['rows'] {
+function rowsUnder(lines: LineReader, delimiter: string, headers: readonly string[]): Sheet['rows'] {
   const rows = [];
-  for (let text = lines.next(); text !== undefined; text = lines.next()) {
-    const line = lines.lineNumber;
-    if (/^\s*#(\s|$)/.test(text)) continue;
-    try {
-      const cells = readRow(text, lines, delimiter);
-      const isHeaderAgain = headers.every((header, at) => cells[at]?.replace('\ufeff', '') === header);
-      if (!isBlankOrComment(cells) && !isHeaderAgain) rows.push({ line, cells });
-    } catch (error) {
-      throw error instanceof BadRow ? refusal(lines, line, error.message) : error;
-    }
+  for (const { line, cells: written } of readRows(lines, delimiter)) {
+    if (!written) throw refusal(lines, line, OPEN_QUOTE);
+    const cells = written.map((cell) => cell.trim());
+    const isHeaderAgain = headers.every((header, at) => cells[at] === header);
+    if (!isBlankOrComment(cells) && !isHeaderAgain) rows.push({ line, cells });
     if (rows.length > MAX_LINES) {
       throw refusal(lines, line, `has over ${MAX_LINES} rows; a sweep has one for each run, not for each request`);
     }

@@ -2,7 +2,7 @@ import { InputError, type Problem } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
 import { BadRow, quoteCell } from '../../input/traces/bad-row.ts';
-import { checkWidth } from '../../input/traces/csv-row.ts';
+import { checkWidth } from '../../input/traces/csv-rows.ts';
 import { type DecimalMark, decimalMarkOf, parseNumber } from '../../input/traces/number-parser.ts';
 import { type BenchmarkColumn, type BenchmarkField, MS_PER_UNIT, QUANTITIES } from './columns.ts';
 import { readSheet, type Sheet } from './sheet.ts';

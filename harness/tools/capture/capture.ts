@@ -4,7 +4,7 @@ import { listAt, mergePatch, textAt } from '../../../platform/json.ts';
 import type { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
 import { backendRefsByRule, isRouteKind } from '../../../platform/routes.ts';
-import { CAPTURE_VERSION } from '../../input/dump/listed-kinds.ts';
+import { CAPTURE_VERSION } from '../../input/dump/dump.ts';
 import { withoutSecrets } from '../../input/dump/secrets.ts';
 import { shapeOf } from './allowed-fields.ts';
 import type { PrometheusAccess } from './prometheus-access.ts';
