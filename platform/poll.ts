@@ -1,15 +1,26 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { steadyNowMs } from './real-clock.ts';
+import pRetry from 'p-retry';
 
-const PAUSE_MS = 100;
+const NOT_YET = new Error('not yet');
 
-/** Asks until the answer is yes, and at least once. False when the time ran out first. */
-export async function poll(holds: () => Promise<boolean>, timeoutMs: number, signal?: AbortSignal): Promise<boolean> {
-  const deadlineMs = steadyNowMs() + timeoutMs;
-  do {
-    signal?.throwIfAborted();
-    if (await holds()) return true;
-    await sleep(PAUSE_MS);
-  } while (steadyNowMs() < deadlineMs);
-  return false;
+interface Polling {
+  readonly timeoutMs?: number;
+  readonly everyMs?: number;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** Asks, at least once, until the answer is neither false nor undefined. Undefined when the time ran out first. */
+export async function poll<Value>(
+  ask: () => Value | false | undefined | Promise<Value | false | undefined>,
+  { timeoutMs = Infinity, everyMs = 100, signal }: Polling,
+): Promise<Value | undefined> {
+  const attempt = async () => {
+    const answer = await ask();
+    if (answer === false || answer === undefined) throw NOT_YET;
+    return answer;
+  };
+  const pace = { retries: Infinity, factor: 1, minTimeout: everyMs, maxRetryTime: timeoutMs, signal };
+  return pRetry(attempt, { ...pace, shouldRetry: ({ error }) => error === NOT_YET }).catch((error: unknown) => {
+    if (error !== NOT_YET) throw error;
+    return undefined;
+  });
 }

@@ -1,5 +1,5 @@
 import { type IncomingMessage, request } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { textAt, valueAt } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problems.ts';
 import { MAX_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
@@ -49,18 +49,18 @@ export async function checkScriptServer(socketPath: string): Promise<void> {
 async function submit(socketPath: string, job: ScriptJob, signal: AbortSignal): Promise<IncomingMessage> {
   const body = JSON.stringify(job);
   let cause = 'it does not answer';
-  while (!signal.aborted) {
-    try {
-      const response = await send(socketPath, body, signal);
-      if (response.statusCode === 200) return response;
-      cause = response.statusCode === 503 ? 'it is busy with other scripts' : `HTTP ${response.statusCode}`;
-      response.destroy();
-    } catch (error) {
-      if (!signal.aborted) cause = textAt(error, 'code') ?? messageOf(error);
-    }
-    await sleep(RETRY_MS);
-  }
-  throw new Error(`the script runner at ${socketPath} did not take the script: ${cause}`);
+  const offer = async () => {
+    const response = await send(socketPath, body, signal);
+    if (response.statusCode === 200) return response;
+    response.destroy();
+    throw new Error(response.statusCode === 503 ? 'it is busy with other scripts' : `HTTP ${response.statusCode}`);
+  };
+  const onFailedAttempt = ({ error }: { error: Error }) => {
+    if (!signal.aborted) cause = textAt(error, 'code') ?? error.message;
+  };
+  return pRetry(offer, { retries: Infinity, factor: 1, minTimeout: RETRY_MS, signal, onFailedAttempt }).catch(() => {
+    throw new Error(`the script runner at ${socketPath} did not take the script: ${cause}`);
+  });
 }
 
 function send(socketPath: string, body: string | undefined, signal: AbortSignal): Promise<IncomingMessage> {

@@ -1,14 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
+import pRetry from 'p-retry';
 import type { KubeObject } from '../cluster.ts';
 import { EnvironmentError, messageOf } from '../problems.ts';
 import { steadyNowMs } from '../real-clock.ts';
-import { backoffMs, pause } from './backoff.ts';
 import type { KubeApi } from './kube-api.ts';
 import { hasStatus } from './kube-error.ts';
 import { collectionPath, type KubeResource } from './kube-resource.ts';
 import { ObjectCache } from './object-cache.ts';
 import { streamWatch } from './watch-stream.ts';
 
+const BACKOFF = { retries: Infinity, minTimeout: 100, maxTimeout: 15_000 };
 const MISSING_KIND_RETRY_MS = 30_000;
 /** A watch that ends sooner counts towards the backoff, so that a server that hangs up at once is not flooded. */
 const STEADY_WATCH_MS = 5000;
@@ -50,21 +52,18 @@ export class CollectionFeed {
 
   private async follow(): Promise<void> {
     const { signal } = this.context;
-    let shortRounds = 0;
-    while (!signal.aborted) {
+    const round = async () => {
       const startMs = steadyNowMs();
-      const succeeded = await this.advance().then(
-        () => true,
-        (error) => this.recover(error),
-      );
-      shortRounds = succeeded && steadyNowMs() - startMs >= STEADY_WATCH_MS ? 0 : shortRounds + 1;
-      if (shortRounds > 0) await pause(backoffMs(shortRounds), signal);
-    }
+      await this.advance().catch((error) => this.recover(error));
+      if (steadyNowMs() - startMs < STEADY_WATCH_MS) throw new Error('the watch ended early');
+    };
+    // A steady watch starts the backoff afresh. Only the signal ends the retries.
+    while (!signal.aborted) await pRetry(round, { ...BACKOFF, signal }).catch(() => {});
   }
 
   private async advance(): Promise<void> {
     const { config, signal } = this.context;
-    if (this.state === 'missing') await pause(MISSING_KIND_RETRY_MS, signal);
+    if (this.state === 'missing') await sleep(MISSING_KIND_RETRY_MS, undefined, { signal });
     if (this.state !== 'listed' && !signal.aborted) await this.list();
     if (this.state !== 'listed' || signal.aborted) return;
     await streamWatch(config, {
@@ -91,16 +90,16 @@ export class CollectionFeed {
     }
   }
 
-  /** Whether the error was part of the normal course of things. */
-  private async recover(error: unknown): Promise<boolean> {
-    if (this.context.signal.aborted) return true;
+  /** Throws unless the error was part of the normal course of things. */
+  private async recover(error: unknown): Promise<void> {
+    const { signal, onError } = this.context;
     // 410: our version is too old. 404: the CRD was removed. 504: our version is ahead of the server's.
     if (hasStatus(error, 410, 404, 504)) this.state = 'stale';
-    if (hasStatus(error, 410, 404)) return true;
+    if (signal.aborted || hasStatus(error, 410, 404)) return;
     this.isHealthy = false;
-    this.context.onError(`cannot watch ${this.describe()}, and will try again: ${messageOf(error)}`);
-    if (hasStatus(error, 429)) await pause(THROTTLED_WAIT_MS, this.context.signal);
-    return false;
+    onError(`cannot watch ${this.describe()}, and will try again: ${messageOf(error)}`);
+    if (hasStatus(error, 429)) await sleep(THROTTLED_WAIT_MS, undefined, { signal });
+    throw new Error('the watch failed', { cause: error });
   }
 
   private describe(): string {

@@ -1,4 +1,5 @@
 import type { KubeConfig } from '@kubernetes/client-node';
+import pRetry from 'p-retry';
 import type { KubeObject } from '../cluster.ts';
 import { type JsonObject, listAt, textAt, valueAt } from '../json.ts';
 import { KubeConnection, type KubeRequest } from './kube-connection.ts';
@@ -10,7 +11,7 @@ export { KubeError };
 const DEFAULT_TIMEOUT_MS = 30_000;
 const PAGE_SIZE = 500;
 const MAX_PAGES = 2000;
-const MAX_PATCH_ATTEMPTS = 5;
+const MAX_PATCH_RETRIES = 4;
 const FIELD_MANAGER = 'fieldManager=weighbridge';
 
 export interface ListOptions {
@@ -80,19 +81,12 @@ export class KubeApi {
   /** A conflict is retried, unless the patch names a resourceVersion and so asks to hear of it. */
   async patch(object: KubeObject, mergePatch: JsonObject, subresource?: string): Promise<KubeObject> {
     const path = `${await this.pathOf(object)}${subresource ? `/${pathSegment(subresource)}` : ''}?${FIELD_MANAGER}`;
-    const attempts = textAt(mergePatch, 'metadata', 'resourceVersion') ? 1 : MAX_PATCH_ATTEMPTS;
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.send({
-          method: 'PATCH',
-          path,
-          body: mergePatch,
-          contentType: 'application/merge-patch+json',
-        });
-      } catch (error) {
-        if (!hasStatus(error, 409) || attempt === attempts) throw error;
-      }
-    }
+    const request = { method: 'PATCH', path, body: mergePatch, contentType: 'application/merge-patch+json' } as const;
+    return pRetry(() => this.send(request), {
+      retries: textAt(mergePatch, 'metadata', 'resourceVersion') ? 0 : MAX_PATCH_RETRIES,
+      minTimeout: 0,
+      shouldRetry: ({ error }) => hasStatus(error, 409),
+    });
   }
 
   /** Asks for deletion, of dependents too, and does not wait for it. An absent object is fine. */

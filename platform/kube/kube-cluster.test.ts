@@ -24,6 +24,8 @@ const TOO_OLD = [410, 'Expired', 'too old resource version: 10 (25)'];
 
 const versioned = ({ metadata }) => `${metadata.name}@${metadata.resourceVersion}`;
 const eventually = (read) => expect.poll(read, { timeout: 10_000, interval: 5 });
+// Fake timers reach only the global setTimeout.
+vi.mock('node:timers/promises', () => ({ setTimeout: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) }));
 const useFakeTimers = () => vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
 afterEach(() => vi.useRealTimers());
 

@@ -1,15 +1,16 @@
 import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeConfig } from '@kubernetes/client-node';
+import pRetry, { type RetryContext } from 'p-retry';
 import { textAt } from '../json.ts';
 import { messageOf } from '../problems.ts';
 import { steadyNowMs } from '../real-clock.ts';
-import { backoffMs, pause } from './backoff.ts';
 import { KubeError } from './kube-error.ts';
 
-const MAX_ATTEMPTS = 6;
+const BACKOFF = { retries: 5, minTimeout: 100, factor: 2 };
 const MAX_SOCKETS = 32;
 const MAX_MESSAGE = 300;
 const DROPPED_CONNECTION_CODES = new Set(['ECONNRESET', 'ECONNREFUSED', 'ECONNABORTED', 'EPIPE', 'ETIMEDOUT']);
@@ -23,10 +24,15 @@ export interface KubeRequest {
   readonly signal?: AbortSignal;
 }
 
-interface Failure {
-  readonly error: KubeError;
-  readonly isTransient: boolean;
-  readonly retryAfterMs?: number;
+/** A failure that may pass. */
+class TransientError extends KubeError {
+  constructor(
+    status: number,
+    message: string,
+    readonly retryAfterMs = 0,
+  ) {
+    super(status, message);
+  }
 }
 
 /** HTTP to one API server. The generated client is not used: it opens a connection for every call. */
@@ -48,47 +54,43 @@ export class KubeConnection {
   /** The time-out covers all attempts together. */
   async text(request: KubeRequest): Promise<string> {
     const deadlineMs = steadyNowMs() + this.timeoutMs;
+    const subject = this.describe(request);
     const stop = new AbortController();
-    const cancel = () => stop.abort('was cancelled');
-    const timer = setTimeout(() => stop.abort(`got no answer within ${this.timeoutMs} ms`), this.timeoutMs);
+    const { signal } = stop;
+    const giveUp = (cause: string) => stop.abort(new KubeError(0, `${subject} ${cause}`));
+    const cancel = () => giveUp('was cancelled');
+    const timer = setTimeout(giveUp, this.timeoutMs, `got no answer within ${this.timeoutMs} ms`);
+    const shouldRetry = async ({ error, retriesConsumed }: RetryContext) => {
+      if (!(error instanceof TransientError)) return false;
+      const backoffMs = BACKOFF.minTimeout * BACKOFF.factor ** retriesConsumed;
+      if (steadyNowMs() + Math.max(backoffMs, error.retryAfterMs) >= deadlineMs) return false;
+      if (error.retryAfterMs > backoffMs) await sleep(error.retryAfterMs - backoffMs, undefined, { signal });
+      return true;
+    };
     request.signal?.addEventListener('abort', cancel);
     try {
-      for (let attempt = 1; ; attempt++) {
-        const outcome = await this.attempt(request, stop.signal);
-        if (typeof outcome === 'string') return outcome;
-        const waitMs = Math.max(outcome.retryAfterMs ?? 0, backoffMs(attempt));
-        if (!outcome.isTransient || attempt === MAX_ATTEMPTS || steadyNowMs() + waitMs >= deadlineMs) {
-          throw outcome.error;
-        }
-        await pause(waitMs, stop.signal);
-      }
+      return await pRetry(() => this.attempt(request, signal), { ...BACKOFF, signal, shouldRetry });
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
     } finally {
       clearTimeout(timer);
       request.signal?.removeEventListener('abort', cancel);
     }
   }
 
-  private async attempt(request: KubeRequest, signal: AbortSignal): Promise<string | Failure> {
-    try {
-      const response = await this.open(request, signal);
-      const body = await text(response);
-      const status = response.statusCode ?? 0;
-      if (status >= 200 && status < 300) return body;
-      const message =
-        textAt(parseJson(body), 'message') || `${this.describe(request)} gave ${status}: ${excerpt(body)}`;
-      return {
-        error: new KubeError(status, message),
-        isTransient: status === 429 || status >= 500,
-        retryAfterMs: (Number(response.headers['retry-after']) || 0) * 1000,
-      };
-    } catch (error) {
+  private async attempt(request: KubeRequest, signal: AbortSignal): Promise<string> {
+    const fail = (error: unknown): never => {
       const code = textAt(error, 'code') ?? '';
-      const cause = signal.aborted ? signal.reason : `failed: ${messageOf(error) || code}`;
-      return {
-        error: new KubeError(0, `${this.describe(request)} ${cause}`),
-        isTransient: !signal.aborted && DROPPED_CONNECTION_CODES.has(code),
-      };
-    }
+      const message = `${this.describe(request)} failed: ${messageOf(error) || code}`;
+      throw DROPPED_CONNECTION_CODES.has(code) ? new TransientError(0, message) : new KubeError(0, message);
+    };
+    const response = await this.open(request, signal).catch(fail);
+    const body = await text(response).catch(fail);
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) return body;
+    const message = textAt(parseJson(body), 'message') || `${this.describe(request)} gave ${status}: ${excerpt(body)}`;
+    if (status !== 429 && status < 500) throw new KubeError(status, message);
+    throw new TransientError(status, message, (Number(response.headers['retry-after']) || 0) * 1000);
   }
 
   private open(request: KubeRequest, signal: AbortSignal): Promise<http.IncomingMessage> {

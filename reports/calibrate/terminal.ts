@@ -1,3 +1,4 @@
+import { table } from '../text/columns.ts';
 import { printable } from '../text/printable.ts';
 import type { Accuracy, FitQuality } from './result.ts';
 
@@ -13,7 +14,7 @@ const describe = ({ meanGapErrorPercent, medianTtftErrorPercent }: Accuracy) =>
 
 /** How far the profile is from each row and from all, for a person. */
 export function errorReport(file: string, columns: string, { rows, error, notes }: FitQuality): string {
-  const table = [
+  const cells = [
     HEADINGS,
     ...rows.map(({ line, concurrency, promptTokens, outputTokens, gapMs, ttftMs, fitted, heldOut }) => [
       ...[line, concurrency, promptTokens, outputTokens].map(String),
@@ -23,11 +24,10 @@ export function errorReport(file: string, columns: string, { rows, error, notes 
       ...[fitted.ttftErrorPercent, heldOut.ttftErrorPercent].map(signed),
     ]),
   ];
-  const widths = HEADINGS.map((_, column) => Math.max(...table.map((cells) => cells[column]?.length ?? 0)));
   const lines = [
     `${file}: ${rows.length} points, from the columns ${columns}`,
     '',
-    ...table.map((cells) => cells.map((cell, column) => cell.padStart(widths[column] ?? 0)).join('  ')),
+    ...table(cells, { align: HEADINGS.map(() => 'r') }),
     '',
     `Error on the fitted rows:  ${describe(error.fitted)}`,
     `Error on rows left out:    ${describe(error.heldOut)}`,

@@ -1,4 +1,5 @@
 import picocolors from 'picocolors';
+import { table } from '../text/columns.ts';
 import { countOf, formatCount, formatPercent } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { Finding, Gap, InspectedRoute, InspectResult } from './result.ts';
@@ -44,11 +45,11 @@ function answerLines({ annotation, keys, scope, numberTypes, evidence, findings 
     ['scope', scope, evidence.scope],
     ['numbers', numberTypes.join(', ') || 'undetermined', evidence.numberTypes],
   ] as const;
-  const width = Math.max(...answers.map(([, answer]) => answer.length));
-  const lines = answers.map(([question, answer, why]) => {
+  const painted = answers.map(([question, answer, why]) => {
     const paint = answer === 'undetermined' ? yellow : bold;
-    return `${dim(question.padEnd(7))} ${paint(answer.padEnd(width))}  ${printable(why)}`;
+    return [dim(question), `${paint(answer)} `, printable(why)];
   });
+  const lines = table(painted, { gap: ' ' });
   const isWhole = !Number.isFinite(style.maxRows) || annotation.length <= MAX_ANNOTATION_CHARACTERS;
   const raw = printable(isWhole ? annotation : `${annotation.slice(0, MAX_ANNOTATION_CHARACTERS)}…`);
   return findings.some(({ code }) => code.startsWith('bad-')) ? [...lines, `${dim('raw    ')} ${raw}`] : lines;

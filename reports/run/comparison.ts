@@ -1,3 +1,4 @@
+import { table } from '../text/columns.ts';
 import { formatCount, formatLatency } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { BaselineResult, ScenarioResult } from './result.ts';
@@ -31,10 +32,8 @@ export function comparisonLines(result: ScenarioResult): string[] {
     ['policy', ...Object.keys(COLUMNS)],
     ...measured.map((run) => [printable(run.policy), ...Object.values(COLUMNS).map((cell) => cell(run))]),
   ];
-  const widthOf = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  const aligned = (cell: string, column: number) => cell[column === 0 ? 'padEnd' : 'padStart'](widthOf(column));
   return [
-    ...rows.map((row) => row.map(aligned).join('  ')),
+    ...table(rows, { align: ['l', ...Object.keys(COLUMNS).map(() => 'r' as const)] }),
     ...runs
       .filter(({ status }) => status === 'error')
       .map(({ policy, reason }) => printable(`${policy} could not run: ${reason}`)),

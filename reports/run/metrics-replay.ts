@@ -1,3 +1,4 @@
+import { table } from '../text/columns.ts';
 import { formatSeconds } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 
@@ -50,9 +51,7 @@ function tableOf(members: readonly ReplayedMember[]): string[] {
     weightText(member.replayedWeight, member.replayedPercent),
     member.reason,
   ]);
-  const cells = [['pod', 'recorded', 'replayed', 'last decision'], ...rows].map((row) => row.map(printable));
-  const widths = [0, 1, 2].map((column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
-  return cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  '));
+  return table([['pod', 'recorded', 'replayed', 'last decision'], ...rows].map((row) => row.map(printable)));
 }
 
 export function replayLines({ basis, rules }: MetricsReplay): string[] {

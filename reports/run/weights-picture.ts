@@ -1,3 +1,4 @@
+import { table } from '../text/columns.ts';
 import { countOf, formatSeconds } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { TimelineEntry } from './result.ts';
@@ -47,12 +48,10 @@ function ruleLines(title: string, entries: readonly TimelineEntry[], pods: reado
   const top = highest([Math.min(100, even * HEADROOM), ...pods.map(({ most }) => most)]);
   const reduction = rowOf('capacity reduction', entries, ({ capacityReduction }) => capacityReduction);
   const rows = [...shown, ...(reduction.most > 0 ? [reduction] : [])];
-  const labelWidth = highest(rows.map(({ label }) => label.length));
   const span = [entries[0], entries.at(-1)].map((entry) => formatSeconds(entry?.atSeconds ?? 0));
-  const lines = rows.map((row) => {
-    const bars = barsOf(row, row === reduction ? reduction.most : top);
-    return `  ${row.label.padEnd(labelWidth)}  ${bars}  ${rangeOf([row])}`;
-  });
+  const lines = table(
+    rows.map((row) => [`  ${row.label}`, barsOf(row, row === reduction ? reduction.most : top), rangeOf([row])]),
+  );
   if (others.length > 0)
     lines.splice(shown.length, 0, `  … and ${countOf(others.length, 'pod')} at ${rangeOf(others)}`);
   return [`weights on ${printable(title)} from ${span.join(' to ')}`, ...lines];

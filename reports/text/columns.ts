@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from 'node:util';
+import textTable from 'text-table';
 import { printable } from './printable.ts';
 
 export interface TableRow {
@@ -7,22 +9,27 @@ export interface TableRow {
   readonly paint?: (line: string) => string;
 }
 
-/** One odd name does not push every figure off the screen. */
-const WIDEST_COLUMN = 72;
+interface TableLayout {
+  /** By column. Left, where it says nothing. */
+  readonly align?: ('l' | 'r')[];
+  readonly gap?: string;
+  readonly maxWidth?: number;
+}
 
+/** One odd name does not push every figure off the screen. */
+const MAX_FIGURES_WIDTH = 72;
+
+/** A line for each row. The cells are already printable, and may be coloured. */
+export function table(rows: string[][], { align, gap = '  ', maxWidth = Infinity }: TableLayout = {}): string[] {
+  const stringLength = (cell: string) => Math.min(stripVTControlCharacters(cell).length, maxWidth);
+  return rows.length === 0 ? [] : textTable(rows, { align, hsep: gap, stringLength }).split('\n');
+}
+
+/** A table of names and their figures. */
 export function columns(rows: readonly TableRow[]): string[] {
-  const texts = rows.map(({ cells }) => cells.map(printable));
-  const widths: number[] = [];
-  for (const cells of texts) {
-    for (const [index, { length }] of cells.entries()) {
-      widths[index] = Math.max(widths[index] ?? 0, Math.min(length, WIDEST_COLUMN));
-    }
-  }
-  return rows.map(({ remark = '', paint = String }, row) => {
-    const padded = widths.map((width, index) => {
-      const text = texts[row]?.[index] ?? '';
-      return index === 0 ? text.padEnd(width) : text.padStart(width);
-    });
-    return paint([...padded, printable(remark)].join('   ').trimEnd());
-  });
+  const count = rows.reduce((most, { cells }) => Math.max(most, cells.length), 0);
+  const align = Array.from({ length: count }, (_, index) => (index === 0 ? 'l' : 'r'));
+  const texts = rows.map(({ cells, remark = '' }) => [...align.map((_, at) => cells[at] ?? ''), remark].map(printable));
+  const lines = table(texts, { align, gap: '   ', maxWidth: MAX_FIGURES_WIDTH });
+  return lines.map((line, index) => rows[index]?.paint?.(line) ?? line);
 }

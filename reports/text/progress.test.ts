@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { ProgressDisplay } from './progress.ts';
 
+const erasing = (rows) => `${'\x1b[2K\x1b[1A'.repeat(rows)}\x1b[2K\x1b[G`;
+
 function displayOn(screen) {
   const state = { written: '', nowMs: 5000 };
   const write = (text) => (state.written += text);
@@ -27,9 +29,9 @@ test('on a terminal it redraws below other text, and leaves nothing behind', () 
   second.phase('deploying');
   state.written = '';
   display.above(() => write('PASS\n'));
-  expect(state.written).toBe('\r\x1b[2A\x1b[JPASS\n\x1b[?7l   3s  a: running\n   0s  b: deploying\n\x1b[?7h');
+  expect(state.written).toBe(`${erasing(2)}PASS\n   3s  a: running\n   0s  b: deploying\n`);
   first.end();
   state.written = '';
   second.end();
-  expect(state.written).toBe('\r\x1b[1A\x1b[J');
+  expect(state.written).toBe(erasing(1));
 });

@@ -1,3 +1,4 @@
+import { createLogUpdate } from 'log-update';
 import { printable } from './printable.ts';
 
 export interface Output {
@@ -5,7 +6,7 @@ export interface Output {
   /** Whether a person is watching who wants colour. */
   readonly color?: boolean;
   /** Present on a terminal that can redraw lines. */
-  readonly screen?: { readonly rows: number };
+  readonly screen?: { readonly rows: number; readonly columns?: number };
 }
 
 /** One subject's place in the display. It shows from a `phase` until `end`. */
@@ -14,22 +15,28 @@ export interface ProgressLine {
   end(): void;
 }
 
-// With wrapping off, the terminal cuts a long line, so each takes one row whatever its characters' widths.
-const WRAP_OFF = '\x1b[?7l';
-const WRAP_ON = '\x1b[?7h';
-const eraseRowsAbove = (count: number) => `\r\x1b[${count}A\x1b[J`;
-
 /** What each subject is doing: redrawn in place on a terminal, and a line for each change elsewhere. */
 export class ProgressDisplay {
   private readonly active = new Map<ProgressLine, { text: string; sinceMs: number }>();
   private readonly startMs: number;
-  private rowsDrawn = 0;
+  private readonly frame: ReturnType<typeof createLogUpdate> | undefined;
 
   constructor(
     private readonly output: Output,
     private readonly nowMs: () => number,
   ) {
     this.startMs = nowMs();
+    // The library needs no more of a stream than this.
+    const stream = {
+      write: (text: string) => output.write(text),
+      get rows() {
+        return output.screen?.rows;
+      },
+      get columns() {
+        return output.screen?.columns;
+      },
+    };
+    this.frame = output.screen && createLogUpdate(stream as NodeJS.WriteStream, { showCursor: true });
   }
 
   line(subject: string): ProgressLine {
@@ -51,26 +58,17 @@ export class ProgressDisplay {
 
   /** Makes way for other text on the same terminal. */
   above(write: () => void): void {
-    this.erase();
+    this.frame?.clear();
     write();
     this.redraw();
   }
 
   redraw(): void {
-    const { screen } = this.output;
-    if (!screen) return;
-    this.erase();
-    // Rows that scrolled off the top could not be erased.
-    const rows = [...this.active.values()]
-      .slice(0, Math.max(1, screen.rows - 1))
-      .map(({ text, sinceMs }) => `${`${Math.floor(this.secondsSince(sinceMs))}s`.padStart(5)}  ${text}\n`);
-    if (rows.length > 0) this.output.write(`${WRAP_OFF}${rows.join('')}${WRAP_ON}`);
-    this.rowsDrawn = rows.length;
-  }
-
-  private erase(): void {
-    if (this.rowsDrawn > 0) this.output.write(eraseRowsAbove(this.rowsDrawn));
-    this.rowsDrawn = 0;
+    const rows = [...this.active.values()].map(
+      ({ text, sinceMs }) => `${`${Math.floor(this.secondsSince(sinceMs))}s`.padStart(5)}  ${text}`,
+    );
+    if (rows.length > 0) this.frame?.(rows.join('\n'));
+    else this.frame?.clear();
   }
 
   private secondsSince(timeMs: number): number {

@@ -13,6 +13,7 @@ import { GPUS, MODELS } from '../../../mocks/server/hardware.ts';
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { countOf, shown, unknownWord } from '../../../platform/wording.ts';
+import { table } from '../../../reports/text/columns.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { profileFromFlags } from '../flags/hardware.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
@@ -71,8 +72,8 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
 
   const stopping = new AbortController();
   const restoreSignals = abortOnSignals(stopping);
-  const urls = Object.entries(mock.paths).map(
-    ([use, path]) => `  ${use.padEnd(12)}http://${LOOPBACK}:${mock.port}${path}`,
+  const urls = table(
+    Object.entries(mock.paths).map(([use, path]) => [`  ${use}`, `http://${LOOPBACK}:${mock.port}${path}`]),
   );
   stdout.write([mock.title, ...urls, 'Ctrl-C stops it.\n'].join('\n'));
   await once(stopping.signal, 'abort');

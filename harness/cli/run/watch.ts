@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { poll } from '../../../platform/poll.ts';
 import { printable } from '../../../reports/text/printable.ts';
 import type { Output } from '../../../reports/text/progress.ts';
 import { readInputFiles } from '../../input/files.ts';
@@ -33,10 +33,7 @@ async function nextChange(watched: WatchedFiles, stderr: Output): Promise<void> 
   const release = abortOnSignals(controller);
   stderr.write('\nWatching for changes. Ctrl-C ends it.\n');
   try {
-    do {
-      await sleep(LOOK_EVERY_MS);
-      controller.signal.throwIfAborted();
-    } while (!watched.hasSettledChange());
+    await poll(() => watched.hasSettledChange(), { everyMs: LOOK_EVERY_MS, signal: controller.signal });
   } finally {
     release();
   }

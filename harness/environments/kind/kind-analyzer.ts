@@ -49,7 +49,7 @@ export class KindAnalyzer {
       await site.apply(workloads);
       await site.until(
         () => `the analyzer to be ready (${this.pods().map(troubleOf).find(Boolean) ?? `${this.pods().length} pods`})`,
-        () => (this.pods().length > 0 && this.pods().every(isReady)) || undefined,
+        () => this.pods().length > 0 && this.pods().every(isReady),
       );
       return;
     }
@@ -57,7 +57,7 @@ export class KindAnalyzer {
     await Promise.all(workloads.map((workload) => site.kind.api.delete(workload)));
     await site.until(
       () => 'the analyzer to stop',
-      () => this.pods().length === 0 || undefined,
+      () => this.pods().length === 0,
     );
   }
 
@@ -69,7 +69,7 @@ export class KindAnalyzer {
     await Promise.all(scripted().map((resource) => site.kind.api.delete(resource)));
     await site.until(
       () => 'the scripts to clean up',
-      () => scripted().length === 0 || undefined,
+      () => scripted().length === 0,
     );
     await this.record(startMs);
   }

@@ -52,7 +52,7 @@ export class KindPrometheus {
     await site.kind.api.delete(this.pod());
     await site.until(
       () => 'Prometheus to stop',
-      () => (site.watched.get('Pod', site.names.system, NAME) ? undefined : true),
+      () => !site.watched.get('Pod', site.names.system, NAME),
     );
   }
 

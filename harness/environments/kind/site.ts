@@ -1,17 +1,17 @@
 import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { connectThroughRelay } from '../../../mocks/http/relay-client.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { listAt, textAt } from '../../../platform/json.ts';
 import type { KubeCluster } from '../../../platform/kube/kube-cluster.ts';
+import { poll } from '../../../platform/poll.ts';
 import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
-import { steadyNowMs } from '../../../platform/real-clock.ts';
 import type { KindCluster } from './cluster/kind-cluster.ts';
 import type { NameMap } from './names.ts';
 
 const PATIENCE_MS = 120_000;
 const CALL_TIMEOUT_MS = 15_000;
+const CONTROL_RETRY_MS = 250;
 const HOPELESS = /^(ErrImage|ImagePullBackOff|InvalidImageName|CreateContainerConfigError)/;
 
 export interface Endpoint {
@@ -32,16 +32,14 @@ export class Site {
     await Promise.all(objects.map((object) => this.kind.api.apply(object)));
   }
 
-  /** Asks until `attempt` gives something. */
+  /** Asks until `attempt` gives something other than false. */
   async until<Value>(
     what: () => string,
-    attempt: () => Value | undefined | Promise<Value | undefined>,
+    attempt: () => Value | false | undefined | Promise<Value | false | undefined>,
+    everyMs = 50,
   ): Promise<Value> {
-    for (const lastMs = steadyNowMs() + PATIENCE_MS; steadyNowMs() < lastMs; ) {
-      const value = await attempt();
-      if (value !== undefined) return value;
-      await sleep(50, undefined, { signal: this.signal });
-    }
+    const value = await poll(attempt, { timeoutMs: PATIENCE_MS, everyMs, signal: this.signal });
+    if (value !== undefined) return value;
     throw new EnvironmentError(`gave up after ${PATIENCE_MS / 1000}s of waiting for ${what()}`);
   }
 
@@ -89,8 +87,9 @@ export class Site {
         } catch (error) {
           failure = messageOf(error);
         }
-        return sleep(200, undefined);
+        return undefined;
       },
+      CONTROL_RETRY_MS,
     );
     return (body === '' ? undefined : JSON.parse(body)) as Answer;
   }

@@ -1,7 +1,8 @@
+import pRetry, { type RetryContext } from 'p-retry';
 import { formatDuration } from '../../../platform/duration.ts';
 import { textAt } from '../../../platform/json.ts';
-import { pause } from '../../../platform/kube/backoff.ts';
 import { KubeError } from '../../../platform/kube/kube-error.ts';
+import { poll } from '../../../platform/poll.ts';
 import { EnvironmentError } from '../../../platform/problems.ts';
 import { steadyNowMs } from '../../../platform/real-clock.ts';
 import { countOf } from '../../../platform/wording.ts';
@@ -42,19 +43,14 @@ export class Collector {
   /** Returns the shards whose outcomes were lost. */
   async collect(): Promise<number[]> {
     const { signal, startTimeoutMs, phase } = this.task;
-    let lastAnswerMs = steadyNowMs();
-    while (!this.isOver) {
-      signal.throwIfAborted();
-      try {
-        await this.look();
-        lastAnswerMs = steadyNowMs();
-      } catch (error) {
-        const mayPass = error instanceof KubeError && ([0, 429].includes(error.status) || error.status >= 500);
-        if (!mayPass || steadyNowMs() - lastAnswerMs > startTimeoutMs) throw error;
-        phase(`trying again: ${error.message}`);
-      }
-      if (!this.isOver) await pause(PAUSE_MS, signal);
-    }
+    const shouldRetry = ({ error }: RetryContext) => {
+      const mayPass = error instanceof KubeError && ([0, 429].includes(error.status) || error.status >= 500);
+      if (mayPass) phase(`trying again: ${error.message}`);
+      return mayPass;
+    };
+    const patience = { retries: Infinity, factor: 1, minTimeout: PAUSE_MS, maxRetryTime: startTimeoutMs, signal };
+    const look = () => pRetry(() => this.look(), { ...patience, shouldRetry });
+    await poll(() => look().then(() => this.isOver), { everyMs: PAUSE_MS, signal });
     return this.unread.map((index) => this.shardAt(index));
   }
 

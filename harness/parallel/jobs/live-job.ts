@@ -66,7 +66,7 @@ export class LiveJob {
     if (this.made.length === 0) return;
     await Promise.all(this.made.map((object) => this.api.delete(object)));
     // The garbage collector takes the pods. One on a lost node may linger, which is no reason to hang.
-    await poll(async () => (await this.pods()).length === 0, PODS_GONE_MS);
+    await poll(async () => (await this.pods()).length === 0, { timeoutMs: PODS_GONE_MS });
   }
 
   /** Undefined when an earlier attempt got through, but its answer did not: the name is ours alone. */

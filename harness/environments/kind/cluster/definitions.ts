@@ -17,7 +17,7 @@ export async function installDefinitions(api: KubeApi, signal: AbortSignal): Pro
   const live = ({ apiVersion, kind, metadata }: KubeObject) => api.get(apiVersion, kind, undefined, metadata.name);
   const install = async (definition: KubeObject, isStandIn: boolean) => {
     if (!isStandIn || (await live(definition)) === undefined) await api.apply(definition);
-    if (await poll(async () => isEstablished(await live(definition)), ESTABLISHED_MS, signal)) return;
+    if (await poll(async () => isEstablished(await live(definition)), { timeoutMs: ESTABLISHED_MS, signal })) return;
     throw new EnvironmentError(`the cluster did not accept the CRD ${definition.metadata.name}`);
   };
   await Promise.all([

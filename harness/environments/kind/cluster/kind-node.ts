@@ -38,7 +38,7 @@ export class KindNode {
     const stop = new AbortController();
     // The engine would finish a container that it has begun, and too late for the deletion to see it.
     const stopOnceVisible = () =>
-      poll(() => this.exists(), CONTAINER_APPEARS_MS, stop.signal).then(
+      poll(() => this.exists(), { timeoutMs: CONTAINER_APPEARS_MS, signal: stop.signal }).then(
         () => stop.abort(this.signal?.reason),
         () => stop.abort(this.signal?.reason),
       );
@@ -60,10 +60,11 @@ export class KindNode {
 
   async delete(): Promise<void> {
     // The engine lists a container that it is still creating, and reports success for removing it without doing so.
-    const isGone = await poll(async () => {
+    const deleteOnce = async () => {
       await new Programs(this.kubeconfigPath).run('kind', ['delete', 'cluster', ...this.identity()]);
       return !(await this.exists());
-    }, DELETION_MS);
+    };
+    const isGone = await poll(deleteOnce, { timeoutMs: DELETION_MS });
     if (!isGone) throw new EnvironmentError(`the cluster is still there: run kind delete cluster --name ${this.name}`);
     rmSync(this.kubeconfigPath, { force: true });
   }

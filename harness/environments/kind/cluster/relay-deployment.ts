@@ -16,7 +16,7 @@ const START_MS = 120_000;
 
 /** Runs the relay. One that works stays as it is, whatever its image: other runs may be using it. */
 export async function runRelay(api: KubeApi, image: string, port: number, signal: AbortSignal): Promise<void> {
-  const answersWithin = (timeoutMs: number) => poll(() => ping(port), timeoutMs, signal);
+  const answersWithin = (timeoutMs: number) => poll(() => ping(port), { timeoutMs, signal });
   const isDeployed = (await api.get('apps/v1', 'Deployment', NAMESPACE, 'relay')) !== undefined;
   if (isDeployed && (await answersWithin(PATIENCE_MS))) return;
   for (const object of relayObjects(image)) await api.apply(object);
