@@ -17,7 +17,7 @@ const CAUSES: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = 
   InvalidCharacter: 'a string holds a tab or another control character',
   InvalidEscapeCharacter: 'expected an escape such as \\n',
   InvalidUnicode: 'expected an escape such as \\u00e9',
-  InvalidSymbol: 'expected a value, or a key in double quotes',
+  InvalidSymbol: 'expected a value, a key in double quotes, "," or ":"',
 };
 
 /** The JSON value that begins at `start`, whatever follows it. */

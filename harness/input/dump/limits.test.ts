@@ -17,8 +17,9 @@ test.each([
   expect(dumpOfText(textOf(980), 'dump').objects).toHaveLength(1);
 });
 
-test('refuses YAML of over 32 MiB only where it has aliases', () => {
+test('refuses YAML of over 32 MiB only where it has aliases or braces', () => {
   const start = `kind: Pod\nmetadata:\n  name: a\nspec:\n  a: ${'x'.repeat(32 * MIB)}\n`;
   expect(() => dumpOfText(`${start}  b: &b 1\n  c: *b\n`, 'dump')).toThrow(/^dump:\d+: is over the limit of 32 MiB/);
+  expect(() => dumpOfText(`{kind: Pod, a: ${'x'.repeat(32 * MIB)}}`, 'dump')).toThrow('dump:1: is over the limit');
   expect(dumpOfText(start, 'dump').objects).toHaveLength(1);
 });

@@ -4,8 +4,8 @@ export const MIB = 1024 * 1024;
 export const DUMP_LIMITS = {
   /** Of all files together, once unpacked. */
   bytes: 256 * MIB,
-  /** Of one YAML document that has aliases. */
-  aliasedYamlBytes: 32 * MIB,
+  /** Of one YAML document with aliases or braces, which pack more values into a byte. */
+  denseYamlBytes: 32 * MIB,
   /** In one document. */
   values: 15_000_000,
   depth: 100,

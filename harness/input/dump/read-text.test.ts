@@ -133,6 +133,8 @@ test.each([
   ['{"kind": "Pod",\n"password": hunter2, "a": 1}', 'dump:2: not valid JSON: expected a value'],
   ['{"kind": "Pod",\n"password": "hunter2', 'dump:2: is truncated'],
   ['  "password": "hunter2",\n  "kind": "Pod"\n}', 'dump:1: is truncated'],
+  ['{"kind": "Pod",\n"password": "hunter2\n", "a": 1}', 'dump:2: not valid JSON: expected a closing quote'],
+  ['{"kind": "Pod", "a": "\\\\"\n"password": "hunter2"}', 'dump:2: not valid JSON: expected ","'],
   ['kind: Pod\npassword: *hunter2', 'dump:2: not valid YAML: unidentified alias'],
   ['kind: Pod\npassword: !hunter2 a', 'dump:2: not valid YAML: unknown tag'],
   ['kind: Pod\npassword: "hunter2', 'dump:2: is truncated'],

@@ -17,6 +17,7 @@ const INDENT = / */y;
 const ITEM_DEPTH = 3;
 /** The library also opens a node for a scalar, and another to see whether that is a key. */
 const MAX_OPEN_NODES = DUMP_LIMITS.depth + 2;
+const TOO_DENSE = `is over the limit of ${DUMP_LIMITS.denseYamlBytes / MIB} MiB for YAML with aliases or braces; dump it with -o json`;
 
 // The library's declarations leave out its types and `maxDepth`.
 const { merge } = (yaml as unknown as { types: { merge: yaml.Type } }).types;
@@ -64,11 +65,13 @@ export function readYamlDocument(source: Source, start: number, end: number): Pa
       throw refuse(text.trimEnd().length, 'is truncated: the YAML ends inside quotes or brackets');
     }
     // Only its opening words: the library goes on to quote the alias or tag, which may be a password with no quotes.
-    throw refuse(offset, `not valid YAML: ${/^[a-z ,]*/i.exec(error.reason)?.[0].trim()}`);
+    throw refuse(offset, `not valid YAML: ${/^[a-z ,-]*/i.exec(error.reason)?.[0].trim()}`);
   }
 }
 
 function loadWithinLimits(text: string, base: number, refuse: Refuse): Pick<Parsed, 'value' | 'offsets'> {
+  const isLarge = text.length > DUMP_LIMITS.denseYamlBytes;
+  if (isLarge && /^ *[{[]/.test(text)) throw refuse(0, TOO_DENSE);
   const offsets = new Map<unknown, number>();
   const opened: number[] = [];
   let values = 0;
@@ -81,16 +84,14 @@ function loadWithinLimits(text: string, base: number, refuse: Refuse): Pick<Pars
       return;
     }
     const start = opened.pop() ?? 0;
-    if (opened.length <= ITEM_DEPTH && isObject(result)) offsets.set(result, base + start);
+    const mayBeItem = opened.length <= ITEM_DEPTH && isObject(result) && Object.keys(result).length > 0;
+    if (mayBeItem) offsets.set(result, base + start);
     const isValue = result !== lastClosed && text[position] !== ':';
     if (isValue && ++values > DUMP_LIMITS.values) throw refuse(position, TOO_MANY_VALUES);
     lastClosed = result;
     // Only an alias has a value but no kind.
     hasAliases ||= kind === null && result !== null;
-    if (hasAliases && text.length > DUMP_LIMITS.aliasedYamlBytes) {
-      const limit = `${DUMP_LIMITS.aliasedYamlBytes / MIB} MiB`;
-      throw refuse(position, `is over the limit of ${limit} for YAML with aliases; dump it with -o json`);
-    }
+    if (hasAliases && isLarge) throw refuse(position, TOO_DENSE);
   };
   const value = yaml.load(text, { ...OPTIONS, listener });
   if (hasAliases && growsPast(text.length * DUMP_LIMITS.aliasGrowth, value)) {

@@ -47,7 +47,7 @@ export class CsvRecords implements Records {
       if (!row) throw new BadRow(OPEN_QUOTE);
       for (let column = 0; column < 3; column++) cells[column] = row[positions[column] as number]?.trim() ?? '';
       const firstCharacter = cells[0].charAt(0);
-      const looksLikeData = firstCharacter >= '0' && firstCharacter <= '9' && row[0]?.[0] !== '#';
+      const looksLikeData = firstCharacter >= '0' && firstCharacter <= '9' && row[0] !== '#';
       if (!looksLikeData && this.isFiller(row.map((cell) => cell.trim()))) continue;
       if (row.length !== this.header.length) checkWidth(row, this.header.length, this.fewestCells, this.delimiter);
       return cells;

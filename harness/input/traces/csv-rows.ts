@@ -26,10 +26,10 @@ function unpadded(text: string, delimiter: string): string {
   return text.replace(new RegExp(`(?<=^|[${delimiter}])[^\\S\\n${delimiter}]+(?=")`, 'gm'), '');
 }
 
-/** The trimmed cells of one line. */
+/** The trimmed cells of one line, or none if its quotes are wrong. */
 export function splitRow(line: string, delimiter: string): string[] {
-  const [cells = []] = Papa.parse<string[]>(`${unpadded(line, delimiter)}\n`, { ...OPTIONS, delimiter }).data;
-  return cells.map((cell) => cell.trim());
+  const { data, errors } = Papa.parse<string[]>(`${unpadded(line, delimiter)}\n`, { ...OPTIONS, delimiter });
+  return errors.length > 0 ? [] : (data[0] ?? []).map((cell) => cell.trim());
 }
 
 /** The rest of the file, parsed a piece at a time. */

@@ -54,6 +54,9 @@ describe('reads the same two requests from', () => {
       'blank rows, a comment and a second header': PLAIN.replace('30\n', `30\n\n,,\n# day two\n${AZURE}`),
       'other columns in another order, with quotes':
         'note, Output Length ,INPUT-LENGTH,"Timestamp",more\n"a ""b"", c\nd",30,"1,200.0",0,x\n5" disk,1,7.0,1500.25\n',
+      'quotes after spaces, in a comment and before a #':
+        'note,timestamp,input_length,output_length\n# on Monday, "fast" mode\n"# a", 0, "1,200.0" ,30\nb,1500.25,7,1\n',
+      'UTF-16 with no mark, under a title in Japanese': Buffer.from(`記録\n${PLAIN}`, 'utf16le'),
       'thousands that a later row settles':
         'Timestamp;Request tokens;Response tokens\n1.000;1.200;30\n1.001,50025;7;1\n',
       'decimals that a later row settles': 'Timestamp;Request tokens;Response tokens\n1,125;1200;30\n2,62525;7;1\n',
@@ -157,6 +160,11 @@ test('counts lines right when a CRLF is cut between two pieces of the file', () 
     const content = `${' '.repeat(padding)}${SECONDS}${'1,2,3\n'.repeat(12_000)}x,2,3\n`.replaceAll('\n', '\r\n');
     expect(refusalOf(content)).toContain('trace:12002: Timestamp');
   }
+});
+
+test('counts lines right when quoted cells of several lines cross the pieces of the file', () => {
+  const rows = '1,2,3,"a\n# b\nc"\n# "note\n'.repeat(5000);
+  expect(refusalOf(`${SECONDS.trim()},note\n${rows}x,2,3,\n`)).toBe('trace:20002: Timestamp: "x" is not a number');
 });
 
 test('rows in any order come out as a stable sort gives them', () => {
