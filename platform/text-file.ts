@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { TextDecoder } from 'node:util';
-import Encoding from 'encoding-japanese';
+import { isUTF16BE, isUTF16LE } from 'encoding-japanese/src/encoding-detect.js';
 import isGzip from 'is-gzip';
 import { InputError, messageOf } from './problems.ts';
 
@@ -76,8 +76,7 @@ export class TextFile {
 export function decoderFor(start: Buffer, options?: { fatal: boolean }): TextDecoder {
   // The library takes any zero byte for UTF-16, so it is shown two characters far apart, and a stray zero stays an error.
   const sample = [...start.subarray(0, 2), ...start.subarray(0, SAMPLED_BYTES).subarray(-2)];
-  const found = Encoding.detect(sample, ['UTF16LE', 'UTF16BE']) || 'UTF8';
-  return new TextDecoder(found.replace('UTF', 'UTF-'), options);
+  return new TextDecoder(isUTF16LE(sample) ? 'utf-16le' : isUTF16BE(sample) ? 'utf-16be' : 'utf-8', options);
 }
 
 export function tooLarge(file: string, maxBytes: number): InputError {

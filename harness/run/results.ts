@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { analyzerAssumptions } from '../../analyzer/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { VERSION } from '../../platform/installation.ts';

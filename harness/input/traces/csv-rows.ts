@@ -16,9 +16,8 @@ export interface CsvRow {
   readonly cells: string[] | undefined;
 }
 
-// Its fast mode takes twice as long.
-const OPTIONS = { newline: '\n', fastMode: false } as const;
-const COMMENT = '# ';
+/** With an odd number of quotes, it is more likely the last line of a quoted cell. */
+const COMMENT = /^# [^"\n]*(?:"[^"\n]*"[^"\n]*)*$/gm;
 
 /** To the library, a quote after a space opens no cell. */
 function unpadded(text: string, delimiter: string): string {
@@ -28,40 +27,37 @@ function unpadded(text: string, delimiter: string): string {
 
 /** The trimmed cells of one line, or none if its quotes are wrong. */
 export function splitRow(line: string, delimiter: string): string[] {
-  const { data, errors } = Papa.parse<string[]>(`${unpadded(line, delimiter)}\n`, { ...OPTIONS, delimiter });
+  const { data, errors } = Papa.parse<string[]>(`${unpadded(line, delimiter)}\n`, { delimiter, newline: '\n' });
   return errors.length > 0 ? [] : (data[0] ?? []).map((cell) => cell.trim());
 }
 
+const heightOf = (text: string) => text.split('\n').length;
+const isTooLong = (text: string) => text.length > MAX_LINE_CHARACTERS || heightOf(text) > MAX_LINES_IN_A_ROW;
+
 /** The rest of the file, parsed a piece at a time. */
-export function* readRows(lines: LineReader, delimiter: string): Generator<CsvRow, undefined> {
-  const rows: CsvRow[] = [];
-  let text = '';
-  let start = 0;
-  let isBroken = false;
-  const step = ({ data, errors, meta: { cursor } }: Papa.ParseStepResult<string[][]>) => {
-    for (; text.startsWith(COMMENT, start); lines.lineNumber++) start = text.indexOf('\n', start) + 1;
-    if (start === cursor) return;
-    const height = text.indexOf('\n', start) === cursor - 1 ? 1 : text.slice(start, cursor - 1).split('\n').length;
-    const isTooLong = height > MAX_LINES_IN_A_ROW || (height > 1 && cursor - start > MAX_LINE_CHARACTERS);
-    isBroken = isTooLong || errors[0]?.code === 'InvalidQuotes';
-    if (isBroken) parser.abort();
-    // A quote that is still open may close in the next piece.
-    if (isBroken || errors.length > 0) return;
-    rows.push({ line: lines.lineNumber + 1, cells: data[0] });
-    lines.lineNumber += height;
-    start = cursor;
-  };
+export function* readRows(lines: LineReader, delimiter: string): Generator<CsvRow, undefined, undefined> {
   // Papa.parse makes a parser for each call, which takes twice as long over a file.
-  const parser = new Papa.Parser({ ...OPTIONS, delimiter, comments: COMMENT, step });
-  while (!isBroken) {
-    const more = lines.nextMany();
-    if (more === '') break;
-    text = unpadded(text.slice(start) + more, delimiter);
-    start = 0;
-    parser.parse(text, 0, false);
-    yield* rows.splice(0);
+  const parser = new Papa.Parser({ delimiter, newline: '\n' });
+  let openRow = '';
+  for (let more = lines.nextMany(); more !== ''; more = lines.nextMany()) {
+    const text = unpadded(openRow + (more.includes('# ') ? more.replace(COMMENT, '') : more), delimiter);
+    const hasQuotes = text.includes('"');
+    const { data, errors, meta }: Papa.ParseResult<string[]> = parser.parse(text, 0, true);
+    const faultAt = errors[0]?.row;
+    for (const cells of data.slice(0, faultAt)) {
+      const line = ++lines.lineNumber;
+      const content = hasQuotes ? cells.join('') : '';
+      if (content.includes('\n')) {
+        if (isTooLong(content)) return yield { line, cells: undefined };
+        lines.lineNumber += heightOf(content) - 1;
+      }
+      yield { line, cells };
+    }
+    // Its quote may close in the next piece.
+    openRow = text.slice(meta.cursor);
+    if (faultAt !== undefined || isTooLong(openRow)) return yield { line: lines.lineNumber + 1, cells: undefined };
   }
-  if (start < text.length) yield { line: lines.lineNumber + 1, cells: undefined };
+  if (openRow !== '') yield { line: lines.lineNumber + 1, cells: undefined };
 }
 
 export function isBlankOrComment(row: readonly string[]): boolean {

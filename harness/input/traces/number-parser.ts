@@ -2,7 +2,8 @@ import { BadRow, quoteCell } from './bad-row.ts';
 
 export type DecimalMark = '.' | ',';
 
-const PLAIN = /^\d+(?:\.\d+)?$/;
+const ZERO = 48;
+const MAX_EXACT_DIGITS = 15;
 /** Such as 1,234 or 1.234: a thousand in one country and little more than one in another. */
 const AMBIGUOUS = /^\+?[1-9]\d{0,2}[.,]\d{3}$/;
 const SPELLINGS: Readonly<Record<DecimalMark, RegExp>> = {
@@ -12,7 +13,14 @@ const SPELLINGS: Readonly<Record<DecimalMark, RegExp>> = {
 
 /** Reads a number that is not negative. `findMark` is asked only for a cell that could be read in two ways. */
 export function parseNumber(cell: string, findMark: (cell: string) => DecimalMark | undefined): number {
-  if (PLAIN.test(cell) && (cell.at(-4) !== '.' || !AMBIGUOUS.test(cell))) return Number(cell);
+  let value = 0;
+  let digits = 0;
+  for (; digits < cell.length; digits++) {
+    const digit = cell.charCodeAt(digits) - ZERO;
+    if (digit < 0 || digit > 9) break;
+    value = value * 10 + digit;
+  }
+  if (digits === cell.length && digits > 0 && digits <= MAX_EXACT_DIGITS) return value;
   if (cell === '') throw new BadRow('is empty');
 
   const mark = AMBIGUOUS.test(cell) ? findMark(cell) : (decimalMarkOf(cell) ?? '.');
