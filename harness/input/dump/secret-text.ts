@@ -4,17 +4,20 @@ const PASSWORD = /pass(?:word|wd|phrase)|(?:^|_)(?:pass|pwd?)$/;
 const OTHER_SECRET =
   /secret|credential|token(?!s|iz)|(?:^|_)(?:auth|authorization|bearer|cookie|creds|dsn|pat|sig|signature)$|apikey|(?<!topology|label|map|script|cache|metric|sort|state)_key$/;
 /** These say where a secret is kept, or measure tokens of text. */
-const HARMLESS_END = /_(?:name|ref|path|file|dir|type|mode|enabled|url|endpoint|metric|query|latency|seconds|ms)$/;
+export const HARMLESS_END =
+  /_(?:name|ref|path|file|dir|type|mode|enabled|url|endpoint|metric|query|latency|seconds|ms)$/;
 const SETTING = /^(?:\d{1,5}(?:\.\d+)?(?:ms|s|m)?|true|false)$/;
 
 const verdicts = new Map<string, 'password' | 'secret' | 'harmless'>();
 const REMEMBERED_NAMES = 10_000;
 
+export const wordsOf = (name: string) => name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]+/g, '_').toLowerCase();
+
 /** Whether a field, variable, flag or parameter of this name holds a secret. `max_tokens` and `secretName` do not. */
 export function isSecret(name: string, value: string): boolean {
   let verdict = verdicts.get(name);
   if (verdict === undefined) {
-    const words = name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]+/g, '_').toLowerCase();
+    const words = wordsOf(name);
     if (HARMLESS_END.test(words)) verdict = 'harmless';
     else verdict = PASSWORD.test(words) ? 'password' : OTHER_SECRET.test(words) ? 'secret' : 'harmless';
     if (verdicts.size < REMEMBERED_NAMES) verdicts.set(name, verdict);
@@ -23,8 +26,8 @@ export function isSecret(name: string, value: string): boolean {
 }
 
 const WORTH_A_LOOK = /[=@ \t\n"']|_\w{20}|sk-|nvapi-|eyJ|AKIA|xox/;
-const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/:@"']{0,128}:(?!\d+\/)[^\s"',]{1,256}|[^\s/"']{1,512})@/g;
-const WELL_KNOWN = new RegExp(
+export const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/:@"']{0,128}:(?!\d+\/)[^\s"',]{1,256}|[^\s/"']{1,512})@/g;
+export const WELL_KNOWN = new RegExp(
   [
     /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/,
     /(?<![\w-])(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|nvapi-|xox[abp]-|AKIA)(?=[\w-]{0,40}[A-Z])[\w-]{16,}/,
@@ -38,15 +41,6 @@ const WELL_KNOWN = new RegExp(
     .join('|'),
   'g',
 );
-/** Where Python takes a password by its position. The first group leads up to it, and the second is its quote. */
-const UNNAMED_IN_CODE = [
-  // auth=(user, "password") and HTTPBasicAuth(user, "password")
-  /((?:auth|AUTH|BasicAuth|DigestAuth) ?=? ?\(\s{0,40}[^\s,()]{1,80},\s{0,40}(["']))(?:(?!\2).){1,256}(?=\2)/g,
-  // add_password(realm, url, user, "password")
-  /(add_password\((?:[^,]{1,200},){3}\s{0,40}(["']))(?:(?!\2).){1,256}(?=\2)/g,
-  // b64encode(b"user:password"), but not a template of one
-  /(b64encode\(\s{0,40}\(?[bf]?(["'])[^\s"':]{1,80}:)(?!\{\w*\}|%s)(?:(?!\2).){1,256}(?=\2)/g,
-];
 
 /** A name and what leads to its value: `name=`, `"name": `, `--name `, or the default in `get("name", `. */
 const NAMED =
@@ -57,29 +51,45 @@ const REST_OF_LINE = /[^\s"'$[{][^\n"']*/y;
 const UNQUOTED = /[^\s"'$[{][^\s"']*/y;
 const IN_QUERY = /[^\s"'&${%][^\s"'&]*/y;
 
-/** Hides the secrets within a command, URL, settings file or script. In code, a bare word is a variable and stays. */
-export function textWithoutSecrets(written: string, isCode = false): string {
-  if (!WORTH_A_LOOK.test(written)) return written;
-  let text = written.replace(URL_CREDENTIALS, '').replace(WELL_KNOWN, HIDDEN);
-  if (isCode) for (const pattern of UNNAMED_IN_CODE) text = text.replace(pattern, `$1${HIDDEN}`);
+export interface NamedValue {
+  readonly name: string;
+  readonly value: string;
+  readonly start: number;
+  /** In quotes or in a URL's query, so that it is a value and not just the next words. */
+  readonly isMarked: boolean;
+}
+
+/** The values in a text that follow a name, where `isSought` takes both. It is asked of the name alone first. */
+export function namedValues(text: string, isSought: (name: string, value: string) => boolean): NamedValue[] {
   const matchAt = (pattern: RegExp, offset: number) => {
     pattern.lastIndex = offset;
     return pattern.exec(text);
   };
-  let result = '';
-  let copied = 0;
+  const found: NamedValue[] = [];
   for (let named = matchAt(NAMED, 0); named; named = NAMED.exec(text)) {
     const name = named[1] ?? named[2] ?? named[3] ?? '';
-    if (!isSecret(name, HIDDEN)) continue;
+    if (!isSought(name, HIDDEN)) continue;
     const isInQuery = /[?&]/.test(text.charAt(named.index - 1));
     const quoted = isInQuery ? null : matchAt(IN_QUOTES, NAMED.lastIndex);
     const start = NAMED.lastIndex + (quoted?.[1]?.length ?? 0);
     const bare = isInQuery ? IN_QUERY : named[0].endsWith(': ') ? REST_OF_LINE : UNQUOTED;
-    const value = quoted?.[3] ?? (isCode && !isInQuery ? '' : matchAt(bare, start)?.[0]);
-    if (value === undefined || !isSecret(name, value) || (isCode && /\{\w*\}|%s| $/.test(value))) continue;
+    const value = quoted?.[3] ?? matchAt(bare, start)?.[0];
+    if (value === undefined || !isSought(name, value)) continue;
+    found.push({ name, value, start, isMarked: isInQuery || quoted !== null });
+    NAMED.lastIndex = start + value.length;
+  }
+  return found;
+}
+
+/** Hides the secrets within a command, URL or settings file. */
+export function textWithoutSecrets(written: string): string {
+  if (!WORTH_A_LOOK.test(written)) return written;
+  const text = written.replace(URL_CREDENTIALS, '').replace(WELL_KNOWN, HIDDEN);
+  let result = '';
+  let copied = 0;
+  for (const { value, start } of namedValues(text, isSecret)) {
     result += text.slice(copied, start) + HIDDEN;
     copied = start + value.length;
-    NAMED.lastIndex = copied;
   }
   return result + text.slice(copied);
 }

@@ -27,24 +27,6 @@ test.each([
   expect(textWithoutSecrets(text)).toBe(clean);
 });
 
-test('a script loses its literal secrets, and is otherwise the same program', () => {
-  const script = (secret) => `TOKEN = "${secret}"
-password = os.environ.get("PASSWORD", '${secret}')
-password = source["password"]
-if token == "none": headers = {"Authorization": "Basic " + token, "X-Auth": f"Bearer {token}"}
-requests.get(url, auth=("admin", "${secret}"), params=("query", "up"))
-session.auth = HTTPBasicAuth(user, '${secret}')
-session.auth = (source["username"], source["password"])
-manager.add_password(None, url, "admin", "${secret}")
-manager.add_password(None, url, user, password)
-basic = base64.b64encode(b"admin:${secret}")
-basic = base64.b64encode(f"{user}:{password}".encode())
-basic = base64.b64encode(("%s:%s" % pair).encode())
-sort_key = "name"
-`;
-  expect(textWithoutSecrets(script('hunter2'), true)).toBe(script('[redacted]'));
-});
-
 test('variables, arguments and copies of the object lose their secrets, and the original is untouched', () => {
   const names = ['HF_TOKEN', 'NGC_API_KEY', 'DB_PASS', 'AWS_SECRET_ACCESS_KEY', 'clientSecret', 'TOKEN_PROD'];
   const original = pod(
