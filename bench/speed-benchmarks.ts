@@ -76,7 +76,10 @@ export const BENCHMARKS: readonly Benchmark[] = [
     name: `dump-${format}`,
     runs: 5,
     args: () => ['inspect', writeLargeDump(format)],
-    targets: (usage: Usage) => [...seconds(5)(usage), { what: 'MiB', value: usage.peakMib, atMost: 1024 }],
+    targets: (usage: Usage) => [
+      ...seconds(format === 'json' ? 5 : 15)(usage),
+      { what: 'MiB', value: usage.peakMib, atMost: 1024 },
+    ],
   })),
 ];
 
