@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ROUTE_KINDS } from '../../platform/routes.ts';
 import { otherVersion } from '../../platform/wording.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { isChangedBy } from '../../../mocks/exporters/extra-series.ts';
 import { shown, unknownWord } from '../../../platform/wording.ts';
 import { seriesOfPod } from '../../model/pods.ts';

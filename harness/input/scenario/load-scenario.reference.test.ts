@@ -13,9 +13,15 @@ it.each([
     {
       periodMs: 60_000,
       backends: [{ namespace: 'llm' }, { namespace: 'llm' }],
-      load: [{ arrivals: { summary: { rows: 19_366 } } }],
     },
   ],
 ])('reads the example %s', (name, expected) => {
   expect(loadScenario(sharedPath(`examples/${name}.yaml`))).toMatchObject({ name, ...expected });
+});
+
+it("plays every row of the Azure hour's trace", () => {
+  const reader = loadScenario(sharedPath('examples/azure-hour.yaml')).load[0].arrivals.open();
+  let rows = 0;
+  while (reader.next()) rows++;
+  expect(rows).toBe(19_366);
 });
