@@ -1,15 +1,28 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { afterEach, expect, test, vi } from 'vitest';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { EnvironmentError } from '../../platform/problems.ts';
+import { folderWith } from '../../testing/cli/command-line.ts';
 import { MAX_OUTPUT_BYTES } from '../ports/script-runner.ts';
 import { checkPython, runPython } from './python.ts';
 
 const run = (source, more = {}) => runPython({ source, fileName: 'weigh.py', input: '', timeoutMs: 20_000, ...more });
 const isRunning = (pid) => /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid]).stdout.toString().trim());
-const WITH_CHILD = 'import subprocess, time\nprint(subprocess.Popen(["sleep", "60"]).pid, flush=True)\n';
+const WITH_CHILD = 'import os, subprocess, time\nprint(subprocess.Popen(["sleep", "60"]).pid, flush=True)\n';
 
-afterEach(() => vi.unstubAllEnvs());
+/** The time-out comes once the script has made the folder READY, however long Python takes to start. */
+async function runOutOfTime(source, { isKilled = false } = {}) {
+  const ready = join(folderWith(), 'ready');
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const ending = run(source.replace('READY', JSON.stringify(ready)), { timeoutMs: 2000 });
+  // Not vi.waitUntil, which would move the fake clock.
+  for (let looks = 0; looks < 6000 && !existsSync(ready); looks++) await sleep(10);
+  vi.advanceTimersByTime(isKilled ? 3000 : 2000);
+  return ending.finally(() => vi.useRealTimers());
+}
 
 test('runs it as the main program, on its input', async () => {
   const source = 'import sys\nprint(__name__, sys.argv, input())\nprint("é", file=sys.stderr)\nsys.exit(4)';
@@ -61,16 +74,19 @@ test('it inherits no variable, and its folder goes', async () => {
 });
 
 test.each([
-  ['at the time-out', 'time.sleep(60)', 2000, 'timeout'],
-  ['when it exits', '', 20_000, undefined],
-])('its children end %s', async (_, rest, timeoutMs, why) => {
-  const { stdout, stopped } = await run(WITH_CHILD + rest, { timeoutMs });
+  ['at the time-out', () => runOutOfTime(`${WITH_CHILD}os.mkdir(READY); time.sleep(60)`), 'timeout'],
+  ['when it exits', () => run(WITH_CHILD), undefined],
+])('its children end %s', async (_, start, why) => {
+  const { stdout, stopped } = await start();
   expect([stopped, stdout]).toEqual([why, expect.stringMatching(/^\d+\n$/)]);
   await expect.poll(() => isRunning(stdout.trim())).toBe(false);
 });
 
-test.each(['time.sleep(60)', 'while True: pass'])('a time-out shows the line that hangs: %s', async (line) => {
-  const { stderr, stopped } = await run(`import time\ndef wait():\n    ${line}\nwait()`, { timeoutMs: 2000 });
+test.each([
+  ['time.sleep(60)', 'os.mkdir(path); time.sleep(60)'],
+  ['while True: pass', 'while True: path = path and os.mkdir(path)'],
+])('a time-out shows the line that hangs: %s', async (_, line) => {
+  const { stderr, stopped } = await runOutOfTime(`import os, time\ndef wait(path):\n    ${line}\nwait(READY)`);
   expect(stopped).toBe('timeout');
   expect(stderr.match(/File .*/g)).toEqual([
     'File "weigh.py", line 4, in <module>',
@@ -80,10 +96,10 @@ test.each(['time.sleep(60)', 'while True: pass'])('a time-out shows the line tha
 });
 
 test.each([
-  ['hangs in native code', 'import re\nre.match("(a+)+$", "a" * 99 + "b")'],
-  ['has replaced the launcher', 'import os\nos.execvp("sleep", ["sleep", "600"])'],
+  ['hangs in native code', 'import os, re\nmatch = re.compile("(a+)+$").match\nos.mkdir(READY); match("a" * 99 + "b")'],
+  ['has replaced the launcher', 'import os\nos.execvp("sh", ["sh", "-c", "mkdir \\"$0\\"; exec sleep 600", READY])'],
 ])('a script that %s ends too', async (_, source) => {
-  expect(await run(source, { timeoutMs: 1000 })).toMatchObject({ stopped: 'timeout', exitCode: null });
+  expect(await runOutOfTime(source, { isKilled: true })).toMatchObject({ stopped: 'timeout', exitCode: null });
 });
 
 test.each(['stdout', 'stderr'])('a flood on %s is cut off', async (stream) => {
