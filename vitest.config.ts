@@ -1,18 +1,36 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig, type TestUserConfig } from 'vitest/config';
 
+// Many tests fail a scenario on purpose, and compare what is printed.
+const ENV = { GITHUB_ACTIONS: '', GITHUB_WORKSPACE: '' };
+
 const project = (name: string, include: string, { exclude = [], ...options }: TestUserConfig = {}) => ({
   test: {
     name,
     include: [include],
     exclude: ['**/node_modules/**', ...exclude],
-    setupFiles: ['./testing/seed-properties.ts'],
+    setupFiles: ['./testing/set-up-file.ts'],
     testTimeout: 120_000,
-    // Many tests fail a scenario on purpose, and compare what is printed.
-    env: { GITHUB_ACTIONS: '', GITHUB_WORKSPACE: '' },
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 20_000 } },
+    env: ENV,
     ...options,
   },
 });
+
+/** Loading the source and warming it up cost more than most files' tests, so the files of a worker share a process. */
+const SHARED_PROCESS: TestUserConfig = {
+  isolate: false,
+  restoreMocks: true,
+  unstubEnvs: true,
+  unstubGlobals: true,
+  // As in harness/cli/executable.ts: this V8 spends more on optimising than short runs get back.
+  execArgv: process.versions.v8.startsWith('11.3.')
+    ? ['--interrupt-budget=250000', '--no-turbo-loop-peeling', '--no-turbo-inline-array-builtins']
+    : [],
+  // Each Node that a test starts would first parse these certificates.
+  env: { ...ENV, NODE_EXTRA_CA_CERTS: '' },
+};
 
 export default defineConfig(({ mode }) => ({
   test: {
@@ -20,10 +38,12 @@ export default defineConfig(({ mode }) => ({
     maxWorkers: availableParallelism(),
     projects: [
       project('unit', '**/*.test.ts', {
-        exclude: ['**/*.reference.test.ts', '**/*.kind.test.ts', '**/*.package.test.ts', '**/*.browser.test.ts'],
+        ...SHARED_PROCESS,
+        exclude: ['**/*.{slow,reference,kind,package,browser}.test.ts'],
       }),
+      project('slow', '**/*.slow.test.ts', { ...SHARED_PROCESS, testTimeout: 600_000 }),
       project('reference', '**/*.reference.test.ts'),
-      project('browser', '**/*.browser.test.ts', { hookTimeout: 120_000, expect: { poll: { timeout: 20_000 } } }),
+      project('browser', '**/*.browser.test.ts'),
       project('package', '**/*.package.test.ts', { testTimeout: 300_000, hookTimeout: 600_000 }),
       project('kind', '**/*.kind.test.ts', {
         // Vitest's own --exclude does not reach projects.

@@ -21,6 +21,7 @@ jobs:
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
+      - run: npm run test:slow
       - run: npm run test:explore
       # The runner's image has Chromium on its PATH.
       - run: npm run test:browser

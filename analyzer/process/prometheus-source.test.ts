@@ -101,7 +101,7 @@ test('stops waiting when it is told to', async () => {
   const requests = answerWith(() => new Promise(() => {}));
   const stopping = new AbortController();
   const asked = ask({}, { timeoutMs: 3_600_000, signal: stopping.signal });
-  await vi.waitUntil(() => requests.length > 0);
+  await vi.waitUntil(() => requests.length > 0, 20_000);
   stopping.abort();
   await expect(asked).rejects.toThrow('no answer');
 });

@@ -1,8 +1,8 @@
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { packagePath, VERSION } from '../../platform/installation.ts';
 import { folderWith } from '../../testing/cli/command-line.ts';
 
@@ -10,10 +10,6 @@ const EXECUTABLE = packagePath('dist/weighbridge.js');
 const PASSING = packagePath('harness/cli/commands/fixtures/passing.yaml');
 
 const run = (args, options = {}) => spawnSync(EXECUTABLE, args, { encoding: 'utf8', ...options });
-
-beforeAll(() => {
-  execFileSync(process.execPath, [packagePath('scripts/build.mjs')]);
-}, 120_000);
 
 test('passes on its output and exit code', () => {
   expect(run(['--version'])).toMatchObject({ status: 0, stdout: `${VERSION}\n` });

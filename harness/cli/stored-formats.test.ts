@@ -30,13 +30,13 @@ test.each([
 test.each([
   ['run', PASSING],
   ['explore', '--runs', '1', '--workers', '1'],
-  ['tune', OVERLOADED, '--seeds', '2', '--workers', '1'],
+  ['tune', OVERLOADED, '--seeds', '2', '--presets', 'off,high', '--schedules', '10s', '--workers', '1'],
 ])('a damaged shard record of %s is merged or refused', async (...args) => {
   const folder = folderWith();
   // With every stage of tune saved, a merge has nothing left to run.
   await weighbridge(...args, '--out', folder);
   await weighbridge(...args, '--shard', '1/1', '--out', folder);
-  expect((await weighbridge('merge', folder)).code).toBeLessThan(2);
+  expect((await weighbridge('merge', folder, '--workers', '1')).code).toBeLessThan(2);
   const file = join(folder, 'shard.json');
   const record = readFileSync(file, 'utf8');
   const texts = fc.oneof(
@@ -46,7 +46,7 @@ test.each([
   await fc.assert(
     fc.asyncProperty(texts, async (text) => {
       writeFileSync(file, text);
-      const { code, stderr } = await weighbridge('merge', folder);
+      const { code, stderr } = await weighbridge('merge', folder, '--workers', '1');
       expect(code, stderr).toBeLessThan(3);
     }),
     { ...runs(20), endOnFailure: true },

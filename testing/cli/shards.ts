@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { expect } from 'vitest';
 import { folderWith, weighbridge } from './command-line.ts';
 
 /** Runs every shard of a command line, each in a new folder that starts with these files. */
@@ -13,4 +14,17 @@ export async function shardsOf(args: readonly string[], count: number, files: Re
 
 export function filesIn(folder: string): Record<string, string> {
   return Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'utf8')]));
+}
+
+/** Both write to the same place in turn, since a result may name its folder. */
+export async function expectSameAsUnsharded(args, count, flags = []) {
+  const out = folderWith();
+  const outcome = async (...command) => {
+    rmSync(out, { recursive: true });
+    const { code, stdout } = await weighbridge(...command, ...flags, '--out', out);
+    return { code, stdout, files: filesIn(out) };
+  };
+  const whole = await outcome(...args);
+  expect(await outcome('merge', ...(await shardsOf(args, count)).reverse())).toEqual(whole);
+  return whole;
 }

@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { onTestFinished, vi } from 'vitest';
 import { packagePath } from '../../platform/installation.ts';
-import { folderWith } from './command-line.ts';
+import { folderWith, weighbridge } from './command-line.ts';
 
 export const USER_KUBECONFIG = "# the user's own\n";
 
@@ -24,6 +25,16 @@ export function machineWith(programs: { docker?: string; kind?: string }, variab
   return {
     home,
     calls: () => readFileSync(join(home, 'calls'), 'utf8').split('\n').filter(Boolean),
+    /** In this process, which until the test ends has the machine's variables and no others. */
+    run(...args: string[]) {
+      const own = { ...env, ...variables };
+      for (const name of Object.keys({ ...process.env, ...own })) vi.stubEnv(name, own[name]);
+      const ended = weighbridge(...args);
+      // After a time-out, the command must not go on to find the real programs.
+      onTestFinished(async () => void (await ended));
+      return ended;
+    },
+    /** In a process of its own, for a test that sends signals. */
     start(...args: string[]) {
       const command = [packagePath('dist/weighbridge.js'), ...args];
       const child = spawn(process.execPath, command, { env: { ...env, ...variables } });

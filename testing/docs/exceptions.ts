@@ -58,3 +58,6 @@ export const SHRINKING: [RegExp, string][] = [
   [/ explore /, '--runs 2 --workers 1'],
   [/ tune /, '--seeds 1 --presets off,low --schedules 10s --workers 1'],
 ];
+
+/** Pages that no option makes short, which `npm run test:slow` follows. */
+export const SLOW_PAGES = ['docs/explore.md', 'docs/scripts.md'];

@@ -1,58 +1,14 @@
-import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { POLICIES } from '../../mocks/ingress/settings.ts';
+import { expectGolden, libraryUnder } from './results.ts';
 
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-
-async function libraryUnder(policy) {
-  const args = ['dist/weighbridge.js', 'run', '--library', '--policy', policy, '--json'];
-  // Checks that were written for the analyzer may fail under a baseline, which gives exit 1.
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, args, {
-    cwd: ROOT,
-    maxBuffer: Infinity,
-  }).catch((failure) => failure);
-  expect(stdout, stderr).not.toBe('');
-  return JSON.parse(stdout).scenarios;
-}
-
-/** The figures say how far a result moved, and the digest sees every change that they do not. */
-function lineOf(result) {
-  const { name, status, expectations, summary, notices, timeline, metricsReplay } = result;
-  // Without lines and the version, so that a comment in a scenario or a new release moves nothing.
-  const text = JSON.stringify([expectations, summary, notices, timeline, metricsReplay], (key, value) =>
-    key === 'line' ? undefined : value,
+test('the library gives its golden results under analyzer', async () => {
+  const results = await libraryUnder('analyzer');
+  const failures = results.flatMap(({ file, expectations }) =>
+    expectations
+      .filter(({ passed }) => !passed)
+      .map(({ line, expected, saw }) => `${file}:${line}: expected ${expected}, saw ${saw}`),
   );
-  const figures = {
-    checks: `${expectations.filter(({ passed }) => passed).length}/${expectations.length}`,
-    requests: summary.requests,
-    rejected: summary.rejected,
-    failed: summary.failed,
-    tokensPerSecond: summary.outputTokensPerSecond,
-    ttftP50: summary.ttftMs.p50,
-    ttftP99: summary.ttftMs.p99,
-    itlP99: summary.itlMs.p99,
-    latencyP99: summary.latencyMs.p99,
-    digest: createHash('sha256').update(text).digest('hex').slice(0, 16),
-  };
-  return `${name}: ${[status, ...Object.entries(figures).map((figure) => figure.join('='))].join(' ')}\n`;
-}
-
-test.for(POLICIES)('the library gives its golden results under %s', async (policy) => {
-  const results = await libraryUnder(policy);
-  if (policy === 'analyzer') {
-    const failures = results.flatMap(({ file, expectations }) =>
-      expectations
-        .filter(({ passed }) => !passed)
-        .map(({ line, expected, saw }) => `${file}:${line}: expected ${expected}, saw ${saw}`),
-    );
-    expect(failures).toEqual([]);
-    expect(results.filter(({ status }) => status !== 'passed').map(({ name }) => name)).toEqual([]);
-  }
-  await expect(results.map(lineOf).join('')).toMatchFileSnapshot(
-    `${policy}.txt`,
-    'results moved; if that is meant, run `npm run golden` and commit them',
-  );
+  expect(failures).toEqual([]);
+  expect(results.filter(({ status }) => status !== 'passed').map(({ name }) => name)).toEqual([]);
+  await expectGolden(results, 'analyzer');
 });

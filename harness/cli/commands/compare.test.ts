@@ -1,9 +1,7 @@
 import { expect, test, vi } from 'vitest';
-import { runPage } from '../../../reports/run/page.ts';
+import { RUN_FORMATS } from '../../../reports/formats.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { filesIn, shardsOf } from '../../../testing/cli/shards.ts';
-
-vi.mock('../../../reports/run/page.ts', { spy: true });
 
 const SCENARIO = `version: 1
 name: slow
@@ -63,6 +61,7 @@ test('the page gets the first failure of each scenario, or else its first run, a
   });
   const args = ['run', folder, '--seeds', '4', '--compare'];
   const [whole, merged] = [folderWith(), folderWith()];
+  const runPage = vi.spyOn(RUN_FORMATS, 'report.html');
   await weighbridge(...args, '--out', whole);
   const [, details] = runPage.mock.lastCall;
   expect(details.map(({ result }) => result.seed)).toEqual([1 + failing, 1]);

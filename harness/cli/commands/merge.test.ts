@@ -1,26 +1,13 @@
 import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { packagePath } from '../../../platform/installation.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
-import { filesIn, shardsOf } from '../../../testing/cli/shards.ts';
+import { fixture } from '../../../testing/cli/explore.ts';
+import { expectSameAsUnsharded, shardsOf } from '../../../testing/cli/shards.ts';
 
 const PASSING = readFileSync(packagePath('harness/cli/commands/fixtures/passing.yaml'), 'utf8');
 const FAILING = PASSING.replace('min: 30', 'min: 90');
-const explored = (name) => packagePath(`harness/tools/explore/fixtures/${name}`);
-
-/** Both write to the same place in turn, since a result may name its folder. */
-async function expectSameAsUnsharded(args, count, flags = []) {
-  const out = folderWith();
-  const outcome = async (...command) => {
-    rmSync(out, { recursive: true });
-    const { code, stdout } = await weighbridge(...command, ...flags, '--out', out);
-    return { code, stdout, files: filesIn(out) };
-  };
-  const whole = await outcome(...args);
-  expect(await outcome('merge', ...(await shardsOf(args, count)).reverse())).toEqual(whole);
-  return whole;
-}
 
 describe('the shards of run', () => {
   const scenarios = () => folderWith({ 'a.yaml': PASSING, 'b.yaml': FAILING, 'c.yaml': PASSING });
@@ -51,23 +38,10 @@ describe('the shards of run', () => {
 
 describe('the shards of explore', () => {
   test('give the lowest run that fails, when several do', async () => {
-    const args = ['explore', explored('failing-jumpy.yaml'), '--runs', '4', '--workers', '1'];
+    const args = ['explore', fixture('failing-jumpy.yaml'), '--runs', '4', '--workers', '1'];
     expect((await weighbridge(...args, '--shard', '2/4')).stdout).toContain('FAIL run 2');
     const [first, second] = await shardsOf(args, 2);
     expect((await weighbridge('merge', second, first)).stdout).toBe((await weighbridge(...args)).stdout);
-  });
-
-  test("give a later shard's failure, in a case that names the user's script", async () => {
-    const script = `import json, sys
-pool, = json.load(sys.stdin)["pool_member_ips"].values()
-assert len(pool["member_ips"]) < 5
-json.dump({"status": "success", "weights": dict.fromkeys(pool["member_ips"], 1)}, sys.stdout)
-`;
-    const scenario = readFileSync(explored('failing-remainder.yaml'), 'utf8');
-    const folder = relative('.', folderWith({ 'a.yaml': scenario, 'failing-remainder.py': script }));
-    const args = ['explore', join(folder, 'a.yaml'), '--runs', '2', '--workers', '1'];
-    const { violation } = JSON.parse((await expectSameAsUnsharded(args, 2, ['--json'])).stdout);
-    expect(violation).toMatchObject({ run: 2, pods: 5, scenario: expect.stringContaining('file: ../weighbridge-') });
   });
 
   test('try each run once, and pass together', async () => {

@@ -7,7 +7,6 @@ import { analyzerSpec } from '../../../analyzer/spec.ts';
 import { mergePatch } from '../../../platform/json.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 
-const SLOW = { timeout: 120_000 };
 const SPEC = {
   applications: [{ kind: 'HTTPRoute', group: 'gateway.networking.k8s.io', name: 'chat', namespace: 'default' }],
   dataSources: [{ name: 'metrics', endpoint: 'http://prometheus.invalid' }],
@@ -31,7 +30,7 @@ function scenarioWith(changes = {}, files = {}) {
 }
 
 async function tune(...args) {
-  const printed = await weighbridge('tune', '--json', '--seeds', '2', '--schedules', '10s', ...args);
+  const printed = await weighbridge('tune', '--json', '--seeds', '2', '--schedules', '10s', '--workers', '1', ...args);
   return { ...printed, result: printed.stdout && JSON.parse(printed.stdout) };
 }
 
@@ -40,7 +39,7 @@ const wordsInShell = (command) =>
     .trimEnd()
     .split('\n');
 
-test("the printed patch gives a valid resource, which gives the candidate's figures", SLOW, async () => {
+test("the printed patch gives a valid resource, which gives the candidate's figures", async () => {
   const file = scenarioWith({ manifests: ['analyzer.yaml'] }, { 'analyzer.yaml': resource(SPEC) });
   const out = folderWith();
   const space = ['--presets', 'off,high', '--schedules', 'own', '--sources', 'vLLM', '--ladder', '30,60x2'];
@@ -81,21 +80,21 @@ test("the printed patch gives a valid resource, which gives the candidate's figu
   expect(JSON.parse(replayed.stdout).scenarios[0].summary).toEqual(scenarios[0].summary);
 });
 
-test('a light load needs no reduction, and a missing analyzer is added and said to be', SLOW, async () => {
-  const { code, result } = await tune(scenarioWith({ analyzer: 'none' }), '--set', 'load[0].rate=1');
+test('a light load needs no reduction, and a missing analyzer is added and said to be', async () => {
+  const { code, result } = await tune(scenarioWith({ analyzer: 'none' }), '--set', 'load[0].rate=1', '--workers', '2');
   expect([code, result.recommendation.verdict]).toEqual([0, 'not-needed']);
   expect(result.candidates.map(({ figures }) => figures.goodputPercent.mean)).toEqual([100, 100, 100, 100]);
   expect(result.notes.join()).toContain('a builtin one was added');
 });
 
-test("goodput at the median of a run's first tokens is half", SLOW, async () => {
+test("goodput at the median of a run's first tokens is half", async () => {
   const file = scenarioWith({ warmup: '15s' });
   const { summary } = JSON.parse((await weighbridge('run', file, '--json')).stdout).scenarios[0];
   const { result } = await tune(file, '--presets', 'off', '--seeds', '1', '--ttft', `${summary.ttftMs.p50}ms`);
   expect(Math.abs(result.candidates[0].figures.goodputPercent.mean - 50)).toBeLessThan(1);
 });
 
-test('an impossible limit is exit 1, and a flag wins over the scenario', SLOW, async () => {
+test('an impossible limit is exit 1, and a flag wins over the scenario', async () => {
   const file = scenarioWith({ objective: { ttft: '1ms', itl: '5s' } });
   const { code, result } = await tune(file, '--presets', 'off', '--itl', '1s');
   expect(result.recommendation.text[1]).toMatch(/^More pods would not help: even with an idle pod each, 0%/);
@@ -106,32 +105,28 @@ test('an impossible limit is exit 1, and a flag wins over the scenario', SLOW, a
   });
 });
 
-test(
-  'most admitted requests must be good only once the user has set a limit, and the report says so',
-  SLOW,
-  async () => {
-    const flags = [scenarioWith(), '--presets', 'off', '--seeds', '1'];
-    const [unasked, asked] = [await tune(...flags), await tune(...flags, '--rejected', '0')];
-    expect([unasked.code, asked.code]).toEqual([0, 1]);
-    expect(unasked.stderr).toMatch(/you\s+set\s+no\s+limit/);
-    expect(asked.stderr).toMatch(/misses: \d\.\d% attainment/);
-    expect(asked.result.recommendation.text.join(' ')).toMatch(
-      /50% is needed \(the default of --attainment\).*add capacity/,
-    );
-  },
-);
+test('most admitted requests must be good only once the user has set a limit, and the report says so', async () => {
+  const flags = [scenarioWith(), '--presets', 'off', '--seeds', '1'];
+  const [unasked, asked] = [await tune(...flags), await tune(...flags, '--rejected', '0')];
+  expect([unasked.code, asked.code]).toEqual([0, 1]);
+  expect(unasked.stderr).toMatch(/you\s+set\s+no\s+limit/);
+  expect(asked.stderr).toMatch(/misses: \d\.\d% attainment/);
+  expect(asked.result.recommendation.text.join(' ')).toMatch(
+    /50% is needed \(the default of --attainment\).*add capacity/,
+  );
+});
 
 test.each([
   ['--ttft 1ms --attainment 0', 200],
   ['--itl 1ms', 200],
   ['--itl 1ms --attainment 0', { min: 1, max: 2 }],
-])('%s is impossible even under a light load', SLOW, async (flags, outputTokens) => {
+])('%s is impossible even under a light load', async (flags, outputTokens) => {
   const file = scenarioWith({ load: [{ route: 'chat', rate: 1, promptTokens: 64, outputTokens }] });
   const { code, result } = await tune(file, '--presets', 'off', ...flags.split(' '));
   expect([code, result.recommendation.text[1]]).toEqual([1, expect.stringContaining('More pods would not help')]);
 });
 
-test('seeds vary a trace, alike for every candidate, and the replay plays what was measured', SLOW, async () => {
+test('seeds vary a trace, alike for every candidate, and the replay plays what was measured', async () => {
   const rows = Array.from({ length: 1200 }, (_, row) => `${row / 10},64,${150 + ((row * 37) % 100)}`);
   const trace = { 'trace.csv': ['Timestamp,Request tokens,Response tokens', ...rows].join('\n') };
   const file = scenarioWith({ load: [{ route: 'chat', trace: 'trace.csv' }] }, trace);
@@ -146,14 +141,14 @@ test('seeds vary a trace, alike for every candidate, and the replay plays what w
   expect((100 * rejected) / requests).toBeCloseTo(once.figures.rejectedPercent.mean, 3);
 });
 
-test('a closed loop of fixed sizes gets no interval and no confirmation', SLOW, async () => {
+test('a closed loop of fixed sizes gets no interval and no confirmation', async () => {
   const load = [{ route: 'chat', concurrency: 30, promptTokens: 64, outputTokens: 200, client: { backoff: '1s' } }];
   const { result } = await tune(scenarioWith({ load, duration: '1m' }), '--presets', 'off,high');
   expect(result).toMatchObject({ confirmation: null, recommendation: { verdict: 'no-clear-winner' } });
   expect(result.candidates[0].figures.goodputPercent.low).toBeNull();
 });
 
-test('DCGM alone misses the overload, which is not taken for calm', SLOW, async () => {
+test('DCGM alone misses the overload, which is not taken for calm', async () => {
   const { result } = await tune(scenarioWith(), '--presets', 'high', '--sources', 'DCGM');
   expect(result.recommendation.verdict).not.toBe('not-needed');
   expect(result.notes.join()).toContain('the ladder never rose');
@@ -164,7 +159,7 @@ const EVEN = `import json, sys
 pools = json.load(sys.stdin)["pool_member_ips"].values()
 print(json.dumps({"status": "success", "weights": {ip: 1 for pool in pools for ip in pool["member_ips"]}}))`;
 
-test('a custom script keeps setting the weights, and its failure stops the sweep', SLOW, async () => {
+test('a custom script keeps setting the weights, and its failure stops the sweep', async () => {
   const flags = ['--presets', 'off', '--seeds', '1', '--set', 'duration=30s'];
   const working = await tune(scenarioWith(CUSTOM, { 'weigh.py': EVEN }), ...flags);
   expect(working.result.notes.join()).toContain('your script sets the weights');

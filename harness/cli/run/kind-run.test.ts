@@ -21,13 +21,13 @@ test.each([
   ['no engine', { docker: fail('version*', 'Cannot connect'), kind: '' }, /does not answer: start it.*Cannot connect/],
 ])('with %s it exits 3 and says what to do', async (_, programs, advice) => {
   const machine = machineWith(programs);
-  expect(await machine.start(...RUN).ended).toMatchObject({ code: 3, stderr: expect.stringMatching(advice) });
+  expect(await machine.run(...RUN)).toMatchObject({ code: 3, stderr: expect.stringMatching(advice) });
   expect(clustersIn(machine, 'create')).toEqual([]);
 });
 
 test("a failure undoes the set-up, and no program is shown the user's kubeconfig", async () => {
   const machine = machineWith({ docker: '', kind: LOAD_FAILS });
-  const { code, stderr } = await machine.start(...RUN).ended;
+  const { code, stderr } = await machine.run(...RUN);
   expect(code).toBe(3);
   expect(stderr).toMatch(/kind: deleting the cluster\nerror: kind load image-archive failed: .*no space left/);
   expect(clustersIn(machine, 'create')).toEqual([expect.stringMatching(/^weighbridge-\d+$/)]);
@@ -45,7 +45,7 @@ test.each([
   ["leaves another run's alone", fail('create*', 'ERROR: node(s) already exist for a cluster'), []],
 ])('after a failure, --keep %s', async (_, kind, deleted) => {
   const machine = machineWith({ docker: '', kind });
-  expect((await machine.start(...RUN, '--keep').ended).code).toBe(3);
+  expect((await machine.run(...RUN, '--keep')).code).toBe(3);
   expect(clustersIn(machine, 'create')).toEqual(['weighbridge']);
   expect(clustersIn(machine, 'delete')).toEqual(deleted);
 });
@@ -56,7 +56,7 @@ test.each([
   ["is the user's own", container({}, true), 'was not made by Weighbridge'],
 ])('an existing cluster that %s is not deleted', async (_, docker, message) => {
   const machine = machineWith({ docker, kind: LOAD_FAILS }, { WEIGHBRIDGE_CLUSTER: 'mine' });
-  expect(await machine.start(...RUN).ended).toMatchObject({ code: 3, stderr: expect.stringContaining(message) });
+  expect(await machine.run(...RUN)).toMatchObject({ code: 3, stderr: expect.stringContaining(message) });
   expect([...clustersIn(machine, 'create'), ...clustersIn(machine, 'delete')]).toEqual([]);
 });
 
@@ -82,7 +82,7 @@ test.each([
 
 test('starts nothing when no scenario is for kind', async () => {
   const machine = machineWith({ docker: '', kind: '' });
-  const { code, stderr } = await machine.start(...RUN, '--set', 'environments=[sim]').ended;
+  const { code, stderr } = await machine.run(...RUN, '--set', 'environments=[sim]');
   expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining('nothing ran') });
   expect(machine.calls()).toEqual([]);
 });
@@ -90,7 +90,7 @@ test('starts nothing when no scenario is for kind', async () => {
 test('locates the problems in --analyzer-manifests before anything starts', async () => {
   const folder = folderWith({ 'theirs.yaml': 'apiVersion: v1\nkind: Pod\nmetadata:\n  name: 5\n---\nhello\n' });
   const machine = machineWith({ docker: '', kind: '' });
-  const { code, stderr } = await machine.start(...RUN, '--analyzer-manifests', `${folder}/theirs.yaml`).ended;
+  const { code, stderr } = await machine.run(...RUN, '--analyzer-manifests', `${folder}/theirs.yaml`);
   expect(code).toBe(2);
   expect(stderr).toMatch(/theirs.yaml:4:9: metadata.name: .*\n.*theirs.yaml:6:1: expected a Kubernetes object/);
   expect(machine.calls()).toEqual([]);

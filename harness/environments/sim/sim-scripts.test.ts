@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { packagePath } from '../../../platform/installation.ts';
 import { backend, failuresOf, load, sketch } from '../../../testing/run-sketch.ts';
-import { loadScenario } from '../../input/scenario/load-scenario.ts';
 import { runScenario } from '../../run/run-scenario.ts';
 import { simEnvironment } from './simulate.ts';
 
@@ -10,7 +9,7 @@ const EXAMPLE = readFileSync(packagePath('examples/scripts/prometheus.py'), 'utf
 const SOURCE = { name: 'main', endpoint: 'http://prometheus.invalid', username: 'me', password: 'hunter2' };
 
 /** `body` runs on each `run`, with the input in `request`. */
-const onRun = (body) => `import json, sys, time, urllib.request
+const onRun = (body) => `import json, sys, time
 request = json.load(sys.stdin)
 if request["action"] == "run":
     ${body}
@@ -26,14 +25,6 @@ function runScript(source, { script = {}, ...changes } = {}, options = {}) {
 
 const callsOf = ({ decisions }) => decisions.flatMap(({ scriptCalls }) => scriptCalls);
 
-test('the example passes its scenario, from init to cleanup', async () => {
-  const run = await runScenario(loadScenario(packagePath('examples/scripts/prometheus.yaml')));
-  expect(failuresOf(run.result)).toEqual([]);
-  const calls = callsOf(run);
-  expect([calls[0].action, calls.at(-1).action]).toEqual(['init', 'cleanup']);
-  expect(calls.at(-2)).toMatchObject({ message: '4 of 4 pods have metrics', stderr: expect.stringContaining('holds') });
-}, 60_000);
-
 test('a crash fails the scenario, at its time and with its traceback, the same each time', async () => {
   const source = onRun('assert time.time() < 10, (request["data_source"], object())');
   const [first, second] = [await runScript(source), await runScript(source)];
@@ -43,39 +34,37 @@ test('a crash fails the scenario, at its time and with its traceback, the same e
   ]);
   expect(second.result.expectations).toEqual(first.result.expectations);
   expect(second.decisions).toEqual(first.decisions);
-}, 30_000);
+});
 
 test('Prometheus asks for the credentials of the source, and a scenario can expect a failure', async () => {
-  const source = onRun('urllib.request.urlopen(request["data_source"]["endpoint"] + "/api/v1/labels")');
+  const source = onRun(
+    'from urllib.request import urlopen; urlopen(request["data_source"]["endpoint"] + "/api/v1/labels")',
+  );
   const { result } = await runScript(source, { expect: [{ check: 'notice', code: 'ScriptFailed' }] });
   expect(result.passed).toBe(true);
   expect(result.notices.find(({ code }) => code === 'ScriptFailed').message).toContain('HTTP Error 401');
-}, 30_000);
+});
 
 test.each([
   { window: { from: '10s' }, unexpectedAt: [0] },
   { window: { until: '10s' }, unexpectedAt: [10] },
   { window: {}, unexpectedAt: [] },
-])(
-  'a failure is allowed for only in the window of the check, $window',
-  async ({ window, unexpectedAt }) => {
-    const { result } = await runScript(onRun('1 / 0'), {
-      expect: [{ check: 'notice', code: 'ScriptFailed', ...window }],
-    });
-    expect(result.expectations.filter(({ passed }) => !passed).map(({ atSeconds }) => atSeconds)).toEqual(unexpectedAt);
-  },
-  30_000,
-);
+])('a failure is allowed for only in the window of the check, $window', async ({ window, unexpectedAt }) => {
+  const { result } = await runScript(onRun('1 / 0'), {
+    expect: [{ check: 'notice', code: 'ScriptFailed', ...window }],
+  });
+  expect(result.expectations.filter(({ passed }) => !passed).map(({ atSeconds }) => atSeconds)).toEqual(unexpectedAt);
+});
 
 test('a check may name the notice data-source-allowed, which a redirected source does not give', async () => {
   const { result } = await runScript(onRun('pass'), { expect: [{ check: 'notice', code: 'data-source-allowed' }] });
   expect(result.expectations).toMatchObject([{ passed: false, observed: 0 }]);
-}, 30_000);
+});
 
 test('a source that is allowed is not redirected', async () => {
   const source = onRun('print(request["data_source"]["endpoint"], file=sys.stderr)');
   expect(callsOf(await runScript(source, {}, { allowSources: ['main'] }))[1].stderr).toBe(`${SOURCE.endpoint}\n`);
-}, 30_000);
+});
 
 test('a script that keeps hanging is given up', async () => {
   const run = await runScript('import time\ntime.sleep(60)', {
@@ -87,19 +76,15 @@ test('a script that keeps hanging is given up', async () => {
   const causes = failures.slice(0, 3).map((failure) => failure.split('\nTraceback (most recent call last):')[0]);
   expect(causes).toEqual(Array(3).fill('timed out after 100ms'));
   expect(failures.at(-1)).toContain('no longer calls it');
-}, 30_000);
+});
 
-test.each(['vllm', 'nim'])(
-  'capacity reduction works beside a script, on %s',
-  async (server) => {
-    const { result } = await runScript(EXAMPLE, {
-      duration: '50s',
-      backends: [backend('llama', 1, { server })],
-      load: [load({ rate: 100 })],
-      script: { dynamicCapacityReduction: { enabled: true, aggressiveness: 'high' } },
-    });
-    expect(failuresOf(result)).toEqual([]);
-    expect(result.timeline.at(-1).capacityReduction).toBeGreaterThan(0);
-  },
-  30_000,
-);
+test.each(['vllm', 'nim'])('capacity reduction works beside a script, on %s', async (server) => {
+  const { result } = await runScript(EXAMPLE, {
+    duration: '50s',
+    backends: [backend('llama', 1, { server })],
+    load: [load({ rate: 100 })],
+    script: { dynamicCapacityReduction: { enabled: true, aggressiveness: 'high' } },
+  });
+  expect(failuresOf(result)).toEqual([]);
+  expect(result.timeline.at(-1).capacityReduction).toBeGreaterThan(0);
+});

@@ -1,12 +1,9 @@
-import { expect, test, vi } from 'vitest';
-import { MIB } from './limits.ts';
+import { beforeEach, expect, test, vi } from 'vitest';
+import { DUMP_LIMITS, MIB } from './limits.ts';
 import { dumpOfText } from './read-dump.ts';
 
 // Counting to the real limit takes seconds.
-vi.mock('./limits.ts', async (original) => {
-  const limits = await original();
-  return { ...limits, DUMP_LIMITS: { ...limits.DUMP_LIMITS, values: 1000 } };
-});
+beforeEach(() => void vi.spyOn(DUMP_LIMITS, 'values', 'get').mockReturnValue(1000));
 
 test.each([
   ['JSON', (count) => JSON.stringify({ kind: 'Pod', metadata: { name: 'a' }, spec: Array(count).fill(0) })],

@@ -1,16 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { HttpResponse } from 'msw';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
 import { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { configFor, failure, mockApiServer } from '../../../platform/kube/testing/mock-api-server.ts';
 import { EnvironmentError } from '../../../platform/problems.ts';
 import { DONE, inState, mockJob, podOf, ROUTES, RUNNING } from '../../../testing/jobs/mock-job.ts';
+import * as bundle from './bundle.ts';
 import { runJob } from './run-job.ts';
 
 const server = mockApiServer();
 const SETTINGS = { namespace: 'team', image: 'node', cores: 1, memory: '1Gi', startTimeoutMs: 1, deadlineMs: 60_000 };
 const TRACE = randomBytes(2_500_000);
 const BOTH_DONE = { pods: [podOf('a', 0, DONE), podOf('b', 1, DONE)] };
+
+// Each Job would compress the whole installation.
+beforeEach(() => void vi.spyOn(bundle, 'bundleFiles').mockReturnValue(new Map()));
 
 function start(cluster, inputs = new Map()) {
   const outcomeOf = (index) => ({
@@ -74,6 +78,7 @@ test('a shard whose pod went unread runs again, alone in another Job', async () 
 });
 
 test('files and arguments travel only in Secrets that fit, and that the Job owns', async () => {
+  vi.mocked(bundle.bundleFiles).mockRestore();
   const job = start({ scenes: [BOTH_DONE] }, new Map([['/data/trace.csv', TRACE]]));
   await job.ended;
   expect(job.payload().files.get('/data/trace.csv').equals(TRACE)).toBe(true);

@@ -1,13 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { sum } from '../../../platform/numbers.ts';
+import { charted, check, momentAt } from '../../../testing/charted-run.ts';
 import { analyzer, backend, load, sketch } from '../../../testing/run-sketch.ts';
 import { timeAxisOf } from '../../model/time-axis.ts';
 import { runScenario } from '../run-scenario.ts';
-
-const charted = (changes, options = {}) => runScenario(sketch(changes), { keepsSeries: true, ...options });
-const check = (name, more) => ({ check: name, route: 'chat', min: 0, ...more });
-const momentAt = ({ moments }, seconds) =>
-  moments.find(({ atSeconds, untilSeconds }) => atSeconds <= seconds && seconds < untilSeconds);
 
 const TROUBLED = {
   duration: '3m',
@@ -136,24 +132,6 @@ test("a script's stderr and failure are among the reasons", async () => {
     stderr: expect.stringContaining('no luck'),
     failure: expect.any(String),
   });
-});
-
-test('with too many moments to keep, those of failed checks stay, and the rest are spread out', async () => {
-  const failing = ['2011s', '3333s', '4075s'].map((from) => check('weight', { pod: 'llama-7', min: 50, from }));
-  const { result, series } = await charted({
-    ...{ duration: '80m', backends: [backend('llama', 100, { dcgm: false })], load: [load({ rate: 1 })] },
-    ...{ assumptions: { scrapeInterval: '20s' }, expect: failing },
-  });
-  const [route] = series.routes;
-  expect(route.moments.length).toBeLessThan(240);
-  expect(JSON.stringify(series).length).toBeLessThan(3_000_000);
-  for (const { atSeconds, explanation } of result.expectations) {
-    expect(explanation).toContain(
-      momentAt(route, atSeconds).decision.reasons.find(({ pod }) => pod === 'llama-7').reason,
-    );
-  }
-  const starts = [...route.moments.map(({ atSeconds }) => atSeconds), 4800];
-  expect(Math.max(...starts.slice(1).map((seconds, index) => seconds - starts[index]))).toBeLessThan(100);
 });
 
 test.each([

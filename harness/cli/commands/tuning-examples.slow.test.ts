@@ -8,7 +8,7 @@ test.each([
   ['azure-like', 'off,high', 'high-10s'],
   ['daily-curve', 'low,high', 'low-10s'],
   ['long-overload', 'low,high', 'high-10s'],
-])('%s, of %s, is best served by %s', { timeout: 120_000 }, async (name, presets, best) => {
+])('%s, of %s, is best served by %s', async (name, presets, best) => {
   const space = ['--presets', presets, '--schedules', '10s', '--seeds', '1', '--workers', '1'];
   const { code, stdout } = await weighbridge('tune', packagePath(`examples/tuning/${name}.yaml`), ...space, '--json');
   const { candidates } = JSON.parse(stdout);

@@ -52,7 +52,7 @@ function dumpAndTruth({ objects, result }) {
   return { objects: objects.map(asSeen), truths: last.map(({ weights }) => weights), podAt };
 }
 
-test.each(STYLES)('runs written as %j give the true split or none', { timeout: 60_000 }, async (style) => {
+test.each(STYLES)('runs written as %j give the true split or none', async (style) => {
   let settled = 0;
   await fc.assert(
     fc.asyncProperty(world, async (chosen) => {
