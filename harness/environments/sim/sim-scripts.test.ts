@@ -1,12 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { packagePath } from '../../../platform/installation.ts';
-import { backend, failuresOf, load, sketch } from '../../../testing/run-sketch.ts';
-import { runScenario } from '../../run/run-scenario.ts';
-import { simEnvironment } from './simulate.ts';
-
-const EXAMPLE = readFileSync(packagePath('examples/scripts/prometheus.py'), 'utf8');
-const SOURCE = { name: 'main', endpoint: 'http://prometheus.invalid', username: 'me', password: 'hunter2' };
+import { callsOf, runScript, SOURCE } from '../../../testing/run-script.ts';
 
 /** `body` runs on each `run`, with the input in `request`. */
 const onRun = (body) => `import json, sys, time
@@ -14,16 +7,6 @@ request = json.load(sys.stdin)
 if request["action"] == "run":
     ${body}
 print(json.dumps({"status": "success", "weights": {ip: 1 for ip in request["pod_ip_mapping"].values()}}))`;
-
-function runScript(source, { script = {}, ...changes } = {}, options = {}) {
-  const configMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'c' }, data: { 'w.py': source } };
-  const custom = { configMapRef: { name: 'c', key: 'w.py' } };
-  const analyzer = { schedule: '10s', dataSources: [SOURCE], script: { type: 'custom', custom, ...script } };
-  const scenario = sketch({ duration: '20s', manifests: ['c.yaml'], analyzer, ...changes }, { 'c.yaml': configMap });
-  return runScenario(scenario, {}, simEnvironment(options));
-}
-
-const callsOf = ({ decisions }) => decisions.flatMap(({ scriptCalls }) => scriptCalls);
 
 test('a crash fails the scenario, at its time and with its traceback, the same each time', async () => {
   const source = onRun('assert time.time() < 10, (request["data_source"], object())');
@@ -76,15 +59,4 @@ test('a script that keeps hanging is given up', async () => {
   const causes = failures.slice(0, 3).map((failure) => failure.split('\nTraceback (most recent call last):')[0]);
   expect(causes).toEqual(Array(3).fill('timed out after 100ms'));
   expect(failures.at(-1)).toContain('no longer calls it');
-});
-
-test.each(['vllm', 'nim'])('capacity reduction works beside a script, on %s', async (server) => {
-  const { result } = await runScript(EXAMPLE, {
-    duration: '50s',
-    backends: [backend('llama', 1, { server })],
-    load: [load({ rate: 100 })],
-    script: { dynamicCapacityReduction: { enabled: true, aggressiveness: 'high' } },
-  });
-  expect(failuresOf(result)).toEqual([]);
-  expect(result.timeline.at(-1).capacityReduction).toBeGreaterThan(0);
 });

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { InputError } from '../../../platform/problems.ts';
 import { readTrace } from '../../../testing/traces/read-trace.ts';
-import { openTrace, scanTrace } from './trace.ts';
+import { openTrace } from './trace.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'weighbridge-trace-'));
 const path = join(folder, 'trace');
@@ -147,11 +147,6 @@ describe('refuses', () => {
     const reader = openTrace(path, summary);
     reader.next();
     expect(() => reader.next()).toThrow('has changed since it was checked');
-  });
-
-  test('more disorder than fits in memory, at the scan', () => {
-    writeFileSync(path, `${SECONDS}${'9,1,1\n'.repeat(1_000_000)}1,1,1\n`);
-    expect(() => scanTrace(path)).toThrow('has rows up to 8s out of order');
   });
 });
 

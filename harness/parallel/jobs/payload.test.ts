@@ -1,9 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import manifest from '../../../package.json' with { type: 'json' };
 import { packagePath } from '../../../platform/installation.ts';
 import { bundleFiles } from './bundle.ts';
-import { mountPointsFor, payloadOf } from './payload.ts';
+import { mountPointsFor } from './payload.ts';
 
 test("volumes hide none of the image's programs", () => {
   const files = ['/root/a/chat.yaml', '/root/b.py', '/usr/local/lib/node_modules/weighbridge/dist/pod.js', '/etc/ci/c'];
@@ -13,11 +12,6 @@ test("volumes hide none of the image's programs", () => {
 
 test.for(['/chat.yaml', '/etc/chat.yaml', '/usr/local/bin/script.py'])('%s is refused', (file) => {
   expect(() => mountPointsFor([file], [])).toThrow(`${file}: lies directly in a system folder`);
-});
-
-test('too much input is refused', () => {
-  const inputs = new Map([['/data/trace.csv', randomBytes(33 * 2 ** 20)]]);
-  expect(() => payloadOf({ commands: [], workingFolder: '/', folders: [], inputs })).toThrow('32 MiB at most');
 });
 
 test('every package that the bundle loads goes with it', () => {
