@@ -1,3 +1,5 @@
+import { syncBuiltinESMExports } from 'node:module';
+import timers from 'node:timers/promises';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { EnvironmentError } from '../problems.ts';
 import { watchCluster } from './kube-cluster.ts';
@@ -24,10 +26,17 @@ const TOO_OLD = [410, 'Expired', 'too old resource version: 10 (25)'];
 
 const versioned = ({ metadata }) => `${metadata.name}@${metadata.resourceVersion}`;
 const eventually = (read) => expect.poll(read, { timeout: 10_000, interval: 5 });
-// Fake timers reach only the global setTimeout.
-vi.mock('node:timers/promises', () => ({ setTimeout: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) }));
-const useFakeTimers = () => vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
-afterEach(() => vi.useRealTimers());
+
+function useFakeTimers() {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+  // Fake timers reach only the global setTimeout.
+  vi.spyOn(timers, 'setTimeout').mockImplementation((ms) => new Promise((resolve) => setTimeout(resolve, ms)));
+  syncBuiltinESMExports();
+}
+afterEach(() => {
+  vi.useRealTimers().restoreAllMocks();
+  syncBuiltinESMExports();
+});
 
 async function start(options = {}) {
   const errors = [];
