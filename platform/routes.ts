@@ -1,4 +1,5 @@
 import { type KubeObject, namespaceOf } from './cluster.ts';
+import { parseDuration } from './duration.ts';
 import { listAt, textAt, valueAt } from './json.ts';
 
 /** The API groups of each kind of route. BNK 2.4 moved L4Route to the second. */
@@ -48,4 +49,13 @@ export function backendRefsByRule(route: KubeObject): BackendRef[][] {
     }
     return [...refs.values()];
   });
+}
+
+/** The shorter of a rule's two time-outs, since the ingress makes one attempt. A duration of 0 turns one off. */
+export function timeoutOfRule(route: KubeObject, rule: number): number | undefined {
+  if (route.kind !== 'HTTPRoute') return undefined;
+  const limitsMs = ['request', 'backendRequest'].map(
+    (key) => parseDuration(textAt(route, 'spec', 'rules', rule, 'timeouts', key) ?? '') || Infinity,
+  );
+  return limitsMs.some(Number.isFinite) ? Math.min(...limitsMs) : undefined;
 }

@@ -8,7 +8,7 @@ export function listOf(words: readonly string[], conjunction: 'and' | 'or' = 'or
   return words.length < 2 ? words.join('') : `${words.slice(0, -1).join(', ')} ${conjunction} ${words.at(-1)}`;
 }
 
-export const countOf = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+export const countOf = (count: number, noun: string, plural = `${noun}s`) => `${count} ${count === 1 ? noun : plural}`;
 
 /** A user's value, short and on one line. */
 export function shown(value: unknown): string {

@@ -1,6 +1,7 @@
 import { junitXml } from './ci/junit.ts';
 import { withinLimit } from './ci/markdown.ts';
-import { type FailOn, inspectionSuites, inspectionSummary } from './inspect/ci.ts';
+import type { FailOn } from './ci/suite.ts';
+import { inspectionSuites, inspectionSummary } from './inspect/ci.ts';
 import { inspectionJson } from './inspect/json.ts';
 import { inspectPage } from './inspect/page.ts';
 import type { InspectResult } from './inspect/result.ts';

@@ -11,6 +11,7 @@ export const loadOptions = z.strictObject({
 export const runOptions = z.strictObject({
   seed: z.int().nonnegative().optional(),
   policy: z.enum(POLICIES).default('analyzer'),
+  failOn: z.enum(['error', 'warning']).optional(),
 });
 
 /** A caller in JavaScript has no compiler to catch a misspelt option, which would quietly test something else. */

@@ -13,4 +13,6 @@ export interface RunOptions {
   readonly seed?: number | undefined;
   /** As `--policy`. The default is `analyzer`. */
   readonly policy?: 'analyzer' | 'round-robin' | 'least-outstanding' | undefined;
+  /** As `--fail-on`. With `warning`, any warning fails the scenario. */
+  readonly failOn?: 'error' | 'warning' | undefined;
 }

@@ -14,12 +14,12 @@ export interface ScenarioTest {
 
 /** One test for each scenario that `weighbridge run` would find, and a failing one for all that it would refuse. */
 export function scenarioTests(paths: readonly string[], options: LoadOptions & RunOptions): ScenarioTest[] {
-  const { set, vars, seed, policy } = options;
+  const { set, vars, seed, policy, failOn } = options;
   const tests: ScenarioTest[] = [];
   const unlisted = readInputFiles(paths, ({ path, named }) => {
     if (!named && isSupportingFile(path)) return;
     try {
-      tests.push(testOf(loadScenario(path, { set, vars }), { seed, policy }));
+      tests.push(testOf(loadScenario(path, { set, vars }), { seed, policy, failOn }));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       tests.push(refusalOf(path, error));

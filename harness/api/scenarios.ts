@@ -37,9 +37,9 @@ export function loadScenario(path: Path, options: LoadOptions = {}): Scenario {
 export async function runScenario(scenario: Scenario, options: RunOptions = {}): Promise<ScenarioResult> {
   const source = loaded.get(scenario);
   if (!source) throw new TypeError('expected a scenario from loadScenario, as it was returned');
-  const { seed = scenario.seed, policy } = checkedOptions(runOptions, options);
-  const replay = replayCommand(scenario.file, { ...source.flags, seed, policy, env: 'sim' });
-  const { result } = await runPlan(source.plan, { seed, policy, replay, keepsDecisions: false });
+  const { seed = scenario.seed, policy, failOn } = checkedOptions(runOptions, options);
+  const replay = replayCommand(scenario.file, { ...source.flags, seed, policy, failOn, env: 'sim' });
+  const { result } = await runPlan(source.plan, { seed, policy, failOn, replay, keepsDecisions: false });
   // Entry by entry, because a long timeline outgrows the longest string.
   return { ...asJson({ ...result, timeline: [] }), timeline: result.timeline.map(asJson) };
 }

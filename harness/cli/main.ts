@@ -1,9 +1,11 @@
+import { parseArgs } from 'node:util';
 import { Command, type Option } from 'commander';
 import { VERSION } from '../../platform/installation.ts';
 import { InputError } from '../../platform/problems.ts';
 import { printableLines } from '../../reports/text/printable.ts';
-import { type CommandModule, EXIT, type ExitCode, type Streams } from './output/command.ts';
+import { type CommandModule, EXIT, type ExitCode, NothingRan, type Streams } from './output/command.ts';
 import { addGithubFlags, annotate, problemSuite } from './output/github-annotations.ts';
+import { removeVerdicts } from './output/output-folder.ts';
 import { printError } from './output/print-error.ts';
 
 export const COMMANDS: readonly { name: string; summary: string; load: () => Promise<CommandModule> }[] = [
@@ -68,12 +70,14 @@ Exit codes: 0 all held, 1 a check failed, 2 bad input or usage, 3 the environmen
 export async function main(args: readonly string[], streams: Streams): Promise<number> {
   const program = addGithubFlags(createProgram(streams));
   let exitCode: ExitCode = EXIT.held;
+  let verdictFiles: readonly string[] = [];
   try {
     for (const { name, summary, load } of COMMANDS) {
       const command = program.command(name).description(summary);
       // Only a command that is named is loaded, so none pays for another's imports.
       if (!args.includes(name)) continue;
-      const { configure, execute } = await load();
+      const { configure, execute, VERDICT_FILES = [] } = await load();
+      if (name === args.find((arg) => !arg.startsWith('-'))) verdictFiles = VERDICT_FILES;
       configure(command);
       command.action(async () => {
         exitCode = await execute(command, streams);
@@ -83,8 +87,16 @@ export async function main(args: readonly string[], streams: Streams): Promise<n
     return exitCode;
   } catch (error) {
     if (error instanceof InputError) annotate(streams.stderr, program.opts(), [problemSuite(error.problems)]);
-    return printError(error, streams.stderr, { verbose: program.opts().verbose === true });
+    const code = printError(error, streams.stderr, { verbose: program.opts().verbose === true });
+    if (code !== EXIT.held && !(error instanceof NothingRan)) removeVerdicts(outFolderIn(args), verdictFiles);
+    return code;
   }
+}
+
+/** Read apart from the command's own options, since any of those may be what was refused. */
+function outFolderIn(args: readonly string[]): string | undefined {
+  const { out } = parseArgs({ args: [...args], options: { out: { type: 'string' } }, strict: false }).values;
+  return typeof out === 'string' ? out : undefined;
 }
 
 /** A command that says more of one of the program's options lists it itself. */

@@ -19,6 +19,7 @@ interface Pod {
   readonly place: PodPlace;
   readonly faults: Set<Partial<PodFaults>>;
   crashes: number;
+  state: PodState;
 }
 
 /** Which pods exist and what is wrong with each. A fault ends with its pod: a replacement starts healthy. */
@@ -55,9 +56,9 @@ export class Fleet {
   }
 
   /** Removes the pods, and returns what creates their replacements. */
-  async replace(target: Subject, reuseAddress: boolean): Promise<Undo> {
+  async replace(target: Subject, reuseAddress: boolean, isAtOnce: boolean): Promise<Undo> {
     const pods = this.select(target);
-    await this.remove(pods);
+    await this.remove(pods, isAtOnce ? 'unready' : 'gone');
     const isVacant = ({ name, backend, index }: PodPlace) =>
       !this.pods.has(name) && index < (this.sizes.get(backend.name) ?? 0);
     return () => this.create(pods.map(({ place }) => place).filter(isVacant), reuseAddress);
@@ -81,6 +82,7 @@ export class Fleet {
     const update = async (change: (pod: Pod) => unknown) => {
       const living = this.living(pods);
       living.forEach(change);
+      if (fault.metricsLost) this.record(living);
       await Promise.all(
         living.map(({ place, faults }) => this.host.setFaults(place, [...faults].reduce(combine, NO_FAULTS))),
       );
@@ -104,7 +106,7 @@ export class Fleet {
   }
 
   private async create(places: readonly PodPlace[], reuseAddress: boolean): Promise<void> {
-    const pods = places.map((place): Pod => ({ place, faults: new Set(), crashes: 0 }));
+    const pods = places.map((place): Pod => ({ place, faults: new Set(), crashes: 0, state: 'unready' }));
     for (const pod of pods) this.pods.set(pod.place.name, pod);
     this.record(pods, 'unready');
     await this.host.create(places, reuseAddress);
@@ -114,16 +116,21 @@ export class Fleet {
     );
   }
 
-  private async remove(pods: readonly Pod[]): Promise<void> {
+  private async remove(pods: readonly Pod[], state: PodState = 'gone'): Promise<void> {
     for (const { place } of pods) this.pods.delete(place.name);
-    this.record(pods, 'gone');
+    this.record(pods, state);
     await this.host.remove(placesOf(pods));
   }
 
-  private record(pods: readonly Pod[], state: PodState): void {
+  private record(pods: readonly Pod[], state?: PodState): void {
     const atMs = Math.round(this.nowMs());
-    for (const { place } of pods)
-      this.recording.podChanges.push({ atMs, pod: place.name, backend: place.backend.name, state });
+    if (state === 'ready' && pods.length > 0) this.recording.joinsMs.push(atMs);
+    for (const pod of pods) {
+      pod.state = state ?? pod.state;
+      const { name, backend } = pod.place;
+      const hasLostMetrics = [...pod.faults].some(({ metricsLost }) => metricsLost);
+      this.recording.podChanges.push({ atMs, pod: name, backend: backend.name, state: pod.state, hasLostMetrics });
+    }
   }
 }
 

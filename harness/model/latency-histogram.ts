@@ -52,13 +52,25 @@ export class LatencyHistogram {
       left -= count;
       return left <= 0;
     });
-    bits[0] = ((index + this.first) << DROPPED_BITS) + (1 << (DROPPED_BITS - 1));
-    return round(float[0] as number, 3);
+    return this.valueAt(index);
+  }
+
+  /** How many are within the limit, at the precision of `percentileMs`. */
+  countUpTo(limitMs: number): number {
+    return this.counts.reduce(
+      (total, count, index) => (count > 0 && this.valueAt(index) <= limitMs ? total + count : total),
+      0,
+    );
   }
 
   distribution(): Distribution {
     const mean = this.count === 0 ? null : round(this.totalMs / this.count, 3);
     return { mean, p50: this.percentileMs(50), p95: this.percentileMs(95), p99: this.percentileMs(99) };
+  }
+
+  private valueAt(index: number): number {
+    bits[0] = ((index + this.first) << DROPPED_BITS) + (1 << (DROPPED_BITS - 1));
+    return round(float[0] as number, 3);
   }
 
   /** Makes room for a bucket, and returns its place. */

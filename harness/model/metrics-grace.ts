@@ -8,7 +8,7 @@ interface Held {
 }
 
 /**
- * Before the first scrape there are no metrics, which is no news. But the analyzer warns only of a change, so an early
+ * Before its first scrape a pod has no metrics, which is no news. But the analyzer warns only of a change, so an early
  * warning is held, and passed on if the first cycle after the grace time finds the same.
  */
 export class MetricsGrace {

@@ -33,6 +33,11 @@ export class Notices {
     return sum(counts.map(([edgeMs, count]) => (edgeMs >= fromMs && edgeMs < untilMs ? count : 0)));
   }
 
+  /** Whether one was given before the run, of something that holds for all of it. */
+  isStanding(code: string): boolean {
+    return this.list().some((notice) => notice.code === code && notice.atSeconds === undefined);
+  }
+
   list(): Notice[] {
     const notices = [...this.byCode.values()].flatMap((alike) => [...alike.values()]);
     return notices.sort((a, b) => (a.atSeconds ?? -1) - (b.atSeconds ?? -1));

@@ -11,6 +11,7 @@ import { Notices } from './notices.ts';
 import { PodGauges } from './pod-gauges.ts';
 import { backendOf } from './pods.ts';
 import type { LoadPlan, Scenario, Subject, Window } from './scenario.ts';
+import { ScriptQueries } from './script-queries.ts';
 import { Tally } from './tally.ts';
 import { type TimeAxis, timeAxisOf } from './time-axis.ts';
 
@@ -24,6 +25,7 @@ export interface QueryAnswer {
   readonly values: readonly number[];
   /** Set when the query itself is at fault. */
   readonly error?: string;
+  readonly isDown?: true;
 }
 
 export type PodState = 'ready' | 'unready' | 'gone';
@@ -33,6 +35,14 @@ export interface PodChange {
   readonly pod: string;
   readonly backend: string;
   readonly state: PodState;
+  readonly hasLostMetrics: boolean;
+}
+
+/** The reasons of an analyzer's bad conditions, from this moment on. */
+export interface ConditionChange {
+  readonly atMs: number;
+  readonly analyzer: string;
+  readonly reasons: readonly string[];
 }
 
 /** The pod that a check names, or the first of its backend. */
@@ -51,6 +61,10 @@ export class Recording {
   readonly answers = new Map<string, QueryAnswer[]>();
   /** In order of time. */
   readonly podChanges: PodChange[] = [];
+  /** When pods became ready. Each then waits for its first scrape. */
+  readonly joinsMs: number[] = [];
+  readonly conditionChanges: ConditionChange[] = [];
+  readonly scriptQueries = new ScriptQueries();
   /** The scenario's objects as the run left them. */
   objects: readonly KubeObject[] = [];
   /** Set when someone else's analyzer runs in place of ours. */
@@ -59,6 +73,8 @@ export class Recording {
   scriptFailures: { readonly count: number; readonly first: Warning } | undefined;
   /** How long Prometheus may take to find its targets. */
   discoveryMs = 0;
+  /** How late the environment may carry out an event. */
+  slackMs = 0;
   /** Only where each request is to be judged against limits. */
   readonly goodput: Goodput | undefined;
   /** Only where the run's series is wanted. Without it, `analyzerWarnings` stays empty too. */
@@ -94,6 +110,12 @@ export class Recording {
       this.notices.add({ source: 'scenario', code, level, message });
   }
 
+  /** How long a new target may take to give a value of any query, such as a rate of a GPU's counter. */
+  firstDataMs(promql: string): number {
+    const { scrapeInterval, dcgmInterval } = this.scenario.world;
+    return this.discoveryMs + 3 * scrapeInterval + (promql.includes('DCGM_') ? dcgmInterval : 0);
+  }
+
   /** The tally for the requests of `load` that arrive from `atMs` until the returned time. */
   tallyFrom(load: LoadPlan, atMs: number): { tally: Tally; untilMs: number } {
     const next = this.edgesMs.findIndex((edgeMs) => edgeMs > atMs);
@@ -105,17 +127,19 @@ export class Recording {
   }
 
   /** The requests that arrived in the window. With no route, those that bypassed the ingress count too. */
-  requestsIn(window: Window, { route, rule }: Subject = {}): Tally {
+  requestsIn(window: Window, subject: Subject = {}): Tally {
     const total = new Tally();
-    for (const [{ target }, tallies] of this.tallies) {
-      if (
-        route &&
-        !('route' in target && routeId(target.route) === routeId(route) && target.rule === (rule ?? target.rule))
-      )
-        continue;
+    for (const [load, tallies] of this.tallies) {
+      if (!isLoadOf(subject, load)) continue;
       for (const [fromMs, tally] of tallies) if (fromMs >= window.fromMs && fromMs < window.untilMs) total.merge(tally);
     }
     return total;
+  }
+
+  loadsOf(subject: Subject, { fromMs, untilMs }: Window): LoadPlan[] {
+    return this.scenario.load.filter(
+      (load) => isLoadOf(subject, load) && load.fromMs < untilMs && load.untilMs > fromMs,
+    );
   }
 
   addView(ref: RouteRef, atMs: number, view: RouteView): void {
@@ -135,7 +159,7 @@ export class Recording {
 
   addIngressWarning(ref: RouteRef, atMs: number, code: string, message: string): void {
     // For a moment after any change of pods, the annotation and the members differ.
-    const level = code.startsWith('bad-') ? 'warning' : 'info';
+    const level = code === 'stale-address' || code === 'missing-member' ? 'info' : 'warning';
     this.notices.add({ level, source: 'ingress', code, message: `${ref.name}: ${message}`, atSeconds: atMs / 1000 });
   }
 
@@ -145,7 +169,8 @@ export class Recording {
       this.scriptFailures = { count: count + 1, first };
     }
     if (entry.type === 'decision') this.decisions.push(this.keepsDecisions ? entry : this.abridged(entry));
-    this.grace.add(entry, this.discoveryMs + this.scenario.world.scrapeInterval);
+    const joinedMs = this.joinsMs.findLast((atMs) => atMs <= entry.atMs + this.slackMs) ?? 0;
+    this.grace.add(entry, joinedMs + this.discoveryMs + this.scenario.world.scrapeInterval);
   }
 
   /** To be called once the analyzer's entries are in, before the checks. */
@@ -155,7 +180,7 @@ export class Recording {
 
   private abridged(decision: Decision): Decision {
     const subjects = this.scenario.expectations.flatMap(({ subject }) => weightOfSubject(decision, subject) ?? []);
-    return { ...decision, weights: [...new Set(subjects)], scriptCalls: undefined };
+    return { ...decision, weights: [...new Set(subjects)], scriptCalls: decision.scriptCalls && [] };
   }
 
   warn(source: Notice['source'], code: string, message: string, atMs: number): void {
@@ -178,4 +203,10 @@ export function weightsOfRule(members: readonly MemberView[]): Map<string, numbe
     if (!hasLeft) percents.set(pod, round((percents.get(pod) ?? 0) + percent, 6));
   }
   return percents;
+}
+
+function isLoadOf({ route, rule }: Subject, { target }: LoadPlan): boolean {
+  return (
+    !route || ('route' in target && routeId(target.route) === routeId(route) && target.rule === (rule ?? target.rule))
+  );
 }

@@ -4,6 +4,9 @@ import type { Window } from './scenario.ts';
 
 export type Outcome = 'completed' | 'rejected' | 'failed' | 'timed-out' | 'unfinished';
 
+export const LATENCIES = ['ttft', 'itl', 'latency'] as const;
+export type Latency = (typeof LATENCIES)[number];
+
 export class PodTally {
   /** Attempts, so that a retry does not hide where the first one went. */
   admitted = 0;
@@ -23,9 +26,13 @@ export class Tally {
   unfinished = 0;
   timedOut = 0;
   retries = 0;
+  /** Attempts that were too long for the model or the KV cache. */
+  tooLong = 0;
   readonly ttft = new LatencyHistogram();
   readonly itl = new LatencyHistogram();
   readonly latency = new LatencyHistogram();
+  /** Those values of the three that are only lower bounds, since their requests were cut short. */
+  readonly cutShort = { ttft: new LatencyHistogram(), itl: new LatencyHistogram(), latency: new LatencyHistogram() };
   readonly pods = new Map<string, PodTally>();
 
   get requests(): number {
@@ -53,15 +60,21 @@ export class Tally {
   time(arrivedMs: number, firstTokenMs: number, endMs: number, tokens: number, isCutShort: boolean): void {
     this.ttft.add((tokens > 0 ? firstTokenMs : endMs) - arrivedMs);
     if (tokens > 1) this.itl.add((endMs - firstTokenMs) / (tokens - 1));
-    else if (tokens === 1 && isCutShort) this.itl.add(endMs - firstTokenMs);
     this.latency.add(endMs - arrivedMs);
+    if (!isCutShort) return;
+    this.cutShort.latency.add(endMs - arrivedMs);
+    if (tokens === 0) this.cutShort.ttft.add(endMs - arrivedMs);
+    if (tokens === 1) for (const gaps of [this.itl, this.cutShort.itl]) gaps.add(endMs - firstTokenMs);
   }
 
   merge(other: Tally): void {
-    for (const count of ['completed', 'rejected', 'failed', 'unfinished', 'timedOut', 'retries'] as const) {
+    for (const count of ['completed', 'rejected', 'failed', 'unfinished', 'timedOut', 'retries', 'tooLong'] as const) {
       this[count] += other[count];
     }
-    for (const histogram of ['ttft', 'itl', 'latency'] as const) this[histogram].merge(other[histogram]);
+    for (const latency of LATENCIES) {
+      this[latency].merge(other[latency]);
+      this.cutShort[latency].merge(other.cutShort[latency]);
+    }
     for (const [name, { backend, admitted, outputTokens, earliestMs, latestMs }] of other.pods) {
       const pod = this.pod(name, backend);
       pod.admitted += admitted;

@@ -7,6 +7,7 @@ interface ReplayFlags {
   readonly seed: number;
   readonly policy: string;
   readonly env: string;
+  readonly failOn?: string;
   readonly keep?: boolean;
   readonly analyzerManifests?: string;
   readonly parallel?: number;
@@ -18,6 +19,7 @@ export function replayCommand(file: string, flags: ReplayFlags): string {
     ...['weighbridge', 'run', file.startsWith('-') ? `./${file}` : file, '--seed', String(flags.seed)],
     ...(flags.policy === 'analyzer' ? [] : ['--policy', flags.policy]),
     ...(flags.env === 'sim' ? [] : ['--env', flags.env]),
+    ...(flags.failOn === 'warning' ? ['--fail-on', flags.failOn] : []),
     ...(flags.keep ? ['--keep'] : []),
     ...(flags.analyzerManifests === undefined ? [] : ['--analyzer-manifests', flags.analyzerManifests]),
     ...(flags.parallel === undefined ? [] : ['--parallel', String(flags.parallel)]),

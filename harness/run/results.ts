@@ -24,6 +24,7 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
   const { scenario } = recording;
   const { name, file, description, durationMs } = scenario;
   const { policy = 'analyzer', seed = scenario.seed, reading } = settings;
+  const queries = recording.scriptQueries.list().map(({ query, asked, answered }) => ({ query, asked, answered }));
   const { environment, status, reason, expectations, metricsReplay } = ending;
   return {
     ...{ name, file, description, environment, policy, seed, reading, durationSeconds: durationMs / 1000 },
@@ -34,6 +35,7 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
     // What a failed environment measured would be false.
     summary: summarize(status === 'error' ? new Recording(scenario) : recording),
     notices: recording.notices.list(),
+    ...(queries.length > 0 && { scriptQueries: queries }),
     ...(metricsReplay && { metricsReplay }),
     timeline: timelineOf(recording),
   };

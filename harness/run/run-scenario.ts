@@ -2,6 +2,7 @@ import type { Decision } from '../../analyzer/ports/ports.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { InputError } from '../../platform/problems.ts';
+import type { FailOn } from '../../reports/ci/suite.ts';
 import type { EnvironmentName, Reading, ScenarioResult } from '../../reports/run/result.ts';
 import type { Baseline, RunSeries } from '../../reports/run/series.ts';
 import { judgeAll } from '../behaviour/checks/judge.ts';
@@ -26,6 +27,8 @@ export interface RunSettings {
   readonly keepsDecisions?: boolean;
   /** Whether `series` is wanted, whose reasons come from whole decisions. Default false. */
   readonly keepsSeries?: boolean;
+  /** With `warning`, any warning fails the run. */
+  readonly failOn?: FailOn;
   /** Each request is judged against these, for the recording's `goodput`. */
   readonly limits?: LatencyLimits;
   /** Other policies to run on the same seed. How they fare changes no verdict. */
@@ -49,7 +52,7 @@ export async function record(scenario: Scenario, settings: RunSettings, environm
   const problems = environment.refusals(scenario);
   if (problems.length > 0) throw new InputError(problems);
   const recording = new Recording(scenario, keepsSeries || keepsDecisions, keepsSeries, limits);
-  const hasPassed = () => judgeAll(recording).every(({ passed }) => passed);
+  const hasPassed = () => judgeAll(recording, settings.failOn).every(({ passed }) => passed);
   return { recording, ...(await environment.play(recording, { policy, seed, hasPassed })) };
 }
 
@@ -75,7 +78,7 @@ export async function runScenario(
 
 async function runAlone(scenario: Scenario, settings: RunSettings, environment: Environment): Promise<Run> {
   const { recording, error, evidence = new Map() } = await record(scenario, settings, environment);
-  const expectations = error ? [] : judgeAll(recording);
+  const expectations = error ? [] : judgeAll(recording, settings.failOn);
   const status = error ? 'error' : expectations.every(({ passed }) => passed) ? 'passed' : 'failed';
   const metricsReplay = scenario.recordedMetrics && (await replayMetrics(scenario, scenario.recordedMetrics));
   const ending = { environment: environment.name, status, reason: error, expectations, metricsReplay } as const;

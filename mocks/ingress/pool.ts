@@ -25,6 +25,8 @@ export type Refusal = 'over-limit' | 'no-member';
 
 /** The data path of one rule. Connections reach the replicas in turn, and each replica balances on its own. */
 export class Pool {
+  /** How long the route gives a request. */
+  timeoutMs: number | undefined = undefined;
   private upstreams: Map<string, Upstream>[];
   private nextReplica = 0;
 

@@ -7,6 +7,7 @@ import { type MemberShare, splitOf } from '../../platform/annotations/split.ts';
 import { readWeights, WEIGHTS_ANNOTATION, type WeightEntry } from '../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { nameOf, type Rule } from '../../platform/members.ts';
+import { timeoutOfRule } from '../../platform/routes.ts';
 import { LeastOutstanding } from './least-outstanding.ts';
 import { Gate, Pool } from './pool.ts';
 import type { IngressSettings } from './settings.ts';
@@ -50,6 +51,8 @@ export class RouteState {
   private annotation: string | null = null;
   private isUnreadable = false;
   private entries: readonly WeightEntry[] = [];
+  /** Whether `entries` come from an annotation, which may be an empty one. */
+  private isAnnotated = false;
   /** By rule. */
   private views: AddressedView[][] = [];
   private reduction: CapacityReduction | undefined;
@@ -89,7 +92,7 @@ export class RouteState {
       this.isUnreadable = problems.length > 0;
       if (problems[0])
         this.report(problems[0].code, `kept the last good weights, since ${problems[0].message}: ${weights}`);
-      else this.entries = entries;
+      else [this.entries, this.isAnnotated] = [entries, weights !== null];
     }
     const capacity = annotations[CAPACITY_ANNOTATION];
     const reduction = capacity === undefined ? undefined : readCapacityReduction(capacity);
@@ -103,6 +106,7 @@ export class RouteState {
     const splits = rules.map((rule) => splitOf(rule, this.entries, this.settings.scope));
     for (let rule = 0; rule < Math.max(splits.length, this.pools.length); rule++) {
       this.pool(rule).configure(splits[rule] ?? []);
+      this.pool(rule).timeoutMs = route && timeoutOfRule(route, rule);
     }
     const { staleAddresses, missingMembers } = this.reportMismatches(splits.flat());
     for (const [rule, split] of splits.entries()) {
@@ -110,6 +114,7 @@ export class RouteState {
       const cause = split.length === 0 ? 'it has no ready pod' : 'all its weights are 0';
       this.report('no-member', `rule ${rule} fails every request, since ${cause}`);
     }
+    this.reportEmptied(rules);
     this.views = splits.map((split, rule) => this.viewsOf(split, this.views[rule]));
     return {
       annotation: this.annotation,
@@ -119,6 +124,18 @@ export class RouteState {
       capacityReduction: this.reduction?.percent ?? 0,
       rules: this.views.map((views) => views.map(({ view }) => view)),
     };
+  }
+
+  /** Of a backend that has just lost its last ready pod, while the rule has others. */
+  private reportEmptied(rules: readonly Rule[]): void {
+    for (const [index, rule] of rules.entries()) {
+      const hadPods = (name: string) => this.views[index]?.some(({ view }) => view.backend === name && !view.hasLeft);
+      if (rule.every(({ members, weight }) => members.length === 0 || weight === 0)) continue;
+      for (const { name, members, weight } of rule) {
+        if (members.length === 0 && weight > 0 && hadPods(name))
+          this.report('empty-backend', emptyBackendMessage(name, index));
+      }
+    }
   }
 
   private viewsOf(split: readonly MemberShare[], before: readonly AddressedView[] = []): AddressedView[] {
@@ -143,7 +160,7 @@ export class RouteState {
     const addresses = new Set(shares.map(({ member }) => member.address));
     const stale = this.entries.map(({ address }) => address).filter((address) => !addresses.has(address));
     const missing = shares
-      .filter(({ backend, written }) => this.entries.length > 0 && written === undefined && backend.weight > 0)
+      .filter(({ backend, written }) => this.isAnnotated && written === undefined && backend.weight > 0)
       .map(({ member }) => nameOf(member));
     for (const address of stale) this.report('stale-address', `ignored the weight of ${address}, which is no member`);
     for (const pod of missing)
@@ -171,3 +188,6 @@ class Bnk23Faults {
     return this.rules;
   }
 }
+
+export const emptyBackendMessage = (backend: string, rule: number) =>
+  `${backend} has no ready pod, so Gateway API would fail its share of rule ${rule}; this ingress sends that to the other backends`;

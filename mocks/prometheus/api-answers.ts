@@ -2,7 +2,7 @@ import type { Labels } from '../../platform/metrics-query.ts';
 import { type ApiParameters, BadData, invalid } from './api-parameters.ts';
 import type { Prometheus, RangeSeries } from './prometheus.ts';
 import { PromqlError } from './promql/error.ts';
-import { type Expression, TYPE_NAMES } from './promql/expression.ts';
+import { type Expression, operandsOf, TYPE_NAMES } from './promql/expression.ts';
 import { formatLabelNumber } from './promql/literals.ts';
 import { byName, labelValue, signature } from './storage/label-set.ts';
 import type { Point } from './storage/stored-series.ts';
@@ -114,9 +114,5 @@ function pair({ atMs, value }: Point): [number, string] {
 }
 
 function isPinnedToQuery(expression: Expression): boolean {
-  if ('pinnedMs' in expression && expression.pinnedMs === 'query') return true;
-  if (expression.kind === 'binary') return isPinnedToQuery(expression.left) || isPinnedToQuery(expression.right);
-  if (expression.kind === 'call') return expression.operands.some(isPinnedToQuery);
-  if (expression.kind === 'aggregation' && expression.parameter && isPinnedToQuery(expression.parameter)) return true;
-  return 'operand' in expression && isPinnedToQuery(expression.operand);
+  return ('pinnedMs' in expression && expression.pinnedMs === 'query') || operandsOf(expression).some(isPinnedToQuery);
 }

@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
+import { listAt } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problems.ts';
 import { sendJson } from '../http/endpoints.ts';
 import { listen } from '../http/listening.ts';
@@ -19,6 +20,8 @@ export interface PrometheusApiOptions {
   isUp(): boolean;
   /** Judges the basic authentication of each request. One that has none has an empty name and password. */
   accepts?(username: string, password: string): boolean;
+  /** Told of each instant or range query. */
+  asked?(query: string, outcome: { isEmpty: boolean; error?: string }): void;
 }
 
 interface Endpoint {
@@ -57,6 +60,18 @@ async function respond(options: PrometheusApiOptions, request: IncomingMessage, 
 function endpointAt(path: string, options: PrometheusApiOptions): Endpoint | undefined {
   const { prometheus } = options;
   const reading = (answer: Endpoint['answer']) => ({ methods: ['GET', 'POST'], answer });
+  const querying = (answer: (parameters: ApiParameters) => Answer) =>
+    reading((parameters) => {
+      const query = parameters.text('query');
+      try {
+        const answered = answer(parameters);
+        options.asked?.(query, { isEmpty: listAt(answered.data, 'result').length === 0 });
+        return answered;
+      } catch (error) {
+        options.asked?.(query, { isEmpty: true, error: messageOf(error) });
+        throw error;
+      }
+    });
   switch (path) {
     case '/-/healthy':
       return { methods: ['GET', 'HEAD'], answer: () => 'Prometheus Server is Healthy.' };
@@ -65,9 +80,9 @@ function endpointAt(path: string, options: PrometheusApiOptions): Endpoint | und
     case '/api/v1/status/buildinfo':
       return { methods: ['GET'], answer: () => ({ data: BUILD }) };
     case '/api/v1/query':
-      return reading((parameters) => instantQuery(prometheus, parameters, Math.floor(options.nowMs())));
+      return querying((parameters) => instantQuery(prometheus, parameters, Math.floor(options.nowMs())));
     case '/api/v1/query_range':
-      return reading((parameters) => rangeQuery(prometheus, parameters));
+      return querying((parameters) => rangeQuery(prometheus, parameters));
     case '/api/v1/series':
       return reading((parameters) => listSeries(prometheus, parameters));
     case '/api/v1/labels':

@@ -6,7 +6,9 @@ const MAX_ANNOTATIONS = 50;
 
 /** A workflow command for each failure, then for each warning. `pathOf` gives a file's path in the repository. */
 export function githubAnnotations(suites: readonly Suite[], pathOf: (file: string) => string | undefined): string {
-  const cases = suites.flatMap(({ name, cases }) => cases.map((each) => ({ ...each, name: `${name}: ${each.name}` })));
+  const cases = suites.flatMap(({ name, cases, warnings = [] }) =>
+    [...cases, ...warnings].map((each) => ({ ...each, name: `${name}: ${each.name}` })),
+  );
   return [...cases.filter(isFailure), ...cases.filter(({ status }) => status === 'warning')]
     .slice(0, MAX_ANNOTATIONS)
     .map((each) => commandOf(each, each.file === undefined ? undefined : pathOf(each.file)))

@@ -10,7 +10,7 @@ export function* junitXml(suites: readonly Suite[]): Generator<string> {
   const totals = countsOf(suites.flatMap(({ cases }) => cases));
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
   yield `<testsuites${attributes({ name: 'weighbridge', ...totals })}>\n`;
-  for (const { name, properties, cases } of suites) {
+  for (const { name, properties, cases, warnings = [] } of suites) {
     const [classname, caseName] = [suiteName(name), distinctNames()];
     const own = { name: classname, ...countsOf(cases), skipped: having(cases, 'skipped'), file: cases[0]?.file };
     yield `  <testsuite${attributes(own)}>\n`;
@@ -23,6 +23,8 @@ export function* junitXml(suites: readonly Suite[]): Generator<string> {
       yield `    <testcase${attributes({ classname, name: caseName(each.name), file, line, time: 0 })}>\n`;
       yield `      ${outcomeOf(each)}\n    </testcase>\n`;
     }
+    const warned = warnings.map(({ name, message }) => escaped(`warning: ${message} (${name})`));
+    if (warned.length > 0) yield `    <system-err>${warned.join('\n')}</system-err>\n`;
     yield '  </testsuite>\n';
   }
   yield '</testsuites>\n';

@@ -48,7 +48,9 @@ export function* table(headings: readonly string[], rows: Iterable<readonly stri
 
 /** Failures first, then warnings. */
 export function* troubles(suites: readonly Suite[]): Generator<string> {
-  const all = suites.flatMap(({ name, cases }) => cases.map((each) => ({ ...each, suite: name })));
+  const all = suites.flatMap(({ name, cases, warnings = [] }) =>
+    [...cases, ...warnings].map((each) => ({ ...each, suite: name })),
+  );
   const cases = [...all.filter(isFailure), ...all.filter(({ status }) => status === 'warning')];
   for (const each of cases.slice(0, MAX_CASES_IN_FULL)) {
     const { suite, name, message, details } = each;

@@ -16,9 +16,14 @@ export interface Suite {
   /** What was tested, such as the analyzer and the environment. */
   readonly properties: Readonly<Record<string, string>>;
   readonly cases: readonly TestCase[];
+  /** Shown beside the cases, and not counted among them. */
+  readonly warnings?: readonly TestCase[];
 }
 
 export const isFailure = ({ status }: Pick<TestCase, 'status'>) => status === 'failed' || status === 'error';
 
 /** Such as `chat.yaml:24`, or empty. */
 export const placeOf = ({ file, line }: TestCase) => [file, line].filter((part) => part !== undefined).join(':');
+
+/** The least that fails a command. */
+export type FailOn = 'error' | 'warning';

@@ -1,9 +1,7 @@
 import { codeBlock, paragraph, table, troubles } from '../ci/markdown.ts';
-import { isFailure, type Suite, type TestCase } from '../ci/suite.ts';
+import { type FailOn, isFailure, type Suite, type TestCase } from '../ci/suite.ts';
 import { countOf, formatPercent } from '../text/figures.ts';
 import type { Finding, InspectedRoute, InspectResult } from './result.ts';
-
-export type FailOn = 'error' | 'warning';
 
 export function titleOf({ kind, namespace, name, rule }: InspectedRoute): string {
   return kind === null ? 'Annotation with no route' : `${kind} ${namespace}/${name}${rule > 0 ? `, rule ${rule}` : ''}`;

@@ -2,9 +2,11 @@ import { type Content, html } from '../html/markup.ts';
 import { abridged, badge, folded, row, table } from '../html/parts.ts';
 import { formatCount, formatLatency, formatSeconds } from '../text/figures.ts';
 import { replayLines } from './metrics-replay.ts';
-import type { ExpectationResult, Notice, ScenarioResult, Summary } from './result.ts';
+import { describeFailedRuns, type JudgedCheck } from './repeats.ts';
+import type { Notice, ScenarioResult, Summary } from './result.ts';
 
 const MAX_NOTICES = 5;
+const MAX_WARNINGS = 20;
 
 const latency = (latencyMs: number | null) => (latencyMs === null ? '–' : formatLatency(latencyMs));
 
@@ -23,13 +25,15 @@ const FIGURES: Record<string, (summary: Summary) => string> = {
 export const hasRun = ({ status }: ScenarioResult) => status === 'passed' || status === 'failed';
 export const checkId = (runId: string, index: number) => `${runId}-check-${index + 1}`;
 
-export function checksTable(runId: string, expectations: readonly ExpectationResult[]): Content {
+export function checksTable(runId: string, expectations: readonly JudgedCheck[]): Content {
   if (expectations.length === 0) return html`<p class="quiet">No checks: the scenario expects nothing.</p>`;
-  const rows = expectations.map(({ passed, description, expected, saw }, index) => {
+  const rows = expectations.map((check, index) => {
+    const { passed, description, expected, saw } = check;
+    const runs = describeFailedRuns(check);
     const id = checkId(runId, index);
     return html`<tr id="${id}" data-check="${index}">
       <th scope="row">${passed ? badge('good', 'pass') : badge('bad', 'fail')} <a href="#${id}">${description}</a></th>
-      <td>${expected}</td><td class="${passed ? '' : 'bad'}">${saw}</td>
+      <td>${expected}</td><td class="${passed ? '' : 'bad'}">${saw}${runs && ` (${runs})`}</td>
     </tr>`;
   });
   return table(['Check', 'Expected', 'Saw'], rows, 'prose');
@@ -51,7 +55,13 @@ export function noticeList(notices: readonly Notice[]): Content {
     return html`<li>${level === 'warning' ? badge('warn', 'warning') : badge('plain', 'note')}
       <span class="lines">${origin}${message}${count > 1 && ` (${formatCount(count)} times)`}</span></li>`;
   };
-  return abridged(notices, MAX_NOTICES, (some) => html`<ul class="findings">${some.map(item)}</ul>`);
+  const warnings = notices.filter(({ level }) => level === 'warning');
+  const notes = notices.filter(({ level }) => level !== 'warning');
+  return abridged(
+    [...warnings, ...notes],
+    Math.max(MAX_NOTICES, Math.min(warnings.length, MAX_WARNINGS)),
+    (some) => html`<ul class="findings">${some.map(item)}</ul>`,
+  );
 }
 
 export function background({ analyzer: { assumptions }, metricsReplay }: ScenarioResult): Content {

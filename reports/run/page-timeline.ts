@@ -1,6 +1,8 @@
 import { type CheckWindow, type Column, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
 import { across, median, type Rival, sum } from './chart-lines.ts';
 import { capacityChart, gaugeCharts, latencyCharts } from './load-charts.ts';
+import { describeRun } from './repeat-wording.ts';
+import type { Judged } from './repeats.ts';
 import type { ExpectationResult } from './result.ts';
 import type { MemberSeries, PodSeries, RouteSeries, RuleSeries, RunDetail, RunSeries } from './series.ts';
 import { backendWeightCharts, podWeightChart } from './weight-charts.ts';
@@ -23,7 +25,16 @@ function narrowed<From, To>(rivals: readonly Rival<From>[], part: (series: From)
   return rivals.map(({ policy, series }) => ({ policy, series: series && part(series) }));
 }
 
-export function runTimeline({ result: { expectations }, baselines }: RunDetail, series: RunSeries): Timeline {
+export function runTimeline(
+  { result, baselines }: Omit<RunDetail, 'result'> & { result: Judged },
+  series: RunSeries,
+): Timeline {
+  // The moment at which a check failed in another run is none of this one's.
+  const expectations = result.expectations.map((check) =>
+    check.failure && check.failure.replay !== result.replay
+      ? { ...check, saw: `${check.saw} on ${describeRun(check.failure)}`, atSeconds: undefined }
+      : check,
+  );
   const subjects = [
     ...expectations.filter(({ passed }) => !passed),
     ...series.events,
@@ -83,13 +94,15 @@ function wholeView({ series, rivals, subjects }: Subject): View {
   return { title: 'All of the load', isWhole: true, route: series.routes.length === 1 ? 0 : undefined, pods, charts };
 }
 
-/** A check's description names its route and rule. One that names none is about all the load. */
-function viewOf({ description }: ExpectationResult, places: readonly Place[]): number {
-  const index = places.findIndex(({ route: { namespace, name }, ruleIndex }) => {
-    const route = namespace === 'default' ? name : `${namespace}/${name}`;
-    return mentions(description, `on rule ${ruleIndex} of ${route}`) || mentions(description, `on ${route}`);
-  });
-  return index < 0 ? places.length : index;
+/** The view of the check's rule. One about several rules, or about no route, gets that of all the load. */
+function viewOf({ subject: { route, rule, pod, backend } = {} }: ExpectationResult, places: readonly Place[]): number {
+  const ofRoute = places.filter((place) =>
+    (['kind', 'namespace', 'name'] as const).every((key) => place.route[key] === route?.[key]),
+  );
+  const hasMember = (place: Place) =>
+    place.rule.members.some((member) => (pod ? member.pod === pod : member.backend === backend));
+  const found = ofRoute[rule ?? -1] ?? ofRoute.find(hasMember) ?? (ofRoute.length === 1 ? ofRoute[0] : undefined);
+  return found ? places.indexOf(found) : places.length;
 }
 
 function windowOf(expectation: ExpectationResult, view: number): CheckWindow {

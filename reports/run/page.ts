@@ -5,7 +5,8 @@ import { countOf, formatCount, formatSeconds } from '../text/figures.ts';
 import { background, checkId, checksTable, hasRun, noticeList, summaryTable } from './page-tables.ts';
 import { runTimeline } from './page-timeline.ts';
 import { describeReading, repeatFindings, repeatScope } from './repeat-wording.ts';
-import type { RepeatSummary, RunResult, ScenarioResult, TestedAnalyzer } from './result.ts';
+import { describeFailedRuns, type Judged, type JudgedScenario, judgedScenarios } from './repeats.ts';
+import type { RunResult, ScenarioResult, TestedAnalyzer } from './result.ts';
 import type { RunDetail } from './series.ts';
 
 const MAX_OPEN = 3;
@@ -17,30 +18,43 @@ const STATUSES = {
   skipped: { order: 3, badge: badge('plain', 'skip') },
 };
 
-interface Shown extends RunDetail {
+interface Shown extends RunDetail, Pick<JudgedScenario, 'repeats'> {
   readonly id: string;
+  readonly result: Judged;
 }
 
 /** The report of `run`: the verdict, what failed, and then each scenario, the worst first. */
 export function runPage(run: RunResult, details: readonly RunDetail[]): Iterable<string> {
-  const shown = details
-    .map((detail, index) => ({ ...detail, id: `run-${index + 1}` }))
+  const shown = judgedScenarios(run)
+    .map(({ judged, repeats }, index) => ({
+      series: undefined,
+      baselines: [],
+      ...details[index],
+      result: judged,
+      repeats,
+      id: `run-${index + 1}`,
+    }))
     .sort((a, b) => STATUSES[a.result.status].order - STATUSES[b.result.status].order);
-  return page(headingOf(run), sections(run, shown));
+  return page(headingOf(run), sections(shown));
 }
 
-function* sections({ repeats }: RunResult, shown: readonly Shown[]): Generator<Content> {
+function* sections(shown: readonly Shown[]): Generator<Content> {
   const failures = shown.flatMap(failuresOf);
   if (failures.length > 0)
     yield section(
       'What failed',
       abridged(failures, MAX_FAILURES, (some) => some),
     );
+  const warnings = shown.flatMap(({ result: { name, notices } }) =>
+    notices
+      .filter(({ level }) => level === 'warning')
+      .map((notice) => ({ ...notice, message: `${name}: ${notice.message}` })),
+  );
+  // A lone scenario is open, and shows its own.
+  if (warnings.length > 0 && shown.length > 1) yield section('Warnings', noticeList(warnings));
   yield html`<h2>${shown.length === 1 ? 'Scenario' : 'Scenarios'}</h2>`;
   for (const [index, detail] of shown.entries()) {
-    const { file, name, passed } = detail.result;
-    const summary = repeats?.find((each) => each.file === file && each.name === name);
-    yield scenario(detail, summary, shown.length <= MAX_OPEN || (!passed && index < MAX_OPEN));
+    yield scenario(detail, shown.length <= MAX_OPEN || (!detail.result.passed && index < MAX_OPEN));
   }
 }
 
@@ -75,17 +89,21 @@ function failuresOf({ id, result: { name, file, status, reason, expectations } }
     html`<article class="card bad">
       <h3><a href="#${target}">${name}: ${title}</a> <code class="quiet">${place}</code></h3>${body}
     </article>`;
-  if (status === 'error') return [card(id, 'could not run', file, html`<p class="lines">${reason}</p>`)];
-  return expectations.flatMap(({ passed, description, line, expected, saw, explanation }, index) => {
+  const checks = expectations.flatMap((check, index) => {
+    const { passed, description, line, expected, saw, explanation, failure } = check;
     if (passed) return [];
-    const body = html`<p>Expected ${expected}, saw <b>${saw}</b>.</p>
-      ${explanation && html`<p class="quiet lines">${explanation}</p>`}`;
+    const runs = describeFailedRuns(check);
+    const body = html`<p>Expected ${expected}, saw <b>${saw}</b>.${runs && ` It ${runs}.`}</p>
+      ${explanation && html`<p class="quiet lines">${explanation}</p>`}${failure && command(failure.replay)}`;
     return [card(checkId(id, index), description, `${file}:${line}`, body)];
   });
+  return status === 'error'
+    ? [card(id, 'could not run', file, html`<p class="lines">${reason}</p>`), ...checks]
+    : checks;
 }
 
-function scenario(detail: Shown, repeats: RepeatSummary | undefined, isOpen: boolean): Content {
-  const { id, result, series, baselines } = detail;
+function scenario(detail: Shown, isOpen: boolean): Content {
+  const { id, result, series, baselines, repeats } = detail;
   const { name, description, status, reason, expectations, notices, seed, reading } = result;
   const held = expectations.filter(({ passed }) => passed).length;
   const warnings = notices.filter(({ level }) => level === 'warning').length;
@@ -106,7 +124,7 @@ function scenario(detail: Shown, repeats: RepeatSummary | undefined, isOpen: boo
     html`<p class="quiet">${conditions.join(' · ')}</p>`,
     reason && html`<p class="lines">${reason}</p>`,
     repeats && repeatFindings(repeats).map((finding) => html`<p><b>${finding}</b></p>`),
-    hasRun(result) && checksTable(id, expectations),
+    (hasRun(result) || expectations.length > 0) && checksTable(id, expectations),
     noticeList(notices),
     hasRun(result) && summaryTable([result, ...baselines.map((baseline) => baseline.result)]),
     series && charts(runTimeline(detail, series)),

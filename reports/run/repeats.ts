@@ -1,6 +1,39 @@
-import { READING_KEYS, type Reading, type ReadingKey, type RepeatSummary, type ScenarioResult } from './result.ts';
+import { countOf, formatCount } from '../text/figures.ts';
+import { describeRun } from './repeat-wording.ts';
+import {
+  type ExpectationResult,
+  type Notice,
+  READING_KEYS,
+  type Reading,
+  type ReadingKey,
+  type RepeatSummary,
+  type RunResult,
+  type ScenarioResult,
+} from './result.ts';
 
 const BEST_FIRST: readonly ScenarioResult['status'][] = ['skipped', 'passed', 'failed', 'error'];
+
+/** A check over all the runs of a scenario: as it first failed, or else as it went in the run that is shown. */
+export interface JudgedCheck extends ExpectationResult {
+  /** Set where it failed. */
+  readonly failure?: Pick<ScenarioResult, 'seed' | 'reading' | 'replay'> & {
+    readonly runs: number;
+    readonly of: number;
+  };
+}
+
+/** What every report says of a scenario: its worst run, with the failures and the warnings of all its runs. */
+export interface Judged extends ScenarioResult {
+  readonly expectations: readonly JudgedCheck[];
+  /** How many could not be made. */
+  readonly errorRuns?: number;
+}
+
+/** Which of a scenario's runs a check failed in. Undefined where it had only one. */
+export function describeFailedRuns({ failure }: JudgedCheck): string | undefined {
+  if (!failure || failure.of < 2) return undefined;
+  return `fails in ${formatCount(failure.runs)} of ${countOf(failure.of, 'run')}, first on ${describeRun(failure)}`;
+}
 
 /** Sums up the runs of one scenario, given seed by seed, and keeps only one of them. */
 export class Repeats {
@@ -10,6 +43,11 @@ export class Repeats {
   private seed: number;
   private runs = 0;
   private failedRuns = 0;
+  private judgedRuns = 0;
+  private errorRuns = 0;
+  private readonly checks = new Map<string, JudgedCheck>();
+  /** By code, from the first run that gave one. */
+  private readonly warnings = new Map<string, Notice>();
   private readonly failedSeeds = new Set<number>();
   private readonly failedReadings = new Map<string, Reading>();
   private readonly decisiveKeys = new Set<ReadingKey>();
@@ -28,11 +66,24 @@ export class Repeats {
     if (seed !== this.seed) this.onThisSeed = [];
     this.seed = seed;
     this.runs++;
+    this.gather(result);
     if (reading) this.compare(reading, status);
     if (passed) return;
     this.failedRuns++;
     this.failedSeeds.add(seed);
     if (reading) this.failedReadings.set(JSON.stringify(reading), reading);
+  }
+
+  judged(): Judged {
+    const { worst } = this;
+    const shown = new Map(keyed(worst.expectations));
+    const expectations = Array.from(this.checks, ([key, check]) =>
+      check.failure ? { ...check, failure: { ...check.failure, of: this.judgedRuns } } : (shown.get(key) ?? check),
+    );
+    const others = [...this.warnings.values()].filter(
+      ({ code }) => !worst.notices.some((notice) => notice.code === code),
+    );
+    return { ...worst, errorRuns: this.errorRuns, expectations, notices: [...worst.notices, ...others] };
   }
 
   summary(): RepeatSummary {
@@ -49,6 +100,24 @@ export class Repeats {
     };
   }
 
+  private gather(result: ScenarioResult): void {
+    const { expectations, notices, seed, reading, replay } = result;
+    if (expectations.length > 0) this.judgedRuns++;
+    if (result.status === 'error') this.errorRuns++;
+    for (const [key, check] of keyed(expectations)) {
+      const known = this.checks.get(key);
+      if (check.passed) this.checks.set(key, known ?? check);
+      else {
+        const { failure = { seed, reading, replay, runs: 0, of: 0 } } = known ?? {};
+        this.checks.set(key, { ...(known?.failure ? known : check), failure: { ...failure, runs: failure.runs + 1 } });
+      }
+    }
+    for (const notice of notices) {
+      if (notice.level !== 'warning' || this.warnings.has(notice.code)) continue;
+      this.warnings.set(notice.code, { ...notice, message: `on ${describeRun(result)}: ${notice.message}` });
+    }
+  }
+
   private compare(reading: Reading, status: ScenarioResult['status']): void {
     for (const other of this.onThisSeed) {
       // A run that could not be made says nothing of its reading.
@@ -58,4 +127,30 @@ export class Repeats {
     }
     this.onThisSeed.push({ reading, status });
   }
+}
+
+/** Not by place alone, since only a run in which a custom script failed has a check for that. */
+function keyed(checks: readonly ExpectationResult[]): [string, ExpectationResult][] {
+  const seen = new Map<string, number>();
+  return checks.map((each) => {
+    seen.set(each.check, (seen.get(each.check) ?? 0) + 1);
+    return [`${each.check} ${seen.get(each.check)}`, each];
+  });
+}
+
+/** A scenario, and how its repeats went if it had any. */
+export interface JudgedScenario {
+  readonly judged: Judged;
+  readonly repeats?: RepeatSummary | undefined;
+}
+
+export function judgedScenarios({ scenarios, repeats }: RunResult): JudgedScenario[] {
+  let next = 0;
+  return (repeats ?? scenarios.map(() => undefined)).flatMap((summary) => {
+    const runs = scenarios.slice(next, next + (summary?.runs ?? 1));
+    next += runs.length;
+    const all = runs[0] && new Repeats(runs[0]);
+    for (const run of runs) all?.add(run);
+    return all ? [{ judged: all.judged(), repeats: summary }] : [];
+  });
 }

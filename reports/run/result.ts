@@ -65,6 +65,8 @@ export interface ScenarioResult {
   readonly expectations: readonly ExpectationResult[];
   readonly summary: Summary;
   readonly notices: readonly Notice[];
+  /** What a custom script asked the scenario's Prometheus, and how often the answer held a series. */
+  readonly scriptQueries?: readonly { readonly query: string; readonly asked: number; readonly answered: number }[];
   /** Only where the scenario has `recordedMetrics`. */
   readonly metricsReplay?: MetricsReplay;
   /** With `--compare`: the same load under each baseline policy. */
@@ -90,6 +92,8 @@ export interface ExpectationResult {
   readonly description: string;
   readonly check: string;
   readonly line: number;
+  /** Absent where it is about the whole run. */
+  readonly subject?: CheckSubject;
   readonly fromSeconds: number;
   readonly untilSeconds: number;
   readonly passed: boolean;
@@ -102,6 +106,14 @@ export interface ExpectationResult {
   readonly atSeconds?: number;
   /** On a failure, what the analyzer said at that moment. */
   readonly explanation?: string;
+}
+
+export interface CheckSubject {
+  readonly route?: { readonly kind: string; readonly namespace: string; readonly name: string };
+  /** Absent where it is about all the route's rules, or whichever has the pod or backend. */
+  readonly rule?: number;
+  readonly pod?: string;
+  readonly backend?: string;
 }
 
 /** All are null when there was nothing to measure. */

@@ -2,15 +2,20 @@ import { paragraph, table, troubles } from '../ci/markdown.ts';
 import { isFailure, type Suite } from '../ci/suite.ts';
 import { formatCount, formatLatency } from '../text/figures.ts';
 import { repeatFindings } from './repeat-wording.ts';
+import { judgedScenarios } from './repeats.ts';
 import type { RunResult } from './result.ts';
-import { runsByScenario, type ScenarioRuns, scenarioSuite } from './suites.ts';
+import { scenarioSuite } from './suites.ts';
 import { tallyOf, VERDICTS } from './wording.ts';
 
 const HEADINGS = ['Verdict', 'Scenario', 'Checks held', 'Runs', 'Requests', 'Rejected', 'TTFT p99', 'Remarks'];
 
 /** The tally, what was tested, each failure, and a row for each scenario. */
 export function* runSummary(run: RunResult): Generator<string> {
-  const scenarios = runsByScenario(run).map((each) => ({ ...each, shown: worstOf(each), suite: scenarioSuite(each) }));
+  const scenarios = judgedScenarios(run).map((each) => ({
+    repeats: each.repeats,
+    shown: each.judged,
+    suite: scenarioSuite(each),
+  }));
   const suites = scenarios.map(({ suite }) => suite);
   yield `## ${run.passed ? '✅' : '❌'} Weighbridge: ${tallyOf(scenarios.map(({ shown }) => shown))}\n\n`;
   const tested = scenarios.filter(({ shown }) => shown.status !== 'skipped').map(({ suite }) => testedIn(suite));
@@ -41,8 +46,6 @@ export function* runSummary(run: RunResult): Generator<string> {
   yield* table(HEADINGS, rows);
   if (run.repeats) yield paragraph('The figures are of the first run that failed, or else of the first run.');
 }
-
-const worstOf = ({ runs, repeats }: ScenarioRuns) => runs.find(({ status }) => status === repeats?.status) ?? runs[0];
 
 const testedIn = ({ properties: { environment, policy, analyzer } }: Suite) =>
   `Tested on ${environment}, with policy ${policy} and ${analyzer}.`;

@@ -1,15 +1,16 @@
 import picocolors from 'picocolors';
-import { countOf, formatCount, formatSeconds } from '../text/figures.ts';
+import { formatCount, formatSeconds } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import { comparisonLines } from './comparison.ts';
 import { replayLines } from './metrics-replay.ts';
 import { describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
-import type { ExpectationResult, Notice, RepeatSummary, ScenarioResult } from './result.ts';
+import { describeFailedRuns, type Judged, type JudgedCheck } from './repeats.ts';
+import type { Notice, RepeatSummary, ScenarioResult } from './result.ts';
 import { weightsPicture } from './weights-picture.ts';
 import { conditionsOf, summaryLines, tallyOf, VERDICTS } from './wording.ts';
 
 /** What the end of the report needs of a scenario. */
-export type RunOutline = Pick<ScenarioResult, 'file' | 'status' | 'reason' | 'expectations' | 'replay'>;
+export type RunOutline = Pick<Judged, 'file' | 'status' | 'reason' | 'expectations' | 'replay'>;
 
 /** The report for people: a block or a line as each scenario ends, then the failures and the tally. */
 export class TerminalReport {
@@ -46,7 +47,9 @@ export class TerminalReport {
   }
 
   private brief(heading: string, result: ScenarioResult): string {
-    return result.baselines ? this.block([heading, ...indented(comparisonLines(result))]) : this.line(heading);
+    const warnings = result.notices.filter(({ level }) => level === 'warning').map((notice) => this.notice(notice));
+    const lines = [heading, ...indented([...comparisonLines(result), ...warnings])];
+    return result.baselines ? this.block(lines) : this.line(lines.join('\n'));
   }
 
   private line(text: string): string {
@@ -71,12 +74,10 @@ export class TerminalReport {
   }
 
   /** What one line must not hide. */
-  private remarks({ status, reason, expectations, notices }: ScenarioResult): string {
-    const warnings = notices.filter(({ level }) => level === 'warning').length;
+  private remarks({ status, reason, expectations }: ScenarioResult): string {
     return [
       ...(reason === undefined ? [] : [printable(reason)]),
       ...(status === 'passed' && expectations.length === 0 ? ['no checks'] : []),
-      ...(warnings > 0 ? [countOf(warnings, 'warning')] : []),
     ]
       .map((remark) => `; ${this.colors.yellow(remark)}`)
       .join('');
@@ -96,9 +97,11 @@ export class TerminalReport {
     ];
   }
 
-  private check({ passed, description, saw }: ExpectationResult): string {
+  private check(check: JudgedCheck): string {
+    const { passed, description, saw } = check;
     const { green, red } = this.colors;
-    return `${passed ? green('✓') : red('✗')} ${printable(description)}: ${printable(saw)}`;
+    const runs = describeFailedRuns(check);
+    return `${passed ? green('✓') : red('✗')} ${printable(`${description}: ${saw}${runs ? ` (${runs})` : ''}`)}`;
   }
 
   private notice({ level, source, message, atSeconds, count }: Notice): string {
@@ -112,17 +115,19 @@ export class TerminalReport {
     const failure = (place: string, subject: string, details: readonly (string | undefined)[]) =>
       paragraph([
         `${this.colors.red(printable(place))}  ${this.colors.bold(printable(subject))}`,
-        ...indented([...details, `replay: ${replay}`].filter((line) => line !== undefined).map(printable)),
+        ...indented(details.filter((line) => line !== undefined).map(printable)),
       ]);
-    if (status === 'error') return [failure(file, 'could not run', [reason])];
-    return expectations
+    const checks = expectations
       .filter(({ passed }) => !passed)
-      .map(({ line, description, expected, saw, explanation }) =>
-        failure(`${file}:${line}`, description, [
-          `expected ${expected}, saw ${saw}`,
-          ...(explanation?.split('\n') ?? []),
+      .map((check) =>
+        failure(`${file}:${check.line}`, check.description, [
+          `expected ${check.expected}, saw ${check.saw}`,
+          ...(check.explanation?.split('\n') ?? []),
+          describeFailedRuns(check),
+          `replay: ${check.failure?.replay ?? replay}`,
         ]),
       );
+    return status === 'error' ? [failure(file, 'could not run', [reason, `replay: ${replay}`]), ...checks] : checks;
   }
 
   private tally(results: readonly RunOutline[]): string {

@@ -6,7 +6,7 @@ import type { TuningResult } from './result.ts';
 import { HEADINGS, inOrder, objectiveLine, rowOf, verdictHeading } from './table.ts';
 
 /** One case, since a candidate that loses is no failure. */
-export function tuningSuites({ analyzer, environment, scenarios, recommendation }: TuningResult): Suite[] {
+export function tuningSuites({ analyzer, environment, scenarios, recommendation, warnings }: TuningResult): Suite[] {
   const { verdict, text, commands } = recommendation;
   const [message = verdict, ...more] = text;
   const outcome: TestCase = {
@@ -17,7 +17,12 @@ export function tuningSuites({ analyzer, environment, scenarios, recommendation 
     details: [...more, ...commands],
   };
   const name = `tune ${scenarios.map((scenario) => scenario.name).join(', ')}`;
-  return [{ name, properties: { analyzer: nameOf(analyzer), environment, verdict }, cases: [outcome] }];
+  const warned = warnings.map(
+    (message): TestCase => ({ ...outcome, name: 'warning', status: 'warning', message, details: [] }),
+  );
+  return [
+    { name, properties: { analyzer: nameOf(analyzer), environment, verdict }, cases: [outcome], warnings: warned },
+  ];
 }
 
 /** The recommendation, what was tested, and a row for each candidate. */
@@ -38,5 +43,5 @@ export function* tuningSummary(result: TuningResult): Generator<string> {
     return [candidate.id, ...cells.slice(1), remarks.filter(Boolean).join('; ')];
   });
   yield* table([...HEADINGS, 'remarks'], rows);
-  for (const note of notes) yield `Note: ${paragraph(note)}`;
+  for (const note of notes) yield `${result.warnings.includes(note) ? 'Warning' : 'Note'}: ${paragraph(note)}`;
 }

@@ -37,12 +37,16 @@ export function tunePage(result: TuningResult): Iterable<string> {
   ]);
 }
 
-function advice({ recommendation: { text, patch, commands }, notes }: TuningResult): Content {
+function advice({ recommendation: { text, patch, commands }, notes, warnings }: TuningResult): Content {
   return [
     text.map((sentences) => html`<p>${sentences}</p>`),
     commands.map(command),
     patch && folded('The merge patch on the F5BigAnalyzer', html`<pre>${JSON.stringify(patch, null, 2)}</pre>`),
-    notes.map((note) => html`<p class="quiet">Note: ${note}</p>`),
+    notes.map((note) =>
+      warnings.includes(note)
+        ? html`<p>${badge('warn', 'warning')} ${note}</p>`
+        : html`<p class="quiet">Note: ${note}</p>`,
+    ),
   ];
 }
 

@@ -16,6 +16,10 @@ export interface TuningResult {
   /** Null where there is no choice to confirm, or fresh seeds would only repeat the same run. */
   readonly confirmation: Rematch | null;
   readonly notes: readonly string[];
+  /** Those of the notes that `run` would give as warnings. */
+  readonly warnings: readonly string[];
+  /** The values that the scenarios' files mark as guessed. */
+  readonly guesses: readonly string[];
   readonly recommendation: Recommendation;
 }
 

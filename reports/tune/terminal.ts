@@ -99,7 +99,7 @@ function otherAssumptions({ otherAssumptions, confirmation }: TuningResult, { di
 }
 
 function notes(result: TuningResult): string[] {
-  return result.notes.flatMap((note) => wrapped(`note: ${note}`));
+  return result.notes.flatMap((note) => wrapped(`${result.warnings.includes(note) ? 'warning' : 'note'}: ${note}`));
 }
 
 function recommendation(result: TuningResult, colors: Colors): string[] {

@@ -18,6 +18,5 @@ load:
   - { route: chat, rate: 12, promptTokens: 512, outputTokens: { min: 384, max: 640 } }
 
 expect:
-  - { check: capacity-reduction, route: chat, max: 0 }
   - { check: rejected, max: 0 }
   - { check: ttft, percentile: 50, from: 90s, min: 20s }

@@ -38,7 +38,7 @@ expect:
   # The weights are always valid
   - { check: valid-weights, route: chat }
   # Capacity reduction moves one step at a time, at its own pace
-  - { check: capacity-reduction, route: chat, max: 0 }
+  - { check: rejected, route: chat, max: 0 }
   # The weights do not keep swinging
   - { check: weight-movement, route: chat, from: 11m30s, max: 5 }
   # No healthy pod is starved for good

@@ -5,6 +5,7 @@ import type { TimedView } from '../../model/recording.ts';
 import { routeName, ruleIndex } from '../declaration.ts';
 import { A_BOUND, boundProblems, eventually, noData, PERCENTS } from './bounds.ts';
 import { defineCheck, NO_ROUTE, onRoute, type Verdict } from './check.ts';
+import { reductionGaps } from './gaps.ts';
 
 const describeSteps = (steps: readonly number[]) => (steps.length === 0 ? 'no step' : `the steps ${steps.join(', ')}`);
 
@@ -27,8 +28,8 @@ export const capacityReduction = defineCheck({
   title: (check) => `capacity reduction${onRoute(check)}`,
   expected: (check) => (check.steps ? describeSteps(check.steps) : PERCENTS.expected(check)),
   explain: ({ reductionReason }) => `capacity reduction ${reductionReason ?? 'is not enabled'}`,
+  gaps: ({ route }, _, recording) => reductionGaps(route, recording),
   judge(check, window, recording) {
-    if (recording.foreignAnalyzer) return noData("someone else's analyzer does not show its capacity reduction");
     const views = recording.viewsIn(check.route, window);
     if (!check.steps) {
       const moments = views.map(({ atMs, view }) => ({ atMs, values: [view.capacityReduction] }));

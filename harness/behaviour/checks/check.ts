@@ -11,6 +11,12 @@ export interface Verdict {
   readonly atMs?: number;
 }
 
+/** A time in which a check could not observe its subject. */
+export interface Gap extends Window {
+  /** Such as `the route had no annotation`. */
+  readonly why: string;
+}
+
 /** One kind of `expect[].check`. */
 export interface CheckKind<Shape extends z.ZodRawShape = z.ZodRawShape> extends Declaration<Shape> {
   /** Such as `weight of llama-0 on chat`. */
@@ -18,6 +24,10 @@ export interface CheckKind<Shape extends z.ZodRawShape = z.ZodRawShape> extends 
   /** Such as `at most 20%`. */
   expected(fields: Resolved<Shape>): string;
   needs?(fields: Resolved<Shape>): CheckNeeds;
+  /** Where it could not observe its subject. It fails if one falls in its window, whatever it saw elsewhere. */
+  gaps(fields: Resolved<Shape>, window: Window, recording: Recording): Gap[];
+  /** Whether, given no `rule`, it counts the requests of all the route's rules. */
+  readonly spansRules?: true;
   judge(fields: Resolved<Shape>, window: Window, recording: Recording): Verdict;
   /** What the analyzer's last decision says of a failure. By default, its reason for the subject's weight. */
   explain?(decision: Decision): string;
@@ -48,5 +58,5 @@ export function onRoute({ route, rule }: Subject): string {
   return ` on ${rule === undefined ? '' : `rule ${rule} of `}${name}`;
 }
 
-export const NO_REQUESTS = 'no request arrived in the window';
+export const NO_ANNOTATION = 'the route had no annotation in the window';
 export const NO_ROUTE = 'the route did not exist in the window';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { failuresOf, load, runSketch } from '../../../testing/run-sketch.ts';
+import { analyzer, failuresOf, load, runSketch } from '../../../testing/run-sketch.ts';
 import { CHECKS } from './checks.ts';
 
 const pinned = {
@@ -23,8 +23,16 @@ const CASES = [
     { min: 71 },
     /at least 71% at some moment, saw 70% at 30.5s$/,
   ],
-  [{ check: 'annotation-weight', route: 'chat', backend: 'llama', min: 100 }, { min: 101 }, /saw 100 at 30.5s$/],
-  [{ check: 'annotation-weight', ...pod, min: 1 }, { until: '30s' }, /no data: the route had no annotation/],
+  [
+    { check: 'annotation-weight', route: 'chat', backend: 'llama', from: '31s', min: 100 },
+    { min: 101 },
+    /saw 100 at 31s$/,
+  ],
+  [
+    { check: 'annotation-weight', ...pod, from: '31s', min: 1 },
+    { from: '0s', until: '30s' },
+    /no data: the route had no annotation/,
+  ],
   [
     { check: 'share', ...pod, from: '1m', min: 69, max: 71 },
     { max: 69.5 },
@@ -52,18 +60,22 @@ const CASES = [
     /^relative weight of each pod of llama on chat from 1m: expected 0.4 to 2, saw 2.8 for llama-0$/,
   ],
   [{ check: 'relative-weight', route: 'chat', until: '61s', min: 0.7 }, { min: 0.71 }, /saw 0.7 for llama-1$/],
-  [{ check: 'valid-weights', route: 'chat' }, { until: '30s' }, /no data: the route had no annotation/],
   [
-    { check: 'stale-addresses', route: 'chat', max: 0 },
-    { min: 1, max: 1 },
-    /^stale addresses on chat: .* saw 0 at 0s$/,
+    { check: 'valid-weights', route: 'chat', from: '31s' },
+    { from: '0s', until: '30s' },
+    /no data: the route had no annotation/,
   ],
   [
-    { check: 'missing-members', route: 'chat', max: 0 },
+    { check: 'stale-addresses', route: 'chat', from: '31s', max: 0 },
     { min: 1, max: 1 },
-    /^missing members on chat: .* saw 0 at 0s$/,
+    /^stale addresses on chat from 31s: .* saw 0 at 31s$/,
   ],
-  [{ check: 'requests', until: '100s', min: 1800, max: 2200 }, { from: '100s', until: '2m' }, /saw 0$/],
+  [
+    { check: 'missing-members', route: 'chat', from: '31s', max: 0 },
+    { min: 1, max: 1 },
+    /^missing members on chat from 31s: .* saw 0 at 31s$/,
+  ],
+  [{ check: 'requests', until: '100s', min: 1800, max: 2200 }, { until: '1ms' }, /saw 0$/],
   [
     { check: 'ready-pods', backend: 'llama', min: 4 },
     { min: 5 },
@@ -73,7 +85,11 @@ const CASES = [
   [{ check: 'failed', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'unfinished', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'promql', query: 'sum(up{job="llama"})', from: '20s', min: 4 }, { min: 5 }, /saw 4 at 20s$/],
-  [{ check: 'promql', query: 'up', min: 1 }, { query: 'no_such_metric' }, /no data: the query gave no number/],
+  [
+    { check: 'promql', query: 'up', min: 1 },
+    { query: 'no_such_metric' },
+    /no data: nothing serves the metric no_such_metric/,
+  ],
   [{ check: 'promql', query: 'up', min: 1 }, { query: 'up + on() up' }, /the query failed at 10s/],
   [
     { check: 'notice', code: 'bad-weight', max: 0 },
@@ -84,7 +100,12 @@ const CASES = [
 
 describe('checks', () => {
   const run = (expectation) =>
-    runSketch({ analyzer: 'none', load: [load({ rate: 20, until: '100s' })], events: [pinned], expect: [expectation] });
+    runSketch({
+      analyzer: expectation.check === 'capacity-reduction' ? analyzer(['vLLM'], { enabled: true }) : 'none',
+      load: [load({ rate: 20, until: '100s' })],
+      events: [pinned],
+      expect: [expectation],
+    });
 
   it.each(CASES)('%j holds, and fails with %j', async (holds, change, failure) => {
     expect(failuresOf(await run(holds))).toEqual([]);

@@ -1,29 +1,34 @@
 import { formatDuration } from '../../../platform/duration.ts';
 import { routeId } from '../../../platform/routes.ts';
-import type { ExpectationResult } from '../../../reports/run/result.ts';
+import { countOf, listOf } from '../../../platform/wording.ts';
+import type { FailOn } from '../../../reports/ci/suite.ts';
+import type { CheckSubject, ExpectationResult } from '../../../reports/run/result.ts';
 import { type Recording, weightOfSubject } from '../../model/recording.ts';
-import type { Expectation, Subject } from '../../model/scenario.ts';
-import type { CheckKind } from './check.ts';
+import type { Expectation, Subject, Window } from '../../model/scenario.ts';
+import { noData } from './bounds.ts';
+import type { CheckKind, Verdict } from './check.ts';
 import { CHECKS } from './checks.ts';
 
 /** The scenario's checks in order, and then what fails any scenario. */
-export function judgeAll(recording: Recording): ExpectationResult[] {
+export function judgeAll(recording: Recording, failOn?: FailOn): ExpectationResult[] {
   return [
     ...recording.scenario.expectations.map((expectation) => judge(expectation, recording)),
     ...judgeScript(recording),
+    ...(failOn === 'warning' ? [judgeWarnings(recording)] : []),
   ];
 }
 
 function judge(expectation: Expectation, recording: Recording): ExpectationResult {
   const { check, fields, line, fromMs, untilMs } = expectation;
   const kind = CHECKS[check] as CheckKind;
-  const { passed, observed, saw, atMs } = kind.judge(fields, expectation, recording);
+  const { passed, observed, saw, atMs } = verdictOn(kind, expectation, recording);
   const from = fromMs > 0 ? ` from ${formatDuration(fromMs)}` : '';
   const until = untilMs < recording.scenario.durationMs ? ` until ${formatDuration(untilMs)}` : '';
   return {
     description: kind.title(fields) + from + until,
     check,
     line,
+    subject: subjectOf(kind, expectation.subject),
     fromSeconds: fromMs / 1000,
     untilSeconds: untilMs / 1000,
     passed,
@@ -31,8 +36,53 @@ function judge(expectation: Expectation, recording: Recording): ExpectationResul
     observed,
     saw,
     atSeconds: atMs === undefined ? undefined : atMs / 1000,
-    explanation: passed || atMs === undefined ? undefined : explain(kind, expectation.subject, atMs, recording),
+    explanation:
+      passed || atMs === undefined || observed === null
+        ? undefined
+        : explain(kind, expectation.subject, atMs, recording),
   };
+}
+
+function verdictOn(kind: CheckKind, { fields, fromMs, untilMs }: Expectation, recording: Recording): Verdict {
+  const judgeIn = (window: Window) => kind.judge(fields, window, recording);
+  const gaps = kind
+    .gaps(fields, { fromMs, untilMs }, recording)
+    .map((gap) => ({ ...gap, fromMs: Math.max(gap.fromMs, fromMs), untilMs: Math.min(gap.untilMs, untilMs) }));
+  const whole = gaps.find((gap) => gap.fromMs === fromMs && gap.untilMs === untilMs);
+  if (whole) return noData(whole.why);
+
+  const parts = gaps.filter((gap) => gap.untilMs - gap.fromMs > recording.slackMs).sort((a, b) => a.fromMs - b.fromMs);
+  const [first] = parts;
+  if (!first) return judgeIn({ fromMs, untilMs });
+  // One moment is enough for `eventually`, so long as it was observed.
+  const verdicts = fields.eventually
+    ? between(parts, { fromMs, untilMs }).map(judgeIn)
+    : [judgeIn({ fromMs, untilMs })];
+  const decided = fields.eventually
+    ? (verdicts.find(({ passed }) => passed) ?? verdicts.find(({ observed }) => observed !== null))
+    : verdicts.find(
+        ({ passed, observed, atMs = Infinity }) =>
+          !passed && observed !== null && !parts.some((gap) => atMs >= gap.fromMs && atMs < gap.untilMs),
+      );
+  const span = `from ${formatDuration(first.fromMs)} until ${formatDuration(first.untilMs)}`;
+  return decided ?? { passed: false, observed: null, saw: `no data ${span}: ${first.why}`, atMs: first.fromMs };
+}
+
+/** What is left of a window without these gaps, which are in order. */
+function between(gaps: readonly Window[], { fromMs, untilMs }: Window): Window[] {
+  const left: Window[] = [];
+  let startMs = fromMs;
+  for (const gap of [...gaps, { fromMs: untilMs, untilMs }]) {
+    if (gap.fromMs > startMs) left.push({ fromMs: startMs, untilMs: gap.fromMs });
+    startMs = Math.max(startMs, gap.untilMs);
+  }
+  return left;
+}
+
+function subjectOf({ spansRules }: CheckKind, { route, rule, pod, backend }: Subject): CheckSubject | undefined {
+  const isMember = pod !== undefined || backend !== undefined;
+  if (!route && !isMember) return undefined;
+  return { route, rule: rule ?? (spansRules || isMember ? undefined : 0), pod, backend };
 }
 
 /** What the analyzer last said of the check's subject. */
@@ -68,4 +118,22 @@ function judgeScript({ scenario, scriptFailures }: Recording): ExpectationResult
       explanation: first.message.slice(`${cause}\n`.length) || undefined,
     },
   ];
+}
+
+/** As a check of its own, so that every report gives the same verdict. */
+function judgeWarnings({ scenario, notices }: Recording): ExpectationResult {
+  const warnings = notices.list().filter(({ level }) => level === 'warning');
+  const codes = listOf([...new Set(warnings.map(({ code }) => code))], 'and');
+  return {
+    ...{
+      description: 'warnings',
+      check: 'warnings',
+      line: 1,
+      fromSeconds: 0,
+      untilSeconds: scenario.durationMs / 1000,
+    },
+    ...{ passed: warnings.length === 0, expected: 'none, as --fail-on warning asks', observed: warnings.length },
+    saw: warnings.length === 0 ? 'none' : `${countOf(warnings.length, 'warning')}: ${codes}`,
+    explanation: warnings.map(({ message }) => message.split('\n')[0]).join('\n') || undefined,
+  };
 }

@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { LADDERS } from '../../../analyzer/decide/ladder.ts';
-import { AGGRESSIVENESS } from '../../../analyzer/spec.ts';
+import { AGGRESSIVENESS, analyzerSpec } from '../../../analyzer/spec.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { routeName } from '../declaration.ts';
 import { noData } from './bounds.ts';
 import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
+import { reductionGaps, specsOn } from './gaps.ts';
 
 export const ladder = defineCheck({
   description: "Capacity reduction moves one of the preset's steps at a time, and no sooner than its next evaluation.",
@@ -14,8 +15,8 @@ export const ladder = defineCheck({
   },
   title: (check) => `moves of capacity reduction${onRoute(check)}`,
   expected: ({ aggressiveness }) => `the steps and pace of ${aggressiveness}`,
+  gaps: ({ route }, _, recording) => reductionGaps(route, recording),
   judge(check, window, recording) {
-    if (recording.foreignAnalyzer) return noData("someone else's analyzer does not show its capacity reduction");
     const views = recording.viewsIn(check.route, { ...window, fromMs: 0 });
     if (views.length === 0) return noData(NO_ROUTE);
     const { steps, periods } = LADDERS[check.aggressiveness];
@@ -36,6 +37,14 @@ export const ladder = defineCheck({
       const why = isOneStep ? `only ${formatDuration(gapMs)} after the last move` : 'which is not one step';
       return [{ atMs, saw: `${from}% to ${to}% at ${formatDuration(atMs)}, ${why}` }];
     });
-    return { passed: faults.length === 0, observed: faults.length, saw: 'no illegal move', ...faults[0] };
+    if (moves.some(({ atMs }) => atMs >= window.fromMs)) {
+      return { passed: faults.length === 0, observed: faults.length, saw: 'no illegal move', ...faults[0] };
+    }
+    // With no move to go by, only the resource can say which ladder it is.
+    const presets = specsOn(check.route, recording).map(
+      (spec) => analyzerSpec.safeParse(spec).data?.script.dynamicCapacityReduction.aggressiveness,
+    );
+    if (presets.includes(check.aggressiveness)) return { passed: true, observed: 0, saw: 'no move at all' };
+    return noData(`the reduction never moved, and the analyzer is not set to ${check.aggressiveness}`);
   },
 });

@@ -1,6 +1,7 @@
 import { routeName } from '../declaration.ts';
 import { A_BOUND, boundProblems, COUNTS, eventually } from './bounds.ts';
-import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
+import { defineCheck, NO_ANNOTATION, onRoute } from './check.ts';
+import { annotationGaps } from './gaps.ts';
 
 /** Where the annotation and the pods differ. A notice marks when that begins, and this sees it for as long as it lasts. */
 const mismatchCheck = (field: 'staleAddresses' | 'missingMembers', noun: string, description: string) =>
@@ -11,10 +12,13 @@ const mismatchCheck = (field: 'staleAddresses' | 'missingMembers', noun: string,
     problems: boundProblems,
     title: (check) => `${noun}${onRoute(check)}`,
     expected: COUNTS.expected,
+    gaps: (check, _, recording) => annotationGaps(check, recording),
     judge(check, window, recording) {
-      const views = recording.viewsIn(check.route, window).filter(({ view }) => view.rules.length > 0);
+      const views = recording
+        .viewsIn(check.route, window)
+        .filter(({ view }) => view.rules.length > 0 && view.annotation !== null);
       const moments = views.map(({ atMs, view }) => ({ atMs, values: [view[field]?.length ?? 0] }));
-      const verdict = COUNTS.verdictOver(moments, check, NO_ROUTE);
+      const verdict = COUNTS.verdictOver(moments, check, NO_ANNOTATION);
       const [first, ...others] = views.find(({ atMs }) => atMs === verdict.atMs)?.view[field] ?? [];
       return first ? { ...verdict, saw: `${verdict.saw}: ${first}${others.length > 0 ? ' and others' : ''}` } : verdict;
     },

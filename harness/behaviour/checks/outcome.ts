@@ -1,7 +1,13 @@
-import { A_BOUND, boundProblems, COUNTS, noData, PERCENTS } from './bounds.ts';
-import { anyRoute, defineCheck, NO_REQUESTS, onRoute } from './check.ts';
+import type { LoadPlan } from '../../model/scenario.ts';
+import type { Tally } from '../../model/tally.ts';
+import { A_BOUND, boundProblems, COUNTS, PERCENTS } from './bounds.ts';
+import { anyRoute, defineCheck, onRoute } from './check.ts';
+import { requestGaps, throughout } from './gaps.ts';
 
-const outcomeCheck = (outcome: 'rejected' | 'failed' | 'unfinished', description: string) =>
+/** Why none of the requests could have ended in this way. */
+type Impossibility = (tally: Tally, loads: readonly LoadPlan[]) => string | false;
+
+const outcomeCheck = (outcome: 'rejected' | 'failed' | 'unfinished', description: string, whyNone: Impossibility) =>
   defineCheck({
     description,
     fields: { ...anyRoute, ...PERCENTS.fields },
@@ -9,19 +15,35 @@ const outcomeCheck = (outcome: 'rejected' | 'failed' | 'unfinished', description
     problems: boundProblems,
     title: (check) => `${outcome} requests${onRoute(check)}`,
     expected: PERCENTS.expected,
+    spansRules: true,
+    gaps(check, window, recording) {
+      const tally = recording.requestsIn(window, check);
+      return [
+        ...requestGaps(tally),
+        ...throughout(tally[outcome] === 0 && whyNone(tally, recording.loadsOf(check, window))),
+      ];
+    },
     judge(check, window, recording) {
       const tally = recording.requestsIn(window, check);
-      if (tally.requests === 0) return noData(NO_REQUESTS);
       const verdict = PERCENTS.verdict((100 * tally[outcome]) / tally.requests, check);
       return { ...verdict, saw: `${verdict.saw} (${tally[outcome]} of ${tally.requests})` };
     },
   });
 
-export const rejected = outcomeCheck('rejected', 'The percent of requests that the ingress turned away.');
-export const failed = outcomeCheck('failed', 'The percent of requests that failed.');
+export const rejected = outcomeCheck(
+  'rejected',
+  'The percent of requests that the ingress turned away.',
+  (_, loads) => !loads.some(({ target }) => 'route' in target) && 'no request passed the ingress',
+);
+export const failed = outcomeCheck(
+  'failed',
+  'The percent of requests that failed or timed out.',
+  ({ completed }) => completed === 0 && 'every request was rejected or left unfinished',
+);
 export const unfinished = outcomeCheck(
   'unfinished',
   'The percent of requests that had not finished when the run ended.',
+  ({ completed }) => completed === 0 && 'every request failed or was rejected',
 );
 
 export const requests = defineCheck({
@@ -31,5 +53,8 @@ export const requests = defineCheck({
   problems: boundProblems,
   title: (check) => `requests with an outcome${onRoute(check)}`,
   expected: COUNTS.expected,
+  spansRules: true,
+  gaps: (check, window, recording) =>
+    throughout(recording.loadsOf(check, window).length === 0 && 'the scenario sends no such load'),
   judge: (check, window, recording) => COUNTS.verdict(recording.requestsIn(window, check).requests, check),
 });

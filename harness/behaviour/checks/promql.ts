@@ -1,10 +1,17 @@
 import * as z from 'zod';
 import { PromqlError } from '../../../mocks/prometheus/promql/error.ts';
+import type { Expression } from '../../../mocks/prometheus/promql/expression.ts';
 import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { formatDuration } from '../../../platform/duration.ts';
+import { metricsOf, podMetricsOf } from '../../model/metrics.ts';
+import { backendOf } from '../../model/pods.ts';
+import type { QueryAnswer, Recording } from '../../model/recording.ts';
+import type { BackendPlan, Window } from '../../model/scenario.ts';
 import type { FieldProblem } from '../declaration.ts';
 import { A_BOUND, boundProblems, eventually, NUMBERS, noData } from './bounds.ts';
-import { defineCheck } from './check.ts';
+import { defineCheck, type Gap } from './check.ts';
+import { gapsOf, throughout } from './gaps.ts';
+import { admits, describeUnserved, selectorsOf } from './query-subjects.ts';
 
 export const promql = defineCheck({
   description: 'Every number that a PromQL query gives.',
@@ -14,8 +21,15 @@ export const promql = defineCheck({
   title: ({ query }) => query.trim().replace(/\s+/g, ' '),
   expected: NUMBERS.expected,
   needs: ({ query }) => ({ query }),
-  judge(check, { fromMs, untilMs }, recording) {
-    const answers = (recording.answers.get(check.query) ?? []).filter(({ atMs }) => atMs >= fromMs && atMs < untilMs);
+  gaps({ query }, window, recording) {
+    const answers = answersIn(query, window, recording);
+    if (answers.some(({ error }) => error !== undefined)) return [];
+    const expression = parsePromql(query);
+    const unserved = describeUnserved(expression, metricsOf(recording.scenario));
+    return [...throughout(unserved), ...unanswered(query, answers, recording), ...unscraped(expression, recording)];
+  },
+  judge(check, window, recording) {
+    const answers = answersIn(check.query, window, recording);
     const failure = answers.find(({ error }) => error !== undefined);
     if (failure)
       return { ...noData(`the query failed at ${formatDuration(failure.atMs)}: ${failure.error}`), atMs: failure.atMs };
@@ -26,6 +40,50 @@ export const promql = defineCheck({
     return NUMBERS.verdictOver(moments, check, 'the query gave no number in the window');
   },
 });
+
+function answersIn(query: string, { fromMs, untilMs }: Window, { answers }: Recording): QueryAnswer[] {
+  // Checks with one query share its answers, each at moments of its own.
+  return (answers.get(query) ?? [])
+    .filter(({ atMs }) => atMs >= fromMs && atMs < untilMs)
+    .sort((a, b) => a.atMs - b.atMs);
+}
+
+/** The wait for the first scrapes, of the run or of a new pod, is no gap. */
+function unanswered(query: string, answers: readonly QueryAnswer[], recording: Recording): Gap[] {
+  const empty = 'the query gave no number';
+  const whyOf = ({ isDown, values }: QueryAnswer) =>
+    isDown ? 'Prometheus was down' : values.every(Number.isNaN) && empty;
+  const startsMs = [
+    0,
+    ...recording.joinsMs,
+    ...recording.podChanges.filter(({ state }) => state === 'unready').map(({ atMs }) => atMs),
+  ];
+  const isWait = ({ fromMs, untilMs, why }: Gap) =>
+    why === empty &&
+    fromMs === answers[0]?.atMs &&
+    startsMs.some((startMs) => startMs <= fromMs && untilMs <= startMs + recording.firstDataMs(query));
+  return gapsOf(answers.map((answer) => ({ atMs: answer.atMs, why: whyOf(answer) }))).filter((gap) => !isWait(gap));
+}
+
+/** The other pods still give numbers, and an aggregate does not show that one is missing. */
+function unscraped(expression: Expression, { scenario, podChanges }: Recording): Gap[] {
+  const selectors = selectorsOf(expression);
+  const lost = new Set(podChanges.filter(({ hasLostMetrics }) => hasLostMetrics).map(({ pod }) => pod));
+  return [...lost].flatMap((pod) => {
+    const backend = scenario.backends.find(({ name }) => name === backendOf(pod)) as BackendPlan;
+    const target = { pod, job: backend.name, namespace: backend.namespace };
+    const isRead = podMetricsOf(backend).some((name) =>
+      selectors.some((matchers) => admits(matchers, { ...target, __name__: name })),
+    );
+    const changes = isRead ? podChanges.filter((change) => change.pod === pod) : [];
+    return gapsOf(
+      changes.map(({ atMs, state, hasLostMetrics }) => ({
+        atMs,
+        why: state === 'ready' && hasLostMetrics && `${pod} could not be scraped`,
+      })),
+    );
+  });
+}
 
 function queryProblems(query: string): FieldProblem[] {
   try {

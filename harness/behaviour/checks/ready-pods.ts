@@ -9,6 +9,8 @@ export const readyPods = defineCheck({
   problems: boundProblems,
   title: ({ backend }) => `ready pods of ${backend}`,
   expected: COUNTS.expected,
+  // Pods are counted as they come and go, so there is always a number.
+  gaps: () => [],
   judge(check, { fromMs, untilMs }, { podChanges }) {
     const ready = new Set<string>();
     // By time, so that of several changes at one instant only the outcome counts.

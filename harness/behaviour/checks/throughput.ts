@@ -1,5 +1,6 @@
-import { A_BOUND, boundProblems, noData, TOKEN_RATES } from './bounds.ts';
-import { anyRoute, defineCheck, NO_REQUESTS, onRoute } from './check.ts';
+import { A_BOUND, boundProblems, TOKEN_RATES } from './bounds.ts';
+import { anyRoute, defineCheck, onRoute } from './check.ts';
+import { requestGaps } from './gaps.ts';
 
 export const throughput = defineCheck({
   description: 'Output tokens a second.',
@@ -8,8 +9,9 @@ export const throughput = defineCheck({
   problems: boundProblems,
   title: (check) => `throughput${onRoute(check)}`,
   expected: TOKEN_RATES.expected,
+  spansRules: true,
+  gaps: (check, window, recording) => requestGaps(recording.requestsIn(window, check)),
   judge(check, window, recording) {
-    const tally = recording.requestsIn(window, check);
-    return tally.requests === 0 ? noData(NO_REQUESTS) : TOKEN_RATES.verdict(tally.outputTokensPerSecond(window), check);
+    return TOKEN_RATES.verdict(recording.requestsIn(window, check).outputTokensPerSecond(window), check);
   },
 });

@@ -3,6 +3,7 @@ import { sum } from '../../../platform/numbers.ts';
 import { routeName, ruleIndex } from '../declaration.ts';
 import { A_BOUND, boundProblems, NUMBERS, noData } from './bounds.ts';
 import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
+import { annotationGaps, decisionsOn, specsOn, throughout } from './gaps.ts';
 
 /** What some pods gain, the others lose, so each point is counted once. */
 function pointsMoved(before: readonly MemberView[], after: readonly MemberView[]): number {
@@ -19,6 +20,14 @@ export const weightMovement = defineCheck({
   problems: boundProblems,
   title: (check) => `points of weight moved a cycle${onRoute(check)}`,
   expected: NUMBERS.expected,
+  gaps(check, { fromMs, untilMs }, recording) {
+    const isMeantToDecide = specsOn(check.route, recording).length > 0 && !recording.foreignAnalyzer;
+    const hasDecided = decisionsOn(check.route, recording).some(({ atMs }) => atMs >= fromMs && atMs < untilMs);
+    return [
+      ...annotationGaps(check, recording),
+      ...throughout(isMeantToDecide && !hasDecided && 'the analyzer made no decision'),
+    ];
+  },
   judge(check, window, recording) {
     const splits = recording.viewsIn(check.route, window).flatMap(({ view }) => {
       const members = view.rules[check.rule ?? 0];

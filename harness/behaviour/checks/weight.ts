@@ -3,6 +3,7 @@ import { sum } from '../../../platform/numbers.ts';
 import type { Subject } from '../../model/scenario.ts';
 import { A_BOUND, boundProblems, eventually, NUMBERS, PERCENTS } from './bounds.ts';
 import { A_MEMBER, defineCheck, isSubject, NO_ROUTE, onRoute, routeMember } from './check.ts';
+import { annotationGaps, isWaitForCycle, podGaps, routeGaps, viewGaps } from './gaps.ts';
 
 /** The subject's members in the named rule, or else in the first rule that has it. */
 function membersOf({ rules }: RouteView, subject: Subject) {
@@ -17,6 +18,7 @@ export const weight = defineCheck({
   needsOneOf: [A_MEMBER, A_BOUND],
   problems: boundProblems,
   title: (check) => `weight of ${check.pod ?? check.backend}${onRoute(check)}`,
+  gaps: (check, _, recording) => [...routeGaps(check, recording), ...podGaps(check, recording)],
   expected: PERCENTS.expected,
   judge(check, window, recording) {
     const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({
@@ -33,6 +35,15 @@ export const annotationWeight = defineCheck({
   needsOneOf: [A_MEMBER, A_BOUND],
   problems: boundProblems,
   title: (check) => `annotation weight of ${check.pod ?? check.backend}${onRoute(check)}`,
+  gaps(check, _, recording) {
+    // The ingress gives such a pod the mean weight, which is anything but a weight of 0.
+    const omitted = viewGaps(check.route, recording, (view) => {
+      const member = membersOf(view, check).find(({ pod }) => view.missingMembers?.includes(pod));
+      return member !== undefined && `the annotation omitted ${member.pod}`;
+    });
+    const lasting = omitted.filter((gap) => !isWaitForCycle(gap, recording));
+    return [...annotationGaps(check, recording), ...podGaps(check, recording), ...lasting];
+  },
   expected: NUMBERS.expected,
   judge(check, window, recording) {
     const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({

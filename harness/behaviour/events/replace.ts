@@ -12,7 +12,7 @@ export const replace = defineEvent({
     }),
   },
   async start(event, { fleet }, lasts) {
-    const createReplacements = await fleet.replace(event, event.reuseAddress);
+    const createReplacements = await fleet.replace(event, event.reuseAddress, !lasts);
     if (!lasts) await createReplacements();
     return createReplacements;
   },

@@ -1,4 +1,5 @@
 import type { Policy } from '../../../mocks/ingress/settings.ts';
+import { formatDuration } from '../../../platform/duration.ts';
 import { Heap } from '../../../platform/heap.ts';
 import type { Recording } from '../../model/recording.ts';
 import { Request } from '../../model/request.ts';
@@ -17,6 +18,8 @@ export function pinnedRequests({ target, client }: LoadPlan, policy: Policy): nu
 
 /** How one load's requests travel: as events in `sim`, over HTTP on `kind`. It reports back to its client. */
 export interface Channel {
+  /** How long the route now gives an attempt. */
+  readonly timeoutMs: number | undefined;
   send(request: Request, nowMs: number): void;
   /** Hangs up, and reports the attempt as ended with `outcome` and whatever it had received. */
   abort(request: Request, outcome: Outcome, nowMs: number): void;
@@ -60,7 +63,7 @@ export class Client {
       this.send(request, nowMs);
     } else if (nowMs === this.deadlines.lowestKey) {
       const request = this.deadlines.pop() as Request;
-      if (request.deadlineMs === nowMs) this.channel.abort(request, 'timed-out', nowMs);
+      if (request.deadlineMs === nowMs) this.timeOut(request, nowMs);
     } else {
       const request = this.backingOff.pop() as Request;
       request.tally.retries++;
@@ -74,7 +77,8 @@ export class Client {
     request.pod.admitted++;
   }
 
-  tooLong(atMs: number): void {
+  tooLong({ tally }: Request, atMs: number): void {
+    tally.tooLong++;
     this.recording.warn(
       'load',
       'too-long',
@@ -121,9 +125,22 @@ export class Client {
     this.arrivals.close?.();
   }
 
+  private get timeoutMs(): number {
+    return Math.min(this.load.client.timeoutMs ?? Infinity, this.channel.timeoutMs ?? Infinity);
+  }
+
+  private timeOut(request: Request, nowMs: number): void {
+    const { timeoutMs, load } = this;
+    if (timeoutMs === this.channel.timeoutMs && 'route' in load.target) {
+      const message = `${load.target.route.name}: the route's timeout of ${formatDuration(timeoutMs)} cut a request short`;
+      this.recording.warn('ingress', 'route-timeout', message, nowMs);
+    }
+    this.channel.abort(request, 'timed-out', nowMs);
+  }
+
   private send(request: Request, nowMs: number): void {
-    const { timeoutMs } = this.load.client;
-    if (timeoutMs !== undefined) {
+    const timeoutMs = this.timeoutMs;
+    if (timeoutMs < Infinity) {
       request.deadlineMs = nowMs + timeoutMs;
       this.deadlines.push(request.deadlineMs, request);
     }

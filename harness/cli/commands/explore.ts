@@ -7,7 +7,7 @@ import { steadyNowMs } from '../../../platform/real-clock.ts';
 import { type Output, ProgressDisplay } from '../../../reports/text/progress.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
-import { optionsOf, type ShardIdentity, ShardWriter } from '../../parallel/shards/record.ts';
+import { optionsOf, SHARD_RECORD, type ShardIdentity, ShardWriter } from '../../parallel/shards/record.ts';
 import type { Shard } from '../../parallel/share.ts';
 import { startWorkers } from '../../parallel/workers.ts';
 import { type Exploration, filesOf } from '../../tools/explore/case-file.ts';
@@ -37,6 +37,8 @@ interface ExploreFlags extends OverrideFlags, ContextFlags {
   readonly shard?: Shard;
   readonly json?: true;
 }
+
+export const VERDICT_FILES = [SHARD_RECORD];
 
 export function configure(command: Command): void {
   command

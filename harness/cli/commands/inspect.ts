@@ -8,7 +8,7 @@ import { readDump } from '../../input/dump/read-dump.ts';
 import { inspect, isEmptyInspection } from '../../tools/inspect/inspect.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { annotate, type GithubFlags } from '../output/github-annotations.ts';
-import { OutputFolder } from '../output/output-folder.ts';
+import { OutputFolder, REPORT_FILES } from '../output/output-folder.ts';
 
 const EXAMPLES = `
 Examples:
@@ -22,6 +22,8 @@ interface InspectFlags extends GithubFlags {
   readonly json?: true;
   readonly verbose?: true;
 }
+
+export const VERDICT_FILES = REPORT_FILES;
 
 export function configure(command: Command): void {
   command

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { addWorkersFlag } from '../flags/counts.ts';
 import { type MergeFlags, mergeShards } from '../merge/merge.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
+import { REPORT_FILES } from '../output/output-folder.ts';
 
 const EXAMPLES = `
 Examples:
@@ -9,6 +10,8 @@ Examples:
   weighbridge merge first-half second-half --json
 
 A shard is made by adding --shard I/N --out FOLDER to run, explore or tune.`;
+
+export const VERDICT_FILES = [...REPORT_FILES, 'candidates.csv'];
 
 export function configure(command: Command): void {
   command

@@ -5,7 +5,7 @@ import { ENVIRONMENTS, type EnvironmentName } from '../../../reports/run/result.
 import type { Scenario } from '../../model/scenario.ts';
 import { inOrder } from '../../parallel/in-order.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
-import { optionsOf, type ShardIdentity, ShardWriter } from '../../parallel/shards/record.ts';
+import { optionsOf, SHARD_RECORD, type ShardIdentity, ShardWriter } from '../../parallel/shards/record.ts';
 import { type Shard, shareOf } from '../../parallel/share.ts';
 import { type Run, skippedRun } from '../../run/run-scenario.ts';
 import { runTrial } from '../../run/trial.ts';
@@ -16,12 +16,12 @@ import { addFilterFlags } from '../flags/filters.ts';
 import { addKindFlags, checkKindFlags } from '../flags/kind.ts';
 import { addOverrideFlags, overridesOf } from '../flags/overrides.ts';
 import { checkReadingFlags } from '../flags/readings.ts';
-import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import { EXIT, type ExitCode, NothingRan, type Streams } from '../output/command.ts';
 import type { GithubFlags } from '../output/github-annotations.ts';
-import { OutputFolder } from '../output/output-folder.ts';
+import { OutputFolder, REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
 import { type LoadFlags, libraryFolder, loadAll } from '../run/load.ts';
 import { jobsOf, type PlannedRun, planFor } from '../run/plan.ts';
-import { nothingRan, reportRuns } from '../run/report-runs.ts';
+import { reportRuns } from '../run/report-runs.ts';
 import { RunShard } from '../run/shard.ts';
 
 const MAX_SEEDS = 10_000;
@@ -46,6 +46,8 @@ interface RunFlags extends GithubFlags, LoadFlags, ContextFlags {
   readonly json?: true;
 }
 
+export const VERDICT_FILES = [...REPORT_FILES, SHARD_RECORD];
+
 export function configure(command: Command): void {
   command
     .argument('[paths...]', 'scenario files, or folders to search for them')
@@ -56,6 +58,9 @@ export function configure(command: Command): void {
     .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', countUpTo(MAX_SEEDS))
     .option('--all-readings', 'repeat each scenario under every reading of the weights annotation')
     .addOption(new Option('--policy <name>', 'how pods are chosen').choices(POLICIES).default('analyzer'))
+    .addOption(
+      new Option('--fail-on <severity>', 'with warning, any warning fails its scenario').choices(['error', 'warning']),
+    )
     .option('--compare', 'also run round-robin and least-outstanding on the same arrivals, and compare them');
   addWorkersFlag(addSourceFlag(addOverrideFlags(command)), 'how many runs to do at once on sim', '1')
     .option('--out <folder>', 'write the reports, timelines, decision logs and evidence of failures there')
@@ -87,6 +92,8 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
 
 async function runOnce(command: Command, streams: Streams, isDue: (scenario: Scenario) => boolean): Promise<ExitCode> {
   const flags = command.optsWithGlobals<RunFlags>();
+  // Now, since a run may be killed, and under --watch an error ends nothing.
+  removeVerdicts(flags.out, VERDICT_FILES);
   const { scenarios: chosen, analyzerManifests, areAllNamed, filesRead } = loadAll(command.args, flags);
   checkSourceNames(chosen, flags);
   const scenarios = chosen.filter(isDue);
@@ -124,7 +131,7 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
     };
     const code = await reportRuns(shard ? shard.keeping(runs) : runs, outputs, reporting);
     shard?.finish({ environment: flags.env, isBrief, isRepeated, allSkipped });
-    if (allSkipped) throw nothingRan(flags.env);
+    if (allSkipped) throw new NothingRan(flags.env);
     return code;
   };
 

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../../platform/problems.ts';
+import { SHARD_RECORD } from '../../parallel/shards/record.ts';
 import { MEASURING } from '../../tools/tune/measurement.ts';
 import { tune } from '../../tools/tune/tune.ts';
 import { addContextFlags, checkContextFlags } from '../flags/context.ts';
@@ -7,7 +8,7 @@ import { addWorkersFlag, parseSeed, parseShard, wholeNumber } from '../flags/cou
 import { addOverrideFlags } from '../flags/overrides.ts';
 import { addSearchFlags } from '../flags/search.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
-import { OutputFolder } from '../output/output-folder.ts';
+import { OutputFolder, REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
 import { planOf, reportTuning, type TuneFlags } from '../tune/plan.ts';
 import { inputsOf, runTuneShard, withSweep } from '../tune/sweep.ts';
 
@@ -19,6 +20,8 @@ Examples:
   weighbridge tune chat.yaml
   weighbridge tune spike.yaml day.yaml --ttft 1s --rejected 10 --out tuning
   weighbridge tune chat.yaml --presets off,high --schedules 10s,20s --sources vLLM,vLLM+DCGM`;
+
+export const VERDICT_FILES = [...REPORT_FILES, 'candidates.csv', SHARD_RECORD];
 
 export function configure(command: Command): void {
   command
@@ -35,6 +38,7 @@ export function configure(command: Command): void {
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<TuneFlags>();
   checkContextFlags(command);
+  removeVerdicts(flags.out, VERDICT_FILES);
   const plan = planOf(command.args, flags);
   const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
   if (flags.shard) {

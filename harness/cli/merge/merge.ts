@@ -1,11 +1,11 @@
 import { printable } from '../../../reports/text/printable.ts';
 import { noteOnBuild, readShardSet, type ShardSet } from '../../parallel/shards/shard-set.ts';
 import { explorationOf } from '../../tools/explore/shard.ts';
-import type { ExitCode, Streams } from '../output/command.ts';
+import { type ExitCode, NothingRan, type Streams } from '../output/command.ts';
 import type { GithubFlags } from '../output/github-annotations.ts';
 import { OutputFolder } from '../output/output-folder.ts';
 import { reportExploration } from '../output/report-exploration.ts';
-import { nothingRan, reportRuns } from '../run/report-runs.ts';
+import { reportRuns } from '../run/report-runs.ts';
 import { runsOf } from '../run/shard.ts';
 import { mergeTune } from '../tune/merge.ts';
 
@@ -37,7 +37,7 @@ async function mergeRun(shards: ShardSet, flags: MergeFlags, streams: Streams): 
     githubAnnotations: flags.githubAnnotations,
     folder: folderOf(flags),
   });
-  if (report.allSkipped) throw nothingRan(report.environment);
+  if (report.allSkipped) throw new NothingRan(report.environment);
   return code;
 }
 

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { UsageError } from '../../../platform/problems.ts';
 import type { Output } from '../../../reports/text/progress.ts';
 
 export const EXIT = {
@@ -23,4 +24,13 @@ export interface CommandModule {
   /** Declares its arguments, options and examples. */
   configure(command: Command): void;
   execute(command: Command, streams: Streams): Promise<ExitCode>;
+  /** The files in its `--out` folder that give a verdict. */
+  readonly VERDICT_FILES?: readonly string[];
+}
+
+/** Every scenario was skipped. Unlike other errors, it follows reports that say so. */
+export class NothingRan extends UsageError {
+  constructor(environment: string) {
+    super(`nothing ran: no scenario has ${environment} among its environments`);
+  }
 }

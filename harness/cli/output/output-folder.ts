@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync, unlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { EnvironmentError, UsageError } from '../../../platform/problems.ts';
 import type { Formats } from '../../../reports/formats.ts';
@@ -56,4 +56,15 @@ export function writeOutputFile(path: string, pieces: Iterable<string>): void {
   if (isDeviceOrPipe(path)) writeToDevice(path, pieces);
   else if (existsSync(path) && lstatSync(path).isSymbolicLink()) writeWholeFile(realpathSync(path), pieces);
   else new OutputFolder(dirname(path)).write(basename(path), pieces);
+}
+
+export const REPORT_FILES = ['result.json', 'junit.xml', 'summary.md', 'report.html'];
+
+/** So that an earlier run's verdict cannot be taken for this one's. A folder that cannot be changed is reported elsewhere. */
+export function removeVerdicts(folder: string | undefined, names: readonly string[]): void {
+  for (const name of folder ? names : []) {
+    try {
+      unlinkSync(join(folder ?? '', name));
+    } catch {}
+  }
 }

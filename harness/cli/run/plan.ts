@@ -1,5 +1,6 @@
 import { POLICIES, type Policy } from '../../../mocks/ingress/settings.ts';
 import { InputError, UsageError } from '../../../platform/problems.ts';
+import type { FailOn } from '../../../reports/ci/suite.ts';
 import type { EnvironmentName, Reading } from '../../../reports/run/result.ts';
 import { withSourcesAllowed } from '../../input/scenario/data-sources.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
@@ -31,6 +32,7 @@ export interface PlanFlags extends OverrideFlags, KindFlags, SourceFlags {
   readonly seeds?: number;
   readonly allReadings?: true;
   readonly compare?: true;
+  readonly failOn?: FailOn;
 }
 
 interface Variant {
@@ -105,6 +107,7 @@ export function* jobsOf(plans: readonly RunPlan[], flags: PlanFlags): Generator<
             source: { file: scenario.file, ...overridesOf({ ...flags, set }) },
             settings: {
               policy: flags.policy,
+              failOn: flags.failOn,
               seed,
               reading,
               replay,

@@ -1,4 +1,3 @@
-import { UsageError } from '../../../platform/problems.ts';
 import type { Suite } from '../../../reports/ci/suite.ts';
 import { jsonReport } from '../../../reports/run/json.ts';
 import { Repeats } from '../../../reports/run/repeats.ts';
@@ -23,9 +22,6 @@ interface Reporting extends GithubFlags {
   readonly allSkipped: boolean;
 }
 
-export const nothingRan = (environment: string) =>
-  new UsageError(`nothing ran: no scenario has ${environment} among its environments`);
-
 /** Prints and writes the runs as they end. It keeps whole results only for the JSON. */
 export async function reportRuns(
   runs: AsyncIterable<[ReportedJob, Run]>,
@@ -37,7 +33,7 @@ export async function reportRuns(
   const scenarios: ScenarioResult[] = [];
   const summaries: RepeatSummary[] = [];
   const verdicts: RunOutline[] = [];
-  const failing: Suite[] = [];
+  const suites: Suite[] = [];
   const details: RunDetail[] = [];
   let repeats: Repeats | undefined;
   // Most runs write no files, and start sooner without the code that would.
@@ -51,19 +47,19 @@ export async function reportRuns(
     // Of a scenario's repeats, the charts show the one that the terminal does.
     if (folder && repeats.worst === result) details[summaries.length] = { result, series, baselines };
     if (isLast) {
-      const { worst } = repeats;
+      const worst = repeats.judged();
       const summary = repeats.summary();
       const { file, status, reason, expectations, replay } = worst;
       verdicts.push({ file, status, reason, expectations, replay });
       summaries.push(summary);
-      if (!worst.passed) failing.push(scenarioSuite({ runs: [worst] }));
+      suites.push(scenarioSuite({ judged: worst }));
       output.write(isRepeated ? report.repeats(summary, worst) : report.scenario(worst));
       repeats = undefined;
     }
     if (stem !== undefined) files?.writeRun(stem, ended);
   }
   output.write(report.ending(verdicts));
-  annotate(output, { githubAnnotations }, failing);
+  annotate(output, { githubAnnotations }, suites);
 
   const passed = !allSkipped && summaries.every((summary) => summary.passed);
   const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };

@@ -12,6 +12,7 @@ export interface HttpTransport {
   agentFor(endpoint: Endpoint): Agent;
   /** Set on an L4Route, where the ingress refuses by closing the connection. */
   readonly pinnedRequests: number | undefined;
+  timeoutMs(): number | undefined;
   nowMs(): number;
   /** Called after a request has ended, which may have made another one due. */
   ended(): void;
@@ -41,6 +42,10 @@ export class HttpChannel implements Channel {
     private readonly client: Client,
     private readonly transport: HttpTransport,
   ) {}
+
+  get timeoutMs(): number | undefined {
+    return this.transport.timeoutMs();
+  }
 
   send(request: Request, nowMs: number): void {
     const endpoint = this.transport.next();
@@ -99,7 +104,7 @@ export class HttpChannel implements Channel {
       const name = pod.replace(/\.r\d+$/, '');
       this.client.admitted(request, name, name.replace(/-\d+$/, ''));
     }
-    if (answer.statusCode === 400) this.client.tooLong(this.transport.nowMs());
+    if (answer.statusCode === 400) this.client.tooLong(request, this.transport.nowMs());
 
     let unread = '';
     answer.setEncoding('latin1').on('data', (chunk: string) => {

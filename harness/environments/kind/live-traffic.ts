@@ -1,5 +1,6 @@
 import type { Policy } from '../../../mocks/ingress/settings.ts';
 import type { Cancel, Clock } from '../../../platform/clock.ts';
+import { timeoutOfRule } from '../../../platform/routes.ts';
 import { type Client, pinnedRequests } from '../../behaviour/load/client.ts';
 import { Traffic } from '../../behaviour/load/traffic.ts';
 import { LatencyHistogram } from '../../model/latency-histogram.ts';
@@ -40,6 +41,7 @@ export class LiveTraffic {
         next: this.destinationsOf(client.load),
         agentFor: (endpoint) => site.agentFor(endpoint),
         pinnedRequests: pinnedRequests(client.load, policy),
+        timeoutMs: () => this.timeoutOf(client.load),
         nowMs: () => clock.nowMs(),
         ended: () => this.schedule(),
       });
@@ -68,6 +70,15 @@ export class LiveTraffic {
       this.wakesAtMs = Infinity;
       this.schedule();
     });
+  }
+
+  /** The client hangs up at the route's time-out, which a pod cannot tell from the ingress doing so. */
+  private timeoutOf({ target }: LoadPlan): number | undefined {
+    if (!('route' in target)) return undefined;
+    const { watched, names } = this.surroundings.site;
+    const { kind, namespace, name } = names.realRoute(target.route);
+    const route = watched.get(kind, namespace, name);
+    return route && timeoutOfRule(route, target.rule);
   }
 
   private destinationsOf(load: LoadPlan): () => Endpoint | undefined {

@@ -1,9 +1,14 @@
+import { GPU_QUERY } from '../../../analyzer/metrics/gpu-metrics.ts';
+import { serverQuery } from '../../../analyzer/metrics/server-metrics.ts';
 import { PORTS } from '../../../mocks/http/protocol.ts';
 import { PromqlError } from '../../../mocks/prometheus/promql/error.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import type { InstantQuery, Labels } from '../../../platform/metrics-query.ts';
-import type { Scenario } from '../../model/scenario.ts';
+import type { InstantQuery, Labels, Sample } from '../../../platform/metrics-query.ts';
+import { messageOf } from '../../../platform/problems.ts';
+import type { Recording } from '../../model/recording.ts';
+import { hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { logsOf } from './evidence.ts';
 import { grant, ROLE_LABEL, readiness, readOnly, serviceAccount } from './manifests.ts';
 import type { Site } from './site.ts';
 
@@ -14,6 +19,9 @@ export const PATH_ANNOTATION = 'prometheus.io/path';
 /** A real Prometheus that discovers one scenario's pods. */
 export class KindPrometheus {
   private address = '';
+  /** Those of the harness and the analyzer, which its log holds beside a script's. */
+  private readonly ownQueries = new Set([serverQuery('NIM'), serverQuery('vLLM'), GPU_QUERY]);
+  private readonly logs: string[] = [];
 
   constructor(
     private readonly site: Site,
@@ -49,6 +57,7 @@ export class KindPrometheus {
       await site.control({ address: this.address, port: PORT }, '/api/v1/status/flags');
       return;
     }
+    await this.readLog();
     await site.kind.api.delete(this.pod());
     await site.until(
       () => 'Prometheus to stop',
@@ -57,8 +66,40 @@ export class KindPrometheus {
   }
 
   /** Always asks about the present, since the cluster's clock may differ from ours. */
-  readonly query: InstantQuery = async (promql) => {
-    const form = new URLSearchParams({ query: this.site.names.realQuery(promql) }).toString();
+  readonly query: InstantQuery = (promql) => {
+    // The comment tells it from the same query of a script's.
+    const query = `${this.site.names.realQuery(promql)}\n# weighbridge`;
+    this.ownQueries.add(query);
+    return this.ask({ query });
+  };
+
+  /** The query log does not say what was answered, so each query is asked again, for the time that it was about. */
+  async recordScriptQueries({ scriptQueries }: Recording, startMs: number): Promise<void> {
+    const isUp = await this.readLog();
+    const entries = this.logs
+      .flatMap((log) => log.match(/^\{.*"params".*\}$/gm) ?? [])
+      .map((line): unknown => JSON.parse(line));
+    scriptQueries.isPartial ||= !isUp;
+    for (const entry of isUp ? entries : []) {
+      const [query = '', time = ''] = ['query', 'end'].map((key) => textAt(entry, 'params', key));
+      if (this.ownQueries.has(query)) continue;
+      const outcome = await this.ask({ query, time }).then(
+        (samples) => ({ isEmpty: samples.length === 0 }),
+        (error) => ({ isEmpty: true, error: messageOf(error) }),
+      );
+      scriptQueries.add(query, Date.parse(textAt(entry, 'ts') ?? '') - startMs, outcome);
+    }
+  }
+
+  /** False where there is no pod to read, or no script to read it for. */
+  private async readLog(): Promise<boolean> {
+    const pod = hasCustomScript(this.scenario) && this.site.watched.get('Pod', this.site.names.system, NAME);
+    if (pod) for (const [, log] of await logsOf(this.site, pod)) this.logs.push(log);
+    return Boolean(pod);
+  }
+
+  private async ask(parameters: Record<string, string>): Promise<Sample[]> {
+    const form = new URLSearchParams(parameters).toString();
     const endpoint = { address: this.address, port: PORT };
     const { status, body } = await this.site.call(
       endpoint,
@@ -77,7 +118,7 @@ export class KindPrometheus {
       labels: valueAt(sample, 'metric') as Labels,
       value: read(valueAt(sample, 'value')),
     }));
-  };
+  }
 
   private config() {
     const { names } = this.site;
@@ -98,7 +139,10 @@ export class KindPrometheus {
     const model = [copy('pod_label_app', 'job'), copy(`pod_annotation_${PATH_ANNOTATION}`, '__metrics_path__')];
     const dcgm = job('dcgm-exporter', 'dcgm', [names.system], PORTS.dcgm, [copy('pod_container_name', 'container')]);
     return {
-      global: { scrape_interval: `${Math.round(scrapeInterval)}ms` },
+      global: {
+        scrape_interval: `${Math.round(scrapeInterval)}ms`,
+        query_log_file: hasCustomScript(this.scenario) ? '/dev/stdout' : undefined,
+      },
       scrape_configs: [
         job('models', 'model', names.workloadNamespaces, PORTS.model, model),
         { ...dcgm, honor_labels: dcgmPodLabel === 'pod' },

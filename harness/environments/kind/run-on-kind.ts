@@ -9,7 +9,8 @@ import { EnvironmentError, InputError, messageOf } from '../../../platform/probl
 import { realClock, steadyNowMs } from '../../../platform/real-clock.ts';
 import { ROUTE_KINDS } from '../../../platform/routes.ts';
 import { VirtualTime } from '../../../platform/virtual-time.ts';
-import { scheduleQueries } from '../../behaviour/checks/queries.ts';
+import { followConditions, scheduleQueries } from '../../behaviour/checks/queries.ts';
+import { reviewScriptQueries } from '../../behaviour/checks/script-queries.ts';
 import { scheduleEvents } from '../../behaviour/events/events.ts';
 import type { Recording } from '../../model/recording.ts';
 import { Outage } from '../../model/stage.ts';
@@ -38,6 +39,7 @@ type Settings = KindOptions & PlaySettings;
 
 const WATCHED_KINDS = [...ROUTE_KINDS, ANALYZER_KIND, 'CNEInstance', 'ConfigMap', 'Pod'];
 const TICK_MS = 50;
+const SLACK_MS = 2000;
 /** Prometheus batches what it discovers, twice over, every 5 s. */
 const DISCOVERY_MS = 15_000;
 
@@ -55,6 +57,7 @@ async function runOnKind(recording: Recording, settings: Settings): Promise<Play
   const phase = (text: string) => settings.phase(policy === 'analyzer' ? text : `${policy}: ${text}`);
   phase('deploying');
   recording.discoveryMs = DISCOVERY_MS;
+  recording.slackMs = SLACK_MS;
   const names = new NameMap(recording.scenario);
   const failure = new AbortController();
   const signal = AbortSignal.any([settings.signal, failure.signal]);
@@ -88,8 +91,10 @@ async function runOnKind(recording: Recording, settings: Settings): Promise<Play
       await Promise.all([
         deployment.ingress.record(recording, startMs + skewMs),
         deployment.analyzer?.record(startMs + skewMs),
+        deployment.prometheus.recordScriptQueries(recording, startMs + skewMs),
       ]);
       recording.endAnalyzerLog();
+      reviewScriptQueries(recording);
       checkKeptUp([{ process: 'the load generator', p99Ms: lateMs }, ...lags], recording);
       // It takes the weights off the routes, where a failure needs them as evidence.
       if (settings.hasPassed()) await deployment.analyzer?.cleanUpScripts(startMs + skewMs);
@@ -137,6 +142,7 @@ async function play(
     prometheus: new Outage((isUp) => prometheus.setUp(isUp)),
     analyzer: new Outage((isUp) => analyzer?.setUp(isUp)),
   });
+  followConditions(cluster, () => clock.nowMs(), recording);
   scheduleQueries(queries.clock('checks'), prometheus.query, recording);
   recording.charting?.gauges.follow(gauges.clock('checks'), prometheus.query, (pod) => site.names.scenarioPod(pod));
 

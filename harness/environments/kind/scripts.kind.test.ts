@@ -11,6 +11,10 @@ describe('a custom script on kind', () => {
   }) => {
     const { result, decisions } = await onKind('passing-script.yaml');
     expect([result.reason, ...failuresOf(result)]).toEqual([undefined]);
+    expect(result.scriptQueries).toEqual([
+      { query: expect.any(String), asked: expect.any(Number), answered: expect.any(Number) },
+    ]);
+    expect(result.scriptQueries[0].answered).toBeGreaterThan(0);
     const calls = callsOf(decisions);
     expect(calls.map(({ action }) => action).join(' ')).toMatch(/^init (run ){2,}cleanup$/);
     for (const { stderr } of calls.slice(1, -1)) {

@@ -43,6 +43,10 @@ export class SimChannel implements Channel {
     private readonly requestsPerConnection: number,
   ) {}
 
+  get timeoutMs(): number | undefined {
+    return this.pool?.timeoutMs;
+  }
+
   send(request: Request, nowMs: number): void {
     const connection = this.reuse(request) ?? this.connect(request);
     if (typeof connection === 'string') {
@@ -65,7 +69,7 @@ export class SimChannel implements Channel {
       request.attempt = connection;
       return;
     }
-    if (job === 'too-long') this.client.tooLong(nowMs);
+    if (job === 'too-long') this.client.tooLong(request, nowMs);
     this.finish(connection, 'failed', nowMs, 0);
   }
 

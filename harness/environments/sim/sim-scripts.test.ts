@@ -60,3 +60,41 @@ test('a script that keeps hanging is given up', async () => {
   expect(causes).toEqual(Array(3).fill('timed out after 100ms'));
   expect(failures.at(-1)).toContain('no longer calls it');
 });
+
+test('reports the queries that tell a script nothing, and only those', async () => {
+  const queries = [
+    'up',
+    'vllm:num_requests_wating',
+    'up{pod="nobody"}',
+    'sum(num_requests_running) or vector(0)',
+    'sum(',
+    'rate(vllm:prompt_tokens_total[1m])',
+  ];
+  const ask = `import contextlib, urllib.parse
+    for query in ${JSON.stringify(queries)}:
+        with contextlib.suppress(OSError): urllib.request.urlopen(request["data_source"]["endpoint"] + "/api/v1/query?query=" + urllib.parse.quote(query))`;
+  const changes = { load: [], expect: [{ check: 'notice', code: 'MetricsMissing', from: '10s', max: 0 }] };
+  const { result } = await runScript(onRun(ask), {
+    ...changes,
+    analyzer: { schedule: '30s', script: { type: 'custom', custom: { configMapRef: { name: 'c', key: 'w.py' } } } },
+    duration: '1m',
+  });
+  expect(result.scriptQueries.map(({ query, asked, answered }) => [query, asked, answered])).toEqual(
+    queries.map((query, index) => [query, 3, [2, 0, 0, 3, 0, 2][index]]),
+  );
+  expect(result.notices.filter(({ code }) => code === 'MetricsMissing').map(({ message }) => message)).toEqual([
+    expect.stringMatching(/wating came back empty all 3 times: .* the nearest is vllm:num_requests_waiting$/),
+    expect.stringMatching(/"nobody".* look at its labels/),
+    expect.stringMatching(
+      /read no metric: nothing serves the metric num_requests_running; the nearest is vllm:num_requests_running$/,
+    ),
+    expect.stringMatching(/query sum\( came back empty .* unexpected end/),
+  ]);
+  expect(result.status).toBe('failed');
+});
+
+test('a script that asks nothing is warned of, and cannot show that no metric was missing', async () => {
+  const { result } = await runScript(onRun('pass'), { expect: [{ check: 'notice', code: 'MetricsMissing', max: 0 }] });
+  expect(result.notices).toContainEqual(expect.objectContaining({ level: 'warning', code: 'no-queries' }));
+  expect(failuresOf(result)).toEqual([expect.stringContaining("the script asked the scenario's Prometheus nothing")]);
+});

@@ -3,6 +3,7 @@ import type { ScriptRunner } from '../../../analyzer/ports/script-runner.ts';
 import { checkPython, runPython } from '../../../analyzer/script/python.ts';
 import { servePrometheus } from '../../../mocks/prometheus/http-api.ts';
 import type { Clock } from '../../../platform/clock.ts';
+import type { ScriptQueries } from '../../model/script-queries.ts';
 import type { Monitoring } from './monitoring.ts';
 
 // A time-out costs real time, and a run can have thousands of cycles.
@@ -23,6 +24,7 @@ export async function startScripts(
   monitoring: Monitoring,
   clock: Clock,
   allowSources: readonly string[],
+  queries: ScriptQueries,
 ): Promise<SimScripts> {
   await checkPython();
   const logins = new Set<string>();
@@ -30,6 +32,7 @@ export async function startScripts(
     prometheus: monitoring.prometheus,
     nowMs: () => clock.nowMs(),
     isUp: () => monitoring.isUp,
+    asked: (query, outcome) => queries.add(query, clock.nowMs(), outcome),
     // A source with no credentials stands for a server that asks for none.
     accepts: (username, password) => logins.has(':') || logins.has(`${username}:${password}`),
   });
@@ -43,6 +46,7 @@ export async function startScripts(
     ports: {
       runScript: run,
       sourceForScript(source) {
+        queries.isPartial ||= allowSources.includes(source.name);
         if (allowSources.includes(source.name)) return source;
         logins.add(`${source.username}:${source.password}`);
         return { ...source, endpoint: server.url };

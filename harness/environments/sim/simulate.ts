@@ -2,16 +2,20 @@ import { startController } from '../../../analyzer/controller/controller.ts';
 import type { Decide } from '../../../analyzer/decide/decide.ts';
 import { Ingress } from '../../../mocks/ingress/ingress.ts';
 import type { Policy } from '../../../mocks/ingress/settings.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';
+import { listAt } from '../../../platform/json.ts';
 import { MemoryCluster } from '../../../platform/memory-cluster.ts';
+import { timeoutOfRule } from '../../../platform/routes.ts';
 import { VirtualTime } from '../../../platform/virtual-time.ts';
-import { scheduleQueries } from '../../behaviour/checks/queries.ts';
+import { followConditions, scheduleQueries } from '../../behaviour/checks/queries.ts';
+import { reviewScriptQueries } from '../../behaviour/checks/script-queries.ts';
 import { scheduleEvents } from '../../behaviour/events/events.ts';
 import { type Client, pinnedRequests } from '../../behaviour/load/client.ts';
 import { Traffic } from '../../behaviour/load/traffic.ts';
 import { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
-import { hasCustomScript, type LoadPlan } from '../../model/scenario.ts';
+import { everyObject, hasCustomScript, type LoadPlan } from '../../model/scenario.ts';
 import { Outage } from '../../model/stage.ts';
 import type { Environment, PlayOutcome, PlaySettings } from '../environment.ts';
 import { HeapWatch } from './heap-watch.ts';
@@ -46,7 +50,7 @@ async function simulate(recording: Recording, options: SimOptions & PlaySettings
   const monitoring = new Monitoring(scenario, time.clock('scrapes'));
   const runsScript = options.policy === 'analyzer' && hasCustomScript(scenario);
   const scripting = runsScript ? await import('./sim-scripts.ts') : undefined;
-  const scripts = await scripting?.startScripts(monitoring, clock, options.allowSources ?? []);
+  const scripts = await scripting?.startScripts(monitoring, clock, options.allowSources ?? [], recording.scriptQueries);
   try {
     await closeLoop(recording, options, { time, monitoring, scripts });
     return {};
@@ -90,6 +94,7 @@ async function closeLoop(
       ...scripts?.ports,
     });
   };
+  followConditions(cluster, () => clock.nowMs(), recording);
   await setAnalyzerUp(true);
 
   const prometheus = new Outage((isUp) => {
@@ -108,7 +113,10 @@ async function closeLoop(
 
   // Requests are synchronous, and run ahead to each moment at which the control plane has work.
   const { agenda } = pods;
-  const followsEndings = policy === 'least-outstanding' || scenario.load.some((load) => reactsToEndings(load, policy));
+  const followsEndings =
+    policy === 'least-outstanding' ||
+    everyObject(scenario).some(hasTimeout) ||
+    scenario.load.some((load) => reactsToEndings(load, policy));
   const heap = new HeapWatch(
     () => `${scenario.file}: at ${formatDuration(clock.nowMs())} the run has ${traffic.openRequests} requests open`,
   );
@@ -132,6 +140,7 @@ async function closeLoop(
     }
     await controller?.finish();
     recording.endAnalyzerLog();
+    reviewScriptQueries(recording);
   } finally {
     pods.stop();
     traffic.close(clock.nowMs());
@@ -147,3 +156,5 @@ function reactsToEndings(load: LoadPlan, policy: Policy): boolean {
     (pinnedRequests(load, policy) ?? 1) > 1
   );
 }
+
+const hasTimeout = (route: KubeObject) => listAt(route, 'spec', 'rules').some((_, rule) => timeoutOfRule(route, rule));

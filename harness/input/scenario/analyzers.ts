@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { ANALYZER_API_VERSION, ANALYZER_KIND, type AnalyzerSpec, analyzerSpec } from '../../../analyzer/spec.ts';
-import { groupOf, type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { objectName } from '../../../platform/fields.ts';
 import { isObject, type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { isRouteKind, routeId } from '../../../platform/routes.ts';
@@ -181,4 +181,11 @@ export function analyzerShape(): z.ZodType {
   const spec = analyzerSpec.extend({ script: mapOf({ ...script.shape, custom }, { description: script.description }) });
   const none = { const: 'none', description: 'No analyzer runs, so routes keep their declared weights.' };
   return z.unknown().meta(anyOf(none, patchOn(schemaOf(spec))));
+}
+
+export function noteUnusedAggressiveness({ object, field }: KnownAnalyzer): void {
+  const reduction = field.at('script', 'dynamicCapacityReduction');
+  if (!reduction.at('aggressiveness').isGiven || reduction.at('enabled').isGiven) return;
+  const message = `F5BigAnalyzer ${qualifiedName(object)} sets dynamicCapacityReduction.aggressiveness, but enabled is unset, so capacity is never reduced`;
+  field.origin.findings.note('warning', 'reduction-not-enabled', message);
 }

@@ -10,10 +10,12 @@ import type { Field } from '../document/field.ts';
 import { Findings } from '../document/findings.ts';
 import { applyOverrides, withValue } from '../document/overrides.ts';
 import { asWritten, readTemplate } from '../document/placeholders.ts';
-import { isAnalyzer, readAnalyzer } from './analyzers.ts';
+import { isAnalyzer, noteUnusedAggressiveness, readAnalyzer } from './analyzers.ts';
+import { noteGuesses } from './guesses.ts';
 import { readManifestFile, withoutDuplicates } from './manifests.ts';
 import { isProfile, parseProfile } from './profile-file.ts';
 import { readScenario } from './read-scenario.ts';
+import { warnOfRoutes } from './route-warnings.ts';
 import { SCENARIO_VERSION } from './top-level.ts';
 
 export interface Overrides {
@@ -46,7 +48,9 @@ export function filesNamedBy(path: string, options: Overrides): string[] {
 }
 
 function loadInto(findings: Findings, path: string, { set = [], vars = {} }: Overrides): Scenario {
-  const [document, second] = readTemplate(readTextFile(path, LIMITS.fileBytes), path, findings).map(asWritten);
+  const text = readTextFile(path, LIMITS.fileBytes);
+  const [document, second] = readTemplate(text, path, findings).map(asWritten);
+  noteGuesses(text, path, findings);
   if (!document) {
     throw new InputError([
       { file: path, line: 1, message: 'is empty; a scenario needs version, duration and backends' },
@@ -81,9 +85,9 @@ function firstDocument(path: string): Field | undefined {
 
 const isManifests = (first: Field) => isKubeObject(first.items()[0] ?? first);
 
+/** Throws `InputError` for a file that cannot be parsed, since it may hold a route. */
 export function isManifestFile(path: string): boolean {
-  const first = firstDocument(path);
-  return first !== undefined && isManifests(first);
+  return readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path)).some(isManifests);
 }
 
 /** Whether it holds manifests or a pod profile, which scenarios name. */
@@ -105,8 +109,11 @@ export function validateFile(
   }
   if (!first || !isManifests(first)) return { kind: 'scenario', notes: loadScenario(path, options).notes };
   const findings = new Findings(path);
-  const { kept } = withoutDuplicates(readManifestFile(path, new Map(Object.entries(options.vars ?? {})), findings));
-  kept.filter(isAnalyzer).forEach(readAnalyzer);
+  const manifests = withoutDuplicates(readManifestFile(path, new Map(Object.entries(options.vars ?? {})), findings));
+  const analyzers = manifests.kept.filter(isAnalyzer).map(readAnalyzer);
+  analyzers.forEach(noteUnusedAggressiveness);
+  warnOfRoutes(manifests);
+
   findings.throwIfAnyProblem();
   return { kind: 'manifests', notes: findings.notes };
 }

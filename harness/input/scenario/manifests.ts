@@ -35,9 +35,16 @@ const backendRef = z.strictObject({
 
 const backendRefs = z.array(backendRef).optional();
 
+const A_TIMEOUT = 'expected a Gateway API duration, such as 500ms, 30s or 1m30s';
+const timeout = z
+  .string(A_TIMEOUT)
+  .regex(/^(\d{1,5}(h|m|s|ms)){1,4}$/, A_TIMEOUT)
+  .nullish();
+const timeouts = z.strictObject({ request: timeout, backendRequest: timeout }).nullish();
+
 /** The parts of a route's `spec` that decide where traffic goes. The rest is the cluster's to judge. */
 const routeSpec = {
-  HTTPRoute: z.looseObject({ rules: z.array(z.looseObject({ backendRefs })).optional() }),
+  HTTPRoute: z.looseObject({ rules: z.array(z.looseObject({ backendRefs, timeouts })).optional() }),
   L4Route: z.looseObject({
     protocol: z.enum(['TCP', 'UDP']).optional(),
     rules: z.array(z.looseObject({ backendRefs })),
@@ -52,6 +59,8 @@ export interface Manifest {
 
 export interface Manifests {
   readonly kept: readonly Manifest[];
+  /** Objects of the kinds that no run puts in its cluster. */
+  readonly others?: readonly Field[];
   /** False when something could not be read, so that a name which seems to be missing may not be. */
   readonly isComplete: boolean;
 }
@@ -100,7 +109,7 @@ function readObject(field: Field, passedOver: Set<string>): Manifests {
     const doubt = `passed over the kind ${shown(type.kind)} in ${field.origin.file}; did you mean ${shown(meant)}?`;
     if (isSlip) field.origin.findings.note('warning', 'kind-misspelt', doubt);
     else passedOver.add(type.kind);
-    return { kept: [], isComplete: true };
+    return { kept: [], others: [field], isComplete: true };
   }
   if (!rules.accepts(type.apiVersion)) {
     field.at('apiVersion').report(`${type.kind} goes with ${rules.expected}, not ${shown(type.apiVersion)}`);
@@ -115,7 +124,11 @@ function readObject(field: Field, passedOver: Set<string>): Manifests {
 }
 
 export function joinManifests(parts: readonly Manifests[]): Manifests {
-  return { kept: parts.flatMap(({ kept }) => kept), isComplete: parts.every(({ isComplete }) => isComplete) };
+  return {
+    kept: parts.flatMap(({ kept }) => kept),
+    others: parts.flatMap(({ others = [] }) => others),
+    isComplete: parts.every(({ isComplete }) => isComplete),
+  };
 }
 
 /** Throws `InputError` when the file cannot be read at all. */
@@ -140,7 +153,7 @@ export function readNamedManifests(field: Field, vars: Vars): Manifests {
 }
 
 /** Reports and drops each object that has the kind and name of an earlier one. */
-export function withoutDuplicates({ kept, isComplete }: Manifests): Manifests {
+export function withoutDuplicates({ kept, others, isComplete }: Manifests): Manifests {
   const firsts = new Map<string, Manifest>();
   for (const manifest of kept) {
     const id = manifestId(manifest);
@@ -149,5 +162,5 @@ export function withoutDuplicates({ kept, isComplete }: Manifests): Manifests {
     if (first) manifest.field.at('metadata', 'name').report(`${id} is already defined at ${where}`);
     else firsts.set(id, manifest);
   }
-  return { kept: [...firsts.values()], isComplete };
+  return { kept: [...firsts.values()], others, isComplete };
 }

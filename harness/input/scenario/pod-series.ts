@@ -1,16 +1,14 @@
 import * as z from 'zod';
-import { DCGM_FIELDS, namesOf } from '../../../mocks/exporters/dcgm-fields.ts';
-import { SERVER_FLAVOURS, type ServerFlavourName } from '../../../mocks/exporters/servers/flavours.ts';
+import type { ServerFlavourName } from '../../../mocks/exporters/servers/flavours.ts';
 import { signature } from '../../../mocks/prometheus/storage/label-set.ts';
 import { unknownWord } from '../../../platform/wording.ts';
 import { NEVER_FALLS } from '../../behaviour/events/set-series.ts';
+import { DCGM_METRICS, familiesOf, PROMETHEUS_METRICS } from '../../model/metrics.ts';
 import type { SeriesPlan } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { parse, parseMap } from '../document/parse.ts';
 
 export const MAX_SERIES = 1000;
-const PROMETHEUS_METRIC =
-  /^(up|scrape_(duration_seconds|samples_scraped|samples_post_metric_relabeling|series_added))$/;
 const TARGET_LABELS = ['job', 'instance', 'namespace', 'pod'];
 
 export const SERIES = {
@@ -42,7 +40,7 @@ export function readSeries(list: Field, server: ServerFlavourName | undefined): 
     const { valid, whole } = parseMap(field, SERIES);
     checkLabelNames(field.at('labels'));
     const { name = '' } = valid;
-    const owner = PROMETHEUS_METRIC.test(name) ? 'Prometheus' : owners.get(name);
+    const owner = PROMETHEUS_METRICS.includes(name) ? 'Prometheus' : owners.get(name);
     if (owner) field.at('name').report(`${name} is already a metric of ${owner}; choose another name`);
     if (!whole) continue;
     if (whole.type === 'counter' && whole.value < 0) field.at('value').report(NEVER_FALLS);
@@ -67,22 +65,17 @@ function checkLabelNames(labels: Field): void {
 }
 
 function ownersOfMetrics(server: ServerFlavourName | undefined): Map<string, string> {
-  const owners = new Map(DCGM_FIELDS.flatMap(namesOf).map((name): [string, string] => [name, 'DCGM']));
+  const owners = new Map(DCGM_METRICS.map((name): [string, string] => [name, 'DCGM']));
   if (server === undefined) return owners;
-  for (const family of SERVER_FLAVOURS[server].metrics(ANY_SERVER)) {
-    for (const { name } of [family, ...family.groups.flatMap(({ series }) => series)]) owners.set(name, server);
-  }
+  for (const { name, series } of familiesOf(server)) for (const each of [name, ...series]) owners.set(each, server);
   return owners;
 }
-
-/** No name depends on these. */
-const ANY_SERVER = { modelName: 'any', engines: 1, kvCacheTokens: 1, maxRunning: 1 };
 
 /** `omitMetrics` of a backend. Omitting what it never serves would test nothing, so that is an error. */
 export function readOmittedMetrics(list: Field, server: ServerFlavourName | undefined): string[] {
   if (server === undefined || list.items().length === 0) return [];
-  const families = SERVER_FLAVOURS[server].metrics(ANY_SERVER);
-  const served = [...families.map(({ name }) => name), ...DCGM_FIELDS.flatMap(namesOf)];
+  const families = familiesOf(server);
+  const served = [...families.map(({ name }) => name), ...DCGM_METRICS];
   return list.items().flatMap((field) => {
     const name = parse(field, z.string());
     if (name === undefined || served.includes(name)) return name ?? [];

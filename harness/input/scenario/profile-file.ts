@@ -7,6 +7,7 @@ import { LIMITS } from '../../model/limits.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 import { readDocuments } from '../document/yaml-text.ts';
+import { noteGuesses } from './guesses.ts';
 import { keyOf } from './specifications.ts';
 
 export const PROFILE_VERSION = 1;
@@ -52,7 +53,9 @@ export function parseProfile(document: Field): ProfileFile | undefined {
 /** The profile in the file that `field` names. */
 export function readProfileFile(field: Field): ProfileFile | undefined {
   return field.readFile((file) => {
-    const [document, second] = readDocuments(readTextFile(file, LIMITS.fileBytes), file, field.origin.findings);
+    const text = readTextFile(file, LIMITS.fileBytes);
+    const [document, second] = readDocuments(text, file, field.origin.findings);
+    noteGuesses(text, file, field.origin.findings);
     if (!document || document.keys().length === 0) {
       throw new InputError([{ file, message: 'is not a profile; make one with weighbridge calibrate' }]);
     }

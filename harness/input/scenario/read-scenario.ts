@@ -6,12 +6,21 @@ import type { Scenario } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { parseMap } from '../document/parse.ts';
 import { checkFit } from './analyzer-fit.ts';
-import { checkApplications, checkScript, isAnalyzer, noteRedirects, readAnalyzer, readAnalyzers } from './analyzers.ts';
+import {
+  checkApplications,
+  checkScript,
+  isAnalyzer,
+  noteRedirects,
+  noteUnusedAggressiveness,
+  readAnalyzer,
+  readAnalyzers,
+} from './analyzers.ts';
 import { Backends, checkSeriesPods } from './backends.ts';
 import { LateNames, type Placed } from './late-names.ts';
 import { readLoad } from './load.ts';
 import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
 import { readRecordedMetrics } from './recorded-metrics.ts';
+import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
 import { Routes } from './routes.ts';
 import { checkRunSize } from './run-size.ts';
 import { readShortRoute } from './short-routes.ts';
@@ -55,6 +64,8 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   const routes = new Routes(all);
   const names = { routes, backends: new Backends(root.at('backends'), routes.mentions) };
   for (const step of steps) addResizedPods(step, names.backends);
+  warnOfRoutes(all);
+  warnOfEmptyBackends(all, names.backends.plans);
 
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
   const later = applied.kept.filter(isAnalyzer).map(readAnalyzer);
@@ -66,6 +77,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   const everyAnalyzer = [...started, ...later];
   for (const analyzer of everyAnalyzer) {
     noteRedirects(analyzer);
+    noteUnusedAggressiveness(analyzer);
     if (analyzer.spec && top.valid.annotation)
       checkFit(analyzer.spec, top.valid.annotation, root.at('annotation'), names);
   }

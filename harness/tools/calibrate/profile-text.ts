@@ -1,4 +1,5 @@
 import { Document, isScalar } from 'yaml';
+import { A_GUESS } from '../../input/scenario/guesses.ts';
 import { PROFILE_VERSION, type ProfileFile } from '../../input/scenario/profile-file.ts';
 import type { Calibration } from './calibrate.ts';
 
@@ -7,7 +8,7 @@ export type PodIdentity = Pick<ProfileFile, 'model' | 'gpu' | 'gpusPerPod' | 'ad
 const CACHE_REMARKS: Readonly<Record<Calibration['kvCacheSource'], string>> = {
   fitted: 'fitted to the rows that queue',
   specifications: 'from the specifications: no row ran out',
-  assumed: 'a guess: no row ran out. Put in the size that your server logs',
+  assumed: `${A_GUESS}: no row ran out. Put in the size that your server logs, and delete this comment`,
 };
 
 export function profileOf({ pod, kvCacheSource }: Calibration, { admission, ...identity }: PodIdentity): ProfileFile {

@@ -40,7 +40,7 @@ export function checksOf(chosen: Case, load: SizedLoad, baseline: Summary | unde
 
   always('valid-weights', 'valid-weights');
   if (enabled) always('legal-ladder', 'ladder', { aggressiveness });
-  else always('legal-ladder', 'capacity-reduction', { max: 0 });
+  else always('legal-ladder', 'rejected', { max: 0 });
   if (!baseline) return checks;
 
   inCalm('no-oscillation', 'weight-movement', { max: MAX_POINTS_A_CYCLE });

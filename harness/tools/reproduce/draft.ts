@@ -3,6 +3,7 @@ import type { KubeObject } from '../../../platform/cluster.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import type { RouteKind, RouteRef } from '../../../platform/routes.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
+import { ASSUMED } from '../../input/scenario/guesses.ts';
 
 export const EXPECTS = ['observed', 'healthy'] as const;
 
@@ -27,7 +28,6 @@ export interface Noted<Value = JsonObject> {
   readonly notes?: readonly string[];
 }
 
-export const ASSUMED = 'Assumed: ';
 export const assumed = (guess: string) => `${ASSUMED}${guess}`;
 
 /** The scenario's top-level keys, in order. A list of `Noted` becomes a list with a comment on each item. */

@@ -1,10 +1,11 @@
 import { listOf } from '../../../platform/wording.ts';
-import { countOf } from '../../../reports/text/figures.ts';
+import { countOf, formatLatency } from '../../../reports/text/figures.ts';
 import type { AssumptionCheck, Estimate, Rematch } from '../../../reports/tune/result.ts';
 import { isAvailableInF5, throttles } from './candidates.ts';
 import type { Plan } from './plan.ts';
 import { shortfall } from './shortfall.ts';
 import { differenceOf, hasInterval, ranked, type Standing } from './standings.ts';
+import { isLadderUntried } from './support.ts';
 import { didThrottle, type Lead } from './verdict.ts';
 
 /** A finding, after all the stages. */
@@ -30,12 +31,19 @@ function points({ mean, low, high }: Estimate): string {
 
 export function adviceOf(plan: Plan, conclusion: Conclusion): string[] {
   const { verdict, leader, chosen } = conclusion;
-  if (verdict === 'not-needed') return [calm(conclusion), PROVENANCE];
+  if (verdict === 'not-needed') return [calm(conclusion), ...guesses(plan), PROVENANCE];
   const lines =
     verdict === 'none-meets-objective'
       ? shortfall(plan, leader)
       : [headline(plan, conclusion), ...(chosen ? [gain(conclusion)] : []), ...freshSeeds(conclusion)];
-  return [...lines, ...robustness(conclusion), PROVENANCE];
+  return [...lines, ...robustness(conclusion), ...guesses(plan), PROVENANCE];
+}
+
+function guesses({ scenarios }: Plan): string[] {
+  const all = [...new Set(scenarios.flatMap((scenario) => scenario.guesses))];
+  return all.length > 0
+    ? [`This rests on ${countOf(all.length, 'guess', 'guesses')}, which you should check first: ${all.join('; ')}.`]
+    : [];
 }
 
 function inWords({ id, settings: { reduction, schedule, metricsSources } }: Standing): string {
@@ -46,8 +54,10 @@ function inWords({ id, settings: { reduction, schedule, metricsSources } }: Stan
 
 function calm({ leader, standings }: Conclusion): string {
   const without = throttles(leader) ? `Under ${leader.id}, which never throttled,` : 'Without it';
-  const served = `${percent(leader.figures.goodputPercent)} of requests were served within the limits`;
-  const finding = `Capacity reduction is not needed for this load. ${without} the pods were never overloaded, and ${served}.`;
+  const { goodputPercent: good, ttftP99Ms } = leader.figures;
+  const tail = ttftP99Ms.mean === null ? '' : `, and the p99 time to first token was ${formatLatency(ttftP99Ms.mean)}`;
+  const queued = standings.some(didThrottle) ? ' The pods did queue at times, but these limits allow for that.' : '';
+  const finding = `Capacity reduction is not needed to keep this load within your limits. ${without} ${percent(good)} of requests were served within them${tail}.${queued}`;
   const [other] = ranked(standings.filter(isAvailableInF5).filter(didThrottle));
   if (!other) return finding;
   const { goodputPercent, rejectedPercent } = other.figures;
@@ -59,6 +69,9 @@ function headline({ seeds }: Plan, { verdict, leader, chosen, tied, standings }:
     const hasRival = standings.some((other) => other !== leader && other.meetsObjective && isAvailableInF5(other));
     const why = hasRival ? 'It has the best goodput of those that meet' : 'It is the only one tried that meets';
     return `Use ${inWords(leader)}. ${why} the objective.`;
+  }
+  if (isLadderUntried(standings)) {
+    return 'There is no advice: requests missed the limits, but no preset ever throttled, so none was put to the test. Check that the metric sources show the queues, and that the limits suit these pods.';
   }
   if (standings.filter(isAvailableInF5).length === 1) {
     return `Only ${inWords(leader)} was tried, so there is no winner to name. Try more --presets or --schedules.`;

@@ -1,5 +1,8 @@
+import { groupBy } from '../../../platform/grouping.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { InputError } from '../../../platform/problems.ts';
+import { routeId } from '../../../platform/routes.ts';
+import type { Notice } from '../../../reports/run/result.ts';
 import type { Course } from '../../../reports/tune/result.ts';
 import type { Overrides } from '../../input/scenario/load-scenario.ts';
 import type { Goodput, LatencyLimits } from '../../model/goodput.ts';
@@ -36,6 +39,11 @@ export interface Measurement {
   readonly throttledSeconds: number;
   readonly peakReductionPercent: number;
   readonly course: Course;
+  /** These three are absent from the runs that an earlier release saved. Time-outs are no errors. */
+  readonly errors?: number;
+  readonly tooLong?: number;
+  /** What `run` would warn of: the first of each code. */
+  readonly warnings?: readonly Pick<Notice, 'code' | 'message'>[];
 }
 
 export interface SweepStage {
@@ -61,9 +69,21 @@ export async function measure(trial: Trial): Promise<Measurement> {
   const refusal = (message: string) =>
     new InputError([{ file, message: `with seed ${trial.settings.seed}, ${message}` }]);
   if (recording.scriptFailures) throw refusal(`the custom script failed: ${recording.scriptFailures.first.message}`);
-  const { requests, rejected, ttft, itl, latency } = recording.requestsIn(window);
+  const { requests, rejected, failed, timedOut, tooLong, ttft, itl, latency } = recording.requestsIn(window);
   if (requests === 0) throw refusal('no request arrives after the warm-up, so there is nothing to compare');
 
+  const weighed = [...new Map(recording.decisions.map(({ route }) => [routeId(route), route])).values()];
+  const warnings = recording.notices
+    .list()
+    .filter(
+      ({ level, atSeconds, source }) => level === 'warning' && (source !== 'scenario' || atSeconds !== undefined),
+    );
+  if (!weighed.some((route) => recording.requestsIn(window, { route }).requests > 0)) {
+    const cause = warnings.find(({ source }) => source === 'analyzer')?.message;
+    throw refusal(
+      `no load passes a route that the analyzer looks after, so no setting could make a difference${cause ? `: ${cause}` : ''}`,
+    );
+  }
   const { slices } = recording.goodput as Goodput;
   const ladders = [...recording.routes.values()].map(({ ref }) =>
     recording.viewsIn(ref, window).map(({ atMs, view }) => ({ atMs, percent: view.capacityReduction })),
@@ -81,5 +101,10 @@ export async function measure(trial: Trial): Promise<Measurement> {
     throttledSeconds: Math.max(0, ...ladders.map((history) => throttledSecondsOf(history, window))),
     peakReductionPercent: ladders.flat().reduce((peak, { percent }) => Math.max(peak, percent), 0),
     course: courseOf(slices, ladders, window),
+    ...{ errors: failed - timedOut, tooLong },
+    warnings: Array.from(
+      groupBy(warnings, ({ code }) => code),
+      ([code, [{ message }]]) => ({ code, message }),
+    ),
   };
 }

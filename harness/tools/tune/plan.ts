@@ -6,7 +6,7 @@ import { textAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import type { Objective, TunedScenario } from '../../../reports/tune/result.ts';
 import { loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
-import { everyObject, hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { everyObject, hasCustomScript, type Note, type Scenario } from '../../model/scenario.ts';
 import { assume, type Candidate, OWN, type Space } from './candidates.ts';
 import { type IdleService, idleServiceOf } from './idle-pod.ts';
 import type { AnalyzerName } from './patch.ts';
@@ -28,6 +28,9 @@ export interface PlannedScenario extends TunedScenario {
   readonly traces: readonly PlayedTrace[];
   readonly idle: readonly IdleService[];
   readonly notes: readonly string[];
+  readonly warnings: readonly string[];
+  /** The values that its files mark as guessed. */
+  readonly guesses: readonly string[];
 }
 
 /** All that decides a sweep. It is plain JSON. */
@@ -82,12 +85,16 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
       ...(hasCustomScript(scenario) ? ['your script sets the weights, and our analyzer moves the ladder'] : []),
       ...(scenario.load.some(({ arrivals }) => arrivals.kind === 'concurrency') ? [CLOSED_LOOP] : []),
       ...(traces.length > 0 ? [TRACE] : []),
-      ...scenario.notes
-        .filter(({ level, code }) => level === 'warning' || code === 'data-source-redirected')
-        .map(({ message }) => message),
+      ...messagesOf(scenario, ({ code }) => code === 'data-source-redirected'),
     ],
+    // Every candidate says whether reduction is enabled.
+    warnings: messagesOf(scenario, ({ level, code }) => level === 'warning' && code !== 'reduction-not-enabled'),
+    guesses: messagesOf(scenario, ({ code }) => code === 'guessed-value'),
   };
 }
+
+const messagesOf = ({ notes }: Scenario, isWanted: (note: Note) => boolean) =>
+  notes.filter(isWanted).map(({ message }) => message);
 
 const analyzersOf = ({ objects }: Scenario) => objects.filter(({ kind }) => kind === ANALYZER_KIND);
 
@@ -96,6 +103,9 @@ function obstacles(scenario: Scenario, { sources }: Space): string[] {
   return [
     !scenario.environments.includes('sim') && 'tune runs in sim, which is not among its environments',
     scenario.load.length === 0 && 'has no load, so there is nothing to compare',
+    scenario.load.length > 0 &&
+      !scenario.load.some(({ target }) => 'route' in target) &&
+      'no load passes the ingress, where capacity reduction acts; send it to a route',
     everyAnalyzer.length > analyzersOf(scenario).length &&
       'an event applies an F5BigAnalyzer, which would undo the settings under test; list it under "manifests"',
     scenario.analyzerSettings.assumptions.ladder !== undefined &&

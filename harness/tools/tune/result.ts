@@ -19,6 +19,7 @@ import {
   type Standing,
 } from './standings.ts';
 import { CONFIDENCE_PERCENT } from './statistics.ts';
+import { describeErrors, warningsIn } from './support.ts';
 import { variationOf } from './trace-variation.ts';
 import { didThrottle } from './verdict.ts';
 
@@ -29,7 +30,8 @@ const REPEATED =
 function notesOf({ scenarios, seeds }: Plan, { standings, leader, verdict }: Conclusion): string[] {
   const notes = scenarios.flatMap((scenario, index) => {
     const repeated = isRepeated(leader.runs[index] ?? []) ? [REPEATED] : [];
-    return [...scenario.notes, ...repeated].map((note) => `${scenario.name}: ${note}`);
+    const errors = describeErrors(standings, index)?.text ?? [];
+    return [...scenario.notes, ...repeated].concat(errors).map((note) => `${scenario.name}: ${note}`);
   });
   if (seeds === 1) notes.push('one seed shows what happened once, but gives no interval and so no clear winner');
 
@@ -50,6 +52,11 @@ function notesOf({ scenarios, seeds }: Plan, { standings, leader, verdict }: Con
 export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
   const { verdict, leader, chosen, tied, standings, runs, otherAssumptions = [], confirmation = null } = conclusion;
   const field = standings.filter(isAvailableInF5);
+  const warnings = plan.scenarios.flatMap(({ name, warnings }, index) =>
+    [...warnings, ...warningsIn(standings.flatMap(({ runs }) => runs[index] ?? []))].map(
+      (warning) => `${name}: ${warning}`,
+    ),
+  );
   const patch = chosen ? patchOf(chosen.settings) : null;
   const analyzers = plan.scenarios.flatMap((scenario) => scenario.analyzers);
   return {
@@ -78,7 +85,10 @@ export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
     reference: leader.id,
     otherAssumptions,
     confirmation,
-    notes: notesOf(plan, conclusion),
+    // A program may look for the warnings among the notes.
+    notes: [...warnings, ...notesOf(plan, conclusion)],
+    warnings,
+    guesses: [...new Set(plan.scenarios.flatMap(({ guesses }) => guesses))],
     recommendation: {
       verdict,
       candidate: chosen?.id ?? null,

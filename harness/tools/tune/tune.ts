@@ -4,6 +4,7 @@ import type { RunTrials, SweepPoint, SweepStage } from './measurement.ts';
 import type { Plan, PlannedScenario } from './plan.ts';
 import { resultOf } from './result.ts';
 import { isRepeated, type Standing, standingOf } from './standings.ts';
+import { checkSupport, isLadderUntried } from './support.ts';
 import { variationOf } from './trace-variation.ts';
 import { confirm, finalistsOf, findLeader, holdsOtherwise, type Lead, rematchOf } from './verdict.ts';
 
@@ -54,11 +55,15 @@ export async function tune(plan: Plan, runTrials: RunTrials): Promise<TuningResu
 
   const everyone = candidates.map((candidate) => ({ candidate, seeds }));
   const standings = await play(plan, everyone, counted, { name: 'sweep', laterTrials: otherTrials + freshTrials });
+  checkSupport(plan, standings);
   const field = standings.filter(isAvailableInF5);
   const swept = findLeader(field);
   const { verdict, leader } = swept;
   if (verdict === 'not-needed') return resultOf(plan, { ...swept, standings, runs });
 
+  if (verdict !== 'none-meets-objective' && isLadderUntried(standings)) {
+    return resultOf(plan, { ...swept, verdict: 'no-clear-winner', standings, runs });
+  }
   const finalists = finalistsOf(leader, field, FINALISTS);
   const hasChoice = verdict !== 'none-meets-objective';
   const confirms = hasChoice && !leader.runs.some(isRepeated);

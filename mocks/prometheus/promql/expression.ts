@@ -82,3 +82,10 @@ export type Expression =
   | FunctionCall
   | Aggregation
   | Binary;
+
+export function operandsOf(expression: Expression): readonly Expression[] {
+  if (expression.kind === 'binary') return [expression.left, expression.right];
+  if (expression.kind === 'call') return expression.operands;
+  if (expression.kind === 'aggregation' && expression.parameter) return [expression.parameter, expression.operand];
+  return 'operand' in expression ? [expression.operand] : [];
+}

@@ -1,0 +1,114 @@
+import type { Decision } from '../../../analyzer/ports/ports.ts';
+import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
+import type { RouteView } from '../../../mocks/ingress/route-state.ts';
+import { listAt } from '../../../platform/json.ts';
+import { type RouteRef, routeId } from '../../../platform/routes.ts';
+import type { Recording } from '../../model/recording.ts';
+import { everyObject, type Subject, type Window } from '../../model/scenario.ts';
+import type { Tally } from '../../model/tally.ts';
+import { type Gap, isSubject } from './check.ts';
+
+const ALWAYS: Window = { fromMs: 0, untilMs: Infinity };
+
+/** The whole run is a gap, where there is a reason. */
+export const throughout = (why: string | false | undefined): Gap[] => (why ? [{ ...ALWAYS, why }] : []);
+
+/** Each state holds until the next. Those with a reason are gaps. */
+export function gapsOf(states: Iterable<{ atMs: number; why: string | false | undefined }>): Gap[] {
+  const gaps: Gap[] = [];
+  let open: { atMs: number; why: string } | undefined;
+  // Of several states at one instant, only the last ever holds.
+  for (const [atMs, why] of [
+    ...new Map(Array.from(states, ({ atMs, why }) => [atMs, why])),
+    [Infinity, false] as const,
+  ]) {
+    if (open?.why === why) continue;
+    if (open) gaps.push({ fromMs: open.atMs, untilMs: atMs, why: open.why });
+    open = why ? { atMs, why } : undefined;
+  }
+  return gaps;
+}
+
+export function viewGaps(route: RouteRef, recording: Recording, whyOf: (view: RouteView) => string | false): Gap[] {
+  return gapsOf(recording.viewsIn(route, ALWAYS).map(({ atMs, view }) => ({ atMs, why: whyOf(view) })));
+}
+
+export function routeGaps({ route, rule }: Subject, recording: Recording): Gap[] {
+  if (!route) return [];
+  const missing = 'the route did not exist';
+  const whyOf = ({ rules }: RouteView) =>
+    rules.length === 0 ? missing : !rules[rule ?? 0] && `the route had no rule ${rule}`;
+  const views = recording.viewsIn(route, ALWAYS).map(({ atMs, view }) => ({ atMs, why: whyOf(view) }));
+  return gapsOf([{ atMs: 0, why: missing }, ...views]);
+}
+
+/** Whether it is no longer than the analyzer needs to answer a change. */
+export function isWaitForCycle({ fromMs, untilMs }: Window, { scenario, discoveryMs }: Recording): boolean {
+  return untilMs - fromMs <= scenario.periodMs + scenario.world.annotationDelay + discoveryMs;
+}
+
+/** Where a route has no annotation. The wait for its first is no gap. */
+export function unannotated(route: RouteRef, recording: Recording): Gap[] {
+  const firstMs = recording.viewsIn(route, ALWAYS)[0]?.atMs;
+  return viewGaps(route, recording, ({ annotation }) => annotation === null && 'the route had no annotation').filter(
+    (gap) => gap.fromMs !== firstMs || !isWaitForCycle(gap, recording),
+  );
+}
+
+/** Where a route has no weights that can be read. */
+export function annotationGaps(subject: Subject & { route: RouteRef }, recording: Recording): Gap[] {
+  return [
+    ...routeGaps(subject, recording),
+    ...unannotated(subject.route, recording),
+    ...viewGaps(
+      subject.route,
+      recording,
+      ({ isUnreadable }) => isUnreadable === true && 'the route had no readable annotation',
+    ),
+  ];
+}
+
+/** Where the subject's pod, or all of its backend's, are not there.  */
+export function podGaps({ pod, backend }: Subject, { podChanges }: Recording): Gap[] {
+  if (pod === undefined && backend === undefined) return [];
+  const why = pod === undefined ? `${backend} had no pod` : `${pod} did not exist`;
+  const present = new Set<string>();
+  const states = podChanges
+    .filter((change) => isSubject({ pod, backend }, change.pod, change.backend))
+    .map((change) => {
+      if (change.state === 'gone') present.delete(change.pod);
+      else present.add(change.pod);
+      return { atMs: change.atMs, why: present.size === 0 && why };
+    });
+  return gapsOf([{ atMs: 0, why }, ...states]);
+}
+
+export function decisionsOn(route: RouteRef, { decisions }: Recording): Decision[] {
+  return decisions.filter((decision) => routeId(decision.route) === routeId(route));
+}
+
+/** The specs, as written, of the analyzers that name a route. */
+export function specsOn(route: RouteRef, { scenario }: Recording): unknown[] {
+  const namesRoute = (application: unknown) => routeId(application as RouteRef) === routeId(route);
+  return everyObject(scenario)
+    .filter((object) => object.kind === ANALYZER_KIND && listAt(object, 'spec', 'applications').some(namesRoute))
+    .map(({ spec }) => spec);
+}
+
+/** Where nothing could have reduced a route's capacity.  */
+export function reductionGaps(route: RouteRef, recording: Recording): Gap[] {
+  if (recording.foreignAnalyzer) return throughout("someone else's analyzer does not show its capacity reduction");
+  const decisions = decisionsOn(route, recording);
+  const isPinned = recording.viewsIn(route, ALWAYS).some(({ view }) => view.capacityReduction > 0);
+  if (decisions.length === 0 && isPinned) return [];
+  const off = 'capacity reduction was not enabled';
+  const states = decisions.map(({ atMs, reductionReason }) => ({ atMs, why: reductionReason === undefined && off }));
+  const before = { fromMs: 0, untilMs: decisions[0]?.atMs ?? Infinity, why: 'no analyzer looked after the route' };
+  return [
+    ...routeGaps({ route }, recording),
+    ...(isWaitForCycle(before, recording) ? [] : [before]),
+    ...gapsOf(states),
+  ];
+}
+
+export const requestGaps = ({ requests }: Tally) => throughout(requests === 0 && 'no request arrived');

@@ -1,0 +1,124 @@
+import { expect, test } from 'vitest';
+import { backend, failuresOf, load, runSketch, sketch } from '../../../testing/run-sketch.ts';
+
+const route = (rule, more = {}) => ({
+  apiVersion: 'gateway.networking.k8s.io/v1',
+  kind: 'HTTPRoute',
+  metadata: { name: 'chat' },
+  spec: {
+    parentRefs: [{ name: 'gateway' }],
+    hostnames: ['a.invalid'],
+    rules: [{ backendRefs: [{ name: 'llama', port: 8000 }], ...rule }],
+    ...more,
+  },
+});
+const grant = (from = {}, to = {}, namespace = 'models') => ({
+  apiVersion: 'gateway.networking.k8s.io/v1beta1',
+  kind: 'ReferenceGrant',
+  metadata: { name: 'grant', namespace },
+  spec: {
+    from: [{ group: 'gateway.networking.k8s.io', kind: 'HTTPRoute', namespace: 'default', ...from }],
+    to: [{ group: '', kind: 'Service', ...to }],
+  },
+});
+const ACROSS = route({ backendRefs: [{ name: 'llama', namespace: 'models' }] });
+const POLICY = {
+  apiVersion: 'x/v1',
+  kind: 'BackendTrafficPolicy',
+  metadata: { name: 'slow' },
+  spec: { targetRefs: [{ kind: 'HTTPRoute', name: 'chat' }] },
+};
+const withManifests = { routes: undefined, manifests: ['m.yaml'] };
+
+const warningsOf = (objects, changes = {}) =>
+  sketch({ ...withManifests, ...changes }, { 'm.yaml': objects })
+    .notes.filter(({ level }) => level === 'warning')
+    .map(({ code, message }) => `${code} ${message}`);
+
+test.each([
+  [
+    [route({ retry: { attempts: 2 } })],
+    /^not-modelled .*m.yaml:\d+: retry of rule 0 of HTTPRoute default.chat .* one attempt$/,
+  ],
+  [[route({ sessionPersistence: { type: 'Cookie' } })], /^not-modelled .* sessionPersistence of rule 0/],
+  [[route({ filters: [{ type: 'RequestMirror' }] })], /^not-modelled .* the RequestMirror filter/],
+  [[route({ filters: [{ type: 'ExtensionRef' }] })], /^not-modelled .* the ExtensionRef filter/],
+  [
+    [route({ backendRefs: [{ name: 'llama', filters: [{ type: 'URLRewrite' }] }] })],
+    /URLRewrite filter of backend llama in rule 0/,
+  ],
+  [[route({ timeout: { request: '1s' } })], /timeout of rule 0 .* did you mean timeouts\?$/],
+  [[route({}, { novel: 1 })], /novel of HTTPRoute default.chat is not modelled/],
+  [[route({}), POLICY], /the BackendTrafficPolicy slow of HTTPRoute chat is not modelled/],
+  [
+    [
+      route(
+        {},
+        {
+          rules: [{}, { matches: [{ path: { value: '/' } }] }].map((rule) => ({
+            ...rule,
+            backendRefs: [{ name: 'llama' }],
+          })),
+        },
+      ),
+    ],
+    /^unreachable-rule .* rule 1/,
+  ],
+  [
+    [ACROSS],
+    /^no-reference-grant .* no ReferenceGrant in models lets rule 0 of HTTPRoute default.chat reach the Service llama/,
+  ],
+  [[ACROSS, grant({ namespace: 'other' })], /^no-reference-grant/],
+  [[ACROSS, grant({ kind: 'GRPCRoute' })], /^no-reference-grant/],
+  [[ACROSS, grant({}, { name: 'other' })], /^no-reference-grant/],
+  [[ACROSS, grant({}, {}, 'default')], /^no-reference-grant/],
+])('warns of what a run does not model (%#)', (objects, warning) => {
+  expect(warningsOf(objects)).toEqual([expect.stringMatching(warning)]);
+});
+
+test.each([
+  [[route({ name: 'main', matches: [{ method: 'POST' }], timeouts: { request: '1m' }, filters: [] })]],
+  [[ACROSS, grant()]],
+  [[ACROSS, grant({}, { name: 'llama' })]],
+])('says nothing of a route that it models whole (%#)', (objects) => {
+  expect(warningsOf(objects)).toEqual([]);
+});
+
+test('warns of a backend with no pods, from the start or from when it loses them, unless it is drained', async () => {
+  const two = (weight) => [route({ backendRefs: [{ name: 'llama' }, { name: 'other', weight }] })];
+  const backends = (pods) => ({ backends: [backend('llama', 1), backend('other', pods)], analyzer: 'none', load: [] });
+  expect(warningsOf(two(1), backends(0))).toEqual([
+    expect.stringMatching(/^empty-backend chat: other has no ready pod/),
+  ]);
+  expect(warningsOf(two(0), backends(0))).toEqual([]);
+  const events = [{ at: '10s', do: 'crash', backend: 'other' }];
+  const { notices } = await runSketch({ ...withManifests, ...backends(1), events }, {}, { 'm.yaml': two(1) });
+  expect(notices).toMatchObject([{ level: 'warning', code: 'empty-backend', atSeconds: 10 }]);
+});
+
+test.each([
+  [{ request: '200ms' }, {}, 200],
+  [{ request: '1s', backendRequest: '300ms' }, {}, 300],
+  [{ request: '0s', backendRequest: '300ms' }, {}, 300],
+  [{ request: '1s' }, { timeout: '100ms' }, 100],
+])('with the timeouts %j and the client %j, requests end after %d ms', async (timeouts, client, afterMs) => {
+  const changes = { ...withManifests, duration: '10s', load: [load({ rate: 2, client })] };
+  const { summary } = await runSketch(changes, { policy: 'round-robin' }, { 'm.yaml': [route({ timeouts })] });
+  expect(summary).toMatchObject({ completed: 0, timedOut: summary.requests, latencyMs: { mean: afterMs } });
+});
+
+test('a timeout of 0s is none, one that an event applies counts from then, and one that is no duration is refused', async () => {
+  const changes = { ...withManifests, duration: '20s', events: [{ at: '10s', do: 'apply', file: 'later.yaml' }] };
+  const checks = [
+    { check: 'failed', until: '10s', max: 0 },
+    { check: 'failed', from: '11s', min: 100 },
+  ];
+  const files = {
+    'm.yaml': [route({ timeouts: { request: '0s' } })],
+    'later.yaml': route({ timeouts: { request: '50ms' } }),
+  };
+  expect(failuresOf(await runSketch({ ...changes, expect: checks }, {}, files))).toEqual([]);
+  expect(() => warningsOf([route({ timeouts: { request: 30 } })])).toThrow(
+    /timeouts.request: expected a Gateway API duration/,
+  );
+});

@@ -1,0 +1,40 @@
+import { DCGM_FIELDS, namesOf } from '../../mocks/exporters/dcgm-fields.ts';
+import { SERVER_FLAVOURS, type ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
+import type { BackendPlan, Scenario } from './scenario.ts';
+
+/** No name depends on these. */
+const ANY_SERVER = { modelName: 'any', engines: 1, kvCacheTokens: 1, maxRunning: 1 };
+
+export const DCGM_METRICS = DCGM_FIELDS.flatMap(namesOf);
+export const PROMETHEUS_METRICS = [
+  ...['up', 'scrape_duration_seconds', 'scrape_samples_scraped'],
+  ...['scrape_samples_post_metric_relabeling', 'scrape_series_added'],
+];
+
+/** Each family of a server, with the names of its series, such as a histogram's buckets. */
+export function familiesOf(server: ServerFlavourName): { name: string; series: string[] }[] {
+  return SERVER_FLAVOURS[server].metrics(ANY_SERVER).map(({ name, groups }) => ({
+    name,
+    series: [...new Set(groups.flatMap(({ series }) => series.map((one) => one.name)))],
+  }));
+}
+
+/** The names of the series on the pages of a backend's pods. */
+export function podMetricsOf({ server, omitMetrics, series }: BackendPlan): string[] {
+  const families = familiesOf(server).filter(({ name }) => !omitMetrics.includes(name));
+  return [...families.flatMap((family) => family.series), ...series.map(({ name }) => name)];
+}
+
+/** The name of every series that the scenario's Prometheus can ever have. */
+export function metricsOf({ backends, world }: Scenario): string[] {
+  const ofGpus = ({ dcgm, omitMetrics }: BackendPlan) =>
+    (dcgm ? DCGM_FIELDS.map(namesOf) : [])
+      .filter((names) => !names.some((name) => omitMetrics.includes(name)))
+      .flatMap((names) => names[world.dcgmNames === 'classic' ? 0 : 1] ?? []);
+  return [
+    ...new Set([
+      ...backends.flatMap((backend) => [...podMetricsOf(backend), ...ofGpus(backend)]),
+      ...PROMETHEUS_METRICS,
+    ]),
+  ];
+}
