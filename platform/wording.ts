@@ -2,10 +2,17 @@ import { distance } from 'fastest-levenshtein';
 
 const MAX_SHOWN_CHARACTERS = 60;
 const MAX_LISTED = 14;
+const MAX_NAMED = 6;
 
 /** `a, b or c` */
 export function listOf(words: readonly string[], conjunction: 'and' | 'or' = 'or'): string {
   return words.length < 2 ? words.join('') : `${words.slice(0, -1).join(', ')} ${conjunction} ${words.at(-1)}`;
+}
+
+/** `a, b and c`, cut short where there are many. */
+export function someOf(all: readonly string[]): string {
+  const rest = all.length - MAX_NAMED;
+  return listOf(rest > 1 ? [...all.slice(0, MAX_NAMED), `${rest} more`] : all, 'and');
 }
 
 export const countOf = (count: number, noun: string, plural = `${noun}s`) => `${count} ${count === 1 ? noun : plural}`;

@@ -1,16 +1,15 @@
 import { InputError } from '../../platform/problems.ts';
 import type { InspectResult } from '../../reports/inspect/result.ts';
 import { readDump } from '../input/dump/read-dump.ts';
-import { inspect, isEmptyInspection } from '../tools/inspect/inspect.ts';
+import { inspect, whyNoVerdict } from '../tools/inspect/inspect.ts';
 import { asJson, pathsOf } from './arguments.ts';
 import type { Path } from './options.ts';
-
-const NOTHING = 'holds no HTTPRoute, L4Route, F5BigAnalyzer or weights annotation';
 
 /** Reads files and folders as one dump, and resolves to the result of `inspect --json`. Rejects with `InputError`. */
 export async function inspectDump(paths: Path | readonly Path[]): Promise<InspectResult> {
   const files = pathsOf(paths);
   const result = inspect(await readDump(files));
-  if (isEmptyInspection(result)) throw new InputError(files.map((file) => ({ file, message: NOTHING })));
+  const message = whyNoVerdict(result);
+  if (message) throw new InputError(files.map((file) => ({ file, message })));
   return { ...asJson({ ...result, routes: [] }), routes: result.routes.map(asJson) };
 }

@@ -50,7 +50,9 @@ async function replayRoute(scenario: Scenario, recorded: RecordedMetrics, ref: R
       }),
     ),
   );
-  const annotations = entries.length > 0 ? { [WEIGHTS_ANNOTATION]: writeWeights(entries, 'float') } : undefined;
+  // Rules may share a backend.
+  const distinct = [...new Map(entries.map((entry) => [`${entry.key} ${entry.address}`, entry])).values()];
+  const annotations = entries.length > 0 ? { [WEIGHTS_ANNOTATION]: writeWeights(distinct, 'float') } : undefined;
   cluster.put({ ...route, metadata: { name: ref.name, namespace: ref.namespace, annotations } });
 
   const firstMs = series.reduce((least, { points }) => Math.min(least, points[0]?.[0] ?? 0), Infinity);

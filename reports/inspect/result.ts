@@ -10,12 +10,18 @@ const FINDING_SEVERITIES = {
   'missing-route': 'error',
   'missing-configmap': 'error',
   'claimed-twice': 'error',
+  'missing-service': 'error',
+  'route-not-accepted': 'error',
+  'overloaded-favourite': 'error',
+  'no-usable-member': 'error',
   'missing-member': 'warning',
   undetermined: 'warning',
   'weight-on-drained-backend': 'warning',
   'weight-on-unready-pod': 'warning',
   'misleading-key': 'warning',
-  'no-usable-member': 'warning',
+  'empty-backend': 'warning',
+  'metrics-unseen': 'warning',
+  'analyzer-not-ready': 'warning',
   'weights-left-behind': 'warning',
   'unknown-field': 'warning',
   'intelligent-lb-off': 'warning',
@@ -32,8 +38,9 @@ export interface Finding {
   readonly message: string;
 }
 
-export function finding(code: FindingCode, message: string): Finding {
-  return { code, severity: FINDING_SEVERITIES[code], message };
+/** `severity` lowers it, for a case that does no harm or may be over. */
+export function finding(code: FindingCode, message: string, severity?: Severity | false): Finding {
+  return { code, severity: severity || FINDING_SEVERITIES[code], message };
 }
 
 /** Something that the dump does not tell, and the command that gets it. */
@@ -59,8 +66,8 @@ export interface InspectedBackend {
   readonly declaredWeight: number | null;
   readonly declaredPercent: number | null;
   readonly effectivePercent: number | null;
-  /** Null when the dump does not tell its members. */
-  readonly membersFrom: 'EndpointSlice' | 'Endpoints' | 'Pod' | 'annotation' | null;
+  /** Null when the dump does not tell its members, and `Service` when it shows that there is no such Service. */
+  readonly membersFrom: 'EndpointSlice' | 'Endpoints' | 'Pod' | 'Service' | 'annotation' | null;
   readonly members: readonly InspectedMember[];
 }
 

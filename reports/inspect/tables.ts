@@ -25,6 +25,7 @@ export const totalOf = (weights: readonly { weight: number | null }[]) =>
 export function backendRemark({ declaredWeight, membersFrom, members }: InspectedBackend): string {
   if (declaredWeight === 0) return 'drained';
   if (membersFrom === null) return 'pods unknown';
+  if (membersFrom === 'Service') return 'no such Service';
   return members.every(({ ready }) => ready === false) ? 'no ready pod' : '';
 }
 

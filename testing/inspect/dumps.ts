@@ -66,3 +66,15 @@ export function inspectFiles(...files) {
 export const splitOfRule = ({ backends }) => backends.map(({ effectivePercent }) => effectivePercent);
 export const codesOf = ({ routes, findings }) =>
   [...routes.flatMap((each) => each.findings), ...findings].map(({ code }) => code);
+
+/** A pod's gauges as Prometheus federates them, with a sample every 10 s for each of `waiting`. */
+export function queuePage(address, { waiting, running, cache = undefined }) {
+  const lines = waiting.flatMap((queue, index) =>
+    Object.entries({ num_requests_waiting: queue, num_requests_running: running, kv_cache_usage_perc: cache })
+      .filter(([, value]) => value !== undefined)
+      .map(
+        ([name, value]) => `vllm:${name}{instance="${address}:8000"} ${value} ${1_767_225_600_000 + 10_000 * index}`,
+      ),
+  );
+  return lines.join('\n');
+}

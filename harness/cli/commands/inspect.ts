@@ -4,8 +4,9 @@ import { INSPECTION_FORMATS } from '../../../reports/formats.ts';
 import { inspectionSuites } from '../../../reports/inspect/ci.ts';
 import { inspectionJson } from '../../../reports/inspect/json.ts';
 import { inspectionReport } from '../../../reports/inspect/terminal.ts';
+import { printable } from '../../../reports/text/printable.ts';
 import { readDump } from '../../input/dump/read-dump.ts';
-import { inspect, isEmptyInspection } from '../../tools/inspect/inspect.ts';
+import { inspect, whyNoVerdict } from '../../tools/inspect/inspect.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { annotate, type GithubFlags } from '../output/github-annotations.ts';
 import { OutputFolder, REPORT_FILES } from '../output/output-folder.ts';
@@ -41,14 +42,16 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   const flags = command.optsWithGlobals<InspectFlags>();
   const dump = await readDump(command.args);
   const result = inspect(dump);
-  if (isEmptyInspection(result)) {
-    throw new UsageError(
-      `nothing to inspect: no HTTPRoute, L4Route, F5BigAnalyzer or weights annotation in ${command.args.join(', ')}; ` +
-        'try kubectl get httproutes,endpointslices -A -o json',
-    );
-  }
+
   const output = flags.json ? stderr : stdout;
   const options = { color: output.color === true, verbose: flags.verbose === true };
+  const lack = whyNoVerdict(result);
+  if (lack) {
+    for (const note of result.notes) stderr.write(`note: ${printable(note)}\n`);
+    if (flags.json && result.routes.length + result.gaps.length > 0)
+      for (const piece of inspectionJson(result)) stdout.write(piece);
+    throw new UsageError(`nothing to inspect: ${command.args.join(', ')} ${lack}`);
+  }
   for (const piece of inspectionReport(result, options)) output.write(piece);
   annotate(output, flags, inspectionSuites(result, flags.failOn));
   if (flags.json) for (const piece of inspectionJson(result)) stdout.write(piece);

@@ -3,12 +3,14 @@ import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { isObject, textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { isRouteKind } from '../../../platform/routes.ts';
+import { servicesNotFound } from './conditions.ts';
 import type { Dump, DumpedObject } from './dump.ts';
 import { distinct, memberOfPod, membersOfEndpoints, membersOfSlices, type ServiceMember } from './service-members.ts';
 import { idOf, laterFiles, versionsById } from './versions.ts';
 
 export interface ServiceMembers {
-  readonly from: 'EndpointSlice' | 'Endpoints' | 'Pod';
+  /** `Service` is for one that does not exist. */
+  readonly from: 'EndpointSlice' | 'Endpoints' | 'Pod' | 'Service';
   /** Ready or not. */
   readonly members: readonly ServiceMember[];
   /** Whether they come from an earlier dump than the latest of a route. */
@@ -25,13 +27,17 @@ export class ClusterView {
   private readonly dated = new Set<KubeObject>();
   private readonly byKind: Map<string, KubeObject[]>;
   private readonly shelves = new Set<string>();
+  private readonly listed: ReadonlySet<string>;
   private readonly slicesByService: Map<string, KubeObject[]>;
   private readonly members = new Map<string, ServiceMembers | undefined>();
+  private disowned: ReadonlySet<string> | undefined;
   private podsByLabel: Map<string, KubeObject[]> | undefined;
+  private readonly labelledNamespaces = new Set<string>();
   private podsByAddress: Map<string, ServiceMember[]> | undefined;
 
   constructor({ objects, listed = [] }: Pick<Dump, 'objects' | 'listed'>) {
     for (const { kind, namespace = EVERYWHERE } of listed) this.shelves.add(`${kind} ${namespace}`);
+    this.listed = new Set(this.shelves);
     this.versions = versionsById(objects);
     const later = laterFiles(this.versions.values());
     const shelvesByFile = new Set(later.size > 0 ? objects.map((it) => `${shelfOf(it.object)} ${it.place.file}`) : []);
@@ -77,6 +83,18 @@ export class ClusterView {
     return this.shelves.has(`${kind} ${namespace}`) || this.shelves.has(`${kind} ${EVERYWHERE}`);
   }
 
+  /** Endpoints go with their Service, so they vouch for one that a partial dump leaves out. */
+  lacksService(namespace: string, name: string): boolean {
+    if (this.get('Service', namespace, name)) return false;
+    if ([namespace, EVERYWHERE].some((where) => this.listed.has(`Service ${where}`))) return true;
+    const id = idOf('Service', namespace, name);
+    this.disowned ??= new Set(
+      this.routes.flatMap(servicesNotFound).map((ref) => idOf('Service', ref.namespace, ref.name)),
+    );
+    const hasEndpoints = this.slicesByService.has(id) || this.get('Endpoints', namespace, name) !== undefined;
+    return !hasEndpoints && (this.holds('Service', namespace) || this.disowned.has(id));
+  }
+
   /** Undefined when the dump does not tell. */
   membersOf(namespace: string, service: string): ServiceMembers | undefined {
     const id = idOf('Service', namespace, service);
@@ -102,6 +120,7 @@ export class ClusterView {
       members,
       isDated: sources.some((source) => this.dated.has(source)),
     });
+    if (this.lacksService(namespace, name)) return found('Service', [], []);
     const service = this.get('Service', namespace, name);
     const slices = this.slicesByService.get(idOf('Service', namespace, name));
     if (slices)
@@ -109,24 +128,27 @@ export class ClusterView {
     const endpoints = this.get('Endpoints', namespace, name);
     if (endpoints) return found('Endpoints', [endpoints], membersOfEndpoints(endpoints));
     const pods = this.selectedPods(namespace, valueAt(service, 'spec', 'selector'));
-    if (pods.length === 0) return undefined;
+    if (!pods) return undefined;
     const takesUnready = valueAt(service, 'spec', 'publishNotReadyAddresses') === true;
     const members = pods.flatMap(memberOfPod).map((member) => (takesUnready ? { ...member, ready: true } : member));
     return found('Pod', pods, distinct(members));
   }
 
-  private selectedPods(namespace: string, selector: unknown): KubeObject[] {
+  /** Undefined where there is no selector, or no labelled Pod of the namespace to try it on. */
+  private selectedPods(namespace: string, selector: unknown): KubeObject[] | undefined {
     const labelId = (inNamespace: string, label: readonly unknown[]) => JSON.stringify([inNamespace, label]);
     const wanted = isObject(selector) ? Object.entries(selector) : [];
-    if (wanted.length === 0) return [];
+    if (wanted.length === 0) return undefined;
     if (!this.podsByLabel) {
       this.podsByLabel = new Map();
       for (const pod of this.list('Pod')) {
         for (const label of Object.entries(pod.metadata.labels ?? {})) {
           addTo(this.podsByLabel, labelId(namespaceOf(pod), label), pod);
+          this.labelledNamespaces.add(namespaceOf(pod));
         }
       }
     }
+    if (!this.labelledNamespaces.has(namespace)) return undefined;
     return wanted
       .map((label) => this.podsByLabel?.get(labelId(namespace, label)) ?? [])
       .reduce((fewest, pods) => (pods.length < fewest.length ? pods : fewest))

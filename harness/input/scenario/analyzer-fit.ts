@@ -1,6 +1,6 @@
 import type { AnnotationStyle } from '../../../analyzer/settings.ts';
 import type { AnalyzerSpec, MetricsSource } from '../../../analyzer/spec.ts';
-import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
+import { isReadBy } from '../../../mocks/exporters/servers/flavours.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
@@ -14,11 +14,8 @@ interface Pool {
   readonly members: readonly { readonly backend: BackendPlan; readonly weight: number }[];
 }
 
-const SEES: Record<MetricsSource, (backend: BackendPlan) => boolean> = {
-  NIM: () => true,
-  vLLM: ({ server }) => SERVER_FLAVOURS[server].engine === 'vllm',
-  DCGM: ({ dcgm }) => dcgm,
-};
+const sees = (source: MetricsSource, { dcgm, server }: BackendPlan) =>
+  source === 'DCGM' ? dcgm : isReadBy(source, server);
 
 function poolsOf(spec: AnalyzerSpec, { routes, backends }: Names): Pool[] {
   const plans = new Map(backends.plans.map((plan) => [plan.name, plan]));
@@ -53,7 +50,7 @@ function noteOverriddenWeights({ name, members }: Pool, findings: Findings): voi
 
 function noteUnseenBackends({ members }: Pool, sources: readonly MetricsSource[], findings: Findings): void {
   for (const { backend } of members) {
-    const blind = sources.filter((source) => !SEES[source](backend));
+    const blind = sources.filter((source) => !sees(source, backend));
     if (blind.length === 0) continue;
     const causes = blind.map((source) => (source === 'DCGM' ? 'has dcgm: false' : `runs ${backend.server}`));
     const message = `the analyzer gets no ${listOf(blind)} metrics from backend ${backend.name}, which ${listOf(causes, 'and')}`;

@@ -40,7 +40,12 @@ const timeout = z
   .string(A_TIMEOUT)
   .regex(/^(\d{1,5}(h|m|s|ms)){1,4}$/, A_TIMEOUT)
   .nullish();
-const timeouts = z.strictObject({ request: timeout, backendRequest: timeout }).nullish();
+export const timeouts = z
+  .strictObject({
+    request: timeout.describe('For the whole request.'),
+    backendRequest: timeout.describe('For each attempt on a pod. The ingress makes one.'),
+  })
+  .nullish();
 
 /** The parts of a route's `spec` that decide where traffic goes. The rest is the cluster's to judge. */
 const routeSpec = {
@@ -55,6 +60,8 @@ const routeSpec = {
 export interface Manifest {
   readonly object: KubeObject;
   readonly field: Field;
+  /** Whether it was spelt out from an item of `routes`, and so will never meet a real cluster. */
+  readonly isShortForm?: true;
 }
 
 export interface Manifests {

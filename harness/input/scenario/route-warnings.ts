@@ -8,11 +8,13 @@ import type { BackendPlan } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import type { Manifest, Manifests } from './manifests.ts';
 
+export const MODELLED_RULE_KEYS = ['name', 'matches', 'backendRefs', 'timeouts'];
+
 /** The fields that a run models, or that do not bear on where a rule's traffic goes. Any other is warned of. */
 const KNOWN = {
   HTTPRoute: {
     spec: ['parentRefs', 'hostnames', 'rules', 'useDefaultGateways'],
-    rule: ['name', 'matches', 'backendRefs', 'timeouts'],
+    rule: MODELLED_RULE_KEYS,
   },
   L4Route: {
     spec: ['parentRefs', 'protocol', 'rules', 'pvaAccelerationMode', 'pvaDynamicClientPkts', 'pvaDynamicServerPkts'],
@@ -122,7 +124,7 @@ export function warnOfRoutes({ kept, others = [] }: Manifests): void {
   for (const manifest of kept) {
     const { kind, metadata } = manifest.object;
     if (!isRouteKind(kind)) continue;
-    checkRoute(manifest, kind, others);
+    if (!manifest.isShortForm) checkRoute(manifest, kind, others);
     targets.add(`${kind} ${metadata.name}`);
     for (const { name } of backendRefsByRule(manifest.object).flat()) targets.add(`Service ${name}`);
   }

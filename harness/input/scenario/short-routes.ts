@@ -6,7 +6,7 @@ import { annotationText } from '../../behaviour/events/set-annotation.ts';
 import { Field, type KeyPath, type Part } from '../document/field.ts';
 import { exactlyOneOf, mapOf } from '../document/json-schema.ts';
 import { exactlyOne, parseMap } from '../document/parse.ts';
-import { declaredWeight, type Manifests, UNREADABLE } from './manifests.ts';
+import { declaredWeight, type Manifests, timeouts, UNREADABLE } from './manifests.ts';
 
 const SERVICE_PORT = 8000;
 
@@ -21,6 +21,10 @@ const backendRefs = <List extends z.ZodType>(refs: List) =>
     mapOf(BACKEND_REF),
   );
 
+const TIMEOUTS = timeouts.describe(
+  "Beside `backendRefs`: an HTTPRoute's `request` and `backendRequest`, such as `30s`.",
+);
+
 const ROUTE = {
   name: objectName.describe("The route's name."),
   namespace: labelName.default('default').describe('Its Kubernetes namespace.'),
@@ -29,8 +33,9 @@ const ROUTE = {
     .default('HTTPRoute')
     .describe('An HTTPRoute is balanced per request, and an L4Route per connection.'),
   backendRefs: backendRefs(list.optional()),
+  timeouts: TIMEOUTS,
   rules: listByHand(list.optional(), 'In place of `backendRefs`: several rules, each with its own.', () =>
-    mapOf({ backendRefs: backendRefs(list) }),
+    mapOf({ backendRefs: backendRefs(list), timeouts: TIMEOUTS }),
   ),
   annotation: annotationText
     .optional()
@@ -55,13 +60,18 @@ export function readShortRoute(field: Field): Manifests {
   const parsed = parseMap(field, ROUTE);
   const form = exactlyOne(field, parsed, ['backendRefs', 'rules']);
   const ruleFields = form === 'backendRefs' ? [field] : field.at('rules').items();
-  if (form === 'rules') for (const rule of ruleFields) parseMap(rule, { backendRefs: list });
+  if (form === 'rules') for (const rule of ruleFields) parseMap(rule, { backendRefs: list, timeouts });
+  if (form === 'rules' && parsed.valid.timeouts) field.at('timeouts').report('goes inside each of the rules', 'key');
   const { kind = 'HTTPRoute', name = field.at('name').text, namespace, annotation } = parsed.valid;
   const rules = ruleFields.map((rule, index) => ({
     ...(kind === 'HTTPRoute' &&
       ruleFields.length > 1 && { matches: [{ path: { type: 'PathPrefix', value: `/rule-${index}` } }] }),
     backendRefs: readBackendRefs(rule),
+    ...(rule.at('timeouts').isGiven && { timeouts: rule.at('timeouts').value }),
   }));
+  for (const given of ruleFields.map((rule) => rule.at('timeouts')).filter(({ isGiven }) => isGiven)) {
+    if (kind !== 'HTTPRoute') given.report('only an HTTPRoute has timeouts', 'key');
+  }
   if (name === undefined || namespace === undefined) return UNREADABLE;
 
   const object = {
@@ -78,5 +88,5 @@ export function readShortRoute(field: Field): Manifests {
   const locate = (path: KeyPath, part: Part) =>
     field.at(...path.slice(form === 'backendRefs' && path[0] === 'spec' ? 3 : 1)).place(part);
   const isComplete = !parsed.failed('kind') && rules.length > 0;
-  return { kept: [{ object, field: new Field(object, { ...field.origin, locate }) }], isComplete };
+  return { kept: [{ object, field: new Field(object, { ...field.origin, locate }), isShortForm: true }], isComplete };
 }

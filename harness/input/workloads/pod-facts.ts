@@ -7,6 +7,8 @@ import type { ClusterView } from '../dump/cluster-view.ts';
 /** What a Pod and its Node say of the work that it does. Undefined is what they do not say. */
 export interface PodFacts {
   readonly server: ServerName | undefined;
+  /** A model server that we know by name, and do not model. */
+  readonly otherServer: string | undefined;
   readonly model: string | undefined;
   readonly isFp8: boolean;
   readonly gpuProduct: string | undefined;
@@ -25,6 +27,7 @@ const MODEL_VARIABLES = ['NIM_MODEL_NAME', 'NIM_SERVED_MODEL_NAME', 'MODEL_NAME'
 // A name alone is all that is taken from a command line, which may also hold keys.
 const MODEL_ARGUMENT = /(?:--model(?:-path)?[= ]+|\bserve +)["']?([\w/][\w./-]{0,99})(?=["'\s]|$)/;
 const MODEL_NAME = /^[\w/][\w./-]{0,99}$/;
+const OTHER_SERVER = /sglang|text-generation-inference|tritonserver|tensorrt-llm|ollama|llama\.cpp|lmdeploy/;
 const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)/;
 
 /** The pods that Deployments and StatefulSets would make for a Service. */
@@ -63,6 +66,7 @@ export function factsOf(pod: KubeObject, view: ClusterView): PodFacts {
   const isSilent = containers.length === 0 || listAt(pod, 'spec', 'resourceClaims').length > 0;
   return {
     server: serverInImages(images) ?? (/\bvllm\b/.test(commandLine) ? 'vllm' : undefined),
+    otherServer: OTHER_SERVER.exec(images.join(' '))?.[0],
     model,
     isFp8: /fp8/i.test(model ?? '') || /--quantization[= ]+fp8/.test(commandLine),
     gpuProduct: gpuProductOf(pod, view),

@@ -71,6 +71,9 @@ const route = {
     parentRefs: reference,
     rules: fields({
       backendRefs: reference,
+      timeouts: fields(each('request backendRequest', oneOf('[\\dhms]{1,28}'))),
+      filters: fields({ type: constant }),
+      ...each('retry sessionPersistence', fields({})),
       matches: fields({ method: constant, path: fields({ type: constant, value: path }) }),
     }),
   }),

@@ -1,12 +1,16 @@
 import { isIntelligentLbOff } from '../../../analyzer/controller/claims.ts';
-import { ANALYZER_API_VERSION, ANALYZER_KIND, analyzerSpec } from '../../../analyzer/spec.ts';
+import { ANALYZER_API_VERSION, ANALYZER_KIND, analyzerSpec, type MetricsSource } from '../../../analyzer/spec.ts';
+import { isReadBy } from '../../../mocks/exporters/servers/flavours.ts';
 import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { addTo } from '../../../platform/grouping.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { isRouteKind, type RouteRef, routeId } from '../../../platform/routes.ts';
-import { type Finding, finding, type Gap } from '../../../reports/inspect/result.ts';
+import { someOf } from '../../../platform/wording.ts';
+import { type Finding, finding, type Gap, type InspectedRoute } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
-import { kubectlGet, quoted, ROUTE_RESOURCES, someOf } from './wording.ts';
+import { complaintsOf } from '../../input/dump/conditions.ts';
+import { factsOf, type PodFacts, templatesOf } from '../../input/workloads/pod-facts.ts';
+import { kubectlGet, quoted, ROUTE_RESOURCES } from './wording.ts';
 
 /** Read leniently, so that one mistake in a spec does not hide the others. */
 function applicationsOf(analyzer: KubeObject): (RouteRef & { group: string | undefined })[] {
@@ -66,8 +70,48 @@ function specFindings(analyzer: KubeObject): Finding[] {
   });
 }
 
+function readinessFindings(analyzer: KubeObject): Finding[] {
+  const faults = complaintsOf(analyzer).map(({ text }) => `its status says ${text}`);
+  const { generation = 0 } = analyzer.metadata;
+  const observed = Number(valueAt(analyzer, 'status', 'observedGeneration'));
+  if (observed < generation)
+    faults.push(`its spec is at generation ${generation}, but its status at ${observed}; is its controller running?`);
+  return faults.map((fault) => finding('analyzer-not-ready', fault));
+}
+
+/** Why a source gets nothing from a pod, where its spec shows that. */
+function whyUnseen(
+  source: MetricsSource,
+  { server, otherServer, gpus, isDynamoFrontend }: PodFacts,
+): string | undefined {
+  if (isDynamoFrontend) return 'are Dynamo frontends';
+  if (source === 'DCGM') return gpus === 0 ? 'ask for no GPU' : undefined;
+  if (server === undefined) return otherServer && `run ${otherServer}`;
+  return isReadBy(source, server) ? undefined : `run ${server}`;
+}
+
+/** The backends of a rule whose pods serve nothing that the route's built-in analyzers read. */
+export function unseenFindings({ analyzers, backends }: InspectedRoute, view: ClusterView): Finding[] {
+  return analyzers.flatMap((analyzer) => {
+    const [home = '', name = ''] = analyzer.split('/');
+    const { script } = analyzerSpec.safeParse(view.get(ANALYZER_KIND, home, name)?.spec).data ?? {};
+    const sources = script?.type === 'builtin' ? (script.builtin?.metricsSources ?? []) : [];
+    return backends.flatMap(({ name, namespace, members, declaredWeight }) => {
+      if (namespace === null || declaredWeight === 0) return [];
+      const dumped = members.flatMap(({ pod }) => view.get('Pod', namespace, pod ?? '') ?? []);
+      const pods = (dumped.length > 0 ? dumped : templatesOf(namespace, name, view)).map((pod) => factsOf(pod, view));
+      return sources.flatMap((source) => {
+        const causes = pods.flatMap((facts) => whyUnseen(source, facts) ?? []);
+        const which = `${causes.length < pods.length ? `${causes.length} of ` : ''}the pods of ${name}`;
+        const message = `analyzer ${analyzer} gets no ${source} metrics from ${which}, which ${someOf([...new Set(causes)])}`;
+        return causes.length > 0 ? finding('metrics-unseen', message) : [];
+      });
+    });
+  });
+}
+
 export function inspectAnalyzer(analyzer: KubeObject, view: ClusterView): { findings: Finding[]; gaps: Gap[] } {
-  const findings = specFindings(analyzer);
+  const findings = [...specFindings(analyzer), ...readinessFindings(analyzer)];
   if (!ANALYZER_API_VERSION.startsWith(`${groupOf(analyzer)}/`)) {
     findings.push(finding('invalid-analyzer', `apiVersion is ${analyzer.apiVersion}, not ${ANALYZER_API_VERSION}`));
   }

@@ -8,7 +8,7 @@ const FAR_POINTS = 10;
 /** A canary that gets twice or half its share is far off too, from this many points. */
 const FAR_POINTS_WHEN_DOUBLED = 3;
 
-const nameOf = ({ pod, address }: InspectedMember) => (pod === null ? address : `${pod} (${address})`);
+export const nameOf = ({ pod, address }: InspectedMember) => (pod === null ? address : `${pod} (${address})`);
 
 /** The percents between which a backend is near its declared one. Each end is itself far from it. */
 export function nearRange(declared: number): { above: number; below: number } {
@@ -33,6 +33,7 @@ export function backendFindings(
   backends: readonly InspectedBackend[],
   weights: Weights,
   served: ReadonlySet<string>,
+  isPartlyKnown: boolean,
 ): Finding[] {
   const isOmitted = omissionTest(weights);
   const findings: Finding[] = [];
@@ -60,8 +61,16 @@ export function backendFindings(
       findings.push(finding('differs-from-declared', message));
     }
   }
-  if (backends.length > 0 && backends.every(({ effectivePercent }) => effectivePercent === 0)) {
-    findings.push(finding('no-usable-member', 'no ready pod has any weight, so every request fails'));
+  const isEmpty = ({ membersFrom, members }: InspectedBackend) =>
+    membersFrom !== null && members.every(({ ready }) => ready === false);
+  const cannotServe = (backend: InspectedBackend) =>
+    backend.effectivePercent === 0 || backend.declaredWeight === 0 || isEmpty(backend);
+  if (backends.length > 0 && backends.every(cannotServe) && !isPartlyKnown) {
+    return [...findings, finding('no-usable-member', 'no ready pod has any weight, so every request fails')];
+  }
+  for (const { name, membersFrom } of backends.filter((backend) => backend.declaredWeight !== 0 && isEmpty(backend))) {
+    const message = `${name} has no ready pod: Gateway API would fail its share, where the split here gives that to the rest`;
+    if (membersFrom !== 'Service') findings.push(finding('empty-backend', message));
   }
   return findings;
 }

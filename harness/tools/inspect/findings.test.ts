@@ -27,6 +27,16 @@ const configMap = (name, key) => object('v1', 'ConfigMap', name, { data: { [key]
 const instance = (intelligentLB) => object('k8s.f5.com/v1', 'CNEInstance', 'bnk', { spec: { intelligentLB } });
 const deleted = (it, finalizers) => withMetadata(it, { deletionTimestamp: '2025-01-02T03:04:05Z', finalizers });
 const ghost = analyzer('x', { applications: [application('chat'), application('ghost')] });
+const judged = (it, type, reason, message = '') => {
+  const conditions = [{ type, status: 'False', reason, message, observedGeneration: 1 }];
+  return { ...it, status: { parents: [{ parentRef: { name: 'gw' }, conditions }] } };
+};
+const reporting = (...conditions) => ({ ...analyzer('x'), status: { observedGeneration: 1, conditions } });
+const reading = (source) =>
+  analyzer('x', { script: { type: 'builtin', builtin: { name: 'LLMLoadMonitor', metricsSources: [source] } } });
+const running = (image) => ({ ...pod('a-0', 'a', A1), spec: { containers: [{ image }] } });
+const ported = route({ a: 1 });
+ported.spec.rules[0].backendRefs[0].port = 8000;
 const pooled = structuredClone(chat);
 pooled.spec.rules[0].backendRefs.push({ kind: 'InferencePool', name: 'gpus' });
 
@@ -47,7 +57,47 @@ test.each([
   ['weight-on-unready-pod', 'warning', 'a-1 (10.0.0.2)', [chat, slice('a', [A1, `!${A2}`]), b]],
   ['weight-on-unready-pod', 'warning', 'lone (10.0.0.2)', [chat, pod('lone', 'a', A2, 'False')]],
   ['misleading-key', 'warning', 'holds pods of b', [route(EVEN, { a: WEIGHTS.b, b: WEIGHTS.a }), a, b]],
-  ['no-usable-member', 'warning', 'every request fails', [route({ a: 1 }), slice('a', [])]],
+  ['no-usable-member', 'error', 'every request fails', [route({ a: 1 }), slice('a', [])]],
+  ['no-usable-member', 'error', 'every request fails', [route({ a: 1 }, { a: { [A1]: 0, [A2]: 0 } }), a]],
+  ['no-usable-member', 'error', 'every request fails', [route({ a: 1 }, '{"a":'), slice('a', [`!${A1}`])]],
+  ['no-usable-member', 'error', 'every request fails', [route({ a: 0, b: 0 })]],
+  ['no-usable-member', 'error', 'every request fails', [route({ a: 1 }), service('a'), pod('p', 'typo', A1)]],
+  ['empty-backend', 'warning', 'b has no ready pod', [route(EVEN), a, slice('b', [])]],
+  ['undetermined', 'info', 'the same split', [route({ a: 1 }, { a: { [A1]: 50, [A2]: 50 } }), a]],
+  ['missing-service', 'error', 'default/gren (did you mean green?)', [route({ a: 1, gren: 1 }), a, service('green')]],
+  ['missing-service', 'warning', 'default/old', [route({ a: 1, old: 0 }), service('a')]],
+  [
+    'missing-service',
+    'error',
+    'no Service default/b,',
+    [judged(route(EVEN), 'ResolvedRefs', 'BackendNotFound', 'service "b" not found')],
+  ],
+  ['missing-service', 'error', 'its status for gw says', [judged(route(EVEN), 'ResolvedRefs', 'BackendNotFound')]],
+  ['missing-service', 'error', 'no port 8000, only 80', [ported, { ...service('a'), spec: { ports: [{ port: 80 }] } }]],
+  [
+    'route-not-accepted',
+    'error',
+    'Accepted is False (NoMatchingParent)',
+    [judged(chat, 'Accepted', 'NoMatchingParent')],
+  ],
+  ['route-not-accepted', 'error', 'RefNotPermitted', [judged(chat, 'ResolvedRefs', 'RefNotPermitted')]],
+  [
+    'route-not-accepted',
+    'warning',
+    'has changed since',
+    [withMetadata(judged(chat, 'Accepted', 'Pending'), { generation: 2 })],
+  ],
+  ['analyzer-not-ready', 'warning', 'Ready is False', [chat, reporting({ type: 'Ready', status: 'False' })]],
+  ['analyzer-not-ready', 'warning', 'Degraded is True', [chat, reporting({ type: 'Degraded', status: true })]],
+  ['analyzer-not-ready', 'warning', 'generation 3', [chat, withMetadata(reporting(), { generation: 3 })]],
+  [
+    'metrics-unseen',
+    'warning',
+    'no vLLM metrics from the pods of a, which run nim',
+    [chat, a, b, reading('vLLM'), running('nvcr.io/nim/meta/llama:1.8')],
+  ],
+  ['metrics-unseen', 'warning', 'which run ollama', [chat, a, b, reading('NIM'), running('ollama/ollama')]],
+  ['metrics-unseen', 'warning', 'ask for no GPU', [chat, a, b, reading('DCGM'), running('vllm/vllm-openai')]],
   ['no-annotation', 'info', 'default/x should write one', [route(EVEN), analyzer('x')]],
   ['capacity-reduced', 'info', '25% less', [reduced('{"percent":25,"connectionLimit":576}')]],
   ['missing-route', 'error', 'HTTPRoute default/ghost', [chat, ghost]],
@@ -78,6 +128,11 @@ test.each([
   ['a whole, healthy cluster', [chat, a, b, scripted, configMap('py', 'main.py'), instance(true)]],
   ['an unready pod with no weight', [chat, a, slice('b', [B1, `!${B2}`])]],
   ['a drained backend with no weight', [route({ ...EVEN, c: 0 }, WEIGHTS), a, b, slice('c', [B2])]],
+  ['an analyzer that is reducing nothing', [chat, reporting({ type: 'CapacityReduced', status: 'False' })]],
+  ['a Service that only its endpoints show', [chat, a, b, service('a')]],
+  ['vLLM under the default source', [chat, a, b, analyzer('x'), running('vllm/vllm-openai:v0.14.0')]],
+  ['NIM 2 under the vLLM source', [chat, a, b, reading('vLLM'), running('nvcr.io/nim/meta/llama:2.0')]],
+  ['an image of unknown contents', [chat, a, b, reading('vLLM'), running('registry.example/ours:1')]],
   ['a deletion that nothing holds', [chat, deleted(analyzer('x'), [])]],
 ])('nothing is found in %s', (_, objects) => {
   expect(codesOf(inspectObjects(...objects))).toEqual([]);

@@ -12,6 +12,7 @@ import { attribute } from './attribution.ts';
 import { inspectRule } from './inspect-rule.ts';
 import { layoutsOf } from './layouts.ts';
 import { keyStyleOf, numberTypesOf } from './questions.ts';
+import { statusFindings } from './route-status.ts';
 import { kubectlGet, ROUTE_RESOURCES } from './wording.ts';
 
 function historyOf(versions: readonly DumpedObject[]): RouteVersion[] {
@@ -61,7 +62,9 @@ export function inspectRoute(route: KubeObject, claimants: readonly string[], vi
   const capacity = capacityOf(route);
   const versions = view.versionsOf(route);
   const history = versions.length > 1 ? historyOf(versions) : [];
+  const status = statusFindings(route, view);
   const shared = [
+    ...status.shared,
     ...problemFindings(weights),
     ...capacity.findings,
     ...claimFindings(claimants, weights.text !== null, view),
@@ -82,7 +85,7 @@ export function inspectRoute(route: KubeObject, claimants: readonly string[], vi
       ...{ annotation: weights.text, keys: keyStyle.keys, scope, numberTypes: numbers.types },
       evidence: { keys: keyStyle.evidence, scope: inspected.evidence, numberTypes: numbers.evidence },
       ...{ backends, unplaced, readings, capacityReduction: capacity.limit, analyzers: claimants, history },
-      findings: [...shared, ...flaws.findings, ...inspected.findings],
+      findings: [...shared, ...(status.byRule[rule] ?? []), ...flaws.findings, ...inspected.findings],
       gaps: [...inspected.gaps, ...(inspected.isScopeOpen ? [otherRoutes] : [])],
     };
   });

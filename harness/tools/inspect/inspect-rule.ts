@@ -1,11 +1,12 @@
 import { sum } from '../../../platform/numbers.ts';
 import type { BackendRef } from '../../../platform/routes.ts';
+import { someOf } from '../../../platform/wording.ts';
 import { finding, type Gap, type InspectedBackend, type SplitReading } from '../../../reports/inspect/result.ts';
 import { backendId } from './attribution.ts';
 import { backendFindings } from './backend-findings.ts';
 import { agreed, type ReadingInput, readingsOf } from './readings.ts';
 import { straysOf } from './strays.ts';
-import { endpointCommands, percentOf, someOf } from './wording.ts';
+import { endpointCommands, percentOf } from './wording.ts';
 
 function backendsOf(rule: readonly BackendRef[], readings: readonly SplitReading[], subject: ReadingInput) {
   const { attribution, weights } = subject;
@@ -61,27 +62,24 @@ export function inspectRule(rule: readonly BackendRef[], subject: ReadingInput, 
   const hasWeights = unplaced.length > 0 || backends.some(({ members }) => members.some((it) => it.weight !== null));
   const isScopeOpen = scope === 'undetermined' && hasWeights && weights.problems.length === 0 && rule.length > 0;
 
-  const doubts = obstacle === undefined ? [] : [`the split cannot be told: ${obstacle}`];
+  const doubts = obstacle === undefined ? [] : [finding('undetermined', `the split cannot be told: ${obstacle}`)];
   if (isScopeOpen) {
     const outcome = isSettled ? 'both give the same split here' : 'the split depends on it';
-    doubts.push(`the numbers may divide the route or only their own backend; ${outcome}`);
+    const message = `the numbers may divide the route or only their own backend; ${outcome}`;
+    doubts.push(finding('undetermined', message, isSettled && 'info'));
   }
   if (!isSettled && weights.problems.length === 0) {
     const unseen = backends.filter(({ membersFrom }) => membersFrom === null).map(({ name }) => name);
     if (unseen.length > 0 || attribution.looseKeys.length > 0 || subject.layouts.length > 1) {
       const whose = someOf(unseen) || 'each backend';
-      doubts.push(`the split cannot be told without knowing which pods belong to ${whose}`);
+      doubts.push(finding('undetermined', `the split cannot be told without knowing which pods belong to ${whose}`));
     }
   }
   const served = new Set(rules.flatMap((refs) => refs.filter(({ weight }) => weight > 0).map(backendId)));
   return {
-    ...{ scope, evidence, isScopeOpen, backends, unplaced },
+    ...{ scope, evidence, isScopeOpen: isScopeOpen && !isSettled, backends, unplaced },
     readings: readings.length > 1 ? readings : [],
-    findings: [
-      ...strayFindings,
-      ...doubts.map((message) => finding('undetermined', message)),
-      ...backendFindings(backends, weights, served),
-    ],
+    findings: [...strayFindings, ...doubts, ...backendFindings(backends, weights, served, obstacle !== undefined)],
     gaps: endpointGaps(rule, subject),
   };
 }

@@ -195,7 +195,7 @@ describe('several dumps', () => {
   });
 
   test('a pod that only the earlier one holds has gone', () => {
-    const later = [at('2', A2, 50), service('a'), pod('new', 'a', A2)];
+    const later = [at('2', A2, 50), service('a'), pod('new', 'a', A2), slice('b', [B2])];
     expect(codesOf(inspectFiles(later, [at('1', A1, 50), service('a'), pod('old', 'a', A1)]))).toEqual([]);
   });
 

@@ -1,5 +1,6 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { someOf } from '../../../platform/wording.ts';
 import {
   type Finding,
   type Gap,
@@ -10,9 +11,10 @@ import {
 import { ClusterView } from '../../input/dump/cluster-view.ts';
 import type { Dump } from '../../input/dump/dump.ts';
 import { idOf } from '../../input/dump/versions.ts';
-import { claimsOf, deletionFindings, inspectAnalyzer, switchFindings } from './analyzers.ts';
+import { claimsOf, deletionFindings, inspectAnalyzer, switchFindings, unseenFindings } from './analyzers.ts';
 import { inspectBare } from './inspect-bare.ts';
 import { inspectRoute } from './inspect-route.ts';
+import { PodLoads } from './overload.ts';
 import { kubectlGet } from './wording.ts';
 
 /** Besides routes, the kinds whose deletion bears on weights. */
@@ -44,14 +46,21 @@ function kindGaps(view: ClusterView, routes: readonly InspectedRoute[]): Gap[] {
 export function inspect(dump: Dump): InspectResult {
   const view = new ClusterView(dump);
   const claims = claimsOf(view);
-  const rulesByRoute = [
+  const weighed = [
     ...view.routes.map((route) => {
       const id = idOf(route.kind, namespaceOf(route), route.metadata.name);
       return inspectRoute(route, claims.get(id) ?? [], view);
     }),
     ...dump.bareAnnotations.map((bare) => [inspectBare(bare, view)]),
   ];
-  const routes = rulesByRoute.flat().map((route) => ({ ...route, findings: bySeverity(route.findings) }));
+  const loads = new PodLoads(dump.series, weighed.flat());
+  const rulesByRoute = weighed.map((rules) =>
+    rules.map((rule) => {
+      const findings = [...rule.findings, ...loads.findingsOn(rule), ...unseenFindings(rule, view)];
+      return { ...rule, findings: bySeverity(findings) };
+    }),
+  );
+  const routes = rulesByRoute.flat();
 
   const analyzers = view.list(ANALYZER_KIND).map((analyzer) => ({ analyzer, ...inspectAnalyzer(analyzer, view) }));
   const switchedOff = switchFindings(view);
@@ -71,10 +80,16 @@ export function inspect(dump: Dump): InspectResult {
     ...{ version: 1, routes, findings, counts },
     gaps: [...analyzers.flatMap(({ gaps }) => gaps), ...kindGaps(view, routes)],
     passedOver: [...dump.passedOver].map(([kind, count]) => ({ kind, count })).sort((a, b) => b.count - a.count),
-    notes: dump.notes,
+    notes: [...dump.notes, ...loads.notes],
   };
 }
 
-export function isEmptyInspection({ routes, findings, gaps }: InspectResult): boolean {
-  return routes.length + findings.length + gaps.length === 0;
+/** Why the dump gives no verdict, if it does not: with nothing to judge, "no errors" would be no evidence. */
+export function whyNoVerdict({ routes, findings, counts, passedOver, gaps }: InspectResult): string | undefined {
+  const hasSplit = routes.some(({ backends, unplaced }) => backends.length + unplaced.length > 0);
+  if (hasSplit || counts.error + findings.length > 0) return undefined;
+  const others = passedOver.map(({ kind, count }) => `${count} ${kind}`);
+  const lack = 'holds no HTTPRoute or L4Route that names a Service, and no weights';
+  const command = gaps[0]?.command ?? kubectlGet('httproutes,endpointslices');
+  return `${lack}${others.length > 0 ? ` (passed over: ${someOf(others)})` : ''}; try ${command}`;
 }

@@ -1,9 +1,10 @@
 import { groupBy } from '../../../platform/grouping.ts';
 import type { BackendRef } from '../../../platform/routes.ts';
+import { someOf } from '../../../platform/wording.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import type { Weights } from './annotations.ts';
 import { type Attribution, backendId, membersAt, type SeenMember } from './attribution.ts';
-import { quoted, someOf } from './wording.ts';
+import { quoted } from './wording.ts';
 
 /** One way that the cluster may be, given the dump. */
 export interface Layout {

@@ -1,7 +1,8 @@
 import type { Scope } from '../../../platform/annotations/weights.ts';
 import { clamp, sum } from '../../../platform/numbers.ts';
+import { someOf } from '../../../platform/wording.ts';
 import type { Entry, Weights } from './annotations.ts';
-import { figure, quoted, someOf } from './wording.ts';
+import { figure, quoted } from './wording.ts';
 
 export interface ScopeVerdict {
   readonly scope: Scope | 'undetermined';

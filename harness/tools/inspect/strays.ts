@@ -1,11 +1,17 @@
 import type { BackendRef } from '../../../platform/routes.ts';
+import { someOf } from '../../../platform/wording.ts';
 import { type Finding, finding, type InspectedRoute } from '../../../reports/inspect/result.ts';
 import type { Entry } from './annotations.ts';
 import { backendId } from './attribution.ts';
 import type { ReadingInput } from './readings.ts';
-import { figure, quoted, someOf } from './wording.ts';
+import { figure, quoted } from './wording.ts';
 
-const LISTED_IN = { EndpointSlice: 'its EndpointSlices', Endpoints: 'its Endpoints', Pod: "the dump's Pods" };
+const LISTED_IN = {
+  EndpointSlice: 'its EndpointSlices',
+  Endpoints: 'its Endpoints',
+  Pod: "the dump's Pods",
+  Service: "the dump's Services",
+};
 
 /** The weights of a rule that reach no member, and the keys that are not what they seem. */
 export function straysOf(rule: readonly BackendRef[], { weights, attribution }: ReadingInput) {

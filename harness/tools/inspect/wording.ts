@@ -2,16 +2,7 @@ import { groupBy } from '../../../platform/grouping.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { round } from '../../../platform/numbers.ts';
 import type { BackendRef } from '../../../platform/routes.ts';
-import { listOf } from '../../../platform/wording.ts';
 import { quoteForShell } from '../../../reports/text/shell.ts';
-
-const MAX_NAMED = 6;
-
-/** `a, b and c`, cut short where there are many. */
-export function someOf(words: readonly string[]): string {
-  const rest = words.length - MAX_NAMED;
-  return listOf(rest > 1 ? [...words.slice(0, MAX_NAMED), `${rest} more`] : words, 'and');
-}
 
 export const quoted = (key: string) => JSON.stringify(key);
 

@@ -2,6 +2,7 @@ import { readWeights } from '../../../platform/annotations/weights.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import { clamp, round, sum } from '../../../platform/numbers.ts';
+import { mean } from '../calibrate/points.ts';
 import { nearRange } from '../inspect/backend-findings.ts';
 import type { Noted } from './draft.ts';
 import type { Split } from './splits.ts';
@@ -20,7 +21,7 @@ const OVERRIDDEN =
   'With route scope an analyzer levels the pods instead. To keep the declared shares, set annotation.scope and ' +
   'ingress.scope to backend.';
 
-const serves = ({ pods }: Split) => sum([...pods.values()]) > 0;
+export const serves = ({ pods }: Split) => sum([...pods.values()]) > 0;
 const between = (min: number, max: number) => ({
   min: round(clamp(min, 0, 100), 2),
   max: round(clamp(max, 0, 100), 2),
@@ -59,6 +60,15 @@ export function observedChecks(subject: CheckedRule, fromMs: number, continues: 
     ]),
     ...under('Where requests go.', requested),
   ];
+}
+
+/** Halfway from a pod's dumped share to an even one among those that it competes with, and at least a tenth less. */
+function reliefOf(pod: string, { rule, observed, scope }: CheckedRule): number {
+  const rivals = rule.refs
+    .filter(({ backend, weight }) => weight > 0 && (scope === 'route' || backend.pods.some(({ name }) => name === pod)))
+    .flatMap(({ backend }) => backend.pods.flatMap(({ name }) => observed.pods.get(name) ?? []));
+  const percent = observed.pods.get(pod) ?? 0;
+  return round(Math.min((percent + mean(rivals)) / 2, 0.9 * percent), 2);
 }
 
 /** What should hold, from `fromMs` on. */
@@ -100,6 +110,22 @@ export function healthyChecks(subject: CheckedRule, fromMs: number): Noted[] {
         backend,
         ...window,
         ...near(nearRange(percent)),
+      })),
+    ),
+    ...under(
+      'Each backend that is to get requests has a ready pod.',
+      rule.refs.flatMap(({ backend, weight }) =>
+        weight > 0 ? { check: 'ready-pods', backend: backend.name, ...window, min: 1 } : [],
+      ),
+    ),
+    ...under(
+      "The dump's metrics show these pods overloaded while others have room, so they must lose much of their lead.",
+      subject.favourites.map(({ name }) => ({
+        check: 'weight',
+        ...target,
+        pod: name,
+        ...window,
+        max: reliefOf(name, subject),
       })),
     ),
     ...under('Every request is served.', [{ check: 'failed', ...target, ...window, max: 0 }]),

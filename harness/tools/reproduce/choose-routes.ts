@@ -7,9 +7,13 @@ import type { InspectedRoute } from '../../../reports/inspect/result.ts';
 export type Rules = readonly [InspectedRoute, ...InspectedRoute[]];
 
 const namesOf = ([{ namespace, name }]: Rules) => (name === null ? [] : [name, `${namespace}/${name}`]);
-const isWeighed = ([{ annotation, analyzers }]: Rules) => annotation !== null || analyzers.length > 0;
+const matters = (rules: Rules) =>
+  rules.some(
+    ({ annotation, analyzers, findings }) =>
+      annotation !== null || analyzers.length > 0 || findings.some(({ severity }) => severity === 'error'),
+  );
 
-/** The routes that the user names, or else those that weights bear on. */
+/** The routes that the user names, or else those with weights, an analyzer or an error. */
 export function chooseRoutes(rules: readonly InspectedRoute[], wanted: readonly string[]) {
   const withBackends = rules.filter(({ backends, name }) => backends.length > 0 || name === null);
   const byRoute = groupBy(withBackends, (rule) =>
@@ -28,7 +32,7 @@ export function chooseRoutes(rules: readonly InspectedRoute[], wanted: readonly 
   if (wanted.length > 0) {
     return { chosen: all.filter((route) => namesOf(route).some((name) => wanted.includes(name))), notes: [] };
   }
-  const chosen = all.some(isWeighed) ? all.filter(isWeighed) : all;
+  const chosen = all.some(matters) ? all.filter(matters) : all;
   const others = all.length - chosen.length;
   const note = `Left out: ${countOf(others, 'route')} with no weights and no analyzer. --route takes any.`;
   return { chosen, notes: others > 0 ? [note] : [] };

@@ -1,5 +1,6 @@
 import { readWeights } from '../../../platform/annotations/weights.ts';
 import { labelName, objectName } from '../../../platform/fields.ts';
+import { valueAt } from '../../../platform/json.ts';
 import type { InspectedBackend } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import type { Rules } from './choose-routes.ts';
@@ -29,8 +30,10 @@ export function draftOf(chosen: readonly Rules[], view: ClusterView, isIpv4Only:
 
   const routes = chosen.map((inspectedRules): Omit<DraftRoute, 'label'> => {
     const [first] = inspectedRules;
+    const object = view.get(first.kind ?? '', first.namespace ?? '', first.name ?? '');
     const rules = inspectedRules.map((inspected) => ({
       inspected,
+      timeouts: valueAt(object, 'spec', 'rules', inspected.rule, 'timeouts'),
       refs: (inspected.backends.length > 0 ? inspected.backends : [UNNAMED_BACKEND]).map((backend) => ({
         backend: backends.draft(backend, inspectedRules),
         weight: backend.declaredWeight ?? 1,

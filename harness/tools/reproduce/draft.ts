@@ -54,6 +54,7 @@ export interface DraftBackend {
 
 export interface DraftRule {
   readonly inspected: InspectedRoute;
+  readonly timeouts: unknown;
   readonly refs: readonly { readonly backend: DraftBackend; readonly weight: number }[];
 }
 

@@ -1,9 +1,8 @@
 import { formatDuration } from '../../../platform/duration.ts';
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
+import { someOf } from '../../../platform/wording.ts';
 import type { RecordedSeries } from '../../input/dump/dump.ts';
-import { LIMITS } from '../../model/limits.ts';
-import { RECORDED_METRICS_VERSION, type RecordedMetrics } from '../../model/recorded-metrics.ts';
-import { attribute, someOf } from './attribute.ts';
+import { attributeSeries } from '../../input/metrics/attribute-series.ts';
 import {
   firstOf,
   hasHistory,
@@ -14,7 +13,9 @@ import {
   lastTotalOf,
   type PodMetric,
   spanOf,
-} from './pod-series.ts';
+} from '../../input/metrics/pod-metrics.ts';
+import { LIMITS } from '../../model/limits.ts';
+import { RECORDED_METRICS_VERSION, type RecordedMetrics } from '../../model/recorded-metrics.ts';
 import { loadOf, type RecordedLoad } from './recorded-load.ts';
 import { isReplayed, replayedSeries, SPARSE_MS } from './replayed-series.ts';
 import { isLoadMetric, REQUEST_COUNTERS } from './token-lengths.ts';
@@ -49,7 +50,7 @@ const SNAPSHOT_NOTE =
 
 export function historyOf(series: readonly RecordedSeries[], rules: readonly KnownRule[]): History {
   const pods = [...new Map(rules.flatMap(({ members }) => members.map((pod) => [pod.pod, pod]))).values()];
-  const found = attribute(series, pods, (metric) => isReplayed(metric) || isLoadMetric(metric));
+  const found = attributeSeries(series, pods, (metric) => isReplayed(metric) || isLoadMetric(metric));
   const notes = [...found.notes];
   if (series.length > 0 && found.seriesByPod.size === 0 && notes.length === 0) {
     notes.push('None of the metrics is one of vLLM, NIM or DCGM that the analyzer or the load needs.');

@@ -17,6 +17,8 @@ export function podsOf(backend: InspectedBackend, rules: readonly InspectedRoute
   const pods = backend.members.map(
     ({ address, pod, ready }): DumpedPod => ({ address, name: pod ?? undefined, isReady: ready !== false }),
   );
+  if (backend.membersFrom === 'Service')
+    return { pods, notes: [`The dump shows that there is no Service ${backend.name}.`] };
   const guess = assumed(`the addresses that the annotation gives ${backend.name} are its pods.`);
   return { pods, notes: backend.membersFrom === 'annotation' ? [guess] : [] };
 }

@@ -1,7 +1,7 @@
 import { clamp, sum } from '../../../platform/numbers.ts';
+import { firstOf, increaseOf, intervalMsOf, lastTotalOf } from '../../input/metrics/pod-metrics.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Window } from '../../model/scenario.ts';
-import { firstOf, increaseOf, intervalMsOf, lastTotalOf } from './pod-series.ts';
 import { fewSteps, ratePerSecondOf } from './rate-steps.ts';
 import { type Amount, type Lengths, meanTokens, type Pods, REQUEST_COUNTERS, relativeSpread } from './token-lengths.ts';
 

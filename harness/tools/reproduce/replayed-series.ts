@@ -1,7 +1,14 @@
 import { GPU_QUERY } from '../../../analyzer/metrics/gpu-metrics.ts';
 import { serverQuery } from '../../../analyzer/metrics/server-metrics.ts';
+import {
+  indexAt,
+  intervalMsOf,
+  isCounter,
+  type PodMetric,
+  type RecordedPoint,
+  spanOf,
+} from '../../input/metrics/pod-metrics.ts';
 import { RECORDED_SPAN_MS, type RecordedMetrics } from '../../model/recorded-metrics.ts';
-import { indexAt, intervalMsOf, isCounter, type PodMetric, type RecordedPoint, spanOf } from './pod-series.ts';
 
 const READ_BY_ANALYZER = new Set(`${serverQuery('NIM')} ${GPU_QUERY}`.match(/[\w:]+_[\w:]+/g));
 /** The analyzer asks only whether two of these are the same, so a number can stand in for the text. */

@@ -6,13 +6,14 @@ import { InputError } from '../../../platform/problems.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
 import { ClusterView } from '../../input/dump/cluster-view.ts';
 import type { Dump } from '../../input/dump/dump.ts';
-import { ASSUMED } from '../../input/scenario/guesses.ts';
+import { ASSUMED, NOT_REPRODUCED } from '../../input/scenario/guesses.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
 import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { inspect } from '../inspect/inspect.ts';
+import { PodLoads } from '../inspect/overload.ts';
 import { draftAnalyzer, findAnalyzer } from './analyzer.ts';
-import { healthyChecks, observedChecks } from './checks.ts';
+import { healthyChecks, observedChecks, serves } from './checks.ts';
 import { chooseRoutes } from './choose-routes.ts';
 import { assumed, type Noted, type ReproduceOptions, type Sections } from './draft.ts';
 import { draftHistory } from './draft-history.ts';
@@ -31,6 +32,7 @@ import {
 import { chooseScope } from './splits.ts';
 import { subjectsOf } from './subjects.ts';
 import { timingOf } from './timing.ts';
+import { unexpressedErrors, unexpressedFields } from './unexpressed.ts';
 
 const TOKENS = { promptTokens: 128, outputTokens: 64 };
 const MAX_FINDINGS = 8;
@@ -53,11 +55,12 @@ export interface Reproduction {
 
 export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   const view = new ClusterView(dump);
-  const { chosen, notes: leftOut } = chooseRoutes(inspect(dump).routes, options.routes);
+  const inspection = inspect(dump);
+  const { chosen, notes: leftOut } = chooseRoutes(inspection.routes, options.routes);
   const draft = draftOf(chosen, view, options.ipv4);
   const found = findAnalyzer(draft, view);
   const scope = chooseScope(draft, options.scope);
-  const subjects = subjectsOf(draft.routes, scope.scope);
+  const subjects = subjectsOf(draft.routes, scope.scope, new PodLoads(dump.series, inspection.routes));
   const history = draftHistory(dump.series, subjects, options.stem);
   const seemsNim = history?.isNim || found.dumped?.spec.script.builtin?.metricsSources.includes('NIM');
   const defaultServer = seemsNim ? 'nim' : 'vllm';
@@ -93,22 +96,27 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
       (options.expect === 'healthy'
         ? healthyChecks(subject, timing.fromMs)
         : observedChecks(subject, timing.fromMs, options.continues)
-      ).filter(({ value }) => recorded?.canJudge(subject, value.check) ?? true),
+      ).filter(({ value }) => !serves(subject.observed) || (recorded?.canJudge(subject, value.check) ?? true)),
     ),
   };
   const notes = history?.notes ?? [];
+  const unexpressed = [
+    ...(options.expect === 'healthy' ? unexpressedErrors(inspection, subjects, options.routes.length > 0) : []),
+    ...draft.routes.flatMap((route) => unexpressedFields(route, view)),
+  ].map((what) => NOT_REPRODUCED + what);
   const heading = [
     `Reproduced from a cluster dump. ${PURPOSES[options.expect]}`,
     ...leftOut,
     ...notes,
     ...findingsOf(chosen.flat()),
+    ...unexpressed,
   ];
   const files = new Map([...analyzer.files, ...(history?.files ?? [])]);
   return {
     text: scenarioText(heading, sections),
     files,
     assumptions: assumptionsOf(sections),
-    omissions: [...leftOut, ...analyzer.omissions, ...kindObstacles(draft)],
+    omissions: [...leftOut, ...analyzer.omissions, ...kindObstacles(draft), ...unexpressed],
     notes,
   };
 }

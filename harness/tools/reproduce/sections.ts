@@ -22,12 +22,13 @@ export function backendItem({ name, namespace, pods, notes }: DraftBackend, hard
 }
 
 export function routeItem({ name, namespace, kind, rules, annotation, notes }: DraftRoute): Noted {
-  const ruleOf = ({ refs }: DraftRule) => ({
+  const ruleOf = ({ refs, timeouts }: DraftRule) => ({
     backendRefs: refs.map(({ backend, weight }) => ({
       name: backend.name,
       ...namespaceKey(backend.namespace, namespace),
       weight,
     })),
+    ...(timeouts !== undefined && { timeouts }),
   });
   const listed = rules.map(ruleOf);
   return {

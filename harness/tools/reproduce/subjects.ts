@@ -1,7 +1,8 @@
 import type { Scope } from '../../../platform/annotations/weights.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { isFar } from '../inspect/backend-findings.ts';
-import type { DraftRoute, DraftRule } from './draft.ts';
+import type { PodLoads } from '../inspect/overload.ts';
+import type { DraftPod, DraftRoute, DraftRule } from './draft.ts';
 import { type Split, splitUnder } from './splits.ts';
 
 /** One rule, as load and checks see it. */
@@ -13,14 +14,20 @@ export interface CheckedRule {
   readonly scope: Scope;
   readonly observed: Split;
   readonly declared: Split;
+  /** The overloaded pods that the weights favour. */
+  readonly favourites: readonly DraftPod[];
 }
 
-export function subjectsOf(routes: readonly DraftRoute[], scope: Scope): CheckedRule[] {
+export function subjectsOf(routes: readonly DraftRoute[], scope: Scope, loads: PodLoads): CheckedRule[] {
   return routes.flatMap((route) =>
     route.rules.map((rule, index) => ({
       ...{ route, rule, scope, target: { route: route.label, ...(route.rules.length > 1 && { rule: index }) } },
       observed: splitUnder(route.annotation, rule, scope),
       declared: splitUnder(undefined, rule, scope),
+      favourites: loads.favouritesOf(rule.inspected).flatMap(({ favourite }) => {
+        const { pods = [] } = rule.refs[rule.inspected.backends.indexOf(favourite.backend)]?.backend ?? {};
+        return pods.filter(({ dumpedAddress }) => dumpedAddress === favourite.member.address);
+      }),
     })),
   );
 }

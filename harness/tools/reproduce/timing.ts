@@ -32,7 +32,7 @@ export function timingOf(
   const ratePerSecond = clamp(Math.floor(TOTAL_RATE / subjects.length), 1, RULE_RATE);
   const settlingMs = Math.min(MAX_SETTLING_MS, SETTLING_PERIODS * scheduleMs);
   if (expect === 'healthy') {
-    const mustSettle = subjects.some(isFarFromDeclared);
+    const mustSettle = subjects.some((subject) => isFarFromDeclared(subject) || subject.favourites.length > 0);
     // The first decision of an analyzer on kind may still count a pod that is about to turn unready.
     const fromMs = mustSettle
       ? settlingMs

@@ -1,7 +1,7 @@
 import { clamp, sum } from '../../../platform/numbers.ts';
 import { readNumber } from '../../input/dump/sample-line.ts';
+import { firstOf, type PodMetric } from '../../input/metrics/pod-metrics.ts';
 import { LIMITS } from '../../model/limits.ts';
-import { firstOf, type PodMetric } from './pod-series.ts';
 
 export type Pods = readonly (readonly PodMetric[])[];
 /** How much of a counter belongs to the time in question. */

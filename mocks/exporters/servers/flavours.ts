@@ -46,3 +46,8 @@ export function serverInImages(images: readonly string[]): ServerName | undefine
 export function metricsSourceFor(servers: readonly ServerName[]): ServerFlavour['source'] {
   return servers.every((server) => SERVER_FLAVOURS[flavourNamed(server)].source === 'vLLM') ? 'vLLM' : 'NIM';
 }
+
+/** Whether an analyzer with this source gets a server's metrics. */
+export function isReadBy(source: ServerFlavour['source'], server: ServerName): boolean {
+  return source === 'NIM' || SERVER_FLAVOURS[flavourNamed(server)].engine === 'vllm';
+}

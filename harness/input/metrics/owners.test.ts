@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { timeInPath } from './attribute.ts';
+import { timeInPath } from './attribute-series.ts';
 import { ownersAmong } from './owners.ts';
 
 const pods = [

@@ -1,20 +1,13 @@
 import { groupBy } from '../../../platform/grouping.ts';
+import { someOf } from '../../../platform/wording.ts';
 import { countOf } from '../../../reports/text/figures.ts';
-import type { RecordedSeries } from '../../input/dump/dump.ts';
+import type { RecordedSeries } from '../dump/dump.ts';
 import { ownersAmong } from './owners.ts';
-import { isGpuMetric, type KnownPod, type PodMetric, type RecordedPoint } from './pod-series.ts';
+import { isGpuMetric, type KnownPod, type PodMetric, type RecordedPoint } from './pod-metrics.ts';
 
 /** What Prometheus adds to a page. None tells two series of one pod apart. */
 const TARGET_LABEL =
   /^(?:exported_|kubernetes_)?(?:__name__|job|instance|namespace|pod|pod_name|container|service|endpoint|node|prometheus|prometheus_replica)$/;
-const MAX_NAMED = 3;
-
-/** Such as `a, b, c and 4 more`. */
-export function someOf(names: Iterable<string>): string {
-  const all = [...new Set(names)];
-  const more = all.length > MAX_NAMED ? ` and ${all.length - MAX_NAMED} more` : '';
-  return all.slice(0, MAX_NAMED).join(', ') + more;
-}
 
 const metricOf = ({ labels }: RecordedSeries) => labels.__name__ ?? '';
 const ownLabelsOf = ({ labels }: RecordedSeries) =>
@@ -49,7 +42,7 @@ function merge(copies: readonly RecordedSeries[], timeOf: (file: string) => numb
 }
 
 /** The series of each pod, by its name in the scenario. `notes` tells of all that could not be used. */
-export function attribute(
+export function attributeSeries(
   all: readonly RecordedSeries[],
   pods: readonly KnownPod[],
   isWanted: (metric: string) => boolean,
@@ -66,7 +59,7 @@ export function attribute(
   }
   const notes = [...groupBy(strays, ({ why }) => why)].map(
     ([why, group]) =>
-      `Left out ${countOf(group.length, 'series', 'series')} in ${someOf(group.map(({ file }) => file))}: ${why}.`,
+      `Left out ${countOf(group.length, 'series', 'series')} in ${someOf([...new Set(group.map(({ file }) => file))])}: ${why}.`,
   );
 
   const seriesByPod = new Map<string, PodMetric[]>();

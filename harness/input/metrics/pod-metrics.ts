@@ -6,7 +6,8 @@ export interface KnownPod {
   /** In the scenario. */
   readonly pod: string;
   readonly name: string | undefined;
-  readonly namespace: string;
+  /** A bare annotation tells none. */
+  readonly namespace: string | undefined;
   readonly address: string;
 }
 

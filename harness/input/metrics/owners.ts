@@ -1,7 +1,7 @@
 import { addressOfInstance } from '../../../platform/address.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
-import type { RecordedSeries } from '../../input/dump/dump.ts';
-import { isGpuMetric, type KnownPod } from './pod-series.ts';
+import type { RecordedSeries } from '../dump/dump.ts';
+import { isGpuMetric, type KnownPod } from './pod-metrics.ts';
 
 /** The same pod comes more than once where several Services select it. Text says why there is no owner. */
 export type Owners = readonly KnownPod[] | string;
@@ -18,7 +18,7 @@ function onlyOne(candidates: readonly KnownPod[], none: string, several: string)
 
 function byLabels(labels: Labels, pods: readonly KnownPod[]): Owners {
   const [name, namespace] = [podLabelOf(labels), namespaceLabelOf(labels)];
-  const near = pods.filter((pod) => namespace === undefined || pod.namespace === namespace);
+  const near = pods.filter((pod) => (namespace ?? pod.namespace) === (pod.namespace ?? namespace));
   const named = near.filter((pod) => name !== undefined && pod.name === name);
   // DCGM's instance is its exporter. An address can be reused, so it never outvotes a name.
   const address = isGpuMetric(labels.__name__ ?? '') ? undefined : addressOfInstance(labels.instance ?? '');
@@ -52,7 +52,7 @@ function byPath(path: string, pods: readonly KnownPod[]): Owners {
     .filter(({ word }) => !found?.some((other) => other.word !== word && other.word.includes(word)))
     .map(({ pod }) => pod);
   const isTwin = (pod: KnownPod) => whole.some((other) => other.name === pod.name && other.namespace !== pod.namespace);
-  const placed = whole.filter((pod) => !isTwin(pod) || mentions(path, pod.namespace));
+  const placed = whole.filter((pod) => !isTwin(pod) || (pod.namespace !== undefined && mentions(path, pod.namespace)));
   return onlyOne(
     [...new Set(placed.length > 0 ? placed : whole)],
     "they have no pod or instance label, and the file's name has no pod's name or address",

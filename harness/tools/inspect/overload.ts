@@ -1,0 +1,120 @@
+import { sum } from '../../../platform/numbers.ts';
+import { listOf } from '../../../platform/wording.ts';
+import { type Finding, finding, type InspectedMember, type InspectedRoute } from '../../../reports/inspect/result.ts';
+import type { RecordedSeries } from '../../input/dump/dump.ts';
+import { attributeSeries } from '../../input/metrics/attribute-series.ts';
+import { firstOf, indexAt, type PodMetric } from '../../input/metrics/pod-metrics.ts';
+import { mean } from '../calibrate/points.ts';
+import { nameOf } from './backend-findings.ts';
+import { figure } from './wording.ts';
+
+/** How busy a pod was at the end of the dump's metrics. A figure that they lack is undefined. */
+interface PodLoad {
+  readonly waiting: number | undefined;
+  readonly running: number | undefined;
+  readonly cacheUse: number | undefined;
+}
+
+const WAITING = ['num_requests_waiting'];
+const RUNNING = ['num_requests_running'];
+const CACHE_USE = ['kv_cache_usage_perc', 'gpu_cache_usage_perc'];
+const RECENT_MS = 60_000;
+const MIN_QUEUE = 5;
+/** A large batch always has a few requests waiting for their turn at prefill. */
+const MIN_QUEUE_OF_BATCH = 0.1;
+const FULL_CACHE = 0.95;
+/** Of an overloaded pod's running requests, or of its own cache. */
+const ROOMY = 0.75;
+/** How many times another pod's share makes a favourite. Rounding gives less. */
+const FAVOURED = 1.25;
+
+/** The last minute's median, and no more than the last value: neither a blip nor a queue that has gone counts. */
+function lately({ points }: PodMetric): number {
+  const [lastMs = 0, last = 0] = points.at(-1) ?? [];
+  const values = points.slice(indexAt(points, lastMs - RECENT_MS)).map(([, value]) => value);
+  return Math.min(last, values.sort((a, b) => a - b)[values.length >> 1] ?? last);
+}
+
+function loadOf(series: readonly PodMetric[]): PodLoad {
+  const read = (names: readonly string[], combine: (values: number[]) => number) => {
+    const values = firstOf(series, ...names).map(lately);
+    return values.length > 0 ? combine(values) : undefined;
+  };
+  return { waiting: read(WAITING, sum), running: read(RUNNING, sum), cacheUse: read(CACHE_USE, mean) };
+}
+
+const isOverloaded = ({ waiting = 0, running = 0, cacheUse = 0 }: PodLoad) =>
+  waiting >= Math.max(MIN_QUEUE, MIN_QUEUE_OF_BATCH * running) || cacheUse >= FULL_CACHE;
+
+const hasRoom = ({ waiting, running = 0, cacheUse = 0 }: PodLoad, beside: PodLoad) =>
+  waiting !== undefined && waiting <= 1 && cacheUse <= ROOMY && running <= ROOMY * (beside.running ?? Infinity);
+
+function describe({ waiting, running, cacheUse }: PodLoad): string {
+  const facts = [
+    waiting !== undefined && `${Math.round(waiting)} waiting`,
+    running !== undefined && `${Math.round(running)} running`,
+    cacheUse !== undefined && `${Math.round(100 * cacheUse)}% of its KV cache in use`,
+  ];
+  return listOf(
+    facts.filter((fact) => fact !== false),
+    'and',
+  );
+}
+
+const idOf = (namespace: string | null, { address }: InspectedMember) => `${namespace} ${address}`;
+
+/** Sets the dump's metrics against the weights. */
+export class PodLoads {
+  /** What could not be used of the metrics. */
+  readonly notes: readonly string[];
+  private readonly loads: ReadonlyMap<string, PodLoad>;
+
+  constructor(series: readonly RecordedSeries[], routes: readonly InspectedRoute[]) {
+    const backends = series.length > 0 ? routes.flatMap((route) => route.backends) : [];
+    const pods = backends.flatMap(({ namespace, members }) =>
+      members.map((member) => ({
+        ...{ pod: idOf(namespace, member), name: member.pod ?? undefined },
+        ...{ namespace: namespace ?? undefined, address: member.address },
+      })),
+    );
+    const wanted = new Set([...WAITING, ...RUNNING, ...CACHE_USE]);
+    const distinct = [...new Map(pods.map((pod) => [pod.pod, pod])).values()];
+    const { seriesByPod, notes } = attributeSeries(series, distinct, (metric) =>
+      wanted.has(metric.replace(/^vllm:/, '')),
+    );
+    this.loads = new Map([...seriesByPod].map(([pod, own]) => [pod, loadOf(own)]));
+    const isUseless = series.length > 0 && seriesByPod.size === 0;
+    this.notes = isUseless
+      ? [...notes, "The metrics show no pod's queue or cache, so the weights are not set against them."]
+      : notes;
+  }
+
+  /** The overloaded pods that the annotation favours over one that has room. */
+  favouritesOf({ backends, scope }: InspectedRoute) {
+    const pods = backends.flatMap((backend) =>
+      backend.members.flatMap((member) => {
+        const load = this.loads.get(idOf(backend.namespace, member));
+        const isServing = member.ready !== false && backend.declaredWeight !== 0;
+        return load && isServing && member.weight !== null ? { backend, member, load, weight: member.weight } : [];
+      }),
+    );
+    const lightestFirst = pods.toSorted((a, b) => a.weight - b.weight);
+    return pods.flatMap((pod) => {
+      if (!isOverloaded(pod.load)) return [];
+      // Unless the numbers divide the route, its declared weights decide between backends.
+      const idle = lightestFirst.find(
+        ({ backend, load }) => (scope === 'route' || backend === pod.backend) && hasRoom(load, pod.load),
+      );
+      return idle && pod.weight > 0 && pod.weight >= FAVOURED * idle.weight ? { favourite: pod, idle } : [];
+    });
+  }
+
+  findingsOn(route: InspectedRoute): Finding[] {
+    return this.favouritesOf(route).map(({ favourite, idle }) => {
+      const [first, second] = [favourite, idle].map(
+        ({ member, weight, load }) => `${nameOf(member)} has weight ${figure(weight)}, with ${describe(load)}`,
+      );
+      return finding('overloaded-favourite', `${first}; ${second}`);
+    });
+  }
+}

@@ -1,0 +1,49 @@
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { backendRefsByRule } from '../../../platform/routes.ts';
+import { nearest, someOf } from '../../../platform/wording.ts';
+import { type Finding, finding } from '../../../reports/inspect/result.ts';
+import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import { complaintsOf, isBackendNotFound } from '../../input/dump/conditions.ts';
+
+function serviceFindings(route: KubeObject, rule: number, view: ClusterView): Finding[] {
+  const written = listAt(route, 'spec', 'rules', rule, 'backendRefs');
+  return (backendRefsByRule(route)[rule] ?? []).flatMap(({ namespace, name, weight }) => {
+    const report = (fault: string) =>
+      finding(
+        'missing-service',
+        `${fault}${weight > 0 ? ', so its share of requests fails' : ''}`,
+        weight === 0 && 'warning',
+      );
+    if (view.lacksService(namespace, name)) {
+      const neighbours = view.list('Service').filter((service) => namespaceOf(service) === namespace);
+      const meant = nearest(
+        name,
+        neighbours.map(({ metadata }) => metadata.name),
+      );
+      return report(`there is no Service ${namespace}/${name}${meant ? ` (did you mean ${meant}?)` : ''}`);
+    }
+    const ports = listAt(view.get('Service', namespace, name), 'spec', 'ports').map((port) => valueAt(port, 'port'));
+    return written
+      .filter((ref) => textAt(ref, 'name') === name && (textAt(ref, 'namespace') ?? namespaceOf(route)) === namespace)
+      .map((ref) => valueAt(ref, 'port'))
+      .filter((port) => typeof port === 'number' && ports.length > 0 && !ports.includes(port))
+      .map((port) => report(`the Service ${namespace}/${name} has no port ${port}, only ${someOf(ports.map(String))}`));
+  });
+}
+
+/** Whether each rule's Services exist, and what the Gateway's controller says of the route. */
+export function statusFindings(route: KubeObject, view: ClusterView): { shared: Finding[]; byRule: Finding[][] } {
+  const byRule = listAt(route, 'spec', 'rules').map((_, rule) => serviceFindings(route, rule, view));
+  const shared = complaintsOf(route).flatMap((complaint) => {
+    const { text, parent, isOutdated } = complaint;
+    if (isBackendNotFound(complaint) && byRule.flat().length > 0) return [];
+    const message = `its status${parent ? ` for ${parent}` : ''} says ${text}${isOutdated ? '; the spec has changed since' : ''}`;
+    return finding(
+      isBackendNotFound(complaint) ? 'missing-service' : 'route-not-accepted',
+      message,
+      isOutdated && 'warning',
+    );
+  });
+  return { shared, byRule };
+}

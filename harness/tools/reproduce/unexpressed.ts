@@ -1,0 +1,85 @@
+import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
+import { readWeights } from '../../../platform/annotations/weights.ts';
+import { isObject, listAt, textAt } from '../../../platform/json.ts';
+import { routeId } from '../../../platform/routes.ts';
+import { someOf } from '../../../platform/wording.ts';
+import { titleOf } from '../../../reports/inspect/ci.ts';
+import type { FindingCode, InspectedRoute, InspectResult } from '../../../reports/inspect/result.ts';
+import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import { MODELLED_RULE_KEYS } from '../../input/scenario/route-warnings.ts';
+import { serves } from './checks.ts';
+import type { DraftRoute } from './draft.ts';
+import type { CheckedRule } from './subjects.ts';
+
+/** The errors of `inspect` that make `--expect healthy` fail, by the checks of checks.ts. Any other cannot. */
+const FAILS: Partial<Record<FindingCode, (subject: CheckedRule) => boolean>> = {
+  'bad-annotation': isUnreadable,
+  'bad-weight': isUnreadable,
+  'stale-address': hasStrays,
+  'unattributed-key': hasStrays,
+  'no-usable-member': ({ observed }) => !serves(observed),
+  'overloaded-favourite': ({ favourites }) => favourites.length > 0,
+  'missing-service': ({ rule }) =>
+    rule.inspected.backends.some(
+      ({ membersFrom, declaredWeight }) => membersFrom === 'Service' && declaredWeight !== 0,
+    ),
+};
+
+function isUnreadable({ route }: CheckedRule): boolean {
+  return readWeights(route.annotation ?? '{}').problems.length > 0;
+}
+
+function hasStrays({ route }: CheckedRule): boolean {
+  const own = new Set(
+    route.rules.flatMap(({ refs }) => refs.flatMap(({ backend }) => backend.pods.map(({ address }) => address))),
+  );
+  return readWeights(route.annotation ?? '{}').entries.some(({ address }) => !own.has(address));
+}
+
+/** The errors in a dump that its scenario will not fail for. With `isPartial`, the user chose among the routes. */
+export function unexpressedErrors(
+  inspection: InspectResult,
+  subjects: readonly CheckedRule[],
+  isPartial: boolean,
+): string[] {
+  const byRule = new Map(subjects.map((subject) => [subject.rule.inspected, subject]));
+  const analyzers = new Set(
+    [...byRule.keys()].flatMap((rule) => rule.analyzers.map((name) => `${ANALYZER_KIND} ${name}`)),
+  );
+  const chosen = new Set([...byRule.keys()].map(titleOfRoute));
+  const ofRoutes = inspection.routes
+    .filter((rule) => !isPartial || chosen.has(titleOfRoute(rule)))
+    .flatMap((rule) => {
+      const subject = byRule.get(rule);
+      const lost = rule.findings.filter(({ code }) => !(subject && FAILS[code]?.(subject)));
+      return lost.map((each) => ({ ...each, subject: titleOfRoute(rule) }));
+    });
+  const others = inspection.findings.filter(({ subject }) => !isPartial || analyzers.has(subject));
+  const errors = [...ofRoutes, ...others].filter(({ severity }) => severity === 'error');
+  return [
+    ...new Set(
+      errors.map(
+        ({ code, subject, message }) =>
+          `a scenario cannot express ${code}, so no check fails for it. ${subject}: ${message}`,
+      ),
+    ),
+  ];
+}
+
+const titleOfRoute = (rule: InspectedRoute) => titleOf({ ...rule, rule: 0 });
+
+/** What a dumped route says of its traffic, and the short form has no place for. */
+export function unexpressedFields({ dumped }: DraftRoute, view: ClusterView): string[] {
+  const route = dumped && view.get(dumped.kind, dumped.namespace, dumped.name);
+  const rules = listAt(route, 'spec', 'rules');
+  const filters = [...rules, ...rules.flatMap((rule) => listAt(rule, 'backendRefs'))].flatMap((holder) =>
+    listAt(holder, 'filters'),
+  );
+  const fields = new Set([
+    ...rules
+      .flatMap((rule) => Object.keys(isObject(rule) ? rule : {}))
+      .filter((key) => ![...MODELLED_RULE_KEYS, 'filters'].includes(key)),
+    ...filters.map((filter) => `the ${textAt(filter, 'type')} filter`),
+  ]);
+  return dumped && fields.size > 0 ? [`${someOf([...fields])} of ${routeId(dumped)}, which no run models.`] : [];
+}
