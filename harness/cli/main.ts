@@ -5,6 +5,7 @@ import { InputError } from '../../platform/problems.ts';
 import { printableLines } from '../../reports/text/printable.ts';
 import { type CommandModule, EXIT, type ExitCode, NothingRan, type Streams } from './output/command.ts';
 import { addGithubFlags, annotate, problemSuite } from './output/github-annotations.ts';
+import { Interruption } from './output/interruption.ts';
 import { removeVerdicts } from './output/output-folder.ts';
 import { printError } from './output/print-error.ts';
 
@@ -88,7 +89,10 @@ export async function main(args: readonly string[], streams: Streams): Promise<n
   } catch (error) {
     if (error instanceof InputError) annotate(streams.stderr, program.opts(), [problemSuite(error.problems)]);
     const code = printError(error, streams.stderr, { verbose: program.opts().verbose === true });
-    if (code !== EXIT.held && !(error instanceof NothingRan)) removeVerdicts(outFolderIn(args), verdictFiles);
+    // A watch can only end by a signal, and its reports are those of its last round.
+    const isWatchOver = error instanceof Interruption && args.includes('--watch');
+    if (code !== EXIT.held && !isWatchOver && !(error instanceof NothingRan))
+      removeVerdicts(outFolderIn(args), verdictFiles);
     return code;
   }
 }

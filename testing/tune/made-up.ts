@@ -8,7 +8,7 @@ const SPACE = { presets: PRESETS, schedules: ['10s'], sources: ['own'], ladders:
 export async function tuneMadeUp(invent, { seeds = 10, space = {}, objective = {}, names = ['chat'] } = {}) {
   const scenarios = names.map((name) => ({
     ...{ name, file: 'chat.yaml', firstSeed: 1, set: [], notes: [], defaults: [], throttleBase: 'running' },
-    ...{ traces: [], idle: [] },
+    ...{ traces: [], idle: [], warnings: [], guesses: [] },
     objective: { ...DEFAULT_OBJECTIVE, ...objective },
     analyzers: [{ name: 'llm', namespace: 'ai', schedule: '20s' }],
   }));

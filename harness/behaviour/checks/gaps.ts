@@ -68,7 +68,12 @@ export function annotationGaps(subject: Subject & { route: RouteRef }, recording
   ];
 }
 
-/** Where the subject's pod, or all of its backend's, are not there.  */
+/** For traffic. A faulty ingress can go on sending to a pod that has gone, so a limit of 0 is a claim about just that. */
+export function trafficGaps(check: Subject & { max?: number | undefined }, recording: Recording): Gap[] {
+  return podGaps(check, recording).filter(({ fromMs }) => check.max !== 0 || fromMs === 0);
+}
+
+/** Where the subject's pod, or all of its backend's, are not there. */
 export function podGaps({ pod, backend }: Subject, { podChanges }: Recording): Gap[] {
   if (pod === undefined && backend === undefined) return [];
   const why = pod === undefined ? `${backend} had no pod` : `${pod} did not exist`;

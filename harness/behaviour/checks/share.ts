@@ -1,7 +1,7 @@
 import { sum } from '../../../platform/numbers.ts';
 import { A_BOUND, boundProblems, noData, PERCENTS } from './bounds.ts';
 import { A_MEMBER, defineCheck, isSubject, onRoute, routeMember } from './check.ts';
-import { podGaps } from './gaps.ts';
+import { trafficGaps } from './gaps.ts';
 
 export const share = defineCheck({
   description: 'The percent of admitted requests that went to a pod or backend.',
@@ -11,7 +11,7 @@ export const share = defineCheck({
   title: (check) => `share of ${check.pod ?? check.backend}${onRoute(check)}`,
   expected: PERCENTS.expected,
   spansRules: true,
-  gaps: (check, _, recording) => podGaps(check, recording),
+  gaps: (check, _, recording) => trafficGaps(check, recording),
   judge(check, window, recording) {
     const pods = [...recording.requestsIn(window, check).pods];
     const admitted = sum(pods.map(([, pod]) => pod.admitted));

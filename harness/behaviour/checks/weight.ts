@@ -3,7 +3,7 @@ import { sum } from '../../../platform/numbers.ts';
 import type { Subject } from '../../model/scenario.ts';
 import { A_BOUND, boundProblems, eventually, NUMBERS, PERCENTS } from './bounds.ts';
 import { A_MEMBER, defineCheck, isSubject, NO_ROUTE, onRoute, routeMember } from './check.ts';
-import { annotationGaps, isWaitForCycle, podGaps, routeGaps, viewGaps } from './gaps.ts';
+import { annotationGaps, isWaitForCycle, podGaps, routeGaps, trafficGaps, viewGaps } from './gaps.ts';
 
 /** The subject's members in the named rule, or else in the first rule that has it. */
 function membersOf({ rules }: RouteView, subject: Subject) {
@@ -18,7 +18,7 @@ export const weight = defineCheck({
   needsOneOf: [A_MEMBER, A_BOUND],
   problems: boundProblems,
   title: (check) => `weight of ${check.pod ?? check.backend}${onRoute(check)}`,
-  gaps: (check, _, recording) => [...routeGaps(check, recording), ...podGaps(check, recording)],
+  gaps: (check, _, recording) => [...routeGaps(check, recording), ...trafficGaps(check, recording)],
   expected: PERCENTS.expected,
   judge(check, window, recording) {
     const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({

@@ -74,7 +74,10 @@ test("a scenario's names, annotation and query stay text", async () => {
     expect: [{ check: 'promql', query: `sum(depth{note=${asJson(LABEL)}})`, from: '20s', max: 0 }],
   });
   expect(result.scenarios).toMatchObject([{ name: NAME, expectations: [{ observed: 14 }] }]);
-  expect(marks).toMatchObject([{ command: 'error', file: legible(FILE), line: '1' }]);
+  expect(marks).toMatchObject([
+    { command: 'error', file: legible(FILE), line: '1' },
+    { command: 'warning', file: legible(FILE) },
+  ]);
   const [, timeline] = Object.entries(files).find(([name]) => name.endsWith('.timeline.csv'));
   expect(parse(timeline, { columns: true }).at(-1).annotation).toBe(`'${legible(TEXT).replace(';@', ";'@")}`);
 });
@@ -88,7 +91,8 @@ test('what a script says stays text', async () => {
   };
   const { result, marks } = await outputsOf('run', scenario, [], { 'say.py': script });
   expect(JSON.stringify(result.scenarios[0].notices)).toContain('::error::forged');
-  expect(marks).toHaveLength(result.scenarios[0].expectations.length);
+  const [{ expectations, notices }] = result.scenarios;
+  expect(marks).toHaveLength(expectations.length + notices.filter(({ level }) => level === 'warning').length);
 });
 
 test("a tuned scenario's name stays text", async () => {

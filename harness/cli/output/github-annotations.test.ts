@@ -66,9 +66,8 @@ test.each([
   );
   expect(code).toBe(exitCode);
   expect(workflowCommandsIn(stdout)).toMatchObject([
-    { command, title: 'HTTPRoute default/chat: undetermined' },
     { command, file: 'tests/a.yaml', line: '1', title: 'HTTPRoute default/chat: missing-member' },
   ]);
-  expect(readFileSync(join(out, 'junit.xml'), 'utf8')).toContain(`failures="${exitCode * 2}"`);
+  expect(readFileSync(join(out, 'junit.xml'), 'utf8')).toContain(`failures="${exitCode}"`);
   expect(readFileSync(join(out, 'summary.md'), 'utf8')).toContain(`## ${'✅❌'[exitCode]} Weighbridge inspect`);
 });

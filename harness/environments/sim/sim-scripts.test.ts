@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { callsOf, runScript, SOURCE } from '../../../testing/run-script.ts';
+import { failuresOf } from '../../../testing/run-sketch.ts';
 
 /** `body` runs on each `run`, with the input in `request`. */
 const onRun = (body) => `import json, sys, time
@@ -70,7 +71,7 @@ test('reports the queries that tell a script nothing, and only those', async () 
     'sum(',
     'rate(vllm:prompt_tokens_total[1m])',
   ];
-  const ask = `import contextlib, urllib.parse
+  const ask = `import contextlib, urllib.parse, urllib.request
     for query in ${JSON.stringify(queries)}:
         with contextlib.suppress(OSError): urllib.request.urlopen(request["data_source"]["endpoint"] + "/api/v1/query?query=" + urllib.parse.quote(query))`;
   const changes = { load: [], expect: [{ check: 'notice', code: 'MetricsMissing', from: '10s', max: 0 }] };

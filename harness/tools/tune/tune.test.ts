@@ -50,8 +50,9 @@ describe('the verdict', () => {
       preset === 'off' ? { wasOverloaded: false } : { good: 90, rejected: 10 },
     );
     expect(result.recommendation.text[0]).toBe(
-      'Capacity reduction is not needed for this load. Without it the pods were never overloaded, and 100.0% of ' +
-        'requests were served within the limits. The best that throttled, low-10s, served 90.0% and rejected 10.0%.',
+      'Capacity reduction is not needed to keep this load within your limits. Without it 100.0% of requests were served within them, ' +
+        'and the p99 time to first token was 100ms. The pods did queue at times, but these limits allow for that. ' +
+        'The best that throttled, low-10s, served 90.0% and rejected 10.0%.',
     );
   });
 
