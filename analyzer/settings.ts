@@ -72,6 +72,9 @@ export const analyzerAssumptions = z.strictObject({
     .default('route')
     .describe('Whether saturation is judged for each route, or over all those of an analyzer.'),
   saturatedQueue: z.number().positive().default(5).describe('The queue at which a pod counts as saturated.'),
+  saturatedCache: percent
+    .prefault(95)
+    .describe('The percent of its KV cache in use at which a pod counts as saturated.'),
   saturatedPods: percent.prefault(80).describe('The percent of saturated pods at which the pool is saturated.'),
   improvement: percent.prefault(10).describe('The percent by which queues must fall for the reduction not to rise.'),
   recoveryEvaluations: z

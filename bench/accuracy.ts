@@ -1,89 +1,137 @@
 import { parseArgs } from 'node:util';
+import { calibrate } from '../harness/tools/calibrate/calibrate.ts';
 import { replayClosedLoop } from '../harness/tools/calibrate/closed-loop.ts';
-import { GPUS, MODELS } from '../mocks/server/hardware.ts';
+import { GPUS } from '../mocks/server/gpus.ts';
+import { MODELS } from '../mocks/server/models.ts';
 import { deriveProfile } from '../mocks/server/profile.ts';
-import { sharedPath } from '../testing/shared.ts';
-import { fitAll, predictLeftOut } from './accuracy/engine-fit.ts';
+import { groupBy } from '../platform/grouping.ts';
+import { mean } from '../platform/numbers.ts';
+import { EngineFit, predictWith, tablesOf } from './accuracy/engine-fit.ts';
 import { type MeasuredRow, readMeasurements } from './accuracy/measurement.ts';
-import { errorsOf, plateausOf, predict, TARGETS } from './accuracy/prediction.ts';
+import {
+  errorsOf,
+  MAX_GAP_ERROR_OF_UNSEEN_MODEL,
+  type PredictedRow,
+  plateausOf,
+  TARGETS,
+} from './accuracy/prediction.ts';
 
 /** Token gap by concurrency, of Llama 3 8B on an older NIM. From wbing520/ai-performance-engineering; never fitted. */
-const GAPS_MS = { 1: 12.2, 10: 13.6, 25: 15.7, 50: 18.2, 100: 27.7, 200: 48.2 };
+const A100_GAPS_MS = { 1: 12.2, 10: 13.6, 25: 15.7, 50: 18.2, 100: 27.7, 200: 48.2 };
+const ERRORS = ['Runs', 'Token gap', 'Mean first token', 'Median', 'p99'];
 
-function a100Gaps() {
-  const hardware = { gpu: GPUS.a100, model: MODELS['llama-3.1-8b'], gpusPerPod: 1 };
-  const profile = deriveProfile({ ...hardware, engine: 'tensorrt-llm', precision: 'bf16' });
-  return Object.entries(GAPS_MS).map(([clients, measuredMs]) => {
-    const run = { concurrency: Number(clients), promptTokens: 200, outputTokens: 1000 };
-    return { clients, measuredMs, simulatedMs: replayClosedLoop(profile, run).gapMs };
-  });
-}
+const percent = (fraction: number) => (Number.isNaN(fraction) ? '' : `${(100 * fraction).toFixed(1)}%`);
 
-const { values } = parseArgs({ options: { fit: { type: 'boolean', default: false } } });
-const measurements = readMeasurements(sharedPath('data/latency/measured.csv'));
-
-const percent = (fraction: number) => `${(100 * fraction).toFixed(1)}%`;
-
-function printTable(header: readonly string[], rows: readonly (readonly (string | number)[])[]): void {
+function printTable(title: string, header: readonly string[], rows: readonly (readonly (string | number)[])[]): void {
   const lines = [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
-  console.log(`${lines.join('\n')}\n`);
+  console.log(`${title}\n\n${lines.join('\n')}\n`);
 }
 
-function report(): void {
-  console.error('Fitting once for each configuration left out...');
-  const leftOut = predictLeftOut(measurements);
-  const shipped = measurements.map((row) => predict(row));
-  const errorRows = (groupOf: (row: MeasuredRow) => string) =>
-    [...new Set(measurements.map(groupOf))].sort().map((group) => {
-      const sets = [leftOut, shipped].map((set) => set.filter(({ measured }) => groupOf(measured) === group));
-      const errors = sets.map(errorsOf).flatMap((error) => [error.meanGapError, error.medianTtftError]);
-      return [group, measurements.filter((row) => groupOf(row) === group).length, ...errors.map(percent)];
-    });
-  const header = ['Runs', 'Gap, left out', 'First token, left out', 'Gap, as shipped', 'First token, as shipped'];
-  console.log('Mean error of the token gap, and median error of the time to first token.\n');
-  printTable(
-    ['Model and engine', ...header],
-    [...errorRows((row) => row.size), ...errorRows((row) => `${row.size}, ${row.shape.engine}`)].sort(),
-  );
-  printTable(
-    ['Configuration', ...header],
-    errorRows((row) => row.configuration),
-  );
+const errorCells = (some: readonly PredictedRow[]) => [some.length, ...Object.values(errorsOf(some)).map(percent)];
 
-  const plateaus = plateausOf(leftOut);
-  console.log('Out of KV cache, left out: simulated (measured). The gain is over half as many clients.\n');
+function printErrors(title: string, predictions: readonly PredictedRow[], groupOf: (row: MeasuredRow) => string): void {
+  const groups = [...groupBy(predictions, ({ measured }) => groupOf(measured))];
+  printTable(title, ['', ...ERRORS], groups.map(([name, some]) => [name, ...errorCells(some)]).sort());
+}
+
+function printPlateaus(plateaus: ReturnType<typeof plateausOf>): void {
   printTable(
-    ['Configuration', 'Tokens in/out', 'Clients', 'First token, s', 'Tokens a second', 'Gain', 'Levels off'],
+    'Out of KV cache, left out: simulated (measured). The gain is over half as many clients.',
+    ['Configuration', 'Mean tokens in/out', 'Clients', 'First token, s', 'Tokens a second', 'Gain', 'Levels off'],
     plateaus.map(({ prediction: { measured: row, ttftMs }, ...plateau }) => [
-      row.configuration,
-      `${row.promptTokens}/${row.outputTokens}`,
-      row.concurrency,
+      ...[row.configuration, `${Math.round(row.promptTokens)}/${Math.round(row.outputTokens)}`, row.concurrency],
       `${(ttftMs / 1000).toFixed(0)} (${(row.ttftMs / 1000).toFixed(0)})`,
       `${plateau.simulated.toFixed(0)} (${plateau.measured.toFixed(0)})`,
       `${plateau.simulatedGain.toFixed(2)} (${plateau.measuredGain.toFixed(2)})`,
       plateau.levelsOff ? 'as measured' : 'NOT as measured',
     ]),
   );
-  printTable(
-    ['Clients of 8B on an A100', 'Gap, ms', 'Measured', 'Error'],
-    a100Gaps().map((run) => [
-      run.clients,
-      run.simulatedMs.toFixed(1),
-      run.measuredMs,
-      percent(run.simulatedMs / run.measuredMs - 1),
-    ]),
-  );
-
-  const { meanGapError, medianTtftError } = errorsOf(leftOut.filter(({ measured }) => measured.size === '70B'));
-  const verdicts = [
-    [`70B token gap within ${percent(TARGETS.meanGapError)}`, meanGapError <= TARGETS.meanGapError],
-    [`70B first token within ${percent(TARGETS.medianTtftError)}`, medianTtftError <= TARGETS.medianTtftError],
-    ['throughput levels off as measured', plateaus.every(({ levelsOff }) => levelsOff)],
-  ] as const;
-  for (const [target, met] of verdicts) console.log(`${met ? 'Met' : 'MISSED'}: ${target}`);
-  process.exitCode = verdicts.every(([, met]) => met) ? 0 : 1;
 }
 
-const rounded = (_: string, value: unknown) => (typeof value === 'number' ? Number(value.toPrecision(3)) : value);
-if (values.fit) console.log(JSON.stringify(fitAll(measurements), rounded, 2));
-else report();
+function printA100(): void {
+  const profile = deriveProfile({
+    gpu: GPUS.a100,
+    model: MODELS['llama-3.1-8b'],
+    gpusPerPod: 1,
+    engine: 'tensorrt-llm',
+    precision: 'bf16',
+  });
+  const rows = Object.entries(A100_GAPS_MS).map(([clients, measuredMs]) => {
+    const { gapMs } = replayClosedLoop(profile, {
+      concurrency: Number(clients),
+      promptTokens: 200,
+      outputTokens: 1000,
+    });
+    return [clients, gapMs.toFixed(1), measuredMs, percent(gapMs / measuredMs - 1)];
+  });
+  printTable('A GPU that was never fitted: Llama 8B on an A100.', ['Clients', 'Gap, ms', 'Measured', 'Error'], rows);
+}
+
+/** A profile for each of vLLM's configurations, judged on the rows that it held out. */
+function printProfiles(rows: readonly MeasuredRow[]): void {
+  const sweeps = groupBy(
+    rows.filter(({ source, shape }) => source === 'InferenceMAX' && shape.engine === 'vllm'),
+    (row) => row.configuration,
+  );
+  const errors = [...sweeps].map(
+    ([file, own]) => calibrate({ file, notes: [], rows: own.map((row, line) => ({ ...row, line })) }).error.heldOut,
+  );
+  const cells = (['meanGapErrorPercent', 'medianTtftErrorPercent'] as const).map((key) =>
+    percent(mean(errors.map((error) => error[key])) / 100),
+  );
+  printTable(
+    'Profiles from calibrate, on the rows held out.',
+    ['Profiles', 'Token gap', 'Mean first token'],
+    [[errors.length, ...cells]],
+  );
+}
+
+function report(fit: EngineFit, measurements: readonly MeasuredRow[]): void {
+  console.error('Fitting again without each configuration, and without each model...');
+  const [leftOut, unseen] = [fit.predictLeftOut('configuration'), fit.predictLeftOut('model')];
+  const targets = TARGETS.map((target) => ({
+    ...target,
+    some: leftOut.filter(({ measured }) => target.holds(measured)),
+  }));
+  const plateaus = plateausOf(leftOut);
+  console.log('The mean error of the token gap, and the median errors of the time to first token.\n');
+  printErrors('Each configuration left out.', leftOut, (row) => row.configuration);
+  printErrors('The same, by engine.', leftOut, (row) => `${row.source}, ${row.shape.engine}`);
+  printTable(
+    'The same, by target.',
+    ['', ...ERRORS],
+    targets.map(({ name, some }) => [name, ...errorCells(some)]),
+  );
+  printErrors('Each model left out.', unseen, (row) => row.model);
+  printErrors('The same, by source.', unseen, (row) => row.source);
+  const unfitted = measurements.filter((row) => !fit.rows.includes(row));
+  printErrors('Never fitted.', predictWith(fit.shifts, unfitted), (row) => `${row.model}, ${row.shape.engine}`);
+  printPlateaus(plateaus);
+  printA100();
+  printProfiles(fit.rows);
+
+  const models = [...groupBy(unseen, ({ measured }) => measured.model).values()];
+  const verdicts = [
+    ...targets.map(({ name, gap, ttft, some }) => [
+      `${name}: ${percent(gap)} and ${percent(ttft)}`,
+      errorsOf(some).gap <= gap && errorsOf(some).ttft <= ttft,
+    ]),
+    [
+      `each model left out: ${percent(MAX_GAP_ERROR_OF_UNSEEN_MODEL)}`,
+      models.every((some) => errorsOf(some).gap <= MAX_GAP_ERROR_OF_UNSEEN_MODEL),
+    ],
+    ...[...groupBy(plateaus, ({ prediction }) => prediction.measured.model)].map(([model, own]) => [
+      `the throughput of ${model} levels off as measured`,
+      own.every(({ levelsOff }) => levelsOff),
+    ]),
+  ];
+  for (const [target, isMet] of verdicts) console.log(`${isMet ? 'Met' : 'MISSED'}: ${target}`);
+  process.exitCode = verdicts.every(([, isMet]) => isMet) ? 0 : 1;
+}
+
+const { values } = parseArgs({ options: { fit: { type: 'boolean', default: false } } });
+const measurements = readMeasurements();
+console.error('Fitting...');
+const fit = new EngineFit(measurements);
+if (values.fit) console.log(JSON.stringify(tablesOf(fit.shifts), undefined, 2));
+else report(fit, measurements);

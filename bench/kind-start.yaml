@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: kind-start
 description: A small deployment of every part, to time the start.
 duration: 5s

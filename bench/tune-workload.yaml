@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: tune-workload
 description: Eight pods at 150 requests a second, with a five-minute burst to 450.
 duration: 30m

@@ -1,6 +1,6 @@
 import type { Exposition } from './exporters/exporter.ts';
 import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
-import type { ServerFlavourName } from './exporters/servers/flavours.ts';
+import { SERVER_FLAVOURS, type ServerFlavourName } from './exporters/servers/flavours.ts';
 import { ServerExporter } from './exporters/servers/server-exporter.ts';
 import { ModelServer, type ServerListener } from './server/model-server.ts';
 import type { ServerProfile } from './server/profile.ts';
@@ -48,9 +48,19 @@ export class MockPod<Owner> {
     listener: ServerListener<Owner>,
     nowMs: number,
   ) {
-    this.server = new ModelServer(profile, listener, nowMs);
-    const { engines, kvCacheTokens, maxRunning, contextTokens } = profile;
-    const facts = { modelName, engines, kvCacheTokens, maxRunning, contextTokens, omitMetrics };
+    this.server = new ModelServer(profile, listener, nowMs, SERVER_FLAVOURS[server].latencyBounds);
+    const { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window } = profile;
+    const facts = {
+      modelName,
+      engines,
+      kvCacheTokens,
+      maxRunning,
+      contextTokens,
+      prefixCaching,
+      memory,
+      window,
+      omitMetrics,
+    };
     this.exporter = new ServerExporter(server, facts);
     this.extras = new ExtraExporter(series, nowMs);
   }

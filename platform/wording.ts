@@ -26,10 +26,12 @@ export function shown(value: unknown): string {
 }
 
 /** Why a stored file of another version is not read. */
-export function otherVersion(known: number, found: unknown): string {
-  const isNewer = typeof found === 'number' && found > known;
-  const advice = isNewer ? '; upgrade Weighbridge' : found === String(known) ? '; leave out the quotes' : '';
-  return `this release reads only version ${known}, not ${shown(found)}${advice}`;
+export function otherVersion(versions: number | readonly number[], found: unknown): string {
+  const known = [versions].flat();
+  const isNewer = typeof found === 'number' && found > Math.max(...known);
+  const isQuoted = known.some((version) => found === String(version));
+  const advice = isNewer ? '; upgrade Weighbridge' : isQuoted ? '; leave out the quotes' : '';
+  return `this release reads only version ${listOf(known.map(String))}, not ${shown(found)}${advice}`;
 }
 
 /** The known word that `word` is probably a slip for. */

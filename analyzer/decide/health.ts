@@ -18,6 +18,9 @@ export interface Health {
 
 /** A busy GPU below this part of its best clock is being held back. */
 const THROTTLED = 0.8;
+/** Requests leave a large batch in waves, so it can have this part of its size waiting and still have room. */
+const PASSING_QUEUE = 0.15;
+const LARGE_BATCH = 256;
 
 export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: Assumptions): Health {
   const known = tracks.filter((track) => track.unknown === undefined);
@@ -26,7 +29,10 @@ export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: A
     const load = loadOf(track);
     // DCGM cannot see a queue. All it can show is a GPU in trouble.
     if (!load) return clockRatio(track) < THROTTLED || hasRecentXid(track, nowMs, assumptions);
-    return load.waiting >= assumptions.saturatedQueue;
+    // A large batch takes in an overload until its cache is full, and only then does a queue form.
+    const isFull = 100 * (track.server?.cacheUse ?? 0) >= assumptions.saturatedCache;
+    const passing = load.running > LARGE_BATCH ? PASSING_QUEUE * load.running : 0;
+    return isFull || load.waiting >= Math.max(assumptions.saturatedQueue, passing);
   };
   const saturated = known.filter(isSaturated);
   const votesOf = (voters: readonly Track[]) =>

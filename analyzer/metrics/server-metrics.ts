@@ -2,6 +2,7 @@ import { addressOfInstance } from '../../platform/address.ts';
 import { groupBy } from '../../platform/grouping.ts';
 import type { Member } from '../../platform/members.ts';
 import type { Labels, Sample } from '../../platform/metrics-query.ts';
+import { mean, sum } from '../../platform/numbers.ts';
 import { bySeries, isSampleTime, sampleTimeQuery } from './samples.ts';
 
 /** One scrape of a model server, with its engines added up. */
@@ -9,6 +10,8 @@ export interface ServerReading {
   readonly atMs: number;
   readonly running: number;
   readonly waiting: number;
+  /** The part of the KV cache in use, from 0 to 1. */
+  readonly cacheUse: number;
   // Counters. The decision takes differences itself, so it needs no range and knows just what time they cover.
   readonly tokens: number;
   readonly gapSeconds: number;
@@ -23,20 +26,35 @@ export interface ServerReading {
 const SIGNALS = {
   running: ['num_requests_running'],
   waiting: ['num_requests_waiting'],
+  cacheUse: ['kv_cache_usage_perc', 'gpu_cache_usage_perc'],
   tokens: ['generation_tokens_total'],
   gapSeconds: ['inter_token_latency_seconds_sum', 'time_per_output_token_seconds_sum'],
   gaps: ['inter_token_latency_seconds_count', 'time_per_output_token_seconds_count'],
   firstTokenSeconds: ['time_to_first_token_seconds_sum'],
   firstTokens: ['time_to_first_token_seconds_count'],
 } as const;
+type Signal = keyof typeof SIGNALS;
+
+/** SGLang counts a request's tokens only when it ends, so they are taken from its gaps instead. */
+const SGLANG: Readonly<Record<Signal, string>> = {
+  running: 'sglang:num_running_reqs',
+  waiting: 'sglang:num_queue_reqs',
+  cacheUse: 'sglang:token_usage',
+  tokens: 'sglang:inter_token_latency_seconds_count',
+  gapSeconds: 'sglang:inter_token_latency_seconds_sum',
+  gaps: 'sglang:inter_token_latency_seconds_count',
+  firstTokenSeconds: 'sglang:time_to_first_token_seconds_sum',
+  firstTokens: 'sglang:time_to_first_token_seconds_count',
+};
 const SPELLINGS = Object.fromEntries(
-  Object.entries(SIGNALS).map(([signal, names]) => [signal, names.flatMap((name) => [name, `vllm:${name}`])]),
+  Object.entries(SIGNALS).map(([signal, names]) => [
+    signal,
+    [...names.flatMap((name) => [name, `vllm:${name}`]), SGLANG[signal as Signal]],
+  ]),
 );
 const REQUIRED = ['running', 'waiting', 'tokens'] as const;
 
-// NIM 1.x has no prefix, and 2.x serves its engine's series.
-const PREFIXES = { NIM: ['', 'vllm:'], vLLM: ['vllm:'] } as const;
-export type ServerSource = keyof typeof PREFIXES;
+export type ServerSource = 'NIM' | 'vLLM';
 
 const NIM_FAILURES = 'request_failure_total';
 const HTTP_FAILURES = 'http_requests_total';
@@ -45,20 +63,21 @@ export const SERVER_METRICS = [...Object.values(SPELLINGS).flat(), NIM_FAILURES,
 
 /** One query, so that the values and their time come from the same scrape. */
 export function serverQuery(source: ServerSource): string {
-  const named = (names: readonly string[]) =>
-    `{__name__=~"${PREFIXES[source].flatMap((prefix) => names.map((name) => prefix + name)).join('|')}"}`;
-  const failures = source === 'NIM' ? [NIM_FAILURES] : [];
+  // NIM 1.x has no prefix, and 2.x serves the series of its engine, vLLM or SGLang.
+  const ofSource = (names: readonly string[] = []) =>
+    [...new Set(names)].filter((name) => source === 'NIM' || name.startsWith('vllm:'));
   return [
-    named([...Object.values(SIGNALS).flat(), ...failures]),
+    `{__name__=~"${ofSource([...Object.values(SPELLINGS).flat(), NIM_FAILURES]).join('|')}"}`,
     `${HTTP_FAILURES}{status="5xx",handler=~"/v1/.*"}`,
-    sampleTimeQuery(PREFIXES[source].map((prefix) => prefix + SIGNALS.running[0])),
+    sampleTimeQuery(ofSource(SPELLINGS.running)),
   ].join(' or ');
 }
 
 /** Everything scraped from one target. */
 interface Target {
   readonly labels: Labels;
-  readonly totals: Map<string, number>;
+  /** Of each metric, the values of its series. */
+  readonly values: Map<string, number[]>;
   sampledAtMs: number;
   hasEngines: boolean;
 }
@@ -88,24 +107,26 @@ function groupByTarget(samples: readonly Sample[]): Iterable<Target> {
   for (const { labels, value } of samples) {
     if (!Number.isFinite(value)) continue;
     const { key } = identify(labels);
-    const target = targets.get(key) ?? { labels, totals: new Map(), sampledAtMs: -Infinity, hasEngines: false };
+    const target = targets.get(key) ?? { labels, values: new Map(), sampledAtMs: -Infinity, hasEngines: false };
     targets.set(key, target);
     target.hasEngines ||= labels.engine !== undefined;
     if (isSampleTime(labels)) target.sampledAtMs = Math.round(value * 1000);
     else {
       const name = labels.__name__ ?? '';
-      target.totals.set(name, (target.totals.get(name) ?? 0) + value);
+      target.values.set(name, [...(target.values.get(name) ?? []), value]);
     }
   }
   return targets.values();
 }
 
-function readingOf({ totals, sampledAtMs, hasEngines }: Target): ServerReading | string {
-  const find = (signal: keyof typeof SIGNALS) => totals.get(SPELLINGS[signal]?.find((name) => totals.has(name)) ?? '');
+function readingOf({ values, sampledAtMs, hasEngines }: Target): ServerReading | string {
+  const find = (signal: Signal) => values.get(SPELLINGS[signal]?.find((name) => values.has(name)) ?? '');
   const missing = REQUIRED.find((signal) => find(signal) === undefined);
   if (missing) return `no ${SIGNALS[missing][0]} metric`;
   // vLLM V0 has no latency series until it has served something, but after that they must be there.
-  const read = (signal: keyof typeof SIGNALS) => find(signal) ?? 0;
+  const read = (signal: Signal) => sum(find(signal) ?? []);
+  // vLLM V1 counts its 5xx answers, but has no such series before the first.
+  const failures = values.get(NIM_FAILURES) ?? values.get(HTTP_FAILURES) ?? (hasEngines ? [] : undefined);
   if (read('tokens') > read('firstTokens') + read('running') && find('gaps') === undefined) {
     return `no ${SIGNALS.gaps.join(' or ')} metric`;
   }
@@ -113,12 +134,12 @@ function readingOf({ totals, sampledAtMs, hasEngines }: Target): ServerReading |
     atMs: sampledAtMs,
     running: read('running'),
     waiting: read('waiting'),
+    cacheUse: mean(find('cacheUse') ?? [0]),
     tokens: read('tokens'),
     gapSeconds: read('gapSeconds'),
     gaps: read('gaps'),
     firstTokenSeconds: read('firstTokenSeconds'),
     firstTokens: read('firstTokens'),
-    // vLLM V1 counts its 5xx answers, but has no such series before the first.
-    failures: totals.get(NIM_FAILURES) ?? totals.get(HTTP_FAILURES) ?? (hasEngines ? 0 : undefined),
+    failures: failures && sum(failures),
   };
 }

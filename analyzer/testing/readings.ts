@@ -1,5 +1,8 @@
 /** A server that has run steadily since time 0. */
-export function steadyReading(atMs, { running = 20, waiting = 0, gapSeconds = 0.02, isFailing = false } = {}) {
+export function steadyReading(
+  atMs,
+  { running = 20, waiting = 0, cacheUse = 0, gapSeconds = 0.02, isFailing = false } = {},
+) {
   const seconds = atMs / 1000;
   const tokens = isFailing ? 0 : (running / gapSeconds) * seconds;
   const firstTokens = tokens / 200;
@@ -10,7 +13,7 @@ export function steadyReading(atMs, { running = 20, waiting = 0, gapSeconds = 0.
     firstTokens,
     firstTokenSeconds: waiting * seconds,
   };
-  return { atMs, running, waiting, ...counters, failures: isFailing ? 10 * seconds : 0 };
+  return { atMs, running, waiting, cacheUse, ...counters, failures: isFailing ? 10 * seconds : 0 };
 }
 
 export const sample = (name, value, labels) => ({ labels: { __name__: name, ...labels }, value });

@@ -1,26 +1,41 @@
 import { expect, test } from 'vitest';
-import { sharedPath } from '../../testing/shared.ts';
+import { MEASURED_ERRORS, MEASURED_PODS } from '../../mocks/server/timing-basis.ts';
 import { readMeasurements } from './measurement.ts';
 import { errorsOf, plateausOf, predict, TARGETS } from './prediction.ts';
 
-const rows = readMeasurements(sharedPath('data/latency/measured.csv'));
-const large = rows.filter((row) => row.size === '70B').map((row) => predict(row));
+const fitted = readMeasurements().filter(({ source }) => source !== 'never fitted');
+const shipped = fitted.filter(({ source }) => source === 'InferenceMAX').map((row) => predict(row));
 
-test.each(['vllm', 'tensorrt-llm'])('the shipped %s coefficients meet the targets on the 70B runs', (engine) => {
-  const { meanGapError, medianTtftError } = errorsOf(large.filter(({ measured }) => measured.shape.engine === engine));
-  expect(meanGapError).toBeLessThanOrEqual(TARGETS.meanGapError);
-  expect(medianTtftError).toBeLessThanOrEqual(TARGETS.medianTtftError);
+test.each(TARGETS)('the shipped coefficients meet the target for $name', ({ holds, gap, ttft }) => {
+  const errors = errorsOf(shipped.filter(({ measured }) => holds(measured)));
+  expect(errors.gap).toBeLessThanOrEqual(gap);
+  expect(errors.ttft).toBeLessThanOrEqual(ttft);
 });
 
-test('throughput levels off where the measured KV cache ran out', () => {
-  const plateaus = plateausOf(large);
-  expect(plateaus).toHaveLength(7);
+test.each(['vllm', 'tensorrt-llm', 'sglang'])(
+  'a result claims no less error for %s than its fitted runs have',
+  (engine) => {
+    const { gap, ttft } = errorsOf(shipped.filter(({ measured }) => measured.shape.engine === engine));
+    expect(Math.round(100 * gap)).toBeLessThanOrEqual(MEASURED_ERRORS[engine].gapErrorPercent);
+    expect(Math.round(100 * ttft)).toBeLessThanOrEqual(MEASURED_ERRORS[engine].ttftErrorPercent);
+  },
+);
+
+test('only pods that the fit has seen are called measured', () => {
+  const seen = fitted.map(({ model, gpu, shape }) => `${model} ${shape.engine} ${gpu} ${shape.precision}`);
+  const claimed = MEASURED_PODS.flatMap(([model, engine, ...pods]) => pods.map((pod) => `${model} ${engine} ${pod}`));
+  expect(seen).toEqual(expect.arrayContaining(claimed));
+});
+
+test("throughput levels off where Llama's measured KV cache ran out", () => {
+  const plateaus = plateausOf(shipped.filter(({ measured }) => measured.model === 'llama-3.3-70b'));
+  expect(plateaus).toHaveLength(10);
   expect(plateaus.filter(({ levelsOff }) => !levelsOff)).toEqual([]);
 });
 
 test('a KV cache twice the measured size is noticed', () => {
-  const doubled = large
-    .filter(({ measured }) => measured.configuration === '70B, vllm, 2 × h100')
-    .map(({ measured }) => predict({ ...measured, shape: { ...measured.shape, kvCachePrecision: 'fp8' } }));
+  const doubled = fitted
+    .filter(({ configuration }) => configuration === 'llama-3.3-70b fp8, vllm, 2 × h100')
+    .map((row) => predict({ ...row, shape: { ...row.shape, kvCachePrecision: 'fp8' } }));
   expect(plateausOf(doubled).some(({ levelsOff }) => !levelsOff)).toBe(true);
 });

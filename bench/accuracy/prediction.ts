@@ -1,11 +1,20 @@
 import { replayClosedLoop } from '../../harness/tools/calibrate/closed-loop.ts';
-import type { EngineCoefficients } from '../../mocks/server/engine-traits.ts';
+import type { Coefficients } from '../../mocks/server/coefficients.ts';
 import { deriveProfile } from '../../mocks/server/profile.ts';
-import { mean, sum } from '../../platform/numbers.ts';
+import { mean } from '../../platform/numbers.ts';
 import type { MeasuredRow } from './measurement.ts';
 
-/** For the 70B model. */
-export const TARGETS = { meanGapError: 0.05, medianTtftError: 0.15 } as const;
+const isInferenceMax = ({ source }: MeasuredRow) => source === 'InferenceMAX';
+const onVllm = (isMixture: boolean) => (row: MeasuredRow) =>
+  isInferenceMax(row) && row.shape.engine === 'vllm' && (row.shape.model.experts !== undefined) === isMixture;
+
+/** For configurations that are left out of the fit. */
+export const TARGETS = [
+  { name: 'Dense models on vLLM', holds: onVllm(false), gap: 0.05, ttft: 0.15 },
+  { name: 'Mixtures on vLLM', holds: onVllm(true), gap: 0.09, ttft: 0.25 },
+  { name: 'All of InferenceMAX', holds: isInferenceMax, gap: 0.09, ttft: 0.25 },
+];
+export const MAX_GAP_ERROR_OF_UNSEEN_MODEL = 0.2;
 /** A request that waits this long for its first token is waiting for KV cache. */
 const OUT_OF_CACHE_TTFT_MS = 10_000;
 /** How far the gain in throughput from doubling the clients may be from the measured gain. */
@@ -18,27 +27,42 @@ interface Latency {
 
 export interface PredictedRow extends Latency {
   readonly measured: MeasuredRow;
+  readonly ttftsMs: readonly number[];
 }
 
 /** Without `coefficients`, by those that ship. */
-export function predict(measured: MeasuredRow, coefficients?: EngineCoefficients): PredictedRow {
-  const { ttftMs, gapMs } = replayClosedLoop(deriveProfile(measured.shape, coefficients), measured);
-  return { measured, ttftMs, gapMs };
+export function predict(measured: MeasuredRow, coefficients?: Coefficients): PredictedRow {
+  return { measured, ...replayClosedLoop(deriveProfile(measured.shape, coefficients), measured) };
 }
 
+const quantile = (values: readonly number[], part: number) =>
+  values.toSorted((a, b) => a - b)[Math.floor(part * values.length)] ?? Number.NaN;
+
+/** The mean error of the token gap, and the median errors of the first token's mean, median and p99. */
 export function errorsOf(predictions: readonly PredictedRow[]) {
-  const errors = (figure: keyof Latency) =>
-    predictions.map((prediction) => Math.abs(prediction[figure] / prediction.measured[figure] - 1));
-  const ttft = errors('ttftMs').sort((a, b) => a - b);
-  const middle = ttft.slice((ttft.length - 1) >> 1, (ttft.length >> 1) + 1);
-  return { meanGapError: sum(errors('gapMs')) / predictions.length, medianTtftError: mean(middle) };
+  const errors = (ratioOf: (prediction: PredictedRow) => number) =>
+    predictions.map((each) => Math.abs(ratioOf(each) - 1));
+  const ofQuantile = (part: number, figure: 'medianTtftMs' | 'p99TtftMs') =>
+    quantile(
+      errors(({ ttftsMs, measured }) => quantile(ttftsMs, part) / (measured[figure] ?? Number.NaN)),
+      0.5,
+    );
+  return {
+    gap: mean(errors(({ gapMs, measured }) => gapMs / measured.gapMs)),
+    ttft: quantile(
+      errors(({ ttftMs, measured }) => ttftMs / measured.ttftMs),
+      0.5,
+    ),
+    medianTtft: ofQuantile(0.5, 'medianTtftMs'),
+    p99Ttft: ofQuantile(0.99, 'p99TtftMs'),
+  };
 }
 
 /** For each run that is out of KV cache: its throughput, and the gain over the run with half the clients. */
 export function plateausOf(predictions: readonly PredictedRow[]) {
   const sweepOf = (row: MeasuredRow) => [row.configuration, row.promptTokens, row.outputTokens].join();
   return predictions
-    .filter(({ measured }) => measured.ttftMs > OUT_OF_CACHE_TTFT_MS)
+    .filter(({ measured }) => isInferenceMax(measured) && measured.ttftMs > OUT_OF_CACHE_TTFT_MS)
     .map((full) => {
       const row = full.measured;
       const half = predictions.find(
@@ -53,7 +77,7 @@ export function plateausOf(predictions: readonly PredictedRow[]) {
     });
 }
 
-/** By Little's law, since the measurements give no throughput. */
+/** By Little's law, which leaves out the run's ragged end. */
 function tokensPerSecond({ concurrency, outputTokens }: MeasuredRow, { ttftMs, gapMs }: Latency): number {
   return (1000 * concurrency * outputTokens) / (ttftMs + gapMs * (outputTokens - 1));
 }

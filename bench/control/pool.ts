@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { loadScenario } from '../../harness/input/scenario/load-scenario.ts';
+import { SCENARIO_VERSION } from '../../harness/input/scenario/top-level.ts';
 import { runScenario } from '../../harness/run/run-scenario.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import type { ScenarioResult } from '../../reports/run/result.ts';
@@ -13,7 +14,7 @@ export const run: Runner = async (scenario, policy, seed) => {
   const folder = mkdtempSync(join(tmpdir(), 'weighbridge-bench-'));
   try {
     const file = join(folder, 'case.json');
-    writeFileSync(file, JSON.stringify({ version: 1, ...scenario }));
+    writeFileSync(file, JSON.stringify({ version: SCENARIO_VERSION, ...scenario }));
     return (await runScenario(loadScenario(file), { policy, seed })).result;
   } finally {
     rmSync(folder, { recursive: true });
@@ -94,9 +95,9 @@ async function capacityOf(backend: Sketch, sizes: (typeof WORKLOADS)[keyof typeo
   const key = JSON.stringify([backend, sizes]);
   if (!capacities.has(key)) {
     const backends = [{ ...backend, name: 'one', pods: 1 }];
-    const load = [{ backend: 'one', concurrency: 300, ...sizes }];
-    const { summary } = await runner({ duration: '1h', warmup: '10m', backends, load }, 'round-robin', 1);
-    capacities.set(key, summary.requests / 3000);
+    const load = [{ backend: 'one', concurrency: 2500, ...sizes }];
+    const { summary } = await runner({ duration: '30m', warmup: '10m', backends, load }, 'round-robin', 1);
+    capacities.set(key, summary.outputTokensPerSecond / sizes.outputTokens.mean);
   }
   return capacities.get(key) as number;
 }

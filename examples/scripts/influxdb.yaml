@@ -1,5 +1,5 @@
 # It needs an InfluxDB of yours, and --allow-source influx. See docs/data-sources.md.
-version: 1
+version: 2
 name: influxdb
 description: A script weighs three pods by the GPU headroom that InfluxDB has on record.
 environments: [sim]

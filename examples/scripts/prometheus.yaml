@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: prometheus-script
 description: A custom script reads each pod's load from Prometheus, and takes traffic off a pod that slows down.
 duration: 5m

@@ -1,7 +1,7 @@
 # The rates and lengths were measured from the 2023 conversation trace in Azure/AzurePublicDataset (CC BY 4.0):
 # Patel et al., "Splitwise", ISCA 2024. Each phase has its own, since the busiest has the shortest answers,
 # and lasts half as long as in the trace.
-version: 1
+version: 2
 description: >-
   Chat with the statistics of Azure's public trace, on two pods that can only just serve it.
   Queues come and go by chance, so how soon the analyzer looks matters more than how deep it cuts.

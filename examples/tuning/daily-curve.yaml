@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: >-
   A day in 24 minutes. Two pods that can serve 8 requests a second get 2 at night and 9 through the working day.
   The queue grows slowly and a full batch is fast enough, so any cut ends the trouble and a deeper one idles the pods.

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: >-
   Two pods that can serve 21 requests a second get 30 for ten minutes. A full batch takes 95ms a token, which is over
   the limit, so it is not enough to end the queue: the batch has to shrink, by more than a tenth.

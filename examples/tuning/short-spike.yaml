@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: >-
   Two pods that can serve 8 requests a second get 5, and now and then 15 for 20 seconds. The callers are batch jobs
   that can wait, and each queue drains by itself, so a request that is refused would have been served in time.

@@ -13,7 +13,7 @@ const OVERLOADED = fileURLToPath(new URL('../tools/tune/fixtures/overloaded.yaml
 const CAPTURE = '{"apiVersion":"weighbridge/v1","kind":"Capture","metadata":{"name":"a"},"version":2}';
 
 test.each([
-  ['s.yaml', 'version: 2\nnovel: 1', (file) => ['validate', file]],
+  ['s.yaml', 'version: 3\nnovel: 1', (file) => ['validate', file]],
   ['pod.yaml', 'version: 2\nstepTimeMs: 1', (file) => ['validate', file]],
   ['m.json', '{"novel":1,"version":2}', (file) => ['validate', PASSING, '--set', `recordedMetrics=${file}`]],
   ['capture.json', CAPTURE, (file) => ['inspect', file]],
@@ -23,7 +23,7 @@ test.each([
   const folder = folderWith({ [name]: text });
   const { code, stderr } = await weighbridge(...argsOf(join(folder, name), folder));
   expect(stderr).toContain(name);
-  expect(stderr).toContain('this release reads only version 1, not 2; upgrade Weighbridge');
+  expect(stderr).toMatch(/this release reads only version (1 or 2, not 3|1, not 2); upgrade Weighbridge/);
   expect(code).toBe(2);
 });
 

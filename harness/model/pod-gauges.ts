@@ -7,15 +7,12 @@ import type { TimeAxis } from './time-axis.ts';
 
 /** Some releases serve two names at once: the first that is there counts. */
 const byPod = (aggregate: string, names: readonly string[]) =>
-  names
-    .flatMap((name) => [`vllm:${name}`, name])
-    .map((name) => `${aggregate} by (pod) (${name})`)
-    .join(' or ');
+  names.map((name) => `${aggregate} by (pod) (${name})`).join(' or ');
 
 /** A pod with several engines has all their queues, and the KV use of the fullest. */
 const QUERIES = {
-  queue: byPod('sum', ['num_requests_waiting']),
-  kvPercent: `100 * (${byPod('max', ['kv_cache_usage_perc', 'gpu_cache_usage_perc'])})`,
+  queue: byPod('sum', ['vllm:num_requests_waiting', 'num_requests_waiting', 'sglang:num_queue_reqs']),
+  kvPercent: `100 * (${byPod('max', ['vllm:kv_cache_usage_perc', 'vllm:gpu_cache_usage_perc', 'gpu_cache_usage_perc', 'sglang:token_usage'])})`,
 };
 type Gauge = keyof typeof QUERIES;
 

@@ -41,10 +41,11 @@ export function gpuPlacementOf(place: PodPlace): GpuPlacement {
   };
 }
 
-export function gpuTenancyOf({ backend: { mig, podsPerGpu, omitMetrics }, index }: PodPlace): GpuTenancy {
+export function gpuTenancyOf({ backend: { mig, podsPerGpu, omitMetrics, profile }, index }: PodPlace): GpuTenancy {
   const slot = index % podsPerGpu;
-  if (mig !== undefined) return { omitMetrics, mig: { instance: slot + 1, profile: mig } };
-  return podsPerGpu > 1 ? { omitMetrics, shared: { slot, slots: podsPerGpu } } : { omitMetrics };
+  const common = { omitMetrics, memoryFraction: profile.memory?.fraction };
+  if (mig !== undefined) return { ...common, mig: { instance: slot + 1, profile: mig } };
+  return podsPerGpu > 1 ? { ...common, shared: { slot, slots: podsPerGpu } } : common;
 }
 
 /** Gives pods their addresses, which are only labels: on `kind` they stand for real ones. */

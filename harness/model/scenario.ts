@@ -3,8 +3,9 @@ import { ANALYZER_KIND, isScriptedAnalyzer } from '../../analyzer/spec.ts';
 import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
 import type { ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
 import type { IngressStyle } from '../../mocks/ingress/settings.ts';
-import type { GpuSpec } from '../../mocks/server/hardware.ts';
+import type { GpuSpec } from '../../mocks/server/gpus.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
+import type { TimingBasis } from '../../mocks/server/timing-basis.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import type { Problem } from '../../platform/problems.ts';
 import type { RouteRef } from '../../platform/routes.ts';
@@ -14,8 +15,9 @@ import type { RecordedMetrics } from './recorded-metrics.ts';
 
 /** A scenario that has passed every check, with defaults filled in and names resolved. */
 export interface Scenario {
-  /** As the user named it. */
-  readonly file: string;
+  /** Of its format. The versions differ only in their defaults. */
+  readonly version: number;
+  /** As the user named it. */ readonly file: string;
   /** Every file that it was read from, its own first. */
   readonly inputFiles: readonly string[];
   readonly name: string;
@@ -73,6 +75,7 @@ export interface BackendPlan {
   readonly podsPerGpu: number;
   readonly mig: string | undefined;
   readonly profile: ServerProfile;
+  readonly timing: TimingBasis;
   readonly dcgm: boolean;
   readonly omitMetrics: readonly string[];
   readonly series: readonly SeriesPlan[];

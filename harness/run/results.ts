@@ -34,6 +34,7 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
     expectations,
     // What a failed environment measured would be false.
     summary: summarize(status === 'error' ? new Recording(scenario) : recording),
+    timing: scenario.backends.map(({ name: backend, timing }) => ({ backend, ...timing })),
     notices: recording.notices.list(),
     ...(queries.length > 0 && { scriptQueries: queries }),
     ...(metricsReplay && { metricsReplay }),

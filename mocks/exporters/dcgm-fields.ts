@@ -24,17 +24,16 @@ export interface DcgmField {
 export const namesOf = ({ name, renamed }: DcgmField) => [name, renamed?.[0] ?? name].map((end) => `DCGM_FI_${end}`);
 
 const MIB = 1024 * 1024;
-/** Model servers take this much at their start, whatever the load. */
-const SERVER_MEMORY_RATIO = 0.9;
+const USUAL_MEMORY_FRACTION = 0.9;
 const DRIVER_MEMORY_RATIO = 0.006;
 const MEMORY_EXTRA_CELSIUS = 6;
 
 const zero = () => 0;
 
-function memoryMib({ reading: { spec, mig, workloads } }: DcgmSource) {
+function memoryMib({ reading: { spec, mig, workloads, memoryFraction = USUAL_MEMORY_FRACTION } }: DcgmSource) {
   const total = mig ? Math.min(spec.memoryMib, migSizeOf(mig.profile).memoryMib) : spec.memoryMib;
   const reserved = Math.round(total * DRIVER_MEMORY_RATIO);
-  const used = workloads.length > 0 ? Math.round(total * SERVER_MEMORY_RATIO) : 0;
+  const used = workloads.length > 0 ? Math.min(total - reserved, Math.round(total * memoryFraction)) : 0;
   return { used, reserved, free: total - used - reserved };
 }
 

@@ -1,4 +1,4 @@
-import { GPUS, type GpuSpec } from '../server/hardware.ts';
+import { GPUS, type GpuSpec } from '../server/gpus.ts';
 import type { GpuWork } from '../server/stats.ts';
 
 /** How a pod holds its GPU, and what the exporter shows of it. */
@@ -7,6 +7,8 @@ export interface GpuTenancy {
   readonly mig?: { readonly instance: number; readonly profile: string };
   /** For one of the equal parts of a GPU that DCGM sees only as a whole. Several readings may then have one index. */
   readonly shared?: { readonly slot: number; readonly slots: number };
+  /** The part of the memory that its servers take at their start, whatever the load. */
+  readonly memoryFraction?: number | undefined;
   /** Fields that are left out, by either of their names. */
   readonly omitMetrics?: readonly string[];
 }

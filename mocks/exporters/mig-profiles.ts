@@ -1,4 +1,4 @@
-import type { GPUS } from '../server/hardware.ts';
+import type { GPUS } from '../server/gpus.ts';
 
 /** How one MIG profile divides a GPU. */
 export interface MigDivision {
@@ -26,5 +26,9 @@ export const MIG_PROFILES: Record<keyof typeof GPUS, Readonly<Record<string, Mig
   a100: profiles(10, 20, 40, 80),
   h100: profiles(10, 20, 40, 80),
   h200: profiles(18, 35, 71, 141),
+  b200: profiles(23, 45, 90, 180),
+  b300: {},
+  l4: {},
   l40s: {},
+  'rtx-pro-6000': {},
 };

@@ -5,7 +5,7 @@ import { valueAt } from '../../platform/json.ts';
 import { DcgmExporter } from '../exporters/dcgm-exporter.ts';
 import type { GpuState } from '../exporters/gpu-board.ts';
 import { renderExposition } from '../exporters/text-format.ts';
-import type { GpuSpec } from '../server/hardware.ts';
+import type { GpuSpec } from '../server/gpus.ts';
 import { type Endpoints, sendMetrics } from './endpoints.ts';
 import type { Listening } from './listening.ts';
 import { type GpuLoad, isGpuWork, NO_WORK } from './pod-state.ts';

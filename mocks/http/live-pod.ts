@@ -43,6 +43,7 @@ export class LivePod {
     const reply = new CompletionReply(request, response, `${name}-${++this.requests}`, nowMs, tokensPerEvent);
     const job = server.submit(reply, { promptTokens, outputTokens }, nowMs);
     if (job === 'failed') throw new HttpError(500, `${name} is set to fail`);
+    if (job === 'full') throw new HttpError(503, `${name} has as many requests waiting as it allows`);
     if (job === 'too-long') {
       const limit = Math.min(profile.contextTokens, profile.kvCacheTokens);
       throw new HttpError(400, `${promptTokens} tokens in and ${outputTokens} out are over the limit of ${limit}`);

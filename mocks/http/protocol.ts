@@ -3,7 +3,7 @@ import type { GpuTenancy } from '../exporters/gpu-board.ts';
 import type { RouteView } from '../ingress/route-state.ts';
 import type { IngressSettings } from '../ingress/settings.ts';
 import type { PodSpec } from '../pod.ts';
-import type { GpuSpec } from '../server/hardware.ts';
+import type { GpuSpec } from '../server/gpus.ts';
 
 // How the harness and the mocks' processes talk. A process reads its configuration as JSON from this variable.
 export const CONFIG_VARIABLE = 'WEIGHBRIDGE_CONFIG';

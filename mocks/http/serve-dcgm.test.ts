@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { GPUS } from '../server/hardware.ts';
+import { GPUS } from '../server/gpus.ts';
 import { CONTROL } from './protocol.ts';
 import { serveDcgm } from './serve-dcgm.ts';
 import { ENDLESS, modelClient, startModel } from './testing/model-client.ts';

@@ -1,7 +1,7 @@
 import { textAt, valueAt } from '../../platform/json.ts';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { renderExposition } from '../exporters/text-format.ts';
-import { GPUS, type GpuSpec } from '../server/hardware.ts';
+import { GPUS, type GpuSpec } from '../server/gpus.ts';
 import { type Endpoints, endpointServer, sendJson } from './endpoints.ts';
 import { HttpMeter } from './http-meter.ts';
 import { type Listening, listen } from './listening.ts';

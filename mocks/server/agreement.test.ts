@@ -15,7 +15,34 @@ const costs = fc.record({
   perContextTokenMs: between(0, 40).map((units) => units * 0.01 * Math.E),
   perAttentionPairMs: between(0, 9).map((units) => units * 0.001 * Math.LOG2E),
 });
+const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
+const matrices = {
+  readMs: between(0, 9).map((units) => units * Math.SQRT1_2),
+  perTokenMs: between(0, 9).map((units) => units * 0.1 * Math.LOG10E),
+};
+const experts = fc.record({
+  ...matrices,
+  peakReadMs: between(1, 9),
+  usedPart: fc.constantFrom(0.03, 0.25),
+  evenness: fc.constantFrom(0.4, 3),
+});
 const profiles = fc.record({
+  prefillsAlone: fc.boolean(),
+  maxQueued: maybe(between(0, 12)),
+  window: maybe(fc.record({ tokens: between(1, 100), share: fc.constantFrom(0.5, 0.875, 1) })),
+  intake: maybe(
+    fc.record({
+      baseMs: between(0, 30).map((units) => units * Math.sqrt(3)),
+      perTokenMs: fc.constantFrom(0.1 * Math.sqrt(5), Math.sqrt(7)),
+    }),
+  ),
+  batchCost: maybe(
+    fc.record({
+      ...matrices,
+      minPromptStepMs: between(0, 40).map((units) => units * Math.sqrt(11)),
+      experts: maybe(experts),
+    }),
+  ),
   engines: fc.constantFrom(1, 1, 2, 3),
   kvCacheTokens: fc.oneof(between(80, 250), between(250, 3000)),
   maxRunning: fc.constantFrom(1, 3, 16, 256),
@@ -106,7 +133,7 @@ test('skipping events gives the times, counters and histograms of going step by 
       const engines = expected.views.flatMap((view) => view.stats.engines);
       for (const key of Object.keys(seen)) seen[key] += Number(engines.some((engine) => engine[key] > 0));
     }),
-    { numRuns: 300 },
+    { numRuns: 400 },
   );
   // The cases must reach the hard parts.
   for (const [key, cases] of Object.entries(seen)) expect(cases, key).toBeGreaterThan(20);

@@ -1,4 +1,5 @@
-export type EngineKind = 'vllm' | 'tensorrt-llm';
+export const ENGINE_KINDS = ['vllm', 'tensorrt-llm', 'sglang'] as const;
+export type EngineKind = (typeof ENGINE_KINDS)[number];
 
 /**
  * `preempt` admits a request when its prompt fits the KV cache, and evicts the newest if the cache then runs out.
@@ -6,81 +7,71 @@ export type EngineKind = 'vllm' | 'tensorrt-llm';
  */
 export type Admission = 'preempt' | 'reserve';
 
-/** How near an engine comes to the hardware's limits. Fitted to measurements: see docs/accuracy.md. */
-export interface EngineCoefficients {
-  /** Kernel launches and small kernels, for each layer of each step. */
-  readonly layerOverheadMs: number;
-  /** Scheduling and sampling, for each request of each step. */
-  readonly requestOverheadMs: number;
-  /** The part of peak bandwidth reached in reading the weights. */
-  readonly weightReadEfficiency: number;
-  /** The part of peak bandwidth reached in reading a 16-bit KV cache. */
-  readonly cacheReadEfficiency: number;
-  /** The part of peak bandwidth reached in reading an FP8 KV cache. */
-  readonly fp8CacheReadEfficiency: number;
-  /** The part of peak arithmetic reached in 16-bit matrix products. */
-  readonly bf16MatrixEfficiency: number;
-  /** The part of peak arithmetic reached in FP8 matrix products. */
-  readonly fp8MatrixEfficiency: number;
-  /** The part of a decoded token's matrix products that does not hide behind the reading of the weights. */
-  readonly decodeMatrixShare: number;
-  /** The part of peak 16-bit arithmetic reached in attention over a prompt. */
-  readonly attentionEfficiency: number;
-  /** The wait in one all-reduce, for each doubling of the GPUs. */
-  readonly allReduceLatencyMs: number;
-  /** The rate at which a GPU sends its part of an all-reduce, on an H100's NVLink. */
-  readonly allReduceGbPerSecond: number;
-  /** Small all-reduces cost more: a GPU reads each decoded token from every other, at this rate on that link. */
-  readonly peerReadGbPerSecond: number;
+/** What an operator sets with a server's flags. Limits are for one engine. */
+export interface EngineSettings {
+  readonly maxRunning: number;
+  readonly maxStepTokens: number;
+  readonly gpuMemoryFraction: number;
+  readonly kvCachePrecision: 'bf16' | 'fp8';
+  readonly prefixCaching: boolean;
 }
 
 export interface EngineTraits {
   readonly admission: Admission;
-  /** The most tokens in one step. */
-  readonly stepTokenBudget: number;
-  /** The part of a GPU's memory that weights and KV cache may fill. */
-  readonly usableMemory: number;
-  readonly coefficients: EngineCoefficients;
+  /** Whether decoding waits while prompts are read, rather than sharing their steps. */
+  readonly prefillsAlone: boolean;
+  /** Whether a step's working memory comes out of `gpuMemoryFraction`. */
+  readonly budgetsActivations: boolean;
+  readonly prefixCaching: boolean;
+  /** Its other settings when it is started with no flags. `memoryGib` is that of one GPU. */
+  defaults(
+    gpu: { memoryGib: number; isA100: boolean },
+    isQuantisedDense: boolean,
+  ): Omit<EngineSettings, 'prefixCaching'>;
 }
 
 export const ENGINE_TRAITS: Readonly<Record<EngineKind, EngineTraits>> = {
   vllm: {
     admission: 'preempt',
-    stepTokenBudget: 2048,
-    usableMemory: 0.92,
-    coefficients: {
-      layerOverheadMs: 0.0548,
-      requestOverheadMs: 0.013,
-      weightReadEfficiency: 0.902,
-      cacheReadEfficiency: 0.795,
-      fp8CacheReadEfficiency: 0.461,
-      // No measurement of vLLM in bf16 was at hand, so this is TensorRT-LLM's figure.
-      bf16MatrixEfficiency: 0.729,
-      fp8MatrixEfficiency: 0.661,
-      decodeMatrixShare: 0.449,
-      attentionEfficiency: 0.615,
-      allReduceLatencyMs: 0.00288,
-      allReduceGbPerSecond: 359,
-      peerReadGbPerSecond: 791,
+    prefillsAlone: false,
+    budgetsActivations: true,
+    prefixCaching: true,
+    defaults({ memoryGib, isA100 }) {
+      const isLarge = memoryGib >= 70 && !isA100;
+      const maxStepTokens = memoryGib >= 160 ? 16_384 : isLarge ? 8192 : 2048;
+      return {
+        maxRunning: isLarge ? 1024 : 256,
+        maxStepTokens,
+        gpuMemoryFraction: 0.92,
+        kvCachePrecision: 'bf16',
+      };
     },
   },
   'tensorrt-llm': {
     admission: 'reserve',
-    stepTokenBudget: 2048,
-    usableMemory: 0.95,
-    coefficients: {
-      layerOverheadMs: 0.0308,
-      requestOverheadMs: 0.0112,
-      weightReadEfficiency: 0.86,
-      cacheReadEfficiency: 0.931,
-      fp8CacheReadEfficiency: 0.95,
-      bf16MatrixEfficiency: 0.729,
-      fp8MatrixEfficiency: 0.667,
-      decodeMatrixShare: 0.313,
-      attentionEfficiency: 0.92,
-      allReduceLatencyMs: 0.00275,
-      allReduceGbPerSecond: 292,
-      peerReadGbPerSecond: 359,
-    },
+    prefillsAlone: false,
+    budgetsActivations: true,
+    // NIM turns the engine's block reuse off unless it is asked for.
+    prefixCaching: false,
+    defaults: (_, isQuantisedDense) => ({
+      maxRunning: 2048,
+      maxStepTokens: 8192,
+      // It gives the cache 90% of what the weights leave, which comes to about this much of the whole.
+      gpuMemoryFraction: 0.95,
+      // It follows the checkpoint, and NVIDIA's quantised ones of dense models ask for FP8.
+      kvCachePrecision: isQuantisedDense ? 'fp8' : 'bf16',
+    }),
+  },
+  sglang: {
+    admission: 'preempt',
+    prefillsAlone: true,
+    budgetsActivations: false,
+    prefixCaching: true,
+    defaults: ({ memoryGib }) => ({
+      maxRunning: 2048,
+      maxStepTokens: memoryGib >= 160 ? 16_384 : memoryGib >= 60 ? 8192 : memoryGib >= 35 ? 4096 : 2048,
+      gpuMemoryFraction: 0.88,
+      kvCachePrecision: 'bf16',
+    }),
   },
 };

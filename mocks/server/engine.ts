@@ -1,8 +1,8 @@
 import type { JobState, ServerListener } from './job.ts';
 import type { ServerProfile } from './profile.ts';
 import { Scheduler } from './scheduler.ts';
-import { EngineStats, type GpuWork } from './stats.ts';
-import { costMs, StepWork } from './step-cost.ts';
+import type { EngineStats, GpuWork } from './stats.ts';
+import { costMs, expertsChosen, matricesMs, StepWork } from './step-cost.ts';
 import { StepRun } from './step-run.ts';
 
 const SECONDS_PER_MS = 0.001;
@@ -12,7 +12,6 @@ const SECONDS_PER_MS = 0.001;
  * Every `nowMs` is before `run.endMs`: the server finishes the runs that are due first.
  */
 export class Engine<Owner> {
-  readonly stats = new EngineStats();
   readonly run = new StepRun();
 
   private readonly scheduler: Scheduler<Owner>;
@@ -21,11 +20,18 @@ export class Engine<Owner> {
   /** The steps of this run that an observer has already had counted in `stats`. */
   private countedSteps = 0;
   private pastGapSeconds = 0;
+  /** How many times over the steps have read all the experts. */
+  private pastExpertReads = 0;
+  /** When the run's first step was planned. */
+  private plannedMs = 0;
+  /** The jobs that got a token from a step that did no decoding. */
+  private readonly prefilledAlone = new Set<JobState<Owner>>();
 
   constructor(
     private readonly profile: ServerProfile,
     private readonly listener: ServerListener<Owner>,
     private slowdown: number,
+    readonly stats: EngineStats,
   ) {
     this.scheduler = new Scheduler(profile);
   }
@@ -34,25 +40,46 @@ export class Engine<Owner> {
     return this.scheduler.running + this.scheduler.waiting.size;
   }
 
-  /** The job can join a step that begins at this very instant, and otherwise the next. */
+  /** When the scheduler would get a request that arrives now. It gets them in order. */
+  readyMs(promptTokens: number, nowMs: number): number {
+    const { intake } = this.profile;
+    if (!intake) return nowMs;
+    return Math.max(
+      nowMs + intake.baseMs + intake.perTokenMs * promptTokens,
+      this.scheduler.waiting.last?.readyMs ?? 0,
+    );
+  }
+
+  /** Whether another request would make more than `maxQueued` wait. */
+  isFull(nowMs: number): boolean {
+    const { maxQueued, maxRunning } = this.profile;
+    if (maxQueued === undefined) return false;
+    const { first, size } = this.scheduler.waiting;
+    const isBlocked = first !== undefined && first.readyMs <= this.plannedMsOf(this.run.stepsDoneBy(nowMs));
+    return (isBlocked ? size : this.jobs - maxRunning) >= maxQueued;
+  }
+
   add(job: JobState<Owner>, nowMs: number): void {
     const { run, scheduler } = this;
-    const steps = run.stepsDoneBy(nowMs);
     scheduler.waiting.append(job);
     if (run.steps === 0) {
-      this.beginRun(nowMs, scheduler.plan(nowMs));
-    } else if (run.startMs + run.elapsedMs(steps) === nowMs) {
+      this.beginRun(nowMs, nowMs);
+      return;
+    }
+    const steps = this.profile.intake ? -1 : run.stepsDoneBy(nowMs);
+    if (steps >= 0 && run.startAfter(steps) === nowMs) {
       this.commitSteps(steps);
-      this.beginRun(nowMs, scheduler.fill(nowMs));
+      this.plannedMs = nowMs;
+      this.timeRun(nowMs, scheduler.fill(nowMs, nowMs));
     } else if (scheduler.waiting.size === 1) {
       // Behind another waiting job it could not change the batch, and the run would go on.
-      run.endAfter(steps + 1);
+      this.endRunFor(job);
     }
   }
 
   /** The step under way takes as long as it would have, but gives this job nothing. */
   cancel(job: JobState<Owner>, nowMs: number): void {
-    this.isolateStep(nowMs);
+    if (this.run.steps > 0) this.isolateStep(nowMs);
     this.scheduler.remove(job);
     this.stats.abortedRequests++;
   }
@@ -80,6 +107,7 @@ export class Engine<Owner> {
   finishRun(): void {
     const { scheduler } = this;
     const { endMs, steps } = this.run;
+    const plannedMs = steps > 0 ? this.plannedMsOf(steps) : endMs;
     this.commitSteps(steps);
     for (let job = scheduler.takePrefilled(); job !== undefined; job = scheduler.takePrefilled()) {
       this.countPrefill(job, endMs);
@@ -88,7 +116,7 @@ export class Engine<Owner> {
       this.countCompletion(job, endMs);
       this.listener.completed(job, endMs);
     }
-    this.beginRun(endMs, scheduler.plan(endMs));
+    this.beginRun(endMs, plannedMs);
   }
 
   generatedTokens(job: JobState<Owner>, nowMs: number): number {
@@ -100,42 +128,87 @@ export class Engine<Owner> {
     const steps = this.run.stepsDoneBy(nowMs);
     this.countSteps(steps);
     stats.running = scheduler.running;
-    stats.waiting = scheduler.waiting.size;
+    stats.waiting = scheduler.waiting.size - this.unseenJobs(steps);
     stats.preemptions = scheduler.preemptions;
-    stats.kvCacheUsage = (scheduler.heldTokens + steps * scheduler.decoding.size) / this.profile.kvCacheTokens;
+    stats.kvCacheUsage = (scheduler.heldTokens + steps * scheduler.growth) / this.profile.kvCacheTokens;
   }
 
   /** A step's arithmetic and memory traffic count when it ends. */
   gpuWork(nowMs: number): GpuWork {
     const { profile, run } = this;
     const work = Object.assign(new StepWork(), this.pastWork);
-    work.addRun(this.scheduler.step, run.stepsDoneBy(nowMs));
+    const steps = run.stepsDoneBy(nowMs);
+    work.addRun(this.scheduler.step, steps);
+    const expertsMs = (profile.batchCost?.experts?.peakReadMs ?? 0) * (this.pastExpertReads + this.expertReads(steps));
     return {
       busyMs: this.pastBusyMs + (run.steps > 0 ? nowMs - run.startMs : 0),
       tensorMs: costMs(profile.tensorCost, work),
-      memoryMs: costMs(profile.memoryCost, work),
+      memoryMs: costMs(profile.memoryCost, work) + expertsMs,
     };
   }
 
-  private beginRun(nowMs: number, steps: number): void {
+  /** When the step after the run's first `steps` is planned. */
+  private plannedMsOf(steps: number): number {
+    if (steps === 0) return this.plannedMs;
+    return this.profile.intake ? this.run.startAfter(steps - 1) : this.run.startAfter(steps);
+  }
+
+  /** A server does not count a request as waiting until its scheduler has passed it over. */
+  private unseenJobs(steps: number): number {
+    const plannedMs = this.profile.intake ? this.plannedMsOf(steps) : Infinity;
+    let jobs = 0;
+    for (let job = this.scheduler.waiting.last; job !== undefined && job.readyMs > plannedMs; job = job.previous)
+      jobs++;
+    return jobs;
+  }
+
+  private beginRun(nowMs: number, plannedMs: number): void {
+    const { scheduler } = this;
+    this.plannedMs = scheduler.running === 0 ? nowMs : plannedMs;
+    this.timeRun(nowMs, scheduler.plan(nowMs, this.plannedMs));
+    const next = scheduler.waiting.first;
+    if (next !== undefined && next.readyMs > this.plannedMs && this.run.steps > 1) this.endRunFor(next);
+  }
+
+  private timeRun(nowMs: number, steps: number): void {
     const { scheduler, slowdown } = this;
-    const { stepCost } = this.profile;
+    const { step } = scheduler;
+    const { stepCost, batchCost } = this.profile;
     this.pastGapSeconds = this.stats.tokenGapSeconds.sum;
     if (steps === 0) {
-      this.run.idle();
+      this.run.idleUntil(scheduler.waiting.first?.readyMs ?? Infinity);
       return;
     }
-    const growthMs = stepCost.perContextTokenMs * scheduler.decoding.size;
-    this.run.begin(nowMs, costMs(stepCost, scheduler.step) * slowdown, growthMs * slowdown, steps);
+    let stepMs = costMs(stepCost, step);
+    if (batchCost) {
+      stepMs += matricesMs(batchCost, step.tokens);
+      if (step.tokens > scheduler.decoders) stepMs = Math.max(stepMs, batchCost.minPromptStepMs);
+    }
+    this.run.begin(nowMs, stepMs * slowdown, stepCost.perContextTokenMs * step.contextGrowth * slowdown, steps);
+  }
+
+  /** Ends the run before the first step that is planned with this job in sight. */
+  private endRunFor({ readyMs }: JobState<Owner>): void {
+    const { run } = this;
+    if (readyMs >= run.endMs) return;
+    const underWay = readyMs > run.startMs ? run.stepsDoneBy(readyMs) + 1 : 1;
+    const steps = this.plannedMsOf(underWay) >= readyMs ? underWay : underWay + 1;
+    if (steps < run.steps) run.endAfter(steps);
+  }
+
+  private expertReads(steps: number): number {
+    const experts = this.profile.batchCost?.experts;
+    return experts ? steps * expertsChosen(experts, this.scheduler.step.tokens) : 0;
   }
 
   /** Commits the steps that are over, and makes the one under way a run of its own. */
   private isolateStep(nowMs: number): void {
     const { run } = this;
     const steps = run.stepsDoneBy(nowMs);
+    this.plannedMs = this.plannedMsOf(steps);
     this.commitSteps(steps);
     this.pastGapSeconds = this.stats.tokenGapSeconds.sum;
-    run.begin(run.startMs + run.elapsedMs(steps), run.firstStepMs + run.growthMs * steps, 0, 1);
+    run.begin(run.startAfter(steps), run.firstStepMs + run.growthMs * steps, 0, 1);
   }
 
   private commitSteps(steps: number): void {
@@ -143,6 +216,7 @@ export class Engine<Owner> {
     this.countedSteps = 0;
     this.pastBusyMs += this.run.elapsedMs(steps);
     this.pastWork.addRun(this.scheduler.step, steps);
+    this.pastExpertReads += this.expertReads(steps);
     this.scheduler.advance(steps);
   }
 
@@ -150,20 +224,48 @@ export class Engine<Owner> {
   private countSteps(steps: number): void {
     const { run, stats, countedSteps } = this;
     if (steps === countedSteps) return;
-    const decoders = this.scheduler.decoding.size;
+    const { decoders, stalledSinceMs } = this.scheduler;
     const gaps = stats.tokenGapSeconds;
-    gaps.countRamp(run.firstStepMs * SECONDS_PER_MS, run.growthMs * SECONDS_PER_MS, countedSteps, steps, decoders);
+    const resumes = stalledSinceMs !== undefined && decoders > 0;
+    if (resumes) this.countStall(stalledSinceMs);
+    gaps.countRamp(
+      run.firstStepMs * SECONDS_PER_MS,
+      run.growthMs * SECONDS_PER_MS,
+      resumes ? 1 : countedSteps,
+      steps,
+      decoders,
+    );
     gaps.sum = this.pastGapSeconds + decoders * run.elapsedMs(steps) * SECONDS_PER_MS;
     stats.generatedTokens += decoders * (steps - countedSteps);
     stats.stepTokens.observe(this.scheduler.step.tokens, steps - countedSteps);
     this.countedSteps = steps;
   }
 
+  /** The gaps of the first step after a stall, each from its own job's last token. */
+  private countStall(sinceMs: number): void {
+    const { startMs, firstStepMs } = this.run;
+    const count = (lastTokenMs: number, jobs: number) => {
+      this.stats.tokenGapSeconds.observe((startMs - lastTokenMs + firstStepMs) * SECONDS_PER_MS, jobs);
+      this.pastGapSeconds += jobs * (startMs - lastTokenMs) * SECONDS_PER_MS;
+    };
+    const fresh = [...this.prefilledAlone].filter(({ phase }) => phase === 'decoding');
+    count(sinceMs, this.scheduler.decoders - fresh.length);
+    for (const job of fresh) {
+      count(job.stalledAtMs as number, 1);
+      job.stalledAtMs = undefined;
+    }
+    this.prefilledAlone.clear();
+    this.scheduler.stalledSinceMs = undefined;
+  }
+
   private countPrefill(job: JobState<Owner>, atMs: number): void {
     const { stats } = this;
+    const { stalledAtMs } = job;
     stats.generatedTokens++;
-    if (job.stalledAtMs !== undefined) {
-      stats.tokenGapSeconds.observe((atMs - job.stalledAtMs) * SECONDS_PER_MS);
+    job.stalledAtMs = this.profile.prefillsAlone ? atMs : undefined;
+    if (this.profile.prefillsAlone) this.prefilledAlone.add(job);
+    if (stalledAtMs !== undefined) {
+      stats.tokenGapSeconds.observe((atMs - stalledAtMs) * SECONDS_PER_MS);
       return;
     }
     job.firstTokenMs = atMs;
@@ -175,6 +277,7 @@ export class Engine<Owner> {
     const { stats } = this;
     const decodeSeconds = (atMs - job.firstTokenMs) * SECONDS_PER_MS;
     stats.completedRequests++;
+    if (job.stalledAtMs !== undefined) this.prefilledAlone.delete(job);
     stats.requestSeconds.observe((atMs - job.arrivedMs) * SECONDS_PER_MS);
     stats.queueSeconds.observe((job.firstScheduledMs - job.arrivedMs) * SECONDS_PER_MS);
     stats.inferenceSeconds.observe((atMs - job.firstScheduledMs) * SECONDS_PER_MS);

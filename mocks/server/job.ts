@@ -29,9 +29,11 @@ export class JobState<Owner> implements Job<Owner> {
   prefillTokensLeft = 0;
   /** While decoding: the engine's count of steps at the job's last token. */
   finishStep = 0;
-  /** When a preemption last stopped its decoding; the gap to its next token starts here. */
+  /** The time of its last token, where a preemption or other prompts have held up the next. */
   stalledAtMs: number | undefined = undefined;
 
+  /** While decoding: whether it has outgrown the sliding window. */
+  isSliding = false;
   slot = 0;
   previous: JobState<Owner> | undefined = undefined;
   next: JobState<Owner> | undefined = undefined;
@@ -41,6 +43,8 @@ export class JobState<Owner> implements Job<Owner> {
     readonly promptTokens: number,
     readonly outputTokens: number,
     readonly arrivedMs: number,
+    /** When the scheduler can first see it. */
+    readonly readyMs: number,
     readonly engineIndex: number,
   ) {}
 }

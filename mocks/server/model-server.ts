@@ -1,7 +1,7 @@
 import { Engine } from './engine.ts';
 import { type InferenceRequest, type Job, JobState, type ServerListener } from './job.ts';
-import type { ServerProfile } from './profile.ts';
-import type { GpuWork, ServerStats } from './stats.ts';
+import { cacheFor, type ServerProfile } from './profile.ts';
+import { EngineStats, type GpuWork, type LatencyBounds, type ServerStats } from './stats.ts';
 
 export type { Job, ServerListener };
 
@@ -23,12 +23,13 @@ export class ModelServer<Owner> {
     private readonly profile: ServerProfile,
     private readonly listener: ServerListener<Owner>,
     startedAtMs: number,
+    private readonly bounds?: LatencyBounds,
   ) {
     this.current = this.start(startedAtMs);
   }
 
-  /** 'too-long' is for a request that could never fit the model's context or the KV cache. */
-  submit(owner: Owner, request: InferenceRequest, nowMs: number): Job<Owner> | 'too-long' | 'failed' {
+  /** 'too-long' is for a request that could never fit the context or the KV cache, and 'full' for a full queue. */
+  submit(owner: Owner, request: InferenceRequest, nowMs: number): Job<Owner> | 'too-long' | 'full' | 'failed' {
     const { promptTokens, outputTokens } = request;
     if (!isTokenCount(promptTokens) || !isTokenCount(outputTokens)) {
       throw new RangeError(`token counts must be whole and at least 1, got ${promptTokens} in and ${outputTokens} out`);
@@ -38,7 +39,8 @@ export class ModelServer<Owner> {
       this.current.failedRequests++;
       return 'failed';
     }
-    if (promptTokens + outputTokens > Math.min(this.profile.contextTokens, this.profile.kvCacheTokens)) {
+    const tokens = promptTokens + outputTokens;
+    if (tokens > this.profile.contextTokens || cacheFor(this.profile, tokens) > this.profile.kvCacheTokens) {
       this.current.refusedRequests++;
       return 'too-long';
     }
@@ -46,9 +48,15 @@ export class ModelServer<Owner> {
     for (let index = 1; index < this.engines.length; index++) {
       if (this.engine(index).jobs < this.engine(chosen).jobs) chosen = index;
     }
+    const engine = this.engine(chosen);
+    if (engine.isFull(this.nowMs)) {
+      this.current.failedRequests++;
+      return 'full';
+    }
+    const readyMs = engine.readyMs(promptTokens, this.nowMs);
     // `| 0` keeps counts that were computed as doubles from turning every job's fields into boxed numbers.
-    const job = new JobState(owner, promptTokens | 0, outputTokens | 0, this.nowMs, chosen);
-    this.engine(chosen).add(job, this.nowMs);
+    const job = new JobState(owner, promptTokens | 0, outputTokens | 0, this.nowMs, readyMs, chosen);
+    engine.add(job, this.nowMs);
     return job;
   }
 
@@ -62,7 +70,11 @@ export class ModelServer<Owner> {
   /** Calls the listener, in order of time, for every completion at or before `nowMs`. */
   advanceTo(nowMs: number): void {
     if (nowMs > this.nowMs) this.nowMs = nowMs;
-    for (let next = this.nextEngine(); next.run.endMs <= this.nowMs && next.run.steps > 0; next = this.nextEngine()) {
+    for (
+      let next = this.nextEngine();
+      next.run.endMs <= this.nowMs && next.run.endMs < Infinity;
+      next = this.nextEngine()
+    ) {
       next.finishRun();
     }
   }
@@ -121,7 +133,10 @@ export class ModelServer<Owner> {
 
   private start(startedAtMs: number): ServerStats {
     const { profile, listener, slowdown } = this;
-    this.engines = Array.from({ length: profile.engines }, () => new Engine(profile, listener, slowdown));
+    this.engines = Array.from(
+      { length: profile.engines },
+      () => new Engine(profile, listener, slowdown, new EngineStats(this.bounds)),
+    );
     return { startedAtMs, engines: this.engines.map((engine) => engine.stats), refusedRequests: 0, failedRequests: 0 };
   }
 

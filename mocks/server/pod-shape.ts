@@ -1,54 +1,70 @@
-import { ENGINE_TRAITS, type EngineKind } from './engine-traits.ts';
-import type { GpuSpec, ModelSpec } from './hardware.ts';
+import { ENGINE_TRAITS, type EngineKind, type EngineSettings } from './engine-traits.ts';
+import type { GpuSpec } from './gpus.ts';
+import type { ModelSpec, Precision } from './models.ts';
 
-export interface PodShape {
+/** A pod as its owner describes it. A setting that is left out is the engine's own default. */
+export interface PodShape extends Partial<EngineSettings> {
   engine: EngineKind;
   gpu: GpuSpec;
   model: ModelSpec;
   gpusPerPod: number;
-  /** Of the weights. On a GPU with no FP8 arithmetic, `fp8` only makes them smaller. */
-  precision: 'bf16' | 'fp8';
-  /** By default that of the arithmetic, but for vLLM `bf16` on a GPU without `vllmUsesFp8Cache`. */
-  kvCachePrecision?: 'bf16' | 'fp8';
+  /** Of the weights. On a GPU with no such arithmetic, it only makes them smaller. */
+  precision: Precision;
   /** Data-parallel engines, each on its own part of the pod's GPUs. Default 1. */
   engines?: number;
   /** The part of each GPU's memory, bandwidth and arithmetic that the pod has. Default 1. */
   gpuShare?: number;
-  /** The most requests in one engine's batch. Default 256. */
-  maxRunning?: number;
+  /** In place of what the memory leaves. */
+  kvCacheTokens?: number;
+  /** In place of the model's own. */
+  maxContextTokens?: number;
 }
 
-export const BYTES = { bf16: 2, fp8: 1 } as const;
+/** FP4 has a scale for every 16 or 32 weights. */
+export const BYTES = { bf16: 2, fp8: 1, fp4: 0.55 } as const;
 const MIB = 2 ** 20;
+/** For each token of a step and each unit of `hiddenSize`, as the measured runs that fill their cache imply. */
+const ACTIVATION_BYTES = 80;
 
-export function arithmetic(shape: PodShape): PodShape['precision'] {
-  return shape.gpu.fp8Tflops === undefined ? 'bf16' : shape.precision;
+export function defaultsOf({ engine, gpu, model, precision, gpuShare = 1 }: PodShape): EngineSettings {
+  const seen = { memoryGib: (gpu.memoryMib * gpuShare) / 1024, isA100: /a100/i.test(gpu.productName) };
+  const { defaults, prefixCaching } = ENGINE_TRAITS[engine];
+  return { ...defaults(seen, precision !== 'bf16' && gpu.fp8Tflops !== undefined && !model.experts), prefixCaching };
 }
 
-export function cachePrecision(shape: PodShape): PodShape['precision'] {
-  const followsArithmetic = shape.engine !== 'vllm' || shape.gpu.vllmUsesFp8Cache;
-  return shape.kvCachePrecision ?? (followsArithmetic ? arithmetic(shape) : 'bf16');
-}
+export const settingOf = <Key extends keyof EngineSettings>(shape: PodShape, key: Key): EngineSettings[Key] =>
+  (shape as Partial<EngineSettings>)[key] ?? defaultsOf(shape)[key];
 
-export function gpusPerEngine(shape: PodShape): number {
-  return shape.gpusPerPod / (shape.engines ?? 1);
-}
+export const gpusPerEngine = (shape: PodShape) => shape.gpusPerPod / (shape.engines ?? 1);
 
-export function weightBytes(shape: PodShape): number {
-  return shape.model.parameters * BYTES[shape.precision];
+/** A model's weights, by how a step uses them. */
+export function weightsOf({ model, precision }: PodShape) {
+  const output = (model.vocabulary ?? 0) * model.hiddenSize;
+  const embeddings = model.tiesEmbeddings ? 0 : output;
+  const experts = model.experts?.parameters ?? 0;
+  const dense = Math.max(0, model.parameters - experts - output - embeddings);
+  // A mixture's FP4 checkpoint quantises only its experts.
+  const densePrecision: Precision = model.experts && precision === 'fp4' ? 'bf16' : precision;
+  const bytes = dense * BYTES[densePrecision] + experts * BYTES[precision] + (output + embeddings) * BYTES.bf16;
+  return { dense, densePrecision, experts, output, bytes };
 }
 
 export function usableBytes(shape: PodShape): number {
   const gpus = gpusPerEngine(shape) * (shape.gpuShare ?? 1);
-  return gpus * shape.gpu.memoryMib * MIB * ENGINE_TRAITS[shape.engine].usableMemory;
+  return gpus * shape.gpu.memoryMib * MIB * settingOf(shape, 'gpuMemoryFraction');
 }
 
 export function kvBytesPerToken(shape: PodShape): number {
-  const { layers, kvHeads, headSize } = shape.model;
-  // A head cannot be split, so with more GPUs than heads they hold copies.
-  return 2 * layers * Math.max(kvHeads, gpusPerEngine(shape)) * headSize * BYTES[cachePrecision(shape)];
+  const { layers, kvHeads, headSize, latentSize } = shape.model;
+  const gpus = gpusPerEngine(shape);
+  // Neither a head nor a latent cache can be split, so GPUs hold copies.
+  const values = latentSize ? latentSize * gpus : 2 * Math.max(kvHeads, gpus) * headSize;
+  return layers * values * BYTES[settingOf(shape, 'kvCachePrecision')];
 }
 
-export function kvCacheTokens(shape: PodShape): number {
-  return Math.floor((usableBytes(shape) - weightBytes(shape)) / kvBytesPerToken(shape));
+/** What the weights and a step's working memory leave. It may be below 0. */
+export function freeCacheTokens(shape: PodShape): number {
+  const perGpu = ACTIVATION_BYTES * settingOf(shape, 'maxStepTokens') * shape.model.hiddenSize;
+  const activations = ENGINE_TRAITS[shape.engine].budgetsActivations ? gpusPerEngine(shape) * perGpu : 0;
+  return Math.floor((usableBytes(shape) - weightsOf(shape).bytes - activations) / kvBytesPerToken(shape));
 }

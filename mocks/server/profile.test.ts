@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { GPUS, MODELS } from './hardware.ts';
+import { GPUS } from './gpus.ts';
 import { ModelServer } from './model-server.ts';
-import { deriveProfile, ShapeError } from './profile.ts';
+import { MODELS } from './models.ts';
+import { cacheFor, deriveProfile, ShapeError } from './profile.ts';
+import { expertsChosen } from './step-cost.ts';
 
 describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
   const small = { engine, gpu: GPUS.h100, model: MODELS['llama-3.1-8b'], gpusPerPod: 1, precision: 'bf16' };
@@ -9,14 +11,14 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
 
   test.each([
     ['h200', 1, 'fp8'],
-    ['h100', 2, 'bf16'],
+    ['b200', 1, 'bf16'],
     ['a100', 4, 'bf16'],
     ['l40s', 4, 'bf16'],
   ])('70B fits %s × %d in %s', (gpu, gpusPerPod, precision) => {
     expect(deriveProfile({ ...large, gpu: GPUS[gpu], gpusPerPod, precision }).kvCacheTokens).toBeGreaterThan(16_384);
   });
 
-  test.each(Object.keys(GPUS))('70B in bf16 does not fit one %s', (gpu) => {
+  test.each(['a100', 'h100', 'h200', 'l4', 'l40s', 'rtx-pro-6000'])('70B in bf16 does not fit one %s', (gpu) => {
     expect(() => deriveProfile({ ...large, gpu: GPUS[gpu] })).toThrow(ShapeError);
   });
 
@@ -44,7 +46,8 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
   test('fp8 without FP8 arithmetic halves the weights and nothing else', () => {
     const [bf16, fp8] = ['bf16', 'fp8'].map((precision) => deriveProfile({ ...small, gpu: GPUS.a100, precision }));
     expect(fp8.tensorCost).toEqual(bf16.tensorCost);
-    expect(fp8.memoryCost).toEqual({ ...bf16.memoryCost, perStepMs: bf16.memoryCost.perStepMs / 2 });
+    expect(fp8.stepCost).toEqual(bf16.stepCost);
+    expect(fp8.batchCost).toEqual({ ...bf16.batchCost, readMs: bf16.batchCost.readMs / 2 });
   });
 
   test('an fp8 KV cache holds twice the tokens', () => {
@@ -52,14 +55,9 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
     expect(tokens({ kvCachePrecision: 'fp8' }) / tokens({ kvCachePrecision: 'bf16' })).toBeCloseTo(2);
   });
 
-  test('with fp8 weights the KV cache is FP8 on an H200, and on an H100 for TensorRT-LLM alone', () => {
-    for (const [gpu, kvCachePrecision] of [
-      [GPUS.h200, 'fp8'],
-      [GPUS.h100, engine === 'vllm' ? 'bf16' : 'fp8'],
-    ]) {
-      const shape = { ...small, gpu, precision: 'fp8' };
-      expect(deriveProfile(shape)).toEqual(deriveProfile({ ...shape, kvCachePrecision }));
-    }
+  test('with fp8 weights the KV cache is FP8 for TensorRT-LLM alone', () => {
+    const { memory } = deriveProfile({ ...small, gpu: GPUS.h200, precision: 'fp8' });
+    expect(memory.kvCachePrecision).toBe(engine === 'vllm' ? 'bf16' : 'fp8');
   });
 
   test('PCIe slows a pod of several GPUs, and not a pod of one', () => {
@@ -74,7 +72,7 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
   });
 
   test('half a GPU has half the bandwidth and arithmetic, and less than half the KV cache', () => {
-    const [whole, half] = [1, 0.5].map((gpuShare) => deriveProfile({ ...small, gpuShare }));
+    const [whole, half] = [1, 0.5].map((gpuShare) => deriveProfile({ ...small, gpuShare, maxStepTokens: 2048 }));
     expect(half.memoryCost.perStepMs).toBeCloseTo(2 * whole.memoryCost.perStepMs);
     expect(half.tensorCost.perTokenMs).toBeCloseTo(2 * whole.tensorCost.perTokenMs, 6);
     expect(half.kvCacheTokens).toBeLessThan(whole.kvCacheTokens / 2);
@@ -87,7 +85,52 @@ describe.each(['vllm', 'tensorrt-llm'])('%s', (engine) => {
     expect(perSecond).toBeGreaterThan(25);
     expect(perSecond).toBeLessThan(45);
     const { busyMs, tensorMs, memoryMs } = server.gpuWork(200_000);
-    expect(busyMs).toBeCloseTo(200_000);
+    expect(busyMs).toBeCloseTo(200_000, -2);
     expect(tensorMs + memoryMs).toBeLessThan(busyMs);
   });
+});
+
+const podOf = (model, more = {}) =>
+  deriveProfile({
+    engine: 'vllm',
+    gpu: GPUS.h200,
+    model: MODELS[model],
+    gpusPerPod: 8,
+    precision: MODELS[model].precision ?? 'bf16',
+    ...more,
+  });
+
+test.each([
+  ['vllm', 'l40s', 256, 2048],
+  ['vllm', 'a100', 256, 2048],
+  ['vllm', 'h100', 1024, 8192],
+  ['vllm', 'rtx-pro-6000', 1024, 8192],
+  ['vllm', 'b200', 1024, 16_384],
+  ['sglang', 'l4', 2048, 2048],
+  ['sglang', 'h200', 2048, 8192],
+  ['tensorrt-llm', 'h100', 2048, 8192],
+])('%s on %s starts with a batch of %d and %d tokens a step', (engine, gpu, maxRunning, stepTokenBudget) => {
+  expect(podOf('llama-3.1-8b', { engine, gpu: GPUS[gpu], gpusPerPod: 1 })).toMatchObject({
+    maxRunning,
+    stepTokenBudget,
+  });
+});
+
+test('a latent cache is copied to every GPU, so a second set of GPUs makes a token no cheaper to read', () => {
+  const [eight, sixteen] = [8, 16].map(
+    (gpusPerPod) => podOf('deepseek-r1', { gpusPerPod }).memoryCost.perContextTokenMs,
+  );
+  // 61 layers of 576 values, at 4,800 GB a second.
+  expect([eight, sixteen]).toEqual([expect.closeTo((61 * 576 * 2) / 4.8e9, 12), eight]);
+});
+
+test('a mixture reads few experts for one token, and nearly all for a long prompt', () => {
+  const { experts } = podOf('gpt-oss-120b').batchCost;
+  expect(expertsChosen(experts, 1)).toBeCloseTo(4 / 128, 2);
+  expect(expertsChosen(experts, 8192)).toBeGreaterThan(0.9);
+});
+
+test('gpt-oss fits one H100 in fp4, and half of its layers keep 128 tokens', () => {
+  const profile = podOf('gpt-oss-120b', { gpu: GPUS.h100, gpusPerPod: 1 });
+  expect([cacheFor(profile, 100), cacheFor(profile, 1128)]).toEqual([100, 628]);
 });

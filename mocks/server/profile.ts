@@ -1,8 +1,19 @@
 import { round } from '../../platform/numbers.ts';
-import { type Admission, ENGINE_TRAITS, type EngineCoefficients, type EngineKind } from './engine-traits.ts';
-import { gpusPerEngine, kvBytesPerToken, kvCacheTokens, type PodShape, usableBytes, weightBytes } from './pod-shape.ts';
-import { peakMemoryCost, peakTensorCost, stepCost } from './shape-costs.ts';
-import type { StepCost } from './step-cost.ts';
+import { type Coefficients, ENGINE_COEFFICIENTS, KERNEL_COEFFICIENTS } from './coefficients.ts';
+import { type Admission, ENGINE_TRAITS, type EngineKind } from './engine-traits.ts';
+import {
+  BYTES,
+  defaultsOf,
+  freeCacheTokens,
+  gpusPerEngine,
+  kvBytesPerToken,
+  type PodShape,
+  settingOf,
+  usableBytes,
+  weightsOf,
+} from './pod-shape.ts';
+import { costsOf } from './shape-costs.ts';
+import type { BatchCost, StepCost } from './step-cost.ts';
 
 export type { EngineKind, PodShape };
 
@@ -15,8 +26,22 @@ export interface ServerProfile {
   readonly contextTokens: number;
   readonly stepTokenBudget: number;
   readonly admission: Admission;
-  /** How long a step takes. */
+  readonly prefillsAlone?: boolean;
+  readonly prefixCaching?: boolean;
+  /** How many requests may wait. By default, any number. */
+  readonly maxQueued?: number | undefined;
+  /** This `share` of the layers keeps only the latest `tokens` of a request. */
+  readonly window?: { readonly tokens: number; readonly share: number } | undefined;
+  /**
+   * How long a request takes to reach the scheduler, which then plans each step as the one before it begins.
+   * Without it, as in a calibrated profile, a request can join the first step that begins at or after its arrival.
+   */
+  readonly intake?: { readonly baseMs: number; readonly perTokenMs: number };
+  /** Only for what the server says of itself. */
+  readonly memory?: { readonly fraction: number; readonly kvCachePrecision: 'bf16' | 'fp8' };
+  /** How long a step takes, beside `batchCost`. */
   readonly stepCost: StepCost;
+  readonly batchCost?: BatchCost;
   /** How long its arithmetic would take at the peak rate. */
   readonly tensorCost: StepCost;
   /** How long its memory traffic would take at the peak bandwidth. */
@@ -51,7 +76,6 @@ export class ShapeError extends Error {
   }
 }
 
-const DEFAULT_MAX_RUNNING = 256;
 const GIB = 2 ** 30;
 /** With less KV cache than this, a model that loads could still serve next to nothing. */
 const MIN_KV_CACHE_TOKENS = 8192;
@@ -60,31 +84,44 @@ const SUGGESTED_GPUS_PER_ENGINE = [2, 4, 8, 16];
 /** `coefficients` replace the engine's own, as when fitting them to measurements. */
 export function deriveProfile(
   shape: PodShape,
-  coefficients: EngineCoefficients = ENGINE_TRAITS[shape.engine].coefficients,
+  coefficients: Coefficients = { ...KERNEL_COEFFICIENTS, ...ENGINE_COEFFICIENTS[shape.engine] },
 ): ServerProfile {
   checkCounts(shape);
   if (!fits(shape)) throw misfitOf(shape);
-  const { admission, stepTokenBudget } = ENGINE_TRAITS[shape.engine];
-  const tensorCost = peakTensorCost(shape);
-  const memoryCost = peakMemoryCost(shape);
+  const { admission, prefillsAlone } = ENGINE_TRAITS[shape.engine];
+  const { window, layers, contextTokens } = shape.model;
   return {
     engines: shape.engines ?? 1,
-    kvCacheTokens: kvCacheTokens(shape),
-    maxRunning: shape.maxRunning ?? DEFAULT_MAX_RUNNING,
-    contextTokens: shape.model.contextTokens,
-    stepTokenBudget,
+    kvCacheTokens: shape.kvCacheTokens ?? Math.max(MIN_KV_CACHE_TOKENS, freeCacheTokens(shape)),
+    maxRunning: settingOf(shape, 'maxRunning'),
+    contextTokens: shape.maxContextTokens ?? contextTokens,
+    stepTokenBudget: settingOf(shape, 'maxStepTokens'),
     admission,
-    stepCost: stepCost(shape, tensorCost, memoryCost, coefficients),
-    tensorCost,
-    memoryCost,
+    prefillsAlone,
+    prefixCaching: settingOf(shape, 'prefixCaching'),
+    // In 1,024ths, so that sums of cache sizes are exact.
+    window: window && { tokens: window.tokens, share: Math.round((1024 * window.layers) / layers) / 1024 },
+    memory: { fraction: settingOf(shape, 'gpuMemoryFraction'), kvCachePrecision: settingOf(shape, 'kvCachePrecision') },
+    ...costsOf(shape, coefficients),
   };
 }
 
-function fits(shape: PodShape): boolean {
-  return kvCacheTokens(shape) >= MIN_KV_CACHE_TOKENS;
+/** The KV cache that a request of this length holds, in tokens of all the layers. */
+export function cacheFor({ window }: ServerProfile, tokens: number): number {
+  return window === undefined || tokens <= window.tokens ? tokens : tokens - window.share * (tokens - window.tokens);
 }
 
-function checkCounts({ gpusPerPod, engines = 1, maxRunning = DEFAULT_MAX_RUNNING, gpuShare = 1 }: PodShape): void {
+/** The least that a pod could get by with: its working memory can be tuned down, but its weights cannot. */
+function neededBytes(shape: PodShape): number {
+  const { dense, densePrecision, experts } = weightsOf(shape);
+  const others = shape.model.parameters - dense - experts;
+  const weights = (dense + others) * BYTES[densePrecision] + experts * BYTES[shape.precision];
+  return weights + Math.min(MIN_KV_CACHE_TOKENS, shape.kvCacheTokens ?? Infinity) * kvBytesPerToken(shape);
+}
+
+const fits = (shape: PodShape) => neededBytes(shape) <= usableBytes(shape);
+
+function checkCounts({ gpusPerPod, engines = 1, maxRunning = 1, gpuShare = 1 }: PodShape): void {
   for (const [key, count] of [
     ['gpusPerPod', gpusPerPod],
     ['engines', engines],
@@ -112,11 +149,12 @@ function misfitOf(shape: PodShape): ShapeError {
   const changes: Remedy[] = [
     { key: 'gpusPerPod', value: gpusPerPod ?? shape.gpusPerPod },
     { key: 'precision', value: 'fp8' },
+    { key: 'gpuMemoryFraction', value: defaultsOf(shape).gpuMemoryFraction },
     { key: 'engines', value: 1 },
     { key: 'gpuShare', value: 1 },
   ];
   const remedies = changes.filter(({ key, value }) => fits({ ...shape, [key]: value }));
-  const neededGib = Math.ceil((weightBytes(shape) + MIN_KV_CACHE_TOKENS * kvBytesPerToken(shape)) / GIB);
+  const neededGib = Math.ceil(neededBytes(shape) / GIB);
   const share = gpuShare < 1 ? `${round(gpuShare, 3)} of ` : '';
   const fault =
     `${shape.model.servedName} in ${shape.precision} does not fit its GPUs: ` +

@@ -1,7 +1,8 @@
+import { Heap } from '../../platform/heap.ts';
 import { DecodingSet } from './decoding-set.ts';
 import type { JobState } from './job.ts';
 import { JobList } from './job-list.ts';
-import type { ServerProfile } from './profile.ts';
+import { cacheFor, type ServerProfile } from './profile.ts';
 import { StepWork } from './step-cost.ts';
 
 /**
@@ -15,7 +16,12 @@ export class Scheduler<Owner> {
   /** The work of the planned run's first step. */
   readonly step = new StepWork();
   preemptions = 0;
-
+  /** Since when steps have read only prompts, and left the decoding jobs waiting. */
+  stalledSinceMs: number | undefined = undefined;
+  private isDecoding = true;
+  /** The decoding jobs that are within the sliding window, by the step at which each will fill it. */
+  private readonly nearingWindow = new Heap<JobState<Owner>>();
+  private slidingJobs = 0;
   private stepsDone = 0;
   private decodingTokens = 0;
   private prefillingTokens = 0;
@@ -30,6 +36,17 @@ export class Scheduler<Owner> {
     return this.decoding.size + this.prefilling.size;
   }
 
+  /** The jobs that the planned run gives tokens. */
+  get decoders(): number {
+    return this.isDecoding ? this.decoding.size : 0;
+  }
+
+  /** The KV cache that each step of the run adds. */
+  get growth(): number {
+    const { window } = this.profile;
+    return window && this.isDecoding ? this.decoding.size - window.share * this.slidingJobs : this.decoders;
+  }
+
   /** The KV cache in use: every running job's prompt, and its output so far. */
   get heldTokens(): number {
     return this.decodingTokens + this.prefillingTokens;
@@ -39,45 +56,44 @@ export class Scheduler<Owner> {
     return job.phase === 'decoding' ? job.outputTokens - (job.finishStep - this.stepsDone) : job.generatedTokens;
   }
 
-  /** Fills `step`, and returns for how many steps the batch can stay as it is: 0 with nothing to run. */
-  plan(nowMs: number): number {
-    const { profile, step } = this;
-    while (this.heldTokens > profile.kvCacheTokens) this.preemptNewest(nowMs);
-
-    const decoders = this.decoding.size;
-    step.requests = decoders;
-    step.tokens = decoders;
-    step.contextTokens = this.decodingTokens;
-    step.attentionPairs = 0;
+  /**
+   * Fills `step` from the jobs that were ready by `plannedMs`, and returns for how many steps the batch can stay as it
+   * is: 0 with nothing to run.
+   */
+  plan(nowMs: number, plannedMs: number): number {
+    while (this.heldTokens > this.profile.kvCacheTokens) this.preemptNewest(nowMs);
+    this.startStep(true);
     // Only the last chunk of a step can leave a prompt unfinished, so one at most is carried over.
     const unfinished = this.prefilling.first;
-    if (unfinished !== undefined) this.addChunk(unfinished);
-    return this.fill(nowMs);
+    if (unfinished !== undefined) this.addChunk(unfinished, nowMs);
+    return this.fill(nowMs, plannedMs);
   }
 
   /** Admits waiting jobs to the planned step while they fit, and returns what `plan` does. */
-  fill(nowMs: number): number {
+  fill(nowMs: number, plannedMs: number): number {
     const { profile, step } = this;
-    while (step.tokens < profile.stepTokenBudget) {
-      const job = this.admit(nowMs);
+    while (step.tokens < profile.stepTokenBudget || (profile.prefillsAlone && this.isDecoding)) {
+      const job = this.admit(nowMs, plannedMs);
       if (job === undefined) break;
-      this.addChunk(job);
+      this.addChunk(job, nowMs);
     }
-    const decoders = this.decoding.size;
-    if (step.tokens > decoders) return 1;
-
-    if (decoders === 0) return 0;
-    const steps = this.decoding.soonestStep - this.stepsDone;
+    if (step.tokens > this.decoders) return 1;
+    if (this.decoders === 0) return 0;
+    let steps = this.decoding.soonestStep - this.stepsDone;
+    if (profile.window) steps = Math.min(steps, this.nearingWindow.lowestKey - this.stepsDone);
     const freeTokens = profile.kvCacheTokens - this.heldTokens;
-    return (steps - 1) * decoders <= freeTokens ? steps : Math.floor(freeTokens / decoders) + 1;
+    return (steps - 1) * step.contextGrowth <= freeTokens ? steps : Math.floor(freeTokens / step.contextGrowth) + 1;
   }
 
-  /** Every decoding job gains `steps` tokens. */
+  /** Every job of `decoders` gains `steps` tokens. */
   advance(steps: number): void {
-    const tokens = steps * this.decoding.size;
+    if (!this.isDecoding) return;
+    const tokens = steps * this.growth;
     this.stepsDone += steps;
     this.decodingTokens += tokens;
     this.step.contextTokens += tokens;
+    while (this.nearingWindow.lowestKey <= this.stepsDone)
+      this.watchWindow(this.nearingWindow.pop() as JobState<Owner>, false);
   }
 
   /** A job whose prefill the last step finished. It has gained a token, and now decodes. */
@@ -86,11 +102,12 @@ export class Scheduler<Owner> {
     if (job === undefined || job.prefillTokensLeft > 0) return undefined;
     const tokens = job.promptTokens + job.generatedTokens;
     this.prefilling.remove(job);
-    this.prefillingTokens -= tokens;
+    this.prefillingTokens -= cacheFor(this.profile, tokens);
     job.phase = 'decoding';
     job.finishStep = this.stepsDone + job.outputTokens - job.generatedTokens - 1;
     this.decoding.add(job);
-    this.decodingTokens += tokens + 1;
+    this.decodingTokens += cacheFor(this.profile, tokens + 1);
+    if (this.profile.window) this.watchWindow(job, true);
     return job;
   }
 
@@ -112,24 +129,46 @@ export class Scheduler<Owner> {
     if (job.phase === 'decoding') {
       job.generatedTokens = this.generatedTokens(job);
       this.decoding.remove(job);
-      this.decodingTokens -= job.promptTokens + job.generatedTokens;
+      this.decodingTokens -= cacheFor(this.profile, job.promptTokens + job.generatedTokens);
+      if (job.isSliding) this.slidingJobs--;
+      job.isSliding = false;
     } else if (job.phase === 'prefilling') {
       this.prefilling.remove(job);
-      this.prefillingTokens -= job.promptTokens + job.generatedTokens;
+      this.prefillingTokens -= cacheFor(this.profile, job.promptTokens + job.generatedTokens);
     } else {
       this.waiting.remove(job);
     }
-    if (job.phase !== 'waiting') this.finalTokens -= job.promptTokens + job.outputTokens;
+    if (job.phase !== 'waiting') this.finalTokens -= cacheFor(this.profile, job.promptTokens + job.outputTokens);
     job.phase = 'ended';
   }
 
-  private admit(nowMs: number): JobState<Owner> | undefined {
+  private startStep(isDecoding: boolean): void {
+    const { step } = this;
+    this.isDecoding = isDecoding;
+    step.requests = this.decoders;
+    step.tokens = this.decoders;
+    step.contextTokens = isDecoding ? this.decodingTokens : 0;
+    step.contextGrowth = this.growth;
+    step.attentionPairs = 0;
+  }
+
+  /** A job's cache grows more slowly once it has filled the window, so a run must end there. */
+  private watchWindow(job: JobState<Owner>, isNew: boolean): void {
+    if (job.phase !== 'decoding' || job.isSliding) return;
+    const stepsLeft = (this.profile.window?.tokens ?? Infinity) - job.promptTokens - this.generatedTokens(job);
+    job.isSliding = stepsLeft <= 0;
+    if (job.isSliding) this.slidingJobs++;
+    else if (isNew && this.stepsDone + stepsLeft < job.finishStep)
+      this.nearingWindow.push(this.stepsDone + stepsLeft, job);
+  }
+
+  private admit(nowMs: number, plannedMs: number): JobState<Owner> | undefined {
     const { profile } = this;
     const job = this.waiting.first;
-    if (job === undefined || this.running >= profile.maxRunning) return undefined;
+    if (job === undefined || job.readyMs > plannedMs || this.running >= profile.maxRunning) return undefined;
     const tokens = job.promptTokens + job.generatedTokens;
-    const finalTokens = this.finalTokens + job.promptTokens + job.outputTokens;
-    const neededTokens = profile.admission === 'reserve' ? finalTokens : this.heldTokens + tokens;
+    const finalTokens = this.finalTokens + cacheFor(profile, job.promptTokens + job.outputTokens);
+    const neededTokens = profile.admission === 'reserve' ? finalTokens : this.heldTokens + cacheFor(profile, tokens);
     if (neededTokens > profile.kvCacheTokens) return undefined;
 
     this.waiting.remove(job);
@@ -137,28 +176,40 @@ export class Scheduler<Owner> {
     job.prefillTokensLeft = tokens;
     if (Number.isNaN(job.firstScheduledMs)) job.firstScheduledMs = nowMs;
     this.prefilling.append(job);
-    this.prefillingTokens += tokens;
+    this.prefillingTokens += cacheFor(profile, tokens);
     this.finalTokens = finalTokens;
     return job;
   }
 
-  private addChunk(job: JobState<Owner>): void {
-    const { step } = this;
+  private addChunk(job: JobState<Owner>, nowMs: number): void {
+    const { step, profile } = this;
+    if (profile.prefillsAlone && this.isDecoding) {
+      this.startStep(false);
+      this.stalledSinceMs ??= nowMs;
+    }
     const chunkTokens = Math.min(job.prefillTokensLeft, this.profile.stepTokenBudget - step.tokens) | 0;
     const earlierTokens = job.promptTokens + job.generatedTokens - job.prefillTokensLeft;
     job.prefillTokensLeft -= chunkTokens;
     step.requests++;
     step.tokens += chunkTokens;
-    step.attentionPairs += chunkTokens * (earlierTokens + (chunkTokens + 1) / 2);
+    step.attentionPairs += pairsWithin(earlierTokens + chunkTokens) - pairsWithin(earlierTokens);
+    if (profile.window) {
+      const { tokens, share } = profile.window;
+      step.attentionPairs -=
+        share * (pairsWithin(earlierTokens + chunkTokens - tokens) - pairsWithin(earlierTokens - tokens));
+    }
   }
 
   /** The job loses its cache and heads the queue; it will prefill its prompt and its output so far. */
   private preemptNewest(nowMs: number): void {
     const job = (this.prefilling.last ?? this.decoding.newest) as JobState<Owner>;
-    if (job.phase === 'decoding') job.stalledAtMs = nowMs;
+    if (job.phase === 'decoding') job.stalledAtMs ??= this.stalledSinceMs ?? nowMs;
     this.remove(job);
     job.phase = 'waiting';
     this.waiting.prepend(job);
     this.preemptions++;
   }
 }
+
+/** Each token of a prompt attends to itself and to all before it. */
+const pairsWithin = (tokens: number) => (tokens > 0 ? (tokens * (tokens + 1)) / 2 : 0);

@@ -1,64 +1,114 @@
-import type { EngineCoefficients } from './engine-traits.ts';
-import { H100_LINK_GB_PER_SECOND } from './hardware.ts';
-import {
-  arithmetic,
-  BYTES,
-  cachePrecision,
-  gpusPerEngine,
-  kvBytesPerToken,
-  type PodShape,
-  weightBytes,
-} from './pod-shape.ts';
-import type { StepCost } from './step-cost.ts';
+import type { Coefficients } from './coefficients.ts';
+import { H100_LINK_GB_PER_SECOND } from './gpus.ts';
+import type { Precision } from './models.ts';
+import { BYTES, gpusPerEngine, kvBytesPerToken, type PodShape, settingOf, weightsOf } from './pod-shape.ts';
+import { NO_COST } from './step-cost.ts';
 
-export function stepCost(shape: PodShape, tensor: StepCost, memory: StepCost, fitted: EngineCoefficients): StepCost {
-  const { layers, hiddenSize } = shape.model;
+/** Of peak arithmetic. Published kernels reach about this, and the measured prompts are too short to settle it. */
+const ATTENTION_EFFICIENCY = 0.75;
+
+/** The peak rates of an engine's GPUs together. */
+function peaksOf(shape: PodShape) {
+  const { gpu } = shape;
+  const gpus = gpusPerEngine(shape) * (shape.gpuShare ?? 1);
+  const tflops = { bf16: gpu.bf16Tflops, fp8: gpu.fp8Tflops, fp4: gpu.fp4Tflops };
+  const arithmeticFor = (precision: Precision) => (tflops[precision] === undefined ? 'bf16' : precision);
+  return {
+    arithmeticFor,
+    readMs: (bytes: number) => bytes / (gpu.bandwidthGbPerSecond * 1e6 * gpus),
+    /** A multiplication and an addition for each. */
+    multiplyMs: (values: number, precision: Precision) =>
+      (2 * values) / ((tflops[precision] ?? gpu.bf16Tflops) * 1e9 * gpus),
+  };
+}
+
+/** A step's work at those rates. */
+function workAtPeak(shape: PodShape) {
+  const { model, precision } = shape;
+  const { arithmeticFor, readMs, multiplyMs } = peaksOf(shape);
+  const { dense, densePrecision, experts, output } = weightsOf(shape);
+  const usedPart = model.experts ? model.experts.perToken / model.experts.count : 0;
+  // FP4 experts are multiplied with FP8 activations.
+  const expertArithmetic = arithmeticFor(precision) === 'fp4' ? 'fp8' : arithmeticFor(precision);
+  return {
+    dense: {
+      arithmetic: arithmeticFor(densePrecision),
+      readMs: readMs(dense * BYTES[densePrecision]),
+      perTokenMs: multiplyMs(dense, densePrecision),
+    },
+    experts: {
+      arithmetic: expertArithmetic,
+      readMs: readMs(experts * BYTES[precision]),
+      perTokenMs: multiplyMs(experts * usedPart, expertArithmetic),
+      usedPart,
+    },
+    outputReadMs: readMs(output * BYTES.bf16),
+    cacheReadMs: readMs(kvBytesPerToken(shape)),
+    // Once for a key, and again for a value.
+    pairMs: multiplyMs(
+      2 * (model.attentionSize ?? model.hiddenSize) * model.layers,
+      settingOf(shape, 'kvCachePrecision'),
+    ),
+  } as const;
+}
+
+export function costsOf(shape: PodShape, fitted: Coefficients) {
+  const { model, gpu, precision } = shape;
+  const peak = workAtPeak(shape);
   const gpus = gpusPerEngine(shape);
-  const matrixEfficiency = arithmetic(shape) === 'fp8' ? fitted.fp8MatrixEfficiency : fitted.bf16MatrixEfficiency;
-  const matrixMs = tensor.perTokenMs / matrixEfficiency;
-  const cacheEfficiency = cachePrecision(shape) === 'fp8' ? fitted.fp8CacheReadEfficiency : fitted.cacheReadEfficiency;
+  const isBlackwell = gpu.fp4Tflops !== undefined;
+  const unpacks = precision === 'fp4' && !isBlackwell;
+  const hasBlockScales = precision === 'fp8' && model.hasBlockScales === true;
+  const generation = isBlackwell ? fitted.blackwellFactor : 1;
+  const matrixEfficiency = (arithmetic: Precision) =>
+    generation *
+    fitted[`${arithmetic}MatrixEfficiency`] *
+    (hasBlockScales && arithmetic === 'fp8' ? fitted.blockScaleFactor : 1);
+  const readEfficiency = (isPacked: boolean) => fitted.weightReadEfficiency * (isPacked ? fitted.fp4ReadFactor : 1);
+  const isCacheSlow = settingOf(shape, 'kvCachePrecision') === 'fp8' && !isBlackwell;
+
+  const layerMs =
+    fitted.layerMs + (model.latentSize ? fitted.latentLayerMs : 0) + (hasBlockScales ? fitted.blockScaleLayerMs : 0);
+  const expertLayers = model.experts?.layers ?? 0;
   // A layer has one all-reduce after attention and one after its feed-forward block.
-  const allReduces = 2 * layers;
-  const linkRatio = (shape.gpu.linkGbPerSecond ?? H100_LINK_GB_PER_SECOND) / H100_LINK_GB_PER_SECOND;
-  const sendTokenMs = (gbPerSecond: number) => (allReduces * hiddenSize * BYTES.bf16) / (gbPerSecond * linkRatio * 1e6);
-  return {
-    perStepMs:
-      layers * fitted.layerOverheadMs +
-      memory.perStepMs / fitted.weightReadEfficiency +
-      allReduces * Math.log2(gpus) * fitted.allReduceLatencyMs,
-    // What a decoded token costs beyond a prompt's token. It may be below 0, but its sum with `perTokenMs` is not.
-    perRequestMs:
-      fitted.requestOverheadMs +
-      (gpus - 1) * sendTokenMs(fitted.peerReadGbPerSecond) -
-      (1 - fitted.decodeMatrixShare) * matrixMs,
-    perTokenMs: matrixMs + ((2 * (gpus - 1)) / gpus) * sendTokenMs(fitted.allReduceGbPerSecond),
-    perContextTokenMs: memory.perContextTokenMs / cacheEfficiency,
-    perAttentionPairMs: tensor.perAttentionPairMs / fitted.attentionEfficiency,
-  };
-}
+  const allReduces = 2 * model.layers;
+  const sendTokenMs = (gbPerSecond: number) => (allReduces * model.hiddenSize * BYTES.bf16) / (gbPerSecond * 1e6);
+  // The measurements show no gain from a link faster than an H100's.
+  const linkPart = Math.min(1, (gpu.linkGbPerSecond ?? Infinity) / H100_LINK_GB_PER_SECOND);
+  const expertEfficiency =
+    matrixEfficiency(peak.experts.arithmetic) * fitted.expertFactor * fitted.expertSplitFactor ** Math.log2(gpus);
 
-export function peakTensorCost(shape: PodShape): StepCost {
-  const { gpu, model } = shape;
-  const flopsPerMs = (tflops: number) => tflops * 1e9 * gpusPerEngine(shape) * (shape.gpuShare ?? 1);
-  const matrixTflops = shape.precision === 'fp8' ? (gpu.fp8Tflops ?? gpu.bf16Tflops) : gpu.bf16Tflops;
-  // A multiplication and an addition for each weight; in attention, both for a key and again for a value.
-  const pairMs = (4 * model.hiddenSize * model.layers) / flopsPerMs(gpu.bf16Tflops);
   return {
-    perStepMs: 0,
-    perRequestMs: 0,
-    perTokenMs: (2 * model.parameters) / flopsPerMs(matrixTflops),
-    perContextTokenMs: pairMs,
-    perAttentionPairMs: pairMs,
-  };
-}
-
-export function peakMemoryCost(shape: PodShape): StepCost {
-  const bytesPerMs = shape.gpu.bandwidthGbPerSecond * 1e6 * gpusPerEngine(shape) * (shape.gpuShare ?? 1);
-  return {
-    perStepMs: weightBytes(shape) / bytesPerMs,
-    perRequestMs: 0,
-    perTokenMs: 0,
-    perContextTokenMs: kvBytesPerToken(shape) / bytesPerMs,
-    perAttentionPairMs: 0,
+    stepCost: {
+      perStepMs:
+        model.layers * layerMs +
+        (unpacks ? expertLayers * fitted.unpackingLayerMs : 0) +
+        peak.outputReadMs / fitted.weightReadEfficiency +
+        (allReduces * Math.log2(gpus) * fitted.allReduceLatencyMs) / linkPart,
+      perRequestMs: fitted.requestMs + (gpus - 1) * sendTokenMs(fitted.peerReadGbPerSecond),
+      perTokenMs: ((2 * (gpus - 1)) / gpus) * sendTokenMs(fitted.allReduceGbPerSecond * linkPart),
+      perContextTokenMs: peak.cacheReadMs / (isCacheSlow ? fitted.fp8CacheReadEfficiency : fitted.cacheReadEfficiency),
+      perAttentionPairMs: peak.pairMs / (ATTENTION_EFFICIENCY * generation),
+    },
+    batchCost: {
+      readMs: peak.dense.readMs / readEfficiency(weightsOf(shape).densePrecision === 'fp4'),
+      perTokenMs: peak.dense.perTokenMs / matrixEfficiency(peak.dense.arithmetic),
+      minPromptStepMs: model.layers * fitted.promptLayerMs,
+      experts: model.experts && {
+        readMs: peak.experts.readMs / readEfficiency(unpacks) + expertLayers * model.experts.count * fitted.expertMs,
+        perTokenMs: peak.experts.perTokenMs / expertEfficiency,
+        peakReadMs: peak.experts.readMs,
+        usedPart: peak.experts.usedPart,
+        evenness: fitted.expertEvenness,
+      },
+    },
+    tensorCost: {
+      ...NO_COST,
+      perTokenMs: peak.dense.perTokenMs + peak.experts.perTokenMs,
+      perContextTokenMs: peak.pairMs,
+      perAttentionPairMs: peak.pairMs,
+    },
+    memoryCost: { ...NO_COST, perStepMs: peak.dense.readMs + peak.outputReadMs, perContextTokenMs: peak.cacheReadMs },
+    intake: { baseMs: fitted.intakeMs, perTokenMs: fitted.intakeTokenMs },
   };
 }

@@ -1,6 +1,6 @@
 import { Histogram } from './histogram.ts';
 
-// The finest bounds that any server flavour uses. The others serve a subset of them.
+// vLLM's bounds. Its older releases and NIM serve a subset of them.
 const FIRST_TOKEN_SECONDS = [
   0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 20, 40, 80, 160, 640, 2560,
 ];
@@ -10,6 +10,9 @@ const TOKEN_GAP_SECONDS = [
 const REQUEST_SECONDS = [0.3, 0.5, 0.8, 1, 1.5, 2, 2.5, 5, 10, 15, 20, 30, 40, 50, 60, 120, 240, 480, 960, 1920, 7680];
 const REQUEST_TOKENS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000, 50000, 100000, 200000];
 const STEP_TOKENS = [1, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384];
+
+/** For a server whose latency histograms have other bounds. */
+export type LatencyBounds = Readonly<Record<'firstToken' | 'tokenGap' | 'request' | 'queue', readonly number[]>>;
 
 /** What one engine has counted since its process started. */
 export class EngineStats {
@@ -26,21 +29,28 @@ export class EngineStats {
   /** Requests whose client hung up. */
   abortedRequests = 0;
 
-  readonly firstTokenSeconds = new Histogram(FIRST_TOKEN_SECONDS);
+  readonly firstTokenSeconds: Histogram;
   /** One value for every token but a request's first. */
-  readonly tokenGapSeconds = new Histogram(TOKEN_GAP_SECONDS);
+  readonly tokenGapSeconds: Histogram;
   /** One value for every step: the tokens that it processed. */
   readonly stepTokens = new Histogram(STEP_TOKENS);
 
   // One value each for every completed request.
   readonly requestTokenGapSeconds = new Histogram(TOKEN_GAP_SECONDS);
-  readonly requestSeconds = new Histogram(REQUEST_SECONDS);
-  readonly queueSeconds = new Histogram(REQUEST_SECONDS);
+  readonly requestSeconds: Histogram;
+  readonly queueSeconds: Histogram;
   readonly inferenceSeconds = new Histogram(REQUEST_SECONDS);
   readonly prefillSeconds = new Histogram(REQUEST_SECONDS);
   readonly decodeSeconds = new Histogram(REQUEST_SECONDS);
   readonly requestPromptTokens = new Histogram(REQUEST_TOKENS);
   readonly requestGeneratedTokens = new Histogram(REQUEST_TOKENS);
+
+  constructor(bounds?: LatencyBounds) {
+    this.firstTokenSeconds = new Histogram(bounds?.firstToken ?? FIRST_TOKEN_SECONDS);
+    this.tokenGapSeconds = new Histogram(bounds?.tokenGap ?? TOKEN_GAP_SECONDS);
+    this.requestSeconds = new Histogram(bounds?.request ?? REQUEST_SECONDS);
+    this.queueSeconds = new Histogram(bounds?.queue ?? REQUEST_SECONDS);
+  }
 }
 
 /** What a server process has counted. A restart makes a new one. */
@@ -50,7 +60,7 @@ export interface ServerStats {
   readonly engines: readonly EngineStats[];
   /** Requests refused as too long for the model or the KV cache (HTTP 400). */
   refusedRequests: number;
-  /** Requests failed at once by a fault (HTTP 500). */
+  /** Requests failed at once, by a fault (HTTP 500) or a full queue (503). */
   failedRequests: number;
 }
 

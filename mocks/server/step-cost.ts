@@ -7,15 +7,17 @@ export class StepWork {
   tokens = 0;
   /** Tokens of KV cache that decoding requests read. */
   contextTokens = 0;
+  /** How much of the KV cache the step adds to that, for the next to read. */
+  contextGrowth = 0;
   /** For every prompt token, the tokens that it attends to. */
   attentionPairs = 0;
 
-  /** Adds a run of `steps` steps that starts with `first`. Each step makes every request's context a token longer. */
+  /** Adds a run of `steps` steps that starts with `first`.  */
   addRun(first: StepWork, steps: number): void {
     this.steps += steps;
     this.requests += first.requests * steps;
     this.tokens += first.tokens * steps;
-    this.contextTokens += first.contextTokens * steps + (first.requests * steps * (steps - 1)) / 2;
+    this.contextTokens += first.contextTokens * steps + (first.contextGrowth * steps * (steps - 1)) / 2;
     this.attentionPairs += first.attentionPairs * steps;
   }
 }
@@ -37,4 +39,47 @@ export function costMs(cost: StepCost, work: StepWork): number {
     cost.perContextTokenMs * work.contextTokens +
     cost.perAttentionPairMs * work.attentionPairs
   );
+}
+
+export const NO_COST: StepCost = {
+  perStepMs: 0,
+  perRequestMs: 0,
+  perTokenMs: 0,
+  perContextTokenMs: 0,
+  perAttentionPairMs: 0,
+};
+
+/** Weights are read while they are multiplied, so the longer of the two all but hides the other. */
+interface MatrixCost {
+  readonly readMs: number;
+  readonly perTokenMs: number;
+}
+
+/** `readMs` is for all the experts. A step reads only those that its tokens choose. */
+export interface ExpertCost extends MatrixCost {
+  /** At the peak bandwidth. */
+  readonly peakReadMs: number;
+  /** The part of them that one token uses. */
+  readonly usedPart: number;
+  readonly evenness: number;
+}
+
+/** What is not linear in the work. It depends only on a step's tokens, so it is the same for every step of a run. */
+export interface BatchCost extends MatrixCost {
+  readonly minPromptStepMs: number;
+  readonly experts?: ExpertCost | undefined;
+}
+
+/** The part of the experts that so many tokens choose, where some experts are more popular than others. */
+export function expertsChosen({ usedPart, evenness }: ExpertCost, tokens: number): number {
+  return 1 - (1 + (usedPart * tokens) / evenness) ** -evenness;
+}
+
+const overlapMs = (readMs: number, multiplyMs: number) => Math.sqrt(readMs * readMs + multiplyMs * multiplyMs);
+
+export function matricesMs({ readMs, perTokenMs, experts }: BatchCost, tokens: number): number {
+  const denseMs = overlapMs(readMs, perTokenMs * tokens);
+  return experts
+    ? denseMs + overlapMs(experts.readMs * expertsChosen(experts, tokens), experts.perTokenMs * tokens)
+    : denseMs;
 }

@@ -3,7 +3,7 @@ export class StepRun {
   startMs = 0;
   firstStepMs = 0;
   growthMs = 0;
-  /** 0 while the engine is idle. */
+  /** 0 while the engine has nothing to run. */
   steps = 0;
   endMs = Infinity;
 
@@ -19,9 +19,14 @@ export class StepRun {
     this.endMs = this.startMs + this.elapsedMs(steps);
   }
 
-  idle(): void {
+  idleUntil(endMs: number): void {
     this.steps = 0;
-    this.endMs = Infinity;
+    this.endMs = endMs;
+  }
+
+  /** When the step after the first `steps` begins. */
+  startAfter(steps: number): number {
+    return this.startMs + this.elapsedMs(steps);
   }
 
   /** How long the first `steps` steps take. */

@@ -8,6 +8,7 @@ import { describeReading, repeatFindings, repeatScope } from './repeat-wording.t
 import { describeFailedRuns, type Judged, type JudgedScenario, judgedScenarios } from './repeats.ts';
 import type { RunResult, ScenarioResult, TestedAnalyzer } from './result.ts';
 import type { RunDetail } from './series.ts';
+import { timingLines } from './wording.ts';
 
 const MAX_OPEN = 3;
 const MAX_FAILURES = 8;
@@ -127,6 +128,7 @@ function scenario(detail: Shown, isOpen: boolean): Content {
     (hasRun(result) || expectations.length > 0) && checksTable(id, expectations),
     noticeList(notices),
     hasRun(result) && summaryTable([result, ...baselines.map((baseline) => baseline.result)]),
+    hasRun(result) && timingLines(result).map((line) => html`<p class="quiet">${line}</p>`),
     series && charts(runTimeline(detail, series)),
     command(result.replay),
     background(result),

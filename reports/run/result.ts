@@ -64,6 +64,8 @@ export interface ScenarioResult {
   readonly analyzer: TestedAnalyzer;
   readonly expectations: readonly ExpectationResult[];
   readonly summary: Summary;
+  /** For each backend. Absent from the results of the first release. */
+  readonly timing?: readonly BackendTiming[];
   readonly notices: readonly Notice[];
   /** What a custom script asked the scenario's Prometheus, and how often the answer held a series. */
   readonly scriptQueries?: readonly { readonly query: string; readonly asked: number; readonly answered: number }[];
@@ -106,6 +108,17 @@ export interface ExpectationResult {
   readonly atSeconds?: number;
   /** On a failure, what the analyzer said at that moment. */
   readonly explanation?: string;
+}
+
+/** What a backend's timing rests on, and how far off that kind of timing has been. */
+export interface BackendTiming {
+  readonly backend: string;
+  readonly basis: 'measured' | 'extrapolated' | 'profile';
+  readonly reason: string;
+  /** The mean error of the token gap. */
+  readonly gapErrorPercent: number;
+  /** The median error of the mean time to first token. Null where nothing was measured. */
+  readonly ttftErrorPercent: number | null;
 }
 
 export interface CheckSubject {

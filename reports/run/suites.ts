@@ -3,7 +3,7 @@ import { countOf, formatCount } from '../text/figures.ts';
 import { describeRun, repeatScope } from './repeat-wording.ts';
 import { describeFailedRuns, type Judged, type JudgedScenario, judgedScenarios } from './repeats.ts';
 import type { RepeatSummary, RunResult } from './result.ts';
-import { nameOf } from './wording.ts';
+import { nameOf, timingLines } from './wording.ts';
 
 export const runSuites = (run: RunResult): Suite[] => judgedScenarios(run).map(scenarioSuite);
 
@@ -26,6 +26,7 @@ export function scenarioSuite({ judged, repeats }: JudgedScenario): Suite {
       environment,
       policy,
       runs: repeats ? repeatScope(repeats) : `seed ${seed}`,
+      ...(judged.timing && { timing: timingLines(judged).join('. ') }),
     },
     cases: [...(checks.length === 0 || status === 'error' ? [ownCase(judged, repeats)] : []), ...checks],
     warnings: notices

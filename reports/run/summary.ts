@@ -5,7 +5,7 @@ import { repeatFindings } from './repeat-wording.ts';
 import { judgedScenarios } from './repeats.ts';
 import type { RunResult } from './result.ts';
 import { scenarioSuite } from './suites.ts';
-import { tallyOf, VERDICTS } from './wording.ts';
+import { tallyOf, timingLines, VERDICTS } from './wording.ts';
 
 const HEADINGS = ['Verdict', 'Scenario', 'Checks held', 'Runs', 'Requests', 'Rejected', 'TTFT p99', 'Remarks'];
 
@@ -44,6 +44,12 @@ export function* runSummary(run: RunResult): Generator<string> {
   });
   yield '### Scenarios\n\n';
   yield* table(HEADINGS, rows);
+  const bases = new Set(
+    run.scenarios.flatMap(({ timing = [] }) =>
+      timing.flatMap((each) => timingLines({ timing: [{ ...each, backend: 'pods' }] })),
+    ),
+  );
+  for (const line of bases) yield paragraph(`The ${line}.`);
   if (run.repeats) yield paragraph('The figures are of the first run that failed, or else of the first run.');
 }
 

@@ -50,3 +50,16 @@ export function summaryLines(summary: Summary): string[] {
 function percentiles(name: string, { p50, p99 }: Distribution): string[] {
   return p50 === null || p99 === null ? [] : [`${name} ${formatLatency(p50)} / ${formatLatency(p99)}`];
 }
+
+/** One line for each kind of timing among the backends. */
+export function timingLines({ timing = [] }: Pick<ScenarioResult, 'timing'>): string[] {
+  const described = timing.map(({ backend, reason, gapErrorPercent, ttftErrorPercent }) => {
+    const ttft = ttftErrorPercent === null ? 'an unknown amount' : `${ttftErrorPercent}%`;
+    return { backend, text: `${reason}; typically off by ${gapErrorPercent}% in itl and ${ttft} in ttft` };
+  });
+  return [...new Set(described.map(({ text }) => text))].map((text) => {
+    const backends = described.flatMap((each) => (each.text === text ? each.backend : []));
+    const named = backends.length > 3 ? `${backends[0]} and ${backends.length - 1} more` : backends.join(', ');
+    return `timing of ${named}: ${text}`;
+  });
+}

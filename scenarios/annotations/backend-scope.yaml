@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: backend-scope
 description: Each backend's numbers sum to 100. Traffic moves within a backend, and the declared 3:2 divides the route.
 tags: [annotations, scope]

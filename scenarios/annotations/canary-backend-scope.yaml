@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: canary-backend-scope
 description: With backend scope a 95/5 canary stays at 5%, while a slow stable pod still loses weight.
 tags: [annotations, scope, canary]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: canary-route-scope
 description: >-
   With route scope a declared 95/5 is only the starting split. The canary ends with its pods' share of the traffic, and

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: float-numbers
 description: >-
   Weights written as floats keep their fractions: six idle pods get a sixth each, and later a slow one less.

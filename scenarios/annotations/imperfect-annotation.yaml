@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: imperfect-annotation
 description: >-
   An annotation omits a pod and lists a stranger, and the next is not JSON. The pod gets the mean weight, the stranger

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: nineteen-pods-default-total
 description: By default 19 equal pods share a total of 1,000, which is fine enough for them at 90% load.
 tags: [annotations, total]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: nineteen-pods-total-100
 description: >-
   What a total of 100 costs 19 equal pods at 90% load. Five of them must hold 6 where 5.26 is fair, which is more than

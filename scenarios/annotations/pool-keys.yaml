@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: pool-keys
 description: The keys are pool-N, and name no Service. Weights are attributed by address, so they still take effect.
 tags: [annotations, keys]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: route-scope
 description: The numbers divide the whole route, so traffic moves from a slow backend to the other.
 tags: [annotations, scope]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: string-numbers
 description: Weights written as numeric strings steer traffic as integers do.
 tags: [annotations, numbers]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: written-by-hand
 description: >-
   Annotations that our writer had no part in: Service keys with integers, pool keys with floats, and then swapped keys

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: written-for-backend-read-for-route
 description: >-
   The writer makes each backend sum to 100, and the ingress reads the numbers across the route. Both backends get half,

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: written-for-route-read-for-backend
 description: >-
   The writer takes weight from a slow backend, and the ingress reads the numbers only within each backend. The slow one

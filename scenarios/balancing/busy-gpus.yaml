@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: busy-gpus
 description: >-
   The shape of F5's published experiment, not a reproduction: its background load is not public, and the formula is

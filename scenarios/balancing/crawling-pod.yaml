@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: crawling-pod
 description: One pod runs at a fortieth of its speed. It keeps a floor of traffic, so its recovery is seen.
 tags: [balancing]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: equal-pods
 description: Four equal pods at 90% of their capacity. There is nothing to fix, so the weights stay near even.
 tags: [balancing, steady]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: mixed-gpus
 description: Two H200s and two A100s, with more load than an even split lets the A100s serve. Weight follows speed.
 tags: [balancing]

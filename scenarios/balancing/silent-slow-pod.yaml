@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: silent-slow-pod
 description: A slow pod stops reporting. Silence is not idleness, so it never gets more than an even share.
 tags: [balancing, metrics]

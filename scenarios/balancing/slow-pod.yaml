@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: slow-pod
 description: One pod of four runs at a third of its speed. It loses weight within a minute, and wins it back on healing.
 tags: [balancing]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: three-hundred-pods
 description: Among 300 pods, ten slow ones lose weight. The total grows with the pool, so the weights stay fine.
 tags: [balancing, large]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: blind-ladder
 description: Prometheus goes down while the ladder is up. With nothing to judge by, it climbs no further and lets go.
 tags: [capacity, ladder, metrics]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: health-of-all-routes
 description: Judged over all the analyzer's routes, one overloaded route of two is not enough to start a ladder.
 tags: [capacity, ladder]

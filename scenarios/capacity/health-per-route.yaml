@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: health-per-route
 description: Of two routes, one is overloaded. Each has its own ladder, so only that one is throttled.
 tags: [capacity, ladder]

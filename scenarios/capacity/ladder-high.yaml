@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: ladder-high
 description: >-
   A batch job that bypasses the ingress swamps the pool. The high ladder climbs a step every 10s, holds at its top, and

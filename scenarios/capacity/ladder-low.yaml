@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: ladder-low
 description: >-
   A batch job that bypasses the ingress swamps the pool. The low ladder climbs a step every 30s, holds at its top, and

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: ladder-medium
 description: >-
   A batch job that bypasses the ingress swamps the pool. The medium ladder climbs a step every 20s, holds at its top,

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: one-bad-pod
 description: One pod is swamped and the others have room. That is a matter for weights, so nothing is refused.
 tags: [capacity, ladder]

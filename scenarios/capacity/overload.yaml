@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: overload
 description: Half as much again as the pool can serve. The excess is refused, and admitted requests stay quick.
 tags: [capacity, ladder]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: reduction-off
 description: Capacity reduction is off unless asked for. Under overload nothing is refused, and the queues grow.
 tags: [capacity]

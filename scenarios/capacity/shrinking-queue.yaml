@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: shrinking-queue
 description: A backlog lands at once and then drains. The ladder takes a step, and holds while the queues shrink.
 tags: [capacity, ladder]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: http-route
 description: Two NIM backends behind an HTTPRoute. One pod is slow, another is replaced, and the analyzer is killed.
 tags: [cluster]

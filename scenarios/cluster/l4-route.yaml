@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: l4-route
 description: vLLM on two kinds of GPU behind an L4Route. Deleting the analyzer brings back the declared split.
 tags: [cluster]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: ladder
 description: A batch job swamps two small pods. The ladder climbs, the ingress refuses, and afterwards it comes down.
 tags: [cluster]

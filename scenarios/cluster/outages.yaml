@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: outages
 description: With DCGM alone, a hot GPU loses weight. Meanwhile a container crashes, and later Prometheus goes down.
 tags: [cluster]

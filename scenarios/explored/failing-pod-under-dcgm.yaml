@@ -2,7 +2,7 @@
 #   p95 latency on chat from 10m30s
 #   expected at most 5.244s, saw 6.832s
 
-version: 1
+version: 2
 name: failing-pod-under-dcgm
 description: With DCGM alone, a pod that fails its requests looks idle, and must not attract a backlog.
 tags: [ explored, near-round-robin ]

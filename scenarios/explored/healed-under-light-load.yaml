@@ -2,7 +2,7 @@
 #   relative weight of each pod of blue on chat from 6m15s
 #   expected 0.5 to 2, saw 0.02 for blue-3
 
-version: 1
+version: 2
 name: healed-under-light-load
 description: A pod that has stopped failing gets its share back, though the floor brings it no request.
 tags: [ explored, settles ]

@@ -2,7 +2,7 @@
 #   relative weight of each pod of green on chat from 11m30s
 #   expected 0.5 to 2, saw 0.466 for green-5
 
-version: 1
+version: 2
 name: idle-gpu-is-not-loaded
 description: With DCGM alone and a light load, a GPU that happens to be idle is not taken for a loaded one.
 tags: [ explored, settles ]

@@ -2,7 +2,7 @@
 #   relative weight of each pod on chat from 4m30s
 #   expected at least 0.1, saw 0.0566 for blue-2
 
-version: 1
+version: 2
 name: idle-is-not-failing
 description: Under very light load, a pod that gets no request by chance is not held at the floor as a failing one.
 tags: [ explored, no-starvation ]

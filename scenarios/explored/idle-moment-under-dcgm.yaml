@@ -2,7 +2,7 @@
 #   p95 latency on chat from 12m30s
 #   expected at most 15.31s, saw 1m32.93s
 
-version: 1
+version: 2
 name: idle-moment-under-dcgm
 description: With DCGM alone, a GPU that was idle for most of one reading must not be given more than it can serve.
 tags: [ explored, near-round-robin ]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: counter-reset
 description: >-
   In kthena#1487 a restart set the counters back to zero, and spoilt a mean. Here a pod restarts so quickly that the

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: dcgm-4-9-honoured-labels
 description: >-
   The other layout of dcgm-exporter#340, with the workload in pod, under the names and units of release 4.9. With DCGM

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: dcgm-exported-pod
 description: >-
   In dcgm-exporter#340 the label pod named the exporter, and the workload was in exported_pod. With DCGM alone, the

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: dcgm-honoured-labels
 description: >-
   The other layout of dcgm-exporter#340: Prometheus honours the exporter's labels, so the workload is in pod. With

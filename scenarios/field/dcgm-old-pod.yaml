@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: dcgm-old-pod
 description: >-
   The other half of dcgm-exporter#340: a pod's series outlive it. Here a pod with a throttled GPU and an XID error is

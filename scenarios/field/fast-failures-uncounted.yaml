@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: fast-failures-uncounted
 description: >-
   The classic trap of a pod that fails every request at once, on a server that counts no failures. Its silence while

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: fast-failures
 description: >-
   The classic trap of balancing by load: a pod that fails every request at once looks idle, and draws more. Here vLLM

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: frequent-updates
 description: >-
   In envoy#32233 each update started the weighted rotation afresh, which skewed it. Here 99:1 is written again every

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: frozen-gauges
 description: >-
   In vllm#29928 the gauges stayed high after every request had been cancelled. Here a pod's gauges freeze under a

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: herding-waves
 description: >-
   In kubernetes-sigs/gateway-api-inference-extension#1700 and llm-d-router#298 each wave of requests went to whichever

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: idle-histograms
 description: >-
   In KEDA#7475 the NaN of an idle histogram turned into a huge negative number. Here the traffic stops for a minute,

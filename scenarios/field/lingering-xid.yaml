@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: lingering-xid
 description: >-
   In dcgm-exporter#500 an XID code was still shown long after the GPU had recovered. Here the error costs its pod most

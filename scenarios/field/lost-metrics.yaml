@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: lost-metrics
 description: >-
   In llm-d-router#2408 a lack of fresh metrics was taken for saturation, and a healthy pool was shut off. Here every

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: mig-slices
 description: >-
   In dcgm-exporter#216 GPUs under MIG had no utilisation metric. Here two MIG instances stand beside a whole GPU, with

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: mig-without-profiling
 description: >-
   The worst case of dcgm-exporter#216: MIG, and an exporter with no profiling metrics either. Nothing says how busy

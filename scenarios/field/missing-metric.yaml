@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: missing-metric
 description: >-
   The other half of inference-perf#277: a metric is gone under every name that the analyzer knows. That is reported,

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: negative-weight
 description: >-
   A public custom script rounds each share, and gives the last pod what is left of 100. With 18 equal pods that is 17

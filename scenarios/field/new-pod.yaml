@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: new-pod
 description: >-
   In kthena#1040 a new pod's empty histograms gave it the best score, and it was flooded. Here a fourth pod joins a

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: renamed-metric
 description: >-
   In inference-perf#277 a metric changed its name. Here one pool has servers with the old name of the time between

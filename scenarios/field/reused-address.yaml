@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: reused-address
 description: >-
   In kubernetes#109414 a dead pod's address went to another pod. Here the favourite of the pool is replaced at the

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: several-engines
 description: >-
   In kubernetes-sigs/gateway-api-inference-extension#2950 only one engine's series of a data-parallel pod were read.

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: shared-gpu-throttled
 description: >-
   The other half of dcgm-exporter#307. A GPU that four pods share is throttled by heat, and the fifth pod's own GPU is

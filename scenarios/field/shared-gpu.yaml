@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: shared-gpu
 description: >-
   In dcgm-exporter#307 several pods shared one GPU. Here three pods share a GPU, and a fourth has one to itself, with

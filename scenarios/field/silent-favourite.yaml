@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: silent-favourite
 description: >-
   In kubernetes-sigs/gateway-api-inference-extension#1497 a pod went silent while it looked idle, and stayed the first

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: stale-metrics
 description: >-
   The other half of llm-d-router#2408: the samples are there, but old. Prometheus scrapes a healthy pool only every

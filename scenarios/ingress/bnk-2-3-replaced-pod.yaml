@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: bnk-2-3-replaced-pod
 description: >-
   A fault seen on BNK 2.3: a replaced pod stays in the pool and gives 500s, until the route's spec changes.

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: bnk-2-3-weight-zero
 description: >-
   A fault seen on BNK 2.3: a declared weight of 0 acts as 1, so the backend does not drain.

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: declared-weights
 description: With no analyzer, the declared 70/30 gives exactly 14 and 6 of 20 requests.
 tags: [ingress]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: replica-rotations
 description: >-
   Each of two TMM replicas has its own rotation. The first two requests reach one pod, and the split evens out.

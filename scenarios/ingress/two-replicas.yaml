@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: two-replicas
 description: Two TMM replicas each follow the weights, and each enforce half of the connection limit.
 tags: [ingress, ladder]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: bursts
 description: >-
   Every 45 seconds a burst brings more than the pool can serve at once, and one pod is slow. The weights hold through

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: ramp
 description: >-
   Traffic climbs from almost nothing to more than an even split could carry, on a pool with one slow pod. The weights

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: retry-storm
 description: >-
   A short stall makes clients time out and retry. The retries alone would then keep the pool overloaded for good, with

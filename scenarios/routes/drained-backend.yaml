@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: drained-backend
 description: A backend declared with weight 0 gets nothing, however idle it looks, and comes back when restored.
 tags: [routes]

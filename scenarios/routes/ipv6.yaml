@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: ipv6
 description: Pods with IPv6 addresses, however they are spelt, are matched to their metrics and to their weights.
 tags: [routes]

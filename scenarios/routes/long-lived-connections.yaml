@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: long-lived-connections
 description: >-
   An L4Route is balanced per connection. A pod that slows down loses weight, but keeps the connections that it has: only

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: rules-sharing-a-backend
 description: Two rules share a backend, whose pods have one number each for both. Its slow pod loses weight in both.
 tags: [routes]

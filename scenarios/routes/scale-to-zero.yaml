@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: scale-to-zero
 description: With no pods every request fails. When pods return they serve at once, and are balanced again.
 tags: [routes]

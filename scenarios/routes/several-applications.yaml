@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: several-applications
 description: One analyzer serves an HTTPRoute and an L4Route in another namespace. Each gets its own weights.
 tags: [routes, l4]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: several-rules
 description: Two rules with their own backends share one annotation. A slow pod in one does not disturb the other.
 tags: [routes]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: dcgm-alone
 description: With DCGM alone, a pod whose GPU is throttled loses weight, though no queue or latency can be seen.
 tags: [sources, dcgm]

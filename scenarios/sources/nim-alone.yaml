@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: nim-alone
 description: With NIM's metrics alone, a slow pod loses weight.
 tags: [sources, nim]

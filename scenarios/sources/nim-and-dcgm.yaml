@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: nim-and-dcgm
 description: >-
   Each source adds what the other cannot see: NIM shows a slow pod, and DCGM an XID error on another.

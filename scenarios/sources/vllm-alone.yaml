@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: vllm-alone
 description: With vLLM's metrics alone, a slow pod loses weight.
 tags: [sources, vllm]

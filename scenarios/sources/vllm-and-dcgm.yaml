@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: vllm-and-dcgm
 description: >-
   Each source adds what the other cannot see: vLLM shows a slow pod, and DCGM an XID error on another.

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: vllm-versions
 description: Pods with three generations of vLLM's metric names share a route, and are judged alike.
 tags: [sources, vllm]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 name: wrong-source
 description: The analyzer asks for vLLM's metrics of pods that have only NIM's. It says so, and does no harm.
 tags: [sources, nim, vllm]

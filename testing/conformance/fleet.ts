@@ -2,7 +2,8 @@ import seedrandom from 'seedrandom';
 import { DcgmExporter } from '../../mocks/exporters/dcgm-exporter.ts';
 import { SERVER_FLAVOURS } from '../../mocks/exporters/servers/flavours.ts';
 import { MockPod, NO_FAULTS } from '../../mocks/pod.ts';
-import { GPUS, MODELS } from '../../mocks/server/hardware.ts';
+import { GPUS } from '../../mocks/server/gpus.ts';
+import { MODELS } from '../../mocks/server/models.ts';
 import { deriveProfile } from '../../mocks/server/profile.ts';
 import type { Twins } from './twins.ts';
 

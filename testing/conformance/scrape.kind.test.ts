@@ -5,7 +5,7 @@ import { clusterSettings } from '../../harness/environments/kind/cluster/setting
 import { SERVER_FLAVOURS } from '../../mocks/exporters/servers/flavours.ts';
 import { serveStandaloneDcgm } from '../../mocks/http/standalone.ts';
 import { startStandaloneModel } from '../../mocks/http/testing/model-client.ts';
-import { GPUS } from '../../mocks/server/hardware.ts';
+import { GPUS } from '../../mocks/server/gpus.ts';
 
 async function startTargets() {
   const targets = [];

@@ -9,7 +9,7 @@ export async function tuneMadeUp(invent, { seeds = 10, space = {}, objective = {
   const scenarios = names.map((name) => ({
     ...{ name, file: 'chat.yaml', firstSeed: 1, set: [], notes: [], defaults: [], throttleBase: 'running' },
     ...{ traces: [], idle: [], warnings: [], guesses: [] },
-    objective: { ...DEFAULT_OBJECTIVE, ...objective },
+    objective: { ...DEFAULT_OBJECTIVE, attainmentPercent: 50, ...objective },
     analyzers: [{ name: 'llm', namespace: 'ai', schedule: '20s' }],
   }));
   const candidates = candidatesIn({ ...SPACE, ...space }, ['20s']);

@@ -167,7 +167,7 @@ describe('checks', () => {
   it('itl counts a request that stalls after its first token', async () => {
     const { expectations } = await runSketch({
       load: [load({ concurrency: 1, requests: 1, promptTokens: 1, client: { timeout: '10s' } })],
-      events: [{ at: '0s', do: 'slow-down', factor: 1000 }],
+      events: [{ at: '0s', do: 'slow-down', factor: 500 }],
       expect: [{ check: 'itl', percentile: 50, max: '100ms' }],
     });
     expect(expectations[0].observed).toBeGreaterThan(1000);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Decision } from '../../../analyzer/ports/ports.ts';
 import { SCRIPT_FAILED } from '../../../analyzer/script/scripts.ts';
 import type { RouteView } from '../../../mocks/ingress/route-state.ts';
@@ -125,7 +125,14 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
     'metrics-unseen',
   ]),
   ...from(ALWAYS_ON, ['no-analyzer', 'no-reference-grant', 'no-target', 'not-modelled', 'pod-not-in-window']),
-  ...from(ALWAYS_ON, ['reduction-not-enabled', 'trace-cut-short', 'trace-rows', 'unreachable-rule', 'watch-failed']),
+  ...from(ALWAYS_ON, [
+    'reduction-not-enabled',
+    'trace-cut-short',
+    'trace-rows',
+    'unreachable-rule',
+    'version-1-defaults',
+    'watch-failed',
+  ]),
 };
 
 const boundsOf = ({ min, max }: Bounds): Bounds => (min === undefined && max === undefined ? { min: 1 } : { min, max });

@@ -2,7 +2,8 @@ import { existsSync, statSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SERVER_FLAVOURS, SERVER_NAMES } from '../../../mocks/exporters/servers/flavours.ts';
 import { ENGINE_TRAITS } from '../../../mocks/server/engine-traits.ts';
-import { GPUS, MODELS } from '../../../mocks/server/hardware.ts';
+import { GPUS } from '../../../mocks/server/gpus.ts';
+import { MODELS, type ModelSpec, PRECISIONS } from '../../../mocks/server/models.ts';
 import type { EngineKind, PodShape } from '../../../mocks/server/profile.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
@@ -50,7 +51,7 @@ export function configure(command: Command): void {
     .addOption(oneOf('--model <name>', 'the model that was measured', MODELS))
     .addOption(oneOf('--gpu <name>', 'the GPU that was measured', GPUS))
     .option('--gpus-per-pod <count>', 'how many GPUs the pod had', gpuCount)
-    .addOption(new Option('--precision <name>', 'of the weights, with --model and --gpu').choices(['bf16', 'fp8']))
+    .addOption(new Option('--precision <name>', 'of the weights, with --model and --gpu').choices(PRECISIONS))
     .addOption(oneOf('--ttft-unit <unit>', 'of the time to first token, if its header has none', MS_PER_UNIT))
     .addOption(oneOf('--gap-unit <unit>', 'of the token gap, if its header has none', MS_PER_UNIT))
     .addHelpText('after', EXAMPLES);
@@ -61,7 +62,14 @@ function hardwareOf({ model, gpu, gpusPerPod = 1, precision }: Flags, engine: En
     if (precision) throw new UsageError('--precision needs --model and --gpu');
     return undefined;
   }
-  return profileFromFlags({ engine, model: MODELS[model], gpu: GPUS[gpu], gpusPerPod, precision: precision ?? 'bf16' });
+  const spec: ModelSpec = MODELS[model];
+  return profileFromFlags({
+    engine,
+    model: spec,
+    gpu: GPUS[gpu],
+    gpusPerPod,
+    precision: precision ?? spec.precision ?? 'bf16',
+  });
 }
 
 function checkOut(out: string, file: string): void {

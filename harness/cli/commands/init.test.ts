@@ -50,7 +50,7 @@ test('the starter passes, on other seeds too, and fails with no analyzer or too 
 
 test('without --out it prints the scenario alone, naming a schema that exists', async () => {
   const { stdout, stderr } = await weighbridge('init');
-  expect({ stderr, version: parse(stdout).version }).toEqual({ stderr: '', version: 1 });
+  expect({ stderr, version: parse(stdout).version }).toEqual({ stderr: '', version: 2 });
   expect(existsSync(new URL(/^# yaml-language-server: \$schema=(\S+)\n/.exec(stdout)?.[1] ?? ''))).toBe(true);
 });
 
@@ -102,7 +102,7 @@ test('overwrites only with --force, and never a manifest', async () => {
   expect((await weighbridge('init', manifest, '--out', manifest, '--force')).code).toBe(2);
   expect([readFileSync(out, 'utf8'), readFileSync(manifest, 'utf8')]).toEqual(['mine', route()]);
   expect((await weighbridge('init', '--out', out, '--force')).code).toBe(0);
-  expect(readFileSync(out, 'utf8')).toContain('version: 1');
+  expect(readFileSync(out, 'utf8')).toContain('version: 2');
 });
 
 test.each([

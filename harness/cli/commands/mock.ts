@@ -9,18 +9,20 @@ import {
 import type { Listening } from '../../../mocks/http/listening.ts';
 import { PORTS } from '../../../mocks/http/protocol.ts';
 import { LOOPBACK, serveStandaloneDcgm, serveStandaloneModel } from '../../../mocks/http/standalone.ts';
-import { GPUS, MODELS } from '../../../mocks/server/hardware.ts';
+import { GPUS } from '../../../mocks/server/gpus.ts';
+import { MODELS, type ModelSpec, PRECISIONS, type Precision } from '../../../mocks/server/models.ts';
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { countOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { table } from '../../../reports/text/columns.ts';
+import { unknownBuiltIn } from '../../input/scenario/specifications.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { profileFromFlags } from '../flags/hardware.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { abortOnSignals } from '../output/interruption.ts';
 
 const SERVERS = { ...SERVER_NAMES, dcgm: undefined };
-const PRECISIONS = { bf16: undefined, fp8: undefined };
+const PRECISION_NAMES = Object.fromEntries(PRECISIONS.map((name) => [name, name]));
 const LAST_PORT = 65_535;
 const MIN_INTERVAL_MS = 100;
 
@@ -35,7 +37,7 @@ interface Flags {
   readonly model: string;
   readonly gpu: string;
   readonly gpusPerPod: string;
-  readonly precision: string;
+  readonly precision?: string;
   readonly follow?: readonly string[];
   readonly interval: string;
 }
@@ -55,7 +57,7 @@ export function configure(command: Command): void {
     .option('--model <name>', namesOf(MODELS), 'llama-3.1-8b')
     .option('--gpu <name>', namesOf(GPUS), 'h100')
     .option('--gpus-per-pod <count>', 'how many GPUs it has', '1')
-    .option('--precision <name>', namesOf(PRECISIONS), 'bf16')
+    .option('--precision <name>', `${PRECISIONS.join(', ')} (default: as the model is published)`)
     .option('--follow <url>', "dcgm: show this mock server's GPUs, not idle ones (repeatable)", collect)
     .option('--interval <duration>', 'dcgm: how often it takes a sample', '30s')
     .addHelpText('after', EXAMPLES);
@@ -83,11 +85,11 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
 }
 
 async function startModel(server: ServerFlavourName, flags: Flags, port: number): Promise<RunningMock> {
-  const { engine, metricsPath } = SERVER_FLAVOURS[server];
+  const { engine, defaults, metricsPath } = SERVER_FLAVOURS[server];
   const { gpu, gpusPerPod } = readHolding(flags);
-  const model = MODELS[readName('model', flags.model, MODELS)];
-  const precision = readName('precision', flags.precision, PRECISIONS);
-  const profile = profileFromFlags({ engine, gpu: GPUS[gpu], model, gpusPerPod, precision });
+  const model: ModelSpec = MODELS[readName('model', flags.model, MODELS)];
+  const precision = readName('precision', flags.precision ?? model.precision ?? 'bf16', PRECISION_NAMES) as Precision;
+  const profile = profileFromFlags({ engine, gpu: GPUS[gpu], model, gpusPerPod, precision, ...defaults });
   const spec = { name: server, server, modelName: model.servedName, profile };
   return {
     ...(await serveStandaloneModel(spec, { gpu, gpusPerPod }, port)),
@@ -130,7 +132,10 @@ function readHolding({ gpu, gpusPerPod }: Flags) {
 
 function readName<Table extends object>(noun: string, name: string, table: Table): keyof Table & string {
   if (Object.hasOwn(table, name)) return name as keyof Table & string;
-  throw new UsageError(unknownWord(noun, name, Object.keys(table)));
+  const known = Object.keys(table);
+  throw new UsageError(
+    noun === 'GPU' || noun === 'model' ? unknownBuiltIn(noun, name, known) : unknownWord(noun, name, known),
+  );
 }
 
 function readNumber(flag: string, text: string, least: number, most: number): number {

@@ -31,7 +31,7 @@ export function addSearchFlags(command: Command): Command {
     .option('--rejected <percent>', `most requests that may be rejected ${orElse('no limit')}`, parsePercent)
     .option(
       '--attainment <percent>',
-      `fewest admitted requests that must be within both limits (default: ${attainmentPercent} if you set a limit)`,
+      `fewest admitted requests that must be within both limits (default: ${attainmentPercent} if you set a limit; 50 in version 1)`,
       parsePercent,
     )
     .option('--presets <list>', `presets to try (default: ${PRESETS})`, each(parsePreset))

@@ -28,9 +28,9 @@ export const isGpuMetric = (metric: string) => metric.startsWith('DCGM_');
 export const isCounter = (metric: string) => /_(?:total|sum|count|bucket)$/.test(metric);
 export const hasHistory = (series: readonly PodMetric[]) => series.some(({ points }) => points.length > 1);
 
-/** The series of the first of these metrics that the pod has, with vLLM's prefix or without. Never two names added. */
+/** The series of the first of these metrics that the pod has, with an engine's prefix or without. Never two names added. */
 export function firstOf(series: readonly PodMetric[], ...names: readonly string[]): PodMetric[] {
-  const spellings = names.flatMap((name) => [`vllm:${name}`, name]);
+  const spellings = names.flatMap((name) => [`vllm:${name}`, name, `sglang:${name}`]);
   const found = spellings.find((name) => series.some(({ metric }) => metric === name));
   return series.filter(({ metric }) => metric === found);
 }
@@ -80,3 +80,5 @@ export function increaseOf({ points }: PodMetric, fromMs: number, untilMs: numbe
   }
   return increase;
 }
+
+export const withoutPrefix = (metric: string) => metric.replace(/^(vllm|sglang):/, '');

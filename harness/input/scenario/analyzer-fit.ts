@@ -54,7 +54,8 @@ function noteUnseenBackends({ members }: Pool, sources: readonly MetricsSource[]
     if (blind.length === 0) continue;
     const causes = blind.map((source) => (source === 'DCGM' ? 'has dcgm: false' : `runs ${backend.server}`));
     const message = `the analyzer gets no ${listOf(blind)} metrics from backend ${backend.name}, which ${listOf(causes, 'and')}`;
-    findings.note('warning', 'metrics-unseen', message);
+    const hint = backend.server === 'sglang' && blind.includes('vLLM') ? '; only the source NIM reads SGLang' : '';
+    findings.note('warning', 'metrics-unseen', message + hint);
   }
 }
 

@@ -63,7 +63,11 @@ export class Backends {
   private isComplete: boolean;
   totalPods = 0;
 
-  constructor(list: Field, mentions: readonly Mention[]) {
+  constructor(
+    list: Field,
+    mentions: readonly Mention[],
+    private readonly version: number,
+  ) {
     this.isComplete = list.items().length > 0;
     for (const field of list.items()) this.read(field, mentions);
     for (const { name, namespace, field } of mentions) {
@@ -128,7 +132,7 @@ export class Backends {
     if (pods === undefined && !parsed.failed('pods') && !parsed.failed('addresses')) field.at('pods').report(REQUIRED);
     this.countPods(pods ?? 0, field.at('pods'));
     const addresses = this.readAddresses(field.at('addresses'), name ?? 'another backend', pods);
-    const hardware = readPodHardware(field, parsed);
+    const hardware = readPodHardware(field, parsed, this.version);
     const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
     const series = readSeries(field.at('series'), parsed.valid.server);
     if (name === undefined || parsed.failed('name')) this.isComplete = false;

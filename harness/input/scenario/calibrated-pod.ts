@@ -1,6 +1,6 @@
 import type { Admission } from '../../../mocks/server/engine-traits.ts';
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
-import type { StepCost } from '../../../mocks/server/step-cost.ts';
+import { matricesMs, type StepCost } from '../../../mocks/server/step-cost.ts';
 
 /** A step takes `base`, and each other term for every unit of that work in it. */
 export type StepTimeMs = Readonly<
@@ -32,11 +32,18 @@ function stepCostOf(time: StepTimeMs): StepCost {
   };
 }
 
-export function stepTimeOf(cost: StepCost): StepTimeMs {
+/** A usual batch, and a usual step with prompts in it. */
+const [FEW_TOKENS, MANY_TOKENS] = [64, 2048];
+
+/** The straight lines that come near a profile's times. */
+export function stepTimeOf({ stepCost: cost, batchCost }: ServerProfile): StepTimeMs {
+  const [oneMs = 0, fewMs = 0, manyMs = 0] = [1, FEW_TOKENS, MANY_TOKENS].map((tokens) =>
+    batchCost ? matricesMs(batchCost, tokens) : 0,
+  );
   return {
-    base: cost.perStepMs,
-    perOutputToken: cost.perRequestMs + cost.perTokenMs,
-    perPromptToken: cost.perTokenMs,
+    base: cost.perStepMs + oneMs,
+    perOutputToken: cost.perRequestMs + cost.perTokenMs + (fewMs - oneMs) / FEW_TOKENS,
+    perPromptToken: cost.perTokenMs + (manyMs - oneMs) / MANY_TOKENS,
     perContextToken: cost.perContextTokenMs,
     perAttentionPair: cost.perAttentionPairMs,
   };

@@ -36,7 +36,7 @@ test.each([
 test('warns of a check whose pod is not there in its window', () => {
   const check = { check: 'weight', route: 'chat', pod: 'llama-4', max: 0 };
   const codesUntil = (until) =>
-    sketch({ events: [grow, crash('30s')], expect: [{ ...check, until }] }).notes.map(({ code }) => code);
+    sketch({ version: 2, events: [grow, crash('30s')], expect: [{ ...check, until }] }).notes.map(({ code }) => code);
   expect(codesUntil('30s')).toEqual(['pod-not-in-window']);
   expect(codesUntil('31s')).toEqual([]);
 });

@@ -16,7 +16,7 @@ import { readManifestFile, withoutDuplicates } from './manifests.ts';
 import { isProfile, parseProfile } from './profile-file.ts';
 import { readScenario } from './read-scenario.ts';
 import { warnOfRoutes } from './route-warnings.ts';
-import { SCENARIO_VERSION } from './top-level.ts';
+import { SCENARIO_VERSIONS } from './top-level.ts';
 
 export interface Overrides {
   /** `KEY=VALUE`, such as `load[0].rate=50`, applied in order before anything is checked. */
@@ -68,8 +68,8 @@ function loadInto(findings: Findings, path: string, { set = [], vars = {} }: Ove
   const root = applyOverrides(document, set);
   const version = root.at('version');
   // Another version's keys may mean other things, so nothing more can be said of them.
-  if (version.isGiven && version.value !== SCENARIO_VERSION)
-    throw refuse(version, otherVersion(SCENARIO_VERSION, version.value));
+  if (version.isGiven && !SCENARIO_VERSIONS.includes(version.value as number))
+    throw refuse(version, otherVersion(SCENARIO_VERSIONS, version.value));
   return readScenario(root, vars);
 }
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { GPUS } from '../../../mocks/server/hardware.ts';
+import { GPUS } from '../../../mocks/server/gpus.ts';
 import { folderWith } from '../../../testing/cli/command-line.ts';
 import { loadScenario } from './load-scenario.ts';
 
@@ -13,11 +13,13 @@ kvCacheTokens: 90000
 `;
 const MODEL = 'model: llama-3.1-8b';
 
-function backendWith(keys: string, profile = PROFILE) {
-  const scenario = `version: 1\nduration: 1m\nanalyzer: none\nbackends:\n  - { name: own, pods: 1, server: nim,\n      ${keys} }\n`;
-  const folder = folderWith({ 'scenario.yaml': scenario, 'pod.yaml': profile });
-  return loadScenario(join(folder, 'scenario.yaml')).backends[0];
+function scenarioWith(keys: string, { version = 1, server = 'nim', files = {} } = {}) {
+  const scenario = `version: ${version}\nduration: 1m\nanalyzer: none\nbackends:\n  - { name: own, pods: 1, server: ${server},\n      ${keys} }\n`;
+  return loadScenario(join(folderWith({ 'scenario.yaml': scenario, 'pod.yaml': PROFILE, ...files }), 'scenario.yaml'));
 }
+
+const backendWith = (keys: string, profile = PROFILE) =>
+  scenarioWith(keys, { files: { 'pod.yaml': profile } }).backends[0];
 
 test('like starts from a built-in one', () => {
   const builtIn = backendWith(`${MODEL}, gpu: h200`);
@@ -52,7 +54,11 @@ test('a profile becomes plain data, and the backend fills in what it leaves open
 
 test.each([
   [MODEL, /backends\[0\].gpu: is required/],
-  [`${MODEL}, gpu: { like: h10 }`, /:6:\d+: backends\[0\].gpu.like: unknown value "h10"/],
+  [`${MODEL}, gpu: { like: h10 }`, /:6:\d+: backends\[0\].gpu.like: unknown GPU "h10"/],
+  [`${MODEL}, gpu: h20`, /unknown GPU "h20"; the built-in ones are a100, .* calibrate$/],
+  [`${MODEL}, gpu: NVIDIA-H100`, /did you mean "h100"/],
+  ['model: llama-3.2-70b, gpu: h100', /unknown model "llama-3.2-70b"; the built-in ones .*{config: FILE}/],
+  [`${MODEL}, gpu: h100, gpuMemoryFraction: 0.1`, /does not fit .* gpuMemoryFraction: 0.95/],
   [`${MODEL}, gpu: { like: h100, memoryMib: 80 }`, /:6:\d+: backends\[0\].gpu.memoryMib: must be at least 1024/],
   [`${MODEL}, gpu: { like: h100, bf16Flops: 80 }`, /did you mean "bf16Tflops"/],
   ['gpu: h100, model: { layers: 3 }', /model.parameters: is required/],
@@ -70,4 +76,99 @@ test.each([
   ['concurrency,isl\n1,2', /is not a profile/],
 ])('locates a mistake in the profile %#', (profile, message) => {
   expect(() => backendWith('profile: pod.yaml', profile)).toThrow(message);
+});
+
+test.each([
+  ['vllm', 'gpu: h100', {}],
+  ['vllm', 'gpu: h200, precision: fp8', { kvCachePrecision: 'fp8' }],
+  ['vllm', 'gpu: { like: h200 }, precision: fp8', { kvCachePrecision: 'fp8' }],
+  ['nim', 'gpu: h100, precision: fp8', { kvCachePrecision: 'fp8' }],
+  ['nim', 'gpu: a100, precision: fp8', { kvCachePrecision: 'bf16' }],
+])('a version 1 %s backend with %s is one of version 2 with the released defaults spelt out', (server, keys, more) => {
+  const released = Object.entries({ maxRunning: 256, maxStepTokens: 2048, prefixCaching: false, ...more });
+  const spelt = `${MODEL}, ${keys}, ${released.map((entry) => entry.join(': ')).join(', ')}`;
+  expect(scenarioWith(`${MODEL}, ${keys}`, { server }).backends).toEqual(
+    scenarioWith(spelt, { server, version: 2 }).backends,
+  );
+});
+
+test("a note names the defaults of version 1 that are not the engine's", () => {
+  const notesOf = (keys, options) => scenarioWith(`${MODEL}, ${keys}`, options).notes.map(({ message }) => message);
+  expect(notesOf('gpu: h100, maxStepTokens: 512', { server: 'vllm' })).toEqual([
+    "version 1 gives backend own maxRunning 256 (not 1024) and prefixCaching false (not true); write version: 2 for the engine's own defaults",
+  ]);
+  expect(notesOf('gpu: h100', { server: 'vllm-v0' })).toEqual([]);
+  expect(notesOf('gpu: h100', { server: 'vllm', version: 2 })).toEqual([]);
+});
+
+test.each([`${MODEL}, gpu: h100`, 'profile: pod.yaml'])('the settings of an engine reach the pod, with %s', (pod) => {
+  const settings = 'maxStepTokens: 512, maxContextTokens: 4096, kvCacheTokens: 5000, prefixCaching: true, maxQueued: 0';
+  expect(backendWith(`${pod}, ${settings}`).profile).toMatchObject({
+    ...{ stepTokenBudget: 512, contextTokens: 4096, kvCacheTokens: 5000, prefixCaching: true, maxQueued: 0 },
+  });
+});
+
+test.each([
+  ['model: llama-3.1-70b, gpu: h200, precision: fp8', 'measured'],
+  ['model: gpt-oss-120b, gpu: b200', 'measured'],
+  ['model: gpt-oss-120b, gpu: b300', 'extrapolated'],
+  ['model: gpt-oss-120b, gpu: { like: b200, bandwidthGbPerSecond: 4000 }', 'extrapolated'],
+  [`${MODEL}, gpu: h100`, 'extrapolated'],
+  ['profile: pod.yaml', 'profile'],
+])('the timing of %s is %s', (keys, basis) => {
+  expect(backendWith(keys).timing.basis).toBe(basis);
+});
+
+const DENSE = {
+  ...{ model_type: 'mistral', num_hidden_layers: 32, hidden_size: 4096, intermediate_size: 14_336 },
+  ...{ num_attention_heads: 32, num_key_value_heads: 8, vocab_size: 32_000, max_position_embeddings: 32_768 },
+};
+const withConfig = (config) =>
+  scenarioWith('model: { config: mine/config.json }, gpu: h100', {
+    files: { 'mine/config.json': JSON.stringify(config, undefined, 2) },
+  });
+
+test.each([
+  [{ sliding_window: 4096 }, { tokens: 4096, share: 1 }],
+  [{ sliding_window: 4096, use_sliding_window: false }, undefined],
+  [
+    { sliding_window: 4096, use_sliding_window: true, max_window_layers: 24 },
+    { tokens: 4096, share: 0.25 },
+  ],
+  [
+    { sliding_window: 4096, model_type: 'gemma2' },
+    { tokens: 4096, share: 0.5 },
+  ],
+])('a config.json with %j has the window %j', (more, window) => {
+  const [backend] = withConfig({ ...DENSE, ...more }).backends;
+  expect([backend.modelName, backend.profile.window]).toEqual(['mine', window]);
+});
+
+test('a model that also sees is read by its text_config, and integer weights are warned of', () => {
+  const { backends, notes } = withConfig({
+    model_type: 'mistral3',
+    text_config: DENSE,
+    quantization_config: { quant_method: 'awq', bits: 4 },
+  });
+  expect(backends[0].profile.batchCost.readMs).toBeLessThan(withConfig(DENSE).backends[0].profile.batchCost.readMs / 2);
+  expect(notes).toContainEqual(
+    expect.objectContaining({ level: 'warning', message: expect.stringMatching(/4-bit awq .* timed as fp4/) }),
+  );
+});
+
+test.each([
+  [
+    { ...DENSE, model_type: 'jamba', architectures: ['JambaForCausalLM'] },
+    /config.json:2:\d+: model_type: .*JambaForCausalLM.* calibrate/,
+  ],
+  [
+    { ...DENSE, layer_types: ['linear_attention', 'full_attention'] },
+    /with its linear_attention layers, is not modelled/,
+  ],
+  [{ ...DENSE, hidden_size: undefined }, /config.json:.* hidden_size: is required/],
+  [{ ...DENSE, num_local_experts: 8 }, /num_experts_per_tok: must be from 1 to the 8 experts/],
+  [{ temperature: 0.6 }, /has no model_type/],
+  [[1], /is no model's config.json/],
+])('refuses the config.json %#', (config, message) => {
+  expect(() => withConfig(config)).toThrow(message);
 });

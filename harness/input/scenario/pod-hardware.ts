@@ -2,8 +2,11 @@ import * as z from 'zod';
 import { MIG_PROFILES } from '../../../mocks/exporters/mig-profiles.ts';
 import { flavourNamed, SERVER_FLAVOURS, SERVER_NAMES } from '../../../mocks/exporters/servers/flavours.ts';
 import { ENGINE_TRAITS } from '../../../mocks/server/engine-traits.ts';
-import { GPUS, type GpuSpec, MODELS } from '../../../mocks/server/hardware.ts';
+import { GPUS, type GpuSpec } from '../../../mocks/server/gpus.ts';
+import { MODELS, PRECISIONS } from '../../../mocks/server/models.ts';
+import { defaultsOf, type PodShape } from '../../../mocks/server/pod-shape.ts';
 import { deriveProfile, ShapeError } from '../../../mocks/server/profile.ts';
+import { PROFILE_BASIS, timingBasisOf } from '../../../mocks/server/timing-basis.ts';
 import { readByHand, withTraits } from '../../../platform/fields.ts';
 import { unknownWord } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -12,9 +15,8 @@ import type { Field } from '../document/field.ts';
 import type { ParsedMap } from '../document/parse.ts';
 import { serverProfileOf } from './calibrated-pod.ts';
 import { readProfileFile } from './profile-file.ts';
-import { builtInOrOwn, GPU, keyOf, MODEL, readGpu, readModel } from './specifications.ts';
-
-const precision = z.enum(['bf16', 'fp8']);
+import { builtInOrOwn, GPU, keyOf, modelShape, readGpu, readModel } from './specifications.ts';
+import { withReleasedSettings } from './version-1.ts';
 
 /** The keys of a backend that say what each of its pods is. */
 export const POD_HARDWARE = {
@@ -22,8 +24,8 @@ export const POD_HARDWARE = {
     .transform(flavourNamed)
     .describe('The model server, which decides the names of its metrics.'),
   model: readByHand(
-    'A built-in model, or the specifications of your own. It must fit its GPUs. Required without `profile`.',
-    () => builtInOrOwn(MODELS, MODEL),
+    'A built-in model, `{config: FILE}`, or the specifications of your own. It must fit its GPUs. Required without `profile`.',
+    modelShape,
   ),
   gpu: readByHand('A built-in GPU, or the specifications of your own. Required without `profile`.', () =>
     builtInOrOwn(GPUS, GPU),
@@ -53,10 +55,10 @@ export const POD_HARDWARE = {
       ),
     { written: () => z.enum([...new Set(Object.values(MIG_PROFILES).flatMap(Object.keys))]) },
   ),
-  precision: precision.optional().describe("Of the model's weights. By default, `bf16`."),
-  kvCachePrecision: precision
+  precision: z
+    .enum(PRECISIONS)
     .optional()
-    .describe('Of the KV cache. By default, that of the arithmetic; for vLLM, `bf16` except on `h200`.'),
+    .describe("Of the model's weights. By default, as it is published: usually `bf16`."),
   engines: z
     .int()
     .min(1)
@@ -68,25 +70,83 @@ export const POD_HARDWARE = {
     .min(1)
     .max(LIMITS.concurrency)
     .optional()
-    .describe('The largest batch of one engine. By default, 256.'),
+    .describe("The largest batch of one engine: vLLM's `--max-num-seqs`. By default, the engine's own."),
+  maxStepTokens: z
+    .int()
+    .min(16)
+    .max(2 ** 24)
+    .optional()
+    .describe("The most tokens in one step: `--max-num-batched-tokens`. By default, the engine's own."),
+  maxContextTokens: z
+    .int()
+    .min(2)
+    .max(2 ** 27)
+    .optional()
+    .describe("The most tokens in a request, prompt and output together: `--max-model-len`. By default, the model's."),
+  gpuMemoryFraction: z
+    .number()
+    .min(0.01)
+    .max(1)
+    .optional()
+    .describe(
+      "The part of each GPU's memory that the engine takes: `--gpu-memory-utilization`. By default, the engine's own.",
+    ),
+  kvCacheTokens: z
+    .int()
+    .min(2)
+    .max(2 ** 36)
+    .optional()
+    .describe("The size of one engine's KV cache, as the server logs it. By default, what the memory leaves."),
+  kvCachePrecision: z
+    .enum(['bf16', 'fp8'])
+    .optional()
+    .describe("Of the KV cache: `--kv-cache-dtype`. By default, the engine's own."),
+  prefixCaching: z
+    .boolean()
+    .optional()
+    .describe("Whether it keeps the cache of prompts that it has read. By default, the engine's own."),
+  maxQueued: z
+    .int()
+    .min(0)
+    .max(LIMITS.concurrency)
+    .optional()
+    .describe('How many requests may wait for one engine. More fail with HTTP 503. By default, any number.'),
 };
-const SHAPE_KEYS = ['gpusPerPod', 'precision', 'kvCachePrecision', 'engines'] as const;
-const MEASURED_KEYS = ['precision', 'kvCachePrecision', 'engines', 'podsPerGpu', 'mig'] as const;
+const SHAPE_KEYS = [
+  'gpusPerPod',
+  'precision',
+  'kvCachePrecision',
+  'engines',
+  'gpuMemoryFraction',
+  'kvCacheTokens',
+] as const;
+const SETTING_KEYS = [
+  'maxRunning',
+  'maxStepTokens',
+  'maxContextTokens',
+  'gpuMemoryFraction',
+  'kvCacheTokens',
+  'kvCachePrecision',
+  'prefixCaching',
+  'engines',
+] as const;
+const MEASURED_KEYS = ['precision', 'kvCachePrecision', 'engines', 'podsPerGpu', 'mig', 'gpuMemoryFraction'] as const;
 const IDENTITY_KEYS = ['model', 'gpu', 'gpusPerPod'] as const;
 /** Only DCGM's labels and ranges come from it. */
 const UNNAMED_GPU: GpuSpec = { ...GPUS.h100, productName: 'Calibrated GPU' };
 const UNNAMED_MODEL = 'calibrated-model';
 
 type Parsed = ParsedMap<z.output<z.ZodObject<typeof POD_HARDWARE>>>;
-type PodHardware = Pick<BackendPlan, 'modelName' | 'gpu' | 'gpusPerPod' | 'podsPerGpu' | 'mig' | 'profile'>;
+type PodHardware = Pick<BackendPlan, 'modelName' | 'gpu' | 'gpusPerPod' | 'podsPerGpu' | 'mig' | 'profile' | 'timing'>;
 
-export function readPodHardware(backend: Field, parsed: Parsed): PodHardware | undefined {
+export function readPodHardware(backend: Field, parsed: Parsed, version: number): PodHardware | undefined {
   if (parsed.failed('profile')) return undefined;
-  return parsed.valid.profile === undefined ? readSpecified(backend, parsed) : readCalibrated(backend, parsed);
+  const pod = (parsed.valid.profile === undefined ? readSpecified : readCalibrated)(backend, parsed, version);
+  return pod && { ...pod, profile: { ...pod.profile, maxQueued: parsed.valid.maxQueued } };
 }
 
-function readSpecified(backend: Field, { valid, failed }: Parsed): PodHardware | undefined {
-  const { server, gpusPerPod = 1, precision = 'bf16', kvCachePrecision, engines, maxRunning, mig } = valid;
+function readSpecified(backend: Field, { valid, failed }: Parsed, version: number): PodHardware | undefined {
+  const { server, gpusPerPod = 1, mig } = valid;
   const model = failed('model') ? undefined : readModel(backend.at('model'));
   const gpu = failed('gpu') ? undefined : readGpu(backend.at('gpu'));
   if (gpu && !gpu.name && mig !== undefined) {
@@ -95,10 +155,24 @@ function readSpecified(backend: Field, { valid, failed }: Parsed): PodHardware |
   const division = readGpuDivision(backend, { ...valid, gpu: gpu?.name });
   if (!division || !server || !model || !gpu || SHAPE_KEYS.some(failed)) return undefined;
   const { gpuShare, podsPerGpu } = division;
-  const hardware = { engine: SERVER_FLAVOURS[server].engine, gpu: gpu.spec, model: model.spec, gpusPerPod, gpuShare };
+  const { engine, defaults } = SERVER_FLAVOURS[server];
+  const precision = valid.precision ?? model.spec.precision ?? 'bf16';
+  const settings = Object.fromEntries(SETTING_KEYS.flatMap((key) => (key in valid ? [[key, valid[key]]] : [])));
+  const written: PodShape = {
+    engine,
+    gpu: gpu.spec,
+    model: model.spec,
+    gpusPerPod,
+    gpuShare,
+    precision,
+    ...defaults,
+    ...settings,
+  };
+  const shape =
+    version === 1 ? withReleasedSettings(backend, written, { ...defaultsOf(written), ...defaults }) : written;
   try {
-    const profile = deriveProfile({ ...hardware, precision, kvCachePrecision, engines, maxRunning });
-    return { modelName: model.spec.servedName, gpu: gpu.spec, gpusPerPod, podsPerGpu, mig, profile };
+    const [profile, timing] = [deriveProfile(shape), timingBasisOf(shape)];
+    return { modelName: model.spec.servedName, gpu: gpu.spec, gpusPerPod, podsPerGpu, mig, profile, timing };
   } catch (error) {
     if (!(error instanceof ShapeError)) throw error;
     // A scenario has no gpuShare, and a pod with part of a GPU cannot have several.
@@ -110,7 +184,7 @@ function readSpecified(backend: Field, { valid, failed }: Parsed): PodHardware |
   }
 }
 
-function readCalibrated(backend: Field, { valid }: Parsed): PodHardware | undefined {
+function readCalibrated(backend: Field, { valid }: Parsed, version: number): PodHardware | undefined {
   for (const key of MEASURED_KEYS.filter((key) => valid[key] !== undefined)) {
     backend.at(key).report('cannot go with profile, which describes the pod as it was measured', 'key');
   }
@@ -122,13 +196,15 @@ function readCalibrated(backend: Field, { valid }: Parsed): PodHardware | undefi
   for (const key of IDENTITY_KEYS.filter((key) => named[key] && file[key] && named[key] !== file[key])) {
     backend.at(key).report(`the profile was measured with ${key}: ${file[key]}, and does not scale to ${named[key]}`);
   }
+  const { engine, defaults } = SERVER_FLAVOURS[valid.server];
   const pod = {
     stepTimeMs: file.stepTimeMs,
-    stepTokenBudget: file.maxStepTokens,
-    kvCacheTokens: file.kvCacheTokens,
+    stepTokenBudget: valid.maxStepTokens ?? file.maxStepTokens,
+    kvCacheTokens: valid.kvCacheTokens ?? file.kvCacheTokens,
     maxRunning: valid.maxRunning ?? file.maxRunning,
-    admission: file.admission ?? ENGINE_TRAITS[SERVER_FLAVOURS[valid.server].engine].admission,
+    admission: file.admission ?? ENGINE_TRAITS[engine].admission,
   };
+  const cachesByDefault = version > 1 && (defaults?.prefixCaching ?? ENGINE_TRAITS[engine].prefixCaching);
   const modelSpec = model?.spec ?? (file.model && MODELS[file.model]);
   return {
     modelName: modelSpec?.servedName ?? UNNAMED_MODEL,
@@ -136,7 +212,11 @@ function readCalibrated(backend: Field, { valid }: Parsed): PodHardware | undefi
     gpusPerPod: valid.gpusPerPod ?? file.gpusPerPod ?? 1,
     podsPerGpu: 1,
     mig: undefined,
-    profile: serverProfileOf(pod, modelSpec?.contextTokens),
+    profile: {
+      ...serverProfileOf(pod, valid.maxContextTokens ?? modelSpec?.contextTokens),
+      prefixCaching: valid.prefixCaching ?? cachesByDefault,
+    },
+    timing: PROFILE_BASIS,
   };
 }
 

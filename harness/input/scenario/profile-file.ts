@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { GPUS, MODELS } from '../../../mocks/server/hardware.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { otherVersion } from '../../../platform/wording.ts';
@@ -8,15 +7,15 @@ import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 import { readDocuments } from '../document/yaml-text.ts';
 import { noteGuesses } from './guesses.ts';
-import { keyOf } from './specifications.ts';
+import { gpuName, modelName } from './specifications.ts';
 
 export const PROFILE_VERSION = 1;
 
 const costMs = z.number().min(0).max(1e6);
 const PROFILE = z.strictObject({
   version: z.literal(PROFILE_VERSION),
-  model: keyOf(MODELS).optional(),
-  gpu: keyOf(GPUS).optional(),
+  model: modelName.optional(),
+  gpu: gpuName.optional(),
   gpusPerPod: z.int().min(1).max(LIMITS.gpusPerPod).optional(),
   stepTimeMs: z.strictObject({
     base: costMs.min(0.001),

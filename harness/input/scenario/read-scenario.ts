@@ -25,7 +25,7 @@ import { Routes } from './routes.ts';
 import { checkRunSize } from './run-size.ts';
 import { readShortRoute } from './short-routes.ts';
 import { addResizedPods, checkEventOnBackends, readEventStep, readExpectation, resolveEvent } from './steps.ts';
-import { TOP_LEVEL } from './top-level.ts';
+import { SCENARIO_VERSION, TOP_LEVEL } from './top-level.ts';
 import { checkStart } from './windows.ts';
 
 const DEFAULT_PERIOD_MS = 10_000;
@@ -62,7 +62,10 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   const applied = joinManifests(steps.flatMap(({ manifests }) => manifests ?? []));
   const all = joinManifests([initial, applied]);
   const routes = new Routes(all);
-  const names = { routes, backends: new Backends(root.at('backends'), routes.mentions) };
+  const names = {
+    routes,
+    backends: new Backends(root.at('backends'), routes.mentions, top.valid.version ?? SCENARIO_VERSION),
+  };
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfRoutes(all);
   warnOfEmptyBackends(all, names.backends.plans);
@@ -122,6 +125,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
   const { name, description, tags, seed, environments, warmup, annotation, assumptions, ingress, objective } =
     top.whole;
   return {
+    version: top.whole.version,
     file,
     inputFiles: [file, ...findings.namedFiles],
     name: name ?? parsePath(file).name,

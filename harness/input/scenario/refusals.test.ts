@@ -35,7 +35,7 @@ describe('bad input', () => {
   it.each([
     ['seed', '--set seed: expected KEY=VALUE, such as load[0].rate=50'],
     ['seed=soon', '--set seed: expected a number, got "soon"'],
-    ['backends.0.gpu=h10', '--set backends.0.gpu: unknown value "h10"; did you mean "h100"?'],
+    ['backends.0.gpu=H100', '--set backends.0.gpu: unknown GPU "H100"; did you mean "h100"?'],
     ['backends[3].pods=1', '--set backends[3].pods: backends has 2 items, counted from 0'],
     ['backends.pods=1', '--set backends.pods: backends is a list; say which item, such as [0]'],
     ['duration.unit=s', '--set duration.unit: duration is a single value, with nothing inside it'],

@@ -31,7 +31,7 @@ const POLICY = {
 const withManifests = { routes: undefined, manifests: ['m.yaml'] };
 
 const warningsOf = (objects, changes = {}) =>
-  sketch({ ...withManifests, ...changes }, { 'm.yaml': objects })
+  sketch({ version: 2, ...withManifests, ...changes }, { 'm.yaml': objects })
     .notes.filter(({ level }) => level === 'warning')
     .map(({ code, message }) => `${code} ${message}`);
 
@@ -92,7 +92,11 @@ test('warns of a backend with no pods, from the start or from when it loses them
   ]);
   expect(warningsOf(two(0), backends(0))).toEqual([]);
   const events = [{ at: '10s', do: 'crash', backend: 'other' }];
-  const { notices } = await runSketch({ ...withManifests, ...backends(1), events }, {}, { 'm.yaml': two(1) });
+  const { notices } = await runSketch(
+    { version: 2, ...withManifests, ...backends(1), events },
+    {},
+    { 'm.yaml': two(1) },
+  );
   expect(notices).toMatchObject([{ level: 'warning', code: 'empty-backend', atSeconds: 10 }]);
 });
 

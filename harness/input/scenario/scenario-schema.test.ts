@@ -48,7 +48,7 @@ test.each([
 });
 
 test.each([
-  'version: 2',
+  'version: 3',
   'durration: 1m',
   'duration: 60',
   'duration: 5 minutes',

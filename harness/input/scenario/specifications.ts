@@ -1,11 +1,39 @@
 import * as z from 'zod';
-import { GPUS, type GpuSpec, MODELS, type ModelSpec } from '../../../mocks/server/hardware.ts';
+import { GPUS, type GpuSpec } from '../../../mocks/server/gpus.ts';
+import { MODELS, type ModelSpec } from '../../../mocks/server/models.ts';
 import { isObject } from '../../../platform/json.ts';
+import { listOf, shown } from '../../../platform/wording.ts';
 import type { Field } from '../document/field.ts';
 import { has, mapOf, schemaOf, unless } from '../document/json-schema.ts';
 import { parse } from '../document/parse.ts';
+import { readModelConfig } from './model-config.ts';
 
 export const keyOf = <Table extends object>(table: Table) => z.enum(Object.keys(table) as (keyof Table & string)[]);
+
+const OTHERS = {
+  GPU: 'Describe another by its specifications, or measure it with weighbridge calibrate',
+  model: 'Give another as {config: FILE}, with its config.json, or measure it with weighbridge calibrate',
+};
+
+/** A name that is near another in spelling is still other hardware, so only a change of case or punctuation is a slip. */
+export function unknownBuiltIn(noun: keyof typeof OTHERS, name: unknown, known: readonly string[]): string {
+  const plain = (text: unknown) =>
+    String(text)
+      .toLowerCase()
+      .replace(/^nvidia|[\s_-]/g, '');
+  const same = known.find((each) => plain(each) === plain(name));
+  const advice = same
+    ? `did you mean ${shown(same)}?`
+    : `the built-in ones are ${listOf(known, 'and')}. ${OTHERS[noun]}`;
+  return `unknown ${noun} ${shown(name)}; ${advice}`;
+}
+
+const builtInName = <Table extends object>(noun: keyof typeof OTHERS, table: Table) =>
+  z.enum(Object.keys(table) as (keyof Table & string)[], {
+    error: ({ input }) => (typeof input === 'string' ? unknownBuiltIn(noun, input, Object.keys(table)) : undefined),
+  });
+export const gpuName = builtInName('GPU', GPUS);
+export const modelName = builtInName('model', MODELS);
 
 /** `name` is that of a built-in one, taken unchanged. */
 export interface Described<Name, Spec> {
@@ -29,6 +57,7 @@ export const GPU = z.strictObject({
   bandwidthGbPerSecond: z.number().min(30).max(1e6).describe('The bandwidth of its memory, in GB a second.'),
   bf16Tflops: tflops.describe('Peak 16-bit arithmetic, without sparsity.'),
   fp8Tflops: tflops.optional().describe('The same in FP8, if it has that.'),
+  fp4Tflops: tflops.optional().describe('The same in FP4, if it has that.'),
   linkGbPerSecond: z
     .number()
     .min(1)
@@ -45,7 +74,7 @@ export const MODEL = z.strictObject({
     .number()
     .min(1e6)
     .max(1e14)
-    .describe('The number of weights, such as `8e9`. Every token uses them all.'),
+    .describe('The number of weights, such as `8e9`. Every token uses them all, unless it is `like` a mixture.'),
   layers: z.int().min(1).max(1000).describe('`num_hidden_layers` in its Hugging Face config.json.'),
   hiddenSize: z
     .int()
@@ -64,9 +93,9 @@ export const MODEL = z.strictObject({
 function readDescribed<Name extends string, Spec extends object>(
   field: Field,
   builtIn: Readonly<Record<Name, Spec>>,
+  names: z.ZodType<Name>,
   schema: z.ZodType<Spec> & { readonly shape: object },
 ): Described<Name, Spec> | undefined {
-  const names = keyOf(builtIn) as z.ZodType<Name>;
   if (!isObject(field.value)) {
     const name = parse(field, names);
     return name && { name, spec: builtIn[name] };
@@ -82,12 +111,27 @@ function readDescribed<Name extends string, Spec extends object>(
 }
 
 /** A built-in GPU's name, or a map of specifications. */
-export const readGpu = (field: Field) => readDescribed<keyof typeof GPUS, GpuSpec>(field, GPUS, GPU);
+export const readGpu = (field: Field) => readDescribed<keyof typeof GPUS, GpuSpec>(field, GPUS, gpuName, GPU);
 
-/** A built-in model's name, or a map of specifications. */
-export const readModel = (field: Field) => readDescribed<keyof typeof MODELS, ModelSpec>(field, MODELS, MODEL);
+const FROM_CONFIG = z.strictObject({
+  config: z.string().min(1).describe("The model's config.json from Hugging Face, relative to the scenario."),
+  servedName: label
+    .optional()
+    .describe("The `model_name` label of its metrics. By default, the file's name, or its folder's."),
+});
 
-export function builtInOrOwn(builtIn: object, own: z.ZodObject): z.ZodType {
+/** A built-in model's name, a config.json, or a map of specifications. */
+export function readModel(field: Field): Described<keyof typeof MODELS, ModelSpec> | undefined {
+  if (!field.at('config').isGiven)
+    return readDescribed<keyof typeof MODELS, ModelSpec>(field, MODELS, modelName, MODEL);
+  const given = parse(field, FROM_CONFIG);
+  const spec = given && readModelConfig(field.at('config'), given.servedName);
+  return spec && { spec };
+}
+
+export const modelShape = () => z.union([...builtInOrOwn(MODELS, MODEL).options, FROM_CONFIG]);
+
+export function builtInOrOwn(builtIn: object, own: z.ZodObject) {
   const like = keyOf(builtIn).optional().describe('Start from this built-in one. Every other key is then optional.');
   const { required = [], ...map } = schemaOf(mapOf({ like, ...own.shape }));
   return z.union([keyOf(builtIn), z.unknown().meta({ ...map, ...unless(has('like'), has(...required)) })]);

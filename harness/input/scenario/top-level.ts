@@ -12,7 +12,8 @@ import { loadShape } from './load.ts';
 import { routeShape } from './short-routes.ts';
 import { checkShape, eventShape } from './steps.ts';
 
-export const SCENARIO_VERSION = 1;
+export const SCENARIO_VERSION = 2;
+export const SCENARIO_VERSIONS = [1, SCENARIO_VERSION];
 
 const items = z.array(z.unknown());
 const varValue = z.union([z.string(), z.number(), z.boolean()], 'expected text, a number, true or false');
@@ -30,8 +31,8 @@ export const SETTINGS = {
 /** The keys of a scenario. The items of its lists are parsed one by one, elsewhere. */
 export const TOP_LEVEL = {
   version: z
-    .literal(SCENARIO_VERSION, `is required; write "version: ${SCENARIO_VERSION}"`)
-    .describe('The version of the scenario format.'),
+    .literal(SCENARIO_VERSIONS, `is required; write "version: ${SCENARIO_VERSION}"`)
+    .describe("The version of the format. With 2, a setting that is left out is the engine's own default."),
   name: z
     .string()
     .min(1)

@@ -85,7 +85,7 @@ describe('playing a trace', () => {
   });
 
   test('reaches the pods, and notes the passes that do not fit', async () => {
-    const result = await runSketch({ duration: '20s', ...loadOf(TIMES_MS, { speed: 2, repeat: 10 }) });
+    const result = await runSketch({ version: 2, duration: '20s', ...loadOf(TIMES_MS, { speed: 2, repeat: 10 }) });
     expect(result.summary.completed).toBe(20);
     expect(result.notices.map(({ message }) => message)).toEqual([
       `${trace} plays for 39s, of which the first 20s is played`,

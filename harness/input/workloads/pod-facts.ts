@@ -27,7 +27,7 @@ const MODEL_VARIABLES = ['NIM_MODEL_NAME', 'NIM_SERVED_MODEL_NAME', 'MODEL_NAME'
 // A name alone is all that is taken from a command line, which may also hold keys.
 const MODEL_ARGUMENT = /(?:--model(?:-path)?[= ]+|\bserve +)["']?([\w/][\w./-]{0,99})(?=["'\s]|$)/;
 const MODEL_NAME = /^[\w/][\w./-]{0,99}$/;
-const OTHER_SERVER = /sglang|text-generation-inference|tritonserver|tensorrt-llm|ollama|llama\.cpp|lmdeploy/;
+const OTHER_SERVER = /text-generation-inference|tritonserver|tensorrt-llm|ollama|llama\.cpp|lmdeploy/;
 const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)/;
 
 /** The pods that Deployments and StatefulSets would make for a Service. */
@@ -65,7 +65,7 @@ export function factsOf(pod: KubeObject, view: ClusterView): PodFacts {
   // A claim may or may not be for a GPU.
   const isSilent = containers.length === 0 || listAt(pod, 'spec', 'resourceClaims').length > 0;
   return {
-    server: serverInImages(images) ?? (/\bvllm\b/.test(commandLine) ? 'vllm' : undefined),
+    server: serverInImages(images) ?? (/\b(vllm|sglang)\b/.exec(commandLine)?.[1] as ServerName | undefined),
     otherServer: OTHER_SERVER.exec(images.join(' '))?.[0],
     model,
     isFp8: /fp8/i.test(model ?? '') || /--quantization[= ]+fp8/.test(commandLine),

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { mean } from '../../../platform/numbers.ts';
 import { folderWith } from '../../../testing/cli/command-line.ts';
 import { sharedPath } from '../../../testing/shared.ts';
 import { serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
 import { calibrate } from './calibrate.ts';
 import { replayClosedLoop } from './closed-loop.ts';
-import { mean } from './points.ts';
 import { readSweep } from './sweep.ts';
 
 const MEASURED = sharedPath('data/latency/measured.csv');

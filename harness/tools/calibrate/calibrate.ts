@@ -1,10 +1,10 @@
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
-import { round } from '../../../platform/numbers.ts';
+import { mean, round } from '../../../platform/numbers.ts';
 import type { Accuracy, BenchmarkRow, FitQuality, Prediction } from '../../../reports/calibrate/result.ts';
 import { type PodModel, type StepTimeMs, serverProfileOf, stepTimeOf } from '../../input/scenario/calibrated-pod.ts';
-import { replayClosedLoop } from './closed-loop.ts';
+import { longestOf, replayClosedLoop } from './closed-loop.ts';
 import { fitPod, peakTokens, type Start, UNLIMITED } from './fit-pod.ts';
-import { mean, pointsOf, variesInLength } from './points.ts';
+import { pointsOf, variesInLength } from './points.ts';
 import { type Benchmark, throwIfAny } from './sweep.ts';
 
 const FOLDS = 4;
@@ -26,10 +26,10 @@ export interface Known extends Pick<Start, 'admission'> {
 }
 
 /** Throws `InputError` when the rows cannot support a profile. */
-export function calibrate(sweep: Benchmark, { hardware, admission }: Known = {}): Calibration {
+export function calibrate(sweep: Omit<Benchmark, 'headers'>, { hardware, admission }: Known = {}): Calibration {
   const points = pointsOf(sweep, hardware !== undefined);
-  const longestTokens = Math.max(...points.map(({ promptTokens, outputTokens }) => promptTokens + outputTokens));
-  const start = { stepTimeMs: hardware && stepTimeOf(hardware.stepCost), admission };
+  const longestTokens = Math.max(...points.map(longestOf));
+  const start = { stepTimeMs: hardware && stepTimeOf(hardware), admission };
   const fitTo = (rows: readonly BenchmarkRow[]) => fitPod(rows, start, longestTokens);
   const { pod, kvCacheSource } = completed(fitTo(points), points, hardware);
 

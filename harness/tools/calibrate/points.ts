@@ -1,4 +1,4 @@
-import { sum } from '../../../platform/numbers.ts';
+import { mean } from '../../../platform/numbers.ts';
 import type { Problem } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
@@ -16,7 +16,6 @@ const MAX_REPEAT_SPREAD = { gapMs: 1.5, ttftMs: 3 } as const;
 const MAX_GAP_FALL = 1.5;
 const NOUNS = { gapMs: 'token gap', ttftMs: 'time to first token' } as const;
 
-export const mean = (values: readonly number[]) => sum(values) / values.length;
 const spread = (...values: number[]) => Math.max(...values) / Math.min(...values);
 const inMs = (value: number) => `${Number(value.toPrecision(4))} ms`;
 
@@ -29,7 +28,7 @@ export const variesInLength = (points: readonly ClosedLoop[]) =>
   spread(...points.map(({ promptTokens, outputTokens }) => promptTokens + outputTokens / 2)) >= MIN_CONTEXT_SPREAD;
 
 /** The sweep's different points, with repeats averaged. Throws `InputError` if they cannot support a fit. */
-export function pointsOf({ file, rows }: Benchmark, knowsHardware: boolean): BenchmarkRow[] {
+export function pointsOf({ file, rows }: Pick<Benchmark, 'file' | 'rows'>, knowsHardware: boolean): BenchmarkRow[] {
   const groups: [BenchmarkRow, ...BenchmarkRow[]][] = [];
   for (const row of rows) {
     const group = groups.find(([first]) => first.concurrency === row.concurrency && isSameSize(first, row));

@@ -1,4 +1,4 @@
-import { MODELS } from '../../../mocks/server/hardware.ts';
+import { MODELS } from '../../../mocks/server/models.ts';
 import { type FieldFilter, name, oneOf, text } from './shape.ts';
 
 /** What tells which server, model and GPU a pod has. These are products' names, and nobody's own. */

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, isAbsolute, relative } from 'node:path';
 import { Document, isCollection, isMap, isScalar, isSeq, visit } from 'yaml';
 import { printable } from '../../../reports/text/printable.ts';
+import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
 import type { Discovery } from './explore.ts';
 import { INVARIANTS } from './invariants.ts';
 
@@ -14,7 +15,7 @@ export function caseText(discovery: Discovery, seed: number, locate: (path: stri
   const { trial, violation, run } = discovery;
   const { description, expected, saw } = violation.expectation;
   const scenario = {
-    version: 1,
+    version: SCENARIO_VERSION,
     name: nameOf(discovery, seed),
     description: `${INVARIANTS[violation.invariant]}. Shrunk from run ${run} of explore with seed ${seed}.`,
     tags: ['explored', violation.invariant],

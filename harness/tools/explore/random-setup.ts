@@ -4,6 +4,7 @@ import { NUMBER_TYPES } from '../../../platform/annotations/weights.ts';
 import { ROUTE_KINDS } from '../../../platform/routes.ts';
 import type { Random } from '../../behaviour/load/random.ts';
 import { generatedScenario } from '../../input/scenario/load-scenario.ts';
+import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
 import { type ExploredSetup, subjectOf } from './setup.ts';
 
 /** Seeded choices. */
@@ -38,7 +39,7 @@ export function randomSubject(dice: Dice): ExploredSetup {
   }));
   const scope = dice.chance(0.15) ? 'backend' : 'route';
   const document = {
-    version: 1,
+    version: SCENARIO_VERSION,
     duration: '1m',
     backends,
     routes: [{ name: 'chat', kind: dice.pick(ROUTE_KINDS), backendRefs: backends.map(({ name }) => ({ name })) }],

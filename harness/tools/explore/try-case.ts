@@ -2,6 +2,7 @@ import { formatDuration } from '../../../platform/duration.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import type { ExpectationResult } from '../../../reports/run/result.ts';
 import type { SimOptions } from '../../environments/sim/simulate.ts';
+import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
 import { inOrder } from '../../parallel/in-order.ts';
 import type { TaskKind, Workers } from '../../parallel/workers.ts';
 import { runTrial, scenarioOf } from '../../run/trial.ts';
@@ -48,7 +49,7 @@ export async function tryCase(chosen: Case, { decide }: SimOptions = {}): Promis
   const baseline = chosen.cutAtCycle === undefined ? await underRoundRobin(chosen, world) : undefined;
   const checks = checksOf(chosen, load, baseline);
   const trial = {
-    source: { document: { version: 1, ...world, expect: checks.map(({ check }) => check) } },
+    source: { document: { version: SCENARIO_VERSION, ...world, expect: checks.map(({ check }) => check) } },
     settings: { keepsDecisions: false },
   };
   const scenario = scenarioOf(trial);
@@ -68,6 +69,6 @@ export async function tryCase(chosen: Case, { decide }: SimOptions = {}): Promis
 }
 
 async function underRoundRobin(chosen: Case, world: JsonObject) {
-  const document = { version: 1, ...world, warmup: formatDuration(timesOf(chosen).calmFromMs) };
+  const document = { version: SCENARIO_VERSION, ...world, warmup: formatDuration(timesOf(chosen).calmFromMs) };
   return (await runTrial({ source: { document }, settings: { policy: 'round-robin' } })).result.summary;
 }

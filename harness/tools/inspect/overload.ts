@@ -1,10 +1,9 @@
-import { sum } from '../../../platform/numbers.ts';
+import { mean, sum } from '../../../platform/numbers.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { type Finding, finding, type InspectedMember, type InspectedRoute } from '../../../reports/inspect/result.ts';
 import type { RecordedSeries } from '../../input/dump/dump.ts';
 import { attributeSeries } from '../../input/metrics/attribute-series.ts';
-import { firstOf, indexAt, type PodMetric } from '../../input/metrics/pod-metrics.ts';
-import { mean } from '../calibrate/points.ts';
+import { firstOf, indexAt, type PodMetric, withoutPrefix } from '../../input/metrics/pod-metrics.ts';
 import { nameOf } from './backend-findings.ts';
 import { figure } from './wording.ts';
 
@@ -15,9 +14,9 @@ interface PodLoad {
   readonly cacheUse: number | undefined;
 }
 
-const WAITING = ['num_requests_waiting'];
-const RUNNING = ['num_requests_running'];
-const CACHE_USE = ['kv_cache_usage_perc', 'gpu_cache_usage_perc'];
+const WAITING = ['num_requests_waiting', 'num_queue_reqs'];
+const RUNNING = ['num_requests_running', 'num_running_reqs'];
+const CACHE_USE = ['kv_cache_usage_perc', 'gpu_cache_usage_perc', 'token_usage'];
 const RECENT_MS = 60_000;
 const MIN_QUEUE = 5;
 /** A large batch always has a few requests waiting for their turn at prefill. */
@@ -79,9 +78,7 @@ export class PodLoads {
     );
     const wanted = new Set([...WAITING, ...RUNNING, ...CACHE_USE]);
     const distinct = [...new Map(pods.map((pod) => [pod.pod, pod])).values()];
-    const { seriesByPod, notes } = attributeSeries(series, distinct, (metric) =>
-      wanted.has(metric.replace(/^vllm:/, '')),
-    );
+    const { seriesByPod, notes } = attributeSeries(series, distinct, (metric) => wanted.has(withoutPrefix(metric)));
     this.loads = new Map([...seriesByPod].map(([pod, own]) => [pod, loadOf(own)]));
     const isUseless = series.length > 0 && seriesByPod.size === 0;
     this.notes = isUseless

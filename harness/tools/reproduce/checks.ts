@@ -1,8 +1,7 @@
 import { readWeights } from '../../../platform/annotations/weights.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import type { JsonObject } from '../../../platform/json.ts';
-import { clamp, round, sum } from '../../../platform/numbers.ts';
-import { mean } from '../calibrate/points.ts';
+import { clamp, mean, round, sum } from '../../../platform/numbers.ts';
 import { nearRange } from '../inspect/backend-findings.ts';
 import type { Noted } from './draft.ts';
 import type { Split } from './splits.ts';

@@ -1,6 +1,7 @@
 import { MIG_PROFILES } from '../../../mocks/exporters/mig-profiles.ts';
 import { flavourNamed, SERVER_FLAVOURS, type ServerName } from '../../../mocks/exporters/servers/flavours.ts';
-import { GPUS, MODELS } from '../../../mocks/server/hardware.ts';
+import { GPUS } from '../../../mocks/server/gpus.ts';
+import { MODELS } from '../../../mocks/server/models.ts';
 import { deriveProfile, type PodShape, ShapeError } from '../../../mocks/server/profile.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import type { JsonObject } from '../../../platform/json.ts';

@@ -13,10 +13,12 @@ const near = (expected, part) => expect.toSatisfy((value) => Math.abs(value / ex
 describe('the load', () => {
   it.each(Object.keys(SERVER_FLAVOURS))('is recovered from the pages of %s', (server) => {
     const history = historyFrom(pagesOf('web', [...steady(6, 12), ...steady(18, 6)], { server }));
+    // The true spread is 148. Buckets show only that half the prompts are from 200 to 500, and half up to 1,000.
+    // SGLang has no histograms of lengths.
+    const spread = (stddev, part) => (server === 'sglang' ? 0 : near(stddev, part));
     const sizes = {
-      // The true spread is 148. Buckets show only that half the prompts are from 200 to 500, and half up to 1,000.
-      promptTokens: { mean: near(512, 0.05), stddev: near(218, 0.1) },
-      outputTokens: { mean: near(256, 0.08), stddev: near(148, 0.15) },
+      promptTokens: { mean: near(512, server === 'sglang' ? 0.08 : 0.05), stddev: spread(218, 0.1) },
+      outputTokens: { mean: near(256, 0.08), stddev: spread(148, 0.15) },
     };
     expect(history).toMatchObject({ basis: 'history', durationMs: 180_000, notes: [] });
     expect(stepsOf(history)).toEqual([

@@ -143,10 +143,13 @@ const STEP_MS = 10_000;
 function heldSteady(series: readonly PodMetric[]): PodMetric[] {
   const total = (...names: string[]) => lastTotalOf(firstOf(series, ...names));
   const decodeSeconds = total('inter_token_latency_seconds_sum', 'time_per_output_token_seconds_sum');
-  const growth = decodeSeconds > 0 ? total('num_requests_running') / decodeSeconds : 0;
+  const growth = decodeSeconds > 0 ? total('num_requests_running', 'num_running_reqs') / decodeSeconds : 0;
   // By the same law, the sum of first-token times grows by no less than the number waiting.
   const waitSeconds = total('time_to_first_token_seconds_sum');
-  const waitGrowth = Math.max(growth, waitSeconds > 0 ? total('num_requests_waiting') / waitSeconds : 0);
+  const waitGrowth = Math.max(
+    growth,
+    waitSeconds > 0 ? total('num_requests_waiting', 'num_queue_reqs') / waitSeconds : 0,
+  );
   const growthOf = (metric: string) => {
     if (metric.endsWith('time_to_first_token_seconds_sum')) return waitGrowth;
     return isCounter(metric) ? growth : 0;

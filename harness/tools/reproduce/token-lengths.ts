@@ -1,6 +1,6 @@
 import { clamp, sum } from '../../../platform/numbers.ts';
 import { readNumber } from '../../input/dump/sample-line.ts';
-import { firstOf, type PodMetric } from '../../input/metrics/pod-metrics.ts';
+import { firstOf, type PodMetric, withoutPrefix } from '../../input/metrics/pod-metrics.ts';
 import { LIMITS } from '../../model/limits.ts';
 
 export type Pods = readonly (readonly PodMetric[])[];
@@ -22,8 +22,10 @@ export const REQUEST_COUNTERS = [
 ];
 
 export const isLoadMetric = (metric: string) =>
-  REQUEST_COUNTERS.includes(metric.replace(/^vllm:/, '')) ||
-  /^(?:vllm:)?request_(?:prompt|generation)_tokens_(?:sum|count|bucket)$|^(?:vllm:)?prompt_tokens_total$/.test(metric);
+  REQUEST_COUNTERS.includes(withoutPrefix(metric)) ||
+  /^(?:request_(?:prompt|generation)_tokens_(?:sum|count|bucket)|(?:prompt|generation)_tokens_total)$/.test(
+    withoutPrefix(metric),
+  );
 
 /** From the histogram where a pod has one, and else from its counters. Undefined where no request was counted. */
 export function meanTokens(pods: Pods, side: 'prompt' | 'generation', amountOf: Amount): number | undefined {

@@ -12,7 +12,8 @@ import { type IdleService, idleServiceOf } from './idle-pod.ts';
 import type { AnalyzerName } from './patch.ts';
 import { type PlayedTrace, tracesIn } from './trace-variation.ts';
 
-export const DEFAULT_OBJECTIVE: Objective = { ttftMs: 2000, itlMs: 100, rejectedPercent: 100, attainmentPercent: 50 };
+export const DEFAULT_OBJECTIVE: Objective = { ttftMs: 2000, itlMs: 100, rejectedPercent: 100, attainmentPercent: 90 };
+const VERSION_1_ATTAINMENT_PERCENT = 50;
 
 const CLOSED_LOOP =
   'closed-loop clients ask again when refused, so candidates see different arrivals; check goodputPerSecond too';
@@ -68,7 +69,8 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
   const stated: Partial<Objective> = Object.fromEntries(given.filter(([, limit]) => limit !== undefined));
   // A user who set no limit wants a ranking, and should not fail on limits that we chose.
   const unasked = Object.keys(stated).length === 0 && { attainmentPercent: 0 };
-  const objective = { ...DEFAULT_OBJECTIVE, ...unasked, ...stated };
+  const released = scenario.version === 1 && { attainmentPercent: VERSION_1_ATTAINMENT_PERCENT };
+  const objective = { ...DEFAULT_OBJECTIVE, ...released, ...unasked, ...stated };
   const traces = tracesIn(scenario);
   return {
     ...{ name: scenario.name, file, firstSeed: options.seed ?? scenario.seed, set, objective, traces },
@@ -89,7 +91,13 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
     ],
     // Every candidate says whether reduction is enabled.
     warnings: messagesOf(scenario, ({ level, code }) => level === 'warning' && code !== 'reduction-not-enabled'),
-    guesses: messagesOf(scenario, ({ code }) => code === 'guessed-value'),
+    guesses: [
+      ...messagesOf(scenario, ({ code }) => code === 'guessed-value'),
+      // With no error measured for it, the timing is little more.
+      ...scenario.backends.flatMap(({ name, timing }) =>
+        timing.ttftErrorPercent === null ? `the timing of ${name} is ${timing.reason}` : [],
+      ),
+    ],
   };
 }
 

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../platform/grouping.ts';
+import { mean } from '../../../platform/numbers.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { formatPercent } from '../../../reports/text/figures.ts';
-import { mean } from '../calibrate/points.ts';
 import { throttles } from './candidates.ts';
 import type { Measurement } from './measurement.ts';
 import type { Plan } from './plan.ts';

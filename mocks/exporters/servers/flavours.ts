@@ -1,6 +1,7 @@
 import { nim1 } from './nim-1.ts';
 import { nim2 } from './nim-2.ts';
 import type { ServerFlavour } from './server-flavour.ts';
+import { sglang } from './sglang.ts';
 import { vllm011 } from './vllm-0.11.ts';
 import { vllm014 } from './vllm-0.14.ts';
 import { vllmV0 } from './vllm-v0.ts';
@@ -13,6 +14,7 @@ export const SERVER_FLAVOURS = {
   'vllm-0.14': vllm014,
   'nim-1': nim1,
   'nim-2': nim2,
+  sglang,
 } satisfies Record<string, ServerFlavour>;
 
 export type ServerFlavourName = keyof typeof SERVER_FLAVOURS;

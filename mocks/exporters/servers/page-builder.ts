@@ -1,7 +1,7 @@
 import type { Labels } from '../../../platform/metrics-query.ts';
-import { MODELS } from '../../server/hardware.ts';
 import type { Histogram } from '../../server/histogram.ts';
-import { EngineStats, type ServerStats } from '../../server/stats.ts';
+import { MODELS } from '../../server/models.ts';
+import { EngineStats, type LatencyBounds, type ServerStats } from '../../server/stats.ts';
 import { renderBound } from '../text-format.ts';
 import type { Quantity } from './quantities.ts';
 import { addHistogram, seriesOf, singleSeries, sumOver } from './series-group.ts';
@@ -17,6 +17,7 @@ export interface PageStyle {
   readonly createdSeries?: boolean;
   /** Histograms and finish reasons have no series until they have counted something. */
   readonly lateSeries?: boolean;
+  readonly latencyBounds?: LatencyBounds;
 }
 
 /** The engines behind one series. */
@@ -53,7 +54,7 @@ export class PageBuilder {
   }
 
   gauge(shortName: string, quantity: Quantity<EngineGauges>): void {
-    this.labelledGauge(shortName, quantity.help, [{ labels: {}, quantity }]);
+    this.labelledGauge(shortName, quantity.help, [{ labels: quantity.labels ?? {}, quantity }]);
   }
 
   /** A gauge that is 1 for the first of `states` and 0 for the others. */
@@ -99,18 +100,21 @@ export class PageBuilder {
   }
 
   /** `bounds` is a subset of the bounds that the engines keep, and all of them by default. */
-  histogram(shortName: string, { help, read }: Quantity<EngineStats, Histogram>, bounds?: readonly number[]): void {
+  histogram(
+    shortName: string,
+    { help, read, labels: own }: Quantity<EngineStats, Histogram>,
+    bounds?: readonly number[],
+  ): void {
     const name = this.style.prefix + shortName;
-    const keptBounds = read(new EngineStats()).bounds;
+    const keptBounds = read(new EngineStats(this.style.latencyBounds)).bounds;
     const servedBounds = [...(bounds ?? keptBounds), Infinity];
     const lastBuckets = servedBounds.map((bound) => [...keptBounds, Infinity].indexOf(bound));
     if (lastBuckets.includes(-1)) throw new Error(`${name} has a bucket bound that the engines do not keep`);
     const groups = this.scopes.map(
       ({ labels, engines }): SeriesGroup => ({
         series: [
-          ...servedBounds.map((bound) => seriesOf(`${name}_bucket`, { ...labels, le: renderBound(bound) })),
-          seriesOf(`${name}_count`, labels),
-          seriesOf(`${name}_sum`, labels),
+          ...servedBounds.map((bound) => seriesOf(`${name}_bucket`, { ...labels, ...own, le: renderBound(bound) })),
+          ...['count', 'sum'].map((end) => seriesOf(`${name}_${end}`, { ...labels, ...own })),
         ],
         isServed: this.style.lateSeries
           ? (stats) => sumOver(stats.engines, engines, (engine) => read(engine).count) > 0
@@ -128,15 +132,17 @@ export class PageBuilder {
   /** vLLM's settings for the KV cache, as labels of a constant 1. */
   cacheSettings(settings: Labels): void {
     const name = `${this.style.prefix}cache_config_info`;
+    const { memory, prefixCaching, window } = this.facts;
     const shared = {
       block_size: String(BLOCK_TOKENS),
-      cache_dtype: 'auto',
+      cache_dtype: memory?.kvCachePrecision === 'fp8' ? 'fp8' : 'auto',
+      enable_prefix_caching: prefixCaching ? 'True' : 'False',
       cpu_kvcache_space_bytes: 'None',
-      gpu_memory_utilization: '0.9',
+      gpu_memory_utilization: String(memory?.fraction ?? 0.9),
       num_cpu_blocks: 'None',
       num_gpu_blocks: String(Math.floor(this.facts.kvCacheTokens / BLOCK_TOKENS)),
       num_gpu_blocks_override: 'None',
-      sliding_window: 'None',
+      sliding_window: window ? String(window.tokens) : 'None',
       ...settings,
     };
     const groups = this.scopes.map(({ labels: { engine } }) =>

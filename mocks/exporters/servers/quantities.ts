@@ -1,3 +1,4 @@
+import type { Labels } from '../../../platform/metrics-query.ts';
 import { Histogram } from '../../server/histogram.ts';
 import type { EngineStats } from '../../server/stats.ts';
 import type { EngineGauges } from './server-flavour.ts';
@@ -7,6 +8,8 @@ export interface Quantity<Source, Value = number> {
   readonly help: string;
   /** Whether engines that share a series give their mean instead of their sum. */
   readonly isRatio?: boolean;
+  /** Beside those of every series on the page. */
+  readonly labels?: Labels;
   read(source: Source): Value;
 }
 

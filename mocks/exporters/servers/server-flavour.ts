@@ -1,4 +1,6 @@
-import type { ServerStats } from '../../server/stats.ts';
+import type { EngineKind, EngineSettings } from '../../server/engine-traits.ts';
+import type { ServerProfile } from '../../server/profile.ts';
+import type { LatencyBounds, ServerStats } from '../../server/stats.ts';
 import type { MetricFamily, Series } from '../exporter.ts';
 
 /** What a server knows about itself from the start. */
@@ -11,6 +13,9 @@ export interface ServerFacts {
   readonly maxRunning: number;
   /** Sets the last bucket of the token histograms. Llama 3.1's by default. */
   readonly contextTokens?: number;
+  readonly prefixCaching?: boolean | undefined;
+  readonly memory?: ServerProfile['memory'] | undefined;
+  readonly window?: ServerProfile['window'];
   /** The families that it leaves off its page. */
   readonly omitMetrics?: readonly string[] | undefined;
 }
@@ -44,9 +49,12 @@ export interface ServerFlavour {
   readonly image: string;
   /** What its images have in their names. Of several flavours that match, the longest match wins. */
   readonly imagePattern: RegExp;
-  readonly engine: 'vllm' | 'tensorrt-llm';
+  readonly engine: EngineKind;
+  /** Where this release's defaults are not those of its engine today. */
+  readonly defaults?: Partial<EngineSettings>;
+  readonly latencyBounds?: LatencyBounds;
   readonly metricsPath: string;
-  /** Its name among an F5BigAnalyzer's metric sources. */
+  /** The metric source of an F5BigAnalyzer that is meant for it. */
   readonly source: 'NIM' | 'vLLM';
   metrics(facts: ServerFacts): ServerMetric[];
 }

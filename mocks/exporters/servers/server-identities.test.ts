@@ -1,7 +1,19 @@
 import { describe, expect, test } from 'vitest';
 import { sum } from '../../../platform/numbers.ts';
-import { loadedPod } from '../testing/loaded-pod.ts';
+import { loadedPod as podWithIntake } from '../testing/loaded-pod.ts';
 import { SERVER_FLAVOURS } from './flavours.ts';
+
+/** The gauges leave out a request that is still on its way to the scheduler, so here none ever is. */
+const loadedPod = (server, options = {}) =>
+  podWithIntake(server, { ...options, limits: { ...options.limits, intake: undefined } });
+
+const SGLANG_NAMES = {
+  num_running_reqs: 'num_requests_running',
+  num_queue_reqs: 'num_requests_waiting',
+  token_usage: 'kv_cache_usage_perc',
+  num_requests_total: 'request_success_total',
+};
+const sharedName = (name) => SGLANG_NAMES[name] ?? name;
 
 const PODS = {
   'at ease': { rate: 10 },
@@ -14,7 +26,12 @@ function read(pod, nowMs) {
   const { families, values } = pod.scrape(nowMs);
   let index = 0;
   const samples = families.flatMap(({ type, series }) =>
-    series.map(({ name, labels }) => ({ type, name: name.replace('vllm:', ''), labels, value: values[index++] })),
+    series.map(({ name, labels }) => ({
+      type,
+      name: sharedName(name.replace(/^(vllm|sglang):/, '')),
+      labels,
+      value: values[index++],
+    })),
   );
   const named = (wanted) => samples.filter(({ name }) => name === wanted);
   const total = (...names) => sum((names.map(named).find((found) => found.length > 0) ?? []).map(({ value }) => value));
@@ -58,18 +75,24 @@ function fallen(before, after) {
 }
 
 describe.each(Object.keys(SERVER_FLAVOURS))('%s', (server) => {
+  // SGLang counts tokens as each request ends, and has no histograms of them.
+  const countsAtEnd = server === 'sglang';
+  const outputTokens = countsAtEnd ? 'generation_tokens_total' : 'request_generation_tokens_sum';
+  const uncounted = ({ total, gaps }) =>
+    gaps('count') + total('time_to_first_token_seconds_count') - total('generation_tokens_total');
+
   test.each(Object.entries(PODS))('%s: every scrape agrees with itself and with the clients', (_, options) => {
     const { pod, seen, run } = loadedPod(server, options);
     let before = read(pod, 0);
     for (let scrape = 0; scrape < 25; scrape++) {
       const page = read(pod, run(1237, options.rate));
       const { total } = page;
-      expect(page.gaps('count')).toBe(total('generation_tokens_total') - total('time_to_first_token_seconds_count'));
+      if (!countsAtEnd) expect(uncounted(page)).toBe(0);
       expect(page.held()).toBe(seen.inFlight);
       expect(total('request_success_total')).toBe(seen.completed);
       expect(total('e2e_request_latency_seconds_count')).toBe(seen.completed);
       expect(total('e2e_request_latency_seconds_sum')).toBeCloseTo(seen.seconds, 6);
-      expect(total('request_generation_tokens_sum')).toBe(seen.outputTokens);
+      expect(total(outputTokens)).toBe(seen.outputTokens);
       expect(page.cacheUse() > 0).toBe(total('num_requests_running') > 0);
       expect(page.cacheUse()).toBeLessThanOrEqual(options.engines ?? 1);
       expect([...brokenHistograms(page), ...impossibleSums(page), ...fallen(before, page)]).toEqual([]);
@@ -80,7 +103,8 @@ describe.each(Object.keys(SERVER_FLAVOURS))('%s', (server) => {
     expect(seen.completed).toBeGreaterThan(100);
     expect([held(), cacheUse()]).toEqual([0, 0]);
     expect(total('prompt_tokens_total')).toBe(seen.promptTokens);
-    expect(total('request_prompt_tokens_sum')).toBe(seen.promptTokens);
+    expect(total('request_prompt_tokens_sum')).toBe(countsAtEnd ? 0 : seen.promptTokens);
+    expect(uncounted({ total, gaps })).toBe(0);
     expect(total('generation_tokens_total')).toBe(seen.outputTokens);
     expect(total('time_to_first_token_seconds_sum') + gaps('sum')).toBeCloseTo(seen.seconds, 5);
     if (options.limits && named('num_preemptions_total').length > 0) {
@@ -106,9 +130,7 @@ describe.each(Object.keys(SERVER_FLAVOURS))('%s', (server) => {
     pod.server.cancel(job, run(2000, 10));
     const after = read(pod, run(100, 10));
     expect(fallen(before, after)).toEqual([]);
-    expect(after.gaps('count')).toBe(
-      after.total('generation_tokens_total') - after.total('time_to_first_token_seconds_count'),
-    );
+    expect(uncounted(after) > 0).toBe(countsAtEnd);
     pod.setUp(false, 12_100);
     pod.setUp(true, 13_000);
     expect(read(pod, 13_000).samples.filter((sample) => isCumulative(sample) && sample.value !== 0)).toEqual([]);
@@ -127,4 +149,25 @@ test.each(['vllm-0.11', 'vllm-0.14', 'nim-2'])("%s: a request's phases add up to
   expect(queue + prefill).toBeCloseTo(total('time_to_first_token_seconds_sum'), 5);
   expect(prefill + decode).toBeCloseTo(inference, 5);
   expect(decode).toBeCloseTo(gaps('sum'), 5);
+});
+
+test.each([
+  [{}, { gpu_memory_utilization: '0.92', cache_dtype: 'auto', enable_prefix_caching: 'True', sliding_window: 'None' }],
+  [
+    {
+      kvCacheTokens: 3200,
+      prefixCaching: false,
+      window: { tokens: 128, share: 0.5 },
+      memory: { fraction: 0.8, kvCachePrecision: 'fp8' },
+    },
+    {
+      num_gpu_blocks: '200',
+      enable_prefix_caching: 'False',
+      sliding_window: '128',
+      gpu_memory_utilization: '0.8',
+      cache_dtype: 'fp8',
+    },
+  ],
+])('vLLM advertises the settings that it runs with (%#)', (limits, labels) => {
+  expect(read(loadedPod('vllm-0.14', { limits }).pod, 0).named('cache_config_info')[0].labels).toMatchObject(labels);
 });

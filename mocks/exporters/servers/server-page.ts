@@ -20,8 +20,8 @@ export class ServerPage {
   private readonly layouts = new Map<string, PageLayout>();
 
   static shared(flavour: ServerFlavourName, facts: ServerFacts): ServerPage {
-    const { modelName, engines, kvCacheTokens, maxRunning, contextTokens, omitMetrics = [] } = facts;
-    const key = JSON.stringify([flavour, modelName, engines, kvCacheTokens, maxRunning, contextTokens, omitMetrics]);
+    const { omitMetrics = [] } = facts;
+    const key = JSON.stringify([flavour, facts]);
     let page = sharedPages.get(key);
     if (page === undefined) {
       if (sharedPages.size === MAX_SHARED_PAGES) sharedPages.clear();

@@ -25,11 +25,12 @@ export const vllmV0: ServerFlavour = {
   image: 'vllm-openai:v0.7.3',
   imagePattern: /vllm-openai:v0\.[0-7](?!\d)/,
   engine: 'vllm',
+  defaults: { maxRunning: 256, maxStepTokens: 2048, prefixCaching: false },
   metricsPath: '/metrics',
   source: 'vLLM',
   metrics(facts) {
     const page = new PageBuilder(facts, { prefix: 'vllm:', lateSeries: true });
-    page.cacheSettings({ enable_prefix_caching: 'False', num_cpu_blocks: '0', swap_space_bytes: '0' });
+    page.cacheSettings({ num_cpu_blocks: '0', swap_space_bytes: '0' });
     addV0Metrics(page);
     page.gauge('num_requests_swapped', alwaysZero('Requests moved out to host memory.'));
     page.gauge('cpu_cache_usage_perc', alwaysZero('Part of the swap space in use, from 0 to 1.'));

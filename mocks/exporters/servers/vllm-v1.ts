@@ -6,7 +6,7 @@ import type { ServerFacts } from './server-flavour.ts';
 export const V1_CACHE_SETTINGS = {
   calculate_kv_scales: 'False',
   cpu_offload_gb: '0.0',
-  enable_prefix_caching: 'True',
+
   is_attention_free: 'False',
   kv_cache_memory_bytes: 'None',
   kv_sharing_fast_prefill: 'False',
@@ -30,8 +30,9 @@ export function startV1Page(facts: ServerFacts): PageBuilder {
   page.gauge('num_requests_running', GAUGES.running);
   page.gauge('num_requests_waiting', GAUGES.waiting);
   page.gauge('kv_cache_usage_perc', GAUGES.kvCacheUsage);
-  // No two prompts share a prefix here, so every token is looked up and none is found.
-  page.counter('prefix_cache_queries_total', { ...COUNTERS.promptTokens, help: 'Tokens sought in the prefix cache.' });
+  // No two prompts share a prefix here, so no token is found.
+  const sought = facts.prefixCaching ? COUNTERS.promptTokens : alwaysZero('');
+  page.counter('prefix_cache_queries_total', { ...sought, help: 'Tokens sought in the prefix cache.' });
   page.counter('prefix_cache_hits_total', alwaysZero('Tokens found in the prefix cache.'));
   page.counter('num_preemptions_total', COUNTERS.preemptions);
   page.counter('prompt_tokens_total', COUNTERS.promptTokens);

@@ -1,6 +1,7 @@
 import seedrandom from 'seedrandom';
 import { MockPod } from '../../pod.ts';
-import { GPUS, MODELS } from '../../server/hardware.ts';
+import { GPUS } from '../../server/gpus.ts';
+import { MODELS } from '../../server/models.ts';
 import { deriveProfile } from '../../server/profile.ts';
 import { SERVER_FLAVOURS } from '../servers/flavours.ts';
 

@@ -1,4 +1,4 @@
-import { GPUS } from '../../server/hardware.ts';
+import { GPUS } from '../../server/gpus.ts';
 import { EngineStats } from '../../server/stats.ts';
 
 export const FACTS = { modelName: 'llama', engines: 1, kvCacheTokens: 16_000, maxRunning: 256 };

@@ -6,6 +6,7 @@ export interface StepwiseJob {
   promptTokens: number;
   outputTokens: number;
   arrivedMs: number;
+  readyMs: number;
   scheduledMs?: number;
   firstTokenMs: number;
   lastTokenMs: number;
@@ -24,7 +25,12 @@ const sum = <Item>(items: Item[], value: (item: Item) => number) => items.reduce
 const length = (job: StepwiseJob) => job.promptTokens + job.generated;
 const finalLength = (job: StepwiseJob) => job.promptTokens + job.outputTokens;
 
+/** A token further back than the window is kept, and attended to, only by the layers that have none. */
+const inView = ({ window }: ServerProfile, tokens: number) =>
+  window ? (1 - window.share) * tokens + window.share * Math.min(tokens, window.tokens) : tokens;
+
 class StepwiseEngine {
+  plannedMs = 0;
   stats = new EngineStats();
   running: StepwiseJob[] = [];
   waiting: StepwiseJob[] = [];
@@ -32,9 +38,18 @@ class StepwiseEngine {
 
   constructor(private readonly server: StepwiseServer) {}
 
-  beginStep(nowMs: number): void {
+  cacheOf(jobs: StepwiseJob[], lengthOf = length): number {
+    return sum(jobs, (job) => inView(this.server.profile, lengthOf(job)));
+  }
+
+  get passedOver(): StepwiseJob[] {
+    return this.waiting.filter(({ readyMs }) => readyMs <= this.plannedMs);
+  }
+
+  beginStep(nowMs: number, plannedMs = nowMs): void {
     const { profile } = this.server;
-    while (sum(this.running, length) > profile.kvCacheTokens) {
+    this.plannedMs = profile.intake && this.running.length > 0 ? plannedMs : nowMs;
+    while (this.cacheOf(this.running) > profile.kvCacheTokens) {
       this.waiting.unshift(Object.assign(this.running.pop() as StepwiseJob, { cached: 0, decoding: false }));
       this.stats.preemptions++;
     }
@@ -43,37 +58,57 @@ class StepwiseEngine {
 
   fillStep(chunks: Map<StepwiseJob, number>, nowMs: number): void {
     const { profile, slowdown } = this.server;
+    if (profile.prefillsAlone) for (const job of this.running.filter(({ decoding }) => decoding)) chunks.delete(job);
     let budget = profile.stepTokenBudget - sum([...chunks.values()], (tokens) => tokens);
     const schedule = (job: StepwiseJob) => {
-      const tokens = Math.min(length(job) - job.cached, budget);
+      const tokens = job.decoding ? 1 : Math.min(length(job) - job.cached, budget);
       if (tokens > 0) chunks.set(job, tokens);
       budget -= tokens;
     };
-    this.running.filter((job) => !chunks.has(job)).forEach(schedule);
-    while (budget > 0 && this.waiting.length > 0 && this.running.length < profile.maxRunning) {
+    this.running.filter((job) => !chunks.has(job) && !(profile.prefillsAlone && job.decoding)).forEach(schedule);
+    while (budget > 0 && this.passedOver.length > 0 && this.running.length < profile.maxRunning) {
       const job = this.waiting[0];
-      if (sum([...this.running, job], profile.admission === 'reserve' ? finalLength : length) > profile.kvCacheTokens)
+      if (
+        this.cacheOf([...this.running, job], profile.admission === 'reserve' ? finalLength : length) >
+        profile.kvCacheTokens
+      )
         break;
       this.running.push(this.waiting.shift() as StepwiseJob);
       job.scheduledMs ??= nowMs;
       schedule(job);
     }
-
-    const [stepMs, tensorMs, memoryMs] = [profile.stepCost, profile.tensorCost, profile.memoryCost].map((cost) => {
+    if (chunks.size === 0) this.running.forEach(schedule);
+    let [stepMs, tensorMs, memoryMs] = [profile.stepCost, profile.tensorCost, profile.memoryCost].map((cost) => {
       let totalMs = cost.perStepMs;
       for (const [job, tokens] of chunks) {
         totalMs += cost.perRequestMs;
         const perPositionMs = job.decoding ? cost.perContextTokenMs : cost.perAttentionPairMs;
-        for (let token = 1; token <= tokens; token++) totalMs += cost.perTokenMs + perPositionMs * (job.cached + token);
+        for (let token = 1; token <= tokens; token++)
+          totalMs += cost.perTokenMs + perPositionMs * inView(profile, job.cached + token);
       }
       return totalMs;
     });
+    if (profile.batchCost) {
+      const { readMs, perTokenMs, experts, minPromptStepMs } = profile.batchCost;
+      const tokens = sum([...chunks.values()], (each) => each);
+      stepMs += Math.hypot(readMs, perTokenMs * tokens);
+      if (experts) {
+        const unchosen = (experts.evenness / (experts.evenness + experts.usedPart * tokens)) ** experts.evenness;
+        stepMs += Math.hypot(experts.readMs * (1 - unchosen), experts.perTokenMs * tokens);
+        memoryMs += experts.peakReadMs * (1 - unchosen);
+      }
+      if ([...chunks.keys()].some(({ decoding }) => !decoding)) stepMs = Math.max(stepMs, minPromptStepMs);
+    }
     const endMs = nowMs + stepMs * slowdown;
     this.step = chunks.size > 0 ? { startMs: nowMs, endMs, chunks, tensorMs, memoryMs } : undefined;
   }
 
   advanceTo(nowMs: number): void {
-    while (this.step && this.step.endMs <= nowMs) {
+    while ((this.step?.endMs ?? this.waiting[0]?.readyMs ?? Infinity) <= nowMs) {
+      if (!this.step) {
+        this.beginStep(this.waiting[0].readyMs);
+        continue;
+      }
       const { startMs, endMs, chunks, tensorMs, memoryMs } = this.step;
       this.server.work.busyMs += endMs - startMs;
       this.server.work.tensorMs += tensorMs;
@@ -81,9 +116,9 @@ class StepwiseEngine {
       this.stats.stepTokens.observe(sum([...chunks.values()], (tokens) => tokens));
       for (const job of [...this.running]) {
         job.cached += chunks.get(job) ?? 0;
-        if (job.cached === length(job)) this.emitToken(job, endMs);
+        if (chunks.has(job) && job.cached === length(job)) this.emitToken(job, endMs);
       }
-      this.beginStep(endMs);
+      this.beginStep(endMs, startMs);
     }
   }
 
@@ -140,17 +175,24 @@ export class StepwiseServer {
       this.counts.failedRequests++;
       return 'failed';
     }
-    if (tokens > this.profile.contextTokens || tokens > this.profile.kvCacheTokens) {
+    if (tokens > this.profile.contextTokens || inView(this.profile, tokens) > this.profile.kvCacheTokens) {
       this.counts.refusedRequests++;
       return 'too-long';
     }
     const load = (engine: StepwiseEngine) => engine.running.length + engine.waiting.length;
     const [engine] = this.engines.toSorted((one, other) => load(one) - load(other));
+    const { maxQueued = Infinity, maxRunning, intake } = this.profile;
+    if ((engine.passedOver.length > 0 ? engine.waiting.length : load(engine) - maxRunning) >= maxQueued) {
+      this.counts.failedRequests++;
+      return 'full';
+    }
+    const ownReadyMs = nowMs + (intake ? intake.baseMs + intake.perTokenMs * promptTokens : 0);
+    const readyMs = Math.max(ownReadyMs, ...engine.waiting.map((other) => other.readyMs));
     const progress = { firstTokenMs: Number.NaN, lastTokenMs: Number.NaN, generated: 0, cached: 0, decoding: false };
-    const job: StepwiseJob = { owner, promptTokens, outputTokens, arrivedMs: nowMs, ...progress };
+    const job: StepwiseJob = { owner, promptTokens, outputTokens, arrivedMs: nowMs, readyMs, ...progress };
     engine.waiting.push(job);
     if (!engine.step) engine.beginStep(nowMs);
-    else if (engine.step.startMs === nowMs) engine.fillStep(engine.step.chunks, nowMs);
+    else if (!intake && engine.step.startMs === nowMs) engine.fillStep(engine.step.chunks, nowMs);
     return job;
   }
 
@@ -194,10 +236,11 @@ export class StepwiseServer {
 
   stats(nowMs: number) {
     this.advanceTo(nowMs);
-    for (const { stats, running, waiting } of this.engines) {
+    for (const engine of this.engines) {
+      const { stats, running, waiting, passedOver } = engine;
       stats.running = running.length;
-      stats.waiting = waiting.length;
-      stats.kvCacheUsage = sum(running, length) / this.profile.kvCacheTokens;
+      stats.waiting = (this.profile.intake ? passedOver : waiting).length;
+      stats.kvCacheUsage = engine.cacheOf(running) / this.profile.kvCacheTokens;
     }
     return { ...this.counts, engines: this.engines.map((engine) => engine.stats) };
   }

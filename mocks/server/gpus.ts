@@ -6,25 +6,15 @@ export interface GpuSpec {
   readonly bf16Tflops: number;
   /** Absent where the GPU has no FP8 arithmetic. */
   readonly fp8Tflops?: number;
+  /** Absent where the GPU has no FP4 arithmetic, which came with Blackwell. */
+  readonly fp4Tflops?: number;
   /** What it can send to the pod's other GPUs, one way. Default: an H100's NVLink. */
   readonly linkGbPerSecond?: number;
-  /** vLLM leaves its KV cache in 16 bits unless told otherwise. True where the measured deployments told it. */
-  readonly vllmUsesFp8Cache?: boolean;
+
   readonly maxPowerWatts: number;
   readonly maxClockMhz: number;
   /** The temperature at which the hardware cuts its clocks. */
   readonly slowdownCelsius: number;
-}
-
-export interface ModelSpec {
-  /** The `model_name` label. */
-  readonly servedName: string;
-  readonly parameters: number;
-  readonly layers: number;
-  readonly hiddenSize: number;
-  readonly kvHeads: number;
-  readonly headSize: number;
-  readonly contextTokens: number;
 }
 
 export const H100_LINK_GB_PER_SECOND = 450;
@@ -56,9 +46,56 @@ export const GPUS = {
     bandwidthGbPerSecond: 4800,
     bf16Tflops: 989,
     fp8Tflops: 1978,
-    vllmUsesFp8Cache: true,
+
     maxPowerWatts: 700,
     maxClockMhz: 1980,
+    slowdownCelsius: 89,
+  },
+  b200: {
+    productName: 'NVIDIA B200',
+    memoryMib: 183_359,
+    bandwidthGbPerSecond: 7700,
+    bf16Tflops: 2250,
+    fp8Tflops: 4500,
+    fp4Tflops: 9000,
+    linkGbPerSecond: 900,
+    maxPowerWatts: 1000,
+    maxClockMhz: 1965,
+    slowdownCelsius: 89,
+  },
+  b300: {
+    productName: 'NVIDIA B300 SXM6 AC',
+    memoryMib: 275_040,
+    bandwidthGbPerSecond: 7750,
+    bf16Tflops: 2250,
+    fp8Tflops: 4500,
+    fp4Tflops: 14_000,
+    linkGbPerSecond: 900,
+    maxPowerWatts: 1100,
+    maxClockMhz: 2032,
+    slowdownCelsius: 89,
+  },
+  l4: {
+    productName: 'NVIDIA L4',
+    memoryMib: 23_034,
+    bandwidthGbPerSecond: 300,
+    bf16Tflops: 121,
+    fp8Tflops: 242,
+    linkGbPerSecond: 32,
+    maxPowerWatts: 72,
+    maxClockMhz: 2040,
+    slowdownCelsius: 89,
+  },
+  'rtx-pro-6000': {
+    productName: 'NVIDIA RTX PRO 6000 Blackwell Server Edition',
+    memoryMib: 97_887,
+    bandwidthGbPerSecond: 1792,
+    bf16Tflops: 467.8,
+    fp8Tflops: 935.6,
+    fp4Tflops: 1871.2,
+    linkGbPerSecond: 64,
+    maxPowerWatts: 600,
+    maxClockMhz: 2430,
     slowdownCelsius: 89,
   },
   l40s: {
@@ -74,24 +111,3 @@ export const GPUS = {
     slowdownCelsius: 90,
   },
 } as const satisfies Record<string, GpuSpec>;
-
-export const MODELS = {
-  'llama-3.1-8b': {
-    servedName: 'meta-llama/Llama-3.1-8B-Instruct',
-    parameters: 8_030_261_248,
-    layers: 32,
-    hiddenSize: 4096,
-    kvHeads: 8,
-    headSize: 128,
-    contextTokens: 131_072,
-  },
-  'llama-3.1-70b': {
-    servedName: 'meta-llama/Llama-3.1-70B-Instruct',
-    parameters: 70_553_706_496,
-    layers: 80,
-    hiddenSize: 8192,
-    kvHeads: 8,
-    headSize: 128,
-    contextTokens: 131_072,
-  },
-} as const satisfies Record<string, ModelSpec>;

@@ -1,0 +1,79 @@
+import type { EngineKind } from './engine-traits.ts';
+import { GPUS, type GpuSpec } from './gpus.ts';
+import { MODELS, type ModelSpec, type Precision } from './models.ts';
+import { gpusPerEngine, type PodShape } from './pod-shape.ts';
+
+/** The mean error of the token gap and the median error of the mean first token, from `npm run bench:accuracy`. */
+export const MEASURED_ERRORS = {
+  vllm: { gapErrorPercent: 5, ttftErrorPercent: 10 },
+  'tensorrt-llm': { gapErrorPercent: 8, ttftErrorPercent: 16 },
+  sglang: { gapErrorPercent: 7, ttftErrorPercent: 72 },
+  otherModel: { gapErrorPercent: 11, ttftErrorPercent: 23 },
+  otherGpu: { gapErrorPercent: 26, ttftErrorPercent: null },
+  profile: { gapErrorPercent: 7, ttftErrorPercent: 20 },
+} as const;
+
+type Measured = readonly [
+  model: keyof typeof MODELS,
+  engine: EngineKind,
+  ...pods: `${keyof typeof GPUS} ${Precision}`[],
+];
+
+/** What the fit has seen. It only labels a result: no timing is looked up. */
+export const MEASURED_PODS: readonly Measured[] = [
+  ['llama-3.3-70b', 'vllm', 'h100 fp8', 'h200 fp8', 'b200 fp8', 'b200 fp4'],
+  ['llama-3.3-70b', 'tensorrt-llm', 'h200 fp8', 'b200 fp8', 'b200 fp4'],
+  ['gpt-oss-120b', 'vllm', 'h100 fp4', 'h200 fp4', 'b200 fp4'],
+  ['gpt-oss-120b', 'tensorrt-llm', 'h200 fp4', 'b200 fp4'],
+  ['deepseek-r1', 'sglang', 'h200 fp8', 'b200 fp8', 'b200 fp4'],
+  ['deepseek-r1', 'tensorrt-llm', 'h200 fp8', 'b200 fp8', 'b200 fp4'],
+  ['qwen3-32b', 'vllm', 'h100 bf16'],
+  ['qwen3-32b', 'sglang', 'h100 bf16'],
+  ['qwen3-32b', 'tensorrt-llm', 'h100 fp8'],
+  ['qwen3-235b-a22b', 'tensorrt-llm', 'h100 fp8'],
+  ['qwen3-235b-a22b', 'sglang', 'h200 fp8'],
+];
+const MEASURED_GPUS = ['h100', 'h200', 'b200'] as const;
+const MAX_MEASURED_GPUS = 8;
+
+/** What a pod's timing rests on, and how far off that kind of timing has been. */
+export interface TimingBasis {
+  readonly basis: 'measured' | 'extrapolated' | 'profile';
+  readonly reason: string;
+  readonly gapErrorPercent: number;
+  /** Null where nothing was measured. */
+  readonly ttftErrorPercent: number | null;
+}
+
+export const PROFILE_BASIS: TimingBasis = {
+  basis: 'profile',
+  reason: 'from your own profile',
+  ...MEASURED_ERRORS.profile,
+};
+
+const isAlike = <Spec extends object>(one: Spec, other: Spec, keys: readonly (keyof Spec)[]) =>
+  keys.every((key) => one[key] === other[key]);
+
+export function timingBasisOf(shape: PodShape): TimingBasis {
+  const { model, gpu, engine, precision, gpuShare = 1 } = shape;
+  const gpuName = MEASURED_GPUS.find((name) =>
+    isAlike<GpuSpec>(GPUS[name], gpu, ['bandwidthGbPerSecond', 'bf16Tflops', 'fp8Tflops', 'linkGbPerSecond']),
+  );
+  if (!gpuName || gpuShare < 1 || gpusPerEngine(shape) > MAX_MEASURED_GPUS) {
+    const target = !gpuName ? gpu.productName : gpuShare < 1 ? 'part of a GPU' : `over ${MAX_MEASURED_GPUS} GPUs`;
+    return { basis: 'extrapolated', reason: `extrapolated from other GPUs to ${target}`, ...MEASURED_ERRORS.otherGpu };
+  }
+  const isMeasured = MEASURED_PODS.some(
+    ([name, measuredEngine, ...pods]) =>
+      isAlike<ModelSpec>(MODELS[name], model, ['parameters', 'layers', 'hiddenSize', 'kvHeads']) &&
+      measuredEngine === engine &&
+      pods.includes(`${gpuName} ${precision}`),
+  );
+  return isMeasured
+    ? { basis: 'measured', reason: 'fitted to measurements of this model, engine and GPU', ...MEASURED_ERRORS[engine] }
+    : {
+        basis: 'extrapolated',
+        reason: 'extrapolated from other models and engines on this GPU',
+        ...MEASURED_ERRORS.otherModel,
+      };
+}
