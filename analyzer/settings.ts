@@ -32,9 +32,13 @@ export const customLadder = z.strictObject({
 
 /** Every constant of our formula, kept apart from F5's fields. docs/analyzer.md explains each. Durations are in ms. */
 export const analyzerAssumptions = z.strictObject({
-  staleAfter: durationOfAtLeast('1s').prefault('90s').describe("The age at which a pod's metrics no longer count."),
+  staleAfter: durationOfAtLeast('1s')
+    .prefault('90s')
+    .describe("How long after a pod's next scrape was due its metrics no longer count."),
   forgetAfter: duration.prefault('3m').describe('How long a pod with no metrics keeps a small share.'),
-  rampUp: duration.prefault('40s').describe('How long a new pod takes to reach a neutral share.'),
+  rampUp: duration
+    .prefault('40s')
+    .describe('How long a new pod takes to reach its full share, so far as that costs the others little.'),
   xidPenalty: duration.prefault('2m').describe("How long a new XID holds a pod's share down."),
   minGain: z
     .number()

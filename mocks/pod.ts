@@ -21,6 +21,7 @@ export interface PodFaults {
   readonly failing: boolean;
   readonly metricsLost: boolean;
   readonly metricsFrozen: boolean;
+  readonly hung?: boolean;
   readonly xid?: number;
   /** Of two changes to one series, the later holds. */
   readonly series?: readonly SeriesChange[];
@@ -33,6 +34,11 @@ export const NO_FAULTS: PodFaults = {
   metricsLost: false,
   metricsFrozen: false,
 };
+
+/** A hung server's step outlasts any run, and is taken up again where it stopped. */
+const HUNG_SLOWDOWN = 1e15;
+
+const isFrozen = ({ metricsFrozen, hung = false }: PodFaults) => metricsFrozen || hung;
 
 /** A model server with its exporter and its faults. It is the same in virtual time and behind HTTP. */
 export class MockPod<Owner> {
@@ -66,11 +72,9 @@ export class MockPod<Owner> {
   }
 
   setFaults(faults: PodFaults, nowMs: number): void {
-    this.server.setSlowdown(faults.slowdown * faults.thermalSlowdown, nowMs);
+    this.server.setSlowdown(faults.hung ? HUNG_SLOWDOWN : faults.slowdown * faults.thermalSlowdown, nowMs);
     this.server.setFailing(faults.failing);
-    if (faults.metricsFrozen !== this.faults.metricsFrozen) {
-      this.exporter.setFrozen(faults.metricsFrozen, this.server.stats(nowMs));
-    }
+    if (isFrozen(faults) !== isFrozen(this.faults)) this.exporter.setFrozen(isFrozen(faults), this.server.stats(nowMs));
     this.extras.change(faults.series ?? [], faults.metricsFrozen && this.faults.metricsFrozen, nowMs);
     this.faults = faults;
   }

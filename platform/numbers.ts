@@ -15,3 +15,6 @@ export function clamp(value: number, least: number, most: number): number {
 export function round(value: number, decimals: number): number {
   return Math.round(value * 10 ** decimals) / 10 ** decimals;
 }
+
+/** Of an even number of values, the lower of the middle two. 0 for none. */
+export const lowMedian = (values: readonly number[]) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;

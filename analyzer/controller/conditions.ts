@@ -1,5 +1,5 @@
 import { nameOf } from '../../platform/members.ts';
-import type { Capacity } from '../decide/decide.ts';
+import type { Capacity, RouteOutcome } from '../decide/decide.ts';
 import { SCRIPT_FAILED } from '../script/scripts.ts';
 import type { Condition } from './status.ts';
 
@@ -40,6 +40,15 @@ export function metricsAvailable(outcomes: readonly Capacity[], failure: string 
   );
   if (lacking.size > 0) return { type, holds: false, reason: 'MetricsMissing', message: some([...lacking]) };
   return { type, holds: true, reason: 'MetricsFresh', message: 'every ready pod has fresh metrics' };
+}
+
+export function podsServing(outcomes: readonly Pick<RouteOutcome, 'faulty'>[]): Condition {
+  const type = 'PodsServing';
+  const faults = new Set(
+    outcomes.flatMap(({ faulty = [] }) => faulty.map(({ member, why }) => `${nameOf(member)} ${why}`)),
+  );
+  if (faults.size > 0) return { type, holds: false, reason: 'PodNotServing', message: some([...faults]) };
+  return { type, holds: true, reason: 'PodsServing', message: 'no ready pod is known to fail or hang' };
 }
 
 export function scriptSucceeded(failures: readonly string[]): Condition {

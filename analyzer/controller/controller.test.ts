@@ -189,7 +189,7 @@ test.each([
     if (refusal) throw refusal;
   };
   await until(300);
-  expect([statusWrites, cluster.list('Event').length, weights('code')]).toEqual([1, 4, EVEN]);
+  expect([statusWrites, cluster.list('Event').length, weights('code')]).toEqual([1, 5, EVEN]);
   cluster.put(resource('main'));
   await until(600);
   expect([statusWrites, weights('chat'), weights('code'), warnings]).toEqual([2, EVEN, undefined, expected]);

@@ -26,6 +26,7 @@ import {
   ACCEPTED,
   capacityReduced,
   metricsAvailable,
+  podsServing,
   type RouteFault,
   routesResolved,
   scriptSucceeded,
@@ -33,7 +34,9 @@ import {
 import { observe } from './observe.ts';
 
 type Route = RouteInput & { readonly ref: RouteRef; readonly object: KubeObject };
-type Outcome = Capacity & Partial<ScriptOutcome> & Pick<RouteOutcome, 'weights'> & { readonly total?: number };
+type Outcome = Capacity &
+  Partial<ScriptOutcome> &
+  Pick<RouteOutcome, 'weights' | 'faulty'> & { readonly total?: number };
 
 /** One period of one resource: observe, decide, write. With `scripts`, the weights are a custom script's. */
 export async function runCycle(
@@ -83,6 +86,7 @@ export async function runCycle(
     ...(scripts ? [scriptSucceeded(outcomes.flatMap((outcome) => outcome.failure ?? []))] : []),
     ...(needsMetrics ? [metricsAvailable(outcomes, failure)] : []),
     capacityReduced(decided),
+    ...(scripts ? [] : [podsServing(outcomes)]),
   ];
   return { state, conditions, routes: routes.map(({ ref }) => ref) };
 }

@@ -6,7 +6,13 @@ import { isRouteKind, type RouteRef } from '../../platform/routes.ts';
 import type { Ports } from '../ports/ports.ts';
 
 export interface Condition {
-  readonly type: 'Accepted' | 'RoutesResolved' | 'MetricsAvailable' | 'ScriptSucceeded' | 'CapacityReduced';
+  readonly type:
+    | 'Accepted'
+    | 'RoutesResolved'
+    | 'MetricsAvailable'
+    | 'PodsServing'
+    | 'ScriptSucceeded'
+    | 'CapacityReduced';
   readonly holds: boolean;
   readonly reason: string;
   readonly message: string;

@@ -14,7 +14,7 @@ const PODS = {
   slow: (nowMs) => steadyReading(nowMs, { running: 60, gapSeconds: 0.06 }),
   saturated: (nowMs) => steadyReading(nowMs, { waiting: 50 }),
   failing: (nowMs) => steadyReading(nowMs, { running: 0, isFailing: true }),
-  stale: (nowMs) => steadyReading(nowMs - 100_000, { waiting: 500 }),
+  stale: (nowMs) => steadyReading(nowMs - 300_000, { waiting: 500 }),
   missing: () => 'no metrics',
 };
 const hosts = (network, count) =>
@@ -26,7 +26,7 @@ function run(rules, periods, { annotation = {}, ladder = undefined } = {}) {
   const settings = analyzerSettings.parse({ annotation });
   let state = NO_STATE;
   return periods.map((states, period) => {
-    const nowMs = 200_000 + period * 10_000;
+    const nowMs = 400_000 + period * 10_000;
     const observe = ({ address }) => ({ server: PODS[states[address.split('.')[3] % states.length]](nowMs) });
     const result = decide({ routes, observe, ladder, settings, scheduleMs: 10_000, nowMs }, state);
     state = result.state;

@@ -1,11 +1,14 @@
 import type { CapacityReduction } from '../../platform/annotations/capacity.ts';
 import { splitOf } from '../../platform/annotations/split.ts';
 import type { WeightEntry } from '../../platform/annotations/weights.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import type { Member, Rule } from '../../platform/members.ts';
-import { sum } from '../../platform/numbers.ts';
+import { mean, sum } from '../../platform/numbers.ts';
+import { lackOf } from '../metrics/server-metrics.ts';
 import type { AnalyzerSettings } from '../settings.ts';
-import { balance, type Instant, newSteering, type Steered, type Steering } from './balance.ts';
-import { isFailing } from './failing.ts';
+import { balance, faultOf, type Instant, newSteering, type Steered, type Steering } from './balance.ts';
+import { crowdingOf } from './drift.ts';
+
 import { healthOf } from './health.ts';
 import { type Ladder, type LadderState, reductionOf, startLadder, stepLadder } from './ladder.ts';
 import { backendId, poolsOf } from './pools.ts';
@@ -38,6 +41,8 @@ export interface Capacity {
 export interface RouteOutcome extends Capacity {
   readonly weights: readonly MemberWeight[];
   readonly total: number;
+  /** The pods that are proved not to serve, each with its fault in words. */
+  readonly faulty?: readonly { readonly member: Member; readonly why: string }[];
 }
 
 export interface DecisionState {
@@ -45,6 +50,9 @@ export interface DecisionState {
   readonly steering: ReadonlyMap<string, ReadonlyMap<string, Steering>>;
   readonly ladders: ReadonlyMap<string, LadderState>;
 }
+
+const CROWDED = 0.65;
+const TURN_MS = 20_000;
 
 export const NO_STATE: DecisionState = { tracks: new Map(), steering: new Map(), ladders: new Map() };
 
@@ -72,11 +80,20 @@ export const decide: Decide = (input, before) => {
       steerPool(pool, route, tracks, before.steering.get(route.id), moment),
     );
     const slots = pools.flat();
-    return { ...route, pools, slots, working: slots.filter(({ steering }) => !isFailing(steering.misses)) };
+    return { ...route, pools, slots, working: slots.filter(({ steering }) => !steering.doubt?.isProved) };
   });
   const { capacities, ladders } = stepLadders(routes, input, before);
-  const outcomes = routes.map(({ rules, found, pools }, index): RouteOutcome => {
-    return { ...weigh(pools, rules, settings.annotation, found.entries), ...(capacities[index] as Capacity) };
+  const outcomes = routes.map(({ rules, found, pools, slots }, index): RouteOutcome => {
+    const faulty = slots.flatMap(({ member, steering: { doubt } }) =>
+      doubt?.isProved ? { member, why: faultOf(doubt) } : [],
+    );
+    const isCrowded = crowdingOf(slots.map(({ steering }) => steering.course)) >= CROWDED;
+    const turn = isCrowded ? Math.floor(nowMs / Math.max(TURN_MS, scheduleMs)) : undefined;
+    return {
+      faulty,
+      ...weigh(pools, rules, settings.annotation, found.entries, turn),
+      ...(capacities[index] as Capacity),
+    };
   });
   const steering = new Map(
     routes.map(({ id, slots }) => [id, new Map(slots.map((slot) => [slot.id, slot.steering]))] as const),
@@ -122,7 +139,10 @@ function stepLadders(
     return {
       reduction: stepped && reductionOf(stepped.state, route.pods),
       reductionReason: stepped?.reason,
-      unknown: slots.flatMap(({ member, track: { unknown } }) => (unknown ? { member, why: unknown } : [])),
+      unknown: slots.flatMap(({ member, track: { unknown, server } }) => {
+        const why = unknown ?? (server && lackOf(server));
+        return why ? { member, why } : [];
+      }),
     };
   });
   return { capacities, ladders };
@@ -141,22 +161,38 @@ function steerPool(
       return { id, backend, member, track: tracks.get(member.id) as Track, steering: before?.get(id) };
     }),
   );
-  // A pool that is new as a whole starts from the route as it stands. A pod that joins later ramps up.
-  const starting = slots.some((slot) => slot.steering) ? undefined : splitOf(pool, route.found.entries, 'route');
-  const kept = sum(slots.map((slot) => slot.steering?.share ?? 0));
-  const keptPart = slots.filter((slot) => slot.steering).length / slots.length;
-  const pods = slots.map(({ track, steering }, index) => ({
-    track,
-    steering: steering
-      ? { ...steering, share: (steering.share / kept) * keptPart }
-      : newSteering(
-          starting ? Math.max(1e-6, starting[index]?.share ?? 0) : 1 / slots.length,
-          starting ? -Infinity : moment.nowMs,
-        ),
-  }));
+  // A pool that is new as a whole starts from the route as it stands. A pod that joins later is taken to be like its peers.
+  const known = slots.filter((slot) => slot.steering);
+  const starting = known.length > 0 ? undefined : splitOf(pool, route.found.entries, 'route');
+  const medianOf = (some: typeof slots) =>
+    some.map((slot) => slot.steering?.share ?? 0).sort((a, b) => a - b)[some.length >> 1];
+  const usual = new Map(
+    [...groupBy(known, ({ backend }) => backend)].map(([backend, peers]) => [backend, medianOf(peers)]),
+  );
+  const meanShare = mean(known.map((slot) => slot.steering?.share ?? 0));
+  const steerings = slots.map(
+    ({ backend, steering }, index) =>
+      steering ??
+      (starting
+        ? newSteering(Math.max(1e-6, starting[index]?.share ?? 0), -Infinity)
+        : newSteering(usual.get(backend) ?? meanShare, moment.nowMs)),
+  );
+  const total = sum(steerings.map(({ share }) => share));
+  const pods = slots.map(({ track }, index) => {
+    const steering = steerings[index] as Steering;
+    return {
+      track,
+      steering: {
+        ...steering,
+        share: steering.share / total,
+        feltShare: steering.feltShare / total,
+        givenShare: steering.givenShare / total,
+      },
+    };
+  });
   const steered = balance(pods, moment);
   return slots.map((slot, index) => {
     const { steering, reason } = steered[index] as Steered;
-    return { ...slot, steering, share: steering.share, reason };
+    return { ...slot, steering, share: steering.givenShare, reason };
   });
 }

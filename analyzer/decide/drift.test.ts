@@ -14,7 +14,7 @@ function finalWeights(pods) {
   const routes = [{ id: 'chat', rules: [[backendOf('a', 1, addresses)]], found: { entries: [] } }];
   const settings = analyzerSettings.parse({});
   let result = { state: NO_STATE };
-  for (let nowMs = 10_000; nowMs <= 100_000; nowMs += 10_000) {
+  for (let nowMs = 10_000; nowMs <= 130_000; nowMs += 10_000) {
     const observe = ({ address }) => {
       const [ageMs, read] = pods[addresses.indexOf(address)];
       return { server: read(nowMs - ageMs) };

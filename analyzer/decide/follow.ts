@@ -1,6 +1,6 @@
 import { clamp, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
-import { courseOf, driftSinceScrape, type Trend } from './drift.ts';
+import { courseOf, crowdingOf, driftSinceScrape, type Trend, unrestOf } from './drift.ts';
 import { type Filter, poolNoise, sift, startFilter } from './noise.ts';
 import type { Pressure } from './pressure.ts';
 
@@ -28,8 +28,9 @@ interface Pod {
 
 /** What a pod's error is judged against. */
 interface Backdrop {
-  readonly meanLevel: number;
+  readonly unrest: number;
   readonly noise: number;
+  readonly crowding: number;
   readonly neutralShare: number;
   readonly periodSeconds: number;
   readonly assumptions: Assumptions;
@@ -37,11 +38,14 @@ interface Backdrop {
 
 interface Followed {
   readonly after: Following;
+  readonly isMeasured: boolean;
   readonly reason: string;
 }
 
 /** A share that is still this far from being felt is on the move. */
 const MOVING = 0.15;
+/** An error of this size is no longer chance. */
+const FAR = 1.2;
 /** A sample this long is believed on its own. */
 const CONVINCING_SECONDS = 40;
 /** Of what a pod serves. The rest of its work goes to its backlog. */
@@ -57,48 +61,67 @@ export function startFollowing(share: number): Following {
 
 /** Moves each pod's share towards the one that would level the pool. The shares that it gives need normalising. */
 export function follow(scraped: readonly Pod[], periodSeconds: number, assumptions: Assumptions): Followed[] {
-  const pods = atOneMoment(scraped);
-  const measured = pods.flatMap(({ before: { share, filter }, pressure }) =>
-    pressure ? { share, level: pressure.level, filter: filter ?? startFilter(pressure.requests) } : [],
-  );
-  const meanLevel = sum(measured.map(({ share, level }) => share * level)) / sum(measured.map(({ share }) => share));
-  const noise = poolNoise(measured.map(({ filter }) => filter));
-  const backdrop = { meanLevel, noise, neutralShare: 1 / pods.length, periodSeconds, assumptions };
-  return pods.map((pod) => followOne(pod, backdrop));
+  const pods = scraped.map((pod) => ({
+    ...pod,
+    before: { ...pod.before, course: courseOf(pod.before.course, pod.pressure) },
+  }));
+  const courses = pods.map(({ before, pressure }) => pressure && before.course);
+  const [plain, drifted] = [errorsOf(pods, []), errorsOf(pods, driftSinceScrape(courses))];
+  const backdrop = {
+    noise: poolNoise(
+      pods.flatMap(({ before, pressure }) => (pressure ? (before.filter ?? startFilter(pressure.requests)) : [])),
+    ),
+    unrest: unrestOf(courses),
+    crowding: crowdingOf(pods.map(({ before }) => before.course)),
+    ...{ neutralShare: 1 / pods.length, periodSeconds, assumptions },
+  };
+  return pods.map((pod, index) => {
+    // The drift is a guess, so it may excuse a difference but never make one.
+    const [error, excused] = [plain[index] as number, drifted[index] as number];
+    return followOne(pod, clamp(excused, Math.min(0, error), Math.max(0, error)), backdrop);
+  });
 }
 
-function atOneMoment(pods: readonly Pod[]): Pod[] {
-  const courses = pods.map(({ before, pressure }) => courseOf(before.course, pressure));
-  const drifts = driftSinceScrape(courses);
-  return pods.map(({ before, pressure, isFresh }, index) => ({
-    before: { ...before, course: courses[index] },
-    pressure: pressure && { ...pressure, level: pressure.level + (drifts[index] as number) },
-    isFresh,
-  }));
+/** Each pod's pressure above the pool's mean. */
+function errorsOf(pods: readonly Pod[], drifts: readonly number[]): number[] {
+  const levels = pods.map(({ pressure }, index) => (pressure?.level ?? 0) + (drifts[index] ?? 0));
+  const shares = pods.map(({ before, pressure }) => (pressure ? before.share : 0));
+  const meanLevel = sum(levels.map((level, index) => level * (shares[index] as number))) / sum(shares);
+  return levels.map((level) => level - meanLevel);
 }
 
 function followOne(
   { before, pressure, isFresh }: Pod,
-  { meanLevel, noise, neutralShare, periodSeconds, assumptions }: Backdrop,
+  error: number,
+  { noise, unrest, crowding, neutralShare, periodSeconds, assumptions }: Backdrop,
 ): Followed {
   const { share } = before;
   if (!pressure)
-    return { after: { ...before, feltShare: share }, reason: 'has no measured traffic yet, so it keeps its share' };
+    return {
+      after: { ...before, feltShare: share },
+      isMeasured: false,
+      reason: 'has no measured traffic yet, so it keeps its share',
+    };
   const { backlog, lagSeconds, windowSeconds, requests } = pressure;
   const earlier = before.filter ?? startFilter(requests);
+  // Chance cannot take a pod far from the others. One that is far is in another state, where the pool's slope says nothing.
+  const feedback = crowding / (1 + (error / FAR) ** 4);
   const caughtUp = periodSeconds / (periodSeconds + lagSeconds + windowSeconds / 2);
   const trailing = before.feltShare * (share / before.feltShare) ** caughtUp;
   const feltShare = earlier.streak > 0 && backlog?.hasQueue ? Math.min(trailing, backlog.servedShare) : trailing;
-  if (!isFresh) return { after: { ...before, feltShare }, reason: NO_NEW_SAMPLE };
+  if (!isFresh) return { after: { ...before, feltShare }, isMeasured: true, reason: NO_NEW_SAMPLE };
 
   // Moves that have yet to show already answer part of the error, which must not be answered twice.
   const pending = Math.log(share / feltShare);
-  const error = pressure.level - meanLevel;
-  const { signal, filter } = sift(earlier, error, assumptions.noiseMargin * noise, Math.abs(pending) > MOVING);
+  const { signal, filter } = sift(earlier, error, {
+    margin: assumptions.noiseMargin * noise,
+    leastMargin: assumptions.noiseMargin * unrest,
+    isMoving: Math.abs(pending) > MOVING,
+  });
   // A signal that turns straight into its opposite is our own overshoot.
   const gain = clamp(before.gain * (signal * earlier.streak < 0 ? 0.5 : 1.1), assumptions.minGain, assumptions.maxGain);
   // A pool near its limit magnifies chance beyond the square-root law, and magnifies our moves just as much.
-  const sensitivity = assumptions.sensitivity * Math.max(1, noise * Math.sqrt(requests));
+  const sensitivity = assumptions.sensitivity * Math.max(1 / (1 - feedback), noise * Math.sqrt(requests));
   // One short sample can be a burst that only this pod's scrape has caught, so it waits for the next to agree.
   const confidence =
     Math.abs(filter.streak) === 1 ? Math.min(1, windowSeconds / CONVINCING_SECONDS) : Math.sign(Math.abs(signal));
@@ -106,12 +129,13 @@ function followOne(
     confidence * gain * (signal / sensitivity + pending) + assumptions.minGain * caughtUp * (error - signal);
 
   // A backlog drains at a little under what the pod can serve. Cutting deeper would only have to be undone.
-  const isWorkingOff = signal > 0 && backlog && (backlog.isDraining || (backlog.hasQueue && filter.streak < PATIENCE));
+  const isWorkingOff = signal > 0 && backlog?.hasQueue && (backlog.isDraining || filter.streak < PATIENCE);
   const least = isWorkingOff ? Math.min(share, DRAIN_SHARE * backlog.servedShare) : 0;
   const most = backlog ? Infinity : BLIND_GROWTH * Math.max(share, neutralShare);
   const next = clamp(share * Math.exp(-wanted), least, most);
   return {
     after: { ...before, share: next, feltShare, gain, error, filter },
+    isMeasured: true,
     reason: `is at ${Math.exp(error).toFixed(2)}× the pool's load (${pressure.evidence}), so it ${verdictOn(next / share)}`,
   };
 }

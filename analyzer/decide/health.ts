@@ -1,6 +1,6 @@
 import { sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
-import { clockRatio, hasRecentXid, type Track } from './track.ts';
+import { clockRatio, errorsOf, hasRecentXid, type Track } from './track.ts';
 
 /** The state of a set of pods as a whole. */
 export interface Health {
@@ -30,7 +30,8 @@ export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: A
     // DCGM cannot see a queue. All it can show is a GPU in trouble.
     if (!load) return clockRatio(track) < THROTTLED || hasRecentXid(track, nowMs, assumptions);
     // A large batch takes in an overload until its cache is full, and only then does a queue form.
-    const isFull = 100 * (track.server?.cacheUse ?? 0) >= assumptions.saturatedCache;
+    const isFull =
+      errorsOf(track) === 'backpressure' || 100 * (track.server?.cacheUse ?? 0) >= assumptions.saturatedCache;
     const passing = load.running > LARGE_BATCH ? PASSING_QUEUE * load.running : 0;
     return isFull || load.waiting >= Math.max(assumptions.saturatedQueue, passing);
   };
@@ -53,7 +54,8 @@ export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: A
  * queue is merely steady, and the noise of the estimate would pass for an improvement.
  */
 function loadOf({ activity, server }: Track): { running: number; waiting: number } | undefined {
-  if (!activity || !server) return activity ?? server;
+  if (!activity) return server && { running: server.running ?? 0, waiting: server.waiting ?? 0 };
+  if (server?.waiting === undefined) return activity;
   const agrees = activity.waiting >= server.waiting / 2 && activity.waiting <= server.waiting * 2;
   return agrees ? { running: activity.running, waiting: server.waiting } : activity;
 }

@@ -1,3 +1,4 @@
+import { lowMedian } from '../../platform/numbers.ts';
 /** What tells a pod's real error from chance. */
 export interface Filter {
   /** Its mean error of late. */
@@ -6,6 +7,13 @@ export interface Filter {
   readonly noise: number;
   /** For how many samples in a row the error has stood out: negative when it was below the mean. */
   readonly streak: number;
+}
+
+interface Margins {
+  readonly margin: number;
+  /** However long the error has lasted. */
+  readonly leastMargin: number;
+  readonly isMoving: boolean;
 }
 
 const BIAS_SMOOTHING = 0.25;
@@ -19,16 +27,19 @@ export function startFilter(requests: number): Filter {
 
 /** The median, since a pod that no weight can help may stray far for good. */
 export function poolNoise(filters: readonly Filter[]): number {
-  return filters.map(({ noise }) => noise).sort((a, b) => a - b)[(filters.length - 1) >> 1] ?? 0;
+  return lowMedian(filters.map(({ noise }) => noise));
 }
 
 /** `signal` is the part of the error that is beyond doubt: none inside the margin, and nearly all far outside it. */
-export function sift(before: Filter, error: number, fullMargin: number, isMoving: boolean) {
+export function sift(before: Filter, error: number, { margin: fullMargin, leastMargin, isMoving }: Margins) {
   const streakSoFar = error * before.streak > 0 ? before.streak : 0;
   const bias = before.bias + BIAS_SMOOTHING * (error - before.bias);
   // An error that persists is no noise, so the margin shrinks until the error has been followed all the way.
   const isBiased = bias * Math.sign(error) > 0.4 * fullMargin;
-  const margin = fullMargin * Math.max(1 / 4, 0.7 ** Math.abs(streakSoFar) * (isBiased ? 1 / 2 : 1));
+  const margin = Math.max(
+    leastMargin,
+    fullMargin * Math.max(1 / 4, 0.7 ** Math.abs(streakSoFar) * (isBiased ? 1 / 2 : 1)),
+  );
   const signal = Math.abs(error) > margin ? error - margin ** 2 / error : 0;
 
   // A real change must not pass for noise: one sample counts for twice the usual at most, and none while we respond.

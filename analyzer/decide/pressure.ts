@@ -1,6 +1,6 @@
 import { mean, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
-import { clockRatio, type Track } from './track.ts';
+import { clockRatio, errorsOf, type Track } from './track.ts';
 
 /** How loaded a pod is, on a log scale: only differences between the pods of one pool mean anything. */
 export interface Pressure {
@@ -11,7 +11,8 @@ export interface Pressure {
   readonly lagSeconds: number;
   /** The requests that the measurement rests on, for the pool's average pod. */
   readonly requests: number;
-  // These two are known only from a server's own metrics.
+  // These are known only from a server's own metrics.
+  readonly batch?: { readonly size: number; readonly gapSeconds: number } | undefined;
   readonly scrapedAtMs?: number | undefined;
   readonly backlog?: Backlog;
   readonly evidence: string;
@@ -27,10 +28,13 @@ export interface Backlog {
 interface Pod {
   readonly share: number;
   readonly track: Track;
+  /** It has just joined, or is in doubt, so its activity says nothing of its load. */
+  readonly isEmpty: boolean;
 }
 
 /** Of the requests that it starts. */
 const DRAINING = 0.2;
+const REFUSAL_WEIGHT = 2;
 const MAX_LAG_SECONDS = 300;
 const DCGM_COLLECTION_SECONDS = 30;
 /** DCGM counts no requests, so its readings start with the trust that this many would earn. */
@@ -42,12 +46,17 @@ const FULL_SHARE = 0.8;
 
 /** Undefined for each pod that cannot be measured, and for all when the pool is idle. */
 export function pressuresOf(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
-  return pods.some(({ track }) => track.server) ? fromServers(pods, assumptions) : fromGpus(pods);
+  if (pods.some(({ track }) => track.activity?.tokensPerSecond !== undefined)) return fromCounters(pods, assumptions);
+  return pods.some(({ track }) => track.server) ? fromGauges(pods, assumptions) : fromGpus(pods);
 }
 
 /** Traffic × delay is the number of requests in flight, which is what a per-request balancer levels. */
-function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
-  const measured = pods.flatMap(({ share, track }) => (track.activity ? { share, ...track.activity } : []));
+function fromCounters(pods: readonly Pod[], assumptions: Assumptions): (Pressure | undefined)[] {
+  const measured = pods.flatMap(({ share, isEmpty, track: { activity } }) =>
+    activity?.tokensPerSecond === undefined || isEmpty
+      ? []
+      : { share, ...activity, tokensPerSecond: activity.tokensPerSecond },
+  );
   const poolTokensPerSecond = sum(measured.map((pod) => pod.tokensPerSecond));
   if (poolTokensPerSecond === 0) return pods.map(() => undefined);
   const poolShare = sum(measured.map((pod) => pod.share));
@@ -61,12 +70,22 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
   const requestsPerPod = (poolDecoding + poolStarted) / measured.length;
   const trust = requestsPerPod / (requestsPerPod + assumptions.evidenceRequests);
 
-  return pods.map(({ share, track: { activity, server } }) => {
-    if (!activity) return undefined;
+  return pods.map(({ share, isEmpty, track }) => {
+    const { activity, server } = track;
+    // Silence on a full share is no sign of room.
+    if (
+      activity?.tokensPerSecond === undefined ||
+      isEmpty ||
+      (activity.tokensPerSecond === 0 && share * pods.length > FULL_SHARE)
+    )
+      return undefined;
     const { tokensPerSecond, decoding, running, waiting, seconds, gapSeconds = meanGapSeconds } = activity;
     const traffic = trust * (tokensPerSecond / poolTokensPerSecond) + (1 - trust) * (share / poolShare);
     const delay = gapSeconds * (1 + waiting / Math.max(decoding, assumptions.saturatedQueue));
-    const level = Math.log(traffic) + (1 + assumptions.latencyBias) * Math.log(delay);
+    // What a full pod turns away is the queue that it would have had.
+    const refused = errorsOf(track) === 'backpressure' ? Math.log1p(activity.failures / activity.started) : 0;
+    const level =
+      Math.log(traffic * poolShare) + (1 + assumptions.latencyBias) * Math.log(delay) + REFUSAL_WEIGHT * refused;
     if (!Number.isFinite(level)) return undefined;
     return {
       level,
@@ -74,12 +93,30 @@ function fromServers(pods: readonly Pod[], assumptions: Assumptions): (Pressure 
       lagSeconds: Math.min(delay * tokensPerRequest, MAX_LAG_SECONDS),
       requests: requestsPerPod,
       scrapedAtMs: server?.atMs,
+      batch: decoding > 0 ? { size: decoding, gapSeconds } : undefined,
       backlog: {
         servedShare: traffic * poolShare,
         hasQueue: waiting >= assumptions.saturatedQueue,
         isDraining: -activity.growth > DRAINING * activity.started,
       },
       evidence: `${Math.round(running)} running, ${Math.round(waiting)} waiting, ${(gapSeconds * 1000).toFixed(1)}ms a token`,
+    };
+  });
+}
+
+/** The same pressure from the requests in flight alone, with a pod's share standing for its traffic. */
+function fromGauges(pods: readonly Pod[], { latencyBias }: Assumptions): (Pressure | undefined)[] {
+  const heldBy = ({ track: { activity } }: Pod) => (activity ? activity.decoding + activity.waiting : 0);
+  const requests = mean(pods.map(heldBy));
+  return pods.map((pod) => {
+    const { share, isEmpty, track } = pod;
+    const isIdling = heldBy(pod) < IDLING * requests && share * pods.length > FULL_SHARE;
+    if (!track.activity || requests === 0 || isEmpty || isIdling) return undefined;
+    const { seconds, running, waiting } = track.activity;
+    return {
+      level: (1 + latencyBias) * Math.log(heldBy(pod) + share * pods.length) - latencyBias * Math.log(share),
+      ...{ windowSeconds: seconds, lagSeconds: seconds, requests, scrapedAtMs: track.server?.atMs },
+      evidence: `${Math.round(running)} running, ${Math.round(waiting)} waiting`,
     };
   });
 }

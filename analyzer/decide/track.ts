@@ -2,27 +2,13 @@ import { formatDuration } from '../../platform/duration.ts';
 import { BUSY, type GpuReading } from '../metrics/gpu-metrics.ts';
 import type { ServerReading } from '../metrics/server-metrics.ts';
 import type { Assumptions } from '../settings.ts';
+import type { Activity } from './activity.ts';
+import { activityBetween } from './activity.ts';
 
 /** What each configured source says of a pod: a reading, or in words why there is none. */
 export interface Observation {
   readonly server?: ServerReading | string;
   readonly gpu?: GpuReading | string;
-}
-
-/** What a server did between two scrapes. */
-export interface Activity {
-  readonly seconds: number;
-  readonly tokensPerSecond: number;
-  /** The mean number of requests in decode, by Little's law. Far steadier than the gauge. */
-  readonly decoding: number;
-  readonly running: number;
-  readonly waiting: number;
-  /** Carried over while the pod is idle, and undefined until it has served something. */
-  readonly gapSeconds: number | undefined;
-  readonly started: number;
-  /** How many more requests it holds than at the scrape before. */
-  readonly growth: number;
-  readonly failures: number | undefined;
 }
 
 /** What the analyzer knows of one pod. It follows the pod's identity, not its name or address. */
@@ -33,7 +19,12 @@ export interface Track {
   /** Whether this cycle brought a new measurement. The same one must not be acted on twice. */
   readonly isFresh: boolean;
   readonly server: ServerReading | undefined;
+  /** The newest reading, even if it has gone stale. */
+  readonly lastScrape: ServerReading | undefined;
+  /** The time between the last two. */
+  readonly scrapeIntervalMs: number | undefined;
   readonly activity: Activity | undefined;
+  readonly mostDecoding: number;
   readonly gpu: GpuReading | undefined;
   readonly gpuCollectedAtMs: number;
   readonly xid: string | undefined;
@@ -43,20 +34,37 @@ export interface Track {
 
 /** dcgm-exporter's default. */
 const DCGM_COLLECTION_MS = 30_000;
+/** The longest interval that Prometheus's makers advise. It is assumed until two scrapes have been seen. */
+const SLOWEST_SCRAPE_MS = 120_000;
+/** Of the requests that a pod starts. Fewer failures than this are passed over. */
+const FEW_FAILURES = 0.1;
+/** Of the largest batch that it has had. */
+const FULL_BATCH = 0.8;
 
 export function track(before: Track | undefined, seen: Observation, nowMs: number, assumptions: Assumptions): Track {
-  const usable = <Reading extends { atMs: number }>(reading: Reading | string | undefined) =>
-    typeof reading === 'object' && nowMs - reading.atMs > assumptions.staleAfter
+  const { lastScrape } = before ?? {};
+  const scrape = typeof seen.server === 'object' ? seen.server : lastScrape;
+  const isNewScrape = scrape !== undefined && scrape.atMs !== lastScrape?.atMs;
+  const scrapeIntervalMs = isNewScrape && lastScrape ? scrape.atMs - lastScrape.atMs : before?.scrapeIntervalMs;
+  const overdueMs = Math.min(scrapeIntervalMs ?? Infinity, SLOWEST_SCRAPE_MS) + assumptions.staleAfter;
+  const usable = <Reading extends { atMs: number }>(reading: Reading | string | undefined, maxAgeMs: number) =>
+    typeof reading === 'object' && nowMs - reading.atMs > maxAgeMs
       ? `only metrics that are ${formatDuration(Math.round((nowMs - reading.atMs) / 1000) * 1000)} old`
       : reading;
-  const [serverOrWhy, gpuOrWhy] = [usable(seen.server), usable(seen.gpu)];
+  const [serverOrWhy, gpuOrWhy] = [
+    usable(seen.server, overdueMs),
+    usable(seen.gpu, DCGM_COLLECTION_MS + assumptions.staleAfter),
+  ];
   const server = typeof serverOrWhy === 'object' ? serverOrWhy : undefined;
   const gpu = typeof gpuOrWhy === 'object' ? gpuOrWhy : undefined;
 
   const primary = serverOrWhy ?? (gpu && gpu.busy === undefined ? 'no GPU activity metric' : gpuOrWhy);
   const unknown = typeof primary === 'string' ? primary : undefined;
-  const isNewScrape = server !== undefined && server.atMs !== before?.server?.atMs;
-  const activity = server && (isNewScrape ? activityBetween(before, server) : before?.activity);
+  const activity =
+    server &&
+    (isNewScrape
+      ? before?.server && activityBetween(before.server, server, before.activity?.gapSeconds)
+      : before?.activity);
   const isNewCollection = gpu !== undefined && isCollectedAnew(before, gpu);
   // The code of an XID stays for good, so only one that appears while we watch says anything about now.
   const isNewXid = gpu !== undefined && gpu.xid !== '' && before?.xid !== undefined && gpu.xid !== before.xid;
@@ -64,9 +72,12 @@ export function track(before: Track | undefined, seen: Observation, nowMs: numbe
   return {
     unknown,
     knownAtMs: unknown === undefined ? nowMs : (before?.knownAtMs ?? nowMs),
-    isFresh: seen.server === undefined ? isNewCollection : isNewScrape,
+    isFresh: seen.server === undefined ? isNewCollection : isNewScrape && server !== undefined,
     server,
+    lastScrape: scrape,
+    scrapeIntervalMs,
     activity,
+    mostDecoding: Math.max(before?.mostDecoding ?? 0, activity?.decoding ?? 0),
     gpu,
     gpuCollectedAtMs: isNewCollection ? gpu.atMs : (before?.gpuCollectedAtMs ?? -Infinity),
     xid: gpu?.xid ?? before?.xid,
@@ -82,37 +93,6 @@ function isCollectedAnew(before: Track | undefined, now: GpuReading): boolean {
   return now.atMs - before.gpuCollectedAtMs > DCGM_COLLECTION_MS;
 }
 
-function activityBetween(before: Track | undefined, now: ServerReading): Activity | undefined {
-  const then = before?.server;
-  // A counter that fell means a restart, and a difference across one means nothing.
-  if (!then || now.atMs <= then.atMs || now.tokens < then.tokens || now.firstTokens < then.firstTokens)
-    return undefined;
-  const seconds = (now.atMs - then.atMs) / 1000;
-  const tokens = now.tokens - then.tokens;
-  const gaps = now.gaps - then.gaps;
-  const started = now.firstTokens - then.firstTokens;
-  const decoding = (now.gapSeconds - then.gapSeconds) / seconds;
-  const awaitingFirstToken = (now.firstTokenSeconds - then.firstTokenSeconds) / seconds;
-  // Gauges can freeze. When they repeat exactly while requests flow, the counters give the same two numbers.
-  const trustsCounters = now.running === then.running && now.waiting === then.waiting && started > 0;
-  const running = trustsCounters ? decoding : now.running;
-
-  let gapSeconds = before.activity?.gapSeconds;
-  if (gaps > 0) gapSeconds = (decoding * seconds) / gaps;
-  else if (started > 0) gapSeconds = (awaitingFirstToken * seconds) / started;
-  return {
-    seconds,
-    tokensPerSecond: tokens / seconds,
-    decoding,
-    running,
-    waiting: trustsCounters ? awaitingFirstToken : now.waiting,
-    gapSeconds,
-    started,
-    growth: now.running + now.waiting - then.running - then.waiting,
-    failures: now.failures === undefined ? undefined : Math.max(0, now.failures - (then.failures ?? 0)),
-  };
-}
-
 /** The part of its best clock at which a busy GPU runs: 1 when nothing holds it back, or when we cannot tell. */
 export function clockRatio({ gpu, bestClockMhz }: Track): number {
   return gpu?.clockMhz && (gpu.busy ?? 0) >= BUSY ? gpu.clockMhz / bestClockMhz : 1;
@@ -120,4 +100,11 @@ export function clockRatio({ gpu, bestClockMhz }: Track): number {
 
 export function hasRecentXid({ xidAtMs }: Track, nowMs: number, assumptions: Assumptions): boolean {
   return nowMs - xidAtMs < assumptions.xidPenalty;
+}
+
+/** Whether it answers with errors, and why: backpressure from a full pod is load, not a fault. */
+export function errorsOf({ activity, mostDecoding }: Track): 'backpressure' | 'fault' | undefined {
+  if (!activity || activity.failures <= FEW_FAILURES * activity.started) return undefined;
+  const isFull = activity.waiting >= 1 || activity.decoding >= Math.max(1 / 2, FULL_BATCH * mostDecoding);
+  return isFull && activity.started > 0 ? 'backpressure' : 'fault';
 }

@@ -1,7 +1,7 @@
 import type { WeightEntry } from '../../platform/annotations/weights.ts';
 import type { Backend, Member, Rule } from '../../platform/members.ts';
 import type { AnnotationStyle } from '../settings.ts';
-import { apportion, defaultTotal } from './apportion.ts';
+import { apportion, defaultTotal, isCoarse } from './apportion.ts';
 import { backendId } from './pools.ts';
 
 export interface Slot {
@@ -32,6 +32,8 @@ export function weigh(
   rules: readonly Rule[],
   style: AnnotationStyle,
   written: readonly WeightEntry[],
+  /** Set where a pool is so near its capacity that a point of weight matters. */
+  turn?: number,
 ) {
   // A pool's part of the total follows its size, so that every pod's weight is equally fine.
   const slots = pools.map((pool) => pool.map((slot) => ({ ...slot, share: slot.share * pool.length })));
@@ -46,7 +48,13 @@ export function weigh(
   const weights = divisions.flatMap((division) => {
     const shares = division.map(({ share }) => share);
     const before = division.map(({ member }) => (writtenAt.get(member.address) ?? 0) * unit);
-    const units = apportion(shares, total * unit, unit, before);
+    const units = apportion(
+      shares,
+      total * unit,
+      unit,
+      before,
+      isCoarse(total * unit, division.length) ? turn : undefined,
+    );
     return division.map(({ backend, member, reason }, index): MemberWeight => {
       const key = keyOf(backend);
       return { key, address: member.address, pod: member.pod, weight: (units[index] as number) / unit, reason };

@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { memberAt } from '../../platform/testing/objects.ts';
 import { sample, samplesOf, steadyReading } from '../testing/readings.ts';
-import { readServers } from './server-metrics.ts';
+import { lackOf, readServers } from './server-metrics.ts';
 
 const LABELS = { instance: '10.0.0.1:8000', pod: 'llama-0', engine: '0' };
-const READING = steadyReading(10_000, { waiting: 3 });
+const READING = { ...steadyReading(10_000, { waiting: 3 }), cacheUse: undefined, servers: 1 };
 const SAMPLES = samplesOf(READING, LABELS);
 const read = (samples, source = 'vLLM') => readServers(source, samples)(memberAt('10.0.0.1', 'llama-0'));
 
@@ -38,10 +38,16 @@ test('a NIM with and without the prefix, or scraped by two jobs, counts once', (
 });
 
 test.each([Number.NaN, Infinity])('%d is no data', (waiting) => {
-  expect(read(samplesOf({ ...READING, waiting }, LABELS))).toBe('no num_requests_waiting metric');
+  expect(lackOf(read(samplesOf({ ...READING, waiting }, LABELS)))).toBe('no num_requests_waiting metric');
 });
 
 test("the series of an address's last owner are ignored", () => {
   const old = samplesOf(steadyReading(20_000), { ...LABELS, pod: 'gone' });
   expect([read(old), read([...old, ...SAMPLES])]).toEqual(['no vLLM metrics', READING]);
+});
+
+test('servers on two ports of a pod are added up, once however many jobs scrape them', () => {
+  const second = { ...LABELS, instance: '10.0.0.1:8001' };
+  const again = samplesOf(READING, { ...second, job: 'second' });
+  expect(read([...SAMPLES, ...samplesOf(READING, second), ...again])).toMatchObject({ servers: 2, running: 40 });
 });

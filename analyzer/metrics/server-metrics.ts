@@ -1,28 +1,22 @@
 import { addressOfInstance } from '../../platform/address.ts';
-import { groupBy } from '../../platform/grouping.ts';
+import { addTo, groupBy } from '../../platform/grouping.ts';
 import type { Member } from '../../platform/members.ts';
 import type { Labels, Sample } from '../../platform/metrics-query.ts';
 import { mean, sum } from '../../platform/numbers.ts';
 import { bySeries, isSampleTime, sampleTimeQuery } from './samples.ts';
 
-/** One scrape of a model server, with its engines added up. */
-export interface ServerReading {
+/** One scrape of a pod, with its servers and their engines added up. A signal that it lacks is undefined. */
+export interface ServerReading extends Readonly<Partial<Record<Signal, number>>> {
   readonly atMs: number;
-  readonly running: number;
-  readonly waiting: number;
-  /** The part of the KV cache in use, from 0 to 1. */
-  readonly cacheUse: number;
-  // Counters. The decision takes differences itself, so it needs no range and knows just what time they cover.
-  readonly tokens: number;
-  readonly gapSeconds: number;
-  readonly gaps: number;
-  readonly firstTokenSeconds: number;
-  readonly firstTokens: number;
-  /** Undefined for a server that does not count its failures. */
-  readonly failures: number | undefined;
+  /** On as many ports. */
+  readonly servers?: number;
+  readonly failures?: number | undefined;
 }
 
-/** The metrics that can give each signal. Some releases serve two names at once: the first that is there counts. */
+/**
+ * The metrics that can give each signal. Some releases serve two names at once: the first that is there counts.
+ * All but three are counters. The decision takes differences itself, and so knows just what time they cover.
+ */
 const SIGNALS = {
   running: ['num_requests_running'],
   waiting: ['num_requests_waiting'],
@@ -32,6 +26,7 @@ const SIGNALS = {
   gaps: ['inter_token_latency_seconds_count', 'time_per_output_token_seconds_count'],
   firstTokenSeconds: ['time_to_first_token_seconds_sum'],
   firstTokens: ['time_to_first_token_seconds_count'],
+  ended: ['e2e_request_latency_seconds_count'],
 } as const;
 type Signal = keyof typeof SIGNALS;
 
@@ -45,6 +40,7 @@ const SGLANG: Readonly<Record<Signal, string>> = {
   gaps: 'sglang:inter_token_latency_seconds_count',
   firstTokenSeconds: 'sglang:time_to_first_token_seconds_sum',
   firstTokens: 'sglang:time_to_first_token_seconds_count',
+  ended: 'sglang:e2e_request_latency_seconds_count',
 };
 const SPELLINGS = Object.fromEntries(
   Object.entries(SIGNALS).map(([signal, names]) => [
@@ -52,7 +48,8 @@ const SPELLINGS = Object.fromEntries(
     [...names.flatMap((name) => [name, `vllm:${name}`]), SGLANG[signal as Signal]],
   ]),
 );
-const REQUIRED = ['running', 'waiting', 'tokens'] as const;
+/** Any one of these shows when a server was scraped. */
+const TIMED = ['running', 'waiting', 'tokens', 'gaps'] as const;
 
 export type ServerSource = 'NIM' | 'vLLM';
 
@@ -69,77 +66,74 @@ export function serverQuery(source: ServerSource): string {
   return [
     `{__name__=~"${ofSource([...Object.values(SPELLINGS).flat(), NIM_FAILURES]).join('|')}"}`,
     `${HTTP_FAILURES}{status="5xx",handler=~"/v1/.*"}`,
-    sampleTimeQuery(ofSource(SPELLINGS.running)),
+    sampleTimeQuery(ofSource(TIMED.flatMap((signal) => SPELLINGS[signal] ?? []))),
   ].join(' or ');
 }
 
-/** Everything scraped from one target. */
-interface Target {
+/** Everything that one job scraped from one pod, on any port. */
+interface Scraped {
   readonly labels: Labels;
   /** Of each metric, the values of its series. */
   readonly values: Map<string, number[]>;
-  sampledAtMs: number;
+  /** By instance. */
+  readonly timesMs: Map<string | undefined, number>;
   hasEngines: boolean;
 }
 
 /** A member's reading, or in words why it has none. */
 export type ServerReadings = (member: Member) => ServerReading | string;
 
-const identify = bySeries(({ job, instance = '', namespace, pod }) => ({
-  key: `${job} ${instance} ${pod}`,
-  place: addressOfInstance(instance) ?? `${namespace}/${pod}`,
-}));
+const identify = bySeries(({ job, service, prometheus_replica: replica, instance = '', namespace, pod }) => {
+  const place = addressOfInstance(instance) ?? `${namespace}/${pod}`;
+  return { place, key: `${job} ${service} ${replica} ${place} ${pod}` };
+});
+
+const sampledAtMs = ({ timesMs }: Scraped) => Math.round(mean([...timesMs.values()]));
 
 export function readServers(sourceName: string, samples: readonly Sample[]): ServerReadings {
-  const targetsByPlace = groupBy(groupByTarget(samples), ({ labels }) => identify(labels).place);
+  const byPlace = groupBy(groupByJob(samples), ({ labels }) => identify(labels).place);
   return (member) => {
-    const candidates = targetsByPlace.get(member.address) ?? targetsByPlace.get(`${member.namespace}/${member.pod}`);
-    // An address can be reused, so a series that names another pod is that pod's. Two jobs may scrape one pod.
-    const [target] = (candidates ?? [])
+    const candidates = byPlace.get(member.address) ?? byPlace.get(`${member.namespace}/${member.pod}`);
+    // An address can be reused, so a series that names another pod is that pod's. Of several jobs, only one counts.
+    const [scraped] = (candidates ?? [])
       .filter(({ labels }) => labels.pod === undefined || member.pod === undefined || labels.pod === member.pod)
-      .sort((a, b) => b.sampledAtMs - a.sampledAtMs);
-    return target ? readingOf(target) : `no ${sourceName} metrics`;
+      .filter(({ timesMs }) => timesMs.size > 0)
+      .sort((a, b) => b.timesMs.size - a.timesMs.size || sampledAtMs(b) - sampledAtMs(a));
+    return scraped ? readingOf(scraped) : `no ${sourceName} metrics`;
   };
 }
 
-function groupByTarget(samples: readonly Sample[]): Iterable<Target> {
-  const targets = new Map<string, Target>();
+function groupByJob(samples: readonly Sample[]): Iterable<Scraped> {
+  const groups = new Map<string, Scraped>();
   for (const { labels, value } of samples) {
     if (!Number.isFinite(value)) continue;
     const { key } = identify(labels);
-    const target = targets.get(key) ?? { labels, values: new Map(), sampledAtMs: -Infinity, hasEngines: false };
-    targets.set(key, target);
-    target.hasEngines ||= labels.engine !== undefined;
-    if (isSampleTime(labels)) target.sampledAtMs = Math.round(value * 1000);
-    else {
-      const name = labels.__name__ ?? '';
-      target.values.set(name, [...(target.values.get(name) ?? []), value]);
-    }
+    const scraped = groups.get(key) ?? { labels, values: new Map(), timesMs: new Map(), hasEngines: false };
+    groups.set(key, scraped);
+    scraped.hasEngines ||= labels.engine !== undefined;
+    if (isSampleTime(labels)) scraped.timesMs.set(labels.instance, value * 1000);
+    else addTo(scraped.values, labels.__name__ ?? '', value);
   }
-  return targets.values();
+  return groups.values();
 }
 
-function readingOf({ values, sampledAtMs, hasEngines }: Target): ServerReading | string {
-  const find = (signal: Signal) => values.get(SPELLINGS[signal]?.find((name) => values.has(name)) ?? '');
-  const missing = REQUIRED.find((signal) => find(signal) === undefined);
-  if (missing) return `no ${SIGNALS[missing][0]} metric`;
-  // vLLM V0 has no latency series until it has served something, but after that they must be there.
-  const read = (signal: Signal) => sum(find(signal) ?? []);
+function readingOf(scraped: Scraped): ServerReading {
+  const { values, timesMs, hasEngines } = scraped;
+  const signals: Partial<Record<Signal, number>> = {};
+  for (const signal of Object.keys(SIGNALS) as Signal[]) {
+    const found = values.get(SPELLINGS[signal]?.find((name) => values.has(name)) ?? '');
+    if (found) signals[signal] = signal === 'cacheUse' ? mean(found) : sum(found);
+  }
   // vLLM V1 counts its 5xx answers, but has no such series before the first.
   const failures = values.get(NIM_FAILURES) ?? values.get(HTTP_FAILURES) ?? (hasEngines ? [] : undefined);
-  if (read('tokens') > read('firstTokens') + read('running') && find('gaps') === undefined) {
-    return `no ${SIGNALS.gaps.join(' or ')} metric`;
-  }
-  return {
-    atMs: sampledAtMs,
-    running: read('running'),
-    waiting: read('waiting'),
-    cacheUse: mean(find('cacheUse') ?? [0]),
-    tokens: read('tokens'),
-    gapSeconds: read('gapSeconds'),
-    gaps: read('gaps'),
-    firstTokenSeconds: read('firstTokenSeconds'),
-    firstTokens: read('firstTokens'),
-    failures: failures && sum(failures),
-  };
+  return { atMs: sampledAtMs(scraped), servers: timesMs.size, ...signals, failures: failures && sum(failures) };
+}
+
+/** What a reading lacks, in words. The analyzer manages without it, but less well. */
+export function lackOf(reading: ServerReading): string | undefined {
+  // vLLM V0 has no histogram until it has made a second token.
+  const hasDecoded = (reading.tokens ?? 0) > (reading.firstTokens ?? reading.running ?? 0);
+  const due: readonly Signal[] = ['running', 'waiting', ...(hasDecoded ? (['gapSeconds'] as const) : [])];
+  const missing = due.find((signal) => reading[signal] === undefined);
+  return missing && `no ${SIGNALS[missing][0]} metric`;
 }

@@ -1,6 +1,6 @@
 import { sharedPath } from '../../testing/shared.ts';
-import type { BenchPool, PodGroup } from './pool.ts';
-import { type ControlTarget, EQUAL, HARMLESS, OVERLOAD, SLOWDOWN, UNEQUAL } from './targets.ts';
+import type { BenchPool, PodGroup, PoolChange, Sketch } from './pool.ts';
+import { CHANGING, type ControlTarget, EQUAL, HANG, HARMLESS, OVERLOAD, SLOWDOWN, UNEQUAL } from './targets.ts';
 
 const equal = (pods: number, load: number, more: Partial<BenchPool> = {}): BenchPool => ({
   groups: [{ pods }],
@@ -30,6 +30,44 @@ const SOME_OF_EACH = [
   mixed({ pods: 2, busy: 0.5 }, 2, 0.7),
 ];
 
+const on = (hardware: PodGroup['hardware'], pods: number, load: number, more: Partial<BenchPool> = {}): BenchPool => ({
+  groups: [{ pods, hardware }],
+  load,
+  workload: 'wide lengths',
+  ...more,
+});
+
+const at = { at: '3m', backend: 'group0' };
+const rollout = (startupTime: string, strategy: Sketch = {}): PoolChange => ({
+  title: `a rollout ${JSON.stringify({ startupTime, ...strategy })}`,
+  backend: { startupTime },
+  events: [{ ...at, do: 'rollout', ...strategy }],
+});
+const scaleOut = (from: number, pods: number, growth: number): PoolChange => ({
+  title: `to ${pods} pods and ${growth}× the load`,
+  growth: growth > 1 ? growth : undefined,
+  events: [{ ...at, do: 'scale', pods }],
+  backend: { pods: from },
+});
+const fromZero = (pods: number): PoolChange => ({ ...scaleOut(0, pods, 1), title: 'from zero', startsIdle: true });
+const several = (verb: string, pods: number, seconds?: number): PoolChange => ({
+  title: `${verb} on ${pods} pods${seconds ? ` for ${seconds}s` : ''}`,
+  events: Array.from({ length: pods }, (_, index) => ({
+    at: '3m',
+    until: seconds && `${180 + seconds}s`,
+    do: verb,
+    pod: `group0-${index}`,
+  })),
+});
+const autoscaled = (max: number, target: number, growth: number, startupTime: string): PoolChange => ({
+  title: `autoscaled to ${growth}× the load, starting in ${startupTime}`,
+  growth,
+  backend: {
+    startupTime,
+    autoscaler: { min: 2, max, target, query: 'sum(vllm:num_requests_running + vllm:num_requests_waiting)' },
+  },
+});
+
 export const FAMILY: readonly { title: string; target: ControlTarget; pools: readonly BenchPool[] }[] = [
   {
     title: 'Equal pods',
@@ -50,6 +88,58 @@ export const FAMILY: readonly { title: string; target: ControlTarget; pools: rea
       equal(4, 0.9, { scrapeInterval: '30s' }),
       equal(4, 0, { groups: [{ pods: 4, hardware: '70B a100' }], ...azure, ...nim }),
       equal(4, 0, mooncake),
+    ],
+  },
+  {
+    title: 'Equal pods under noise',
+    target: HARMLESS,
+    pools: [
+      ...[2, 4, 12, 32].map((pods) => on('l40s', pods, 0.92)),
+      ...['30s', '1m', '2m'].map((scrapeInterval) => on('l40s', 6, 0.88, { scrapeInterval })),
+      on('a100', 3, 0.92, { workload: 'heavy tails' }),
+      on('h100', 4, 0.92, { workload: 'heavy tails', scrapeInterval: '1m', ...nim }),
+      on('h100', 2, 0.92, { workload: 'long prompts', scrapeInterval: '15s' }),
+      on('l40s', 8, 0.92, { maxRunning: 16 }),
+      on('a100', 4, 0.9, { maxRunning: 32, workload: 'heavy tails', scrapeInterval: '30s' }),
+      on('l40s', 4, 0.8, { burst: 3 }),
+      on('h100', 8, 0.7, { burst: 4, workload: 'long prompts', scrapeInterval: '30s' }),
+      on('a100', 16, 0.85, { burst: 2, maxRunning: 32, scrapeInterval: '15s' }),
+      on('l40s', 3, 0.5, { burst: 5, workload: 'long answers', scrapeInterval: '2m' }),
+    ],
+  },
+  {
+    title: 'A pool that changes',
+    target: CHANGING,
+    pools: [
+      on('l40s', 4, 0.7, { change: several('replace', 3) }),
+      on('h100', 2, 0.9, { change: several('replace', 1), workload: 'long answers' }),
+      on('l40s', 4, 0.6, { change: rollout('60s') }),
+      on('l40s', 4, 0.9, { change: rollout('20s', { maxSurge: 1, maxUnavailable: 0 }) }),
+      on('a100', 12, 0.7, { change: rollout('45s'), maxRunning: 32, scrapeInterval: '30s' }),
+      on('h100', 3, 0.85, { change: rollout('0s', { maxSurge: '100%' }), workload: 'chat', ...nim }),
+      on('l40s', 1, 0.7, { change: scaleOut(1, 50, 40) }),
+      on('l40s', 2, 0.85, { change: scaleOut(2, 4, 2), workload: 'heavy tails' }),
+      on('a100', 4, 0.9, { change: scaleOut(4, 5, 1.25) }),
+      on('l40s', 3, 1.2, { change: scaleOut(3, 6, 1) }),
+      on('l40s', 6, 0.85, { change: fromZero(6) }),
+      on('l40s', 4, 0.7, { change: several('fail-requests', 2, 20) }),
+      on('a100', 8, 0.85, { change: several('fail-requests', 5, 45), ...nim }),
+      on('l40s', 6, 0.6, { change: several('crash', 2, 30) }),
+      on('l40s', 6, 0.6, { change: several('hang', 3, 15) }),
+      on('l40s', 2, 0.5, { change: autoscaled(12, 20, 4, '30s') }),
+      on('a100', 4, 0.6, { change: autoscaled(16, 16, 2, '90s'), maxRunning: 32 }),
+    ],
+  },
+  {
+    title: 'A pod hangs',
+    target: HANG,
+    pools: [
+      ...[0.03, 0.3, 0.7].map((load) => on('l40s', 4, load)),
+      on('h100', 2, 0.05, { workload: 'chat', ...nim }),
+      on('a100', 2, 0.45),
+      on('l40s', 12, 0.85, { maxRunning: 32 }),
+      on('h100', 3, 0.02, { workload: 'long answers' }),
+      equal(4, 0, { clients: 16 }),
     ],
   },
   {

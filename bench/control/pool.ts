@@ -28,6 +28,7 @@ export const WORKLOADS = {
   short: { promptTokens: spread(256, 0.3), outputTokens: spread(48, 0.3) },
   'long prompts': { promptTokens: spread(4000, 0.5), outputTokens: spread(150, 0.5) },
   'long answers': { promptTokens: spread(600, 0.5), outputTokens: spread(1200, 0.5) },
+  'wide lengths': { promptTokens: spread(1400, 0.5), outputTokens: spread(300, 0.5) },
   'heavy tails': { promptTokens: spread(1100, 1), outputTokens: spread(210, 0.8) },
 } as const;
 
@@ -49,6 +50,17 @@ export interface PodGroup {
   readonly busy?: number;
 }
 
+/** What happens to the first group from the third minute on. */
+export interface PoolChange {
+  readonly title: string;
+  readonly events?: readonly Sketch[];
+  readonly backend?: Sketch;
+  /** The load after it, as a multiple of that before. */
+  readonly growth?: number;
+  /** Whether the load, too, begins only then. */
+  readonly startsIdle?: boolean;
+}
+
 export interface BenchPool {
   readonly groups: readonly PodGroup[];
   /** Of the pool's capacity, with any bypassing traffic. */
@@ -64,6 +76,9 @@ export interface BenchPool {
   readonly schedule?: string;
   readonly sources?: readonly string[];
   readonly scrapeInterval?: string;
+  /** For 10 s of each minute the rate is this many times the usual. The mean stays `load`. */
+  readonly burst?: number;
+  readonly change?: PoolChange;
 }
 
 export function describePool({
@@ -83,7 +98,17 @@ export function describePool({
     trace?.replace(/.*\//, '') ?? `${workload}, ${clients ? `${clients} clients a pod` : `${load * 100}%`}`;
   const batch = control.maxRunning && `batch of ${control.maxRunning}`;
   const scrapes = control.scrapeInterval && `${control.scrapeInterval} scrapes`;
-  return [pods.join(' + '), server, batch, traffic, control.schedule, control.sources?.join(' + '), scrapes]
+  return [
+    pods.join(' + '),
+    server,
+    batch,
+    traffic,
+    control.burst && `${control.burst}× bursts`,
+    control.schedule,
+    control.sources?.join(' + '),
+    scrapes,
+    control.change?.title,
+  ]
     .filter(Boolean)
     .join(', ');
 }
@@ -93,42 +118,58 @@ const capacities = new Map<string, number>();
 /** Requests a second that one pod completes when it never runs out of work. */
 async function capacityOf(backend: Sketch, sizes: (typeof WORKLOADS)[keyof typeof WORKLOADS], runner: Runner) {
   const key = JSON.stringify([backend, sizes]);
-  if (!capacities.has(key)) {
+  // Too many clients would wait for longer than the run lasts.
+  for (let concurrency = 2500; !capacities.has(key); concurrency >>= 1) {
     const backends = [{ ...backend, name: 'one', pods: 1 }];
-    const load = [{ backend: 'one', concurrency: 2500, ...sizes }];
+    const load = [{ backend: 'one', concurrency, ...sizes }];
     const { summary } = await runner({ duration: '30m', warmup: '10m', backends, load }, 'round-robin', 1);
-    capacities.set(key, summary.outputTokensPerSecond / sizes.outputTokens.mean);
+    if (summary.unfinished === 0) capacities.set(key, summary.outputTokensPerSecond / sizes.outputTokens.mean);
   }
   return capacities.get(key) as number;
 }
 
+function burstsOf(mean: number, factor: number): Sketch {
+  const usual = (6 * mean) / (5 + factor);
+  return { rate: usual, burst: { rate: usual * factor, every: '1m', for: '10s' } };
+}
+
 /** The pool as a scenario. Its slow-downs last throughout unless `slowWindow` says otherwise. */
 export async function scenarioOf(pool: BenchPool, runner: Runner, slowWindow: Sketch = { at: '0s' }) {
-  const { groups, workload = 'chat', server = 'vllm', schedule = '10s', scrapeInterval } = pool;
+  const { groups, workload = 'chat', server = 'vllm', schedule = '10s', scrapeInterval, burst, change } = pool;
   const sizes = WORKLOADS[workload];
   const backends: Sketch[] = [];
   const load: Sketch[] = [];
-  const events: Sketch[] = [];
+  const events: Sketch[] = [...(change?.events ?? [])];
   let rate = 0;
   let pods = 0;
   for (const [index, group] of groups.entries()) {
     const name = `group${index}`;
     const shape = { server, maxRunning: pool.maxRunning, ...HARDWARE[group.hardware ?? 'h100'] };
     const capacity = (group.pods * (await capacityOf(shape, sizes, runner))) / (group.slowdown ?? 1);
-    backends.push({ name, pods: group.pods, ...shape });
+    backends.push({ name, pods: group.pods, ...shape, ...(index === 0 && change?.backend) });
     if (group.busy) load.push({ backend: name, rate: capacity * group.busy, ...sizes });
     if (group.slowdown) events.push({ ...slowWindow, do: 'slow-down', backend: name, factor: group.slowdown });
     rate += capacity * (pool.load - (group.busy ?? 0));
     pods += group.pods;
   }
-  const synthetic = pool.clients ? { concurrency: pool.clients * pods, ...sizes } : { rate, ...sizes };
+  const synthetic = pool.clients
+    ? { concurrency: pool.clients * pods, ...sizes }
+    : { ...(burst ? burstsOf(rate, burst) : { rate }), ...sizes };
+  if (change?.growth) load.push({ route: 'chat', from: '181s', rate: rate * (change.growth - 1), ...sizes });
   const builtin = { name: 'LLMLoadMonitor', metricsSources: pool.sources ?? [server === 'nim' ? 'NIM' : 'vLLM'] };
   return {
     backends,
-    routes: [{ name: 'chat', backendRefs: backends.map(({ name, pods }) => ({ name, weight: pods })) }],
+    routes: [{ name: 'chat', backendRefs: backends.map(({ name, pods }) => ({ name, weight: pods || 1 })) }],
     analyzer: { schedule, script: { type: 'builtin', builtin } },
     assumptions: { scrapeInterval },
-    load: [{ route: 'chat', ...(pool.trace ? { trace: pool.trace } : synthetic) }, ...load],
+    load: [
+      {
+        route: 'chat',
+        ...(change?.startsIdle && { from: '181s' }),
+        ...(pool.trace ? { trace: pool.trace } : synthetic),
+      },
+      ...load,
+    ],
     events,
   };
 }

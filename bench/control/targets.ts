@@ -86,7 +86,8 @@ export const SLOWDOWN: ControlTarget = {
     const final = mean(cycles(360, 480));
     const fair = 100 / sum(pool.groups.map(({ pods }) => pods));
     // A small pool's weights are whole points, so a final share of 4 cannot be met more closely than one.
-    const isNear = (weight: number) => Math.abs(weight - final) <= Math.max(0.2 * final, fair > 100 / 7 ? 1 : 0);
+    const isNear = (weight: number) =>
+      final < 0.8 * fair && Math.abs(weight - final) <= Math.max(0.2 * final, fair > 100 / 7 ? 1 : 0);
     const firstCycle = (weights: number[], holds: (weight: number) => boolean) =>
       weights.findIndex(holds) + 1 || weights.length;
     return [
@@ -111,5 +112,42 @@ export const OVERLOAD: ControlTarget = {
       (ours.ttftMs.p99 as number) / (theirs.ttftMs.p99 as number),
       ours.outputTokensPerSecond / theirs.outputTokensPerSecond,
     ];
+  },
+};
+
+export const CHANGING: ControlTarget = {
+  figures: [{ name: 'p99 ÷ round robin', atMost: 1.1 }],
+  async measure(pool, seed, run) {
+    const scenario = { ...(await scenarioOf(pool, run)), duration: '9m', warmup: '2m' };
+    const [ours, theirs] = [await run(scenario, 'analyzer', seed), await run(scenario, 'round-robin', seed)];
+    return [(ours.summary.latencyMs.p99 as number) / (theirs.summary.latencyMs.p99 as number)];
+  },
+};
+
+/** The first pod hangs from 2m until 6m. */
+export const HANG: ControlTarget = {
+  figures: [
+    { name: 'percent of traffic from the 6th cycle', atMost: 5 },
+    { name: 'runs that name it in a notice', atLeast: 1 },
+    { name: 'part of its fair share 3m after healing', atLeast: 0.8 },
+  ],
+  async measure(pool, seed, run) {
+    const base = await scenarioOf(pool, run);
+    const share = { check: 'share', route: 'chat', pod: 'group0-0', min: 0 };
+    const { expectations, notices } = await run(
+      {
+        ...{ ...base, duration: '11m', load: base.load.map((load) => ({ ...load, client: { timeout: '2m' } })) },
+        events: [...base.events, { at: '2m', until: '6m', do: 'hang', pod: 'group0-0' }],
+        expect: [
+          { ...share, from: '3m', until: '6m' },
+          { ...share, from: '9m' },
+        ],
+      },
+      'analyzer',
+      seed,
+    );
+    const [hung = 100, healed = 0] = expectations.map(({ observed }) => observed as number);
+    const isNamed = notices.some(({ code, message }) => code === 'PodNotServing' && message.includes('group0-0 '));
+    return [hung, Number(isNamed), (healed * sum(pool.groups.map(({ pods }) => pods))) / 100];
   },
 };

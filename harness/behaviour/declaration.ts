@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { KubeObject } from '../../platform/cluster.ts';
 import type { RouteRef } from '../../platform/routes.ts';
+import type { BackendPlan } from '../model/scenario.ts';
 
 /** Something wrong with an event or check, or with one of its fields. */
 export interface FieldProblem {
@@ -10,13 +11,15 @@ export interface FieldProblem {
 
 export type Written<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 
-/** The fields once the reader has found the `route`, and read the manifests in the `file`. */
+/** The fields once the reader has found the `route`, read the manifests in the `file`, and made a template of `to`. */
 export type Resolved<Shape extends z.ZodRawShape, Fields = Written<Shape>> = {
   readonly [Key in keyof Fields]: Key extends 'route'
     ? RouteRef | Extract<Fields[Key], undefined>
     : Key extends 'file'
       ? readonly KubeObject[]
-      : Fields[Key];
+      : Key extends 'to'
+        ? BackendPlan
+        : Fields[Key];
 };
 
 /**
@@ -27,6 +30,8 @@ export interface Declaration<Shape extends z.ZodRawShape = z.ZodRawShape> {
   readonly description: string;
   /** Beside its name and its times. Each has a description of its own. */
   readonly fields: Shape;
+  /** Fields that take the place of some of those, when the key `when` is given. */
+  readonly variant?: { readonly when: string; readonly fields: z.ZodRawShape };
   /** Of each list, at least one field must be given. */
   readonly needsOneOf?: readonly (readonly string[])[];
   /** Why `kind` cannot do it. A single field says that with `withTraits`. */

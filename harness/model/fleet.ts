@@ -1,14 +1,18 @@
 import { NO_FAULTS, type PodFaults } from '../../mocks/pod.ts';
+import type { Clock } from '../../platform/clock.ts';
+import { groupBy } from '../../platform/grouping.ts';
+import type { PodControl } from './deployment.ts';
+import { Deployment } from './deployment.ts';
 import type { PodPlace } from './pods.ts';
 import type { PodState, Recording } from './recording.ts';
-import type { BackendPlan, Subject } from './scenario.ts';
+import type { Subject } from './scenario.ts';
 
 export type Undo = () => void | Promise<void>;
 
 /** How an environment runs pods. */
 export interface PodHost {
-  /** They are ready when it resolves. */
-  create(places: readonly PodPlace[], reuseAddress: boolean): void | Promise<void>;
+  /** They are ready when it resolves, or with `isUp` false, ready to be set up. */
+  create(places: readonly PodPlace[], reuseAddress: boolean, isUp: boolean): void | Promise<void>;
   /** They leave their Service at once, and get a grace period to finish their requests. */
   remove(places: readonly PodPlace[]): void | Promise<void>;
   setUp(places: readonly PodPlace[], isUp: boolean): void | Promise<void>;
@@ -18,63 +22,66 @@ export interface PodHost {
 interface Pod {
   readonly place: PodPlace;
   readonly faults: Set<Partial<PodFaults>>;
-  crashes: number;
+  /** How many causes keep it unready: its start, and crashes. */
+  outages: number;
   state: PodState;
 }
 
 /** Which pods exist and what is wrong with each. A fault ends with its pod: a replacement starts healthy. */
 export class Fleet {
   private readonly pods = new Map<string, Pod>();
-  private readonly sizes = new Map<string, number>();
+  private readonly deployments: ReadonlyMap<string, Deployment>;
+  private hasStarted = false;
 
   constructor(
     private readonly host: PodHost,
     private readonly recording: Recording,
-    private readonly nowMs: () => number,
-  ) {}
-
-  private get backends(): readonly BackendPlan[] {
-    return this.recording.scenario.backends;
-  }
-
-  async start(): Promise<void> {
-    await Promise.all(this.backends.map(({ name, pods }) => this.scale(name, pods)));
-  }
-
-  /** Returns the size that it had. */
-  async scale(backendName: string, size: number): Promise<number> {
-    const backend = this.backends.find(({ name }) => name === backendName) as BackendPlan;
-    const before = this.sizes.get(backendName) ?? 0;
-    this.sizes.set(backendName, size);
-    await this.remove([...this.pods.values()].filter(({ place }) => place.backend === backend && place.index >= size));
-    const added = Array.from({ length: Math.max(0, size - before) }, (_, offset) => before + offset);
-    await this.create(
-      added.map((index) => ({ name: `${backendName}-${index}`, backend, index })),
-      false,
+    private readonly clock: Clock,
+  ) {
+    const control: PodControl = {
+      isReady: (place) => this.isReady(place),
+      create: (places) => this.create(places, false),
+      remove: (places) => this.remove(places.flatMap(({ name }) => this.pods.get(name) ?? [])),
+    };
+    this.deployments = new Map(
+      recording.scenario.backends.map((backend) => [backend.name, new Deployment(backend, control)]),
     );
-    return before;
+  }
+
+  /** The pods that a run begins with need no time to start. */
+  async start(): Promise<void> {
+    await Promise.all(this.recording.scenario.backends.map(({ name, pods }) => this.deployment(name).scale(pods)));
+    this.hasStarted = true;
+  }
+
+  deployment(backend: string): Deployment {
+    return this.deployments.get(backend) as Deployment;
+  }
+
+  isReady({ name }: PodPlace): boolean {
+    return this.pods.get(name)?.state === 'ready';
   }
 
   /** Removes the pods, and returns what creates their replacements. */
   async replace(target: Subject, reuseAddress: boolean, isAtOnce: boolean): Promise<Undo> {
     const pods = this.select(target);
     await this.remove(pods, isAtOnce ? 'unready' : 'gone');
-    const isVacant = ({ name, backend, index }: PodPlace) =>
-      !this.pods.has(name) && index < (this.sizes.get(backend.name) ?? 0);
-    return () => this.create(pods.map(({ place }) => place).filter(isVacant), reuseAddress);
+    const isVacant = (place: PodPlace) =>
+      !this.pods.has(place.name) && this.deployment(place.backend.name).places.includes(place);
+    return async () => {
+      await this.create(placesOf(pods).filter(isVacant), reuseAddress);
+      await this.advanceRollouts();
+    };
   }
 
   /** Returns what brings the containers back. */
   async crash(target: Subject): Promise<Undo> {
     const pods = this.select(target);
-    const crashed = pods.filter((pod) => pod.crashes++ === 0);
+    const crashed = pods.filter((pod) => pod.outages++ === 0);
     this.record(crashed, 'unready');
     await this.host.setUp(placesOf(crashed), false);
-    return async () => {
-      const back = this.living(pods).filter((pod) => --pod.crashes === 0);
-      await this.host.setUp(placesOf(back), true);
-      this.record(back, 'ready');
-    };
+    await this.advanceRollouts();
+    return () => this.endOutage(pods);
   }
 
   async applyFault(target: Subject, fault: Partial<PodFaults>): Promise<Undo> {
@@ -97,7 +104,7 @@ export class Fleet {
     );
     if (pods.length > 0) return pods;
     const message = `an event did nothing, since ${pod ?? backend ?? 'the scenario'} had no pod then`;
-    this.recording.warn('scenario', 'no-target', message, this.nowMs());
+    this.recording.warn('scenario', 'no-target', message, this.clock.nowMs());
     return pods;
   }
 
@@ -106,14 +113,32 @@ export class Fleet {
   }
 
   private async create(places: readonly PodPlace[], reuseAddress: boolean): Promise<void> {
-    const pods = places.map((place): Pod => ({ place, faults: new Set(), crashes: 0, state: 'unready' }));
-    for (const pod of pods) this.pods.set(pod.place.name, pod);
-    this.record(pods, 'unready');
-    await this.host.create(places, reuseAddress);
-    this.record(
-      this.living(pods).filter(({ crashes }) => crashes === 0),
-      'ready',
-    );
+    const createdMs = this.clock.nowMs();
+    const groups = groupBy(places, ({ backend }) => (this.hasStarted ? backend.startupMs : 0));
+    for (const [startupMs, group] of groups) {
+      const outages = startupMs > 0 ? 1 : 0;
+      const pods = group.map((place): Pod => ({ place, faults: new Set(), outages, state: 'unready' }));
+      for (const pod of pods) this.pods.set(pod.place.name, pod);
+      this.record(pods, 'unready');
+      await this.host.create(group, reuseAddress, startupMs === 0);
+      if (startupMs > 0) this.clock.at(createdMs + startupMs, () => this.endOutage(pods));
+      else
+        this.record(
+          this.living(pods).filter((pod) => pod.outages === 0),
+          'ready',
+        );
+    }
+  }
+
+  private async endOutage(pods: readonly Pod[]): Promise<void> {
+    const back = this.living(pods).filter((pod) => --pod.outages === 0);
+    await this.host.setUp(placesOf(back), true);
+    this.record(back, 'ready');
+    await this.advanceRollouts();
+  }
+
+  private async advanceRollouts(): Promise<void> {
+    for (const deployment of this.deployments.values()) if (deployment.isRollingOut) await deployment.advance();
   }
 
   private async remove(pods: readonly Pod[], state: PodState = 'gone'): Promise<void> {
@@ -123,13 +148,21 @@ export class Fleet {
   }
 
   private record(pods: readonly Pod[], state?: PodState): void {
-    const atMs = Math.round(this.nowMs());
+    const atMs = Math.round(this.clock.nowMs());
     if (state === 'ready' && pods.length > 0) this.recording.joinsMs.push(atMs);
     for (const pod of pods) {
       pod.state = state ?? pod.state;
       const { name, backend } = pod.place;
       const hasLostMetrics = [...pod.faults].some(({ metricsLost }) => metricsLost);
-      this.recording.podChanges.push({ atMs, pod: name, backend: backend.name, state: pod.state, hasLostMetrics });
+      const gpus = backend.gpusPerPod / backend.podsPerGpu;
+      this.recording.podChanges.push({
+        atMs,
+        pod: name,
+        backend: backend.name,
+        gpus,
+        state: pod.state,
+        hasLostMetrics,
+      });
     }
   }
 }

@@ -1,6 +1,7 @@
 import { DCGM_FIELDS, namesOf } from '../../mocks/exporters/dcgm-fields.ts';
 import { SERVER_FLAVOURS, type ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
 import type { BackendPlan, Scenario } from './scenario.ts';
+import { everyTemplate } from './scenario.ts';
 
 /** No name depends on these. */
 const ANY_SERVER = { modelName: 'any', engines: 1, kvCacheTokens: 1, maxRunning: 1 };
@@ -20,13 +21,18 @@ export function familiesOf(server: ServerFlavourName): { name: string; series: s
 }
 
 /** The names of the series on the pages of a backend's pods. */
-export function podMetricsOf({ server, omitMetrics, series }: BackendPlan): string[] {
+export function podMetricsOf({
+  server,
+  omitMetrics,
+  series,
+}: Pick<BackendPlan, 'server' | 'omitMetrics' | 'series'>): string[] {
   const families = familiesOf(server).filter(({ name }) => !omitMetrics.includes(name));
   return [...families.flatMap((family) => family.series), ...series.map(({ name }) => name)];
 }
 
 /** The name of every series that the scenario's Prometheus can ever have. */
-export function metricsOf({ backends, world }: Scenario): string[] {
+export function metricsOf(scenario: Scenario): string[] {
+  const [backends, { world }] = [everyTemplate(scenario), scenario];
   const ofGpus = ({ dcgm, omitMetrics }: BackendPlan) =>
     (dcgm ? DCGM_FIELDS.map(namesOf) : [])
       .filter((names) => !names.some((name) => omitMetrics.includes(name)))

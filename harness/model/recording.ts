@@ -1,18 +1,19 @@
 import type { Decision, Warning } from '../../analyzer/ports/ports.ts';
 import { SCRIPT_FAILED } from '../../analyzer/script/scripts.ts';
 import type { MemberView, RouteView } from '../../mocks/ingress/route-state.ts';
+import type { Policy } from '../../mocks/ingress/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { round } from '../../platform/numbers.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/run/result.ts';
-import { Goodput, type LatencyLimits } from './goodput.ts';
+import { Goodput, type LatencyLimits, limitsOf } from './goodput.ts';
 import { MetricsGrace } from './metrics-grace.ts';
 import { Notices } from './notices.ts';
 import { PodGauges } from './pod-gauges.ts';
 import { backendOf } from './pods.ts';
 import type { LoadPlan, Scenario, Subject, Window } from './scenario.ts';
 import { ScriptQueries } from './script-queries.ts';
-import { Tally } from './tally.ts';
+import { memberKey, Tally } from './tally.ts';
 import { type TimeAxis, timeAxisOf } from './time-axis.ts';
 
 export interface TimedView {
@@ -34,6 +35,7 @@ export interface PodChange {
   readonly atMs: number;
   readonly pod: string;
   readonly backend: string;
+  readonly gpus: number;
   readonly state: PodState;
   readonly hasLostMetrics: boolean;
 }
@@ -65,6 +67,8 @@ export class Recording {
   readonly joinsMs: number[] = [];
   readonly conditionChanges: ConditionChange[] = [];
   readonly scriptQueries = new ScriptQueries();
+  /** The same scenario and seed under each policy that a check compares it with. */
+  readonly rivals = new Map<Policy, Recording>();
   /** The scenario's objects as the run left them. */
   objects: readonly KubeObject[] = [];
   /** Set when someone else's analyzer runs in place of ours. */
@@ -75,7 +79,9 @@ export class Recording {
   discoveryMs = 0;
   /** How late the environment may carry out an event. */
   slackMs = 0;
-  /** Only where each request is to be judged against limits. */
+  /** A request that is served within these is good. */
+  readonly limits: LatencyLimits;
+  /** Only where the run was given limits of its own. */
   readonly goodput: Goodput | undefined;
   /** Only where the run's series is wanted. Without it, `analyzerWarnings` stays empty too. */
   readonly charting: { readonly axis: TimeAxis; readonly gauges: PodGauges } | undefined;
@@ -83,6 +89,7 @@ export class Recording {
 
   /** Requests are tallied between the edges of all windows, so each is counted once however many checks there are. */
   private readonly edgesMs: readonly number[];
+  private readonly watched: ReadonlySet<string>;
   private readonly tallies = new Map<LoadPlan, Map<number, Tally>>();
   private readonly grace = new MetricsGrace((warning) => {
     this.warn('analyzer', warning.code, warning.message, warning.atMs);
@@ -96,7 +103,9 @@ export class Recording {
     keepsSeries = false,
     limits?: LatencyLimits,
   ) {
-    this.goodput = limits && new Goodput(limits, { fromMs: scenario.warmupMs, untilMs: scenario.durationMs });
+    this.limits = limits ?? limitsOf(scenario);
+    this.watched = watchedMembers(scenario);
+    this.goodput = limits && new Goodput({ fromMs: scenario.warmupMs, untilMs: scenario.durationMs });
     const axis = keepsSeries ? timeAxisOf(scenario) : undefined;
     this.charting = axis && { axis, gauges: new PodGauges(axis, scenario.world.scrapeInterval) };
     // A chart's buckets are just more windows, so they cost a request nothing.
@@ -121,7 +130,7 @@ export class Recording {
     const next = this.edgesMs.findIndex((edgeMs) => edgeMs > atMs);
     const fromMs = this.edgesMs[next - 1] as number;
     const tallies = this.tallies.get(load) ?? new Map<number, Tally>();
-    const tally = tallies.get(fromMs) ?? new Tally();
+    const tally = tallies.get(fromMs) ?? new Tally(this.watched);
     this.tallies.set(load, tallies.set(fromMs, tally));
     return { tally, untilMs: this.edgesMs[next] as number };
   }
@@ -134,6 +143,34 @@ export class Recording {
       for (const [fromMs, tally] of tallies) if (fromMs >= window.fromMs && fromMs < window.untilMs) total.merge(tally);
     }
     return total;
+  }
+
+  /** The same, but of a `pod` or a `backend`, the attempts that it was given. */
+  outcomesIn(window: Window, subject: Subject): Tally {
+    return this.requestsIn(window, subject).of(subject);
+  }
+
+  /** What `figureOf` adds up to over the pods, from each time at which that changes. */
+  podTotals(figureOf: (pod: PodChange) => number): (Window & { value: number })[] {
+    const values = new Map<string, number>();
+    // By time, so that of several changes at one instant only the outcome counts.
+    const totals = new Map([[0, 0]]);
+    let total = 0;
+    for (const change of this.podChanges) {
+      const value = change.state === 'gone' ? 0 : figureOf(change);
+      total += value - (values.get(change.pod) ?? 0);
+      values.set(change.pod, value);
+      totals.set(change.atMs, total);
+    }
+    return [...totals].map(([fromMs, value], index, all) => ({
+      fromMs,
+      untilMs: all[index + 1]?.[0] ?? Infinity,
+      value,
+    }));
+  }
+
+  readyPodsOf(backend: string) {
+    return this.podTotals((pod) => (pod.backend === backend && pod.state === 'ready' ? 1 : 0));
   }
 
   loadsOf(subject: Subject, { fromMs, untilMs }: Window): LoadPlan[] {
@@ -209,4 +246,8 @@ function isLoadOf({ route, rule }: Subject, { target }: LoadPlan): boolean {
   return (
     !route || ('route' in target && routeId(target.route) === routeId(route) && target.rule === (rule ?? target.rule))
   );
+}
+
+function watchedMembers({ expectations }: Scenario): Set<string> {
+  return new Set(expectations.flatMap(({ needs }) => needs.members ?? []).flatMap((member) => memberKey(member) ?? []));
 }

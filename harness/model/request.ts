@@ -8,6 +8,7 @@ export class Request implements InferenceRequest {
   retries = 0;
   /** Of the attempt under way. NaN when there is none, or the client waits for ever. */
   deadlineMs = Number.NaN;
+  sentMs = Number.NaN;
   pod: PodTally | undefined = undefined;
   /** The channel's own note of the attempt under way. */
   attempt: unknown = undefined;

@@ -2,7 +2,7 @@ import type { AnalyzerSettings } from '../../analyzer/settings.ts';
 import { ANALYZER_KIND, isScriptedAnalyzer } from '../../analyzer/spec.ts';
 import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
 import type { ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
-import type { IngressStyle } from '../../mocks/ingress/settings.ts';
+import type { IngressStyle, Policy } from '../../mocks/ingress/settings.ts';
 import type { GpuSpec } from '../../mocks/server/gpus.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
 import type { TimingBasis } from '../../mocks/server/timing-basis.ts';
@@ -11,7 +11,9 @@ import type { Problem } from '../../platform/problems.ts';
 import type { RouteRef } from '../../platform/routes.ts';
 import type { EnvironmentName } from '../../reports/run/result.ts';
 import type { WorldAssumptions } from './assumptions.ts';
+import type { AutoscalerPlan } from './autoscaler.ts';
 import type { RecordedMetrics } from './recorded-metrics.ts';
+import type { Strategy } from './rolling-update.ts';
 
 /** A scenario that has passed every check, with defaults filled in and names resolved. */
 export interface Scenario {
@@ -76,6 +78,11 @@ export interface BackendPlan {
   readonly mig: string | undefined;
   readonly profile: ServerProfile;
   readonly timing: TimingBasis;
+  /** From a new pod's creation until it is ready. */
+  readonly startupMs: number;
+  /** That of its Deployment, where the manifests have one. */
+  readonly strategy?: Strategy | undefined;
+  readonly autoscaler?: AutoscalerPlan | undefined;
   readonly dcgm: boolean;
   readonly omitMetrics: readonly string[];
   readonly series: readonly SeriesPlan[];
@@ -160,6 +167,8 @@ export interface EventEffects {
   /** Those that it puts in the cluster. */
   readonly objects?: readonly KubeObject[];
   readonly resize?: { readonly backend: string; readonly pods: number };
+  /** What it rolls out. */
+  readonly template?: BackendPlan;
   readonly makesUnready?: boolean;
   readonly stopsPrometheus?: boolean;
 }
@@ -181,6 +190,10 @@ export interface CheckNeeds {
   readonly query?: string;
   /** The code of a notice that the scenario means to happen in the window. */
   readonly allowedNotice?: string;
+  /** The pods and backends whose requests are to be tallied apart. */
+  readonly members?: readonly Subject[];
+  /** A policy to run on the same arrivals. */
+  readonly rival?: Policy | undefined;
 }
 
 export interface Expectation extends Window {
@@ -197,11 +210,16 @@ export function everyObject({ objects, events }: Scenario): KubeObject[] {
   return [...objects, ...events.flatMap(({ effects }) => effects.objects ?? [])];
 }
 
-export function maxPodsOf({ events }: Scenario, { name, pods }: BackendPlan): number {
-  return events.reduce(
-    (most, { effects: { resize } }) => Math.max(most, resize?.backend === name ? resize.pods : 0),
-    pods,
-  );
+/** The backends as the run begins, and the templates that events roll out. */
+export function everyTemplate({ backends, events }: Scenario): BackendPlan[] {
+  return [...backends, ...events.flatMap(({ effects }) => effects.template ?? [])];
+}
+
+/** The most names that its pods can take. Each rollout gives them new ones. */
+export function maxPodsOf({ events }: Scenario, { name, pods, autoscaler }: BackendPlan): number {
+  const sizes = events.flatMap(({ effects: { resize } }) => (resize?.backend === name ? resize.pods : []));
+  const rollouts = events.filter(({ effects }) => effects.template?.name === name).length;
+  return sizes.reduce((most, size) => Math.max(most, size), Math.max(pods, autoscaler?.max ?? 0)) * (1 + rollouts);
 }
 
 export function hasAnalyzer(scenario: Scenario): boolean {

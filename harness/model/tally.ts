@@ -1,6 +1,6 @@
 import { sum } from '../../platform/numbers.ts';
 import { LatencyHistogram } from './latency-histogram.ts';
-import type { Window } from './scenario.ts';
+import type { Subject, Window } from './scenario.ts';
 
 export type Outcome = 'completed' | 'rejected' | 'failed' | 'timed-out' | 'unfinished';
 
@@ -15,12 +15,20 @@ export class PodTally {
   earliestMs = Infinity;
   latestMs = -Infinity;
 
-  constructor(readonly backend: string) {}
+  constructor(
+    readonly backend: string,
+    /** The tallies of this pod and of its backend, where a check looks at them. */
+    readonly parts: readonly Tally[],
+  ) {}
 }
+
+export const memberKey = ({ pod, backend }: Subject) => (pod ? `pod ${pod}` : backend && `backend ${backend}`);
 
 /** What became of a set of requests. */
 export class Tally {
   completed = 0;
+  /** Those of `completed` that kept the limits on latency. */
+  good = 0;
   rejected = 0;
   failed = 0;
   unfinished = 0;
@@ -35,6 +43,11 @@ export class Tally {
   readonly cutShort = { ttft: new LatencyHistogram(), itl: new LatencyHistogram(), latency: new LatencyHistogram() };
   readonly pods = new Map<string, PodTally>();
 
+  private readonly parts = new Map<string, Tally>();
+
+  /** `watched` are the `memberKey`s that get a tally of their own. */
+  constructor(private readonly watched?: ReadonlySet<string>) {}
+
   get requests(): number {
     return this.completed + this.rejected + this.failed + this.unfinished;
   }
@@ -42,10 +55,32 @@ export class Tally {
   pod(name: string, backend: string): PodTally {
     let pod = this.pods.get(name);
     if (!pod) {
-      pod = new PodTally(backend);
+      const keys = [`pod ${name}`, `backend ${backend}`].filter((key) => this.watched?.has(key));
+      pod = new PodTally(
+        backend,
+        keys.map((key) => this.part(key)),
+      );
       this.pods.set(name, pod);
     }
     return pod;
+  }
+
+  /** The part of a pod or a backend, or with neither the whole. */
+  of(subject: Subject): Tally {
+    const key = memberKey(subject);
+    if (!key) return this;
+    const part = this.part(key);
+    for (const [name, pod] of this.pods)
+      if (subject.pod ? subject.pod === name : subject.backend === pod.backend) part.pods.set(name, pod);
+    return part;
+  }
+
+  /** Counts a request that has ended. Its times count too, unless it was refused or failed. */
+  add(outcome: Outcome, isGood: boolean, fromMs: number, firstTokenMs: number, endMs: number, tokens: number): void {
+    this.count(outcome);
+    if (isGood) this.good++;
+    if (outcome !== 'rejected' && outcome !== 'failed')
+      this.time(fromMs, firstTokenMs, endMs, tokens, outcome !== 'completed');
   }
 
   count(outcome: Outcome): void {
@@ -68,13 +103,23 @@ export class Tally {
   }
 
   merge(other: Tally): void {
-    for (const count of ['completed', 'rejected', 'failed', 'unfinished', 'timedOut', 'retries', 'tooLong'] as const) {
+    for (const count of [
+      'completed',
+      'good',
+      'rejected',
+      'failed',
+      'unfinished',
+      'timedOut',
+      'retries',
+      'tooLong',
+    ] as const) {
       this[count] += other[count];
     }
     for (const latency of LATENCIES) {
       this[latency].merge(other[latency]);
       this.cutShort[latency].merge(other.cutShort[latency]);
     }
+    for (const [key, part] of other.parts) this.part(key).merge(part);
     for (const [name, { backend, admitted, outputTokens, earliestMs, latestMs }] of other.pods) {
       const pod = this.pod(name, backend);
       pod.admitted += admitted;
@@ -90,5 +135,11 @@ export class Tally {
       (pod) => pod.outputTokens / Math.max(untilMs - fromMs, pod.latestMs - pod.earliestMs),
     );
     return sum(rates) * 1000;
+  }
+
+  private part(key: string): Tally {
+    const part = this.parts.get(key) ?? new Tally();
+    this.parts.set(key, part);
+    return part;
   }
 }

@@ -3,7 +3,7 @@ import { analyzerAssumptions } from '../../analyzer/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { VERSION } from '../../platform/installation.ts';
 import { mergePatch } from '../../platform/json.ts';
-import { round } from '../../platform/numbers.ts';
+import { round, sum } from '../../platform/numbers.ts';
 import type {
   EnvironmentName,
   ScenarioResult,
@@ -14,7 +14,8 @@ import type {
 import { withoutSecrets } from '../input/dump/secrets.ts';
 import { worldAssumptions } from '../model/assumptions.ts';
 import { Recording, weightsOfRule } from '../model/recording.ts';
-import { hasAnalyzer } from '../model/scenario.ts';
+import type { Window } from '../model/scenario.ts';
+import { everyTemplate, hasAnalyzer } from '../model/scenario.ts';
 import { replayCommand } from './replay-command.ts';
 
 type Ending = Pick<ScenarioResult, 'environment' | 'status' | 'reason' | 'expectations' | 'metricsReplay'>;
@@ -34,10 +35,15 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
     expectations,
     // What a failed environment measured would be false.
     summary: summarize(status === 'error' ? new Recording(scenario) : recording),
-    timing: scenario.backends.map(({ name: backend, timing }) => ({ backend, ...timing })),
+    timing: [
+      ...new Map(
+        everyTemplate(scenario).map(({ name: backend, timing }) => [backend + timing.reason, { backend, ...timing }]),
+      ).values(),
+    ],
     notices: recording.notices.list(),
     ...(queries.length > 0 && { scriptQueries: queries }),
     ...(metricsReplay && { metricsReplay }),
+    readyPods: scenario.backends.map(({ name: backend }) => ({ backend, changes: readyChangesOf(backend, recording) })),
     timeline: timelineOf(recording),
   };
 }
@@ -60,7 +66,24 @@ function summarize(recording: Recording): Summary {
     ttftMs: tally.ttft.distribution(),
     itlMs: tally.itl.distribution(),
     latencyMs: tally.latency.distribution(),
+    goodputPercent: requests === 0 ? null : round((100 * tally.good) / requests, 3),
+    gpuHours: round(gpuMsIn(window, recording) / 3_600_000, 4),
   };
+}
+
+function gpuMsIn(window: Window, recording: Recording): number {
+  const overlapMs = ({ fromMs, untilMs }: Window) =>
+    Math.max(0, Math.min(untilMs, window.untilMs) - Math.max(fromMs, window.fromMs));
+  return sum(recording.podTotals(({ gpus }) => gpus).map((span) => span.value * overlapMs(span)));
+}
+
+function readyChangesOf(backend: string, recording: Recording) {
+  return recording
+    .readyPodsOf(backend)
+    .filter(
+      ({ fromMs, value }, index, all) => fromMs < recording.scenario.durationMs && value !== all[index - 1]?.value,
+    )
+    .map(({ fromMs, value }) => ({ atSeconds: fromMs / 1000, pods: value }));
 }
 
 function timelineOf({ scenario, routes }: Recording): TimelineEntry[] {

@@ -47,11 +47,17 @@ export interface Run {
 }
 
 /** The one way in which a scenario is played. */
-export async function record(scenario: Scenario, settings: RunSettings, environment: Environment) {
+export async function record(
+  scenario: Scenario,
+  settings: RunSettings,
+  environment: Environment,
+  rivals: Iterable<[Policy, Recording]> = [],
+) {
   const { policy = 'analyzer', seed = scenario.seed, keepsDecisions, keepsSeries, limits } = settings;
   const problems = environment.refusals(scenario);
   if (problems.length > 0) throw new InputError(problems);
   const recording = new Recording(scenario, keepsSeries || keepsDecisions, keepsSeries, limits);
+  for (const rival of rivals) recording.rivals.set(...rival);
   const hasPassed = () => judgeAll(recording, settings.failOn).every(({ passed }) => passed);
   return { recording, ...(await environment.play(recording, { policy, seed, hasPassed })) };
 }
@@ -76,8 +82,21 @@ export async function runScenario(
   return { ...run, result: { ...run.result, baselines: summaries }, baselines };
 }
 
+/** First plays each other policy that a check compares it with. */
+async function recordWithRivals(scenario: Scenario, settings: RunSettings, environment: Environment) {
+  const { policy: own = 'analyzer', seed } = settings;
+  const rivals = new Map<Policy, Recording>();
+  for (const policy of new Set(scenario.expectations.flatMap(({ needs }) => needs.rival ?? []))) {
+    if (policy === own) continue;
+    const rival = await record(scenario, { policy, seed, keepsDecisions: false }, environment);
+    if (rival.error) return { ...rival, error: `under ${policy}: ${rival.error}` };
+    rivals.set(policy, rival.recording);
+  }
+  return record(scenario, settings, environment, rivals);
+}
+
 async function runAlone(scenario: Scenario, settings: RunSettings, environment: Environment): Promise<Run> {
-  const { recording, error, evidence = new Map() } = await record(scenario, settings, environment);
+  const { recording, error, evidence = new Map() } = await recordWithRivals(scenario, settings, environment);
   const expectations = error ? [] : judgeAll(recording, settings.failOn);
   const status = error ? 'error' : expectations.every(({ passed }) => passed) ? 'passed' : 'failed';
   const metricsReplay = scenario.recordedMetrics && (await replayMetrics(scenario, scenario.recordedMetrics));

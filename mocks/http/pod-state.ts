@@ -28,6 +28,7 @@ export function readFaults(value: unknown): PodFaults {
     if (typeof normal === 'boolean') demand(field, typeof given === 'boolean', 'true or false');
     else demand(field, Number.isFinite(given) && Number(given) > 0, 'a number above 0');
   }
+  demand('hung', value.hung === undefined || typeof value.hung === 'boolean', 'true or false');
   demand('xid', value.xid === undefined || Number.isInteger(value.xid), 'a whole number');
   const { series = [] } = value;
   demand('series', Array.isArray(series) && series.every(isSeriesChange), 'a list of name, labels and value');
@@ -44,8 +45,8 @@ export function isGpuWork(value: unknown): value is GpuWork {
   return Object.keys(NO_WORK).every((field) => Number.isFinite(valueAt(value, field)));
 }
 
-export function loadPodState(file: string | undefined): PodState {
-  if (file === undefined || !existsSync(file)) return { faults: NO_FAULTS, isUp: true, work: NO_WORK };
+export function loadPodState(file: string | undefined, startsDown = false): PodState {
+  if (file === undefined || !existsSync(file)) return { faults: NO_FAULTS, isUp: !startsDown, work: NO_WORK };
   try {
     const { faults, isUp, work } = JSON.parse(readFileSync(file, 'utf8'));
     if (typeof isUp !== 'boolean' || !isGpuWork(work)) throw new Error('it lacks isUp or work');

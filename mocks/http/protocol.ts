@@ -42,6 +42,8 @@ export interface ModelPodConfig extends PodSpec {
   readonly flushMs: number;
   /** A file that outlasts the process, for the faults and the GPU's counters. */
   readonly stateFile?: string;
+  /** Unready until it is told to be up, as if it were loading its model. */
+  readonly startsDown?: boolean;
 }
 
 export interface DcgmConfig {

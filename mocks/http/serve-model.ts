@@ -22,14 +22,14 @@ export type ListeningModel = Listening & Pick<ModelApi, 'drain'>;
 export async function serveModel(config: ModelPodConfig, options: ModelOptions): Promise<ListeningModel> {
   const pod = new LivePod(config, processClock);
   const { inference, monitoring, drain } = modelApi(pod, config);
-  const control = restoreAndControl(pod, config.stateFile, options.onCrash);
+  const control = restoreAndControl(pod, config, options.onCrash);
   return { ...(await serveWithVitals({ ...inference, ...monitoring, ...control }, options)), drain };
 }
 
 /** Puts the pod in the state that the last process left, and gives the endpoints that change that state. */
-function restoreAndControl(pod: LivePod, stateFile: string | undefined, onCrash = () => {}): Endpoints {
+function restoreAndControl(pod: LivePod, { stateFile, startsDown }: ModelPodConfig, onCrash = () => {}): Endpoints {
   const { mock } = pod;
-  const restored = loadPodState(stateFile);
+  const restored = loadPodState(stateFile, startsDown);
   mock.setFaults(restored.faults, nowMs());
   mock.setUp(restored.isUp, nowMs());
 

@@ -2,6 +2,7 @@ import { table } from '../text/columns.ts';
 import { formatCount, formatLatency } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { BaselineResult, ScenarioResult } from './result.ts';
+import { formatGpuHours } from './wording.ts';
 
 const latency = (valueMs: number | null) => (valueMs === null ? '-' : formatLatency(valueMs));
 
@@ -21,6 +22,7 @@ const COLUMNS: Record<string, (run: BaselineResult) => string> = {
   failed: ({ summary }) => percent(summary.failed, summary.requests),
   unfinished: ({ summary }) => percent(summary.unfinished, summary.requests),
   'tokens/s': ({ summary }) => formatCount(summary.outputTokensPerSecond),
+  'GPU-hours': ({ summary }) => formatGpuHours(summary.gpuHours ?? 0),
 };
 
 /** A run beside its baselines, as a table. Empty without `--compare`. */

@@ -1,6 +1,7 @@
 import type { Chart, Line } from '../html/timeline.ts';
-import { across, crowdLines, highest, type Rival, rivalLines, rounded } from './chart-lines.ts';
-import type { Band, PodSeries, RequestSeries } from './series.ts';
+import { PALETTE_SIZE } from '../html/timeline.ts';
+import { across, crowdLines, highest, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
+import type { BackendSeries, Band, PodSeries, RequestSeries } from './series.ts';
 
 const GAUGES = [
   { key: 'queue', title: 'Queue', note: 'requests waiting', unit: 'count' },
@@ -67,4 +68,29 @@ export function capacityChart(
     checks: ['capacity-reduction', ...LOSSES.map(({ key }) => key)],
     lines: reduction ? [{ label: 'reduction', color: 'ink', values: rounded(reduction.max) }, ...losses] : losses,
   };
+}
+
+export function readyPodsChart(
+  backends: readonly BackendSeries[],
+  rivals: readonly Rival<readonly BackendSeries[]>[],
+): Chart {
+  const totalOf = (some: readonly BackendSeries[]) =>
+    across(
+      some.map(({ readyPods }) => readyPods.min),
+      sum,
+    );
+  const own = backends.map(
+    ({ backend, readyPods }): Line => ({ label: backend, color: 'quiet', values: readyPods.min }),
+  );
+  const total: Line = {
+    label: backends.length === 1 ? (backends[0]?.backend as string) : 'all',
+    color: 'ink',
+    values: totalOf(backends),
+  };
+  const lines = [
+    total,
+    ...(own.length > 1 && own.length <= PALETTE_SIZE ? own : []),
+    ...rivalLines(rivals, 'all', totalOf),
+  ];
+  return { title: 'Ready pods', note: 'the fewest in each step', unit: 'count', checks: ['ready-pods'], lines };
 }

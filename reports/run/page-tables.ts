@@ -4,6 +4,7 @@ import { formatCount, formatLatency, formatSeconds } from '../text/figures.ts';
 import { replayLines } from './metrics-replay.ts';
 import { describeFailedRuns, type JudgedCheck } from './repeats.ts';
 import type { Notice, ScenarioResult, Summary } from './result.ts';
+import { formatGpuHours } from './wording.ts';
 
 const MAX_NOTICES = 5;
 const MAX_WARNINGS = 20;
@@ -20,6 +21,7 @@ const FIGURES: Record<string, (summary: Summary) => string> = {
   'First token p99': ({ ttftMs }) => latency(ttftMs.p99),
   'Token gap p99': ({ itlMs }) => latency(itlMs.p99),
   'Latency p99': ({ latencyMs }) => latency(latencyMs.p99),
+  'GPU-hours': ({ gpuHours = 0 }) => formatGpuHours(gpuHours),
 };
 
 export const hasRun = ({ status }: ScenarioResult) => status === 'passed' || status === 'failed';

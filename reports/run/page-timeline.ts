@@ -1,6 +1,6 @@
 import { type CheckWindow, type Column, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
 import { across, median, type Rival, sum } from './chart-lines.ts';
-import { capacityChart, gaugeCharts, latencyCharts } from './load-charts.ts';
+import { capacityChart, gaugeCharts, latencyCharts, readyPodsChart } from './load-charts.ts';
 import { describeRun } from './repeat-wording.ts';
 import type { Judged } from './repeats.ts';
 import type { ExpectationResult } from './result.ts';
@@ -66,6 +66,8 @@ function ruleView({ route, rule, routeIndex, ruleIndex }: Place, { series, rival
   const rivalRequests = narrowed(rivalRules, ({ requests }) => requests);
   const names = new Set(rule.members.map(({ pod }) => pod));
   const membersAmong = ({ pods }: { pods: readonly PodSeries[] }) => pods.filter(({ pod }) => names.has(pod));
+  const backendsAmong = ({ backends }: RunSeries) =>
+    backends.filter(({ backend }) => rule.members.some((member) => member.backend === backend));
   const focus = inFocus(rule.members, subjects);
   const pods = focus.map(({ pod }) => pod);
   const split = { rule, bucketSeconds: series.bucketSeconds, rivals: rivalRules };
@@ -75,6 +77,7 @@ function ruleView({ route, rule, routeIndex, ruleIndex }: Place, { series, rival
     ...gaugeCharts(membersAmong(series), pods, narrowed(rivals, membersAmong)),
     ...latencyCharts(rule.requests, rivalRequests),
     capacityChart(route.capacityReduction, rule.requests, rivalRequests),
+    readyPodsChart(backendsAmong(series), narrowed(rivals, backendsAmong)),
   ];
   const which = route.rules.length > 1 ? `, rule ${ruleIndex}` : '';
   return { title: `${route.kind} ${route.namespace}/${route.name}${which}`, route: routeIndex, pods, charts };
@@ -90,6 +93,10 @@ function wholeView({ series, rivals, subjects }: Subject): View {
     ...gaugeCharts(series.pods, pods, rivalPods),
     ...latencyCharts(series.requests, rivalRequests),
     capacityChart(undefined, series.requests, rivalRequests),
+    readyPodsChart(
+      series.backends,
+      narrowed(rivals, ({ backends }) => backends),
+    ),
   ];
   return { title: 'All of the load', isWhole: true, route: series.routes.length === 1 ? 0 : undefined, pods, charts };
 }

@@ -66,6 +66,7 @@ export interface ScenarioResult {
   readonly summary: Summary;
   /** For each backend. Absent from the results of the first release. */
   readonly timing?: readonly BackendTiming[];
+  readonly readyPods?: readonly ReadyPods[];
   readonly notices: readonly Notice[];
   /** What a custom script asked the scenario's Prometheus, and how often the answer held a series. */
   readonly scriptQueries?: readonly { readonly query: string; readonly asked: number; readonly answered: number }[];
@@ -110,6 +111,12 @@ export interface ExpectationResult {
   readonly explanation?: string;
 }
 
+/** How many of a backend's pods were ready, from the start and from each change. */
+export interface ReadyPods {
+  readonly backend: string;
+  readonly changes: readonly { readonly atSeconds: number; readonly pods: number }[];
+}
+
 /** What a backend's timing rests on, and how far off that kind of timing has been. */
 export interface BackendTiming {
   readonly backend: string;
@@ -152,6 +159,11 @@ export interface Summary {
   readonly ttftMs: Distribution;
   readonly itlMs: Distribution;
   readonly latencyMs: Distribution;
+  // These are absent from the results of the first release.
+  /** Of all requests, those served within the objective. */
+  readonly goodputPercent?: number | null;
+  /** From each pod's creation until its deletion. */
+  readonly gpuHours?: number;
 }
 
 /** Something that the user should know and that fails nothing. Repeats are counted, not listed. */

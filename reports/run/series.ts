@@ -27,6 +27,7 @@ export interface RunSeries {
   readonly buckets: number;
   readonly routes: readonly RouteSeries[];
   readonly pods: readonly PodSeries[];
+  readonly backends: readonly BackendSeries[];
   /** All of the load, also what bypassed the ingress. Unlike the summary, it takes in the warm-up. */
   readonly requests: RequestSeries;
   readonly events: readonly SeriesEvent[];
@@ -57,6 +58,11 @@ export interface MemberSeries {
   readonly weight: Band;
   /** The `share` check's percent: of the rule's `admitted`, those that went to the pod. */
   readonly share: Column;
+}
+
+export interface BackendSeries {
+  readonly backend: string;
+  readonly readyPods: Band;
 }
 
 /** The highest value that Prometheus scraped in each bucket. Null where it had none. */

@@ -7,7 +7,7 @@ import { describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
 import { describeFailedRuns, type Judged, type JudgedCheck } from './repeats.ts';
 import type { Notice, RepeatSummary, ScenarioResult } from './result.ts';
 import { weightsPicture } from './weights-picture.ts';
-import { conditionsOf, summaryLines, tallyOf, timingLines, VERDICTS } from './wording.ts';
+import { conditionsOf, readyPodLines, summaryLines, tallyOf, timingLines, VERDICTS } from './wording.ts';
 
 /** What the end of the report needs of a scenario. */
 export type RunOutline = Pick<Judged, 'file' | 'status' | 'reason' | 'expectations' | 'replay'>;
@@ -90,7 +90,9 @@ export class TerminalReport {
       ...result.expectations.map((expectation) => this.check(expectation)),
       ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
       ...(ran
-        ? [...summaryLines(result.summary), ...timingLines(result)].map((line) => this.colors.dim(printable(line)))
+        ? [...summaryLines(result.summary), ...readyPodLines(result), ...timingLines(result)].map((line) =>
+            this.colors.dim(printable(line)),
+          )
         : []),
       ...weightsPicture(result.timeline),
       ...comparisonLines(result),

@@ -38,6 +38,7 @@ export function summaryLines(summary: Summary): string[] {
     `${countOf(summary.requests, 'request')}: ${outcomes.join(', ')}`,
     ...(summary.retries > 0 ? [countOf(summary.retries, 'retry', 'retries')] : []),
     `${formatCount(summary.outputTokensPerSecond)} output tokens/s`,
+    ...(summary.gpuHours === undefined ? [] : [`${formatGpuHours(summary.gpuHours)} GPU-hours`]),
   ];
   const latencies = [
     ...percentiles('ttft', summary.ttftMs),
@@ -62,4 +63,23 @@ export function timingLines({ timing = [] }: Pick<ScenarioResult, 'timing'>): st
     const named = backends.length > 3 ? `${backends[0]} and ${backends.length - 1} more` : backends.join(', ');
     return `timing of ${named}: ${text}`;
   });
+}
+
+export const formatGpuHours = (hours: number) =>
+  hours < 100 ? String(Number(hours.toPrecision(3))) : formatCount(hours);
+
+const MAX_CHANGES_SHOWN = 8;
+
+/** One line for each backend whose pods came or went. */
+export function readyPodLines({ readyPods = [] }: Pick<ScenarioResult, 'readyPods'>): string[] {
+  return readyPods
+    .filter(({ changes }) => changes.length > 1)
+    .map(({ backend, changes }) => {
+      const counts = changes.map(({ pods }) => pods);
+      const steps = changes.map(({ atSeconds, pods }) =>
+        atSeconds === 0 ? pods : `${pods} at ${formatSeconds(atSeconds)}`,
+      );
+      const range = `${Math.min(...counts)} to ${Math.max(...counts)} in ${changes.length - 1} changes, ending with ${steps.at(-1)}`;
+      return `ready pods of ${backend}: ${changes.length > MAX_CHANGES_SHOWN ? range : steps.join(', ')}`;
+    });
 }

@@ -2,7 +2,7 @@ version: 2
 name: missing-metric
 description: >-
   The other half of inference-perf#277: a metric is gone under every name that the analyzer knows. That is reported,
-  and the pod counts as unknown and not as fast.
+  and the pod is weighed by its other metrics.
 tags: [field, metrics, vllm]
 duration: 90s
 
@@ -20,4 +20,4 @@ load:
 
 expect:
   - { check: notice, code: MetricsMissing, until: 40s }
-  - { check: weight, route: chat, backend: odd, from: 30s, min: 15, max: 26 }
+  - { check: weight, route: chat, backend: odd, from: 30s, min: 15, max: 30 }

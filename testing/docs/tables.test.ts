@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { CHECKS } from '../../harness/behaviour/checks/checks.ts';
 import { EVENTS } from '../../harness/behaviour/events/events.ts';
 import { mapOf, schemaOf } from '../../harness/input/document/json-schema.ts';
+import { AUTOSCALER } from '../../harness/input/scenario/autoscalers.ts';
 import { scenarioSchema } from '../../harness/input/scenario/scenario-schema.ts';
 import { GPU, MODEL } from '../../harness/input/scenario/specifications.ts';
 import { worldAssumptions } from '../../harness/model/assumptions.ts';
@@ -68,6 +69,7 @@ const TABLES = {
   series: keys(keyRows(backends.items.properties.series.items)),
   gpu: keys(rowsOf(GPU, 'gpu.')),
   model: keys(rowsOf(MODEL, 'model.')),
+  autoscaler: keys(rowsOf(AUTOSCALER, 'autoscaler.')),
   routes: keys(keyRows(routes.items)),
   settings: keys(keyRows(annotation, 'annotation.'), keyRows(ingress, 'ingress.')),
   surroundings: keys(rowsOf(worldAssumptions)),

@@ -52,6 +52,7 @@ function scale<Value extends z.ZodType<number>>(value: Value, format: (value: nu
       return `${min === max ? `exactly ${format(min)}` : `${format(min)} to ${format(max)}`}${when}`;
     },
 
+    format,
     verdict,
 
     /** Decided by the worst moment, or for `eventually` by the first that holds, or else the best. */
@@ -77,3 +78,7 @@ export const NUMBERS = scale(z.number(), plain);
 export const COUNTS = scale(z.int().min(0), String);
 export const DURATIONS = scale(duration, (valueMs) => formatDuration(Number(valueMs.toPrecision(4))));
 export const TOKEN_RATES = scale(z.number().min(0), (value) => `${plain(value)} tokens/s`);
+export const RATIOS = scale(
+  z.number('expected a ratio, such as 1.1, since there is a versus').min(0),
+  (value) => `${round(value, 3)}×`,
+);

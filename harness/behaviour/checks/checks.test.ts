@@ -53,6 +53,17 @@ const CASES = [
   [{ check: 'latency', route: 'chat', percentile: 95, max: '10s' }, { max: '1s' }, /saw [\d.]+s$/],
   [{ check: 'latency', percentile: 95, max: '10s' }, { from: '110s' }, /no data: no request arrived/],
   [{ check: 'throughput', until: '100s', min: 4800, max: 5400 }, { max: 4800 }, /saw \d{4}(\.\d+)? tokens\/s$/],
+  [{ check: 'goodput', min: 99 }, { min: 0, max: 50 }, /saw 100% within ttft 2s and itl 100ms$/],
+  [
+    { check: 'itl', percentile: 50, from: '1m', versus: 'round-robin', min: 1.05 },
+    { min: null, max: 1 },
+    /÷ round-robin from 1m: expected at most 1×, saw 1\.\d+× \([\d.]+ms against [\d.]+ms\)$/,
+  ],
+  [
+    { check: 'throughput', pod: 'llama-1', from: '1m', until: '100s', min: 400, max: 620 },
+    { pod: 'llama-0' },
+    /of llama-0 .* saw 3\d{3}/,
+  ],
   [{ check: 'weight-movement', route: 'chat', from: '1m', max: 0 }, { from: '20s' }, /at most 0, saw 4.5$/],
   [
     { check: 'relative-weight', route: 'chat', backend: 'llama', from: '1m', min: 0.4, max: 2.8 },

@@ -9,7 +9,7 @@ import { promql } from './promql.ts';
 import { readyPods } from './ready-pods.ts';
 import { relativeWeight } from './relative-weight.ts';
 import { share } from './share.ts';
-import { throughput } from './throughput.ts';
+import { goodput, throughput } from './throughput.ts';
 import { validWeights } from './valid-weights.ts';
 import { annotationWeight, weight } from './weight.ts';
 import { weightMovement } from './weight-movement.ts';
@@ -29,6 +29,7 @@ export const CHECKS: Record<string, CheckKind> = {
   itl,
   latency,
   throughput,
+  goodput,
   requests,
   rejected,
   failed,

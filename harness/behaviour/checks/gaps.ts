@@ -5,7 +5,6 @@ import { listAt } from '../../../platform/json.ts';
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
 import type { Recording } from '../../model/recording.ts';
 import { everyObject, type Subject, type Window } from '../../model/scenario.ts';
-import type { Tally } from '../../model/tally.ts';
 import { type Gap, isSubject } from './check.ts';
 
 const ALWAYS: Window = { fromMs: 0, untilMs: Infinity };
@@ -115,5 +114,3 @@ export function reductionGaps(route: RouteRef, recording: Recording): Gap[] {
     ...gapsOf(states),
   ];
 }
-
-export const requestGaps = ({ requests }: Tally) => throughout(requests === 0 && 'no request arrived');

@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { round } from '../../../platform/numbers.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { Latency, Tally } from '../../model/tally.ts';
-import { A_BOUND, type Bounds, boundProblems, DURATIONS, noData } from './bounds.ts';
-import { anyRoute, defineCheck, onRoute } from './check.ts';
-import { requestGaps } from './gaps.ts';
+import { A_BOUND, boundProblems, DURATIONS, noData, RATIOS } from './bounds.ts';
+import { defineCheck } from './check.ts';
+import { AS_RATIO, measureGaps, needsOf, ratioVerdict, rivalOf, someRequests, titleOf, versus } from './measure.ts';
 
 const NAMES = { ttft: 'time to first token', itl: 'gap between tokens', latency: 'latency' } as const;
 
@@ -11,17 +12,25 @@ const NAMES = { ttft: 'time to first token', itl: 'gap between tokens', latency:
 const MAX_UNSERVED_PART = 0.9;
 const MAX_FAILED_PART = 0.5;
 
-/** Why the requests that were measured cannot stand for all, if they cannot. */
-function doubtOf(tally: Tally, measure: Latency, { percentile, max }: Bounds & { percentile: number }) {
+/**
+ * Why the requests that were measured cannot stand for all, if they cannot. As many as the `rival` lost are excused,
+ * since its figure leaves them out too.
+ */
+function doubtOf(tally: Tally, measure: Latency, percentile: number, max: number | undefined, rival?: Tally) {
   const errors = tally.failed - tally.timedOut;
   const admitted = tally.requests - tally.rejected;
   if (errors > MAX_FAILED_PART * admitted) return 'most requests failed';
   if (errors + tally.rejected > MAX_UNSERVED_PART * tally.requests) return 'hardly any request was served';
   if (max === undefined) return undefined;
   // A request that failed, or was cut short within the limit, might have passed it.
-  const leftOut = errors + (measure === 'itl' ? tally.cutShort.ttft.count : 0);
+  const leftOut = ({ failed, timedOut, cutShort }: Tally) =>
+    failed - timedOut + (measure === 'itl' ? cutShort.ttft.count : 0);
+  const unseen = leftOut(tally) + tally.cutShort[measure].countUpTo(max);
+  const excused = rival
+    ? Math.min(unseen, ((leftOut(rival) + rival.cutShort[measure].count) * tally.requests) / rival.requests)
+    : 0;
   const within = tally[measure].countUpTo(max) - tally.cutShort[measure].countUpTo(max);
-  const needed = ((tally[measure].count + leftOut) * percentile) / 100;
+  const needed = ((tally[measure].count + leftOut(tally) - excused) * percentile) / 100;
   return within < Math.max(1, needed - 1e-9) ? 'too few were seen to keep the limit' : undefined;
 }
 
@@ -42,23 +51,31 @@ const latencyCheck = (measure: Latency, description: string) =>
   defineCheck({
     description,
     fields: {
-      ...anyRoute,
+      ...someRequests,
       percentile: z.number().min(0).max(100).describe('From 0 to 100, such as 95.'),
+      versus,
       ...DURATIONS.fields,
     },
+    variant: AS_RATIO,
     needsOneOf: [A_BOUND],
     problems: boundProblems,
-    title: (check) => `p${check.percentile} ${NAMES[measure]}${onRoute(check)}`,
-    expected: DURATIONS.expected,
+    title: (check) => titleOf(`p${check.percentile} ${NAMES[measure]}`, check),
+    expected: (check) => (check.versus ? RATIOS : DURATIONS).expected(check),
+    needs: needsOf,
     spansRules: true,
-    gaps: (check, window, recording) => requestGaps(recording.requestsIn(window, check)),
+    gaps: measureGaps,
     judge(check, window, recording) {
-      const tally = recording.requestsIn(window, check);
+      const tally = recording.outcomesIn(window, check);
       const valueMs = tally[measure].percentileMs(check.percentile);
       const leftOut = describeLeftOut(tally, measure);
       if (valueMs === null) return noData(`none of the ${tally.requests} requests had a ${NAMES[measure]}${leftOut}`);
-      const { passed, observed, saw } = DURATIONS.verdict(valueMs, check);
-      const doubt = passed ? doubtOf(tally, measure, check) : undefined;
+      const rival = rivalOf(check, window, recording);
+      const theirsMs = rival?.[measure].percentileMs(check.percentile) ?? null;
+      const { passed, observed, saw } = rival
+        ? ratioVerdict(valueMs, theirsMs, check, DURATIONS.format)
+        : DURATIONS.verdict(valueMs, check);
+      const maxMs = check.max && round(check.max * (theirsMs ?? 1), 6);
+      const doubt = passed ? doubtOf(tally, measure, check.percentile, maxMs, rival) : undefined;
       return { passed: passed && !doubt, observed, saw: `${saw}${leftOut}${doubt ? `: ${doubt}` : ''}` };
     },
   });

@@ -104,6 +104,7 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   ...from(ANALYZER, ['ServiceNotFound', 'StatusRefused', 'TotalTooSmall', 'UnsupportedScript', 'WriteFailed']),
   DataSourceFailed: METRICS,
   MetricsMissing: MISSING_METRICS,
+  PodNotServing: MISSING_METRICS,
   ...from(SCRIPT, [SCRIPT_FAILED, 'no-queries']),
   ...from(REFUSAL, ['bad-annotation', 'bad-weight']),
   'missing-member': ingress(({ missingMembers }) => missingMembers, noWeights),
@@ -111,6 +112,9 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   'no-member': ingress(({ rules }) => rules.some((members) => members.every(({ percent }) => percent === 0)), noRoute),
   ...from(LOAD, ['route-timeout', 'too-long']),
   ...from(ALWAYS_ON, [
+    'autoscaled',
+    'autoscaler-metric',
+    'autoscaler-no-data',
     'backend-not-a-service',
     'data-source-allowed',
     'data-source-redirected',

@@ -2,7 +2,8 @@ import type { LoadPlan } from '../../model/scenario.ts';
 import type { Tally } from '../../model/tally.ts';
 import { A_BOUND, boundProblems, COUNTS, PERCENTS } from './bounds.ts';
 import { anyRoute, defineCheck, onRoute } from './check.ts';
-import { requestGaps, throughout } from './gaps.ts';
+import { throughout } from './gaps.ts';
+import { measureGaps, needsOf, someRequests, titleOf } from './measure.ts';
 
 /** Why none of the requests could have ended in this way. */
 type Impossibility = (tally: Tally, loads: readonly LoadPlan[]) => string | false;
@@ -10,21 +11,23 @@ type Impossibility = (tally: Tally, loads: readonly LoadPlan[]) => string | fals
 const outcomeCheck = (outcome: 'rejected' | 'failed' | 'unfinished', description: string, whyNone: Impossibility) =>
   defineCheck({
     description,
-    fields: { ...anyRoute, ...PERCENTS.fields },
+    // A request that is rejected reaches no pod.
+    fields: { ...(outcome === 'rejected' ? anyRoute : someRequests), ...PERCENTS.fields },
     needsOneOf: [A_BOUND],
     problems: boundProblems,
-    title: (check) => `${outcome} requests${onRoute(check)}`,
+    title: (check) => titleOf(`${outcome} requests`, check),
     expected: PERCENTS.expected,
+    needs: needsOf,
     spansRules: true,
     gaps(check, window, recording) {
-      const tally = recording.requestsIn(window, check);
+      const tally = recording.outcomesIn(window, check);
       return [
-        ...requestGaps(tally),
+        ...measureGaps(check, window, recording),
         ...throughout(tally[outcome] === 0 && whyNone(tally, recording.loadsOf(check, window))),
       ];
     },
     judge(check, window, recording) {
-      const tally = recording.requestsIn(window, check);
+      const tally = recording.outcomesIn(window, check);
       const verdict = PERCENTS.verdict((100 * tally[outcome]) / tally.requests, check);
       return { ...verdict, saw: `${verdict.saw} (${tally[outcome]} of ${tally.requests})` };
     },

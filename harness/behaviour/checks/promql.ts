@@ -85,7 +85,7 @@ function unscraped(expression: Expression, { scenario, podChanges }: Recording):
   });
 }
 
-function queryProblems(query: string): FieldProblem[] {
+export function queryProblems(query: string): FieldProblem[] {
   try {
     const { type } = parsePromql(query);
     if (type === 'scalar' || type === 'vector') return [];

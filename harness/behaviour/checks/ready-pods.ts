@@ -11,17 +11,11 @@ export const readyPods = defineCheck({
   expected: COUNTS.expected,
   // Pods are counted as they come and go, so there is always a number.
   gaps: () => [],
-  judge(check, { fromMs, untilMs }, { podChanges }) {
-    const ready = new Set<string>();
-    // By time, so that of several changes at one instant only the outcome counts.
-    const counts = new Map([[fromMs, 0]]);
-    for (const { atMs, pod, backend, state } of podChanges) {
-      if (backend !== check.backend || atMs >= untilMs) continue;
-      if (state === 'ready') ready.add(pod);
-      else ready.delete(pod);
-      counts.set(Math.max(atMs, fromMs), ready.size);
-    }
-    const moments = Array.from(counts, ([atMs, count]) => ({ atMs, values: [count] }));
+  judge(check, { fromMs, untilMs }, recording) {
+    const moments = recording
+      .readyPodsOf(check.backend)
+      .filter((span) => span.fromMs < untilMs && span.untilMs > fromMs)
+      .map((span) => ({ atMs: Math.max(fromMs, span.fromMs), values: [span.value] }));
     return COUNTS.verdictOver(moments, check, 'the window is empty');
   },
 });

@@ -1,17 +1,50 @@
-import { A_BOUND, boundProblems, TOKEN_RATES } from './bounds.ts';
-import { anyRoute, defineCheck, onRoute } from './check.ts';
-import { requestGaps } from './gaps.ts';
+import { formatDuration } from '../../../platform/duration.ts';
+import type { Window } from '../../model/scenario.ts';
+import type { Tally } from '../../model/tally.ts';
+import { A_BOUND, boundProblems, PERCENTS, RATIOS, TOKEN_RATES } from './bounds.ts';
+import { defineCheck } from './check.ts';
+import { AS_RATIO, measureGaps, needsOf, ratioVerdict, rivalOf, someRequests, titleOf, versus } from './measure.ts';
 
-export const throughput = defineCheck({
-  description: 'Output tokens a second.',
-  fields: { ...anyRoute, ...TOKEN_RATES.fields },
-  needsOneOf: [A_BOUND],
-  problems: boundProblems,
-  title: (check) => `throughput${onRoute(check)}`,
-  expected: TOKEN_RATES.expected,
-  spansRules: true,
-  gaps: (check, window, recording) => requestGaps(recording.requestsIn(window, check)),
+const rateCheck = (
+  name: string,
+  description: string,
+  scale: typeof PERCENTS | typeof TOKEN_RATES,
+  rateOf: (tally: Tally, window: Window) => number,
+) =>
+  defineCheck({
+    description,
+    fields: { ...someRequests, versus, ...scale.fields },
+    variant: AS_RATIO,
+    needsOneOf: [A_BOUND],
+    problems: boundProblems,
+    title: (check) => titleOf(name, check),
+    expected: (check) => (check.versus ? RATIOS : scale).expected(check),
+    needs: needsOf,
+    spansRules: true,
+    gaps: measureGaps,
+    judge(check, window, recording) {
+      const value = rateOf(recording.outcomesIn(window, check), window);
+      const rival = rivalOf(check, window, recording);
+      return rival ? ratioVerdict(value, rateOf(rival, window), check, scale.format) : scale.verdict(value, check);
+    },
+  });
+
+export const throughput = rateCheck('throughput', 'Output tokens a second.', TOKEN_RATES, (tally, window) =>
+  tally.outputTokensPerSecond(window),
+);
+
+const goodPart = rateCheck(
+  'goodput',
+  "The percent of all requests that were served within the `objective`'s `ttft` and `itl`.",
+  PERCENTS,
+  ({ good, requests }) => (100 * good) / requests,
+);
+
+export const goodput: typeof goodPart = {
+  ...goodPart,
   judge(check, window, recording) {
-    return TOKEN_RATES.verdict(recording.requestsIn(window, check).outputTokensPerSecond(window), check);
+    const verdict = goodPart.judge(check, window, recording);
+    const { ttftMs, itlMs } = recording.limits;
+    return { ...verdict, saw: `${verdict.saw} within ttft ${formatDuration(ttftMs)} and itl ${formatDuration(itlMs)}` };
   },
-});
+};

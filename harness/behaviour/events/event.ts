@@ -10,7 +10,7 @@ import { backendName, type Declaration, type FieldProblem, podName, type Resolve
 /** One verb of `events[].do`. */
 export interface EventKind<Shape extends z.ZodRawShape = z.ZodRawShape> extends Declaration<Shape> {
   /** It is asked before the `route` has been found, since what events add are names for everything else. */
-  effects?(fields: Omit<Resolved<Shape>, 'route'>): EventEffects;
+  effects?(fields: Omit<Resolved<Shape>, 'route' | 'to'>): EventEffects;
   /** What is wrong with it, given the backends that it reaches. */
   problemsOn?(backends: readonly BackendPlan[], fields: Resolved<Shape>): FieldProblem[];
   /** Makes it happen, and returns what `until` is to do. `lasts` says whether there is an `until`. */

@@ -28,6 +28,23 @@ const CASES = {
     { ...first, factor: 3 },
     [promql(gap, { ...during, min: 0.02 }), promql(gap, { ...after, max: 0.012 })],
   ],
+  hang: [
+    first,
+    [
+      promql('rate(vllm:generation_tokens_total{pod="llama-0"}[20s])', { ...during, ...exactly(0) }),
+      promql('changes(vllm:num_requests_waiting{pod="llama-0"}[25s])', { ...during, ...exactly(0) }),
+      { check: 'ready-pods', backend: 'llama', ...exactly(4) },
+      { check: 'unfinished', max: 0 },
+    ],
+  ],
+  rollout: [
+    { backend: 'llama', to: { gpu: 'l40s' } },
+    [
+      { check: 'itl', percentile: 50, from: '30s', until: '50s', min: '20ms' },
+      { check: 'itl', percentile: 50, from: '90s', max: '12ms' },
+      { check: 'failed', max: 0 },
+    ],
+  ],
   'thermal-throttle': [
     first,
     [

@@ -5,8 +5,9 @@ import { crash } from './crash.ts';
 import { deleteAnalyzer } from './delete-analyzer.ts';
 import type { EventKind } from './event.ts';
 import { prometheusDown, restartAnalyzer } from './outages.ts';
-import { failRequests, freezeMetrics, loseMetrics, slowDown, thermalThrottle, xid } from './pod-faults.ts';
+import { failRequests, freezeMetrics, hang, loseMetrics, slowDown, thermalThrottle, xid } from './pod-faults.ts';
 import { replace } from './replace.ts';
+import { rollout } from './rollout.ts';
 import { scale } from './scale.ts';
 import { setAnnotation } from './set-annotation.ts';
 import { setSeries } from './set-series.ts';
@@ -19,6 +20,8 @@ export const EVENTS: Record<string, EventKind> = {
   crash,
   replace,
   scale,
+  rollout,
+  hang,
   'fail-requests': failRequests,
   'lose-metrics': loseMetrics,
   'freeze-metrics': freezeMetrics,

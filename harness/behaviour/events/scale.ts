@@ -8,7 +8,9 @@ export const scale = defineEvent({
   fields: { backend: backendName, pods: z.int().min(0).max(LIMITS.pods).describe('How many pods it now has.') },
   effects: ({ backend, pods }) => ({ resize: { backend, pods } }),
   async start({ backend, pods }, { fleet, overlaps }) {
-    const before = await fleet.scale(backend, pods);
-    return overlaps.add(`pods ${backend}`, async () => void (await fleet.scale(backend, before)));
+    const deployment = fleet.deployment(backend);
+    const before = deployment.replicas;
+    await deployment.scale(pods);
+    return overlaps.add(`pods ${backend}`, () => deployment.scale(before));
   },
 });

@@ -1,6 +1,7 @@
 import type { Policy } from '../../../mocks/ingress/settings.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { Heap } from '../../../platform/heap.ts';
+import { isWithin } from '../../model/goodput.ts';
 import type { Recording } from '../../model/recording.ts';
 import { Request } from '../../model/request.ts';
 import type { LoadPlan } from '../../model/scenario.ts';
@@ -91,8 +92,15 @@ export class Client {
   ended(request: Request, outcome: Outcome, atMs: number, firstTokenMs = Number.NaN, tokens = 0): void {
     const { tally, pod } = request;
     const { retries, backoffMs } = this.load.client;
+    const { limits, goodput } = this.recording;
     request.deadlineMs = Number.NaN;
     request.attempt = undefined;
+    request.pod = undefined;
+    // A pod answers for each attempt that it is given, or a retry would hide its failures.
+    if (pod !== undefined && pod.parts.length > 0) {
+      const isGood = outcome === 'completed' && isWithin(limits, request.sentMs, firstTokenMs, atMs, tokens);
+      for (const part of pod.parts) part.add(outcome, isGood, request.sentMs, firstTokenMs, atMs, tokens);
+    }
     if (outcome !== 'completed' && outcome !== 'unfinished' && request.retries < retries) {
       this.backingOff.push(atMs + backoffMs * 2 ** Math.min(30, request.retries++), request);
       this.rescheduled();
@@ -100,11 +108,9 @@ export class Client {
     }
 
     this.open--;
-    tally.count(outcome);
-    this.recording.goodput?.count(outcome, request.arrivedMs, firstTokenMs, atMs, tokens);
-    if (outcome !== 'rejected' && outcome !== 'failed') {
-      tally.time(request.arrivedMs, firstTokenMs, atMs, tokens, outcome !== 'completed');
-    }
+    const isGood = outcome === 'completed' && isWithin(limits, request.arrivedMs, firstTokenMs, atMs, tokens);
+    tally.add(outcome, isGood, request.arrivedMs, firstTokenMs, atMs, tokens);
+    goodput?.count(outcome, request.arrivedMs, isGood);
     if (outcome === 'completed' && pod) {
       pod.outputTokens += tokens;
       if (firstTokenMs < pod.earliestMs) pod.earliestMs = firstTokenMs;
@@ -140,6 +146,7 @@ export class Client {
 
   private send(request: Request, nowMs: number): void {
     const timeoutMs = this.timeoutMs;
+    request.sentMs = nowMs;
     if (timeoutMs < Infinity) {
       request.deadlineMs = nowMs + timeoutMs;
       this.deadlines.push(request.deadlineMs, request);

@@ -1,6 +1,7 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import type { Policy } from '../../../mocks/ingress/settings.ts';
 import type { Cluster, KubeObject } from '../../../platform/cluster.ts';
+import { VirtualTime } from '../../../platform/virtual-time.ts';
 import { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
 import { hasAnalyzer } from '../../model/scenario.ts';
@@ -25,6 +26,8 @@ export class ScenarioDeployment {
   /** Undefined where none runs. */
   readonly analyzer: KindAnalyzer | undefined;
   readonly fleet: Fleet;
+  /** Events keep their order by following the real clock on this one. */
+  readonly eventTime = new VirtualTime();
 
   constructor(
     private readonly site: Site,
@@ -39,7 +42,7 @@ export class ScenarioDeployment {
     this.ingress = new KindIngress(site, scenario, policy);
     this.analyzer =
       policy === 'analyzer' && hasAnalyzer(scenario) ? new KindAnalyzer(site, recording, foreign) : undefined;
-    this.fleet = new Fleet(this.pods, recording, nowMs);
+    this.fleet = new Fleet(this.pods, recording, { nowMs, at: this.eventTime.clock('events').at });
   }
 
   get cluster(): Cluster {

@@ -2,6 +2,7 @@ import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
 import { CONTROL, type DcgmConfig, type GpuTenant, type ModelPodConfig, PORTS } from '../../../mocks/http/protocol.ts';
 import type { PodFaults } from '../../../mocks/pod.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
+import { namespaceOf } from '../../../platform/cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import { serviceOf } from '../../model/objects.ts';
 import { AddressBook, gpuGroupOf, gpuTenancyOf, type PodPlace, seriesOfPod } from '../../model/pods.ts';
@@ -22,7 +23,7 @@ export interface KindPod extends Endpoint {
 
 /** Runs a scenario's pods on the cluster, with one DCGM exporter for the node that they share. */
 export class KindPods implements PodHost {
-  /** Those that have become ready and have not been deleted. */
+  /** Those that have an address and have not been deleted. */
   readonly byName = new Map<string, KindPod>();
   private readonly generations = new Map<string, number>();
   private readonly firstGpus = new Map<string, number>();
@@ -48,17 +49,17 @@ export class KindPods implements PodHost {
     ]);
   }
 
-  async create(places: readonly PodPlace[]): Promise<void> {
+  async create(places: readonly PodPlace[], _: boolean, isUp: boolean): Promise<void> {
     const { site } = this;
     const hasDcgm = places.some(({ backend }) => backend.dcgm);
     if (hasDcgm) this.dcgm ??= this.startDcgm();
     const started = places.map(async (place) => {
       const scenarioAddress = this.addresses.assign(place, false);
-      const object = this.manifestOf(place);
+      const object = this.manifestOf(place, isUp);
       await site.apply([object]);
-      const address = await site.podReady(object.metadata.namespace as string, object.metadata.name);
+      const address = await (isUp ? site.podReady(namespaceOf(object), object.metadata.name) : site.podAddress(object));
       site.names.pairAddresses(scenarioAddress, address);
-      this.byName.set(place.name, { place, object, address, port: PORTS.model, isUp: true });
+      this.byName.set(place.name, { place, object, address, port: PORTS.model, isUp });
     });
     await Promise.all([this.dcgm, ...started]);
     if (hasDcgm) await this.allocateGpus();
@@ -88,7 +89,7 @@ export class KindPods implements PodHost {
     return places.flatMap(({ name }) => this.byName.get(name) ?? []);
   }
 
-  private manifestOf({ name, backend }: PodPlace): KubeObject {
+  private manifestOf({ name, backend }: PodPlace, isUp: boolean): KubeObject {
     const { names, kind } = this.site;
     const replacements = this.generations.get(name) ?? 0;
     this.generations.set(name, replacements + 1);
@@ -101,6 +102,7 @@ export class KindPods implements PodHost {
       omitMetrics,
       series: seriesOfPod(backend, name),
       flushMs: FLUSH_MS,
+      startsDown: !isUp,
       stateFile: `${STATE_FOLDER}/pod.json`,
     };
     return mockPod({

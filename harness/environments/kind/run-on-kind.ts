@@ -9,6 +9,7 @@ import { EnvironmentError, InputError, messageOf } from '../../../platform/probl
 import { realClock, steadyNowMs } from '../../../platform/real-clock.ts';
 import { ROUTE_KINDS } from '../../../platform/routes.ts';
 import { VirtualTime } from '../../../platform/virtual-time.ts';
+import { startAutoscalers } from '../../behaviour/autoscaler/autoscaler.ts';
 import { followConditions, scheduleQueries } from '../../behaviour/checks/queries.ts';
 import { reviewScriptQueries } from '../../behaviour/checks/script-queries.ts';
 import { scheduleEvents } from '../../behaviour/events/events.ts';
@@ -132,7 +133,7 @@ async function play(
   const { scenario } = recording;
   const { fleet, cluster, prometheus, analyzer, ingress, pods } = deployment;
   // Events and queries each keep their order by following the real clock on a virtual one.
-  const [events, queries, gauges] = [new VirtualTime(), new VirtualTime(), new VirtualTime()];
+  const [events, queries, gauges] = [deployment.eventTime, new VirtualTime(), new VirtualTime()];
   events.clock('events').at(0, () => deployment.applyObjects((kind) => kind === ANALYZER_KIND));
   scheduleEvents({
     scenario,
@@ -142,9 +143,11 @@ async function play(
     prometheus: new Outage((isUp) => prometheus.setUp(isUp)),
     analyzer: new Outage((isUp) => analyzer?.setUp(isUp)),
   });
+  const nameOf = (pod: string) => site.names.scenarioPod(pod);
+  startAutoscalers({ clock: events.clock('events'), fleet, recording, query: prometheus.query, nameOf });
   followConditions(cluster, () => clock.nowMs(), recording);
   scheduleQueries(queries.clock('checks'), prometheus.query, recording);
-  recording.charting?.gauges.follow(gauges.clock('checks'), prometheus.query, (pod) => site.names.scenarioPod(pod));
+  recording.charting?.gauges.follow(gauges.clock('checks'), prometheus.query, nameOf);
 
   settings.phase('running');
   const traffic = new LiveTraffic(recording, clock, { site, ingress, pods, ...settings });

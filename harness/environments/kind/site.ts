@@ -2,6 +2,7 @@ import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { connectThroughRelay } from '../../../mocks/http/relay-client.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
+import { namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { listAt, textAt } from '../../../platform/json.ts';
 import type { KubeCluster } from '../../../platform/kube/kube-cluster.ts';
 import { poll } from '../../../platform/poll.ts';
@@ -49,6 +50,14 @@ export class Site {
     return this.until(
       () => `the pod ${namespace}/${name} to be ready (${troubleOf(pod()) ?? 'it is not'})`,
       () => (isReady(pod()) ? textAt(pod(), 'status', 'podIP') : undefined),
+    );
+  }
+
+  podAddress(object: KubeObject): Promise<string> {
+    const pod = () => this.watched.get('Pod', namespaceOf(object), object.metadata.name);
+    return this.until(
+      () => `the pod ${qualifiedName(object)} to have an address (${troubleOf(pod()) ?? 'it has none'})`,
+      () => textAt(pod(), 'status', 'podIP'),
     );
   }
 

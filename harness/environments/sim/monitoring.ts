@@ -28,7 +28,10 @@ export class Monitoring {
     private readonly scenario: Scenario,
     private readonly clock: Clock,
   ) {
-    const queries = scenario.expectations.flatMap(({ needs }) => needs.query ?? []);
+    const queries = [
+      ...scenario.expectations.flatMap(({ needs }) => needs.query ?? []),
+      ...scenario.backends.flatMap(({ autoscaler }) => autoscaler?.metrics.map(({ query }) => query) ?? []),
+    ];
     const leastMs = hasCustomScript(scenario) ? SCRIPT_RETENTION_MS : MIN_RETENTION_MS;
     const retentionMs = Math.max(leastMs, ...queries.map((query) => lookbackMs(parsePromql(query))));
     this.prometheus = new Prometheus({ retentionMs });

@@ -39,10 +39,11 @@ export class SimPods implements PodHost {
     for (const pod of this.everCreated) pod.setUp(false, this.clock.nowMs());
   }
 
-  create(places: readonly PodPlace[], reuseAddress: boolean): void {
+  create(places: readonly PodPlace[], reuseAddress: boolean, isUp: boolean): void {
     for (const place of places) {
       const uid = `00000000-0000-4000-9000-${String(this.everCreated.length).padStart(12, '0')}`;
       const pod = new SimPod(place, uid, this.addresses.assign(place, reuseAddress), this.agenda, this.clock.nowMs());
+      pod.isUp = isUp;
       this.everCreated.push(pod);
       this.byName.set(place.name, pod);
       this.byAddress.set(pod.address, pod);
@@ -77,8 +78,8 @@ export class SimPods implements PodHost {
   }
 
   private publish(changed: readonly PodPlace[]): void {
-    for (const backend of new Set<BackendPlan>(changed.map((place) => place.backend))) {
-      const pods = [...this.byName.values()].filter(({ place }) => place.backend === backend);
+    for (const backend of new Map(changed.map(({ backend }) => [backend.name, backend])).values()) {
+      const pods = [...this.byName.values()].filter(({ place }) => place.backend.name === backend.name);
       pods.sort((a, b) => a.place.index - b.place.index);
       this.readyByBackend.set(
         backend.name,

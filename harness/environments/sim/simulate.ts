@@ -8,6 +8,7 @@ import { listAt } from '../../../platform/json.ts';
 import { MemoryCluster } from '../../../platform/memory-cluster.ts';
 import { timeoutOfRule } from '../../../platform/routes.ts';
 import { VirtualTime } from '../../../platform/virtual-time.ts';
+import { startAutoscalers } from '../../behaviour/autoscaler/autoscaler.ts';
 import { followConditions, scheduleQueries } from '../../behaviour/checks/queries.ts';
 import { reviewScriptQueries } from '../../behaviour/checks/script-queries.ts';
 import { scheduleEvents } from '../../behaviour/events/events.ts';
@@ -68,7 +69,7 @@ async function closeLoop(
   const clock = time.clock('events');
   const cluster = new MemoryCluster(clock);
   const pods = new SimPods(scenario, cluster, clock, monitoring);
-  const fleet = new Fleet(pods, recording, () => clock.nowMs());
+  const fleet = new Fleet(pods, recording, clock);
   for (const object of scenario.objects) cluster.put(object);
   await fleet.start();
 
@@ -101,6 +102,7 @@ async function closeLoop(
     monitoring.isUp = isUp;
   });
   scheduleEvents({ scenario, clock, cluster, fleet, prometheus, analyzer: new Outage(setAnalyzerUp) });
+  startAutoscalers({ clock, fleet, recording, query: monitoring.query });
   scheduleQueries(time.clock('checks'), monitoring.query, recording);
   recording.charting?.gauges.follow(time.clock('checks'), monitoring.query);
 

@@ -78,6 +78,12 @@ export class Field {
     this.origin.findings.add({ ...this.place(part), message });
   }
 
+  /** Names this place in a warning. */
+  warn(code: string, message: string): undefined {
+    const { file, line } = this.place('key');
+    this.origin.findings.note('warning', code, `${file}${line === undefined ? '' : `:${line}`}: ${message}`);
+  }
+
   /** Says why `kind` cannot run what is written here. */
   markSimOnly(message: string): void {
     this.origin.findings.simOnly.push({ ...this.place(), message });
@@ -98,5 +104,21 @@ export class Field {
       }
       return undefined;
     }
+  }
+}
+
+/** A map with the keys of another laid over it. Each key's problems are reported where it was written. */
+export class Overlay extends Field {
+  constructor(
+    private readonly base: Field,
+    private readonly top: Field,
+  ) {
+    super({ ...(base.value as object), ...(top.value as object) }, top.origin, top.path);
+  }
+
+  override at(...[key, ...rest]: KeyPath): Field {
+    if (key === undefined) return this;
+    const isInherited = !this.top.keys().includes(String(key)) && this.base.at(key).isGiven;
+    return (isInherited ? this.base : this.top).at(key, ...rest);
   }
 }

@@ -24,6 +24,14 @@ function fromOneSource(series: readonly RecordedSeries[]): RecordedSeries[] {
   });
 }
 
+/** Servers on several ports of a pod are told apart by a label, and then add up as engines do. */
+function withPorts(series: readonly RecordedSeries[]): readonly RecordedSeries[] {
+  const portOf = (one: RecordedSeries) =>
+    isGpuMetric(metricOf(one)) ? undefined : /:(\d+)$/.exec(one.labels.instance ?? '')?.[1];
+  if (new Set(series.flatMap((one) => portOf(one) ?? [])).size < 2) return series;
+  return series.map((one) => ({ ...one, labels: { ...one.labels, ...(portOf(one) && { port: portOf(one) }) } }));
+}
+
 function merge(copies: readonly RecordedSeries[], timeOf: (file: string) => number | undefined) {
   const timed: RecordedPoint[] = [];
   const untimed: RecordedPoint[] = [];
@@ -65,7 +73,7 @@ export function attributeSeries(
   const seriesByPod = new Map<string, PodMetric[]>();
   const undated: string[] = [];
   for (const [{ pod, name, address }, group] of groupBy(owned, ({ pod }) => pod)) {
-    const copies = groupBy(fromOneSource(group.map(({ series }) => series)), (one) =>
+    const copies = groupBy(withPorts(fromOneSource(group.map(({ series }) => series))), (one) =>
       JSON.stringify([metricOf(one), ownLabelsOf(one)]),
     );
     const merged = [...copies.values()].map((same) => merge(same, (file) => timeInPath(file, name)));

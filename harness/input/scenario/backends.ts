@@ -1,26 +1,28 @@
 import * as z from 'zod';
 import { canonicalAddress } from '../../../platform/address.ts';
-import { labelName, listByHand, withTraits } from '../../../platform/fields.ts';
+import { duration, labelName, listByHand, readByHand, withTraits } from '../../../platform/fields.ts';
 import { countOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
+import { DCGM_METRICS, podMetricsOf } from '../../model/metrics.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
+import { Overlay } from '../document/field.ts';
 import { has, mapOf, unless } from '../document/json-schema.ts';
+import type { ParsedMap } from '../document/parse.ts';
 import { parse, parseMap, REQUIRED } from '../document/parse.ts';
+import { servicesOfWorkload } from '../workloads/selection.ts';
+import { describeObject, isAutoscaler, readAutoscalerManifest } from './autoscaler-manifests.ts';
+import { AUTOSCALER, readAutoscaler } from './autoscalers.ts';
 import { POD_HARDWARE, readPodHardware } from './pod-hardware.ts';
 import { MAX_SERIES, readOmittedMetrics, readSeries, SERIES } from './pod-series.ts';
 import type { Mention } from './routes.ts';
 
-const BACKEND = {
-  name: labelName.describe("The Service's name. Its pods are `NAME-0`, `NAME-1` and so on."),
-  namespace: labelName.optional().describe('By default, that of the routes that name it, or `default`.'),
-  pods: z
-    .int()
-    .min(0)
-    .max(LIMITS.pods)
-    .optional()
-    .describe('How many pods it starts with, which may be 0. By default, the number of `addresses`.'),
+/** The keys that say what each pod is. A rollout can change them. */
+const TEMPLATE = {
   ...POD_HARDWARE,
+  startupTime: duration
+    .prefault('0s')
+    .describe("From a new pod's creation until it is ready. The pods that a run begins with are ready."),
   dcgm: z.boolean().default(true).describe('Whether its GPUs have DCGM metrics.'),
   omitMetrics: listByHand(
     z.array(z.unknown()).optional(),
@@ -32,6 +34,19 @@ const BACKEND = {
     'Metrics of your own on its pods, for a custom script to read.',
     () => mapOf(SERIES),
   ),
+};
+
+const BACKEND = {
+  name: labelName.describe("The Service's name. Its pods are `NAME-0`, `NAME-1` and so on."),
+  namespace: labelName.optional().describe('By default, that of the routes that name it, or `default`.'),
+  pods: z
+    .int()
+    .min(0)
+    .max(LIMITS.pods)
+    .optional()
+    .describe('How many pods it starts with, which may be 0. By default, the number of `addresses`.'),
+  ...TEMPLATE,
+  autoscaler: readByHand('Scales its pods by a query, in place of any autoscaler in the manifests.', () => AUTOSCALER),
   addresses: withTraits(
     listByHand(
       z.array(z.unknown()).max(LIMITS.pods).optional(),
@@ -51,6 +66,7 @@ export const backendShape = () =>
 interface KnownBackend {
   readonly name: string;
   readonly namespace: string | undefined;
+  readonly field: Field;
   /** The most that it ever has. Undefined when a mistake hides that. */
   maxPods: number | undefined;
 }
@@ -60,6 +76,7 @@ export class Backends {
   readonly plans: BackendPlan[] = [];
   private readonly known = new Map<string, KnownBackend>();
   private readonly addressOwners = new Map<string, string>();
+  private readonly rollouts = new Map<string, number>();
   private isComplete: boolean;
   totalPods = 0;
 
@@ -95,7 +112,7 @@ export class Backends {
     const [, name = '', index] = /^(.*)-(0|[1-9]\d*)$/.exec(text) ?? [];
     const backend = this.known.get(name);
     if (backend) {
-      const { maxPods = Infinity } = backend;
+      const maxPods = (backend.maxPods ?? Infinity) * (1 + (this.rollouts.get(name) ?? 0));
       if (Number(index) < maxPods) return backend;
       const last = maxPods > 0 ? `; did you mean ${shown(`${name}-${maxPods - 1}`)}?` : '';
       return field.report(`unknown pod ${shown(text)}: ${name} has ${countOf(maxPods, 'pod')}${last}`);
@@ -117,6 +134,44 @@ export class Backends {
     backend.maxPods = pods === undefined || pods > LIMITS.pods ? undefined : Math.max(pods, backend.maxPods);
   }
 
+  /** Gives each backend the autoscaler that the manifests have for it. */
+  attachAutoscalers(objects: readonly Field[]): void {
+    const served = [...this.plans.flatMap(podMetricsOf), ...DCGM_METRICS];
+    for (const object of objects.filter(isAutoscaler)) {
+      const target = object.at('spec', 'scaleTargetRef', 'name');
+      const names = [...servicesOfWorkload(target.text, object.at('metadata', 'namespace').text, objects), target.text];
+      const at = this.plans.findIndex(({ name }) => names.includes(name));
+      const plan = this.plans[at];
+      if (!plan) {
+        if (this.plans.length === this.known.size)
+          target.warn(
+            'not-modelled',
+            `${describeObject(object)} scales ${target.text}, which is behind no backend of the scenario`,
+          );
+      } else if (!plan.autoscaler) {
+        const autoscaler = readAutoscalerManifest(object, served);
+        this.plans[at] = { ...plan, autoscaler };
+        this.resize(plan.name, autoscaler?.max ?? 0, object.at('spec'));
+      } else if (!this.known.get(plan.name)?.field.at('autoscaler').isGiven) {
+        target.report(`${plan.name} already has an autoscaler, and two would undo each other's work`);
+      }
+    }
+  }
+
+  /** The backend with each of `changes` made in turn. Its pods take new names, for which this makes room. */
+  revise(name: string, changes: readonly Field[]): BackendPlan | undefined {
+    const [known, plan, last] = [this.known.get(name), this.plans.find((each) => each.name === name), changes.at(-1)];
+    if (!known || !plan || !last) return undefined;
+    const fixed = last.keys().filter((key) => Object.hasOwn(BACKEND, key) && !Object.hasOwn(TEMPLATE, key));
+    for (const key of fixed)
+      last.at(key).report('belongs to the backend, not to its pods, so a rollout cannot change it', 'key');
+    this.countPods(known.maxPods ?? 0, last);
+    this.rollouts.set(name, (this.rollouts.get(name) ?? 0) + 1);
+    const field = changes.reduce((base, change) => new Overlay(base, change), known.field);
+    const template = this.readTemplate(field, parseMap(field, BACKEND));
+    return template && { ...plan, ...template };
+  }
+
   private countPods(added: number, field: Field): void {
     const wasWithinLimit = this.totalPods <= LIMITS.pods;
     this.totalPods += added;
@@ -132,9 +187,8 @@ export class Backends {
     if (pods === undefined && !parsed.failed('pods') && !parsed.failed('addresses')) field.at('pods').report(REQUIRED);
     this.countPods(pods ?? 0, field.at('pods'));
     const addresses = this.readAddresses(field.at('addresses'), name ?? 'another backend', pods);
-    const hardware = readPodHardware(field, parsed, this.version);
-    const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
-    const series = readSeries(field.at('series'), parsed.valid.server);
+    const template = this.readTemplate(field, parsed);
+    const autoscaler = field.at('autoscaler').isGiven ? readAutoscaler(field.at('autoscaler')) : undefined;
     if (name === undefined || parsed.failed('name')) this.isComplete = false;
     if (name === undefined) return;
     if (this.known.has(name)) {
@@ -143,10 +197,18 @@ export class Backends {
     }
     const namespace =
       parsed.valid.namespace ?? mentions.find((mention) => mention.name === name)?.namespace ?? 'default';
-    this.known.set(name, { name, namespace: parsed.failed('namespace') ? undefined : namespace, maxPods: pods });
-    if (!parsed.whole || !hardware || pods === undefined) return;
-    const { server, dcgm } = parsed.whole;
-    this.plans.push({ name, namespace, pods, server, ...hardware, dcgm, omitMetrics, series, addresses });
+    this.known.set(name, { name, field, namespace: parsed.failed('namespace') ? undefined : namespace, maxPods: pods });
+    if (autoscaler) this.resize(name, autoscaler.max, field.at('autoscaler', 'max'));
+    if (template && pods !== undefined) this.plans.push({ name, namespace, pods, ...template, autoscaler, addresses });
+  }
+
+  private readTemplate(field: Field, parsed: ParsedMap<z.output<z.ZodObject<typeof BACKEND>>>) {
+    const hardware = readPodHardware(field, parsed, this.version);
+    const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
+    const series = readSeries(field.at('series'), parsed.valid.server);
+    if (!parsed.whole || !hardware) return undefined;
+    const { server, dcgm, startupTime } = parsed.whole;
+    return { server, ...hardware, startupMs: startupTime, dcgm, omitMetrics, series };
   }
 
   private readAddresses(list: Field, backend: string, pods = Infinity): string[] {

@@ -53,7 +53,13 @@ export class LateNames {
       yield ['route', `route ${route.name}`, steps().filter(brings)];
     }
     const [pod, backend, index] = /^(.*)-(\d+)$/.exec(subject.pod ?? '') ?? [];
-    if (pod && this.backends.some(({ name, pods }) => name === backend && pods <= Number(index))) {
+    // When an autoscaler or a rollout makes a pod, only the run can tell.
+    const isPlanned = !steps().some(({ effects }) => effects.template?.name === backend);
+    if (
+      pod &&
+      isPlanned &&
+      this.backends.some(({ name, pods, autoscaler }) => name === backend && pods <= Number(index) && !autoscaler)
+    ) {
       const adds = ({ effects: { resize } }: ScenarioEvent) =>
         resize !== undefined && resize.backend === backend && resize.pods > Number(index);
       yield ['pod', pod, steps().filter(adds)];

@@ -18,6 +18,7 @@ import {
   readTemplate,
   type Vars,
 } from '../document/placeholders.ts';
+import { isAutoscaler } from './autoscaler-manifests.ts';
 
 export const declaredWeight = z.int().min(0).max(LIMITS.weight);
 
@@ -115,7 +116,7 @@ function readObject(field: Field, passedOver: Set<string>): Manifests {
     const isSlip = meant !== undefined && !/^(TCP|UDP|TLS|GRPC)Route$/.test(type.kind);
     const doubt = `passed over the kind ${shown(type.kind)} in ${field.origin.file}; did you mean ${shown(meant)}?`;
     if (isSlip) field.origin.findings.note('warning', 'kind-misspelt', doubt);
-    else passedOver.add(type.kind);
+    else if (!isAutoscaler(field)) passedOver.add(type.kind);
     return { kept: [], others: [field], isComplete: true };
   }
   if (!rules.accepts(type.apiVersion)) {

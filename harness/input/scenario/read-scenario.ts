@@ -15,6 +15,7 @@ import {
   readAnalyzer,
   readAnalyzers,
 } from './analyzers.ts';
+import { describeObject, isAutoscaler } from './autoscaler-manifests.ts';
 import { Backends, checkSeriesPods } from './backends.ts';
 import { LateNames, type Placed } from './late-names.ts';
 import { readLoad } from './load.ts';
@@ -24,7 +25,14 @@ import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
 import { Routes } from './routes.ts';
 import { checkRunSize } from './run-size.ts';
 import { readShortRoute } from './short-routes.ts';
-import { addResizedPods, checkEventOnBackends, readEventStep, readExpectation, resolveEvent } from './steps.ts';
+import {
+  addResizedPods,
+  checkEventOnBackends,
+  readEventStep,
+  readExpectation,
+  resolveEvent,
+  withTemplates,
+} from './steps.ts';
 import { SCENARIO_VERSION, TOP_LEVEL } from './top-level.ts';
 import { checkStart } from './windows.ts';
 
@@ -66,6 +74,12 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     routes,
     backends: new Backends(root.at('backends'), routes.mentions, top.valid.version ?? SCENARIO_VERSION),
   };
+  names.backends.attachAutoscalers(initial.others ?? []);
+  for (const object of applied.others?.filter(isAutoscaler) ?? [])
+    object.warn(
+      'not-modelled',
+      `${describeObject(object)} comes with an event, and only the autoscalers that a run begins with are modelled`,
+    );
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfRoutes(all);
   warnOfEmptyBackends(all, names.backends.plans);
@@ -89,7 +103,12 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     ...initial.kept.filter((manifest) => !isAnalyzer(manifest)).map(({ object }) => object),
     ...started.flatMap(({ configMap, object }) => (configMap ? [configMap, object] : [object])),
   ];
-  return { names, steps, objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
+  return {
+    names,
+    steps: withTemplates(steps, names.backends),
+    objects,
+    periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS,
+  };
 }
 
 /** Checks every part that it can, whatever is wrong with the others, and only then throws `InputError`. */

@@ -31,13 +31,8 @@ const INSTEAD: ReadonlyMap<string, string> = new Map([
 ]);
 const ANY_PATH = { path: { type: 'PathPrefix', value: '/' } };
 
-function warn(field: Field, code: string, message: string): void {
-  const { file, line } = field.place('key');
-  field.origin.findings.note('warning', code, `${file}${line === undefined ? '' : `:${line}`}: ${message}`);
-}
-
 function warnUnmodelled(field: Field, owner: string, what: string, instead = 'the run goes on without it'): void {
-  warn(field, 'not-modelled', `${what} of ${owner} is not modelled: ${instead}`);
+  field.warn('not-modelled', `${what} of ${owner} is not modelled: ${instead}`);
 }
 
 function checkKeys(map: Field, known: readonly string[], owner: string): void {
@@ -79,7 +74,7 @@ function checkBackendRef(ref: Field, route: KubeObject, owner: string, others: r
     warnUnmodelled(ref.at('group'), `backend ${name} in ${owner}`, `the group ${group}`, 'it is taken for a Service');
   if (namespace === namespaceOf(route) || isGranted(route, namespace, name, others)) return;
   const fault = `no ReferenceGrant in ${namespace} lets ${owner} reach the Service ${name}`;
-  warn(ref, 'no-reference-grant', `${fault}, so a cluster would fail its share; this run serves it`);
+  ref.warn('no-reference-grant', `${fault}, so a cluster would fail its share; this run serves it`);
 }
 
 function checkRoute({ object, field }: Manifest, kind: RouteKind, others: readonly Field[]): void {
@@ -99,8 +94,7 @@ function checkRoute({ object, field }: Manifest, kind: RouteKind, others: readon
       kind === 'HTTPRoute' &&
       matches.every((match) => earlierMatches.some((earlier) => isDeepStrictEqual(earlier, match)))
     ) {
-      warn(
-        rule,
+      rule.warn(
         'unreachable-rule',
         `${owner} matches only what an earlier rule does, so a cluster would send it nothing`,
       );

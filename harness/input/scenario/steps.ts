@@ -55,7 +55,10 @@ function readStep<Times extends z.ZodRawShape>(
   const kind = name === undefined ? undefined : kinds[name];
   if (!isObject(field.value)) return { field, kind: name, times: {}, fields: {}, isWhole: false };
   // With no kind to go by, only the times can be judged.
-  const own = kind?.fields ?? Object.fromEntries(field.keys().map((other) => [other, z.unknown()]));
+  const variant = kind?.variant && field.at(kind.variant.when).isGiven ? kind.variant.fields : {};
+  const own = kind
+    ? { ...kind.fields, ...variant }
+    : Object.fromEntries(field.keys().map((other) => [other, z.unknown()]));
   const { valid, failed } = parseMap<z.ZodRawShape>(field, { [key]: z.unknown().optional(), ...own, ...timeShape });
   const pick = (shape: object) =>
     Object.fromEntries(Object.entries(valid).filter(([found]) => Object.hasOwn(shape, found)));
@@ -79,12 +82,20 @@ function reportAll(item: Field, problems: readonly FieldProblem[]): void {
 function shapeOf(key: string, description: string, kinds: Readonly<Record<string, Declaration>>, times: z.ZodRawShape) {
   const names = Object.entries(kinds).map(([name, kind]) => z.literal(name).describe(kind.description));
   const common = { [key]: z.union(names).describe(description), ...times };
-  const allOf = Object.entries(kinds).map(([name, { fields, needsOneOf = [] }]) => {
+  const allOf = Object.entries(kinds).map(([name, { fields, variant, needsOneOf = [] }]) => {
     const rules = needsOneOf.map((keys) => anyOf(...keys.map((each) => has(each))));
     if ('pod' in fields && 'backend' in fields) rules.push({ not: has('pod', 'backend') });
-    const own = schemaOf(mapOf(fields, rules.length > 0 ? { allOf: rules } : {}));
-    const properties = { ...Object.fromEntries(Object.keys(common).map((each) => [each, true])), ...own.properties };
-    return when({ properties: { [key]: { const: name } }, ...has(key) }, { ...own, properties });
+    const formOf = (shape: z.ZodRawShape) => {
+      const own = schemaOf(mapOf(shape, rules.length > 0 ? { allOf: rules } : {}));
+      return {
+        ...own,
+        properties: { ...Object.fromEntries(Object.keys(common).map((each) => [each, true])), ...own.properties },
+      };
+    };
+    const form = variant
+      ? { ...when(has(variant.when), formOf({ ...fields, ...variant.fields })), else: formOf(fields) }
+      : formOf(fields);
+    return when({ properties: { [key]: { const: name } }, ...has(key) }, form);
   });
   return z.object(common).meta({ allOf });
 }
@@ -114,6 +125,27 @@ export function addResizedPods({ field, isWhole, effects: { resize } }: EventSte
   if (resize) backends.resize(resize.backend, resize.pods, field.at('pods'));
   // A mistake may hide how many pods it adds.
   else if (!isWhole && field.at('pods').isGiven) backends.resize(field.at('backend').text ?? '', undefined, field);
+}
+
+/** Reads each `to` on top of those of the rollouts that are in force when it begins. */
+export function withTemplates(steps: readonly EventStep[], backends: Backends): EventStep[] {
+  const rollouts = steps
+    .filter(({ fields }) => fields.to !== undefined)
+    .sort((a, b) => (a.times.at ?? 0) - (b.times.at ?? 0));
+  return steps.map((step) => {
+    const { fields, effects, times } = step;
+    if (!rollouts.includes(step)) return step;
+    const inForce = rollouts
+      .slice(0, rollouts.indexOf(step))
+      .filter(
+        (earlier) => earlier.fields.backend === fields.backend && (earlier.times.until ?? Infinity) > (times.at ?? 0),
+      );
+    const template = backends.revise(
+      String(fields.backend),
+      [...inForce, step].map(({ field }) => field.at('to')),
+    );
+    return { ...step, fields: { ...fields, to: template }, effects: { ...effects, template } };
+  });
 }
 
 function resolved({ field, fields }: Step<unknown>, names: Names) {

@@ -22,6 +22,7 @@ export function resolveSubject(
 ): RouteRef | undefined {
   const fieldOf = (key: string) => item.at(key).holding(valid[key]);
   const [podOwner, named] = [backends.findByPod(fieldOf('pod')), backends.find(fieldOf('backend'))];
+  backends.find(fieldOf('versus').at('backend'));
   if (valid.pod !== undefined && valid.backend !== undefined) {
     item.at('backend').report('cannot go with pod; give only one of pod or backend', 'key');
   }

@@ -88,5 +88,7 @@ export const TOP_LEVEL = {
       rejected: percent.optional().describe('The percent of requests that may be rejected.'),
     })
     .prefault({})
-    .describe('The limits that `weighbridge tune` aims for: `ttft`, `itl` and `rejected`. A run ignores them.'),
+    .describe(
+      'The limits that `weighbridge tune` aims for: `ttft`, `itl` and `rejected`. Goodput is judged by the first two, which are by default `2s` and `100ms`.',
+    ),
 };

@@ -45,9 +45,14 @@ export function seriesOf(recording: Recording, verdicts: readonly ExpectationRes
     ...{ pod, backend: backendOf(pod) },
     ...{ queue: gauges.column('queue', pod), kvPercent: gauges.column('kvPercent', pod) },
   }));
+  const backends = scenario.backends.map(({ name: backend }) => {
+    const ready = new BandBuilder(axis);
+    for (const span of recording.readyPodsOf(backend)) ready.hold(span.value, span);
+    return { backend, readyPods: ready.band() };
+  });
   return {
     ...{ durationSeconds: scenario.durationMs / 1000, bucketSeconds: axis.bucketMs / 1000 },
-    ...{ buckets: axis.buckets.length, routes, pods },
+    ...{ buckets: axis.buckets.length, routes, pods, backends },
     requests: requestSeriesOf(axis.buckets.map((bucket) => recording.requestsIn(bucket))),
     events: scenario.events.map(eventOf).sort((a, b) => a.atSeconds - b.atSeconds),
   };

@@ -3,9 +3,12 @@ import type { ExploredSetup, PodType } from './setup.ts';
 
 export const POD_FAULTS = [
   ...['slow-down', 'thermal-throttle', 'xid', 'crash', 'replace'],
-  ...['fail-requests', 'lose-metrics', 'freeze-metrics'],
+  ...['hang', 'fail-requests', 'lose-metrics', 'freeze-metrics'],
 ] as const;
-export const POOL_FAULTS = ['scale', 'surge', 'restart-analyzer', 'prometheus-down'] as const;
+export const POOL_FAULTS = [
+  ...['scale', 'rollout', 'join', 'surge', 'autoscale'],
+  ...['restart-analyzer', 'prometheus-down'],
+] as const;
 
 export interface Fault {
   readonly kind: (typeof POD_FAULTS)[number] | (typeof POOL_FAULTS)[number];
@@ -38,13 +41,30 @@ export function backendsOf({ pods, shapes }: Case): (PodType & { readonly pods: 
   return shapes.slice(0, pods).map((shape, index) => ({ ...shape, pods: Math.ceil((pods - index) / shapes.length) }));
 }
 
+/** The load rises for a while. With `autoscale`, an autoscaler answers it. */
+export const isSurge = ({ kind }: Fault) => kind === 'surge' || kind === 'autoscale';
+
+export const joinOf = ({ faults }: Case) => faults.find(({ kind }) => kind === 'join');
+
+/** The pod that a fault of a pod strikes, and the backend that a fault of the pool does. */
+export function targetOf(fault: Fault, chosen: Case) {
+  const backends = backendsOf(chosen);
+  const place = fault.pod % chosen.pods;
+  const { name, pods } = backends[place % backends.length] as (typeof backends)[number];
+  // Only the first pod of a backend is sure to be there before a join.
+  const isEarly = fault.atCycle <= (joinOf(chosen)?.atCycle ?? 0);
+  return { backend: name, pods, pod: `${name}-${isEarly ? 0 : Math.floor(place / backends.length)}` };
+}
+
 const SETTLING_CYCLES = 18;
 const JUDGED_CYCLES = 12;
 
 /** The load on the worst-hit pod during a fault, as a part of its usual capacity, beyond what it can then serve. */
 function excessOf({ kind, factor }: Fault, { utilisation, pods }: Case): number {
   if (kind === 'slow-down' || kind === 'thermal-throttle') return utilisation - 1 / factor;
-  if (kind === 'surge') return utilisation * factor - 1;
+  if (kind === 'surge' || kind === 'autoscale') return utilisation * factor - 1;
+  if (kind === 'hang') return utilisation;
+  if (kind === 'rollout') return utilisation / 0.75 - 1;
   if (kind === 'scale') return utilisation / factor - 1;
   const removesPod = kind === 'crash' || kind === 'replace' || kind === 'fail-requests';
   return removesPod && pods > 1 ? (utilisation * pods) / (pods - 1) - 1 : 0;

@@ -6,6 +6,13 @@ import type { ExploredSetup } from './setup.ts';
 /** Equal pods and no faults. Most bugs of a script show here, before the search has cost anything. */
 const OPENING_POD_COUNTS = [4, 18, 40, 1, 150];
 
+const FACTORS: Partial<Record<Fault['kind'], readonly number[]>> = {
+  scale: [0.5, 1.5, 2],
+  join: [2, 4, 10, 50],
+  surge: [1.5, 2, 3],
+  autoscale: [1.5, 2, 3],
+};
+
 /** The same seed and run always give the same case. Runs count from 1. */
 export function generateCase(seed: number, run: number, given: ExploredSetup | undefined): Case {
   const dice = new Dice(randomStream(seed, `explore/${run}`));
@@ -33,12 +40,12 @@ function podCount(dice: Dice): number {
 function randomFault(dice: Dice, { script }: ExploredSetup): Fault {
   // A script is right to report an error while Prometheus is down, and that would fail the scenario.
   const poolFaults = POOL_FAULTS.filter((kind) => kind !== 'prometheus-down' || script.type !== 'custom');
-  const kind = dice.pick([...POD_FAULTS, ...poolFaults, 'slow-down', 'surge'] as const);
-  const factors = kind === 'scale' ? [0.5, 1.5, 2] : kind === 'surge' ? [1.5, 2, 3] : [1.5, 2, 4, 10];
+  const kind = dice.pick([...POD_FAULTS, ...poolFaults, 'slow-down', 'surge', 'hang'] as const);
+  const factors = FACTORS[kind] ?? [1.5, 2, 4, 10];
   return {
     kind,
     atCycle: dice.between(1, 6),
-    cycles: dice.between(1, kind === 'surge' ? 4 : 8),
+    cycles: dice.between(1, kind === 'surge' || kind === 'autoscale' ? 4 : 8),
     pod: dice.between(0, 199),
     factor: dice.pick(factors),
   };

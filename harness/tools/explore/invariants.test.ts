@@ -25,20 +25,24 @@ const fixedAt = (...fixed: number[]) =>
 const BREAKERS: Record<Invariant, Decide> = {
   'valid-weights': fixedAt(60, 60, -20),
   'legal-ladder': changing(() => ({ reduction: { percent: 50, connectionLimit: 1000 } })),
+  'no-black-hole': fixedAt(60, 20, 20),
   'no-oscillation': inverseLoad,
   'no-starvation': fixedAt(50, 49, 1),
   settles: fixedAt(45, 45, 10),
   'requests-accounted': fixedAt(98, 1, 1),
   'near-round-robin': fixedAt(50, 25, 25),
+  'no-passing-harm': (input, before) => (input.nowMs < 50_000 ? fixedAt(90, 5, 5) : decide)(input, before),
 };
 
-const brokenBy = async (analyzer: Decide) =>
-  (await tryCase(CALM, { decide: analyzer })).violations.map(({ invariant }) => invariant);
+const HANGING: Case = { ...CALM, faults: [{ kind: 'hang', atCycle: 2, cycles: 6, pod: 0, factor: 1 }] };
+
+const brokenBy = async (analyzer: Decide, chosen = CALM) =>
+  (await tryCase(chosen, { decide: analyzer })).violations.map(({ invariant }) => invariant);
 
 test('a sound analyzer breaks none', async () => {
-  expect(await brokenBy(decide)).toEqual([]);
+  expect([await brokenBy(decide), await brokenBy(decide, HANGING)]).toEqual([[], []]);
 });
 
 test.each(Object.keys(INVARIANTS) as Invariant[])('%s can fail', async (invariant) => {
-  expect(await brokenBy(BREAKERS[invariant])).toContain(invariant);
+  expect(await brokenBy(BREAKERS[invariant], invariant === 'no-black-hole' ? HANGING : CALM)).toContain(invariant);
 });

@@ -53,7 +53,7 @@ export function randomSubject(dice: Dice): ExploredSetup {
     },
     annotation: { scope, keys: dice.pick(['service', 'pool']), numbers: dice.pick(NUMBER_TYPES) },
     ingress: { scope, replicas: dice.pick([1, 1, 2, 4]) },
-    assumptions: { scrapeInterval: dice.pick(['5s', '10s', '10s', '15s']) },
+    assumptions: { scrapeInterval: dice.pick(dice.chance(0.15) ? ['30s', '1m', '2m'] : ['5s', '10s', '10s', '15s']) },
   };
   return subjectOf(generatedScenario(document), document);
 }

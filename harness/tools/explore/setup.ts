@@ -59,7 +59,14 @@ export function subjectOf(scenario: Scenario, written: JsonObject, scriptFile?: 
     ({ name, profile }, index): PodType => ({
       name,
       profile,
-      fields: without(listAt(written, 'backends')[index], ['name', 'namespace', 'pods', 'addresses']),
+      fields: without(listAt(written, 'backends')[index], [
+        'name',
+        'namespace',
+        'pods',
+        'addresses',
+        'autoscaler',
+        'startupTime',
+      ]),
     }),
   );
   const route = scenario.objects.find(({ kind }) => isRouteKind(kind)) ?? object;

@@ -1,7 +1,7 @@
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { replayClosedLoop } from '../calibrate/closed-loop.ts';
-import { backendsOf, type Case, timesOf } from './case.ts';
+import { backendsOf, type Case, isSurge, timesOf } from './case.ts';
 
 const MAX_REQUESTS = 20_000;
 /** Answers are from half to one and a half times their mean length. */
@@ -32,7 +32,7 @@ export function sizeLoad(chosen: Case): SizedLoad {
   const backends = backendsOf(chosen);
   // A cut run keeps the load of the whole one.
   const { durationMs } = timesOf({ ...chosen, cutAtCycle: undefined });
-  const surges = chosen.faults.filter(({ kind }) => kind === 'surge');
+  const surges = chosen.faults.filter(isSurge);
   const surgeMs = sum(surges.map(({ cycles, factor }) => cycles * (factor - 1))) * chosen.subject.cycleMs;
   const maxPerSecond = (1000 * MAX_REQUESTS) / (durationMs + surgeMs);
   const maxTokens = Math.min(...backends.flatMap(({ profile }) => [profile.contextTokens, profile.kvCacheTokens]));

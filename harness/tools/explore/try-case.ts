@@ -1,13 +1,17 @@
-import { formatDuration } from '../../../platform/duration.ts';
+import type { Policy } from '../../../mocks/ingress/settings.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import type { ExpectationResult } from '../../../reports/run/result.ts';
+import { judgeAll } from '../../behaviour/checks/judge.ts';
 import type { SimOptions } from '../../environments/sim/simulate.ts';
+import { simEnvironment } from '../../environments/sim/simulate.ts';
 import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
+import type { Recording } from '../../model/recording.ts';
 import { inOrder } from '../../parallel/in-order.ts';
 import type { TaskKind, Workers } from '../../parallel/workers.ts';
-import { runTrial, scenarioOf } from '../../run/trial.ts';
-import { type Case, timesOf } from './case.ts';
-import { checksOf, type Invariant, type InvariantCheck } from './invariants.ts';
+import { record } from '../../run/run-scenario.ts';
+import { scenarioOf } from '../../run/trial.ts';
+import type { Case } from './case.ts';
+import { checksOf, type Invariant, type InvariantCheck, timesOfWindow, windowsOf } from './invariants.ts';
 import { sizeLoad } from './sizing.ts';
 import { worldOf } from './world.ts';
 
@@ -48,15 +52,15 @@ export async function tryCase(chosen: Case, { decide }: SimOptions = {}): Promis
   const world = worldOf(chosen, load);
   const baseline = chosen.cutAtCycle === undefined ? await underRoundRobin(chosen, world) : undefined;
   const checks = checksOf(chosen, load, baseline);
-  const trial = {
-    source: { document: { version: SCENARIO_VERSION, ...world, expect: checks.map(({ check }) => check) } },
-    settings: { keepsDecisions: false },
-  };
-  const scenario = scenarioOf(trial);
-  const { result } = await runTrial(trial, scenario, decide);
+  const scenario = scenarioWith(
+    world,
+    checks.map(({ check }) => check),
+  );
+  const rivals = new Map<Policy, Recording>(baseline && [['round-robin', baseline]]);
+  const { recording } = await record(scenario, { keepsDecisions: false }, simEnvironment({ decide }), rivals);
 
   const lines = new Map(scenario.expectations.map(({ line }, index) => [line, checks[index]]));
-  const findings = result.expectations.map((expectation) => {
+  const findings = judgeAll(recording).map((expectation) => {
     const own = lines.get(expectation.line);
     return { expectation, invariant: own?.check.check === expectation.check ? own.invariant : undefined };
   });
@@ -68,7 +72,11 @@ export async function tryCase(chosen: Case, { decide }: SimOptions = {}): Promis
   return { chosen, world, checks, violations };
 }
 
-async function underRoundRobin(chosen: Case, world: JsonObject) {
-  const document = { version: SCENARIO_VERSION, ...world, warmup: formatDuration(timesOf(chosen).calmFromMs) };
-  return (await runTrial({ source: { document }, settings: { policy: 'round-robin' } })).result.summary;
+const scenarioWith = (world: JsonObject, expect: readonly JsonObject[]) =>
+  scenarioOf({ source: { document: { version: SCENARIO_VERSION, ...world, expect } } });
+
+async function underRoundRobin(chosen: Case, world: JsonObject): Promise<Recording> {
+  // Requests are tallied by the windows of checks.
+  const counts = windowsOf(chosen).map((window) => ({ check: 'requests', ...timesOfWindow(window), min: 0 }));
+  return (await record(scenarioWith(world, counts), { policy: 'round-robin' }, simEnvironment())).recording;
 }

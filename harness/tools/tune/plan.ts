@@ -6,13 +6,14 @@ import { textAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import type { Objective, TunedScenario } from '../../../reports/tune/result.ts';
 import { loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
+import { DEFAULT_LIMITS } from '../../model/goodput.ts';
 import { everyObject, hasCustomScript, type Note, type Scenario } from '../../model/scenario.ts';
 import { assume, type Candidate, OWN, type Space } from './candidates.ts';
 import { type IdleService, idleServiceOf } from './idle-pod.ts';
 import type { AnalyzerName } from './patch.ts';
 import { type PlayedTrace, tracesIn } from './trace-variation.ts';
 
-export const DEFAULT_OBJECTIVE: Objective = { ttftMs: 2000, itlMs: 100, rejectedPercent: 100, attainmentPercent: 90 };
+export const DEFAULT_OBJECTIVE: Objective = { ...DEFAULT_LIMITS, rejectedPercent: 100, attainmentPercent: 90 };
 const VERSION_1_ATTAINMENT_PERCENT = 50;
 
 const CLOSED_LOOP =

@@ -1,0 +1,62 @@
+import type { ServerReading } from '../metrics/server-metrics.ts';
+
+/** What a server did between two scrapes. */
+export interface Activity {
+  readonly seconds: number;
+  /** Undefined for a server with gauges alone. */
+  readonly tokensPerSecond: number | undefined;
+  /** The mean number of requests in decode, by Little's law. Far steadier than the gauge. */
+  readonly decoding: number;
+  readonly running: number;
+  readonly waiting: number;
+  /** Carried over while the pod is idle, and undefined until it has served something. */
+  readonly gapSeconds: number | undefined;
+  readonly started: number;
+  /** How many more requests it holds than at the scrape before. */
+  readonly growth: number;
+  readonly failures: number;
+}
+
+/** Stands in for the length of an answer where no metric counts requests. */
+const USUAL_TOKENS = 256;
+
+const heldBy = ({ running = 0, waiting = 0 }: ServerReading) => running + waiting;
+
+/** Each figure has more than one source, so that no single metric is needed. */
+export function activityBetween(
+  then: ServerReading,
+  now: ServerReading,
+  earlierGapSeconds?: number,
+): Activity | undefined {
+  // vLLM V0 has no histogram until it has served something.
+  const rise = (signal: keyof ServerReading) =>
+    now[signal] === undefined ? undefined : now[signal] - (then[signal] ?? 0);
+  const [seconds, gaps, firstTokens] = [(now.atMs - then.atMs) / 1000, rise('gaps'), rise('firstTokens')];
+  const tokens = rise('tokens') ?? (gaps === undefined ? undefined : gaps + (firstTokens ?? 0));
+  // A counter that fell means a restart, and a difference across one means nothing.
+  if (seconds <= 0 || now.servers !== then.servers || [tokens, gaps, firstTokens].some((count = 0) => count < 0))
+    return undefined;
+
+  const growth = heldBy(now) - heldBy(then);
+  const ended = rise('ended');
+  const started = firstTokens ?? (ended === undefined ? (tokens ?? 0) / USUAL_TOKENS : Math.max(0, ended + growth));
+  const decoding = (rise('gapSeconds') ?? (seconds * ((now.running ?? 0) + (then.running ?? 0))) / 2) / seconds;
+  const awaitingFirstToken = (rise('firstTokenSeconds') ?? Number.NaN) / seconds;
+  // Gauges can freeze. When they repeat exactly while requests flow, the counters give the same two numbers.
+  const areFrozen = now.running === then.running && now.waiting === then.waiting && started > 0;
+  const best = (gauge: number | undefined, counted: number) =>
+    gauge !== undefined && (!areFrozen || Number.isNaN(counted)) ? gauge : counted || 0;
+
+  // With speculative decoding, one recorded gap is that of several tokens.
+  const laterTokens = Math.max(gaps ?? 0, (tokens ?? 0) - started);
+  let gapSeconds = earlierGapSeconds;
+  if (laterTokens > 0 && decoding > 0) gapSeconds = (decoding * seconds) / laterTokens;
+  else if (started > 0 && awaitingFirstToken > 0) gapSeconds = (awaitingFirstToken * seconds) / started;
+  return {
+    ...{ seconds, decoding, gapSeconds, started, growth },
+    tokensPerSecond: tokens === undefined ? undefined : tokens / seconds,
+    running: best(now.running, decoding),
+    waiting: best(now.waiting, awaitingFirstToken),
+    failures: Math.max(0, rise('failures') ?? 0),
+  };
+}

@@ -1,0 +1,60 @@
+import { errorsOf, type Track } from './track.ts';
+
+/** The evidence against a pod since it last served well. A pod that fails or hangs looks idle, and must not attract traffic. */
+export interface Doubt {
+  /** Requests that it has failed, or should have had and shows no trace of. */
+  readonly misses: number;
+  /** The time that those samples cover. */
+  readonly seconds: number;
+  readonly hasErrors: boolean;
+  readonly isProved: boolean;
+}
+
+const TELLING_MISSES = 3;
+/**
+ * Moving a pod's traffic loads the others, and goes on for a while after it has recovered. So a fault must last, and
+ * longest where several pods have it and the rest could not carry them.
+ */
+const PATIENCE_SECONDS = { one: 15, several: 65 };
+
+interface Pod {
+  readonly track: Track;
+  /** Of the traffic that it has been sent. */
+  readonly share: number;
+  readonly doubt: Doubt | undefined;
+}
+
+export const isSuspect = (doubt: Doubt | undefined) => doubt !== undefined && doubt.misses >= TELLING_MISSES;
+
+/** The requests a second that the pool gets. The median passes over traffic that bypasses the ingress. */
+export function poolRateOf(pods: readonly Pod[]): number {
+  const rates = pods.flatMap(({ track: { activity }, share, doubt }) =>
+    activity && !isSuspect(doubt) ? activity.started / activity.seconds / share : [],
+  );
+  return rates.sort((a, b) => a - b)[rates.length >> 1] ?? 0;
+}
+
+export function reviewDoubts(pods: readonly Pod[], poolRate: number): (Doubt | undefined)[] {
+  const doubts = pods.map((pod) => withNewSample(pod, poolRate));
+  const troubled = doubts.filter((doubt) => doubt && !doubt.isProved && (doubt.hasErrors || isSuspect(doubt))).length;
+  return doubts.map((doubt) => {
+    if (!doubt || doubt.isProved || !isSuspect(doubt)) return doubt;
+    const patience = PATIENCE_SECONDS[troubled > 1 ? 'several' : 'one'];
+    return { ...doubt, isProved: doubt.seconds >= patience };
+  });
+}
+
+function withNewSample({ track, share, doubt }: Pod, poolRate: number): Doubt | undefined {
+  const { activity, isFresh } = track;
+  if (!activity || !isFresh) return doubt;
+  const { seconds, tokensPerSecond, started, failures, running, waiting } = activity;
+  const hasErrors = errorsOf(track) === 'fault';
+  if (!hasErrors && tokensPerSecond !== 0) return undefined;
+  const misses = hasErrors ? Math.max(0, failures - started) : Math.max(running + waiting, poolRate * share * seconds);
+  return {
+    misses: (doubt?.misses ?? 0) + misses,
+    seconds: (doubt?.seconds ?? 0) + seconds,
+    hasErrors: hasErrors || doubt?.hasErrors === true,
+    isProved: doubt?.isProved === true && failures >= started,
+  };
+}

@@ -1,0 +1,115 @@
+import { type Clock, every } from '../../../platform/clock.ts';
+import type { InstantQuery } from '../../../platform/metrics-query.ts';
+import { sum } from '../../../platform/numbers.ts';
+import { messageOf } from '../../../platform/problems.ts';
+import { countOf } from '../../../platform/wording.ts';
+import type { AutoscalerPlan, ScalingMetric } from '../../model/autoscaler.ts';
+import type { Deployment } from '../../model/deployment.ts';
+import type { Fleet } from '../../model/fleet.ts';
+import type { Recording } from '../../model/recording.ts';
+import { Hpa, SYNC_PERIOD_MS, type Values } from './hpa.ts';
+
+interface Surroundings {
+  readonly clock: Clock;
+  readonly fleet: Fleet;
+  readonly recording: Recording;
+  readonly query: InstantQuery;
+  /** From a `pod` label to the scenario's name for the pod. */
+  readonly nameOf?: (pod: string) => string;
+}
+
+export function startAutoscalers(surroundings: Surroundings): void {
+  for (const { name, autoscaler } of surroundings.recording.scenario.backends) {
+    if (autoscaler) new Autoscaler(name, autoscaler, surroundings).start();
+  }
+}
+
+/** Scales one backend by what Prometheus says, and so with Prometheus's lag. */
+class Autoscaler {
+  private readonly hpa: Hpa;
+  private readonly deployment: Deployment;
+  /** The pool is taken to have been in use until the run began. */
+  private activeAtMs = 0;
+  private readonly answered = new Set<ScalingMetric>();
+
+  constructor(
+    private readonly backend: string,
+    private readonly plan: AutoscalerPlan,
+    private readonly surroundings: Surroundings,
+  ) {
+    this.hpa = new Hpa(plan);
+    this.deployment = surroundings.fleet.deployment(backend);
+  }
+
+  start(): void {
+    const { clock, recording } = this.surroundings;
+    const { idle } = this.plan;
+    if (idle) every(clock, 0, idle.pollingMs, () => this.poll(idle.cooldownMs));
+    every(clock, SYNC_PERIOD_MS, SYNC_PERIOD_MS, () => this.sync());
+    clock.at(recording.scenario.durationMs - 1, () => this.warnOfUnanswered());
+  }
+
+  private async sync(): Promise<void> {
+    const { clock, fleet } = this.surroundings;
+    const { replicas, places } = this.deployment;
+    const pool = { replicas, pods: places.length, ready: places.filter((place) => fleet.isReady(place)).length };
+    await this.scale(this.hpa.sync(pool, await this.readAll(), clock.nowMs()));
+  }
+
+  private async poll(cooldownMs: number): Promise<void> {
+    const { metrics, min } = this.plan;
+    const nowMs = this.surroundings.clock.nowMs();
+    const values = await this.readAll();
+    if (metrics.some(({ activation }, index) => values[index] && sum(values[index]) > activation)) {
+      this.activeAtMs = nowMs;
+      if (this.deployment.replicas === 0) await this.scale(min);
+    } else if (!values.includes(undefined) && nowMs - this.activeAtMs >= cooldownMs) await this.scale(0);
+  }
+
+  private async scale(replicas: number): Promise<void> {
+    const { clock, recording } = this.surroundings;
+    const before = this.deployment.replicas;
+    if (replicas === before || clock.nowMs() >= recording.scenario.durationMs) return;
+    const message = `the autoscaler took ${this.backend} from ${before} to ${countOf(replicas, 'pod')}`;
+    recording.notices.add({
+      level: 'info',
+      source: 'scenario',
+      code: 'autoscaled',
+      message,
+      atSeconds: clock.nowMs() / 1000,
+    });
+    await this.deployment.scale(replicas);
+  }
+
+  private readAll(): Promise<Values[]> {
+    return Promise.all(
+      this.plan.metrics.map((metric) =>
+        this.read(metric).catch((error) => this.warn(metric, `failed: ${messageOf(error)}`)),
+      ),
+    );
+  }
+
+  private async read(metric: ScalingMetric): Promise<Values> {
+    const { clock, query, nameOf = (pod) => pod } = this.surroundings;
+    const own = new Set(this.deployment.places.map(({ name }) => name));
+    const samples = (await query(metric.query, clock.nowMs())).filter(
+      ({ labels, value }) =>
+        Number.isFinite(value) && (metric.type !== 'Pods' || own.has(nameOf(labels.exported_pod ?? labels.pod ?? ''))),
+    );
+    if (samples.length > 0) this.answered.add(metric);
+    if (samples.length > 1 && metric.needsOneSeries) throw new Error('it gave several series, which KEDA refuses');
+    return samples.length > 0 || metric.isEmptyZero ? samples.map(({ value }) => value) : undefined;
+  }
+
+  private warnOfUnanswered(): void {
+    for (const metric of this.plan.metrics) {
+      if (!this.answered.has(metric)) this.warn(metric, 'never gave a number');
+    }
+  }
+
+  private warn({ query }: ScalingMetric, what: string): undefined {
+    const { clock, recording } = this.surroundings;
+    const message = `the query of the autoscaler of ${this.backend}, ${query.trim().replace(/\s+/g, ' ')}, ${what}`;
+    recording.warn('scenario', 'autoscaler-no-data', message, clock.nowMs());
+  }
+}

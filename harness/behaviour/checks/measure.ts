@@ -1,0 +1,73 @@
+import * as z from 'zod';
+import { POLICIES } from '../../../mocks/ingress/settings.ts';
+import type { Recording } from '../../model/recording.ts';
+import type { CheckNeeds, Subject, Window } from '../../model/scenario.ts';
+import type { Tally } from '../../model/tally.ts';
+import { backendName, podName } from '../declaration.ts';
+import { type Bounds, noData, RATIOS } from './bounds.ts';
+import { anyRoute, type Gap, onRoute, type Verdict } from './check.ts';
+import { podGaps, throughout } from './gaps.ts';
+
+/** All requests, or those of a route, a backend or a pod. */
+export const someRequests = { ...anyRoute, pod: podName.optional(), backend: backendName.optional() };
+
+const A_RIVAL = `expected a policy (${POLICIES.join(', ')}), or {backend: NAME}`;
+export const versus = z
+  .union([z.enum(POLICIES), z.strictObject({ backend: backendName })], A_RIVAL)
+  .optional()
+  .describe('A policy to run on the same arrivals, or `{backend: NAME}`. `min` and `max` then bound the ratio to it.');
+
+/** With `versus`, the bounds have no unit. */
+export const AS_RATIO = { when: 'versus', fields: RATIOS.fields };
+
+export interface Measured extends Subject, Bounds {
+  readonly versus?: z.output<typeof versus>;
+}
+
+const nameOf = (rival: NonNullable<Measured['versus']>) => (typeof rival === 'string' ? rival : rival.backend);
+
+/** Such as `p99 latency of canary on chat ÷ stable`. */
+export function titleOf(what: string, check: Measured): string {
+  const member = check.pod ?? check.backend;
+  return `${what}${member ? ` of ${member}` : ''}${onRoute(check)}${check.versus ? ` ÷ ${nameOf(check.versus)}` : ''}`;
+}
+
+export function needsOf({ pod, backend, versus }: Measured): CheckNeeds {
+  return typeof versus === 'object'
+    ? { members: [{ pod, backend }, versus] }
+    : { members: [{ pod, backend }], rival: versus };
+}
+
+/** The requests that `versus` names. */
+export function rivalOf({ versus, ...subject }: Measured, window: Window, recording: Recording): Tally | undefined {
+  if (typeof versus === 'object') return recording.outcomesIn(window, { ...subject, pod: undefined, ...versus });
+  return versus && (recording.rivals.get(versus) ?? recording).outcomesIn(window, subject);
+}
+
+export function measureGaps(check: Measured, window: Window, recording: Recording): Gap[] {
+  const member = check.pod ?? check.backend;
+  const absences = podGaps(check, recording);
+  if (recording.outcomesIn(window, check).requests === 0) {
+    return [...absences, ...throughout(member ? `no request reached ${member}` : 'no request arrived')];
+  }
+  const isUnmatched = rivalOf(check, window, recording)?.requests === 0;
+  return [
+    ...absences,
+    ...throughout(isUnmatched && check.versus && `there was no request to compare with for ${nameOf(check.versus)}`),
+  ];
+}
+
+export function ratioVerdict(
+  own: number,
+  theirs: number | null,
+  check: Measured,
+  format: (value: number) => string,
+): Verdict {
+  const rival = check.versus && nameOf(check.versus);
+  if (!theirs)
+    return noData(
+      `${rival} had ${theirs === null ? 'no value' : format(0)}, against ${format(own)}, so there is no ratio`,
+    );
+  const verdict = RATIOS.verdict(own / theirs, check);
+  return { ...verdict, saw: `${verdict.saw} (${format(own)} against ${format(theirs)})` };
+}

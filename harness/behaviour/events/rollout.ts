@@ -1,0 +1,32 @@
+import * as z from 'zod';
+import { DEFAULT_STRATEGY } from '../../model/rolling-update.ts';
+import { backendName } from '../declaration.ts';
+import { defineEvent } from './event.ts';
+
+const AN_AMOUNT = 'expected a whole number of pods, or a percent such as 25%';
+export const podsOrPercent = z.union([z.int().min(0), z.string().regex(/^\d{1,4}%$/, AN_AMOUNT)], AN_AMOUNT);
+
+export const rollout = defineEvent({
+  description:
+    "Replaces the backend's pods as a Deployment would, with the keys under `to` changed. New pods get new numbers. At `until` it is rolled back.",
+  fields: {
+    backend: backendName,
+    maxSurge: podsOrPercent.optional().describe('How many pods there may be beyond the replicas. By default, 25%.'),
+    maxUnavailable: podsOrPercent
+      .optional()
+      .describe('How many fewer than the replicas may be ready. By default, 25%.'),
+    to: z.record(z.string(), z.unknown()).default({}).describe('The keys of the backend that change.'),
+  },
+  problems: ({ maxSurge, maxUnavailable }) =>
+    [maxSurge, maxUnavailable].every((amount) => Number.parseInt(String(amount), 10) === 0)
+      ? [{ field: 'maxUnavailable', message: 'may not be 0 when maxSurge is 0, since no pod could be replaced' }]
+      : [],
+  async start({ backend, to, maxSurge, maxUnavailable }, { fleet, overlaps }) {
+    const deployment = fleet.deployment(backend);
+    const before = deployment.template;
+    const usual = before.strategy ?? DEFAULT_STRATEGY;
+    const strategy = { maxSurge: maxSurge ?? usual.maxSurge, maxUnavailable: maxUnavailable ?? usual.maxUnavailable };
+    await deployment.rollOut(to, strategy);
+    return overlaps.add(`template ${backend}`, () => deployment.rollOut(before, strategy));
+  },
+});

@@ -1,0 +1,137 @@
+import * as z from 'zod';
+import { queryProblems } from '../../behaviour/checks/promql.ts';
+import type { AutoscalerPlan, ScalingMetric } from '../../model/autoscaler.ts';
+import type { Field } from '../document/field.ts';
+import { parse } from '../document/parse.ts';
+import { behavior, KEDA_SECONDS, quantity, replicaCount, targetValue } from './autoscalers.ts';
+
+export const AUTOSCALER_KINDS = ['HorizontalPodAutoscaler', 'ScaledObject'];
+export const isAutoscaler = (object: Field) => AUTOSCALER_KINDS.includes(object.at('kind').text ?? '');
+
+const HPA = z.looseObject({ minReplicas: replicaCount.default(1), maxReplicas: replicaCount.min(1), behavior });
+const SCALED_OBJECT = z.looseObject({
+  minReplicaCount: replicaCount.default(0),
+  maxReplicaCount: replicaCount.min(1).default(100),
+  idleReplicaCount: z.literal(0).optional(),
+  pollingInterval: z.int().min(1).default(KEDA_SECONDS.polling),
+  cooldownPeriod: z.int().min(0).default(KEDA_SECONDS.cooldown),
+  advanced: z.looseObject({ horizontalPodAutoscalerConfig: z.looseObject({ behavior }).optional() }).optional(),
+});
+const TRIGGER = z.looseObject({
+  metricType: z.enum(['AverageValue', 'Value']).default('AverageValue'),
+  metadata: z.looseObject({ query: z.string(), threshold: targetValue, activationThreshold: quantity.default(0) }),
+});
+
+export const describeObject = (object: Field) => `${object.at('kind').text} ${object.at('metadata', 'name').text}`;
+
+const leftOut = (field: Field, owner: Field, what: string, why = '') =>
+  field.warn('not-modelled', `${what} of ${describeObject(owner)} is not modelled${why}: the run goes on without it`);
+
+/** A HorizontalPodAutoscaler or a KEDA ScaledObject. `served` are the metrics that the scenario's Prometheus has. */
+export function readAutoscalerManifest(object: Field, served: readonly string[]): AutoscalerPlan | undefined {
+  const plan = object.at('kind').text === 'ScaledObject' ? readScaledObject(object) : readHpa(object, served);
+  if (!plan) return undefined;
+  if (plan.min > plan.max) return object.at('spec').report('has a least number of replicas that is above its greatest');
+  if (plan.metrics.length > 0) return plan;
+  return object
+    .at('spec')
+    .warn(
+      'not-modelled',
+      `${describeObject(object)} has no metric that a run can evaluate, so the number of pods stays as it is`,
+    );
+}
+
+function readHpa(object: Field, served: readonly string[]): AutoscalerPlan | undefined {
+  const spec = parse(object.at('spec'), HPA);
+  const metrics = object
+    .at('spec', 'metrics')
+    .items()
+    .flatMap((metric) => readHpaMetric(metric, object, served) ?? []);
+  if (spec?.minReplicas === 0)
+    leftOut(object.at('spec', 'minReplicas'), object, 'minReplicas: 0', ', since it needs a feature gate');
+  return spec && { min: Math.max(1, spec.minReplicas), max: spec.maxReplicas, behavior: spec.behavior, metrics };
+}
+
+/** What a metrics adapter may call a series: without its prefix or its colon, and a counter as its rate. */
+function seriesNamed(name: string, served: readonly string[]): string | undefined {
+  const plain = (text: string) =>
+    text
+      .replaceAll(':', '_')
+      .replace(/_(total|per_second)$/, '')
+      .toLowerCase();
+  // Google's adapter has names such as prometheus.googleapis.com|vllm:num_requests_waiting|gauge.
+  const wanted = plain(name.split('|')[1] ?? name);
+  return (
+    served.find((series) => plain(series) === wanted) ??
+    served.find((series) => plain(series.replace(/^\w+:/, '')) === wanted)
+  );
+}
+
+function readHpaMetric(entry: Field, owner: Field, served: readonly string[]): ScalingMetric | undefined {
+  const kind = entry.at('type').text ?? 'unnamed';
+  const source = entry.at(kind.toLowerCase());
+  const name = source.at('metric', 'name').text;
+  if (name === undefined) return leftOut(entry, owner, `the ${kind} metric ${source.at('name').text ?? ''}`.trim());
+  const series = seriesNamed(name, served);
+  if (!series) return leftOut(entry, owner, `the metric ${name}`, ', since no pod of the scenario serves it');
+  const selector = source.at('metric', 'selector');
+  if (selector.at('matchExpressions').isGiven) leftOut(selector, owner, `matchExpressions for ${name}`);
+  const labels = selector.at('matchLabels');
+  const matchers = labels
+    .keys()
+    .map((label) => `${label.replace(/\W/g, '_')}=${JSON.stringify(String(labels.at(label).value))}`);
+  const selected = series + (matchers.length > 0 ? `{${matchers.join(',')}}` : '');
+  const value = series.endsWith('_total') ? `rate(${selected}[2m])` : selected;
+  const query = kind === 'Pods' ? `sum by (pod, exported_pod) (${value})` : `sum(${value})`;
+  const isValue = kind !== 'Pods' && source.at('target', 'type').text === 'Value';
+  const target = parse(source.at('target', isValue ? 'value' : 'averageValue'), targetValue);
+  entry.origin.findings.note(
+    'info',
+    'autoscaler-metric',
+    `${describeObject(owner)} reads ${name} through an adapter, which is taken to ask ${query}`,
+  );
+  if (target === undefined) return undefined;
+  return {
+    query,
+    target,
+    type: kind === 'Pods' ? kind : isValue ? 'Value' : 'AverageValue',
+    activation: 0,
+    isEmptyZero: false,
+  };
+}
+
+function readScaledObject(object: Field): AutoscalerPlan | undefined {
+  const field = object.at('spec');
+  const spec = parse(field, SCALED_OBJECT);
+  const annotations = object.at('metadata', 'annotations');
+  const unmodelled = [
+    ...[field.at('fallback'), field.at('initialCooldownPeriod'), field.at('advanced', 'scalingModifiers')],
+    ...annotations.keys().flatMap((key) => (key.startsWith('autoscaling.keda.sh/paused') ? annotations.at(key) : [])),
+  ];
+  for (const key of unmodelled.filter(({ isGiven }) => isGiven)) leftOut(key, object, String(key.path.at(-1)));
+  const metrics = field
+    .at('triggers')
+    .items()
+    .flatMap((trigger) => readTrigger(trigger, object) ?? []);
+  if (!spec) return undefined;
+  const sleeps = spec.minReplicaCount === 0 || spec.idleReplicaCount === 0;
+  return {
+    ...{ min: Math.max(1, spec.minReplicaCount), max: spec.maxReplicaCount, metrics },
+    behavior: spec.advanced?.horizontalPodAutoscalerConfig?.behavior,
+    idle: sleeps ? { pollingMs: 1000 * spec.pollingInterval, cooldownMs: 1000 * spec.cooldownPeriod } : undefined,
+  };
+}
+
+function readTrigger(field: Field, owner: Field): ScalingMetric | undefined {
+  const kind = field.at('type').text ?? 'unnamed';
+  if (kind !== 'prometheus') return leftOut(field, owner, `the ${kind} trigger`);
+  const trigger = parse(field, TRIGGER);
+  if (!trigger) return undefined;
+  const { query, threshold, activationThreshold, ignoreNullValues } = trigger.metadata;
+  const [problem] = queryProblems(query);
+  if (problem) return leftOut(field.at('metadata', 'query'), owner, 'a query', ` (${problem.message})`);
+  return {
+    ...{ query, target: threshold, type: trigger.metricType, activation: activationThreshold },
+    ...{ isEmptyZero: !/^(f|false|0)$/i.test(String(ignoreNullValues)), needsOneSeries: true },
+  };
+}
