@@ -3,3 +3,5 @@ ARG BASE_IMAGE=node:22-bookworm
 FROM ${BASE_IMAGE}
 COPY package.json /app/package.json
 COPY dist/ /app/dist/
+# A number, so that runAsNonRoot can be checked. A cluster may assign any other, as OpenShift does.
+USER 1000

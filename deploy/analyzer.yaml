@@ -21,6 +21,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch]
+  # Only those of Dynamo graphs, by their label. Without this right, a frontend has no metrics.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
   # For custom scripts.
   - apiGroups: [""]
     resources: [configmaps]
@@ -115,8 +119,6 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
         seccompProfile:
           type: RuntimeDefault
       volumes:

@@ -1,7 +1,11 @@
+import type { GraphSpec } from './dynamo/frontend.ts';
+import { Frontend } from './dynamo/frontend.ts';
 import type { Exposition } from './exporters/exporter.ts';
 import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
 import { SERVER_FLAVOURS, type ServerFlavourName } from './exporters/servers/flavours.ts';
 import { ServerExporter } from './exporters/servers/server-exporter.ts';
+import type { PodLoad } from './ingress/endpoint-picker.ts';
+import type { InferenceServer } from './server/model-server.ts';
 import { ModelServer, type ServerListener } from './server/model-server.ts';
 import type { ServerProfile } from './server/profile.ts';
 
@@ -11,6 +15,9 @@ export interface PodSpec {
   readonly profile: ServerProfile;
   readonly omitMetrics?: readonly string[];
   readonly series?: readonly ExtraSeries[];
+  /** Makes it a Dynamo frontend. The model and the profile are then those of its workers. */
+  readonly graph?: GraphSpec | undefined;
+  readonly isDynamoWorker?: boolean | undefined;
 }
 
 export interface PodFaults {
@@ -42,19 +49,19 @@ const isFrozen = ({ metricsFrozen, hung = false }: PodFaults) => metricsFrozen |
 
 /** A model server with its exporter and its faults. It is the same in virtual time and behind HTTP. */
 export class MockPod<Owner> {
-  readonly server: ModelServer<Owner>;
+  readonly server: InferenceServer<Owner>;
+  /** The same object as `server`, where that is one. */
+  readonly frontend: Frontend<Owner> | undefined;
   faults = NO_FAULTS;
   /** False from a crash until the container is back. */
   isUp = true;
   private readonly exporter: ServerExporter;
   private readonly extras: ExtraExporter;
 
-  constructor(
-    { server, modelName, profile, omitMetrics, series = [] }: PodSpec,
-    listener: ServerListener<Owner>,
-    nowMs: number,
-  ) {
-    this.server = new ModelServer(profile, listener, nowMs, SERVER_FLAVOURS[server].latencyBounds);
+  constructor(spec: PodSpec, listener: ServerListener<Owner>, nowMs: number, rescheduled = () => {}) {
+    const { server, modelName, profile, omitMetrics, series = [], graph, isDynamoWorker } = spec;
+    this.frontend = graph && new Frontend({ ...spec, graph }, listener, nowMs, rescheduled);
+    this.server = this.frontend ?? new ModelServer(profile, listener, nowMs, SERVER_FLAVOURS[server].latencyBounds);
     const { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window } = profile;
     const facts = {
       modelName,
@@ -66,6 +73,7 @@ export class MockPod<Owner> {
       memory,
       window,
       omitMetrics,
+      isDynamoWorker,
     };
     this.exporter = new ServerExporter(server, facts);
     this.extras = new ExtraExporter(series, nowMs);
@@ -83,6 +91,18 @@ export class MockPod<Owner> {
     if (!isUp) this.server.restart(nowMs);
     if (!this.isUp) this.extras.resetCounters(nowMs);
     this.isUp = isUp;
+  }
+
+  /** What an endpoint picker reads of its page. Undefined when a scrape would fail. */
+  load(nowMs: number): PodLoad | undefined {
+    if (!this.isUp || this.faults.metricsLost) return undefined;
+    const engines = this.exporter.gauges(this.server.stats(nowMs));
+    const load = { waiting: 0, cacheUse: 0 };
+    for (const { waiting, kvCacheUsage } of engines) {
+      load.waiting += waiting;
+      load.cacheUse += kvCacheUsage / engines.length;
+    }
+    return load;
   }
 
   /** Undefined when the scrape fails. */

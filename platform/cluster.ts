@@ -30,6 +30,8 @@ export interface Cluster {
   /** Calls back after an object has been added, changed or removed. */
   watch(listener: (object: KubeObject) => void): Cancel;
 
+  /** Where it follows only the objects that are needed: resolves once it has those. Rejects if it cannot get them. */
+  settled?(): Promise<void>;
   /** Creates the object, or replaces what an earlier `apply` set. */
   apply(object: KubeObject): Promise<void>;
   /** Sends a JSON merge patch. */

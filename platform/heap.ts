@@ -14,6 +14,10 @@ export class Heap<Item> {
     return this.items.length > 0 ? (this.keys[0] as number) : Infinity;
   }
 
+  get lowest(): Item | undefined {
+    return this.items[0];
+  }
+
   push(key: number, item: Item): void {
     let at = this.items.length;
     while (at > 0) {

@@ -72,6 +72,16 @@ function readyEndpoints(slice: KubeObject): Member[] {
   return members;
 }
 
+/** Empty for a Pod that is not ready. */
+export function readyMemberOf(pod: KubeObject): Member[] {
+  const { name, uid, deletionTimestamp } = pod.metadata;
+  const address = canonicalAddress(textAt(pod, 'status', 'podIP') ?? '');
+  const isReady = (condition: unknown) =>
+    textAt(condition, 'type') === 'Ready' && textAt(condition, 'status') === 'True';
+  if (address === undefined || deletionTimestamp || !listAt(pod, 'status', 'conditions').some(isReady)) return [];
+  return [{ id: uid ?? name, address, namespace: namespaceOf(pod), pod: name }];
+}
+
 /** What people call a member: its pod's name, or else its address. */
 export function nameOf(member: Member): string {
   return member.pod ?? member.address;

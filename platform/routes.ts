@@ -29,15 +29,31 @@ export interface BackendRef {
   readonly name: string;
   /** As declared on the route. 0 drains the backend. */
   readonly weight: number;
+  /** Set for an InferencePool, whose endpoint picker chooses a pod for each request. */
+  readonly isPool?: true;
 }
 
-/** The Services of each rule, in the route's order. One named twice in a rule counts once, with both weights. */
+export const POOL_KIND = 'InferencePool';
+export const POOL_GROUPS = ['inference.networking.k8s.io', 'inference.networking.x-k8s.io'] as const;
+
+export const PICKER_KIND = 'F5EPP';
+export const PICKER_GROUP = 'inference.k8s.f5.com';
+
+/** The labels of the pods that a Service or an InferencePool selects. */
+export const selectorOf = (object: unknown) =>
+  valueAt(object, 'spec', 'selector', 'matchLabels') ?? valueAt(object, 'spec', 'selector');
+
+/** Weights play no part in such a rule. */
+export const isPicked = (rule: readonly BackendRef[]) => rule.some(({ isPool }) => isPool);
+
+/** The Services and InferencePools of each rule, in the route's order. One named twice in a rule counts once, with both weights. */
 export function backendRefsByRule(route: KubeObject): BackendRef[][] {
   return listAt(route, 'spec', 'rules').map((rule) => {
     const refs = new Map<string, BackendRef>();
     for (const ref of listAt(rule, 'backendRefs')) {
       const name = textAt(ref, 'name');
-      if (name === undefined || (textAt(ref, 'kind') ?? 'Service') !== 'Service') continue;
+      const kind = textAt(ref, 'kind') ?? 'Service';
+      if (name === undefined || (kind !== 'Service' && kind !== POOL_KIND)) continue;
       const namespace = textAt(ref, 'namespace') ?? namespaceOf(route);
       const declared = valueAt(ref, 'weight');
       const key = `${namespace}/${name}`;
@@ -45,6 +61,7 @@ export function backendRefsByRule(route: KubeObject): BackendRef[][] {
         namespace,
         name,
         weight: (refs.get(key)?.weight ?? 0) + (typeof declared === 'number' ? declared : 1),
+        ...(kind === POOL_KIND && { isPool: true }),
       });
     }
     return [...refs.values()];

@@ -7,7 +7,7 @@ import { readWeights, WEIGHTS_ANNOTATION, writeWeights } from '../../platform/an
 import { type Cluster, type KubeObject, qualifiedName } from '../../platform/cluster.ts';
 import { rulesOf } from '../../platform/members.ts';
 import { messageOf } from '../../platform/problems.ts';
-import { type RouteRef, routeId } from '../../platform/routes.ts';
+import { isPicked, type RouteRef, routeId } from '../../platform/routes.ts';
 import {
   type Capacity,
   type DecisionInput,
@@ -47,8 +47,11 @@ export async function runCycle(
   scripts?: Scripts,
 ) {
   const { cluster, settings } = ports;
+  if (cluster.settled) await cluster.settled();
   const nowMs = ports.clock.nowMs();
   const { observationOf, failure } = await observe(spec, ports, nowMs);
+  // A route may have gained a backend meanwhile, which must not pass for one with no pods.
+  if (cluster.settled) await cluster.settled();
   const { routes, faults } = resolveRoutes(resource, spec, cluster);
   const { enabled, aggressiveness } = spec.script.dynamicCapacityReduction;
   const ladder = enabled ? (settings.assumptions.ladder ?? LADDERS[aggressiveness]) : undefined;
@@ -116,7 +119,8 @@ function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluste
     else if (owner.metadata.uid !== resource.metadata.uid) {
       faults.push({ reason: 'RouteClaimed', message: `${id} belongs to the older analyzer ${qualifiedName(owner)}` });
     } else {
-      const rules = rulesOf(object, cluster);
+      const declared = rulesOf(object, cluster);
+      const rules = declared.map((rule) => (isPicked(rule) ? [] : rule));
       routes.push({
         id,
         ref: { kind, namespace, name },

@@ -1,8 +1,10 @@
+import { graphsOf } from '../../platform/dynamo.ts';
 import type { Member } from '../../platform/members.ts';
+import { readyMemberOf } from '../../platform/members.ts';
 import { messageOf } from '../../platform/problems.ts';
 import type { Observation } from '../decide/track.ts';
 import { GPU_QUERY, readGpus } from '../metrics/gpu-metrics.ts';
-import { readServers, serverQuery } from '../metrics/server-metrics.ts';
+import { FRONTEND_QUERY, readServers, serverQuery } from '../metrics/server-metrics.ts';
 import type { Ports } from '../ports/ports.ts';
 import { type AnalyzerSpec, dataSourcesOf, type MetricsSource } from '../spec.ts';
 
@@ -28,11 +30,21 @@ export async function observe(spec: AnalyzerSpec, ports: Ports, nowMs: number) {
       return [];
     }
   };
-  const [servers, gpus] = await Promise.all([
+  const graphs = graphsOf(ports.cluster.list('Pod'));
+  const [frontends, servers, gpus] = await Promise.all([
+    serverSource && graphs.size > 0
+      ? ask(FRONTEND_QUERY).then((samples) => readServers('frontend', samples))
+      : undefined,
     serverSource &&
       ask(serverQuery(serverSource)).then((samples) => readServers(isCustom ? 'NIM or vLLM' : serverSource, samples)),
     sources.includes('DCGM') ? ask(GPU_QUERY).then((samples) => readGpus(samples, nowMs)) : undefined,
   ]);
-  const observationOf = (member: Member): Observation => ({ server: servers?.(member), gpu: gpus?.(member) });
+  const observationOf = (member: Member): Observation => {
+    const graph = graphs.get(`${member.namespace}/${member.pod}`);
+    if (!graph || !frontends) return { server: servers?.(member), gpu: gpus?.(member) };
+    const [decode, prefill] = [graph.decode.flatMap(readyMemberOf), graph.prefill.flatMap(readyMemberOf)];
+    const frontendCount = Math.max(1, graph.frontend.flatMap(readyMemberOf).length);
+    return { server: frontends(member), graph: { decode, prefill, frontends: frontendCount } };
+  };
   return { observationOf, failure };
 }

@@ -8,6 +8,7 @@ import { lackOf } from '../metrics/server-metrics.ts';
 import type { AnalyzerSettings } from '../settings.ts';
 import { balance, faultOf, type Instant, newSteering, type Steered, type Steering } from './balance.ts';
 import { crowdingOf } from './drift.ts';
+import { frontendTrack } from './graph.ts';
 
 import { healthOf } from './health.ts';
 import { type Ladder, type LadderState, reductionOf, startLadder, stepLadder } from './ladder.ts';
@@ -115,9 +116,18 @@ export function decideCapacity(input: DecisionInput, before: DecisionState) {
 
 function trackMembers({ routes, observe, nowMs, settings }: DecisionInput, before: DecisionState) {
   const tracks = new Map<string, Track>();
-  for (const member of routes.flatMap(({ rules }) => rules.flat().flatMap((backend) => backend.members))) {
-    tracks.set(member.id, track(before.tracks.get(member.id), observe(member), nowMs, settings.assumptions));
-  }
+  const trackOf = (member: Member): Track => {
+    const known = tracks.get(member.id);
+    if (known) return known;
+    const [earlier, seen] = [before.tracks.get(member.id), observe(member)];
+    const own = track(earlier?.graph?.own ?? earlier, seen, nowMs, settings.assumptions);
+    const { graph } = seen;
+    const workers = graph && { ...graph, decode: graph.decode.map(trackOf), prefill: graph.prefill.map(trackOf) };
+    const next = workers ? frontendTrack(own, workers, earlier) : own;
+    tracks.set(member.id, next);
+    return next;
+  };
+  for (const { rules } of routes) for (const { members } of rules.flat()) members.forEach(trackOf);
   return tracks;
 }
 
@@ -139,8 +149,8 @@ function stepLadders(
     return {
       reduction: stepped && reductionOf(stepped.state, route.pods),
       reductionReason: stepped?.reason,
-      unknown: slots.flatMap(({ member, track: { unknown, server } }) => {
-        const why = unknown ?? (server && lackOf(server));
+      unknown: slots.flatMap(({ member, track: { unknown, server, graph } }) => {
+        const why = unknown ?? (server && !graph && lackOf(server));
         return why ? { member, why } : [];
       }),
     };

@@ -25,7 +25,11 @@ const LARGE_BATCH = 256;
 export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: Assumptions): Health {
   const known = tracks.filter((track) => track.unknown === undefined);
   const loads = known.flatMap((track) => loadOf(track) ?? []);
-  const isSaturated = (track: Track) => {
+  const isSaturated = (track: Track): boolean => {
+    // Every request passes both of a graph's pools, so either can hold it up.
+    const pools = track.graph?.pools;
+    if (pools)
+      return pools.some((pool) => 100 * pool.filter(isSaturated).length >= assumptions.saturatedPods * pool.length);
     const load = loadOf(track);
     // DCGM cannot see a queue. All it can show is a GPU in trouble.
     if (!load) return clockRatio(track) < THROTTLED || hasRecentXid(track, nowMs, assumptions);

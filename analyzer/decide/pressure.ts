@@ -1,4 +1,4 @@
-import { mean, sum } from '../../platform/numbers.ts';
+import { mean, round, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
 import { clockRatio, errorsOf, type Track } from './track.ts';
 
@@ -84,8 +84,11 @@ function fromCounters(pods: readonly Pod[], assumptions: Assumptions): (Pressure
     const delay = gapSeconds * (1 + waiting / Math.max(decoding, assumptions.saturatedQueue));
     // What a full pod turns away is the queue that it would have had.
     const refused = errorsOf(track) === 'backpressure' ? Math.log1p(activity.failures / activity.started) : 0;
+    const size = track.graph?.size ?? 1;
     const level =
-      Math.log(traffic * poolShare) + (1 + assumptions.latencyBias) * Math.log(delay) + REFUSAL_WEIGHT * refused;
+      Math.log((traffic * poolShare) / size) +
+      (1 + assumptions.latencyBias) * Math.log(delay) +
+      REFUSAL_WEIGHT * refused;
     if (!Number.isFinite(level)) return undefined;
     return {
       level,
@@ -96,10 +99,10 @@ function fromCounters(pods: readonly Pod[], assumptions: Assumptions): (Pressure
       batch: decoding > 0 ? { size: decoding, gapSeconds } : undefined,
       backlog: {
         servedShare: traffic * poolShare,
-        hasQueue: waiting >= assumptions.saturatedQueue,
+        hasQueue: waiting >= size * assumptions.saturatedQueue,
         isDraining: -activity.growth > DRAINING * activity.started,
       },
-      evidence: `${Math.round(running)} running, ${Math.round(waiting)} waiting, ${(gapSeconds * 1000).toFixed(1)}ms a token`,
+      evidence: `${Math.round(running)} running, ${Math.round(waiting)} waiting, ${(gapSeconds * 1000).toFixed(1)}ms a token${track.graph ? `, for ${round(size, 1)} workers` : ''}`,
     };
   });
 }

@@ -1,4 +1,5 @@
 import { formatDuration } from '../../platform/duration.ts';
+import type { Member } from '../../platform/members.ts';
 import { BUSY, type GpuReading } from '../metrics/gpu-metrics.ts';
 import type { ServerReading } from '../metrics/server-metrics.ts';
 import type { Assumptions } from '../settings.ts';
@@ -9,6 +10,12 @@ import { activityBetween } from './activity.ts';
 export interface Observation {
   readonly server?: ServerReading | string;
   readonly gpu?: GpuReading | string;
+  /** Behind a Dynamo frontend: its ready workers, and how many frontends share them. */
+  readonly graph?: {
+    readonly decode: readonly Member[];
+    readonly prefill: readonly Member[];
+    readonly frontends: number;
+  };
 }
 
 /** What the analyzer knows of one pod. It follows the pod's identity, not its name or address. */
@@ -30,6 +37,13 @@ export interface Track {
   readonly xid: string | undefined;
   readonly xidAtMs: number;
   readonly bestClockMhz: number;
+  /** For a frontend, whose `server` and `activity` are then its part of its workers'. */
+  readonly graph?: {
+    readonly own: Track;
+    readonly pools: readonly (readonly Track[])[];
+    /** How many workers' worth of traffic is its due. */
+    readonly size: number;
+  };
 }
 
 /** dcgm-exporter's default. */

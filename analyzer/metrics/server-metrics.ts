@@ -42,6 +42,20 @@ const SGLANG: Readonly<Record<Signal, string>> = {
   firstTokens: 'sglang:time_to_first_token_seconds_count',
   ended: 'sglang:e2e_request_latency_seconds_count',
 };
+/** Of a Dynamo frontend, only what shows whether it serves. Its load is that of its workers. */
+const FRONTEND: Readonly<Partial<Record<Signal, string>>> = {
+  waiting: 'dynamo_frontend_queued_requests',
+  tokens: 'dynamo_frontend_output_tokens_total',
+  firstTokens: 'dynamo_frontend_time_to_first_token_seconds_count',
+};
+const FRONTEND_FAILURES = 'dynamo_frontend_requests_total';
+
+export const FRONTEND_QUERY = [
+  `{__name__=~"${Object.values(FRONTEND).join('|')}"}`,
+  `${FRONTEND_FAILURES}{status="error",error_type!~"validation|cancelled|not_found"}`,
+  sampleTimeQuery([FRONTEND.tokens as string]),
+].join(' or ');
+
 const SPELLINGS = Object.fromEntries(
   Object.entries(SIGNALS).map(([signal, names]) => [
     signal,
@@ -121,11 +135,15 @@ function readingOf(scraped: Scraped): ServerReading {
   const { values, timesMs, hasEngines } = scraped;
   const signals: Partial<Record<Signal, number>> = {};
   for (const signal of Object.keys(SIGNALS) as Signal[]) {
-    const found = values.get(SPELLINGS[signal]?.find((name) => values.has(name)) ?? '');
+    const found = values.get(SPELLINGS[signal]?.find((name) => values.has(name)) ?? FRONTEND[signal] ?? '');
     if (found) signals[signal] = signal === 'cacheUse' ? mean(found) : sum(found);
   }
   // vLLM V1 counts its 5xx answers, but has no such series before the first.
-  const failures = values.get(NIM_FAILURES) ?? values.get(HTTP_FAILURES) ?? (hasEngines ? [] : undefined);
+  const failures =
+    values.get(NIM_FAILURES) ??
+    values.get(HTTP_FAILURES) ??
+    values.get(FRONTEND_FAILURES) ??
+    (hasEngines ? [] : undefined);
   return { atMs: sampledAtMs(scraped), servers: timesMs.size, ...signals, failures: failures && sum(failures) };
 }
 

@@ -5,9 +5,9 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import type { Registry } from 'prom-client';
 import { KubeApi } from '../../platform/kube/kube-api.ts';
 import { KubeCluster } from '../../platform/kube/kube-cluster.ts';
+import type { Fence } from '../../platform/kube/kube-connection.ts';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { realClock, steadyNowMs, wallNowMs } from '../../platform/real-clock.ts';
-import { ROUTE_KINDS } from '../../platform/routes.ts';
 import type { Controller } from '../controller/controller.ts';
 import { checkPython } from '../script/python.ts';
 import { credentialsIn, credentialsOf } from '../script/redact.ts';
@@ -16,11 +16,10 @@ import { ANALYZER_KIND } from '../spec.ts';
 import { Election } from './election.ts';
 import { jsonLog, type ProcessEntry } from './json-log.ts';
 import { Lease } from './lease.ts';
+import { neededObjects, trimmed, WHOLE_KINDS } from './needed-objects.ts';
 import { ProcessMetrics } from './process-metrics.ts';
 import { startTerm, type TermOptions } from './term.ts';
 
-/** deploy/analyzer.yaml grants exactly these, and ConfigMaps, which are watched only where scripts can run. */
-const WATCHED_KINDS = [ANALYZER_KIND, ...ROUTE_KINDS, 'Service', 'EndpointSlice', 'CNEInstance'];
 /** Short enough for a second try before the leader has to stop. */
 const LEASE_TIMEOUT_MS = 3000;
 
@@ -59,17 +58,22 @@ export async function runAnalyzer(options: AnalyzerOptions, signal: AbortSignal)
   });
   const server = address && (await serveHealth(address, isReady, metrics.registry));
   const onError = (message: string) => report('error', 'WatchFailed', message);
-  const kinds = scripts ? [...WATCHED_KINDS, 'ConfigMap'] : WATCHED_KINDS;
-  const cluster: KubeCluster = new KubeCluster(config, { kinds, namespaces, onError });
+  const cluster: KubeCluster = new KubeCluster(config, { kinds: WHOLE_KINDS, namespaces, trim: trimmed, onError });
+  const narrow = () => cluster.select(neededObjects(cluster, scripts !== undefined));
   try {
     if (server) report('info', 'Listening', `on port ${(server.address() as AddressInfo).port}`);
     await Promise.race([cluster.synced, stopped]);
     if (signal.aborted) return;
+    narrow();
+    cluster.watch(({ kind }) => WHOLE_KINDS.includes(kind) && narrow());
     report('info', 'Started', describe(options));
     if (!scripts) report('info', 'ScriptsOff', 'custom scripts run only with --script-runner or --run-scripts');
     const clock = realClock(wallNowMs, onTaskError);
+    const setFence = (fence: Fence) => {
+      cluster.api.connection.fence = fence;
+    };
     const lead = (mayWrite?: () => boolean) =>
-      startTerm({ cluster, clock, log, settings, metrics, prometheusUrl, scripts, mayWrite });
+      startTerm({ cluster, clock, log, settings, metrics, prometheusUrl, scripts, mayWrite, setFence });
     if (lease) {
       const api = new KubeApi(config, { timeoutMs: LEASE_TIMEOUT_MS });
       const steadyClock = realClock(steadyNowMs, onTaskError);

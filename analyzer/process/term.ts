@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Cluster } from '../../platform/cluster.ts';
+import type { Fence } from '../../platform/kube/kube-connection.ts';
 import { type Controller, startController } from '../controller/controller.ts';
 import type { Ports } from '../ports/ports.ts';
 import { runPython } from '../script/python.ts';
@@ -7,6 +8,9 @@ import { credentialsIn } from '../script/redact.ts';
 import type { ProcessMetrics } from './process-metrics.ts';
 import { prometheusSource } from './prometheus-source.ts';
 import { remoteRunner } from './script-client.ts';
+
+/** A leader stops 5 s before its Lease lapses, so a write that it has just sent must be over by then. */
+const SERVER_WRITE_SECONDS = 4;
 
 export interface TermOptions extends Omit<Ports, 'connect' | 'runScript' | 'sourceForScript'> {
   readonly metrics: ProcessMetrics;
@@ -16,19 +20,25 @@ export interface TermOptions extends Omit<Ports, 'connect' | 'runScript' | 'sour
   readonly scripts: 'here' | { readonly socketPath: string } | undefined;
   /** Absent in a dry run, which drops every write. */
   readonly mayWrite: (() => boolean) | undefined;
+  /** Lets the connection stop a write that is already under way, or about to be retried. */
+  readonly setFence?: (fence: Fence) => void;
 }
 
 /** One stretch of running the controller. From the call of `stop` on, it starts no write and logs nothing. */
-export function startTerm({ metrics, prometheusUrl, scripts, mayWrite, ...ports }: TermOptions): Controller {
+export function startTerm({ metrics, prometheusUrl, scripts, mayWrite, setFence, ...ports }: TermOptions): Controller {
   const ending = new AbortController();
   const { signal } = ending;
   // One listener for each query or script under way.
   setMaxListeners(0, signal);
+  const check = () => {
+    if (signal.aborted || !mayWrite?.()) throw new Error('this replica no longer leads');
+  };
+  setFence?.({ signal, check, serverSeconds: SERVER_WRITE_SECONDS });
   const controller = startController({
     ...ports,
     cluster: guardedCluster(ports.cluster, async (write) => {
       if (!mayWrite) return;
-      if (signal.aborted || !mayWrite()) throw new Error('this replica no longer leads');
+      check();
       await metrics.countWrite(write());
     }),
     connect(source) {
@@ -64,6 +74,7 @@ function guardedCluster(cluster: Cluster, guard: (write: () => Promise<void>) =>
     list: (kind) => cluster.list(kind),
     get: (kind, namespace, name) => cluster.get(kind, namespace, name),
     watch: (listener) => cluster.watch(listener),
+    settled: async () => cluster.settled?.(),
     apply: (object) => guard(() => cluster.apply(object)),
     patch: (object, patch, subresource) => guard(() => cluster.patch(object, patch, subresource)),
     delete: (object) => guard(() => cluster.delete(object)),

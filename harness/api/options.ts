@@ -12,7 +12,7 @@ export interface RunOptions {
   /** As `--seed`. The default is the scenario's own. */
   readonly seed?: number | undefined;
   /** As `--policy`. The default is `analyzer`. */
-  readonly policy?: 'analyzer' | 'round-robin' | 'least-outstanding' | undefined;
+  readonly policy?: 'analyzer' | 'round-robin' | 'least-outstanding' | 'endpoint-picker' | undefined;
   /** As `--fail-on`. With `warning`, any warning fails the scenario. */
   readonly failOn?: 'error' | 'warning' | undefined;
 }

@@ -2,8 +2,8 @@ import { realpathSync, statSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import { fdir } from 'fdir';
 import { textAt } from '../../platform/json.ts';
-import { InputError, type Problem } from '../../platform/problems.ts';
-import { causeOfFailure } from '../../platform/text-file.ts';
+import { InputError, messageOf, type Problem } from '../../platform/problems.ts';
+import { causeOfFailure, readTextFile } from '../../platform/text-file.ts';
 
 export interface InputFile {
   readonly path: string;
@@ -65,5 +65,18 @@ export function statusOf(path: string) {
   } catch {
     // Whoever reads it as a file says what is wrong with it.
     return undefined;
+  }
+}
+
+/** Throws `InputError`, with the line where the JSON goes wrong. */
+export function parseJsonFile(file: string, maxBytes: number): unknown {
+  const text = readTextFile(file, maxBytes);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? text.length);
+    throw new InputError([
+      { file, line: text.slice(0, position).split('\n').length, message: 'is not valid JSON, or is cut short' },
+    ]);
   }
 }

@@ -9,6 +9,7 @@ export const LIMITS = {
   concurrency: 1_000_000,
   tokens: 10_000_000,
   retries: 100,
+  turns: 1000,
   weight: 1_000_000,
   /** Of all loads together, as their rates let one expect. */
   requests: 10_000_000_000,

@@ -1,5 +1,5 @@
 import { DCGM_FIELDS, namesOf } from '../../mocks/exporters/dcgm-fields.ts';
-import { SERVER_FLAVOURS, type ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
+import { metricsOfServer, type ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
 import type { BackendPlan, Scenario } from './scenario.ts';
 import { everyTemplate } from './scenario.ts';
 
@@ -13,8 +13,8 @@ export const PROMETHEUS_METRICS = [
 ];
 
 /** Each family of a server, with the names of its series, such as a histogram's buckets. */
-export function familiesOf(server: ServerFlavourName): { name: string; series: string[] }[] {
-  return SERVER_FLAVOURS[server].metrics(ANY_SERVER).map(({ name, groups }) => ({
+export function familiesOf(server: ServerFlavourName, isDynamoWorker = false): { name: string; series: string[] }[] {
+  return metricsOfServer(server, { ...ANY_SERVER, isDynamoWorker }).map(({ name, groups }) => ({
     name,
     series: [...new Set(groups.flatMap(({ series }) => series.map((one) => one.name)))],
   }));
@@ -25,8 +25,9 @@ export function podMetricsOf({
   server,
   omitMetrics,
   series,
-}: Pick<BackendPlan, 'server' | 'omitMetrics' | 'series'>): string[] {
-  const families = familiesOf(server).filter(({ name }) => !omitMetrics.includes(name));
+  serves,
+}: Pick<BackendPlan, 'server' | 'omitMetrics' | 'series' | 'serves'>): string[] {
+  const families = familiesOf(server, serves !== undefined).filter(({ name }) => !omitMetrics.includes(name));
   return [...families.flatMap((family) => family.series), ...series.map(({ name }) => name)];
 }
 

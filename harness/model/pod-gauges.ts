@@ -11,7 +11,12 @@ const byPod = (aggregate: string, names: readonly string[]) =>
 
 /** A pod with several engines has all their queues, and the KV use of the fullest. */
 const QUERIES = {
-  queue: byPod('sum', ['vllm:num_requests_waiting', 'num_requests_waiting', 'sglang:num_queue_reqs']),
+  queue: byPod('sum', [
+    'vllm:num_requests_waiting',
+    'num_requests_waiting',
+    'sglang:num_queue_reqs',
+    'dynamo_frontend_queued_requests',
+  ]),
   kvPercent: `100 * (${byPod('max', ['vllm:kv_cache_usage_perc', 'vllm:gpu_cache_usage_perc', 'gpu_cache_usage_perc', 'sglang:token_usage'])})`,
 };
 type Gauge = keyof typeof QUERIES;

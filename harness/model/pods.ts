@@ -1,6 +1,8 @@
 import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
 import type { GpuTenancy } from '../../mocks/exporters/gpu-board.ts';
+import type { PodSpec } from '../../mocks/pod.ts';
 import { signature } from '../../mocks/prometheus/storage/label-set.ts';
+import { COMPONENT_LABEL, COMPONENT_TYPE_LABEL, GRAPH_LABEL } from '../../platform/dynamo.ts';
 import type { BackendPlan, Scenario } from './scenario.ts';
 
 /** A place for one pod of a backend. Pods come and go, and each takes the name of its place. */
@@ -81,4 +83,20 @@ export class AddressBook {
 export function seriesOfPod({ series }: BackendPlan, pod: string): ExtraSeries[] {
   const entries = [undefined, pod].flatMap((owner) => series.filter((plan) => plan.pod === owner));
   return [...new Map(entries.map((plan) => [`${plan.name} ${signature(plan.labels)}`, plan])).values()];
+}
+
+/** What a mock needs to know of the pod. */
+export function podSpecOf({ name, backend }: PodPlace): PodSpec {
+  const { server, modelName, profile, omitMetrics, graph, serves } = backend;
+  const isDynamoWorker = serves !== undefined;
+  return { server, modelName, profile, omitMetrics, graph, isDynamoWorker, series: seriesOfPod(backend, name) };
+}
+
+/** A graph takes the name of its frontend. */
+export function podLabelsOf({ name, graph, serves }: BackendPlan): Record<string, string> {
+  const [frontend, type] = graph ? [name, 'frontend'] : [serves?.frontend, serves?.type ?? ''];
+  return {
+    app: name,
+    ...(frontend && { [GRAPH_LABEL]: frontend, [COMPONENT_LABEL]: name, [COMPONENT_TYPE_LABEL]: type }),
+  };
 }

@@ -1,9 +1,11 @@
 import type { AnalyzerSettings } from '../../analyzer/settings.ts';
 import { ANALYZER_KIND, isScriptedAnalyzer } from '../../analyzer/spec.ts';
+import type { GraphSpec, WorkerRole } from '../../mocks/dynamo/frontend.ts';
 import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
 import type { ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
 import type { IngressStyle, Policy } from '../../mocks/ingress/settings.ts';
 import type { GpuSpec } from '../../mocks/server/gpus.ts';
+import type { Prefix } from '../../mocks/server/prefix.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
 import type { TimingBasis } from '../../mocks/server/timing-basis.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
@@ -83,11 +85,20 @@ export interface BackendPlan {
   /** That of its Deployment, where the manifests have one. */
   readonly strategy?: Strategy | undefined;
   readonly autoscaler?: AutoscalerPlan | undefined;
+  /** Makes its pods Dynamo frontends. The model and the profile are then those of its workers. */
+  readonly graph?: GraphPlan | undefined;
+  /** The frontend whose graph it is part of, and as what. */
+  readonly serves?: { readonly frontend: string; readonly type: 'worker' | 'prefill' | 'decode' } | undefined;
   readonly dcgm: boolean;
   readonly omitMetrics: readonly string[];
   readonly series: readonly SeriesPlan[];
   /** Canonical addresses for the first pods. The others are given free ones of the same family. */
   readonly addresses: readonly string[];
+}
+
+export interface GraphPlan extends GraphSpec {
+  /** The names of backends. */
+  readonly workers: Readonly<Record<WorkerRole, readonly string[]>>;
 }
 
 export interface SeriesPlan extends ExtraSeries {
@@ -101,6 +112,10 @@ export type TokenCount =
 export interface RequestSizes {
   readonly promptTokens: TokenCount;
   readonly outputTokens: TokenCount;
+  /** A prompt begins with one of `groups` prefixes. */
+  readonly sharedPrefix?: { readonly tokens: number; readonly groups: number } | undefined;
+  /** Each arrival begins a conversation. */
+  readonly session?: { readonly turns: TokenCount; readonly thinkMs: TokenCount } | undefined;
 }
 
 export interface RatePlan {
@@ -118,6 +133,7 @@ export interface TraceRow {
   promptTokens: number;
   /** At least 1. */
   outputTokens: number;
+  prefix?: Prefix | undefined;
 }
 
 export interface TraceReader {
@@ -129,7 +145,13 @@ export interface TraceReader {
 export type Arrivals =
   | ({ readonly kind: 'rate' } & RatePlan & RequestSizes)
   | ({ readonly kind: 'concurrency'; readonly clients: number; readonly requests: number | undefined } & RequestSizes)
-  | { readonly kind: 'trace'; readonly speed: number; open(): TraceReader; repeatedRequests(windowMs: number): number };
+  | {
+      readonly kind: 'trace';
+      readonly speed: number;
+      readonly hasPrefixes: boolean;
+      open(): TraceReader;
+      repeatedRequests(windowMs: number): number;
+    };
 
 export type LoadTarget =
   { readonly route: RouteRef; readonly rule: number } | { readonly pod: string } | { readonly backend: string };

@@ -1,4 +1,4 @@
-import { sum } from '../../platform/numbers.ts';
+import { round, sum } from '../../platform/numbers.ts';
 import { LatencyHistogram } from './latency-histogram.ts';
 import type { Subject, Window } from './scenario.ts';
 
@@ -29,6 +29,9 @@ export class Tally {
   completed = 0;
   /** Those of `completed` that kept the limits on latency. */
   good = 0;
+  /** Of the requests that completed. */
+  promptTokens = 0;
+  cachedTokens = 0;
   rejected = 0;
   failed = 0;
   unfinished = 0;
@@ -83,6 +86,15 @@ export class Tally {
       this.time(fromMs, firstTokenMs, endMs, tokens, outcome !== 'completed');
   }
 
+  countPrompt({ promptTokens, cachedTokens }: { promptTokens: number; cachedTokens: number }): void {
+    this.promptTokens += promptTokens;
+    this.cachedTokens += cachedTokens;
+  }
+
+  get cacheHitPercent(): number | null {
+    return this.promptTokens === 0 ? null : round((100 * this.cachedTokens) / this.promptTokens, 3);
+  }
+
   count(outcome: Outcome): void {
     if (outcome === 'completed') this.completed++;
     else if (outcome === 'rejected') this.rejected++;
@@ -106,6 +118,8 @@ export class Tally {
     for (const count of [
       'completed',
       'good',
+      'promptTokens',
+      'cachedTokens',
       'rejected',
       'failed',
       'unfinished',

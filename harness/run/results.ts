@@ -67,6 +67,7 @@ function summarize(recording: Recording): Summary {
     itlMs: tally.itl.distribution(),
     latencyMs: tally.latency.distribution(),
     goodputPercent: requests === 0 ? null : round((100 * tally.good) / requests, 3),
+    cacheHitPercent: tally.cacheHitPercent,
     gpuHours: round(gpuMsIn(window, recording) / 3_600_000, 4),
   };
 }

@@ -1,9 +1,10 @@
 import type { ServerResponse } from 'node:http';
 import type { CompletionRequest } from './completion-request.ts';
+import { OUTPUT_WORD } from './completion-request.ts';
 import { sendJson } from './endpoints.ts';
 
 /** A word and a space, so that a client can count the tokens of a chunk. */
-const TOKEN = 'token ';
+const TOKEN = `${OUTPUT_WORD} `;
 
 const STYLES = {
   text: { idPrefix: 'cmpl', whole: 'text_completion', chunk: 'text_completion' },
@@ -32,12 +33,13 @@ export class CompletionReply {
     if (tokens > this.sentTokens) this.response.write(this.eventsUpTo(tokens));
   }
 
-  finish(): void {
+  finish(cachedTokens: number): void {
     const { api, promptTokens, outputTokens, isStreamed, includesUsage } = this.request;
     const usage = {
       prompt_tokens: promptTokens,
       completion_tokens: outputTokens,
       total_tokens: promptTokens + outputTokens,
+      ...(cachedTokens > 0 && { prompt_tokens_details: { cached_tokens: cachedTokens } }),
     };
     if (isStreamed) {
       const usageEvent = includesUsage ? this.event([], usage) : '';

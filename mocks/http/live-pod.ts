@@ -27,10 +27,10 @@ export class LivePod {
     private readonly clock: Clock,
   ) {
     const listener = {
-      completed: (job: Job<CompletionReply>) => this.release(job).finish(),
+      completed: (job: Job<CompletionReply>) => this.release(job).finish(job.cachedTokens),
       dropped: (job: Job<CompletionReply>) => this.release(job).response.destroy(),
     };
-    this.mock = new MockPod(config, listener, clock.nowMs());
+    this.mock = new MockPod(config, listener, clock.nowMs(), () => this.wakeAt(clock.nowMs()));
   }
 
   /** Throws an `HttpError` when the server refuses the request. */
@@ -41,7 +41,7 @@ export class LivePod {
     const nowMs = this.clock.nowMs();
     const tokensPerEvent = flushMs === 0 ? 1 : Infinity;
     const reply = new CompletionReply(request, response, `${name}-${++this.requests}`, nowMs, tokensPerEvent);
-    const job = server.submit(reply, { promptTokens, outputTokens }, nowMs);
+    const job = server.submit(reply, request, nowMs);
     if (job === 'failed') throw new HttpError(500, `${name} is set to fail`);
     if (job === 'full') throw new HttpError(503, `${name} has as many requests waiting as it allows`);
     if (job === 'too-long') {

@@ -1,4 +1,5 @@
 import type { RouteRef } from '../../platform/routes.ts';
+import type { WorkerRole } from '../dynamo/frontend.ts';
 import type { GpuTenancy } from '../exporters/gpu-board.ts';
 import type { RouteView } from '../ingress/route-state.ts';
 import type { IngressSettings } from '../ingress/settings.ts';
@@ -8,7 +9,7 @@ import type { GpuSpec } from '../server/gpus.ts';
 // How the harness and the mocks' processes talk. A process reads its configuration as JSON from this variable.
 export const CONFIG_VARIABLE = 'WEIGHBRIDGE_CONFIG';
 
-export const PORTS = { model: 8000, dcgm: 9400, ingressControl: 9000, relay: 7000 } as const;
+export const PORTS = { model: 8000, dynamoWorker: 9090, dcgm: 9400, ingressControl: 9000, relay: 7000 } as const;
 
 /** On every answer to a completion request: the pod that was given it. */
 export const POD_HEADER = 'x-weighbridge-pod';
@@ -22,6 +23,10 @@ export const CONTROL = {
   up: '/weighbridge/up',
   /** GET on a model pod: `{ work, thermalSlowdown, xid }` for each of its GPUs. */
   gpu: '/weighbridge/gpu',
+  /** GET on a model pod: its `PodLoad`, which spares it the rendering of a page twenty times a second. */
+  load: '/weighbridge/load',
+  /** PUT `GraphWorker[]` on a frontend. */
+  workers: '/weighbridge/workers',
   /** GET on a standalone model server: a `GpuHolding`. */
   holding: '/weighbridge/holding',
   /** PUT `GpuTenant[]` on the DCGM exporter. */
@@ -44,6 +49,14 @@ export interface ModelPodConfig extends PodSpec {
   readonly stateFile?: string;
   /** Unready until it is told to be up, as if it were loading its model. */
   readonly startsDown?: boolean;
+}
+
+export interface GraphWorker {
+  readonly id: string;
+  readonly role: WorkerRole;
+  readonly host: string;
+  readonly port: number;
+  readonly cacheTokens: number;
 }
 
 export interface DcgmConfig {

@@ -8,8 +8,11 @@ import {
 } from 'node:http';
 import type { NetConnectOpts, TcpNetConnectOpts } from 'node:net';
 import { type Member, nameOf } from '../../platform/members.ts';
+import { messageOf } from '../../platform/problems.ts';
 import type { Pool } from '../ingress/pool.ts';
-import { HttpError, patientServer, sendError } from './endpoints.ts';
+import { readCompletionRequest } from './completion-request.ts';
+import { HttpError, patientServer, readJson, sendError } from './endpoints.ts';
+import { processClock } from './process-clock.ts';
 import { POD_HEADER } from './protocol.ts';
 import { dial } from './sockets.ts';
 
@@ -27,13 +30,24 @@ class UpstreamAgent extends Agent {
 /** An HTTP proxy that picks a member for each request. */
 export function requestProxy(pool: Pool, upstreamPort: number): Server {
   const agent = new UpstreamAgent({ keepAlive: true, maxFreeSockets: IDLE_CONNECTIONS_PER_MEMBER });
-  const server = patientServer((incoming, response) => {
-    const upstream = pool.connect();
+  const pass = (incoming: IncomingMessage, response: ServerResponse, body?: unknown) => {
+    const api = incoming.url?.includes('/chat/') ? 'chat' : 'text';
+    const upstream = pool.connect(
+      body === undefined ? undefined : readCompletionRequest(api, body),
+      processClock.nowMs(),
+    );
     if (upstream === 'over-limit') return sendError(response, new HttpError(429, 'the route is at its limit'));
     if (upstream === 'no-member') return sendError(response, new HttpError(500, 'the route has no usable member'));
-    forward(incoming, response, { member: upstream.member, port: upstreamPort, agent }, () =>
+    const target = { member: upstream.member, port: upstreamPort, agent };
+    forward(incoming, response, target, body === undefined ? undefined : JSON.stringify(body), () =>
       pool.disconnect(upstream),
     );
+  };
+  const server = patientServer((incoming, response) => {
+    if (!pool.needsRequests || incoming.method !== 'POST') return pass(incoming, response);
+    readJson(incoming)
+      .then((body) => incoming.socket.destroyed || pass(incoming, response, body))
+      .catch((error) => sendError(response, error instanceof HttpError ? error : new HttpError(400, messageOf(error))));
   });
   return server.once('close', () => agent.destroy());
 }
@@ -42,10 +56,19 @@ function forward(
   incoming: IncomingMessage,
   response: ServerResponse,
   { member, port, agent }: { member: Member; port: number; agent: Agent },
+  /** Where the picker has already read it. */
+  body: string | undefined,
   onEnd: () => void,
 ): void {
   const { method, url: path, headers, socket } = incoming;
-  const outgoing = request({ host: member.address, port, agent, method, path, headers: endToEnd(headers) });
+  const outgoing = request({
+    host: member.address,
+    port,
+    agent,
+    method,
+    path,
+    headers: endToEnd(headers, body && 'content-length'),
+  });
   let hasEnded = false;
   const end = () => {
     if (hasEnded) return;
@@ -71,7 +94,8 @@ function forward(
     if (answer.headers['content-length'] === undefined) response.flushHeaders();
     answer.on('error', () => response.destroy()).pipe(response);
   });
-  incoming.pipe(outgoing);
+  if (body === undefined) incoming.pipe(outgoing);
+  else outgoing.end(body);
 }
 
 function endToEnd(headers: IncomingHttpHeaders, alsoDropped?: string): IncomingHttpHeaders {

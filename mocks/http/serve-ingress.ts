@@ -1,11 +1,14 @@
 import type { Server, Socket } from 'node:net';
 import type { Cluster } from '../../platform/cluster.ts';
 import { nameOf } from '../../platform/members.ts';
+import type { IngressListener } from '../ingress/ingress.ts';
 import { Ingress } from '../ingress/ingress.ts';
 import type { Pool } from '../ingress/pool.ts';
+import { isPerRequest } from '../ingress/settings.ts';
 import { serveWithVitals } from './control-server.ts';
 import { type Endpoints, HttpError, sendJson } from './endpoints.ts';
 import { type ListenAddress, type Listening, listen } from './listening.ts';
+import { LoadPoller } from './load-poller.ts';
 import { processClock } from './process-clock.ts';
 import { CONTROL, type IngressConfig, type IngressEntry, POD_HEADER, PORTS } from './protocol.ts';
 import { CONNECT_TIMEOUT_MS, requestProxy } from './request-proxy.ts';
@@ -31,10 +34,12 @@ export async function serveIngress(config: IngressConfig, options: IngressOption
   const log: IngressEntry[] = [];
   let lostEntries = 0;
   const record = (entry: IngressEntry) => (log.length < MAX_LOG_ENTRIES ? log.push(entry) : lostEntries++);
-  const ingress = new Ingress(cluster, processClock, config.settings, {
+  const loads = new LoadPoller(upstreamPort);
+  const listener: IngressListener = {
     changed: (route, view) => record({ atMs: processClock.nowMs(), route, view }),
     warned: (route, code, message) => record({ atMs: processClock.nowMs(), route, code, message }),
-  });
+  };
+  const ingress = new Ingress(cluster, processClock, config.settings, listener, loads.read);
   const endpoints: Endpoints = {
     'GET /health': (_, response) => void response.end(),
     [`GET ${CONTROL.log}`]: (_, response) => {
@@ -45,10 +50,13 @@ export async function serveIngress(config: IngressConfig, options: IngressOption
   };
 
   const servers: Listening[] = [];
-  const close = async () => void (await Promise.all(servers.map((server) => server.close())));
+  const close = async () => {
+    loads.close();
+    await Promise.all(servers.map((server) => server.close()));
+  };
   try {
     for (const { port, route, rule } of config.listeners) {
-      const isPerConnection = route.kind === 'L4Route' && config.settings.policy !== 'least-outstanding';
+      const isPerConnection = route.kind === 'L4Route' && !isPerRequest(config.settings.policy);
       const proxy = isPerConnection ? connectionProxy : requestProxy;
       servers.push(await listen(proxy(ingress.pool(route, rule), upstreamPort), { host, port }));
     }

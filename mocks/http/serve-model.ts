@@ -7,7 +7,9 @@ import { LivePod } from './live-pod.ts';
 import { type ModelApi, modelApi } from './model-api.ts';
 import { type GpuLoad, loadPodState, readFaults, savePodState } from './pod-state.ts';
 import { processClock } from './process-clock.ts';
+import type { GraphWorker } from './protocol.ts';
 import { CONTROL, type ModelPodConfig } from './protocol.ts';
+import { remoteWorker } from './remote-worker.ts';
 
 const { nowMs } = processClock;
 
@@ -50,6 +52,20 @@ function restoreAndControl(pod: LivePod, { stateFile, startsDown }: ModelPodConf
     [`GET ${CONTROL.gpu}`]: (_, response) => {
       const { thermalSlowdown, xid } = mock.faults;
       sendJson(response, { work: work(), thermalSlowdown, xid } satisfies GpuLoad);
+    },
+    [`GET ${CONTROL.load}`]: (_, response) => sendJson(response, mock.load(nowMs()) ?? null),
+    [`PUT ${CONTROL.workers}`]: async (request, response) => {
+      const workers = await readJson(request);
+      if (!Array.isArray(workers) || !mock.frontend)
+        throw new HttpError(400, 'only a frontend takes a list of workers');
+      for (const role of ['decode', 'prefill'] as const) {
+        const own = (workers as GraphWorker[]).filter((worker) => worker.role === role);
+        mock.frontend.setWorkers(
+          role,
+          own.map((worker) => remoteWorker(worker, () => pod.catchUp())),
+        );
+      }
+      response.writeHead(204).end();
     },
     [`PUT ${CONTROL.faults}`]: async (request, response) => {
       mock.setFaults(readFaults(await readJson(request)), nowMs());

@@ -2,6 +2,7 @@ import type { Clock } from '../../platform/clock.ts';
 import { type Cluster, type KubeObject, namespaceOf } from '../../platform/cluster.ts';
 import { rulesOf } from '../../platform/members.ts';
 import { isRouteKind, ROUTE_KINDS, type RouteRef, routeId } from '../../platform/routes.ts';
+import type { ReadLoad } from './endpoint-picker.ts';
 import type { Pool } from './pool.ts';
 import { RouteState, type RouteView } from './route-state.ts';
 import type { IngressSettings } from './settings.ts';
@@ -22,6 +23,7 @@ export class Ingress {
     private readonly clock: Clock,
     private readonly settings: IngressSettings,
     private readonly listener: IngressListener,
+    private readonly readLoad: ReadLoad = () => undefined,
   ) {
     // What is on a route before the ingress starts is in force from the first request.
     for (const route of ROUTE_KINDS.flatMap((kind) => cluster.list(kind))) this.routeChanged(route, false);
@@ -76,7 +78,7 @@ export class Ingress {
 
   private entryFor(ref: RouteRef) {
     const report = (code: string, message: string) => this.listener.warned(ref, code, message);
-    const entry = this.routes.get(routeId(ref)) ?? { ref, state: new RouteState(this.settings, report) };
+    const entry = this.routes.get(routeId(ref)) ?? { ref, state: new RouteState(this.settings, report, this.readLoad) };
     this.routes.set(routeId(ref), entry);
     return entry;
   }

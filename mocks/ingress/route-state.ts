@@ -7,7 +7,9 @@ import { type MemberShare, splitOf } from '../../platform/annotations/split.ts';
 import { readWeights, WEIGHTS_ANNOTATION, type WeightEntry } from '../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { nameOf, type Rule } from '../../platform/members.ts';
-import { timeoutOfRule } from '../../platform/routes.ts';
+import { isPicked, timeoutOfRule } from '../../platform/routes.ts';
+import type { ReadLoad } from './endpoint-picker.ts';
+import { EndpointPicker } from './endpoint-picker.ts';
 import { LeastOutstanding } from './least-outstanding.ts';
 import { Gate, Pool } from './pool.ts';
 import type { IngressSettings } from './settings.ts';
@@ -32,6 +34,8 @@ export interface RouteView {
   readonly staleAddresses?: readonly string[];
   /** Pods that it gives the mean weight, since the annotation omits them. */
   readonly missingMembers?: readonly string[];
+  /** Those that lead to an InferencePool, where pods have no weights. */
+  readonly pickedRules?: readonly number[];
   readonly capacityReduction: number;
   readonly rules: readonly (readonly MemberView[])[];
 }
@@ -60,6 +64,7 @@ export class RouteState {
   constructor(
     private readonly settings: IngressSettings,
     private readonly report: Report,
+    private readonly readLoad: ReadLoad,
   ) {
     this.gate = new Gate(settings.replicas);
     this.faults = settings.profile === 'bnk-2.3' ? new Bnk23Faults() : undefined;
@@ -77,6 +82,8 @@ export class RouteState {
         new Pool(
           this.gate,
           this.gate.open.map(() => new Balancer()),
+          this.settings.policy,
+          new EndpointPicker(this.readLoad),
         ),
       );
     return this.pools[rule] as Pool;
@@ -103,12 +110,15 @@ export class RouteState {
 
   configure(route: KubeObject | undefined, current: readonly Rule[]): RouteView {
     const rules = this.faults?.distort(route, current) ?? current;
-    const splits = rules.map((rule) => splitOf(rule, this.entries, this.settings.scope));
+    const splits = rules.map((rule) => splitOf(rule, isPicked(rule) ? [] : this.entries, this.settings.scope));
+    const pickedRules = [...rules.entries()].flatMap(([index, rule]) => (isPicked(rule) ? index : []));
     for (let rule = 0; rule < Math.max(splits.length, this.pools.length); rule++) {
       this.pool(rule).configure(splits[rule] ?? []);
       this.pool(rule).timeoutMs = route && timeoutOfRule(route, rule);
     }
-    const { staleAddresses, missingMembers } = this.reportMismatches(splits.flat());
+    const { staleAddresses, missingMembers } = this.reportMismatches(
+      splits.filter((_, rule) => !pickedRules.includes(rule)).flat(),
+    );
     for (const [rule, split] of splits.entries()) {
       if (split.some(({ share }) => share > 0)) continue;
       const cause = split.length === 0 ? 'it has no ready pod' : 'all its weights are 0';
@@ -121,6 +131,7 @@ export class RouteState {
       ...(this.isUnreadable && { isUnreadable: true }),
       ...(staleAddresses.length > 0 && { staleAddresses }),
       ...(missingMembers.length > 0 && { missingMembers }),
+      ...(pickedRules.length > 0 && { pickedRules }),
       capacityReduction: this.reduction?.percent ?? 0,
       rules: this.views.map((views) => views.map(({ view }) => view)),
     };

@@ -1,8 +1,11 @@
 import * as z from 'zod';
 import { SCOPES } from '../../platform/annotations/weights.ts';
 
-export const POLICIES = ['analyzer', 'round-robin', 'least-outstanding'] as const;
+export const POLICIES = ['analyzer', 'round-robin', 'least-outstanding', 'endpoint-picker'] as const;
 export type Policy = (typeof POLICIES)[number];
+
+/** Whether it sees each request, even on an L4Route. */
+export const isPerRequest = (policy: Policy) => policy === 'least-outstanding' || policy === 'endpoint-picker';
 
 /** How the ingress reads weights. */
 export const ingressStyle = z.strictObject({

@@ -112,7 +112,7 @@ export class Engine<Owner> {
     for (let job = scheduler.takePrefilled(); job !== undefined; job = scheduler.takePrefilled()) {
       this.countPrefill(job, endMs);
     }
-    for (let job = scheduler.takeFinished(); job !== undefined; job = scheduler.takeFinished()) {
+    for (let job = scheduler.takeFinished(endMs); job !== undefined; job = scheduler.takeFinished(endMs)) {
       this.countCompletion(job, endMs);
       this.listener.completed(job, endMs);
     }
@@ -176,7 +176,7 @@ export class Engine<Owner> {
     const { stepCost, batchCost } = this.profile;
     this.pastGapSeconds = this.stats.tokenGapSeconds.sum;
     if (steps === 0) {
-      this.run.idleUntil(scheduler.waiting.first?.readyMs ?? Infinity);
+      this.run.idleUntil(scheduler.wakesAtMs(nowMs));
       return;
     }
     let stepMs = costMs(stepCost, step);
@@ -270,6 +270,7 @@ export class Engine<Owner> {
     }
     job.firstTokenMs = atMs;
     stats.promptTokens += job.promptTokens;
+    stats.cachedTokens += job.cachedTokens;
     stats.firstTokenSeconds.observe((atMs - job.arrivedMs) * SECONDS_PER_MS);
   }
 
@@ -284,7 +285,6 @@ export class Engine<Owner> {
     stats.prefillSeconds.observe((job.firstTokenMs - job.firstScheduledMs) * SECONDS_PER_MS);
     stats.decodeSeconds.observe(decodeSeconds);
     stats.requestTokenGapSeconds.observe(job.outputTokens > 1 ? decodeSeconds / (job.outputTokens - 1) : 0);
-    stats.requestPromptTokens.observe(job.promptTokens);
-    stats.requestGeneratedTokens.observe(job.outputTokens);
+    stats.countLengths(job);
   }
 }

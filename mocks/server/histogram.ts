@@ -15,6 +15,12 @@ export class Histogram {
     sharedCeilings.set(bounds, this.ceilings);
   }
 
+  copy(): Histogram {
+    const copy = Object.assign(new Histogram(this.bounds), { sum: this.sum, count: this.count });
+    copy.counts.set(this.counts);
+    return copy;
+  }
+
   observe(value: number, times = 1): void {
     this.add(this.bucketOf(value), times);
     this.sum += value * times;

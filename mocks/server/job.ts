@@ -1,11 +1,24 @@
+import type { Prefix } from './prefix.ts';
 /** What a client asks of a model server. */
 export interface InferenceRequest {
   readonly promptTokens: number;
   readonly outputTokens: number;
+  /** What it has in common with other requests. Without it, nothing. */
+  readonly prefix?: Prefix | undefined;
+  /** On a prefill worker: how long its cache stays, while it is moved to a decode worker. */
+  readonly transferMs?: number | undefined;
+  /** On a decode worker: its prompt's cache has come from a prefill worker. */
+  readonly isPrefilled?: boolean | undefined;
 }
 
+export type Refusal = 'too-long' | 'full' | 'failed';
+
 /** A request inside a model server. */
-export interface Job<Owner> extends InferenceRequest {
+export interface Job<Owner> {
+  readonly promptTokens: number;
+  readonly outputTokens: number;
+  /** The part of the prompt that the prefix cache held. */
+  readonly cachedTokens: number;
   readonly owner: Owner;
   /** NaN until the first token. */
   readonly firstTokenMs: number;
@@ -34,6 +47,10 @@ export class JobState<Owner> implements Job<Owner> {
 
   /** While decoding: whether it has outgrown the sliding window. */
   isSliding = false;
+  cachedTokens = 0;
+  /** While running: the blocks of its prefix that it holds, and those of them that were there before it. */
+  heldBlocks = 0;
+  foundBlocks = 0;
   slot = 0;
   previous: JobState<Owner> | undefined = undefined;
   next: JobState<Owner> | undefined = undefined;
@@ -46,5 +63,8 @@ export class JobState<Owner> implements Job<Owner> {
     /** When the scheduler can first see it. */
     readonly readyMs: number,
     readonly engineIndex: number,
+    readonly prefix: Prefix | undefined,
+    readonly transferMs: number | undefined,
+    public isPrefilled: boolean,
   ) {}
 }

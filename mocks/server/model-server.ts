@@ -1,9 +1,13 @@
 import { Engine } from './engine.ts';
+import type { Refusal } from './job.ts';
 import { type InferenceRequest, type Job, JobState, type ServerListener } from './job.ts';
 import { cacheFor, type ServerProfile } from './profile.ts';
 import { EngineStats, type GpuWork, type LatencyBounds, type ServerStats } from './stats.ts';
 
 export type { Job, ServerListener };
+
+/** What stands behind a pod's port: a model server, or a frontend that passes requests on. */
+export type InferenceServer<Owner> = Pick<ModelServer<Owner>, keyof ModelServer<Owner>>;
 
 /**
  * A continuous-batching inference server with no clock of its own.
@@ -29,7 +33,7 @@ export class ModelServer<Owner> {
   }
 
   /** 'too-long' is for a request that could never fit the context or the KV cache, and 'full' for a full queue. */
-  submit(owner: Owner, request: InferenceRequest, nowMs: number): Job<Owner> | 'too-long' | 'full' | 'failed' {
+  submit(owner: Owner, request: InferenceRequest, nowMs: number): Job<Owner> | Refusal {
     const { promptTokens, outputTokens } = request;
     if (!isTokenCount(promptTokens) || !isTokenCount(outputTokens)) {
       throw new RangeError(`token counts must be whole and at least 1, got ${promptTokens} in and ${outputTokens} out`);
@@ -55,7 +59,17 @@ export class ModelServer<Owner> {
     }
     const readyMs = engine.readyMs(promptTokens, this.nowMs);
     // `| 0` keeps counts that were computed as doubles from turning every job's fields into boxed numbers.
-    const job = new JobState(owner, promptTokens | 0, outputTokens | 0, this.nowMs, readyMs, chosen);
+    const job = new JobState(
+      owner,
+      promptTokens | 0,
+      outputTokens | 0,
+      this.nowMs,
+      readyMs,
+      chosen,
+      request.prefix,
+      request.transferMs,
+      request.isPrefilled === true,
+    );
     engine.add(job, this.nowMs);
     return job;
   }

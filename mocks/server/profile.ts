@@ -37,6 +37,8 @@ export interface ServerProfile {
    * Without it, as in a calibrated profile, a request can join the first step that begins at or after its arrival.
    */
   readonly intake?: { readonly baseMs: number; readonly perTokenMs: number };
+  /** For the time that a cache takes to move. A calibrated profile does not know it. */
+  readonly kvBytesPerToken?: number;
   /** Only for what the server says of itself. */
   readonly memory?: { readonly fraction: number; readonly kvCachePrecision: 'bf16' | 'fp8' };
   /** How long a step takes, beside `batchCost`. */
@@ -101,6 +103,7 @@ export function deriveProfile(
     prefixCaching: settingOf(shape, 'prefixCaching'),
     // In 1,024ths, so that sums of cache sizes are exact.
     window: window && { tokens: window.tokens, share: Math.round((1024 * window.layers) / layers) / 1024 },
+    kvBytesPerToken: kvBytesPerToken(shape),
     memory: { fraction: settingOf(shape, 'gpuMemoryFraction'), kvCachePrecision: settingOf(shape, 'kvCachePrecision') },
     ...costsOf(shape, coefficients),
   };

@@ -2,6 +2,8 @@ import { Heap } from '../../platform/heap.ts';
 import { DecodingSet } from './decoding-set.ts';
 import type { JobState } from './job.ts';
 import { JobList } from './job-list.ts';
+import { BLOCK_TOKENS } from './prefix.ts';
+import { PrefixCache } from './prefix-cache.ts';
 import { cacheFor, type ServerProfile } from './profile.ts';
 import { StepWork } from './step-cost.ts';
 
@@ -27,9 +29,18 @@ export class Scheduler<Owner> {
   private prefillingTokens = 0;
   /** The KV cache that the running jobs will need by their last tokens. */
   private finalTokens = 0;
+  /** Made for the first request that could share, so that others pay nothing. */
+  private cache: PrefixCache | undefined = undefined;
+  /** What a block takes of the KV cache. Layers with a sliding window do not keep it. */
+  private readonly blockCost: number;
+  private savedTokens = 0;
+  /** The caches of requests that have ended, by the time at which each will have been moved to another worker. */
+  private readonly transfers = new Heap<number>();
+  private transferTokens = 0;
 
   constructor(private readonly profile: ServerProfile) {
     this.step.steps = 1;
+    this.blockCost = BLOCK_TOKENS * (1 - (profile.window?.share ?? 0));
   }
 
   get running(): number {
@@ -47,9 +58,15 @@ export class Scheduler<Owner> {
     return window && this.isDecoding ? this.decoding.size - window.share * this.slidingJobs : this.decoders;
   }
 
-  /** The KV cache in use: every running job's prompt, and its output so far. */
+  /** The KV cache in use: every running job's prompt, and its output so far. Shared blocks count once. */
   get heldTokens(): number {
-    return this.decodingTokens + this.prefillingTokens;
+    return this.decodingTokens + this.prefillingTokens - this.savedTokens + this.transferTokens;
+  }
+
+  /** When an engine with nothing to run may next have something. */
+  wakesAtMs(nowMs: number): number {
+    const readyMs = this.waiting.first?.readyMs ?? Infinity;
+    return Math.min(readyMs > nowMs ? readyMs : Infinity, this.transfers.lowestKey);
   }
 
   generatedTokens(job: JobState<Owner>): number {
@@ -61,6 +78,7 @@ export class Scheduler<Owner> {
    * is: 0 with nothing to run.
    */
   plan(nowMs: number, plannedMs: number): number {
+    while (this.transfers.lowestKey <= nowMs) this.transferTokens -= this.transfers.pop() as number;
     while (this.heldTokens > this.profile.kvCacheTokens) this.preemptNewest(nowMs);
     this.startStep(true);
     // Only the last chunk of a step can leave a prompt unfinished, so one at most is carried over.
@@ -112,10 +130,16 @@ export class Scheduler<Owner> {
   }
 
   /** A job that has all its tokens. It has left. */
-  takeFinished(): JobState<Owner> | undefined {
+  takeFinished(nowMs: number): JobState<Owner> | undefined {
     if (this.decoding.size === 0 || this.decoding.soonestStep > this.stepsDone) return undefined;
     const job = this.decoding.soonest as JobState<Owner>;
+    const heldBefore = job.transferMs === undefined ? 0 : this.heldTokens;
     this.remove(job);
+    if (job.transferMs !== undefined) {
+      const tokens = Math.max(0, heldBefore - this.heldTokens - 1);
+      this.transferTokens += tokens;
+      this.transfers.push(nowMs + job.transferMs, tokens);
+    }
     return job;
   }
 
@@ -126,6 +150,7 @@ export class Scheduler<Owner> {
   }
 
   remove(job: JobState<Owner>): void {
+    if (this.cache !== undefined && job.phase !== 'waiting') this.releaseBlocks(job, this.cache);
     if (job.phase === 'decoding') {
       job.generatedTokens = this.generatedTokens(job);
       this.decoding.remove(job);
@@ -168,17 +193,55 @@ export class Scheduler<Owner> {
     if (job === undefined || job.readyMs > plannedMs || this.running >= profile.maxRunning) return undefined;
     const tokens = job.promptTokens + job.generatedTokens;
     const finalTokens = this.finalTokens + cacheFor(profile, job.promptTokens + job.outputTokens);
-    const neededTokens = profile.admission === 'reserve' ? finalTokens : this.heldTokens + cacheFor(profile, tokens);
-    if (neededTokens > profile.kvCacheTokens) return undefined;
+    if (job.prefix !== undefined && profile.prefixCaching) this.cache ??= new PrefixCache(BLOCK_TOKENS);
+    const { cache } = this;
+    const sharedTokens = cache === undefined ? 0 : this.findBlocks(job, cache);
+    const neededTokens =
+      profile.admission === 'reserve'
+        ? finalTokens - this.savedTokens + this.transferTokens
+        : this.heldTokens + cacheFor(profile, tokens);
+    if (neededTokens - sharedTokens > profile.kvCacheTokens) return undefined;
 
     this.waiting.remove(job);
     job.phase = 'prefilling';
-    job.prefillTokensLeft = tokens;
+    const cachedTokens = cache === undefined ? 0 : this.takeBlocks(job, cache);
+    job.prefillTokensLeft = job.isPrefilled ? 1 : tokens - cachedTokens;
+    job.isPrefilled = false;
+    if (Number.isNaN(job.firstScheduledMs)) job.cachedTokens = cachedTokens;
     if (Number.isNaN(job.firstScheduledMs)) job.firstScheduledMs = nowMs;
     this.prefilling.append(job);
     this.prefillingTokens += cacheFor(profile, tokens);
     this.finalTokens = finalTokens;
     return job;
+  }
+
+  /** Unused blocks count as free, so they give way to whatever the running jobs have grown into. */
+  private evict(cache: PrefixCache): void {
+    cache.evictDownTo(Math.floor((this.profile.kvCacheTokens - this.heldTokens) / this.blockCost));
+  }
+
+  /** Returns the KV cache that the job would share with running ones. */
+  private findBlocks(job: JobState<Owner>, cache: PrefixCache): number {
+    this.evict(cache);
+    job.foundBlocks = cache.find(job.prefix ?? [], cache.blocksOf(job.promptTokens + job.generatedTokens));
+    return cache.foundInUse * this.blockCost;
+  }
+
+  /** Returns the tokens that need no prefill. The last always does, since it gives the next. */
+  private takeBlocks(job: JobState<Owner>, cache: PrefixCache): number {
+    const tokens = job.promptTokens + job.generatedTokens;
+    job.heldBlocks = cache.take(job.prefix ?? [], cache.blocksOf(tokens));
+    this.savedTokens = cache.savedBlocks * this.blockCost;
+    return BLOCK_TOKENS * Math.min(job.foundBlocks, cache.blocksOf(tokens - 1));
+  }
+
+  private releaseBlocks(job: JobState<Owner>, cache: PrefixCache): void {
+    this.evict(cache);
+    // A request's newest token has not been through the model yet.
+    const left = job.phase === 'decoding' ? 1 : job.prefillTokensLeft;
+    const computed = cache.blocksOf(job.promptTokens + this.generatedTokens(job) - left);
+    cache.release(job.prefix ?? [], job.heldBlocks, Math.max(job.foundBlocks, computed));
+    this.savedTokens = cache.savedBlocks * this.blockCost;
   }
 
   private addChunk(job: JobState<Owner>, nowMs: number): void {

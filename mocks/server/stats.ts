@@ -1,4 +1,5 @@
 import { Histogram } from './histogram.ts';
+import type { Job } from './job.ts';
 
 // vLLM's bounds. Its older releases and NIM serve a subset of them.
 const FIRST_TOKEN_SECONDS = [
@@ -11,8 +12,12 @@ const REQUEST_SECONDS = [0.3, 0.5, 0.8, 1, 1.5, 2, 2.5, 5, 10, 15, 20, 30, 40, 5
 const REQUEST_TOKENS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000, 50000, 100000, 200000];
 const STEP_TOKENS = [1, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384];
 
-/** For a server whose latency histograms have other bounds. */
-export type LatencyBounds = Readonly<Record<'firstToken' | 'tokenGap' | 'request' | 'queue', readonly number[]>>;
+/** For a server whose histograms have other bounds. */
+export type LatencyBounds = Readonly<
+  Partial<
+    Record<'firstToken' | 'tokenGap' | 'request' | 'queue' | 'promptTokens' | 'generatedTokens', readonly number[]>
+  >
+>;
 
 /** What one engine has counted since its process started. */
 export class EngineStats {
@@ -23,6 +28,8 @@ export class EngineStats {
 
   /** Counted at a request's first token. */
   promptTokens = 0;
+  /** Those of them that the prefix cache held. */
+  cachedTokens = 0;
   generatedTokens = 0;
   preemptions = 0;
   completedRequests = 0;
@@ -42,14 +49,27 @@ export class EngineStats {
   readonly inferenceSeconds = new Histogram(REQUEST_SECONDS);
   readonly prefillSeconds = new Histogram(REQUEST_SECONDS);
   readonly decodeSeconds = new Histogram(REQUEST_SECONDS);
-  readonly requestPromptTokens = new Histogram(REQUEST_TOKENS);
-  readonly requestGeneratedTokens = new Histogram(REQUEST_TOKENS);
+  readonly requestPromptTokens: Histogram;
+  readonly requestGeneratedTokens: Histogram;
+  /** Until the prefix cache has spared a token, this is the histogram of prompts itself. */
+  requestComputedTokens: Histogram;
 
   constructor(bounds?: LatencyBounds) {
     this.firstTokenSeconds = new Histogram(bounds?.firstToken ?? FIRST_TOKEN_SECONDS);
     this.tokenGapSeconds = new Histogram(bounds?.tokenGap ?? TOKEN_GAP_SECONDS);
     this.requestSeconds = new Histogram(bounds?.request ?? REQUEST_SECONDS);
     this.queueSeconds = new Histogram(bounds?.queue ?? REQUEST_SECONDS);
+    this.requestPromptTokens = new Histogram(bounds?.promptTokens ?? REQUEST_TOKENS);
+    this.requestGeneratedTokens = new Histogram(bounds?.generatedTokens ?? REQUEST_TOKENS);
+    this.requestComputedTokens = this.requestPromptTokens;
+  }
+
+  countLengths({ promptTokens, cachedTokens, outputTokens }: Job<unknown>): void {
+    const prompts = this.requestPromptTokens;
+    if (cachedTokens > 0 && this.requestComputedTokens === prompts) this.requestComputedTokens = prompts.copy();
+    if (this.requestComputedTokens !== prompts) this.requestComputedTokens.observe(promptTokens - cachedTokens);
+    prompts.observe(promptTokens);
+    this.requestGeneratedTokens.observe(outputTokens);
   }
 }
 

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeConfig } from '@kubernetes/client-node';
 import pRetry from 'p-retry';
 import type { KubeObject } from '../cluster.ts';
 import { EnvironmentError, messageOf } from '../problems.ts';
 import { steadyNowMs } from '../real-clock.ts';
 import type { KubeApi } from './kube-api.ts';
+import { TransientError } from './kube-connection.ts';
 import { hasStatus } from './kube-error.ts';
 import { collectionPath, type KubeResource } from './kube-resource.ts';
 import { ObjectCache } from './object-cache.ts';
@@ -14,13 +14,13 @@ const BACKOFF = { retries: Infinity, minTimeout: 100, maxTimeout: 15_000 };
 const MISSING_KIND_RETRY_MS = 30_000;
 /** A watch that ends sooner counts towards the backoff, so that a server that hangs up at once is not flooded. */
 const STEADY_WATCH_MS = 5000;
-/** Watch does not pass on Retry-After. This is the least that the API server asks for. */
-const THROTTLED_WAIT_MS = 1000;
+const MAX_RETRY_AFTER_MS = 300_000;
 
 export interface FeedContext {
-  readonly config: KubeConfig;
   readonly api: KubeApi;
   readonly signal: AbortSignal;
+  /** Leaves out what nobody will read. */
+  trim(object: KubeObject): KubeObject;
   onChange(object: KubeObject): void;
   onError(message: string): void;
 }
@@ -35,8 +35,9 @@ export class CollectionFeed {
     readonly resource: KubeResource,
     readonly namespace: string | undefined,
     private readonly context: FeedContext,
+    private readonly selectors: { readonly labelSelector?: string; readonly fieldSelector?: string } = {},
   ) {
-    this.cache = new ObjectCache(context.onChange);
+    this.cache = new ObjectCache(context.onChange, context.trim);
   }
 
   /** Resolves after the first list, and follows changes until the signal aborts. */
@@ -62,13 +63,13 @@ export class CollectionFeed {
   }
 
   private async advance(): Promise<void> {
-    const { config, signal } = this.context;
+    const { api, signal } = this.context;
     if (this.state === 'missing') await sleep(MISSING_KIND_RETRY_MS, undefined, { signal });
     if (this.state !== 'listed' && !signal.aborted) await this.list();
     if (this.state !== 'listed' || signal.aborted) return;
-    await streamWatch(config, {
+    await streamWatch(api.connection, {
       path: collectionPath(this.resource, this.namespace),
-      resourceVersion: this.cache.resourceVersion,
+      query: { ...this.selectors, resourceVersion: this.cache.resourceVersion },
       signal,
       onOpen: () => {
         this.isHealthy = true;
@@ -80,7 +81,7 @@ export class CollectionFeed {
   private async list(): Promise<void> {
     const { api, signal } = this.context;
     try {
-      this.cache.listed(await api.snapshot(this.resource, { namespace: this.namespace, signal }));
+      this.cache.listed(await api.snapshot(this.resource, { ...this.selectors, namespace: this.namespace, signal }));
       this.state = 'listed';
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
@@ -98,7 +99,8 @@ export class CollectionFeed {
     if (signal.aborted || hasStatus(error, 410, 404)) return;
     this.isHealthy = false;
     onError(`cannot watch ${this.describe()}, and will try again: ${messageOf(error)}`);
-    if (hasStatus(error, 429)) await sleep(THROTTLED_WAIT_MS, undefined, { signal });
+    if (error instanceof TransientError)
+      await sleep(Math.min(error.retryAfterMs, MAX_RETRY_AFTER_MS), undefined, { signal });
     throw new Error('the watch failed', { cause: error });
   }
 

@@ -18,6 +18,7 @@ export interface ListOptions {
   /** All namespaces, when absent. */
   readonly namespace?: string;
   readonly labelSelector?: string;
+  readonly fieldSelector?: string;
   readonly signal?: AbortSignal;
 }
 
@@ -29,7 +30,7 @@ export interface Snapshot {
 
 /** Any kind of object, as plain JSON. A namespaced object without a namespace is in `default`. */
 export class KubeApi {
-  private readonly connection: KubeConnection;
+  readonly connection: KubeConnection;
   private readonly resources = new Map<string, KubeResource>();
   private readonly discoveries = new Map<string, Promise<void>>();
 
@@ -116,6 +117,7 @@ export class KubeApi {
     const query = new URLSearchParams();
     if (limit) query.set('limit', String(limit));
     if (options.labelSelector) query.set('labelSelector', options.labelSelector);
+    if (options.fieldSelector) query.set('fieldSelector', options.fieldSelector);
     const items: KubeObject[] = [];
     for (let pages = 0; pages < MAX_PAGES; pages++) {
       const page = await this.connection.json({ method: 'GET', path: `${path}?${query}`, signal: options.signal });

@@ -4,8 +4,10 @@ import type { Cancel } from '../clock.ts';
 import { type Cluster, type KubeObject, namespaceOf, qualifiedName } from '../cluster.ts';
 import type { JsonObject } from '../json.ts';
 import { messageOf } from '../problems.ts';
+import type { FeedContext } from './collection-feed.ts';
 import { CollectionFeed } from './collection-feed.ts';
 import { KubeApi } from './kube-api.ts';
+import { hasStatus } from './kube-error.ts';
 import { type KubeResource, WATCHABLE_RESOURCES } from './kube-resource.ts';
 import type { ObjectCache } from './object-cache.ts';
 
@@ -13,8 +15,28 @@ export interface WatchOptions {
   readonly kinds: readonly string[];
   /** All, when absent or empty. */
   readonly namespaces?: readonly string[];
+  /** Leaves out of the cache what nobody will read. */
+  readonly trim?: (object: KubeObject) => KubeObject;
   /** Hears of trouble after the start. The watches carry on. */
   onError(message: string): void;
+}
+
+/** A few objects of one kind. */
+export interface Selection {
+  readonly kind: string;
+  readonly namespace: string;
+  readonly selectors: { readonly labelSelector: string } | { readonly fieldSelector: string };
+  /** Reads as empty, after one report, where the account may not list it. */
+  readonly isOptional?: true;
+}
+
+interface Selected {
+  readonly feed: CollectionFeed;
+  readonly ending: AbortController;
+  /** Undefined after a failure, until it is tried again. */
+  listing: Promise<void> | undefined;
+  isListed: boolean;
+  readonly isOptional: boolean;
 }
 
 /** Resolves once every kind has been listed. */
@@ -28,7 +50,10 @@ export async function watchCluster(config: KubeConfig, options: WatchOptions): P
 export class KubeCluster implements Cluster {
   readonly api: KubeApi;
   readonly synced: Promise<unknown>;
-  private readonly feeds: readonly CollectionFeed[];
+  private readonly whole: readonly CollectionFeed[];
+  private readonly selected = new Map<string, Selected>();
+  private feeds: readonly CollectionFeed[];
+  private readonly context: FeedContext;
   private readonly listeners = new Set<(object: KubeObject) => void>();
   private readonly closing = new AbortController();
 
@@ -37,17 +62,18 @@ export class KubeCluster implements Cluster {
     private readonly options: WatchOptions,
   ) {
     this.api = new KubeApi(config);
-    const context = {
-      config,
+    this.context = {
       api: this.api,
+      trim: options.trim ?? ((object) => object),
       signal: this.closing.signal,
       onChange: (object: KubeObject) => this.notify(object),
       onError: (message: string) => options.onError(message),
     };
     const namespaces = options.namespaces?.length ? [...new Set(options.namespaces)] : [undefined];
-    this.feeds = [...new Set(options.kinds)]
+    this.whole = [...new Set(options.kinds)]
       .flatMap(resourcesOf)
-      .flatMap((resource) => namespaces.map((namespace) => new CollectionFeed(resource, namespace, context)));
+      .flatMap((resource) => namespaces.map((namespace) => new CollectionFeed(resource, namespace, this.context)));
+    this.feeds = this.whole;
     setMaxListeners(this.feeds.length + 1, this.closing.signal);
     this.synced = Promise.all(this.feeds.map((feed) => feed.start())).catch((error) => {
       this.close();
@@ -63,6 +89,50 @@ export class KubeCluster implements Cluster {
   /** Ends the watches. `api` still works. */
   close(): void {
     this.closing.abort();
+    this.select([]);
+  }
+
+  /** Follows just these from now on, beside the kinds that it watches whole. */
+  select(selections: readonly Selection[]): void {
+    const { namespaces = [] } = this.options;
+    const isInReach = ({ namespace }: Selection) =>
+      !this.closing.signal.aborted && (namespaces.length === 0 || namespaces.includes(namespace));
+    const wanted = new Map(selections.filter(isInReach).map((selection) => [JSON.stringify(selection), selection]));
+    for (const [key, { ending }] of this.selected) {
+      if (wanted.has(key)) continue;
+      ending.abort();
+      this.selected.delete(key);
+    }
+    for (const [key, { kind, namespace, selectors, isOptional = false }] of wanted) {
+      if (this.selected.has(key)) continue;
+      const ending = new AbortController();
+      const context = { ...this.context, signal: ending.signal };
+      const feed = new CollectionFeed(resourcesOf(kind)[0] as KubeResource, namespace, context, selectors);
+      this.selected.set(key, { feed, ending, listing: undefined, isListed: false, isOptional });
+    }
+    this.feeds = [...this.whole, ...[...this.selected.values()].map(({ feed }) => feed)];
+  }
+
+  async settled(): Promise<void> {
+    const unlisted = () => [...this.selected.values()].filter(({ isListed }) => !isListed);
+    for (let waiting = unlisted(); waiting.length > 0; waiting = unlisted())
+      await Promise.all(waiting.map((each) => this.listOnce(each)));
+  }
+
+  private listOnce(selected: Selected): Promise<void> {
+    selected.listing ??= selected.feed.start().then(
+      () => {
+        selected.isListed = true;
+      },
+      (error: Error) => {
+        selected.listing = undefined;
+        if (selected.ending.signal.aborted) return;
+        if (!selected.isOptional || !hasStatus(error.cause, 403)) throw error;
+        selected.isListed = true;
+        this.options.onError(error.message);
+      },
+    );
+    return selected.listing;
   }
 
   list(kind: string): readonly KubeObject[] {
@@ -110,7 +180,7 @@ export class KubeCluster implements Cluster {
   }
 
   private cacheOf(object: KubeObject): ObjectCache | undefined {
-    return this.feeds.find(
+    return this.whole.find(
       ({ resource, namespace = namespaceOf(object) }) =>
         resource.kind === object.kind && resource.apiVersion === object.apiVersion && namespace === namespaceOf(object),
     )?.cache;

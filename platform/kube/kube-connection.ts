@@ -24,8 +24,17 @@ export interface KubeRequest {
   readonly signal?: AbortSignal;
 }
 
+/** What a leader's writes must pass, each time that one is tried. Its signal ends those that are under way. */
+export interface Fence {
+  readonly signal: AbortSignal;
+  /** Throws when no write may start. */
+  check(): void;
+  /** How long the API server may itself take over one. */
+  readonly serverSeconds: number;
+}
+
 /** A failure that may pass. */
-class TransientError extends KubeError {
+export class TransientError extends KubeError {
   constructor(
     status: number,
     message: string,
@@ -37,6 +46,7 @@ class TransientError extends KubeError {
 
 /** HTTP to one API server. The generated client is not used: it opens a connection for every call. */
 export class KubeConnection {
+  fence: Fence | undefined;
   private pool?: { readonly agent: http.Agent; readonly credentials: unknown };
 
   constructor(
@@ -52,7 +62,14 @@ export class KubeConnection {
   }
 
   /** The time-out covers all attempts together. */
-  async text(request: KubeRequest): Promise<string> {
+  async text(asked: KubeRequest): Promise<string> {
+    const fence = asked.method === 'GET' ? undefined : this.fence;
+    const path = fence && `${asked.path}${asked.path.includes('?') ? '&' : '?'}timeout=${fence.serverSeconds}s`;
+    const request = fence && path ? { ...asked, path, signal: fence.signal } : asked;
+    const attempt = () => {
+      fence?.check();
+      return this.attempt(request, signal);
+    };
     const deadlineMs = steadyNowMs() + this.timeoutMs;
     const subject = this.describe(request);
     const stop = new AbortController();
@@ -69,7 +86,7 @@ export class KubeConnection {
     };
     request.signal?.addEventListener('abort', cancel);
     try {
-      return await pRetry(() => this.attempt(request, signal), { ...BACKOFF, signal, shouldRetry });
+      return await pRetry(attempt, { ...BACKOFF, signal, shouldRetry });
     } catch (error) {
       throw signal.aborted ? signal.reason : error;
     } finally {
@@ -86,14 +103,29 @@ export class KubeConnection {
     };
     const response = await this.open(request, signal).catch(fail);
     const body = await text(response).catch(fail);
-    const status = response.statusCode ?? 0;
-    if (status >= 200 && status < 300) return body;
-    const message = textAt(parseJson(body), 'message') || `${this.describe(request)} gave ${status}: ${excerpt(body)}`;
-    if (status !== 429 && status < 500) throw new KubeError(status, message);
-    throw new TransientError(status, message, (Number(response.headers['retry-after']) || 0) * 1000);
+    if (isSuccess(response)) return body;
+    throw this.refusal(request, response, body);
   }
 
-  private open(request: KubeRequest, signal: AbortSignal): Promise<http.IncomingMessage> {
+  /** An answer that stays open, on a connection of its own. It is not retried. */
+  async stream(path: string, signal: AbortSignal): Promise<http.IncomingMessage> {
+    const request = { method: 'GET', path } as const;
+    const response = await this.open(request, signal, false);
+    if (isSuccess(response)) return response;
+    throw this.refusal(request, response, await text(response));
+  }
+
+  private refusal(
+    request: KubeRequest,
+    { statusCode: status = 0, headers }: http.IncomingMessage,
+    body: string,
+  ): KubeError {
+    const message = textAt(parseJson(body), 'message') || `${this.describe(request)} gave ${status}: ${excerpt(body)}`;
+    if (status !== 429 && status < 500) return new KubeError(status, message);
+    return new TransientError(status, message, (Number(headers['retry-after']) || 0) * 1000);
+  }
+
+  private open(request: KubeRequest, signal: AbortSignal, isPooled = true): Promise<http.IncomingMessage> {
     const body = request.body === undefined ? undefined : JSON.stringify(request.body);
     const headers = {
       Accept: 'application/json, */*',
@@ -107,7 +139,7 @@ export class KubeConnection {
       signal.throwIfAborted();
       // A credential plugin can hang too.
       signal.addEventListener('abort', reject);
-      this.authenticate({ headers })
+      this.authenticate({ headers }, isPooled)
         .then((options) => {
           const url = new URL(this.server() + request.path);
           (url.protocol === 'http:' ? http : https)
@@ -120,8 +152,9 @@ export class KubeConnection {
   }
 
   /** Tokens and certificates rotate, so they are asked for each time. Connections stay while the certificates do. */
-  private async authenticate(options: https.RequestOptions): Promise<https.RequestOptions> {
+  private async authenticate(options: https.RequestOptions, isPooled: boolean): Promise<https.RequestOptions> {
     await this.config.applyToHTTPSOptions(options);
+    if (!isPooled) return { headers: options.headers, auth: options.auth, agent: options.agent };
     const credentials = [options.ca, options.cert, options.key];
     if (!this.pool || !isDeepStrictEqual(this.pool.credentials, credentials)) {
       const agent = Object.assign(options.agent as http.Agent, { keepAlive: true, maxSockets: MAX_SOCKETS });
@@ -141,7 +174,9 @@ export class KubeConnection {
   }
 }
 
-function parseJson(body: string): unknown {
+const isSuccess = ({ statusCode = 0 }: http.IncomingMessage) => statusCode >= 200 && statusCode < 300;
+
+export function parseJson(body: string): unknown {
   try {
     return JSON.parse(body);
   } catch {

@@ -1,4 +1,4 @@
-import { ROUTE_GROUPS } from '../routes.ts';
+import { PICKER_GROUP, PICKER_KIND, POOL_GROUPS, POOL_KIND, ROUTE_GROUPS } from '../routes.ts';
 
 /** A kind, and where the API server serves it. */
 export interface KubeResource {
@@ -19,6 +19,9 @@ const namespaced = (apiVersion: string, kind: string, plural: string): KubeResou
 export const WATCHABLE_RESOURCES: readonly KubeResource[] = [
   ...ROUTE_GROUPS.HTTPRoute.map((group) => namespaced(`${group}/v1`, 'HTTPRoute', 'httproutes')),
   ...ROUTE_GROUPS.L4Route.toReversed().map((group) => namespaced(`${group}/v1`, 'L4Route', 'l4routes')),
+  namespaced(`${POOL_GROUPS[0]}/v1`, POOL_KIND, 'inferencepools'),
+  namespaced(`${POOL_GROUPS[1]}/v1alpha2`, POOL_KIND, 'inferencepools'),
+  namespaced(`${PICKER_GROUP}/v1alpha1`, PICKER_KIND, 'f5-epps'),
   namespaced('v1', 'Service', 'services'),
   namespaced('discovery.k8s.io/v1', 'EndpointSlice', 'endpointslices'),
   namespaced('v1', 'ConfigMap', 'configmaps'),

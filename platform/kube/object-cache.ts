@@ -10,7 +10,10 @@ export class ObjectCache {
   /** Objects that we removed ourselves, until the watch says so too. */
   private readonly removedUids = new Set<string | undefined>();
 
-  constructor(private readonly onChange: (object: KubeObject) => void) {}
+  constructor(
+    private readonly onChange: (object: KubeObject) => void,
+    private readonly trim = (object: KubeObject) => object,
+  ) {}
 
   /** By `namespace/name`. */
   get byName(): ReadonlyMap<string, KubeObject> {
@@ -65,7 +68,7 @@ export class ObjectCache {
     const cachedVersion = this.objects.get(qualifiedName(object))?.metadata.resourceVersion;
     if (cachedVersion === resourceVersion || isNewer(cachedVersion, resourceVersion)) return undefined;
     if (this.removedUids.has(uid)) return undefined;
-    const stored = withoutManagedFields(object);
+    const stored = this.trim(withoutManagedFields(object));
     this.objects.set(qualifiedName(stored), stored);
     return stored;
   }

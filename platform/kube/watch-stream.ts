@@ -1,8 +1,7 @@
-import type { Agent } from 'node:http';
-import { type KubeConfig, Watch } from '@kubernetes/client-node';
+import { createInterface } from 'node:readline';
 import type { KubeObject } from '../cluster.ts';
 import { textAt, valueAt } from '../json.ts';
-import { messageOf } from '../problems.ts';
+import { type KubeConnection, parseJson, TransientError } from './kube-connection.ts';
 import { KubeError } from './kube-error.ts';
 
 const WATCH_SECONDS = 600;
@@ -12,70 +11,52 @@ const MAX_SILENCE_MS = 90_000;
 
 export interface WatchRequest {
   readonly path: string;
-  readonly resourceVersion: string;
+  /** The version to start from, and any selectors. */
+  readonly query: Readonly<Record<string, string>>;
   readonly signal: AbortSignal;
   onOpen(): void;
   onEvent(type: string, object: KubeObject): void;
 }
 
 /** One watch request. Resolves when it ends, drops or falls silent. Rejects when it cannot open, or on an ERROR event. */
-export function streamWatch(config: KubeConfig, request: WatchRequest): Promise<void> {
-  return new Promise((resolve, reject) => {
-    let agent: Agent | undefined;
-    let controller: AbortController | undefined;
-    let hasEnded = false;
-    let timer = setTimeout(
-      () => end(new KubeError(0, `no answer within ${CONNECT_TIMEOUT_MS} ms`)),
-      CONNECT_TIMEOUT_MS,
-    );
-
-    const stop = () => end();
-    const end = (error?: KubeError) => {
-      if (hasEnded) return;
-      hasEnded = true;
-      clearTimeout(timer);
-      request.signal.removeEventListener('abort', stop);
-      controller?.abort();
-      agent?.destroy();
-      if (error) reject(error);
-      else resolve();
-    };
-    const heard = () => {
-      clearTimeout(timer);
-      timer = setTimeout(stop, MAX_SILENCE_MS);
-    };
-    const onEvent = (type: string, object: KubeObject) => {
-      if (hasEnded) return;
-      heard();
-      if (type === 'ERROR') end(errorOf(object, 'code'));
-      else request.onEvent(type, object);
-    };
-    const onDone = (error: unknown) => end(error && !controller ? errorOf(error, 'statusCode') : undefined);
-
-    // Watch hands out its controller only once the server has answered. Until then, only its agent can hang up.
-    const observed: KubeConfig = Object.create(config);
-    observed.applyToFetchOptions = async (options) => {
-      const fetchOptions = await config.applyToFetchOptions(options);
-      if (hasEnded) throw new Error('the watch has ended');
-      agent = fetchOptions.agent as Agent;
-      return fetchOptions;
-    };
-
-    request.signal.addEventListener('abort', stop);
-    const query = {
-      resourceVersion: request.resourceVersion,
-      allowWatchBookmarks: true,
-      timeoutSeconds: WATCH_SECONDS,
-    };
-    new Watch(observed).watch(request.path, query, onEvent, onDone).then((opened) => {
-      controller = opened;
-      if (hasEnded) return opened.abort();
-      heard();
-      request.onOpen();
-    }, onDone);
-  });
-}
-
-function errorOf(cause: unknown, statusField: string): KubeError {
-  return new KubeError(Number(valueAt(cause, statusField) ?? 0), textAt(cause, 'message') ?? messageOf(cause));
+export async function streamWatch(connection: KubeConnection, request: WatchRequest): Promise<void> {
+  const ending = new AbortController();
+  const stop = () => ending.abort();
+  const query = { ...request.query, watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: String(WATCH_SECONDS) };
+  let timer = setTimeout(
+    () => ending.abort(new KubeError(0, `no answer within ${CONNECT_TIMEOUT_MS} ms`)),
+    CONNECT_TIMEOUT_MS,
+  );
+  const heard = () => {
+    clearTimeout(timer);
+    timer = setTimeout(stop, MAX_SILENCE_MS);
+  };
+  request.signal.addEventListener('abort', stop);
+  try {
+    const input = await connection
+      .stream(`${request.path}?${new URLSearchParams(query)}`, ending.signal)
+      .catch((error) => {
+        throw ending.signal.aborted ? ending.signal.reason : error;
+      });
+    heard();
+    request.onOpen();
+    await new Promise<void>((resolve, reject) => {
+      const lines = createInterface({ input, signal: ending.signal });
+      lines.on('close', resolve).on('error', stop);
+      lines.on('line', (line) => {
+        // A connection that drops leaves half a line.
+        const { type, object } = (parseJson(line) ?? {}) as { type?: string; object?: KubeObject };
+        if (!type || !object || ending.signal.aborted) return;
+        heard();
+        if (type !== 'ERROR') return request.onEvent(type, object);
+        const retryAfterMs = 1000 * (Number(valueAt(object, 'details', 'retryAfterSeconds')) || 0);
+        reject(new TransientError(Number(object.code ?? 0), textAt(object, 'message') ?? line, retryAfterMs));
+        stop();
+      });
+    });
+  } finally {
+    clearTimeout(timer);
+    request.signal.removeEventListener('abort', stop);
+    stop();
+  }
 }

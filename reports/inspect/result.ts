@@ -29,6 +29,7 @@ const FINDING_SEVERITIES = {
   'differs-from-declared': 'info',
   'capacity-reduced': 'info',
   'no-annotation': 'info',
+  'endpoint-picker': 'info',
 } as const satisfies Record<string, Severity>;
 export type FindingCode = keyof typeof FINDING_SEVERITIES;
 
@@ -63,6 +64,8 @@ export interface InspectedBackend {
   /** For a bare annotation, the key. */
   readonly name: string;
   readonly namespace: string | null;
+  /** Set for an InferencePool. Its members then have no `effectivePercent`, since a picker chooses among them. */
+  readonly isPool?: true;
   readonly declaredWeight: number | null;
   readonly declaredPercent: number | null;
   readonly effectivePercent: number | null;

@@ -22,6 +22,8 @@ const COLUMNS: Record<string, (run: BaselineResult) => string> = {
   failed: ({ summary }) => percent(summary.failed, summary.requests),
   unfinished: ({ summary }) => percent(summary.unfinished, summary.requests),
   'tokens/s': ({ summary }) => formatCount(summary.outputTokensPerSecond),
+  'cache hits': ({ summary: { cacheHitPercent = null } }) =>
+    percent(cacheHitPercent ?? 0, cacheHitPercent === null ? 0 : 100),
   'GPU-hours': ({ summary }) => formatGpuHours(summary.gpuHours ?? 0),
 };
 

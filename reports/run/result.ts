@@ -162,6 +162,8 @@ export interface Summary {
   // These are absent from the results of the first release.
   /** Of all requests, those served within the objective. */
   readonly goodputPercent?: number | null;
+  /** Of the prompt tokens of completed requests. */
+  readonly cacheHitPercent?: number | null;
   /** From each pod's creation until its deletion. */
   readonly gpuHours?: number;
 }

@@ -1,3 +1,4 @@
+import { cacheHits } from './cache-hits.ts';
 import { capacityReduction } from './capacity-reduction.ts';
 import type { CheckKind } from './check.ts';
 import { ladder } from './ladder.ts';
@@ -30,6 +31,7 @@ export const CHECKS: Record<string, CheckKind> = {
   latency,
   throughput,
   goodput,
+  'cache-hits': cacheHits,
   requests,
   rejected,
   failed,

@@ -35,8 +35,10 @@ export function viewGaps(route: RouteRef, recording: Recording, whyOf: (view: Ro
 export function routeGaps({ route, rule }: Subject, recording: Recording): Gap[] {
   if (!route) return [];
   const missing = 'the route did not exist';
-  const whyOf = ({ rules }: RouteView) =>
-    rules.length === 0 ? missing : !rules[rule ?? 0] && `the route had no rule ${rule}`;
+  const whyOf = ({ rules, pickedRules }: RouteView) => {
+    if (pickedRules?.includes(rule ?? 0)) return 'an endpoint picker chose the pods, so they had no weights';
+    return rules.length === 0 ? missing : !rules[rule ?? 0] && `the route had no rule ${rule}`;
+  };
   const views = recording.viewsIn(route, ALWAYS).map(({ atMs, view }) => ({ atMs, why: whyOf(view) }));
   return gapsOf([{ atMs: 0, why: missing }, ...views]);
 }

@@ -1,27 +1,25 @@
-import type { InferenceRequest } from '../../../mocks/server/job.ts';
+import type { Prefix } from '../../../mocks/server/prefix.ts';
 import { Heap } from '../../../platform/heap.ts';
+import type { ArrivalProcess } from '../../model/request.ts';
 import type { Arrivals, LoadPlan, RequestSizes, TraceReader, Window } from '../../model/scenario.ts';
+import { Conversations } from './conversations.ts';
+import type { Streams } from './random.ts';
 import { type Random, randomStream, tokenSampler } from './random.ts';
 import { RateCurve } from './rate-curve.ts';
 
-/** The next request of one load. */
-export interface ArrivalProcess extends InferenceRequest {
-  /** Infinity while there is none. */
-  readonly atMs: number;
-  /** Moves on, once that request has been sent. */
-  advance(): void;
-  /** A request has ended, and its client is free again at `freeMs`. */
-  release?(freeMs: number): void;
-  close?(): void;
-}
-
-type Streams = (purpose: string) => Random;
 type Plan<Kind> = Extract<Arrivals, { kind: Kind }>;
 
 export function startArrivals(load: LoadPlan, seed: number, loadIndex: number): ArrivalProcess {
   const streams: Streams = (purpose) => randomStream(seed, `load/${loadIndex}/${purpose}`);
   const { arrivals } = load;
   if (arrivals.kind === 'trace') return new Replay(arrivals, load);
+  const openings = startSynthetic(arrivals, load, streams);
+  return arrivals.sharedPrefix || arrivals.session
+    ? new Conversations(openings, arrivals, load, streams, loadIndex)
+    : openings;
+}
+
+function startSynthetic(arrivals: Plan<'rate' | 'concurrency'>, load: Window, streams: Streams): ArrivalProcess {
   if (arrivals.kind === 'concurrency') return new ClosedLoop(arrivals, load, streams);
   const isSteady = arrivals.finalPerSecond === undefined && arrivals.burst === undefined;
   return isSteady ? new Poisson(arrivals, load, streams) : new VaryingPoisson(arrivals, load, streams);
@@ -119,6 +117,7 @@ class Replay implements ArrivalProcess {
   atMs = Infinity;
   promptTokens = 1;
   outputTokens = 1;
+  prefix: Prefix | undefined = undefined;
   private readonly reader: TraceReader;
 
   constructor(
@@ -135,6 +134,7 @@ class Replay implements ArrivalProcess {
     this.atMs = atMs < this.window.untilMs ? atMs : Infinity;
     this.promptTokens = row?.promptTokens ?? 1;
     this.outputTokens = row?.outputTokens ?? 1;
+    this.prefix = row?.prefix;
   }
 
   close(): void {

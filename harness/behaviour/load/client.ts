@@ -1,19 +1,20 @@
 import type { Policy } from '../../../mocks/ingress/settings.ts';
+import { isPerRequest } from '../../../mocks/ingress/settings.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { Heap } from '../../../platform/heap.ts';
 import { isWithin } from '../../model/goodput.ts';
 import type { Recording } from '../../model/recording.ts';
+import type { ArrivalProcess } from '../../model/request.ts';
 import { Request } from '../../model/request.ts';
 import type { LoadPlan } from '../../model/scenario.ts';
 import type { Outcome, Tally } from '../../model/tally.ts';
-import type { ArrivalProcess } from './arrivals.ts';
 
 /** Without it, a closed loop that is refused would ask again without end at one instant. */
 const PAUSE_AFTER_ERROR_MS = 100;
 
 /** How many requests stay on one pod's connection. Undefined where each request is balanced on its own. */
 export function pinnedRequests({ target, client }: LoadPlan, policy: Policy): number | undefined {
-  const isPinned = 'route' in target && target.route.kind === 'L4Route' && policy !== 'least-outstanding';
+  const isPinned = 'route' in target && target.route.kind === 'L4Route' && !isPerRequest(policy);
   return isPinned ? client.requestsPerConnection : undefined;
 }
 
@@ -100,6 +101,7 @@ export class Client {
     if (pod !== undefined && pod.parts.length > 0) {
       const isGood = outcome === 'completed' && isWithin(limits, request.sentMs, firstTokenMs, atMs, tokens);
       for (const part of pod.parts) part.add(outcome, isGood, request.sentMs, firstTokenMs, atMs, tokens);
+      if (outcome === 'completed') for (const part of pod.parts) part.countPrompt(request);
     }
     if (outcome !== 'completed' && outcome !== 'unfinished' && request.retries < retries) {
       this.backingOff.push(atMs + backoffMs * 2 ** Math.min(30, request.retries++), request);
@@ -112,12 +114,13 @@ export class Client {
     tally.add(outcome, isGood, request.arrivedMs, firstTokenMs, atMs, tokens);
     goodput?.count(outcome, request.arrivedMs, isGood);
     if (outcome === 'completed' && pod) {
+      tally.countPrompt(request);
       pod.outputTokens += tokens;
       if (firstTokenMs < pod.earliestMs) pod.earliestMs = firstTokenMs;
       if (firstTokenMs > pod.latestMs) pod.latestMs = firstTokenMs;
     }
     if (this.arrivals.release) {
-      this.arrivals.release(outcome === 'completed' ? atMs : atMs + PAUSE_AFTER_ERROR_MS);
+      this.arrivals.release(outcome === 'completed' ? atMs : atMs + PAUSE_AFTER_ERROR_MS, request.sequel);
       this.rescheduled();
     }
   }

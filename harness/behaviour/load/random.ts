@@ -4,6 +4,8 @@ import type { TokenCount } from '../../model/scenario.ts';
 /** Uniform from 0 up to 1. */
 export type Random = () => number;
 
+export type Streams = (purpose: string) => Random;
+
 /** One stream for each purpose, so that what a policy does with a request never changes the next one. */
 export function randomStream(seed: number, purpose: string): Random {
   return seedrandom.alea(`${seed}/${purpose}`);

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { SERVER_FLAVOURS, SERVER_NAMES } from '../../../mocks/exporters/servers/flavours.ts';
+import { MODEL_SERVERS, SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
 import { ENGINE_TRAITS } from '../../../mocks/server/engine-traits.ts';
 import { GPUS } from '../../../mocks/server/gpus.ts';
 import { MODELS, type ModelSpec, PRECISIONS } from '../../../mocks/server/models.ts';
@@ -47,7 +47,7 @@ export function configure(command: Command): void {
     .argument('<file>', 'a CSV of concurrency, token counts, time to first token and token gap')
     .option('--out <profile>', 'write the profile to this file instead of printing it')
     .option('--json', 'print the result alone, as JSON')
-    .addOption(oneOf('--server <name>', 'the server that was measured', SERVER_NAMES))
+    .addOption(oneOf('--server <name>', 'the server that was measured', MODEL_SERVERS))
     .addOption(oneOf('--model <name>', 'the model that was measured', MODELS))
     .addOption(oneOf('--gpu <name>', 'the GPU that was measured', GPUS))
     .option('--gpus-per-pod <count>', 'how many GPUs the pod had', gpuCount)

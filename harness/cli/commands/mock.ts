@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import {
   flavourNamed,
+  MODEL_SERVERS,
   SERVER_FLAVOURS,
-  SERVER_NAMES,
   type ServerFlavourName,
 } from '../../../mocks/exporters/servers/flavours.ts';
 import type { Listening } from '../../../mocks/http/listening.ts';
@@ -21,7 +21,7 @@ import { profileFromFlags } from '../flags/hardware.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { abortOnSignals } from '../output/interruption.ts';
 
-const SERVERS = { ...SERVER_NAMES, dcgm: undefined };
+const SERVERS = { ...MODEL_SERVERS, dcgm: undefined };
 const PRECISION_NAMES = Object.fromEntries(PRECISIONS.map((name) => [name, name]));
 const LAST_PORT = 65_535;
 const MIN_INTERVAL_MS = 100;

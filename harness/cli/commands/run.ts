@@ -61,7 +61,7 @@ export function configure(command: Command): void {
     .addOption(
       new Option('--fail-on <severity>', 'with warning, any warning fails its scenario').choices(['error', 'warning']),
     )
-    .option('--compare', 'also run round-robin and least-outstanding on the same arrivals, and compare them');
+    .option('--compare', 'also run every other policy on the same arrivals, and compare them');
   addWorkersFlag(addSourceFlag(addOverrideFlags(command)), 'how many runs to do at once on sim', '1')
     .option('--out <folder>', 'write the reports, timelines, decision logs and evidence of failures there')
     .option('--shard <i/n>', 'run part i of n, counting from 1', parseShard)

@@ -1,5 +1,7 @@
 import { type Agent, type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
+import { CompletionStream, streamedRequest } from '../../../mocks/http/completion-stream.ts';
 import { POD_HEADER } from '../../../mocks/http/protocol.ts';
+import { tokensOfPrefix } from '../../../mocks/server/prefix.ts';
 import type { Channel, Client } from '../../behaviour/load/client.ts';
 import type { Request } from '../../model/request.ts';
 import type { Outcome } from '../../model/tally.ts';
@@ -27,11 +29,11 @@ interface Connection {
 interface Attempt {
   readonly connection: Connection;
   readonly outgoing: ClientRequest;
-  firstTokenMs: number;
-  tokens: number;
+  readonly stream: CompletionStream;
 }
 
-const TEXT = /"text":"([^"]*)"/g;
+/** Over all loads, since a prompt must differ from every other past its prefix. */
+let promptsSent = 0;
 
 /** Carries one load's requests as streaming completions over real HTTP. */
 export class HttpChannel implements Channel {
@@ -60,7 +62,7 @@ export class HttpChannel implements Channel {
 
     const headers = { 'content-type': 'application/json' };
     const outgoing = httpRequest({ agent: connection.agent, method: 'POST', path: '/v1/completions', headers });
-    const attempt = { connection, outgoing, firstTokenMs: Number.NaN, tokens: 0 };
+    const attempt = { connection, outgoing, stream: new CompletionStream() };
     this.attempts.set(request, attempt);
     const end = (outcome: Outcome) => {
       if (this.attempts.get(request) !== attempt) return;
@@ -75,13 +77,11 @@ export class HttpChannel implements Channel {
     outgoing.on('error', () =>
       end(this.transport.pinnedRequests && !isAnswered && !outgoing.reusedSocket ? 'rejected' : 'failed'),
     );
-    outgoing.end(
-      `{"stream":true,"max_tokens":${request.outputTokens},"prompt":[${'1,'.repeat(request.promptTokens - 1)}1]}`,
-    );
+    outgoing.end(streamedRequest(tokensOfPrefix(request.promptTokens, request.prefix ?? [], ++promptsSent), request));
   }
 
   abort(request: Request, outcome: Outcome, nowMs: number): void {
-    const { connection, outgoing, firstTokenMs, tokens } = this.attempts.get(request) as Attempt;
+    const { connection, outgoing, stream } = this.attempts.get(request) as Attempt;
     this.attempts.delete(request);
     const isReusable = outcome === 'completed' || (outcome === 'rejected' && !this.transport.pinnedRequests);
     if (isReusable && connection.requests < (this.transport.pinnedRequests ?? Infinity))
@@ -90,7 +90,8 @@ export class HttpChannel implements Channel {
       outgoing.destroy();
       connection.agent.destroy();
     }
-    this.client.ended(request, outcome, nowMs, firstTokenMs, tokens);
+    request.cachedTokens = stream.cachedTokens;
+    this.client.ended(request, outcome, nowMs, stream.firstTokenMs, stream.tokens);
   }
 
   close(nowMs: number): void {
@@ -106,19 +107,11 @@ export class HttpChannel implements Channel {
     }
     if (answer.statusCode === 400) this.client.tooLong(request, this.transport.nowMs());
 
-    let unread = '';
-    answer.setEncoding('latin1').on('data', (chunk: string) => {
-      const text = unread + chunk;
-      const whole = text.lastIndexOf('\n') + 1;
-      unread = text.slice(whole);
-      // Each token is one word and a space.
-      for (const [, words = ''] of text.slice(0, whole).matchAll(TEXT)) attempt.tokens += words.split(' ').length - 1;
-      if (attempt.tokens > 0 && Number.isNaN(attempt.firstTokenMs)) attempt.firstTokenMs = this.transport.nowMs();
-    });
+    attempt.stream.follow(answer, this.transport.nowMs);
     answer.on('error', () => end('failed'));
     answer.on('end', () => {
       if (answer.statusCode === 429) end('rejected');
-      else end(attempt.tokens === request.outputTokens ? 'completed' : 'failed');
+      else end(attempt.stream.tokens === request.outputTokens ? 'completed' : 'failed');
     });
   }
 }

@@ -1,11 +1,12 @@
 import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
+import type { GraphWorker } from '../../../mocks/http/protocol.ts';
 import { CONTROL, type DcgmConfig, type GpuTenant, type ModelPodConfig, PORTS } from '../../../mocks/http/protocol.ts';
 import type { PodFaults } from '../../../mocks/pod.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import { serviceOf } from '../../model/objects.ts';
-import { AddressBook, gpuGroupOf, gpuTenancyOf, type PodPlace, seriesOfPod } from '../../model/pods.ts';
+import { AddressBook, gpuGroupOf, gpuTenancyOf, type PodPlace, podLabelsOf, podSpecOf } from '../../model/pods.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { mockPod, STATE_FOLDER, serviceAccount } from './manifests.ts';
 import { PATH_ANNOTATION } from './prometheus.ts';
@@ -19,6 +20,7 @@ export interface KindPod extends Endpoint {
   readonly place: PodPlace;
   readonly object: KubeObject;
   isUp: boolean;
+  restarts: number;
 }
 
 /** Runs a scenario's pods on the cluster, with one DCGM exporter for the node that they share. */
@@ -59,15 +61,17 @@ export class KindPods implements PodHost {
       await site.apply([object]);
       const address = await (isUp ? site.podReady(namespaceOf(object), object.metadata.name) : site.podAddress(object));
       site.names.pairAddresses(scenarioAddress, address);
-      this.byName.set(place.name, { place, object, address, port: PORTS.model, isUp });
+      this.byName.set(place.name, { place, object, address, port: PORTS.model, isUp, restarts: 0 });
     });
     await Promise.all([this.dcgm, ...started]);
     if (hasDcgm) await this.allocateGpus();
+    await this.connectGraphs(places);
   }
 
   async remove(places: readonly PodPlace[]): Promise<void> {
     const pods = this.podsAt(places);
     for (const { place } of pods) this.byName.delete(place.name);
+    await this.connectGraphs(places);
     await Promise.all(pods.map(({ object }) => this.site.kind.api.delete(object)));
     if (pods.length > 0) await this.allocateGpus();
   }
@@ -77,8 +81,10 @@ export class KindPods implements PodHost {
       pod.isUp = false;
       await this.site.control(pod, CONTROL.up, isUp);
       pod.isUp = isUp;
+      if (!isUp) pod.restarts++;
     });
     await Promise.all(changes);
+    await this.connectGraphs(places);
   }
 
   async setFaults(place: PodPlace, faults: PodFaults): Promise<void> {
@@ -89,18 +95,15 @@ export class KindPods implements PodHost {
     return places.flatMap(({ name }) => this.byName.get(name) ?? []);
   }
 
-  private manifestOf({ name, backend }: PodPlace, isUp: boolean): KubeObject {
+  private manifestOf(place: PodPlace, isUp: boolean): KubeObject {
+    const { name, backend } = place;
     const { names, kind } = this.site;
     const replacements = this.generations.get(name) ?? 0;
     this.generations.set(name, replacements + 1);
-    const { server, modelName, profile, omitMetrics } = backend;
+
     const config: ModelPodConfig = {
       name,
-      server,
-      modelName,
-      profile,
-      omitMetrics,
-      series: seriesOfPod(backend, name),
+      ...podSpecOf(place),
       flushMs: FLUSH_MS,
       startsDown: !isUp,
       stateFile: `${STATE_FOLDER}/pod.json`,
@@ -113,10 +116,26 @@ export class KindPods implements PodHost {
       container: 'server',
       port: PORTS.model,
       config,
-      labels: { app: backend.name },
-      annotations: { [PATH_ANNOTATION]: SERVER_FLAVOURS[server].metricsPath },
+      labels: podLabelsOf(backend),
+      annotations: { [PATH_ANNOTATION]: SERVER_FLAVOURS[backend.server].metricsPath },
       spec: { terminationGracePeriodSeconds: Math.ceil(this.scenario.world.terminationGrace / 1000) },
     });
+  }
+
+  /** Tells each frontend of its ready workers, as Dynamo's discovery would. */
+  private async connectGraphs(changed: readonly PodPlace[]): Promise<void> {
+    const graphs = new Set(changed.map(({ backend }) => backend.serves?.frontend ?? backend.name));
+    const ready = [...this.byName.values()].filter(({ isUp }) => isUp);
+    for (const frontend of ready.filter(({ place: { backend } }) => backend.graph && graphs.has(backend.name))) {
+      const workers = ready.flatMap(({ place: { backend }, object, address, port, restarts }): GraphWorker[] => {
+        if (backend.serves?.frontend !== frontend.place.backend.name) return [];
+        const [id, cacheTokens] = [`${object.metadata.name}/${restarts}`, backend.profile.kvCacheTokens];
+        return [
+          { id, role: backend.serves.type === 'prefill' ? 'prefill' : 'decode', host: address, port, cacheTokens },
+        ];
+      });
+      await this.site.control(frontend, CONTROL.workers, workers);
+    }
   }
 
   private async startDcgm(): Promise<string> {

@@ -1,5 +1,5 @@
 import { GPU_QUERY } from '../../../analyzer/metrics/gpu-metrics.ts';
-import { serverQuery } from '../../../analyzer/metrics/server-metrics.ts';
+import { FRONTEND_QUERY, serverQuery } from '../../../analyzer/metrics/server-metrics.ts';
 import { PORTS } from '../../../mocks/http/protocol.ts';
 import { PromqlError } from '../../../mocks/prometheus/promql/error.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
@@ -20,7 +20,7 @@ export const PATH_ANNOTATION = 'prometheus.io/path';
 export class KindPrometheus {
   private address = '';
   /** Those of the harness and the analyzer, which its log holds beside a script's. */
-  private readonly ownQueries = new Set([serverQuery('NIM'), serverQuery('vLLM'), GPU_QUERY]);
+  private readonly ownQueries = new Set([serverQuery('NIM'), serverQuery('vLLM'), FRONTEND_QUERY, GPU_QUERY]);
   private readonly logs: string[] = [];
 
   constructor(

@@ -46,7 +46,7 @@ export class Monitoring {
     const { name, backend } = pod.place;
     const labels = {
       job: backend.name,
-      instance: hostAndPort(pod.address, PORTS.model),
+      instance: hostAndPort(pod.address, backend.serves ? PORTS.dynamoWorker : PORTS.model),
       namespace: backend.namespace,
       pod: name,
     };

@@ -4,6 +4,7 @@ import { type Cluster, type KubeObject, kubeTimestamp } from '../../../platform/
 import { type JsonObject, listAt, mergePatch } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { FINAL_KINDS } from '../../model/objects.ts';
+import { podLabelsOf } from '../../model/pods.ts';
 import type { SimPod } from './sim-pod.ts';
 
 const PORT = { name: 'http', port: PORTS.model, protocol: 'TCP' };
@@ -67,12 +68,12 @@ function sliceDefaults(slice: KubeObject): JsonObject {
   return { endpoints, ports: [PORT] };
 }
 
-function podOf({ place: { name, backend }, uid, address, isUp, createdMs }: SimPod): KubeObject {
+export function podOf({ place: { name, backend }, uid, address, isUp, createdMs }: SimPod): KubeObject {
   const { namespace, server, modelName, gpu, gpusPerPod, mig } = backend;
   const container = {
     name: 'server',
     image: `weighbridge.invalid/${SERVER_FLAVOURS[server].image}`,
-    args: ['--model', modelName],
+    args: backend.graph ? ['--router-mode', backend.graph.router] : ['--model', modelName],
     ports: [{ name: PORT.name, containerPort: PORT.port, protocol: PORT.protocol }],
     resources: { limits: { [mig ? `nvidia.com/mig-${mig}` : 'nvidia.com/gpu']: String(gpusPerPod) } },
   };
@@ -80,7 +81,7 @@ function podOf({ place: { name, backend }, uid, address, isUp, createdMs }: SimP
   return {
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { name, namespace, uid, creationTimestamp: kubeTimestamp(createdMs), labels: { app: backend.name } },
+    metadata: { name, namespace, uid, creationTimestamp: kubeTimestamp(createdMs), labels: podLabelsOf(backend) },
     spec: { containers: [container], nodeSelector: { 'nvidia.com/gpu.product': gpu.productName.replaceAll(' ', '-') } },
     status: {
       phase: 'Running',

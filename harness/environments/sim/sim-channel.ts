@@ -1,16 +1,17 @@
+import type { Caller } from '../../../mocks/dynamo/frontend.ts';
 import type { Upstream } from '../../../mocks/ingress/balancer.ts';
 import type { Pool } from '../../../mocks/ingress/pool.ts';
 import type { Job } from '../../../mocks/server/model-server.ts';
 import type { Channel, Client } from '../../behaviour/load/client.ts';
 import type { Request } from '../../model/request.ts';
 import type { Outcome } from '../../model/tally.ts';
-import type { JobOwner, SimPod } from './sim-pod.ts';
+import type { Pending, SimPod } from './sim-pod.ts';
 import type { SimPods } from './sim-pods.ts';
 
 /** A connection to one pod, with the request that it now carries. */
-class Connection implements JobOwner {
+class Connection implements Caller, Pending {
   request: Request | undefined = undefined;
-  job: Job<JobOwner> | undefined = undefined;
+  job: Job<Caller> | undefined = undefined;
   sentMs = Number.NaN;
 
   constructor(
@@ -24,7 +25,7 @@ class Connection implements JobOwner {
     this.channel.submit(this);
   }
 
-  jobEnded(job: Job<JobOwner>, completed: boolean, atMs: number): void {
+  jobEnded(job: Job<Caller>, completed: boolean, atMs: number): void {
     if (completed) this.channel.finish(this, 'completed', atMs, job.outputTokens);
     else this.channel.dropped(this, job, atMs);
   }
@@ -48,7 +49,7 @@ export class SimChannel implements Channel {
   }
 
   send(request: Request, nowMs: number): void {
-    const connection = this.reuse(request) ?? this.connect(request);
+    const connection = this.reuse(request) ?? this.connect(request, nowMs);
     if (typeof connection === 'string') {
       this.client.ended(request, connection, nowMs);
       return;
@@ -75,7 +76,7 @@ export class SimChannel implements Channel {
 
   abort(request: Request, outcome: Outcome, nowMs: number): void {
     const connection = request.attempt as Connection;
-    const { pod, job } = connection as Connection & { job: Job<JobOwner> };
+    const { pod, job } = connection as Connection & { job: Job<Caller> };
     const tokens = pod.server.generatedTokens(job, nowMs);
     if (connection.job !== job) return;
     pod.server.cancel(job, nowMs);
@@ -86,7 +87,7 @@ export class SimChannel implements Channel {
   /** The pods have been stopped by now, which ended every attempt. */
   close(): void {}
 
-  dropped(connection: Connection, job: Job<JobOwner>, atMs: number): void {
+  dropped(connection: Connection, job: Job<Caller>, atMs: number): void {
     if (this.pods.isStopped)
       this.finish(connection, 'unfinished', atMs, connection.pod.server.generatedTokens(job, atMs));
     else this.finish(connection, 'failed', atMs, 0);
@@ -98,6 +99,7 @@ export class SimChannel implements Channel {
     connection.job = undefined;
     if (outcome === 'completed' && connection.requestsLeft > 0) this.idle.add(connection);
     else this.hangUp(connection);
+    (request as Request).cachedTokens = job?.cachedTokens ?? 0;
     this.client.ended(request as Request, outcome, atMs, job?.firstTokenMs, tokens);
   }
 
@@ -115,8 +117,8 @@ export class SimChannel implements Channel {
     return undefined;
   }
 
-  private connect(request: Request): Connection | 'rejected' | 'failed' {
-    const upstream = this.pool?.connect();
+  private connect(request: Request, nowMs: number): Connection | 'rejected' | 'failed' {
+    const upstream = this.pool?.connect(request, nowMs);
     if (typeof upstream === 'string') return upstream === 'over-limit' ? 'rejected' : 'failed';
     const pod = upstream ? this.pods.byAddress.get(upstream.member.address) : this.nextDirectPod();
     if (!pod) return 'failed';

@@ -1,29 +1,30 @@
+import type { Caller, WorkerLink } from '../../../mocks/dynamo/frontend.ts';
 import type { Exposition } from '../../../mocks/exporters/exporter.ts';
+import type { PodLoad } from '../../../mocks/ingress/endpoint-picker.ts';
 import { MockPod, type PodFaults } from '../../../mocks/pod.ts';
-import type { Job, ServerListener } from '../../../mocks/server/model-server.ts';
+import type { ServerListener } from '../../../mocks/server/model-server.ts';
 import type { GpuWork } from '../../../mocks/server/stats.ts';
-import { type PodPlace, seriesOfPod } from '../../model/pods.ts';
+import { type PodPlace, podSpecOf } from '../../model/pods.ts';
 import type { PodAgenda } from './pod-agenda.ts';
 
-/** Whoever waits for a job. */
-export interface JobOwner {
-  /** Gives the server a request that was put off. */
+/** A request that may be put off. */
+export interface Pending {
   submit(): void;
-  jobEnded(job: Job<JobOwner>, completed: boolean, atMs: number): void;
 }
 
 const MAX_PUT_OFF = 256;
 
-const TELL_THE_OWNER: ServerListener<JobOwner> = {
+const TELL_THE_OWNER: ServerListener<Caller> = {
   completed: (job, atMs) => job.owner.jobEnded(job, true, atMs),
   dropped: (job, atMs) => job.owner.jobEnded(job, false, atMs),
 };
 
 /** A pod in virtual time. It keeps its entry in the agenda that drives all pods. */
-export class SimPod extends MockPod<JobOwner> {
+export class SimPod extends MockPod<Caller> {
   /** False once it has been deleted, though it may still be finishing its requests. */
   isListed = true;
-  private putOff: JobOwner[] = [];
+  private putOff: Pending[] = [];
+  private restarts = 0;
   private readonly entry: number;
 
   constructor(
@@ -33,7 +34,7 @@ export class SimPod extends MockPod<JobOwner> {
     private readonly agenda: PodAgenda,
     readonly createdMs: number,
   ) {
-    super({ ...place.backend, series: seriesOfPod(place.backend, place.name) }, TELL_THE_OWNER, createdMs);
+    super(podSpecOf(place), TELL_THE_OWNER, createdMs, () => this.reschedule());
     this.entry = agenda.add(this);
   }
 
@@ -42,7 +43,7 @@ export class SimPod extends MockPod<JobOwner> {
   }
 
   /** Has `owner` submit its request now, or while the agenda rests, before anyone next looks. */
-  accept(owner: JobOwner): void {
+  accept(owner: Pending): void {
     if (!this.agenda.isResting) owner.submit();
     else if (this.putOff.push(owner) >= MAX_PUT_OFF) this.catchUp();
   }
@@ -66,6 +67,32 @@ export class SimPod extends MockPod<JobOwner> {
     return super.scrape(nowMs);
   }
 
+  override load(nowMs: number): PodLoad | undefined {
+    this.catchUp();
+    const load = super.load(nowMs);
+    this.reschedule();
+    return load;
+  }
+
+  /** How a frontend reaches it until it next restarts. */
+  get link(): WorkerLink {
+    const { server } = this;
+    return {
+      id: `${this.uid}/${this.restarts}`,
+      cacheTokens: this.place.backend.profile.kvCacheTokens,
+      submit: (owner, request, nowMs) => {
+        const job = server.submit(owner, request, nowMs);
+        this.reschedule();
+        return job;
+      },
+      cancel: (job, nowMs) => {
+        server.cancel(job, nowMs);
+        this.reschedule();
+      },
+      generatedTokens: (job, nowMs) => server.generatedTokens(job, nowMs),
+    };
+  }
+
   override setFaults(faults: PodFaults, nowMs: number): void {
     this.catchUp();
     super.setFaults(faults, nowMs);
@@ -75,6 +102,7 @@ export class SimPod extends MockPod<JobOwner> {
   override setUp(isUp: boolean, nowMs: number): void {
     this.catchUp();
     super.setUp(isUp, nowMs);
+    if (!isUp) this.restarts++;
     this.reschedule();
   }
 

@@ -10,6 +10,7 @@ import { AddressBook, type PodPlace } from '../../model/pods.ts';
 import type { BackendPlan, Scenario } from '../../model/scenario.ts';
 import type { Monitoring } from './monitoring.ts';
 import { PodAgenda } from './pod-agenda.ts';
+import { podOf } from './served-objects.ts';
 import { SimPod } from './sim-pod.ts';
 
 /** Runs a scenario's pods in virtual time, and shows them to the cluster as Kubernetes would. */
@@ -86,6 +87,26 @@ export class SimPods implements PodHost {
         pods.filter((pod) => pod.takesRequests),
       );
       for (const slice of slicesOf(backend, pods)) this.cluster.put(slice);
+      const frontend = backend.graph ? backend.name : backend.serves?.frontend;
+      if (frontend !== undefined) this.publishGraph(frontend, backend.name, pods);
+    }
+  }
+
+  /** Only a graph's pods are objects in the cluster, since nothing reads the others. */
+  private publishGraph(frontend: string, backend: string, pods: readonly SimPod[]): void {
+    const listed = this.cluster.list('Pod').filter(({ metadata }) => metadata.labels?.app === backend);
+    for (const object of listed) if (!this.byName.has(object.metadata.name)) void this.cluster.delete(object);
+    for (const pod of pods) this.cluster.put(podOf(pod));
+    for (const pod of this.everCreated) {
+      const { name, graph } = pod.place.backend;
+      if (name !== frontend || !graph) continue;
+      for (const role of ['decode', 'prefill'] as const) {
+        const workers = graph.workers[role].flatMap((worker) => this.readyByBackend.get(worker) ?? []);
+        pod.frontend?.setWorkers(
+          role,
+          workers.map(({ link }) => link),
+        );
+      }
     }
   }
 }

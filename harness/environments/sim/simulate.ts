@@ -1,5 +1,7 @@
 import { startController } from '../../../analyzer/controller/controller.ts';
 import type { Decide } from '../../../analyzer/decide/decide.ts';
+import type { ReadLoad } from '../../../mocks/ingress/endpoint-picker.ts';
+import type { IngressListener } from '../../../mocks/ingress/ingress.ts';
 import { Ingress } from '../../../mocks/ingress/ingress.ts';
 import type { Policy } from '../../../mocks/ingress/settings.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
@@ -74,10 +76,12 @@ async function closeLoop(
   await fleet.start();
 
   const ingressSettings = { ...scenario.ingress, policy, annotationDelayMs: scenario.world.annotationDelay };
-  const ingress = new Ingress(cluster, time.clock('ingress'), ingressSettings, {
+  const listener: IngressListener = {
     changed: (route, view) => recording.addView(route, clock.nowMs(), view),
     warned: (route, code, message) => recording.addIngressWarning(route, clock.nowMs(), code, message),
-  });
+  };
+  const readLoad: ReadLoad = ({ address }, nowMs) => pods.byAddress.get(address)?.load(nowMs);
+  const ingress = new Ingress(cluster, time.clock('ingress'), ingressSettings, listener, readLoad);
 
   let controller: ReturnType<typeof startController> | undefined;
   const setAnalyzerUp = async (isUp: boolean) => {
@@ -117,6 +121,7 @@ async function closeLoop(
   const { agenda } = pods;
   const followsEndings =
     policy === 'least-outstanding' ||
+    scenario.backends.some(({ graph }) => graph) ||
     everyObject(scenario).some(hasTimeout) ||
     scenario.load.some((load) => reactsToEndings(load, policy));
   const heap = new HeapWatch(
@@ -153,6 +158,7 @@ function reactsToEndings(load: LoadPlan, policy: Policy): boolean {
   const { timeoutMs, retries } = load.client;
   return (
     load.arrivals.kind === 'concurrency' ||
+    (load.arrivals.kind === 'rate' && load.arrivals.session !== undefined) ||
     timeoutMs !== undefined ||
     retries > 0 ||
     (pinnedRequests(load, policy) ?? 1) > 1

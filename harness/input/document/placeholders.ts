@@ -29,6 +29,10 @@ export function readTemplate(text: string, file: string, findings: Findings): Fi
 
 export const hasPlaceholder = (text: string) => text.search(PLACEHOLDER) >= 0;
 
+/** In a container's command or environment, one that nothing fills is the shell's own. */
+const isForShell = ({ path }: Field) =>
+  path.some((key) => key === 'command' || key === 'args' || key === 'env' || key === 'envs');
+
 function fillText(text: string, field: Field, vars: Vars): string {
   const missing = new Set<string>();
   const filled = text.replace(PLACEHOLDER, (placeholder, name: string) => {
@@ -36,7 +40,7 @@ function fillText(text: string, field: Field, vars: Vars): string {
     return vars.get(name) ?? placeholder;
   });
   const [first] = missing;
-  if (first === undefined) return filled;
+  if (first === undefined || isForShell(field)) return filled;
   const meant = nearest(first, [...vars.keys()]);
   const advice = meant ? `did you mean ${shown(meant)}?` : `set it in vars or with --var ${first}=VALUE`;
   field.report(`nothing fills ${listOf([...missing].map((name) => `\${${name}}`))}; ${advice}`);

@@ -2,7 +2,7 @@ import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { isObject, textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
-import { isRouteKind } from '../../../platform/routes.ts';
+import { backendRefsByRule, isRouteKind, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { servicesNotFound } from './conditions.ts';
 import type { Dump, DumpedObject } from './dump.ts';
 import { distinct, memberOfPod, membersOfEndpoints, membersOfSlices, type ServiceMember } from './service-members.ts';
@@ -30,6 +30,7 @@ export class ClusterView {
   private readonly listed: ReadonlySet<string>;
   private readonly slicesByService: Map<string, KubeObject[]>;
   private readonly members = new Map<string, ServiceMembers | undefined>();
+  private pools: ReadonlySet<string> | undefined;
   private disowned: ReadonlySet<string> | undefined;
   private podsByLabel: Map<string, KubeObject[]> | undefined;
   private readonly labelledNamespaces = new Set<string>();
@@ -95,6 +96,20 @@ export class ClusterView {
     return !hasEndpoints && (this.holds('Service', namespace) || this.disowned.has(id));
   }
 
+  /** Whether a route names it as an InferencePool. */
+  isPool(namespace: string, name: string): boolean {
+    this.pools ??= new Set(
+      this.routes
+        .flatMap((route) => backendRefsByRule(route).flat())
+        .flatMap((ref) => (ref.isPool ? `${ref.namespace}/${ref.name}` : [])),
+    );
+    return this.pools.has(`${namespace}/${name}`);
+  }
+
+  lacksPool(namespace: string, name: string): boolean {
+    return !this.get(POOL_KIND, namespace, name) && this.holds(POOL_KIND, namespace);
+  }
+
   /** Undefined when the dump does not tell. */
   membersOf(namespace: string, service: string): ServiceMembers | undefined {
     const id = idOf('Service', namespace, service);
@@ -120,6 +135,11 @@ export class ClusterView {
       members,
       isDated: sources.some((source) => this.dated.has(source)),
     });
+    if (this.isPool(namespace, name)) {
+      if (this.lacksPool(namespace, name)) return found('Service', [], []);
+      const pods = this.selectedPods(namespace, selectorOf(this.get(POOL_KIND, namespace, name)));
+      return pods && found('Pod', pods, distinct(pods.flatMap(memberOfPod)));
+    }
     if (this.lacksService(namespace, name)) return found('Service', [], []);
     const service = this.get('Service', namespace, name);
     const slices = this.slicesByService.get(idOf('Service', namespace, name));

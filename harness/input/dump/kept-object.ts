@@ -1,6 +1,14 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { isObject, type JsonObject } from '../../../platform/json.ts';
-import { isRouteKind, ROUTE_GROUPS } from '../../../platform/routes.ts';
+import {
+  isRouteKind,
+  PICKER_GROUP,
+  PICKER_KIND,
+  POOL_GROUPS,
+  POOL_KIND,
+  ROUTE_GROUPS,
+} from '../../../platform/routes.ts';
+import { WORKLOAD_KINDS } from '../workloads/workloads.ts';
 import type { DumpPlace } from './dump.ts';
 import { withoutSecrets } from './secrets.ts';
 import { refusal } from './source.ts';
@@ -10,8 +18,9 @@ const KEPT_KINDS = new Map<string, readonly string[]>([
   ...Object.entries(ROUTE_GROUPS),
   ...['Service', 'Pod', 'Endpoints', 'ConfigMap', 'Node'].map((kind) => [kind, ['']] as const),
   ['EndpointSlice', ['discovery.k8s.io']],
-  ['Deployment', ['apps']],
-  ['StatefulSet', ['apps']],
+  [POOL_KIND, POOL_GROUPS],
+  [PICKER_KIND, [PICKER_GROUP]],
+  ...Object.entries(WORKLOAD_KINDS).map(([kind, { group }]) => [kind, [group]] as const),
   ['F5BigAnalyzer', ['k8s.f5net.com']],
   ['CNEInstance', ['k8s.f5.com']],
 ]);

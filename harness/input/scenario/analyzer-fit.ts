@@ -2,6 +2,7 @@ import type { AnnotationStyle } from '../../../analyzer/settings.ts';
 import type { AnalyzerSpec, MetricsSource } from '../../../analyzer/spec.ts';
 import { isReadBy } from '../../../mocks/exporters/servers/flavours.ts';
 import { sum } from '../../../platform/numbers.ts';
+import { isPicked } from '../../../platform/routes.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
@@ -25,7 +26,7 @@ function poolsOf(spec: AnalyzerSpec, { routes, backends }: Names): Pool[] {
         name: `${rules.length > 1 ? `rule ${rule} of ` : ''}route ${application.name}`,
         members: refs.flatMap(({ name, weight }) => {
           const backend = plans.get(name);
-          return backend && weight > 0 ? [{ backend, weight }] : [];
+          return backend && weight > 0 && !isPicked(refs) ? [{ backend, weight }] : [];
         }),
       })),
     ),
@@ -48,8 +49,18 @@ function noteOverriddenWeights({ name, members }: Pool, findings: Findings): voi
   findings.note('warning', 'declared-weights-overridden', message);
 }
 
-function noteUnseenBackends({ members }: Pool, sources: readonly MetricsSource[], findings: Findings): void {
-  for (const { backend } of members) {
+function noteUnseenBackends(
+  { members }: Pool,
+  sources: readonly MetricsSource[],
+  all: readonly BackendPlan[],
+  findings: Findings,
+): void {
+  // A frontend is seen through its workers' own metrics, and not at all through DCGM.
+  const seenFor = ({ backend }: Pool['members'][number]) =>
+    backend.graph && sources.join() !== 'DCGM'
+      ? all.filter(({ serves }) => serves?.frontend === backend.name)
+      : backend;
+  for (const backend of members.flatMap(seenFor)) {
     const blind = sources.filter((source) => !sees(source, backend));
     if (blind.length === 0) continue;
     const causes = blind.map((source) => (source === 'DCGM' ? 'has dcgm: false' : `runs ${backend.server}`));
@@ -66,6 +77,6 @@ export function checkFit(spec: AnalyzerSpec, style: AnnotationStyle, styleField:
   for (const pool of poolsOf(spec, names)) {
     checkTotal(pool, style, styleField.at('total'));
     if (style.scope === 'route') noteOverriddenWeights(pool, findings);
-    if (type === 'builtin' && builtin) noteUnseenBackends(pool, builtin.metricsSources, findings);
+    if (type === 'builtin' && builtin) noteUnseenBackends(pool, builtin.metricsSources, names.backends.plans, findings);
   }
 }

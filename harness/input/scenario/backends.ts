@@ -7,15 +7,16 @@ import { DCGM_METRICS, podMetricsOf } from '../../model/metrics.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { Overlay } from '../document/field.ts';
-import { has, mapOf, unless } from '../document/json-schema.ts';
+import { anyOf, has, mapOf, unless } from '../document/json-schema.ts';
 import type { ParsedMap } from '../document/parse.ts';
 import { parse, parseMap, REQUIRED } from '../document/parse.ts';
-import { servicesOfWorkload } from '../workloads/selection.ts';
 import { describeObject, isAutoscaler, readAutoscalerManifest } from './autoscaler-manifests.ts';
 import { AUTOSCALER, readAutoscaler } from './autoscalers.ts';
+import { GRAPH, readGraph } from './graphs.ts';
 import { POD_HARDWARE, readPodHardware } from './pod-hardware.ts';
 import { MAX_SERIES, readOmittedMetrics, readSeries, SERIES } from './pod-series.ts';
 import type { Mention } from './routes.ts';
+import type { Workloads } from './workload-backends.ts';
 
 /** The keys that say what each pod is. A rollout can change them. */
 const TEMPLATE = {
@@ -46,6 +47,7 @@ const BACKEND = {
     .optional()
     .describe('How many pods it starts with, which may be 0. By default, the number of `addresses`.'),
   ...TEMPLATE,
+  ...GRAPH,
   autoscaler: readByHand('Scales its pods by a query, in place of any autoscaler in the manifests.', () => AUTOSCALER),
   addresses: withTraits(
     listByHand(
@@ -60,8 +62,17 @@ const BACKEND = {
   ),
 };
 
+/** With no manifests to take them from, a backend needs these. */
+export const SELF_CONTAINED = {
+  allOf: [
+    has('server'),
+    unless(has('addresses'), has('pods')),
+    unless(anyOf(has('profile'), has('workers')), has('model', 'gpu')),
+  ],
+};
+
 export const backendShape = () =>
-  mapOf(BACKEND, { allOf: [unless(has('addresses'), has('pods')), unless(has('profile'), has('model', 'gpu'))] });
+  mapOf({ ...BACKEND, server: BACKEND.server.optional().describe(BACKEND.server.description ?? '') });
 
 interface KnownBackend {
   readonly name: string;
@@ -84,9 +95,17 @@ export class Backends {
     list: Field,
     mentions: readonly Mention[],
     private readonly version: number,
+    private readonly workloads: Workloads,
   ) {
-    this.isComplete = list.items().length > 0;
-    for (const field of list.items()) this.read(field, mentions);
+    const fields = workloads.backendFields(list, mentions, version);
+    this.isComplete = fields.length > 0 || (!list.isGiven && mentions.length > 0);
+    if (!this.isComplete && !list.isGiven) list.report(REQUIRED);
+    // A frontend is made from its workers, so it is read after them.
+    const isFrontend = (field: Field) => Number(field.at('server').value === 'dynamo');
+    for (const field of fields.toSorted((a, b) => isFrontend(a) - isFrontend(b))) this.read(field, mentions);
+    const order = new Map(fields.map((field, at) => [field.at('name').text, at]));
+    this.plans.sort((a, b) => (order.get(a.name) as number) - (order.get(b.name) as number));
+    this.placeWorkers();
     for (const { name, namespace, field } of mentions) {
       const home = this.find(field)?.namespace ?? namespace;
       if (home !== namespace)
@@ -101,7 +120,15 @@ export class Backends {
   find(field: Field): KnownBackend | undefined {
     if (field.text === undefined) return undefined;
     const backend = this.known.get(field.text);
-    if (!backend && this.isComplete) field.report(unknownWord('backend', field.text, [...this.known.keys()]));
+    const advice =
+      field.path.includes('spec') && this.version > 1
+        ? '; add its Service and workload to the manifests, or describe it under backends'
+        : '';
+    if (!backend && this.isComplete)
+      field.report(
+        unknownWord('backend', field.text, [...this.known.keys()]).replace(/; there are none$/, advice ? '' : '$&') +
+          advice,
+      );
     return backend;
   }
 
@@ -139,8 +166,9 @@ export class Backends {
     const served = [...this.plans.flatMap(podMetricsOf), ...DCGM_METRICS];
     for (const object of objects.filter(isAutoscaler)) {
       const target = object.at('spec', 'scaleTargetRef', 'name');
-      const names = [...servicesOfWorkload(target.text, object.at('metadata', 'namespace').text, objects), target.text];
-      const at = this.plans.findIndex(({ name }) => names.includes(name));
+      const at = this.plans.findIndex((plan) =>
+        [...this.workloads.namesBehind(plan), plan.name].includes(target.text ?? ''),
+      );
       const plan = this.plans[at];
       if (!plan) {
         if (this.plans.length === this.known.size)
@@ -172,6 +200,16 @@ export class Backends {
     return template && { ...plan, ...template };
   }
 
+  /** A graph lives in one namespace, which is that of its frontend. */
+  private placeWorkers(): void {
+    for (const [at, plan] of this.plans.entries()) {
+      const namespace = this.plans.find(({ name }) => name === plan.serves?.frontend)?.namespace ?? plan.namespace;
+      const written = this.known.get(plan.name)?.field.at('namespace');
+      if (written?.isGiven && namespace !== plan.namespace) written.report(`must be ${namespace}, like its frontend's`);
+      this.plans[at] = { ...plan, namespace };
+    }
+  }
+
   private countPods(added: number, field: Field): void {
     const wasWithinLimit = this.totalPods <= LIMITS.pods;
     this.totalPods += added;
@@ -199,16 +237,30 @@ export class Backends {
       parsed.valid.namespace ?? mentions.find((mention) => mention.name === name)?.namespace ?? 'default';
     this.known.set(name, { name, field, namespace: parsed.failed('namespace') ? undefined : namespace, maxPods: pods });
     if (autoscaler) this.resize(name, autoscaler.max, field.at('autoscaler', 'max'));
-    if (template && pods !== undefined) this.plans.push({ name, namespace, pods, ...template, autoscaler, addresses });
+    if (template && pods !== undefined)
+      this.plans.push({
+        name,
+        namespace,
+        pods,
+        ...template,
+        autoscaler,
+        addresses,
+        strategy: this.workloads.strategyOf(name, namespace),
+      });
   }
 
   private readTemplate(field: Field, parsed: ParsedMap<z.output<z.ZodObject<typeof BACKEND>>>) {
-    const hardware = readPodHardware(field, parsed, this.version);
+    const isFrontend = parsed.valid.server === 'dynamo';
+    for (const key of isFrontend || parsed.failed('server') ? [] : Object.keys(GRAPH))
+      if (field.at(key).isGiven) field.at(key).report('goes with server: dynamo', 'key');
+    const hardware = isFrontend
+      ? readGraph(field, parsed.valid, this.plans, (name) => name.text === field.at('name').text || this.find(name))
+      : readPodHardware(field, parsed, this.version);
     const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
     const series = readSeries(field.at('series'), parsed.valid.server);
     if (!parsed.whole || !hardware) return undefined;
     const { server, dcgm, startupTime } = parsed.whole;
-    return { server, ...hardware, startupMs: startupTime, dcgm, omitMetrics, series };
+    return { server, dcgm, ...hardware, startupMs: startupTime, omitMetrics, series };
   }
 
   private readAddresses(list: Field, backend: string, pods = Infinity): string[] {

@@ -25,7 +25,8 @@ export interface Overrides {
   readonly vars?: Readonly<Record<string, string>>;
 }
 
-const isKubeObject = (field: Field) => field.at('apiVersion').isGiven && !field.at('backends').isGiven;
+const isKubeObject = (field: Field) =>
+  field.at('apiVersion').isGiven && !field.at('backends').isGiven && !field.at('manifests').isGiven;
 
 function refuse(field: Field, message: string): InputError {
   return new InputError([{ ...field.place(), message }]);

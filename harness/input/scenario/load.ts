@@ -1,10 +1,18 @@
 import * as z from 'zod';
 import { duration, durationOfAtLeast, readByHand } from '../../../platform/fields.ts';
-import { isObject } from '../../../platform/json.ts';
+import { isObject, valueAt } from '../../../platform/json.ts';
 import { nearest, shown } from '../../../platform/wording.ts';
 import { routeName, ruleIndex } from '../../behaviour/declaration.ts';
 import { LIMITS } from '../../model/limits.ts';
-import type { Arrivals, LoadPlan, LoadTarget, TokenCount, Window } from '../../model/scenario.ts';
+import type {
+  Arrivals,
+  BackendPlan,
+  LoadPlan,
+  LoadTarget,
+  RequestSizes,
+  TokenCount,
+  Window,
+} from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { anyOf, exactlyOneOf, has, mapOf, unless, when } from '../document/json-schema.ts';
 import { exactlyOne, parse, parseMap, REQUIRED } from '../document/parse.ts';
@@ -20,6 +28,28 @@ const client = z.strictObject({
   retries: z.int().min(0).max(LIMITS.retries).default(0).describe('How many times it tries again.'),
   backoff: duration.prefault('0s').describe('The wait before the first retry. It doubles with each further one.'),
   requestsPerConnection: z.int().min(1).default(1).describe('How many requests it sends on one connection.'),
+});
+
+const rangeOf = <End extends z.ZodType<number>>(end: End) =>
+  z.union(
+    [
+      end,
+      z
+        .strictObject({ min: end.describe('The least.'), max: end.describe('The most.') })
+        .refine((ends) => Number(valueAt(ends, 'min')) <= Number(valueAt(ends, 'max')), {
+          path: ['max'],
+          error: 'must be at least min',
+        }),
+    ],
+    {
+      error: ({ input }) =>
+        isObject(input) ? 'expected {min, max}, with min at most max' : end.safeParse(input).error?.issues[0]?.message,
+    },
+  );
+
+const session = z.strictObject({
+  turns: rangeOf(z.int().min(1).max(LIMITS.turns)).describe('The requests in a conversation.'),
+  thinkTime: rangeOf(duration).prefault('0s').describe('From the end of an answer until the next request.'),
 });
 
 const LOAD = {
@@ -53,12 +83,33 @@ const LOAD = {
     tokenCount,
   ),
   outputTokens: readByHand('The length of an answer, in the same forms.', tokenCount),
+  sharedPrefix: z
+    .strictObject({
+      tokens: z.int().min(1).max(LIMITS.tokens).describe('The length of each prefix.'),
+      groups: z.int().min(1).max(1e9).default(1).describe('How many there are.'),
+    })
+    .optional()
+    .describe(
+      '`{tokens, groups}`: a prompt begins with one of `groups` equally likely prefixes, counted within `promptTokens`.',
+    ),
+  session: readByHand(
+    '`{turns, thinkTime}`, each one value or `{min, max}`. An arrival then begins a conversation. `thinkTime` after each answer, it is all sent again with `promptTokens` more.',
+    () => session,
+  ),
   ...WINDOW,
   client: client.prefault({}).describe('How the clients behave.'),
 };
 type Parsed = ReturnType<typeof parseMap<typeof LOAD>>;
 
-const GOES_WITH = { burst: 'rate', requests: 'concurrency', slice: 'trace', speed: 'trace', repeat: 'trace' };
+const GOES_WITH = {
+  burst: 'rate',
+  requests: 'concurrency',
+  slice: 'trace',
+  speed: 'trace',
+  repeat: 'trace',
+  columns: 'trace',
+  timeUnit: 'trace',
+};
 const SIZE_KEYS = ['promptTokens', 'outputTokens'] as const;
 const tokens = z.int().min(1).max(LIMITS.tokens);
 const uniformTokens = z
@@ -94,7 +145,7 @@ function readTokens(field: Field): TokenCount | undefined {
   return isNormal ? parse(field, normalTokens) : parse(field, uniformTokens);
 }
 
-function readArrivals(field: Field, parsed: Parsed, window: Window): Arrivals | undefined {
+function readArrivals(field: Field, parsed: Parsed, window: Window, version: number): Arrivals | undefined {
   const kind = exactlyOne(field, parsed, ['rate', 'concurrency', 'trace']);
   const { concurrency, requests, trace } = parsed.valid;
   const rate = field.at('rate').isGiven ? readRate(field) : undefined;
@@ -104,17 +155,29 @@ function readArrivals(field: Field, parsed: Parsed, window: Window): Arrivals | 
     }
   }
   if (kind === 'trace') {
-    for (const key of SIZE_KEYS) {
+    for (const key of [...SIZE_KEYS, 'sharedPrefix', 'session']) {
       if (field.at(key).isGiven) field.at(key).report('cannot go with trace, which has its own token counts', 'key');
     }
-    return trace === undefined ? undefined : readTrace(field, window);
+    return trace === undefined ? undefined : readTrace(field, window, version);
   }
   const [promptTokens, outputTokens] = SIZE_KEYS.map((key) =>
     field.at(key).isGiven || (kind && !parsed.failed(key)) ? readTokens(field.at(key)) : undefined,
   );
   if (!promptTokens || !outputTokens) return undefined;
-  if (rate) return { kind: 'rate', ...rate, promptTokens, outputTokens };
-  return concurrency ? { kind: 'concurrency', clients: concurrency, requests, promptTokens, outputTokens } : undefined;
+  const sizes = { promptTokens, outputTokens, ...readSharing(field, parsed, promptTokens) };
+  if (rate) return { kind: 'rate', ...rate, ...sizes };
+  return concurrency ? { kind: 'concurrency', clients: concurrency, requests, ...sizes } : undefined;
+}
+
+function readSharing(field: Field, { valid: { sharedPrefix } }: Parsed, prompt: TokenCount): Partial<RequestSizes> {
+  const longest = typeof prompt === 'number' ? prompt : 'max' in prompt ? prompt.max : prompt.mean + 3 * prompt.stddev;
+  if (sharedPrefix && sharedPrefix.tokens > longest)
+    field.at('sharedPrefix', 'tokens').report('is more than promptTokens, within which it is counted');
+  const turns = field.at('session').isGiven ? parse(field.at('session'), session) : undefined;
+  return {
+    ...(sharedPrefix && { sharedPrefix }),
+    ...(turns && { session: { turns: turns.turns, thinkMs: turns.thinkTime } }),
+  };
 }
 
 function readTarget(field: Field, parsed: Parsed, names: Names): LoadTarget | undefined {
@@ -128,11 +191,11 @@ function readTarget(field: Field, parsed: Parsed, names: Names): LoadTarget | un
 }
 
 /** One item of `load`. */
-export function readLoad(field: Field, names: Names, durationMs: number): LoadPlan | undefined {
+export function readLoad(field: Field, names: Names, durationMs: number, version: number): LoadPlan | undefined {
   const parsed = parseMap(field, LOAD);
   const window = readWindow(field, parsed.valid, durationMs);
   const target = readTarget(field, parsed, names);
-  const arrivals = readArrivals(field, parsed, window);
+  const arrivals = readArrivals(field, parsed, window, version);
   if (!parsed.whole || !target || !arrivals) return undefined;
   const { timeout, retries, backoff, requestsPerConnection } = parsed.whole.client;
   return {
@@ -141,4 +204,15 @@ export function readLoad(field: Field, names: Names, durationMs: number): LoadPl
     arrivals,
     client: { timeoutMs: timeout, retries, backoffMs: backoff, requestsPerConnection },
   };
+}
+
+export function noteUnusedPrefixes(root: Field, load: readonly LoadPlan[], backends: readonly BackendPlan[]): void {
+  const shares = ({ arrivals }: LoadPlan) =>
+    arrivals.kind === 'trace' ? arrivals.hasPrefixes : arrivals.sharedPrefix || arrivals.session;
+  if (!load.some(shares) || backends.some(({ profile }) => profile.prefixCaching)) return;
+  root.origin.findings.note(
+    'info',
+    'prefix-caching-off',
+    'the prompts share prefixes, but no backend has prefixCaching on',
+  );
 }

@@ -4,7 +4,7 @@ import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
 import { labelName, objectName } from '../../../platform/fields.ts';
 import { isObject, mergePatch } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
-import { ROUTE_GROUPS } from '../../../platform/routes.ts';
+import { PICKER_KIND, POOL_KIND, ROUTE_GROUPS } from '../../../platform/routes.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -18,6 +18,7 @@ import {
   readTemplate,
   type Vars,
 } from '../document/placeholders.ts';
+import { WORKLOAD_KINDS } from '../workloads/workloads.ts';
 import { isAutoscaler } from './autoscaler-manifests.ts';
 
 export const declaredWeight = z.int().min(0).max(LIMITS.weight);
@@ -94,6 +95,9 @@ const KEPT_KINDS = new Map([
   ['CNEInstance', { ...inGroups(['k8s.f5.com']), body: z.looseObject({}) }],
 ]);
 
+/** They tell of the pods, and stay out of the run's cluster. */
+const READ_KINDS = [...Object.keys(WORKLOAD_KINDS), 'Service', POOL_KIND, PICKER_KIND];
+
 export const manifestId = ({ object }: Manifest) => `${object.kind} ${qualifiedName(object)}`;
 
 export function objectsIn(field: Field): Field[] {
@@ -116,7 +120,7 @@ function readObject(field: Field, passedOver: Set<string>): Manifests {
     const isSlip = meant !== undefined && !/^(TCP|UDP|TLS|GRPC)Route$/.test(type.kind);
     const doubt = `passed over the kind ${shown(type.kind)} in ${field.origin.file}; did you mean ${shown(meant)}?`;
     if (isSlip) field.origin.findings.note('warning', 'kind-misspelt', doubt);
-    else if (!isAutoscaler(field)) passedOver.add(type.kind);
+    else if (!isAutoscaler(field) && !READ_KINDS.includes(type.kind)) passedOver.add(type.kind);
     return { kept: [], others: [field], isComplete: true };
   }
   if (!rules.accepts(type.apiVersion)) {

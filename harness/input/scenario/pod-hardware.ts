@@ -130,7 +130,14 @@ const SETTING_KEYS = [
   'prefixCaching',
   'engines',
 ] as const;
-const MEASURED_KEYS = ['precision', 'kvCachePrecision', 'engines', 'podsPerGpu', 'mig', 'gpuMemoryFraction'] as const;
+export const MEASURED_KEYS = [
+  'precision',
+  'kvCachePrecision',
+  'engines',
+  'podsPerGpu',
+  'mig',
+  'gpuMemoryFraction',
+] as const;
 const IDENTITY_KEYS = ['model', 'gpu', 'gpusPerPod'] as const;
 /** Only DCGM's labels and ranges come from it. */
 const UNNAMED_GPU: GpuSpec = { ...GPUS.h100, productName: 'Calibrated GPU' };

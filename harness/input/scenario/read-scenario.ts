@@ -5,6 +5,7 @@ import { worldAssumptions } from '../../model/assumptions.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { parseMap } from '../document/parse.ts';
+import { WORKLOAD_KINDS } from '../workloads/workloads.ts';
 import { checkFit } from './analyzer-fit.ts';
 import {
   checkApplications,
@@ -18,7 +19,7 @@ import {
 import { describeObject, isAutoscaler } from './autoscaler-manifests.ts';
 import { Backends, checkSeriesPods } from './backends.ts';
 import { LateNames, type Placed } from './late-names.ts';
-import { readLoad } from './load.ts';
+import { noteUnusedPrefixes, readLoad } from './load.ts';
 import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
 import { readRecordedMetrics } from './recorded-metrics.ts';
 import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
@@ -35,6 +36,7 @@ import {
 } from './steps.ts';
 import { SCENARIO_VERSION, TOP_LEVEL } from './top-level.ts';
 import { checkStart } from './windows.ts';
+import { Workloads } from './workload-backends.ts';
 
 const DEFAULT_PERIOD_MS = 10_000;
 
@@ -72,13 +74,24 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   const routes = new Routes(all);
   const names = {
     routes,
-    backends: new Backends(root.at('backends'), routes.mentions, top.valid.version ?? SCENARIO_VERSION),
+    backends: new Backends(
+      root.at('backends'),
+      routes.mentions,
+      top.valid.version ?? SCENARIO_VERSION,
+      new Workloads(initial),
+    ),
   };
   names.backends.attachAutoscalers(initial.others ?? []);
   for (const object of applied.others?.filter(isAutoscaler) ?? [])
     object.warn(
       'not-modelled',
       `${describeObject(object)} comes with an event, and only the autoscalers that a run begins with are modelled`,
+    );
+  for (const object of applied.others?.filter((other) => Object.hasOwn(WORKLOAD_KINDS, other.at('kind').text ?? '')) ??
+    [])
+    object.warn(
+      'not-modelled',
+      `${describeObject(object)} comes with an event, which changes no pod; use a rollout or a scale event`,
     );
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfRoutes(all);
@@ -121,7 +134,8 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
   const load = root
     .at('load')
     .items()
-    .flatMap((field) => readLoad(field, names, durationMs) ?? []);
+    .flatMap((field) => readLoad(field, names, durationMs, top.valid.version ?? SCENARIO_VERSION) ?? []);
+  noteUnusedPrefixes(root, load, names.backends.plans);
   const recordedMetrics = readRecordedMetrics(root.at('recordedMetrics'));
   const events = steps.flatMap((step) => placed(step.field, resolveEvent(step, names, durationMs)));
   const expectations = root

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { emptyBackendMessage } from '../../../mocks/ingress/route-state.ts';
 import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { listAt, mergePatch } from '../../../platform/json.ts';
-import { backendRefsByRule, isRouteKind, type RouteKind } from '../../../platform/routes.ts';
+import { backendRefsByRule, isRouteKind, POOL_KIND, type RouteKind } from '../../../platform/routes.ts';
 import { nearest } from '../../../platform/wording.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
@@ -103,6 +103,29 @@ function checkRoute({ object, field }: Manifest, kind: RouteKind, others: readon
   }
 }
 
+function notePools({ object, field, isShortForm }: Manifest, others: readonly Field[]): void {
+  for (const { name } of backendRefsByRule(object)
+    .flat()
+    .filter(({ isPool }) => isPool)) {
+    const { findings } = field.origin;
+    const pool = `the InferencePool ${name} of ${object.kind} ${qualifiedName(object)}`;
+    if (object.kind !== 'HTTPRoute')
+      field.at('spec', 'rules').report(`${pool} needs an HTTPRoute, since a picker reads each request`);
+    findings.note(
+      'info',
+      'endpoint-picker',
+      `an endpoint picker, with llm-d's scoring and not F5's, chooses the pods of ${pool}; weights play no part`,
+    );
+    const isPool = (other: Field) => other.at('kind').text === POOL_KIND && other.at('metadata', 'name').text === name;
+    if (!isShortForm && !others.some(isPool))
+      findings.note(
+        'warning',
+        'missing-pool',
+        `${pool} is not in the manifests, so a cluster would fail its share; this run serves it`,
+      );
+  }
+}
+
 /** Such as a BackendTrafficPolicy, which sets time-outs, retries or balancing from outside the route. */
 function checkPolicy(policy: Field, targets: ReadonlySet<string>): void {
   for (const target of [policy.at('spec', 'targetRef'), ...policy.at('spec', 'targetRefs').items()]) {
@@ -119,6 +142,7 @@ export function warnOfRoutes({ kept, others = [] }: Manifests): void {
     const { kind, metadata } = manifest.object;
     if (!isRouteKind(kind)) continue;
     if (!manifest.isShortForm) checkRoute(manifest, kind, others);
+    notePools(manifest, others);
     targets.add(`${kind} ${metadata.name}`);
     for (const { name } of backendRefsByRule(manifest.object).flat()) targets.add(`Service ${name}`);
   }

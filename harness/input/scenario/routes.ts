@@ -1,5 +1,12 @@
 import { namespaceOf } from '../../../platform/cluster.ts';
-import { type BackendRef, backendRefsByRule, isRouteKind, type RouteRef, routeId } from '../../../platform/routes.ts';
+import {
+  type BackendRef,
+  backendRefsByRule,
+  isRouteKind,
+  POOL_KIND,
+  type RouteRef,
+  routeId,
+} from '../../../platform/routes.ts';
 import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.ts';
 import type { Field } from '../document/field.ts';
 import type { Manifests } from './manifests.ts';
@@ -73,11 +80,11 @@ export class Routes {
     const field = backendRef.at('name');
     if (field.text === undefined) return;
     const kind = backendRef.at('kind').text ?? 'Service';
-    if (kind === 'Service') {
+    if (kind === 'Service' || kind === POOL_KIND) {
       this.mentions.push({ name: field.text, namespace: backendRef.at('namespace').text ?? route.namespace, field });
       return;
     }
-    const message = `${routeId(route)} names the ${kind} ${field.text}, which gets no traffic: only Services do`;
+    const message = `${routeId(route)} names the ${kind} ${field.text}, which gets no traffic: only Services and InferencePools do`;
     field.origin.findings.note('warning', 'backend-not-a-service', message);
   }
 }

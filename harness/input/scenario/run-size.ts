@@ -11,11 +11,14 @@ function expectedRequests({ arrivals, fromMs, untilMs }: LoadPlan): number {
   const windowMs = untilMs - fromMs;
   if (arrivals.kind === 'concurrency') return 0;
   if (arrivals.kind === 'trace') return arrivals.repeatedRequests(windowMs);
-  const { perSecond, finalPerSecond = perSecond, burst } = arrivals;
+  const { perSecond, finalPerSecond = perSecond, burst, session: { turns = 1 } = {} } = arrivals;
+  const mostTurns = typeof turns === 'number' ? turns : 'max' in turns ? turns.max : turns.mean;
   const burstMs = burst
     ? Math.floor(windowMs / burst.everyMs) * burst.forMs + Math.min(burst.forMs, windowMs % burst.everyMs)
     : 0;
-  return (((windowMs - burstMs) * (perSecond + finalPerSecond)) / 2 + burstMs * (burst?.perSecond ?? 0)) / 1000;
+  return (
+    (mostTurns * (((windowMs - burstMs) * (perSecond + finalPerSecond)) / 2 + burstMs * (burst?.perSecond ?? 0))) / 1000
+  );
 }
 
 interface RunSize {

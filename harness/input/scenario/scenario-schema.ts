@@ -1,4 +1,5 @@
 import { has, mapOf, orNull, type Schema, schemaOf, unless } from '../document/json-schema.ts';
+import { SELF_CONTAINED } from './backends.ts';
 import { TOP_LEVEL } from './top-level.ts';
 
 /** The shape of a scenario, from the reader's own keys. What names and times refer to is left to the reader. */
@@ -14,8 +15,11 @@ export function scenarioSchema(): Schema {
     title: 'Weighbridge scenario',
     ...map,
     properties: Object.fromEntries(Object.entries(properties as Record<string, Schema>).map(allowingNull)),
-    // With no manifests, there is no analyzer to patch.
-    ...unless(has('manifests'), { properties: { analyzer: has('schedule', 'script') } }),
+    // With no manifests, there is no analyzer to patch, and no workload.
+    ...unless(has('manifests'), {
+      ...has('backends'),
+      properties: { analyzer: has('schedule', 'script'), backends: { items: SELF_CONTAINED } },
+    }),
   };
 }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { labelName, listByHand, objectName } from '../../../platform/fields.ts';
-import { ROUTE_GROUPS, ROUTE_KINDS } from '../../../platform/routes.ts';
+import { POOL_GROUPS, POOL_KIND, ROUTE_GROUPS, ROUTE_KINDS } from '../../../platform/routes.ts';
 import { annotationText } from '../../behaviour/events/set-annotation.ts';
 import { Field, type KeyPath, type Part } from '../document/field.ts';
 import { exactlyOneOf, mapOf } from '../document/json-schema.ts';
@@ -14,11 +14,17 @@ const list = z.array(z.unknown()).min(1);
 const BACKEND_REF = {
   name: labelName.describe('The name of a backend.'),
   namespace: labelName.optional().describe("By default, the route's."),
+  kind: z
+    .enum(['Service', POOL_KIND])
+    .default('Service')
+    .describe('An endpoint picker chooses among the pods of an `InferencePool`.'),
   weight: declaredWeight.default(1).describe('Its declared weight. 0 drains it.'),
 };
 const backendRefs = <List extends z.ZodType>(refs: List) =>
-  listByHand(refs, 'The backends that share its traffic, each with a `name`, a `weight` and a `namespace`.', () =>
-    mapOf(BACKEND_REF),
+  listByHand(
+    refs,
+    'The backends that share its traffic, each with a `name`, a `weight`, a `namespace` and a `kind`: `Service` or `InferencePool`.',
+    () => mapOf(BACKEND_REF),
   );
 
 const TIMEOUTS = timeouts.describe(
@@ -50,8 +56,14 @@ function readBackendRefs(rule: Field) {
     .at('backendRefs')
     .items()
     .map((field) => {
-      const { name, namespace, weight } = parseMap(field, BACKEND_REF).valid;
-      return { name, ...(namespace && { namespace }), port: SERVICE_PORT, weight };
+      const { name, namespace, weight, kind } = parseMap(field, BACKEND_REF).valid;
+      return {
+        ...(kind === POOL_KIND && { group: POOL_GROUPS[0], kind }),
+        name,
+        ...(namespace && { namespace }),
+        port: SERVICE_PORT,
+        weight,
+      };
     });
 }
 

@@ -56,7 +56,11 @@ export const TOP_LEVEL = {
     z.string().min(1),
   ),
   vars: z.record(z.string(), varValue).default({}).describe('Values for the placeholders in the manifests.'),
-  backends: listByHand(items.min(1), 'The Services and their pods.', backendShape),
+  backends: listByHand(
+    items.min(1).optional(),
+    "The Services and their pods. Each key overrides what the manifests' workloads say.",
+    backendShape,
+  ),
   routes: listByHand(items.optional(), 'Routes in short form. Real ones go under `manifests`.', routeShape),
   analyzer: readByHand(
     'The `spec` of an F5BigAnalyzer, or `none`. Where the manifests hold one, a merge patch on it.',

@@ -1,16 +1,25 @@
 import * as z from 'zod';
 import { formatDuration } from '../../../platform/duration.ts';
 import { duration, readByHand } from '../../../platform/fields.ts';
-import { shown } from '../../../platform/wording.ts';
+import { countOf, shown } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Arrivals, Window } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
+import { UNIT_NAMES } from '../traces/formats.ts';
 import { openSlice, type Playback, Player, periodMsOf } from '../traces/playback.ts';
 import { scanTrace, type TraceSummary } from '../traces/trace.ts';
 
 /** The keys of a load that say how its trace is played. */
 export const PLAYBACK = {
+  columns: readByHand(
+    'With `trace`: your names for `time`, `promptTokens`, `outputTokens` and `session`.',
+    () => columnNames,
+  ),
+  timeUnit: z
+    .enum(['s', 'ms', 'us', 'ns'])
+    .optional()
+    .describe('With `trace`: the unit of its times, where they are numbers.'),
   slice: readByHand('With `trace`: the part to play, as `{from, until}`.', () => sliceEnds),
   speed: readByHand('With `trace`: how many times as fast it is played.', () => speedFactor),
   repeat: readByHand('With `trace`: how many times it is played, or `true` for as long as the window lasts.', () =>
@@ -25,6 +34,14 @@ const sliceEnds = z
   })
   .transform(({ from, until }) => ({ fromMs: from ?? 0, untilMs: until ?? undefined }))
   .refine(({ fromMs, untilMs = Infinity }) => fromMs < untilMs, { path: ['until'], error: 'must be after from' });
+const column = (what: string) => z.string().min(1).optional().describe(`The column of ${what}.`);
+const columnNames = z.strictObject({
+  time: column("a request's arrival"),
+  promptTokens: column("its prompt's length"),
+  outputTokens: column("its answer's length"),
+  session: column('its conversation'),
+});
+
 const speedFactor = z.number().min(0.001).max(LIMITS.traceSpeed);
 
 function readRepeat(field: Field): Playback['repeat'] | undefined {
@@ -79,12 +96,27 @@ function describeCut(path: string, summary: TraceSummary, playback: Playback, wi
   return `${path} ${length}, of which the first ${formatDuration(windowMs)} is played`;
 }
 
-/** `trace`, `slice`, `speed` and `repeat` of one item of `load`. */
-export function readTrace(load: Field, { fromMs, untilMs }: Window): Arrivals | undefined {
+function describeTrace({ format, timeUnit, rows, spanMs }: TraceSummary): string {
+  const span = formatDuration(spanMs < 60_000 ? Math.round(spanMs) : 1000 * Math.round(spanMs / 1000));
+  const rate = spanMs > 0 ? `, ${Number(((1000 * rows) / spanMs).toPrecision(3))} a second` : '';
+  const unit = timeUnit ? `, with times in ${UNIT_NAMES[timeUnit]}` : '';
+  return `read as ${format}${unit}: ${countOf(rows, 'request')} over ${span}${rate}`;
+}
+
+/** `trace` of one item of `load`, and the keys that go with it. */
+export function readTrace(load: Field, { fromMs, untilMs }: Window, version: number): Arrivals | undefined {
   const playback = readPlayback(load);
   return load.at('trace').readFile((path) => {
-    const summary = scanTrace(path);
+    const columns = load.at('columns').isGiven ? parse(load.at('columns'), columnNames) : undefined;
+    const summary = scanTrace(path, { columns, timeUnit: PLAYBACK.timeUnit.safeParse(load.at('timeUnit').value).data });
     const { findings } = load.origin;
+    findings.note('info', 'trace-read', `${path}: ${describeTrace(summary)}`);
+    if (summary.mayBeSeconds) {
+      const doubt = `${path} has Mooncake's columns, which are in milliseconds, but its times look like seconds; add timeUnit: s or timeUnit: ms`;
+      // Version 1 was released playing such a file in milliseconds.
+      if (version === 1) load.at('trace').warn('trace-time-unit', doubt);
+      else load.at('trace').report(doubt);
+    }
     for (const note of summary.notes) findings.note('info', 'trace-rows', `${path}: ${note}`);
     if (!playback) return undefined;
     checkPlayback(load, path, summary, playback);
@@ -93,6 +125,7 @@ export function readTrace(load: Field, { fromMs, untilMs }: Window): Arrivals | 
     return {
       kind: 'trace',
       speed: playback.speed,
+      hasPrefixes: summary.hasPrefixes,
       open: () => new Player(path, summary, playback),
       repeatedRequests: (windowMs) => repeatedRequests(path, summary, playback, windowMs),
     };

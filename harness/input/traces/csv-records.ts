@@ -1,7 +1,7 @@
 import { InputError } from '../../../platform/problems.ts';
 import { BadRow } from './bad-row.ts';
 import { type CsvRow, checkWidth, DELIMITERS, isBlankOrComment, OPEN_QUOTE, readRows, splitRow } from './csv-rows.ts';
-import { plainName, type TraceFormat } from './formats.ts';
+import { HASH_COLUMN, plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
 import type { Cells, PossibleStart, Records } from './records.ts';
 
@@ -9,6 +9,8 @@ import type { Cells, PossibleStart, Records } from './records.ts';
 export class CsvRecords implements Records {
   lineNumber = 0;
   readonly impliesDecimalPoint: boolean;
+  readonly hasHashes: boolean;
+  private row: readonly string[] = [];
   private readonly rows: Iterator<CsvRow, undefined>;
   private readonly positions: readonly number[];
   private readonly fewestCells: number;
@@ -37,6 +39,7 @@ export class CsvRecords implements Records {
     this.positions = format.columns.map(positionOf);
     this.fewestCells = 1 + Math.max(...this.positions, ...(format.otherColumns ?? []).map(positionOf));
     this.impliesDecimalPoint = delimiter === ',';
+    this.hasHashes = positionOf(HASH_COLUMN) >= 0;
   }
 
   next(): Cells | undefined {
@@ -50,9 +53,14 @@ export class CsvRecords implements Records {
       const looksLikeData = firstCharacter >= '0' && firstCharacter <= '9' && row[0] !== '#';
       if (!looksLikeData && this.isFiller(row.map((cell) => cell.trim()))) continue;
       if (row.length !== this.header.length) checkWidth(row, this.header.length, this.fewestCells, this.delimiter);
+      this.row = row;
       return cells;
     }
     return undefined;
+  }
+
+  extra(column: string): unknown {
+    return this.row[this.header.indexOf(plainName(column))]?.trim();
   }
 
   close(): void {

@@ -7,6 +7,7 @@ const MAX_DATE_CHARACTERS = 80;
 /** Microseconds since 1970 are exact in a double until 2255. */
 const YEARS = { first: 1970, last: 2200 };
 const EXAMPLE = '2024-05-12 18:15:46.680';
+export const NO_UNIT = 'is a number of no known unit; give the load a timeUnit: s, ms, us or ns';
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 
 const DATE_AND_TIME =
@@ -113,8 +114,8 @@ function describeNonDate(cell: string): string {
   if (/^\d\d?:\d\d[\d:.,]*$/.test(cell)) {
     return `${quoteCell(cell)} has no date, as when a spreadsheet has shortened it; write it as in ${EXAMPLE}`;
   }
-  const cause = /^[\d.,]+$/.test(cell) ? 'is a number of no known unit, not' : 'is not';
-  return `${quoteCell(cell)} ${cause} a date and time such as ${EXAMPLE}`;
+  if (/^[\d.,]+$/.test(cell)) return `${quoteCell(cell)} ${NO_UNIT}`;
+  return `${quoteCell(cell)} is not a date and time such as ${EXAMPLE}`;
 }
 
 function monthOf(text = ''): number {

@@ -1,12 +1,35 @@
+import { listOf, unknownWord } from '../../../platform/wording.ts';
+/** Microseconds in each. */
+export const TIME_UNITS = { s: 1_000_000, ms: 1000, us: 1, ns: 0.001 } as const;
+
+export type TimeUnit = keyof typeof TIME_UNITS;
+
+/** What the user says of a file. Plain JSON. */
+export interface TraceOptions {
+  readonly columns?: Readonly<Partial<Record<keyof typeof USUAL_NAMES, string | undefined>>> | undefined;
+  readonly timeUnit?: TimeUnit | undefined;
+}
+
 export interface TraceFormat {
   readonly name: string;
   /** The time, the prompt tokens and the output tokens. */
   readonly columns: readonly [string, string, string];
+  /** These tell it from a later format with the same columns. */
+  readonly marks?: readonly string[];
   /** Not read, but a row that ends before one of them has lost a cell. */
   readonly otherColumns?: readonly string[];
-  /** Microseconds in one unit of the time column. Absent where it holds dates. */
-  readonly timeUnitMicroseconds?: number;
+  /** Of its numbers. Absent where it holds dates or Unix times. */
+  readonly timeUnit?: TimeUnit;
+  /** The tokens that each of its `hash_ids` stands for. */
+  readonly blockTokens?: number;
+  /** The column that names a request's conversation, where the file has one. */
+  readonly session?: string | undefined;
+  /** Lines between its rows that are no requests. */
+  readonly noise?: RegExp;
 }
+
+export const HASH_COLUMN = 'hash_ids';
+export const PARENT_COLUMN = 'parent_chat_id';
 
 export const TRACE_FORMATS: readonly TraceFormat[] = [
   // The files of 2023 and 2024 differ only in how they spell a date.
@@ -15,29 +38,100 @@ export const TRACE_FORMATS: readonly TraceFormat[] = [
     name: 'burstgpt',
     columns: ['Timestamp', 'Request tokens', 'Response tokens'],
     otherColumns: ['Model', 'Total tokens', 'Log Type'],
-    timeUnitMicroseconds: 1_000_000,
+    timeUnit: 's',
   },
-  { name: 'mooncake', columns: ['timestamp', 'input_length', 'output_length'], timeUnitMicroseconds: 1000 },
+  {
+    name: 'bailian',
+    columns: ['timestamp', 'input_length', 'output_length'],
+    marks: ['chat_id', PARENT_COLUMN],
+    timeUnit: 's',
+    blockTokens: 16,
+  },
+  { name: 'mooncake', columns: ['timestamp', 'input_length', 'output_length'], timeUnit: 'ms', blockTokens: 512 },
+  { name: 'litellm', columns: ['startTime', 'prompt_tokens', 'completion_tokens'], marks: ['call_type'] },
+  {
+    name: 'envoy-ai-gateway',
+    columns: ['start_time', 'gen_ai.usage.input_tokens', 'gen_ai.usage.output_tokens'],
+    noise: /^\[\d{4}-/,
+  },
 ];
+
+const words = (text: string) => text.split(/\s+/);
+const TIME_WORDS =
+  words(`timestamp start_time arrival_time arrived_at request_time received_at started_at created_at created
+  time ts datetime date arrival offset`);
+
+/** For any other file. Of several that it has, the first counts. */
+export const USUAL_NAMES = {
+  time: TIME_WORDS.flatMap((word) => ['', '_s', '_sec', '_seconds', '_ms', '_us', '_ns'].map((unit) => word + unit)),
+  promptTokens: words(`prompt_tokens input_tokens input_length prompt_length input_len prompt_len num_prompt_tokens
+    num_input_tokens num_prefill_tokens context_tokens request_tokens tokens_in input_token_count llm_input_token
+    genai_tokens_input gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens usage.prompt_tokens usage.input_tokens isl`),
+  outputTokens: words(`completion_tokens output_tokens output_length completion_length output_len num_output_tokens
+    num_decode_tokens generated_tokens generation_tokens response_tokens tokens_out output_token_count llm_output_token
+    genai_tokens_output gen_ai.usage.output_tokens gen_ai.usage.completion_tokens usage.completion_tokens
+    usage.output_tokens osl`),
+  session: words('session_id conversation_id chat_id thread_id session conversation'),
+};
+
+const NEEDED = ['time', 'promptTokens', 'outputTokens'] as const;
 
 /** A column's name without its case, spaces and punctuation. */
 export function plainName(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
-/** The format that has the most of its columns among `names`, and those that it lacks. */
-export function closestFormat(names: readonly string[]): { format: TraceFormat; missing: string[] } {
-  const present = new Set(names.map(plainName));
-  return TRACE_FORMATS.map((format) => ({
-    format,
-    missing: format.columns.filter((column) => !present.has(plainName(column))),
-  })).reduce((best, next) => (next.missing.length < best.missing.length ? next : best));
+/** The format of a file with these columns, or else what it lacks. */
+export function formatOf(
+  names: readonly string[],
+  { columns = {} }: TraceOptions,
+): { format?: TraceFormat; missing: string[] } {
+  const written = new Map(names.map((name) => [plainName(name), name]));
+  const has = (name: string) => written.has(plainName(name));
+  const find = (role: keyof typeof USUAL_NAMES) => {
+    const own = columns[role];
+    // A key inside a JSON object is named by its path.
+    if (own !== undefined) return has(own) || has(own.replace(/.*\./, '')) ? own : undefined;
+    return written.get(plainName(USUAL_NAMES[role].find(has) ?? '?')) || undefined;
+  };
+  const found = NEEDED.map(find);
+  const session = find('session');
+  const missing = [...NEEDED, ...(columns.session ? (['session'] as const) : [])].filter((role) => !find(role));
+  if (missing.length > 0) return { missing };
+  const isNamed = NEEDED.some((role) => columns[role] !== undefined);
+  const known = TRACE_FORMATS.find(({ columns, marks = [] }) => !isNamed && [...columns, ...marks].every(has));
+  const unit = /[_ (-](s|sec|seconds|ms|us|ns)\)?$/i
+    .exec(found[0] as string)?.[1]
+    ?.toLowerCase()
+    .replace(/^sec.*/, 's');
+  const plain = { name: 'plain', columns: found as [string, string, string], timeUnit: unit as TimeUnit | undefined };
+  return { format: { ...(known ?? plain), session }, missing };
 }
 
-/** Why `names` are not those of any format. */
-export function describeUnknownColumns(names: readonly string[]): string {
-  const { format, missing } = closestFormat(names);
-  if (missing.length === 1) return `has no column "${missing[0]}", which the ${format.name} format needs`;
-  const known = TRACE_FORMATS.map(({ name, columns }) => `${columns.join(', ')} (${name})`);
-  return `is in no known format; a trace has the columns ${known.join('; or ')}`;
+const ROLES = {
+  time: 'the time',
+  promptTokens: 'the prompt tokens',
+  outputTokens: 'the output tokens',
+  session: 'the conversation',
+};
+
+/** Why a file that lacks these is in no format. */
+export function describeMissing(
+  missing: readonly string[],
+  names: readonly string[],
+  { columns = {} }: TraceOptions,
+): string {
+  const roles = missing as (keyof typeof ROLES)[];
+  const misnamed = roles.map((role) => columns[role]).find((name) => name !== undefined);
+  if (misnamed !== undefined) return unknownWord('column', misnamed, names);
+  const lacks = roles.map((role) => `${ROLES[role]} (such as ${USUAL_NAMES[role][0]})`);
+  return `has no column for ${listOf(lacks)}; name yours with columns: {${roles.map((role) => `${role}: NAME`).join(', ')}}`;
 }
+
+/** The unit in which a number is a Unix time of this century. No number is one in two units. */
+export function unitOfUnixTime(time: number): TimeUnit | undefined {
+  const isRecent = (unit: TimeUnit) => time * TIME_UNITS[unit] > 1e15 && time * TIME_UNITS[unit] < 4e15;
+  return (Object.keys(TIME_UNITS) as TimeUnit[]).find(isRecent);
+}
+
+export const UNIT_NAMES = { s: 'seconds', ms: 'milliseconds', us: 'microseconds', ns: 'nanoseconds' };

@@ -1,58 +1,116 @@
+import type { JsonObject } from '../../../platform/json.ts';
+import { isObject, listAt, valueAt } from '../../../platform/json.ts';
+import { InputError } from '../../../platform/problems.ts';
+import { parseJsonFile } from '../files.ts';
 import { BadRow } from './bad-row.ts';
 import { FENCE } from './csv-rows.ts';
-import { plainName, type TraceFormat } from './formats.ts';
+import type { TraceFormat } from './formats.ts';
+import { plainName } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
-import type { Cells, PossibleStart, Records } from './records.ts';
+import type { Cells, Records } from './records.ts';
 
-/** A file with one JSON object on each line. */
+const MAX_DOCUMENT_BYTES = 128 * 2 ** 20;
+const MAX_DEPTH = 3;
+
+/** The keys are found without parsing, so that a broken first line is reported like any other. */
+export const keysIn = (text: string) => Array.from(text.matchAll(/"([^"]{1,100})"\s*:/g), ([, name = '']) => name);
+
+interface JsonSource {
+  readonly lineNumber: number;
+  /** Undefined at the end. */
+  next(format: TraceFormat): unknown;
+  close(): void;
+}
+
+/** One object on each line. `taken` are the lines that have been read ahead, from the first object on. */
+export function jsonLines(lines: LineReader, taken: string[]): JsonSource {
+  const nextLine = () => (taken.shift() ?? lines.next())?.trim();
+  return {
+    get lineNumber() {
+      return lines.lineNumber - taken.length;
+    },
+    next({ noise }) {
+      let line = nextLine();
+      while (line === '' || line === FENCE || line?.startsWith('#') || noise?.test(line ?? '')) line = nextLine();
+      if (line === undefined) return undefined;
+      if (!line.startsWith('{')) throw new BadRow('is not a JSON object');
+      try {
+        return JSON.parse(line);
+      } catch {
+        throw new BadRow('is not valid JSON; each line holds one whole object');
+      }
+    },
+    close() {
+      taken.length = 0;
+      lines.close();
+    },
+  };
+}
+
+/** One list, as LiteLLM's `/spend/logs` gives it. Its items count as lines. */
+export function jsonList(path: string): JsonSource & { readonly items: readonly unknown[] } {
+  const document = parseJsonFile(path, MAX_DOCUMENT_BYTES);
+  const items = Array.isArray(document) ? document : listAt(document, 'data');
+  if (items.length === 0)
+    throw new InputError([{ file: path, message: 'is one JSON document, with no list of requests in it' }]);
+  let lineNumber = 0;
+  return {
+    items,
+    get lineNumber() {
+      return lineNumber;
+    },
+    next: () => (lineNumber < items.length ? (items[lineNumber++] ?? null) : undefined),
+    close() {},
+  };
+}
+
 export class JsonRecords implements Records {
   readonly impliesDecimalPoint = true;
+  private record: JsonObject = {};
 
-  static startAt(line: string, lines: LineReader): PossibleStart {
-    // The keys are found without parsing, so that a broken first line is reported like any other.
-    const names = Array.from(line.matchAll(/"([^"]{1,100})"\s*:/g), ([, name = '']) => name);
-    return { names, open: (format) => new JsonRecords(format, lines, line) };
-  }
-
-  private constructor(
+  constructor(
     readonly format: TraceFormat,
-    private readonly lines: LineReader,
-    private firstLine: string | undefined,
+    readonly hasHashes: boolean,
+    private readonly source: JsonSource,
   ) {}
 
   get lineNumber(): number {
-    return this.lines.lineNumber;
+    return this.source.lineNumber;
   }
 
   next(): Cells | undefined {
-    let line = (this.firstLine ?? this.lines.next())?.trim();
-    this.firstLine = undefined;
-    while (line === '' || line === FENCE || line?.startsWith('#')) line = this.lines.next()?.trim();
-    if (line === undefined) return undefined;
-    const record = parseObject(line);
+    const record = this.source.next(this.format);
+    if (record === undefined) return undefined;
+    if (!isObject(record)) throw new BadRow('is not a JSON object');
+    this.record = record;
     const [time, prompt, output] = this.format.columns;
-    return [cellOf(record, time), cellOf(record, prompt), cellOf(record, output)];
+    if (this.extra(time) === undefined) throw new BadRow('is missing', time);
+    return [this.cellOf(time), this.cellOf(prompt), this.cellOf(output)];
+  }
+
+  extra(column: string): unknown {
+    const { record } = this;
+    return Object.hasOwn(record, column)
+      ? record[column]
+      : (valueAt(record, ...column.split('.')) ?? search(record, plainName(column), 1));
   }
 
   close(): void {
-    this.firstLine = undefined;
-    this.lines.close();
+    this.source.close();
+  }
+
+  private cellOf(column: string): string {
+    const value = this.extra(column) ?? '';
+    if (typeof value === 'object') throw new BadRow('is a list or an object, not one value', column);
+    return String(value).trim();
   }
 }
 
-function parseObject(line: string): Record<string, unknown> {
-  if (!line.startsWith('{')) throw new BadRow('is not a JSON object');
-  try {
-    return JSON.parse(line);
-  } catch {
-    throw new BadRow('is not valid JSON; each line holds one whole object');
-  }
-}
-
-function cellOf(record: Record<string, unknown>, column: string): string {
-  const key = column in record ? column : Object.keys(record).find((name) => plainName(name) === plainName(column));
-  if (key === undefined) throw new BadRow('is missing', column);
-  const value = record[key];
-  if (typeof value === 'object' && value !== null) throw new BadRow('is a list or an object, not one value', column);
-  return String(value).trim();
+/** Under another spelling, or inside an object such as `usage`. */
+function search(record: JsonObject, name: string, depth: number): unknown {
+  const key = Object.keys(record).find((each) => plainName(each) === name);
+  if (key !== undefined || depth === MAX_DEPTH) return record[key ?? ''];
+  return Object.values(record)
+    .map((inner) => (isObject(inner) ? search(inner, name, depth + 1) : undefined))
+    .find((value) => value !== undefined);
 }

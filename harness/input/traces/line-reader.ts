@@ -22,6 +22,12 @@ export class LineReader {
     throw tooLarge(path, maxBytes);
   }
 
+  /** The start of the file, before any line has been taken. */
+  opening(): string {
+    this.partLine ||= this.file.read() ?? '';
+    return this.partLine;
+  }
+
   next(): string | undefined {
     const text = this.nextMany();
     if (text === '') return undefined;

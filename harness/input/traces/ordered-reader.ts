@@ -2,6 +2,7 @@ import { Heap } from '../../../platform/heap.ts';
 import { InputError } from '../../../platform/problems.ts';
 import type { TraceReader, TraceRow } from '../../model/scenario.ts';
 import { BadRow } from './bad-row.ts';
+import type { TraceOptions } from './formats.ts';
 import { RowParser } from './row-parser.ts';
 
 /** The most rows that may wait in memory for earlier ones further down the file. */
@@ -11,6 +12,7 @@ export const MAX_HELD_ROWS = 1_000_000;
 export interface TraceExtent {
   /** Those that are replayed. */
   readonly rows: number;
+  readonly options: TraceOptions;
   readonly startMicroseconds: number;
   /** The furthest that any row's time lies behind one above it. 0 in a sorted file. */
   readonly disorderMicroseconds: number;
@@ -29,7 +31,7 @@ export class OrderedReader implements TraceReader {
     private readonly path: string,
     private readonly extent: TraceExtent,
   ) {
-    this.parser = new RowParser(path);
+    this.parser = new RowParser(path, extent.options);
     this.settledMicroseconds = extent.startMicroseconds;
     this.unreadRows = extent.rows;
   }
@@ -67,6 +69,7 @@ export class OrderedReader implements TraceReader {
     row.offsetMs = (parser.timeMicroseconds - extent.startMicroseconds) / 1000;
     row.promptTokens = parser.promptTokens;
     row.outputTokens = parser.outputTokens;
+    if (parser.prefix || row.prefix) row.prefix = parser.prefix;
     if (--this.unreadRows === 0) parser.records.close();
   }
 

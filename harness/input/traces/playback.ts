@@ -1,3 +1,5 @@
+import type { Segment } from '../../../mocks/server/prefix.ts';
+import { chainedId } from '../../../mocks/server/prefix.ts';
 import type { TraceReader, TraceRow } from '../../model/scenario.ts';
 import { openTrace, type TraceSummary } from './trace.ts';
 
@@ -68,6 +70,9 @@ export class Player implements TraceReader {
     row.offsetMs = (this.pass * this.periodMs + (recorded.offsetMs - playback.fromMs)) / playback.speed;
     row.promptTokens = recorded.promptTokens;
     row.outputTokens = recorded.outputTokens;
+    // Each pass is new text, or it would find all of the last one in the cache.
+    const salted = (segment: Segment) => ({ ...segment, id: chainedId(segment.id, this.pass) });
+    if (recorded.prefix || row.prefix) row.prefix = this.pass === 0 ? recorded.prefix : recorded.prefix?.map(salted);
     return row;
   }
 

@@ -1,8 +1,12 @@
+import type { Prefix } from '../../../mocks/server/prefix.ts';
 import { BadRow, quoteCell } from './bad-row.ts';
 import { DateParser, dateOrderOf } from './date-parser.ts';
+import type { TimeUnit, TraceOptions } from './formats.ts';
+import { TIME_UNITS, UNIT_NAMES, unitOfUnixTime } from './formats.ts';
 import { decimalMarkOf, decimalMarkOfCount, parseNumber } from './number-parser.ts';
 import { openRecords } from './open-records.ts';
 import type { Cells, Records } from './records.ts';
+import { isBlank, RowPrefixes } from './row-prefixes.ts';
 
 const MAX_TOKENS = 1_000_000_000;
 
@@ -12,18 +16,29 @@ export class RowParser {
   timeMicroseconds = 0;
   promptTokens = 0;
   outputTokens = 0;
+  prefix: Prefix | undefined = undefined;
+  /** Whether the row has no counts, as when its request failed. Both are then 0. */
+  isUncounted = false;
+  hasFractions = false;
   readonly records: Records;
+  /** Undefined for dates. */
+  readonly timeUnit: TimeUnit | undefined;
+  private readonly prefixes: RowPrefixes | undefined;
   private readonly dates: DateParser;
   private readonly findDecimalMark;
 
-  constructor(path: string) {
-    this.records = openRecords(path);
-    const { impliesDecimalPoint, format } = this.records;
-    this.dates = new DateParser(firstEvidence(path, ([time]) => dateOrderOf(time)));
+  constructor(path: string, options: TraceOptions) {
+    this.records = openRecords(path, options);
+    const { impliesDecimalPoint, format, hasHashes } = this.records;
+    this.prefixes = hasHashes || format.session ? new RowPrefixes(this.records) : undefined;
+    const firstTime = search(path, options, ([time]) => time || undefined);
+    this.timeUnit = options.timeUnit ?? unitOfUnixTime(Number(firstTime)) ?? format.timeUnit;
+    this.dates = new DateParser(firstEvidence(path, options, ([time]) => dateOrderOf(time)));
     const findShownMark = firstEvidence(
       path,
+      options,
       ([time, prompt, output]) =>
-        (format.timeUnitMicroseconds === undefined ? undefined : decimalMarkOf(time)) ??
+        (this.timeUnit === undefined ? undefined : decimalMarkOf(time)) ??
         decimalMarkOfCount(prompt, impliesDecimalPoint) ??
         decimalMarkOfCount(output, impliesDecimalPoint),
     );
@@ -39,24 +54,26 @@ export class RowParser {
     try {
       this.timeMicroseconds = this.parseTime(cells[0]);
       column++;
-      this.promptTokens = this.parseTokens(cells[1]);
+      this.isUncounted = !(cells[2].charCodeAt(0) > 47 && cells[2].charCodeAt(0) < 58) && isBlank(cells[2]);
+      this.promptTokens = this.isUncounted ? 0 : this.parseTokens(cells[1]);
       column++;
-      this.outputTokens = this.parseTokens(cells[2]);
+      this.outputTokens = this.isUncounted ? 0 : this.parseTokens(cells[2]);
     } catch (error) {
       if (error instanceof BadRow) error.column = this.records.format.columns[column];
       throw error;
     }
+    this.prefix = this.prefixes?.of(this.promptTokens, this.outputTokens);
     return true;
   }
 
   private parseTime(cell: string): number {
-    const { timeUnitMicroseconds } = this.records.format;
-    if (timeUnitMicroseconds === undefined) return this.dates.parse(cell);
-    const time = Math.round(parseNumber(cell, this.findDecimalMark) * timeUnitMicroseconds);
+    const { timeUnit } = this;
+    if (timeUnit === undefined) return this.dates.parse(cell);
+    const written = parseNumber(cell, this.findDecimalMark);
+    this.hasFractions ||= !Number.isInteger(written);
+    const time = Math.round(written * TIME_UNITS[timeUnit]);
     if (Number.isSafeInteger(time)) return time;
-    throw new BadRow(
-      `${quoteCell(cell)} is too large for a time in ${timeUnitMicroseconds === 1000 ? 'milliseconds' : 'seconds'}`,
-    );
+    throw new BadRow(`${quoteCell(cell)} is too large for a time in ${UNIT_NAMES[timeUnit]}`);
   }
 
   private parseTokens(cell: string): number {
@@ -68,16 +85,24 @@ export class RowParser {
 }
 
 /** The first verdict that any row gives on how the file is spelt. The file is searched once, and only if asked. */
-function firstEvidence<Verdict>(path: string, judge: (cells: Cells) => Verdict | undefined): () => Verdict | undefined {
+function firstEvidence<Verdict>(
+  path: string,
+  options: TraceOptions,
+  judge: (cells: Cells) => Verdict | undefined,
+): () => Verdict | undefined {
   let found: { verdict: Verdict | undefined } | undefined;
   return () => {
-    found ??= { verdict: search(path, judge) };
+    found ??= { verdict: search(path, options, judge) };
     return found.verdict;
   };
 }
 
-function search<Verdict>(path: string, judge: (cells: Cells) => Verdict | undefined): Verdict | undefined {
-  const records = openRecords(path);
+function search<Verdict>(
+  path: string,
+  options: TraceOptions,
+  judge: (cells: Cells) => Verdict | undefined,
+): Verdict | undefined {
+  const records = openRecords(path, options);
   try {
     for (let isAtEnd = false; !isAtEnd; ) {
       try {

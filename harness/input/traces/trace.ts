@@ -1,15 +1,25 @@
 import { InputError, type Problem } from '../../../platform/problems.ts';
 import type { TraceReader } from '../../model/scenario.ts';
 import { BadRow } from './bad-row.ts';
+import { NO_UNIT } from './date-parser.ts';
+import type { TimeUnit, TraceOptions } from './formats.ts';
+import { unitOfUnixTime } from './formats.ts';
 import { MAX_HELD_ROWS, OrderedReader, type TraceExtent } from './ordered-reader.ts';
 import { RowParser } from './row-parser.ts';
 
 const MAX_PROBLEMS = 20;
+/** Requests a second. The public traces have under 10, so one in seconds would seem to have thousands. */
+const MAX_USUAL_RATE = 100;
+const FEW_ROWS = 5;
 
 /** Plain JSON. */
 export interface TraceSummary extends TraceExtent {
-  /** `azure`, `burstgpt` or `mooncake`. */
   readonly format: string;
+  /** Undefined for dates. */
+  readonly timeUnit: TimeUnit | undefined;
+  /** Whether its times look more like seconds than the milliseconds that its columns' names imply. */
+  readonly mayBeSeconds: boolean;
+  readonly hasPrefixes: boolean;
   /** From the earliest row to the latest. */
   readonly spanMs: number;
   /** What the user should know about how the file was read. */
@@ -17,11 +27,11 @@ export interface TraceSummary extends TraceExtent {
 }
 
 /** Checks a whole trace before anything runs. Throws `InputError` with up to 20 bad rows. */
-export function scanTrace(path: string): TraceSummary {
-  const parser = new RowParser(path);
+export function scanTrace(path: string, options: TraceOptions = {}): TraceSummary {
+  const parser = new RowParser(path, options);
   let summary: TraceSummary;
   try {
-    summary = summarise(path, parser);
+    summary = summarise(path, parser, options);
   } finally {
     parser.records.close();
   }
@@ -38,9 +48,9 @@ export function openTrace(path: string, summary: TraceSummary): TraceReader {
   return new OrderedReader(path, summary);
 }
 
-function summarise(path: string, parser: RowParser): TraceSummary {
+function summarise(path: string, parser: RowParser, options: TraceOptions): TraceSummary {
   const problems: Problem[] = [];
-  const counts = { rows: 0, late: 0, noOutput: 0, noPrompt: 0 };
+  const counts = { rows: 0, late: 0, noOutput: 0, noPrompt: 0, uncounted: 0, withPrefix: 0 };
   let earliest = Infinity;
   let latest = -Infinity;
   let disorderMicroseconds = 0;
@@ -50,13 +60,16 @@ function summarise(path: string, parser: RowParser): TraceSummary {
     } catch (error) {
       if (!(error instanceof BadRow)) throw error;
       problems.push({ file: path, line: parser.records.lineNumber, field: error.column, message: error.message });
+      if (error.message.endsWith(NO_UNIT) && counts.rows === 0) break;
       continue;
     }
     const time = parser.timeMicroseconds;
-    if (parser.outputTokens === 0) counts.noOutput++;
+    if (parser.isUncounted) counts.uncounted++;
+    else if (parser.outputTokens === 0) counts.noOutput++;
     else if (parser.promptTokens === 0) counts.noPrompt++;
     else {
       counts.rows++;
+      if (parser.prefix) counts.withPrefix++;
       if (time < latest) counts.late++;
       earliest = Math.min(earliest, time);
       latest = Math.max(latest, time);
@@ -66,13 +79,19 @@ function summarise(path: string, parser: RowParser): TraceSummary {
   if (problems.length > 0) throw new InputError(problems);
 
   const notes = [
+    ...noteOn('skipped', counts.uncounted, 'with no token counts, as of a request that failed'),
     ...noteOn('skipped', counts.noOutput, 'with 0 output tokens, which marks a failure'),
     ...noteOn('skipped', counts.noPrompt, 'with 0 prompt tokens'),
     ...noteOn('moved', counts.late, 'into time order'),
   ];
   if (counts.rows === 0) throw new InputError([{ file: path, message: ['has no requests', ...notes].join('; ') }]);
+  const { timeUnit, records } = parser;
+  const isImplied = records.format.name === 'mooncake' && !options.timeUnit && !unitOfUnixTime(earliest);
+  const isHasty =
+    counts.rows >= FEW_ROWS && (counts.rows * 1e6) / (latest - earliest) > MAX_USUAL_RATE && latest > earliest;
   return {
-    format: parser.records.format.name,
+    ...{ format: records.format.name, options, timeUnit, hasPrefixes: counts.withPrefix > 0 },
+    mayBeSeconds: isImplied && (parser.hasFractions || isHasty),
     rows: counts.rows,
     spanMs: (latest - earliest) / 1000,
     notes,

@@ -1,86 +1,146 @@
-import { type ServerName, serverInImages } from '../../../mocks/exporters/servers/flavours.ts';
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
-import { isObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
+import type { ServerName } from '../../../mocks/exporters/servers/flavours.ts';
+import { flavourNamed, SERVER_FLAVOURS, serverInImages } from '../../../mocks/exporters/servers/flavours.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { namespaceOf } from '../../../platform/cluster.ts';
+import { roleOf } from '../../../platform/dynamo.ts';
+import type { JsonObject } from '../../../platform/json.ts';
+import { isObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
-import type { ClusterView } from '../dump/cluster-view.ts';
-
+import { countOf } from '../../../reports/text/figures.ts';
+import type { CommandLine } from './command-line.ts';
+import { commandLineOf } from './command-line.ts';
+import { builtInGpuOf, builtInModelOf, precisionInName } from './product-names.ts';
+import { settingsOf } from './server-flags.ts';
+import type { Objects } from './workloads.ts';
 /** What a Pod and its Node say of the work that it does. Undefined is what they do not say. */
 export interface PodFacts {
   readonly server: ServerName | undefined;
   /** A model server that we know by name, and do not model. */
   readonly otherServer: string | undefined;
   readonly model: string | undefined;
-  readonly isFp8: boolean;
   readonly gpuProduct: string | undefined;
   readonly gpus: number | undefined;
-  readonly mig: string | undefined;
   readonly isDynamoFrontend: boolean;
+  /** All that it settles, as the keys of a backend. A model or a GPU is here only if it is built in. */
+  readonly keys: JsonObject;
+  /** What it says that bears on timing, and that no key can hold. */
+  readonly unmodelled: readonly string[];
 }
 
 const GPU_LABELS = [
   'nvidia.com/gpu.product',
   'cloud.google.com/gke-accelerator',
   'karpenter.k8s.aws/instance-gpu-name',
+  'eks.amazonaws.com/instance-gpu-name',
   'gpu.nvidia.com/class',
 ];
-const MODEL_VARIABLES = ['NIM_MODEL_NAME', 'NIM_SERVED_MODEL_NAME', 'MODEL_NAME', 'MODEL_ID', 'MODEL'];
+const MODEL_VARIABLES = [
+  'NIM_MODEL_NAME',
+  'NIM_MODEL_PATH',
+  'NIM_SERVED_MODEL_NAME',
+  'MODEL_NAME',
+  'MODEL_ID',
+  'MODEL',
+];
 // A name alone is all that is taken from a command line, which may also hold keys.
-const MODEL_ARGUMENT = /(?:--model(?:-path)?[= ]+|\bserve +)["']?([\w/][\w./-]{0,99})(?=["'\s]|$)/;
-const MODEL_NAME = /^[\w/][\w./-]{0,99}$/;
-const OTHER_SERVER = /text-generation-inference|tritonserver|tensorrt-llm|ollama|llama\.cpp|lmdeploy/;
+const MODEL_NAME = /^(\w+:\/\/)?[\w/.][\w./-]{0,199}$/;
+const OTHER_SERVER = /text-generation-inference|tritonserver|tensorrt-?llm|dynamo\.trtllm|ollama|llama\.cpp|lmdeploy/;
 const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)/;
 
-/** The pods that Deployments and StatefulSets would make for a Service. */
-export function templatesOf(namespace: string, service: string, view: ClusterView): KubeObject[] {
-  const selector = Object.entries(valueAt(view.get('Service', namespace, service), 'spec', 'selector') ?? {});
-  return [...view.list('Deployment'), ...view.list('StatefulSet')].flatMap((workload) => {
-    const template = valueAt(workload, 'spec', 'template');
-    const isSelected = selector.every(([label, value]) => valueAt(template, 'metadata', 'labels', label) === value);
-    if (selector.length === 0 || !isSelected || namespaceOf(workload) !== namespace) return [];
-    const labels = valueAt(template, 'metadata', 'labels') as Record<string, string>;
-    return { ...workload, metadata: { ...workload.metadata, labels }, spec: valueAt(template, 'spec') };
-  });
+function resourcesOf(container: unknown): [string, unknown][] {
+  const [requests, limits] = ['requests', 'limits'].map((key) => valueAt(container, 'resources', key));
+  return Object.entries({ ...(isObject(requests) && requests), ...(isObject(limits) && limits) });
 }
 
-export function factsOf(pod: KubeObject, view: ClusterView): PodFacts {
+const gpusOf = (container: unknown) =>
+  sum(resourcesOf(container).map(([name, count]) => (/^[\w.]+\/(gpu|mig-)/.test(name) && Number(count)) || 0));
+const imageOf = ({ container }: CommandLine) => textAt(container, 'image') ?? '';
+
+function modelOf(line: CommandLine): string | undefined {
+  const { flags, variables } = line;
+  const isName = (name: unknown): name is string => typeof name === 'string' && MODEL_NAME.test(name);
+  const [first, ...others] = [
+    ...['model', 'model-path'].map((flag) => flags.get(flag)),
+    ...MODEL_VARIABLES.map((name) => variables.get(name)),
+    NIM_IMAGE.exec(imageOf(line))?.[1],
+    flags.get('served-model-name'),
+  ].filter(isName);
+  // A folder may be called anything, so another name can speak for it.
+  return first?.startsWith('/') && !builtInModelOf(first) ? (others.find(builtInModelOf) ?? first) : first;
+}
+
+export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   const containers = listAt(pod, 'spec', 'containers');
-  const images = containers.flatMap((container) => textAt(container, 'image') ?? []);
-  const words = containers.flatMap((container) => [...listAt(container, 'command'), ...listAt(container, 'args')]);
-  const commandLine = words.filter((word) => typeof word === 'string').join(' ');
-  const nim = images.map((image) => NIM_IMAGE.exec(image)).find(Boolean);
-  const variables = containers.flatMap((container) => listAt(container, 'env'));
-  const variable = (name: string) =>
-    textAt(
-      variables.find((entry) => textAt(entry, 'name') === name),
-      'value',
-    ) ?? '';
-  const model = [MODEL_ARGUMENT.exec(commandLine)?.[1], ...MODEL_VARIABLES.map(variable), nim?.[1]].find((name) =>
-    MODEL_NAME.test(name ?? ''),
-  );
-  const resources = containers.flatMap((container) => {
-    const [requests, limits] = ['requests', 'limits'].map((key) => valueAt(container, 'resources', key));
-    return Object.entries({ ...(isObject(requests) && requests), ...(isObject(limits) && limits) });
-  });
-  const gpus = sum(resources.map(([name, count]) => (/^[\w.]+\/(gpu|mig-)/.test(name) && Number(count)) || 0));
+  const lines = containers.map((container) => commandLineOf(container, namespaceOf(pod), objects));
+  const line =
+    lines.find(({ program }) => program) ??
+    lines.find(({ container }) => gpusOf(container) > 0) ??
+    lines.find((each) => serverInImages([imageOf(each)])) ??
+    lines[0] ??
+    commandLineOf({}, '', objects);
+  const engine = /vllm|sglang/.exec(line.program ?? '')?.[0] as ServerName | undefined;
+  const inImage = serverInImages([imageOf(line)]);
+  const server = engine && (!inImage || SERVER_FLAVOURS[flavourNamed(inImage)].engine !== engine) ? engine : inImage;
+  const gpus = sum(containers.map(gpusOf));
+  const isDynamoFrontend =
+    line.program === 'dynamo.frontend' ||
+    roleOf(pod) === 'frontend' ||
+    (gpus === 0 && imageOf(line).includes('dynamo') && /frontend/i.test(pod.metadata.name));
   // A claim may or may not be for a GPU.
   const isSilent = containers.length === 0 || listAt(pod, 'spec', 'resourceClaims').length > 0;
+  const [model, gpuProduct] = [modelOf(line), gpuProductOf(pod, objects)];
+  const { settings, unmodelled } = settingsOf(line);
+  const facts = {
+    ...{ server, model, gpuProduct, isDynamoFrontend, gpus: gpus > 0 || !isSilent ? gpus : undefined },
+    otherServer: OTHER_SERVER.exec(`${imageOf(line)} ${line.program}`)?.[0],
+  };
+  const { router, tensorParallel, ...engineKeys } = settings;
+  if (isDynamoFrontend)
+    return { ...facts, keys: { server: 'dynamo', ...(router !== undefined && { router }) }, unmodelled };
+
+  const named = precisionInName(model ?? '');
+  const mig = containers
+    .flatMap(resourcesOf)
+    .map(([name]) => /^nvidia\.com\/mig-(\dg\.\d+gb)$/.exec(name)?.[1])
+    .find(Boolean);
+  const split = Number(tensorParallel) * Number(settings.engines ?? 1);
+  const gpusPerPod = mig ? 1 : (!unmodelled.some((name) => /^--(pp|pipeline)/.test(name)) && split) || Math.ceil(gpus);
+  const keys = {
+    ...{
+      server,
+      model: builtInModelOf(model ?? ''),
+      gpu: builtInGpuOf(gpuProduct ?? ''),
+      mig,
+      precision: named?.precision,
+    },
+    ...{ gpusPerPod: gpusPerPod > 1 ? gpusPerPod : undefined, ...engineKeys },
+  };
+  const isNim = server?.startsWith('nim');
+  const remarks = [
+    line.isHidden && !isNim && 'a command that may pass flags which the manifests do not show',
+    named?.isExact === false && `integer weights, which are timed as ${named.precision}`,
+    !tensorParallel &&
+      gpus > Number(settings.engines ?? 1) &&
+      server &&
+      !isNim &&
+      !line.isHidden &&
+      `${gpus} GPUs with no --tensor-parallel-size, which are timed as if all were used`,
+    split > gpus &&
+      gpus > 0 &&
+      `a parallel size of ${split} on ${countOf(gpus, 'GPU')}, which is timed as ${split} GPUs`,
+    line.program === 'sglang' &&
+      !line.flags.has('enable-metrics') &&
+      'the lack of --enable-metrics, without which SGLang serves none',
+  ];
   return {
-    server: serverInImages(images) ?? (/\b(vllm|sglang)\b/.exec(commandLine)?.[1] as ServerName | undefined),
-    otherServer: OTHER_SERVER.exec(images.join(' '))?.[0],
-    model,
-    isFp8: /fp8/i.test(model ?? '') || /--quantization[= ]+fp8/.test(commandLine),
-    gpuProduct: gpuProductOf(pod, view),
-    gpus: gpus > 0 || !isSilent ? gpus : undefined,
-    mig: resources.map(([name]) => /^nvidia\.com\/mig-(\dg\.\d+gb)$/.exec(name)?.[1]).find(Boolean),
-    isDynamoFrontend:
-      /\bdynamo\.frontend\b/.test(commandLine) ||
-      pod.metadata.labels?.['nvidia.com/dynamo-component-type'] === 'frontend' ||
-      (gpus === 0 && images.some((image) => image.includes('dynamo')) && /frontend/i.test(pod.metadata.name)),
+    ...facts,
+    keys: mergePatch({}, keys) as JsonObject,
+    unmodelled: [...unmodelled, ...remarks.filter((remark) => typeof remark === 'string')],
   };
 }
 
-function gpuProductOf(pod: KubeObject, view: ClusterView): string | undefined {
-  const node = view.get('Node', 'default', textAt(pod, 'spec', 'nodeName') ?? '');
+function gpuProductOf(pod: KubeObject, objects: Objects): string | undefined {
+  const node = objects.list('Node').find(({ metadata }) => metadata.name === textAt(pod, 'spec', 'nodeName'));
   const required = ['spec', 'affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution'];
   const terms = listAt(pod, ...required, 'nodeSelectorTerms').flatMap((term) => listAt(term, 'matchExpressions'));
   const onlyValueOf = (label: string) => {

@@ -14,13 +14,16 @@ export interface JobSettings {
   /** How long it may go with no pod running, or with no answer from the API server. */
   readonly startTimeoutMs: number;
   readonly deadlineMs: number;
+  /** Undefined where the cluster assigns one. */
+  readonly user?: number | undefined;
 }
 
 export const JOB_LABEL = 'weighbridge/job';
 const RETRIES_FOR_EACH_SHARD = 3;
 /** For a Job whose command was killed before it could delete it. */
 const KEPT_SECONDS = 3600;
-const USER = 1000;
+/** For an image that names no user of its own, such as Node's. */
+export const USUAL_USER = 1000;
 
 const labelsOf = (name: string) => ({ 'app.kubernetes.io/managed-by': 'weighbridge', [JOB_LABEL]: name });
 const secretName = (jobName: string, index: number) => `${jobName}-files-${index}`;
@@ -56,7 +59,7 @@ export function secretObjects({ apiVersion, kind, metadata }: KubeObject, payloa
   }));
 }
 
-function podSpec(name: string, { secrets, mountPoints }: Payload, { image, cores, memory }: JobSettings) {
+function podSpec(name: string, { secrets, mountPoints }: Payload, { image, cores, memory, user }: JobSettings) {
   const folders = [OUT_FOLDER, ...mountPoints].map((mountPath, index) => ({ name: `folder-${index}`, mountPath }));
   const sources = secrets.map((_, index) => ({ secret: { name: secretName(name, index) } }));
   const container = {
@@ -81,8 +84,7 @@ function podSpec(name: string, { secrets, mountPoints }: Payload, { image, cores
     nodeSelector: { 'kubernetes.io/os': 'linux' },
     securityContext: {
       runAsNonRoot: true,
-      runAsUser: USER,
-      runAsGroup: USER,
+      ...(user !== undefined && { runAsUser: user }),
       seccompProfile: { type: 'RuntimeDefault' },
     },
     containers: [container],

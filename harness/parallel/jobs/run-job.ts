@@ -5,7 +5,7 @@ import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
 import { type Collecting, Collector } from './collector.ts';
 import type { JobSettings } from './job-objects.ts';
-import { jobObject } from './job-objects.ts';
+import { jobObject, USUAL_USER } from './job-objects.ts';
 import { LiveJob } from './live-job.ts';
 import { payloadOf, type Work } from './payload.ts';
 
@@ -42,7 +42,12 @@ async function runShards(
   const { namespace, startTimeoutMs } = settings;
   const payload = payloadOf({ ...work, commands: work.commands.filter((_, shard) => shards.includes(shard)) });
   const name = `weighbridge-${randomBytes(6).toString('hex')}`;
-  const job = new LiveJob(api, jobObject(name, shards.length, payload, settings));
+  // OpenShift gives each namespace users of its own, and refuses a pod that names another.
+  const user = await api.text('/apis/security.openshift.io/v1').then(
+    () => undefined,
+    () => USUAL_USER,
+  );
+  const job = new LiveJob(api, jobObject(name, shards.length, payload, { ...settings, user }));
   try {
     await checkRights(api, namespace);
     listener.signal.throwIfAborted();

@@ -6,8 +6,16 @@ import {
   writeCapacityReduction,
 } from '../../../platform/annotations/capacity.ts';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
-import { textAt } from '../../../platform/json.ts';
+import {
+  COMPONENT_LABEL,
+  COMPONENT_TYPE_LABEL,
+  GRAPH_LABEL,
+  SUBCOMPONENT_TYPE_LABEL,
+} from '../../../platform/dynamo.ts';
+import { textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
+import { PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
+import { isSetting } from '../../input/workloads/server-flags.ts';
 import { anonymousWeights } from './anonymous-weights.ts';
 import { commandLine, gpuProduct, image, modelName, sizingValue } from './public-words.ts';
 import { each, entries, type FieldFilter, fields, name, named, oneOf, strictFields, text } from './shape.ts';
@@ -19,8 +27,8 @@ const kept: FieldFilter = (value) => value;
 const uid = text((value, standIns) => standIns.uid(value));
 const number = oneOf('-?\\d+(\\.\\d+)?');
 const time = oneOf('\\d{4}-[\\d-]+T[\\d:.]+Z');
-const constant = oneOf('[A-Z][A-Za-z]*', 'IPv[46]', 'L4Route', ANALYZER_KIND);
-const group = oneOf('[a-z.]*k8s\\.(io|f5\\.com|f5net\\.com)');
+const constant = oneOf('[A-Z][A-Za-z]*', 'IPv[46]', 'L4Route', ANALYZER_KIND, PICKER_KIND);
+const group = oneOf('[a-z.-]*k8s\\.(io|f5\\.com|f5net\\.com)');
 const namespace = named('namespace');
 
 /** Free text can hold anything, so only the stand-ins of what it names are left. */
@@ -41,7 +49,14 @@ const labels = fields(
   {
     ...each(`app app.kubernetes.io/name app.kubernetes.io/instance ${SERVICE_NAME_LABEL}`, name),
     'nvidia.com/gpu.product': gpuProduct,
-    'nvidia.com/dynamo-component-type': oneOf('frontend', 'worker', 'planner'),
+    ...each(
+      `${COMPONENT_TYPE_LABEL} ${SUBCOMPONENT_TYPE_LABEL}`,
+      oneOf('frontend', 'worker', 'planner', 'prefill', 'decode'),
+    ),
+    [GRAPH_LABEL]: name,
+    [COMPONENT_LABEL]: text((value, standIns) =>
+      standIns.name(value, /prefill/i.test(value) ? 'prefill' : 'component'),
+    ),
   },
   named('value'),
 );
@@ -80,11 +95,11 @@ const route = {
   status: fields({ conditions, parents: fields({ parentRef: reference, conditions }) }),
 };
 
-const SIZING_VARIABLE = /^NIM_(MODEL_NAME|SERVED_MODEL_NAME|TENSOR_PARALLEL_SIZE)$/;
+const isSizing = (variable: string) => /^NIM_(SERVED_)?MODEL_NAME$/.test(variable) || isSetting(variable);
 const env: FieldFilter = (value, standIns) =>
   [value]
     .flat()
-    .filter((variable) => SIZING_VARIABLE.test(textAt(variable, 'name') ?? ''))
+    .filter((variable) => isSizing(textAt(variable, 'name') ?? ''))
     .map((variable) => fields({ name: kept, value: sizingValue })(variable, standIns));
 const gpus = entries((key, value, standIns) =>
   key.startsWith('nvidia.com/') ? [key, number(value, standIns)] : undefined,
@@ -142,6 +157,14 @@ const BODIES: Record<string, Record<string, FieldFilter>> = {
       ...{ selector: labels, ports, externalName: named('host') },
     }),
   },
+  [POOL_KIND]: {
+    spec: fields({
+      selector: (value, standIns) =>
+        (valueAt(value, 'matchLabels') ? fields({ matchLabels: labels }) : labels)(value, standIns),
+      ...each('endpointPickerRef extensionRef', fields({ name, group, kind: constant })),
+    }),
+  },
+  [PICKER_KIND]: { spec: fields({ poolRef: reference, engine: oneOf('vllm', 'sglang', 'nim', 'trtllm') }) },
   EndpointSlice: {
     ...{ addressType: constant, ports },
     endpoints: fields({ addresses: name, conditions: kept, targetRef: reference, nodeName: named('node') }),

@@ -5,7 +5,14 @@ import { textAt } from '../../../platform/json.ts';
 import type { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { hasStatus } from '../../../platform/kube/kube-error.ts';
 import { collectionPath, type KubeResource, WATCHABLE_RESOURCES } from '../../../platform/kube/kube-resource.ts';
-import { backendRefsByRule, isRouteKind, ROUTE_KINDS } from '../../../platform/routes.ts';
+import {
+  backendRefsByRule,
+  isPicked,
+  isRouteKind,
+  PICKER_KIND,
+  POOL_KIND,
+  ROUTE_KINDS,
+} from '../../../platform/routes.ts';
 
 /** One kind that was asked for, and what came of it. */
 export interface Listing {
@@ -46,9 +53,12 @@ export async function readCluster(api: Reader, namespaces: readonly string[]): P
     resourcesOf(...ROUTE_KINDS, ANALYZER_KIND, 'CNEInstance'),
     isConfined ? namespaces : [undefined],
   );
+  const hasPools = itemsOf(subjects).some(
+    (object) => isRouteKind(object.kind) && backendRefsByRule(object).some(isPicked),
+  );
   const [members, scripts] = await Promise.all([
     listAll(
-      resourcesOf('Service', 'EndpointSlice', 'Pod'),
+      resourcesOf('Service', 'EndpointSlice', 'Pod', ...(hasPools ? [POOL_KIND, PICKER_KIND] : [])),
       isConfined ? namespaces : backendNamespaces(itemsOf(subjects)),
     ),
     readScripts(api, itemsOf(subjects)),

@@ -1,10 +1,12 @@
 import { GPU_METRICS } from '../../../analyzer/metrics/gpu-metrics.ts';
 import { SERVER_METRICS } from '../../../analyzer/metrics/server-metrics.ts';
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { graphsOf } from '../../../platform/dynamo.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
-import { backendRefsByRule, isRouteKind } from '../../../platform/routes.ts';
+import { backendRefsByRule } from '../../../platform/routes.ts';
+import { ClusterView } from '../../input/dump/cluster-view.ts';
+import { memberOfPod } from '../../input/dump/service-members.ts';
 import type { PrometheusAccess } from './prometheus-access.ts';
 
 /** A series as Prometheus's API gives it. */
@@ -49,19 +51,23 @@ export async function recentMetrics(
   return [...found.values()];
 }
 
+/** The pods behind the routes, and the workers behind those that are frontends. */
 function endpointsOf(objects: readonly KubeObject[]) {
-  const refs = objects.filter(({ kind }) => isRouteKind(kind)).flatMap((route) => backendRefsByRule(route).flat());
-  const backends = new Set(refs.map(({ namespace, name }) => `${namespace}/${name}`));
-  return objects
-    .filter(({ kind }) => kind === 'EndpointSlice')
-    .filter((slice) => backends.has(`${namespaceOf(slice)}/${slice.metadata.labels?.[SERVICE_NAME_LABEL]}`))
-    .flatMap((slice) =>
-      listAt(slice, 'endpoints').map((endpoint) => ({
-        namespace: namespaceOf(slice),
-        address: textAt(endpoint, 'addresses', 0),
-        pod: textAt(endpoint, 'targetRef', 'name'),
-      })),
+  const view = new ClusterView({ objects: objects.map((object) => ({ object, place: { file: 'the cluster' } })) });
+  const graphs = graphsOf(view.list('Pod'));
+  const endpoints = view.routes
+    .flatMap((route) => backendRefsByRule(route).flat())
+    .flatMap(({ namespace, name }) =>
+      (view.membersOf(namespace, name)?.members ?? []).flatMap((member) => {
+        const { decode = [], prefill = [] } = graphs.get(`${namespace}/${member.pod}`) ?? {};
+        return [member, ...[...decode, ...prefill].flatMap(memberOfPod)].map(({ address, pod }) => ({
+          namespace,
+          address,
+          pod,
+        }));
+      }),
     );
+  return [...new Map(endpoints.map((endpoint) => [JSON.stringify(endpoint), endpoint])).values()];
 }
 
 /** A server's series name its pod or only its address, and a GPU's name the pod in either of two labels. */

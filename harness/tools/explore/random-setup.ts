@@ -26,7 +26,9 @@ export class Dice {
 }
 
 const serversOf = (source: string) =>
-  Object.entries(SERVER_FLAVOURS).flatMap(([name, flavour]) => (flavour.source === source ? name : []));
+  Object.entries(SERVER_FLAVOURS).flatMap(([name, flavour]) =>
+    flavour.source === source && name !== 'dynamo' ? name : [],
+  );
 
 /** Our own analyzer, in one of the ways in which it can be set up. */
 export function randomSubject(dice: Dice): ExploredSetup {

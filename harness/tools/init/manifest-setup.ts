@@ -1,10 +1,9 @@
 import { specOf } from '../../../analyzer/controller/claims.ts';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
-import { textAt, valueAt } from '../../../platform/json.ts';
-import { sum } from '../../../platform/numbers.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { textAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
-import { backendRefsByRule } from '../../../platform/routes.ts';
+import { backendRefsByRule, isPicked } from '../../../platform/routes.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { countOf } from '../../../platform/wording.ts';
 import { Findings } from '../../input/document/findings.ts';
@@ -12,11 +11,12 @@ import { fillPlaceholders, readTemplate, type Vars } from '../../input/document/
 import { ClusterView } from '../../input/dump/cluster-view.ts';
 import type { DumpedObject } from '../../input/dump/dump.ts';
 import { objectsIn, readManifestFile } from '../../input/scenario/manifests.ts';
-import { templatesOf } from '../../input/workloads/pod-facts.ts';
+import { workloadsBehind } from '../../input/workloads/workloads.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { assumed, type DraftBackend, type Noted } from '../reproduce/draft.ts';
+import type { Hardware } from '../reproduce/hardware.ts';
 import { hardwareOf } from '../reproduce/hardware.ts';
-import { faultSections } from '../reproduce/sections.ts';
+import { faultSections, workerItems } from '../reproduce/sections.ts';
 import { analyzerSection, type Setup } from './setup.ts';
 
 const ASSUMED_PODS = 2;
@@ -49,13 +49,20 @@ function backendsOf(view: ClusterView): DraftBackend[] {
   });
 }
 
-/** 0 where the manifests do not say. */
-function podCountOf(backend: DraftBackend, view: ClusterView): number {
-  const replicas = templatesOf(backend.namespace, backend.dumpedName, view).map((template) => {
-    const workload = view.get(template.kind, namespaceOf(template), template.metadata.name);
-    return Number(valueAt(workload, 'spec', 'replicas') ?? 1);
-  });
-  return backend.pods.length || sum(replicas) || 0;
+/** Only what the workloads leave open, so that a later edit to them changes the run. */
+function itemsOf(backend: DraftBackend, hardware: Hardware, view: ClusterView): Noted[] {
+  const { name, namespace, pods } = backend;
+  if (workloadsBehind(namespace, name, view).length > 0) {
+    return [{ name, hardware }, ...hardware.workers].flatMap(({ name, hardware: { guessed, notes } }) =>
+      Object.keys(guessed).length > 0 ? { value: { name, ...guessed }, notes } : [],
+    );
+  }
+  const guess = pods.length > 0 ? [] : [assumed(`${name} has ${countOf(ASSUMED_PODS, 'pod')}.`)];
+  const own = {
+    value: { name, pods: pods.length || ASSUMED_PODS, ...hardware.fields },
+    notes: [...guess, ...hardware.notes],
+  };
+  return [own, ...workerItems(hardware)];
 }
 
 function readsVllm(analyzer: KubeObject): boolean {
@@ -69,24 +76,27 @@ export function setupFromManifests(files: readonly string[], vars: Vars, pathOf:
   const analyzers = view.list(ANALYZER_KIND);
   const isBuiltIn = (analyzer: KubeObject) => textAt(analyzer, 'spec', 'script', 'type') === 'builtin';
   const server = analyzers.some(isBuiltIn) && !analyzers.some(readsVllm) ? 'nim' : 'vllm';
-  const hardware = new Map(backendsOf(view).map((each) => [each, hardwareOf(each, view, server, 'manifests')]));
+  const context = { view, defaultServer: server, source: 'manifests', claim: (name: string) => name } as const;
+  const hardware = new Map(backendsOf(view).map((each) => [each, hardwareOf(each, context)]));
   if (hardware.size === 0) {
-    const message = 'no HTTPRoute or L4Route names a Service; add the file that holds your routes';
+    const message = 'no HTTPRoute or L4Route names a Service or an InferencePool; add the file that holds your routes';
     throw new InputError([{ file: files.join(', '), message }]);
   }
-  const backends = [...hardware].map(([backend, { fields, notes }]) => {
-    const pods = podCountOf(backend, view);
-    const guess = pods > 0 ? [] : [assumed(`${backend.name} has ${countOf(ASSUMED_PODS, 'pod')}.`)];
-    return { value: { name: backend.name, pods: pods || ASSUMED_PODS, ...fields }, notes: [...guess, ...notes] };
-  });
-  const servers = backends.map(({ value }) => value.server);
-  const note = "Read as they are on every run. The built-in formula is Weighbridge's, not F5's.";
+  const backends = [...hardware].flatMap(([backend, own]) => itemsOf(backend, own, view));
+  const servers = [...hardware.values()]
+    .flatMap((own) => [own, ...own.workers.map((worker) => worker.hardware)])
+    .map(({ fields }) => fields.server);
+  const isWeighed = view.routes.flatMap(backendRefsByRule).some((rule) => rule.length > 0 && !isPicked(rule));
+  const note =
+    "Read as they are on every run, with their workloads' replicas and flags. The built-in formula is Weighbridge's, not F5's.";
   return {
     sections: {
       manifests: { value: files.map(pathOf), notes: [note] },
       ...(vars.size > 0 && { vars: { value: Object.fromEntries(vars) } }),
       backends,
-      ...(analyzers.length === 0 && analyzerSection(servers, [assumed('an analyzer, as the manifests have none.')])),
+      ...(analyzers.length === 0 &&
+        isWeighed &&
+        analyzerSection(servers, [assumed('an analyzer, as the manifests have none.')])),
     },
     faults: faultSections(hardware).events as readonly Noted[],
   };

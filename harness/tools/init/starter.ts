@@ -96,7 +96,10 @@ export async function starter(setup: Setup, file: string, schemaLocation: string
   };
 
   const standing = standingChecks(targets, after(4), hasScript);
-  const pool = targets.find(({ isWeighed, members }) => isWeighed && sum(members.map((it) => it.backend.pods)) > 1);
+  const pool = targets.find(
+    ({ isWeighed, members }) =>
+      isWeighed && members.every(({ backend }) => !backend.graph) && sum(members.map((it) => it.backend.pods)) > 1,
+  );
   const fault = pool && !hasScript ? slowPod(pool, after(1), after(4)) : undefined;
   const faulted = fault && (await attempt([fault.event], [fault.check, ...standing]));
   // An analyzer may be too slow or too blind to answer the fault, and the starter should pass.

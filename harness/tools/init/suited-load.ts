@@ -28,7 +28,10 @@ export async function suitedLoad(targets: readonly StarterTarget[], load: Loader
   const allowance = new Map<BackendPlan, number>();
   for (const backend of new Set(uses)) {
     const rules = uses.filter((used) => used === backend).length;
-    allowance.set(backend, (UTILISATION * backend.pods * (await podRateOf(backend, load))) / rules);
+    allowance.set(
+      backend,
+      (UTILISATION * (backend.graph ? 1 : backend.pods) * (await podRateOf(backend, load))) / rules,
+    );
   }
   const note = assumed('these sizes of request, and a rate a second that the pods serve with room to spare.');
   return targets.map(({ subject, members }, index) => {

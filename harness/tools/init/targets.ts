@@ -1,7 +1,7 @@
 import { specOf } from '../../../analyzer/controller/claims.ts';
 import { ANALYZER_KIND, type AnalyzerSpec } from '../../../analyzer/spec.ts';
 import { namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
-import { backendRefsByRule, isRouteKind, routeId } from '../../../platform/routes.ts';
+import { backendRefsByRule, isPicked, isRouteKind, routeId } from '../../../platform/routes.ts';
 import type { BackendPlan, Scenario } from '../../model/scenario.ts';
 
 /** A rule that can take traffic. */
@@ -32,7 +32,9 @@ export function targetsOf(scenario: Scenario): StarterTarget[] {
         const backend = scenario.backends.find((plan) => plan.name === name);
         return backend && weight > 0 ? [{ backend, weight }] : [];
       });
-      return members.length > 0 ? [{ subject: { route, ...(rules.length > 1 && { rule }) }, members, isWeighed }] : [];
+      return members.length > 0
+        ? [{ subject: { route, ...(rules.length > 1 && { rule }) }, members, isWeighed: isWeighed && !isPicked(refs) }]
+        : [];
     });
   });
 }

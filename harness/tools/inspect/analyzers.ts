@@ -9,7 +9,8 @@ import { someOf } from '../../../platform/wording.ts';
 import { type Finding, finding, type Gap, type InspectedRoute } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import { complaintsOf } from '../../input/dump/conditions.ts';
-import { factsOf, type PodFacts, templatesOf } from '../../input/workloads/pod-facts.ts';
+import { factsOf, type PodFacts } from '../../input/workloads/pod-facts.ts';
+import { workloadsBehind } from '../../input/workloads/workloads.ts';
 import { kubectlGet, quoted, ROUTE_RESOURCES } from './wording.ts';
 
 /** Read leniently, so that one mistake in a spec does not hide the others. */
@@ -84,7 +85,7 @@ function whyUnseen(
   source: MetricsSource,
   { server, otherServer, gpus, isDynamoFrontend }: PodFacts,
 ): string | undefined {
-  if (isDynamoFrontend) return 'are Dynamo frontends';
+  if (isDynamoFrontend) return "are Dynamo frontends, which only Weighbridge's analyzer follows to their workers";
   if (source === 'DCGM') return gpus === 0 ? 'ask for no GPU' : undefined;
   if (server === undefined) return otherServer && `run ${otherServer}`;
   return isReadBy(source, server) ? undefined : `run ${server}`;
@@ -99,7 +100,9 @@ export function unseenFindings({ analyzers, backends }: InspectedRoute, view: Cl
     return backends.flatMap(({ name, namespace, members, declaredWeight }) => {
       if (namespace === null || declaredWeight === 0) return [];
       const dumped = members.flatMap(({ pod }) => view.get('Pod', namespace, pod ?? '') ?? []);
-      const pods = (dumped.length > 0 ? dumped : templatesOf(namespace, name, view)).map((pod) => factsOf(pod, view));
+      const pods = (dumped.length > 0 ? dumped : workloadsBehind(namespace, name, view).map(({ pod }) => pod)).map(
+        (pod) => factsOf(pod, view),
+      );
       return sources.flatMap((source) => {
         const causes = pods.flatMap((facts) => whyUnseen(source, facts) ?? []);
         const which = `${causes.length < pods.length ? `${causes.length} of ` : ''}the pods of ${name}`;

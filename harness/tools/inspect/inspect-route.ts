@@ -1,7 +1,7 @@
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { backendRefsByRule, type RouteKind } from '../../../platform/routes.ts';
+import { backendRefsByRule, isPicked, POOL_KIND, type RouteKind } from '../../../platform/routes.ts';
 import { type Finding, finding, type InspectedRoute, type RouteVersion } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import type { DumpedObject } from '../../input/dump/dump.ts';
@@ -11,6 +11,7 @@ import { annotationOf, capacityOf, problemFindings, sourceOf, weightsOf } from '
 import { attribute } from './attribution.ts';
 import { inspectRule } from './inspect-rule.ts';
 import { layoutsOf } from './layouts.ts';
+import { inspectPickedRule } from './picked-rule.ts';
 import { keyStyleOf, numberTypesOf } from './questions.ts';
 import { statusFindings } from './route-status.ts';
 import { kubectlGet, ROUTE_RESOURCES } from './wording.ts';
@@ -39,7 +40,8 @@ function flawsOf(rule: unknown): { obstacle: string | undefined; findings: Findi
   for (const ref of listAt(rule, 'backendRefs')) {
     const [name, kind, weight] = [textAt(ref, 'name'), textAt(ref, 'kind') ?? 'Service', valueAt(ref, 'weight') ?? 1];
     if (name === undefined) obstacle = 'a backend has no name';
-    else if (kind !== 'Service' && weight !== 0) obstacle = `the backend ${name} is of kind ${kind}, not Service`;
+    else if (kind !== 'Service' && kind !== POOL_KIND && weight !== 0)
+      obstacle = `the backend ${name} is of kind ${kind}, not Service`;
     if (typeof weight === 'number' && Number.isInteger(weight) && weight >= 0 && weight <= LIMITS.weight) continue;
     const message = `${name} is declared with weight ${JSON.stringify(weight)}, not a whole number from 0 to ${LIMITS.weight}`;
     findings.push(finding('bad-weight', message));
@@ -67,7 +69,9 @@ export function inspectRoute(route: KubeObject, claimants: readonly string[], vi
     ...status.shared,
     ...problemFindings(weights),
     ...capacity.findings,
-    ...claimFindings(claimants, weights.text !== null, view),
+    ...claimFindings(claimants, weights.text !== null, view).filter(
+      ({ code }) => code !== 'no-annotation' || !rules.every(isPicked),
+    ),
     ...deletionFindings(route),
   ];
   const otherRoutes = {
@@ -77,7 +81,7 @@ export function inspectRoute(route: KubeObject, claimants: readonly string[], vi
 
   return rules.map((refs, rule) => {
     const flaws = flawsOf(valueAt(route, 'spec', 'rules', rule));
-    const inspected = inspectRule(refs, subject, flaws.obstacle);
+    const inspected = isPicked(refs) ? inspectPickedRule(refs, view) : inspectRule(refs, subject, flaws.obstacle);
     const { scope, backends, unplaced, readings } = inspected;
     return {
       ...{ name: route.metadata.name, namespace: namespaceOf(route), kind, rule },

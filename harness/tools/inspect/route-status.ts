@@ -1,6 +1,6 @@
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { backendRefsByRule } from '../../../platform/routes.ts';
+import { backendRefsByRule, POOL_KIND } from '../../../platform/routes.ts';
 import { nearest, someOf } from '../../../platform/wording.ts';
 import { type Finding, finding } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
@@ -8,13 +8,14 @@ import { complaintsOf, isBackendNotFound } from '../../input/dump/conditions.ts'
 
 function serviceFindings(route: KubeObject, rule: number, view: ClusterView): Finding[] {
   const written = listAt(route, 'spec', 'rules', rule, 'backendRefs');
-  return (backendRefsByRule(route)[rule] ?? []).flatMap(({ namespace, name, weight }) => {
+  return (backendRefsByRule(route)[rule] ?? []).flatMap(({ namespace, name, weight, isPool }) => {
     const report = (fault: string) =>
       finding(
         'missing-service',
         `${fault}${weight > 0 ? ', so its share of requests fails' : ''}`,
         weight === 0 && 'warning',
       );
+    if (isPool) return view.lacksPool(namespace, name) ? report(`there is no ${POOL_KIND} ${namespace}/${name}`) : [];
     if (view.lacksService(namespace, name)) {
       const neighbours = view.list('Service').filter((service) => namespaceOf(service) === namespace);
       const meant = nearest(

@@ -5,7 +5,7 @@ import { clamp, mean, round, sum } from '../../../platform/numbers.ts';
 import { nearRange } from '../inspect/backend-findings.ts';
 import type { Noted } from './draft.ts';
 import type { Split } from './splits.ts';
-import { type CheckedRule, declaredShares, hasUnreadyPod, overridesDeclared } from './subjects.ts';
+import { type CheckedRule, declaredShares, hasUnreadyPod, isPickedRule, overridesDeclared } from './subjects.ts';
 
 const WEIGHT_POINTS = 0.1;
 const SHARE_POINTS = 2;
@@ -38,6 +38,16 @@ export function observedChecks(subject: CheckedRule, fromMs: number, continues: 
   const window = isSlow ? SLOW_OPENING : continues ? OPENING : windowFrom(fromMs);
   if (!serves(observed) && !continues) {
     return under('No pod can take a request.', [{ check: 'failed', ...target, ...window, min: 100 }]);
+  }
+  if (isPickedRule(subject)) {
+    const shares = [...observed.backends].map(([backend, percent]) => ({
+      check: 'share',
+      ...target,
+      backend,
+      ...windowFrom(fromMs),
+      ...around(percent, SHARE_POINTS),
+    }));
+    return under("Where requests go. An endpoint picker, which is not F5's, chooses among a pool's pods.", shares);
   }
   const ranked = [...observed.pods].sort(([, a], [, b]) => b - a);
   const listed = ranked.length > MAX_PODS ? [...ranked.slice(0, 1), ...ranked.slice(-1)] : [...observed.pods];
@@ -74,7 +84,7 @@ function reliefOf(pod: string, { rule, observed, scope }: CheckedRule): number {
 export function healthyChecks(subject: CheckedRule, fromMs: number): Noted[] {
   const { route, rule, target } = subject;
   const window = windowFrom(fromMs);
-  const isAnnotated = route.annotation !== undefined;
+  const isAnnotated = route.annotation !== undefined && !isPickedRule(subject);
   const ofRoute = { route: target.route, ...window };
   // One annotation serves every rule, so a backend that another rule uses needs its weights.
   const used = new Set(
@@ -102,9 +112,11 @@ export function healthyChecks(subject: CheckedRule, fromMs: number): Noted[] {
       })),
     ),
     ...under(
-      `Each backend is near its declared share.${subject.scope === 'route' && overridesDeclared(subject) ? ` ${OVERRIDDEN}` : ''}`,
+      subject.isByGraphs
+        ? "Each graph is near its share of the workers' GPUs."
+        : `Each backend is near its declared share.${subject.scope === 'route' && overridesDeclared(subject) ? ` ${OVERRIDDEN}` : ''}`,
       declaredShares(subject).map(([backend, percent]) => ({
-        check: 'weight',
+        check: isPickedRule(subject) ? 'share' : 'weight',
         ...target,
         backend,
         ...window,

@@ -10,7 +10,9 @@ const namesOf = ([{ namespace, name }]: Rules) => (name === null ? [] : [name, `
 const matters = (rules: Rules) =>
   rules.some(
     ({ annotation, analyzers, findings }) =>
-      annotation !== null || analyzers.length > 0 || findings.some(({ severity }) => severity === 'error'),
+      annotation !== null ||
+      analyzers.length > 0 ||
+      findings.some(({ severity, code }) => severity === 'error' || code === 'endpoint-picker'),
   );
 
 /** The routes that the user names, or else those with weights, an analyzer or an error. */

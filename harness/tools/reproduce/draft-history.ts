@@ -41,7 +41,5 @@ export function draftHistory(series: readonly RecordedSeries[], subjects: readon
       loadsBySubject.length > 0
         ? { loads: new Map(loadsBySubject), durationMs, isEstimate: basis === 'snapshot' }
         : undefined,
-    /** Only NIM 1 serves its metrics with no prefix. */
-    isNim: recorded?.series.some(({ metric }) => metric === 'num_requests_running') ?? false,
   };
 }

@@ -37,6 +37,7 @@ export function draftOf(chosen: readonly Rules[], view: ClusterView, isIpv4Only:
       refs: (inspected.backends.length > 0 ? inspected.backends : [UNNAMED_BACKEND]).map((backend) => ({
         backend: backends.draft(backend, inspectedRules),
         weight: backend.declaredWeight ?? 1,
+        isPool: backend.isPool,
       })),
     }));
     const namespace = namespaceFor(first.namespace);

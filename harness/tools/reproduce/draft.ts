@@ -55,7 +55,11 @@ export interface DraftBackend {
 export interface DraftRule {
   readonly inspected: InspectedRoute;
   readonly timeouts: unknown;
-  readonly refs: readonly { readonly backend: DraftBackend; readonly weight: number }[];
+  readonly refs: readonly {
+    readonly backend: DraftBackend;
+    readonly weight: number;
+    readonly isPool?: true | undefined;
+  }[];
 }
 
 export interface DraftRoute {

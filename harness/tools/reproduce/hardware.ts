@@ -1,96 +1,151 @@
-import { MIG_PROFILES } from '../../../mocks/exporters/mig-profiles.ts';
-import { flavourNamed, SERVER_FLAVOURS, type ServerName } from '../../../mocks/exporters/servers/flavours.ts';
-import { GPUS } from '../../../mocks/server/gpus.ts';
-import { MODELS } from '../../../mocks/server/models.ts';
-import { deriveProfile, type PodShape, ShapeError } from '../../../mocks/server/profile.ts';
+import type { ServerName } from '../../../mocks/exporters/servers/flavours.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import type { JsonObject } from '../../../platform/json.ts';
-import { countOf, listOf } from '../../../platform/wording.ts';
+import { listAt } from '../../../platform/json.ts';
+import { sum } from '../../../platform/numbers.ts';
+import { listOf } from '../../../platform/wording.ts';
+import { countOf } from '../../../reports/text/figures.ts';
+import { describePath, Field } from '../../input/document/field.ts';
+import { Findings } from '../../input/document/findings.ts';
+import { parseMap } from '../../input/document/parse.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
-import { factsOf, type PodFacts, templatesOf } from '../../input/workloads/pod-facts.ts';
-import { LIMITS } from '../../model/limits.ts';
-import { assumed, type DraftBackend } from './draft.ts';
-
+import { POD_HARDWARE, readPodHardware } from '../../input/scenario/pod-hardware.ts';
+import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
+import type { PodFacts } from '../../input/workloads/pod-facts.ts';
+import { factsOf } from '../../input/workloads/pod-facts.ts';
+import type { GpuName } from '../../input/workloads/product-names.ts';
+import { builtInGpuOf } from '../../input/workloads/product-names.ts';
+import { workersBehind, workloadsBehind } from '../../input/workloads/workloads.ts';
+import type { DraftBackend } from './draft.ts';
+import { assumed } from './draft.ts';
 export interface Hardware {
   /** The keys of a backend that say what each of its pods is. */
   readonly fields: JsonObject & { readonly server: ServerName };
+  /** Those of them that its pods do not settle. */
+  readonly guessed: JsonObject;
   readonly notes: readonly string[];
   readonly hasMetrics: boolean;
+  readonly unmodelled: readonly string[];
+  /** Behind a Dynamo frontend. */
+  readonly workers: readonly { readonly name: string; readonly pods: number; readonly hardware: Hardware }[];
 }
 
-type GpuName = keyof typeof GPUS;
 const [SMALL_MODEL, LARGE_MODEL] = ['llama-3.1-8b', 'llama-3.1-70b'] as const;
 /** The geometric mean of their sizes, in billions of weights. */
 const BETWEEN_MODELS = 24;
 
-const gpuNamedIn = (text: string) =>
-  (Object.keys(GPUS) as GpuName[]).find((name) => new RegExp(`(?<![a-z])${name}(?!\\d)`, 'i').test(text));
-
-/** A backend's pods are all alike in a scenario, so the commonest kind in the dump stands for them. */
-export function hardwareOf(
-  backend: DraftBackend,
-  view: ClusterView,
-  defaultServer: ServerName,
-  source = 'dump',
-): Hardware {
-  const pods = backend.pods.flatMap(({ object }) => object ?? []);
-  const all = (pods.length > 0 ? pods : templatesOf(backend.namespace, backend.dumpedName, view)).map((pod) =>
-    factsOf(pod, view),
-  );
-  const kinds = [...groupBy(all, (facts) => JSON.stringify(facts)).values()].sort((a, b) => b.length - a.length);
-  const facts: Partial<PodFacts> = kinds[0]?.[0] ?? {};
-  const hasGpu = facts.gpus !== 0 && !facts.isDynamoFrontend;
-
-  const knownGpu = gpuNamedIn(facts.gpuProduct ?? '');
-  const gpu = knownGpu ?? gpuNamedIn(backend.dumpedName) ?? 'h100';
-  const server = facts.server ?? defaultServer;
-  const division = facts.mig === undefined ? undefined : MIG_PROFILES[gpu][facts.mig];
-  const gpusPerPod = facts.mig ? 1 : Math.min(LIMITS.gpusPerPod, Math.ceil(facts.gpus || 1));
-  const billions = Number(/(\d+(?:\.\d+)?)b\b/i.exec(facts.model ?? '')?.[1] ?? 0);
-  const nearest = billions > BETWEEN_MODELS ? LARGE_MODEL : SMALL_MODEL;
-  const dumpedPrecision = facts.isFp8 ? 'fp8' : 'bf16';
-  const { engine } = SERVER_FLAVOURS[flavourNamed(server)];
-  const choices = [nearest, SMALL_MODEL].flatMap((model) =>
-    ([dumpedPrecision, 'fp8'] as const).map((precision) => ({ model, precision, mig: division && facts.mig })),
-  );
-  const { model, precision, mig } = choices.find((choice) =>
-    fits({ ...choice, engine, gpu: GPUS[gpu], model: MODELS[choice.model], gpusPerPod, gpuShare: division?.gpuShare }),
-  ) ?? { model: SMALL_MODEL, precision: 'bf16', mig: undefined };
-
-  const isSameModel = model === nearest && /llama-?3[._-]?1-(8|70)b/i.test(facts.model ?? '');
-  const inPlaceOf = (dumped: string | undefined) => (dumped === undefined ? '' : ` in place of ${dumped}`);
-  const guesses = [
-    facts.server === undefined && `server ${server}`,
-    !isSameModel && `model ${model}${inPlaceOf(facts.model)}`,
-    precision !== dumpedPrecision && `precision ${precision}, so that it fits`,
-    !knownGpu && `gpu ${gpu}${inPlaceOf(facts.gpuProduct)}`,
-    (!facts.gpus || facts.mig !== mig) && `1 whole GPU a pod${inPlaceOf(facts.mig)}`,
-  ].filter((guess) => typeof guess === 'string');
-  const findings = [facts.server, isSameModel && facts.model, knownGpu && facts.gpuProduct]
-    .concat(facts.gpus ? `${mig ?? countOf(facts.gpus, 'GPU')} a pod` : false)
-    .filter((fact) => typeof fact === 'string');
-  const notes = [
-    standInNote(backend, facts),
-    findings.length > 0 && `From the ${source}: ${findings.join(', ')}.`,
-    kinds.length > 1 &&
-      assumed(
-        `the pods of ${backend.name} are alike. In the ${source}, ${kinds[0]?.length} of ${all.length} are like this.`,
-      ),
-    guesses.length > 0 && assumed(`${backend.name} has ${listOf(guesses, 'and')}.`),
-  ].filter((note) => typeof note === 'string');
-  const optional = {
-    ...(gpusPerPod > 1 && { gpusPerPod }),
-    ...(mig && { mig }),
-    ...(precision === 'fp8' && { precision }),
-    ...(!hasGpu && { dcgm: false }),
-  };
-  return { fields: { server, model, gpu, ...optional }, notes, hasMetrics: !facts.isDynamoFrontend };
+interface Context {
+  readonly view: ClusterView;
+  readonly defaultServer: ServerName;
+  readonly source: 'dump' | 'manifests';
+  /** Gives a worker's backend a name that no other has. */
+  claim(name: string): string;
 }
 
-function standInNote({ dumpedName }: DraftBackend, { isDynamoFrontend, gpus }: Partial<PodFacts>): string | undefined {
-  if (isDynamoFrontend) {
-    return `The pods of ${dumpedName} are Dynamo frontends, with no GPU or model server's metrics of their own. A model server stands in for each, unseen by the analyzer.`;
-  }
+export function hardwareOf(backend: DraftBackend, context: Context): Hardware {
+  const running = backend.pods.flatMap(({ object }) => object ?? []);
+  const pods =
+    running.length > 0
+      ? running
+      : workloadsBehind(backend.namespace, backend.dumpedName, context.view).map(({ pod }) => pod);
+  return graphOf(pods[0], context) ?? modelPodsOf(backend.name, backend.dumpedName, pods, context);
+}
+
+function graphOf(frontend: KubeObject | undefined, context: Context): Hardware | undefined {
+  const facts = frontend && factsOf(frontend, context.view);
+  if (!frontend || !facts?.isDynamoFrontend) return undefined;
+  const graph = workersBehind(frontend, context.view);
+  const [decode = [], prefill = []] = [graph.decode, graph.prefill].map((workloads) =>
+    workloads.map(({ name: own, replicas = 1, pod }) => {
+      const name = context.claim(own);
+      return { name, pods: Number(replicas), hardware: modelPodsOf(name, own, [pod], context) };
+    }),
+  );
+  if (decode.length === 0) return undefined;
+  const namesOf = (workers: Hardware['workers']) => workers.map(({ name }) => name);
+  const fields = {
+    ...facts.keys,
+    server: 'dynamo',
+    workers: namesOf(decode),
+    ...(prefill.length > 0 && { prefillWorkers: namesOf(prefill) }),
+  } as const;
+  return {
+    fields,
+    guessed: {},
+    notes: [],
+    hasMetrics: true,
+    unmodelled: facts.unmodelled,
+    workers: [...decode, ...prefill],
+  };
+}
+
+/** A backend's pods are all alike in a scenario, so the commonest kind stands for them. */
+function modelPodsOf(
+  name: string,
+  dumpedName: string,
+  pods: readonly KubeObject[],
+  { view, defaultServer, source }: Context,
+): Hardware {
+  const all = pods.map((pod) => factsOf(pod, view));
+  const kinds = [...groupBy(all, (facts) => JSON.stringify(facts)).values()].sort((a, b) => b.length - a.length);
+  const facts: Partial<PodFacts> = kinds[0]?.[0] ?? {};
+  const keys = (!facts.isDynamoFrontend && facts.keys) || {};
+  const server = (facts.server !== 'dynamo' && facts.server) || defaultServer;
+  const gpu = (keys.gpu ?? builtInGpuOf(dumpedName) ?? 'h100') as GpuName;
+  const billions = Number(/(\d+(?:\.\d+)?)b\b/i.exec(facts.model ?? '')?.[1] ?? 0);
+  const nearest = keys.model ?? (billions > BETWEEN_MODELS ? LARGE_MODEL : SMALL_MODEL);
+  // Each choice keeps less of what the pod says, until one makes a pod that can exist.
+  const choices = [nearest, SMALL_MODEL].flatMap((model) =>
+    [{}, { precision: 'fp8' }].map((change) => ({ ...keys, server, model, gpu, ...change })),
+  );
+  const chosen: Hardware['fields'] = choices.find(canExist) ?? { server, model: SMALL_MODEL, gpu };
+
+  const inPlaceOf = (dumped: unknown) => (dumped === undefined ? '' : ` in place of ${dumped}`);
+  const lost = Object.keys(keys).filter((key) => !(key in chosen));
+  const isSubstituted = (facts.model && chosen.model !== keys.model) || (facts.gpuProduct && !keys.gpu);
+  const guesses = [
+    server !== keys.server && `server ${server}${inPlaceOf(facts.otherServer)}`,
+    chosen.model !== keys.model && `model ${chosen.model}${inPlaceOf(facts.model)}`,
+    chosen.precision !== keys.precision && chosen.precision && `precision ${chosen.precision}, so that it fits`,
+    !keys.gpu && `gpu ${gpu}${inPlaceOf(facts.gpuProduct)}`,
+    !facts.gpus && !keys.gpusPerPod && '1 whole GPU a pod',
+    lost.length > 0 && `none of its own ${listOf(lost, 'and')}, with which no model fits`,
+  ].filter((guess) => typeof guess === 'string');
+  const findings = [facts.server, chosen.model === keys.model && facts.model, keys.gpu && facts.gpuProduct]
+    .concat(facts.gpus ? `${keys.mig ?? countOf(facts.gpus, 'GPU')} a pod` : false)
+    .filter((fact) => typeof fact === 'string');
+  const advice = isSubstituted
+    ? ' For your own, give model: {config: FILE}, the specifications of the gpu, or a profile from calibrate.'
+    : '';
+  const notes = [
+    standInNote(dumpedName, facts),
+    findings.length > 0 && `From the ${source}: ${findings.join(', ')}.`,
+    kinds.length > 1 &&
+      assumed(`the pods of ${name} are alike. In the ${source}, ${kinds[0]?.length} of ${all.length} are like this.`),
+    guesses.length > 0 && assumed(`${name} has ${listOf(guesses, 'and')}.${advice}`),
+  ].filter((note) => typeof note === 'string');
+  const fields = {
+    server,
+    model: chosen.model,
+    gpu,
+    ...(chosen as JsonObject),
+    ...((facts.gpus === 0 || facts.isDynamoFrontend) && { dcgm: false }),
+  };
+  const guessed = Object.fromEntries(Object.entries(fields).filter(([key, value]) => keys[key] !== value));
+  return {
+    fields,
+    guessed,
+    notes,
+    hasMetrics: !facts.isDynamoFrontend,
+    unmodelled: facts.unmodelled ?? [],
+    workers: [],
+  };
+}
+
+function standInNote(dumpedName: string, { isDynamoFrontend, gpus }: Partial<PodFacts>): string | undefined {
+  if (isDynamoFrontend)
+    return `The pods of ${dumpedName} are Dynamo frontends, whose workers are not to be seen. A model server stands in for each, unseen by the analyzer.`;
   if (gpus === 0) return `The pods of ${dumpedName} ask for no GPU of their own, so they have no DCGM metrics here.`;
   if (gpus !== undefined || !/frontend/i.test(dumpedName)) return undefined;
   return assumed(
@@ -98,12 +153,16 @@ function standInNote({ dumpedName }: DraftBackend, { isDynamoFrontend, gpus }: P
   );
 }
 
-function fits(shape: PodShape): boolean {
-  try {
-    deriveProfile(shape);
-    return true;
-  } catch (error) {
-    if (error instanceof ShapeError) return false;
-    throw error;
-  }
+/** By the reader of scenarios itself. */
+function canExist(keys: JsonObject): boolean {
+  const findings = new Findings('');
+  const field = new Field(keys, { file: '', findings, locate: (path) => ({ file: '', field: describePath(path) }) });
+  const parsed = parseMap(field, POD_HARDWARE);
+  return parsed.whole !== undefined && readPodHardware(field, parsed, SCENARIO_VERSION) !== undefined;
+}
+
+/** What a backend's traffic should be in proportion to, where that is not its pods. */
+export function decodingGpusOf({ fields, workers }: Hardware): number {
+  const decode = workers.filter(({ name }) => listAt(fields, 'workers').includes(name));
+  return sum(decode.map(({ pods, hardware }) => pods * Number(hardware.fields.gpusPerPod ?? 1)));
 }

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { metricsSourceFor } from '../../../mocks/exporters/servers/flavours.ts';
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { InputError } from '../../../platform/problems.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
@@ -18,8 +19,10 @@ import { chooseRoutes } from './choose-routes.ts';
 import { assumed, type Noted, type ReproduceOptions, type Sections } from './draft.ts';
 import { draftHistory } from './draft-history.ts';
 import { draftOf } from './draft-routes.ts';
-import { hardwareOf } from './hardware.ts';
+import type { Hardware } from './hardware.ts';
+import { decodingGpusOf, hardwareOf } from './hardware.ts';
 import { loadItemsOf } from './load-items.ts';
+import { labelOf, NameBook } from './names.ts';
 import { scenarioText } from './scenario-text.ts';
 import {
   backendItem,
@@ -28,11 +31,12 @@ import {
   kindObstacles,
   routeItem,
   styleSections,
+  workerItems,
 } from './sections.ts';
 import { chooseScope } from './splits.ts';
-import { subjectsOf } from './subjects.ts';
+import { dueToGraphs, subjectsOf } from './subjects.ts';
 import { timingOf } from './timing.ts';
-import { unexpressedErrors, unexpressedFields } from './unexpressed.ts';
+import { unexpressedErrors, unexpressedFields, unmodelledOf } from './unexpressed.ts';
 
 const TOKENS = { promptTokens: 128, outputTokens: 64 };
 const MAX_FINDINGS = 8;
@@ -60,12 +64,20 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   const draft = draftOf(chosen, view, options.ipv4);
   const found = findAnalyzer(draft, view);
   const scope = chooseScope(draft, options.scope);
-  const subjects = subjectsOf(draft.routes, scope.scope, new PodLoads(dump.series, inspection.routes));
+  const declared = subjectsOf(draft.routes, scope.scope, new PodLoads(dump.series, inspection.routes));
+  // Only NIM 1 serves its metrics with no prefix.
+  const isNim = dump.series.some(({ labels }) => labels.__name__ === 'num_requests_running');
+  const seemsNim = isNim || found.dumped?.spec.script.builtin?.metricsSources.includes('NIM');
+  const names = new NameBook();
+  for (const { name } of draft.backends) names.claim(name);
+  const claim = (name: string) => names.claim(labelOf(name, 'worker'));
+  const context = { view, claim, source: 'dump', defaultServer: seemsNim ? 'nim' : 'vllm' } as const;
+  const hardware = new Map(draft.backends.map((backend) => [backend, hardwareOf(backend, context)]));
+  const subjects = declared.map((subject) =>
+    dueToGraphs(subject, (backend) => decodingGpusOf(hardware.get(backend) as Hardware)),
+  );
   const history = draftHistory(dump.series, subjects, options.stem);
-  const seemsNim = history?.isNim || found.dumped?.spec.script.builtin?.metricsSources.includes('NIM');
-  const defaultServer = seemsNim ? 'nim' : 'vllm';
-  const hardware = new Map(draft.backends.map((backend) => [backend, hardwareOf(backend, view, defaultServer)]));
-  const hasNim = [...hardware.values()].some(({ fields }) => fields.server === 'nim');
+  const hasNim = [...hardware.values()].some(({ fields }) => metricsSourceFor([fields.server]) === 'NIM');
   const analyzer = draftAnalyzer(found, draft, hasNim ? 'NIM' : 'vLLM', options);
   const timing = timingOf(subjects, parseDuration(analyzer.spec.schedule) as number, options);
 
@@ -81,7 +93,7 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     version: { value: SCENARIO_VERSION },
     ...environmentSections(draft),
     duration: { value: formatDuration((recorded ?? timing).durationMs), notes: timing.notes },
-    backends: [...hardware].map(([backend, own]) => backendItem(backend, own)),
+    backends: [...hardware].flatMap(([backend, own]) => [backendItem(backend, own), ...workerItems(own)]),
     routes: draft.routes.map(routeItem),
     pinned: {
       value: !options.continues,
@@ -103,6 +115,7 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   const unexpressed = [
     ...(options.expect === 'healthy' ? unexpressedErrors(inspection, subjects, options.routes.length > 0) : []),
     ...draft.routes.flatMap((route) => unexpressedFields(route, view)),
+    ...[...hardware].flatMap(([{ name }, own]) => unmodelledOf(name, own)),
   ].map((what) => NOT_REPRODUCED + what);
   const heading = [
     `Reproduced from a cluster dump. ${PURPOSES[options.expect]}`,

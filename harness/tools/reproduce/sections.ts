@@ -1,4 +1,5 @@
 import type { Scope } from '../../../platform/annotations/weights.ts';
+import { POOL_KIND } from '../../../platform/routes.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
 import { MAX_MODEL_PODS } from '../../environments/kind/refusals.ts';
 import type { Draft, DraftBackend, DraftPod, DraftRoute, DraftRule, Noted, Sections } from './draft.ts';
@@ -21,10 +22,14 @@ export function backendItem({ name, namespace, pods, notes }: DraftBackend, hard
   };
 }
 
+export const workerItems = ({ workers }: Hardware): Noted[] =>
+  workers.map(({ name, pods, hardware: { fields, notes } }) => ({ value: { name, pods, ...fields }, notes }));
+
 export function routeItem({ name, namespace, kind, rules, annotation, notes }: DraftRoute): Noted {
   const ruleOf = ({ refs, timeouts }: DraftRule) => ({
-    backendRefs: refs.map(({ backend, weight }) => ({
+    backendRefs: refs.map(({ backend, weight, isPool }) => ({
       name: backend.name,
+      ...(isPool && { kind: POOL_KIND }),
       ...namespaceKey(backend.namespace, namespace),
       weight,
     })),

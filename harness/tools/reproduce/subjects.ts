@@ -2,7 +2,7 @@ import type { Scope } from '../../../platform/annotations/weights.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { isFar } from '../inspect/backend-findings.ts';
 import type { PodLoads } from '../inspect/overload.ts';
-import type { DraftPod, DraftRoute, DraftRule } from './draft.ts';
+import type { DraftBackend, DraftPod, DraftRoute, DraftRule } from './draft.ts';
 import { type Split, splitUnder } from './splits.ts';
 
 /** One rule, as load and checks see it. */
@@ -14,6 +14,7 @@ export interface CheckedRule {
   readonly scope: Scope;
   readonly observed: Split;
   readonly declared: Split;
+  readonly isByGraphs?: true;
   /** The overloaded pods that the weights favour. */
   readonly favourites: readonly DraftPod[];
 }
@@ -22,7 +23,7 @@ export function subjectsOf(routes: readonly DraftRoute[], scope: Scope, loads: P
   return routes.flatMap((route) =>
     route.rules.map((rule, index) => ({
       ...{ route, rule, scope, target: { route: route.label, ...(route.rules.length > 1 && { rule: index }) } },
-      observed: splitUnder(route.annotation, rule, scope),
+      observed: splitUnder(rule.refs.some(({ isPool }) => isPool) ? undefined : route.annotation, rule, scope),
       declared: splitUnder(undefined, rule, scope),
       favourites: loads.favouritesOf(rule.inspected).flatMap(({ favourite }) => {
         const { pods = [] } = rule.refs[rule.inspected.backends.indexOf(favourite.backend)]?.backend ?? {};
@@ -31,6 +32,18 @@ export function subjectsOf(routes: readonly DraftRoute[], scope: Scope, loads: P
     })),
   );
 }
+
+/** Behind Dynamo frontends, the traffic that is due follows the graphs' sizes, whatever the route declares. */
+export function dueToGraphs(subject: CheckedRule, sizeOf: (backend: DraftBackend) => number): CheckedRule {
+  const refs = subject.rule.refs.map((ref) => ({ ...ref, weight: ref.weight > 0 ? sizeOf(ref.backend) : 0 }));
+  const areGraphs =
+    subject.scope === 'route' && subject.rule.refs.every(({ backend, weight }) => weight === 0 || sizeOf(backend) > 0);
+  return areGraphs
+    ? { ...subject, isByGraphs: true, declared: splitUnder(undefined, { ...subject.rule, refs }, 'route') }
+    : subject;
+}
+
+export const isPickedRule = ({ rule }: CheckedRule) => rule.refs.some(({ isPool }) => isPool);
 
 /** Of the backends that divide a rule. A bare annotation declares nothing. */
 export function declaredShares({ route, declared }: CheckedRule): [string, number][] {

@@ -2,13 +2,14 @@ import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { readWeights } from '../../../platform/annotations/weights.ts';
 import { isObject, listAt, textAt } from '../../../platform/json.ts';
 import { routeId } from '../../../platform/routes.ts';
-import { someOf } from '../../../platform/wording.ts';
+import { listOf, someOf } from '../../../platform/wording.ts';
 import { titleOf } from '../../../reports/inspect/ci.ts';
 import type { FindingCode, InspectedRoute, InspectResult } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import { MODELLED_RULE_KEYS } from '../../input/scenario/route-warnings.ts';
 import { serves } from './checks.ts';
 import type { DraftRoute } from './draft.ts';
+import type { Hardware } from './hardware.ts';
 import type { CheckedRule } from './subjects.ts';
 
 /** The errors of `inspect` that make `--expect healthy` fail, by the checks of checks.ts. Any other cannot. */
@@ -82,4 +83,9 @@ export function unexpressedFields({ dumped }: DraftRoute, view: ClusterView): st
     ...filters.map((filter) => `the ${textAt(filter, 'type')} filter`),
   ]);
   return dumped && fields.size > 0 ? [`${someOf([...fields])} of ${routeId(dumped)}, which no run models.`] : [];
+}
+
+export function unmodelledOf(name: string, { unmodelled, workers }: Hardware): string[] {
+  const own = unmodelled.length > 0 ? [`${listOf(unmodelled, 'and')}, of the pods of ${name}.`] : [];
+  return [...own, ...workers.flatMap((worker) => unmodelledOf(worker.name, worker.hardware))];
 }

@@ -1,6 +1,7 @@
+import { dynamo, dynamoWorkerMetrics } from './dynamo.ts';
 import { nim1 } from './nim-1.ts';
 import { nim2 } from './nim-2.ts';
-import type { ServerFlavour } from './server-flavour.ts';
+import type { ServerFacts, ServerFlavour, ServerMetric } from './server-flavour.ts';
 import { sglang } from './sglang.ts';
 import { vllm011 } from './vllm-0.11.ts';
 import { vllm014 } from './vllm-0.14.ts';
@@ -15,6 +16,7 @@ export const SERVER_FLAVOURS = {
   'nim-1': nim1,
   'nim-2': nim2,
   sglang,
+  dynamo,
 } satisfies Record<string, ServerFlavour>;
 
 export type ServerFlavourName = keyof typeof SERVER_FLAVOURS;
@@ -26,6 +28,17 @@ export const SERVER_ALIASES = { vllm: 'vllm-0.14', nim: 'nim-1' } as const satis
 export const SERVER_NAMES = { ...SERVER_ALIASES, ...SERVER_FLAVOURS };
 
 export type ServerName = keyof typeof SERVER_NAMES;
+
+const { dynamo: _, ...modelServers } = SERVER_NAMES;
+
+/** Those that run a model themselves. */
+export const MODEL_SERVERS = modelServers;
+
+/** Every family on a pod's page. */
+export function metricsOfServer(server: ServerFlavourName, facts: ServerFacts): ServerMetric[] {
+  const { metrics, latencyBounds } = SERVER_FLAVOURS[server];
+  return [...metrics(facts), ...(facts.isDynamoWorker ? dynamoWorkerMetrics(facts, latencyBounds) : [])];
+}
 
 export function flavourNamed(name: ServerName): ServerFlavourName {
   const aliases: Readonly<Record<string, ServerFlavourName | undefined>> = SERVER_ALIASES;

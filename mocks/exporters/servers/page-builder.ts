@@ -1,13 +1,12 @@
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Histogram } from '../../server/histogram.ts';
 import { MODELS } from '../../server/models.ts';
+import { BLOCK_TOKENS } from '../../server/prefix.ts';
 import { EngineStats, type LatencyBounds, type ServerStats } from '../../server/stats.ts';
 import { renderBound } from '../text-format.ts';
 import type { Quantity } from './quantities.ts';
 import { addHistogram, seriesOf, singleSeries, sumOver } from './series-group.ts';
 import type { EngineGauges, SeriesGroup, ServerFacts, ServerMetric } from './server-flavour.ts';
-
-const BLOCK_TOKENS = 16;
 
 export interface PageStyle {
   readonly prefix: string;
@@ -18,6 +17,8 @@ export interface PageStyle {
   /** Histograms and finish reasons have no series until they have counted something. */
   readonly lateSeries?: boolean;
   readonly latencyBounds?: LatencyBounds;
+  /** In place of `model_name`, on every series. */
+  readonly labels?: Labels;
 }
 
 /** The engines behind one series. */
@@ -50,7 +51,7 @@ export class PageBuilder {
     this.tokenBounds = new EngineStats().requestPromptTokens.bounds.filter((bound) => bound <= contextTokens);
     this.scopes = style.engineLabel
       ? engines.map((engine) => ({ labels: { engine: String(engine), model_name: modelName }, engines: [engine] }))
-      : [{ labels: { model_name: modelName }, engines }];
+      : [{ labels: style.labels ?? { model_name: modelName }, engines }];
   }
 
   gauge(shortName: string, quantity: Quantity<EngineGauges>): void {

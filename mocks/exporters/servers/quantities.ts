@@ -32,6 +32,7 @@ export const GAUGES = {
 
 export const COUNTERS = {
   promptTokens: { help: 'Prompt tokens read so far.', read: (engine) => engine.promptTokens },
+  cachedTokens: { help: 'Prompt tokens found in the prefix cache.', read: (engine) => engine.cachedTokens },
   generatedTokens: { help: 'Output tokens made so far.', read: (engine) => engine.generatedTokens },
   preemptions: { help: 'Times that a request lost its place in the batch.', read: (engine) => engine.preemptions },
   completed: { help: 'Requests answered in full.', read: (engine) => engine.completedRequests },

@@ -12,6 +12,8 @@ const THROUGHPUT_WINDOW_MS = 5000;
 class TokenRates {
   promptTokensPerSecond = 0;
   generatedTokensPerSecond = 0;
+  cacheHitRate = 0;
+  private cachedTokens = 0;
   private promptTokens = 0;
   private generatedTokens = 0;
 
@@ -22,6 +24,8 @@ class TokenRates {
     const seconds = (nowMs - this.sinceMs) / 1000;
     this.promptTokensPerSecond = (engine.promptTokens - this.promptTokens) / seconds;
     this.generatedTokensPerSecond = (engine.generatedTokens - this.generatedTokens) / seconds;
+    this.cacheHitRate = (engine.cachedTokens - this.cachedTokens) / (engine.promptTokens - this.promptTokens || 1);
+    this.cachedTokens = engine.cachedTokens;
     this.promptTokens = engine.promptTokens;
     this.generatedTokens = engine.generatedTokens;
     this.sinceMs = nowMs;
@@ -53,6 +57,11 @@ export class ServerExporter {
     return { families, values: this.values };
   }
 
+  /** The gauges that a page would show now. */
+  gauges(stats: ServerStats): readonly Pick<EngineGauges, 'waiting' | 'kvCacheUsage'>[] {
+    return this.frozenGauges ?? stats.engines;
+  }
+
   /** While frozen, gauges keep the value that they have now. Counters and histograms go on. */
   setFrozen(frozen: boolean, stats: ServerStats): void {
     this.frozenGauges = frozen ? (this.frozenGauges ?? this.readGauges(stats)) : undefined;
@@ -61,8 +70,8 @@ export class ServerExporter {
   private readGauges(stats: ServerStats): EngineGauges[] {
     return stats.engines.map((engine) => {
       const { running, waiting, kvCacheUsage } = engine;
-      const { promptTokensPerSecond, generatedTokensPerSecond } = this.ratesOf(engine, stats);
-      return { running, waiting, kvCacheUsage, promptTokensPerSecond, generatedTokensPerSecond };
+      const { cacheHitRate, promptTokensPerSecond, generatedTokensPerSecond } = this.ratesOf(engine, stats);
+      return { running, waiting, kvCacheUsage, cacheHitRate, promptTokensPerSecond, generatedTokensPerSecond };
     });
   }
 

@@ -16,6 +16,7 @@ export interface ServerFacts {
   readonly prefixCaching?: boolean | undefined;
   readonly memory?: ServerProfile['memory'] | undefined;
   readonly window?: ServerProfile['window'];
+  readonly isDynamoWorker?: boolean | undefined;
   /** The families that it leaves off its page. */
   readonly omitMetrics?: readonly string[] | undefined;
 }
@@ -25,6 +26,7 @@ export interface EngineGauges {
   readonly running: number;
   readonly waiting: number;
   readonly kvCacheUsage: number;
+  readonly cacheHitRate: number;
   readonly promptTokensPerSecond: number;
   readonly generatedTokensPerSecond: number;
 }

@@ -1,6 +1,6 @@
 import type { ServerStats } from '../../server/stats.ts';
 import type { MetricFamily } from '../exporter.ts';
-import { SERVER_FLAVOURS, type ServerFlavourName } from './flavours.ts';
+import { metricsOfServer, type ServerFlavourName } from './flavours.ts';
 import type { SeriesGroup, ServerFacts, ServerMetric } from './server-flavour.ts';
 
 const MAX_SHARED_PAGES = 256;
@@ -25,7 +25,7 @@ export class ServerPage {
     let page = sharedPages.get(key);
     if (page === undefined) {
       if (sharedPages.size === MAX_SHARED_PAGES) sharedPages.clear();
-      const metrics = SERVER_FLAVOURS[flavour].metrics({ ...facts });
+      const metrics = metricsOfServer(flavour, { ...facts });
       page = new ServerPage(metrics.filter(({ name }) => !omitMetrics.includes(name)));
       sharedPages.set(key, page);
     }

@@ -1,6 +1,6 @@
 import type { LatencyBounds } from '../../server/stats.ts';
 import { PageBuilder } from './page-builder.ts';
-import { alwaysZero, COUNTERS, GAUGES, HISTOGRAMS, type Quantity } from './quantities.ts';
+import { COUNTERS, GAUGES, HISTOGRAMS, type Quantity } from './quantities.ts';
 import type { EngineGauges, ServerFlavour } from './server-flavour.ts';
 
 const SECONDS = [0.1, 0.2, 0.4, 0.6, 0.8, 1, 2, 4, 6, 8, 10, 20, 40, 60, 80, 100, 200, 400];
@@ -36,7 +36,11 @@ export const sglang: ServerFlavour = {
         read: ({ kvCacheUsage }) => Math.round(kvCacheUsage * facts.kvCacheTokens),
       },
       max_total_num_tokens: { help: 'Tokens that the KV cache can hold.', read: () => facts.kvCacheTokens },
-      cache_hit_rate: alwaysZero('Part of the latest prompts that the prefix cache held.'),
+      cache_hit_rate: {
+        help: 'Part of the latest prompts that the prefix cache held.',
+        isRatio: true,
+        read: ({ cacheHitRate }) => cacheHitRate,
+      },
       gen_throughput: GAUGES.generationRate,
     };
     for (const [name, gauge] of Object.entries(gauges)) page.gauge(name, { ...gauge, labels });
@@ -46,7 +50,7 @@ export const sglang: ServerFlavour = {
       ...COUNTERS.generatedTokens,
       read: (engine) => engine.requestGeneratedTokens.sum,
     });
-    page.counter('cached_tokens_total', alwaysZero('Prompt tokens that the prefix cache held.'));
+    page.counter('cached_tokens_total', COUNTERS.cachedTokens);
     page.counter('num_requests_total', COUNTERS.completed);
     page.counter('num_aborted_requests_total', {
       help: 'Requests whose client hung up.',

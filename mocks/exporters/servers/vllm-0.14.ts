@@ -1,4 +1,5 @@
-import { alwaysZero, HISTOGRAMS } from './quantities.ts';
+import type { EngineStats } from '../../server/stats.ts';
+import { alwaysZero } from './quantities.ts';
 import type { ServerFlavour } from './server-flavour.ts';
 import { startV1Page, V1_CACHE_SETTINGS } from './vllm-v1.ts';
 
@@ -17,7 +18,10 @@ export const vllm014: ServerFlavour = {
     page.counter('external_prefix_cache_hits_total', alwaysZero("Tokens found in other servers' caches."));
     page.counter('mm_cache_queries_total', alwaysZero('Images and sounds sought in their cache.'));
     page.counter('mm_cache_hits_total', alwaysZero('Images and sounds found in their cache.'));
-    const computedTokens = { ...HISTOGRAMS.promptTokens, help: 'Prompt tokens of each request that no cache held.' };
+    const computedTokens = {
+      help: 'Prompt tokens of each request that no cache held.',
+      read: (engine: EngineStats) => engine.requestComputedTokens,
+    };
     page.histogram('request_prefill_kv_computed_tokens', computedTokens, page.tokenBounds);
     page.finishCounter('request_success_total', ['stop', 'length', 'abort', 'error']);
     page.cacheSettings({

@@ -30,10 +30,9 @@ export function startV1Page(facts: ServerFacts): PageBuilder {
   page.gauge('num_requests_running', GAUGES.running);
   page.gauge('num_requests_waiting', GAUGES.waiting);
   page.gauge('kv_cache_usage_perc', GAUGES.kvCacheUsage);
-  // No two prompts share a prefix here, so no token is found.
   const sought = facts.prefixCaching ? COUNTERS.promptTokens : alwaysZero('');
   page.counter('prefix_cache_queries_total', { ...sought, help: 'Tokens sought in the prefix cache.' });
-  page.counter('prefix_cache_hits_total', alwaysZero('Tokens found in the prefix cache.'));
+  page.counter('prefix_cache_hits_total', COUNTERS.cachedTokens);
   page.counter('num_preemptions_total', COUNTERS.preemptions);
   page.counter('prompt_tokens_total', COUNTERS.promptTokens);
   page.counter('generation_tokens_total', COUNTERS.generatedTokens);

@@ -1,0 +1,29 @@
+import type { BackendPlan } from '../../model/scenario.ts';
+import { everyTemplate } from '../../model/scenario.ts';
+import { A_BOUND, boundProblems, noData, PERCENTS } from './bounds.ts';
+import { defineCheck } from './check.ts';
+import { throughout } from './gaps.ts';
+import { measureGaps, needsOf, someRequests, titleOf } from './measure.ts';
+export const cacheHits = defineCheck({
+  description: 'The percent of the prompt tokens of completed requests that a prefix cache held.',
+  fields: { ...someRequests, ...PERCENTS.fields },
+  needsOneOf: [A_BOUND],
+  problems: boundProblems,
+  title: (check) => titleOf('cache hits', check),
+  expected: PERCENTS.expected,
+  needs: needsOf,
+  spansRules: true,
+  gaps(check, window, recording) {
+    const reached = new Set([...recording.outcomesIn(window, check).pods.values()].map(({ backend }) => backend));
+    const caches = ({ name, serves, profile }: BackendPlan) =>
+      reached.has(serves?.frontend ?? name) && profile.prefixCaching;
+    const isOff = reached.size > 0 && !everyTemplate(recording.scenario).some(caches);
+    return [...measureGaps(check, window, recording), ...throughout(isOff && 'prefixCaching was off')];
+  },
+  judge(check, window, recording) {
+    const { cacheHitPercent, requests } = recording.outcomesIn(window, check);
+    return cacheHitPercent === null
+      ? noData(`none of the ${requests} requests had an answer`)
+      : PERCENTS.verdict(cacheHitPercent, check);
+  },
+});

@@ -1,0 +1,38 @@
+import { GPUS } from '../../../mocks/server/gpus.ts';
+import type { Precision } from '../../../mocks/server/models.ts';
+import { MODELS } from '../../../mocks/server/models.ts';
+export type ModelName = keyof typeof MODELS;
+export type GpuName = keyof typeof GPUS;
+
+/** Words of a checkpoint's name that leave its architecture as it is. */
+const VARIANT =
+  /^(meta|nvidia|nim|instruct|chat|base|thinking|hf|preview|\d{4}|v\d|dynamic|static|block|quantized|kv|(nv|mx)?fp[48]|bf16|awq|gptq|int[48]|w[48]a\d+)$/;
+
+const essenceOf = (name: string) =>
+  name
+    .toLowerCase()
+    .split(/[-_. ]/)
+    .filter((word) => !VARIANT.test(word))
+    .join('');
+
+/** By its name on Hugging Face or NGC, or a path that holds that. A relative, such as a distilled model, is another model. */
+export function builtInModelOf(name: string): ModelName | undefined {
+  const parts = name.split(/[/:]|--/).map(essenceOf);
+  return (Object.keys(MODELS) as ModelName[]).find((known) => parts.includes(essenceOf(known)));
+}
+
+/** `isExact` is false for integer weights, which are timed as the floating ones of their size. */
+export function precisionInName(name: string): { precision: Precision; isExact: boolean } | undefined {
+  const [, floating, integer] = /fp([48])|(awq|gptq|int4|w4a|int8|w8a)/i.exec(name) ?? [];
+  if (floating) return { precision: floating === '4' ? 'fp4' : 'fp8', isExact: true };
+  return integer ? { precision: integer.includes('8') ? 'fp8' : 'fp4', isExact: false } : undefined;
+}
+
+/** These have other memory or bandwidth than the built-in ones of their name. On GKE, the Tesla A100 has 40 GB. */
+const OTHER_BOARD = /pcie|nvl|(?<![\dg.])40gb|tesla-a100/i;
+
+/** From a product name, or a cloud's name for it. */
+export function builtInGpuOf(product: string): GpuName | undefined {
+  const isNamed = (name: string) => new RegExp(`(?<![a-z])${name.replaceAll('-', '.')}(?![a-z\\d])`, 'i').test(product);
+  return OTHER_BOARD.test(product) ? undefined : (Object.keys(GPUS) as GpuName[]).find(isNamed);
+}

@@ -1,0 +1,198 @@
+import type { WorkerRole } from '../../../mocks/dynamo/frontend.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { namespaceOf } from '../../../platform/cluster.ts';
+import {
+  COMPONENT_LABEL,
+  COMPONENT_TYPE_LABEL,
+  GRAPH_LABEL,
+  roleOf,
+  SUBCOMPONENT_TYPE_LABEL,
+} from '../../../platform/dynamo.ts';
+import { groupBy } from '../../../platform/grouping.ts';
+import { isObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
+import { clamp } from '../../../platform/numbers.ts';
+import { POOL_KIND, selectorOf } from '../../../platform/routes.ts';
+import { podsOrPercent } from '../../behaviour/events/rollout.ts';
+import { LIMITS } from '../../model/limits.ts';
+import type { Strategy } from '../../model/rolling-update.ts';
+import { DEFAULT_STRATEGY } from '../../model/rolling-update.ts';
+import { memberOfPod } from '../dump/service-members.ts';
+/** A user's objects: those of a dump, or of manifests. */
+export interface Objects {
+  list(kind: string): readonly KubeObject[];
+}
+
+/** Pods that are alike, and whatever keeps them running. */
+export interface Workload {
+  readonly owner: KubeObject;
+  /** That of the Service which its operator makes for it, or else its own. */
+  readonly name: string;
+  /** Undefined where that is left to an autoscaler, or to the default of 1. */
+  readonly replicas: unknown;
+  /** As it would be made. For a group of pods that serve as one, the leader, with the others' containers too. */
+  readonly pod: KubeObject;
+  readonly strategy?: Strategy;
+  /** What else it says that bears on traffic. */
+  readonly unmodelled?: readonly string[];
+}
+
+type Template = Omit<Workload, 'owner' | 'pod' | 'name'> & { name?: string; labels: unknown; spec: unknown };
+
+const ONE_AT_A_TIME: Strategy = { maxSurge: 0, maxUnavailable: 1 };
+
+const strategyAt = (settings: unknown, usual: Strategy): Strategy => ({
+  maxSurge: podsOrPercent.safeParse(valueAt(settings, 'maxSurge')).data ?? usual.maxSurge,
+  maxUnavailable: podsOrPercent.safeParse(valueAt(settings, 'maxUnavailable')).data ?? usual.maxUnavailable,
+});
+
+const plain = (spec: unknown, template = valueAt(spec, 'template')) => ({
+  replicas: valueAt(spec, 'replicas'),
+  labels: valueAt(template, 'metadata', 'labels'),
+  spec: valueAt(template, 'spec'),
+});
+
+function leaderWorkerSet({ spec, metadata }: KubeObject): Template[] {
+  const [leader, worker, size] = ['leaderTemplate', 'workerTemplate', 'size'].map((key) =>
+    valueAt(spec, 'leaderWorkerTemplate', key),
+  );
+  const own = plain(spec, leader ?? worker);
+  const others = clamp(Number(size ?? 1) - 1 || 0, 0, LIMITS.gpusPerPod);
+  const helpers = listAt(worker, 'spec', 'containers').map((container) => ({
+    resources: valueAt(container, 'resources'),
+  }));
+  const containers = [...listAt(own.spec, 'containers'), ...Array.from({ length: others }, () => helpers).flat()];
+  const added = { 'leaderworkerset.sigs.k8s.io/name': metadata.name, 'leaderworkerset.sigs.k8s.io/worker-index': '0' };
+  return [
+    {
+      ...{ ...own, labels: mergePatch(own.labels, added), spec: mergePatch(own.spec, { containers }) },
+      strategy: strategyAt(valueAt(spec, 'rolloutStrategy', 'rollingUpdateConfiguration'), ONE_AT_A_TIME),
+      unmodelled: others > 0 ? ['the network between the pods of a group'] : [],
+    },
+  ];
+}
+
+function nimService({ spec, metadata }: KubeObject): Template[] {
+  const at = (...path: string[]) => valueAt(spec, ...path);
+  const image = `${at('image', 'repository')}:${at('image', 'tag')}`;
+  const container = { image, command: at('command'), args: at('args'), env: at('env'), resources: at('resources') };
+  const unmodelled = [
+    at('scale', 'enabled') && 'scale.hpa',
+    at('multiNode') && 'multiNode',
+    at('storage', 'nimCache', 'profile') && 'nimCache.profile',
+  ];
+  return [
+    {
+      replicas: at('scale', 'enabled') ? at('scale', 'hpa', 'minReplicas') : at('replicas'),
+      labels: mergePatch({ app: metadata.name }, at('labels') ?? {}),
+      spec: { containers: [container], nodeSelector: at('nodeSelector'), affinity: at('affinity') },
+      unmodelled: unmodelled.filter((key) => typeof key === 'string' && key !== '') as string[],
+    },
+  ];
+}
+
+function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
+  // The first version of its API has a map of services, and the second a list of components.
+  const components = listAt(spec, 'components').map(
+    (component) => [textAt(component, 'name') ?? '', component] as const,
+  );
+  return [...Object.entries(valueAt(spec, 'services') ?? {}), ...components].map(([name, component]) => {
+    const at = (...path: string[]) => valueAt(component, ...path);
+    const pod = at('podTemplate', 'spec') ?? at('extraPodSpec') ?? {};
+    const main = at('extraPodSpec', 'mainContainer') ?? listAt(pod, 'containers')[0] ?? {};
+    const env = [spec, component].flatMap((holder) => [...listAt(holder, 'envs'), ...listAt(holder, 'env')]);
+    const gpus =
+      Number(at('resources', 'limits', 'gpu') ?? at('resources', 'requests', 'gpu')) *
+      Number(at('multinode', 'nodeCount') ?? 1);
+    const resources = gpus ? { limits: { 'nvidia.com/gpu': gpus } } : undefined;
+    const type = at('componentType') ?? at('type') ?? (/frontend/i.test(name) ? 'frontend' : 'worker');
+    return {
+      name: `${metadata.name}-${name.toLowerCase()}`,
+      replicas: at('replicas'),
+      labels: {
+        [GRAPH_LABEL]: metadata.name,
+        [COMPONENT_LABEL]: name,
+        [COMPONENT_TYPE_LABEL]: type,
+        [SUBCOMPONENT_TYPE_LABEL]: at('subComponentType'),
+      },
+      spec: mergePatch(pod, { containers: [mergePatch(main, { env: [...env, ...listAt(main, 'env')], resources })] }),
+      unmodelled: at('multinode') ? ['the network between the nodes of a worker'] : [],
+    };
+  });
+}
+
+/** Each kind that makes pods, with its API group. */
+export const WORKLOAD_KINDS: Readonly<Record<string, { group: string; templatesOf(object: KubeObject): Template[] }>> =
+  {
+    Deployment: {
+      group: 'apps',
+      templatesOf({ spec }) {
+        const isRecreated = textAt(spec, 'strategy', 'type') === 'Recreate';
+        const strategy = strategyAt(valueAt(spec, 'strategy', 'rollingUpdate'), DEFAULT_STRATEGY);
+        return [{ ...plain(spec), strategy: isRecreated ? { maxSurge: 0, maxUnavailable: '100%' } : strategy }];
+      },
+    },
+    StatefulSet: { group: 'apps', templatesOf: ({ spec }) => [{ ...plain(spec), strategy: ONE_AT_A_TIME }] },
+    LeaderWorkerSet: { group: 'leaderworkerset.x-k8s.io', templatesOf: leaderWorkerSet },
+    NIMService: { group: 'apps.nvidia.com', templatesOf: nimService },
+    DynamoGraphDeployment: { group: 'nvidia.com', templatesOf: dynamoGraph },
+  };
+
+/** `helm template` leaves the namespace to the install, so an object with none is in any. */
+export const isIn = (namespace: string) => (object: KubeObject) =>
+  (object.metadata.namespace ?? namespace) === namespace;
+
+export function workloadsIn(namespace: string, objects: Objects): Workload[] {
+  const owners = Object.keys(WORKLOAD_KINDS).flatMap((kind) => objects.list(kind).filter(isIn(namespace)));
+  // In a dump, an operator's resource stands beside the Deployments that it has made.
+  const makers = new Set(
+    owners.flatMap((owner) => listAt(owner, 'metadata', 'ownerReferences').map((ref) => textAt(ref, 'kind'))),
+  );
+  const isMade = (kind: string) =>
+    makers.has(kind) || (kind === 'DynamoGraphDeployment' && makers.has('DynamoComponentDeployment'));
+  return owners
+    .filter(({ kind }) => !isMade(kind))
+    .flatMap((owner) =>
+      (WORKLOAD_KINDS[owner.kind]?.templatesOf(owner) ?? []).map(
+        ({ name = owner.metadata.name, labels, spec, ...rest }) => {
+          const metadata = { name, namespace, labels: (isObject(labels) ? labels : {}) as Record<string, string> };
+          return { ...rest, owner, name, pod: { apiVersion: 'v1', kind: 'Pod', metadata, spec } };
+        },
+      ),
+    );
+}
+
+/** Those whose pods the Service or InferencePool of this name selects. Where there is none, the one of that name. */
+export function workloadsBehind(namespace: string, name: string, objects: Objects): Workload[] {
+  const front = [...objects.list(POOL_KIND), ...objects.list('Service')]
+    .filter(isIn(namespace))
+    .find(({ metadata }) => metadata.name === name);
+  const selector = Object.entries(selectorOf(front) ?? {});
+  const all = workloadsIn(namespace, objects);
+  const selected = all.filter(
+    ({ pod }) => selector.length > 0 && selector.every(([label, value]) => pod.metadata.labels?.[label] === value),
+  );
+  // An operator gives its pods labels that its resource does not show.
+  const isNamesake = (workload: Workload) =>
+    workload.name === name && (!front || workload.owner.apiVersion.includes('nvidia.com'));
+  return selected.length > 0 ? selected : all.filter(isNamesake);
+}
+
+/** The workers of a frontend's graph, by their role. */
+export function workersBehind(frontend: KubeObject, objects: Objects): Record<WorkerRole, Workload[]> {
+  const graph = frontend.metadata.labels?.[GRAPH_LABEL];
+  const isMember = (pod: KubeObject) => graph !== undefined && pod.metadata.labels?.[GRAPH_LABEL] === graph;
+  const namespace = namespaceOf(frontend);
+  const pods = objects.list('Pod').filter(isIn(namespace)).filter(isMember);
+  const running = [
+    ...groupBy(pods, ({ metadata }) => metadata.labels?.[COMPONENT_LABEL] ?? roleOf({ metadata } as KubeObject)),
+  ].map(
+    ([component, alike]): Workload => ({
+      ...{ owner: alike[0], pod: alike[0], name: `${graph}-${component?.toLowerCase()}` },
+      replicas: alike.flatMap(memberOfPod).filter(({ ready }) => ready).length,
+    }),
+  );
+  const isWorker = ({ pod }: Workload) => roleOf(pod) === 'decode' || roleOf(pod) === 'prefill';
+  const workers = running.some(isWorker) ? running : workloadsIn(namespace, objects).filter(({ pod }) => isMember(pod));
+  const having = (role: WorkerRole) => workers.filter(({ pod }) => roleOf(pod) === role);
+  return { decode: having('decode'), prefill: having('prefill') };
+}

@@ -1,0 +1,66 @@
+import { namespaceOf } from '../../../platform/cluster.ts';
+import { textAt } from '../../../platform/json.ts';
+import { sum } from '../../../platform/numbers.ts';
+import type { BackendRef } from '../../../platform/routes.ts';
+import { PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
+import type { InspectedBackend } from '../../../reports/inspect/result.ts';
+import { finding } from '../../../reports/inspect/result.ts';
+import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import { weightsOf } from './annotations.ts';
+import { backendFindings } from './backend-findings.ts';
+import type { inspectRule } from './inspect-rule.ts';
+import { kubectlGet, percentOf } from './wording.ts';
+
+function pickerOf({ namespace, name }: BackendRef, view: ClusterView): string {
+  const own = view
+    .list(PICKER_KIND)
+    .find((picker) => namespaceOf(picker) === namespace && textAt(picker, 'spec', 'poolRef', 'name') === name);
+  if (own) return `the ${PICKER_KIND} ${own.metadata.name}`;
+  const named = textAt(view.get(POOL_KIND, namespace, name), 'spec', 'endpointPickerRef', 'name');
+  return `the endpoint picker${named ? ` ${named}` : ''}`;
+}
+
+/** A rule that leads to an InferencePool. Declared weights divide it among its backends, and the annotation plays no part. */
+export function inspectPickedRule(rule: readonly BackendRef[], view: ClusterView): ReturnType<typeof inspectRule> {
+  const total = sum(rule.map(({ weight }) => weight));
+  const backends = rule.map(({ name, namespace, weight, isPool }): InspectedBackend => {
+    const { from = null, members = [] } = view.membersOf(namespace, name) ?? {};
+    const percent = total > 0 ? percentOf(weight / total) : 0;
+    return {
+      ...{
+        name,
+        namespace,
+        isPool,
+        declaredWeight: weight,
+        declaredPercent: percent,
+        effectivePercent: percent,
+        membersFrom: from,
+      },
+      members: members.map(({ address, pod = null, ready }) => ({
+        address,
+        pod,
+        ready,
+        weight: null,
+        effectivePercent: null,
+      })),
+    };
+  });
+  const pools = rule.filter(({ isPool }) => isPool);
+  const findings = [
+    ...pools.map((pool) =>
+      finding(
+        'endpoint-picker',
+        `${pickerOf(pool, view)} chooses a pod of the ${POOL_KIND} ${pool.name} for each request; weights play no part`,
+      ),
+    ),
+    ...backendFindings(backends, weightsOf(null), new Set(), false),
+  ];
+  const gaps = backends
+    .filter(({ membersFrom }) => membersFrom === null)
+    .map(({ name, namespace }) => ({
+      message: `which pods ${name} has`,
+      command: kubectlGet('inferencepools,pods', namespace ?? undefined),
+    }));
+  const evidence = 'an endpoint picker chooses the pods';
+  return { scope: 'undetermined', evidence, isScopeOpen: false, backends, unplaced: [], readings: [], findings, gaps };
+}
