@@ -2,6 +2,7 @@ import type { GraphSpec } from './dynamo/frontend.ts';
 import { Frontend } from './dynamo/frontend.ts';
 import type { Exposition } from './exporters/exporter.ts';
 import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
+import { Mirrors } from './exporters/mirrored-series.ts';
 import { SERVER_FLAVOURS, type ServerFlavourName } from './exporters/servers/flavours.ts';
 import { ServerExporter } from './exporters/servers/server-exporter.ts';
 import type { PodLoad } from './ingress/endpoint-picker.ts';
@@ -57,12 +58,14 @@ export class MockPod<Owner> {
   isUp = true;
   private readonly exporter: ServerExporter;
   private readonly extras: ExtraExporter;
+  private readonly mirrors: Mirrors;
 
   constructor(spec: PodSpec, listener: ServerListener<Owner>, nowMs: number, rescheduled = () => {}) {
     const { server, modelName, profile, omitMetrics, series = [], graph, isDynamoWorker } = spec;
     this.frontend = graph && new Frontend({ ...spec, graph }, listener, nowMs, rescheduled);
     this.server = this.frontend ?? new ModelServer(profile, listener, nowMs, SERVER_FLAVOURS[server].latencyBounds);
     const { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window } = profile;
+    this.mirrors = new Mirrors(series, omitMetrics ?? []);
     const facts = {
       modelName,
       engines,
@@ -72,11 +75,14 @@ export class MockPod<Owner> {
       prefixCaching,
       memory,
       window,
-      omitMetrics,
+      omitMetrics: omitMetrics?.filter((family) => !this.mirrors.needs(family)),
       isDynamoWorker,
     };
     this.exporter = new ServerExporter(server, facts);
-    this.extras = new ExtraExporter(series, nowMs);
+    this.extras = new ExtraExporter(
+      series.filter(({ mirrors }) => mirrors === undefined),
+      nowMs,
+    );
   }
 
   setFaults(faults: PodFaults, nowMs: number): void {
@@ -108,6 +114,6 @@ export class MockPod<Owner> {
   /** Undefined when the scrape fails. */
   scrape(nowMs: number): Exposition | undefined {
     if (!this.isUp || this.faults.metricsLost) return undefined;
-    return this.extras.appendTo(this.exporter.collect(this.server.stats(nowMs), nowMs), nowMs);
+    return this.extras.appendTo(this.mirrors.addTo(this.exporter.collect(this.server.stats(nowMs), nowMs)), nowMs);
   }
 }

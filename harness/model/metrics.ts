@@ -27,8 +27,13 @@ export function podMetricsOf({
   series,
   serves,
 }: Pick<BackendPlan, 'server' | 'omitMetrics' | 'series' | 'serves'>): string[] {
-  const families = familiesOf(server, serves !== undefined).filter(({ name }) => !omitMetrics.includes(name));
-  return [...families.flatMap((family) => family.series), ...series.map(({ name }) => name)];
+  const families = familiesOf(server, serves !== undefined);
+  const own = families.filter(({ name }) => !omitMetrics.includes(name)).flatMap((family) => family.series);
+  const added = series.flatMap(({ name, mirrors }) => {
+    const family = families.find((one) => one.name === mirrors);
+    return family ? family.series.map((one) => name + one.slice(family.name.length)) : name;
+  });
+  return [...own, ...added];
 }
 
 /** The name of every series that the scenario's Prometheus can ever have. */

@@ -118,8 +118,16 @@ export interface RequestSizes {
   readonly session?: { readonly turns: TokenCount; readonly thinkMs: TokenCount } | undefined;
 }
 
+export interface RatePoint {
+  /** From the start of the load. */
+  readonly atMs: number;
+  readonly perSecond: number;
+}
+
 export interface RatePlan {
   readonly perSecond: number;
+  /** The rate goes in straight lines between these, and is 0 outside them. `perSecond` is then its mean. */
+  readonly points?: readonly RatePoint[];
   /** Where a ramp has got to when its window ends. */
   readonly finalPerSecond?: number;
   /** For the first `forMs` of each period, this rate holds in place of the other. */

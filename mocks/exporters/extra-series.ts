@@ -12,6 +12,8 @@ export interface SeriesChange {
 /** A series that a scenario adds to a pod's page. */
 export interface ExtraSeries extends SeriesChange {
   readonly type: 'gauge' | 'counter';
+  /** The family of the server's own that it repeats. `type` and `value` then count for nothing. */
+  readonly mirrors?: string | undefined;
 }
 
 export function isChangedBy(series: ExtraSeries, { name, labels }: SeriesChange): boolean {

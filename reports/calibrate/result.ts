@@ -1,6 +1,21 @@
+export interface Pace {
+  readonly perSecond: number;
+  /** Requests came at even intervals, not at random. */
+  readonly isEven: boolean;
+  readonly maxConcurrency: number | undefined;
+}
+
 export interface BenchmarkRow {
+  readonly file?: string;
   readonly line: number;
+  /** With a `pace`, about how many requests were in flight. */
   readonly concurrency: number;
+  /** Of a run at a fixed rate. */
+  readonly pace?: Pace;
+  readonly requests?: number;
+  /** Lengths lie evenly within this fraction of their mean. */
+  readonly spread?: number;
+  readonly outputSpread?: number;
   readonly promptTokens: number;
   readonly outputTokens: number;
   readonly ttftMs: number;

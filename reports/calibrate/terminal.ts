@@ -1,9 +1,10 @@
+import { dirname, relative, sep } from 'node:path';
 import { table } from '../text/columns.ts';
 import { printable } from '../text/printable.ts';
 import type { Accuracy, FitQuality } from './result.ts';
 
 const HEADINGS = [
-  ...['line', 'clients', 'input', 'output'],
+  ...['line', 'load', 'input', 'output'],
   ...['gap ms', 'fitted', 'error', 'left out'],
   ...['TTFT ms', 'fitted', 'error', 'left out'],
 ];
@@ -14,10 +15,15 @@ const describe = ({ meanGapErrorPercent, medianTtftErrorPercent }: Accuracy) =>
 
 /** How far the profile is from each row and from all, for a person. */
 export function errorReport(file: string, columns: string, { rows, error, notes }: FitQuality): string {
+  const hasFiles = new Set(rows.map((row) => row.file)).size > 1;
+  let folder = dirname(rows[0]?.file ?? '');
+  while (folder !== dirname(folder) && !rows.every((row) => row.file?.startsWith(folder + sep)))
+    folder = dirname(folder);
   const cells = [
-    HEADINGS,
-    ...rows.map(({ line, concurrency, promptTokens, outputTokens, gapMs, ttftMs, fitted, heldOut }) => [
-      ...[line, concurrency, promptTokens, outputTokens].map(String),
+    hasFiles ? ['file', ...HEADINGS.slice(1)] : HEADINGS,
+    ...rows.map(({ line, concurrency, pace, promptTokens, outputTokens, gapMs, ttftMs, fitted, heldOut, ...row }) => [
+      hasFiles ? relative(folder, row.file ?? '') : String(line),
+      ...[pace ? `${Number(pace.perSecond.toPrecision(3))}/s` : concurrency, promptTokens, outputTokens].map(String),
       ...[gapMs, fitted.gapMs].map((ms) => ms.toFixed(2)),
       ...[fitted.gapErrorPercent, heldOut.gapErrorPercent].map(signed),
       ...[ttftMs, fitted.ttftMs].map((ms) => ms.toFixed(0)),

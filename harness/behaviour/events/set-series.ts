@@ -24,6 +24,8 @@ export const setSeries = defineEvent({
     if (names.length === 0)
       return problem('name', `${target} has no series; define ${shown(name)} in backends[].series`);
     if (!names.includes(name)) return problem('name', `on ${target}, ${unknownWord('series', name, names)}`);
+    if (changed.some(({ mirrors }) => mirrors))
+      return problem('name', `${name} mirrors the pod's own metric, so it has no value to set`);
     if (changed.length === 0) return problem('labels', `on ${target}, no series of ${name} has these labels`);
     return value < 0 && changed.some(({ type }) => type === 'counter') ? problem('value', NEVER_FALLS) : [];
   },

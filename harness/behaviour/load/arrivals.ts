@@ -21,7 +21,7 @@ export function startArrivals(load: LoadPlan, seed: number, loadIndex: number): 
 
 function startSynthetic(arrivals: Plan<'rate' | 'concurrency'>, load: Window, streams: Streams): ArrivalProcess {
   if (arrivals.kind === 'concurrency') return new ClosedLoop(arrivals, load, streams);
-  const isSteady = arrivals.finalPerSecond === undefined && arrivals.burst === undefined;
+  const isSteady = arrivals.finalPerSecond === undefined && !arrivals.burst && !arrivals.points;
   return isSteady ? new Poisson(arrivals, load, streams) : new VaryingPoisson(arrivals, load, streams);
 }
 

@@ -1,6 +1,6 @@
 import type { RatePlan, Window } from '../../model/scenario.ts';
 
-/** A rate of arrivals that ramps or bursts. It is a line in pieces, so its integral has an exact inverse. */
+/** A rate of arrivals that ramps, bursts or follows a table. It is a line in pieces, so its integral has an exact inverse. */
 export class RateCurve {
   /** In arrivals a millisecond, for each millisecond. */
   private readonly rampSlope: number;
@@ -19,13 +19,10 @@ export class RateCurve {
 
   /** Moves on by the time in which `arrivals` are expected. Infinity once that is past the window. */
   advanceBy(arrivals: number): number {
-    const { perSecond, burst } = this.plan;
-    const { fromMs, untilMs } = this.window;
+    const { untilMs } = this.window;
     let left = arrivals;
     while (this.atMs < untilMs) {
-      const isBurst = burst !== undefined && this.piece % 2 === 0;
-      const slope = isBurst ? 0 : this.rampSlope;
-      const perMs = isBurst ? burst.perSecond / 1000 : perSecond / 1000 + slope * (this.atMs - fromMs);
+      const [perMs, slope] = this.lineHere();
       const endMs = Math.min(untilMs, this.pieceEndMs());
       const spanMs = endMs - this.atMs;
       const inPiece = (perMs + (slope * spanMs) / 2) * spanMs;
@@ -41,8 +38,21 @@ export class RateCurve {
     return Infinity;
   }
 
+  /** The rate now, in arrivals a millisecond, and its slope. */
+  private lineHere(): [perMs: number, slope: number] {
+    const { perSecond, burst, points } = this.plan;
+    const sinceMs = this.atMs - this.window.fromMs;
+    if (burst && this.piece % 2 === 0) return [burst.perSecond / 1000, 0];
+    if (!points) return [perSecond / 1000 + this.rampSlope * sinceMs, this.rampSlope];
+    const [from, to] = [points[this.piece - 1], points[this.piece]];
+    if (!from || !to) return [0, 0];
+    const slope = (to.perSecond - from.perSecond) / 1000 / (to.atMs - from.atMs);
+    return [from.perSecond / 1000 + slope * (sinceMs - from.atMs), slope];
+  }
+
   private pieceEndMs(): number {
-    const { burst } = this.plan;
+    const { burst, points } = this.plan;
+    if (points) return this.window.fromMs + (points[this.piece]?.atMs ?? Infinity);
     if (!burst) return Infinity;
     const periodStartMs = this.window.fromMs + Math.floor(this.piece / 2) * burst.everyMs;
     return periodStartMs + (this.piece % 2 === 0 ? burst.forMs : burst.everyMs);

@@ -89,12 +89,41 @@ test('what it prints can be saved as a profile, and the flags name the hardware'
   expect((await weighbridge('validate', folder)).stdout).toContain('pod.yaml: valid profile');
 });
 
+test('one length gives a profile that marks what it could not settle, and flags give the limits', async () => {
+  const limits = ['--kv-cache-tokens', '90000', '--max-running', '48', '--max-step-tokens', '2048'];
+  const { code, stdout } = await calibrate([HEADER, ...ROWS.slice(4, 7)], ...limits);
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/note: the requests are of about one length/);
+  expect(stdout).toMatch(/perContextToken: \S+ # a guess/i);
+  expect(stdout).toMatch(/maxStepTokens: 2048\nmaxRunning: 48\nkvCacheTokens: 90000 # as given/);
+});
+
+test('runs at a fixed rate are replayed at that rate, whatever their limit of concurrency', async () => {
+  const rows = [400, 3000].flatMap((promptTokens) =>
+    [0.3, 1, 2].map((perSecond) => {
+      const pace = { perSecond, isEven: false, maxConcurrency: 512 };
+      const run = { concurrency: 512, promptTokens, outputTokens: 200, requests: 150, pace };
+      const { ttftMs, gapMs } = replayClosedLoop(serverProfileOf(POD), run);
+      return [perSecond, 150, 512, promptTokens, 200, ttftMs, gapMs].join();
+    }),
+  );
+  const { folder } = await calibrate(
+    [`request_rate,completed,max_${HEADER}`, ...rows],
+    '--out',
+    'FOLDER/pod.yaml',
+    '--kv-cache-tokens',
+    '1000000',
+  );
+  const { itlMs } = await runUnseenPoint(folder);
+  expect(Math.abs(itlMs.mean / replayClosedLoop(serverProfileOf(POD), UNSEEN).gapMs - 1)).toBeLessThan(0.08);
+});
+
 describe('refusals', () => {
   test.each([
-    ['three rows', ROWS.slice(0, 3), /lines 2 to 4 have too few rows: 3 different points/],
+    ['two rows', ROWS.slice(0, 2), /lines 2 to 3 have too few rows: 2 different points/],
     ['one row many times', Array(9).fill(ROWS[0]), /too few rows: 1 different point,/],
     ['two concurrencies', ROWS.filter((row) => /^(1|32),/.test(row)), /only concurrency 1, 32, which cannot separate/],
-    ['one length', [1, 2, 3, 4, 5, 6].map((clients) => `${clients},200,200,50,1${clients}`), /about one length/],
+
     ['a point with two values', [...ROWS, '1,200,500,21,40'], /csv:14: contradicts line 2: .* 40 ms here/],
     ['a falling gap', [...ROWS, '64,200,500,90,5'], /csv:14: contradicts line 2: the token gap falls/],
     ['a zero', [...ROWS, '64,200,500,0,20'], /csv:14: ttft_ms: must be above 0/],

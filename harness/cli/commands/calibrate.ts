@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { MODEL_SERVERS, SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
 import { ENGINE_TRAITS } from '../../../mocks/server/engine-traits.ts';
 import { GPUS } from '../../../mocks/server/gpus.ts';
@@ -15,13 +15,14 @@ import { calibrate } from '../../tools/calibrate/calibrate.ts';
 import { MS_PER_UNIT, type TimeUnit } from '../../tools/calibrate/columns.ts';
 import { profileOf, profileText } from '../../tools/calibrate/profile-text.ts';
 import { readSweep } from '../../tools/calibrate/sweep.ts';
+import { wholeNumber } from '../flags/counts.ts';
 import { profileFromFlags } from '../flags/hardware.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { writeOutputFile } from '../output/output-folder.ts';
 
 const EXAMPLES = `
 Examples:
-  weighbridge calibrate sweep.csv --out pod.yaml
+  weighbridge calibrate results/ --kv-cache-tokens 420000 --out pod.yaml
   weighbridge calibrate sweep.csv --server nim --model llama-3.1-70b --gpu h200 --gpus-per-pod 4`;
 
 interface Flags {
@@ -32,26 +33,47 @@ interface Flags {
   readonly gpu?: keyof typeof GPUS;
   readonly gpusPerPod?: number;
   readonly precision?: PodShape['precision'];
+  readonly promptTokens?: number;
+  readonly outputTokens?: number;
+  readonly kvCacheTokens?: number;
+  readonly maxRunning?: number;
+  readonly maxStepTokens?: number;
   readonly ttftUnit?: TimeUnit;
   readonly gapUnit?: TimeUnit;
-}
-
-function gpuCount(text: string): number {
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= LIMITS.gpusPerPod) return Number(text);
-  throw new InvalidArgumentError(`Expected a whole number from 1 to ${LIMITS.gpusPerPod}.`);
 }
 
 export function configure(command: Command): void {
   const oneOf = (flag: string, help: string, table: object) => new Option(flag, help).choices(Object.keys(table));
   command
-    .argument('<file>', 'a CSV of concurrency, token counts, time to first token and token gap')
+    .argument('<paths...>', 'files or folders that a benchmark tool wrote, or a table of its runs')
     .option('--out <profile>', 'write the profile to this file instead of printing it')
     .option('--json', 'print the result alone, as JSON')
     .addOption(oneOf('--server <name>', 'the server that was measured', MODEL_SERVERS))
     .addOption(oneOf('--model <name>', 'the model that was measured', MODELS))
     .addOption(oneOf('--gpu <name>', 'the GPU that was measured', GPUS))
-    .option('--gpus-per-pod <count>', 'how many GPUs the pod had', gpuCount)
+    .option('--gpus-per-pod <count>', 'how many GPUs the pod had', wholeNumber(1, LIMITS.gpusPerPod))
     .addOption(new Option('--precision <name>', 'of the weights, with --model and --gpu').choices(PRECISIONS))
+    .option(
+      '--prompt-tokens <count>',
+      'the length of the prompts, where a file does not say',
+      wholeNumber(1, LIMITS.tokens),
+    )
+    .option(
+      '--output-tokens <count>',
+      'the length of the answers, where a file does not say',
+      wholeNumber(2, LIMITS.tokens),
+    )
+    .option('--kv-cache-tokens <count>', 'the size of the KV cache, as the server logs it', wholeNumber(2, 2 ** 36))
+    .option(
+      '--max-running <count>',
+      "the batch limit, such as vLLM's --max-num-seqs",
+      wholeNumber(1, LIMITS.concurrency),
+    )
+    .option(
+      '--max-step-tokens <count>',
+      "the step limit, such as vLLM's --max-num-batched-tokens",
+      wholeNumber(16, 2 ** 24),
+    )
     .addOption(oneOf('--ttft-unit <unit>', 'of the time to first token, if its header has none', MS_PER_UNIT))
     .addOption(oneOf('--gap-unit <unit>', 'of the token gap, if its header has none', MS_PER_UNIT))
     .addHelpText('after', EXAMPLES);
@@ -86,22 +108,23 @@ function checkOut(out: string, file: string): void {
 export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
   const flags = command.opts<Flags>();
   const { out, json, server, model, gpu, gpusPerPod } = flags;
-  const file = command.args[0] as string;
-  if (out !== undefined) checkOut(out, file);
+  const { promptTokens, outputTokens, kvCacheTokens, maxRunning, maxStepTokens } = flags;
   const engine = server === undefined ? undefined : SERVER_FLAVOURS[POD_HARDWARE.server.parse(server)].engine;
   const admission = engine && ENGINE_TRAITS[engine].admission;
   const hardware = hardwareOf(flags, engine);
 
-  const sweep = readSweep(file, { ttft: flags.ttftUnit, gap: flags.gapUnit });
-  const calibration = calibrate(sweep, { hardware, admission });
+  const sweep = readSweep(command.args, { ttft: flags.ttftUnit, gap: flags.gapUnit, promptTokens, outputTokens });
+  if (out !== undefined) for (const file of new Set(sweep.rows.flatMap((row) => row.file ?? []))) checkOut(out, file);
+  const limits = { kvCacheTokens, maxRunning, stepTokenBudget: maxStepTokens };
+  const calibration = calibrate(sweep, { hardware, admission, limits });
   const profile = profileOf(calibration, { model, gpu, gpusPerPod, admission });
   const text = profileText(profile, calibration);
   if (out !== undefined) writeOutputFile(out, [text]);
 
-  const report = errorReport(file, listOf(Object.values(sweep.headers), 'and'), calibration);
+  const report = errorReport(sweep.file, listOf(Object.values(sweep.headers), 'and'), calibration);
   if (json) {
-    const { kvCacheSource, error, rows, notes } = calibration;
-    const result = { version: 1, profile, kvCacheSource, error, columns: sweep.headers, rows, notes };
+    const { kvCacheSource, unsettled, error, rows, notes } = calibration;
+    const result = { version: 1, profile, kvCacheSource, unsettled, error, columns: sweep.headers, rows, notes };
     stderr.write(report);
     stdout.write(`${JSON.stringify(result, undefined, 2)}\n`);
   } else if (out === undefined) {

@@ -12,6 +12,7 @@ import {
 } from './dump.ts';
 import { keptObject, unrelatedKind } from './kept-object.ts';
 import { readQueryResult } from './read-metrics.ts';
+import { originalName } from './renamed-metrics.ts';
 import { HIDDEN, isSecret, textWithoutSecrets } from './secret-text.ts';
 import { type Parsed, refusal, type Source } from './source.ts';
 
@@ -30,6 +31,7 @@ export class DumpBuilder {
   private readonly listed: ListedKind[] = [];
   private readonly passedOver = new Map<string, number>();
   private readonly notes: string[] = [];
+  private readonly renamedPrefixes = new Set<string>();
 
   /** False when the value is nothing that a cluster gives. */
   addValue(source: Source, { value: root, start, offsets }: Parsed): boolean {
@@ -68,8 +70,12 @@ export class DumpBuilder {
       name,
       isSecret(name, value) ? HIDDEN : textWithoutSecrets(value),
     ];
-    for (const one of series)
-      this.series.push({ ...one, labels: Object.fromEntries(Object.entries(one.labels).map(clean)) });
+    for (const one of series) {
+      const labels = Object.fromEntries(Object.entries(one.labels).map(clean));
+      const original = originalName(labels.__name__ ?? '');
+      if (original) this.noteRenaming(labels.__name__, original, one.place);
+      this.series.push({ ...one, labels: original ? { ...labels, __name__: original } : labels });
+    }
   }
 
   note({ file, line }: DumpPlace, text: string): void {
@@ -79,6 +85,19 @@ export class DumpBuilder {
   finish(): Dump {
     const { objects, bareAnnotations, series, listed, passedOver, notes } = this;
     return { objects, bareAnnotations, series, listed, passedOver, notes };
+  }
+
+  private noteRenaming(name: string, original: string, { file }: DumpPlace): void {
+    const [prefix, usual] = [
+      name.slice(0, name.length - original.replace(/.*:/, '').length),
+      original.replace(/:.*/, ':'),
+    ];
+    if (this.renamedPrefixes.has(prefix)) return;
+    this.renamedPrefixes.add(prefix);
+    this.note(
+      { file },
+      `read the metrics named ${prefix}* as ${usual}*; an analyzer that asks for the usual names will not find them`,
+    );
   }
 
   private addSingle(value: JsonObject, { kind, apiVersion }: ListType, place: DumpPlace): boolean {

@@ -12,7 +12,7 @@ const STANDARD_INPUT = 'standard input';
 const NOTHING = 'holds no Kubernetes object, weights annotation or metrics; make a dump with kubectl get -o json';
 const NOT_TEXT = 'is not text; if it is a tar or zip archive, unpack it and name the folder';
 /** In a folder. Only a short ending rules a file out, since a page of metrics may be named after a pod or address. */
-const NO_DUMP = /^logs\.txt|\.(?!(?:k?ya?ml|jsonl?|te?xt|md|prom|out|dump|gz)$)[a-z]{1,4}$|\.(?:log|tar)\.gz$/i;
+const NO_DUMP = /^logs\.txt|\.(?!(?:k?ya?ml|jsonl?|te?xt|md|prom|csv|out|dump|gz)$)[a-z]{1,4}$|\.(?:log|tar)\.gz$/i;
 const FILES_NAMED = 3;
 
 const mayBeDump = (path: string) => statusOf(path)?.isFile() && !NO_DUMP.test(basename(path));

@@ -1,10 +1,13 @@
 import { InputError } from '../../../platform/problems.ts';
+import { countOf } from '../../../reports/text/figures.ts';
+import { readTimeTable, timeTableHeader } from '../traces/time-table.ts';
 import { annotationWithin, looksLikeWeights, readWrappedAnnotation } from './bare-annotation.ts';
 import { DESCRIBE_START, readDescription } from './describe.ts';
 import type { DumpBuilder } from './dump-builder.ts';
 import { readJsonValue } from './json-value.ts';
 import { isFrame, plainText } from './paste.ts';
 import { isMetricsText, readMetricsText } from './read-metrics.ts';
+import { labelsOfLegend } from './renamed-metrics.ts';
 import { Source } from './source.ts';
 import { endOfYaml, readYamlDocument, YAML_START } from './yaml-document.ts';
 
@@ -25,6 +28,8 @@ const FLOW_YAML_START = /\{\s*[a-z]\w*: /y;
 const KUBERNETES_KEY = /\b(?:apiVersion|kind|metadata|spec|service-settings)["']? *:/;
 const METRICS_START = /# *(?:HELP|TYPE) |[a-zA-Z_][\w:]*(?:\{ *\w+ *=|(?:\{\})?[ \t]+[-+\d.eENaInf]+(?: \d+)? *$)/my;
 const METRICS_END = /\n(?![ \t]*(?:$|#(?! *(?:kubectl|curl) )|[a-zA-Z_][\w:]*(?: ?\{|[ \t]+(?:[-+\d.]|NaN|Inf))))/gm;
+const SEPARATOR_LINE = /sep=.\n/y;
+const TABLE_START = /"?Time"?[,;\t]/y;
 const UNREAD_LINES_NAMED = 5;
 
 const logs: Form = (source, start) => {
@@ -106,7 +111,31 @@ const metrics: Form = (source, start, dump) => {
   return { end, is: 'data' };
 };
 
-const FORMS = [logs, wrappedAnnotation, json, jsonExcerpt, brokenJson, description, yaml, metrics];
+/** A CSV that Grafana exported. It is a whole file. */
+const dashboardTable: Form = (source, start, dump) => {
+  const top = start + (source.match(SEPARATOR_LINE, start)?.[0].length ?? 0);
+  const header = source.match(TABLE_START, top) && timeTableHeader(source.text.slice(top, source.endOfLine(top)));
+  if (!header) return undefined;
+  const [place, end] = [source.placeAt(top), source.text.length];
+  const labels = header.cells.slice(1).map((legend) => labelsOfLegend(legend, source.file));
+  const unnamed = labels.filter((found) => !found).length;
+  if (unnamed > 0) {
+    const advice = "query the bare metric, and set the panel's legend to {{__name__}} {{pod}}";
+    dump.note(place, `left out ${countOf(unnamed, 'column')} with no known metric in its name; ${advice}`);
+  }
+  if (unnamed === labels.length) return { end, is: 'data' };
+  const { rows } = readTimeTable(
+    source.text,
+    source.file,
+    (legend) => labelsOfLegend(legend, source.file) !== undefined,
+  );
+  const pointsOf = (column: number) =>
+    rows.flatMap(({ atMs, values }) => (values[column] === undefined ? [] : { atMs, value: values[column] }));
+  dump.addSeries(labels.flatMap((found, column) => (found ? { labels: found, points: pointsOf(column), place } : [])));
+  return { end, is: 'data' };
+};
+
+const FORMS = [dashboardTable, logs, wrappedAnnotation, json, jsonExcerpt, brokenJson, description, yaml, metrics];
 
 function readPart(source: Source, start: number, dump: DumpBuilder): Part {
   for (const form of FORMS) {

@@ -7,7 +7,7 @@ import { isGpuMetric, type KnownPod, type PodMetric, type RecordedPoint } from '
 
 /** What Prometheus adds to a page. None tells two series of one pod apart. */
 const TARGET_LABEL =
-  /^(?:exported_|kubernetes_)?(?:__name__|job|instance|namespace|pod|pod_name|container|service|endpoint|node|prometheus|prometheus_replica)$/;
+  /^(?:exported_|kubernetes_|k8s_)?(?:__name__|job|instance|namespace|pod|pod_name|container|service|endpoint|node|prometheus|prometheus_replica)$/;
 
 const metricOf = ({ labels }: RecordedSeries) => labels.__name__ ?? '';
 const ownLabelsOf = ({ labels }: RecordedSeries) =>

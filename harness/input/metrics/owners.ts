@@ -1,4 +1,5 @@
 import { addressOfInstance } from '../../../platform/address.ts';
+import { groupBy } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { RecordedSeries } from '../dump/dump.ts';
 import { isGpuMetric, type KnownPod } from './pod-metrics.ts';
@@ -6,6 +7,16 @@ import { isGpuMetric, type KnownPod } from './pod-metrics.ts';
 /** The same pod comes more than once where several Services select it. Text says why there is no owner. */
 export type Owners = readonly KnownPod[] | string;
 
+const USUAL_LABELS = [
+  'pod',
+  'exported_pod',
+  'kubernetes_pod_name',
+  'instance',
+  'job',
+  'service',
+  'container',
+  'model_name',
+];
 const podLabelOf = (labels: Labels) => labels.exported_pod ?? labels.pod ?? labels.kubernetes_pod_name;
 const namespaceLabelOf = (labels: Labels) =>
   labels.exported_namespace ?? labels.namespace ?? labels.kubernetes_namespace;
@@ -63,6 +74,7 @@ function byPath(path: string, pods: readonly KnownPod[]): Owners {
 /** Tells whose a series is, from its labels or else from its file's name. */
 export function ownersAmong(pods: readonly KnownPod[]): (series: RecordedSeries) => Owners {
   const known = new Map<string, Owners>();
+  const byWord = new Map([...groupBy(pods, ({ address }) => address), ...groupBy(pods, ({ name }) => name)]);
   return ({ labels, place }) => {
     const isGpu = isGpuMetric(labels.__name__ ?? '');
     const clues = [podLabelOf(labels), labels.instance];
@@ -71,6 +83,15 @@ export function ownersAmong(pods: readonly KnownPod[]): (series: RecordedSeries)
     const key = JSON.stringify(isLabelled ? [...clues, namespaceLabelOf(labels), isGpu] : place.file);
     const owners = known.get(key) ?? (isLabelled ? byLabels(labels, pods) : byPath(place.file, pods));
     known.set(key, owners);
-    return owners;
+    if (typeof owners !== 'string') return owners;
+    // Some collectors name the pod in a label of their own.
+    const namespace = namespaceLabelOf(labels);
+    const others = Object.entries(labels).filter(([label]) => !isGpu || /pod/i.test(label));
+    const named = others.flatMap(([label, value]) => (USUAL_LABELS.includes(label) ? [] : (byWord.get(value) ?? [])));
+    return onlyOne(
+      [...new Set(named)].filter((pod) => (namespace ?? pod.namespace) === (pod.namespace ?? namespace)),
+      owners,
+      owners,
+    );
   };
 }

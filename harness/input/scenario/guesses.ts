@@ -6,7 +6,7 @@ export const ASSUMED = 'Assumed: ';
 export const NOT_REPRODUCED = 'Not reproduced: ';
 export const A_GUESS = 'a guess';
 
-const MARKED = new RegExp(`^ *# ${ASSUMED}(.*(?:\\n *#(?! ${ASSUMED}).*)*)|^(\\w+): *(\\S+) +# ${A_GUESS}\\b`, 'gm');
+const MARKED = new RegExp(`^ *# ${ASSUMED}(.*(?:\\n *#(?! ${ASSUMED}).*)*)|^ *(\\w+): *(\\S+) +# ${A_GUESS}\\b`, 'gm');
 
 const LEFT_OUT = new RegExp(`^# ${NOT_REPRODUCED}(.*(?:\\n#(?! ${NOT_REPRODUCED}).*)*)`, 'gm');
 

@@ -16,7 +16,7 @@ import type {
 import type { Field } from '../document/field.ts';
 import { anyOf, exactlyOneOf, has, mapOf, unless, when } from '../document/json-schema.ts';
 import { exactlyOne, parse, parseMap, REQUIRED } from '../document/parse.ts';
-import { burst, ramp, rateOrSilence, readRate } from './rate.ts';
+import { burst, ramp, rateOrSilence, rateTable, readRate } from './rate.ts';
 import { type Names, resolveSubject } from './subjects.ts';
 import { PLAYBACK, readTrace } from './trace.ts';
 import { readWindow, WINDOW } from './windows.ts';
@@ -58,8 +58,8 @@ const LOAD = {
   pod: z.string().optional().describe('Send to this pod, past the ingress.'),
   backend: z.string().optional().describe('Send to this backend, past the ingress.'),
   rate: readByHand(
-    "Poisson arrivals a second, in all. `{from, to}` ramps evenly between two rates over the load's window.",
-    () => z.union([rateOrSilence, ramp]),
+    "Poisson arrivals a second, in all. `{from, to}` ramps evenly between two rates over the load's window, and `{file}` follows a table of times and rates.",
+    () => z.union([rateOrSilence, ramp, rateTable]),
   ),
   burst: readByHand(
     'With `rate`: `{every, for, rate}`. Each period of `every` (at least `1s`) opens with `for` at this rate in place of the other, which may then be 0.',
@@ -148,7 +148,7 @@ function readTokens(field: Field): TokenCount | undefined {
 function readArrivals(field: Field, parsed: Parsed, window: Window, version: number): Arrivals | undefined {
   const kind = exactlyOne(field, parsed, ['rate', 'concurrency', 'trace']);
   const { concurrency, requests, trace } = parsed.valid;
-  const rate = field.at('rate').isGiven ? readRate(field) : undefined;
+  const rate = field.at('rate').isGiven ? readRate(field, window) : undefined;
   for (const [key, owner] of Object.entries(GOES_WITH)) {
     if (kind && kind !== owner && field.at(key).isGiven) {
       field.at(key).report(`goes with ${owner}, not with ${kind}`, 'key');

@@ -6,7 +6,7 @@ import { NEVER_FALLS } from '../../behaviour/events/set-series.ts';
 import { DCGM_METRICS, familiesOf, PROMETHEUS_METRICS } from '../../model/metrics.ts';
 import type { SeriesPlan } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
-import { parse, parseMap } from '../document/parse.ts';
+import { exactlyOne, parse, parseMap } from '../document/parse.ts';
 
 export const MAX_SERIES = 1000;
 const TARGET_LABELS = ['job', 'instance', 'namespace', 'pod'];
@@ -24,7 +24,13 @@ export const SERIES = {
     .enum(['gauge', 'counter'])
     .default('gauge')
     .describe('A counter starts from 0 with the pod, and again after a crash.'),
-  value: z.number().describe("A gauge's value, or how much a counter rises in a second."),
+  value: z.number().optional().describe("A gauge's value, or how much a counter rises in a second."),
+  mirrors: z
+    .string()
+    .optional()
+    .describe(
+      "In place of `value` and `type`: one of the server's own families, such as `vllm:num_requests_waiting`, which it repeats with `labels` added.",
+    ),
   pod: z
     .string()
     .optional()
@@ -37,7 +43,10 @@ export function readSeries(list: Field, server: ServerFlavourName | undefined): 
   const owners = items.length > 0 ? ownersOfMetrics(server) : new Map<string, string>();
   const plans: SeriesPlan[] = [];
   for (const field of items) {
-    const { valid, whole } = parseMap(field, SERIES);
+    const parsed = parseMap(field, SERIES);
+    const { valid } = parsed;
+    const whole = parsed.whole && { ...parsed.whole, value: parsed.whole.value ?? 0 };
+    if (exactlyOne(field, parsed, ['value', 'mirrors']) === 'mirrors') checkMirror(field, valid.mirrors, server);
     checkLabelNames(field.at('labels'));
     const { name = '' } = valid;
     const owner = PROMETHEUS_METRICS.includes(name) ? 'Prometheus' : owners.get(name);
@@ -46,6 +55,8 @@ export function readSeries(list: Field, server: ServerFlavourName | undefined): 
     if (whole.type === 'counter' && whole.value < 0) field.at('value').report(NEVER_FALLS);
     const namesakes = plans.filter((plan) => plan.name === name);
     const unlike = namesakes.find(({ type }) => type !== whole.type);
+    if (namesakes.some(({ mirrors }) => mirrors !== whole.mirrors))
+      field.at('name').report(`${name} is defined in another way above`);
     if (unlike) field.at('type').report(`${name} is a ${unlike.type} above, and cannot also be a ${whole.type}`);
     if (namesakes.some(({ pod, labels }) => pod === whole.pod && signature(labels) === signature(whole.labels))) {
       field.at('name').report(`${name} is listed twice with the same labels and pod`);
@@ -53,6 +64,14 @@ export function readSeries(list: Field, server: ServerFlavourName | undefined): 
     plans.push(whole);
   }
   return plans;
+}
+
+function checkMirror(entry: Field, family: string | undefined, server: ServerFlavourName | undefined): void {
+  if (entry.at('type').isGiven) entry.at('type').report('cannot go with mirrors, which keeps the type of its family');
+  if (entry.at('labels', 'le').isGiven) entry.at('labels', 'le').report("is a histogram's own label");
+  const families = server ? familiesOf(server).map(({ name }) => name) : [];
+  if (server && family !== undefined && !families.includes(family))
+    entry.at('mirrors').report(unknownWord(`${server} metric`, family, families));
 }
 
 function checkLabelNames(labels: Field): void {

@@ -14,7 +14,7 @@ const [header, ...lines] = readFileSync(MEASURED, 'utf8').trim().split('\n');
 
 function sweepOf(configuration: string) {
   const text = [header, ...lines.filter((line) => line.includes(`70B,${configuration},`))].join('\n');
-  return readSweep(join(folderWith({ 'sweep.csv': text }), 'sweep.csv'));
+  return readSweep([join(folderWith({ 'sweep.csv': text }), 'sweep.csv')]);
 }
 
 test.each([
@@ -36,5 +36,22 @@ test.each([
 });
 
 test('refuses the whole file, which mixes configurations', () => {
-  expect(() => readSweep(MEASURED)).toThrow(/mixes 16 configurations[\s\S]*gpu "h200_sxm", backend "trtllm"/);
+  expect(() => readSweep([MEASURED])).toThrow(/mixes 16 configurations[\s\S]*gpu "h200_sxm", backend "trtllm"/);
+});
+
+test("reads inference-perf's stages and guidellm's report as the tools wrote them", () => {
+  const stages = readSweep([sharedPath('data/benchmarks/inference-perf')]).rows;
+  expect(stages).toHaveLength(7);
+  expect(stages[0]).toMatchObject({
+    promptTokens: 201,
+    outputTokens: 62,
+    requests: 60,
+    ttftMs: expect.closeTo(33.32, 2),
+    gapMs: expect.closeTo(3.478, 3),
+  });
+  expect(stages[0].pace.perSecond).toBeCloseTo(1, 1);
+  expect(readSweep([sharedPath('data/benchmarks/guidellm_report_v2.json')]).rows).toMatchObject([
+    { pace: { perSecond: 2, isEven: true }, promptTokens: 72, outputTokens: 8, gapMs: expect.closeTo(1.151, 3) },
+    { pace: { perSecond: 4 } },
+  ]);
 });

@@ -4,10 +4,12 @@ import type { Accuracy, BenchmarkRow, FitQuality, Prediction } from '../../../re
 import { type PodModel, type StepTimeMs, serverProfileOf, stepTimeOf } from '../../input/scenario/calibrated-pod.ts';
 import { longestOf, replayClosedLoop } from './closed-loop.ts';
 import { fitPod, peakTokens, type Start, UNLIMITED } from './fit-pod.ts';
-import { pointsOf, variesInLength } from './points.ts';
-import { type Benchmark, throwIfAny } from './sweep.ts';
+import { pointsOf, variesInLength, variesInLoad } from './points.ts';
+import { throwIfAny } from './runs.ts';
+import type { Benchmark } from './sweep.ts';
 
 const FOLDS = 4;
+const FEW_POINTS = 6;
 const USUAL_MAX_RUNNING = 256;
 /** With nothing better to go on, the KV cache is this many times what the sweep filled. */
 const ASSUMED_CACHE_FACTOR = 2;
@@ -17,21 +19,29 @@ const WORST_ROWS_NAMED = 3;
 
 export interface Calibration extends FitQuality {
   readonly pod: PodModel;
-  readonly kvCacheSource: 'fitted' | 'specifications' | 'assumed';
+  readonly kvCacheSource: 'given' | 'fitted' | 'specifications' | 'assumed';
+  /** The terms that the sweep could not tell apart, and no specification settles. */
+  readonly unsettled: readonly (keyof StepTimeMs)[];
 }
 
 /** What the user says of the pod. */
-export interface Known extends Pick<Start, 'admission'> {
+export interface Known extends Pick<Start, 'admission' | 'limits'> {
   readonly hardware?: ServerProfile | undefined;
 }
 
 /** Throws `InputError` when the rows cannot support a profile. */
-export function calibrate(sweep: Omit<Benchmark, 'headers'>, { hardware, admission }: Known = {}): Calibration {
-  const points = pointsOf(sweep, hardware !== undefined);
+export function calibrate(sweep: Omit<Benchmark, 'headers'>, known: Known = {}): Calibration {
+  const { hardware, admission, limits } = known;
+  const points = pointsOf(sweep);
   const longestTokens = Math.max(...points.map(longestOf));
-  const start = { stepTimeMs: hardware && stepTimeOf(hardware), admission };
+  if ((limits?.kvCacheTokens ?? Infinity) < longestTokens) {
+    throwIfAny([
+      { file: sweep.file, message: `has requests of ${longestTokens} tokens, which --kv-cache-tokens could not hold` },
+    ]);
+  }
+  const start = { stepTimeMs: hardware && stepTimeOf(hardware), admission, limits };
   const fitTo = (rows: readonly BenchmarkRow[]) => fitPod(rows, start, longestTokens);
-  const { pod, kvCacheSource } = completed(fitTo(points), points, hardware);
+  const { pod, kvCacheSource } = completed(fitTo(points), points, known);
 
   // Dealt out by load, so that every fold has light and heavy rows whatever the order of the sheet.
   const byLoad = points.toSorted((a, b) => peakTokens(a) - peakTokens(b) || a.promptTokens - b.promptTokens);
@@ -48,27 +58,52 @@ export function calibrate(sweep: Omit<Benchmark, 'headers'>, { hardware, admissi
   };
   if (error.fitted.meanGapErrorPercent > GAP_ERROR_PERCENT.refused) refuseMisfit(sweep.file, rows, error.fitted);
 
+  const basis = hardware
+    ? 'the specifications'
+    : 'the proportions of a typical dense model; measure more, or give --model and --gpu';
+  const unsettled = [
+    ...(hardware || variesInLoad(points) ? [] : (['perOutputToken'] as const)),
+    ...(hardware || variesInLength(points) ? [] : (['perContextToken', 'perAttentionPair'] as const)),
+  ];
   const repeats = sweep.rows.length - points.length;
   const notes = [
     repeats > 0 && `rows that repeat a point are averaged with its first: ${repeats} of ${sweep.rows.length}`,
-    !variesInLength(points) && 'the requests are of about one length, so other lengths rest on the specifications',
+    !variesInLength(points) &&
+      `the requests are of about one length, which cannot separate the cost of a request from that of its context, so other lengths rest on ${basis}`,
+    !variesInLength(points) &&
+      !limits?.maxRunning &&
+      !limits?.kvCacheTokens &&
+      points.some(({ concurrency }) => concurrency > pod.maxRunning) &&
+      'one length cannot tell a batch limit from a full KV cache; give --max-running or --kv-cache-tokens',
+    !variesInLoad(points) &&
+      `the runs had about the same number of requests in flight, so heavier loads rest on ${basis}`,
+    points.length < FEW_POINTS &&
+      `${points.length} points are few for five terms, so the error on rows left out is itself uncertain`,
     kvCacheSource === 'specifications' && 'no row runs out of KV cache, so its size comes from the specifications',
     kvCacheSource === 'assumed' &&
-      'no row runs out of KV cache, so kvCacheTokens is a guess, twice what the sweep filled; put in the size that your server logs as it starts',
+      'no row runs out of KV cache, so kvCacheTokens is a guess, twice what the sweep filled; give the size that your server logs as it starts, with --kv-cache-tokens',
     error.heldOut.meanGapErrorPercent > GAP_ERROR_PERCENT.doubtful &&
       'the token gap is predicted poorly; look for stray rows, or measure more',
     error.heldOut.medianTtftErrorPercent > DOUBTFUL_TTFT_ERROR_PERCENT &&
       'the time to first token is predicted poorly; it should be a mean over about 10 requests a client, with no prefix caching',
   ];
-  return { pod, kvCacheSource, rows, error, notes: [...sweep.notes, ...notes.filter((note) => note !== false)] };
+  return {
+    pod,
+    kvCacheSource,
+    unsettled,
+    rows,
+    error,
+    notes: [...sweep.notes, ...notes.filter((note) => note !== false)],
+  };
 }
 
 /** Rounded as it will be written, and with the limits that the sweep never reached put beyond it. */
-function completed(fitted: PodModel, points: readonly BenchmarkRow[], hardware: ServerProfile | undefined) {
+function completed(fitted: PodModel, points: readonly BenchmarkRow[], { hardware, limits }: Known) {
   const filledTokens = Math.max(
     ...points.map((point) => peakTokens({ ...point, concurrency: Math.min(point.concurrency, fitted.maxRunning) })),
   );
   const caches = [
+    { source: 'given', tokens: fitted.kvCacheTokens, applies: limits?.kvCacheTokens !== undefined },
     { source: 'fitted', tokens: fitted.kvCacheTokens, applies: fitted.kvCacheTokens < UNLIMITED },
     {
       source: 'specifications',
@@ -85,7 +120,7 @@ function completed(fitted: PodModel, points: readonly BenchmarkRow[], hardware: 
     ...fitted,
     stepTimeMs: Object.fromEntries(terms) as StepTimeMs,
     kvCacheTokens: cache.tokens,
-    maxRunning: Math.min(fitted.maxRunning, roomyBatch),
+    maxRunning: limits?.maxRunning ?? Math.min(fitted.maxRunning, roomyBatch),
   };
   return { pod, kvCacheSource: cache.source };
 }
@@ -114,8 +149,8 @@ function refuseMisfit(file: string, rows: Calibration['rows'], { meanGapErrorPer
   const miss = `the best fit misses the token gap by ${Math.round(meanGapErrorPercent)}% on average`;
   throwIfAny([
     { file, message: `the rows contradict one another: ${miss}; are they all of one pod, in the same units?` },
-    ...worst.slice(0, WORST_ROWS_NAMED).map(({ line, gapMs, fitted }) => ({
-      file,
+    ...worst.slice(0, WORST_ROWS_NAMED).map(({ line, gapMs, fitted, ...row }) => ({
+      file: row.file ?? file,
       line,
       message: `the token gap is ${round(gapMs, 3)} ms, where the best fit gives ${fitted.gapMs} ms`,
     })),

@@ -1,16 +1,16 @@
 export const MS_PER_UNIT = { s: 1000, ms: 1, us: 0.001, ns: 0.000001 } as const;
 export type TimeUnit = keyof typeof MS_PER_UNIT;
 
-/** For each quantity, its names without case, punctuation, unit or statistic. The earlier name wins. */
+/** For each quantity, its names without case, punctuation, unit or statistic. The earlier name wins: a measured length before the one asked for. */
 const NAMES = {
   concurrency:
-    'concurrency maxconcurrency requestconcurrency concurrentrequests concurrentusers conc clients users streams batchsize',
+    'maxconcurrency concurrency requestconcurrency concurrentrequests concurrentusers conc clients users streams batchsize',
   promptTokens:
-    'inputtokens prompttokens isl inputsequencelength inputlen inputlength randominputlen promptlen promptlength ' +
-    'prompttokencount inputtokencount numinputtokens tokensin input totalinputtokens',
+    'totalinputtokens inputsequencelength prompttokencount inputtokencount inputtokens prompttokens isl inputlen ' +
+    'inputlength promptlen promptlength numinputtokens tokensin input randominputlen',
   outputTokens:
-    'outputtokens completiontokens generatedtokens osl outputsequencelength outputlen outputlength randomoutputlen ' +
-    'outputtokencount numoutputtokens tokensout output totaloutputtokens',
+    'totaloutputtokens outputsequencelength outputtokencount outputtokens completiontokens generatedtokens osl ' +
+    'outputlen outputlength numoutputtokens tokensout output randomoutputlen',
   ttft: 'ttft timetofirsttoken firsttokenlatency firsttoken',
   // vLLM's TPOT is a mean for each request, as ours is. GuideLLM's time per output token counts the first token too.
   gap: 'tpot intertokenlatency itl timeperoutputtoken tokengap gap timebetweentokens tbt',
@@ -19,12 +19,23 @@ export type BenchmarkField = keyof typeof NAMES;
 export const QUANTITIES = Object.keys(NAMES) as BenchmarkField[];
 
 export const EXPECTED_COLUMN: Readonly<Record<BenchmarkField, string>> = {
-  concurrency: 'concurrency (such as concurrency or max_concurrency)',
-  promptTokens: 'input tokens (such as input_tokens or ISL)',
-  outputTokens: 'output tokens (such as output_tokens or OSL)',
+  concurrency: 'the load (such as concurrency or request_rate)',
+  promptTokens: 'input tokens (such as input_tokens or ISL, or give --prompt-tokens)',
+  outputTokens: 'output tokens (such as output_tokens or OSL, or give --output-tokens)',
   ttft: 'the mean time to first token (such as ttft_ms or mean_ttft_ms)',
   gap: 'the mean token gap (such as tpot_ms or itl_ms)',
 };
+
+/** Columns that a sheet may lack. */
+const EXTRAS = {
+  requests: ['completed', 'requestcount', 'requestcountrequests', 'numprompts'],
+  rate: ['achievedrate', 'requestrate', 'requestedrate', 'targetqps'],
+  arrivals: ['arrivals'],
+  failed: ['failed'],
+  rangeRatio: ['randomrangeratio', 'rangeratio'],
+  nominalPrompt: ['randominputlen'],
+};
+const DEVIATION = /\b(std ?dev|stdev|std)\b/;
 
 const CONFIGURATION =
   /^(model(id|name)?|gpus?(type|name|model|count|perpod)?|numgpus|hardware|hw|backend|engine|framework|server|precision|dtype|quantization|[tpd]p(size)?|(tensor|pipeline|data)parallel(ism|size)?)$/;
@@ -50,8 +61,9 @@ export interface BenchmarkColumn {
 export interface Columns {
   /** Best first. Two that are equally good are both listed. */
   readonly candidates: Readonly<Record<BenchmarkField, BenchmarkColumn[]>>;
-  /** Where the number of requests of a run is, which totals need. */
-  readonly requests: number | undefined;
+  readonly extras: Readonly<Partial<Record<keyof typeof EXTRAS, number>>>;
+  /** Where the standard deviations of the lengths are. */
+  readonly deviations: Readonly<Record<'promptTokens' | 'outputTokens', number | undefined>>;
   /** Where the sheet says what was measured. */
   readonly configuration: number[];
 }
@@ -63,7 +75,7 @@ function wordsOf(header: string): string[] {
 
 const unitOf = (word: string) => (Object.keys(UNIT_WORDS) as TimeUnit[]).find((unit) => UNIT_WORDS[unit].test(word));
 
-function bestColumns(headers: readonly string[], quantity: BenchmarkField): BenchmarkColumn[] {
+function bestColumns(headers: readonly string[], quantity: BenchmarkField, hasCount = false): BenchmarkColumn[] {
   const names = NAMES[quantity].split(' ');
   const isTime = quantity === 'ttft' || quantity === 'gap';
   const ranked = headers.flatMap((header, position) => {
@@ -76,7 +88,9 @@ function bestColumns(headers: readonly string[], quantity: BenchmarkField): Benc
     if (name === undefined) return [];
     const isMedian = words.some((word) => MEDIAN.test(word));
     const column = { position, header, unit: words.map(unitOf).find(Boolean), isMedian };
-    return { ...column, isTotal: name.startsWith('total'), rank: names.indexOf(name) + (isMedian ? names.length : 0) };
+    const isTotal = name.startsWith('total');
+    const isLastResort = isMedian || (isTotal && !hasCount);
+    return { ...column, isTotal, rank: names.indexOf(name) + (isLastResort ? names.length : 0) };
   });
   const best = Math.min(...ranked.map(({ rank }) => rank));
   return ranked.filter(({ rank }) => rank === best);
@@ -85,10 +99,22 @@ function bestColumns(headers: readonly string[], quantity: BenchmarkField): Benc
 /** What each header of a benchmark's sheet stands for. Other percentiles and unknown columns are passed over. */
 export function findColumns(headers: readonly string[]): Columns {
   const names = headers.map((header) => wordsOf(header).join(''));
-  const candidates = Object.fromEntries(QUANTITIES.map((quantity) => [quantity, bestColumns(headers, quantity)]));
+  const positionOf = (known: string[]) => known.map((name) => names.indexOf(name)).find((position) => position >= 0);
+  const extras = Object.fromEntries(Object.entries(EXTRAS).map(([extra, known]) => [extra, positionOf(known)]));
+  const hasCount = extras.requests !== undefined;
+  const candidates = Object.fromEntries(
+    QUANTITIES.map((quantity) => [quantity, bestColumns(headers, quantity, hasCount)]),
+  );
+  const deviating = headers
+    .map((header) => wordsOf(header).join(' '))
+    .map((words) => (DEVIATION.test(words) ? words.replace(DEVIATION, '') : ''));
   return {
     candidates: candidates as Columns['candidates'],
-    requests: ['completed', 'numprompts'].map((name) => names.indexOf(name)).find((position) => position >= 0),
+    extras,
+    deviations: {
+      promptTokens: bestColumns(deviating, 'promptTokens')[0]?.position,
+      outputTokens: bestColumns(deviating, 'outputTokens')[0]?.position,
+    },
     configuration: names.flatMap((name, position) => (CONFIGURATION.test(name) ? position : [])),
   };
 }

@@ -3,11 +3,14 @@ import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
 import { type PodModel, type StepTimeMs, serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
 import { type ClosedLoop, replayClosedLoop } from './closed-loop.ts';
 import { fitParameters, softened, sumOfSquares } from './fit.ts';
+import { variesInLength } from './points.ts';
 
 /** What is known of a pod before the fit. */
 export interface Start {
   readonly stepTimeMs?: StepTimeMs | undefined;
   readonly admission?: Admission | undefined;
+  /** Settings that the user knows, which are then not fitted. */
+  readonly limits?: { readonly [limit in 'kvCacheTokens' | 'maxRunning' | 'stepTokenBudget']?: number | undefined };
 }
 
 /** The KV cache or the batch limit of a pod, where no row queues behind it. */
@@ -85,8 +88,7 @@ function searchLimit(podWith: (limit: number) => PodModel, range: [number, numbe
 }
 
 /** The pod with the KV cache or the batch limit that best explains the rows that queue, if any does. */
-function withLimit(pod: PodModel, rows: readonly BenchmarkRow[], start: Start, longestTokens: number): PodModel {
-  const free = { ...pod, kvCacheTokens: UNLIMITED, maxRunning: UNLIMITED };
+function withLimit(free: PodModel, rows: readonly BenchmarkRow[], start: Start, longestTokens: number): PodModel {
   const profile = serverProfileOf(free);
   const queueing = rows.filter((row) => row.ttftMs > QUEUEING_FACTOR * replayClosedLoop(profile, row).ttftMs);
   if (queueing.length === 0) return free;
@@ -103,16 +105,21 @@ function withLimit(pod: PodModel, rows: readonly BenchmarkRow[], start: Start, l
     return searchLimit(podWith, [least, most], affected);
   };
   const admissions: Admission[] = start.admission ? [start.admission] : ['preempt', 'reserve'];
-  const candidates = [
-    ...admissions.map((admission) =>
-      search(peakTokens, longestTokens, (kvCacheTokens) => ({ ...free, admission, kvCacheTokens })),
-    ),
-    search(
+  const { kvCacheTokens: knownCache, maxRunning: knownBatch } = start.limits ?? {};
+  const candidates = admissions.map((admission) =>
+    knownCache
+      ? { ...free, admission }
+      : search(peakTokens, longestTokens, (kvCacheTokens) => ({ ...free, admission, kvCacheTokens })),
+  );
+  if (!knownBatch) {
+    const batch = search(
       ({ concurrency }) => concurrency,
       1,
       (maxRunning) => ({ ...free, maxRunning }),
-    ),
-  ];
+    );
+    // At one length the two limits look alike, and a small cache would refuse longer requests.
+    candidates.splice(variesInLength(rows) ? candidates.length : 0, 0, batch);
+  }
   // Few rows queue, and they often fit any of these, so a rarer cause must do clearly better than a commoner one.
   const limited = candidates.reduce((best, next) =>
     lossOf(next, rows) < CLEARLY_BETTER * lossOf(best, rows) ? next : best,
@@ -127,10 +134,11 @@ export function fitPod(rows: readonly BenchmarkRow[], start: Start, longestToken
   const unlimited = {
     stepTimeMs: start.stepTimeMs ?? roughTime(rows),
     admission: start.admission ?? 'preempt',
-    kvCacheTokens: UNLIMITED,
-    maxRunning: UNLIMITED,
+    kvCacheTokens: start.limits?.kvCacheTokens ?? UNLIMITED,
+    maxRunning: start.limits?.maxRunning ?? UNLIMITED,
   };
-  const rough = STEP_TOKEN_BUDGETS.map((stepTokenBudget) =>
+  const budgets = start.limits?.stepTokenBudget ? [start.limits.stepTokenBudget] : STEP_TOKEN_BUDGETS;
+  const rough = budgets.map((stepTokenBudget) =>
     withFittedTime({ ...unlimited, stepTokenBudget }, firstRows, ITERATIONS.rough),
   );
   return withFittedTime(withLimit(bestOf(rough, firstRows), rows, start, longestTokens), rows, ITERATIONS.final);

@@ -6,6 +6,7 @@ import type { Calibration } from './calibrate.ts';
 export type PodIdentity = Pick<ProfileFile, 'model' | 'gpu' | 'gpusPerPod' | 'admission'>;
 
 const CACHE_REMARKS: Readonly<Record<Calibration['kvCacheSource'], string>> = {
+  given: 'as given',
   fitted: 'fitted to the rows that queue',
   specifications: 'from the specifications: no row ran out',
   assumed: `${A_GUESS}: no row ran out. Put in the size that your server logs, and delete this comment`,
@@ -23,7 +24,7 @@ export function profileOf({ pod, kvCacheSource }: Calibration, { admission, ...i
   };
 }
 
-export function profileText(profile: ProfileFile, { rows, error, kvCacheSource }: Calibration): string {
+export function profileText(profile: ProfileFile, { rows, error, kvCacheSource, unsettled }: Calibration): string {
   const document = new Document(profile);
   const { meanGapErrorPercent, medianTtftErrorPercent } = error.heldOut;
   document.commentBefore =
@@ -31,5 +32,9 @@ export function profileText(profile: ProfileFile, { rows, error, kvCacheSource }
     ` the token gap is off by ${meanGapErrorPercent.toFixed(1)}% (mean) and the first token by ${medianTtftErrorPercent.toFixed(1)}% (median).`;
   const cache = document.get('kvCacheTokens', true);
   if (isScalar(cache)) cache.comment = ` ${CACHE_REMARKS[kvCacheSource]}`;
+  for (const term of unsettled) {
+    const cost = document.getIn(['stepTimeMs', term], true);
+    if (isScalar(cost)) cost.comment = ` ${A_GUESS}: the sweep could not tell it from the other terms`;
+  }
   return document.toString();
 }

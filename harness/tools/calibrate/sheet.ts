@@ -9,60 +9,110 @@ import {
   splitRow,
 } from '../../input/traces/csv-rows.ts';
 import { LineReader } from '../../input/traces/line-reader.ts';
+import type { BenchmarkField } from './columns.ts';
 import { type Columns, EXPECTED_COLUMN, findColumns, QUANTITIES } from './columns.ts';
 
 const MAX_BYTES = 16 * 2 ** 20;
-const MAX_LINES = 5000;
+export const MAX_RUNS = 5000;
 const MAX_COLUMNS = 5000;
+const LENGTHS_IN_A_HEADING = [
+  /(?<![\d,])(\d[\d,]{0,8}) ?input(?: tokens)?\W{1,9}(\d[\d,]{0,8}) ?output/i,
+  /(?:isl|input(?: tokens| length)?)\W{0,3}(\d[\d,]{0,8})\W{1,9}(?:osl|output(?: tokens| length)?)\W{0,3}(\d[\d,]{0,8})/i,
+];
+const MARKDOWN_RULE = /^:?-+:?$|^$/;
 
-/** A benchmark's table, as text. */
+/** A benchmark's runs as a table of text, whichever kind of file they came from. */
 export interface Sheet {
   readonly file: string;
+
   readonly delimiter: string;
   readonly headerLine: number;
   readonly headers: readonly string[];
   readonly columns: Columns;
   readonly rows: readonly { readonly line: number; readonly cells: readonly string[] }[];
+  /** Lengths from the headings above its tables, in the file's order. */
+  readonly headings?: readonly {
+    readonly line: number;
+    readonly promptTokens: number;
+    readonly outputTokens: number;
+  }[];
 }
+
+/** A file that says nothing of first tokens. In a folder it is passed over. */
+export class NoBenchmark extends InputError {}
 
 const refusal = (lines: LineReader, line: number | undefined, message: string) =>
   new InputError([{ file: lines.path, line, message }]);
 
-export function readSheet(file: string): Sheet {
+function withLines<Result>(file: string, read: (lines: LineReader) => Result): Result {
   const lines = new LineReader(file, MAX_BYTES);
   try {
-    const header = findHeader(lines);
-    return { file, ...header, rows: rowsUnder(lines, header.delimiter, header.headers) };
+    return read(lines);
   } finally {
     lines.close();
   }
 }
 
+/** The first characters of a file that are not blank. */
+export const openingOf = (file: string) => {
+  const lines = new LineReader(file);
+  const opening = lines.opening().trimStart();
+  lines.close();
+  return opening;
+};
+
+/** A CSV file, or tables pasted from Markdown. */
+export function readSheet(file: string): Sheet {
+  return withLines(file, (lines) => {
+    const header = findHeader(lines);
+    const headings = withLines(file, headingsIn);
+    const rows = rowsUnder(lines, header.delimiter, header.headers).filter(
+      ({ line, cells }) => cells.filter(Boolean).length > 2 || !headings.some((heading) => heading.line === line),
+    );
+    return { file, ...header, rows, headings };
+  });
+}
+
+/** Every row, for a table that has its quantities down the side. */
+export const readCells = (file: string, delimiter: string) =>
+  withLines(file, (lines) => rowsUnder(lines, delimiter, ['']));
+
+function headingsIn(lines: LineReader) {
+  const headings = [];
+  for (let text = lines.next(); text !== undefined && headings.length < MAX_RUNS; text = lines.next()) {
+    const [, ...lengths] = LENGTHS_IN_A_HEADING.map((pattern) => pattern.exec(text)).find(Boolean) ?? [];
+    const [promptTokens, outputTokens] = lengths.map((length) => Number(length.replaceAll(',', '')));
+    if (promptTokens && outputTokens) headings.push({ line: lines.lineNumber, promptTokens, outputTokens });
+  }
+  return headings;
+}
+
 function findHeader(lines: LineReader) {
-  let closest: { line: number; missing: string[] } | undefined;
+  let closest: { line: number; missing: BenchmarkField[] } | undefined;
   const titles = new Map<number, string>();
   for (let line = lines.next(); line !== undefined && lines.lineNumber <= MAX_HEADER_LINE; line = lines.next()) {
     if (line.trim() === '') continue;
-    if (/^\s*(\{\s*("|$)|\[\s*(\{|$))/.test(line)) {
-      throw refusal(lines, lines.lineNumber, 'is JSON; a sweep is a CSV file with one row for each run');
-    }
     for (const delimiter of DELIMITERS) {
       const headers = splitRow(line, delimiter);
       if (headers.length > MAX_COLUMNS) throw refusal(lines, lines.lineNumber, `has over ${MAX_COLUMNS} columns`);
       const columns = findColumns(headers);
       const missing = QUANTITIES.filter((quantity) => columns.candidates[quantity].length === 0);
-      if (missing.length === 0) {
+      if (!missing.includes('ttft') && !missing.includes('gap')) {
         checkNoRunAbove(lines, titles, delimiter, columns);
         return { delimiter, headerLine: lines.lineNumber, headers, columns };
       }
-      if (missing.length < (closest?.missing.length ?? Infinity)) {
-        closest = { line: lines.lineNumber, missing: missing.map((quantity) => EXPECTED_COLUMN[quantity]) };
-      }
+      if (missing.length < (closest?.missing.length ?? Infinity)) closest = { line: lines.lineNumber, missing };
     }
     titles.set(lines.lineNumber, line);
   }
-  throw refusal(lines, closest?.line, closest ? `has no column for ${listOf(closest.missing)}` : 'is empty');
+  const Refusal = closest && closest.missing.length < QUANTITIES.length - 1 ? InputError : NoBenchmark;
+  throw new Refusal([
+    { file: lines.path, line: closest?.line, message: closest ? lacking(closest.missing) : 'is empty' },
+  ]);
 }
+
+export const lacking = (missing: readonly BenchmarkField[]) =>
+  `has no column for ${listOf(missing.map((quantity) => EXPECTED_COLUMN[quantity]))}`;
 
 /** Sorting a sheet can move its header down. Passing over the rows above as a title would lose them without a word. */
 function checkNoRunAbove(lines: LineReader, titles: Map<number, string>, delimiter: string, columns: Columns): void {
@@ -80,9 +130,10 @@ function rowsUnder(lines: LineReader, delimiter: string, headers: readonly strin
     if (!written) throw refusal(lines, line, OPEN_QUOTE);
     const cells = written.map((cell) => cell.trim());
     const isHeaderAgain = headers.every((header, at) => cells[at] === header);
-    if (!isBlankOrComment(cells) && !isHeaderAgain) rows.push({ line, cells });
-    if (rows.length > MAX_LINES) {
-      throw refusal(lines, line, `has over ${MAX_LINES} rows; a sweep has one for each run, not for each request`);
+    const isRule = cells.length > 1 && cells.every((cell) => MARKDOWN_RULE.test(cell));
+    if (!isBlankOrComment(cells) && !isHeaderAgain && !isRule) rows.push({ line, cells });
+    if (rows.length > MAX_RUNS) {
+      throw refusal(lines, line, `has over ${MAX_RUNS} rows; a sweep has one for each run, not for each request`);
     }
   }
   return rows;

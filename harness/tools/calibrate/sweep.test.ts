@@ -18,7 +18,7 @@ const IN_SECONDS = '4,1024,256,0.125,0.015625\n32,2048,256,1.5,0.0625';
 function read(content: string | Buffer, units?: GivenUnits) {
   const file = join(folderWith(), 'sweep.csv');
   writeFileSync(file, content);
-  return readSweep(file, units);
+  return readSweep([file], units);
 }
 
 test.each([
@@ -88,8 +88,8 @@ test('a damaged sheet gives sound rows or a located error', () => {
   fc.assert(
     fc.property(sheets, (sheet) => {
       writeFileSync(file, sheet);
-      const rows = resultOrRefusal(() => readSweep(file))?.rows ?? [];
-      return rows.flatMap(Object.values).every((value) => value > 0 && value < Infinity);
+      const rows = resultOrRefusal(() => readSweep([file]))?.rows ?? [];
+      return rows.flatMap(({ file, ...row }) => Object.values(row)).every((value) => value > 0 && value < Infinity);
     }),
     runs(200),
   );

@@ -1,12 +1,12 @@
 import { InputError } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { quoteCell } from '../../input/traces/bad-row.ts';
-import { type BenchmarkColumn, type BenchmarkField, MS_PER_UNIT, type TimeUnit } from './columns.ts';
+import { type BenchmarkColumn, MS_PER_UNIT, type TimeUnit } from './columns.ts';
 import type { Sheet } from './sheet.ts';
 
 type Time = 'ttft' | 'gap';
 export type GivenUnits = { readonly [time in Time]?: TimeUnit | undefined };
-type Row = Readonly<Record<BenchmarkField, number>>;
+type Row = Readonly<Record<Time | 'promptTokens', number>>;
 
 const UNITS = Object.keys(MS_PER_UNIT) as TimeUnit[];
 /** A stated unit is believed this many times further out than a guessed one. */

@@ -1,0 +1,214 @@
+import { round } from '../../../platform/numbers.ts';
+import { InputError, type Problem } from '../../../platform/problems.ts';
+import { flagOf } from '../../../platform/wording.ts';
+import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
+import { BadRow, quoteCell } from '../../input/traces/bad-row.ts';
+import { checkWidth } from '../../input/traces/csv-rows.ts';
+import { type DecimalMark, decimalMarkOf, parseNumber } from '../../input/traces/number-parser.ts';
+import { type BenchmarkColumn, type BenchmarkField, MS_PER_UNIT, QUANTITIES } from './columns.ts';
+import { lacking, type Sheet } from './sheet.ts';
+import { type GivenUnits, settleUnits } from './time-units.ts';
+
+const MAX_COUNTS = { concurrency: 4096, promptTokens: 2_000_000, outputTokens: 2_000_000 } as const;
+const SUMMARY_LABEL = /^((grand |sub)?totals?|sum|average|avg|mean|median):?$/i;
+const NO_LIMIT = /^(|none|null|nan|inf|infinity)$/i;
+/** Lengths are replayed as an even spread, which cannot reach 0. */
+const MAX_SPREAD = 0.95;
+/** A mean this far under the length asked for shows that the tool drew lengths up to it, not around it. */
+const BELOW_NOMINAL = 0.97;
+
+type Length = 'promptTokens' | 'outputTokens';
+type Chosen = Readonly<Partial<Record<BenchmarkField, BenchmarkColumn>> & Record<'ttft' | 'gap', BenchmarkColumn>>;
+
+/** What the user says where a file does not. */
+export type Given = GivenUnits & { readonly [length in Length]?: number | undefined };
+
+export function throwIfAny(problems: readonly Problem[]): void {
+  if (problems.length > 0) throw new InputError(problems);
+}
+
+/** The rows of a sheet as numbers. Throws `InputError`, with every row that is no run. */
+export function readRuns(sheet: Sheet, given: Given) {
+  const columns = chooseColumns(sheet, given);
+  checkNoSummaryRow(sheet);
+  const mark = decimalMarkOfSheet(sheet, Object.values(columns));
+  const problems: Problem[] = [];
+  const notes: string[] = [];
+  const numbers = sheet.rows.flatMap((row) => {
+    try {
+      checkWidth(row.cells, sheet.headers.length, 1 + sheet.headers.findLastIndex(Boolean), sheet.delimiter);
+      return new RunReader(sheet, row, mark).read(columns, given, notes);
+    } catch (error) {
+      if (!(error instanceof BadRow)) throw error;
+      problems.push({ file: sheet.file, line: row.line, field: error.column, message: error.message });
+      return [];
+    }
+  });
+  throwIfAny(problems);
+  if (numbers.length === 0)
+    throwIfAny([{ file: sheet.file, line: sheet.headerLine, message: 'has no rows under its header' }]);
+
+  const { units, notes: unitNotes } = settleUnits(sheet, columns, numbers, given);
+  const rows = numbers.map(({ ttft, gap, ...row }): BenchmarkRow => {
+    const [ttftMs, gapMs] = [ttft * MS_PER_UNIT[units.ttft], gap * MS_PER_UNIT[units.gap]];
+    // By Little's law.
+    const inFlight = Math.ceil(((row.pace?.perSecond ?? Infinity) * (ttftMs + gapMs * row.outputTokens)) / 1000);
+    return { ...row, concurrency: Math.min(row.concurrency, inFlight), ttftMs, gapMs };
+  });
+  for (const { header, isMedian } of Object.values(columns)) {
+    if (isMedian) notes.push(`${quoteCell(header)} is a median, and is fitted as a mean`);
+  }
+  for (const length of ['promptTokens', 'outputTokens'] as const) {
+    if (given[length] && columns[length])
+      notes.push(`${flagOf(length)} is not used where a file has ${quoteCell(columns[length].header)}`);
+  }
+  const headers = Object.fromEntries(Object.entries(columns).map(([quantity, { header }]) => [quantity, header]));
+  return { headers, rows, notes: [...unitNotes, ...notes] };
+}
+
+function chooseColumns({ file, headerLine: line, columns, headings = [], rows }: Sheet, given: Given): Chosen {
+  const hasHeading = headings.some((heading) => heading.line < (rows[0]?.line ?? Infinity));
+  const isKnown = {
+    concurrency: columns.extras.rate !== undefined,
+    promptTokens: hasHeading || given.promptTokens,
+    outputTokens: hasHeading || given.outputTokens,
+    ttft: false,
+    gap: false,
+  };
+  const missing = QUANTITIES.filter((quantity) => columns.candidates[quantity].length === 0 && !isKnown[quantity]);
+  if (missing.length > 0) throwIfAny([{ file, line, message: lacking(missing) }]);
+  const chosen = QUANTITIES.flatMap((quantity) => {
+    const [column, rival] = columns.candidates[quantity];
+    const refuse = (message: string) => throwIfAny([{ file, line, field: column?.header, message }]);
+    if (rival) refuse(`means the same as the column ${quoteCell(rival.header)}; remove or rename one`);
+    if (column?.isTotal && columns.extras.requests === undefined) {
+      refuse('is a total, so the sheet needs a column "completed" with the number of requests');
+    }
+    return column ? [[quantity, column]] : [];
+  });
+  return Object.fromEntries(chosen) as Chosen;
+}
+
+/** Its numbers would pass for a run's. A column that says "mean" on every row labels no summary. */
+function checkNoSummaryRow({ file, rows }: Sheet): void {
+  const isLabel = (cell = '') => SUMMARY_LABEL.test(cell);
+  for (const { line, cells } of rows) {
+    const label = cells.find((cell, position) => isLabel(cell) && !isLabel(rows[0]?.cells[position]));
+    if (label) throw new InputError([{ file, line, message: `is a row of ${quoteCell(label)}, not a run; remove it` }]);
+  }
+}
+
+function decimalMarkOfSheet({ rows, delimiter }: Sheet, columns: readonly BenchmarkColumn[]): DecimalMark | undefined {
+  const marks = new Set(
+    rows.flatMap(({ cells }) => columns.flatMap((at) => decimalMarkOf(cells[at.position] ?? '') ?? [])),
+  );
+  if (marks.size === 0) return delimiter === ',' ? '.' : undefined;
+  return marks.size === 1 ? [...marks][0] : undefined;
+}
+
+/** Reads one row. Throws `BadRow`. */
+class RunReader {
+  constructor(
+    private readonly sheet: Sheet,
+    private readonly row: Sheet['rows'][number],
+    private readonly mark: DecimalMark | undefined,
+  ) {}
+
+  read(columns: Chosen, given: Given, notes: string[]) {
+    const {
+      file,
+      columns: { extras },
+    } = this.sheet;
+    const { line } = this.row;
+    const requests = this.optional(extras.requests);
+    const [promptTokens, outputTokens] = [
+      this.length('promptTokens', columns, given),
+      this.length('outputTokens', columns, given),
+    ];
+    const failed = this.optional(extras.failed);
+    if (failed) notes.push(`${file}:${line}: ${failed} of its requests failed, and its means are of the others`);
+    const drawn = this.drawnSpread(promptTokens, notes);
+    const spread = this.spread('promptTokens', promptTokens) ?? drawn;
+    const outputSpread = this.spread('outputTokens', outputTokens) ?? drawn;
+    return {
+      ...{ file, line, ...this.load(columns.concurrency, requests), promptTokens, outputTokens },
+      ...(requests && { requests: Math.ceil(requests) }),
+      ...((spread || outputSpread) && { spread, outputSpread }),
+      ttft: this.positive(columns.ttft.position),
+      gap: this.positive(columns.gap.position),
+    };
+  }
+
+  private load(
+    column: BenchmarkColumn | undefined,
+    requests: number | undefined,
+  ): Pick<BenchmarkRow, 'concurrency' | 'pace'> {
+    const { extras } = this.sheet.columns;
+    // inference-perf also gives the rate that a closed loop came to.
+    const isClosed = column && /achieved/.test(this.sheet.headers[extras.rate ?? -1] ?? '');
+    const perSecond = isClosed ? undefined : this.optional(extras.rate);
+    // Beside a rate, a column that does not say "max" is the concurrency that was observed.
+    const isLimit =
+      column && this.optional(column.position) !== undefined && (!perSecond || /max/i.test(column.header));
+    const limit = isLimit ? this.count(this.positive(column.position), 'concurrency', column.header) : undefined;
+    if (perSecond) {
+      const isEven = this.row.cells[extras.arrivals ?? -1] === 'constant';
+      return { concurrency: limit ?? MAX_COUNTS.concurrency, pace: { perSecond, isEven, maxConcurrency: limit } };
+    }
+    if (limit ?? requests) return { concurrency: limit ?? this.count(requests as number, 'concurrency') };
+    throw new BadRow('has neither a concurrency nor a request rate', column?.header);
+  }
+
+  private length(length: Length, columns: Chosen, given: Given): number {
+    const column = columns[length];
+    const heading = this.sheet.headings?.findLast(({ line }) => line < this.row.line);
+    if (!column) return this.count(heading?.[length] ?? (given[length] as number), length);
+    const requests = column.isTotal ? this.positive(this.sheet.columns.extras.requests as number) : 1;
+    return this.count(this.positive(column.position) / requests, length, column.header);
+  }
+
+  private spread(length: Length, mean: number): number | undefined {
+    const deviation = this.optional(this.sheet.columns.deviations[length]);
+    return deviation === undefined ? undefined : Math.min(MAX_SPREAD, round((Math.sqrt(3) * deviation) / mean, 3));
+  }
+
+  /** SGLang draws lengths from the ratio up to the nominal length, and vLLM within the ratio on either side of it. */
+  private drawnSpread(promptTokens: number, notes: string[]): number {
+    const { rangeRatio, nominalPrompt } = this.sheet.columns.extras;
+    const [ratio, nominal = 0] = [this.optional(rangeRatio), this.optional(nominalPrompt)];
+    const isUpToNominal = promptTokens < BELOW_NOMINAL * nominal;
+    if (ratio === 0 && isUpToNominal)
+      notes.push('the lengths vary, and are fitted at their means; give their standard deviations for a closer fit');
+    if (!ratio || ratio >= 1) return 0;
+    return Math.min(MAX_SPREAD, round(isUpToNominal ? (1 - ratio) / (1 + ratio) : ratio, 3));
+  }
+
+  /** Benchmarks report mean counts, such as 1023.6 tokens. */
+  private count(value: number, quantity: keyof typeof MAX_COUNTS, header?: string): number {
+    const count = Math.round(value);
+    // One token has no gap after it.
+    const least = quantity === 'outputTokens' ? 2 : 1;
+    if (count >= least && count <= MAX_COUNTS[quantity]) return count;
+    throw new BadRow(`must be from ${least} to ${MAX_COUNTS[quantity]}, not ${value}`, header);
+  }
+
+  private optional(position = -1): number | undefined {
+    const value = NO_LIMIT.test(this.row.cells[position] ?? '') ? Infinity : this.number(position);
+    return value < Infinity ? value : undefined;
+  }
+
+  private positive(position: number): number {
+    const value = this.number(position);
+    if (value > 0 && value < Infinity) return value;
+    throw new BadRow(`must be above 0, not ${quoteCell(this.row.cells[position] ?? '')}`, this.sheet.headers[position]);
+  }
+
+  private number(position: number): number {
+    try {
+      return parseNumber(this.row.cells[position] ?? '', () => this.mark);
+    } catch (error) {
+      if (error instanceof BadRow) error.column = this.sheet.headers[position];
+      throw error;
+    }
+  }
+}

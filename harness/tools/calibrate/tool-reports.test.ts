@@ -1,0 +1,92 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { folderWith } from '../../../testing/cli/command-line.ts';
+import { damaged, resultOrRefusal, runs } from '../../../testing/damage.ts';
+import { readSweep } from './sweep.ts';
+
+const RUN = { concurrency: 8, promptTokens: 600, outputTokens: 100, ttftMs: 90, gapMs: 12 };
+const FLAT =
+  '"completed": 80, "total_input_tokens": 48000, "total_output_tokens": 8000, "mean_ttft_ms": 90, "mean_tpot_ms": 12';
+const VLLM = `{"date": "20260101-101010", "model_id": "m", "request_rate": "inf", "max_concurrency": 8, ${FLAT}, "std_ttft_ms": 9}`;
+const SGLANG = `{"backend": "sglang", "request_rate": Infinity, "max_concurrency": 8, "concurrency": 7.1, "random_input_len": 800, "random_output_len": 133, ${FLAT}}`;
+const METRIC_ROWS = `Metric,avg,min,max,std
+Time to First Token (ms),90.00,1,"1,200.00",5
+Time to Second Token (ms),7,1,9,1
+Inter Token Latency (ms),12.00,1,20,1
+Output Sequence Length (tokens),100.00,100,100,0
+Input Sequence Length (tokens),600.00,600,600,0
+
+Metric,Value
+Request Count,80.00
+`;
+const perf = (input_config) =>
+  JSON.stringify({
+    time_to_first_token: { unit: 'ms', avg: 90 },
+    inter_token_latency: { unit: 'ms', avg: 12 },
+    input_sequence_length: { unit: 'tokens', avg: 600, std: 0 },
+    output_sequence_length: { unit: 'tokens', avg: 100, std: 0 },
+    input_config,
+  });
+const TABLE = '| Concurrency | TTFT (ms) | ITL (ms) |\n|---|:--:|--:|\n| 8 | 90 | 12 |\n';
+
+const read = (files, given?) => readSweep([folderWith(files)], given);
+
+test.each([
+  ['vllm bench serve', { 'vllm-infqps-concurrency8.json': VLLM }],
+  ["SGLang's bench_serving, which writes a bare Infinity", { 'sglang_0101.jsonl': `${SGLANG}\n` }],
+  ['GenAI-Perf, by its folder', { 'm-openai-chat-concurrency8/profile_export_genai_perf.csv': METRIC_ROWS }],
+  ['GenAI-Perf, by the JSON beside it', { 'a.csv': METRIC_ROWS, 'a.json': '{"input_config": {"concurrency": 8}}' }],
+  [
+    'GenAI-Perf, once for both forms',
+    { 'a.csv': METRIC_ROWS, 'a.json': perf({ perf_analyzer: { stimulus: { concurrency: 8 } } }) },
+  ],
+  ['AIPerf', { 'profile_export_aiperf.json': perf({ loadgen: { concurrency: 8 } }), 'inputs.json': '{' }],
+  ['a table under a heading', { 'nim.md': `#### 600 Input Tokens / 100 Output Tokens\n\n${TABLE}` }],
+])('reads %s', (_, files) => {
+  expect(read(files)).toMatchObject({ rows: [RUN], notes: [] });
+});
+
+test('each table has the lengths of its own heading, and flags stand in for none', () => {
+  const { rows } = read({ 'a.md': `# ISL 600, OSL 100\n${TABLE}\n# ISL: 5,000 / OSL: 500\n${TABLE}` });
+  expect(rows).toMatchObject([RUN, { promptTokens: 5000, outputTokens: 500 }]);
+  expect(() => read({ 'a.md': TABLE })).toThrow(/a.md:1: has no column for input tokens .*--prompt-tokens/);
+  expect(read({ 'a.md': TABLE }, { promptTokens: 600, outputTokens: 100 }).rows).toMatchObject([RUN]);
+});
+
+test.each([
+  ["SGLang's ratio, up to the nominal length", SGLANG.replace('{', '{"random_range_ratio": 0.5, '), 0.333],
+  ["each request's length", VLLM.replace('{', '{"input_lens": [540, 660], '), 0.173],
+])('takes the spread from %s', (_, text, spread) => {
+  expect(read({ 'a.json': text }).rows).toMatchObject([{ spread }]);
+});
+
+test('a rate with no limit is a pace, and no rate with no limit sends everything at once', () => {
+  const open = VLLM.replace('"max_concurrency": 8', '"max_concurrency": null');
+  expect(read({ 'a.jsonl': `${open.replace('"inf"', '3')}\n${open}\n` }).rows).toMatchObject([
+    { concurrency: 4, pace: { perSecond: 3, isEven: false } },
+    { concurrency: 80, requests: 80 },
+  ]);
+});
+
+test.each([
+  [{ 'a.csv': METRIC_ROWS }, /a.csv: does not say at what load/],
+  [{ 'a.jsonl': `${VLLM}\n${VLLM.slice(0, 50)}` }, /a.jsonl:2: is not valid JSON/],
+  [{ 'a.json': VLLM, 'b.json': VLLM.replace('"m"', '"n"') }, /mixes 2 configurations, which differ in model_id/],
+  [{ 'a.json': '{"name": "x"}' }, /holds no results of a benchmark/],
+])('refuses %j', (files, message) => {
+  expect(() => read(files)).toThrow(message);
+});
+
+test('a damaged report gives sound rows or a located error', () => {
+  const file = join(folderWith(), 'concurrency8.json');
+  fc.assert(
+    fc.property(damaged(VLLM, `${SGLANG}\n${SGLANG}`, METRIC_ROWS, perf({ loadgen: { request_rate: 2 } })), (text) => {
+      writeFileSync(file, text);
+      const rows = resultOrRefusal(() => readSweep([file]))?.rows ?? [];
+      return rows.every((row) => Object.keys(RUN).every((key) => row[key] > 0 && row[key] < Infinity));
+    }),
+    runs(200),
+  );
+});

@@ -1,0 +1,194 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { isObject, valueAt } from '../../../platform/json.ts';
+import { mean } from '../../../platform/numbers.ts';
+import { InputError } from '../../../platform/problems.ts';
+import { readTextFile } from '../../../platform/text-file.ts';
+import { findColumns } from './columns.ts';
+import { MAX_RUNS, NoBenchmark, readCells, type Sheet } from './sheet.ts';
+
+const MAX_JSON_BYTES = 128 * 2 ** 20;
+/** Python writes these bare, which is not JSON. Strings are matched so that they are left alone. */
+const PYTHON_NUMBER = /("[^"\\]*(?:\\.[^"\\]*)*")|-?Infinity|NaN/g;
+
+type Run = Record<string, unknown>;
+
+interface ToolReport {
+  readonly tool: string;
+  /** Under each header, the paths that may hold its value. `$path` in a header stands for the text there. */
+  readonly columns: Readonly<Record<string, string>>;
+  /** A path that only this tool's runs have. */
+  readonly mark: string;
+  readonly isEvenlyPaced?: (run: unknown) => boolean;
+}
+
+const firstAt = (run: unknown, paths: string) =>
+  paths
+    .split(' ')
+    .map((path) => valueAt(run, ...path.split('.')))
+    .find((value) => value !== undefined && value !== null);
+
+/** GenAI-Perf has moved these twice. The last are AIPerf's. */
+const PERF_LOAD = {
+  max_concurrency:
+    'input_config.perf_analyzer.stimulus.concurrency input_config.concurrency input_config.loadgen.concurrency',
+  request_rate:
+    'input_config.perf_analyzer.stimulus.request_rate input_config.request_rate input_config.loadgen.request_rate',
+};
+const isPerfEvenlyPaced = (run: unknown) =>
+  !firstAt(run, 'input_config.loadgen') ||
+  firstAt(run, 'input_config.loadgen.arrival_pattern input_config.loadgen.request_rate_mode') === 'constant';
+
+const TOOL_REPORTS: readonly ToolReport[] = [
+  {
+    tool: 'guidellm',
+    mark: 'metrics.time_to_first_token_ms',
+    isEvenlyPaced: (run) => firstAt(run, 'config.strategy.type_ args.strategy.type_') === 'constant',
+    columns: {
+      concurrency: 'config.strategy.streams args.strategy.streams metrics.request_concurrency.successful.mean',
+      request_rate: 'config.strategy.rate args.strategy.rate',
+      model: 'config.backend.model worker.backend_model',
+      completed: 'metrics.request_totals.successful request_totals.successful',
+      failed: 'metrics.request_totals.errored request_totals.errored',
+      prompt_token_count: 'metrics.prompt_token_count.successful.mean',
+      prompt_token_count_std: 'metrics.prompt_token_count.successful.std_dev',
+      output_token_count: 'metrics.output_token_count.successful.mean',
+      output_token_count_std: 'metrics.output_token_count.successful.std_dev',
+      time_to_first_token_ms: 'metrics.time_to_first_token_ms.successful.mean',
+      inter_token_latency_ms: 'metrics.inter_token_latency_ms.successful.mean',
+    },
+  },
+  {
+    tool: 'inference-perf',
+    // Its summary of all stages has none, and is no run.
+    mark: 'load_summary.send_duration',
+    columns: {
+      concurrency: 'load_summary.concurrency',
+      // A client that cannot keep up sends fewer than it was asked to.
+      achieved_rate: 'load_summary.achieved_rate load_summary.requested_rate',
+      completed: 'successes.count',
+      failed: 'failures.count',
+      prompt_len: 'successes.prompt_len.mean',
+      prompt_len_p10: 'successes.prompt_len.p10',
+      prompt_len_p90: 'successes.prompt_len.p90',
+      output_len: 'successes.output_len.mean',
+      output_len_p10: 'successes.output_len.p10',
+      output_len_p90: 'successes.output_len.p90',
+      time_to_first_token_s: 'successes.latency.time_to_first_token.mean',
+      time_per_output_token_s: 'successes.latency.time_per_output_token.mean',
+    },
+  },
+  {
+    tool: 'GenAI-Perf or AIPerf',
+    mark: 'time_to_first_token.avg',
+    isEvenlyPaced: isPerfEvenlyPaced,
+    columns: {
+      ...PERF_LOAD,
+      model: 'input_config.model_names.0 input_config.model.0 input_config.endpoint.model_names.0',
+      request_count: 'request_count.avg',
+      failed: 'error_request_count.avg',
+      input_sequence_length: 'input_sequence_length.avg num_input_token.avg',
+      input_sequence_length_std: 'input_sequence_length.std num_input_token.std',
+      output_sequence_length: 'output_sequence_length.avg num_output_token.avg',
+      output_sequence_length_std: 'output_sequence_length.std num_output_token.std',
+      'time_to_first_token ($time_to_first_token.unit)': 'time_to_first_token.avg',
+      'inter_token_latency ($inter_token_latency.unit)': 'inter_token_latency.avg',
+    },
+  },
+];
+
+const columnsAt = (run: unknown, columns: ToolReport['columns']): Run =>
+  Object.fromEntries(
+    Object.entries(columns).map(([header, paths]) => [
+      header.replace(/\$([\w.]+)/, (_, path: string) => String(firstAt(run, path) ?? '')),
+      firstAt(run, paths),
+    ]),
+  );
+
+/** The width of the middle 80% of an even spread, in standard deviations. */
+const MIDDLE_WIDTH = 0.8 * Math.sqrt(12);
+
+/** Gives a length its standard deviation where the tool has only each request's length, or percentiles. */
+function withDeviations(run: Run): Run {
+  const deviations: Run = {};
+  for (const name of ['input_len', 'prompt_len', 'output_len']) {
+    const [each, low, high] = [run[`${name}s`], run[`${name}_p10`], run[`${name}_p90`]];
+    if (typeof low === 'number' && typeof high === 'number') deviations[`${name}_std`] = (high - low) / MIDDLE_WIDTH;
+    const lengths = Array.isArray(each) ? each.filter((length) => length > 0).map(Number) : [];
+    const middle = mean(lengths);
+    if (lengths.length > 0)
+      deviations[`${name}_std`] = Math.sqrt(mean(lengths.map((length) => (length - middle) ** 2)));
+  }
+  return { ...run, ...deviations };
+}
+
+/** These tools name a run's folder after its load, as in `llama-openai-chat-concurrency16`. */
+function loadInPath(file: string): Run {
+  const last = (pattern: RegExp) => [...resolve(file).matchAll(pattern)].at(-1)?.[1];
+  return {
+    max_concurrency: last(/concurrency[-_=]?(\d+)/gi),
+    request_rate: last(/request[-_]rate[-_=]?(\d+(?:\.\d+)?)/gi),
+  };
+}
+
+const hasLoad = (run: Run) => (run.max_concurrency ?? run.request_rate) !== undefined;
+
+function sheetOf(file: string, line: number, run: Run): Sheet {
+  const cells = Object.entries(withDeviations(run)).filter(([, value]) => ['string', 'number'].includes(typeof value));
+  const headers = cells.map(([header]) => header);
+  const rows = [{ line, cells: cells.map(([, value]) => String(value)) }];
+  return { file, delimiter: ',', headerLine: line, headers, columns: findColumns(headers), rows };
+}
+
+/** One document, or one on each line. */
+function readJson(file: string): { line: number; value: unknown }[] {
+  const text = readTextFile(file, MAX_JSON_BYTES).replace(PYTHON_NUMBER, (found, quoted) => quoted ?? `"${found}"`);
+  const isLines = /^\s*\{.*\}\s*\{/.test(text);
+  return (isLines ? text.split(/\r\n?|\n/) : [text]).flatMap((part, index) => {
+    try {
+      return part.trim() === '' ? [] : { line: index + 1, value: JSON.parse(part) as unknown };
+    } catch {
+      throw new InputError([{ file, line: index + 1, message: 'is not valid JSON, or is cut short' }]);
+    }
+  });
+}
+
+/** A sheet for each run. `vllm bench serve` and SGLang's bench_serving write flat objects, with a table's names. */
+export function readJsonReport(file: string): Sheet[] {
+  const runs = readJson(file).flatMap(({ line, value }) =>
+    [valueAt(value, 'benchmarks') ?? value].flat().map((run) => ({ line, run })),
+  );
+  const sheets = runs.slice(0, MAX_RUNS + 1).map(({ line, run }) => {
+    const report = TOOL_REPORTS.find(({ mark }) => firstAt(run, mark) !== undefined);
+    if (!report) return sheetOf(file, line, isObject(run) ? run : {});
+    const cells = { ...columnsAt(run, report.columns), arrivals: report.isEvenlyPaced?.(run) ? 'constant' : undefined };
+    return sheetOf(file, line, { ...cells, ...('max_concurrency' in cells && !hasLoad(cells) && loadInPath(file)) });
+  });
+  if (!sheets.some(({ columns }) => columns.candidates.ttft.length > 0)) {
+    const tools = 'vllm bench serve, bench_serving, GenAI-Perf, AIPerf, guidellm or inference-perf';
+    throw new NoBenchmark([{ file, message: `holds no run of ${tools} with a mean time to first token` }]);
+  }
+  if (runs.length > MAX_RUNS) throw new InputError([{ file, message: `has over ${MAX_RUNS} runs` }]);
+  return sheets;
+}
+
+/** The CSV of GenAI-Perf and AIPerf: one run, with a row for each metric and no word of its load. */
+export function readMetricRows(file: string, delimiter: string): Sheet {
+  const [head, ...rows] = readCells(file, delimiter);
+  const statistics = head?.cells.map((cell) => cell.toLowerCase()) ?? [];
+  const run: Run = {};
+  for (const { cells } of rows) {
+    run[cells[0] as string] = cells[1];
+    run[`${cells[0]} std`] = cells[statistics.indexOf('std')];
+  }
+  const twin = file.replace(/\.\w+$/, '.json');
+  const settings = twin !== file && existsSync(twin) ? readJson(twin)[0]?.value : undefined;
+  const load = [columnsAt(settings, PERF_LOAD), loadInPath(file)].find(hasLoad);
+  if (!load) {
+    const message = `does not say at what load it was measured; keep it beside its .json, or in a folder named as the tool names it, such as concurrency16`;
+    throw new InputError([{ file, message }]);
+  }
+  const isEven = settings ? isPerfEvenlyPaced(settings) : !/aiperf/i.test(file);
+  const sheet = sheetOf(file, 1, { ...run, ...load, arrivals: isEven ? 'constant' : undefined });
+  return { ...sheet, delimiter };
+}
