@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { createInterface } from 'node:readline';
-import { KindNode } from '../harness/environments/kind/cluster/kind-node.ts';
+import { KindNode, kubeconfigPathOf } from '../harness/environments/kind/cluster/kind-node.ts';
+import { checkPrerequisites } from '../harness/environments/kind/cluster/prerequisites.ts';
 import { clusterSettings } from '../harness/environments/kind/cluster/settings.ts';
 import { packagePath } from '../platform/installation.ts';
 
@@ -35,8 +36,9 @@ function printRow(start: string, seconds: number, targetSeconds: number): void {
   console.log(`| ${start} | ${seconds.toFixed(1)} s | under ${targetSeconds} s: ${met ? 'met' : 'MISSED'} |`);
 }
 
-const node = new KindNode(CLUSTER, clusterSettings().cacheFolder);
-await node.programs.check();
+const { cacheFolder } = clusterSettings();
+const engine = await checkPrerequisites(kubeconfigPathOf(CLUSTER, cacheFolder), new AbortController().signal);
+const node = new KindNode(CLUSTER, cacheFolder, engine);
 // Ctrl-C stops the run in hand, which then fails, and so the cluster is still deleted.
 process.on('SIGINT', () => {});
 

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } f
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { licencesOf } from './licences.mjs';
+import { billOfMaterials, licencesOf } from './licences.mjs';
 import { PAGE_LIBRARIES, pageAssetsPlugin } from './page-assets.mjs';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
@@ -77,10 +77,11 @@ const { outputFiles, metafile } = await bundle().catch((error) => {
   if (error.errors?.length) process.exit(1);
   throw error;
 });
-outputFiles.push({
-  path: join(DIST, 'THIRD-PARTY-LICENSES.txt'),
-  contents: licencesOf(ROOT, [...Object.keys(metafile.inputs), ...PAGE_LIBRARIES]),
-});
+const inputs = [...Object.keys(metafile.inputs), ...PAGE_LIBRARIES];
+outputFiles.push(
+  { path: join(DIST, 'THIRD-PARTY-LICENSES.txt'), contents: licencesOf(ROOT, inputs) },
+  { path: join(DIST, 'sbom.cdx.json'), contents: billOfMaterials(ROOT, inputs) },
+);
 const previousBuildMs = modifiedMs(ENTRY);
 install(outputFiles);
 // A running process may yet load a chunk of a recent build. A package has no use for them.

@@ -38,6 +38,7 @@ jobs:
         with: { node-version: "${{ matrix.node }}", cache: npm }
       - run: npm ci
       - run: npm run test:package
+      - run: npm run audit:bundle
 
   kind:
     runs-on: ubuntu-24.04

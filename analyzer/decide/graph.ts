@@ -66,6 +66,10 @@ function activityOf(decode: readonly Track[], prefill: readonly Track[], fronten
     running: part(({ running }) => running) + part(({ running }) => running, prefill),
     waiting: part(({ waiting }) => waiting) + part(({ waiting }) => waiting, prefill),
     growth: part(({ growth }) => growth) + part(({ growth }) => growth, prefill),
-    gapSeconds: decoding > 0 && tokensPerSecond > 0 ? decoding / tokensPerSecond : decoders[0]?.gapSeconds,
+    // Time spent in prefill is part of what a token costs, and grows before a queue shows.
+    gapSeconds:
+      decoding > 0 && tokensPerSecond > 0
+        ? (decoding + part(({ running }) => running, prefill)) / tokensPerSecond
+        : decoders[0]?.gapSeconds,
   };
 }

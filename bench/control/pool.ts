@@ -29,6 +29,16 @@ export const WORKLOADS = {
   'long prompts': { promptTokens: spread(4000, 0.5), outputTokens: spread(150, 0.5) },
   'long answers': { promptTokens: spread(600, 0.5), outputTokens: spread(1200, 0.5) },
   'wide lengths': { promptTokens: spread(1400, 0.5), outputTokens: spread(300, 0.5) },
+  'few prefixes': {
+    promptTokens: spread(3000, 0.1),
+    outputTokens: spread(200, 0.5),
+    sharedPrefix: { tokens: 2400, groups: 10 },
+  },
+  'many prefixes': {
+    promptTokens: spread(3000, 0.1),
+    outputTokens: spread(200, 0.5),
+    sharedPrefix: { tokens: 2400, groups: 200 },
+  },
   'heavy tails': { promptTokens: spread(1100, 1), outputTokens: spread(210, 0.8) },
 } as const;
 

@@ -33,7 +33,7 @@ export class DcgmExporter {
     for (const field of DCGM_FIELDS) {
       for (const source of sources) {
         const value = this.valueOf(field, source);
-        layoutKey += value === undefined ? 'n' : 'y';
+        layoutKey += value === undefined ? 'n' : field.labelsOf ? `y${value}` : 'y';
         if (value === undefined) continue;
         for (let copies = Math.max(1, source.reading.workloads.length); copies > 0; copies--) values.push(value);
       }
@@ -78,7 +78,10 @@ export class DcgmExporter {
       const name = `DCGM_FI_${this.spellingOf(field)[0]}`;
       const series = labelled
         .filter(({ source }) => this.valueOf(field, source) !== undefined)
-        .flatMap(({ labelSets }) => labelSets.map((labels) => ({ name, labels })));
+        .flatMap(({ source, labelSets }) => {
+          const own = field.labelsOf?.(this.valueOf(field, source) as number);
+          return labelSets.map((labels) => ({ name, labels: own ? { ...labels, ...own } : labels }));
+        });
       return { name, type: field.type ?? 'gauge', help: field.help, series };
     }).filter(({ series }) => series.length > 0);
   }

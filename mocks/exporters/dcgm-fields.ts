@@ -1,3 +1,4 @@
+import type { Labels } from '../../platform/metrics-query.ts';
 import { type GpuActivity, type GpuBoard, type GpuState, migSizeOf } from './gpu-board.ts';
 
 export interface DcgmSource {
@@ -18,6 +19,8 @@ export interface DcgmField {
   readonly absentUnderMig?: boolean;
   /** In the old unit. Undefined is DCGM's blank value, which drops the sample. */
   read(source: DcgmSource): number | undefined;
+  /** Labels that change with the value, so that each value is a series of its own. */
+  labelsOf?(value: number): Labels;
 }
 
 /** Its whole names, before and from release 4.9. */
@@ -29,6 +32,21 @@ const DRIVER_MEMORY_RATIO = 0.006;
 const MEMORY_EXTRA_CELSIUS = 6;
 
 const zero = () => 0;
+
+/** The names that NVIDIA's catalogue gives the commonest codes. */
+const XID_MESSAGES: Readonly<Record<number, string>> = {
+  0: 'No Error',
+  13: 'Graphics Engine Exception',
+  31: 'GPU memory page fault',
+  43: 'GPU stopped processing',
+  48: 'Double Bit ECC Error',
+  74: 'NVLINK Error',
+  79: 'GPU has fallen off the bus',
+  94: 'Contained ECC error',
+  95: 'Uncontained ECC error',
+  119: 'GSP RPC Timeout',
+};
+const xidLabels = (code: number) => ({ err_code: String(code), err_msg: XID_MESSAGES[code] ?? 'Unknown Error' });
 
 function memoryMib({ reading: { spec, mig, workloads, memoryFraction = USUAL_MEMORY_FRACTION } }: DcgmSource) {
   const total = mig ? Math.min(spec.memoryMib, migSizeOf(mig.profile).memoryMib) : spec.memoryMib;
@@ -56,15 +74,15 @@ export const DCGM_FIELDS: readonly DcgmField[] = [
     read: ({ board }) => board.powerWatts },
   { name: 'DEV_TOTAL_ENERGY_CONSUMPTION', renamed: ['DEV_GPU_ENERGY_JOULES_TOTAL', 0.001], type: 'counter',
     help: 'Energy that the board has used.', read: ({ board }) => board.energyJoules * 1000 },
-  { name: 'DEV_PCIE_REPLAY_COUNTER', type: 'counter', help: 'Packets sent again over PCIe.', read: zero },
+  { name: 'DEV_PCIE_REPLAY_COUNTER', renamed: ['DEV_PCIE_REPLAY_TOTAL', 1], type: 'counter', help: 'Packets sent again over PCIe.', read: zero },
   { name: 'DEV_GPU_UTIL', renamed: ['DEV_GPU_UTIL_RATIO', 0.01], help: 'Part of the time with any kernel running.',
     absentUnderMig: true, read: ({ activity }) => activity.busy * 100 },
   { name: 'DEV_MEM_COPY_UTIL', renamed: ['DEV_MEMORY_UTIL_RATIO', 0.01], help: 'Part of the time with memory at work.',
     absentUnderMig: true, read: (source) => perCycle('memory', source) * 100 },
-  { name: 'DEV_ENC_UTIL', help: 'Percent of the time spent encoding video.', absentUnderMig: true, read: zero },
-  { name: 'DEV_DEC_UTIL', help: 'Percent of the time spent decoding video.', absentUnderMig: true, read: zero },
+  { name: 'DEV_ENC_UTIL', renamed: ['DEV_ENC_UTIL_RATIO', 0.01], help: 'Part of the time spent encoding video.', absentUnderMig: true, read: zero },
+  { name: 'DEV_DEC_UTIL', renamed: ['DEV_DEC_UTIL_RATIO', 0.01], help: 'Part of the time spent decoding video.', absentUnderMig: true, read: zero },
   { name: 'DEV_XID_ERRORS', renamed: ['DEV_XID_ERROR', 1], help: "The driver's latest error code. It never clears.",
-    read: ({ board }) => board.xid },
+    read: ({ board }) => board.xid, labelsOf: xidLabels },
   { name: 'DEV_FB_FREE', renamed: ['DEV_FB_FREE_BYTES', MIB], help: 'GPU memory that nothing holds.',
     read: (source) => memoryMib(source).free },
   { name: 'DEV_FB_USED', renamed: ['DEV_FB_USED_BYTES', MIB], help: 'GPU memory that workloads hold.',

@@ -1,5 +1,5 @@
 import { groupBy } from '../../platform/grouping.ts';
-import { sum } from '../prometheus/promql/statistics.ts';
+import { sum } from '../../platform/numbers.ts';
 import type { Exposition, MetricFamily, Series } from './exporter.ts';
 import type { ExtraSeries } from './extra-series.ts';
 

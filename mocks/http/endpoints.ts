@@ -1,4 +1,5 @@
 import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import { messageOf } from '../../platform/problems.ts';
 
 /** Room for a million token ids. */
@@ -22,7 +23,18 @@ export class HttpError extends Error {
 
 /** It has no time-outs: under overload a request may rightly wait for minutes. */
 export function patientServer(listener: RequestListener): Server {
-  return createServer({ noDelay: true, requestTimeout: 0, headersTimeout: 0, keepAliveTimeout: 0 }, listener);
+  const options = { noDelay: true, requestTimeout: 0, headersTimeout: 0, keepAliveTimeout: 0 };
+  return createServer(options, (request, response) => {
+    if (!response.socket) closeWith(request.socket, response);
+    listener(request, response);
+  });
+}
+
+/** A pipelined request's answer waits for its turn at the socket, and Node does not tell it of a hang-up until then. */
+function closeWith(socket: Socket, response: ServerResponse): void {
+  const close = () => response.emit('close');
+  socket.setMaxListeners(0).once('close', close);
+  response.once('socket', () => socket.off('close', close));
 }
 
 export function endpointServer(endpoints: Endpoints): Server {

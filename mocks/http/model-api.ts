@@ -45,6 +45,7 @@ export function modelApi(pod: LivePod, config: ModelPodConfig, render = renderEx
     async (request, response) => {
       response.setHeader(POD_HEADER, name);
       const body = await readJson(request);
+      if (request.socket.destroyed) return;
       demandReady();
       pod.submit(readCompletionRequest(api, body, modelName), response);
       inFlight.add(response.once('close', () => inFlight.delete(response)));

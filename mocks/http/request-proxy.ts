@@ -60,7 +60,7 @@ function forward(
   body: string | undefined,
   onEnd: () => void,
 ): void {
-  const { method, url: path, headers, socket } = incoming;
+  const { method, url: path, headers } = incoming;
   const outgoing = request({
     host: member.address,
     port,
@@ -73,7 +73,7 @@ function forward(
   const end = () => {
     if (hasEnded) return;
     hasEnded = true;
-    socket.off('close', end);
+
     // Destroying a finished exchange would cost its kept connection.
     if (!(response.writableEnded && outgoing.writableEnded)) outgoing.destroy();
     // What is left of an unread body would block the client's next request.
@@ -81,8 +81,6 @@ function forward(
     onEnd();
   };
   response.once('close', end);
-  // A pipelined request that waits behind another hears nothing from its response when the client hangs up.
-  if (!response.socket) socket.setMaxListeners(0).once('close', end);
 
   outgoing.on('error', (error) => {
     if (hasEnded || response.headersSent) return;

@@ -1,5 +1,6 @@
 import { textAt, valueAt } from '../../platform/json.ts';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
+import type { DcgmOptions } from '../exporters/dcgm-exporter.ts';
 import { renderExposition } from '../exporters/text-format.ts';
 import { GPUS, type GpuSpec } from '../server/gpus.ts';
 import { type Endpoints, endpointServer, sendJson } from './endpoints.ts';
@@ -19,6 +20,7 @@ const FOLLOW_TIMEOUT_MS = 5000;
 const MAX_FOLLOWED_GPUS = 1024;
 
 export interface StandaloneDcgm {
+  readonly names?: DcgmOptions['names'];
   readonly intervalMs: number;
   readonly freeGpus: readonly GpuSpec[];
   /** The ports of standalone model servers, whose GPUs it shows. */
@@ -47,7 +49,7 @@ export function serveStandaloneModel(
 }
 
 export async function serveStandaloneDcgm(options: StandaloneDcgm, port: number): Promise<Listening> {
-  const { intervalMs, freeGpus, followedPorts } = options;
+  const { intervalMs, freeGpus, followedPorts, names = 'classic' } = options;
   const tenants: GpuTenant[] = [];
   let nextIndex = freeGpus.length;
   for (const followedPort of followedPorts) {
@@ -56,7 +58,7 @@ export async function serveStandaloneDcgm(options: StandaloneDcgm, port: number)
     const gpus = Array.from({ length: count }, () => nextIndex++);
     tenants.push({ pod: `mock-${followedPort}`, namespace: 'default', endpoint, spec, gpus });
   }
-  const dcgm = new LiveDcgm({ hostname: 'mock-node', names: 'classic', intervalMs }, freeGpus);
+  const dcgm = new LiveDcgm({ hostname: 'mock-node', names, intervalMs }, freeGpus);
   const listening = dcgm.endingWith(await listenOnLoopback(dcgm.endpoints, port));
   await dcgm.setTenants(tenants);
   return listening;

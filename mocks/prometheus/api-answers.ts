@@ -2,7 +2,7 @@ import type { Labels } from '../../platform/metrics-query.ts';
 import { type ApiParameters, BadData, invalid } from './api-parameters.ts';
 import type { Prometheus, RangeSeries } from './prometheus.ts';
 import { PromqlError } from './promql/error.ts';
-import { type Expression, operandsOf, TYPE_NAMES } from './promql/expression.ts';
+import { TYPE_NAMES } from './promql/expression.ts';
 import { formatLabelNumber } from './promql/literals.ts';
 import { byName, labelValue, signature } from './storage/label-set.ts';
 import type { Point } from './storage/stored-series.ts';
@@ -39,19 +39,16 @@ export function rangeQuery(prometheus: Prometheus, parameters: ApiParameters): A
     throw new BadData('exceeded maximum resolution of 11,000 points a series; use a longer step');
   }
   const limit = parameters.limit();
-  const expression = parameters.expression();
+  const expression = parameters.expression({ startMs, endMs, stepMs });
   if (expression.type !== 'scalar' && expression.type !== 'vector') {
     throw invalid('query', `a range query needs a scalar or an instant vector, not ${TYPE_NAMES[expression.type]}`);
-  }
-  if (isPinnedToQuery(expression)) {
-    throw invalid('query', '@ start() and @ end() in a range query are not supported by the embedded Prometheus');
   }
 
   const promql = parameters.text('query');
   const found = new Map<string, { labels: Labels; points: Point[] }>();
   let pointCount = 0;
   for (let atMs = startMs; atMs <= endMs; atMs += stepMs) {
-    for (const { labels, value } of prometheus.instant(promql, atMs)) {
+    for (const { labels, value } of prometheus.instant(promql, atMs, { startMs, endMs, stepMs })) {
       requireAnswerable(++pointCount);
       const series = found.get(signature(labels));
       if (series) series.points.push({ atMs, value });
@@ -111,8 +108,4 @@ function requireAnswerable(pointCount: number): void {
 function pair({ atMs, value }: Point): [number, string] {
   const text = String(value);
   return [atMs / 1000, text.includes('e') ? text.replace(/e-(\d)$/, 'e-0$1') : formatLabelNumber(value)];
-}
-
-function isPinnedToQuery(expression: Expression): boolean {
-  return ('pinnedMs' in expression && expression.pinnedMs === 'query') || operandsOf(expression).some(isPinnedToQuery);
 }

@@ -1,4 +1,5 @@
 import { PromqlError } from './promql/error.ts';
+import type { QuerySpan } from './promql/expression.ts';
 import { numberLiteral, parseLabelNumber } from './promql/literals.ts';
 import { type Expression, parsePromql } from './promql/parse.ts';
 import type { LabelFilter } from './storage/store.ts';
@@ -39,10 +40,10 @@ export class ApiParameters {
     return Number(text) || Infinity;
   }
 
-  expression(): Expression {
+  expression(span?: QuerySpan): Expression {
     if (this.text('timeout') !== '') this.durationMs('timeout');
     if (this.text('lookback_delta') !== '') throw invalid('lookback_delta', 'not supported by the embedded Prometheus');
-    return parseAs('query', this.text('query'));
+    return parseAs('query', this.text('query'), span);
   }
 
   selectors(): (readonly LabelFilter[])[] {
@@ -68,9 +69,9 @@ function dateMs(text: string): number {
   return day !== undefined && new Date(day).toJSON()?.startsWith(day) ? Date.parse(text) : NaN;
 }
 
-function parseAs(name: string, text: string): Expression {
+function parseAs(name: string, text: string, span?: QuerySpan): Expression {
   try {
-    return parsePromql(text);
+    return parsePromql(text, span);
   } catch (error) {
     throw error instanceof PromqlError ? invalid(name, error.message) : error;
   }

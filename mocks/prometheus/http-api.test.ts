@@ -80,7 +80,7 @@ describe.each(['GET', 'POST'])('by %s', (method) => {
     ['query_range', 'query=up&start=0&end=1&step=1.5s', 400, '"step"'],
     ['query_range', 'query=up&start=0&end=11001&step=1', 400, '11,000 points'],
     ['query_range', 'query=up[1m]&start=0&end=1&step=1', 400, 'not a range vector'],
-    ['query_range', 'query=sum(up @ end())&start=0&end=1&step=1', 400, 'not supported'],
+
     ['series', '', 400, 'match[]'],
     ['series', 'match[]=sum(up)', 400, 'expected a series selector'],
   ])('%s?%s is refused', async (path, form, status, cause) => {

@@ -2,7 +2,8 @@ import type { Labels, Sample } from '../../platform/metrics-query.ts';
 import { compile } from './promql/compile.ts';
 import { PromqlError } from './promql/error.ts';
 import type { QueryResult } from './promql/evaluation.ts';
-import { TYPE_NAMES } from './promql/expression.ts';
+import type { QuerySpan } from './promql/expression.ts';
+import { instantAt, TYPE_NAMES } from './promql/expression.ts';
 import { parsePromql } from './promql/parse.ts';
 import { NO_LABELS } from './storage/label-set.ts';
 import { type LabelFilter, Store } from './storage/store.ts';
@@ -16,7 +17,7 @@ const MAX_CACHED_QUERIES = 2048;
 /** A Prometheus 3 in memory and in virtual time. The caller schedules the scrapes. */
 export class Prometheus {
   private readonly store: Store;
-  private readonly compiled = new Map<string, (atMs: number) => QueryResult>();
+  private readonly compiled = new Map<string, ReturnType<typeof compile>>();
 
   constructor({ retentionMs }: { retentionMs: number }) {
     if (!(retentionMs > 0)) throw new RangeError(`retention must be positive, not ${retentionMs} ms`);
@@ -29,15 +30,16 @@ export class Prometheus {
   }
 
   /** Throws PromqlError. A repeated query returns the same frozen `labels` object for the same series. */
-  query(promql: string, atMs: number): QueryResult {
+  query(promql: string, atMs: number, span = instantAt(atMs)): QueryResult {
     if (!Number.isFinite(atMs)) throw new RangeError(`cannot evaluate a query at ${atMs} ms`);
-    let evaluate = this.compiled.get(promql);
+    const key = span.stepMs === 0 ? promql : `${span.stepMs} ${span.endMs - span.startMs} ${promql}`;
+    let evaluate = this.compiled.get(key);
     if (!evaluate) {
-      evaluate = compile(parsePromql(promql), this.store);
+      evaluate = compile(parsePromql(promql, span), this.store);
       if (this.compiled.size === MAX_CACHED_QUERIES) this.compiled.delete(this.compiled.keys().next().value as string);
-      this.compiled.set(promql, evaluate);
+      this.compiled.set(key, evaluate);
     }
-    return evaluate(atMs);
+    return evaluate(atMs, span);
   }
 
   /** The matching series that have a sample in (afterMs, throughMs], in label order. */
@@ -47,8 +49,8 @@ export class Prometheus {
   }
 
   /** Like `query`, for callers that want numbers: a scalar is one sample with no labels. */
-  instant(promql: string, atMs: number): Sample[] {
-    const result = this.query(promql, atMs);
+  instant(promql: string, atMs: number, span?: QuerySpan): Sample[] {
+    const result = this.query(promql, atMs, span);
     if (result.type === 'vector') return result.samples;
     if (result.type === 'scalar') return [{ labels: NO_LABELS, value: result.value }];
     throw new PromqlError(`expected an instant vector or a scalar, but the query gives ${TYPE_NAMES[result.type]}`);

@@ -158,7 +158,10 @@ describe('a watch', () => {
     await eventually(() => cluster.isHealthy).toBe(false);
     await eventually(() => cluster.isHealthy).toBe(true);
     const prefix = 'cannot watch Pod (v1) in all namespaces, and will try again';
-    expect(errors).toEqual([`${prefix}: Service Unavailable`, `${prefix}: Too Many Requests`]);
+    expect(errors).toEqual([
+      `${prefix}: shutting down`,
+      expect.stringMatching(/will try again: .* 429: Too many requests/),
+    ]);
     const [first, second, third] = server.seen(WATCH).map(({ timeMs }) => timeMs);
     expect(second - first).toBeGreaterThan(90);
     expect(third - second).toBeGreaterThan(1000);

@@ -1,18 +1,35 @@
 import { legible } from '../text/printable.ts';
-import { isFailure, type Suite, type TestCase } from './suite.ts';
+import { isFailure, placeOf, type Suite, type TestCase } from './suite.ts';
 
-/** GitHub shows no more than this for a whole job. */
-const MAX_ANNOTATIONS = 50;
+/** GitHub shows this many errors for a step, and as many warnings. */
+const MAX_ANNOTATIONS = 10;
 
-/** A workflow command for each failure, then for each warning. `pathOf` gives a file's path in the repository. */
+/** Workflow commands for the failures, then for the warnings. `pathOf` gives a file's path in the repository. */
 export function githubAnnotations(suites: readonly Suite[], pathOf: (file: string) => string | undefined): string {
   const cases = suites.flatMap(({ name, cases, warnings = [] }) =>
     [...cases, ...warnings].map((each) => ({ ...each, name: `${name}: ${each.name}` })),
   );
-  return [...cases.filter(isFailure), ...cases.filter(({ status }) => status === 'warning')]
-    .slice(0, MAX_ANNOTATIONS)
+  return [cases.filter(isFailure), cases.filter(({ status }) => status === 'warning')]
+    .flatMap(mostTelling)
     .map((each) => commandOf(each, each.file === undefined ? undefined : pathOf(each.file)))
     .join('');
+}
+
+/** What could not run comes first, then one case of each file before any file's second, and a line's repeats last. */
+function mostTelling(cases: readonly TestCase[]): readonly TestCase[] {
+  if (cases.length <= MAX_ANNOTATIONS) return cases;
+  const inTurns = (all: readonly TestCase[], keyOf: (each: TestCase) => string) => {
+    const taken = new Map<string, number>();
+    const turns = all.map((each) => ({
+      each,
+      turn: taken.set(keyOf(each), (taken.get(keyOf(each)) ?? 0) + 1).get(keyOf(each)) ?? 0,
+    }));
+    return turns.sort((a, b) => a.turn - b.turn).map(({ each }) => each);
+  };
+  const errorsFirst = cases.toSorted((a, b) => Number(b.status === 'error') - Number(a.status === 'error'));
+  const chosen = inTurns(inTurns(errorsFirst, placeOf), ({ file, name }) => file ?? name).slice(0, MAX_ANNOTATIONS);
+  const last = chosen.pop() as TestCase;
+  return [...chosen, { ...last, details: [...last.details, `The log has ${cases.length - MAX_ANNOTATIONS} more.`] }];
 }
 
 function commandOf({ name, status, line, message, details }: TestCase, file: string | undefined): string {

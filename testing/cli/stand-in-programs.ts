@@ -13,7 +13,10 @@ export const USER_KUBECONFIG = "# the user's own\n";
  * A machine whose only programs are these stand-ins. Each is given as the arms of a shell `case` over its
  * arguments. It records every call, and succeeds in silence where no arm matches.
  */
-export function machineWith(programs: { docker?: string; kind?: string }, variables: NodeJS.ProcessEnv = {}) {
+export function machineWith(
+  programs: { docker?: string; podman?: string; kind?: string },
+  variables: NodeJS.ProcessEnv = {},
+) {
   const scripts = Object.entries(programs).map(([name, arms]) => [
     `bin/${name}`,
     `#!/bin/sh\nPATH=/usr/bin:/bin\necho "KUBECONFIG=$KUBECONFIG ${name} $*" >>"$HOME/calls"\ncase "$*" in\n${arms}\nesac\n`,

@@ -1,11 +1,13 @@
 import { openKindCluster } from '../../harness/environments/kind/cluster/kind-cluster.ts';
-import { KindNode } from '../../harness/environments/kind/cluster/kind-node.ts';
+import { KindNode, kubeconfigPathOf } from '../../harness/environments/kind/cluster/kind-node.ts';
+import { checkPrerequisites } from '../../harness/environments/kind/cluster/prerequisites.ts';
 import { clusterSettings } from '../../harness/environments/kind/cluster/settings.ts';
 
 /** Vitest's global set-up: one kept cluster for all the tests, deleted afterwards only if it was made here. */
 export default async function keepCluster(): Promise<() => Promise<void>> {
   const { keptName, cacheFolder } = clusterSettings();
-  const node = new KindNode(keptName, cacheFolder);
+  const engine = await checkPrerequisites(kubeconfigPathOf(keptName, cacheFolder), new AbortController().signal);
+  const node = new KindNode(keptName, cacheFolder, engine);
   await node.programs.check();
   const wasThere = await node.exists();
   const tearDown = async () => {

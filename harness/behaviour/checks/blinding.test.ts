@@ -18,7 +18,7 @@ const ROUTE = {
 };
 const SEEING = {
   duration: '1m',
-  backends: [backend('llama', 2)],
+  backends: [backend('llama', 2, { prefixCaching: true })],
   analyzer: reducing(true),
   load: [load({ rate: 4, outputTokens: 16 })],
 };
@@ -30,7 +30,10 @@ const BLINDINGS = {
     /from 45s until 1m: the route did not exist/,
   ],
   'no pod': [
-    { backends: [backend('llama', 0)], events: [{ at: '55s', do: 'scale', backend: 'llama', pods: 2 }] },
+    {
+      backends: [backend('llama', 0, { prefixCaching: true })],
+      events: [{ at: '55s', do: 'scale', backend: 'llama', pods: 2 }],
+    },
     /until 55s: (llama-1 did not exist|llama had no pod)/,
   ],
   'pod gone': [
@@ -80,6 +83,7 @@ const BLINDINGS = {
     { backends: [backend('llama', 2, { server: 'nim' })] },
     /nothing serves the metric vllm:num_requests_waiting; the nearest is num_requests_waiting/,
   ],
+  'no prefix cache': [{ backends: [backend('llama', 2)] }, /prefixCaching was off/],
   'no script': [{}, /no custom script ran/],
 };
 
@@ -110,6 +114,8 @@ const ROWS = [
   ['latency', timed, TIMED],
   ['throughput', { max: 1e6 }, ['no load']],
   ['goodput', { max: 100 }, ['no load']],
+  ['cache-hits', { max: 100 }, ['no load', 'all fail', 'no prefix cache']],
+  ['cache-hits', { pod: 'llama-1', max: 100 }, MEMBER],
   ...['ttft', 'itl', 'latency'].map((check) => [check, { ...timed, pod: 'llama-1' }, MEMBER]),
   ...['throughput', 'goodput', 'failed', 'unfinished'].map((check) => [
     check,

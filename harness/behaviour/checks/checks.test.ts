@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { analyzer, failuresOf, load, runSketch } from '../../../testing/run-sketch.ts';
+import { analyzer, backend, failuresOf, load, runSketch } from '../../../testing/run-sketch.ts';
 import { CHECKS } from './checks.ts';
 
 const pinned = {
@@ -92,6 +92,7 @@ const CASES = [
     { min: 5 },
     /^ready pods of llama: expected at least 5, saw 4 at 0s$/,
   ],
+  [{ check: 'cache-hits', max: 0 }, { min: 10, max: 20 }, /^cache hits: .* saw 0%$/],
   [{ check: 'rejected', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'failed', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
   [{ check: 'unfinished', max: 0 }, { min: 1, max: 2 }, /saw 0% \(0 of \d+\)$/],
@@ -113,6 +114,7 @@ describe('checks', () => {
   const run = (expectation) =>
     runSketch({
       analyzer: expectation.check === 'capacity-reduction' ? analyzer(['vLLM'], { enabled: true }) : 'none',
+      backends: [backend('llama', 4, { prefixCaching: expectation.check === 'cache-hits' })],
       load: [load({ rate: 20, until: '100s' })],
       events: [pinned],
       expect: [expectation],

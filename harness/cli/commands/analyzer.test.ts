@@ -73,8 +73,8 @@ test('is ready once it has listed, and a dry run only reads until it is stopped'
   expect(await statuses()).toEqual([200, 200, 200, 404]);
   process.emit('SIGTERM');
   expect(await exited).toBe(0);
-  expect(requests).toContain('GET /api/v1/namespaces/llm/services');
+  expect(requests).toContainEqual(expect.stringMatching(/namespaces\/llm\/httproutes/));
   expect(
-    requests.filter((request) => !/^GET .*\/namespaces\/llm\//.test(request) || /configmaps/.test(request)),
+    requests.filter((request) => !/^GET .*\/namespaces\/llm\//.test(request) || /configmaps|services/.test(request)),
   ).toEqual([]);
 });

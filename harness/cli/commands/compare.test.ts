@@ -22,7 +22,7 @@ async function run(...flags) {
 test('--compare adds what each baseline gives alone, and their failed checks fail nothing', async () => {
   const { code, stderr, result } = await run('--compare');
   expect([code, result.status, result.summary]).toEqual([0, 'passed', (await run()).result.summary]);
-  expect(result.baselines.map(({ policy }) => policy)).toEqual(['round-robin', 'least-outstanding']);
+  expect(result.baselines.map(({ policy }) => policy)).toEqual(['round-robin', 'least-outstanding', 'endpoint-picker']);
   for (const { policy, status, summary, replay } of result.baselines) {
     expect([status, summary.requests]).toEqual(['failed', result.summary.requests]);
     expect(summary).toEqual((await run('--policy', policy)).result.summary);
@@ -32,9 +32,9 @@ test('--compare adds what each baseline gives alone, and their failed checks fai
   expect(stderr).toContain('1 passed, 0 failed');
 });
 
-test('a baseline is compared only with the other one', async () => {
+test('a baseline is compared only with the others', async () => {
   const { code, result } = await run('--compare', '--policy', 'round-robin');
-  expect([code, result.baselines.map(({ policy }) => policy)]).toEqual([1, ['least-outstanding']]);
+  expect([code, result.baselines.map(({ policy }) => policy)]).toEqual([1, ['least-outstanding', 'endpoint-picker']]);
 });
 
 test('a scenario that would take one line gets its table too', async () => {
@@ -67,7 +67,7 @@ test('the page gets the first failure of each scenario, or else its first run, a
   expect(details.map(({ result }) => result.seed)).toEqual([1 + failing, 1]);
   for (const { series, baselines } of details) {
     const { arrived } = series.requests;
-    expect(baselines.map((baseline) => baseline.series.requests.arrived)).toEqual([arrived, arrived]);
+    expect(baselines.map((baseline) => baseline.series.requests.arrived)).toEqual([arrived, arrived, arrived]);
   }
   await weighbridge('merge', ...(await shardsOf(args, 2)), '--out', merged);
   expect(filesIn(whole)).toHaveProperty(['report.html']);

@@ -64,14 +64,13 @@ test('takes pods and hardware from workloads, keeps the vars, and marks its gues
   const { out, scenario, stdout } = await init(folderWith(), WORKLOADS, ...vars);
   expect(scenario).toMatchObject({
     vars: { namespace: 'llm', replicas: '3' },
-    backends: [
-      { name: 'big', pods: 3, server: 'vllm-0.11', model: 'llama-3.1-70b', gpu: 'a100', gpusPerPod: 4 },
-      { name: 'spare-l40s', pods: 2, gpu: 'l40s' },
-    ],
+    backends: [{ name: 'spare-l40s', pods: 2, gpu: 'l40s' }],
     load: [{ route: 'chat', rule: 1 }],
   });
   expect(stdout).toMatch(/assumed: spare-l40s has 2 pods.*gpu l40s.*assumed: an analyzer/s);
   expect(stdout).not.toContain('assumed: big');
+  const big = loadScenario(out).backends.find(({ name }) => name === 'big');
+  expect(big).toMatchObject({ pods: 3, server: 'vllm-0.11', gpusPerPod: 4, gpu: GPUS.a100 });
   expect(await failedChecks(out)).toEqual([]);
 });
 

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { DcgmOptions } from '../../../mocks/exporters/dcgm-exporter.ts';
 import {
   flavourNamed,
   MODEL_SERVERS,
@@ -40,6 +41,7 @@ interface Flags {
   readonly precision?: string;
   readonly follow?: readonly string[];
   readonly interval: string;
+  readonly names: DcgmOptions['names'];
 }
 
 interface RunningMock extends Listening {
@@ -60,6 +62,11 @@ export function configure(command: Command): void {
     .option('--precision <name>', `${PRECISIONS.join(', ')} (default: as the model is published)`)
     .option('--follow <url>', "dcgm: show this mock server's GPUs, not idle ones (repeatable)", collect)
     .option('--interval <duration>', 'dcgm: how often it takes a sample', '30s')
+    .addOption(
+      new Option('--names <set>', 'dcgm: the metric names from before release 4.9, or from it')
+        .choices(['classic', '4.9'])
+        .default('classic'),
+    )
     .addHelpText('after', EXAMPLES);
 }
 
@@ -67,7 +74,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
   const server = readName('server', command.args[0] ?? '', SERVERS);
   const flags = command.opts<Flags>();
   const isDcgm = server === 'dcgm';
-  refuseFlags(command, isDcgm ? ['--model', '--precision'] : ['--follow', '--interval'], server);
+  refuseFlags(command, isDcgm ? ['--model', '--precision'] : ['--follow', '--interval', '--names'], server);
   if (flags.follow) refuseFlags(command, ['--gpu', '--gpus-per-pod'], '--follow, which takes that from the server');
   const port = readNumber('--port', flags.port ?? String(isDcgm ? PORTS.dcgm : PORTS.model), 0, LAST_PORT);
   const mock = await (isDcgm ? startDcgm(flags, port) : startModel(flavourNamed(server), flags, port));
@@ -110,7 +117,7 @@ async function startDcgm(flags: Flags, port: number): Promise<RunningMock> {
     ? `the GPUs of ${countOf(followedPorts.length, 'server')}`
     : `${gpusPerPod} x ${GPUS[gpu].productName}, idle`;
   return {
-    ...(await serveStandaloneDcgm({ intervalMs, freeGpus, followedPorts }, port)),
+    ...(await serveStandaloneDcgm({ intervalMs, freeGpus, followedPorts, names: flags.names }, port)),
     title: `Mock dcgm: ${gpus}, sampled every ${formatDuration(intervalMs)}`,
     paths: { Metrics: '/metrics', Health: '/health' },
   };

@@ -19,6 +19,16 @@ test.each([
   ['neither program', {}, /install Docker.*install kind/],
   ['no kind', { docker: '' }, /and kind\. kind is not on PATH: install kind/],
   ['no engine', { docker: fail('version*', 'Cannot connect'), kind: '' }, /does not answer: start it.*Cannot connect/],
+  [
+    'no right to the engine',
+    { docker: fail('version*', 'permission denied while trying to connect'), kind: '' },
+    /docker group/,
+  ],
+  [
+    'little memory and an old kind',
+    { docker: `info*) echo '{"MemTotal":1073741824}' ;;`, kind: 'version*) echo kind v0.17.0 go1.19.2 ;;' },
+    /1.0 GiB of memory: give.*v0.17.0 is older/,
+  ],
 ])('with %s it exits 3 and says what to do', async (_, programs, advice) => {
   const machine = machineWith(programs);
   expect(await machine.run(...RUN)).toMatchObject({ code: 3, stderr: expect.stringMatching(advice) });
@@ -104,4 +114,48 @@ test.each([
 ])('refuses %s', async (flags, message) => {
   const outcome = await weighbridge('run', PASSING, ...flags.split(' '));
   expect(outcome).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
+
+const ON_ARM = 'version*) echo linux/arm64 ;;\n';
+const DIGEST_MISSING = `load*) printf '%s\\n\\n%s\\n' 'ERROR: failed to load image: command "docker exec --privileged -i x ctr --namespace=k8s.io images import --all-platforms --digests -" failed with error: exit status 1' 'Command Output: ctr: content digest sha256:9106d8: not found' >&2; exit 1 ;;`;
+const callsOf = (machine, pattern) => machine.calls().flatMap((call) => pattern.exec(call)?.[0] ?? []);
+
+test("images are saved for the engine's own platform, and a failure to load them keeps its cause", async () => {
+  const machine = machineWith({
+    docker: ON_ARM,
+    kind: DIGEST_MISSING.replace('content digest sha256:9106d8: not found', 'disk full'),
+  });
+  expect((await machine.run(...RUN)).stderr).toMatch(/exit status 1; Command Output: ctr: disk full/);
+  expect(callsOf(machine, /docker save.*--output/)).toEqual(['docker save --platform linux/arm64 --output']);
+});
+
+test.each([
+  'unknown flag: --platform',
+  '"--platform" requires API version 1.48, but the Docker daemon API version is 1.47',
+])('an engine that says %s saves without it, and the node imports its own platform', async (message) => {
+  const docker = `${ON_ARM}${fail('"save --platform"*', message)}\n${fail('container*', 'stop here')}`;
+  const machine = machineWith({ docker, kind: DIGEST_MISSING });
+  expect((await machine.run(...RUN)).stderr).toContain('stop here');
+  expect(callsOf(machine, /save --\w+|images import --\w+/)).toEqual([
+    'save --platform',
+    'save --output',
+    'images import --digests',
+  ]);
+});
+
+test.each([
+  ['there is no Docker', {}, {}],
+  ['it poses as Docker', { docker: '-v) echo podman version 5.4.2 ;;' }, {}],
+  ["kind's variable names it", { docker: '' }, { KIND_EXPERIMENTAL_PROVIDER: 'podman' }],
+])('Podman is used where %s, with full names of images', async (_, programs, variables) => {
+  const podman = fail('image*', 'Error: prom/prometheus: image not known');
+  const machine = machineWith(
+    { ...programs, podman, kind: 'load*) echo "ERROR: $KIND_EXPERIMENTAL_PROVIDER" >&2; exit 1 ;;' },
+    variables,
+  );
+  expect((await machine.run(...RUN)).stderr).toContain('ERROR: podman');
+  expect(machine.calls().join('\n')).toMatch(
+    /podman save --multi-image-archive .* docker.io\/library\/weighbridge:\w+ docker.io\/prom/,
+  );
+  expect(callsOf(machine, / docker (?!-v)/)).toEqual([]);
 });

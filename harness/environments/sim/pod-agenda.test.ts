@@ -7,7 +7,7 @@ it('gives the same result whether requests are put off or served one by one', as
       duration: '5m',
       backends: [backend('llama', 4, { maxRunning: 32 })],
       analyzer: analyzer(['vLLM', 'DCGM'], { enabled: true, aggressiveness: 'high' }),
-      load: [load({ rate: 20, client }), load({ rate: 60, from: '2m', until: '150s' })],
+      load: [load({ rate: 20, client }), load({ rate: 90, from: '2m', until: '170s' })],
       events: [
         { at: '13s', until: '41s', do: 'slow-down', pod: 'llama-0', factor: 3 },
         { at: '27s', do: 'crash', pod: 'llama-1' },

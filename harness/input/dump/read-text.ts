@@ -1,5 +1,5 @@
 import { InputError } from '../../../platform/problems.ts';
-import { countOf } from '../../../reports/text/figures.ts';
+import { countOf } from '../../../platform/wording.ts';
 import { readTimeTable, timeTableHeader } from '../traces/time-table.ts';
 import { annotationWithin, looksLikeWeights, readWrappedAnnotation } from './bare-annotation.ts';
 import { DESCRIBE_START, readDescription } from './describe.ts';

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { MODEL_SERVERS, type ServerFlavourName } from '../../../mocks/exporters/servers/flavours.ts';
+import { SERVER_FLAVOURS, type ServerFlavourName } from '../../../mocks/exporters/servers/flavours.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { DCGM_METRICS, familiesOf } from '../../model/metrics.ts';
 import { readSampleLine } from './sample-line.ts';
@@ -7,7 +7,7 @@ import { readSampleLine } from './sample-line.ts';
 let known: Set<string> | undefined;
 const knownMetrics = () =>
   (known ??= new Set([
-    ...(Object.keys(MODEL_SERVERS) as ServerFlavourName[]).flatMap((server) =>
+    ...(Object.keys(SERVER_FLAVOURS) as ServerFlavourName[]).flatMap((server) =>
       familiesOf(server).flatMap(({ series }) => series),
     ),
     ...DCGM_METRICS,

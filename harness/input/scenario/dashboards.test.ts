@@ -11,7 +11,12 @@ const CURVE = '"Time","rate"\n2026-03-02 09:00:00,0\n2026-03-02 09:01:00,40\n202
 
 async function run(files, load, rest = {}, backend = {}) {
   const scenario = {
-    ...{ version: 2, duration: '4m', analyzer: 'none', backends: [{ name: 'a', pods: 2, server: 'vllm', ...backend }] },
+    ...{
+      version: 2,
+      duration: '4m',
+      analyzer: 'none',
+      backends: [{ name: 'a', pods: 2, server: 'vllm', model: 'llama-3.1-8b', gpu: 'h100', ...backend }],
+    },
     routes: [{ name: 'chat', backendRefs: [{ name: 'a' }] }],
     load: [{ route: 'chat', promptTokens: 200, outputTokens: 50, ...load }],
     ...rest,
@@ -32,7 +37,7 @@ test.each([
 ])('a rate curve %s sends the area under it', async (_, text) => {
   const { result } = await run({ 'rate.csv': text }, { rate: { file: 'rate.csv' } });
   expect(result.summary.requests / (60 * (20 + 30 + 20))).toBeCloseTo(1, 1);
-  expect(JSON.stringify(result.notes)).toContain('23.3 requests a second over 3m; nothing is sent after that');
+  expect(JSON.stringify(result.notices)).toContain('23.3 requests a second over 3m; nothing is sent after that');
 });
 
 test.each([

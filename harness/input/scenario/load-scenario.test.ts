@@ -69,7 +69,7 @@ describe('a scenario', () => {
     expect(scenario.expectations).toMatchObject([{ line: 14, fromMs: 180_000, fields: { route, min: 20 } }]);
     expect(scenario.events[1]?.fields.file).toMatchObject([{ metadata: { name: 'late', namespace: 'default' } }]);
     expect(objectOf(scenario, 'L4Route')).toBeUndefined();
-    expect(codesOf(scenario)).toEqual(['no-analyzer', 'trace-rows', 'trace-cut-short']);
+    expect(codesOf(scenario)).toEqual(['no-analyzer', 'trace-read', 'trace-rows', 'trace-cut-short']);
   });
 
   it.each([
@@ -126,7 +126,7 @@ describe('manifests', () => {
 
   it('give notes that hold no credentials', () => {
     expect(withManifests().notes.map(({ level, message }) => `${level}: ${message}`)).toEqual([
-      `info: passed over Deployment in ${fixture('parts/cluster.yaml')}: a run has no use for such objects`,
+      'info: backends gives blue pods: 3, in place of the 1 of Deployment blue',
       `info: data source "main" of analyzer chat is pointed at the scenario's own Prometheus`,
       'warning: the declared weights of route chat (blue 95, green 5) are only its starting split, which the analyzer overrides; to keep them, set annotation.scope and ingress.scope to backend',
       'warning: the analyzer gets no vLLM metrics from backend green, which runs nim-1',

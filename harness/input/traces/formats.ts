@@ -92,7 +92,8 @@ export function formatOf(
     const own = columns[role];
     // A key inside a JSON object is named by its path.
     if (own !== undefined) return has(own) || has(own.replace(/.*\./, '')) ? own : undefined;
-    return written.get(plainName(USUAL_NAMES[role].find(has) ?? '?')) || undefined;
+    const usual = USUAL_NAMES[role].find(has);
+    return usual && written.get(plainName(usual));
   };
   const found = NEEDED.map(find);
   const session = find('session');

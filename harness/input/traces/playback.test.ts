@@ -88,6 +88,7 @@ describe('playing a trace', () => {
     const result = await runSketch({ version: 2, duration: '20s', ...loadOf(TIMES_MS, { speed: 2, repeat: 10 }) });
     expect(result.summary.completed).toBe(20);
     expect(result.notices.map(({ message }) => message)).toEqual([
+      expect.stringMatching(/read as .* requests over /),
       `${trace} plays for 39s, of which the first 20s is played`,
     ]);
   });

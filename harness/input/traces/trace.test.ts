@@ -94,8 +94,8 @@ describe('refuses', () => {
   test.each([
     ['', 'trace: is empty'],
     [AZURE, 'trace: has no requests'],
-    ['Title\nTIMESTAMP,ContextTokens\n', 'trace:2: has no column "GeneratedTokens"'],
-    ['when,in,out\n1,2,3\n', 'trace:1: is in no known format'],
+    ['Title\nTIMESTAMP,ContextTokens\n', 'trace:2: has no column for the output tokens'],
+    ['when,in,out\n1,2,3\n', 'name yours with columns: {time: NAME, promptTokens: NAME, outputTokens: NAME}'],
     [`1,2,3\n${SECONDS}4,5,6\n`, 'trace:1: looks like a request, but the trace only starts at line 2'],
     [`timestamp,${SECONDS}`, 'trace:1: Timestamp: is in the header twice'],
     [`${SECONDS}1,2,3\n1,5,2,3\n`, 'trace:3: has 4 cells where the header has 3'],
@@ -105,7 +105,7 @@ describe('refuses', () => {
     [`${SECONDS}1,-2,3\n`, 'trace:2: Request tokens: "-2" is negative'],
     [`${SECONDS}1,2,1.234\n`, 'trace:2: Response tokens: "1.234" is not a whole number'],
     [`${SECONDS}1,2,1e99\n`, 'is over a billion tokens'],
-    [`${SECONDS}1700000000000,2,3\n`, 'is too large for a time in seconds'],
+    [`${SECONDS}9700000000000,2,3\n`, 'is too large for a time in seconds'],
     [`${SECONDS}"1,234",2,3\n`, '"1,234" may have a decimal mark or a thousands separator'],
     [
       azure('01/02/2024 10:00', '01/03/2024 10:00'),
@@ -121,12 +121,12 @@ describe('refuses', () => {
     [azure('2023-02-28 10:00:00', '2023-02-28 10:00:01+02:00'), 'some rows name a time zone and some do not'],
     [azure('15:46.7', '15:51.0'), 'as when a spreadsheet has shortened it'],
     [azure('45246.76', '45246.77'), 'is a number of no known unit'],
-    [`{"timestamp": 0, "input_length": 1}\n${json(1, 2, 3)}`, 'trace:1: has no column "output_length"'],
+    ['{"timestamp": 0, "input_length": 1}', 'trace:1: has no column for the output tokens'],
     [json(1, 2, 3).slice(20) + json(1, 2, 3), 'trace:1: looks like a request'],
-    [`${json(1, 2, 3)}{"timestamp": 0, "input_length": 1}`, 'trace:2: output_length: is missing'],
+    [`${json(1, 2, 3)}{"input_length": 1, "output_length": 1}`, 'trace:2: timestamp: is missing'],
     [json(1, 2, 3) + json(1, 2, 3).slice(0, 30), 'trace:2: is not valid JSON'],
     [json(1, '[2]', 3), 'trace:1: input_length: is a list or an object'],
-    [`[${json(1, 2, 3)}]`, 'trace:1: is one JSON document'],
+    ['{\n"rows": 3}', 'trace: is one JSON document'],
   ])('%j', (content, message) => {
     expect(refusalOf(content)).toContain(message);
   });

@@ -188,7 +188,8 @@ export function workersBehind(frontend: KubeObject, objects: Objects): Record<Wo
   ].map(
     ([component, alike]): Workload => ({
       ...{ owner: alike[0], pod: alike[0], name: `${graph}-${component?.toLowerCase()}` },
-      replicas: alike.flatMap(memberOfPod).filter(({ ready }) => ready).length,
+      // A dump may have been trimmed of its statuses.
+      replicas: alike.filter((pod) => !valueAt(pod, 'status') || memberOfPod(pod).some(({ ready }) => ready)).length,
     }),
   );
   const isWorker = ({ pod }: Workload) => roleOf(pod) === 'decode' || roleOf(pod) === 'prefill';

@@ -30,6 +30,7 @@ export const EXPECTED_COLUMN: Readonly<Record<BenchmarkField, string>> = {
 const EXTRAS = {
   requests: ['completed', 'requestcount', 'requestcountrequests', 'numprompts'],
   rate: ['achievedrate', 'requestrate', 'requestedrate', 'targetqps'],
+  requestedRate: ['requestedrate'],
   arrivals: ['arrivals'],
   failed: ['failed'],
   rangeRatio: ['randomrangeratio', 'rangeratio'],

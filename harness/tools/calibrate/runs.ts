@@ -16,6 +16,7 @@ const NO_LIMIT = /^(|none|null|nan|inf|infinity)$/i;
 const MAX_SPREAD = 0.95;
 /** A mean this far under the length asked for shows that the tool drew lengths up to it, not around it. */
 const BELOW_NOMINAL = 0.97;
+const KEPT_PACE = 0.9;
 
 type Length = 'promptTokens' | 'outputTokens';
 type Chosen = Readonly<Partial<Record<BenchmarkField, BenchmarkColumn>> & Record<'ttft' | 'gap', BenchmarkColumn>>;
@@ -49,11 +50,17 @@ export function readRuns(sheet: Sheet, given: Given) {
     throwIfAny([{ file: sheet.file, line: sheet.headerLine, message: 'has no rows under its header' }]);
 
   const { units, notes: unitNotes } = settleUnits(sheet, columns, numbers, given);
-  const rows = numbers.map(({ ttft, gap, ...row }): BenchmarkRow => {
+  const rows = numbers.map(({ ttft, gap, isHeldBack, pace, ...row }): BenchmarkRow => {
     const [ttftMs, gapMs] = [ttft * MS_PER_UNIT[units.ttft], gap * MS_PER_UNIT[units.gap]];
     // By Little's law.
-    const inFlight = Math.ceil(((row.pace?.perSecond ?? Infinity) * (ttftMs + gapMs * row.outputTokens)) / 1000);
-    return { ...row, concurrency: Math.min(row.concurrency, inFlight), ttftMs, gapMs };
+    const inFlight = Math.ceil(((pace?.perSecond ?? Infinity) * (ttftMs + gapMs * row.outputTokens)) / 1000);
+    return {
+      ...row,
+      concurrency: Math.min(row.concurrency, inFlight),
+      ...(pace && !isHeldBack && { pace }),
+      ttftMs,
+      gapMs,
+    };
   });
   for (const { header, isMedian } of Object.values(columns)) {
     if (isMedian) notes.push(`${quoteCell(header)} is a median, and is fitted as a mean`);
@@ -134,6 +141,8 @@ class RunReader {
       ...{ file, line, ...this.load(columns.concurrency, requests), promptTokens, outputTokens },
       ...(requests && { requests: Math.ceil(requests) }),
       ...((spread || outputSpread) && { spread, outputSpread }),
+      // A client that fell behind its rate was sending as answers came, which is a closed loop.
+      isHeldBack: (this.optional(extras.rate) ?? 0) < KEPT_PACE * (this.optional(extras.requestedRate) ?? 0),
       ttft: this.positive(columns.ttft.position),
       gap: this.positive(columns.gap.position),
     };

@@ -64,8 +64,8 @@ const TOOL_REPORTS: readonly ToolReport[] = [
     mark: 'load_summary.send_duration',
     columns: {
       concurrency: 'load_summary.concurrency',
-      // A client that cannot keep up sends fewer than it was asked to.
-      achieved_rate: 'load_summary.achieved_rate load_summary.requested_rate',
+      achieved_rate: 'load_summary.achieved_rate',
+      requested_rate: 'load_summary.requested_rate',
       completed: 'successes.count',
       failed: 'failures.count',
       prompt_len: 'successes.prompt_len.mean',

@@ -32,6 +32,8 @@ export interface Case {
   readonly utilisation: number;
   readonly promptTokens: number;
   readonly outputTokens: number;
+  /** How many prefixes the prompts share, each three quarters of a prompt. */
+  readonly prefixGroups?: number | undefined;
   readonly faults: readonly Fault[];
   /** Ends the run before the calm, which leaves only the invariants that hold at every moment. */
   readonly cutAtCycle?: number;

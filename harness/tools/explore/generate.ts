@@ -29,6 +29,7 @@ export function generateCase(seed: number, run: number, given: ExploredSetup | u
     promptTokens: dice.pick([128, 512, 1024, 2048]),
     outputTokens: dice.pick([128, 256, 512]),
     faults: Array.from({ length: faultCount }, () => randomFault(dice, subject)).sort((a, b) => a.atCycle - b.atCycle),
+    prefixGroups: !opening && dice.chance(0.3) ? dice.pick([1, 10, 100, 1000]) : undefined,
   };
 }
 

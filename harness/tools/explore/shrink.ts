@@ -27,6 +27,7 @@ const dropFaults: Simplification = (chosen) => {
 
 const makePlain: Simplification = (chosen) => [
   ...(chosen.shapes.length > 1 ? chosen.shapes.map((shape) => ({ ...chosen, shapes: [shape] })) : []),
+  ...(chosen.prefixGroups ? [{ ...chosen, prefixGroups: undefined }] : []),
   ...(chosen.isIpv6 ? [{ ...chosen, isIpv6: false }] : []),
 ];
 

@@ -21,6 +21,9 @@ export function worldOf(chosen: Case, { ratePerSecond, promptTokens, outputToken
   });
   const loadAt = (rate: number) => ({
     ...{ route: route.name, rate: Number(rate.toPrecision(3)), promptTokens },
+    ...(chosen.prefixGroups && {
+      sharedPrefix: { tokens: Math.ceil(0.75 * promptTokens), groups: chosen.prefixGroups },
+    }),
     outputTokens: {
       min: Math.ceil(outputTokens * (1 - OUTPUT_SPREAD)),
       max: round(outputTokens * (1 + OUTPUT_SPREAD), 0),

@@ -38,6 +38,8 @@ const running = (image) => ({ ...pod('a-0', 'a', A1), spec: { containers: [{ ima
 const ported = route({ a: 1 });
 ported.spec.rules[0].backendRefs[0].port = 8000;
 const pooled = structuredClone(chat);
+const imported = structuredClone(chat);
+imported.spec.rules[0].backendRefs.push({ kind: 'ServiceImport', name: 'far' });
 pooled.spec.rules[0].backendRefs.push({ kind: 'InferencePool', name: 'gpus' });
 
 test.each([
@@ -51,7 +53,8 @@ test.each([
   ['bad-annotation', 'error', 'not JSON', [route(EVEN, '{"a":'), a, b]],
   ['bad-annotation', 'error', 'holds lots', [reduced('lots')]],
   ['undetermined', 'warning', 'depends on it', [route(EVEN, { a: { [A1]: 99 } })]],
-  ['undetermined', 'warning', 'InferencePool', [pooled]],
+  ['undetermined', 'warning', 'ServiceImport', [imported]],
+  ['endpoint-picker', 'info', 'InferencePool', [pooled]],
   ['differs-from-declared', 'info', 'b gets 50%, where the route declares 5%', [route({ b: 5, a: 95 }, WEIGHTS)]],
   ['weight-on-drained-backend', 'warning', 'b is drained', [route({ a: 1, b: 0 }, WEIGHTS), a, b]],
   ['weight-on-unready-pod', 'warning', 'a-1 (10.0.0.2)', [chat, slice('a', [A1, `!${A2}`]), b]],

@@ -29,7 +29,11 @@ it.each([
     { image: 'vllm/vllm-openai:v0.6.3', command: ['sh', '-c', 'vllm serve Qwen/Qwen2.5-7B-Instruct'], ...gpus(1) },
     on('NVIDIA-A10G'),
     { server: 'vllm-v0', model: 'llama-3.1-8b', gpu: 'h100' },
-    ['a has model llama-3.1-8b in place of Qwen/Qwen2.5-7B-Instruct and gpu h100 in place of NVIDIA-A10G.'],
+    [
+      expect.stringMatching(
+        /^a has model llama-3.1-8b in place of Qwen\/Qwen2.5-7B-Instruct and gpu h100 in place of NVIDIA-A10G. For your own, give/,
+      ),
+    ],
   ],
   [
     { image: 'vllm/vllm-openai', args: ['--model=Llama-3.1-8B-FP8'], ...gpus(1, 'nvidia.com/mig-3g.40gb') },
@@ -40,8 +44,8 @@ it.each([
   [
     { image: 'vllm/vllm-openai', args: ['--model', 'Llama-3.1-70B-AWQ'], ...gpus(1) },
     on('NVIDIA-L40S'),
-    { model: 'llama-3.1-8b', gpu: 'l40s' },
-    ['a has model llama-3.1-8b in place of Llama-3.1-70B-AWQ.'],
+    { model: 'llama-3.1-70b', gpu: 'l40s', precision: 'fp4' },
+    [],
   ],
 ])('reads the hardware of %j', async (container, spec, backend, assumptions) => {
   const { text, stdout } = await withPod(container, spec);

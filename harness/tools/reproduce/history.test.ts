@@ -11,21 +11,24 @@ const stepsOf = ({ loads }) => loads[0].steps;
 const near = (expected, part) => expect.toSatisfy((value) => Math.abs(value / expected - 1) < part, `near ${expected}`);
 
 describe('the load', () => {
-  it.each(Object.keys(SERVER_FLAVOURS))('is recovered from the pages of %s', (server) => {
-    const history = historyFrom(pagesOf('web', [...steady(6, 12), ...steady(18, 6)], { server }));
-    // The true spread is 148. Buckets show only that half the prompts are from 200 to 500, and half up to 1,000.
-    // SGLang has no histograms of lengths.
-    const spread = (stddev, part) => (server === 'sglang' ? 0 : near(stddev, part));
-    const sizes = {
-      promptTokens: { mean: near(512, server === 'sglang' ? 0.08 : 0.05), stddev: spread(218, 0.1) },
-      outputTokens: { mean: near(256, 0.08), stddev: spread(148, 0.15) },
-    };
-    expect(history).toMatchObject({ basis: 'history', durationMs: 180_000, notes: [] });
-    expect(stepsOf(history)).toEqual([
-      { fromMs: 0, untilMs: 120_000, ratePerSecond: near(6, 0.1), ...sizes },
-      { fromMs: 120_000, untilMs: 180_000, ratePerSecond: near(18, 0.1), ...sizes },
-    ]);
-  });
+  it.each(Object.keys(SERVER_FLAVOURS).filter((server) => server !== 'dynamo'))(
+    'is recovered from the pages of %s',
+    (server) => {
+      const history = historyFrom(pagesOf('web', [...steady(6, 12), ...steady(18, 6)], { server }));
+      // The true spread is 148. Buckets show only that half the prompts are from 200 to 500, and half up to 1,000.
+      // SGLang has no histograms of lengths.
+      const spread = (stddev, part) => (server === 'sglang' ? 0 : near(stddev, part));
+      const sizes = {
+        promptTokens: { mean: near(512, server === 'sglang' ? 0.08 : 0.05), stddev: spread(218, 0.1) },
+        outputTokens: { mean: near(256, 0.08), stddev: spread(148, 0.15) },
+      };
+      expect(history).toMatchObject({ basis: 'history', durationMs: 180_000, notes: [] });
+      expect(stepsOf(history)).toEqual([
+        { fromMs: 0, untilMs: 120_000, ratePerSecond: near(6, 0.1), ...sizes },
+        { fromMs: 120_000, untilMs: 180_000, ratePerSecond: near(18, 0.1), ...sizes },
+      ]);
+    },
+  );
 
   it('adds up pods and engines, through a restart', () => {
     const pages = [

@@ -74,7 +74,8 @@ function fallen(before, after) {
   return before.samples.filter((sample) => isCumulative(sample) && !(values.get(keyOf(sample)) >= sample.value));
 }
 
-describe.each(Object.keys(SERVER_FLAVOURS))('%s', (server) => {
+// A Dynamo frontend has no engine, and a test of its own.
+describe.each(Object.keys(SERVER_FLAVOURS).filter((server) => server !== 'dynamo'))('%s', (server) => {
   // SGLang counts tokens as each request ends, and has no histograms of them.
   const countsAtEnd = server === 'sglang';
   const outputTokens = countsAtEnd ? 'generation_tokens_total' : 'request_generation_tokens_sum';

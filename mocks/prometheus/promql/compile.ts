@@ -10,14 +10,14 @@ import {
   type RangeWindow,
   stringOf,
 } from './evaluation.ts';
-import type { Expression } from './expression.ts';
+import type { Expression, QuerySpan } from './expression.ts';
 import { FUNCTIONS } from './functions.ts';
 import { compileRangeSelector, compileSelector, compileSubquery } from './selectors.ts';
 
 /** Turns a checked expression into a function of time over one store. */
-export function compile(expression: Expression, store: Store): (atMs: number) => QueryResult {
+export function compile(expression: Expression, store: Store): (atMs: number, span: QuerySpan) => QueryResult {
   const evaluate = compileResult(expression, new StoreCompiler(store));
-  return (atMs) => evaluate(atMs, { queryMs: atMs, subquerySteps: 0, pointsRead: 0 });
+  return (atMs, span) => evaluate(atMs, { span, subquerySteps: 0, pointsRead: 0 });
 }
 
 function compileResult(expression: Expression, compiler: Compiler): Evaluator<QueryResult> {
@@ -34,7 +34,10 @@ function compileResult(expression: Expression, compiler: Compiler): Evaluator<Qu
     }
     case 'matrix': {
       const matrix = compiler.matrix(expression);
-      return (atMs, evaluation) => ({ type: 'matrix', series: matrix(atMs, evaluation).series });
+      return (atMs, evaluation) => ({
+        type: 'matrix',
+        series: matrix(atMs, evaluation).series.map(({ labels, points }) => ({ labels, points: points.all() })),
+      });
     }
   }
 }
@@ -85,7 +88,7 @@ class StoreCompiler implements Compiler {
 
   matrix(expression: Expression): Evaluator<RangeWindow> {
     if (expression.kind === 'range') return compileRangeSelector(expression, this.store);
-    if (expression.kind === 'subquery') return compileSubquery(expression, this.vector(expression.operand));
+    if (expression.kind === 'subquery') return compileSubquery(expression, this.vector(expression.operand), this.store);
     return unchecked(expression);
   }
 

@@ -10,7 +10,8 @@ import {
 } from '../storage/label-set.ts';
 import type { Point } from '../storage/stored-series.ts';
 import { type Position, PromqlError } from './error.ts';
-import type { Expression, FunctionCall, Grouping, ValueType } from './expression.ts';
+import type { Expression, FunctionCall, Grouping, QuerySpan, ValueType } from './expression.ts';
+import type { Points } from './points.ts';
 
 export interface RangeSeries {
   readonly labels: Labels;
@@ -28,12 +29,12 @@ export type QueryResult =
 export interface RangeWindow {
   readonly afterMs: number;
   readonly throughMs: number;
-  readonly series: RangeSeries[];
+  readonly series: readonly { readonly labels: Labels; readonly points: Points }[];
 }
 
 /** What all the steps of one query share. */
 export interface Evaluation {
-  readonly queryMs: number;
+  readonly span: QuerySpan;
   subquerySteps: number;
   pointsRead: number;
 }

@@ -19,10 +19,19 @@ interface Node<Kind extends string, Type extends ValueType = ValueType> {
   readonly position: Position;
 }
 
+/** The times of a range query. An instant query starts and ends at its own time, and has a step of 0. */
+export interface QuerySpan {
+  readonly startMs: number;
+  readonly endMs: number;
+  readonly stepMs: number;
+}
+
+export const instantAt = (atMs: number): QuerySpan => ({ startMs: atMs, endMs: atMs, stepMs: 0 });
+
 export interface TimeShift {
   readonly offsetMs?: number;
   /** From `@`. In an instant query, `start()` and `end()` are both the time of the query. */
-  readonly pinnedMs?: number | 'query';
+  readonly pinnedMs?: number | 'start' | 'end';
 }
 
 export interface Selector extends Node<'selector', 'vector'>, TimeShift {

@@ -2,7 +2,7 @@ import type { Labels } from '../../../platform/metrics-query.ts';
 import { labelSet, METRIC_NAME, NO_LABELS } from '../storage/label-set.ts';
 import { argument, type PromqlFunction } from './evaluation.ts';
 import type { Expression } from './expression.ts';
-import { histogramQuantile } from './histogram-quantile.ts';
+import { HISTOGRAM_FUNCTIONS } from './histograms.ts';
 import { LABEL_FUNCTIONS } from './label-functions.ts';
 import { RANGE_FUNCTIONS } from './range-functions.ts';
 import { sortByValue } from './statistics.ts';
@@ -74,7 +74,7 @@ export const FUNCTIONS: ReadonlyMap<string, PromqlFunction> = new Map(
     ...RANGE_FUNCTIONS,
     ...VALUE_FUNCTIONS,
     ...LABEL_FUNCTIONS,
-    histogram_quantile: histogramQuantile,
+    ...HISTOGRAM_FUNCTIONS,
     scalar,
     vector,
     sort: sorting('ascending'),

@@ -1,14 +1,13 @@
 import { METRIC_NAME } from '../storage/label-set.ts';
+import { durationMs } from './durations.ts';
 import { PromqlError } from './error.ts';
 import { type Expression, type Selector, TYPE_NAMES } from './expression.ts';
-import { numberLiteral, stringLiteral } from './literals.ts';
+import { stringLiteral } from './literals.ts';
 import { createMatcher, type Matcher } from './matcher.ts';
 import { childAt, childNamed, type Syntax, unsupported } from './syntax.ts';
 
 /** Prometheus's default evaluation interval. */
 const DEFAULT_SUBQUERY_STEP_MS = 60_000;
-/** Go counts a duration in 63 bits of nanoseconds. */
-const MAX_DURATION_MS = 2 ** 63 / 1e6;
 
 export function parseSelector(node: Syntax): Selector {
   const { position } = node;
@@ -57,7 +56,10 @@ export function applySuffix(operand: Expression, suffix: Syntax, parenthesised: 
   }
   const time = childAt(suffix, 2);
   if (isOffset) return { ...operand, offsetMs: durationMs(time) };
-  return { ...operand, pinnedMs: time.name === 'NumberDurationLiteral' ? durationMs(time) : 'query' };
+  return {
+    ...operand,
+    pinnedMs: time.name === 'NumberDurationLiteral' ? durationMs(time) : /^start/i.test(time.text) ? 'start' : 'end',
+  };
 }
 
 function parseMatcher(node: Syntax): Matcher {
@@ -86,12 +88,4 @@ function positiveDurationMs(node: Syntax): number {
   const ms = durationMs(node);
   if (ms <= 0) throw new PromqlError('duration must be greater than 0', node.position);
   return ms;
-}
-
-function durationMs({ text, position }: Syntax): number {
-  const [, sign, digits] = /^([+-]?)\s*([\w.]+(?:(?<=\de)[+-]\d+)?)$/i.exec(text) ?? [];
-  if (digits === undefined) throw unsupported(`the duration expression ${text}`, position);
-  const ms = Math.round(numberLiteral(digits, position) * 1000);
-  if (!(ms < MAX_DURATION_MS)) throw new PromqlError(`${text} is out of range for a time`, position);
-  return sign === '-' ? -ms : ms;
 }

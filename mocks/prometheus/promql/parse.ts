@@ -1,7 +1,14 @@
 import { AGGREGATORS } from './aggregation.ts';
 import { type Position, PromqlError } from './error.ts';
 import type { PromqlFunction } from './evaluation.ts';
-import { type Aggregation, type Expression, type FunctionCall, LOOKBACK_DELTA_MS, TYPE_NAMES } from './expression.ts';
+import {
+  type Aggregation,
+  type Expression,
+  type FunctionCall,
+  instantAt,
+  LOOKBACK_DELTA_MS,
+  TYPE_NAMES,
+} from './expression.ts';
 import { FUNCTIONS } from './functions.ts';
 import { requireLabelName } from './label-functions.ts';
 import { numberLiteral, stringLiteral } from './literals.ts';
@@ -13,8 +20,8 @@ import { childAt, childNamed, readSyntax, type Syntax, unsupported } from './syn
 export type { Expression } from './expression.ts';
 
 /** Parses and type-checks a query. Throws PromqlError, also for valid PromQL that we cannot evaluate. */
-export function parsePromql(text: string): Expression {
-  return parseExpression(readSyntax(text));
+export function parsePromql(text: string, span = instantAt(0)): Expression {
+  return parseExpression(readSyntax(text, span));
 }
 
 /** Enough retention for the query: its ranges and offsets, plus the 5m lookback. Infinite when `@` names a time. */

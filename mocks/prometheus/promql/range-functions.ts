@@ -1,8 +1,9 @@
 import type { Sample } from '../../../platform/metrics-query.ts';
 import { withoutName } from '../storage/label-set.ts';
-import type { Point } from '../storage/stored-series.ts';
 import { argument, type PromqlFunction, type RangeWindow, requireDistinct } from './evaluation.ts';
 import type { ValueType } from './expression.ts';
+import type { Fold } from './points.ts';
+import { MANY_POINTS, type Points } from './points.ts';
 import { quantile, REDUCTIONS, sum } from './statistics.ts';
 
 interface Context extends RangeWindow {
@@ -18,7 +19,7 @@ interface Options {
 }
 
 function overRange(
-  reduce: (points: readonly Point[], context: Context) => number,
+  reduce: (points: Points, context: Context) => number,
   { fewestPoints = 1, parameters = ['matrix'], keepsName = false }: Options = {},
 ): PromqlFunction {
   return {
@@ -41,23 +42,38 @@ function overRange(
   };
 }
 
-const pointAt = (points: readonly Point[], index: number) => points.at(index) as Point;
-const valuesOf = (points: readonly Point[]) => points.map(({ value }) => value);
+const valuesOf = (points: Points) => points.all().map(({ value }) => value);
 
-function sumOverSteps(points: readonly Point[], score: (before: number, after: number) => number): number {
-  let total = 0;
-  for (let index = 1; index < points.length; index++) {
-    total += score((points[index - 1] as Point).value, (points[index] as Point).value);
-  }
-  return total;
-}
+const add = (left: number, right: number) => left + right;
+const sumOverSteps = (score: (before: number, after: number) => number): Fold => ({
+  ...{ empty: 0, isOfSteps: true, join: add },
+  of: (value, before) => score(before, value),
+});
+const LOST_IN_RESETS = sumOverSteps((before, after) => (after < before ? before : 0));
+const RESETS = sumOverSteps((before, after) => Number(after < before));
+const CHANGES = sumOverSteps((before, after) => (before === after || Object.is(before, after) ? 0 : 1));
+const SUM: Fold = { empty: 0, of: (value) => value, join: add };
+const extreme = (isBeyond: (value: number, best: number) => boolean): Fold => ({
+  ...{ empty: Number.NaN, of: (value) => value },
+  join: (best, value) => (isBeyond(value, best) || Number.isNaN(best) ? value : best),
+});
+const [MIN, MAX] = [extreme((value, least) => value < least), extreme((value, most) => value > most)];
+
+/** For long windows, the reductions that need not see every point again. */
+const FOLDED: Readonly<Record<string, (points: Points) => number>> = {
+  count: (points) => points.length,
+  sum: (points) => points.fold(SUM),
+  avg: (points) => points.fold(SUM) / points.length,
+  min: (points) => points.fold(MIN),
+  max: (points) => points.fold(MAX),
+};
 
 /** The change between the first and last points, stretched toward the edges of the window. */
-function extrapolatedChange(points: readonly Point[], window: RangeWindow, kind: 'counter' | 'gauge'): number {
-  const first = pointAt(points, 0);
-  const last = pointAt(points, -1);
+function extrapolatedChange(points: Points, window: RangeWindow, kind: 'counter' | 'gauge'): number {
+  const first = points.at(0);
+  const last = points.at(-1);
   let change = last.value - first.value;
-  if (kind === 'counter') change += sumOverSteps(points, (before, after) => (after < before ? before : 0));
+  if (kind === 'counter') change += points.fold(LOST_IN_RESETS);
 
   const sampledSeconds = (last.atMs - first.atMs) / 1000;
   const spacingSeconds = sampledSeconds / (points.length - 1);
@@ -71,23 +87,23 @@ function extrapolatedChange(points: readonly Point[], window: RangeWindow, kind:
   return change * ((sampledSeconds + leadSeconds + reach(window.throughMs - last.atMs)) / sampledSeconds);
 }
 
-function rate(points: readonly Point[], window: RangeWindow): number {
+function rate(points: Points, window: RangeWindow): number {
   return extrapolatedChange(points, window, 'counter') / ((window.throughMs - window.afterMs) / 1000);
 }
 
-function instantRate(points: readonly Point[]): number {
-  const before = pointAt(points, -2);
-  const last = pointAt(points, -1);
+function instantRate(points: Points): number {
+  const before = points.at(-2);
+  const last = points.at(-1);
   const change = last.value < before.value ? last.value : last.value - before.value;
   return change / ((last.atMs - before.atMs) / 1000);
 }
 
 /** The least-squares line: its slope a second, and its value at `originMs`. */
-function fitLine(points: readonly Point[], originMs: number): { slope: number; intercept: number } {
+function fitLine(points: Points, originMs: number): { slope: number; intercept: number } {
   const values = valuesOf(points);
-  const level = pointAt(points, 0).value;
+  const level = points.at(0).value;
   if (Number.isFinite(level) && values.every((value) => value === level)) return { slope: 0, intercept: level };
-  const seconds = points.map(({ atMs }) => (atMs - originMs) / 1000);
+  const seconds = points.all().map(({ atMs }) => (atMs - originMs) / 1000);
   const count = points.length;
   const secondsTotal = sum(seconds);
   const valuesTotal = sum(values);
@@ -97,13 +113,9 @@ function fitLine(points: readonly Point[], originMs: number): { slope: number; i
   return { slope, intercept: valuesTotal / count - (slope * secondsTotal) / count };
 }
 
-function predictLinear(points: readonly Point[], { atMs, parameter: aheadSeconds }: Context): number {
+function predictLinear(points: Points, { atMs, parameter: aheadSeconds }: Context): number {
   const { slope, intercept } = fitLine(points, atMs);
   return slope * aheadSeconds + intercept;
-}
-
-function countChange(before: number, after: number): number {
-  return before === after || Object.is(before, after) ? 0 : 1;
 }
 
 const OF_TWO_POINTS = { fewestPoints: 2 };
@@ -113,12 +125,13 @@ export const RANGE_FUNCTIONS: Readonly<Record<string, PromqlFunction>> = {
   increase: overRange((points, window) => extrapolatedChange(points, window, 'counter'), OF_TWO_POINTS),
   delta: overRange((points, window) => extrapolatedChange(points, window, 'gauge'), OF_TWO_POINTS),
   irate: overRange(instantRate, OF_TWO_POINTS),
-  idelta: overRange((points) => pointAt(points, -1).value - pointAt(points, -2).value, OF_TWO_POINTS),
-  deriv: overRange((points) => fitLine(points, pointAt(points, 0).atMs).slope, OF_TWO_POINTS),
+  idelta: overRange((points) => points.at(-1).value - points.at(-2).value, OF_TWO_POINTS),
+  deriv: overRange((points) => fitLine(points, points.at(0).atMs).slope, OF_TWO_POINTS),
   predict_linear: overRange(predictLinear, { ...OF_TWO_POINTS, parameters: ['matrix', 'scalar'] }),
-  resets: overRange((points) => sumOverSteps(points, (before, after) => Number(after < before))),
-  changes: overRange((points) => sumOverSteps(points, countChange)),
-  last_over_time: overRange((points) => pointAt(points, -1).value, { keepsName: true }),
+  resets: overRange((points) => points.fold(RESETS)),
+  changes: overRange((points) => points.fold(CHANGES)),
+  last_over_time: overRange((points) => points.at(-1).value, { keepsName: true }),
+  first_over_time: overRange((points) => points.at(0).value, { keepsName: true }),
   present_over_time: overRange(() => 1),
   quantile_over_time: overRange((points, { parameter }) => quantile(parameter, valuesOf(points)), {
     parameters: ['scalar', 'matrix'],
@@ -126,7 +139,9 @@ export const RANGE_FUNCTIONS: Readonly<Record<string, PromqlFunction>> = {
   ...Object.fromEntries(
     Object.entries(REDUCTIONS).map(([name, reduce]) => [
       `${name}_over_time`,
-      overRange((points) => reduce(valuesOf(points))),
+      overRange(
+        (points) => (points.length > MANY_POINTS ? FOLDED[name]?.(points) : undefined) ?? reduce(valuesOf(points)),
+      ),
     ]),
   ),
 };

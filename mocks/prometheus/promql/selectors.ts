@@ -4,7 +4,16 @@ import type { Store } from '../storage/store.ts';
 import type { Point } from '../storage/stored-series.ts';
 import { type Position, PromqlError } from './error.ts';
 import type { Evaluation, Evaluator, RangeSeries, RangeWindow } from './evaluation.ts';
-import { LOOKBACK_DELTA_MS, type RangeSelector, type Selector, type Subquery, type TimeShift } from './expression.ts';
+import type { Expression } from './expression.ts';
+import {
+  LOOKBACK_DELTA_MS,
+  operandsOf,
+  type RangeSelector,
+  type Selector,
+  type Subquery,
+  type TimeShift,
+} from './expression.ts';
+import { freshWindows, slidingWindows } from './windows.ts';
 
 /** Both are for a whole query, nested subqueries included. */
 const MAX_SUBQUERY_STEPS = 100_000;
@@ -28,26 +37,31 @@ export function compileSelector(selector: Selector, store: Store, read: (point: 
 
 export function compileRangeSelector(selector: RangeSelector, store: Store): Evaluator<RangeWindow> {
   const select = store.selection(selector.matchers);
-  return (atMs, evaluation) => {
-    const throughMs = shifted(atMs, selector, evaluation);
-    const afterMs = throughMs - selector.rangeMs;
-    requireRetained(store, afterMs, throughMs, selector.position);
+  const read = (afterMs: number, throughMs: number, evaluation: Evaluation) => {
     const series: RangeSeries[] = [];
     for (const stored of select()) {
       const points = stored.between(afterMs, throughMs);
       countPoints(evaluation, points.length, selector.position);
       if (points.length > 0) series.push({ labels: stored.labels, points });
     }
-    return { afterMs, throughMs, series };
+    return series;
+  };
+  const windowTo = slidingWindows(read, selector.rangeMs, store);
+  return (atMs, evaluation) => {
+    const throughMs = shifted(atMs, selector, evaluation);
+    requireRetained(store, throughMs - selector.rangeMs, throughMs, selector.position);
+    return windowTo(throughMs, evaluation);
   };
 }
 
 /** Steps fall on multiples of the step since time 0, not since the window's start. */
-export function compileSubquery(subquery: Subquery, operand: Evaluator<Sample[]>): Evaluator<RangeWindow> {
+export function compileSubquery(
+  subquery: Subquery,
+  operand: Evaluator<Sample[]>,
+  store: Store,
+): Evaluator<RangeWindow> {
   const { rangeMs, stepMs, position } = subquery;
-  return (atMs, evaluation) => {
-    const throughMs = shifted(atMs, subquery, evaluation);
-    const afterMs = throughMs - rangeMs;
+  const read = (afterMs: number, throughMs: number, evaluation: Evaluation) => {
     const firstStep = Math.floor(afterMs / stepMs) + 1;
     const stepCount = Math.floor(throughMs / stepMs) - firstStep + 1;
     evaluation.subquerySteps += stepCount;
@@ -63,12 +77,20 @@ export function compileSubquery(subquery: Subquery, operand: Evaluator<Sample[]>
         else found.set(signature(labels), { labels, points: [{ atMs: stepAtMs, value }] });
       }
     }
-    return { afterMs, throughMs, series: [...found].sort(byName).map(([, series]) => series) };
+    return [...found].sort(byName).map(([, series]) => series);
   };
+  const windowTo = looksOnlyBack(subquery.operand) ? slidingWindows(read, rangeMs, store) : freshWindows(read, rangeMs);
+  return (atMs, evaluation) => windowTo(shifted(atMs, subquery, evaluation), evaluation);
 }
 
-function shifted(atMs: number, { pinnedMs, offsetMs = 0 }: TimeShift, { queryMs }: Evaluation): number {
-  return (pinnedMs === 'query' ? queryMs : (pinnedMs ?? atMs)) - offsetMs;
+/** Whether its value at a past time can never change. */
+function looksOnlyBack(expression: Expression): boolean {
+  const { pinnedMs, offsetMs = 0 } = expression as TimeShift;
+  return pinnedMs === undefined && offsetMs >= 0 && operandsOf(expression).every(looksOnlyBack);
+}
+
+function shifted(atMs: number, { pinnedMs, offsetMs = 0 }: TimeShift, { span }: Evaluation): number {
+  return (typeof pinnedMs === 'string' ? span[`${pinnedMs}Ms`] : (pinnedMs ?? atMs)) - offsetMs;
 }
 
 function requireRetained(store: Store, afterMs: number, throughMs: number, position: Position): void {

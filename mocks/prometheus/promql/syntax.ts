@@ -1,5 +1,6 @@
 import { parser } from '@prometheus-io/lezer-promql';
 import { type Position, PromqlError } from './error.ts';
+import type { QuerySpan } from './expression.ts';
 
 const MAX_QUERY_LENGTH = 100_000;
 const MAX_DEPTH = 250;
@@ -16,9 +17,11 @@ export interface Syntax {
   readonly text: string;
   readonly position: Position;
   readonly children: readonly Syntax[];
+  /** Of the query, for `step()` and `range()`. */
+  readonly span: QuerySpan;
 }
 
-export function readSyntax(text: string): Syntax {
+export function readSyntax(text: string, span: QuerySpan): Syntax {
   if (text.length > MAX_QUERY_LENGTH) {
     throw new PromqlError(`the query has ${text.length} characters; the limit is ${MAX_QUERY_LENGTH}`);
   }
@@ -38,7 +41,7 @@ export function readSyntax(text: string): Syntax {
       } while (cursor.nextSibling());
       cursor.parent();
     }
-    return { name, text: text.slice(from, to), position, children };
+    return { name, text: text.slice(from, to), position, children, span };
   }
   return childAt(copy(0), 0);
 }

@@ -17,6 +17,9 @@ export interface LabelFilter {
 export class Store {
   /** The time of the newest sample that retention has dropped. */
   droppedThroughMs = Number.NEGATIVE_INFINITY;
+  newestMs = Number.NEGATIVE_INFINITY;
+  /** How many scrapes have come after a newer one, and so changed the past. */
+  lateSamples = 0;
   private readonly stretches = new Set<Stretch>();
   /** Changes whenever `stretches` does. */
   private generation = 0;
@@ -33,6 +36,8 @@ export class Store {
   }
 
   append(stretch: Stretch, atMs: number, values: Float64Array): void {
+    if (atMs < this.newestMs) this.lateSamples++;
+    else this.newestMs = atMs;
     this.trim(stretch, atMs);
     stretch.append(atMs, values);
     if (atMs >= this.nextSweepMs) this.sweep(atMs);

@@ -2,69 +2,97 @@ import { Prometheus, type QueryResult } from '../prometheus.ts';
 import { PromqlError } from '../promql/error.ts';
 
 /*
- * Runs PromQL cases written in a subset of the format of Prometheus's promqltest:
+ * Runs PromQL cases in the format of Prometheus's promqltest:
  *
  *   load 10s                          samples every 10s from time 0
  *     depth{pod="a"} 1 2+3x4 _ stale    2+3x4 is 2 5 8 11 14; _ is no sample; stale is a failed scrape
- *   eval instant at 50s sum(depth)
+ *   eval instant at 50s sum(depth)    or `eval range from 0 to 1m step 10s`
  *     {} 14                             or a bare number, `expect ordered`, or `expect fail msg: part of the message`
  *   clear
  */
 
-interface Block {
-  readonly line: number;
-  readonly command: string;
-  readonly body: string[];
-}
-
 interface Row {
   readonly subject: string;
-  readonly value: number;
+  /** Undefined at a step with no sample. */
+  readonly values: (number | undefined)[];
 }
 
-const RELATIVE_TOLERANCE = 1e-9;
-const UNIT_MS = { ms: 1, s: 1e3, m: 6e4, h: 36e5 };
-const EXPECT_FAILURE = 'expect fail msg: ';
+const UNIT_MS = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
+const EVAL = /^eval(_fail)? (?:instant(?: at (\S+))?|range from (\S+) to (\S+) step (\S+)) (.*)$/;
+const NATIVE = /\{\{/;
 
-/** Returns how many cases ran, and a description of each that failed. */
-export function runCases(file: string, text: string): { count: number; failures: string[] } {
+/**
+ * How many cases ran, and a description of each that failed. A case that reads a native histogram is only counted.
+ * Another program's suite is `isForeign`: its messages are not ours, and it rounds its figures.
+ */
+export function runCases(file: string, text: string, { isForeign = false } = {}) {
   const fresh = () => new Prometheus({ retentionMs: Infinity });
   let prometheus = fresh();
-  let count = 0;
-  const failures: string[] = [];
+  /** Holds a stand-in for each native histogram, to tell which queries select one. */
+  let natives = fresh();
+  const outcome = { count: 0, native: 0, failures: [] as string[] };
   for (const { line, command, body } of readBlocks(text)) {
-    const [, time, query] = /^eval instant at (\S+) (.*)$/.exec(command) ?? [];
+    const [, fails, time = '0', from, to, step, query] = EVAL.exec(command) ?? [];
     if (query !== undefined) {
-      count++;
-      const seen = mismatch(() => prometheus.query(query, durationMs(time)), body);
-      if (seen === undefined) continue;
-      failures.push(`${file}:${line}  ${query} at ${time}\n  expected ${list(body)}\n  saw ${seen}`);
-    } else if (command.startsWith('load ')) {
-      for (const series of body) load(prometheus, series, durationMs(command.slice('load '.length)));
-    } else if (command === 'clear') prometheus = fresh();
+      if (NATIVE.test(body.join()) || selectsAny(query, natives)) {
+        outcome.native++;
+        continue;
+      }
+      outcome.count++;
+      const [startMs, endMs, stepMs] = [from ?? time, to ?? time, step ?? '0'].map(durationMs);
+      const seen = mismatch(
+        () => rowsOver(prometheus, query, { startMs, endMs, stepMs }),
+        fails ? ['expect fail'] : body,
+        isForeign,
+      );
+      if (seen !== undefined)
+        outcome.failures.push(`${file}:${line}  ${query} at ${from ?? time}\n  expected ${list(body)}\n  saw ${seen}`);
+    } else if (command.startsWith('load')) {
+      const [verb, interval] = command.split(/\s+/);
+      for (const series of body) {
+        const { labels, rest } = readSeries(series);
+        if (NATIVE.test(rest)) load(natives, labels, '1', 1);
+        else load(prometheus, labels, rest, durationMs(interval));
+        const { __name__: name, le, ...others } = labels;
+        if (verb === 'load_with_nhcb' && le)
+          load(natives, { ...others, __name__: name.replace(/_bucket$/, '') }, '1', 1);
+      }
+    } else if (command === 'clear') [prometheus, natives] = [fresh(), fresh()];
     else throw new Error(`${file}:${line}: unknown command ${command}`);
   }
-  return { count, failures };
+  return outcome;
 }
 
-function readBlocks(text: string): Block[] {
-  const blocks: Block[] = [];
+function selectsAny(query: string, store: Prometheus): boolean {
+  const selects = (expression) =>
+    expression.matchers
+      ? store.series(expression.matchers, -1, 1).some(isLoaded)
+      : operandsOf(expression).some(selects);
+  try {
+    return selects(parsePromql(query, { startMs: 0, endMs: 1000, stepMs: 1000 }));
+  } catch {
+    return false;
+  }
+}
+
+/** Each target also has an `up` and the like, with no labels. */
+const isLoaded = (labels) => Object.keys(labels).length > 1 || !/^(up|scrape_.*)$/.test(labels.__name__ ?? '');
+
+function readBlocks(text: string) {
+  const blocks: { line: number; command: string; body: string[] }[] = [];
   for (const [index, line] of text.split('\n').entries()) {
     if (/^\s*(#|$)/.test(line)) continue;
-    if (/^\s/.test(line)) blocks.at(-1).body.push(line.trim());
-    else blocks.push({ line: index + 1, command: line.trim(), body: [] });
+    if (/^\s*(eval|load|clear)(_\w+)?(\s|$)/.test(line))
+      blocks.push({ line: index + 1, command: line.trim().replace(/^(\S+)\s+/, '$1 '), body: [] });
+    else blocks.at(-1).body.push(line.trim());
   }
   return blocks;
 }
 
-function load(prometheus: Prometheus, line: string, intervalMs: number): void {
-  const {
-    labels: { __name__: name, ...labels },
-    rest,
-  } = readSeries(line);
+function load(prometheus: Prometheus, { __name__: name = '', ...labels }, samples: string, intervalMs: number): void {
   const families = [{ name, type: 'gauge' as const, help: '', series: [{ name, labels }] }];
   const target = prometheus.addTarget({});
-  for (const [index, value] of rest.split(/\s+/).flatMap(expand).entries()) {
+  for (const [index, value] of samples.split(/\s+/).flatMap(expand).entries()) {
     if (value === '_') continue;
     target.record(index * intervalMs, value === 'stale' ? undefined : { families, values: Float64Array.of(value) });
   }
@@ -79,45 +107,70 @@ function expand(term: string): (number | '_' | 'stale')[] {
 }
 
 /** What was seen, when it is not what the case expects. */
-function mismatch(evaluate: () => QueryResult, body: string[]): string | undefined {
-  const failure = body.find((line) => line.startsWith(EXPECT_FAILURE))?.slice(EXPECT_FAILURE.length);
+function mismatch(evaluate: () => Row[], body: string[], isForeign: boolean): string | undefined {
+  const failure = body.find((line) => line.startsWith('expect fail'))?.replace(/^expect fail( msg: )?/, '');
   let seen: Row[];
   try {
-    seen = rowsOf(evaluate());
+    seen = evaluate();
   } catch (error) {
     if (!(error instanceof PromqlError)) throw error;
-    return failure !== undefined && error.message.includes(failure) ? undefined : `the error: ${error.message}`;
+    const isMeant =
+      failure !== undefined && (isForeign ? !/not supported/.test(error.message) : error.message.includes(failure));
+    return isMeant ? undefined : `the error: ${error.message}`;
   }
-  const description = list(seen.map(({ subject, value }) => `${subject} ${value}`.trim()));
+  const description = list(seen.map(({ subject, values }) => `${subject} ${values.join(' ')}`.trim()));
   if (failure !== undefined) return description;
-
-  const expected = body.filter((line) => line !== 'expect ordered').map(readRow);
+  const expected = body.filter((line) => !/^expect (?!string)/.test(line)).map(readRow);
+  if (body.some((line) => line.startsWith('expect range vector'))) {
+    for (const { values } of expected) values.splice(0, Infinity, ...values.filter((value) => value !== undefined));
+  }
   if (!body.includes('expect ordered')) {
     for (const rows of [seen, expected]) rows.sort((left, right) => (left.subject < right.subject ? -1 : 1));
   }
-  return seen.length === expected.length && seen.every((row, index) => agree(row, expected[index]))
+  const tolerance = isForeign ? 1e-6 : 1e-9;
+  return seen.length === expected.length && seen.every((row, index) => agree(row, expected[index], tolerance))
     ? undefined
     : description;
 }
 
+function rowsOver(prometheus: Prometheus, query: string, span): Row[] {
+  if (span.stepMs === 0) return rowsOf(prometheus.query(query, span.startMs));
+  const rows = new Map<string, Row>();
+  for (let step = 0; span.startMs + step * span.stepMs <= span.endMs; step++) {
+    for (const { subject: found, values } of rowsOf(prometheus.query(query, span.startMs + step * span.stepMs, span))) {
+      const subject = found || '{}';
+      rows.set(subject, rows.get(subject) ?? { subject, values: [] }).get(subject).values[step] = values[0];
+    }
+  }
+  return [...rows.values()];
+}
+
 function rowsOf(result: QueryResult): Row[] {
-  if (result.type === 'scalar') return [{ subject: '', value: result.value }];
-  if (result.type !== 'vector') throw new Error(`a case cannot expect a ${result.type}`);
-  return result.samples.map(({ labels, value }) => ({ subject: subjectOf(labels), value }));
+  if (result.type === 'scalar') return [{ subject: '', values: [result.value] }];
+  if (result.type === 'string') return [{ subject: result.value, values: [] }];
+  if (result.type === 'matrix')
+    return result.series.map(({ labels, points }) => ({
+      subject: subjectOf(labels),
+      values: points.map(({ value }) => value),
+    }));
+  return result.samples.map(({ labels, value }) => ({ subject: subjectOf(labels), values: [value] }));
 }
 
 function readRow(line: string): Row {
-  if (!/[\s{]/.test(line)) return { subject: '', value: readNumber(line) };
+  const [, quoted] = /^expect string (.*)$/.exec(line) ?? [];
+  if (quoted) return { subject: quoted.startsWith('`') ? quoted.slice(1, -1) : JSON.parse(quoted), values: [] };
+  if (!/[\s{]/.test(line)) return { subject: '', values: [readNumber(line)] };
   const { labels, rest } = readSeries(line);
-  return { subject: subjectOf(labels), value: readNumber(rest) };
+  const values = rest.split(/\s+/).flatMap(expand);
+  return { subject: subjectOf(labels), values: values.map((value) => (typeof value === 'number' ? value : undefined)) };
 }
 
 function readSeries(line: string): { labels: Record<string, string>; rest: string } {
-  const [, name, inside = '', rest] = /^([\w:]*)(?:\{(.*)\})?\s+(.*)$/.exec(line);
-  const pairs = [...inside.matchAll(/(\w+)\s*=\s*("(?:[^"\\]|\\.)*")/g)].map(([, key, value]) => [
-    key,
-    JSON.parse(value),
-  ]);
+  const [, name, inside = '', rest] =
+    /^([\w:]*) ?(?:\{(?!\{)((?:"(?:[^"\\]|\\.)*"|[^"}])*)\})?\s*(.*?)(?:\s+#.*)?$/.exec(line);
+  const pairs = [...inside.matchAll(/(?:(\w+|"[^"]*")\s*=\s*)?("(?:[^"\\]|\\.)*")/g)].map(
+    ([, key = '__name__', value]) => [key.replaceAll('"', ''), JSON.parse(value)],
+  );
   return { labels: Object.fromEntries(name ? [['__name__', name], ...pairs] : pairs), rest };
 }
 
@@ -126,21 +179,26 @@ function subjectOf({ __name__: name = '', ...labels }: Record<string, string>): 
   return `${name}{${pairs.sort().join(', ')}}`;
 }
 
-function agree(seen: Row, expected: Row): boolean {
-  if (seen.subject !== expected.subject) return false;
-  if (!Number.isFinite(expected.value)) return Object.is(seen.value, expected.value);
-  return Math.abs(seen.value - expected.value) <= RELATIVE_TOLERANCE * Math.abs(expected.value);
+function agree(seen: Row, expected: Row, tolerance: number): boolean {
+  const isNear = (one, other) =>
+    Number.isFinite(other) ? Math.abs(one - other) <= tolerance * Math.abs(other) : Object.is(one, other);
+  const steps = Array.from({ length: Math.max(seen.values.length, expected.values.length) });
+  return (
+    seen.subject === expected.subject && steps.every((_, step) => isNear(seen.values[step], expected.values[step]))
+  );
 }
 
 function readNumber(text: string): number {
   const value = Number(text.replace(/inf$/i, 'Infinity'));
-  if (Number.isNaN(value) && text !== 'NaN') throw new Error(`${text} is not a number`);
+  if (Number.isNaN(value) && !/^nan$/i.test(text)) throw new Error(`${text} is not a number`);
   return value;
 }
 
 function durationMs(text: string): number {
-  const [, count, unit] = /^([\d.]+)(ms|s|m|h)$/.exec(text);
-  return Math.round(Number(count) * UNIT_MS[unit]);
+  const parts = [...text.matchAll(/([\d.]+)(ms|[smhd])?/g)].map(
+    ([, count, unit = 's']) => Number(count) * UNIT_MS[unit],
+  );
+  return Math.round(parts.reduce((all, part) => all + part));
 }
 
 function list(lines: string[]): string {

@@ -14,26 +14,36 @@ export function fullImageName(name: string): string {
   return `${registry}/${folder}${path}${/[:@]/.test(path) ? '' : ':latest'}`;
 }
 
-export async function dockerHas(programs: Programs, image: string): Promise<boolean> {
+/** Podman has no default registry, and would put what it builds under `localhost/`. */
+const nameFor = ({ engine }: Programs, image: string) => (engine.name === 'podman' ? fullImageName(image) : image);
+
+export async function engineHas(programs: Programs, image: string): Promise<boolean> {
   try {
-    await programs.run('docker', ['image', 'inspect', '--format', '{{.Id}}', '--', image]);
+    await programs.runEngine('image', 'inspect', '--format', '{{.Id}}', '--', nameFor(programs, image));
     return true;
   } catch (error) {
-    if (error instanceof ProgramFailure && /no such (image|object)/i.test(error.complaint)) return false;
+    if (error instanceof ProgramFailure && /no such (image|object)|image not known/i.test(error.complaint))
+      return false;
     throw error;
   }
 }
 
 export async function pullIfAbsent(programs: Programs, image: string): Promise<void> {
-  if (!(await dockerHas(programs, image))) await programs.run('docker', ['pull', '--quiet', image]);
+  if (!(await engineHas(programs, image))) await programs.runEngine('pull', '--quiet', nameFor(programs, image));
 }
 
 export async function buildIfAbsent(programs: Programs, context: BuildContext): Promise<void> {
-  if (await dockerHas(programs, context.image)) return;
+  if (await engineHas(programs, context.image)) return;
   await inScratchFolder(async (folder) => {
     context.writeTo(join(folder, 'context'));
-    const options = ['--quiet', '--tag', context.image, '--build-arg', `BASE_IMAGE=${context.baseImage}`];
-    await programs.run('docker', ['build', ...options, join(folder, 'context')]);
+    const options = [
+      '--quiet',
+      '--tag',
+      nameFor(programs, context.image),
+      '--build-arg',
+      `BASE_IMAGE=${nameFor(programs, context.baseImage)}`,
+    ];
+    await programs.runEngine('build', ...options, join(folder, 'context'));
   });
 }
 
@@ -43,9 +53,24 @@ export async function copyImages(node: KindNode, images: readonly string[], star
   await inScratchFolder(async (folder) => {
     const archive = join(folder, 'images.tar');
     // One archive holds shared layers once.
-    await node.programs.run('docker', ['save', '--output', archive, '--', ...images]);
+    await save(node.programs, images, archive);
     await started;
     await node.loadArchive(archive);
+  });
+}
+
+/** With Docker's containerd image store, only an archive of one platform can be loaded. */
+async function save(programs: Programs, images: readonly string[], archive: string): Promise<unknown> {
+  const { name, platform } = programs.engine;
+  const saveWith = (...flags: string[]) =>
+    programs.runEngine('save', ...flags, '--output', archive, '--', ...images.map((image) => nameFor(programs, image)));
+  if (name === 'podman') return saveWith('--multi-image-archive');
+  if (!platform) return saveWith();
+  return saveWith('--platform', platform).catch((error) => {
+    // Engines before 28 lack the flag, and an image may have been built for another processor.
+    if (error instanceof ProgramFailure && /platform|no suitable export target/i.test(error.complaint))
+      return saveWith();
+    throw error;
   });
 }
 

@@ -6,8 +6,9 @@ import { kubeConfigFromFile } from '../../../../platform/kube/kube-config.ts';
 import { EnvironmentError, messageOf } from '../../../../platform/problems.ts';
 import { BuildContext } from './build-context.ts';
 import { installDefinitions } from './definitions.ts';
-import { buildIfAbsent, copyImages, dockerHas, fullImageName, pullIfAbsent } from './images.ts';
-import { KindNode } from './kind-node.ts';
+import { buildIfAbsent, copyImages, engineHas, fullImageName, pullIfAbsent } from './images.ts';
+import { KindNode, kubeconfigPathOf } from './kind-node.ts';
+import { checkPrerequisites } from './prerequisites.ts';
 import { runRelay } from './relay-deployment.ts';
 import { type ClusterSettings, clusterSettings } from './settings.ts';
 
@@ -96,18 +97,18 @@ export async function openKindCluster({ keep, signal, phase }: OpenOptions): Pro
 }
 
 async function chooseNode({ keptName, cacheFolder }: ClusterSettings, keep: boolean, signal: AbortSignal) {
-  const kept = new KindNode(keptName, cacheFolder, signal);
-  await kept.programs.check();
+  const engine = await checkPrerequisites(kubeconfigPathOf(keptName, cacheFolder), signal);
+  const kept = new KindNode(keptName, cacheFolder, engine, signal);
   if (await kept.exists()) return { node: kept, isNew: false };
   // A cluster that will be deleted has a name of its own, or another run would take it for a kept one.
-  return { node: keep ? kept : new KindNode(`${keptName}-${process.pid}`, cacheFolder, signal), isNew: true };
+  return { node: keep ? kept : new KindNode(`${keptName}-${process.pid}`, cacheFolder, engine, signal), isNew: true };
 }
 
 /** A tag may have moved since an earlier run, so each run loads an image afresh, but only once. */
 function imageLoader(node: KindNode): KindCluster['loadImages'] {
   const loads = new Map<string, Promise<boolean>>();
   const load = async (name: string) => {
-    if (!(await dockerHas(node.programs, name))) return false;
+    if (!(await engineHas(node.programs, name))) return false;
     await copyImages(node, [name]);
     return true;
   };

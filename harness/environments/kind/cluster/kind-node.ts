@@ -1,15 +1,19 @@
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { textAt, valueAt } from '../../../../platform/json.ts';
 import { poll } from '../../../../platform/poll.ts';
 import { EnvironmentError } from '../../../../platform/problems.ts';
+import type { Engine } from './programs.ts';
 import { ProgramFailure, Programs } from './programs.ts';
 import { KIND_CONFIG_PATH, relayNetwork } from './settings.ts';
 
 const CONTAINER_APPEARS_MS = 10_000;
 const DELETION_MS = 60_000;
 
-/** A one-node cluster as Docker and kind see it, whether it exists or not. */
+export const kubeconfigPathOf = (name: string, cacheFolder: string) => join(cacheFolder, `${name}.kubeconfig`);
+
+/** A one-node cluster as the engine and kind see it, whether it exists or not. */
 export class KindNode {
   readonly kubeconfigPath: string;
   readonly programs: Programs;
@@ -18,16 +22,17 @@ export class KindNode {
   constructor(
     readonly name: string,
     cacheFolder: string,
+    engine: Engine,
     private readonly signal?: AbortSignal,
   ) {
-    this.kubeconfigPath = join(cacheFolder, `${name}.kubeconfig`);
-    this.programs = new Programs(this.kubeconfigPath, signal);
+    this.kubeconfigPath = kubeconfigPathOf(name, cacheFolder);
+    this.programs = new Programs(this.kubeconfigPath, engine, signal);
     this.container = `${name}-control-plane`;
   }
 
   async exists(): Promise<boolean> {
     const filter = `label=io.x-k8s.kind.cluster=${this.name}`;
-    const ids = await new Programs(this.kubeconfigPath).run('docker', ['ps', '--all', '--quiet', '--filter', filter]);
+    const ids = await this.programs.with().runEngine('ps', '--all', '--quiet', '--filter', filter);
     return ids.trim() !== '';
   }
 
@@ -44,10 +49,12 @@ export class KindNode {
       );
     this.signal?.addEventListener('abort', stopOnceVisible);
     try {
-      await new Programs(this.kubeconfigPath, stop.signal).run('kind', [
-        ...['create', 'cluster', ...this.identity(), '--config', KIND_CONFIG_PATH],
-        ...(nodeImage === undefined ? [] : ['--image', nodeImage]),
-      ]);
+      await this.programs
+        .with(stop.signal)
+        .run('kind', [
+          ...['create', 'cluster', ...this.identity(), '--config', KIND_CONFIG_PATH],
+          ...(nodeImage === undefined ? [] : ['--image', nodeImage]),
+        ]);
     } catch (error) {
       const isAnotherRuns = error instanceof ProgramFailure && /already (exist|in use)/.test(error.complaint);
       if (!isAnotherRuns) await this.delete();
@@ -61,7 +68,7 @@ export class KindNode {
   async delete(): Promise<void> {
     // The engine lists a container that it is still creating, and reports success for removing it without doing so.
     const deleteOnce = async () => {
-      await new Programs(this.kubeconfigPath).run('kind', ['delete', 'cluster', ...this.identity()]);
+      await this.programs.with().run('kind', ['delete', 'cluster', ...this.identity()]);
       return !(await this.exists());
     };
     const isGone = await poll(deleteOnce, { timeoutMs: DELETION_MS });
@@ -71,7 +78,7 @@ export class KindNode {
 
   /** The port on 127.0.0.1. Refuses a cluster that we did not make, or that is not running. */
   async relayPort(): Promise<number> {
-    const [container] = JSON.parse(await this.programs.run('docker', ['container', 'inspect', this.container]));
+    const [container] = JSON.parse(await this.programs.runEngine('container', 'inspect', this.container));
     const binding = valueAt(container, 'HostConfig', 'PortBindings', `${relayNetwork().nodePort}/tcp`, 0);
     if (textAt(binding, 'HostIp') !== '127.0.0.1') {
       throw new EnvironmentError(
@@ -98,11 +105,30 @@ export class KindNode {
   /** Full names, such as docker.io/library/node:22. The Node object lists only some, and late. */
   async images(): Promise<string[]> {
     const list = ['ctr', '--namespace', 'k8s.io', 'images', 'list', '--quiet'];
-    return (await this.programs.run('docker', ['exec', this.container, ...list])).split('\n');
+    return (await this.programs.runEngine('exec', this.container, ...list)).split('\n');
   }
 
   async loadArchive(path: string): Promise<void> {
-    await this.programs.run('kind', ['load', 'image-archive', path, '--name', this.name]);
+    try {
+      await this.programs.run('kind', ['load', 'image-archive', path, '--name', this.name]);
+    } catch (error) {
+      // kind imports every platform that an archive lists, and an older engine lists some that it did not save.
+      if (!(error instanceof ProgramFailure && /content digest \S+ not found/.test(error.complaint))) throw error;
+      const copy = `/var/${randomUUID()}.tar`;
+      await this.programs.runEngine('cp', path, `${this.container}:${copy}`);
+      await this.programs.runEngine(
+        'exec',
+        this.container,
+        'ctr',
+        '--namespace',
+        'k8s.io',
+        'images',
+        'import',
+        '--digests',
+        copy,
+      );
+      await this.programs.runEngine('exec', this.container, 'rm', copy);
+    }
   }
 
   private identity(): string[] {

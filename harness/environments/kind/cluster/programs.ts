@@ -1,18 +1,26 @@
 import { spawn } from 'node:child_process';
 import { EnvironmentError } from '../../../../platform/problems.ts';
 
-type Program = 'docker' | 'kind';
+export type EngineName = 'docker' | 'podman';
+type Program = EngineName | 'kind';
 
 /** Enough to pull a large image on a slow line. */
 const TIMEOUT_MS = 20 * 60_000;
-const CHECK_TIMEOUT_MS = 30_000;
+
 const KEPT_ERROR_CHARACTERS = 16_000;
 const SHOWN_ERROR_LINES = 6;
 
-const HOW_TO_INSTALL = {
+export const HOW_TO_INSTALL = {
+  podman: 'install Podman (https://podman.io/docs/installation)',
   docker: 'install Docker (https://docs.docker.com/get-docker/)',
   kind: 'install kind (https://kind.sigs.k8s.io/docs/user/quick-start/#installation)',
 };
+
+export interface Engine {
+  readonly name: EngineName;
+  /** Such as `linux/arm64`, where the engine says. */
+  readonly platform?: string | undefined;
+}
 
 /** A program ran and did not succeed. */
 export class ProgramFailure extends EnvironmentError {
@@ -21,17 +29,20 @@ export class ProgramFailure extends EnvironmentError {
     readonly complaint: string,
   ) {
     const lines = complaint.split('\n').map((line) => line.trim());
-    // After its error kind prints all that kubeadm said.
-    const errors = lines.filter((line) => /^error\b/i.test(line));
+    // kind's error is only an exit status. The cause follows, and after it may come all that kubeadm said.
+    const errors = lines.filter((line) => /^(error\b|Command Output: .|ctr: )/i.test(line));
     const shown = (errors.length > 0 ? errors : lines.filter(Boolean)).slice(-SHOWN_ERROR_LINES);
     super(`${command} failed: ${shown.join('; ')}`);
   }
 }
 
-/** Runs docker and kind, which see our kubeconfig and never the user's. */
+export class MissingProgram extends EnvironmentError {}
+
+/** Runs the container engine and kind, which see our kubeconfig and never the user's. */
 export class Programs {
   constructor(
     readonly kubeconfigPath: string,
+    readonly engine: Engine,
     /** Stops whatever is running. Without it a program runs to its end, as cleaning up must. */
     readonly signal?: AbortSignal,
   ) {}
@@ -41,7 +52,7 @@ export class Programs {
     const { signal } = this;
     signal?.throwIfAborted();
     const child = spawn(program, args, {
-      env: { ...process.env, KUBECONFIG: this.kubeconfigPath, KIND_EXPERIMENTAL_PROVIDER: 'docker' },
+      env: { ...process.env, KUBECONFIG: this.kubeconfigPath, KIND_EXPERIMENTAL_PROVIDER: this.engine.name },
       stdio: ['ignore', 'pipe', 'pipe'],
       // In a process group of its own, so that Ctrl-C reaches only us and we choose what to stop.
       detached: true,
@@ -76,25 +87,18 @@ export class Programs {
     signal?.throwIfAborted();
     if (ending === 0) return output;
     if (ending instanceof Error && ending.code === 'ENOENT') {
-      throw new EnvironmentError(`${program} is not on PATH: ${HOW_TO_INSTALL[program]}`);
+      throw new MissingProgram(`${program} is not on PATH: ${HOW_TO_INSTALL[program]}`);
     }
     const words = args.slice(0, 2).filter((word) => !word.startsWith('-'));
     throw new ProgramFailure([program, ...words].join(' '), complaint.trim() || `it ended with ${ending}`);
   }
 
-  /** Throws one error that names all that is missing. */
-  async check(): Promise<void> {
-    const engine = this.run('docker', ['version', '--format', '{{.Server.Version}}'], CHECK_TIMEOUT_MS).catch(
-      (error) => {
-        if (!(error instanceof ProgramFailure)) throw error;
-        throw new EnvironmentError(
-          `the Docker engine does not answer: start it, or ${HOW_TO_INSTALL.docker}. ${error.message}`,
-        );
-      },
-    );
-    const outcomes = await Promise.allSettled([engine, this.run('kind', ['version'], CHECK_TIMEOUT_MS)]);
-    this.signal?.throwIfAborted();
-    const faults = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? [outcome.reason.message] : []));
-    if (faults.length > 0) throw new EnvironmentError(`--env kind needs Docker and kind. ${faults.join('; ')}`);
+  runEngine(...args: string[]): Promise<string> {
+    return this.run(this.engine.name, args);
+  }
+
+  /** For cleaning up, or for stopping on another signal. */
+  with(signal?: AbortSignal): Programs {
+    return new Programs(this.kubeconfigPath, this.engine, signal);
   }
 }
