@@ -1,6 +1,9 @@
 import { junitXml } from './ci/junit.ts';
 import { withinLimit } from './ci/markdown.ts';
 import type { FailOn } from './ci/suite.ts';
+import { diffSuites, diffSummary, MAX_COMMENT_BYTES } from './diff/ci.ts';
+import { diffPage } from './diff/page.ts';
+import type { DiffDetail, DiffResult } from './diff/result.ts';
 import { inspectionSuites, inspectionSummary } from './inspect/ci.ts';
 import { inspectionJson } from './inspect/json.ts';
 import { inspectPage } from './inspect/page.ts';
@@ -40,4 +43,11 @@ export const INSPECTION_FORMATS: Formats<[InspectResult, FailOn]> = {
   'junit.xml': (result, failOn) => junitXml(inspectionSuites(result, failOn)),
   'summary.md': (result, failOn) => withinLimit(inspectionSummary(result, failOn)),
   'report.html': inspectPage,
+};
+
+export const DIFF_FORMATS: Formats<[DiffResult, readonly DiffDetail[]]> = {
+  'result.json': (result) => [wholeJson(result)],
+  'junit.xml': (result) => junitXml(diffSuites(result)),
+  'summary.md': (result) => withinLimit(diffSummary(result), MAX_COMMENT_BYTES),
+  'report.html': diffPage,
 };

@@ -1,3 +1,5 @@
+import { ownScopeOf } from '../../platform/annotations/weights.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
 import type { Ports } from '../ports/ports.ts';
 import { ANALYZER_KIND } from '../spec.ts';
 import { ResourceLoop } from './resource-loop.ts';
@@ -18,7 +20,7 @@ export function startController(ports: Ports): Controller & { finish(): Promise<
       void loop.finish();
     }
     for (const [uid, resource] of resources) {
-      const loop = loops.get(uid) ?? new ResourceLoop(resource, ports);
+      const loop = loops.get(uid) ?? new ResourceLoop(resource, inOwnScope(resource, ports));
       loops.set(uid, loop);
       loop.follow(resource);
     }
@@ -38,4 +40,11 @@ export function startController(ports: Ports): Controller & { finish(): Promise<
       for (const loop of loops.values()) await loop.finish();
     },
   };
+}
+
+function inOwnScope(resource: KubeObject, ports: Ports): Ports {
+  const scope = ownScopeOf(resource);
+  return scope
+    ? { ...ports, settings: { ...ports.settings, annotation: { ...ports.settings.annotation, scope } } }
+    : ports;
 }

@@ -16,6 +16,7 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
     load: () => import('./commands/init.ts'),
   },
   { name: 'run', summary: 'run scenarios and check what they expect', load: () => import('./commands/run.ts') },
+  { name: 'diff', summary: 'tell whether a change made scenarios worse', load: () => import('./commands/diff.ts') },
   {
     name: 'validate',
     summary: 'find the mistakes in scenarios and manifests',
@@ -38,7 +39,11 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
     summary: 'search for a scenario that breaks an invariant',
     load: () => import('./commands/explore.ts'),
   },
-  { name: 'merge', summary: 'join the shards of run, explore or tune', load: () => import('./commands/merge.ts') },
+  {
+    name: 'merge',
+    summary: 'join the shards of run, diff, explore or tune',
+    load: () => import('./commands/merge.ts'),
+  },
   {
     name: 'calibrate',
     summary: 'fit a pod profile to your own benchmark',

@@ -1,3 +1,4 @@
+import { addTo } from '../../platform/grouping.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { Notice } from '../../reports/run/result.ts';
 import type { Window } from './scenario.ts';
@@ -10,12 +11,16 @@ export class Notices {
   /** By code, and then by the last edge before the notice. */
   private readonly counts = new Map<string, Map<number, number>>();
 
+  /** By code, the time of the first after each edge. */
+  private readonly firstsMs = new Map<string, number[]>();
+
   /** `edgesMs` are those of every window that will be counted, in order. */
   constructor(private readonly edgesMs: readonly number[]) {}
 
   add(notice: Omit<Notice, 'count'>): void {
     const edgeMs = this.edgesMs.findLast((edgeMs) => edgeMs / 1000 <= (notice.atSeconds ?? 0)) ?? 0;
     const counts = this.counts.get(notice.code) ?? new Map<number, number>();
+    if (!counts.has(edgeMs)) addTo(this.firstsMs, notice.code, Math.round(1000 * (notice.atSeconds ?? 0)));
     this.counts.set(notice.code, counts.set(edgeMs, (counts.get(edgeMs) ?? 0) + 1));
 
     const key = `${notice.source} ${notice.code}`;
@@ -31,6 +36,10 @@ export class Notices {
   countIn({ fromMs, untilMs }: Window, code: string): number {
     const counts = [...(this.counts.get(code) ?? [])];
     return sum(counts.map(([edgeMs, count]) => (edgeMs >= fromMs && edgeMs < untilMs ? count : 0)));
+  }
+
+  firstMsIn({ fromMs, untilMs }: Window, code: string): number | undefined {
+    return this.firstsMs.get(code)?.find((atMs) => atMs >= fromMs && atMs < untilMs);
   }
 
   /** Whether one was given before the run, of something that holds for all of it. */

@@ -40,6 +40,8 @@ export interface Scenario {
   readonly objects: readonly KubeObject[];
   /** The shortest schedule of any analyzer, or 10 s with none. */
   readonly periodMs: number;
+  /** Where it is pinned, what it would start with if its analyzers ran. */
+  readonly unpinned?: Pick<Scenario, 'objects' | 'periodMs'> | undefined;
   readonly analyzerSettings: AnalyzerSettings;
   readonly ingress: IngressStyle;
   readonly world: WorldAssumptions;
@@ -258,4 +260,18 @@ export function hasAnalyzer(scenario: Scenario): boolean {
 
 export function hasCustomScript(scenario: Scenario): boolean {
   return everyObject(scenario).some(isScriptedAnalyzer);
+}
+
+export const isRecorded = ({ fields }: ScenarioEvent) => fields.recorded === true;
+
+/** As with `pinned: false`. */
+export function withAnalyzersRunning(scenario: Scenario): Scenario {
+  const notes = scenario.notes.filter(({ code }) => code !== 'recorded-weights');
+  return {
+    ...scenario,
+    ...scenario.unpinned,
+    unpinned: undefined,
+    notes,
+    events: scenario.events.filter((event) => !isRecorded(event)),
+  };
 }

@@ -1,5 +1,6 @@
 import { ANALYZER_API_VERSION, ANALYZER_KIND, analyzerSpec, scheduleMsOf } from '../../analyzer/spec.ts';
-import { groupOf, type KubeObject } from '../../platform/cluster.ts';
+import { groupOf, type KubeObject, namespaceOf } from '../../platform/cluster.ts';
+import { valueAt } from '../../platform/json.ts';
 import { clamp } from '../../platform/numbers.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Scenario } from '../model/scenario.ts';
@@ -14,20 +15,27 @@ export function replayAnalyzer(
   metrics: string[],
   spanMs: number,
 ) {
-  const own = scenario.objects
-    .flatMap(({ kind, spec }) => (kind === ANALYZER_KIND ? (analyzerSpec.safeParse(spec).data ?? []) : []))
-    .find(({ applications }) => applications.some((application) => routeId(application) === routeId(ref)));
+  const ownIn = (objects: readonly KubeObject[]) =>
+    objects
+      .flatMap((object) =>
+        object.kind === ANALYZER_KIND ? { object, spec: analyzerSpec.safeParse(object.spec).data } : [],
+      )
+      .find(({ spec }) => spec?.applications.some((application) => routeId(application) === routeId(ref)));
+  const { objects } = scenario.unpinned ?? scenario;
+  const { object, spec: own } = ownIn(objects) ?? {};
+  const custom = own?.script.type === 'custom' ? own.script.custom : undefined;
   const notes: string[] = [];
 
   let builtin = own?.script.type === 'builtin' ? own.script.builtin : undefined;
-  if (!builtin) {
+  if (!builtin && !custom) {
     const servers = metrics.filter((metric) => metric.endsWith('num_requests_running'));
     const server = servers.every((metric) => metric.startsWith('vllm:')) ? 'vLLM' : 'NIM';
     const hasGpus = metrics.some((metric) => metric.startsWith('DCGM_'));
     builtin = { name: 'LLMLoadMonitor', metricsSources: servers.length > 0 || !hasGpus ? [server] : [] };
     if (hasGpus) builtin.metricsSources.push('DCGM');
-    const why = own ? 'A replay runs no custom script' : 'The scenario has no analyzer for this route';
-    notes.push(`${why}, so the built-in formula read ${builtin.metricsSources.join(' and ')}.`);
+    notes.push(
+      `The scenario has no analyzer for this route, so the built-in formula read ${builtin.metricsSources.join(' and ')}.`,
+    );
   }
 
   const ownSeconds = own ? scheduleMsOf(own) / 1000 : MIN_SCHEDULE_SECONDS;
@@ -37,13 +45,25 @@ export function replayAnalyzer(
   const resource: KubeObject = {
     apiVersion: ANALYZER_API_VERSION,
     kind: ANALYZER_KIND,
-    metadata: { name: 'replay', namespace: ref.namespace },
+    metadata: {
+      name: 'replay',
+      namespace: object ? namespaceOf(object) : ref.namespace,
+      annotations: route.metadata.annotations,
+    },
     spec: {
       applications: [{ ...ref, group: groupOf(route) }],
       schedule: `${seconds}s`,
-      dataSources: [{ name: 'recorded', endpoint: 'http://recorded.invalid' }],
-      script: { type: 'builtin', builtin },
+      dataSources: custom
+        ? valueAt(object, 'spec', 'dataSources')
+        : [{ name: 'recorded', endpoint: 'http://recorded.invalid' }],
+      script: custom ? { type: 'custom', custom } : { type: 'builtin', builtin },
     },
   };
-  return { resource, scheduleMs: seconds * 1000, notes };
+  if (custom) notes.push(`The script ${custom.configMapRef.key} gave the replayed weights.`);
+  return {
+    resource,
+    configMaps: custom && objects.filter(({ kind }) => kind === 'ConfigMap'),
+    scheduleMs: seconds * 1000,
+    notes,
+  };
 }

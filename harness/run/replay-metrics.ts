@@ -1,9 +1,11 @@
 import { startController } from '../../analyzer/controller/controller.ts';
 import { NO_NEW_SAMPLE } from '../../analyzer/decide/follow.ts';
 import type { MemberWeight } from '../../analyzer/decide/weigh.ts';
+import { PORTS } from '../../mocks/http/protocol.ts';
 import { Prometheus } from '../../mocks/prometheus/prometheus.ts';
+import { hostAndPort } from '../../platform/address.ts';
 import { splitOf } from '../../platform/annotations/split.ts';
-import { WEIGHTS_ANNOTATION, writeWeights } from '../../platform/annotations/weights.ts';
+import { ownScopeOf, WEIGHTS_ANNOTATION, writeWeights } from '../../platform/annotations/weights.ts';
 import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
 import { type Member, nameOf, rulesOf, SERVICE_NAME_LABEL } from '../../platform/members.ts';
 import { MemoryCluster } from '../../platform/memory-cluster.ts';
@@ -11,9 +13,10 @@ import { round } from '../../platform/numbers.ts';
 import { isRouteKind, type RouteRef, routeId } from '../../platform/routes.ts';
 import { VirtualTime } from '../../platform/virtual-time.ts';
 import type { MetricsReplay, ReplayedRule } from '../../reports/run/metrics-replay.ts';
-import { AddressBook } from '../model/pods.ts';
+import { AddressBook, backendOf } from '../model/pods.ts';
 import { RECORDED_SPAN_MS, type RecordedMetrics } from '../model/recorded-metrics.ts';
 import type { Scenario } from '../model/scenario.ts';
+import { ScriptQueries } from '../model/script-queries.ts';
 import { replayAnalyzer } from './replay-analyzer.ts';
 
 /** Lets the real controller read recorded series through PromQL. It stands apart from the run, and has no traffic. */
@@ -58,28 +61,42 @@ async function replayRoute(scenario: Scenario, recorded: RecordedMetrics, ref: R
   const firstMs = series.reduce((least, { points }) => Math.min(least, points[0]?.[0] ?? 0), Infinity);
   const lastMs = series.reduce((most, { points }) => Math.max(most, points.at(-1)?.[0] ?? 0), 0);
   const metrics = series.map(({ metric }) => metric);
-  const { resource, scheduleMs, notes } = replayAnalyzer(scenario, ref, route, metrics, lastMs - firstMs);
+  const { resource, configMaps, scheduleMs, notes } = replayAnalyzer(scenario, ref, route, metrics, lastMs - firstMs);
   await time.runUntil(firstMs);
-  cluster.put(resource);
-
+  for (const object of [...(configMaps ?? []), resource]) cluster.put(object);
   const prometheus = prometheusOf(series, members);
+  const queries = new ScriptQueries();
+  const scriptClock = { nowMs: () => Math.min(clock.nowMs(), lastMs) };
+  const scripts =
+    configMaps &&
+    (await (
+      await import('../environments/sim/sim-scripts.ts')
+    ).startScripts({ prometheus, isUp: true }, scriptClock, [], queries));
   let weights: readonly MemberWeight[] = [];
   const controller = startController({
     cluster,
     clock,
     connect: () => async (promql, atMs) => prometheus.instant(promql, Math.min(atMs, lastMs)),
-    log: (entry) => {
+    log: (logged) => {
+      const entry = scripts?.repeatable(logged) ?? logged;
       if (entry.type === 'decision') weights = withReasonsOfMoves(weights, entry.weights);
-      else if (entry.code !== 'MetricsMissing') notes.push(entry.message);
+      else if (entry.code !== 'MetricsMissing' && !notes.includes(entry.message)) notes.push(entry.message);
     },
     settings: scenario.analyzerSettings,
+    ...scripts?.ports,
   });
-  await time.runUntil(firstMs + Math.ceil((lastMs - firstMs) / scheduleMs) * scheduleMs);
-  await controller.stop();
+  try {
+    await time.runUntil(firstMs + Math.ceil((lastMs - firstMs) / scheduleMs) * scheduleMs);
+    await controller.stop();
+  } finally {
+    await scripts?.close();
+  }
+  for (const { query } of queries.list().filter(({ answered }) => answered === 0))
+    notes.push(`The recorded metrics never answered the script's query ${query}`);
 
   const { kind, namespace, name } = ref;
   return rules.map((rule, index): ReplayedRule => {
-    const split = splitOf(rule, weights, scenario.analyzerSettings.annotation.scope);
+    const split = splitOf(rule, weights, ownScopeOf(route) ?? scenario.analyzerSettings.annotation.scope);
     return {
       ...{ kind, namespace, route: name, rule: index, durationSeconds: Math.round((lastMs - firstMs) / 1000), notes },
       members: split.map(({ member, written, share }) => ({
@@ -127,7 +144,9 @@ function endpointsOf({ backends, events }: Scenario): KubeObject[] {
 function prometheusOf(series: RecordedMetrics['series'], members: ReadonlyMap<string, Member>): Prometheus {
   const prometheus = new Prometheus({ retentionMs: 2 * RECORDED_SPAN_MS });
   for (const { pod, metric, labels, points } of series) {
-    const target = prometheus.addTarget({ job: 'recorded', namespace: members.get(pod)?.namespace ?? '', pod });
+    const { namespace = '', address = '' } = members.get(pod) ?? {};
+    const instance = metric.startsWith('DCGM_') ? '' : hostAndPort(address, PORTS.model);
+    const target = prometheus.addTarget({ job: backendOf(pod), namespace, pod, ...(instance && { instance }) });
     const families = [{ name: metric, type: 'gauge', help: '', series: [{ name: metric, labels }] }] as const;
     for (const [atMs, value] of points) target.record(atMs, { families, values: Float64Array.of(value) });
   }

@@ -11,6 +11,7 @@ import { simEnvironment } from '../environments/sim/simulate.ts';
 import type { LatencyLimits } from '../model/goodput.ts';
 import { Recording } from '../model/recording.ts';
 import type { Scenario } from '../model/scenario.ts';
+import { withAnalyzersRunning } from '../model/scenario.ts';
 import { replayMetrics } from './replay-metrics.ts';
 import { asSample, resultOf } from './results.ts';
 import { seriesOf } from './series/run-series.ts';
@@ -31,7 +32,7 @@ export interface RunSettings {
   readonly failOn?: FailOn;
   /** Each request is judged against these, for the recording's `goodput`. */
   readonly limits?: LatencyLimits;
-  /** Other policies to run on the same seed. How they fare changes no verdict. */
+  /** Other policies to run on the same seed. How they fare changes no verdict. `analyzer` unpins the scenario. */
   readonly baselines?: readonly { readonly policy: Policy; readonly replay: string }[];
 }
 
@@ -73,7 +74,11 @@ export async function runScenario(
 
   const baselines: Baseline[] = [];
   for (const baseline of settings.baselines) {
-    const { result, series } = await runAlone(scenario, { ...settings, ...baseline }, environment);
+    const { result, series } = await runAlone(
+      baseline.policy === 'analyzer' ? withAnalyzersRunning(scenario) : scenario,
+      { ...settings, ...baseline },
+      environment,
+    );
     baselines.push({ result: { ...result, timeline: [] }, series });
   }
   const summaries = baselines.map(({ result: { policy, status, reason, replay, expectations, summary } }) => ({

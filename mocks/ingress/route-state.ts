@@ -4,7 +4,7 @@ import {
   readCapacityReduction,
 } from '../../platform/annotations/capacity.ts';
 import { type MemberShare, splitOf } from '../../platform/annotations/split.ts';
-import { readWeights, WEIGHTS_ANNOTATION, type WeightEntry } from '../../platform/annotations/weights.ts';
+import { ownScopeOf, readWeights, WEIGHTS_ANNOTATION, type WeightEntry } from '../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import { nameOf, type Rule } from '../../platform/members.ts';
 import { isPicked, timeoutOfRule } from '../../platform/routes.ts';
@@ -110,7 +110,9 @@ export class RouteState {
 
   configure(route: KubeObject | undefined, current: readonly Rule[]): RouteView {
     const rules = this.faults?.distort(route, current) ?? current;
-    const splits = rules.map((rule) => splitOf(rule, isPicked(rule) ? [] : this.entries, this.settings.scope));
+    const splits = rules.map((rule) =>
+      splitOf(rule, isPicked(rule) ? [] : this.entries, ownScopeOf(route) ?? this.settings.scope),
+    );
     const pickedRules = [...rules.entries()].flatMap(([index, rule]) => (isPicked(rule) ? index : []));
     for (let rule = 0; rule < Math.max(splits.length, this.pools.length); rule++) {
       this.pool(rule).configure(splits[rule] ?? []);

@@ -114,3 +114,10 @@ function spellNumber(weight: number, numbers: NumberType): string {
   if (numbers === 'string') return `"${weight}"`;
   return numbers === 'float' && /^\d+$/.test(String(weight)) ? `${weight}.0` : String(weight);
 }
+
+/** Ours, not F5's. On a route or an analyzer, it stands in for the scope of the settings. */
+export const SCOPE_ANNOTATION = 'weighbridge/scope';
+
+export const ownScopeOf = (
+  object: { readonly metadata: { readonly annotations?: Readonly<Record<string, string>> | undefined } } | undefined,
+) => SCOPES.find((scope) => scope === object?.metadata.annotations?.[SCOPE_ANNOTATION]);

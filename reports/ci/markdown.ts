@@ -63,11 +63,11 @@ export function* troubles(suites: readonly Suite[]): Generator<string> {
 }
 
 /** As many whole pieces as a job summary can hold. */
-export function* withinLimit(pieces: Iterable<string>): Generator<string> {
+export function* withinLimit(pieces: Iterable<string>, maxBytes = MAX_BYTES): Generator<string> {
   let bytes = 0;
   for (const piece of pieces) {
     bytes += Buffer.byteLength(piece);
-    if (bytes > MAX_BYTES) return yield '\nThe rest does not fit in a job summary. `result.json` has it all.\n';
+    if (bytes > maxBytes) return yield '\nThe rest does not fit in a job summary. `result.json` has it all.\n';
     yield piece;
   }
 }

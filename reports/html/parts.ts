@@ -6,7 +6,8 @@ export type Tone = 'good' | 'bad' | 'warn' | 'plain';
 
 export const badge = (tone: Tone, word: string) => html`<span class="badge ${tone}">${word}</span>`;
 
-export const command = (text: string) => html`<pre class="command">${text}</pre>`;
+export const command = (text: string) =>
+  html`<div class="copyable"><pre class="command">${text}</pre><button type="button" class="copy" aria-label="Copy the command">Copy</button></div>`;
 
 export const folded = (title: Content, content: Content) =>
   html`<details class="fold"><summary>${title}</summary>${content}</details>`;
@@ -25,7 +26,7 @@ export const row = ([first, ...rest]: readonly Content[], className = '') =>
 
 /** Figures are set right. With `prose`, every cell is set left and may wrap. */
 export function table(headings: readonly Content[], rows: Content, kind: 'figures' | 'prose' = 'figures'): Markup {
-  return html`<div class="scrolls"><table class="${kind}">
+  return html`<div class="scrolls" tabindex="0"><table class="${kind}">
     <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
     <tbody>${rows}</tbody>
   </table></div>`;

@@ -24,20 +24,20 @@ export interface View {
   readonly pods: readonly string[];
 }
 
-export type Unit = 'percent' | 'ms' | 'count';
+export type Unit = 'percent' | 'ms' | 'count' | 'number';
 
 export interface Chart {
   readonly title: string;
   readonly note?: string;
   readonly unit: Unit;
   readonly isTall?: boolean;
-  /** The kinds of check whose windows are drawn on it. */
+  /** The kinds of check, or single checks by their descriptions, whose windows are drawn on it. */
   readonly checks: readonly string[];
   readonly lines: readonly Line[];
 }
 
 /** A number is a place in the palette. */
-export type Color = number | 'ink' | 'quiet' | 'bad' | 'warn' | 'baseline-0' | 'baseline-1';
+export type Color = number | 'ink' | 'quiet' | 'good' | 'bad' | 'warn' | `baseline-${0 | 1 | 2 | 3}`;
 export const PALETTE_SIZE = 8;
 
 export interface Line {
@@ -90,7 +90,12 @@ export interface Moment {
 export interface MomentDecision {
   readonly atSeconds: number;
   /** `pod` is the address where the member has no name. */
-  readonly reasons: readonly { readonly pod: string; readonly weight: number; readonly reason: string }[];
+  readonly reasons: readonly {
+    readonly pod: string;
+    readonly address?: string;
+    readonly weight: number;
+    readonly reason: string;
+  }[];
   readonly reductionReason?: string;
   /** Only with a custom script. */
   readonly scriptCalls?: readonly {

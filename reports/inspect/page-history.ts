@@ -51,9 +51,9 @@ export function historyTable(history: readonly RouteVersion[]): Content {
     rows.unshift(row(['capacity reduction', ...cells, '', trend(reductions, 100)], 'strong'));
   }
   const headings = ['Key and address', ...shown.map((index) => `#${index + 1}`), 'Change', 'Trend'];
-  const versions = history.map(({ source, resourceVersion, annotation }, index) => {
+  const versions = history.map(({ source, resourceVersion, annotation, time }, index) => {
     const order = resourceVersion === null ? 'in the order given' : `resourceVersion ${resourceVersion}`;
-    return html`<p class="quiet">#${index + 1}: ${source}, ${order}</p><pre>${annotation ?? 'no annotation'}</pre>`;
+    return html`<p class="quiet">#${index + 1}: ${source}, ${time ?? order}</p><pre>${annotation ?? 'no annotation'}</pre>`;
   });
   return [
     html`<h4>How the weights moved</h4>`,

@@ -22,6 +22,9 @@ const FINDING_SEVERITIES = {
   'empty-backend': 'warning',
   'metrics-unseen': 'warning',
   'analyzer-not-ready': 'warning',
+  'oscillating-weights': 'warning',
+  'stuck-weights': 'warning',
+  'starved-pod': 'warning',
   'weights-left-behind': 'warning',
   'unknown-field': 'warning',
   'intelligent-lb-off': 'warning',
@@ -97,6 +100,8 @@ export interface RouteVersion {
   /** The file and line. */
   readonly source: string;
   readonly resourceVersion: string | null;
+  /** When it was written or first seen, where the dump tells. */
+  readonly time?: string | undefined;
   readonly annotation: string | null;
   readonly weights: readonly WrittenWeight[];
   readonly capacityReduction: CapacityLimit | null;

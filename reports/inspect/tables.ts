@@ -30,9 +30,9 @@ export function backendRemark({ declaredWeight, membersFrom, members }: Inspecte
 }
 
 /** Where the route's split is open, a pod's part of its own backend is still the same under either scope. */
-function memberRemark({ ready, weight, effectivePercent }: InspectedMember, total: number, isWeighted: boolean) {
+function memberRemark({ ready, weight, effectivePercent }: InspectedMember, total: number, omitted: string) {
   if (ready === false) return 'not ready';
-  if (weight === null) return isWeighted ? 'no weight' : '';
+  if (weight === null) return omitted;
   return effectivePercent === null && total > 0 ? `${formatPercent((weight / total) * 100)} of its backend` : '';
 }
 
@@ -40,7 +40,16 @@ export function memberRemarks({ members, declaredWeight }: InspectedBackend, { a
   const ready = members.filter((member) => member.ready !== false);
   const isComplete = ready.length > 1 && ready.every(({ weight }) => weight !== null);
   const readyTotal = isComplete ? totalOf(ready) : 0;
-  return members.map((member) => memberRemark(member, readyTotal, annotation !== null && declaredWeight !== 0));
+  const sibling = ready.find(({ weight, effectivePercent }) => weight && effectivePercent);
+  const omitted = ({ effectivePercent }: InspectedMember) => {
+    if (annotation === null || declaredWeight === 0) return '';
+    const assumed =
+      ((effectivePercent ?? Number.NaN) * (sibling?.weight ?? Number.NaN)) / (sibling?.effectivePercent ?? 1);
+    return Number.isNaN(assumed)
+      ? 'no weight; the mean is assumed'
+      : `no weight; ${Number(assumed.toPrecision(4))} is assumed`;
+  };
+  return members.map((member) => memberRemark(member, readyTotal, omitted(member)));
 }
 
 /** None where all give the same split. */
@@ -118,10 +127,10 @@ export function historyTable({ history }: InspectedRoute, style: Style): string[
       ...abridged(rows, style),
       ...(reductions.some((text) => text !== '0%') ? [{ cells: ['capacity reduction', ...reductions] }] : []),
     ]),
-    ...shown.map(([index, { source, resourceVersion }]) => {
+    ...shown.map(([index, { source, resourceVersion, time }]) => {
       const version =
         resourceVersion === null ? 'no resourceVersion, so in the order given' : `resourceVersion ${resourceVersion}`;
-      return dim(printable(`#${index + 1}: ${source}, ${version}`));
+      return dim(printable(`#${index + 1}: ${source}, ${time ?? version}`));
     }),
   ];
 }

@@ -42,7 +42,7 @@ export function rivalLines<Series>(
 ): Line[] {
   return rivals.flatMap(({ policy, series }, index) => {
     const values = series && columnOf(series);
-    const color = index % 2 === 0 ? 'baseline-0' : 'baseline-1';
+    const color = `baseline-${(index % 4) as 0 | 1 | 2 | 3}` as const;
     return values ? [{ label: `${policy}, ${what}`, color, values: rounded(values), isDashed: true }] : [];
   });
 }

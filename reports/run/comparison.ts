@@ -27,6 +27,10 @@ const COLUMNS: Record<string, (run: BaselineResult) => string> = {
   'GPU-hours': ({ summary }) => formatGpuHours(summary.gpuHours ?? 0),
 };
 
+/** A pinned run is compared with the analyzer that it would otherwise have. */
+export const labelOf = (run: BaselineResult, all: readonly BaselineResult[]) =>
+  all.findLast(({ policy }) => policy === run.policy) === run ? run.policy : 'recorded weights';
+
 /** A run beside its baselines, as a table. Empty without `--compare`. */
 export function comparisonLines(result: ScenarioResult): string[] {
   if (!result.baselines) return [];
@@ -34,7 +38,7 @@ export function comparisonLines(result: ScenarioResult): string[] {
   const measured = runs.filter(({ status }) => status !== 'error');
   const rows = [
     ['policy', ...Object.keys(COLUMNS)],
-    ...measured.map((run) => [printable(run.policy), ...Object.values(COLUMNS).map((cell) => cell(run))]),
+    ...measured.map((run) => [printable(labelOf(run, runs)), ...Object.values(COLUMNS).map((cell) => cell(run))]),
   ];
   return [
     ...table(rows, { align: ['l', ...Object.keys(COLUMNS).map(() => 'r' as const)] }),

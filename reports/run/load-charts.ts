@@ -1,7 +1,7 @@
 import type { Chart, Line } from '../html/timeline.ts';
 import { PALETTE_SIZE } from '../html/timeline.ts';
 import { across, crowdLines, highest, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
-import type { BackendSeries, Band, PodSeries, RequestSeries } from './series.ts';
+import type { BackendSeries, Band, PodSeries, RequestSeries, RunSeries } from './series.ts';
 
 const GAUGES = [
   { key: 'queue', title: 'Queue', note: 'requests waiting', unit: 'count' },
@@ -93,4 +93,15 @@ export function readyPodsChart(
     ...rivalLines(rivals, 'all', totalOf),
   ];
   return { title: 'Ready pods', note: 'the fewest in each step', unit: 'count', checks: ['ready-pods'], lines };
+}
+
+export function queryCharts({ queries = [] }: RunSeries): Chart[] {
+  return queries.map(({ description, values: { min, max } }) => {
+    const top: Line = { label: 'highest', color: 'ink', values: rounded(max) };
+    const lines: Line[] =
+      min.join() === max.join()
+        ? [{ ...top, label: 'value' }]
+        : [top, { label: 'lowest', color: 'quiet', values: rounded(min) }];
+    return { title: description, unit: 'number', checks: [description], lines };
+  });
 }

@@ -1,6 +1,7 @@
 import { type Content, html } from '../html/markup.ts';
-import { abridged, badge, folded, row, table } from '../html/parts.ts';
-import { formatCount, formatLatency, formatSeconds } from '../text/figures.ts';
+import { abridged, badge, command, folded, row, table } from '../html/parts.ts';
+import { formatCount, formatLatency, formatPercent, formatSeconds } from '../text/figures.ts';
+import { labelOf } from './comparison.ts';
 import { replayLines } from './metrics-replay.ts';
 import { describeFailedRuns, type JudgedCheck } from './repeats.ts';
 import type { Notice, ScenarioResult, Summary } from './result.ts';
@@ -16,11 +17,13 @@ const FIGURES: Record<string, (summary: Summary) => string> = {
   Rejected: ({ rejected }) => formatCount(rejected),
   Failed: ({ failed }) => formatCount(failed),
   Unfinished: ({ unfinished }) => formatCount(unfinished),
+  Retries: ({ retries }) => formatCount(retries),
   'Tokens/s': ({ outputTokensPerSecond }) => formatCount(outputTokensPerSecond),
   'First token p50': ({ ttftMs }) => latency(ttftMs.p50),
   'First token p99': ({ ttftMs }) => latency(ttftMs.p99),
   'Token gap p99': ({ itlMs }) => latency(itlMs.p99),
   'Latency p99': ({ latencyMs }) => latency(latencyMs.p99),
+  'Cache hits': ({ cacheHitPercent = null }) => (cacheHitPercent === null ? '–' : formatPercent(cacheHitPercent)),
   'GPU-hours': ({ gpuHours = 0 }) => formatGpuHours(gpuHours),
 };
 
@@ -30,12 +33,12 @@ export const checkId = (runId: string, index: number) => `${runId}-check-${index
 export function checksTable(runId: string, expectations: readonly JudgedCheck[]): Content {
   if (expectations.length === 0) return html`<p class="quiet">No checks: the scenario expects nothing.</p>`;
   const rows = expectations.map((check, index) => {
-    const { passed, description, expected, saw } = check;
+    const { passed, description, expected, saw, failure } = check;
     const runs = describeFailedRuns(check);
     const id = checkId(runId, index);
     return html`<tr id="${id}" data-check="${index}">
       <th scope="row">${passed ? badge('good', 'pass') : badge('bad', 'fail')} <a href="#${id}">${description}</a></th>
-      <td>${expected}</td><td class="${passed ? '' : 'bad'}">${saw}${runs && ` (${runs})`}</td>
+      <td>${expected}</td><td class="${passed ? '' : 'bad'}">${saw}${runs && ` (${runs})`}${failure && command(failure.replay)}</td>
     </tr>`;
   });
   return table(['Check', 'Expected', 'Saw'], rows, 'prose');
@@ -45,7 +48,7 @@ export function checksTable(runId: string, expectations: readonly JudgedCheck[])
 export function summaryTable(results: readonly ScenarioResult[]): Content {
   const rows = results.map((result) =>
     hasRun(result)
-      ? row([result.policy, ...Object.values(FIGURES).map((figure) => figure(result.summary))])
+      ? row([labelOf(result, results), ...Object.values(FIGURES).map((figure) => figure(result.summary))])
       : row([`${result.policy} did not run: ${result.reason}`]),
   );
   return table(['Policy', ...Object.keys(FIGURES)], rows);

@@ -1,6 +1,6 @@
 import { type CheckWindow, type Column, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
 import { across, median, type Rival, sum } from './chart-lines.ts';
-import { capacityChart, gaugeCharts, latencyCharts, readyPodsChart } from './load-charts.ts';
+import { capacityChart, gaugeCharts, latencyCharts, queryCharts, readyPodsChart } from './load-charts.ts';
 import { describeRun } from './repeat-wording.ts';
 import type { Judged } from './repeats.ts';
 import type { ExpectationResult } from './result.ts';
@@ -78,6 +78,7 @@ function ruleView({ route, rule, routeIndex, ruleIndex }: Place, { series, rival
     ...latencyCharts(rule.requests, rivalRequests),
     capacityChart(route.capacityReduction, rule.requests, rivalRequests),
     readyPodsChart(backendsAmong(series), narrowed(rivals, backendsAmong)),
+    ...queryCharts(series),
   ];
   const which = route.rules.length > 1 ? `, rule ${ruleIndex}` : '';
   return { title: `${route.kind} ${route.namespace}/${route.name}${which}`, route: routeIndex, pods, charts };
@@ -97,6 +98,7 @@ function wholeView({ series, rivals, subjects }: Subject): View {
       series.backends,
       narrowed(rivals, ({ backends }) => backends),
     ),
+    ...queryCharts(series),
   ];
   return { title: 'All of the load', isWhole: true, route: series.routes.length === 1 ? 0 : undefined, pods, charts };
 }

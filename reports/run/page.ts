@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { type Content, html } from '../html/markup.ts';
 import { type Heading, NOT_F5, page } from '../html/page.ts';
 import { abridged, badge, charts, command, entry, section } from '../html/parts.ts';
@@ -54,8 +55,16 @@ function* sections(shown: readonly Shown[]): Generator<Content> {
   // A lone scenario is open, and shows its own.
   if (warnings.length > 0 && shown.length > 1) yield section('Warnings', noticeList(warnings));
   yield html`<h2>${shown.length === 1 ? 'Scenario' : 'Scenarios'}</h2>`;
-  for (const [index, detail] of shown.entries()) {
-    yield scenario(detail, shown.length <= MAX_OPEN || (!detail.result.passed && index < MAX_OPEN));
+  if (shown.length > MAX_OPEN)
+    yield html`<input type="search" class="filter" aria-label="Filter the scenarios" placeholder="Filter by name, folder or verdict">`;
+  const folders = [...new Set(shown.map(({ result }) => dirname(result.file)))];
+  const isOpen = (detail: Shown) =>
+    shown.length <= MAX_OPEN || (!detail.result.passed && shown.indexOf(detail) < MAX_OPEN);
+  for (const folder of folders) {
+    if (folders.length > 1) yield html`<section class="folder"><h3>${folder}</h3>`;
+    for (const detail of shown.filter(({ result }) => dirname(result.file) === folder))
+      yield scenario(detail, isOpen(detail));
+    if (folders.length > 1) yield html`</section>`;
   }
 }
 
@@ -122,7 +131,7 @@ function scenario(detail: Shown, isOpen: boolean): Content {
     <span class="quiet">${remarks.join(' · ')}</span>`;
   return entry(id, isOpen, summary, [
     description && html`<p>${description}</p>`,
-    html`<p class="quiet">${conditions.join(' · ')}</p>`,
+    html`<p class="quiet">${conditions.join(' · ')} · <a href="#${id}">link to this scenario</a></p>`,
     reason && html`<p class="lines">${reason}</p>`,
     repeats && repeatFindings(repeats).map((finding) => html`<p><b>${finding}</b></p>`),
     (hasRun(result) || expectations.length > 0) && checksTable(id, expectations),

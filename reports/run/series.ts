@@ -14,6 +14,8 @@ export type Baseline = Omit<RunDetail, 'baselines'>;
 
 /** Of a value that holds at every moment: its extremes in each bucket, and its mean over the time that it had one. */
 export interface Band {
+  /** At the end of each bucket. Absent from the shards of the first release. */
+  readonly last?: Column;
   readonly min: Column;
   readonly mean: Column;
   readonly max: Column;
@@ -31,6 +33,8 @@ export interface RunSeries {
   /** All of the load, also what bypassed the ingress. Unlike the summary, it takes in the warm-up. */
   readonly requests: RequestSeries;
   readonly events: readonly SeriesEvent[];
+  /** What the query of each `promql` check gave: its lowest and highest number in each bucket. */
+  readonly queries?: readonly { readonly description: string; readonly values: Band }[];
 }
 
 export interface RouteSeries {

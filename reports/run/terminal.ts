@@ -7,7 +7,7 @@ import { describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
 import { describeFailedRuns, type Judged, type JudgedCheck } from './repeats.ts';
 import type { Notice, RepeatSummary, ScenarioResult } from './result.ts';
 import { weightsPicture } from './weights-picture.ts';
-import { conditionsOf, readyPodLines, summaryLines, tallyOf, timingLines, VERDICTS } from './wording.ts';
+import { conditionsOf, nameOf, readyPodLines, summaryLines, tallyOf, timingLines, VERDICTS } from './wording.ts';
 
 /** What the end of the report needs of a scenario. */
 export type RunOutline = Pick<Judged, 'file' | 'status' | 'reason' | 'expectations' | 'replay'>;
@@ -17,6 +17,7 @@ export class TerminalReport {
   private readonly colors: ReturnType<typeof picocolors.createColors>;
   private readonly compact: boolean;
   private isAfterLine = false;
+  private readonly analyzers = new Set<string>();
 
   /** With `compact`, a scenario that fails nothing takes one line. */
   constructor({ color, compact = false }: { color: boolean; compact?: boolean }) {
@@ -25,15 +26,26 @@ export class TerminalReport {
   }
 
   scenario(result: ScenarioResult): string {
-    const heading = this.heading(result, conditionsOf(result, `seed ${result.seed}`));
+    const heading = this.heading(result, this.conditions(result, `seed ${result.seed}`));
     if (this.compact && result.passed) return this.brief(`${heading}${this.remarks(result)}`, result);
     return this.block([heading, ...indented(this.details(result))]);
+  }
+
+  /** For a newcomer: what the scenario is about, its checks and its weights. */
+  sample(result: ScenarioResult): string {
+    const about = printable(result.description ?? '').match(/\S.{0,105}(?= |$)|\S+/g) ?? [];
+    const details = [
+      ...about,
+      ...result.expectations.map((check) => this.check(check)),
+      ...weightsPicture(result.timeline),
+    ];
+    return this.block([this.heading(result, this.conditions(result, `seed ${result.seed}`)), ...indented(details)]);
   }
 
   /** All the runs of a scenario. `shown` is the first of the worst. */
   repeats(summary: RepeatSummary, shown: ScenarioResult): string {
     if (summary.status === 'skipped') return this.scenario(shown);
-    const heading = this.heading(summary, conditionsOf(shown, repeatScope(summary)));
+    const heading = this.heading(summary, this.conditions(shown, repeatScope(summary)));
     const findings = repeatFindings(summary);
     if (this.compact && summary.passed) {
       return this.brief([`${heading}${this.remarks(shown)}`, ...findings].join('; '), shown);
@@ -43,7 +55,16 @@ export class TerminalReport {
   }
 
   ending(verdicts: readonly RunOutline[]): string {
-    return `${this.gap()}${verdicts.flatMap((verdict) => this.failures(verdict)).join('')}${this.tally(verdicts)}\n`;
+    const tested = this.analyzers.size > 0 ? `${printable(`Tested ${[...this.analyzers].join(' and ')}.`)}\n` : '';
+    return `${this.gap()}${verdicts.flatMap((verdict) => this.failures(verdict)).join('')}${tested}${this.tally(verdicts)}\n`;
+  }
+
+  /** In a list, whose analyzer was tested is said once, at the end. */
+  private conditions(result: ScenarioResult, seeds: string): string {
+    const [conditions, analyzer] = [conditionsOf(result, seeds), nameOf(result.analyzer)];
+    if (!this.compact || result.analyzer.name === 'none') return `${conditions}, ${analyzer}`;
+    this.analyzers.add(analyzer);
+    return conditions;
   }
 
   private brief(heading: string, result: ScenarioResult): string {

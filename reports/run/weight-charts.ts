@@ -7,7 +7,7 @@ const CHECKS = ['weight', 'annotation-weight', 'share'];
 /** A share of fewer requests than this is mostly chance. */
 const REQUESTS_FOR_A_SHARE = 100;
 const MIN_BLOCKS = 8;
-/** The mean of a bucket this long can hide a spike, so its extremes are shaded. */
+/** A bucket this long can hide a spike, so its extremes are shaded. */
 const LONG_BUCKET_SECONDS = 20;
 
 interface Split {
@@ -33,13 +33,13 @@ export function podWeightChart(split: Split, focus: readonly MemberSeries[], lea
   const { rule, bucketSeconds, rivals } = split;
   const size = blockSize(rule, rule.members.length);
   const others = rule.members.filter((member) => !focus.includes(member));
-  const ofOthers = (part: keyof Band) => others.map(({ weight }) => weight[part]);
+  const ofOthers = (part: 'min' | 'mean' | 'max') => others.map(({ weight }) => weight[part]);
   const lines: Line[] = [
     ...focus.map(({ pod, weight, share }, color) => ({
       ...{
         label: pod,
         color,
-        values: rounded(weight.mean),
+        values: rounded(weight.last ?? weight.mean),
         range: bucketSeconds >= LONG_BUCKET_SECONDS ? rangeOf(weight) : undefined,
       },
       echo: rounded(pooled(share, rule.requests.admitted, size)),
@@ -61,7 +61,7 @@ export function backendWeightCharts({ rule, bucketSeconds }: Split): Chart[] {
   const size = blockSize(rule, names.length);
   const lines = names.map((name, index) => {
     const members = rule.members.filter(({ backend }) => backend === name);
-    const weights = members.map(({ weight }) => weight.mean);
+    const weights = members.map(({ weight }) => weight.last ?? weight.mean);
     const shares = members.map(({ share }) => share);
     return {
       label: name,

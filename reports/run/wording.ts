@@ -14,11 +14,8 @@ export function tallyOf(results: readonly Pick<ScenarioResult, 'status'>[]): str
   return `${having('passed')} passed, ${having('failed') + having('error')} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
 }
 
-export function conditionsOf(
-  { analyzer, environment, policy, durationSeconds }: ScenarioResult,
-  seeds: string,
-): string {
-  return `${formatSeconds(durationSeconds)} on ${environment}, policy ${policy}, ${seeds}, ${nameOf(analyzer)}`;
+export function conditionsOf({ environment, policy, durationSeconds }: ScenarioResult, seeds: string): string {
+  return `${formatSeconds(durationSeconds)} on ${environment}, policy ${policy}, ${seeds}`;
 }
 
 export function nameOf({ name, version }: Pick<TestedAnalyzer, 'name' | 'version'>): string {

@@ -3,7 +3,7 @@ import type { Suite, TestCase } from '../ci/suite.ts';
 import { nameOf } from '../run/wording.ts';
 import { countOf } from '../text/figures.ts';
 import type { TuningResult } from './result.ts';
-import { HEADINGS, inOrder, objectiveLine, rowOf, verdictHeading } from './table.ts';
+import { HEADINGS, inOrder, objectiveLine, rowOf, SIZING_HEADINGS, sizingRows, verdictHeading } from './table.ts';
 
 /** One case, since a candidate that loses is no failure. */
 export function tuningSuites({ analyzer, environment, scenarios, recommendation, warnings }: TuningResult): Suite[] {
@@ -43,5 +43,6 @@ export function* tuningSummary(result: TuningResult): Generator<string> {
     return [candidate.id, ...cells.slice(1), remarks.filter(Boolean).join('; ')];
   });
   yield* table([...HEADINGS, 'remarks'], rows);
+  if (result.sizing) yield* table(SIZING_HEADINGS, sizingRows(result));
   for (const note of notes) yield `${result.warnings.includes(note) ? 'Warning' : 'Note'}: ${paragraph(note)}`;
 }

@@ -3,10 +3,11 @@ import { ticksOver } from '../html/ticks.ts';
 import type { CandidateResult, Estimate, TuningResult } from './result.ts';
 import { inOrder, withReach } from './table.ts';
 
-const WIDTH = 580;
-const PLOT_HEIGHT = 276;
-const ROW_HEIGHTS = { least: 22, most: 36 };
-const LETTER_WIDTH = 6.2;
+// Places across are in percent and places down in pixels, so that text keeps its size at any width.
+const PLOT_HEIGHT = 260;
+const ROW_HEIGHT = 34;
+/** Marks that are nearer than this, in percent across and pixels down, are drawn as one. */
+const NEAR = { across: 7, down: 18 };
 
 /** From values to places between `from` and `to`, wide enough for every interval. */
 function scaleOf(estimates: readonly Estimate[], from: number, to: number) {
@@ -15,43 +16,46 @@ function scaleOf(estimates: readonly Estimate[], from: number, to: number) {
   // Values that all agree still need an axis, which must not take a percent past 100.
   const ticks =
     high - low >= 1
-      ? ticksOver(low, high, 6)
+      ? ticksOver(low, high, 4)
       : ticksOver(Math.max(0, low - 1), high > 99 ? Math.ceil(high) : high + 1, 4);
   const [first = 0, last = 1] = [ticks[0], ticks.at(-1)];
   return { ticks, at: (value: number) => Number((from + ((value - first) / (last - first)) * (to - from)).toFixed(1)) };
 }
 
 const line = (kind: string, x1: number, y1: number, x2: number, y2: number) =>
-  html`<line class="${kind}" x1="${x1}" y1="${y1}" x2="${x2}" y2="${y2}"/>`;
+  html`<line class="${kind}" x1="${x1}%" y1="${y1}" x2="${x2}%" y2="${y2}"/>`;
 const text = (x: number, y: number, anchor: string, words: string, kind = '') =>
-  html`<text class="${kind}" x="${x}" y="${y}" text-anchor="${anchor}">${words}</text>`;
+  html`<text class="${kind}" x="${x}%" y="${y}" text-anchor="${anchor}">${words}</text>`;
 const drawing = (label: string, height: number, content: Content) =>
-  html`<svg class="drawing" viewBox="0 0 ${WIDTH} ${height}" role="img" aria-label="${label}">${content}</svg>`;
+  html`<svg class="drawing" height="${height}" role="img" aria-label="${label}">${content}</svg>`;
+
+const toneOf = ({ id, onParetoFront }: CandidateResult, result: TuningResult) =>
+  id === result.recommendation.candidate ? 'chosen' : onParetoFront ? 'contender' : 'quiet';
 
 function mark(candidate: CandidateResult, result: TuningResult, x: number, y: number, extras: Content): Content {
-  const { id, figures, onParetoFront, meetsObjective } = candidate;
-  const tone = id === result.recommendation.candidate ? 'chosen' : onParetoFront ? 'contender' : 'quiet';
-  return html`<g class="${tone} ${meetsObjective ? '' : 'hollow'}">
+  const { id, figures, meetsObjective } = candidate;
+  return html`<g class="${toneOf(candidate, result)} ${meetsObjective ? '' : 'hollow'}">
     <title>${id}: goodput ${withReach(figures.goodputPercent)}%, rejected ${withReach(figures.rejectedPercent)}%</title>
-    ${extras}<circle cx="${x}" cy="${y}" r="4"/>
+    ${extras}<circle cx="${x}%" cy="${y}" r="4"/>
   </g>`;
 }
 
 export function goodputIntervals(result: TuningResult): Content {
   const order = inOrder(result);
-  const longest = Math.max(...order.map(({ id }) => id.length));
-  const left = Math.round(Math.min(WIDTH / 2, longest * LETTER_WIDTH + 20));
-  const estimates = order.map(({ figures }) => figures.goodputPercent);
-  const { ticks, at } = scaleOf(estimates, left, WIDTH - 20);
-  const rowHeight = Math.max(ROW_HEIGHTS.least, Math.min(ROW_HEIGHTS.most, Math.floor(PLOT_HEIGHT / order.length)));
-  const bottom = order.length * rowHeight + 4;
+  const { ticks, at } = scaleOf(
+    order.map(({ figures }) => figures.goodputPercent),
+    6,
+    94,
+  );
+  const bottom = order.length * ROW_HEIGHT + 4;
   const rows = order.map((candidate, index) => {
     const { mean, low, high } = candidate.figures.goodputPercent;
-    const y = (index + 0.5) * rowHeight;
+    const y = (index + 0.75) * ROW_HEIGHT;
     const reach = low !== null && high !== null && line('reach', at(low), y, at(high), y);
+    const x = at(mean ?? ticks[0] ?? 0);
     return [
-      text(left - 12, y + 4, 'end', candidate.id, 'label'),
-      mean !== null && mark(candidate, result, at(mean), y, reach),
+      text(x, y - 9, x > 50 ? 'end' : 'start', candidate.id, 'label'),
+      mean !== null && mark(candidate, result, x, y, reach),
     ];
   });
   const grid = ticks.map((tick) => [
@@ -61,44 +65,50 @@ export function goodputIntervals(result: TuningResult): Content {
   return drawing('Goodput of each candidate, with its interval', bottom + 20, [grid, rows]);
 }
 
-/** Goodput against time to first token. Rejections, the front's third side, are in each mark's title. */
+/** Goodput against time to first token. Each cluster of marks has a number, and the list below names its candidates. */
 export function paretoPlot(result: TuningResult): Content {
-  const [left, right, top, bottom] = [48, WIDTH - 20, 12, PLOT_HEIGHT];
-  const points = inOrder(result).flatMap((candidate) => {
-    const { goodputPercent, ttftP99Ms } = candidate.figures;
-    if (goodputPercent.mean === null || ttftP99Ms.mean === null) return [];
-    return [{ candidate, goodput: goodputPercent.mean, seconds: ttftP99Ms.mean / 1000 }];
-  });
-  const exactly = (mean: number) => ({ mean, low: null, high: null });
+  const [left, right, top, bottom] = [16, 94, 20, PLOT_HEIGHT];
+  const measured = inOrder(result).filter(({ figures }) => figures.ttftP99Ms.mean !== null);
+  const exactly = ({ mean }: Estimate, unit = 1) => ({ mean: (mean ?? 0) / unit, low: null, high: null });
   const across = scaleOf(
-    points.map(({ seconds }) => exactly(seconds)),
+    measured.map(({ figures }) => exactly(figures.ttftP99Ms, 1000)),
     left,
     right,
   );
   const up = scaleOf(
-    points.map(({ goodput }) => exactly(goodput)),
+    measured.map(({ figures }) => exactly(figures.goodputPercent)),
     bottom,
     top,
   );
-  const labelled: { from: number; until: number; y: number }[] = [];
-  const marks = points.map(({ candidate, goodput, seconds }) => {
-    const [x, y, width] = [across.at(seconds), up.at(goodput), candidate.id.length * LETTER_WIDTH];
-    const from = Math.round(x + 8 + width > WIDTH ? x - 8 - width : x + 8);
-    const isFree = labelled.every(
-      (other) => Math.abs(other.y - y) > 11 || other.until < from || other.from > from + width,
+  const points = measured.map((candidate) => ({
+    candidate,
+    x: across.at(exactly(candidate.figures.ttftP99Ms, 1000).mean),
+    y: up.at(exactly(candidate.figures.goodputPercent).mean),
+  }));
+  const clusters: { x: number; y: number; candidates: CandidateResult[] }[] = [];
+  for (const { candidate, x, y } of points) {
+    const near = clusters.find((other) => Math.abs(other.x - x) < NEAR.across && Math.abs(other.y - y) < NEAR.down);
+    if (near) near.candidates.push(candidate);
+    else clusters.push({ x, y, candidates: [candidate] });
+  }
+  const named = (candidates: readonly CandidateResult[]) =>
+    candidates.map(
+      (candidate, index) => html`${index > 0 && ', '}<span class="${toneOf(candidate, result)}">${candidate.id}</span>`,
     );
-    const isNamed = isFree && (candidate.onParetoFront || candidate.id === result.recommendation.candidate);
-    if (isNamed) labelled.push({ from, until: from + width, y });
-    return mark(candidate, result, x, y, isNamed && text(from, Math.round(y) + 4, 'start', candidate.id, 'label'));
-  });
-  return drawing('Goodput against time to first token', bottom + 36, [
-    up.ticks.map((tick) => [
-      line('grid', left, up.at(tick), right, up.at(tick)),
-      text(left - 8, up.at(tick) + 4, 'end', `${tick}%`),
+  const unserved = inOrder(result).filter((candidate) => !measured.includes(candidate));
+  return [
+    drawing('Goodput against time to first token', bottom + 38, [
+      up.ticks.map((tick) => [
+        line('grid', left, up.at(tick), right, up.at(tick)),
+        text(left - 2, up.at(tick) + 4, 'end', `${tick}%`),
+      ]),
+      across.ticks.map((tick) => text(across.at(tick), bottom + 18, 'middle', `${tick}s`)),
+      text((left + right) / 2, bottom + 35, 'middle', 'time to first token, p99'),
+      // The leaders lie on top.
+      points.toReversed().map(({ candidate, x, y }) => mark(candidate, result, x, y, undefined)),
+      clusters.map(({ x, y }, index) => text(x, y - 8, 'middle', String(index + 1), 'label')),
     ]),
-    across.ticks.map((tick) => text(across.at(tick), bottom + 16, 'middle', `${tick}s`)),
-    text((left + right) / 2, bottom + 33, 'middle', 'time to first token, p99'),
-    // The leaders lie on top.
-    marks.reverse(),
-  ]);
+    html`<ol class="clusters">${clusters.map(({ candidates }) => html`<li>${named(candidates)}</li>`)}</ol>`,
+    unserved.length > 0 && html`<p class="quiet">Served nothing: ${named(unserved)}</p>`,
+  ];
 }

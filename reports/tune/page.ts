@@ -4,20 +4,30 @@ import { badge, charts, command, entry, folded, row, section, table } from '../h
 import type { Timeline } from '../html/timeline.ts';
 import { countOf } from '../text/figures.ts';
 import { goodputIntervals, paretoPlot } from './drawings.ts';
-import type { CandidateResult, TuningResult } from './result.ts';
+import type { CandidateResult, TuningResult, TuningVerdict } from './result.ts';
 import {
+  COLUMN_MEANINGS,
   HEADINGS,
   inOrder,
   isUnrecovered,
   objectiveLine,
   outcomeOf,
   rowOf,
+  SIZING_HEADINGS,
+  sizingRows,
   verdictHeading,
   withReach,
 } from './table.ts';
 
 const MAX_OPEN = 3;
 const TONES = { green: 'good', yellow: 'warn', red: 'bad' } as const;
+
+const MEANINGS: Record<TuningVerdict, string> = {
+  clear: 'One capacity-reduction setting served more requests within your latency limits than the others.',
+  'no-clear-winner': 'The best capacity-reduction settings served about as many requests within your latency limits.',
+  'not-needed': 'This load stays within your latency limits with no capacity reduction.',
+  'none-meets-objective': 'No capacity-reduction setting served enough requests within your latency limits.',
+};
 
 const card = (content: Content) => html`<div class="card">${content}</div>`;
 
@@ -28,10 +38,20 @@ export function tunePage(result: TuningResult): Iterable<string> {
   const winner = recommendation.verdict === 'clear' && recommendation.robust ? `: ${recommendation.candidate}` : '';
   const verdict = `${words.charAt(0)}${words.slice(1).toLowerCase()}${winner}`;
   const size = [countOf(candidates.length, 'candidate'), countOf(seeds, 'seed'), countOf(runs, 'run')].join(', ');
-  const scope = `${size}. Tested: Weighbridge's analyzer ${analyzer.version} on ${environment}. ${NOT_F5}`;
+  const scope = `${MEANINGS[recommendation.verdict]} ${size}. Tested: Weighbridge's analyzer ${analyzer.version} on ${environment}. ${NOT_F5}`;
   return page({ command: 'tune', tone: TONES[color], verdict, scope }, [
     section('Recommendation', card(advice(result))),
     section('Candidates', [drawings(result), card(candidatesTable(result))]),
+    result.sizing &&
+      section(
+        'Pods and load',
+        card(
+          table(
+            SIZING_HEADINGS,
+            sizingRows(result).map((cells) => row(cells)),
+          ),
+        ),
+      ),
     rematches(result),
     section(result.scenarios.length === 1 ? 'Scenario' : 'Scenarios', scenarioEntries(result)),
   ]);
@@ -77,11 +97,14 @@ function candidatesTable(result: TuningResult): Content {
     const cells = [nameOf(candidate), ...figures, html`<span class="remark">${standing}</span>`];
     return row(cells, candidate.id === result.recommendation.candidate ? 'strong' : '');
   });
-  const legend = [
-    `"vs first" is goodput less that of ${result.reference}, seed by seed.`,
-    result.candidates.some(isUnrecovered) && ' A > marks a run that ended in trouble.',
+  const meanings = Object.entries(COLUMN_MEANINGS).map(
+    ([column, meaning]) => html`<li><b>${column}</b>: ${meaning}</li>`,
+  );
+  return [
+    html`<p class="quiet">A candidate is named by its aggressiveness and its schedule.</p>`,
+    table([...HEADINGS, 'standing'], rows),
+    html`<ul class="quiet">${meanings}${result.candidates.some(isUnrecovered) && html`<li>A &gt; marks a run that ended before it recovered.</li>`}</ul>`,
   ];
-  return [table([...HEADINGS, 'standing'], rows), html`<p class="quiet">${legend}</p>`];
 }
 
 function rematches({ otherAssumptions, confirmation }: TuningResult): Content {
@@ -118,13 +141,18 @@ function scenarioEntries(result: TuningResult): Content {
     const summary = html`<b>${scenario.name}</b><span class="quiet">${scenario.file}</span>`;
     return entry(`scenario-${index + 1}`, index < MAX_OPEN, summary, [
       html`<p>Objective: ${objectiveLine(scenario)}.</p>`,
-      timeline && charts(timeline),
+      timeline && [
+        html`<p class="quiet">The charts show the first seed under the leader, and under the best of each other preset: ${timeline.views[0]?.charts[0]?.lines.map(({ label }) => label).join(', ')}.</p>`,
+        charts(timeline),
+      ],
       folded('Each candidate in this scenario', table(['candidate', 'goodput %', 'replay'], rows, 'prose')),
     ]);
   });
 }
 
-const MAX_LINES = 4;
+/** Green is the recommended candidate's, as in the drawings. */
+const OTHER_COLORS = [0, 1, 3, 4];
+const MAX_LINES = OTHER_COLORS.length;
 
 /** The first seed of one scenario under the leader, and under the best of each other preset. */
 function courseTimeline(result: TuningResult, scenario: number): Timeline | undefined {
@@ -144,7 +172,11 @@ function courseTimeline(result: TuningResult, scenario: number): Timeline | unde
   const { fromSeconds, stepSeconds, goodputPercent } = courses[0];
   const chart = (title: string, key: 'goodputPercent' | 'reductionPercent') => ({
     ...({ title, unit: 'percent', isTall: key === 'goodputPercent', checks: [] } as const),
-    lines: courses.map(({ label, [key]: values }, color) => ({ label, color, values })),
+    lines: courses.map(({ label, [key]: values }, index) => ({
+      label,
+      color: label === chosen?.id ? ('good' as const) : (OTHER_COLORS[index] ?? 0),
+      values,
+    })),
   });
   const charts = [chart('Goodput', 'goodputPercent'), chart('Capacity reduction', 'reductionPercent')];
   return {

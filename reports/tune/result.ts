@@ -20,7 +20,31 @@ export interface TuningResult {
   readonly warnings: readonly string[];
   /** The values that the scenarios' files mark as guessed. */
   readonly guesses: readonly string[];
+  /** With `--pods`, or where no candidate meets the objective and more pods could. */
+  readonly sizing?: Sizing | undefined;
   readonly recommendation: Recommendation;
+}
+
+/** How many pods the load needs, and how much load the present pods carry. */
+export interface Sizing {
+  readonly backend: string;
+  readonly pods: number;
+  readonly podsNeeded: number | null;
+  /** The highest that meets the objective, or null where even a sixteenth does not. */
+  readonly loadMultiple: number | null;
+  /** Of all requests but the rejections that the objective allows, the percent that must be within the limits. */
+  readonly attainmentPercent: number;
+  readonly seeds: number;
+  readonly tried: readonly SizingPoint[];
+}
+
+export interface SizingPoint {
+  readonly pods: number;
+  readonly loadMultiple: number;
+  /** The better of the leading candidate and the best with reduction off. */
+  readonly candidate: string;
+  readonly goodputPercent: Estimate;
+  readonly meetsObjective: boolean;
 }
 
 export interface Objective {
@@ -85,7 +109,7 @@ export interface CandidateResult {
   readonly settings: CandidateSettings;
   readonly availableInF5: boolean;
   readonly meetsObjective: boolean;
-  /** Never where it misses the objective. */
+  /** It meets the objective, and is clearly better in some way than every candidate with more goodput. */
   readonly onParetoFront: boolean;
   /** The axes of the front on which it is clearly better than the reference. */
   readonly advantages: readonly ParetoAxis[];
@@ -100,6 +124,8 @@ export interface CandidateResult {
 export interface CandidateInScenario {
   readonly meetsObjective: boolean;
   readonly misses: readonly Miss[];
+  /** The percent of served requests that break each limit. Absent for runs that an earlier release saved. */
+  readonly overLimitPercent?: { readonly ttft: number; readonly itl: number } | undefined;
   readonly figures: Figures;
   readonly overloadedRuns: number;
   /** Those that ended in trouble, so that their time to recover is only a lower bound. */
@@ -148,7 +174,9 @@ export interface Recommendation {
   readonly candidate: string | null;
   /** A merge patch on an F5BigAnalyzer. */
   readonly patch: Readonly<Record<string, unknown>> | null;
-  /** Whether the conclusion holds under all the other assumptions. */
+  /** The fewest pods that meet the objective. Null where none that was tried does, or none was tried. */
+  readonly podsNeeded: number | null;
+  /** Whether the conclusion holds under all the other assumptions, and most of them could tell. */
   readonly robust: boolean;
   /** The candidates that the reference could not be told from. */
   readonly tiedWith: readonly string[];

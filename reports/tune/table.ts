@@ -2,7 +2,26 @@ import type { TableRow } from '../text/columns.ts';
 import { formatLatency, formatPercent } from '../text/figures.ts';
 import type { CandidateResult, Estimate, Miss, ParetoAxis, Rematch, TuningResult, TuningVerdict } from './result.ts';
 
-export const HEADINGS = ['candidate', 'goodput %', 'vs first', 'rejected %', 'TTFT p99 s', 'recovery s', 'turns'];
+export const HEADINGS = [
+  'candidate',
+  'goodput %',
+  'vs first',
+  'rejected %',
+  'TTFT p99 s',
+  'recovery s',
+  'turns',
+  'over limit',
+];
+
+export const COLUMN_MEANINGS = {
+  'goodput %': 'requests served within both limits, of all that arrived',
+  'vs first': "goodput less the first row's, seed by seed",
+  'rejected %': 'requests that capacity reduction turned away',
+  'TTFT p99 s': 'time to first token, which 99% of served requests beat',
+  'recovery s': 'the longest spell in which over a tenth of admitted requests missed the limits',
+  turns: 'how often capacity reduction changed direction',
+  'over limit': 'served requests that broke the limit on time to first token (TTFT) or inter-token latency (ITL)',
+};
 
 type Heading = readonly [words: string, color: 'green' | 'yellow' | 'red'];
 
@@ -19,11 +38,13 @@ const ADVANTAGES: Record<ParetoAxis, string> = {
   ttftP99Ms: 'shorter TTFT',
 };
 
-/** Such as `81.3 ±0.4`. Where an interval was cut at 0 or 100, its longer side is shown. */
+/** Such as `81.3 ±0.4`, or `2 (0-9)` where the interval was cut at 0 or 100. */
 export function withReach({ mean, low, high }: Estimate, decimals = 1, unit = 1): string {
   if (mean === null) return '-';
   const shown = (value: number) => Number((value / unit).toFixed(decimals)).toFixed(decimals);
-  return low === null || high === null ? shown(mean) : `${shown(mean)} ±${shown(Math.max(high - mean, mean - low))}`;
+  if (low === null || high === null) return shown(mean);
+  const isCut = (low === 0 || high === 100) && shown(high - mean) !== shown(mean - low);
+  return isCut ? `${shown(mean)} (${shown(low)}-${shown(high)})` : `${shown(mean)} ±${shown(high - mean)}`;
 }
 
 /** The reference first, then those that meet the objective, by goodput. */
@@ -50,10 +71,29 @@ export function rowOf(candidate: CandidateResult, reference: string): TableRow {
       withReach(figures.ttftP99Ms, 2, 1000),
       (isUnrecovered(candidate) ? '>' : '') + withReach(figures.recoverySeconds, 0),
       withReach(figures.ladderTurns),
+      overLimitOf(candidate),
     ],
     remark: remarkOn(candidate),
   };
 }
+
+/** Which limit its slow requests break, in the scenario where that is worst. */
+function overLimitOf({ scenarios }: CandidateResult): string {
+  const worst = (limit: 'ttft' | 'itl') =>
+    Math.max(...scenarios.map(({ overLimitPercent }) => overLimitPercent?.[limit] ?? 0));
+  return (
+    (['ttft', 'itl'] as const)
+      .flatMap((limit) => (worst(limit) >= 0.05 ? `${limit.toUpperCase()} ${formatPercent(worst(limit))}` : []))
+      .join(', ') || '-'
+  );
+}
+
+export const SIZING_HEADINGS = ['pods', 'load', 'candidate', 'goodput %', 'objective'];
+
+export const sizingRows = ({ sizing }: TuningResult) =>
+  (sizing?.tried ?? []).map(({ pods, loadMultiple, candidate, goodputPercent, meetsObjective }) => [
+    ...[String(pods), `×${loadMultiple}`, candidate, withReach(goodputPercent), meetsObjective ? 'met' : 'missed'],
+  ]);
 
 /** Why it misses the objective, or what it offers in return for less goodput than the reference. */
 function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: CandidateResult): string {

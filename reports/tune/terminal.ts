@@ -10,6 +10,8 @@ import {
   objectiveLine,
   outcomeOf,
   rowOf,
+  SIZING_HEADINGS,
+  sizingRows,
   verdictHeading,
   withReach,
 } from './table.ts';
@@ -17,15 +19,14 @@ import {
 type Colors = ReturnType<typeof picocolors.createColors>;
 
 const WIDTH = 110;
-const FRONT =
-  '* Pareto front: meets the objective, and no other is clearly better in goodput, rejections or TTFT at no cost';
+const FRONT = '* Pareto front: meets the objective, and clearly beats each row above it in rejections or TTFT';
 
 const lacksAttainment = ({ scenarios }: CandidateResult) =>
   scenarios.some(({ misses }) => misses.includes('attainment'));
 
 export function tuningReport(result: TuningResult, color: boolean): string {
   const colors = picocolors.createColors(color);
-  const sections = [heading, table, byScenario, otherAssumptions, notes, recommendation];
+  const sections = [heading, table, byScenario, otherAssumptions, sizing, notes, recommendation];
   return `${sections
     .map((section) => section(result, colors).join('\n'))
     .filter(Boolean)
@@ -96,6 +97,11 @@ function otherAssumptions({ otherAssumptions, confirmation }: TuningResult, { di
   ]);
   const legend = '  lead: the first less its closest rival that meets the objective, on the same arrivals';
   return hasLead ? [...lines, dim(legend)] : lines;
+}
+
+function sizing(result: TuningResult, { dim }: Colors): string[] {
+  const rows = [{ cells: SIZING_HEADINGS, paint: dim }, ...sizingRows(result).map((cells) => ({ cells }))];
+  return result.sizing ? columns(rows).map((line) => `  ${line}`) : [];
 }
 
 function notes(result: TuningResult): string[] {

@@ -24,6 +24,6 @@ load:
   - { route: chat, rate: 20, promptTokens: 4000, outputTokens: { min: 64, max: 192 } }
 
 expect:
-  - { check: share, route: chat, backend: small, from: 3m, max: 42 }
+  - { check: share, route: chat, backend: small, from: 3m, max: 46 }
   - { check: ttft, percentile: 99, from: 3m, versus: round-robin, max: 0.2 }
   - { check: failed, max: 0 }

@@ -128,6 +128,8 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
     'machine-busy',
     'metrics-unseen',
   ]),
+  ...from(ALWAYS_ON, ['backend-overridden', 'disaggregated-timing', 'endpoint-picker', 'manifest-disagrees']),
+  ...from(ALWAYS_ON, ['missing-pool', 'prefix-caching-off', 'recorded-weights', 'trace-read', 'trace-time-unit']),
   ...from(ALWAYS_ON, ['no-analyzer', 'no-reference-grant', 'no-target', 'not-modelled', 'pod-not-in-window']),
   ...from(ALWAYS_ON, [
     'reduction-not-enabled',
@@ -172,6 +174,8 @@ export const notice = defineCheck({
         atMs: window.fromMs,
       };
     }
-    return verdict.passed || verdict.observed === 0 ? verdict : { ...verdict, saw: verdict.saw + cause };
+    return verdict.passed || verdict.observed === 0
+      ? verdict
+      : { ...verdict, saw: verdict.saw + cause, atMs: recording.notices.firstMsIn(window, check.code) };
   },
 });

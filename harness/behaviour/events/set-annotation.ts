@@ -16,6 +16,10 @@ export const setAnnotation = defineEvent({
   fields: {
     route: routeName,
     value: annotationText.nullable().describe('The text, or `null` to remove the annotation.'),
+    recorded: z
+      .boolean()
+      .optional()
+      .describe("With `true`, it is a cluster's own write, and happens only while the scenario is `pinned`."),
   },
   async start({ route, value }, stage) {
     const write = (text: string | null) =>

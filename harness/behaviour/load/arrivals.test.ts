@@ -40,7 +40,7 @@ describe('ramps and bursts', () => {
 
   it.each([
     [{ rate: 0 }, 'load[0].rate: must be above 0'],
-    [{ rate: 'fast' }, 'load[0].rate: expected a number or {from, to}, got "fast"'],
+    [{ rate: 'fast' }, 'load[0].rate: expected a number, {from, to} or {file}, got "fast"'],
     [{ rate: { from: 0, to: 0 } }, 'load[0].rate.to: must be above 0 when from is 0'],
     [{ rate: { from: 1 } }, 'load[0].rate.to: is required'],
     [{ rate: 1, burst: { ...burst, for: '30s' } }, 'load[0].burst.for: must be shorter than every'],

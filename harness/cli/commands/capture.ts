@@ -1,6 +1,7 @@
 import { existsSync, lstatSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseDuration } from '../../../platform/duration.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { labelName } from '../../../platform/fields.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { wallNowMs } from '../../../platform/real-clock.ts';
@@ -8,6 +9,7 @@ import { kubeList } from '../../../reports/text/kube-list.ts';
 import { printable } from '../../../reports/text/printable.ts';
 import { atUrl, type ServicePort, throughApiServer } from '../../tools/capture/prometheus-access.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import { abortOnSignals } from '../output/interruption.ts';
 import { writeOutputFile } from '../output/output-folder.ts';
 
 const DEFAULT_SPAN_MS = 15 * 60_000;
@@ -18,7 +20,7 @@ It only reads, and never asks for a Secret.
 Examples:
   weighbridge capture --context prod | weighbridge inspect -
   weighbridge capture --context prod --namespace llm --anonymize --out dump.json
-  weighbridge capture --context prod --prometheus-service monitoring/prometheus:9090 --span 1h --out dump.json`;
+  weighbridge capture --context prod --prometheus-service monitoring/prometheus:9090 --watch 30m --out dump.json`;
 
 interface Flags {
   readonly context: string;
@@ -29,6 +31,7 @@ interface Flags {
   readonly prometheus?: string;
   readonly prometheusService?: ServicePort;
   readonly span?: number;
+  readonly watch?: number;
 }
 
 const isLabel = (text: string) => labelName.safeParse(text).success;
@@ -62,6 +65,11 @@ export function configure(command: Command): void {
     )
     .option('--prometheus-service <namespace/name:port>', "the same, through the API server's proxy", servicePort)
     .option('--span <duration>', 'how far back the metrics go (default 15m)', spanMs)
+    .option(
+      '--watch <duration>',
+      'also record each change of the weights for this long; Ctrl-C keeps what it has',
+      spanMs,
+    )
     .addHelpText('after', EXAMPLES);
 }
 
@@ -86,19 +94,28 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   checkFlags(flags);
   const { context, namespace = [], out, prometheus, prometheusService, span = DEFAULT_SPAN_MS } = flags;
   // These take long to load, and --help has no need of them.
-  const [{ kubeConfigForContext }, { KubeApi }, { capture }] = await Promise.all([
+  const [{ kubeConfigForContext }, { KubeApi }, { capture }, { watchWeights }] = await Promise.all([
     import('../../../platform/kube/kube-config.ts'),
     import('../../../platform/kube/kube-api.ts'),
     import('../../tools/capture/capture.ts'),
+    import('../../tools/capture/watch-weights.ts'),
   ]);
   const api = new KubeApi(kubeConfigForContext(context));
   const access = prometheus ? atUrl(prometheus) : prometheusService && throughApiServer(api, prometheusService);
-  const { items, notes } = await capture(api, {
+  const options = {
     namespaces: namespace,
     metrics: access && { access, spanMs: span },
     anonymized: flags.anonymize === true,
     nowMs: wallNowMs(),
-  });
+  };
+  const stop = new AbortController();
+  const watch = (durationMs: number) => {
+    const save =
+      out === undefined ? undefined : (items: readonly KubeObject[]) => writeOutputFile(out, kubeList(items));
+    stderr.write(`Watching the weights for ${formatDuration(durationMs)}. Ctrl-C keeps what has been seen.\n`);
+    return watchWeights(api, options, { durationMs, signal: stop.signal, save }).finally(abortOnSignals(stop));
+  };
+  const { items, notes } = await (flags.watch === undefined ? capture(api, options) : watch(flags.watch));
 
   for (const note of notes) stderr.write(`note: ${printable(note)}\n`);
   if (out === undefined) for (const piece of kubeList(items)) stdout.write(piece);
@@ -106,5 +123,6 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
     writeOutputFile(out, kubeList(items));
     stdout.write(`Wrote ${printable(out)}. weighbridge inspect explains it.\n`);
   }
+  stop.signal.throwIfAborted();
   return EXIT.held;
 }

@@ -2,9 +2,11 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { GPUS } from '../../../mocks/server/gpus.ts';
 import { packagePath } from '../../../platform/installation.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { complaintsOf } from '../../../testing/schema-validator.ts';
+import { loadScenario } from '../../input/scenario/load-scenario.ts';
 
 const WORKLOADS = packagePath('harness/tools/init/fixtures/valid-workloads.yaml');
 const route = (weight = 1) => `

@@ -9,7 +9,7 @@ Examples:
   weighbridge merge shards/* --out results
   weighbridge merge first-half second-half --json
 
-A shard is made by adding --shard I/N --out FOLDER to run, explore or tune.`;
+A shard is made by adding --shard I/N --out FOLDER to run, diff, explore or tune.`;
 
 export const VERDICT_FILES = [...REPORT_FILES, 'candidates.csv'];
 

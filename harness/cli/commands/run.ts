@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { POLICIES } from '../../../mocks/ingress/settings.ts';
+import { clamp, sum } from '../../../platform/numbers.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { ENVIRONMENTS, type EnvironmentName } from '../../../reports/run/result.ts';
 import type { Scenario } from '../../model/scenario.ts';
@@ -11,7 +12,7 @@ import { type Run, skippedRun } from '../../run/run-scenario.ts';
 import { runTrial } from '../../run/trial.ts';
 import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from '../flags/allowed-sources.ts';
 import { addContextFlags, type ContextFlags, checkContextFlags } from '../flags/context.ts';
-import { addWorkersFlag, countUpTo, parseSeed, parseShard } from '../flags/counts.ts';
+import { addWorkersFlag, countUpTo, parseSeed, parseShard, workerCountOf } from '../flags/counts.ts';
 import { addFilterFlags } from '../flags/filters.ts';
 import { addKindFlags, checkKindFlags } from '../flags/kind.ts';
 import { addOverrideFlags, overridesOf } from '../flags/overrides.ts';
@@ -23,9 +24,12 @@ import { type LoadFlags, libraryFolder, loadAll } from '../run/load.ts';
 import { jobsOf, type PlannedRun, planFor } from '../run/plan.ts';
 import { reportRuns } from '../run/report-runs.ts';
 import { RunShard } from '../run/shard.ts';
+import { reportSummary } from '../run/tour.ts';
 
 const MAX_SEEDS = 10_000;
 const MAX_NAMED_IN_DETAIL = 5;
+/** A thread takes about as long to start and warm up as this many short runs. */
+const RUNS_PER_WORKER = 4;
 
 const EXAMPLES = `
 Examples:
@@ -39,6 +43,7 @@ Examples:
 
 interface RunFlags extends GithubFlags, LoadFlags, ContextFlags {
   readonly watch?: true;
+  readonly summary?: true;
   readonly verbose?: true;
   readonly workers?: number;
   readonly out?: string;
@@ -62,10 +67,24 @@ export function configure(command: Command): void {
       new Option('--fail-on <severity>', 'with warning, any warning fails its scenario').choices(['error', 'warning']),
     )
     .option('--compare', 'also run every other policy on the same arrivals, and compare them');
-  addWorkersFlag(addSourceFlag(addOverrideFlags(command)), 'how many runs to do at once on sim', '1')
+  addWorkersFlag(
+    addSourceFlag(addOverrideFlags(command)),
+    'how many runs to do at once on sim',
+    'one for each core, where there are many',
+  )
     .option('--out <folder>', 'write the reports, timelines, decision logs and evidence of failures there')
     .option('--shard <i/n>', 'run part i of n, counting from 1', parseShard)
     .option('--verbose', 'show the checks and figures of scenarios that pass, too, and the stack trace of an error')
+    .addOption(
+      new Option('--summary', 'print only a tally for each folder, one scenario and any failures').conflicts([
+        'json',
+        'out',
+        'seeds',
+        'allReadings',
+        'compare',
+        'context',
+      ]),
+    )
     .option('--json', 'print the result as JSON, and the report on standard error');
   addKindFlags(addContextFlags(command)).addHelpText('after', EXAMPLES);
 }
@@ -129,7 +148,9 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
       isRepeated,
       allSkipped,
     };
-    const code = await reportRuns(shard ? shard.keeping(runs) : runs, outputs, reporting);
+    const code = await (flags.summary
+      ? reportSummary(runs, outputs)
+      : reportRuns(shard ? shard.keeping(runs) : runs, outputs, reporting));
     shard?.finish({ environment: flags.env, isBrief, isRepeated, allSkipped });
     if (allSkipped) throw new NothingRan(flags.env);
     return code;
@@ -139,7 +160,9 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
     plans.map((plan) => ({ ...plan, stem: stems.get(plan.scenario) })),
     flags,
   );
-  if (flags.env === 'sim') return reportAll(runsInSim(jobs, flags.workers ?? 1), streams);
+  const runCount = sum(plans.map(({ seedCount, variants }) => seedCount * variants.length));
+  const usualWorkers = clamp(Math.floor(runCount / RUNS_PER_WORKER), 1, workerCountOf({}));
+  if (flags.env === 'sim') return reportAll(runsInSim(jobs, flags.workers ?? usualWorkers), streams);
   if (!ours.some(runsHere)) return reportAll(allSkippedOn(flags.env, jobs), streams);
   const { runJobsOnKind } = await import('../run/kind-run.ts');
   return runJobsOnKind([...jobs], { ...flags, analyzerManifests }, streams, reportAll);

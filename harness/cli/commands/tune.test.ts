@@ -112,7 +112,7 @@ test('most admitted requests must be good only once the user has set a limit, an
   expect(unasked.stderr).toMatch(/you\s+set\s+no\s+limit/);
   expect(asked.stderr).toMatch(/misses: \d\.\d% attainment/);
   expect(asked.result.recommendation.text.join(' ')).toMatch(
-    /50% is needed \(the default of --attainment\).*add capacity/,
+    /50% is needed \(the default of --attainment\).*It takes 2 pods of llama/,
   );
 });
 

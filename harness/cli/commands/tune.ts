@@ -1,5 +1,6 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { UsageError } from '../../../platform/problems.ts';
+import { LIMITS } from '../../model/limits.ts';
 import { SHARD_RECORD } from '../../parallel/shards/record.ts';
 import { MEASURING } from '../../tools/tune/measurement.ts';
 import { tune } from '../../tools/tune/tune.ts';
@@ -18,16 +19,32 @@ const MAX_SEEDS = 10_000;
 const EXAMPLES = `
 Examples:
   weighbridge tune chat.yaml
+  weighbridge tune chat.yaml --ttft 1s --pods 4-12
   weighbridge tune spike.yaml day.yaml --ttft 1s --rejected 10 --out tuning
   weighbridge tune chat.yaml --presets off,high --schedules 10s,20s --sources vLLM,vLLM+DCGM`;
 
 export const VERDICT_FILES = [...REPORT_FILES, 'candidates.csv', SHARD_RECORD];
 
+function parsePods(text: string): number[] {
+  const counts = text.split(',').flatMap((item) => {
+    const [from = 0, until = from] = item.trim().split('-', 2).map(wholeNumber(1, LIMITS.pods));
+    if (until < from) throw new InvalidArgumentError('Write the lower number first, such as 2-20.');
+    return Array.from({ length: until - from + 1 }, (_, more) => from + more);
+  });
+  return [...new Set(counts)].sort((a, b) => a - b);
+}
+
 export function configure(command: Command): void {
   command
     .argument('<scenarios...>', 'scenario files, or folders to search for them')
     .option('--seeds <count>', 'how many seeds each candidate runs on', wholeNumber(1, MAX_SEEDS), DEFAULT_SEEDS)
-    .option('--seed <number>', "begin at this seed, not the scenario's own", parseSeed);
+    .option('--seed <number>', "begin at this seed, not the scenario's own", parseSeed)
+    .option(
+      '--pods <list>',
+      'also find the fewest of these numbers of pods that meet the objective, such as 4,5,6 or 2-20',
+      parsePods,
+    )
+    .option('--backend <name>', 'the backend whose pods are varied, where there are several');
   addWorkersFlag(addOverrideFlags(addSearchFlags(command)))
     .option('--out <folder>', 'write the reports there, and save each run, to resume from')
     .option('--shard <i/n>', 'run part i of n of the next stage, counting from 1, for merge to join', parseShard)

@@ -41,7 +41,7 @@ test.each([
 });
 
 test('in a folder, a scenario that passes takes one line unless --verbose', async () => {
-  expect((await run()).stdout).toMatch(/^(PASS .*\n){3}\n3 passed, 0 failed\n$/);
+  expect((await run()).stdout).toMatch(/^(PASS .*\n){3}\nTested .*\(not F5's\)\.\n3 passed, 0 failed\n$/);
   expect((await run('--verbose')).stdout.match(/✓ weight/g)).toHaveLength(3);
   expect((await run('--name', 'slow-pod')).stdout).toContain('✓ weight');
   expect((await run('--set', 'expect[0].min=90')).stdout.match(/✗ weight/g)).toHaveLength(3);

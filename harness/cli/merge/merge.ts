@@ -1,9 +1,13 @@
+import * as z from 'zod';
+import type { DiffDetail } from '../../../reports/diff/result.ts';
 import { printable } from '../../../reports/text/printable.ts';
+import { part } from '../../parallel/shards/record.ts';
 import { noteOnBuild, readShardSet, type ShardSet } from '../../parallel/shards/shard-set.ts';
 import { explorationOf } from '../../tools/explore/shard.ts';
 import { type ExitCode, NothingRan, type Streams } from '../output/command.ts';
 import type { GithubFlags } from '../output/github-annotations.ts';
 import { OutputFolder } from '../output/output-folder.ts';
+import { reportDiff } from '../output/report-diff.ts';
 import { reportExploration } from '../output/report-exploration.ts';
 import { reportRuns } from '../run/report-runs.ts';
 import { runsOf } from '../run/shard.ts';
@@ -21,7 +25,7 @@ export async function mergeShards(folders: readonly string[], flags: MergeFlags,
   const shards = readShardSet(folders);
   const note = noteOnBuild(shards);
   if (note) streams.stderr.write(`note: ${printable(note)}\n`);
-  const merge = { run: mergeRun, explore: mergeExplore, tune: mergeTune }[shards[0].record.command];
+  const merge = { run: mergeRun, explore: mergeExplore, tune: mergeTune, diff: mergeDiff }[shards[0].record.command];
   return merge(shards, flags, streams);
 }
 
@@ -43,4 +47,24 @@ async function mergeRun(shards: ShardSet, flags: MergeFlags, streams: Streams): 
 
 async function mergeExplore(shards: ShardSet, flags: MergeFlags, streams: Streams): Promise<ExitCode> {
   return reportExploration(explorationOf(shards), streams, { json: flags.json, folder: folderOf(flags) });
+}
+
+const diffContent = z.object({
+  heading: z.object({
+    before: z.string(),
+    after: z.string(),
+    tolerance: z.object({ percent: z.number(), points: z.number() }),
+  }),
+  scenarios: z.array(part),
+});
+
+function mergeDiff(shards: ShardSet, flags: MergeFlags, streams: Streams): Promise<ExitCode> {
+  const dealt = shards.flatMap((shard) =>
+    shard.content(diffContent).scenarios.map((saved, round) => {
+      shard.verify(saved);
+      return { round, detail: shard.read<DiffDetail>(saved) };
+    }),
+  );
+  const details = dealt.sort((a, b) => a.round - b.round).map(({ detail }) => detail);
+  return reportDiff(shards[0].content(diffContent).heading, details, streams, flags);
 }

@@ -59,7 +59,7 @@ describe('--all-readings', () => {
     expect(code).toBe(0);
     expect(new Set(scenarios.map(({ reading }) => JSON.stringify(reading))).size).toBe(24);
     expect(repeats).toMatchObject([{ passed: true, readings: { count: 24, dependsOn: [], failed: [] } }]);
-    expect(report).toMatch(/^PASS passing .*24 readings.*depends on no reading\n\n1 passed/);
+    expect(report).toMatch(/^PASS passing .*24 readings.*depends on no reading\n\nTested .*\n1 passed/);
 
     const { reading, ...last } = scenarios.at(-1);
     expect(reading).toMatchObject({ 'annotation.keys': 'pool', 'annotation.numbers': 'string' });

@@ -86,7 +86,8 @@ export function* jobsOf(plans: readonly RunPlan[], flags: PlanFlags): Generator<
       for (const { scenario, reading, set } of variants) {
         const allowSources = sourcesAllowedIn(scenario, flags);
         const replay = replayCommand(scenario.file, { ...flags, allowSource: allowSources, seed, set });
-        const baselines = compared.map((policy) => ({
+        const isPinned = flags.compare && flags.policy === 'analyzer' && scenario.unpinned && !flags.analyzerManifests;
+        const baselines = [...compared, ...(isPinned ? (['analyzer'] as const) : [])].map((policy) => ({
           policy,
           replay: replayCommand(scenario.file, {
             ...flags,
@@ -94,7 +95,7 @@ export function* jobsOf(plans: readonly RunPlan[], flags: PlanFlags): Generator<
             analyzerManifests: undefined,
             policy,
             seed,
-            set,
+            set: policy === 'analyzer' ? [...(set ?? []), 'pinned=false'] : set,
           }),
         }));
         const marks = [

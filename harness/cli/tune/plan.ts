@@ -8,7 +8,7 @@ import { readInputFiles } from '../../input/files.ts';
 import { isSupportingFile } from '../../input/scenario/load-scenario.ts';
 import type { Shard } from '../../parallel/share.ts';
 import { candidatesIn, isAvailableInF5 } from '../../tools/tune/candidates.ts';
-import { type Plan, type PlannedScenario, planScenario } from '../../tools/tune/plan.ts';
+import { commonResizing, type Plan, type PlannedScenario, planScenario } from '../../tools/tune/plan.ts';
 import type { ContextFlags } from '../flags/context.ts';
 import { type OverrideFlags, overridesOf } from '../flags/overrides.ts';
 import { objectiveOf, type SearchFlags, spaceOf } from '../flags/search.ts';
@@ -19,6 +19,8 @@ import type { OutputFolder } from '../output/output-folder.ts';
 export interface TuneFlags extends GithubFlags, OverrideFlags, SearchFlags, ContextFlags {
   readonly seeds: number;
   readonly seed?: number;
+  readonly pods?: readonly number[];
+  readonly backend?: string;
   readonly workers?: number;
   readonly out?: string;
   readonly shard?: Shard;
@@ -26,8 +28,15 @@ export interface TuneFlags extends GithubFlags, OverrideFlags, SearchFlags, Cont
 }
 
 export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
-  const { seed, seeds } = flags;
-  const options = { overrides: overridesOf(flags), space: spaceOf(flags), objective: objectiveOf(flags), seed };
+  const { seed, seeds, pods, backend } = flags;
+  const options = {
+    overrides: overridesOf(flags),
+    space: spaceOf(flags),
+    objective: objectiveOf(flags),
+    seed,
+    pods,
+    backend,
+  };
   const scenarios: PlannedScenario[] = [];
   const problems = readInputFiles(paths, ({ path, named }) => {
     if (named || !isSupportingFile(path)) scenarios.push(planScenario(path, options));
@@ -43,7 +52,9 @@ export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
   if (!candidates.some(isAvailableInF5)) {
     throw new UsageError('the search space is empty: --presets, --schedules and --sources each need a value');
   }
-  return { scenarios, overrides: options.overrides, candidates, seeds };
+  if (pods && !commonResizing(scenarios))
+    throw new UsageError('--pods needs the same backend, with the same number of pods, in every scenario');
+  return { scenarios, overrides: options.overrides, candidates, seeds, ...(pods && { pods }) };
 }
 
 export function reportTuning(

@@ -21,8 +21,8 @@ export interface SimScripts {
 
 /** What custom scripts need in virtual time: Python on the scenario's clock, and Prometheus over HTTP. */
 export async function startScripts(
-  monitoring: Monitoring,
-  clock: Clock,
+  monitoring: Pick<Monitoring, 'prometheus' | 'isUp'>,
+  clock: Pick<Clock, 'nowMs'>,
   allowSources: readonly string[],
   queries: ScriptQueries,
 ): Promise<SimScripts> {

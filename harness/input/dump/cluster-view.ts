@@ -3,9 +3,15 @@ import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { isObject, textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { backendRefsByRule, isRouteKind, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
+import {
+  distinct,
+  memberOfPod,
+  membersOfEndpoints,
+  membersOfSlices,
+  type ServiceMember,
+} from '../workloads/service-members.ts';
 import { servicesNotFound } from './conditions.ts';
 import type { Dump, DumpedObject } from './dump.ts';
-import { distinct, memberOfPod, membersOfEndpoints, membersOfSlices, type ServiceMember } from './service-members.ts';
 import { idOf, laterFiles, versionsById } from './versions.ts';
 
 export interface ServiceMembers {

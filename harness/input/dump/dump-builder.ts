@@ -31,6 +31,7 @@ export class DumpBuilder {
   private readonly listed: ListedKind[] = [];
   private readonly passedOver = new Map<string, number>();
   private readonly notes: string[] = [];
+  private readonly capturedAtMs = new Map<string, number | undefined>();
   private readonly renamedPrefixes = new Set<string>();
 
   /** False when the value is nothing that a cluster gives. */
@@ -114,12 +115,18 @@ export class DumpBuilder {
     }
     if (!KIND.test(kind)) return false;
     if (kind === 'Capture' && apiVersion === 'weighbridge/v1') {
+      this.capturedAtMs.set(place.file, Date.parse(textAt(value, 'metadata', 'creationTimestamp') ?? '') || undefined);
       for (const entry of listedKinds(value, place)) this.listed.push(entry);
       return true;
     }
     if (kind === 'Status' && value.status === 'Failure') this.note(place, 'the API server refused this request');
     const unrelated = unrelatedKind(kind, apiVersion);
-    if (unrelated === undefined) this.objects.push({ object: keptObject(value, kind, apiVersion, place), place });
+    if (unrelated === undefined)
+      this.objects.push({
+        object: keptObject(value, kind, apiVersion, place),
+        place,
+        capturedAtMs: this.capturedAtMs.get(place.file),
+      });
     else this.passedOver.set(unrelated, (this.passedOver.get(unrelated) ?? 0) + 1);
     return true;
   }

@@ -3,6 +3,9 @@ import type { Labels } from '../../../platform/metrics-query.ts';
 
 export const CAPTURE_VERSION = 1;
 
+/** On each version of a route that `capture --watch` saw: when it first saw it. */
+export const OBSERVED_AT = 'weighbridge/observed-at';
+
 export interface DumpPlace {
   /** As the user named it, or `standard input`. */
   readonly file: string;
@@ -13,6 +16,8 @@ export interface DumpedObject {
   /** It holds no password or token, and no copy of itself in `last-applied-configuration`. */
   readonly object: KubeObject;
   readonly place: DumpPlace;
+  /** When `capture` wrote its file. */
+  readonly capturedAtMs?: number | undefined;
 }
 
 /** The value of the weights annotation, with no route around it. */

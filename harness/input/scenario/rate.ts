@@ -33,13 +33,18 @@ export const burst = z
 
 export const rateTable = z.strictObject({
   file: z.string().min(1).describe('A table of times and rates, such as a CSV that Grafana exports.'),
+  scale: z
+    .number()
+    .positive()
+    .default(1)
+    .describe('Each rate is multiplied by this, such as 0.0167 for rates a minute.'),
   column: z.string().min(1).optional().describe('The column of rates, where it has several.'),
 });
 
 const PER_MINUTE = /\/ ?m(in(ute)?)?\b|per min|\brpm\b/i;
 
 /** Throws `InputError`. The last rate holds for one more interval, as each of the others does. */
-function readCurve(file: string, column: string | undefined): RatePoint[] {
+function readCurve(file: string, column: string | undefined, isScaled: boolean): RatePoint[] {
   const refusal = (message: string, line?: number) => new InputError([{ file, line, message }]);
   const { names, rows } = readTimeTable(
     readTextFile(file, LIMITS.fileBytes),
@@ -60,8 +65,8 @@ function readCurve(file: string, column: string | undefined): RatePoint[] {
   const [before, last] = points.slice(-2);
   if (!before || !last || !points.some(({ perSecond }) => perSecond > 0))
     throw refusal('needs at least two rates, and one above 0');
-  if (PER_MINUTE.test(name))
-    throw refusal(`has the column ${shown(name)}, and rates are read as per second; export them so`);
+  if (PER_MINUTE.test(name) && !isScaled)
+    throw refusal(`has the column ${shown(name)}, and rates are read as per second; add scale: 0.0167`);
   return [...points, { atMs: 2 * last.atMs - before.atMs, perSecond: last.perSecond }];
 }
 
@@ -70,7 +75,10 @@ function readRateTable(field: Field, windowMs: number): RatePlan | undefined {
   return (
     table &&
     field.at('file').readFile((file) => {
-      const points = readCurve(file, table.column);
+      const points = readCurve(file, table.column, field.at('scale').isGiven).map(({ atMs, perSecond }) => ({
+        atMs,
+        perSecond: perSecond * table.scale,
+      }));
       const spanMs = (points.at(-1) as RatePoint).atMs;
       const areas = points.slice(1).map((to, at) => {
         const from = points[at] as RatePoint;

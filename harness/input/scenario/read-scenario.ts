@@ -1,12 +1,15 @@
 import { parse as parsePath } from 'node:path';
 import { analyzerAssumptions } from '../../../analyzer/settings.ts';
 import { scheduleMsOf } from '../../../analyzer/spec.ts';
+import { ownScopeOf } from '../../../platform/annotations/weights.ts';
 import { worldAssumptions } from '../../model/assumptions.ts';
 import type { Scenario } from '../../model/scenario.ts';
+import { isRecorded } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { parseMap } from '../document/parse.ts';
 import { WORKLOAD_KINDS } from '../workloads/workloads.ts';
 import { checkFit } from './analyzer-fit.ts';
+import type { KnownAnalyzer } from './analyzers.ts';
 import {
   checkApplications,
   checkScript,
@@ -109,19 +112,23 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     noteRedirects(analyzer);
     noteUnusedAggressiveness(analyzer);
     if (analyzer.spec && top.valid.annotation)
-      checkFit(analyzer.spec, top.valid.annotation, root.at('annotation'), names);
+      checkFit(
+        analyzer.spec,
+        { ...top.valid.annotation, scope: ownScopeOf(analyzer.object) ?? top.valid.annotation.scope },
+        root.at('annotation'),
+        names,
+      );
   }
-  const schedulesMs = everyAnalyzer.flatMap(({ spec }) => (spec ? [scheduleMsOf(spec)] : []));
-  const objects = [
-    ...initial.kept.filter((manifest) => !isAnalyzer(manifest)).map(({ object }) => object),
-    ...started.flatMap(({ configMap, object }) => (configMap ? [configMap, object] : [object])),
-  ];
-  return {
-    names,
-    steps: withTemplates(steps, names.backends),
-    objects,
-    periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS,
+  const withAnalyzers = (running: readonly KnownAnalyzer[]) => {
+    const schedulesMs = [...running, ...later].flatMap(({ spec }) => (spec ? [scheduleMsOf(spec)] : []));
+    const objects = [
+      ...initial.kept.filter((manifest) => !isAnalyzer(manifest)).map(({ object }) => object),
+      ...running.flatMap(({ configMap, object }) => (configMap ? [configMap, object] : [object])),
+    ];
+    return { objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
   };
+  const unpinned = started.length < analyzers.length ? withAnalyzers(analyzers) : undefined;
+  return { names, steps: withTemplates(steps, names.backends), ...withAnalyzers(started), unpinned };
 }
 
 /** Checks every part that it can, whatever is wrong with the others, and only then throws `InputError`. */
@@ -130,14 +137,24 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
   const top = parseMap(root, TOP_LEVEL);
   const durationMs = top.valid.duration ?? Infinity;
   checkStart(root.at('warmup'), top.valid.warmup ?? 0, durationMs);
-  const { names, steps, objects, periodMs } = readCluster(root, top, vars);
+  const { names, steps, objects, unpinned, ...cluster } = readCluster(root, top, vars);
   const load = root
     .at('load')
     .items()
     .flatMap((field) => readLoad(field, names, durationMs, top.valid.version ?? SCENARIO_VERSION) ?? []);
   noteUnusedPrefixes(root, load, names.backends.plans);
   const recordedMetrics = readRecordedMetrics(root.at('recordedMetrics'));
-  const events = steps.flatMap((step) => placed(step.field, resolveEvent(step, names, durationMs)));
+  const events = steps
+    .flatMap((step) => placed(step.field, resolveEvent(step, names, durationMs)))
+    .filter(({ step }) => top.valid.pinned || !isRecorded(step));
+  const isReplay = events.some(({ step }) => isRecorded(step));
+  if (isReplay)
+    findings.note(
+      'info',
+      'recorded-weights',
+      'the weights are replayed as recorded, so they cannot respond to the simulation',
+    );
+  const { periodMs } = (isReplay && unpinned) || cluster;
   const expectations = root
     .at('expect')
     .items()
@@ -171,6 +188,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     backends: names.backends.plans,
     objects,
     periodMs,
+    unpinned,
     analyzerSettings: { annotation, assumptions: pick(assumptions, analyzerAssumptions.shape) },
     ingress,
     world: pick(assumptions, worldAssumptions.shape),

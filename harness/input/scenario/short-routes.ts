@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
+import { SCOPE_ANNOTATION, SCOPES, WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { labelName, listByHand, objectName } from '../../../platform/fields.ts';
 import { POOL_GROUPS, POOL_KIND, ROUTE_GROUPS, ROUTE_KINDS } from '../../../platform/routes.ts';
 import { annotationText } from '../../behaviour/events/set-annotation.ts';
@@ -43,6 +43,7 @@ const ROUTE = {
   rules: listByHand(list.optional(), 'In place of `backendRefs`: several rules, each with its own.', () =>
     mapOf({ backendRefs: backendRefs(list), timeouts: TIMEOUTS }),
   ),
+  scope: z.enum(SCOPES).optional().describe('What its weights divide, where that is not `ingress.scope`.'),
   annotation: annotationText
     .optional()
     .describe(
@@ -74,7 +75,11 @@ export function readShortRoute(field: Field): Manifests {
   const ruleFields = form === 'backendRefs' ? [field] : field.at('rules').items();
   if (form === 'rules') for (const rule of ruleFields) parseMap(rule, { backendRefs: list, timeouts });
   if (form === 'rules' && parsed.valid.timeouts) field.at('timeouts').report('goes inside each of the rules', 'key');
-  const { kind = 'HTTPRoute', name = field.at('name').text, namespace, annotation } = parsed.valid;
+  const { kind = 'HTTPRoute', name = field.at('name').text, namespace, annotation, scope } = parsed.valid;
+  const annotations = {
+    ...(annotation !== undefined && { [WEIGHTS_ANNOTATION]: annotation }),
+    ...(scope && { [SCOPE_ANNOTATION]: scope }),
+  };
   const rules = ruleFields.map((rule, index) => ({
     ...(kind === 'HTTPRoute' &&
       ruleFields.length > 1 && { matches: [{ path: { type: 'PathPrefix', value: `/rule-${index}` } }] }),
@@ -92,7 +97,7 @@ export function readShortRoute(field: Field): Manifests {
     metadata: {
       name,
       namespace,
-      ...(annotation !== undefined && { annotations: { [WEIGHTS_ANNOTATION]: annotation } }),
+      ...(Object.keys(annotations).length > 0 && { annotations }),
     },
     spec: { ...(kind === 'L4Route' && { protocol: 'TCP' }), rules },
   };

@@ -16,7 +16,7 @@ import { podsOrPercent } from '../../behaviour/events/rollout.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Strategy } from '../../model/rolling-update.ts';
 import { DEFAULT_STRATEGY } from '../../model/rolling-update.ts';
-import { memberOfPod } from '../dump/service-members.ts';
+import { memberOfPod } from './service-members.ts';
 /** A user's objects: those of a dump, or of manifests. */
 export interface Objects {
   list(kind: string): readonly KubeObject[];

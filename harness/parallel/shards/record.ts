@@ -17,7 +17,7 @@ export type ShardFile = z.infer<typeof part>;
 
 export const shardRecord = z.object({
   version: z.literal(RECORD_VERSION),
-  command: z.enum(['run', 'explore', 'tune']),
+  command: z.enum(['run', 'explore', 'tune', 'diff']),
   shard: z
     .object({ position: z.int().min(1), count: z.int().min(1) })
     .refine(({ position, count }) => position <= count, 'the position is past the count'),

@@ -4,6 +4,7 @@ import type { Window } from '../../model/scenario.ts';
 import type { TimeAxis } from '../../model/time-axis.ts';
 
 interface Cell {
+  last: number;
   min: number;
   max: number;
   area: number;
@@ -14,7 +15,10 @@ interface Cell {
 export class BandBuilder {
   private readonly cells: (Cell | undefined)[];
 
-  constructor(private readonly axis: TimeAxis) {
+  constructor(
+    private readonly axis: TimeAxis,
+    private readonly decimals = 2,
+  ) {
     this.cells = axis.buckets.map(() => undefined);
   }
 
@@ -24,21 +28,24 @@ export class BandBuilder {
       const bucket = buckets[index] as Window;
       const heldMs = Math.min(untilMs, bucket.untilMs) - Math.max(fromMs, bucket.fromMs);
       if (heldMs <= 0) return;
-      const cell = this.cells[index] ?? { min: value, max: value, area: 0, heldMs: 0 };
+      const cell = this.cells[index] ?? { last: value, min: value, max: value, area: 0, heldMs: 0 };
       this.cells[index] = cell;
       cell.min = Math.min(cell.min, value);
       cell.max = Math.max(cell.max, value);
+      cell.last = value;
       cell.area += value * heldMs;
       cell.heldMs += heldMs;
     }
   }
 
   band(): Band {
-    const column = (read: (cell: Cell) => number) => this.cells.map((cell) => (cell ? round(read(cell), 2) : null));
+    const column = (read: (cell: Cell) => number) =>
+      this.cells.map((cell) => (cell ? round(read(cell), this.decimals) : null));
     return {
       min: column(({ min }) => min),
       mean: column(({ area, heldMs }) => area / heldMs),
       max: column(({ max }) => max),
+      last: column(({ last }) => last),
     };
   }
 }

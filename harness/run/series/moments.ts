@@ -63,7 +63,7 @@ export function momentsOf(recording: Recording, route: RouteRef, { failuresMs, c
 }
 
 function reasonsOf({ atMs, weights, reductionReason, scriptCalls }: Decision): MomentDecision {
-  const reasons = weights.map(({ pod, address, weight, reason }) => ({ pod: pod ?? address, weight, reason }));
+  const reasons = weights.map(({ pod, address, weight, reason }) => ({ pod: pod ?? address, address, weight, reason }));
   return { atSeconds: atMs / 1000, reasons, reductionReason, scriptCalls };
 }
 

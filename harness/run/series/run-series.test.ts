@@ -79,7 +79,7 @@ describe("a run's series", async () => {
     }
     const { decision, annotation } = momentAt(route, 45);
     const { weights } = decisions.find(({ atMs }) => atMs === 40_000);
-    expect(decision.reasons).toEqual(weights.map(({ pod, weight, reason }) => ({ pod, weight, reason })));
+    expect(decision.reasons).toMatchObject(weights.map(({ pod, weight, reason }) => ({ pod, weight, reason })));
     expect(Object.values(JSON.parse(annotation).llama)).toEqual(weights.map(({ weight }) => weight));
   });
 

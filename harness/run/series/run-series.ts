@@ -1,10 +1,11 @@
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
 import type { SeriesEvent } from '../../../reports/html/timeline.ts';
 import type { ExpectationResult } from '../../../reports/run/result.ts';
-import type { RouteSeries, RunSeries } from '../../../reports/run/series.ts';
+import type { Band, RouteSeries, RunSeries } from '../../../reports/run/series.ts';
 import { backendOf, inPodOrder } from '../../model/pods.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { ScenarioEvent } from '../../model/scenario.ts';
+import type { TimeAxis } from '../../model/time-axis.ts';
 import { BandBuilder } from './band.ts';
 import { momentsOf } from './moments.ts';
 import { requestSeriesOf, ruleSeriesOf, stretchesOf } from './rule-series.ts';
@@ -54,8 +55,22 @@ export function seriesOf(recording: Recording, verdicts: readonly ExpectationRes
     ...{ durationSeconds: scenario.durationMs / 1000, bucketSeconds: axis.bucketMs / 1000 },
     ...{ buckets: axis.buckets.length, routes, pods, backends },
     requests: requestSeriesOf(axis.buckets.map((bucket) => recording.requestsIn(bucket))),
+    queries: scenario.expectations.flatMap(({ needs: { query } }, index) =>
+      query === undefined
+        ? []
+        : { description: verdicts[index]?.description ?? query, values: answersOf(query, recording, axis) },
+    ),
     events: scenario.events.map(eventOf).sort((a, b) => a.atSeconds - b.atSeconds),
   };
+}
+
+function answersOf(query: string, { answers, scenario }: Recording, axis: TimeAxis): Band {
+  const band = new BandBuilder(axis, 6);
+  for (const { atMs, values } of answers.get(query) ?? []) {
+    for (const value of values.filter(Number.isFinite))
+      band.hold(value, { fromMs: atMs, untilMs: atMs + scenario.world.scrapeInterval });
+  }
+  return band.band();
 }
 
 function eventOf({ do: action, atMs, untilMs, subject: { pod, backend, route }, fields }: ScenarioEvent): SeriesEvent {

@@ -15,6 +15,7 @@ import {
 import { textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
+import { OBSERVED_AT } from '../../input/dump/dump.ts';
 import { isSetting } from '../../input/workloads/server-flags.ts';
 import { anonymousWeights } from './anonymous-weights.ts';
 import { commandLine, gpuProduct, image, modelName, sizingValue } from './public-words.ts';
@@ -67,6 +68,7 @@ const metadata = fields({
   finalizers: oneOf(FINALIZER, '([a-z.]+\\.)?(f5|f5net)\\.com/[\\w-]+', 'foregroundDeletion', 'orphan'),
   annotations: fields({
     [WEIGHTS_ANNOTATION]: text(anonymousWeights),
+    [OBSERVED_AT]: time,
     [CAPACITY_ANNOTATION]: text((value) => {
       const reduction = readCapacityReduction(value);
       return reduction ? writeCapacityReduction(reduction) : LEFT_OUT;

@@ -20,6 +20,8 @@ export interface CaptureOptions {
   readonly metrics: { readonly access: PrometheusAccess; readonly spanMs: number } | undefined;
   readonly anonymized: boolean;
   readonly nowMs: number;
+  /** The earlier versions of the routes, from a watch. */
+  readonly history?: readonly KubeObject[];
 }
 
 export interface Capture {
@@ -29,8 +31,14 @@ export interface Capture {
 }
 
 export async function capture(api: KubeApi, options: CaptureOptions): Promise<Capture> {
-  const { namespaces, metrics, anonymized, nowMs } = options;
-  const listings = await readCluster(api, namespaces).catch(failureOf('the cluster'));
+  return dumpOf(await readListings(api, options.namespaces), options);
+}
+
+export const readListings = (api: KubeApi, namespaces: readonly string[]) =>
+  readCluster(api, namespaces).catch(failureOf('the cluster'));
+
+export async function dumpOf(listings: readonly Listing[], options: CaptureOptions): Promise<Capture> {
+  const { namespaces, metrics, anonymized, nowMs, history = [] } = options;
   const notes = notesOn(listings);
   checkAnyListed(listings, namespaces);
   const objects = listings.flatMap(({ items }) => items).map((object) => withoutSecrets(withoutBulk(object)));
@@ -39,7 +47,7 @@ export async function capture(api: KubeApi, options: CaptureOptions): Promise<Ca
     if (!namespaces.includes(namespace)) notes.push(`a route has backends elsewhere: add --namespace ${namespace}`);
   }
 
-  const items = [recordOf(listings, options), ...objects];
+  const items = [recordOf(listings, options), ...history.map(withoutSecrets), ...objects];
   if (metrics) {
     const span = { spanMs: metrics.spanMs, nowMs };
     const series = await recentMetrics(metrics.access, objects, span).catch(failureOf('Prometheus'));

@@ -14,15 +14,20 @@ import { layoutsOf } from './layouts.ts';
 import { inspectPickedRule } from './picked-rule.ts';
 import { keyStyleOf, numberTypesOf } from './questions.ts';
 import { statusFindings } from './route-status.ts';
+import { writtenAtMs } from './weight-times.ts';
 import { kubectlGet, ROUTE_RESOURCES } from './wording.ts';
 
-function historyOf(versions: readonly DumpedObject[]): RouteVersion[] {
+export function versionsOfWeights(versions: readonly DumpedObject[]): RouteVersion[] {
   const history = new Map<string, RouteVersion>();
-  for (const [index, { object, place }] of versions.entries()) {
+  for (const [index, version] of versions.entries()) {
+    const { object, place } = version;
     const { text, entries } = weightsOf(annotationOf(object, WEIGHTS_ANNOTATION));
     const { resourceVersion } = object.metadata;
     // The same version in two files is one moment.
-    history.set(resourceVersion === undefined ? `#${index}` : `${resourceVersion} ${text}`, {
+    const key = resourceVersion === undefined ? `#${index}` : `${resourceVersion} ${text}`;
+    const atMs = writtenAtMs(version);
+    history.set(key, {
+      time: history.get(key)?.time ?? (atMs === undefined ? undefined : new Date(atMs).toISOString()),
       source: sourceOf(place),
       resourceVersion: resourceVersion === undefined ? null : String(resourceVersion),
       annotation: text,
@@ -30,7 +35,7 @@ function historyOf(versions: readonly DumpedObject[]): RouteVersion[] {
       capacityReduction: capacityOf(object).limit,
     });
   }
-  return history.size > 1 ? [...history.values()] : [];
+  return [...history.values()];
 }
 
 /** What in a rule's own `backendRefs` stands in the way of a split. */
@@ -63,7 +68,8 @@ export function inspectRoute(route: KubeObject, claimants: readonly string[], vi
   const numbers = numberTypesOf(weights);
   const capacity = capacityOf(route);
   const versions = view.versionsOf(route);
-  const history = versions.length > 1 ? historyOf(versions) : [];
+  const distinct = versionsOfWeights(versions);
+  const history = distinct.length > 1 ? distinct : [];
   const status = statusFindings(route, view);
   const shared = [
     ...status.shared,

@@ -12,6 +12,7 @@ import { ClusterView } from '../../input/dump/cluster-view.ts';
 import type { Dump } from '../../input/dump/dump.ts';
 import { idOf } from '../../input/dump/versions.ts';
 import { claimsOf, deletionFindings, inspectAnalyzer, switchFindings, unseenFindings } from './analyzers.ts';
+import { historyFindings } from './history-findings.ts';
 import { inspectBare } from './inspect-bare.ts';
 import { inspectRoute } from './inspect-route.ts';
 import { PodLoads } from './overload.ts';
@@ -57,7 +58,7 @@ export function inspect(dump: Dump): InspectResult {
   const rulesByRoute = weighed.map((rules) =>
     rules.map((rule) => {
       const findings = [...rule.findings, ...loads.findingsOn(rule), ...unseenFindings(rule, view)];
-      return { ...rule, findings: bySeverity(findings) };
+      return { ...rule, findings: bySeverity([...findings, ...historyFindings({ ...rule, findings }, view, loads)]) };
     }),
   );
   const routes = rulesByRoute.flat();

@@ -3,12 +3,13 @@ import { listOf } from '../../../platform/wording.ts';
 import { type Finding, finding, type InspectedMember, type InspectedRoute } from '../../../reports/inspect/result.ts';
 import type { RecordedSeries } from '../../input/dump/dump.ts';
 import { attributeSeries } from '../../input/metrics/attribute-series.ts';
-import { firstOf, indexAt, type PodMetric, withoutPrefix } from '../../input/metrics/pod-metrics.ts';
+import { firstOf, indexAt, type PodMetric, spanOf, withoutPrefix } from '../../input/metrics/pod-metrics.ts';
+import type { Window } from '../../model/scenario.ts';
 import { nameOf } from './backend-findings.ts';
 import { figure } from './wording.ts';
 
-/** How busy a pod was at the end of the dump's metrics. A figure that they lack is undefined. */
-interface PodLoad {
+/** How busy a pod was. A figure that they lack is undefined. */
+export interface PodLoad {
   readonly waiting: number | undefined;
   readonly running: number | undefined;
   readonly cacheUse: number | undefined;
@@ -18,6 +19,8 @@ const WAITING = ['num_requests_waiting', 'num_queue_reqs'];
 const RUNNING = ['num_requests_running', 'num_running_reqs'];
 const CACHE_USE = ['kv_cache_usage_perc', 'gpu_cache_usage_perc', 'token_usage'];
 const RECENT_MS = 60_000;
+/** As Prometheus looks back. */
+const STALE_MS = 5 * 60_000;
 const MIN_QUEUE = 5;
 /** A large batch always has a few requests waiting for their turn at prefill. */
 const MIN_QUEUE_OF_BATCH = 0.1;
@@ -25,27 +28,28 @@ const FULL_CACHE = 0.95;
 /** Of an overloaded pod's running requests, or of its own cache. */
 const ROOMY = 0.75;
 /** How many times another pod's share makes a favourite. Rounding gives less. */
-const FAVOURED = 1.25;
+export const FAVOURED = 1.25;
 
 /** The last minute's median, and no more than the last value: neither a blip nor a queue that has gone counts. */
-function lately({ points }: PodMetric): number {
-  const [lastMs = 0, last = 0] = points.at(-1) ?? [];
-  const values = points.slice(indexAt(points, lastMs - RECENT_MS)).map(([, value]) => value);
+function lately({ points }: PodMetric, atMs: number): number {
+  const end = indexAt(points, atMs + 1);
+  const [lastMs = 0, last = 0] = points[end - 1] ?? [];
+  const values = points.slice(indexAt(points, lastMs - RECENT_MS), end).map(([, value]) => value);
   return Math.min(last, values.sort((a, b) => a - b)[values.length >> 1] ?? last);
 }
 
-function loadOf(series: readonly PodMetric[]): PodLoad {
+function loadOf(series: readonly PodMetric[], atMs = Infinity): PodLoad {
   const read = (names: readonly string[], combine: (values: number[]) => number) => {
-    const values = firstOf(series, ...names).map(lately);
+    const values = firstOf(series, ...names).map((one) => lately(one, atMs));
     return values.length > 0 ? combine(values) : undefined;
   };
   return { waiting: read(WAITING, sum), running: read(RUNNING, sum), cacheUse: read(CACHE_USE, mean) };
 }
 
-const isOverloaded = ({ waiting = 0, running = 0, cacheUse = 0 }: PodLoad) =>
+export const isOverloaded = ({ waiting = 0, running = 0, cacheUse = 0 }: PodLoad) =>
   waiting >= Math.max(MIN_QUEUE, MIN_QUEUE_OF_BATCH * running) || cacheUse >= FULL_CACHE;
 
-const hasRoom = ({ waiting, running = 0, cacheUse = 0 }: PodLoad, beside: PodLoad) =>
+export const hasRoom = ({ waiting, running = 0, cacheUse = 0 }: PodLoad, beside: PodLoad) =>
   waiting !== undefined && waiting <= 1 && cacheUse <= ROOMY && running <= ROOMY * (beside.running ?? Infinity);
 
 function describe({ waiting, running, cacheUse }: PodLoad): string {
@@ -66,7 +70,10 @@ const idOf = (namespace: string | null, { address }: InspectedMember) => `${name
 export class PodLoads {
   /** What could not be used of the metrics. */
   readonly notes: readonly string[];
+  /** Of the metrics that have times. */
+  readonly span: Window;
   private readonly loads: ReadonlyMap<string, PodLoad>;
+  private readonly series: ReadonlyMap<string, readonly PodMetric[]>;
 
   constructor(series: readonly RecordedSeries[], routes: readonly InspectedRoute[]) {
     const backends = series.length > 0 ? routes.flatMap((route) => route.backends) : [];
@@ -80,10 +87,24 @@ export class PodLoads {
     const distinct = [...new Map(pods.map((pod) => [pod.pod, pod])).values()];
     const { seriesByPod, notes } = attributeSeries(series, distinct, (metric) => wanted.has(withoutPrefix(metric)));
     this.loads = new Map([...seriesByPod].map(([pod, own]) => [pod, loadOf(own)]));
+    this.series = seriesByPod;
+    this.span = spanOf([...seriesByPod.values()].flat().filter(({ points }) => points.length > 1));
     const isUseless = series.length > 0 && seriesByPod.size === 0;
     this.notes = isUseless
       ? [...notes, "The metrics show no pod's queue or cache, so the weights are not set against them."]
       : notes;
+  }
+
+  latest(namespace: string | null, member: InspectedMember): PodLoad | undefined {
+    return this.loads.get(idOf(namespace, member));
+  }
+
+  /** Undefined where the metrics have nothing of the pod at that time. */
+  at(atMs: number, namespace: string | null, member: InspectedMember): PodLoad | undefined {
+    const isCurrent = ({ points }: PodMetric) =>
+      (points[indexAt(points, atMs + 1) - 1]?.[0] ?? -Infinity) > atMs - STALE_MS;
+    const current = this.series.get(idOf(namespace, member))?.filter(isCurrent) ?? [];
+    return current.length > 0 ? loadOf(current, atMs) : undefined;
   }
 
   /** The overloaded pods that the annotation favours over one that has room. */

@@ -1,12 +1,25 @@
+import { stringify } from 'yaml';
 import { specOf } from '../../../analyzer/controller/claims.ts';
-import { ANALYZER_KIND, type AnalyzerSpec, dataSourcesOf, type MetricsSource } from '../../../analyzer/spec.ts';
+import {
+  ANALYZER_API_VERSION,
+  ANALYZER_KIND,
+  type AnalyzerSpec,
+  dataSourcesOf,
+  type MetricsSource,
+} from '../../../analyzer/spec.ts';
+import type { Scope } from '../../../platform/annotations/weights.ts';
+import { SCOPE_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
-import { type JsonObject, textAt } from '../../../platform/json.ts';
+import { parseDuration } from '../../../platform/duration.ts';
+import { groupBy } from '../../../platform/grouping.ts';
+import { type JsonObject, mergePatch, textAt } from '../../../platform/json.ts';
 import { ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import { OWN_DATA_SOURCE } from '../../input/scenario/data-sources.ts';
+import type { Sections } from './draft.ts';
 import { assumed, type Draft, type DraftRoute, type ReproduceOptions } from './draft.ts';
+import { labelOf, NameBook } from './names.ts';
 
 const DEFAULT_SCHEDULE = '10s';
 
@@ -24,7 +37,7 @@ export interface DraftAnalyzer {
   readonly files: ReadonlyMap<string, string>;
 }
 
-/** Of the valid analyzers that name the routes, the oldest, as in a cluster. */
+/** The valid analyzers that name the routes, oldest first. `dumped` is the oldest. */
 export function findAnalyzer({ routes }: Draft, view: ClusterView) {
   const names = new Set(routes.flatMap(({ rules }) => rules.flatMap(({ inspected }) => inspected.analyzers)));
   const seniority = (object: KubeObject) => `${object.metadata.creationTimestamp} ${qualifiedName(object)}`;
@@ -33,15 +46,11 @@ export function findAnalyzer({ routes }: Draft, view: ClusterView) {
     .filter((object) => names.has(qualifiedName(object)))
     .sort((a, b) => (seniority(a) < seniority(b) ? -1 : 1))
     .map((object) => ({ object, spec: specOf(object) }));
-  const dumped = named.find((found): found is DumpedAnalyzer => typeof found.spec === 'object');
-  const notes = named
-    .filter((found) => found !== dumped)
-    .map(({ object, spec }) =>
-      typeof spec === 'string'
-        ? `The analyzer ${qualifiedName(object)} is left out, since it is invalid: ${spec}.`
-        : `The analyzer ${qualifiedName(object)} is left out, since a scenario has one. --route takes its routes alone.`,
-    );
-  return { dumped, notes, scripts: named.flatMap(({ object }) => scriptOf(object, view) ?? []) };
+  const valid = named.filter((found): found is DumpedAnalyzer => typeof found.spec === 'object');
+  const notes = named.flatMap(({ object, spec }) =>
+    typeof spec === 'string' ? `The analyzer ${qualifiedName(object)} is left out, since it is invalid: ${spec}.` : [],
+  );
+  return { dumped: valid[0], valid, notes, scripts: named.flatMap(({ object }) => scriptOf(object, view) ?? []) };
 }
 
 function scriptOf(analyzer: KubeObject, view: ClusterView) {
@@ -53,8 +62,15 @@ function scriptOf(analyzer: KubeObject, view: ClusterView) {
   return text === undefined ? undefined : { analyzer, text };
 }
 
+const applicationOf = ({ kind, name, namespace }: DraftRoute) => ({
+  kind,
+  group: ROUTE_GROUPS[kind][0],
+  name,
+  namespace,
+});
+
 /** It names no endpoint or credential of the dump, and no script unless that is allowed. */
-export function draftAnalyzer(
+function draftAnalyzer(
   { dumped, notes: others, scripts }: ReturnType<typeof findAnalyzer>,
   { routes }: Draft,
   source: MetricsSource,
@@ -89,12 +105,7 @@ export function draftAnalyzer(
   const isClaimed = ({ dumped }: DraftRoute) => dumped !== undefined && claimed.has(routeId(dumped));
   const adopted = routes.filter((route) => !isClaimed(route) && route.annotation !== undefined);
   const weighed = routes.filter((route) => isClaimed(route) || adopted.includes(route));
-  const applications = weighed.map(({ kind, name, namespace }) => ({
-    kind,
-    group: ROUTE_GROUPS[kind][0],
-    name,
-    namespace,
-  }));
+  const applications = weighed.map(applicationOf);
 
   const held = `The built-in script stands in for the dump's, which is in ${file}. Read that, and add --allow-script to run it.`;
   const omissions = [...others, ...(file !== undefined && !allowsScript ? [held] : [])];
@@ -120,5 +131,67 @@ export function draftAnalyzer(
     notes,
     omissions,
     files,
+  };
+}
+
+/**
+ * A scenario's `analyzer` is one spec with one scope. Where the routes need more, they go in a file of manifests.
+ * As in a cluster, a route belongs to the oldest analyzer that names it.
+ */
+export function draftAnalyzers(
+  found: ReturnType<typeof findAnalyzer>,
+  draft: Draft,
+  ownScopeOf: (route: DraftRoute) => Scope | undefined,
+  source: MetricsSource,
+  options: ReproduceOptions,
+): Omit<DraftAnalyzer, 'spec' | 'notes'> & { readonly periodMs: number; readonly sections: Sections } {
+  const ownerOf = ({ dumped }: DraftRoute) =>
+    found.valid.find(
+      ({ spec }) => dumped && spec.applications.some((application) => routeId(application) === routeId(dumped)),
+    );
+  const weighed = draft.routes.filter((route) => ownerOf(route) || route.annotation !== undefined);
+  const groups = [
+    ...groupBy(
+      weighed,
+      (route) => `${found.valid.indexOf((ownerOf(route) ?? found.dumped) as DumpedAnalyzer)} ${ownScopeOf(route)}`,
+    ).values(),
+  ];
+  const periodOf = ({ spec }: DraftAnalyzer) => parseDuration(spec.schedule) as number;
+  if (groups.length < 2) {
+    const one = draftAnalyzer(found, draft, source, options);
+    return { ...one, periodMs: periodOf(one), sections: { analyzer: { value: one.spec, notes: one.notes } } };
+  }
+
+  const names = new NameBook();
+  const drafts = groups.map((routes) => {
+    const [first] = routes as [DraftRoute];
+    const dumped = ownerOf(first) ?? found.dumped;
+    const one = draftAnalyzer({ ...found, dumped }, { ...draft, routes }, source, options);
+    const metadata = {
+      name: names.claim(labelOf(dumped?.object.metadata.name ?? '', 'analyzer')),
+      namespace: first.namespace,
+    };
+    const file = textAt(one.spec, 'script', 'custom', 'file');
+    const custom = file && { script: { custom: { file: null, configMapRef: { name: metadata.name, key: file } } } };
+    const spec = mergePatch(
+      { dataSources: [OWN_DATA_SOURCE], ...one.spec, applications: routes.map(applicationOf) },
+      custom || {},
+    );
+    const annotations = ownScopeOf(first) && { [SCOPE_ANNOTATION]: ownScopeOf(first) };
+    const objects = [
+      { apiVersion: ANALYZER_API_VERSION, kind: ANALYZER_KIND, metadata: { ...metadata, annotations }, spec },
+      ...(file ? [{ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { [file]: one.files.get(file) } }] : []),
+    ];
+    return { ...one, objects };
+  });
+  const file = `${options.stem}.analyzers.yaml`;
+  const text = drafts
+    .flatMap(({ objects }) => objects.map((object) => stringify(object, { aliasDuplicateObjects: false })))
+    .join('---\n');
+  return {
+    files: new Map([...drafts.flatMap(({ files }) => [...files]), [file, text]]),
+    omissions: [...new Set(drafts.flatMap(({ omissions }) => omissions))],
+    periodMs: Math.min(...drafts.map(periodOf)),
+    sections: { manifests: { value: [file], notes: [...new Set(drafts.flatMap(({ notes }) => notes))] } },
   };
 }

@@ -23,9 +23,14 @@ function knownRuleOf({ route, rule, target, observed }: CheckedRule): KnownRule 
 }
 
 /** What a dump's metrics add to its scenario. Undefined where it has none. */
-export function draftHistory(series: readonly RecordedSeries[], subjects: readonly CheckedRule[], stem: string) {
+export function draftHistory(
+  series: readonly RecordedSeries[],
+  subjects: readonly CheckedRule[],
+  stem: string,
+  script: string,
+) {
   if (series.length === 0) return undefined;
-  const { basis, durationMs, loads, recorded, notes } = historyOf(series, subjects.map(knownRuleOf));
+  const { basis, durationMs, window, loads, recorded, notes } = historyOf(series, subjects.map(knownRuleOf), script);
   const file = `${stem}.metrics.json`;
   const comment = "Each run replays these to the analyzer, and sets its weights beside the dump's.";
   const sections: Sections = recorded ? { recordedMetrics: { value: file, notes: [comment] } } : {};
@@ -39,7 +44,7 @@ export function draftHistory(series: readonly RecordedSeries[], subjects: readon
     files: new Map(recorded ? [[file, recordedMetricsText(recorded)]] : []),
     load:
       loadsBySubject.length > 0
-        ? { loads: new Map(loadsBySubject), durationMs, isEstimate: basis === 'snapshot' }
+        ? { loads: new Map(loadsBySubject), durationMs, window, isEstimate: basis === 'snapshot' }
         : undefined,
   };
 }

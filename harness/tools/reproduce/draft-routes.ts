@@ -48,6 +48,11 @@ export function draftOf(chosen: readonly Rules[], view: ClusterView, isIpv4Only:
       : undefined;
     const own = [...new Set(rules.flatMap(({ refs }) => refs.map(({ backend }) => backend)))];
     const annotation = first.annotation === null ? undefined : standIns.annotationFor(first.annotation, own);
+    const changes = first.history.filter((version, at) => version.annotation !== first.history[at - 1]?.annotation);
+    const history = (changes.length > 1 ? changes : []).map(({ time, annotation: text }) => ({
+      atMs: time === undefined ? undefined : Date.parse(time),
+      annotation: text === null ? undefined : standIns.annotationFor(text, own),
+    }));
     const notes = [
       !dumped && assumed('an HTTPRoute with a backend of weight 1 for each key. The dump holds only the annotation.'),
       dumped && name !== dumped.name && `This is the ${dumped.kind} ${dumped.name}.`,
@@ -56,7 +61,7 @@ export function draftOf(chosen: readonly Rules[], view: ClusterView, isIpv4Only:
       (annotation ?? null) !== first.annotation && 'The annotation has stand-in addresses, as its backends do.',
       first.capacityReduction && `Its capacity reduction of ${first.capacityReduction.percent}% is left out.`,
     ].filter((note) => typeof note === 'string');
-    return { kind: first.kind ?? 'HTTPRoute', namespace, name, dumped, annotation, rules, notes };
+    return { kind: first.kind ?? 'HTTPRoute', namespace, name, dumped, annotation, history, rules, notes };
   });
   const isShared = (name: string) => routes.filter((route) => route.name === name).length > 1;
   return {

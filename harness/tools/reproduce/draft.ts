@@ -71,6 +71,8 @@ export interface DraftRoute {
   /** Undefined for a bare annotation, which has no declared weights either. */
   readonly dumped: RouteRef | undefined;
   readonly annotation: string | undefined;
+  /** Each different annotation that the dump shows, oldest first. Empty where it shows only one. */
+  readonly history: readonly { readonly atMs: number | undefined; readonly annotation: string | undefined }[];
   readonly rules: readonly DraftRule[];
   readonly notes: readonly string[];
 }

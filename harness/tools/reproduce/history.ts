@@ -16,6 +16,7 @@ import {
 } from '../../input/metrics/pod-metrics.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { RECORDED_METRICS_VERSION, type RecordedMetrics } from '../../model/recorded-metrics.ts';
+import type { Window } from '../../model/scenario.ts';
 import { loadOf, type RecordedLoad } from './recorded-load.ts';
 import { isReplayed, replayedSeries, SPARSE_MS } from './replayed-series.ts';
 import { isLoadMetric, REQUEST_COUNTERS } from './token-lengths.ts';
@@ -32,6 +33,8 @@ export interface History {
   readonly basis: RecordedMetrics['basis'];
   /** In whole seconds. The steps of each load lie within it. */
   readonly durationMs: number;
+  /** The time that the loads stand for, by the cluster's clock. */
+  readonly window?: Window | undefined;
   readonly loads: readonly (RecordedLoad & Pick<KnownRule, 'route' | 'rule'>)[];
   /** Undefined when the analyzer reads none of the series. */
   readonly recorded: RecordedMetrics | undefined;
@@ -48,9 +51,14 @@ const SNAPSHOT_NOTE =
   'The metrics are one snapshot, which shows the requests running and the mean token lengths, but no rates. ' +
   'For those, add later pages or a range query.';
 
-export function historyOf(series: readonly RecordedSeries[], rules: readonly KnownRule[]): History {
+export function historyOf(series: readonly RecordedSeries[], rules: readonly KnownRule[], script = ''): History {
   const pods = [...new Map(rules.flatMap(({ members }) => members.map((pod) => [pod.pod, pod]))).values()];
-  const found = attributeSeries(series, pods, (metric) => isReplayed(metric) || isLoadMetric(metric));
+  const scriptWords = new Set(script.match(/[\w:./-]+/g));
+  const found = attributeSeries(
+    series,
+    pods,
+    (metric) => isReplayed(metric) || isLoadMetric(metric) || scriptWords.has(metric),
+  );
   const notes = [...found.notes];
   if (series.length > 0 && found.seriesByPod.size === 0 && notes.length === 0) {
     notes.push('None of the metrics is one of vLLM, NIM or DCGM that the analyzer or the load needs.');
@@ -73,15 +81,22 @@ export function historyOf(series: readonly RecordedSeries[], rules: readonly Kno
   if (kept.some(({ points }) => intervalMsOf(points) > SPARSE_MS)) {
     notes.push(`Samples are over ${formatDuration(SPARSE_MS)} apart, so the replay joins them with straight lines.`);
   }
-  const { loads, durationMs } = loadsOf(rules, seriesByPod, notes);
-  const replayed = replayedSeries(seriesByPod);
+  const { loads, durationMs, window } = loadsOf(rules, seriesByPod, notes);
+  const replayed = replayedSeries(seriesByPod, scriptWords);
   const recordedRules = rules.map(({ route, rule, members }) => ({
     route: { kind: route.kind, namespace: route.namespace, name: route.name },
     rule,
     members: members.map((one) => ({ pod: one.pod, name: calledOf(one), weight: one.weight, percent: one.percent })),
   }));
   const recorded = { version: RECORDED_METRICS_VERSION, basis, rules: recordedRules, series: replayed } as const;
-  return { basis, durationMs, loads, recorded: replayed.length > 0 ? recorded : undefined, notes };
+  return {
+    basis,
+    durationMs,
+    window: basis === 'history' ? window : undefined,
+    loads,
+    recorded: replayed.length > 0 ? recorded : undefined,
+    notes,
+  };
 }
 
 function loadsOf(rules: readonly KnownRule[], seriesByPod: SeriesByPod, notes: string[]) {
@@ -130,7 +145,7 @@ function loadsOf(rules: readonly KnownRule[], seriesByPod: SeriesByPod, notes: s
       },
     ];
   });
-  return { loads, durationMs };
+  return { loads, durationMs, window };
 }
 
 const HELD_MS = 60_000;

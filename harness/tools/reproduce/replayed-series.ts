@@ -42,11 +42,18 @@ function pointsSince({ metric, points }: PodMetric, fromMs: number): RecordedPoi
   });
 }
 
-/** The last stretch of what the analyzer reads, timed from 0. No label's text is kept, so no secret is. */
-export function replayedSeries(seriesByPod: ReadonlyMap<string, readonly PodMetric[]>): RecordedMetrics['series'] {
+/** The last stretch of what the analyzer reads, timed from 0. No label's text is kept but for `scriptWords`, so no secret is. */
+export function replayedSeries(
+  seriesByPod: ReadonlyMap<string, readonly PodMetric[]>,
+  scriptWords: ReadonlySet<string>,
+): RecordedMetrics['series'] {
   const all = [...seriesByPod].flatMap(([pod, series]) =>
     series
-      .filter((one) => isReplayed(one.metric) && (one.metric !== 'http_requests_total' || isServerError(one)))
+      .filter(
+        (one) =>
+          scriptWords.has(one.metric) ||
+          (isReplayed(one.metric) && (one.metric !== 'http_requests_total' || isServerError(one))),
+      )
       .map((one) => ({ ...one, pod })),
   );
   const span = spanOf(all);
@@ -70,6 +77,12 @@ export function replayedSeries(seriesByPod: ReadonlyMap<string, readonly PodMetr
         NUMBERED_LABELS.flatMap((name) => (one.labels[name] ? [[name, numberOf(one.labels[name])]] : [])),
       ),
       ...(isServerError(one) && { status: '5xx', handler: '/v1/' }),
+      ...Object.fromEntries(
+        Object.entries(scriptWords.has(metric) ? one.labels : {}).flatMap(([name, value]) => {
+          const isKept = scriptWords.has(value) || (name === 'le' && /^[\d.e+]+$|Inf$/.test(value));
+          return isKept || scriptWords.has(name) ? [[name, isKept ? value : numberOf(value)]] : [];
+        }),
+      ),
     };
     const distinct = points.filter(([atMs], index) => atMs !== points[index + 1]?.[0]);
     return distinct.length > 0 ? [{ pod, metric, labels, points: distinct }] : [];

@@ -126,12 +126,17 @@ describe('the split that a dump shows', () => {
     expect(percentsOf(await chosen.run())).toEqual([[50, 50]]);
   });
 
-  it('needs a choice between routes of different scopes', async () => {
+  it('keeps routes of different scopes, each with its own', async () => {
     const dump = [
       route({ a: { [A1]: 99 }, b: { [B1]: 1 } }, [[a, b]]),
       route({ a: { [A1]: 100 }, b: { [B1]: 100 } }, [[{ ...a, weight: 9 }, b]], 'canary'),
     ];
-    expect(await reproduced(dump)).toMatchObject({ code: 2, stderr: expect.stringContaining('--route or --scope') });
+    expect(percentsOf(await (await reproduced(dump)).run())).toEqual(
+      expect.arrayContaining([
+        [99, 1],
+        [90, 10],
+      ]),
+    );
     expect(percentsOf(await (await reproduced(dump, '--route', 'llm/canary')).run())).toEqual([[90, 10]]);
     expect((await reproduced(dump, '--route', 'canery')).stderr).toContain('did you mean "canary"');
   });

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { metricsSourceFor } from '../../../mocks/exporters/servers/flavours.ts';
-import { formatDuration, parseDuration } from '../../../platform/duration.ts';
+import { formatDuration } from '../../../platform/duration.ts';
 import { InputError } from '../../../platform/problems.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
 import { ClusterView } from '../../input/dump/cluster-view.ts';
@@ -13,9 +13,10 @@ import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { inspect } from '../inspect/inspect.ts';
 import { PodLoads } from '../inspect/overload.ts';
-import { draftAnalyzer, findAnalyzer } from './analyzer.ts';
+import { draftAnalyzers, findAnalyzer } from './analyzer.ts';
 import { healthyChecks, observedChecks, serves } from './checks.ts';
 import { chooseRoutes } from './choose-routes.ts';
+import type { DraftRoute } from './draft.ts';
 import { assumed, type Noted, type ReproduceOptions, type Sections } from './draft.ts';
 import { draftHistory } from './draft-history.ts';
 import { draftOf } from './draft-routes.ts';
@@ -23,6 +24,7 @@ import type { Hardware } from './hardware.ts';
 import { decodingGpusOf, hardwareOf } from './hardware.ts';
 import { loadItemsOf } from './load-items.ts';
 import { labelOf, NameBook } from './names.ts';
+import { recordedWeights, steadinessChecks } from './recorded-weights.ts';
 import { scenarioText } from './scenario-text.ts';
 import {
   backendItem,
@@ -64,7 +66,12 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   const draft = draftOf(chosen, view, options.ipv4);
   const found = findAnalyzer(draft, view);
   const scope = chooseScope(draft, options.scope);
-  const declared = subjectsOf(draft.routes, scope.scope, new PodLoads(dump.series, inspection.routes));
+  const ownScopeOf = (route: DraftRoute) => (scope.exceptions.includes(route) ? 'backend' : undefined);
+  const declared = subjectsOf(
+    draft.routes,
+    (route) => ownScopeOf(route) ?? scope.scope,
+    new PodLoads(dump.series, inspection.routes),
+  );
   // Only NIM 1 serves its metrics with no prefix.
   const isNim = dump.series.some(({ labels }) => labels.__name__ === 'num_requests_running');
   const seemsNim = isNim || found.dumped?.spec.script.builtin?.metricsSources.includes('NIM');
@@ -76,10 +83,23 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   const subjects = declared.map((subject) =>
     dueToGraphs(subject, (backend) => decodingGpusOf(hardware.get(backend) as Hardware)),
   );
-  const history = draftHistory(dump.series, subjects, options.stem);
+  const history = draftHistory(
+    dump.series,
+    subjects,
+    options.stem,
+    options.allowsScript ? found.scripts.map(({ text }) => text).join('\n') : '',
+  );
   const hasNim = [...hardware.values()].some(({ fields }) => metricsSourceFor([fields.server]) === 'NIM');
-  const analyzer = draftAnalyzer(found, draft, hasNim ? 'NIM' : 'vLLM', options);
-  const timing = timingOf(subjects, parseDuration(analyzer.spec.schedule) as number, options);
+  const analyzer = draftAnalyzers(found, draft, ownScopeOf, hasNim ? 'NIM' : 'vLLM', options);
+  const weights = recordedWeights(
+    options.continues ? [] : draft.routes,
+    analyzer.periodMs,
+    options.lightLoad ? undefined : history?.load?.window,
+  );
+  const settled = timingOf(subjects, analyzer.periodMs, options);
+  // The last version is what the checks are about, so they wait for it.
+  const waitMs = Math.max(0, weights.endMs - settled.fromMs);
+  const timing = { ...settled, fromMs: settled.fromMs + waitMs, durationMs: settled.durationMs + waitMs };
 
   const light = { rate: timing.ratePerSecond, ...TOKENS };
   const recorded = history?.load && !options.lightLoad ? loadItemsOf(subjects, history.load, timing, light) : undefined;
@@ -94,19 +114,21 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     ...environmentSections(draft),
     duration: { value: formatDuration((recorded ?? timing).durationMs), notes: timing.notes },
     backends: [...hardware].flatMap(([backend, own]) => [backendItem(backend, own), ...workerItems(own)]),
-    routes: draft.routes.map(routeItem),
+    routes: draft.routes.map((route) =>
+      routeItem({ ...route, annotation: (weights.versions.get(route)?.[0] ?? route).annotation }, ownScopeOf(route)),
+    ),
     pinned: {
       value: !options.continues,
       notes: ['While true, the annotation stays as it was dumped. With false, the analyzer continues from it.'],
     },
-    analyzer: { value: analyzer.spec, notes: analyzer.notes },
+    ...analyzer.sections,
     ...styleSections(chosen.flat(), scope),
     load: recorded?.items ?? load,
     ...history?.sections,
-    ...faultSections(hardware),
+    ...faultSections(hardware, weights.events),
     expect: subjects.flatMap((subject) =>
       (options.expect === 'healthy'
-        ? healthyChecks(subject, timing.fromMs)
+        ? [...steadinessChecks(subject, weights, analyzer.periodMs), ...healthyChecks(subject, timing.fromMs)]
         : observedChecks(subject, timing.fromMs, options.continues)
       ).filter(({ value }) => !serves(subject.observed) || (recorded?.canJudge(subject, value.check) ?? true)),
     ),

@@ -25,7 +25,7 @@ export function backendItem({ name, namespace, pods, notes }: DraftBackend, hard
 export const workerItems = ({ workers }: Hardware): Noted[] =>
   workers.map(({ name, pods, hardware: { fields, notes } }) => ({ value: { name, pods, ...fields }, notes }));
 
-export function routeItem({ name, namespace, kind, rules, annotation, notes }: DraftRoute): Noted {
+export function routeItem({ name, namespace, kind, rules, annotation, notes }: DraftRoute, scope?: Scope): Noted {
   const ruleOf = ({ refs, timeouts }: DraftRule) => ({
     backendRefs: refs.map(({ backend, weight, isPool }) => ({
       name: backend.name,
@@ -40,6 +40,7 @@ export function routeItem({ name, namespace, kind, rules, annotation, notes }: D
     value: {
       ...{ name, ...namespaceKey(namespace), ...(kind !== 'HTTPRoute' && { kind }) },
       ...(listed.length === 1 ? listed[0] : { rules: listed }),
+      ...(scope && { scope }),
       ...(annotation !== undefined && { annotation }),
     },
     notes,
@@ -76,7 +77,7 @@ export function environmentSections(draft: Draft): Sections {
 }
 
 /** What is wrong with the pods from the start. */
-export function faultSections(backends: ReadonlyMap<DraftBackend, Hardware>): Sections {
+export function faultSections(backends: ReadonlyMap<DraftBackend, Hardware>, later: readonly Noted[] = []): Sections {
   const unready = [...backends.keys()].flatMap(({ pods }) => pods.filter(({ isReady }) => !isReady));
   const crashes = unready.map(({ name }, index) => ({
     value: { at: '0s', do: 'crash', pod: name },
@@ -89,5 +90,5 @@ export function faultSections(backends: ReadonlyMap<DraftBackend, Hardware>): Se
       notes: ['It has no metrics of its own.'],
     }));
   const lasting = { value: { restartTime: '30d' }, notes: ['So that unready pods stay so.'] };
-  return { events: [...crashes, ...silences], ...(unready.length > 0 && { assumptions: lasting }) };
+  return { events: [...crashes, ...silences, ...later], ...(unready.length > 0 && { assumptions: lasting }) };
 }

@@ -1,7 +1,6 @@
 import { splitOf } from '../../../platform/annotations/split.ts';
 import { readWeights, SCOPES, type Scope } from '../../../platform/annotations/weights.ts';
 import { sum } from '../../../platform/numbers.ts';
-import { UsageError } from '../../../platform/problems.ts';
 import { assumed, type Draft, type DraftRoute, type DraftRule } from './draft.ts';
 
 /** In percent of a rule's traffic, by name. Only ready pods are listed. */
@@ -36,22 +35,23 @@ function dependsOnScope({ annotation, rules }: DraftRoute): boolean {
   });
 }
 
-/** A scenario has one scope for all its routes. */
-export function chooseScope({ routes }: Draft, chosen: Scope | undefined): { scope: Scope; notes: string[] } {
-  if (chosen) return { scope: chosen, notes: [`The scope was chosen with --scope ${chosen}.`] };
+/** The scenario's scope, and the routes that show the other one. */
+export function chooseScope(
+  { routes }: Draft,
+  chosen: Scope | undefined,
+): { scope: Scope; exceptions: DraftRoute[]; notes: string[] } {
+  if (chosen) return { scope: chosen, exceptions: [], notes: [`The scope was chosen with --scope ${chosen}.`] };
   const shows = (scope: string) => (route: DraftRoute) =>
     route.rules.some(({ inspected }) => inspected.scope === scope);
   const sensitive = routes.filter(dependsOnScope);
   const [byRoute, byBackend] = SCOPES.map((scope) => sensitive.find(shows(scope)));
-  if (byRoute && byBackend) {
-    throw new UsageError(
-      `the weights of ${byRoute.label} divide the route and those of ${byBackend.label} each backend, but a scenario ` +
-        'has one scope; choose with --route or --scope',
-    );
-  }
-  const scope = byBackend || (!byRoute && routes.some(shows('backend'))) ? 'backend' : 'route';
-  const open = sensitive.filter((route) => !shows(scope)(route)).map(({ label }) => label);
+  const scope = !byRoute && (byBackend || routes.some(shows('backend'))) ? 'backend' : 'route';
+  const exceptions =
+    byRoute && byBackend ? routes.filter((route) => shows('backend')(route) && !shows('route')(route)) : [];
+  const open = sensitive
+    .filter((route) => !shows(scope)(route) && !exceptions.includes(route))
+    .map(({ label }) => label);
   const other = scope === 'route' ? 'backend' : 'route';
   const guess = `${scope} scope. The dump leaves it undetermined for ${open.join(', ')}, where --scope ${other} gives another split.`;
-  return { scope, notes: open.length > 0 ? [assumed(guess)] : [] };
+  return { scope, exceptions, notes: open.length > 0 ? [assumed(guess)] : [] };
 }

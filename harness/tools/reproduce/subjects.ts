@@ -19,18 +19,24 @@ export interface CheckedRule {
   readonly favourites: readonly DraftPod[];
 }
 
-export function subjectsOf(routes: readonly DraftRoute[], scope: Scope, loads: PodLoads): CheckedRule[] {
-  return routes.flatMap((route) =>
-    route.rules.map((rule, index) => ({
-      ...{ route, rule, scope, target: { route: route.label, ...(route.rules.length > 1 && { rule: index }) } },
-      observed: splitUnder(rule.refs.some(({ isPool }) => isPool) ? undefined : route.annotation, rule, scope),
-      declared: splitUnder(undefined, rule, scope),
-      favourites: loads.favouritesOf(rule.inspected).flatMap(({ favourite }) => {
-        const { pods = [] } = rule.refs[rule.inspected.backends.indexOf(favourite.backend)]?.backend ?? {};
-        return pods.filter(({ dumpedAddress }) => dumpedAddress === favourite.member.address);
-      }),
-    })),
-  );
+export function subjectsOf(
+  routes: readonly DraftRoute[],
+  scopeOf: (route: DraftRoute) => Scope,
+  loads: PodLoads,
+): CheckedRule[] {
+  return routes
+    .map((route) => ({ route, scope: scopeOf(route) }))
+    .flatMap(({ route, scope }) =>
+      route.rules.map((rule, index) => ({
+        ...{ route, rule, scope, target: { route: route.label, ...(route.rules.length > 1 && { rule: index }) } },
+        observed: splitUnder(rule.refs.some(({ isPool }) => isPool) ? undefined : route.annotation, rule, scope),
+        declared: splitUnder(undefined, rule, scope),
+        favourites: loads.favouritesOf(rule.inspected).flatMap(({ favourite }) => {
+          const { pods = [] } = rule.refs[rule.inspected.backends.indexOf(favourite.backend)]?.backend ?? {};
+          return pods.filter(({ dumpedAddress }) => dumpedAddress === favourite.member.address);
+        }),
+      })),
+    );
 }
 
 /** Behind Dynamo frontends, the traffic that is due follows the graphs' sizes, whatever the route declares. */

@@ -1,9 +1,10 @@
 import { listOf } from '../../../platform/wording.ts';
 import { countOf, formatLatency } from '../../../reports/text/figures.ts';
-import type { AssumptionCheck, Estimate, Rematch } from '../../../reports/tune/result.ts';
+import type { AssumptionCheck, Estimate, Rematch, Sizing } from '../../../reports/tune/result.ts';
 import { isAvailableInF5, throttles } from './candidates.ts';
 import type { Plan } from './plan.ts';
 import { shortfall } from './shortfall.ts';
+import { sizingAdvice } from './sizing.ts';
 import { differenceOf, hasInterval, ranked, type Standing } from './standings.ts';
 import { isLadderUntried } from './support.ts';
 import { didThrottle, type Lead } from './verdict.ts';
@@ -15,6 +16,7 @@ export interface Conclusion extends Lead {
   readonly chosen?: Standing | undefined;
   readonly otherAssumptions?: readonly AssumptionCheck[];
   readonly confirmation?: Rematch;
+  readonly sizing?: Sizing | undefined;
 }
 
 const MAX_NAMED = 4;
@@ -30,13 +32,14 @@ function points({ mean, low, high }: Estimate): string {
 }
 
 export function adviceOf(plan: Plan, conclusion: Conclusion): string[] {
-  const { verdict, leader, chosen } = conclusion;
-  if (verdict === 'not-needed') return [calm(conclusion), ...guesses(plan), PROVENANCE];
+  const { verdict, leader, chosen, sizing } = conclusion;
+  const pods = sizing ? sizingAdvice(sizing) : [];
+  if (verdict === 'not-needed') return [calm(conclusion), ...pods, ...guesses(plan), PROVENANCE];
   const lines =
     verdict === 'none-meets-objective'
-      ? shortfall(plan, leader)
+      ? shortfall(plan, leader, sizing !== undefined)
       : [headline(plan, conclusion), ...(chosen ? [gain(conclusion)] : []), ...freshSeeds(conclusion)];
-  return [...lines, ...robustness(conclusion), ...guesses(plan), PROVENANCE];
+  return [...lines, ...pods, ...robustness(conclusion), ...guesses(plan), PROVENANCE];
 }
 
 function guesses({ scenarios }: Plan): string[] {
@@ -122,6 +125,8 @@ function robustness({ otherAssumptions = [], leader }: Conclusion): string[] {
     const rest = close > 0 ? ` Under ${close} more it is too close to call.` : '';
     return [`This fails under ${failures.length} of ${all}: ${failures.join('; ')}.${rest}`];
   }
+  if (2 * close > otherAssumptions.length)
+    return [`Under ${close} of ${all} it is too close to call, so this may not carry over to F5's analyzer.`];
   if (close > 0) return [`None of the ${all} overturns this, but under ${close} it is too close to call.`];
   return [`This holds under all ${all}.`];
 }

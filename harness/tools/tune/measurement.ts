@@ -1,11 +1,13 @@
 import { groupBy } from '../../../platform/grouping.ts';
-import { sum } from '../../../platform/numbers.ts';
+import { round, sum } from '../../../platform/numbers.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { routeId } from '../../../platform/routes.ts';
 import type { Notice } from '../../../reports/run/result.ts';
 import type { Course } from '../../../reports/tune/result.ts';
 import type { Overrides } from '../../input/scenario/load-scenario.ts';
 import type { Goodput, LatencyLimits } from '../../model/goodput.ts';
+import { DEFAULT_LIMITS } from '../../model/goodput.ts';
+import type { LatencyHistogram } from '../../model/latency-histogram.ts';
 import type { TaskKind } from '../../parallel/workers.ts';
 import { recordTrial, type Trial } from '../../run/trial.ts';
 import { courseOf, isOverloaded, recoveryOf, throttledSecondsOf, turnsOf } from './course.ts';
@@ -39,9 +41,11 @@ export interface Measurement {
   readonly throttledSeconds: number;
   readonly peakReductionPercent: number;
   readonly course: Course;
-  /** These three are absent from the runs that an earlier release saved. Time-outs are no errors. */
+  /** These four are absent from the runs that an earlier release saved. Time-outs are no errors. */
   readonly errors?: number;
   readonly tooLong?: number;
+  /** Of the requests that were served. */
+  readonly overLimitPercent?: { readonly ttft: number; readonly itl: number };
   /** What `run` would warn of: the first of each code. */
   readonly warnings?: readonly Pick<Notice, 'code' | 'message'>[];
 }
@@ -88,6 +92,7 @@ export async function measure(trial: Trial): Promise<Measurement> {
   const ladders = [...recording.routes.values()].map(({ ref }) =>
     recording.viewsIn(ref, window).map(({ atMs, view }) => ({ atMs, percent: view.capacityReduction })),
   );
+  const { limits = DEFAULT_LIMITS } = trial.settings;
   const seconds = (window.untilMs - window.fromMs) / 1000;
   return {
     ...{ seconds, requests, good: sum(slices.map(({ good }) => good)), rejected },
@@ -102,9 +107,21 @@ export async function measure(trial: Trial): Promise<Measurement> {
     peakReductionPercent: ladders.flat().reduce((peak, { percent }) => Math.max(peak, percent), 0),
     course: courseOf(slices, ladders, window),
     ...{ errors: failed - timedOut, tooLong },
+    overLimitPercent: { ttft: percentOver(ttft, limits.ttftMs), itl: percentOver(itl, limits.itlMs) },
     warnings: Array.from(
       groupBy(warnings, ({ code }) => code),
       ([code, [{ message }]]) => ({ code, message }),
     ),
   };
+}
+
+/** To a hundredth of a point, by bisection. */
+function percentOver(histogram: LatencyHistogram, limitMs: number): number {
+  let [low, high] = [0, 100];
+  while (high - low > 0.005) {
+    const middle = (low + high) / 2;
+    if ((histogram.percentileMs(middle) ?? 0) > limitMs) high = middle;
+    else low = middle;
+  }
+  return round(100 - high, 2);
 }

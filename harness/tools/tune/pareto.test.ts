@@ -8,7 +8,7 @@ const noise = (seed) => (seed % 2 ? 5 : -5);
 test.each([
   ['rejects fewer', () => ({ good: 70, rejected: 5 }), true],
   ['has a shorter tail', () => ({ good: 70, ttftP99Ms: 500 }), true],
-  ['cannot be told from the best', (seed) => ({ good: 79 + noise(seed) }), true],
+  ['cannot be told from the best', (seed) => ({ good: 79 + noise(seed) }), false],
   ['rejects fewer by chance', (seed) => ({ good: 70, rejected: 9 + noise(seed) }), false],
   ['has a tail that is shorter by a trifle', () => ({ good: 70, ttftP99Ms: 990 }), false],
   ['rejects nothing but misses the objective', () => ({ good: 3, rejected: 0 }), false],

@@ -1,5 +1,5 @@
 import { PARETO_AXES, type ParetoAxis } from '../../../reports/tune/result.ts';
-import { goodputOf, isAhead, leadIn, MARGIN_PERCENT, type Standing } from './standings.ts';
+import { isAhead, leadIn, MARGIN_PERCENT, ranked, type Standing } from './standings.ts';
 
 /** A tail that is shorter by less than this part of the longer one is no reason to choose. */
 const TTFT_MARGIN_PART = 0.1;
@@ -13,12 +13,9 @@ export function advantagesOf(standing: Standing, other: Standing): ParetoAxis[] 
   });
 }
 
-/** Only one with at least its goodput can push it off, so that near ties cannot go round in a circle. */
+/** Of near ties only the first is on it, so that the mark stays rare. */
 export function isOnParetoFront(standing: Standing, field: readonly Standing[]): boolean {
-  const dominates = (other: Standing) =>
-    other.meetsObjective &&
-    goodputOf(other) >= goodputOf(standing) &&
-    advantagesOf(other, standing).length > 0 &&
-    advantagesOf(standing, other).length === 0;
-  return standing.meetsObjective && !field.some(dominates);
+  const order = ranked(field.includes(standing) ? field : [...field, standing]);
+  const ahead = order.slice(0, order.indexOf(standing));
+  return standing.meetsObjective && ahead.every((other) => advantagesOf(standing, other).length > 0);
 }

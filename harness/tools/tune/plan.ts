@@ -11,6 +11,8 @@ import { everyObject, hasCustomScript, type Note, type Scenario } from '../../mo
 import { assume, type Candidate, OWN, type Space } from './candidates.ts';
 import { type IdleService, idleServiceOf } from './idle-pod.ts';
 import type { AnalyzerName } from './patch.ts';
+import type { Resizing } from './sizing.ts';
+import { resizingOf, withPods } from './sizing.ts';
 import { type PlayedTrace, tracesIn } from './trace-variation.ts';
 
 export const DEFAULT_OBJECTIVE: Objective = { ...DEFAULT_LIMITS, rejectedPercent: 100, attainmentPercent: 90 };
@@ -29,6 +31,8 @@ export interface PlannedScenario extends TunedScenario {
   readonly throttleBase: Assumptions['throttleBase'];
   readonly traces: readonly PlayedTrace[];
   readonly idle: readonly IdleService[];
+  /** Undefined where its number of pods cannot be varied. */
+  readonly resizing?: Resizing | undefined;
   readonly notes: readonly string[];
   readonly warnings: readonly string[];
   /** The values that its files mark as guessed. */
@@ -41,6 +45,8 @@ export interface Plan {
   readonly overrides: Required<Overrides>;
   readonly candidates: readonly Candidate[];
   readonly seeds: number;
+  /** The numbers of pods to try, rising. */
+  readonly pods?: readonly number[] | undefined;
 }
 
 export interface TuneOptions {
@@ -49,6 +55,8 @@ export interface TuneOptions {
   /** These win over the scenario's own. */
   readonly objective: Partial<Objective>;
   readonly seed?: number | undefined;
+  readonly pods?: readonly number[] | undefined;
+  readonly backend?: string | undefined;
 }
 
 /** Throws `InputError` where the scenario cannot be tuned as wished. */
@@ -73,9 +81,13 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
   const released = scenario.version === 1 && { attainmentPercent: VERSION_1_ATTAINMENT_PERCENT };
   const objective = { ...DEFAULT_OBJECTIVE, ...released, ...unasked, ...stated };
   const traces = tracesIn(scenario);
+  const resizing = resizingOf(scenario, [...overrides.set, ...set], options.backend);
+  if (typeof resizing !== 'string') for (const pods of options.pods ?? []) load([...set, ...withPods(resizing, pods)]);
+  else if (options.pods || options.backend !== undefined) throw new InputError([{ file, message: resizing }]);
   return {
     ...{ name: scenario.name, file, firstSeed: options.seed ?? scenario.seed, set, objective, traces },
     idle: idleServiceOf(scenario, objective),
+    resizing: typeof resizing === 'string' ? undefined : resizing,
     defaults: (Object.keys(DEFAULT_OBJECTIVE) as (keyof Objective)[]).filter((limit) => !(limit in stated)),
     analyzers: analyzersOf(scenario).map((object) => ({
       name: object.metadata.name,
@@ -129,4 +141,12 @@ function addedAnalyzer({ backends }: Scenario): string {
   const source = metricsSourceFor(backends.map(({ server }) => server));
   const builtin = `{name: LLMLoadMonitor, metricsSources: [${source}]}`;
   return `analyzer={schedule: 10s, script: {type: builtin, builtin: ${builtin}}}`;
+}
+
+/** That of the first scenario, where all have the same backend at the same size. */
+export function commonResizing(scenarios: readonly PlannedScenario[]): Resizing | undefined {
+  const first = scenarios[0]?.resizing;
+  return scenarios.every(({ resizing }) => resizing?.backend === first?.backend && resizing?.pods === first?.pods)
+    ? first
+    : undefined;
 }

@@ -1,4 +1,5 @@
 import { VERSION } from '../../../platform/installation.ts';
+import { mean, round } from '../../../platform/numbers.ts';
 import type { CandidateInScenario, TuningResult } from '../../../reports/tune/result.ts';
 import { replayCommand } from '../../run/replay-command.ts';
 import { adviceOf, type Conclusion } from './advice.ts';
@@ -50,7 +51,17 @@ function notesOf({ scenarios, seeds }: Plan, { standings, leader, verdict }: Con
 }
 
 export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
-  const { verdict, leader, chosen, tied, standings, runs, otherAssumptions = [], confirmation = null } = conclusion;
+  const {
+    verdict,
+    leader,
+    chosen,
+    tied,
+    standings,
+    runs,
+    otherAssumptions = [],
+    confirmation = null,
+    sizing,
+  } = conclusion;
   const field = standings.filter(isAvailableInF5);
   const warnings = plan.scenarios.flatMap(({ name, warnings }, index) =>
     [...warnings, ...warningsIn(standings.flatMap(({ runs }) => runs[index] ?? []))].map(
@@ -89,11 +100,15 @@ export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
     notes: [...warnings, ...notesOf(plan, conclusion)],
     warnings,
     guesses: [...new Set(plan.scenarios.flatMap(({ guesses }) => guesses))],
+    sizing,
     recommendation: {
       verdict,
       candidate: chosen?.id ?? null,
       patch,
-      robust: otherAssumptions.every(({ holds }) => holds),
+      podsNeeded: sizing?.podsNeeded ?? null,
+      robust:
+        otherAssumptions.every(({ holds }) => holds) &&
+        2 * otherAssumptions.filter(({ tooClose }) => tooClose).length <= otherAssumptions.length,
       tiedWith: tied.map(({ id }) => id),
       text: adviceOf(plan, conclusion),
       commands: patch ? [...new Set(analyzers.map((analyzer) => kubectlPatch(analyzer, patch)))] : [],
@@ -108,6 +123,7 @@ function inEachScenario({ scenarios, overrides }: Plan, standing: Standing): Can
     return {
       meetsObjective: misses.length === 0,
       misses,
+      overLimitPercent: overLimitOf(runs),
       figures: figuresOf([runs]),
       overloadedRuns: runs.filter((run) => run.wasOverloaded).length,
       unrecoveredRuns: runs.filter((run) => !run.hasRecovered).length,
@@ -119,4 +135,10 @@ function inEachScenario({ scenarios, overrides }: Plan, standing: Standing): Can
       course: (runs[0] as Measurement).course,
     };
   });
+}
+
+function overLimitOf(runs: readonly Measurement[]): CandidateInScenario['overLimitPercent'] {
+  const all = runs.flatMap(({ overLimitPercent }) => overLimitPercent ?? []);
+  const meanOf = (limit: 'ttft' | 'itl') => round(mean(all.map((one) => one[limit])), 2);
+  return all.length > 0 ? { ttft: meanOf('ttft'), itl: meanOf('itl') } : undefined;
 }

@@ -5,7 +5,7 @@ import type { Plan, PlannedScenario } from './plan.ts';
 import { figuresOf, missesOf, type Standing } from './standings.ts';
 
 /** Why no candidate meets the objective, and what would help. */
-export function shortfall({ scenarios }: Plan, nearest: Standing): string[] {
+export function shortfall({ scenarios }: Plan, nearest: Standing, isSized: boolean): string[] {
   const where = ({ name }: PlannedScenario) => (scenarios.length > 1 ? `, in ${name}` : '');
   const missed = scenarios
     .map((scenario, index) => ({ scenario, runs: nearest.runs[index] ?? [] }))
@@ -18,7 +18,7 @@ export function shortfall({ scenarios }: Plan, nearest: Standing): string[] {
   const beyondCapacity = missed.flatMap(({ scenario }) => evenWhenIdle(scenario, where(scenario)));
   return [
     `No candidate meets the objective. The one with the best goodput, ${nearest.id}, ${facts.join('; and ')}.`,
-    ...(beyondCapacity.length > 0 ? beyondCapacity : ['Loosen the limits, or add capacity.']),
+    ...(beyondCapacity.length > 0 || isSized ? beyondCapacity : ['Loosen the limits, or add capacity.']),
   ];
 }
 

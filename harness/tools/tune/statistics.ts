@@ -9,14 +9,19 @@ const DECIMALS = 4;
 export type SeedValues = readonly (number | null)[];
 
 /** The mean and its interval by Student's t, cut to what the figure can be. */
-export function estimate(sample: SeedValues, least = -Infinity, most = Infinity): Estimate {
+export function estimate(
+  sample: SeedValues,
+  least = -Infinity,
+  most = Infinity,
+  confidencePercent = CONFIDENCE_PERCENT,
+): Estimate {
   const values = sample.filter((value) => value !== null);
   if (values.length === 0) return { mean: null, low: null, high: null };
   // Adding 0 turns -0 into 0.
   const tidy = (value: number) => round(clamp(value, least, most), DECIMALS) + 0;
   const mean = jStat.mean(values);
   if (values.length === 1) return { mean: tidy(mean), low: null, high: null };
-  const t = jStat.studentt.inv(0.5 + CONFIDENCE_PERCENT / 200, values.length - 1);
+  const t = jStat.studentt.inv(0.5 + confidencePercent / 200, values.length - 1);
   const reach = (t * jStat.stdev(values, true)) / Math.sqrt(values.length);
   return { mean: tidy(mean), low: tidy(mean - reach), high: tidy(mean + reach) };
 }

@@ -1,9 +1,14 @@
-import type { AssumptionCheck, TuningResult } from '../../../reports/tune/result.ts';
+import { countOf } from '../../../reports/text/figures.ts';
+import type { AssumptionCheck, Objective, TuningResult } from '../../../reports/tune/result.ts';
+import type { Conclusion } from './advice.ts';
 import { assignmentsOf, assume, type Candidate, isAvailableInF5, throttles } from './candidates.ts';
 import type { RunTrials, SweepPoint, SweepStage } from './measurement.ts';
 import type { Plan, PlannedScenario } from './plan.ts';
+import { commonResizing, DEFAULT_OBJECTIVE } from './plan.ts';
 import { resultOf } from './result.ts';
-import { isRepeated, type Standing, standingOf } from './standings.ts';
+import type { TrySize } from './sizing.ts';
+import { size, withLoad, withPods } from './sizing.ts';
+import { figuresOf, isRepeated, ranked, type Standing, standingOf } from './standings.ts';
 import { checkSupport, isLadderUntried } from './support.ts';
 import { variationOf } from './trace-variation.ts';
 import { confirm, finalistsOf, findLeader, holdsOtherwise, type Lead, rematchOf } from './verdict.ts';
@@ -37,54 +42,96 @@ interface Entry {
   readonly seeds: number;
   readonly skippedSeeds?: number;
   readonly set?: readonly string[];
+  readonly pods?: number;
+  readonly loadMultiple?: number;
 }
 
 const rematchSeeds = ({ seeds }: Plan) => Math.min(seeds, Math.max(MIN_REMATCH_SEEDS, Math.ceil(seeds / 2)));
 
-/** A pure function of the measurements. It asks for them in up to three stages, and never twice for one trial. */
+/** A pure function of the measurements. It asks for them in stages, and never twice for one trial. */
 export async function tune(plan: Plan, runTrials: RunTrials): Promise<TuningResult> {
-  const { scenarios, candidates, seeds } = plan;
   let runs = 0;
   const counted: RunTrials = (trials, stage) => {
     runs += trials.length;
     return runTrials(trials, stage);
   };
+  const conclusion = await compareCandidates(plan, counted);
+  const sizing = await sizePool(plan, conclusion, counted);
+  return resultOf(plan, { ...conclusion, sizing, runs });
+}
+
+/** Throttling meets any limit by turning requests away, so here a rejection is a miss unless the objective allows it. */
+async function sizePool(plan: Plan, { verdict, leader, standings }: Omit<Conclusion, 'runs'>, runTrials: RunTrials) {
+  const resizing = commonResizing(plan.scenarios);
+  const couldHelp = plan.scenarios.every(({ idle, objective }) =>
+    idle.every(({ goodPercent }) => goodPercent > 0 && goodPercent >= objective.attainmentPercent),
+  );
+  if (!resizing || !(plan.pods || (verdict === 'none-meets-objective' && couldHelp))) return undefined;
+  const neededOf = ({ attainmentPercent }: Objective) => attainmentPercent || DEFAULT_OBJECTIVE.attainmentPercent;
+  const meets = ({ runs, meetsObjective }: Standing) =>
+    meetsObjective &&
+    plan.scenarios.every(({ objective }, index) => {
+      const { goodputPercent, attainmentPercent } = figuresOf([runs[index] ?? []]);
+      return ((objective.rejectedPercent < 100 ? attainmentPercent : goodputPercent).mean ?? 0) >= neededOf(objective);
+    });
+  const seeds = rematchSeeds(plan);
+  const finalists = finalistsOf(leader, standings.filter(isAvailableInF5), 0);
+  const attempt: TrySize = async (change) => {
+    const isPresent = 'loadMultiple' in change && change.loadMultiple === 1;
+    const name = 'pods' in change ? countOf(change.pods, 'pod') : `${change.loadMultiple} times the load`;
+    const played = isPresent
+      ? finalists
+      : await play(
+          plan,
+          finalists.map((candidate) => ({ candidate, seeds, ...change })),
+          runTrials,
+          { name, laterTrials: 0 },
+        );
+    const best = ranked(played).find(meets) ?? (ranked(played)[0] as Standing);
+    return { candidate: best.id, goodputPercent: best.figures.goodputPercent, meetsObjective: meets(best) };
+  };
+  const attainmentPercent = Math.max(...objectivesOf(plan).map(neededOf));
+  return { ...(await size(resizing, plan.pods, attempt)), attainmentPercent, seeds };
+}
+
+async function compareCandidates(plan: Plan, runTrials: RunTrials): Promise<Omit<Conclusion, 'runs'>> {
+  const { scenarios, candidates, seeds } = plan;
   const throttling = Math.min(FINALISTS, candidates.filter(isAvailableInF5).filter(throttles).length);
   const freshTrials = (throttling + 1) * seeds * scenarios.length;
   const otherTrials = alternativesTo(scenarios).length * throttling * rematchSeeds(plan) * scenarios.length;
 
   const everyone = candidates.map((candidate) => ({ candidate, seeds }));
-  const standings = await play(plan, everyone, counted, { name: 'sweep', laterTrials: otherTrials + freshTrials });
+  const standings = await play(plan, everyone, runTrials, { name: 'sweep', laterTrials: otherTrials + freshTrials });
   checkSupport(plan, standings);
   const field = standings.filter(isAvailableInF5);
   const swept = findLeader(field);
   const { verdict, leader } = swept;
-  if (verdict === 'not-needed') return resultOf(plan, { ...swept, standings, runs });
+  if (verdict === 'not-needed') return { ...swept, standings };
 
   if (verdict !== 'none-meets-objective' && isLadderUntried(standings)) {
-    return resultOf(plan, { ...swept, verdict: 'no-clear-winner', standings, runs });
+    return { ...swept, verdict: 'no-clear-winner', standings };
   }
   const finalists = finalistsOf(leader, field, FINALISTS);
   const hasChoice = verdict !== 'none-meets-objective';
   const confirms = hasChoice && !leader.runs.some(isRepeated);
-  const otherAssumptions = await assumeOtherwise(plan, swept, finalists, counted, confirms ? freshTrials : 0);
+  const otherAssumptions = await assumeOtherwise(plan, swept, finalists, runTrials, confirms ? freshTrials : 0);
   const unconfirmed = { ...swept, standings, otherAssumptions, chosen: hasChoice ? leader : undefined };
-  if (!confirms) return resultOf(plan, { ...unconfirmed, runs });
+  if (!confirms) return unconfirmed;
 
   const entries = finalists.map((candidate) => ({ candidate, seeds, skippedSeeds: seeds }));
-  const fresh = await play(plan, entries, counted, { name: 'confirmation', laterTrials: 0 });
+  const fresh = await play(plan, entries, runTrials, { name: 'confirmation', laterTrials: 0 });
   // With one seed, only the fresh one can show that seeds change nothing.
   const isStale = leader.runs.some((own, index) => isRepeated([...own, ...(fresh[0]?.runs[index] ?? [])]));
-  if (isStale) return resultOf(plan, { ...unconfirmed, runs });
+  if (isStale) return unconfirmed;
 
   const { isAsGood, tied, holds } = confirm(swept, fresh);
-  return resultOf(plan, {
-    ...{ leader, standings, otherAssumptions, runs },
+  return {
+    ...{ leader, standings, otherAssumptions },
     verdict: holds ? verdict : 'no-clear-winner',
     tied: verdict === 'clear' ? tied : swept.tied,
     chosen: isAsGood ? leader : undefined,
     confirmation: rematchOf(fresh, seeds, holds),
-  });
+  };
 }
 
 async function assumeOtherwise(
@@ -130,13 +177,26 @@ async function play(
   });
 }
 
-function trialsOf({ scenarios }: Plan, { candidate, seeds, skippedSeeds = 0, set = [] }: Entry): SweepPoint[] {
-  return scenarios.flatMap(({ firstSeed, objective: { ttftMs, itlMs }, set: own, traces }, scenario) =>
-    Array.from({ length: seeds }, (_, index) => ({
+function trialsOf(
+  { scenarios }: Plan,
+  { candidate, seeds, skippedSeeds = 0, set = [], pods, loadMultiple }: Entry,
+): SweepPoint[] {
+  return scenarios.flatMap(({ firstSeed, objective: { ttftMs, itlMs }, set: own, traces, resizing }, scenario) => {
+    const resized = resizing
+      ? [...(pods ? withPods(resizing, pods) : []), ...(loadMultiple ? withLoad(resizing, loadMultiple) : [])]
+      : [];
+    const played = traces.map((trace) => ({ ...trace, speed: trace.speed * (loadMultiple ?? 1) }));
+    return Array.from({ length: seeds }, (_, index) => ({
       scenario,
-      set: [...own, ...variationOf(traces, firstSeed + skippedSeeds + index), ...assignmentsOf(candidate), ...set],
+      set: [
+        ...own,
+        ...resized,
+        ...variationOf(played, firstSeed + skippedSeeds + index),
+        ...assignmentsOf(candidate),
+        ...set,
+      ],
       seed: firstSeed + skippedSeeds + index,
       limits: { ttftMs, itlMs },
-    })),
-  );
+    }));
+  });
 }

@@ -15,6 +15,7 @@ type Rewrite = (labels: Labels) => string[] | undefined;
 export function requireLabelName(expression: Expression): string {
   const name = stringOf(expression);
   if (name === '') throw new PromqlError('a label name cannot be empty', expression.position);
+  if (name.includes('\ufffd')) throw new PromqlError('a label name must be valid UTF-8', expression.position);
   return name;
 }
 

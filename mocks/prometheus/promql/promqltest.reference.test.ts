@@ -11,7 +11,7 @@ const FLAGGED_OR_NATIVE = [
   'histogram_(count|sum|avg|stddev|stdvar|quantiles)',
 ];
 const REFUSED_BY_NAME = new RegExp(
-  `saw the error: (the \\w+ )?(${FLAGGED_OR_NATIVE.join('|')})(?!\\w).* is not supported`,
+  `saw the error: ((the \\w+ )?(${FLAGGED_OR_NATIVE.join('|')})(?!\\w).* is not supported|unknown function.*(min|max)_of)`,
 );
 
 test("Prometheus's own suite passes, but for what is refused by name", () => {

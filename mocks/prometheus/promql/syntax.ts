@@ -6,8 +6,9 @@ const MAX_QUERY_LENGTH = 100_000;
 const MAX_DEPTH = 250;
 const TOO_DEEP = `the query is nested more than ${MAX_DEPTH} deep; each operator in a chain counts`;
 
-/** Matches a number such as `2.`, and the strings and comments in which it would be only text. */
-const TEXT_OR_BARE_POINT = /"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|#.*|(?<![\w.])(\d+)\.(?![\w.])/g;
+/** Matches a number such as `2.`, a duration's function, and the strings and comments in which it would be only text. */
+const TEXT_OR_BARE_POINT =
+  /"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|#.*|(?<![\w.])(\d+)\.(?![\w.])|\b(step|range|m(?:in|ax)_of)(?=\s*\()/gi;
 
 const strictParser = parser.configure({ strict: true });
 
@@ -63,8 +64,12 @@ export function unsupported(feature: string, position: Position): PromqlError {
 
 function parseStrictly(text: string, positionAt: (offset: number) => Position) {
   try {
-    // Prometheus accepts `2.` and the grammar does not. A space in place of the point keeps every offset.
-    return parseWholeChains(text.replace(TEXT_OR_BARE_POINT, (match, digits) => (digits ? `${digits} ` : match)));
+    // Prometheus accepts `2.` and `STEP()`, and the grammar does not. A space in place of the point keeps every offset.
+    return parseWholeChains(
+      text.replace(TEXT_OR_BARE_POINT, (match, digits, name) =>
+        digits ? `${digits} ` : (name?.toLowerCase() ?? match),
+      ),
+    );
   } catch (error) {
     if (error instanceof RangeError) throw new PromqlError(TOO_DEEP);
     const offset = error instanceof SyntaxError ? /No parse at (\d+)/.exec(error.message)?.[1] : undefined;

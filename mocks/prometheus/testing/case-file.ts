@@ -1,5 +1,7 @@
 import { Prometheus, type QueryResult } from '../prometheus.ts';
 import { PromqlError } from '../promql/error.ts';
+import { operandsOf } from '../promql/expression.ts';
+import { parsePromql } from '../promql/parse.ts';
 
 /*
  * Runs PromQL cases in the format of Prometheus's promqltest:
@@ -49,8 +51,9 @@ export function runCases(file: string, text: string, { isForeign = false } = {})
         outcome.failures.push(`${file}:${line}  ${query} at ${from ?? time}\n  expected ${list(body)}\n  saw ${seen}`);
     } else if (command.startsWith('load')) {
       const [verb, interval] = command.split(/\s+/);
-      for (const series of body) {
-        const { labels, rest } = readSeries(series);
+      // Of two lines for one series, the later counts.
+      const lines = new Map(body.map(readSeries).map((series) => [subjectOf(series.labels), series]));
+      for (const { labels, rest } of lines.values()) {
         if (NATIVE.test(rest)) load(natives, labels, '1', 1);
         else load(prometheus, labels, rest, durationMs(interval));
         const { __name__: name, le, ...others } = labels;
@@ -70,8 +73,9 @@ function selectsAny(query: string, store: Prometheus): boolean {
       : operandsOf(expression).some(selects);
   try {
     return selects(parsePromql(query, { startMs: 0, endMs: 1000, stepMs: 1000 }));
-  } catch {
-    return false;
+  } catch (error) {
+    if (error instanceof PromqlError) return false;
+    throw error;
   }
 }
 
@@ -153,7 +157,9 @@ function rowsOf(result: QueryResult): Row[] {
       subject: subjectOf(labels),
       values: points.map(({ value }) => value),
     }));
-  return result.samples.map(({ labels, value }) => ({ subject: subjectOf(labels), values: [value] }));
+  return result.samples
+    .filter(({ labels }) => isLoaded(labels))
+    .map(({ labels, value }) => ({ subject: subjectOf(labels), values: [value] }));
 }
 
 function readRow(line: string): Row {

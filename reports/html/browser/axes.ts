@@ -40,7 +40,8 @@ export function valueScale(chart: Chart): uPlot.Scale {
   }
   const least = chart.unit === 'count' ? 2 : 0;
   const topOf = (max: number) => ticksOver(0, Math.max(max, least), 8).at(-1) ?? max;
-  return { range: (_, _min, max) => [0, topOf(max || (chart.unit === 'percent' ? 100 : least))] };
+  const bottomOf = (min: number, max: number) => (min < 0 ? (ticksOver(min, Math.max(0, max), 8)[0] ?? min) : 0);
+  return { range: (_, min, max) => [bottomOf(min, max), topOf(max || (chart.unit === 'percent' ? 100 : least))] };
 }
 
 export function axesOf(chart: Chart): uPlot.Axis[] {
@@ -73,7 +74,9 @@ export function axesOf(chart: Chart): uPlot.Axis[] {
       size: AXIS_PIXELS,
       grid: { stroke: () => paint('rule'), width: 1, filter: (_, values) => values },
       splits: (_, _axis, min, max) =>
-        isLog ? powersOver(min, max) : ticksOver(0, max, chart.isTall ? 5 : 3).filter((tick) => isTick(tick, max)),
+        isLog
+          ? powersOver(min, max)
+          : ticksOver(min, max, chart.isTall ? 5 : 3).filter((tick) => tick >= min && isTick(tick, max)),
       filter: (_, values) => values,
       values: (_, values) => values.map(tickText),
     },

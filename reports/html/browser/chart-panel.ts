@@ -3,7 +3,7 @@ import type { Chart, CheckWindow, Column, Line, Timeline } from '../timeline.ts'
 import { axesOf, formatValue, isLogarithmic, MARGIN_PIXELS, valueScale } from './axes.ts';
 import { button, element, paint, swatch } from './dom.ts';
 import { drawMarks } from './marks.ts';
-import type { Span } from './span.ts';
+import { clamp, type Span } from './span.ts';
 
 export interface Gestures {
   hover(seconds: number): void;
@@ -12,6 +12,8 @@ export interface Gestures {
 }
 
 const MIN_DRAG_PIXELS = 6;
+/** A finger that scrolls the page also strays sideways. */
+const MIN_SWIPE_PIXELS = 30;
 const stepped = uPlot.paths.stepped?.({ align: 1 });
 
 /** One chart, under a legend that gives each line's value at the cursor and hides or shows it. */
@@ -67,6 +69,32 @@ export class ChartPanel {
     this.plot.over.addEventListener('mousemove', ({ offsetX }) => gestures.hover(secondsAt(offsetX)));
     this.plot.over.addEventListener('click', ({ offsetX }) => gestures.pin(secondsAt(offsetX)));
     this.plot.over.addEventListener('dblclick', () => gestures.zoom(timeline));
+    this.selectByTouch();
+  }
+
+  /** uPlot follows only a mouse. */
+  private selectByTouch(): void {
+    const { over } = this.plot;
+    const xOf = ({ changedTouches }: TouchEvent) =>
+      clamp((changedTouches[0]?.clientX ?? 0) - over.getBoundingClientRect().left, 0, over.clientWidth);
+    let start = 0;
+    const select = (event: TouchEvent, isDone: boolean) => {
+      const width = Math.abs(xOf(event) - start);
+      const height = over.clientHeight;
+      this.plot.setSelect(
+        { left: Math.min(start, xOf(event)), top: 0, width: width < MIN_SWIPE_PIXELS ? 0 : width, height },
+        isDone,
+      );
+    };
+    over.addEventListener(
+      'touchstart',
+      (event) => {
+        start = xOf(event);
+      },
+      { passive: true },
+    );
+    over.addEventListener('touchmove', (event) => select(event, false), { passive: true });
+    over.addEventListener('touchend', (event) => select(event, true));
   }
 
   zoom({ fromSeconds, untilSeconds }: Span): void {

@@ -20,7 +20,7 @@ export function button(className: string, onPress: () => void, ...children: Chil
 const variableOf = (color: Color | string) => (typeof color === 'number' ? `--series-${color}` : `--${color}`);
 
 /** As `#rrggbb`, in the present theme. */
-export const paint = (color: Color | 'good' | 'rule') =>
+export const paint = (color: Color | 'rule') =>
   getComputedStyle(document.documentElement).getPropertyValue(variableOf(color)).trim();
 
 export function swatch(color: Color, isDashed = false): HTMLElement {

@@ -1,6 +1,7 @@
 import { formatSeconds } from '../../text/figures.ts';
 import type { CheckWindow, Moment, MomentDecision, Timeline, View } from '../timeline.ts';
 import { element, swatch } from './dom.ts';
+import { stepAt } from './span.ts';
 
 const heading = (text: string) => element('h4', '', text);
 const remark = (text: string, tone = 'quiet') => element('p', `lines ${tone}`, text);
@@ -14,6 +15,9 @@ export function momentAt(seconds: number, timeline: Timeline, view: View, checks
     ({ fromSeconds, untilSeconds, atSeconds }) =>
       atSeconds === seconds || (fromSeconds <= seconds && seconds < untilSeconds),
   );
+  // A line shows how a step ended, so the panel does too, except at the very moment of a failure.
+  const stepEnd = timeline.fromSeconds + (stepAt(seconds, timeline) + 1) * timeline.stepSeconds - 1e-6;
+  const heldAt = open.some(({ passed, atSeconds }) => !passed && atSeconds === seconds) ? seconds : stepEnd;
   const moments = view.route === undefined ? undefined : timeline.moments[view.route];
   return [
     element('h3', '', `At ${formatSeconds(seconds)}`),
@@ -21,7 +25,7 @@ export function momentAt(seconds: number, timeline: Timeline, view: View, checks
       .filter(({ passed }) => !passed)
       .map(({ description, outcome }) => remark(`✗ ${description}: ${outcome}`, 'bad')),
     ...events.map(({ description }) => remark(`Event: ${description}`)),
-    ...(moments ? held(seconds, moments, view.pods) : [remark('Choose a route to see its reasons and annotation.')]),
+    ...(moments ? held(heldAt, moments, view.pods) : [remark('Choose a route to see its reasons and annotation.')]),
     ...open.filter(({ passed }) => passed).map(({ description }) => remark(`✓ ${description}`)),
   ];
 }
@@ -52,9 +56,16 @@ function rawText(annotation: string): HTMLElement {
 function reasonsOf({ atSeconds, reasons, scriptCalls = [] }: MomentDecision, pods: readonly string[]): Node[] {
   const placeOf = (pod: string) => (pods.includes(pod) ? pods.indexOf(pod) : pods.length);
   const list = element('ul', 'reasons');
-  for (const { pod, weight, reason } of reasons.toSorted((a, b) => placeOf(a.pod) - placeOf(b.pod))) {
+  for (const { pod, address = pod, weight, reason } of reasons.toSorted((a, b) => placeOf(a.pod) - placeOf(b.pod))) {
     const mark = swatch(pods.includes(pod) ? placeOf(pod) : 'quiet');
-    const title = element('div', '', mark, element('b', '', pod), element('span', '', `weight ${weight}`));
+    const title = element(
+      'div',
+      '',
+      mark,
+      element('b', '', pod),
+      address !== pod && element('code', 'quiet', address),
+      element('span', '', `weight ${weight}`),
+    );
     list.append(element('li', '', title, remark(reason)));
   }
   const calls = scriptCalls.map(({ action, message, stderr, failure }) =>

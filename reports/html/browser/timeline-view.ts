@@ -14,11 +14,15 @@ const hasValues = ({ lines }: Chart) => lines.some(({ values }) => values.some((
 function layOut(charts: readonly Chart[], checks: readonly CheckWindow[]) {
   const drawn = charts.filter(hasValues);
   // A check that has no chart of its own is drawn on the first.
-  const strays = checks.filter(({ check }) => !drawn.some((chart) => chart.checks.includes(check)));
+  const isOn =
+    (chart: Chart) =>
+    ({ check, description }: CheckWindow) =>
+      chart.checks.includes(check) || chart.checks.includes(description);
+  const strays = checks.filter((check) => !drawn.some((chart) => isOn(chart)(check)));
   return {
     drawn: drawn.map((chart, index) => ({
       chart,
-      checks: [...checks.filter(({ check }) => chart.checks.includes(check)), ...(index === 0 ? strays : [])],
+      checks: [...checks.filter(isOn(chart)), ...(index === 0 ? strays : [])],
     })),
     empty: charts.filter((chart) => chart.lines.length > 0 && !hasValues(chart)).map(({ title }) => title),
   };

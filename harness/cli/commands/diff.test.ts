@@ -1,0 +1,102 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
+import { filesIn, shardsOf } from '../../../testing/cli/shards.ts';
+
+const SCENARIO = `version: 2
+duration: 2m
+backends: [{ name: llama, pods: 3, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16 }]
+manifests: [route.yaml]
+analyzer: { schedule: 10s, script: { type: builtin, builtin: { name: LLMLoadMonitor, metricsSources: [vLLM] } } }
+load: [{ route: chat, rate: 12, promptTokens: 512, outputTokens: { min: 128, max: 384 } }]
+events: [{ at: 10s, do: slow-down, pod: llama-0, factor: 4 }]
+expect: [{ check: failed, max: 0 }]
+`;
+const ROUTE = `apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: { name: chat }
+spec: { rules: [{ backendRefs: [{ name: llama, port: 8000 }] }] }
+`;
+const SLOW = SCENARIO.replace('schedule: 10s', 'schedule: 1m');
+const folder = (scenarios) => folderWith({ 'route.yaml': ROUTE, ...scenarios });
+
+async function diff(...args) {
+  const { code, stdout, stderr } = await weighbridge('diff', ...args, '--json', '--workers', '1');
+  const { scenarios = [], passed } = JSON.parse(stdout || '{}');
+  return {
+    code,
+    stderr,
+    passed,
+    scenarios,
+    verdicts: Object.fromEntries(scenarios.map(({ name, verdict }) => [name, verdict])),
+  };
+}
+
+test('a slower schedule is worse though both versions pass, and the way back is better', async () => {
+  const [before, after] = [folder({ 'a.yaml': SCENARIO }), folder({ 'a.yaml': SLOW })];
+  const { code, passed, scenarios, stderr } = await diff(before, after, '--seeds', '5');
+  expect({ code, passed }).toEqual({ code: 1, passed: false });
+  expect(scenarios).toMatchObject([{ verdict: 'worse', changedInputs: ['a.yaml: analyzer.schedule: 10s → 1m'] }]);
+  expect(stderr).toMatch(/TTFT p99 .* worse/);
+  expect(await diff(after, before, '--seeds', '5', '--tolerance', '20')).toMatchObject({
+    code: 0,
+    verdicts: { a: 'better' },
+  });
+});
+
+test('folders are paired by path and then by name, and a cost beside a gain is mixed', async () => {
+  const named = `name: moved\n${SCENARIO}`;
+  const before = folder({ 'kept.yaml': SCENARIO, 'old.yaml': SCENARIO, 'x.yaml': named, 'grown.yaml': SCENARIO });
+  const after = folder({
+    'kept.yaml': `# A comment.\n${SCENARIO}`,
+    'new.yaml': SCENARIO,
+    'y.yaml': named,
+    'grown.yaml': SCENARIO.replace('pods: 3', 'pods: 6'),
+  });
+  const { code, verdicts } = await diff(before, after, '--seeds', '5');
+  expect([code, verdicts]).toEqual([1, { grown: 'mixed', kept: 'same', new: 'added', moved: 'same', old: 'removed' }]);
+});
+
+test('--base reads manifests from git, and leaves the working tree and the index alone', async () => {
+  const repository = folder({ 'a.yaml': SCENARIO });
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args], {
+      cwd: repository,
+      encoding: 'utf8',
+      stdio: 'pipe',
+    });
+  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'a']]) git(...args);
+  writeFileSync(
+    join(repository, 'route.yaml'),
+    ROUTE.replace('{ backendRefs', '{ timeouts: { request: 1s }, backendRefs'),
+  );
+  const { code, scenarios } = await diff('--base', 'HEAD', repository, '--seeds', '3');
+  expect([code, scenarios[0].changedInputs]).toEqual([
+    1,
+    ['route.yaml: HTTPRoute chat: spec.rules[0].timeouts.request: unset → 1s'],
+  ]);
+  expect(scenarios[0].figures.at(-1)).toMatchObject({
+    unit: 'check',
+    before: 0,
+    after: 100,
+    verdict: 'worse',
+    line: 8,
+  });
+  expect(git('status', '--short')).toBe(' M route.yaml\n');
+  expect(await diff('--base=--help', repository)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('knows no commit'),
+  });
+});
+
+test('shards give the files of the whole, with both versions on the charts', async () => {
+  const sides = [folder({ 'a.yaml': SCENARIO, 'b.yaml': SCENARIO }), folder({ 'a.yaml': SCENARIO, 'b.yaml': SLOW })];
+  const args = ['diff', ...sides, '--seeds', '2', '--workers', '1'];
+  const [whole, merged] = [folderWith(), folderWith()];
+  await weighbridge(...args, '--out', whole);
+  await weighbridge('merge', ...(await shardsOf(args, 2)), '--out', merged);
+  expect(filesIn(merged)).toEqual(filesIn(whole));
+  expect(readFileSync(join(whole, 'report.html'), 'utf8')).toContain('"label":"before, p99"');
+});

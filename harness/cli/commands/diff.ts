@@ -1,0 +1,136 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { UsageError } from '../../../platform/problems.ts';
+import type { DiffDetail } from '../../../reports/diff/result.ts';
+import { printable } from '../../../reports/text/printable.ts';
+import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
+import { optionsOf, SHARD_RECORD, ShardWriter } from '../../parallel/shards/record.ts';
+import { type Shard, shareOf } from '../../parallel/share.ts';
+import { startWorkers } from '../../parallel/workers.ts';
+import { runTrial } from '../../run/trial.ts';
+import { DEFAULT_MAX_SEEDS, diffScenario } from '../../tools/diff/diff.ts';
+import { DEFAULT_TOLERANCE } from '../../tools/diff/figures.ts';
+import { GitCheckout } from '../../tools/diff/git-checkout.ts';
+import { pairsInGit, pairsOfPaths, type VersionPair } from '../../tools/diff/versions.ts';
+import { addWorkersFlag, countUpTo, parseSeed, parseShard, workerCountOf } from '../flags/counts.ts';
+import { addOverrideFlags, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
+import type { ExitCode, Streams } from '../output/command.ts';
+import { OutputFolder, REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
+import { type DiffReporting, reportDiff } from '../output/report-diff.ts';
+
+const MAX_SEEDS = 10_000;
+const EXAMPLES = `
+Examples:
+  weighbridge diff before.yaml after.yaml
+  weighbridge diff --base origin/main scenarios --out results`;
+
+interface Flags extends OverrideFlags, DiffReporting {
+  readonly base?: string;
+  readonly tolerance: number;
+  readonly tolerancePoints: number;
+  readonly seeds: number;
+  readonly seed?: number;
+  readonly workers?: number;
+  readonly shard?: Shard;
+}
+
+export const VERDICT_FILES = [...REPORT_FILES, SHARD_RECORD];
+
+function parseAmount(text: string): number {
+  if (/^\d*\.?\d+%?$/.test(text)) return Number.parseFloat(text);
+  throw new InvalidArgumentError('Write a number, such as 5 or 0.5.');
+}
+
+export function configure(command: Command): void {
+  command
+    .argument('<paths...>', 'the earlier and the later scenario or folder; with --base, any number of them')
+    .option('--base <revision>', 'take the earlier versions, and the files that they name, from git')
+    .option(
+      '--tolerance <percent>',
+      'the change in latency or GPU-hours that does not count',
+      parseAmount,
+      DEFAULT_TOLERANCE.percent,
+    )
+    .option(
+      '--tolerance-points <points>',
+      'the same for goodput, failures and rejections',
+      parseAmount,
+      DEFAULT_TOLERANCE.points,
+    )
+    .option(
+      '--seeds <count>',
+      'the most seeds to run; fewer run where that settles it',
+      countUpTo(MAX_SEEDS),
+      DEFAULT_MAX_SEEDS,
+    )
+    .option('--seed <number>', "begin at this seed, not the scenario's own", parseSeed);
+  addWorkersFlag(addOverrideFlags(command))
+    .option('--out <folder>', 'write the reports there')
+    .option('--shard <i/n>', 'compare part i of n, counting from 1, for merge to join', parseShard)
+    .option('--verbose', 'show the figures that did not change, too, and the stack trace of an error')
+    .option('--json', 'print the result as JSON, and the report on standard error')
+    .addHelpText('after', EXAMPLES);
+}
+
+export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
+  const flags = command.optsWithGlobals<Flags>();
+  const [first = '', second = ''] = command.args;
+  removeVerdicts(flags.out, VERDICT_FILES);
+  if (flags.shard && flags.out === undefined)
+    throw new UsageError('--shard needs --out, to leave its results for merge');
+  if (flags.base === undefined) {
+    if (command.args.length !== 2) throw new UsageError('diff needs two paths, BEFORE and AFTER, or --base REVISION');
+    return compare(pairsOfPaths(first, second, overridesOf(flags)), { before: first, after: second }, flags, streams);
+  }
+  const checkout = new GitCheckout(flags.base, first);
+  try {
+    const sides = { before: flags.base, after: command.args.join(', ') };
+    return await compare(pairsInGit(command.args, checkout, overridesOf(flags)), sides, flags, streams);
+  } finally {
+    checkout.remove();
+  }
+}
+
+async function compare(
+  all: readonly VersionPair[],
+  sides: { before: string; after: string },
+  flags: Flags,
+  streams: Streams,
+): Promise<ExitCode> {
+  const isForSim = ({ before, after }: VersionPair) =>
+    [before, after].every((one) => one?.environments.includes('sim') ?? true);
+  for (const { file } of all.filter((pair) => !isForSim(pair))) {
+    streams.stderr.write(`warning: ${printable(file)} is not compared, since it does not run on sim\n`);
+  }
+  const pairs = all.filter(isForSim);
+  if (pairs.length === 0) throw new UsageError(`nothing to compare: no scenario for sim in ${sides.after}`);
+
+  const { shard, seeds, seed, out } = flags;
+  const heading = { ...sides, tolerance: { percent: flags.tolerance, points: flags.tolerancePoints } };
+  const options = {
+    overrides: overridesOf(flags),
+    tolerance: heading.tolerance,
+    seeds,
+    seed,
+    keepsSeries: out !== undefined,
+  };
+  const inputs = () =>
+    fingerprintOf(pairs.flatMap(({ before, after }) => [...(before?.inputFiles ?? []), ...(after?.inputFiles ?? [])]));
+  const writer =
+    shard &&
+    new ShardWriter(new OutputFolder(out ?? ''), shard, {
+      command: 'diff',
+      options: optionsOf(flags),
+      inputs: inputs(),
+    });
+  const workers = startWorkers({ name: 'run', perform: runTrial }, workerCountOf(flags));
+  const details: DiffDetail[] = [];
+  async function* compared() {
+    for (const pair of shard ? shareOf(pairs, shard) : pairs) {
+      details.push(await diffScenario(pair, options, workers));
+      yield details.at(-1) as DiffDetail;
+    }
+  }
+  const code = await reportDiff(heading, compared(), streams, flags).finally(workers.close);
+  writer?.finish({ heading, scenarios: details.map((detail, index) => writer.save(`diff-${index + 1}.json`, detail)) });
+  return code;
+}

@@ -1,0 +1,32 @@
+import type { ScenarioResult } from '../../../reports/run/result.ts';
+import { type RunOutline, TerminalReport } from '../../../reports/run/terminal.ts';
+import { nextSteps, themeLines } from '../../../reports/run/tour.ts';
+import { countOf } from '../../../reports/text/figures.ts';
+import type { Run } from '../../run/run-scenario.ts';
+import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+
+const SHOWN = 'slow-pod';
+
+/** What `run --summary` prints: on one screen, the folders' tallies, one scenario closely, and what to try next. */
+export async function reportSummary(runs: AsyncIterable<[unknown, Run]>, { stdout }: Streams): Promise<ExitCode> {
+  const verdicts: RunOutline[] = [];
+  let shown: ScenarioResult | undefined;
+  for await (const [, { result }] of runs) {
+    const { file, status, reason, expectations, replay } = result;
+    verdicts.push({ file, status, reason, expectations, replay });
+    if (!shown || result.name === SHOWN) shown = result;
+  }
+  const report = new TerminalReport({ color: stdout.color === true });
+  const program = process.env.npm_lifecycle_event === 'start' ? 'npx weighbridge' : 'weighbridge';
+  const lines = [
+    `Weighbridge ran ${countOf(verdicts.length, 'scenario')} of LLM load balancing, with simulated pods and no GPU:`,
+    ...themeLines(verdicts),
+    '',
+    ...(shown ? [report.sample(shown)] : []),
+  ];
+  stdout.write(
+    `${lines.join('\n')}${report.ending(verdicts)}${shown ? `${nextSteps(program, shown.file).join('\n')}\n` : ''}`,
+  );
+  if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
+  return verdicts.some(({ status }) => status === 'failed') ? EXIT.checkFailed : EXIT.held;
+}

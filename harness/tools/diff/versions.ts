@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { relative } from 'node:path';
+import { InputError, UsageError } from '../../../platform/problems.ts';
+import { readInputFiles, statusOf } from '../../input/files.ts';
+import { isSupportingFile, loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
+import type { Scenario } from '../../model/scenario.ts';
+import type { GitCheckout } from './git-checkout.ts';
+
+/** A scenario before and after a change. One of the two may not exist. */
+export interface VersionPair {
+  /** As the user would name it. */
+  readonly file: string;
+  readonly before: Scenario | undefined;
+  readonly after: Scenario | undefined;
+}
+
+/** By its path below `root`. */
+function scenariosIn(root: string, overrides: Overrides): Map<string, Scenario> {
+  const found = new Map<string, Scenario>();
+  const problems = readInputFiles([root], ({ path, named }) => {
+    if (named || !isSupportingFile(path)) found.set(relative(root, path), loadScenario(path, overrides));
+  });
+  if (problems.length > 0) throw new InputError(problems);
+  return found;
+}
+
+/** By path, and then by name, so that a file which has moved is still compared. */
+function paired(
+  before: Map<string, Scenario>,
+  after: Map<string, Scenario>,
+  nameOf = (file: string) => file,
+): VersionPair[] {
+  const unpaired = new Map([...before].filter(([path]) => !after.has(path)));
+  const pairs = [...after].map(([path, later]) => {
+    const [movedFrom = '', moved] = before.has(path)
+      ? []
+      : ([...unpaired].find(([, { name }]) => name === later.name) ?? []);
+    if (moved) unpaired.delete(movedFrom);
+    return { file: later.file, before: before.get(path) ?? moved, after: later };
+  });
+  return [
+    ...pairs,
+    ...[...unpaired.values()].map((earlier) => ({ file: nameOf(earlier.file), before: earlier, after: undefined })),
+  ];
+}
+
+export function pairsOfPaths(before: string, after: string, overrides: Overrides): VersionPair[] {
+  const [earlier, later] = [scenariosIn(before, overrides), scenariosIn(after, overrides)];
+  if (statusOf(before)?.isDirectory() !== statusOf(after)?.isDirectory())
+    throw new UsageError('diff needs two files or two folders');
+  return paired(earlier, later);
+}
+
+/** The earlier versions are files of `checkout`, which must outlive their runs. */
+export function pairsInGit(paths: readonly string[], checkout: GitCheckout, overrides: Overrides): VersionPair[] {
+  const pairs = paths.flatMap((path) => {
+    const base = checkout.pathOf(path);
+    const later = existsSync(path) || !existsSync(base) ? scenariosIn(path, overrides) : new Map<string, Scenario>();
+    checkout.borrowUntracked([...later.values()].flatMap(({ inputFiles }) => inputFiles.slice(1)));
+    const earlier = existsSync(base)
+      ? checkout.reading(() => scenariosIn(base, overrides))
+      : new Map<string, Scenario>();
+    for (const scenario of earlier.values()) checkout.checkSelfContained(scenario);
+    return paired(earlier, later, (file) => checkout.workingPathOf(file));
+  });
+  return [...new Map(pairs.map((pair) => [relative('.', pair.file), pair])).values()];
+}

@@ -1,0 +1,45 @@
+import { formatGpuHours } from '../run/wording.ts';
+import { countOf, formatLatency } from '../text/figures.ts';
+import type { DiffResult, DiffVerdict, FigureDiff, FigureUnit, ScenarioDiff } from './result.ts';
+
+export const HEADINGS = ['figure', 'before', 'after', 'change', 'verdict'];
+export const WORST_FIRST: readonly DiffVerdict[] = ['worse', 'mixed', 'better', 'added', 'removed', 'same'];
+
+const short = (value: number) => String(Number(value.toPrecision(3)));
+const VALUES: Record<FigureUnit, (value: number) => string> = {
+  ms: formatLatency,
+  hours: formatGpuHours,
+  points: short,
+  percent: (value) => `${short(value)}%`,
+  check: (value) => (value === 0 ? 'passes' : value === 100 ? 'fails' : `fails on ${short(value)}%`),
+};
+
+function changeOf({ unit, change: { mean } }: FigureDiff): string {
+  if (mean === null || unit === 'check') return '';
+  if (unit !== 'ms' && unit !== 'hours') return `${mean > 0 ? '+' : ''}${Number(mean.toFixed(2))} points`;
+  return mean >= 100 ? `×${short(1 + mean / 100)}` : `${mean > 0 ? '+' : ''}${Number(mean.toFixed(1))}%`;
+}
+
+export function cellsOf(figure: FigureDiff): string[] {
+  const values = [figure.before, figure.after].map((value) => (value === null ? '-' : VALUES[figure.unit](value)));
+  return [figure.name, ...values, changeOf(figure), figure.verdict];
+}
+
+export const notableFigures = ({ figures }: ScenarioDiff) => figures.filter(({ verdict }) => verdict !== 'same');
+
+export function scopeOf({ verdict, seeds, changedInputs }: ScenarioDiff): string {
+  if (seeds === 0) return verdict === 'added' ? 'not run, since there is nothing to compare it with' : 'not run';
+  return `${countOf(seeds, 'seed')}${changedInputs.length === 0 ? ', no input changed' : ''}`;
+}
+
+export function tallyOf({ scenarios }: DiffResult): string {
+  const counts = WORST_FIRST.map((verdict) => [scenarios.filter((each) => each.verdict === verdict).length, verdict]);
+  return counts.flatMap(([count, verdict]) => (count ? `${count} ${verdict}` : [])).join(', ') || 'no scenario';
+}
+
+export const methodOf = ({ before, after, tolerance: { percent, points } }: DiffResult) =>
+  `Compared ${after} with ${before} on the same seeds, in simulation with Weighbridge's analyzer, not F5's. ` +
+  `A difference counts when the seeds make it clear and it is over ${percent}%, or ${points} points of the requests.`;
+
+export const worstFirst = <Item>(items: readonly Item[], diffOf: (item: Item) => ScenarioDiff) =>
+  items.toSorted((a, b) => WORST_FIRST.indexOf(diffOf(a).verdict) - WORST_FIRST.indexOf(diffOf(b).verdict));

@@ -1,0 +1,42 @@
+import { basename, dirname } from 'node:path';
+import { table } from '../text/columns.ts';
+import { printable } from '../text/printable.ts';
+import { quoteForShell } from '../text/shell.ts';
+import type { ScenarioResult } from './result.ts';
+import { tallyOf } from './wording.ts';
+
+/** The library's folders. */
+const THEMES: Readonly<Record<string, string>> = {
+  annotations: 'how the weights annotation is written and read',
+  balancing: 'moving traffic off slow and busy pods',
+  caching: 'prefix caches, and weights against an endpoint picker',
+  capacity: 'throttling an overloaded pool',
+  cluster: 'scenarios that also run on a kind cluster',
+  dynamo: 'NVIDIA Dynamo graphs',
+  explored: 'bugs that random search found',
+  field: 'missing, stale and misleading metrics',
+  ingress: 'how the ingress applies weights',
+  lifecycle: 'rollouts, cold starts, hangs and autoscalers',
+  load: 'bursts, ramps and retries',
+  routes: 'rules, drained backends and long connections',
+  sources: 'vLLM, NIM and GPU (DCGM) metrics',
+};
+
+/** A line for each folder of scenarios. */
+export function themeLines(results: readonly Pick<ScenarioResult, 'file' | 'status'>[]): string[] {
+  const themeOf = ({ file }: Pick<ScenarioResult, 'file'>) => basename(dirname(file));
+  const rows = [...new Set(results.map(themeOf))].map((theme) => [
+    `  ${printable(theme)}`,
+    tallyOf(results.filter((result) => themeOf(result) === theme)).replace(', 0 failed', ''),
+    Object.hasOwn(THEMES, theme) ? (THEMES[theme] as string) : '',
+  ]);
+  return table(rows, { align: ['l', 'r', 'l'] });
+}
+
+/** `program` is how the user can call Weighbridge. */
+export function nextSteps(program: string, file: string): string[] {
+  return table([
+    [`Try next:  ${program} run ${quoteForShell(file)} --compare`, 'sets it beside round robin'],
+    [`           ${program} init --out chat.yaml`, 'starts a scenario of your own'],
+  ]);
+}
