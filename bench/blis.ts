@@ -20,10 +20,16 @@ const SETTINGS = {
   hardware: 'H100',
   tp: 1,
   'num-instances': 8,
-  'routing-policy': 'round-robin',
-  // Its fastest setting. Round robin reads no cache signal, so the results are the same.
-  'cache-signal-delay': 0,
 };
+// Its fastest setting. Round robin reads no cache signal, so the results are the same.
+const ROUND_ROBIN = { 'routing-policy': 'round-robin', 'cache-signal-delay': 0 };
+/** Its default scorers: prefixes, queues and cache use. */
+const SCORING = { 'routing-policy': 'weighted' };
+
+interface Prefix {
+  readonly tokens: number;
+  readonly groups: number;
+}
 
 const tokens = (mean: number, deviation: number) => ({
   type: 'gaussian',
@@ -31,24 +37,24 @@ const tokens = (mean: number, deviation: number) => ({
 });
 
 /** A file, because `--rate` spaces the arrivals evenly. */
-const WORKLOAD = {
+const workloadOf = (prefix?: Prefix) => ({
   version: '2',
   seed: 1,
   aggregate_rate: 166,
   num_requests: REQUESTS,
-  clients: [
-    {
-      id: 'speed',
-      rate_fraction: 1,
-      arrival: { process: 'poisson' },
-      input_distribution: tokens(512, 128),
-      output_distribution: tokens(256, 64),
-    },
-  ],
-};
+  clients: Array.from({ length: prefix?.groups ?? 1 }, (_, group) => ({
+    id: `speed-${group}`,
+    rate_fraction: 1 / (prefix?.groups ?? 1),
+    arrival: { process: 'poisson' },
+    // It adds a prefix to the prompt, where we count it within.
+    input_distribution: tokens(512 - (prefix?.tokens ?? 0), 128),
+    output_distribution: tokens(256, 64),
+    ...(prefix && { prefix_group: `group-${group}`, prefix_length: prefix.tokens }),
+  })),
+});
 
 /** Runs the speed workload on BLIS. `binaryPath` must lie in the root of its source, where `go build` puts it. */
-export async function blisRequestsPerCpuSecond(binaryPath: string): Promise<number> {
+export async function blisRequestsPerCpuSecond(binaryPath: string, prefix?: Prefix): Promise<number> {
   const binary = resolve(binaryPath);
   const root = dirname(binary);
   const missing = [binary, ...Object.values(SOURCE_FILES).map((file) => join(root, file))].find(
@@ -57,10 +63,13 @@ export async function blisRequestsPerCpuSecond(binaryPath: string): Promise<numb
   if (missing) throw new Error(`${missing} does not exist; BLIS's binary must lie in the root of its source`);
   const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
   const workloadFile = join(folder, 'workload.yaml');
-  writeFileSync(workloadFile, JSON.stringify(WORKLOAD));
-  const flags = Object.entries({ ...SOURCE_FILES, ...SETTINGS, 'workload-spec': workloadFile }).map(
-    ([flag, value]) => `--${flag}=${value}`,
-  );
+  writeFileSync(workloadFile, JSON.stringify(workloadOf(prefix)));
+  const flags = Object.entries({
+    ...SOURCE_FILES,
+    ...SETTINGS,
+    ...(prefix ? SCORING : ROUND_ROBIN),
+    'workload-spec': workloadFile,
+  }).map(([flag, value]) => `--${flag}=${value}`);
   // Node cannot tell a child's CPU time. The last line of the shell's `times` does.
   const { stdout } = await promisify(execFile)('/bin/sh', ['-c', '"$@" && times', 'sh', binary, 'run', ...flags], {
     cwd: root,

@@ -10,15 +10,15 @@ export interface Usage {
 }
 
 /** The median of each figure over several runs of the built command, each in a new process. */
-export function measure(args: readonly string[], runs: number): Usage {
-  const samples = Array.from({ length: runs }, () => measureOnce(args));
+export function measure(args: readonly string[], runs: number, program = packagePath('dist/weighbridge.js')): Usage {
+  const samples = Array.from({ length: runs }, () => measureOnce(program, args));
   const median = (figure: keyof Usage) =>
     samples.map((sample) => sample[figure]).sort((a, b) => a - b)[Math.floor(runs / 2)] ?? Number.NaN;
   return { wallMs: median('wallMs'), cpuMs: median('cpuMs'), peakMib: median('peakMib'), requests: median('requests') };
 }
 
-function measureOnce(args: readonly string[]): Usage {
-  const command = ['--require', packagePath('bench/report-usage.cjs'), packagePath('dist/weighbridge.js'), ...args];
+function measureOnce(program: string, args: readonly string[]): Usage {
+  const command = ['--require', packagePath('bench/report-usage.cjs'), program, ...args];
   const startMs = performance.now();
   const { status, output } = spawnSync(process.execPath, command, {
     cwd: packagePath('.'),

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { packagePath } from '../platform/installation.ts';
 import { sharedPath } from '../testing/shared.ts';
 import { writeLargeDump } from './large-dump.ts';
-import type { Usage } from './measure.ts';
+import { measure, type Usage } from './measure.ts';
 
 interface Target {
   readonly what: string;
@@ -38,12 +38,39 @@ export const SPEED: Benchmark = {
   ],
 };
 
+/** Half of each prompt is one of this many prefixes. */
+export const PREFIX = { tokens: 256, groups: 16 };
+
+export const PREFIXES: Benchmark = {
+  name: 'prefixes',
+  runs: 3,
+  args: () => [
+    ...workload(
+      'backends[0].prefixCaching=true',
+      `load[0].sharedPrefix=${JSON.stringify(PREFIX)}`,
+      'expect=[{check: cache-hits, min: 40}]',
+    ),
+    ...['--policy', 'endpoint-picker'],
+  ],
+  targets: (usage) => [{ what: 'MiB', value: usage.peakMib, atMost: 300 }],
+};
+
+const quietDay = (check: string) =>
+  workload('duration=1d', 'backends[0].pods=2', 'load[0].rate=1', `expect=[${check}]`);
+
 export const BENCHMARKS: readonly Benchmark[] = [
   { name: 'start-up', runs: 5, args: () => ['--version'], targets: seconds(0.15) },
   { name: 'slow-pod', runs: 5, args: () => ['run', sharedPath('examples/slow-pod.yaml')], targets: seconds(0.7) },
   { name: 'azure-hour', runs: 5, args: () => ['run', sharedPath('examples/azure-hour.yaml')], targets: seconds(2) },
   { name: 'library', runs: 1, args: () => ['run', '--library'], targets: seconds(15) },
   SPEED,
+  PREFIXES,
+  {
+    name: 'promql-day',
+    runs: 1,
+    args: () => quietDay('{check: promql, query: "max_over_time(vllm:num_requests_running[1d])", max: 100}'),
+    targets: ({ cpuMs }) => [{ what: 'times the run alone', value: cpuMs / measure(quietDay(''), 1).cpuMs, atMost: 2 }],
+  },
   {
     name: 'ten-times',
     runs: 1,

@@ -2,12 +2,15 @@ import { availableParallelism, cpus, loadavg } from 'node:os';
 import { parseArgs } from 'node:util';
 import { blisRequestsPerCpuSecond } from './blis.ts';
 import { measure, type Usage } from './measure.ts';
-import { BENCHMARKS, SPEED } from './speed-benchmarks.ts';
+import { BENCHMARKS, PREFIX, PREFIXES, SPEED } from './speed-benchmarks.ts';
 
 const printRow = (cells: readonly string[]) => console.log(`| ${cells.join(' | ')} |`);
 const figure = (value: number) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
 
-const { values, positionals } = parseArgs({ options: { blis: { type: 'string' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { blis: { type: 'string' }, against: { type: 'string' } },
+  allowPositionals: true,
+});
 const names = BENCHMARKS.map(({ name }) => name);
 const unknown = positionals.find((name) => !names.includes(name));
 if (unknown !== undefined) {
@@ -49,11 +52,24 @@ for (const benchmark of BENCHMARKS.filter(({ name }) => positionals.length === 0
   ]);
 }
 
-if (values.blis !== undefined) {
-  const { requests, cpuMs } = usageOf(SPEED);
-  const theirs = await blisRequestsPerCpuSecond(values.blis);
-  const ratio = figure((1000 * requests) / cpuMs / theirs);
+const RIVALS = [
+  [SPEED, undefined, 140],
+  [PREFIXES, PREFIX, 40],
+] as const;
+for (const [benchmark, prefix, target] of RIVALS) {
+  if (values.blis === undefined || !measured.has(benchmark.name)) continue;
+  const { requests, cpuMs } = usageOf(benchmark);
+  const theirs = await blisRequestsPerCpuSecond(values.blis, prefix);
+  const ratio = (1000 * requests) / cpuMs / theirs;
+  if (ratio < target) process.exitCode = 1;
   console.log(
-    `\nBLIS does ${figure(theirs)} requests a CPU second, and we do ${ratio}× that. It also tracks prefix-cache blocks.`,
+    `\n${benchmark.name}: BLIS does ${figure(theirs)} requests a CPU second, and we do ${figure(ratio)}× that (at least ${target}×).`,
   );
+}
+
+for (const { name, args, runs } of BENCHMARKS) {
+  const ours = measured.get(name);
+  if (values.against === undefined || !ours) continue;
+  const ratio = measure(args(), runs, values.against).cpuMs / ours.cpuMs;
+  console.log(`\n${name}: ${figure(ratio)} times as fast as ${values.against}, in CPU time.`);
 }

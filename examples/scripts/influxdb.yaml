@@ -1,4 +1,4 @@
-# It needs an InfluxDB of yours, and --allow-source influx. See docs/data-sources.md.
+# It needs an InfluxDB of yours, and --allow-source influx. See docs/scripts.md.
 version: 2
 name: influxdb
 description: A script weighs three pods by the GPU headroom that InfluxDB has on record.

@@ -13,4 +13,4 @@ analyzer:
 load:
   - { route: chat, rate: 10, promptTokens: 512, outputTokens: { min: 128, max: 384 } }
   - { route: chat, rate: 20, from: 1m, until: 11m, promptTokens: 512, outputTokens: { min: 128, max: 384 } }
-objective: { ttft: 2s, itl: 85ms }
+objective: { ttft: 5s, itl: 85ms }

@@ -9,7 +9,7 @@ import { renderExposition } from './text-format.ts';
 const readCapture = (name) => readFileSync(sharedPath(`data/metrics/${name}`), 'utf8');
 const CAPTURES = JSON.parse(readCapture('families.json'));
 
-/** As listed in docs/metrics.md. */
+/** As listed in docs/mock.md. */
 const LEFT_OUT = /^(python_|process_|http_(request|response)_(size|duration)_|DCGM_FI_(PROF_PCIE_|DEV_NVLINK_))/;
 
 function shapeOf({ families }) {
@@ -53,7 +53,9 @@ test('an idle vllm-0.11 serves the lines of a real one', () => {
       .map((line) => line.replace(/(_created\{.*) \S+$/, '$1').replace(/\.0$/, ''))
       .sort();
   const facts = { ...FACTS, modelName: 'Qwen/Qwen1.5-0.5B-Chat', contextTokens: 32_768, kvCacheTokens: 2452 * 16 };
-  const ours = renderExposition(new ServerExporter('vllm-0.11', facts).collect(newStats(), 0));
+  const ours = renderExposition(
+    new ServerExporter('vllm-0.11', { ...facts, prefixCaching: true }).collect(newStats(), 0),
+  );
   const real = readCapture('vllm-0.11.prom').replace('gpu_memory_utilization="0.25"', 'gpu_memory_utilization="0.9"');
   expect(linesOf(ours)).toEqual(linesOf(real));
 });

@@ -29,10 +29,12 @@ beforeAll(async () => {
 afterAll(() => twins?.real.stop());
 
 const flavours = Object.keys(SERVER_FLAVOURS);
+/** A Dynamo frontend has none of an engine's families. */
+const engines = flavours.filter((name) => name !== 'dynamo');
 const podLabels = (label, pods) => pods.map((pod) => `"${label}":"${pod}"`);
 
 test.each([
-  ['NIM', serverQuery('NIM'), [...podLabels('pod', flavours), 'request_failure_total', '5xx']],
+  ['NIM', serverQuery('NIM'), [...podLabels('pod', engines), 'request_failure_total', '5xx']],
   ['vLLM', serverQuery('vLLM'), [...podLabels('pod', ['vllm-v0', 'vllm-0.11', 'vllm-0.14', 'nim-2']), '5xx']],
   [
     'DCGM',

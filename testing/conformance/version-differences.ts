@@ -3,7 +3,7 @@ import { type Answer, agree, differingKeys, keyOf, valuesOf } from './answer.ts'
 import type { Query } from './query-generator.ts';
 import type { Trial } from './twins.ts';
 
-/** Where Prometheus 2.34 answers otherwise than 3, which we follow. docs/promql.md lists them. */
+/** Where Prometheus 2.34 answers otherwise than 3, which we follow. */
 export interface VersionDifference {
   readonly name: string;
   /** Shows it at 100s. */
@@ -14,6 +14,13 @@ export interface VersionDifference {
   explains?(trial: Trial): boolean;
 }
 
+const lacking = (name: string, operands: string): VersionDifference => ({
+  name,
+  example: `${name}(${operands})`,
+  lacks: name,
+  explains: ({ query, real }) => query.root === name && real.type === 'error',
+});
+
 export const VERSION_DIFFERENCES: readonly VersionDifference[] = [
   { name: 'left-open windows', example: 'count_over_time(vector(1)[1m:10s])' },
   {
@@ -22,12 +29,9 @@ export const VERSION_DIFFERENCES: readonly VersionDifference[] = [
   },
   { name: 'quoted names', example: '{"heat"}' },
   { name: 'durations as numbers', example: '1m' },
-  {
-    name: 'day_of_year',
-    example: 'day_of_year()',
-    lacks: 'day_of_year',
-    explains: ({ query, real }) => query.root === 'day_of_year' && real.type === 'error',
-  },
+  lacking('day_of_year', ''),
+  lacking('first_over_time', 'heat[1m]'),
+  lacking('histogram_fraction', '0, 1, wait_bucket'),
   {
     name: 'atan2 drops the name',
     example: 'heat atan2 1',

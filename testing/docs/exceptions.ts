@@ -4,7 +4,7 @@ export const ONLY_PARSED = [
     needs: 'a cluster',
     coveredBy: 'harness/tools/capture/round-trip.kind.test.ts',
     commands: [
-      'weighbridge capture --context prod --out dump.json',
+      'weighbridge capture --context prod --prometheus-service monitoring/prometheus:9090 --watch 30m --out dump.json',
       'weighbridge capture --context prod --prometheus-service monitoring/prometheus:9090 --span 1h --out dump.json',
     ],
   },
@@ -60,4 +60,4 @@ export const SHRINKING: [RegExp, string][] = [
 ];
 
 /** Pages that no option makes short, which `npm run test:slow` follows. */
-export const SLOW_PAGES = ['docs/explore.md', 'docs/scripts.md'];
+export const SLOW_PAGES = ['docs/explore.md', 'docs/recipes.md', 'docs/scripts.md'];

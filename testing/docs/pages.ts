@@ -44,7 +44,8 @@ const anchorOf = (heading: string) =>
 const names = readdirSync(packagePath('docs')).filter((name) => name.endsWith('.md'));
 export const PAGES = ['README.md', ...names.map((name) => `docs/${name}`)].map(pageAt);
 
-export const pageNamed = (name: string) => PAGES.find(({ path }) => path === `docs/${name}`);
+const row = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |\n`;
+export const table = (titles, rows) => `${row(titles)}|${'---|'.repeat(titles.length)}\n${rows.map(row).join('')}`;
 
 /** The lines of a snippet that call `weighbridge`, or that make a folder for it. */
 export function commandsIn({ language, text }: Snippet) {

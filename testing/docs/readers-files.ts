@@ -22,36 +22,21 @@ const SWEEP = [
   ),
 ].join('\n');
 
-const metricsPageAfter = (requests: number) => `vllm:num_requests_running 2
-vllm:num_requests_waiting 0
-vllm:time_to_first_token_seconds_count ${requests}
-vllm:prompt_tokens_total ${requests * 200}
-vllm:generation_tokens_total ${requests * 20}
-`;
-
 /** The files that each page takes its reader to have. What a page shows or makes is not here. */
 export const READERS_FILES: Record<string, Record<string, string>> = {
   'README.md': { ...SCENARIOS, ...copiesOf('examples/dumps/replaced-pod.yaml', 'examples/tuning/daily-curve.yaml') },
   'docs/calibration.md': { 'sweep.csv': SWEEP },
-  'docs/capture.md': { 'my-scenario.yaml': SMALL_SCENARIO },
+
   'docs/ci.md': SCENARIOS,
   'docs/commands.md': { 'chat.yaml': SMALL_SCENARIO },
   'docs/explore.md': {
     'my-script.yaml': textOf('harness/tools/explore/fixtures/failing-remainder.yaml'),
     'failing-remainder.py': textOf('harness/tools/explore/fixtures/failing-remainder.py'),
   },
-  'docs/inspect.md': { 'dump.json': DUMP_JSON },
-  'docs/recorded-metrics.md': {
-    'dump/objects.yaml': DUMP,
-    'dump/llama-6d9f-b4wzn.1767322800.prom': metricsPageAfter(100),
-    'dump/llama-6d9f-b4wzn.1767322810.prom': metricsPageAfter(150),
-  },
+  'docs/inspect.md': { 'dump.json': DUMP_JSON, ...copiesOf('examples/dumps/replaced-pod.yaml') },
+  'docs/recipes.md': { 'dump.json': DUMP_JSON },
   'docs/reproduce.md': copiesOf('examples/dumps/replaced-pod.yaml'),
   'docs/sharding.md': { ...SCENARIOS, 'chat.yaml': SMALL_SCENARIO },
   'docs/traces.md': { 'requests.csv': ELEVEN_HOUR_TRACE },
-  'docs/tuning.md': {
-    ...copiesOf('examples/tuning/daily-curve.yaml'),
-    'monday.csv': ELEVEN_HOUR_TRACE,
-    'dump.json': DUMP_JSON,
-  },
+  'docs/tuning.md': copiesOf('examples/tuning/daily-curve.yaml'),
 };

@@ -9,10 +9,9 @@ import { GPU, MODEL } from '../../harness/input/scenario/specifications.ts';
 import { worldAssumptions } from '../../harness/model/assumptions.ts';
 import { flavourNamed, SERVER_FLAVOURS, SERVER_NAMES } from '../../mocks/exporters/servers/flavours.ts';
 import { packagePath } from '../../platform/installation.ts';
+import { table } from './pages.ts';
 
 const code = (text) => `\`${text}\``;
-const row = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |\n`;
-const table = (titles, rows) => `${row(titles)}|${'---|'.repeat(titles.length)}\n${rows.map(row).join('')}`;
 
 function defaultOf({ default: value }) {
   if (value === undefined || (Object.keys(value).length === 0 && typeof value === 'object')) return '';

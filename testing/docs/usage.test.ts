@@ -1,14 +1,14 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { COMMANDS } from '../../harness/cli/main.ts';
-import { commandsIn, PAGES, pageNamed } from './pages.ts';
+import { packagePath } from '../../platform/installation.ts';
+import { commandsIn, PAGES, table } from './pages.ts';
 import { parseOnly } from './terminal.ts';
-
-const flagsIn = (text: string): string[] => text.match(/(?<![\w-])--[a-z][a-z\d-]*/g) ?? [];
 
 async function optionsOf(name: string) {
   const { command } = await parseOnly(name, '--help');
   expect(command, `the command ${name}`).toBeDefined();
-  return { own: command.options, all: [...command.options, ...command.parent.options] };
+  return { own: command.options.filter(({ hidden }) => !hidden), all: [...command.options, ...command.parent.options] };
 }
 
 const synopses = PAGES.flatMap(({ snippets }) => snippets.flatMap(commandsIn)).filter(({ isSynopsis }) => isSynopsis);
@@ -20,17 +20,32 @@ test.each([...new Set(synopses.map(({ command }) => command))])('%s is true to t
   }
 });
 
-test.each(COMMANDS)('commands.md has the options of $name, or links to them, and no others', async ({ name }) => {
-  const section = pageNamed('commands.md')
-    .text.split(/^## /m)
-    .find((text) => text.startsWith(`${name}\n`));
-  expect(section).toContain(`\n    weighbridge ${name}`);
-  const { own, all } = await optionsOf(name);
+const lineOf = ({ flags, description }) => `${flags} ${description}`;
 
-  const tabled = flagsIn(section.match(/^\| `--[^|]*/gm)?.join() ?? '');
-  expect(tabled.filter((flag) => !all.some(({ long }) => long === flag))).toEqual([]);
+function optionTable(options) {
+  const rows = options.map(({ flags, description, argChoices, defaultValue }) => {
+    const choices = argChoices?.length < 5 ? `: ${argChoices.map((choice) => `\`${choice}\``).join(', ')}` : '';
+    const usual = ['string', 'number'].includes(typeof defaultValue) ? ` (default: ${defaultValue})` : '';
+    return [`\`${flags}\``, description[0].toUpperCase() + description.slice(1) + choices + usual];
+  });
+  return rows.length > 0 ? table(['Option', 'Meaning'], rows) : '';
+}
 
-  const linked = Array.from(section.matchAll(/\]\(([\w-]+\.md)/g), ([, page]) => pageNamed(page).text);
-  const described = flagsIn([section, ...linked].join());
-  expect(own.filter(({ long, hidden }) => !hidden && !described.includes(long)).map(({ long }) => long)).toEqual([]);
+test('commands.md has a section for each command, with the options that it declares', async () => {
+  const own = {};
+  for (const { name } of COMMANDS) own[name] = (await optionsOf(name)).own;
+  const all = Object.values(own).flat();
+  const isShared = (option) => all.filter((other) => lineOf(other) === lineOf(option)).length > 1;
+  const shared = [...new Map(all.filter(isShared).map((option) => [lineOf(option), option])).values()];
+
+  const page = packagePath('docs/commands.md');
+  const text = readFileSync(page, 'utf8').replace(
+    /(<!-- options: (\w+) -->\n)(?:\|.*\n)*/g,
+    (_, marker, name) => marker + optionTable(own[name]?.filter((option) => !isShared(option)) ?? shared),
+  );
+  for (const [name, options] of Object.entries(own)) {
+    expect(text).toContain(`## ${name}\n\n    weighbridge ${name}`);
+    if (options.length > 0) expect(text).toContain(`<!-- options: ${name} -->`);
+  }
+  await expect(text).toMatchFileSnapshot(page, 'out of date: npm run schema');
 });

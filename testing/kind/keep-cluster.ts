@@ -8,7 +8,6 @@ export default async function keepCluster(): Promise<() => Promise<void>> {
   const { keptName, cacheFolder } = clusterSettings();
   const engine = await checkPrerequisites(kubeconfigPathOf(keptName, cacheFolder), new AbortController().signal);
   const node = new KindNode(keptName, cacheFolder, engine);
-  await node.programs.check();
   const wasThere = await node.exists();
   const tearDown = async () => {
     if (!wasThere) await node.delete();

@@ -2,10 +2,13 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HttpResponse } from 'msw';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
+import { mergePatch } from '../../../platform/json.ts';
 import { collectionPath, WATCHABLE_RESOURCES } from '../../../platform/kube/kube-resource.ts';
 import { answer, failure, mockApiServer, notServed, page } from '../../../platform/kube/testing/mock-api-server.ts';
 import { matrixOf, OBJECTS, privateWordsIn, SERIES } from '../../../testing/capture/sample-cluster.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
+import { OBSERVED_AT } from '../../input/dump/dump.ts';
 
 const KUBECONFIG = JSON.stringify({
   'current-context': 'prod',
@@ -177,4 +180,20 @@ test('--anonymize leaves no name or address of the cluster', async () => {
     },
   ]);
   expect(ofKind(items[0].lists, 'Pod')).toMatchObject([{ namespace: metadata.namespace }]);
+});
+
+test('--watch keeps each version of the weights with its time, with reads only', async () => {
+  const [route] = ofKind(OBJECTS, 'HTTPRoute');
+  const changed = mergePatch(route, {
+    metadata: { resourceVersion: '999999', annotations: { [WEIGHTS_ANNOTATION]: '{"a":{"10.0.0.1":7}}' } },
+  });
+  server.on(ROUTES, page('1', [route]), page('2', [changed]));
+  const captured = await capture('--watch', '1s');
+  const seen = ofKind(itemsOf(captured), 'HTTPRoute')
+    .map(({ metadata }) => metadata.annotations)
+    .filter((annotations) => annotations[OBSERVED_AT]);
+  expect(seen.map((annotations) => annotations[WEIGHTS_ANNOTATION])).toEqual(
+    [route, changed].map(({ metadata }) => metadata.annotations[WEIGHTS_ANNOTATION]),
+  );
+  expect(server.requests.filter(({ route }) => !route.startsWith('GET '))).toEqual([]);
 });

@@ -87,3 +87,11 @@ test.each([
   const outcome = await weighbridge('mock', ...line.split(' '));
   expect(outcome).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(message) });
 });
+
+test('dcgm serves the names of release 4.9 when asked', async () => {
+  const namesOf = async (...flags) => (await (await startMock('dcgm', ...flags)).page()).match(/^DCGM\w+/gm);
+  const [classic, renamed] = [await namesOf(), await namesOf('--names', '4.9')];
+  expect(classic).toContain('DCGM_FI_DEV_GPU_UTIL');
+  expect(renamed).not.toContain('DCGM_FI_DEV_GPU_UTIL');
+  expect(renamed).toHaveLength(classic.length);
+});

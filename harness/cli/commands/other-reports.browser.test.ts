@@ -35,10 +35,12 @@ test('tune gives its advice, each candidate with its interval, the other assumpt
   expect(await xOf('high-10s')).toBeGreaterThan(await xOf('off-10s'));
   expect(await intervals.locator('.reach').count()).toBe(candidates.length);
   const front = page.getByRole('img', { name: /first token/ });
-  expect(await front.locator('.chosen text').textContent()).toBe(recommendation.candidate);
+  expect(await front.locator('.chosen').count()).toBe(1);
+  await textOf(page.locator('.clusters .chosen')).toBe(recommendation.candidate);
+  for (const { id } of candidates) await textOf(page.locator('.clusters')).toContain(id);
 
   await page.locator('.timeline').scrollIntoViewIfNeeded();
-  await expect.poll(() => pixelsOf(chartOf(page, 'Capacity reduction'), '--series-0')).toBeGreaterThan(200);
+  await expect.poll(() => pixelsOf(chartOf(page, 'Capacity reduction'), '--good')).toBeGreaterThan(200);
   expect(await overflowsSideways(page)).toBe(false);
 });
 

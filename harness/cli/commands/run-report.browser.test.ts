@@ -63,7 +63,7 @@ describe('a run that fails a check', () => {
     await textOf(page.locator('.annotation')).toBe(entry.annotation);
     await textOf(chartOf(page, WEIGHTS).locator('.key .value').nth(1)).toMatch(`${entry.weights['llama-1']}% /`);
     const places = await page.locator('.cursor').evaluateAll((all) => all.map((one) => one.getBoundingClientRect().x));
-    expect(places).toEqual(Array(8).fill(places[0]));
+    expect(places).toEqual(Array(9).fill(places[0]));
   });
 
   test('holds a moment on a click, and zooms every chart on a drag', async () => {
@@ -157,7 +157,9 @@ test('a check leads to its own chart, and what was not measured takes no chart',
   const page = await open(folder, { hash: '#run-1-check-1', viewport: { width: 1360, height: 400 } });
   await textOf(page.locator('.stack')).toContain('Nothing was measured for: Time to first token');
   const { y, height } = await chartOf(page, 'Capacity reduction').boundingBox();
-  expect(y + height).toBeCloseTo(400, -1);
+  const toolbar = await page.locator('.toolbar').boundingBox();
+  expect(y).toBeGreaterThanOrEqual(toolbar.y + toolbar.height);
+  expect(y + height).toBeLessThanOrEqual(400);
 });
 
 test("a user's words stay text, in the page and in its data", async () => {

@@ -188,3 +188,27 @@ test.each([
   const { code, stdout, stderr } = await tune(scenarioWith(changes, { 'weigh.py': EVEN }), ...flags);
   expect([code, stdout, stderr]).toEqual([2, '', expect.stringContaining(words)]);
 });
+
+test('--pods finds the fewest pods by bisection, and the load that the present ones carry', async () => {
+  const file = scenarioWith({ load: [{ route: 'chat', rate: 12, promptTokens: 64, outputTokens: 200 }] });
+  const { result } = await tune(
+    file,
+    '--presets',
+    'off',
+    '--seeds',
+    '1',
+    '--ttft',
+    '2s',
+    '--attainment',
+    '90',
+    '--pods',
+    '1-32',
+  );
+  const { podsNeeded, loadMultiple, tried } = result.sizing;
+  const meetsWith = (count) =>
+    tried.find(({ pods, loadMultiple }) => pods === count && loadMultiple === 1).meetsObjective;
+  expect([podsNeeded, result.recommendation.podsNeeded, meetsWith(3), meetsWith(2)]).toEqual([3, 3, true, false]);
+  expect(new Set(tried.map(({ pods }) => pods)).size).toBeLessThan(9);
+  expect(12 * loadMultiple).toBeGreaterThan(3);
+  expect(12 * loadMultiple).toBeLessThan(6);
+});

@@ -115,7 +115,13 @@ test('a dry run decides, and changes nothing', async () => {
 test('of two ready replicas one leads, and writes weights, a finalizer, a status and Events', async () => {
   await scale(2);
   await eventually(async () => (await live(shipped.Deployment)).status.readyReplicas).toBe(2);
-  await eventually(() => reasons('main')).toEqual(['Accepted', 'Resolved', 'DataSourceFailed', 'NotReduced']);
+  await eventually(() => reasons('main')).toEqual([
+    'Accepted',
+    'Resolved',
+    'DataSourceFailed',
+    'NotReduced',
+    'PodsServing',
+  ]);
   expect(await annotations()).toEqual(WEIGHED);
   expect((await live(analyzer('main'))).metadata.finalizers).toEqual([FINALIZER]);
   await eventually(async () => (await list('Event')).map(({ reason }) => reason)).toContain('DataSourceFailed');

@@ -28,7 +28,7 @@ export function readJsonValue(source: Source, start: number): Parsed {
   return { value, start, end, offsets: new Map(itemOffsets.map((offset, index) => [items[index], offset])) };
 }
 
-/** Counts brackets and commas, since jsonc-parser would make a large dump twice as slow (docs/performance.md). */
+/** Counts brackets and commas, since jsonc-parser would make a large dump twice as slow (docs/architecture.md). */
 function extentOf(source: Source, start: number): { end: number; itemOffsets: number[] } {
   const { text } = source;
   const itemOffsets: number[] = [];

@@ -2,12 +2,25 @@ import { expect, it } from 'vitest';
 import { sharedPath } from '../../../testing/shared.ts';
 import { loadScenario } from './load-scenario.ts';
 
+const OLD_DEFAULTS = { code: 'version-1-defaults', level: 'info' };
+
 it.each([
   [
     'slow-pod',
-    { seed: 7, periodMs: 10_000, events: [{ do: 'slow-down', atMs: 120_000, untilMs: 480_000 }], notes: [] },
+    {
+      seed: 7,
+      periodMs: 10_000,
+      events: [{ do: 'slow-down', atMs: 120_000, untilMs: 480_000 }],
+      notes: [OLD_DEFAULTS, OLD_DEFAULTS],
+    },
   ],
-  ['brownout', { load: [{ target: { rule: 0 } }, { target: { backend: 'llama' }, fromMs: 120_000 }], notes: [] }],
+  [
+    'brownout',
+    {
+      load: [{ target: { rule: 0 } }, { target: { backend: 'llama' }, fromMs: 120_000 }],
+      notes: [OLD_DEFAULTS],
+    },
+  ],
   [
     'azure-hour',
     {
