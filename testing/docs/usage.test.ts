@@ -22,13 +22,17 @@ test.each([...new Set(synopses.map(({ command }) => command))])('%s is true to t
 
 const lineOf = ({ flags, description }) => `${flags} ${description}`;
 
-function optionTable(options) {
+function optionTable(options, usersOf = undefined) {
   const rows = options.map(({ flags, description, argChoices, defaultValue }) => {
     const choices = argChoices?.length < 5 ? `: ${argChoices.map((choice) => `\`${choice}\``).join(', ')}` : '';
     const usual = ['string', 'number'].includes(typeof defaultValue) ? ` (default: ${defaultValue})` : '';
-    return [`\`${flags}\``, description[0].toUpperCase() + description.slice(1) + choices + usual];
+    return [
+      `\`${flags}\``,
+      description[0].toUpperCase() + description.slice(1) + choices + usual,
+      ...(usersOf ? [usersOf(lineOf({ flags, description }))] : []),
+    ];
   });
-  return rows.length > 0 ? table(['Option', 'Meaning'], rows) : '';
+  return rows.length > 0 ? table(['Option', 'Meaning', ...(usersOf ? ['Commands'] : [])], rows) : '';
 }
 
 test('commands.md has a section for each command, with the options that it declares', async () => {
@@ -38,10 +42,17 @@ test('commands.md has a section for each command, with the options that it decla
   const isShared = (option) => all.filter((other) => lineOf(other) === lineOf(option)).length > 1;
   const shared = [...new Map(all.filter(isShared).map((option) => [lineOf(option), option])).values()];
 
+  const usersOf = (line) =>
+    Object.keys(own)
+      .filter((name) => own[name].map(lineOf).includes(line))
+      .join(', ');
+
   const page = packagePath('docs/commands.md');
   const text = readFileSync(page, 'utf8').replace(
     /(<!-- options: (\w+) -->\n)(?:\|.*\n)*/g,
-    (_, marker, name) => marker + optionTable(own[name]?.filter((option) => !isShared(option)) ?? shared),
+    (_, marker, name) =>
+      marker +
+      (name in own ? optionTable(own[name].filter((option) => !isShared(option))) : optionTable(shared, usersOf)),
   );
   for (const [name, options] of Object.entries(own)) {
     expect(text).toContain(`## ${name}\n\n    weighbridge ${name}`);

@@ -33,11 +33,17 @@ test.each([
   ['as Grafana writes it', CURVE],
   ['for Excel', `\ufeffsep=;\r\n${CURVE.replaceAll(',', ';').replaceAll('\n', '\r\n')}`],
   ['unformatted, newest first', 'Time,rate\n1772442120000,20\n1772442060000,40\n1772442000000,0\n'],
+  ['with a trailing separator', CURVE.replaceAll('\n', ',\n')],
   ['with units', CURVE.replace(',40', ',2.40K req/min').replace(',20', ',20 req/s')],
 ])('a rate curve %s sends the area under it', async (_, text) => {
   const { result } = await run({ 'rate.csv': text }, { rate: { file: 'rate.csv' } });
   expect(result.summary.requests / (60 * (20 + 30 + 20))).toBeCloseTo(1, 1);
   expect(JSON.stringify(result.notices)).toContain('23.3 requests a second over 3m; nothing is sent after that');
+});
+
+test('a rate curve that opens with no value starts at its first rate', async () => {
+  const { result } = await run({ 'rate.csv': CURVE.replace(':00,0', ':00,') }, { rate: { file: 'rate.csv' } });
+  expect(result.summary.requests / (60 * (40 + 30 + 20))).toBeCloseTo(1, 1);
 });
 
 test.each([

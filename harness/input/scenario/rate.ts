@@ -46,15 +46,14 @@ const PER_MINUTE = /\/ ?m(in(ute)?)?\b|per min|\brpm\b/i;
 /** Throws `InputError`. The last rate holds for one more interval, as each of the others does. */
 function readCurve(file: string, column: string | undefined, isScaled: boolean): RatePoint[] {
   const refusal = (message: string, line?: number) => new InputError([{ file, line, message }]);
-  const { names, rows } = readTimeTable(
-    readTextFile(file, LIMITS.fileBytes),
-    file,
-    (name) => name === (column ?? name),
-  );
-  const name = column ?? (names.length === 1 ? (names[0] as string) : undefined);
+  const text = readTextFile(file, LIMITS.fileBytes);
+  const { names } = readTimeTable(text, file, () => false);
+  const named = names.filter(Boolean);
+  const name = column ?? (named.length === 1 ? named[0] : undefined);
   if (name === undefined)
-    throw refusal(`has several columns of values; choose ${listOf(names.slice(0, 9).map(shown))} with column`);
+    throw refusal(`has several columns of values; choose ${listOf(named.slice(0, 9).map(shown))} with column`);
   if (!names.includes(name)) throw refusal(unknownWord('column', name, names));
+  const { rows } = readTimeTable(text, file, (other) => other === name);
   const points = rows.flatMap(({ line, atMs, values }, index) => {
     const value = values[names.indexOf(name)];
     if (atMs === rows[index - 1]?.atMs) throw refusal(`has the same time as line ${rows[index - 1]?.line}`, line);
@@ -67,7 +66,9 @@ function readCurve(file: string, column: string | undefined, isScaled: boolean):
     throw refusal('needs at least two rates, and one above 0');
   if (PER_MINUTE.test(name) && !isScaled)
     throw refusal(`has the column ${shown(name)}, and rates are read as per second; add scale: 0.0167`);
-  return [...points, { atMs: 2 * last.atMs - before.atMs, perSecond: last.perSecond }];
+  // A row with no value is bridged, at the start as anywhere else.
+  const opening = points[0]?.atMs ? [{ ...points[0], atMs: 0 }] : [];
+  return [...opening, ...points, { atMs: 2 * last.atMs - before.atMs, perSecond: last.perSecond }];
 }
 
 function readRateTable(field: Field, windowMs: number): RatePlan | undefined {

@@ -31,7 +31,7 @@ test('the file in the package is what the command prints', async () => {
 test('accepts every bundled scenario and example', () => {
   const complaints = Object.entries(complaintsBelow(packagePath('scenarios'), packagePath('examples')));
   expect(complaints.length).toBeGreaterThan(30);
-  expect(complaints.filter(([path, complaint]) => complaint && !path.includes('examples/github/'))).toEqual([]);
+  expect(complaints.filter(([, complaint]) => complaint)).toEqual([]);
 });
 
 test.each([
