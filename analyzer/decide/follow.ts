@@ -46,6 +46,8 @@ interface Followed {
 const MOVING = 0.15;
 /** An error of this size is no longer chance. */
 const FAR = 1.2;
+/** A pod is flooded at twice the pool's load, if it serves less than this part of its share. */
+const [FLOODED, OVERFED] = [Math.LN2, 0.75];
 /** A sample this long is believed on its own. */
 const CONVINCING_SECONDS = 40;
 /** Of what a pod serves. The rest of its work goes to its backlog. */
@@ -131,7 +133,11 @@ function followOne(
   // A backlog drains at a little under what the pod can serve. Cutting deeper would only have to be undone.
   const isWorkingOff = signal > 0 && backlog?.hasQueue && (backlog.isDraining || filter.streak < PATIENCE);
   const least = isWorkingOff ? Math.min(share, DRAIN_SHARE * backlog.servedShare) : 0;
-  const most = backlog ? Infinity : BLIND_GROWTH * Math.max(share, neutralShare);
+  // However noisy the pool, a queue that grows on one pod shows that it is given more than it can serve.
+  const isFlooded =
+    error > FLOODED && backlog?.hasQueue && !backlog.isDraining && backlog.servedShare < OVERFED * share;
+  const ceiling = isFlooded ? backlog.servedShare : Infinity;
+  const most = backlog ? ceiling : BLIND_GROWTH * Math.max(share, neutralShare);
   const next = clamp(share * Math.exp(-wanted), least, most);
   return {
     after: { ...before, share: next, feltShare, gain, error, filter },
