@@ -13,6 +13,8 @@ test.each(COMMANDS)('$name is listed, and its help has an example', async ({ nam
 test.each([
   [[], 'Usage: weighbridge'],
   [['rnu'], 'Did you mean run?'],
+  [['chat.yaml'], 'the commands are init, run, diff'],
+  [['mock'], 'name a server: vllm, nim'],
   [['run', '--sede', '1'], 'Did you mean --seed?'],
   [['run', '--\x1b[2J'], '--\\u001b[2J'],
 ])('%j is bad usage', async (args, message) => {

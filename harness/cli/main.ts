@@ -15,23 +15,23 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
     summary: 'write a starter scenario, from your manifests if given',
     load: () => import('./commands/init.ts'),
   },
-  { name: 'run', summary: 'run scenarios and check what they expect', load: () => import('./commands/run.ts') },
+  { name: 'run', summary: 'run scenarios and evaluate their checks', load: () => import('./commands/run.ts') },
   { name: 'diff', summary: 'tell whether a change made scenarios worse', load: () => import('./commands/diff.ts') },
   {
     name: 'validate',
-    summary: 'find the mistakes in scenarios and manifests',
+    summary: 'check scenarios and manifests without running them',
     load: () => import('./commands/validate.ts'),
   },
   {
     name: 'capture',
-    summary: 'take a dump from a cluster, with reads only',
+    summary: 'save a dump of a cluster (read-only)',
     load: () => import('./commands/capture.ts'),
   },
   { name: 'inspect', summary: 'explain the weights in a cluster dump', load: () => import('./commands/inspect.ts') },
   { name: 'reproduce', summary: 'turn a cluster dump into a scenario', load: () => import('./commands/reproduce.ts') },
   {
     name: 'tune',
-    summary: 'compare capacity-reduction settings and recommend one',
+    summary: 'recommend a capacity-reduction setting, or a number of pods',
     load: () => import('./commands/tune.ts'),
   },
   {
@@ -41,7 +41,7 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
   },
   {
     name: 'merge',
-    summary: 'join the shards of run, diff, explore or tune',
+    summary: 'merge the shards of run, diff, explore or tune',
     load: () => import('./commands/merge.ts'),
   },
   {
@@ -52,7 +52,7 @@ export const COMMANDS: readonly { name: string; summary: string; load: () => Pro
   { name: 'mock', summary: 'serve a mock model server or GPU exporter', load: () => import('./commands/mock.ts') },
   {
     name: 'analyzer',
-    summary: 'run the analyzer as a controller of a cluster',
+    summary: "run Weighbridge's analyzer as a Kubernetes controller",
     load: () => import('./commands/analyzer.ts'),
   },
   {
@@ -70,7 +70,7 @@ Examples:
   weighbridge inspect dump.json
   weighbridge help tune
 
-Exit codes: 0 all held, 1 a check failed, 2 bad input or usage, 3 the environment failed.`;
+Exit codes: 0 success, 1 a check failed, 2 bad input or usage, 3 the environment failed.`;
 
 /** Runs one command line, given without the program's name, and returns its exit code. */
 export async function main(args: readonly string[], streams: Streams): Promise<number> {
@@ -89,6 +89,8 @@ export async function main(args: readonly string[], streams: Streams): Promise<n
         exitCode = await execute(command, streams);
       });
     }
+    // Set last, so that the commands do not inherit it.
+    program.showHelpAfterError(`(the commands are ${COMMANDS.map(({ name }) => name).join(', ')})`);
     await program.parseAsync(args, { from: 'user' });
     return exitCode;
   } catch (error) {

@@ -5,13 +5,13 @@ import type { Accuracy, FitQuality } from './result.ts';
 
 const HEADINGS = [
   ...['line', 'load', 'input', 'output'],
-  ...['gap ms', 'fitted', 'error', 'left out'],
+  ...['ITL ms', 'fitted', 'error', 'left out'],
   ...['TTFT ms', 'fitted', 'error', 'left out'],
 ];
 
 const signed = (percent: number) => `${percent < 0 ? '' : '+'}${percent.toFixed(1)}%`;
 const describe = ({ meanGapErrorPercent, medianTtftErrorPercent }: Accuracy) =>
-  `token gap ${meanGapErrorPercent.toFixed(1)}% (mean), time to first token ${medianTtftErrorPercent.toFixed(1)}% (median)`;
+  `ITL ${meanGapErrorPercent.toFixed(1)}% (mean), TTFT ${medianTtftErrorPercent.toFixed(1)}% (median)`;
 
 /** How far the profile is from each row and from all, for a person. */
 export function errorReport(file: string, columns: string, { rows, error, notes }: FitQuality): string {

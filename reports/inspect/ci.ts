@@ -1,11 +1,8 @@
 import { codeBlock, paragraph, table, troubles } from '../ci/markdown.ts';
 import { type FailOn, isFailure, type Suite, type TestCase } from '../ci/suite.ts';
 import { countOf, formatPercent } from '../text/figures.ts';
-import type { Finding, InspectedRoute, InspectResult } from './result.ts';
-
-export function titleOf({ kind, namespace, name, rule }: InspectedRoute): string {
-  return kind === null ? 'Annotation with no route' : `${kind} ${namespace}/${name}${rule > 0 ? `, rule ${rule}` : ''}`;
-}
+import type { Finding, InspectResult } from './result.ts';
+import { titleOf } from './wording.ts';
 
 /** A case for each error and warning. A rule with none has one that passes. */
 export function inspectionSuites({ routes, findings, gaps }: InspectResult, failOn: FailOn): Suite[] {

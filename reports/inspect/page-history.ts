@@ -2,21 +2,12 @@ import { type Content, html } from '../html/markup.ts';
 import { abridged, folded, row, table } from '../html/parts.ts';
 import { formatWeight } from '../text/figures.ts';
 import type { RouteVersion } from './result.ts';
+import { describeChange, movedBy, type WeightHistory } from './wording.ts';
 
 const MAX_COLUMNS = 8;
 const MAX_ROWS = 10;
 
-type Weights = readonly (number | undefined)[];
-
-const movedBy = (weights: Weights) => (weights.at(-1) ?? 0) - (weights[0] ?? 0);
-
-function changeOf(weights: Weights): string {
-  if (weights.at(-1) === undefined) return 'gone';
-  if (weights[0] === undefined) return 'new';
-  return `${movedBy(weights) > 0 ? '+' : ''}${formatWeight(movedBy(weights))}`;
-}
-
-function trend(weights: Weights, most: number): Content {
+function trend(weights: WeightHistory, most: number): Content {
   const strokes = weights.map((weight, index) => {
     if (weight === undefined) return '';
     const point = `${((120 * index) / (weights.length - 1)).toFixed(1)} ${(19 - (18 * weight) / most).toFixed(1)}`;
@@ -43,7 +34,7 @@ export function historyTable(history: readonly RouteVersion[]): Content {
     .sort(([, a], [, b]) => Math.abs(movedBy(b)) - Math.abs(movedBy(a)))
     .map(([name, weights]) => {
       const cells = shown.map((index) => weights[index]).map((one) => (one === undefined ? '–' : formatWeight(one)));
-      return row([name, ...cells, changeOf(weights), trend(weights, most)]);
+      return row([name, ...cells, describeChange(weights), trend(weights, most)]);
     });
   const reductions = history.map(({ capacityReduction }) => capacityReduction?.percent ?? 0);
   if (reductions.some((percent) => percent > 0)) {

@@ -2,7 +2,7 @@ import { type Content, html } from '../html/markup.ts';
 import { badge, folded, row, table } from '../html/parts.ts';
 import { formatCount, formatPercent, formatWeight } from '../text/figures.ts';
 import type { InspectedBackend, InspectedRoute } from './result.ts';
-import { backendRemark, differingReadings, memberRemarks, totalOf } from './tables.ts';
+import { backendRemark, describeReading, differingReadings, memberRemarks, totalOf } from './wording.ts';
 
 const MAX_PODS = 12;
 
@@ -58,7 +58,7 @@ export function splitTable(route: InspectedRoute): Content {
       return row(cells, 'nested');
     });
   };
-  const strays = route.unplaced.map(({ key, address, weight, status }) => {
+  const unplacedRows = route.unplaced.map(({ key, address, weight, status }) => {
     const name = html`${badge(status === 'stale' ? 'bad' : 'warn', status)} <code>${address}</code> under "${key}"`;
     return row([name, formatWeight(weight), '', status === 'stale' ? '–' : '?', ...blanks, '']);
   });
@@ -66,11 +66,10 @@ export function splitTable(route: InspectedRoute): Content {
   const pods = route.backends.reduce((count, { members }) => count + members.length, 0);
   const all = route.backends.map((backend, index) => [backendRow(backend, index), podRows(backend, index)]);
   return [
-    table(headings, [pods > MAX_PODS ? route.backends.map(backendRow) : all, strays]),
+    table(headings, [pods > MAX_PODS ? route.backends.map(backendRow) : all, unplacedRows]),
     pods > MAX_PODS && folded(`All ${formatCount(pods)} pods`, table(headings, all)),
-    readings.map(({ scope, assumes }, index) => {
-      const meaning = `the numbers divide ${scope === 'route' ? 'the whole route' : 'only their own backend'}`;
-      return html`<p class="quiet">Reading ${letterOf(index)}: ${[meaning, ...assumes].join('; ')}.</p>`;
-    }),
+    readings.map(
+      (reading, index) => html`<p class="quiet">Reading ${letterOf(index)}: ${describeReading(reading)}.</p>`,
+    ),
   ];
 }

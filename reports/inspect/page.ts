@@ -1,10 +1,11 @@
 import { type Content, html } from '../html/markup.ts';
 import { page } from '../html/page.ts';
 import { abridged, badge, command, entry, folded, row, section, table } from '../html/parts.ts';
-import { countOf, formatCount, formatPercent } from '../text/figures.ts';
+import { countOf } from '../text/figures.ts';
 import { historyTable } from './page-history.ts';
 import { splitTable } from './page-split.ts';
 import { type Finding, type Gap, type InspectedRoute, type InspectResult, SEVERITIES } from './result.ts';
+import { closingNotes, describeSplit, NOT_CHECKED, titleOf } from './wording.ts';
 
 const MAX_FINDINGS = 12;
 const MAX_OPEN = 6;
@@ -37,14 +38,10 @@ export function inspectPage(result: InspectResult): Iterable<string> {
   return page(heading, sections(result));
 }
 
-function* sections({ routes, findings, gaps, passedOver, notes }: InspectResult): Generator<Content> {
+function* sections(result: InspectResult): Generator<Content> {
+  const { routes, findings, gaps } = result;
   const shown = routes
-    .map((route, index): Shown => {
-      const { kind, namespace, name, rule } = route;
-      const which = rule > 0 || (routes[index + 1]?.rule ?? 0) > 0 ? `, rule ${rule}` : '';
-      const title = kind === null ? 'Annotation with no route' : `${kind} ${namespace}/${name}${which}`;
-      return { id: `route-${index + 1}`, title, route };
-    })
+    .map((route, index): Shown => ({ id: `route-${index + 1}`, title: titleOf(route, routes[index + 1]), route }))
     .sort((a, b) => worstRankOf(a.route) - worstRankOf(b.route));
   const all = [
     ...shown.flatMap(({ id, title, route }) =>
@@ -62,11 +59,9 @@ function* sections({ routes, findings, gaps, passedOver, notes }: InspectResult)
     );
   }
   if (gaps.length > 0) {
-    yield section('Not checked, since the dump does not tell', html`<div class="card">${gapList(gaps)}</div>`);
+    yield section(NOT_CHECKED, html`<div class="card">${gapList(gaps)}</div>`);
   }
-  const kinds = passedOver.map(({ kind, count }) => `${formatCount(count)} ${kind}`).join(', ');
-  const asides = [...(kinds ? [`Passed over, as they play no part in weights: ${kinds}`] : []), ...notes];
-  yield abridged(asides, MAX_FINDINGS, (some) => some.map((aside) => html`<p class="quiet">${aside}</p>`));
+  yield abridged(closingNotes(result), MAX_FINDINGS, (some) => some.map((note) => html`<p class="quiet">${note}</p>`));
 }
 
 function findingList(findings: readonly (Finding & { subject?: Content })[]): Content {
@@ -84,11 +79,10 @@ function gapList(gaps: readonly Gap[]): Content {
 }
 
 function routeEntry({ id, title, route }: Shown, isOpen: boolean, isAlone: boolean): Content {
-  const { source, analyzers, backends, annotation, keys, scope, numberTypes, evidence, findings, gaps } = route;
+  const { source, analyzers, annotation, keys, scope, numberTypes, evidence, findings, gaps } = route;
   const worst = SEVERITIES[worstRankOf(route)] ?? 'info';
-  const split = backends.map(({ name, effectivePercent }) => `${name} ${formatPercent(effectivePercent)}`).join(', ');
   const summary = html`${worst === 'info' ? badge('good', 'ok') : BADGES[worst]}<b>${title}</b>
-    <span class="gist">${split}</span><span class="quiet">${gaps.length > 0 && 'partly checked'}</span>`;
+    <span class="gist">${describeSplit(route)}</span><span class="quiet">${gaps.length > 0 && 'partly checked'}</span>`;
   const answers = [
     row(['Keys', html`<b>${keys}</b>`, evidence.keys]),
     row(['Scope', html`<b>${scope}</b>`, evidence.scope]),

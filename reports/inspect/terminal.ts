@@ -1,9 +1,10 @@
 import picocolors from 'picocolors';
 import { table } from '../text/columns.ts';
-import { countOf, formatCount, formatPercent } from '../text/figures.ts';
+import { countOf } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { Finding, Gap, InspectedRoute, InspectResult } from './result.ts';
 import { andMore, historyTable, type Style, splitTable } from './tables.ts';
+import { closingNotes, describeSplit, NOT_CHECKED, titleOf } from './wording.ts';
 
 const MAX_ROWS = 24;
 /** With more rules than this, one that has nothing wrong takes a line. */
@@ -61,16 +62,14 @@ function* routeReports(routes: readonly InspectedRoute[], style: Style): Generat
   const lines: string[] = [];
   const sections: string[] = [];
   for (const [index, route] of routes.entries()) {
-    const { kind, namespace, name, rule, source, analyzers, backends } = route;
-    const which = rule > 0 || (routes[index + 1]?.rule ?? 0) > 0 ? `, rule ${rule}` : '';
-    const title = printable(kind === null ? 'Annotation with no route' : `${kind} ${namespace}/${name}${which}`);
+    const { rule, source, analyzers } = route;
+    const title = printable(titleOf(route, routes[index + 1]));
     if (isCompact && route.history.length === 0 && route.findings.every(({ severity }) => severity === 'info')) {
-      const split = backends.map((backend) => `${backend.name} ${formatPercent(backend.effectivePercent)}`).join(', ');
       const remarks = [
         ...new Set(route.findings.map(({ code }) => code)),
         ...(route.gaps[0] ? ['partly checked'] : []),
       ];
-      lines.push(`${title}  ${printable(split)}  ${dim(remarks.join(', '))}`.trimEnd());
+      lines.push(`${title}  ${printable(describeSplit(route))}  ${dim(remarks.join(', '))}`.trimEnd());
       continue;
     }
     const origin = [source, ...analyzers.map((analyzer) => `analyzer ${analyzer}`)].join(', ');
@@ -94,14 +93,12 @@ function* routeReports(routes: readonly InspectedRoute[], style: Style): Generat
 export function* inspectionReport(result: InspectResult, options: { color: boolean; verbose: boolean }) {
   const style = { colors: picocolors.createColors(options.color), maxRows: options.verbose ? Infinity : MAX_ROWS };
   const { bold, dim, red, yellow, green } = style.colors;
-  const { routes, findings, gaps, counts, passedOver, notes } = result;
+  const { routes, findings, gaps, counts } = result;
   yield* routeReports(routes, style);
-  if (findings.length > 0) yield section(bold('Around the routes'), [findingLines(findings, style)]);
-  if (gaps.length > 0) yield section(bold('Not checked, since the dump does not tell'), [gapLines(gaps, style)]);
-  const kinds = passedOver.map(({ kind, count }) => `${formatCount(count)} ${kind}`).join(', ');
-  const asides = [...(kinds ? [`Passed over, as they play no part in weights: ${kinds}`] : []), ...notes];
-  const shown =
-    asides.length > style.maxRows ? [...asides.slice(0, MAX_ROWS), andMore(asides.length - MAX_ROWS)] : asides;
+  if (findings.length > 0) yield section(bold('Other findings'), [findingLines(findings, style)]);
+  if (gaps.length > 0) yield section(bold(NOT_CHECKED), [gapLines(gaps, style)]);
+  const notes = closingNotes(result);
+  const shown = notes.length > style.maxRows ? [...notes.slice(0, MAX_ROWS), andMore(notes.length - MAX_ROWS)] : notes;
   if (shown.length > 0) yield `${shown.map((line) => dim(printable(line))).join('\n')}\n\n`;
 
   const firstRules = routes.filter(({ rule }) => rule === 0);

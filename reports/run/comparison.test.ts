@@ -18,7 +18,7 @@ const summary = {
 test('the table lines up, hides no small share, and gives no figures for a baseline that could not run', () => {
   const baselines = [{ policy: 'round-robin', status: 'error', reason: 'no room', summary }];
   expect(comparisonLines({ policy: 'analyzer', status: 'passed', summary, baselines })).toEqual([
-    'policy    ttft p50  ttft p99  itl p99  latency p99  rejected  failed  unfinished  tokens/s  cache hits  GPU-hours',
+    'policy    TTFT p50  TTFT p99  ITL p99  latency p99  rejected  failed  unfinished  tokens/s  cache hits  GPU-hours',
     'analyzer      21ms      1.5s        -         1m1s     12.5%   <0.1%          0%    12,346         37%        1.5',
     'round-robin could not run: no room',
   ]);

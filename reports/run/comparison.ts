@@ -14,9 +14,9 @@ function percent(count: number, requests: number): string {
 }
 
 const COLUMNS: Record<string, (run: BaselineResult) => string> = {
-  'ttft p50': ({ summary }) => latency(summary.ttftMs.p50),
-  'ttft p99': ({ summary }) => latency(summary.ttftMs.p99),
-  'itl p99': ({ summary }) => latency(summary.itlMs.p99),
+  'TTFT p50': ({ summary }) => latency(summary.ttftMs.p50),
+  'TTFT p99': ({ summary }) => latency(summary.ttftMs.p99),
+  'ITL p99': ({ summary }) => latency(summary.itlMs.p99),
   'latency p99': ({ summary }) => latency(summary.latencyMs.p99),
   rejected: ({ summary }) => percent(summary.rejected, summary.requests),
   failed: ({ summary }) => percent(summary.failed, summary.requests),

@@ -9,9 +9,9 @@ const GAUGES = [
 ] as const;
 
 const LATENCIES = [
-  { key: 'ttftMs', title: 'Time to first token', check: 'ttft' },
-  { key: 'itlMs', title: 'Gap between tokens', check: 'itl' },
-  { key: 'latencyMs', title: 'Latency', check: 'latency' },
+  { key: 'ttftMs', title: 'Time to first token (TTFT)', check: 'ttft' },
+  { key: 'itlMs', title: 'Inter-token latency (ITL)', check: 'itl' },
+  { key: 'latencyMs', title: 'End-to-end latency', check: 'latency' },
 ] as const;
 
 const LOSSES = [

@@ -115,12 +115,12 @@ function failuresOf({ id, result: { name, file, status, reason, expectations } }
 function scenario(detail: Shown, isOpen: boolean): Content {
   const { id, result, series, baselines, repeats } = detail;
   const { name, description, status, reason, expectations, notices, seed, reading } = result;
-  const held = expectations.filter(({ passed }) => passed).length;
+  const passedChecks = expectations.filter(({ passed }) => passed).length;
   const warnings = notices.filter(({ level }) => level === 'warning').length;
   const remarks = [
     ...(warnings > 0 ? [countOf(warnings, 'warning')] : []),
     ...(repeats ? [repeatScope(repeats)] : []),
-    ...(hasRun(result) ? [`${held} of ${countOf(expectations.length, 'check')} held`] : []),
+    ...(hasRun(result) ? [`${passedChecks} of ${countOf(expectations.length, 'check')} passed`] : []),
   ];
   const conditions = [
     `${formatSeconds(result.durationSeconds)} on ${result.environment}`,

@@ -122,7 +122,7 @@ export interface BackendTiming {
   readonly backend: string;
   readonly basis: 'measured' | 'extrapolated' | 'profile';
   readonly reason: string;
-  /** The mean error of the token gap. */
+  /** The mean error of the inter-token latency. */
   readonly gapErrorPercent: number;
   /** The median error of the mean time to first token. Null where nothing was measured. */
   readonly ttftErrorPercent: number | null;

@@ -7,7 +7,7 @@ import type { RunResult } from './result.ts';
 import { scenarioSuite } from './suites.ts';
 import { tallyOf, timingLines, VERDICTS } from './wording.ts';
 
-const HEADINGS = ['Verdict', 'Scenario', 'Checks held', 'Runs', 'Requests', 'Rejected', 'TTFT p99', 'Remarks'];
+const HEADINGS = ['Verdict', 'Scenario', 'Checks passed', 'Runs', 'Requests', 'Rejected', 'TTFT p99', 'Remarks'];
 
 /** The tally, what was tested, each failure, and a row for each scenario. */
 export function* runSummary(run: RunResult): Generator<string> {
@@ -26,9 +26,9 @@ export function* runSummary(run: RunResult): Generator<string> {
   const failedFirst = scenarios.toSorted((a, b) => Number(isFailure(b.shown)) - Number(isFailure(a.shown)));
   const rows = failedFirst.map(({ shown, repeats, suite }) => {
     const { name, status, reason, summary, notices, expectations } = shown;
-    const held = suite.cases.filter((each) => each.status === 'passed').length;
+    const passed = suite.cases.filter((each) => each.status === 'passed').length;
     const figures = [
-      expectations.length > 0 ? `${held} of ${suite.cases.length}` : 'no checks',
+      expectations.length > 0 ? `${passed} of ${suite.cases.length}` : 'no checks',
       suite.properties.runs ?? '',
       ...[summary.requests, summary.rejected].map(formatCount),
       summary.ttftMs.p99 === null ? '' : formatLatency(summary.ttftMs.p99),

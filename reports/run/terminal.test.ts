@@ -7,7 +7,7 @@ const plain = new TerminalReport({ color: false });
 describe('a scenario', () => {
   test('shows its conditions, checks, summary and notices', () => {
     const notices = [
-      { level: 'info', source: 'scenario', code: 'a', message: 'the Gateway is passed over', count: 1 },
+      { level: 'info', source: 'scenario', code: 'a', message: 'the Gateway is ignored', count: 1 },
       { level: 'warning', source: 'analyzer', code: 'b', message: 'no metrics', atSeconds: 70, count: 12 },
     ];
     expect(
@@ -17,8 +17,8 @@ describe('a scenario', () => {
   ✓ failed requests: 0%
   ✗ weight of llama-0 on chat from 4m until 6m: 31% at 4m10s
   67,200 requests: 67,000 completed, 200 failed (3 timed out); 1 retry; 20,481 output tokens/s
-  p50 / p99: ttft 21.3ms / 1.23s, itl 7ms / 12ms, latency 2s / 1m5s
-  note: the Gateway is passed over
+  p50 / p99: TTFT 21.3ms / 1.23s, ITL 7ms / 12ms, latency 2s / 1m5s
+  note: the Gateway is ignored
   warning: analyzer at 1m10s: no metrics (12 times)
 
 `,

@@ -36,7 +36,7 @@ export function themeLines(results: readonly Pick<ScenarioResult, 'file' | 'stat
 /** `program` is how the user can call Weighbridge. */
 export function nextSteps(program: string, file: string): string[] {
   return table([
-    [`Try next:  ${program} run ${quoteForShell(file)} --compare`, 'sets it beside round robin'],
+    [`Try next:  ${program} run ${quoteForShell(file)} --compare`, 'compares it with other policies'],
     [`           ${program} init --out chat.yaml`, 'starts a scenario of your own'],
   ]);
 }

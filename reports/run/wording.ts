@@ -38,8 +38,8 @@ export function summaryLines(summary: Summary): string[] {
     ...(summary.gpuHours === undefined ? [] : [`${formatGpuHours(summary.gpuHours)} GPU-hours`]),
   ];
   const latencies = [
-    ...percentiles('ttft', summary.ttftMs),
-    ...percentiles('itl', summary.itlMs),
+    ...percentiles('TTFT', summary.ttftMs),
+    ...percentiles('ITL', summary.itlMs),
     ...percentiles('latency', summary.latencyMs),
   ];
   return [traffic.join('; '), ...(latencies.length > 0 ? [`p50 / p99: ${latencies.join(', ')}`] : [])];
@@ -53,7 +53,7 @@ function percentiles(name: string, { p50, p99 }: Distribution): string[] {
 export function timingLines({ timing = [] }: Pick<ScenarioResult, 'timing'>): string[] {
   const described = timing.map(({ backend, reason, gapErrorPercent, ttftErrorPercent }) => {
     const ttft = ttftErrorPercent === null ? 'an unknown amount' : `${ttftErrorPercent}%`;
-    return { backend, text: `${reason}; typically off by ${gapErrorPercent}% in itl and ${ttft} in ttft` };
+    return { backend, text: `${reason}; typically off by ${gapErrorPercent}% in ITL and ${ttft} in TTFT` };
   });
   return [...new Set(described.map(({ text }) => text))].map((text) => {
     const backends = described.flatMap((each) => (each.text === text ? each.backend : []));

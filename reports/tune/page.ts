@@ -78,7 +78,7 @@ function drawings(result: TuningResult): Content {
       <p class="quiet">Requests served within the limits, ${reach}.</p>${goodputIntervals(result)}</div>
     <div class="card"><h3>Pareto front</h3>
       <p class="quiet">Up and left is better. <b class="chosen">●</b> recommended, <b class="contender">●</b> on the
-        front of goodput, rejections and first token, ● beaten, ○ misses the objective.</p>${paretoPlot(result)}</div>
+        front of goodput, rejections and TTFT, ● beaten, ○ misses the objective.</p>${paretoPlot(result)}</div>
   </div>`;
 }
 
@@ -125,7 +125,7 @@ function rematches({ otherAssumptions, confirmation }: TuningResult): Content {
     ]);
   });
   const why = html`<p class="quiet">F5 does not say how its throttle triggers, cuts or recovers, so the leaders ran
-    again under other guesses. The best of each row is bold. The lead is the first less its closest rival.</p>`;
+    again under other assumptions. The best of each row is bold. The lead is the first minus its closest rival.</p>`;
   return section('Under other assumptions', card([why, table(['goodput % with', ...ids, 'lead', 'conclusion'], rows)]));
 }
 

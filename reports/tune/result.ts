@@ -82,7 +82,7 @@ export type Figure = (typeof FIGURES)[number];
 export const PARETO_AXES = ['goodputPercent', 'rejectedPercent', 'ttftP99Ms'] as const;
 export type ParetoAxis = (typeof PARETO_AXES)[number];
 
-/** Too few admitted requests were good, too many were rejected, or no request's token gap was within its limit. */
+/** Too few admitted requests were good, too many were rejected, or no request's ITL was within its limit. */
 export type Miss = 'attainment' | 'rejected' | 'itl';
 
 /** A mean over seeds, and its confidence interval. One seed, or identical runs, give no interval; no data, no mean. */

@@ -15,12 +15,12 @@ export const HEADINGS = [
 
 export const COLUMN_MEANINGS = {
   'goodput %': 'requests served within both limits, of all that arrived',
-  'vs first': "goodput less the first row's, seed by seed",
-  'rejected %': 'requests that capacity reduction turned away',
-  'TTFT p99 s': 'time to first token, which 99% of served requests beat',
-  'recovery s': 'the longest spell in which over a tenth of admitted requests missed the limits',
+  'vs first': "goodput minus the first row's, on the same seeds",
+  'rejected %': 'requests that capacity reduction rejected',
+  'TTFT p99 s': 'the 99th percentile of time to first token, in seconds',
+  'recovery s': 'the longest time, in seconds, for which over a tenth of admitted requests missed the limits',
   turns: 'how often capacity reduction changed direction',
-  'over limit': 'served requests that broke the limit on time to first token (TTFT) or inter-token latency (ITL)',
+  'over limit': 'served requests that exceeded the limit on time to first token (TTFT) or inter-token latency (ITL)',
 };
 
 type Heading = readonly [words: string, color: 'green' | 'yellow' | 'red'];
@@ -106,7 +106,7 @@ function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: Cand
   const words: Record<Miss, string> = {
     attainment: `${formatPercent(lowest)} attainment`,
     rejected: 'too many rejected',
-    itl: 'every token gap too long',
+    itl: 'no ITL within its limit',
   };
   return `misses: ${[...new Set(scenarios.flatMap(({ misses }) => misses))].map((miss) => words[miss]).join(', ')}`;
 }
@@ -129,8 +129,8 @@ export function objectiveLine({ objective, defaults }: TuningResult['scenarios']
   const { ttftMs, itlMs, rejectedPercent, attainmentPercent } = objective;
   const mark = (limit: (typeof defaults)[number]) => (defaults.includes(limit) ? ' (default)' : '');
   return [
-    `first token within ${formatLatency(ttftMs)}${mark('ttftMs')}`,
-    `token gap within ${formatLatency(itlMs)}${mark('itlMs')}`,
+    `TTFT within ${formatLatency(ttftMs)}${mark('ttftMs')}`,
+    `ITL within ${formatLatency(itlMs)}${mark('itlMs')}`,
     attainmentPercent > 0
       ? `for at least ${attainmentPercent}% of admitted requests${mark('attainmentPercent')}`
       : `for at least one request${defaults.includes('attainmentPercent') ? ' (you set no limit)' : ''}`,

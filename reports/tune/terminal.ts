@@ -61,7 +61,7 @@ function table(result: TuningResult, { bold, dim, yellow }: Colors): string[] {
     ...(order.some(({ figures }) => figures.goodputPercent.low !== null)
       ? [`± ${result.confidencePercent}% confidence`]
       : []),
-    ...(order.some(isUnrecovered) ? ['> a run ended in trouble'] : []),
+    ...(order.some(isUnrecovered) ? ['> a run ended before it recovered'] : []),
     ...(order.some(lacksAttainment) ? ['attainment: admitted requests within the limits'] : []),
   ];
   const legend = [order.some(({ onParetoFront }) => onParetoFront) ? FRONT : '', marks.join('   ')];
@@ -95,7 +95,7 @@ function otherAssumptions({ otherAssumptions, confirmation }: TuningResult, { di
       paint: rematch.holds ? String : yellow,
     })),
   ]);
-  const legend = '  lead: the first less its closest rival that meets the objective, on the same arrivals';
+  const legend = '  lead: the first minus its closest rival that meets the objective, on the same arrivals';
   return hasLead ? [...lines, dim(legend)] : lines;
 }
 

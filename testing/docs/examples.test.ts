@@ -20,7 +20,7 @@ test('every exception is still needed, and names a test that exists', () => {
   );
 });
 
-test.each(PAGES)('$path has no command or scenario in a form that is passed over', ({ snippets }) => {
+test.each(PAGES)('$path has no command or scenario in a form that these tests would miss', ({ snippets }) => {
   for (const snippet of snippets.filter(({ language }) => language !== 'yaml')) {
     const calls = snippet.text.match(/(?<![\w/-])weighbridge(\.js)? +[a-z-]/g) ?? [];
     const found = commandsIn(snippet).filter(({ command }) => command.startsWith('weighbridge'));

@@ -40,15 +40,21 @@ interface Flags {
 export function configure(command: Command): void {
   const collect = (name: string, earlier: string[] = []) => [...earlier, name];
   command
-    .option('--context <name>', 'the kubeconfig context to use; needed outside a pod')
-    .option('--write', 'change the cluster; without this it only logs what it would do')
+    .option('--context <name>', 'the kubeconfig context to use; required outside a pod')
+    .option('--write', 'write to the cluster (default: a dry run that only logs)')
     .option('--namespace <name>', 'watch only this namespace (repeatable)', collect)
-    .option('--settings <json-or-file>', "the annotation's style and the formula's assumptions")
+    .option('--settings <json-or-file>', 'the annotation and assumptions settings, as in a scenario')
     .option('--prometheus <url>', "send every query here, without the data source's credentials")
-    .option('--script-runner <socket>', 'hand custom scripts to the script runner that listens on this Unix socket')
-    .option('--run-scripts', "run the cluster's custom scripts on this machine, with your rights; not in a pod")
-    .option('--port <number>', `serve /healthz, /readyz and /metrics (in a pod, ${POD_PORT} unless given)`)
-    .option('--lease-namespace <name>', `where replicas elect a leader (the pod's own, else ${LEASE_NAMESPACE})`)
+    .option('--script-runner <socket>', 'run custom scripts in the script runner at this Unix socket')
+    .option(
+      '--run-scripts',
+      "run the cluster's custom scripts on this machine, with your privileges; not allowed in a pod",
+    )
+    .option('--port <number>', `serve /healthz, /readyz and /metrics (default in a pod: ${POD_PORT})`)
+    .option(
+      '--lease-namespace <name>',
+      `where replicas elect a leader (default: the pod's namespace, or ${LEASE_NAMESPACE})`,
+    )
     .addHelpText('after', EXAMPLES);
 }
 

@@ -63,7 +63,7 @@ test.each([
   const pod = { ...POD, ...limit };
   const { code, folder, stdout } = await calibrate([HEADER, ...rowsOf(pod)], '--out', 'FOLDER/pod.yaml');
   expect(code).toBe(0);
-  expect(stdout).toMatch(/Error on rows left out: +token gap \d/);
+  expect(stdout).toMatch(/Error on rows left out: +ITL \d/);
   const truth = replayClosedLoop(serverProfileOf(pod), UNSEEN);
   const { ttftMs, itlMs } = await runUnseenPoint(folder);
   expect(Math.abs(itlMs.mean / truth.gapMs - 1)).toBeLessThan(0.03);

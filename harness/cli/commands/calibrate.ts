@@ -47,22 +47,14 @@ export function configure(command: Command): void {
   command
     .argument('<paths...>', 'files or folders that a benchmark tool wrote, or a table of its runs')
     .option('--out <profile>', 'write the profile to this file instead of printing it')
-    .option('--json', 'print the result alone, as JSON')
+    .option('--json', 'print the result as JSON, and the report on standard error')
     .addOption(oneOf('--server <name>', 'the server that was measured', MODEL_SERVERS))
     .addOption(oneOf('--model <name>', 'the model that was measured', MODELS))
     .addOption(oneOf('--gpu <name>', 'the GPU that was measured', GPUS))
     .option('--gpus-per-pod <count>', 'how many GPUs the pod had', wholeNumber(1, LIMITS.gpusPerPod))
-    .addOption(new Option('--precision <name>', 'of the weights, with --model and --gpu').choices(PRECISIONS))
-    .option(
-      '--prompt-tokens <count>',
-      'the length of the prompts, where a file does not say',
-      wholeNumber(1, LIMITS.tokens),
-    )
-    .option(
-      '--output-tokens <count>',
-      'the length of the answers, where a file does not say',
-      wholeNumber(2, LIMITS.tokens),
-    )
+    .addOption(new Option('--precision <name>', "the model's precision, with --model and --gpu").choices(PRECISIONS))
+    .option('--prompt-tokens <count>', 'the prompt length, if the files omit it', wholeNumber(1, LIMITS.tokens))
+    .option('--output-tokens <count>', 'the output length, if the files omit it', wholeNumber(2, LIMITS.tokens))
     .option('--kv-cache-tokens <count>', 'the size of the KV cache, as the server logs it', wholeNumber(2, 2 ** 36))
     .option(
       '--max-running <count>',
@@ -74,8 +66,8 @@ export function configure(command: Command): void {
       "the step limit, such as vLLM's --max-num-batched-tokens",
       wholeNumber(16, 2 ** 24),
     )
-    .addOption(oneOf('--ttft-unit <unit>', 'of the time to first token, if its header has none', MS_PER_UNIT))
-    .addOption(oneOf('--gap-unit <unit>', 'of the token gap, if its header has none', MS_PER_UNIT))
+    .addOption(oneOf('--ttft-unit <unit>', 'the unit of TTFT, if its header has none', MS_PER_UNIT))
+    .addOption(oneOf('--gap-unit <unit>', 'the unit of ITL, if its header has none', MS_PER_UNIT))
     .addHelpText('after', EXAMPLES);
 }
 

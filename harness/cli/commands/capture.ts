@@ -58,18 +58,14 @@ export function configure(command: Command): void {
     .requiredOption('--context <name>', 'the kubeconfig context to read; the current one is never used (required)')
     .option('--namespace <name>', 'read only this namespace (repeatable)', addNamespace)
     .option('--out <file>', 'write the dump to this file instead of printing it')
-    .option('--force', 'overwrite that file')
-    .option('--anonymize', 'put stand-ins for names and addresses, and keep only the fields that bear on weights')
+    .option('--force', 'overwrite the --out file')
+    .option('--anonymize', 'replace names and addresses, and keep only the fields that affect weights')
     .addOption(
       new Option('--prometheus <url>', 'add recent metrics from this Prometheus').conflicts('prometheusService'),
     )
     .option('--prometheus-service <namespace/name:port>', "the same, through the API server's proxy", servicePort)
-    .option('--span <duration>', 'how far back the metrics go (default 15m)', spanMs)
-    .option(
-      '--watch <duration>',
-      'also record each change of the weights for this long; Ctrl-C keeps what it has',
-      spanMs,
-    )
+    .option('--span <duration>', 'how far back the metrics go (default: 15m)', spanMs)
+    .option('--watch <duration>', 'also record weight changes for this long; Ctrl-C saves and stops', spanMs)
     .addHelpText('after', EXAMPLES);
 }
 

@@ -28,7 +28,7 @@ test('--compare adds what each baseline gives alone, and their failed checks fai
     expect(summary).toEqual((await run('--policy', policy)).result.summary);
     expect(replay).toMatch(new RegExp(`--seed 1 --policy ${policy}$`));
   }
-  expect(stderr).toMatch(/policy +ttft p50.*\n +analyzer +\d.*\n +round-robin +\d.*\n +least-outstanding +\d/);
+  expect(stderr).toMatch(/policy +TTFT p50.*\n +analyzer +\d.*\n +round-robin +\d.*\n +least-outstanding +\d/);
   expect(stderr).toContain('1 passed, 0 failed');
 });
 
@@ -38,7 +38,7 @@ test('a baseline is compared only with the others', async () => {
 });
 
 test('a scenario that would take one line gets its table too', async () => {
-  expect((await run('--compare', '--seeds', '2')).stderr).toMatch(/^PASS slow.*\n +policy +ttft p50/);
+  expect((await run('--compare', '--seeds', '2')).stderr).toMatch(/^PASS slow.*\n +policy +TTFT p50/);
 });
 
 test('the page gets the first failure of each scenario, or else its first run, also through shards', async () => {

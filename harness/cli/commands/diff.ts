@@ -43,30 +43,30 @@ function parseAmount(text: string): number {
 export function configure(command: Command): void {
   command
     .argument('<paths...>', 'the earlier and the later scenario or folder; with --base, any number of them')
-    .option('--base <revision>', 'take the earlier versions, and the files that they name, from git')
+    .option('--base <revision>', 'compare with the scenarios and their files at this git revision')
     .option(
       '--tolerance <percent>',
-      'the change in latency or GPU-hours that does not count',
+      'ignore smaller changes in latency or GPU-hours',
       parseAmount,
       DEFAULT_TOLERANCE.percent,
     )
     .option(
       '--tolerance-points <points>',
-      'the same for goodput, failures and rejections',
+      'ignore smaller changes in goodput, failures or rejections',
       parseAmount,
       DEFAULT_TOLERANCE.points,
     )
     .option(
       '--seeds <count>',
-      'the most seeds to run; fewer run where that settles it',
+      'the maximum number of seeds; it stops once the verdict is clear',
       countUpTo(MAX_SEEDS),
       DEFAULT_MAX_SEEDS,
     )
-    .option('--seed <number>', "begin at this seed, not the scenario's own", parseSeed);
+    .option('--seed <number>', "the first seed (default: the scenario's)", parseSeed);
   addWorkersFlag(addOverrideFlags(command))
-    .option('--out <folder>', 'write the reports there')
-    .option('--shard <i/n>', 'compare part i of n, counting from 1, for merge to join', parseShard)
-    .option('--verbose', 'show the figures that did not change, too, and the stack trace of an error')
+    .option('--out <folder>', 'write the reports to this folder')
+    .option('--shard <i/n>', 'run only shard i of n, counting from 1', parseShard)
+    .option('--verbose', 'also show unchanged figures, and stack traces')
     .option('--json', 'print the result as JSON, and the report on standard error')
     .addHelpText('after', EXAMPLES);
 }

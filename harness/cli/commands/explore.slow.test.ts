@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { fixture, found, textOf } from '../../../testing/cli/explore.ts';
 
-test('finds the least pod count at which a remainder makes a weight negative, in a case that a mended script passes', async () => {
+test('finds the least pod count at which a remainder makes a weight negative, in a case that a fixed script passes', async () => {
   const names = ['failing-remainder.yaml', 'failing-remainder.py'];
   const folder = folderWith(Object.fromEntries(names.map((name) => [name, textOf(name)])));
   const violation = await found(join(folder, 'failing-remainder.yaml'), '--out', join(folder, 'found'));

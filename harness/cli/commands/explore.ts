@@ -42,12 +42,12 @@ export const VERDICT_FILES = [SHARD_RECORD];
 
 export function configure(command: Command): void {
   command
-    .argument('[scenario]', 'keep the analyzer, settings and kinds of pod of this scenario')
+    .argument('[scenario]', "use this scenario's analyzer, settings and kinds of pod")
     .option('--runs <count>', 'how many scenarios to generate', wholeNumber(1, MAX_RUNS), DEFAULT_RUNS)
-    .option('--seed <number>', 'which scenarios to generate', parseSeed, 1);
+    .option('--seed <number>', 'the seed of the generator', parseSeed, 1);
   addOverrideFlags(addWorkersFlag(command))
-    .option('--out <folder>', 'write the failing scenario there, instead of printing it')
-    .option('--shard <i/n>', 'try part i of n of the runs, counting from 1', parseShard)
+    .option('--out <folder>', 'write the failing scenario to this folder instead of printing it')
+    .option('--shard <i/n>', 'run only shard i of n, counting from 1', parseShard)
     .option('--json', 'print the result as JSON, and the report on standard error');
   addContextFlags(command).addHelpText('after', EXAMPLES);
 }

@@ -27,7 +27,7 @@ export function configure(command: Command): void {
   command
     .argument('[manifests...]', 'your routes, analyzer and Deployments: files, or folders to search for them')
     .option('--out <file>', 'write the scenario to this file instead of printing it')
-    .option('--force', 'overwrite that file');
+    .option('--force', 'overwrite the --out file');
   addVarFlag(command).addHelpText('after', EXAMPLES);
 }
 

@@ -30,11 +30,13 @@ export function configure(command: Command): void {
   command
     .argument('<dumps...>', 'files or folders of kubectl output, or - for standard input')
     .addOption(
-      new Option('--fail-on <severity>', 'the least that gives exit 1').choices(['error', 'warning']).default('error'),
+      new Option('--fail-on <severity>', 'the lowest severity that gives exit 1')
+        .choices(['error', 'warning'])
+        .default('error'),
     )
-    .option('--out <folder>', 'write the reports there')
+    .option('--out <folder>', 'write the reports to this folder')
     .option('--json', 'print the result as JSON, and the report on standard error')
-    .option('--verbose', 'show every route, pod and finding in full, and the stack trace of an error')
+    .option('--verbose', 'show every route, pod and finding in full, and stack traces')
     .addHelpText('after', EXAMPLES);
 }
 

@@ -16,9 +16,9 @@ export const VERDICT_FILES = [...REPORT_FILES, 'candidates.csv'];
 export function configure(command: Command): void {
   command
     .argument('<folders...>', 'the --out folder of every shard')
-    .option('--out <folder>', 'write the files of the unsharded command there')
+    .option('--out <folder>', 'write the merged reports to this folder')
     .option('--json', 'print the result as JSON, and the report on standard error')
-    .option('--verbose', 'report as the command does with --verbose, and show the stack trace of an error');
+    .option('--verbose', 'print the verbose report, and stack traces');
   addWorkersFlag(command, "how many of tune's remaining runs to do at once").addHelpText('after', EXAMPLES);
 }
 

@@ -14,9 +14,8 @@ import { GPUS } from '../../../mocks/server/gpus.ts';
 import { MODELS, type ModelSpec, PRECISIONS, type Precision } from '../../../mocks/server/models.ts';
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { UsageError } from '../../../platform/problems.ts';
-import { countOf, shown, unknownWord } from '../../../platform/wording.ts';
+import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { table } from '../../../reports/text/columns.ts';
-import { unknownBuiltIn } from '../../input/scenario/specifications.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { profileFromFlags } from '../flags/hardware.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
@@ -54,16 +53,17 @@ export function configure(command: Command): void {
   const namesOf = (table: object) => Object.keys(table).join(', ');
   const collect = (url: string, earlier: string[] = []) => [...earlier, url];
   command
-    .argument('<server>', namesOf(SERVERS))
-    .option('--port <number>', `0 picks a free one (default: ${PORTS.model}, or ${PORTS.dcgm} for dcgm)`)
-    .option('--model <name>', namesOf(MODELS), 'llama-3.1-8b')
-    .option('--gpu <name>', namesOf(GPUS), 'h100')
+    .usage('[options] <server>')
+    .argument('[server]', namesOf(SERVERS))
+    .option('--port <number>', `the port; 0 picks a free one (default: ${PORTS.model}, or ${PORTS.dcgm} for dcgm)`)
+    .option('--model <name>', `the model: ${namesOf(MODELS)}`, 'llama-3.1-8b')
+    .option('--gpu <name>', `the GPU: ${namesOf(GPUS)}`, 'h100')
     .option('--gpus-per-pod <count>', 'how many GPUs it has', '1')
-    .option('--precision <name>', `${PRECISIONS.join(', ')} (default: as the model is published)`)
-    .option('--follow <url>', "dcgm: show this mock server's GPUs, not idle ones (repeatable)", collect)
-    .option('--interval <duration>', 'dcgm: how often it takes a sample', '30s')
+    .option('--precision <name>', `the model's precision: ${PRECISIONS.join(', ')} (default: as published)`)
+    .option('--follow <url>', 'for dcgm, show the GPUs of this mock server (repeatable)', collect)
+    .option('--interval <duration>', 'for dcgm, the sampling interval', '30s')
     .addOption(
-      new Option('--names <set>', 'dcgm: the metric names from before release 4.9, or from it')
+      new Option('--names <set>', "for dcgm, which release's metric names to use")
         .choices(['classic', '4.9'])
         .default('classic'),
     )
@@ -71,7 +71,9 @@ export function configure(command: Command): void {
 }
 
 export async function execute(command: Command, { stdout }: Streams): Promise<ExitCode> {
-  const server = readName('server', command.args[0] ?? '', SERVERS);
+  const [name] = command.args;
+  if (name === undefined) throw new UsageError(`name a server: ${listOf(Object.keys(SERVERS))}`);
+  const server = readName('server', name, SERVERS);
   const flags = command.opts<Flags>();
   const isDcgm = server === 'dcgm';
   refuseFlags(command, isDcgm ? ['--model', '--precision'] : ['--follow', '--interval', '--names'], server);
@@ -93,7 +95,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
 
 async function startModel(server: ServerFlavourName, flags: Flags, port: number): Promise<RunningMock> {
   const { engine, defaults, metricsPath } = SERVER_FLAVOURS[server];
-  const { gpu, gpusPerPod } = readHolding(flags);
+  const { gpu, gpusPerPod } = readGpus(flags);
   const model: ModelSpec = MODELS[readName('model', flags.model, MODELS)];
   const precision = readName('precision', flags.precision ?? model.precision ?? 'bf16', PRECISION_NAMES) as Precision;
   const profile = profileFromFlags({ engine, gpu: GPUS[gpu], model, gpusPerPod, precision, ...defaults });
@@ -106,7 +108,7 @@ async function startModel(server: ServerFlavourName, flags: Flags, port: number)
 }
 
 async function startDcgm(flags: Flags, port: number): Promise<RunningMock> {
-  const { gpu, gpusPerPod } = readHolding(flags);
+  const { gpu, gpusPerPod } = readGpus(flags);
   const intervalMs = parseDuration(flags.interval) ?? 0;
   if (intervalMs < MIN_INTERVAL_MS) {
     throw new UsageError(`--interval needs a duration of ${MIN_INTERVAL_MS}ms or more, got ${shown(flags.interval)}`);
@@ -130,7 +132,7 @@ function refuseFlags(command: Command, names: readonly string[], other: string):
   if (given) throw new UsageError(`${given.long} cannot go with ${other}`);
 }
 
-function readHolding({ gpu, gpusPerPod }: Flags) {
+function readGpus({ gpu, gpusPerPod }: Flags) {
   return {
     gpu: readName('GPU', gpu, GPUS),
     gpusPerPod: readNumber('--gpus-per-pod', gpusPerPod, 1, LIMITS.gpusPerPod),
@@ -140,8 +142,11 @@ function readHolding({ gpu, gpusPerPod }: Flags) {
 function readName<Table extends object>(noun: string, name: string, table: Table): keyof Table & string {
   if (Object.hasOwn(table, name)) return name as keyof Table & string;
   const known = Object.keys(table);
+  // A near name is usually another product, not a slip, so none is suggested.
   throw new UsageError(
-    noun === 'GPU' || noun === 'model' ? unknownBuiltIn(noun, name, known) : unknownWord(noun, name, known),
+    noun === 'server'
+      ? unknownWord(noun, name, known)
+      : `unknown ${noun} ${shown(name)}; the built-in ones are ${listOf(known, 'and')}`,
   );
 }
 

@@ -33,18 +33,18 @@ interface Flags {
 }
 
 export function configure(command: Command): void {
-  const expect = new Option('--expect <what>', 'check the split that the dump shows, or what should hold');
+  const expect = new Option('--expect <what>', "check for the dump's own split, or for healthy weights");
   command
     .argument('<dumps...>', 'files or folders from kubectl, or - for standard input')
     .requiredOption('--out <file>', 'the scenario to write (required)')
     .addOption(expect.choices(EXPECTS).default('observed'))
-    .option('--continue', 'let the analyzer continue from the annotation, in place of pinning it')
-    .option('--allow-script', "let the dump's custom script run when the analyzer does; read it first")
-    .option('--route <name>', 'take only this route (repeatable)', (name, names: string[] = []) => [...names, name])
-    .addOption(new Option('--scope <scope>', 'what the weights divide, where the dump cannot tell').choices(SCOPES))
-    .option('--ipv4', 'give IPv6 pods stand-in addresses, so that the scenario runs on kind')
-    .option('--light-load', "write a short, light load in place of the one that the dump's metrics show")
-    .option('--force', 'overwrite files that exist')
+    .option('--continue', "let the analyzer continue from the dump's weights instead of pinning them")
+    .option('--allow-script', "allow the dump's custom script to run; read it first")
+    .option('--route <name>', 'include only this route (repeatable)', (name, names: string[] = []) => [...names, name])
+    .addOption(new Option('--scope <scope>', 'the scope of the weights, if the dump leaves it open').choices(SCOPES))
+    .option('--ipv4', 'give IPv6 pods IPv4 addresses, so that the scenario runs on kind')
+    .option('--light-load', "write a short, light load instead of the load in the dump's metrics")
+    .option('--force', 'overwrite existing files')
     .addHelpText('after', EXAMPLES);
 }
 

@@ -61,22 +61,22 @@ export function configure(command: Command): void {
     .addOption(new Option('--env <name>', 'where to run').choices(ENVIRONMENTS).default('sim'))
     .option('--seed <number>', "use this seed instead of each scenario's own", parseSeed)
     .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', countUpTo(MAX_SEEDS))
-    .option('--all-readings', 'repeat each scenario under every reading of the weights annotation')
+    .option('--all-readings', 'repeat each scenario under every interpretation of the weights annotation')
     .addOption(new Option('--policy <name>', 'how pods are chosen').choices(POLICIES).default('analyzer'))
     .addOption(
-      new Option('--fail-on <severity>', 'with warning, any warning fails its scenario').choices(['error', 'warning']),
+      new Option('--fail-on <severity>', 'the lowest severity that gives exit 1').choices(['error', 'warning']),
     )
     .option('--compare', 'also run every other policy on the same arrivals, and compare them');
   addWorkersFlag(
     addSourceFlag(addOverrideFlags(command)),
     'how many runs to do at once on sim',
-    'one for each core, where there are many',
+    'up to one for each core',
   )
-    .option('--out <folder>', 'write the reports, timelines, decision logs and evidence of failures there')
-    .option('--shard <i/n>', 'run part i of n, counting from 1', parseShard)
-    .option('--verbose', 'show the checks and figures of scenarios that pass, too, and the stack trace of an error')
+    .option('--out <folder>', 'write the reports, timelines and logs to this folder')
+    .option('--shard <i/n>', 'run only shard i of n, counting from 1', parseShard)
+    .option('--verbose', 'also show passing scenarios in full, and stack traces')
     .addOption(
-      new Option('--summary', 'print only a tally for each folder, one scenario and any failures').conflicts([
+      new Option('--summary', 'print only the totals of each folder, one example and any failures').conflicts([
         'json',
         'out',
         'seeds',
@@ -201,7 +201,7 @@ async function* allSkippedOn(
 }
 
 function addWatchFlag(command: Command): Command {
-  const option = new Option('--watch', 'keep going, and run a scenario again when one of its files changes');
+  const option = new Option('--watch', 'rerun a scenario whenever one of its files changes');
   return command.addOption(option.conflicts(['json', 'shard', 'context']));
 }
 

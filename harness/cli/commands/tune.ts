@@ -38,16 +38,16 @@ export function configure(command: Command): void {
   command
     .argument('<scenarios...>', 'scenario files, or folders to search for them')
     .option('--seeds <count>', 'how many seeds each candidate runs on', wholeNumber(1, MAX_SEEDS), DEFAULT_SEEDS)
-    .option('--seed <number>', "begin at this seed, not the scenario's own", parseSeed)
+    .option('--seed <number>', "the first seed (default: the scenario's)", parseSeed)
     .option(
       '--pods <list>',
-      'also find the fewest of these numbers of pods that meet the objective, such as 4,5,6 or 2-20',
+      'also find the fewest pods that meet the objective, among counts such as 4,5,6 or 2-20',
       parsePods,
     )
-    .option('--backend <name>', 'the backend whose pods are varied, where there are several');
+    .option('--backend <name>', 'the backend to resize, if there are several');
   addWorkersFlag(addOverrideFlags(addSearchFlags(command)))
-    .option('--out <folder>', 'write the reports there, and save each run, to resume from')
-    .option('--shard <i/n>', 'run part i of n of the next stage, counting from 1, for merge to join', parseShard)
+    .option('--out <folder>', 'write the reports to this folder, and save each run there for resuming')
+    .option('--shard <i/n>', 'run only shard i of n of the next stage, counting from 1', parseShard)
     .option('--json', 'print the result as JSON, and the report on standard error');
   addContextFlags(command).addHelpText('after', EXAMPLES);
 }

@@ -28,7 +28,7 @@ export const shardCountOf = (flags: JobFlags, pieces: number) =>
 export const readInputs = (paths: readonly string[]): Files =>
   new Map([...new Set(paths.map((path) => resolve(path)))].map((path) => [path, readFileSync(path)]));
 
-/** The cluster that `--context` names, with progress on standard error. Ctrl-C waits for the cleaning. */
+/** The cluster that `--context` names, with progress on standard error. Ctrl-C waits for the clean-up. */
 export class ContextJobs {
   private readonly api: KubeApi;
   private readonly settings: JobSettings;
@@ -57,7 +57,7 @@ export class ContextJobs {
     const receive = ({ header, files }: ShardOutput, index: number) => {
       if (majorOf(header.nodeVersion) !== majorOf(process.versions.node)) {
         this.warn(
-          `the pods have Node ${header.nodeVersion} and this is ${process.versions.node}, which may round otherwise`,
+          `the pods have Node ${header.nodeVersion} and this is ${process.versions.node}, so results may differ slightly`,
         );
       }
       if (files.has(lastFile)) return keep(files, index);

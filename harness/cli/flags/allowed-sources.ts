@@ -12,7 +12,7 @@ export interface SourceFlags {
 export function addSourceFlag(command: Command): Command {
   return command.option(
     '--allow-source <name>',
-    "give custom scripts this data source's own endpoint (repeatable)",
+    "let custom scripts query this data source's real endpoint (repeatable)",
     (name: string, earlier: readonly string[] = []) => [...earlier, name],
   );
 }

@@ -41,11 +41,11 @@ function contextOptions(): Option[] {
     option('--context <name>', 'run the shards as a Kubernetes Job, in this kubeconfig context', context),
     option('--namespace <name>', "where to create the Job (default: the context's)", namespace),
     option('--shards <count>', `how many pods share the work (default: ${shards})`, wholeNumber(1, MAX_SHARDS)),
-    option('--image <name>', 'any image with node on its path (default: as for kind)', image),
+    option('--image <name>', 'any image with node on its path (default: the base image of --env kind)', image),
     option('--pod-memory <amount>', `memory for each pod (default: ${podMemory})`, memory),
     option(
       '--start-timeout <time>',
-      `how long no pod may be running (default: ${formatDuration(startTimeout)})`,
+      `give up if no pod is running for this long (default: ${formatDuration(startTimeout)})`,
       parseTime,
     ),
     option('--deadline <time>', `how long a Job may take (default: ${formatDuration(deadline)})`, parseTime),

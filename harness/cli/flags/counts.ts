@@ -24,7 +24,7 @@ const MAX_WORKERS = 256;
 
 export function addWorkersFlag(
   command: Command,
-  what = 'how many to run at once',
+  what = 'how many runs to do at once',
   usual = 'one for each core',
 ): Command {
   return command.option('--workers <count>', `${what} (default: ${usual})`, wholeNumber(1, MAX_WORKERS));

@@ -14,11 +14,11 @@ export interface KindFlags {
 export function addKindFlags(command: Command): Command {
   return command
     .optionsGroup('With --env kind:')
-    .option('--keep', 'leave the cluster and the namespaces, to look inside and to reuse')
+    .option('--keep', 'keep the cluster and namespaces, for inspection and reuse')
     .option('--analyzer-manifests <file>', 'deploy the analyzer in this file instead of ours')
     .option(
       '--parallel <count>',
-      `scenarios to run side by side (default: ${DEFAULT_PARALLEL})`,
+      `how many scenarios to run at once (default: ${DEFAULT_PARALLEL})`,
       countUpTo(MAX_PARALLEL),
     );
 }

@@ -27,18 +27,26 @@ export function addSearchFlags(command: Command): Command {
   const orElse = (limit: string) => `(default: the scenario's, or ${limit})`;
   return command
     .option('--ttft <duration>', `limit on time to first token ${orElse(formatDuration(ttftMs))}`, parseLimit)
-    .option('--itl <duration>', `limit on the mean gap between tokens ${orElse(formatDuration(itlMs))}`, parseLimit)
-    .option('--rejected <percent>', `most requests that may be rejected ${orElse('no limit')}`, parsePercent)
+    .option('--itl <duration>', `limit on inter-token latency ${orElse(formatDuration(itlMs))}`, parseLimit)
+    .option('--rejected <percent>', `limit on rejected requests ${orElse('no limit')}`, parsePercent)
     .option(
       '--attainment <percent>',
-      `fewest admitted requests that must be within both limits (default: ${attainmentPercent} if you set a limit; 50 in version 1)`,
+      `minimum percent of admitted requests within both latency limits (default: ${attainmentPercent} if you set a limit; 50 in version 1)`,
       parsePercent,
     )
-    .option('--presets <list>', `presets to try (default: ${PRESETS})`, each(parsePreset))
-    .option('--schedules <list>', `schedules to try (default: ${SCHEDULES})`, each(parseSchedule))
+    .option('--presets <list>', `capacity-reduction presets to try (default: ${PRESETS})`, each(parsePreset))
+    .option(
+      '--schedules <list>',
+      `schedules to try, where own is the scenario's (default: ${SCHEDULES})`,
+      each(parseSchedule),
+    )
     .option('--sources <list>', `metric sources to try, such as vLLM,vLLM+DCGM (default: ${OWN})`, each(parseSources))
     .option('--ladder <steps>', "also try a ladder such as 15,30,60x2; not in F5's product (repeatable)", addLadder)
-    .option('--constant <name=list>', "also try values of our constant; not in F5's product (repeatable)", addConstant);
+    .option(
+      '--constant <name=list>',
+      "also try these values of an analyzer constant; not in F5's product (repeatable)",
+      addConstant,
+    );
 }
 
 export function spaceOf(flags: SearchFlags): Space {

@@ -13,7 +13,7 @@ export interface GithubFlags {
 export function addGithubFlags(program: Command): Command {
   return program
     .option('--github-annotations', 'mark failing lines for GitHub (default: when GITHUB_ACTIONS is true)')
-    .option('--no-github-annotations', 'do not, even there');
+    .option('--no-github-annotations', 'never mark lines for GitHub');
 }
 
 /** `output` is where the report for people goes, so that JSON stays alone. GitHub reads both streams. */

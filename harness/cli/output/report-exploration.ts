@@ -41,7 +41,7 @@ function describe({ run, trial: { chosen }, violation: { invariant, expectation 
   return { invariant, run, ...size, description, expected, saw, explanation };
 }
 
-/** The case names the user's own script, so that it passes once that is mended. One from a ConfigMap is copied. */
+/** The case names the user's own script, so that it passes once that is fixed. One from a ConfigMap is copied. */
 function save({ discovery, files }: Found, seed: number, folder: OutputFolder | undefined) {
   const name = nameOf(discovery, seed);
   let scriptCopy: string | null = null;

@@ -65,7 +65,7 @@ test('runs again only what a change affects, until Ctrl-C', async () => {
   expect(process.listenerCount('SIGINT')).toBe(listeners);
 });
 
-test('shows errors, and runs what they held back once they are mended', async () => {
+test('shows errors, and runs what they held back once they are fixed', async () => {
   const folder = folderWith({ 'a.yaml': scenario('load: [{ pod: llama-0, trace: late.csv }]'), 'b.yaml': scenario() });
   const { round, save, interrupt } = watching(folder);
   expect(await round()).toEqual({ ran: [], text: expect.stringContaining('late.csv: no such file') });

@@ -44,7 +44,7 @@ describe('the built command', () => {
 
     const { code, stdout, stderr } = await start(out, '3').ended;
     expect({ code, stdout }).toEqual({ code: 0, stdout: whole.stdout });
-    expect(stderr).toContain('passed over 1 unreadable line');
+    expect(stderr).toContain('ignored 1 unreadable line');
     expect(reusedIn(stderr)).toBe(saved.length);
     const lines = linesIn(out).filter((line) => line !== torn);
     expect(lines.slice(0, saved.length)).toEqual(saved);

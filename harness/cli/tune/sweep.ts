@@ -40,7 +40,7 @@ export async function withSweep<Result>(
 ): Promise<Result> {
   const progress = new SweepProgress(stderr, steadyNowMs);
   const log = folder && (await RunLog.open(folder.path));
-  if (log?.unusableLines) progress.say(`${log.file}: passed over ${countOf(log.unusableLines, 'unreadable line')}`);
+  if (log?.unusableLines) progress.say(`${log.file}: ignored ${countOf(log.unusableLines, 'unreadable line')}`);
   const stop = new AbortController();
   const { signal } = stop;
   const sweep = new Sweep({ inputs, workerCount: workerCountOf({ workers }), progress, signal, log, given, elsewhere });
