@@ -132,6 +132,7 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   ...from(ALWAYS_ON, ['missing-pool', 'prefix-caching-off', 'recorded-weights', 'trace-read', 'trace-time-unit']),
   ...from(ALWAYS_ON, ['no-analyzer', 'no-reference-grant', 'no-target', 'not-modelled', 'pod-not-in-window']),
   ...from(ALWAYS_ON, [
+    'missing-service',
     'reduction-not-enabled',
     'trace-cut-short',
     'trace-rows',

@@ -125,7 +125,7 @@ describe('refusals', () => {
     ['two concurrencies', ROWS.filter((row) => /^(1|32),/.test(row)), /only concurrency 1, 32, which cannot separate/],
 
     ['a point with two values', [...ROWS, '1,200,500,21,40'], /csv:14: contradicts line 2: .* 40 ms here/],
-    ['a falling gap', [...ROWS, '64,200,500,90,5'], /csv:14: contradicts line 2: the token gap falls/],
+    ['a falling gap', [...ROWS, '64,200,500,90,5'], /csv:14: contradicts line 2: ITL falls/],
     ['a zero', [...ROWS, '64,200,500,0,20'], /csv:14: ttft_ms: must be above 0/],
     ['a negative number', [...ROWS, '64,200,500,90,-20'], /csv:14: tpot_ms: "-20" is negative/],
     ['a lost cell', [...ROWS, '64,200,90,20'], /csv:14: has 4 cells where the header has 5/],

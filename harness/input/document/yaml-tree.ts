@@ -104,8 +104,11 @@ export class TreeBuilder {
           if (!children || Array.isArray(content)) throw new TreeError(keyOffset, '<< can only merge maps');
           for (const [inherited, tree] of children) if (!merged.has(inherited)) merged.set(inherited, tree);
         }
-      } else if (first) this.hooks.duplicateKey([...path, name], keyOffset, first.keyOffset ?? offset);
-      else own.set(name, { ...this.build(value, [...path, name], depth + 1, keyOffset), keyOffset });
+      } else if (first) {
+        // Helm charts often write a label twice, and one value is no ambiguity.
+        const isRepeat = isScalar(value) && value.value === first.value;
+        if (!isRepeat) this.hooks.duplicateKey([...path, name], keyOffset, first.keyOffset ?? offset);
+      } else own.set(name, { ...this.build(value, [...path, name], depth + 1, keyOffset), keyOffset });
     }
     const children = new Map([...merged, ...own]);
     return { value: Object.fromEntries([...children].map(([key, { value }]) => [key, value])), offset, children };

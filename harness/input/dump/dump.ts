@@ -40,7 +40,7 @@ export interface ListedKind {
   readonly namespace: string | undefined;
 }
 
-/** All that bears on weights in the files that a user has from a cluster. It is untrusted. */
+/** All that affects weights in the files that a user has from a cluster. It is untrusted. */
 export interface Dump {
   /** In the order read. An object that was dumped at several times is here several times. */
   readonly objects: readonly DumpedObject[];

@@ -13,7 +13,7 @@ import type { DumpPlace } from './dump.ts';
 import { withoutSecrets } from './secrets.ts';
 import { refusal } from './source.ts';
 
-/** The kinds that bear on weights, each with its API groups. Knative, for one, has a Service of its own. */
+/** The kinds that affect weights, each with its API groups. Knative, for one, has a Service of its own. */
 const KEPT_KINDS = new Map<string, readonly string[]>([
   ...Object.entries(ROUTE_GROUPS),
   ...['Service', 'Pod', 'Endpoints', 'ConfigMap', 'Node'].map((kind) => [kind, ['']] as const),

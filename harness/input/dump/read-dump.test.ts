@@ -53,7 +53,7 @@ test('a folder is read in order and without its logs, and a link back to it is n
   symlinkSync(folder, join(folder, 'loop'));
   const { objects, notes } = await readDump([folder]);
   expect(objects.map(({ object }) => `${object.kind} ${object.metadata.name}`)).toEqual(['Pod earlier', 'Pod later']);
-  expect(notes).toEqual([`${folder}: passed over ${join(folder, 'shop-9/earlier/logs.txt')}`]);
+  expect(notes).toEqual([`${folder}: ignored ${join(folder, 'shop-9/earlier/logs.txt')}`]);
 });
 
 test('a missing file and a folder with no dump are refused', async () => {

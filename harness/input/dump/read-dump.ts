@@ -32,7 +32,7 @@ export async function readDump(paths: readonly string[], stdin?: AsyncIterable<U
     const files = filesBelow(folder, new Intl.Collator('en', { numeric: true }).compare);
     const unread: string[] = [];
     for (const path of files) if (!mayBeDump(path) || (await read(path))) unread.push(path);
-    if (unread.length > 0) dump.note({ file: folder }, `passed over ${someOf(unread)}`);
+    if (unread.length > 0) dump.note({ file: folder }, `ignored ${someOf(unread)}`);
     return unread.length === files.length ? NOTHING : undefined;
   };
 

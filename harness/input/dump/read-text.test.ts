@@ -20,7 +20,7 @@ const objects = objectsIn(json);
 const items = JSON.parse(json).items;
 
 describe("kubectl's output", () => {
-  test('a List gives the kinds that bear on weights, with the live annotation and no secret', () => {
+  test('a List gives the kinds that affect weights, with the live annotation and no secret', () => {
     expect(kindsIn(json)).toEqual(['HTTPRoute', 'L4Route', 'F5BigAnalyzer', 'ConfigMap', 'Service', 'Pod']);
     expect(read(json).passedOver).toEqual(new Map([['Secret', 1]]));
     expect(objects[0].metadata.annotations[KEY]).toBe('{"llama":{"10.244.1.11":60.0},"canary":{"10.244.2.11":40.0}}');
@@ -124,7 +124,7 @@ test('metrics may stand among objects, as a page, an answer or an item', () => {
 test('what is not read is counted or noted', () => {
   const dump = read('apiVersion: serving.knative.dev/v1\nkind: Service\n---\n{"password": "hunter2"}\n');
   expect(dump.passedOver).toEqual(new Map([['Service.serving.knative.dev', 1]]));
-  expect(dump.notes).toEqual(['dump: passed over text that is no object, annotation or metric, from line 4']);
+  expect(dump.notes).toEqual(['dump: ignored text that is no object, annotation or metric, from line 4']);
 });
 
 const aliases = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join('\n');

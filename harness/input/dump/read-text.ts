@@ -124,11 +124,9 @@ const dashboardTable: Form = (source, start, dump) => {
     dump.note(place, `left out ${countOf(unnamed, 'column')} with no known metric in its name; ${advice}`);
   }
   if (unnamed === labels.length) return { end, is: 'data' };
-  const { rows } = readTimeTable(
-    source.text,
-    source.file,
-    (legend) => labelsOfLegend(legend, source.file) !== undefined,
-  );
+  const { rows } = readTimeTable(source.text, source.file, {
+    choose: (legends) => legends.filter((_, at) => labels[at]),
+  });
   const pointsOf = (column: number) =>
     rows.flatMap(({ atMs, values }) => (values[column] === undefined ? [] : { atMs, value: values[column] }));
   dump.addSeries(labels.flatMap((found, column) => (found ? { labels: found, points: pointsOf(column), place } : [])));
@@ -162,7 +160,7 @@ export function readText(text: string, file: string, dump: DumpBuilder): boolean
   if (hasData && unread.length > 0) {
     const more = unread.length > UNREAD_LINES_NAMED ? ` and ${unread.length - UNREAD_LINES_NAMED} more places` : '';
     const lines = `${unread.length > 1 ? 'lines' : 'line'} ${unread.slice(0, UNREAD_LINES_NAMED).join(', ')}${more}`;
-    dump.note({ file }, `passed over text that is no object, annotation or metric, from ${lines}`);
+    dump.note({ file }, `ignored text that is no object, annotation or metric, from ${lines}`);
   }
   return hasData;
 }

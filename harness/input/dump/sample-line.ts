@@ -95,7 +95,7 @@ function readLabels(scanner: Scanner, labels: Map<string, string>): LineFault | 
   return undefined;
 }
 
-/** One line of Prometheus text or OpenMetrics that is no comment. An exemplar is passed over. */
+/** One line of Prometheus text or OpenMetrics that is no comment. An exemplar is ignored. */
 export function readSampleLine(line: string): SampleLine | LineFault {
   const scanner = new Scanner(line);
   const name = scanner.match(NAME);

@@ -122,7 +122,7 @@ export class Backends {
     const backend = this.known.get(field.text);
     const advice =
       field.path.includes('spec') && this.version > 1
-        ? '; add its Service and workload to the manifests, or describe it under backends'
+        ? '; add its Service and a workload that the Service selects to the manifests, or describe it under backends'
         : '';
     if (!backend && this.isComplete)
       field.report(

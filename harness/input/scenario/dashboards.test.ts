@@ -34,6 +34,12 @@ test.each([
   ['for Excel', `\ufeffsep=;\r\n${CURVE.replaceAll(',', ';').replaceAll('\n', '\r\n')}`],
   ['unformatted, newest first', 'Time,rate\n1772442120000,20\n1772442060000,40\n1772442000000,0\n'],
   ['with a trailing separator', CURVE.replaceAll('\n', ',\n')],
+  ['with the time last', ',rate,Time (UTC)\n0,0,2026-03-02 09:00\n1,40,2026-03-02 09:01\n2,20,2026-03-02 09:02\n'],
+  ['per minute', CURVE.replace('rate', 'Requests/min').replace(',40', ',2400').replace(',20', ',1200')],
+  [
+    'per minute, in its cells too',
+    CURVE.replace('rate', 'rpm').replace(',40', ',2400 req/min').replace(',20', ',1.2K req/min'),
+  ],
   ['with units', CURVE.replace(',40', ',2.40K req/min').replace(',20', ',20 req/s')],
 ])('a rate curve %s sends the area under it', async (_, text) => {
   const { result } = await run({ 'rate.csv': text }, { rate: { file: 'rate.csv' } });
@@ -44,6 +50,22 @@ test.each([
 test('a rate curve that opens with no value starts at its first rate', async () => {
   const { result } = await run({ 'rate.csv': CURVE.replace(':00,0', ':00,') }, { rate: { file: 'rate.csv' } });
   expect(result.summary.requests / (60 * (40 + 30 + 20))).toBeCloseTo(1, 1);
+  expect(JSON.stringify(result.notices)).toContain('interpolated over 1 row with no value');
+});
+
+test('a gap between rows is noted, and is not how long the last rate holds', async () => {
+  const { result } = await run({ 'rate.csv': 'time_s,rate\n0,5\n10,5\n20,5\n100,5\n' }, { rate: { file: 'rate.csv' } });
+  expect(JSON.stringify(result.notices)).toMatch(
+    /5 requests a second over 1m50s.*interpolated over 1 gap between rows/,
+  );
+});
+
+test('rates a minute are not divided a second time by scale', async () => {
+  const { stderr } = await run(
+    { 'rate.csv': CURVE.replace('rate', 'rpm') },
+    { rate: { file: 'rate.csv', scale: 0.0167 } },
+  );
+  expect(stderr).toContain('is already converted to rates a second; remove scale');
 });
 
 test.each([

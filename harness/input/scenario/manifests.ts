@@ -106,7 +106,7 @@ export function objectsIn(field: Field): Field[] {
   return isList ? objectsIn(field.at('items')) : [field];
 }
 
-function readObject(field: Field, passedOver: Set<string>): Manifests {
+function readObject(field: Field, ignored: Set<string>): Manifests {
   if (!isObject(field.value)) {
     field.report('expected a Kubernetes object, with apiVersion, kind and metadata');
     return UNREADABLE;
@@ -118,9 +118,9 @@ function readObject(field: Field, passedOver: Set<string>): Manifests {
     const meant = nearest(type.kind, [...KEPT_KINDS.keys()]);
     // TCPRoute and its kin are close in spelling, but real.
     const isSlip = meant !== undefined && !/^(TCP|UDP|TLS|GRPC)Route$/.test(type.kind);
-    const doubt = `passed over the kind ${shown(type.kind)} in ${field.origin.file}; did you mean ${shown(meant)}?`;
+    const doubt = `ignored the kind ${shown(type.kind)} in ${field.origin.file}; did you mean ${shown(meant)}?`;
     if (isSlip) field.origin.findings.note('warning', 'kind-misspelt', doubt);
-    else if (!isAutoscaler(field) && !READ_KINDS.includes(type.kind)) passedOver.add(type.kind);
+    else if (!isAutoscaler(field) && !READ_KINDS.includes(type.kind)) ignored.add(type.kind);
     return { kept: [], others: [field], isComplete: true };
   }
   if (!rules.accepts(type.apiVersion)) {
@@ -148,12 +148,12 @@ export function readManifestFile(path: string, vars: Vars, findings: Findings): 
   const documents = readTemplate(readTextFile(path, LIMITS.fileBytes), path, findings);
   if (documents.length === 0) throw new InputError([{ file: path, message: 'is empty' }]);
   checkFilledLength(path, documents, vars);
-  const passedOver = new Set<string>();
+  const ignored = new Set<string>();
   const objects = documents.flatMap((document) => objectsIn(fillPlaceholders(document, vars)));
-  const manifests = joinManifests(objects.map((field) => readObject(field, passedOver)));
-  if (passedOver.size > 0) {
-    const kinds = listOf([...passedOver], 'and');
-    findings.note('info', 'kinds-passed-over', `passed over ${kinds} in ${path}: a run has no use for such objects`);
+  const manifests = joinManifests(objects.map((field) => readObject(field, ignored)));
+  if (ignored.size > 0) {
+    const kinds = listOf([...ignored], 'and');
+    findings.note('info', 'kinds-passed-over', `ignored ${kinds} in ${path}: a run has no use for such objects`);
   }
   return manifests;
 }

@@ -28,6 +28,7 @@ import { readRecordedMetrics } from './recorded-metrics.ts';
 import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
 import { Routes } from './routes.ts';
 import { checkRunSize } from './run-size.ts';
+import { warnOfServices } from './service-warnings.ts';
 import { readShortRoute } from './short-routes.ts';
 import {
   addResizedPods,
@@ -75,14 +76,10 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   const applied = joinManifests(steps.flatMap(({ manifests }) => manifests ?? []));
   const all = joinManifests([initial, applied]);
   const routes = new Routes(all);
+  const workloads = new Workloads(initial);
   const names = {
     routes,
-    backends: new Backends(
-      root.at('backends'),
-      routes.mentions,
-      top.valid.version ?? SCENARIO_VERSION,
-      new Workloads(initial),
-    ),
+    backends: new Backends(root.at('backends'), routes.mentions, top.valid.version ?? SCENARIO_VERSION, workloads),
   };
   names.backends.attachAutoscalers(initial.others ?? []);
   for (const object of applied.others?.filter(isAutoscaler) ?? [])
@@ -98,6 +95,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     );
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfRoutes(all);
+  warnOfServices(initial, workloads.objects);
   warnOfEmptyBackends(all, names.backends.plans);
 
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);

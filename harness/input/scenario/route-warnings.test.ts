@@ -28,6 +28,20 @@ const POLICY = {
   metadata: { name: 'slow' },
   spec: { targetRefs: [{ kind: 'HTTPRoute', name: 'chat' }] },
 };
+const service = (spec = {}, name = 'llama') => ({
+  apiVersion: 'v1',
+  kind: 'Service',
+  metadata: { name },
+  spec: { selector: { app: 'llama' }, ports: [{ port: 8000 }], ...spec },
+});
+const deployment = (product = 'NVIDIA-H100-80GB-HBM3') => ({
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata: { name: 'llama' },
+  spec: {
+    template: { metadata: { labels: { app: 'llama' } }, spec: { nodeSelector: { 'nvidia.com/gpu.product': product } } },
+  },
+});
 const withManifests = { routes: undefined, manifests: ['m.yaml'] };
 
 const warningsOf = (objects, changes = {}) =>
@@ -68,6 +82,12 @@ test.each([
     [ACROSS],
     /^no-reference-grant .* no ReferenceGrant in models lets rule 0 of HTTPRoute default.chat reach the Service llama/,
   ],
+  [[route({}), deployment(), service({}, 'lama')], /^missing-service .* no Service llama \(did you mean lama\?\)/],
+  [[route({}), service({ ports: [{ port: 80 }] })], /^missing-service .* has no port 8000, only 80,/],
+  [[route({}), deployment(), service({ selector: { app: 'lama' } })], /^missing-service .* selects no workload/],
+  [[route({}), service({ type: 'ExternalName' })], /^not-modelled .* is an ExternalName/],
+  [[route({}), service({ sessionAffinity: 'ClientIP' })], /^not-modelled .* sessionAffinity of Service llama/],
+  [[route({}), deployment('NVIDIA-H100-80GB-HBM3-SHARED')], /^not-modelled .* shares its GPU.* podsPerGpu$/],
   [[ACROSS, grant({ namespace: 'other' })], /^no-reference-grant/],
   [[ACROSS, grant({ kind: 'GRPCRoute' })], /^no-reference-grant/],
   [[ACROSS, grant({}, { name: 'other' })], /^no-reference-grant/],
@@ -78,10 +98,18 @@ test.each([
 
 test.each([
   [[route({ name: 'main', matches: [{ method: 'POST' }], timeouts: { request: '1m' }, filters: [] })]],
+  [[route({}), deployment(), service()]],
+  [[route({}), service()]],
   [[ACROSS, grant()]],
   [[ACROSS, grant({}, { name: 'llama' })]],
 ])('says nothing of a route that it models whole (%#)', (objects) => {
   expect(warningsOf(objects)).toEqual([]);
+});
+
+test('refuses a workload that is defined twice, whose pods would count twice', () => {
+  expect(() => warningsOf([route({}), service(), deployment(), deployment()])).toThrow(
+    /Deployment llama is already defined at .*m.yaml:\d+/,
+  );
 });
 
 test('warns of a backend with no pods, from the start or from when it loses them, unless it is drained', async () => {

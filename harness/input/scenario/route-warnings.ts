@@ -10,7 +10,7 @@ import type { Manifest, Manifests } from './manifests.ts';
 
 export const MODELLED_RULE_KEYS = ['name', 'matches', 'backendRefs', 'timeouts'];
 
-/** The fields that a run models, or that do not bear on where a rule's traffic goes. Any other is warned of. */
+/** The fields that a run models, or that do not affect where a rule's traffic goes. Any other is warned of. */
 const KNOWN = {
   HTTPRoute: {
     spec: ['parentRefs', 'hostnames', 'rules', 'useDefaultGateways'],
@@ -135,7 +135,7 @@ function checkPolicy(policy: Field, targets: ReadonlySet<string>): void {
   }
 }
 
-/** Names whatever the routes say that bears on traffic, and that a run does not model. */
+/** Names whatever the routes say that affects traffic, and that a run does not model. */
 export function warnOfRoutes({ kept, others = [] }: Manifests): void {
   const targets = new Set<string>();
   for (const manifest of kept) {

@@ -35,7 +35,7 @@ const titleOf = ({ owner, name }: Workload) => `${owner.kind} ${name}`;
 
 /** The workloads among a scenario's manifests. */
 export class Workloads {
-  private readonly objects: Objects;
+  readonly objects: Objects;
   private readonly fields = new Map<unknown, Field>();
 
   constructor({ kept, others = [] }: Manifests) {
@@ -97,6 +97,15 @@ export class Workloads {
     const [most] = all.toSorted((a, b) => Number(b.pods) - Number(a.pods));
     if (!most) return undefined;
     const { workload, field, facts } = most;
+    for (const other of isRead ? all : []) {
+      const first = all.find((each) => titleOf(each.workload) === titleOf(other.workload))?.field;
+      if (first && first !== other.field)
+        other.field
+          .at('metadata', 'name')
+          .report(
+            `${titleOf(other.workload)} is already defined at ${first.place().file}:${first.place().line}; for a kustomization, name the output of kustomize build`,
+          );
+    }
     const unlike = all.filter((other) => other.pods !== 0 && !isDeepStrictEqual(other.facts, facts));
     const unmodelled = [...facts.unmodelled, ...(workload.unmodelled ?? [])];
     if (isRead && unmodelled.length > 0)
@@ -149,6 +158,11 @@ function baseOf({ workload, field, facts, keys }: Described, own: Field): Field 
     field.origin.findings.close(base.at(key).place());
     field.origin.findings.close(own.at(key).place());
   }
+  if (facts.isGpuShared && !hasProfile && !own.at('podsPerGpu').isGiven)
+    field.warn(
+      'not-modelled',
+      `${title} shares its GPU, and is run with a whole one; under backends, give ${keys.name} podsPerGpu`,
+    );
   for (const key of own
     .keys()
     .filter((key) => !(key in named) && key in keys && !isDeepStrictEqual(keys[key], own.at(key).value)))

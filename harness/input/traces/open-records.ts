@@ -69,7 +69,7 @@ function findStart(lines: LineReader, options: TraceOptions): Records {
         (lines.lineNumber === closest.line && names.length > closest.names.length);
       if (isCloser) closest = { line: lines.lineNumber, names, missing };
     }
-    // Passing over it as a title would lose a request without a word.
+    // Skipping it as a title would lose a request without a word.
     if (!text.startsWith('#') && starts.some(({ names }) => looksLikeData(names))) firstDataLine ??= lines.lineNumber;
   }
   throw refuse(closest?.line, closest ? describeMissing(closest.missing, closest.names, options) : 'is empty');

@@ -1,5 +1,5 @@
-import { parse } from 'shell-quote';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { commandsOf, expand, MAX_SCRIPT_CHARACTERS } from './shell-script.ts';
 import type { Objects } from './workloads.ts';
 import { isIn } from './workloads.ts';
 
@@ -13,22 +13,23 @@ export interface CommandLine {
   /** Without the dashes, and with `-` for `_`. The model that `serve` is given is under `model`. */
   readonly flags: ReadonlyMap<string, string | true>;
   readonly variables: ReadonlyMap<string, string>;
+  /** Flags in its script that do not reach the server, as after a line with no backslash. */
+  readonly strayFlags: readonly string[];
+  /** In how many different ways its script starts a server. The last is the one that is read. */
+  readonly startCount: number;
+  /** ConfigMaps that give it variables, and are not among the objects. */
+  readonly absentMaps: readonly string[];
+  /** Whether its script has a value for a variable that is not set. */
+  readonly hasDefaults: boolean;
 }
 
 const PROGRAM = /^(?:.*\/)?(vllm|sglang|dynamo\.(?:frontend|vllm|sglang|trtllm))(?:\.[\w.]+)?$/;
 const SHELL = /^(.*\/)?(ba|da|z|a)?sh$/;
-const VARIABLE = /\$\((\w+)\)|\$\{(\w+)(?::?-([^}]*))?\}|\$(\w+)/g;
-/** Quoted text, which stays; a joined line and a comment, which go; and the end of a line. */
-const LINE_SYNTAX = /('[^']*'|"(?:\\.|[^"\\])*")|\\\n|(?<!\S)#[^\n]*|(\n)/gs;
-const MAX_SCRIPT_CHARACTERS = 100_000;
+const SHELL_OPTION = /^-[a-z]*c$/;
+/** These take no value, so the word after one is not theirs. */
+const SWITCH = /^(no|enable|disable|enforce|trust|skip|is)-/;
 
-const expand = (text: string, variables: ReadonlyMap<string, string>) =>
-  text.replace(
-    VARIABLE,
-    (whole, first, second, otherwise, third) => variables.get(first ?? second ?? third) ?? otherwise ?? whole,
-  );
-
-function variablesOf(container: unknown, namespace: string, objects: Objects): Map<string, string> {
+function variablesOf(container: unknown, namespace: string, objects: Objects) {
   const dataOf = (name: string | undefined) =>
     objects
       .list('ConfigMap')
@@ -51,65 +52,57 @@ function variablesOf(container: unknown, namespace: string, objects: Objects): M
         : expand(String(value), variables).slice(0, MAX_SCRIPT_CHARACTERS),
     );
   }
-  return variables;
-}
-
-/** The simple commands of a script, each as its words. It runs nothing, and follows only plain assignments. */
-function commandsOf(script: string, variables: Map<string, string>): string[][] {
-  const lines = script
-    .slice(0, MAX_SCRIPT_CHARACTERS)
-    .replace(LINE_SYNTAX, (_, quoted, end) => quoted ?? (end ? '\0' : ' '))
-    .split('\0');
-  return lines.flatMap((line) => {
-    const commands: string[][] = [[]];
-    // What is left unexpanded is unknown, and must stay one word.
-    const text = expand(line, variables)
-      .slice(0, MAX_SCRIPT_CHARACTERS)
-      .replace(/\$\([^)]*\)?|\$\{[^}]*\}?/g, '$$UNKNOWN');
-    for (const token of parse(text, (name) => `$${name}`)) {
-      if (typeof token === 'string') commands.at(-1)?.push(token);
-      else if ('pattern' in token) commands.at(-1)?.push(token.pattern);
-      else commands.push([]);
-    }
-    for (const word of commands.flat()) {
-      const [, name, value] = /^([A-Z_][A-Z\d_]*)=(.*)$/s.exec(word) ?? [];
-      if (name) variables.set(name, value as string);
-    }
-    return commands;
-  });
+  const absentMaps = listAt(container, 'envFrom')
+    .flatMap((source) => textAt(source, 'configMapRef', 'name') ?? [])
+    .filter((name) => !dataOf(name));
+  return { variables, absentMaps };
 }
 
 function flagsOf(words: readonly string[]): Map<string, string | true> {
   const flags = new Map<string, string | true>();
-  const isFlag = (word: string | undefined) => word === undefined || /^--?[a-z]/i.test(word);
+  let takenAt = -1;
   for (const [at, word] of words.entries()) {
-    const [, name, inline] = /^--?([a-z][\w.-]*)(?:[= ](.*))?$/is.exec(word) ?? [];
+    if (at === takenAt || (at === 0 && word === 'serve')) continue;
+    const [, written, inline] = /^--?([a-z][\w.-]*)(?:[= ](.*))?$/is.exec(word) ?? [];
     const next = words[at + 1];
-    if (name) flags.set(name.replaceAll('_', '-'), inline ?? (isFlag(next) ? true : (next as string)));
-    else if (at === 0 || (at === 1 && words[0] === 'serve')) flags.set('model', word);
-    if (word.startsWith('$') && (at === 0 || !isFlag(words[at - 1]))) flags.set(word, true);
+    if (written) {
+      const name = written.replaceAll('_', '-');
+      const isValue = SWITCH.test(name) ? /^(true|false|[01])$/i.test(next ?? '') : !/^--?[a-z]/i.test(next ?? '-x');
+      if (inline === undefined && isValue) takenAt = at + 1;
+      flags.set(name, inline ?? (isValue ? (next as string) : true));
+    } else if (word.startsWith('$')) flags.set(word, true);
+    // Further on, a bare word may be one of several values of a flag.
+    else if (!flags.has('model') && (flags.size === 0 || word.includes('/'))) flags.set('model', word);
   }
-  if (flags.get('model') === 'serve') flags.delete('model');
   return flags;
 }
 
+/** The script that a shell is handed, and the words after it. */
+function scriptIn(written: readonly string[]): { script: string; rest: string[] } | undefined {
+  const shellAt = written.findIndex((word) => SHELL.test(word));
+  const optionAt = written.findIndex((word, at) => shellAt >= 0 && at > shellAt && SHELL_OPTION.test(word));
+  const [script, ...rest] = optionAt < 0 ? [] : written.slice(optionAt + (written[optionAt + 1] === '--' ? 2 : 1));
+  if (script !== undefined) return { script, rest };
+  // Dynamo's images hand a lone argument to a shell.
+  const [only = ''] = written;
+  return written.length === 1 && /\s/.test(only) ? { script: only, rest } : undefined;
+}
+
 export function commandLineOf(container: unknown, namespace: string, objects: Objects): CommandLine {
-  const variables = variablesOf(container, namespace, objects);
+  const { variables, absentMaps } = variablesOf(container, namespace, objects);
   const command = listAt(container, 'command').map(String);
   const written = [...command, ...listAt(container, 'args').map(String)];
-  const scriptAt = SHELL.test(written[0] ?? '') ? written.findIndex((word) => /^-\w*c$/.test(word)) + 1 : 0;
-  // Dynamo's images hand a lone argument to a shell.
-  const script =
-    scriptAt > 0 ? written[scriptAt] : written.length === 1 && /\s/.test(written[0] ?? '') ? written[0] : undefined;
-  const passedOn = scriptAt > 0 ? written.slice(scriptAt + 2) : [];
-  const commands =
-    script === undefined
-      ? [written.map((word) => expand(word, variables))]
-      : commandsOf(script, variables).map((words) => words.flatMap((word) => (word === '$@' ? passedOn : word)));
+  const shell = scriptIn(written);
+  const commands = shell
+    ? commandsOf(shell.script, variables).map((words) =>
+        words.flatMap((word) => (word === '$@' ? shell.rest.slice(1) : word)),
+      )
+    : [written.map((word) => expand(word, variables))];
   const startOf = (words: readonly string[]) =>
     words.findIndex((word, at) => PROGRAM.test(word) && (words[at - 1] === '-m' || words[at + 1] === 'serve'));
-  const words = commands.findLast((each) => startOf(each) >= 0);
-  const isHidden = !words && command.length > 0;
+  const starts = commands.filter((each) => startOf(each) >= 0);
+  const words = starts.at(-1);
+  const isHidden = !words && (command.length > 0 || written.some((word) => SHELL.test(word)));
   const own = words
     ? words.slice(startOf(words) + 1)
     : isHidden
@@ -118,6 +111,12 @@ export function commandLineOf(container: unknown, namespace: string, objects: Ob
   const passedThrough = commandsOf(variables.get('NIM_PASSTHROUGH_ARGS') ?? '', variables).flat();
   const program = words && PROGRAM.exec(words[startOf(words)] as string)?.[1];
   const flags = flagsOf([...own, ...passedThrough]);
-  if (isHidden && script !== undefined) flags.clear();
-  return { container, program, isHidden, flags, variables };
+  if (isHidden && shell) flags.clear();
+  const mentioned = shell && !isHidden ? [...commands.flat(), ...shell.rest] : [];
+  const strayFlags = mentioned
+    .flatMap((word) => /^--([a-z][\w-]*)/.exec(word)?.[1]?.replaceAll('_', '-') ?? [])
+    .filter((name) => !flags.has(name));
+  const startCount = new Set(starts.map((each) => each.slice(startOf(each)).join(' '))).size;
+  const hasDefaults = /\$\{\w+:?[-=]/.test(shell?.script ?? '');
+  return { container, program, isHidden, flags, variables, strayFlags, startCount, absentMaps, hasDefaults };
 }

@@ -9,7 +9,7 @@ import { sum } from '../../../platform/numbers.ts';
 import { countOf } from '../../../reports/text/figures.ts';
 import type { CommandLine } from './command-line.ts';
 import { commandLineOf } from './command-line.ts';
-import { builtInGpuOf, builtInModelOf, precisionInName } from './product-names.ts';
+import { builtInGpuOf, builtInModelOf, hasSize, precisionInName } from './product-names.ts';
 import { settingsOf } from './server-flags.ts';
 import type { Objects } from './workloads.ts';
 /** What a Pod and its Node say of the work that it does. Undefined is what they do not say. */
@@ -20,10 +20,11 @@ export interface PodFacts {
   readonly model: string | undefined;
   readonly gpuProduct: string | undefined;
   readonly gpus: number | undefined;
+  readonly isGpuShared: boolean;
   readonly isDynamoFrontend: boolean;
   /** All that it settles, as the keys of a backend. A model or a GPU is here only if it is built in. */
   readonly keys: JsonObject;
-  /** What it says that bears on timing, and that no key can hold. */
+  /** What it says that affects timing, and that no key can hold. */
   readonly unmodelled: readonly string[];
 }
 
@@ -34,6 +35,9 @@ const GPU_LABELS = [
   'eks.amazonaws.com/instance-gpu-name',
   'gpu.nvidia.com/class',
 ];
+const SHARING_LABELS = ['nvidia.com/gpu.sharing-strategy', 'cloud.google.com/gke-gpu-sharing-strategy'];
+/** In a product's name, a strategy or a resource. */
+const SHARING = /-SHARED$|^(time-s|mps)|\/gpu(\.shared|mem|cores)/;
 const MODEL_VARIABLES = [
   'NIM_MODEL_NAME',
   'NIM_MODEL_PATH',
@@ -53,20 +57,24 @@ function resourcesOf(container: unknown): [string, unknown][] {
 }
 
 const gpusOf = (container: unknown) =>
-  sum(resourcesOf(container).map(([name, count]) => (/^[\w.]+\/(gpu|mig-)/.test(name) && Number(count)) || 0));
+  sum(
+    resourcesOf(container).map(([name, count]) => (/^[\w.]+\/(gpu(\.shared)?$|mig-)/.test(name) && Number(count)) || 0),
+  );
 const imageOf = ({ container }: CommandLine) => textAt(container, 'image') ?? '';
 
 function modelOf(line: CommandLine): string | undefined {
   const { flags, variables } = line;
   const isName = (name: unknown): name is string => typeof name === 'string' && MODEL_NAME.test(name);
   const [first, ...others] = [
-    ...['model', 'model-path'].map((flag) => flags.get(flag)),
+    ...['model-path', 'model'].map((flag) => flags.get(flag)),
     ...MODEL_VARIABLES.map((name) => variables.get(name)),
     NIM_IMAGE.exec(imageOf(line))?.[1],
     flags.get('served-model-name'),
   ].filter(isName);
   // A folder may be called anything, so another name can speak for it.
-  return first?.startsWith('/') && !builtInModelOf(first) ? (others.find(builtInModelOf) ?? first) : first;
+  return first?.startsWith('/') && !builtInModelOf(first) && !hasSize(first)
+    ? (others.find(builtInModelOf) ?? first)
+    : first;
 }
 
 export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
@@ -88,20 +96,24 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     (gpus === 0 && imageOf(line).includes('dynamo') && /frontend/i.test(pod.metadata.name));
   // A claim may or may not be for a GPU.
   const isSilent = containers.length === 0 || listAt(pod, 'spec', 'resourceClaims').length > 0;
-  const [model, gpuProduct] = [modelOf(line), gpuProductOf(pod, objects)];
-  const { settings, unmodelled } = settingsOf(line);
+  const [model, gpuProduct] = [modelOf(line), nodeLabelOf(pod, objects, GPU_LABELS)];
+  const isNim = server?.startsWith('nim');
+  const { settings, unmodelled } = settingsOf(line, isNim ?? true);
+  const resources = containers.flatMap(resourcesOf).map(([name]) => name);
   const facts = {
     ...{ server, model, gpuProduct, isDynamoFrontend, gpus: gpus > 0 || !isSilent ? gpus : undefined },
+    isGpuShared: [gpuProduct, nodeLabelOf(pod, objects, SHARING_LABELS), ...resources].some((text) =>
+      SHARING.test(text ?? ''),
+    ),
     otherServer: OTHER_SERVER.exec(`${imageOf(line)} ${line.program}`)?.[0],
   };
   const { router, tensorParallel, ...engineKeys } = settings;
   if (isDynamoFrontend)
     return { ...facts, keys: { server: 'dynamo', ...(router !== undefined && { router }) }, unmodelled };
 
-  const named = precisionInName(model ?? '');
-  const mig = containers
-    .flatMap(resourcesOf)
-    .map(([name]) => /^nvidia\.com\/mig-(\dg\.\d+gb)$/.exec(name)?.[1])
+  const named = precisionInName(`${model} ${line.flags.get('model')} ${line.flags.get('model-path')}`);
+  const mig = [...resources, gpuProduct, nodeLabelOf(pod, objects, ['cloud.google.com/gke-gpu-partition-size'])]
+    .map((text) => /(?:^|mig-)(\dg\.\d+gb)/i.exec(text ?? '')?.[1])
     .find(Boolean);
   const split = Number(tensorParallel) * Number(settings.engines ?? 1);
   const gpusPerPod = mig ? 1 : (!unmodelled.some((name) => /^--(pp|pipeline)/.test(name)) && split) || Math.ceil(gpus);
@@ -115,8 +127,14 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     },
     ...{ gpusPerPod: gpusPerPod > 1 ? gpusPerPod : undefined, ...engineKeys },
   };
-  const isNim = server?.startsWith('nim');
   const remarks = [
+    line.startCount > 1 && `a script that starts the server in ${line.startCount} ways, of which the last is run`,
+    ...(isNim || line.hasDefaults ? line.absentMaps : []).map(
+      (name) => `the variables of ConfigMap ${name}, which is not in the manifests`,
+    ),
+    /^(modelopt|compressed.tensors)$/.test(String(line.flags.get('quantization'))) &&
+      !named &&
+      "--quantization, whose precision is not in the model's name",
     line.isHidden && !isNim && 'a command that may pass flags which the manifests do not show',
     named?.isExact === false && `integer weights, which are timed as ${named.precision}`,
     !tensorParallel &&
@@ -139,7 +157,8 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   };
 }
 
-function gpuProductOf(pod: KubeObject, objects: Objects): string | undefined {
+/** The first of these labels that its Node has, or must have. */
+function nodeLabelOf(pod: KubeObject, objects: Objects, labels: readonly string[]): string | undefined {
   const node = objects.list('Node').find(({ metadata }) => metadata.name === textAt(pod, 'spec', 'nodeName'));
   const required = ['spec', 'affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution'];
   const terms = listAt(pod, ...required, 'nodeSelectorTerms').flatMap((term) => listAt(term, 'matchExpressions'));
@@ -150,7 +169,7 @@ function gpuProductOf(pod: KubeObject, objects: Objects): string | undefined {
     return values.length === 1 ? textAt(values, 0) : undefined;
   };
   return [
-    ...GPU_LABELS.map((label) => textAt(node, 'metadata', 'labels', label)),
-    ...GPU_LABELS.map((label) => textAt(pod, 'spec', 'nodeSelector', label) ?? onlyValueOf(label)),
+    ...labels.map((label) => textAt(node, 'metadata', 'labels', label)),
+    ...labels.map((label) => textAt(pod, 'spec', 'nodeSelector', label) ?? onlyValueOf(label)),
   ].find(Boolean);
 }

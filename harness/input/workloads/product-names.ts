@@ -15,9 +15,14 @@ const essenceOf = (name: string) =>
     .filter((word) => !VARIANT.test(word))
     .join('');
 
+/** As in `Mistral-7B`. Such a name is a model's own, and not just a folder's. */
+export const hasSize = (name: string) => /(?<![a-z\d])(\d{1,3}x)?\d{1,4}b(?![a-z\d])/i.test(name);
+
 /** By its name on Hugging Face or NGC, or a path that holds that. A relative, such as a distilled model, is another model. */
 export function builtInModelOf(name: string): ModelName | undefined {
-  const parts = name.split(/[/:]|--/).map(essenceOf);
+  const all = name.split(/[/:]|--/);
+  // A folder under a model's may hold another, such as its draft model.
+  const parts = all.slice(Math.max(0, all.findLastIndex(hasSize))).map(essenceOf);
   return (Object.keys(MODELS) as ModelName[]).find((known) => parts.includes(essenceOf(known)));
 }
 

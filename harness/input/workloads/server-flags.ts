@@ -1,6 +1,5 @@
 import { BLOCK_TOKENS } from '../../../mocks/server/prefix.ts';
-import type { JsonObject } from '../../../platform/json.ts';
-import { mergePatch } from '../../../platform/json.ts';
+import { type JsonObject, mergePatch } from '../../../platform/json.ts';
 import type { CommandLine } from './command-line.ts';
 
 /** Undefined for a value that cannot be modelled, and null for one that leaves the default. */
@@ -57,36 +56,62 @@ const BY_NAME = new Map(
 
 export const isSetting = (name: string) => BY_NAME.has(name);
 
-/** Flags that bear on no timing. Any other that is not modelled is named, since engines gain flags with each release. */
+/** The engines take the start of a flag for the whole, as in `--gpu-memory-util`. */
+function settingNamed(name: string) {
+  const longer = name.includes('-') ? [...BY_NAME.keys()].filter((known) => known.startsWith(name)) : [];
+  return (
+    BY_NAME.get(name) ?? (longer.length === 1 && !HARMLESS.test(name) ? BY_NAME.get(longer[0] as string) : undefined)
+  );
+}
+
+/** Flags that do not affect timing. Any other that is not modelled is named, since engines gain flags with each release. */
 const HARMLESS = new RegExp(
   `^(${`model model-path model-tag served-model-name tokenizer.* revision code-revision download-dir load-format
   model-loader-extra-config trust-remote-code host port http-port http-host uds root-path api-key hf-token ssl-.* allow.* seed
   random-seed chat-template.* .*tool-call-parser enable-auto-tool-choice .*reasoning-parser response-role generation-config
   (no-)?(en|dis)able-(log-(requests|outputs)|uvicorn-access-log|fastapi-docs|request-id-headers|prompt-tokens-details|access-log.*)
   enable-(metrics|cache-report|chunked-prefill|server-load-tracking|force-include-usage) (uvicorn-)?log-level log-requests max-log-len
-  otlp-traces-endpoint config-format swap-space distributed-executor-backend kv-events-config is-(prefill|decode)-worker
-  disaggregation-(mode|transfer-backend|bootstrap-port) connector (dist-init|master)-addr nnodes node-rank watchdog-timeout
+  otlp-traces-endpoint config-format swap-space distributed-executor-backend kv-events-config
+  disaggregation-(transfer-backend|bootstrap-port) connector (dist-init|master)-addr nnodes node-rank watchdog-timeout
   skip-tokenizer-init prefix-caching-hash-algo`.replace(/\s+/g, '|')})$`,
 );
 
+/** A Dynamo graph gives its workers these roles. Anywhere else, a pod is run as a whole server. */
+const ROLE = /^(is-(prefill|decode)-worker|disaggregation-mode)$/;
+
+const UNKNOWN_ARGUMENTS = 'arguments whose values the manifests do not settle';
+
 const TIMING_VARIABLES =
-  /^(VLLM_(ATTENTION_BACKEND|USE_(FLASHINFER.*|DEEP_GEMM|TRTLLM.*)|ALL2ALL_BACKEND)|LMCACHE_(LOCAL_CPU|CONFIG_FILE)|NIM_(MODEL_PROFILE|PEFT_SOURCE|LOW_MEMORY_MODE|.*OFFLOAD))$/;
+  /^(VLLM_(ATTENTION_BACKEND|USE_(FLASHINFER.*|DEEP_GEMM|TRTLLM.*)|ALL2ALL_BACKEND|BATCH_INVARIANT)|LMCACHE_(LOCAL_CPU|CONFIG_FILE)|CUDA_(LAUNCH_BLOCKING|MPS_ACTIVE_THREAD_PERCENTAGE))$/;
+/** A NIM is set up by variables, so any other of its own is named, as a flag is. */
+const HARMLESS_TO_NIM =
+  /^NIM_((SERVED_)?MODEL_(NAME|PATH|SOURCE)|PASSTHROUGH_ARGS|.*(PORT|PATH|DIR|HOST|URL|KEY|TOKEN|PARSER|TEMPLATE|TRUST.*)|.*(LOG|OTEL|SSL|PROXY|TELEMETRY|TOOL|DOWNLOAD|REPOSITORY).*)$/;
 
 /** The backend's keys that a command line sets, and the names, never the values, of what no key can hold. */
-export function settingsOf({ flags, variables }: CommandLine): { settings: JsonObject; unmodelled: string[] } {
+export function settingsOf(
+  { flags, variables, program, strayFlags }: CommandLine,
+  mayBeNim: boolean,
+): { settings: JsonObject; unmodelled: string[] } {
   const given: JsonObject = {};
   const unmodelled = [...variables.keys()].filter((name) => TIMING_VARIABLES.test(name));
   if (variables.get('VLLM_USE_V1') === '0') unmodelled.push('VLLM_USE_V1=0');
-  const all = [...[...variables].filter(([name]) => isSetting(name)), ...flags];
-  for (const [name, value] of all) {
-    const setting = BY_NAME.get(name);
+  const isRead = (name: string) =>
+    name.startsWith('NIM_') ? mayBeNim && !HARMLESS_TO_NIM.test(name) : name.startsWith('DYN_') && isSetting(name);
+  const isHarmless = (name: string) => HARMLESS.test(name) || (ROLE.test(name) && program?.startsWith('dynamo'));
+  const shownAs: Record<string, string> = {};
+  for (const [name, value] of [...[...variables].filter(([name]) => isRead(name)), ...flags]) {
+    const setting = settingNamed(name);
     const read = setting?.read(value);
-    const shown = flags.has(name) && !name.startsWith('$') ? `--${name}` : name;
-    if (setting && read !== undefined) given[setting.key] = read ?? undefined;
+    const shown = name.startsWith('$') ? UNKNOWN_ARGUMENTS : flags.has(name) ? `--${name}` : name;
+    if (setting && read !== undefined) [given[setting.key], shownAs[setting.key]] = [read ?? undefined, shown];
     else if (String(value).startsWith('$') && setting) unmodelled.push(`${shown}, whose value is not in the manifests`);
-    else if (setting || !HARMLESS.test(name)) unmodelled.push(shown.slice(0, 60));
+    else if (setting || !isHarmless(name)) unmodelled.push(shown.slice(0, 60));
   }
+  for (const name of strayFlags.filter(isSetting)) unmodelled.push(`--${name}, which does not reach the server`);
   const { kvCacheBlocks, blockTokens = BLOCK_TOKENS, ...settings } = given;
   if (kvCacheBlocks) settings.kvCacheTokens = Number(kvCacheBlocks) * Number(blockTokens);
-  return { settings: mergePatch({}, settings) as JsonObject, unmodelled };
+  else if (blockTokens !== BLOCK_TOKENS) unmodelled.push(shownAs.blockTokens as string);
+  // These ranks divide the GPUs of one engine, and add none.
+  if (flags.has('enable-dp-attention')) settings.engines = undefined;
+  return { settings: mergePatch({}, settings) as JsonObject, unmodelled: [...new Set(unmodelled)] };
 }

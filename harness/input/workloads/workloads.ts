@@ -32,7 +32,7 @@ export interface Workload {
   /** As it would be made. For a group of pods that serve as one, the leader, with the others' containers too. */
   readonly pod: KubeObject;
   readonly strategy?: Strategy;
-  /** What else it says that bears on traffic. */
+  /** What else it says that affects traffic. */
   readonly unmodelled?: readonly string[];
 }
 
@@ -161,6 +161,9 @@ export function workloadsIn(namespace: string, objects: Objects): Workload[] {
     );
 }
 
+/** An operator makes its Service, and gives its pods labels that its resource does not show. */
+export const isOfOperator = ({ owner }: Workload) => String(owner.apiVersion).includes('nvidia.com');
+
 /** Those whose pods the Service or InferencePool of this name selects. Where there is none, the one of that name. */
 export function workloadsBehind(namespace: string, name: string, objects: Objects): Workload[] {
   const front = [...objects.list(POOL_KIND), ...objects.list('Service')]
@@ -171,9 +174,7 @@ export function workloadsBehind(namespace: string, name: string, objects: Object
   const selected = all.filter(
     ({ pod }) => selector.length > 0 && selector.every(([label, value]) => pod.metadata.labels?.[label] === value),
   );
-  // An operator gives its pods labels that its resource does not show.
-  const isNamesake = (workload: Workload) =>
-    workload.name === name && (!front || workload.owner.apiVersion.includes('nvidia.com'));
+  const isNamesake = (workload: Workload) => workload.name === name && (!front || isOfOperator(workload));
   return selected.length > 0 ? selected : all.filter(isNamesake);
 }
 

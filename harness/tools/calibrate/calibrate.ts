@@ -83,7 +83,7 @@ export function calibrate(sweep: Omit<Benchmark, 'headers'>, known: Known = {}):
     kvCacheSource === 'assumed' &&
       'no row runs out of KV cache, so kvCacheTokens is a guess, twice what the sweep filled; give the size that your server logs as it starts, with --kv-cache-tokens',
     error.heldOut.meanGapErrorPercent > GAP_ERROR_PERCENT.doubtful &&
-      'the token gap is predicted poorly; look for stray rows, or measure more',
+      'ITL is predicted poorly; look for stray rows, or measure more',
     error.heldOut.medianTtftErrorPercent > DOUBTFUL_TTFT_ERROR_PERCENT &&
       'the time to first token is predicted poorly; it should be a mean over about 10 requests a client, with no prefix caching',
   ];
@@ -146,13 +146,13 @@ function accuracyOf(predictions: readonly Prediction[]): Accuracy {
 
 function refuseMisfit(file: string, rows: Calibration['rows'], { meanGapErrorPercent }: Accuracy): void {
   const worst = rows.toSorted((a, b) => Math.abs(b.fitted.gapErrorPercent) - Math.abs(a.fitted.gapErrorPercent));
-  const miss = `the best fit misses the token gap by ${Math.round(meanGapErrorPercent)}% on average`;
+  const miss = `the best fit misses ITL by ${Math.round(meanGapErrorPercent)}% on average`;
   throwIfAny([
     { file, message: `the rows contradict one another: ${miss}; are they all of one pod, in the same units?` },
     ...worst.slice(0, WORST_ROWS_NAMED).map(({ line, gapMs, fitted, ...row }) => ({
       file: row.file ?? file,
       line,
-      message: `the token gap is ${round(gapMs, 3)} ms, where the best fit gives ${fitted.gapMs} ms`,
+      message: `ITL is ${round(gapMs, 3)} ms, where the best fit gives ${fitted.gapMs} ms`,
     })),
   ]);
 }

@@ -23,7 +23,7 @@ export const EXPECTED_COLUMN: Readonly<Record<BenchmarkField, string>> = {
   promptTokens: 'input tokens (such as input_tokens or ISL, or give --prompt-tokens)',
   outputTokens: 'output tokens (such as output_tokens or OSL, or give --output-tokens)',
   ttft: 'the mean time to first token (such as ttft_ms or mean_ttft_ms)',
-  gap: 'the mean token gap (such as tpot_ms or itl_ms)',
+  gap: 'the mean ITL (such as tpot_ms or itl_ms)',
 };
 
 /** Columns that a sheet may lack. */
@@ -97,7 +97,7 @@ function bestColumns(headers: readonly string[], quantity: BenchmarkField, hasCo
   return ranked.filter(({ rank }) => rank === best);
 }
 
-/** What each header of a benchmark's sheet stands for. Other percentiles and unknown columns are passed over. */
+/** What each header of a benchmark's sheet stands for. Other percentiles and unknown columns are ignored. */
 export function findColumns(headers: readonly string[]): Columns {
   const names = headers.map((header) => wordsOf(header).join(''));
   const positionOf = (known: string[]) => known.map((name) => names.indexOf(name)).find((position) => position >= 0);

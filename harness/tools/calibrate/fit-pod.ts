@@ -65,7 +65,7 @@ function roughTime(rows: readonly BenchmarkRow[]): StepTimeMs {
   };
 }
 
-/** With no queue, only a few of the clients, and the opening rush, wait for a first token at any time. */
+/** With no queue, only a few of the clients, and the opening rush, wait for their first token at any time. */
 function mayBeQueueing({ ttftMs, gapMs, outputTokens, concurrency }: BenchmarkRow): boolean {
   return ttftMs / (ttftMs + gapMs * outputTokens) > 0.06 + 2 / concurrency;
 }

@@ -15,7 +15,7 @@ const MIN_CONTEXT_SPREAD = 1.5;
 const SAME_SIZE_SPREAD = 1.02;
 const MAX_REPEAT_SPREAD = { gapMs: 1.5, ttftMs: 3 } as const;
 const MAX_GAP_FALL = 1.5;
-const NOUNS = { gapMs: 'token gap', ttftMs: 'time to first token' } as const;
+const NOUNS = { gapMs: 'ITL', ttftMs: 'time to first token' } as const;
 
 const spread = (...values: number[]) => Math.max(...values) / Math.min(...values);
 const inMs = (value: number) => `${Number(value.toPrecision(4))} ms`;
@@ -81,7 +81,7 @@ function fallingGap(point: BenchmarkRow, points: readonly BenchmarkRow[]) {
   );
   if (!lighter) return [];
   const [from, to] = [lighter, point].map(({ gapMs, concurrency }) => `${inMs(gapMs)} at concurrency ${concurrency}`);
-  const message = `contradicts ${placeOf(lighter, point)}: the token gap falls from ${from} to ${to}, but a larger batch is never that much quicker`;
+  const message = `contradicts ${placeOf(lighter, point)}: ITL falls from ${from} to ${to}, but a larger batch is never that much quicker`;
   return { file: point.file, line: point.line, message };
 }
 

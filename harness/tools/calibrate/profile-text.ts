@@ -29,7 +29,7 @@ export function profileText(profile: ProfileFile, { rows, error, kvCacheSource, 
   const { meanGapErrorPercent, medianTtftErrorPercent } = error.heldOut;
   document.commentBefore =
     ` A pod profile, fitted by weighbridge calibrate to ${rows.length} points. On points left out of the fit,\n` +
-    ` the token gap is off by ${meanGapErrorPercent.toFixed(1)}% (mean) and the first token by ${medianTtftErrorPercent.toFixed(1)}% (median).`;
+    ` ITL is off by ${meanGapErrorPercent.toFixed(1)}% (mean) and TTFT by ${medianTtftErrorPercent.toFixed(1)}% (median).`;
   const cache = document.get('kvCacheTokens', true);
   if (isScalar(cache)) cache.comment = ` ${CACHE_REMARKS[kvCacheSource]}`;
   for (const term of unsettled) {

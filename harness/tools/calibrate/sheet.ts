@@ -38,7 +38,7 @@ export interface Sheet {
   }[];
 }
 
-/** A file that says nothing of first tokens. In a folder it is passed over. */
+/** A file that says nothing of first tokens. In a folder it is ignored. */
 export class NoBenchmark extends InputError {}
 
 const refusal = (lines: LineReader, line: number | undefined, message: string) =>
@@ -114,7 +114,7 @@ function findHeader(lines: LineReader) {
 export const lacking = (missing: readonly BenchmarkField[]) =>
   `has no column for ${listOf(missing.map((quantity) => EXPECTED_COLUMN[quantity]))}`;
 
-/** Sorting a sheet can move its header down. Passing over the rows above as a title would lose them without a word. */
+/** Sorting a sheet can move its header down. Skipping the rows above as a title would lose them without a word. */
 function checkNoRunAbove(lines: LineReader, titles: Map<number, string>, delimiter: string, columns: Columns): void {
   const positions = QUANTITIES.flatMap((quantity) => columns.candidates[quantity].map(({ position }) => position));
   for (const [line, text] of titles) {

@@ -37,7 +37,7 @@ function sheetsBelow(folder: string, notes: string[]): Sheet[] {
   );
   if (files.length > MAX_FILES) throw new InputError([{ file: folder, message: `has over ${MAX_FILES} files` }]);
   const stemOf = (file: string) => file.replace(/\.\w+$/, '');
-  const [sheets, passedOver, stems] = [[] as Sheet[], [] as string[], new Set<string>()];
+  const [sheets, ignored, stems] = [[] as Sheet[], [] as string[], new Set<string>()];
   // A tool writes one run in several forms, and its JSON says the most.
   for (const file of files.toSorted((a, b) => Number(b.endsWith('.json')) - Number(a.endsWith('.json')))) {
     if (stems.has(stemOf(file))) continue;
@@ -46,12 +46,12 @@ function sheetsBelow(folder: string, notes: string[]): Sheet[] {
       stems.add(stemOf(file));
     } catch (error) {
       if (!(error instanceof NoBenchmark)) throw error;
-      passedOver.push(file);
+      ignored.push(file);
     }
   }
   if (sheets.length === 0) throw new InputError([{ file: folder, message: 'holds no results of a benchmark' }]);
-  const unused = passedOver.filter((file) => !stems.has(stemOf(file)));
-  if (unused.length > 0) notes.push(`passed over, with no runs in them: ${someOf(unused)}`);
+  const unused = ignored.filter((file) => !stems.has(stemOf(file)));
+  if (unused.length > 0) notes.push(`skipped, with no runs in them: ${someOf(unused)}`);
   return sheets;
 }
 

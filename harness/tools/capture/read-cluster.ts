@@ -38,7 +38,7 @@ export function backendNamespaces(objects: readonly KubeObject[]): string[] {
   return [...new Set([...routes.map(namespaceOf), ...refs.map(({ namespace }) => namespace)])];
 }
 
-/** All that bears on weights. It never leaves the namespaces, where some are named. */
+/** All that affects weights. It never leaves the namespaces, where some are named. */
 export async function readCluster(api: Reader, namespaces: readonly string[]): Promise<Listing[]> {
   const listAll = (resources: readonly KubeResource[], scopes: readonly (string | undefined)[]) =>
     Promise.all(

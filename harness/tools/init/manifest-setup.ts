@@ -21,7 +21,7 @@ import { analyzerSection, type Setup } from './setup.ts';
 
 const ASSUMED_PODS = 2;
 
-/** Of every kind: the Deployments that a scenario passes over are what tell of the pods. */
+/** Of every kind: the Deployments that a scenario ignores are what tell of the pods. */
 function readObjects(files: readonly string[], vars: Vars): DumpedObject[] {
   const findings = new Findings(files[0] ?? '');
   for (const file of files) readManifestFile(file, vars, findings);

@@ -18,7 +18,7 @@ import { inspectRoute } from './inspect-route.ts';
 import { PodLoads } from './overload.ts';
 import { kubectlGet } from './wording.ts';
 
-/** Besides routes, the kinds whose deletion bears on weights. */
+/** Besides routes, the kinds whose deletion affects weights. */
 const DELETABLE_KINDS = [ANALYZER_KIND, 'CNEInstance'];
 
 const bySeverity = <Item extends Finding>(findings: readonly Item[]) =>
@@ -92,5 +92,5 @@ export function whyNoVerdict({ routes, findings, counts, passedOver, gaps }: Ins
   const others = passedOver.map(({ kind, count }) => `${count} ${kind}`);
   const lack = 'holds no HTTPRoute or L4Route that names a Service, and no weights';
   const command = gaps[0]?.command ?? kubectlGet('httproutes,endpointslices');
-  return `${lack}${others.length > 0 ? ` (passed over: ${someOf(others)})` : ''}; try ${command}`;
+  return `${lack}${others.length > 0 ? ` (ignored: ${someOf(others)})` : ''}; try ${command}`;
 }

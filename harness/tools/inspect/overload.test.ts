@@ -47,7 +47,7 @@ test('pods of two backends compete only where the numbers divide the route', () 
   expect([errorsWith(95, 5).length, errorsWith(1000, 100).length]).toEqual([1, 0]);
 });
 
-test('metrics that belong to no pod are not passed over in silence', () => {
+test('metrics that belong to no pod are not ignored in silence', () => {
   const { notes } = inspectText(`${listOf(pair(98, 2))}\n${queuePage('10.9.9.9', SWAMPED)}`);
   expect(notes.join()).toMatch(/name no pod of a route.*not set against them/);
 });

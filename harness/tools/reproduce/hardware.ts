@@ -109,7 +109,7 @@ function modelPodsOf(
     chosen.model !== keys.model && `model ${chosen.model}${inPlaceOf(facts.model)}`,
     chosen.precision !== keys.precision && chosen.precision && `precision ${chosen.precision}, so that it fits`,
     !keys.gpu && `gpu ${gpu}${inPlaceOf(facts.gpuProduct)}`,
-    !facts.gpus && !keys.gpusPerPod && '1 whole GPU a pod',
+    (facts.isGpuShared || (!facts.gpus && !keys.gpusPerPod)) && '1 whole GPU a pod',
     lost.length > 0 && `none of its own ${listOf(lost, 'and')}, with which no model fits`,
   ].filter((guess) => typeof guess === 'string');
   const findings = [facts.server, chosen.model === keys.model && facts.model, keys.gpu && facts.gpuProduct]

@@ -152,7 +152,7 @@ const HELD_MS = 60_000;
 const STEP_MS = 10_000;
 
 /**
- * What a pod's one page would become if nothing changed. By Little's law, the sum of token gaps grows each second by
+ * What a pod's one page would become if nothing changed. By Little's law, the sum of ITLs grows each second by
  * the number of requests running. The other counters keep their proportion to it, and so their means.
  */
 function heldSteady(series: readonly PodMetric[]): PodMetric[] {

@@ -160,7 +160,7 @@ const BUGS = {
 
 describe('--expect healthy', () => {
   it.each(Object.entries(BUGS))(
-    'fails on %s, until the analyzer mends it',
+    'fails on %s, until the analyzer fixes it',
     async (_, [weights, failure, refs = [a, b], slices = SLICES, extra]) => {
       const annotation = extra ? { ...weights, b: { ...weights.b, ...extra } } : weights;
       const { run } = await reproduced([route(annotation, [refs]), ...slices, analyzer()], '--expect', 'healthy');

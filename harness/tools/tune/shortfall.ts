@@ -24,7 +24,7 @@ export function shortfall({ scenarios }: Plan, nearest: Standing, isSized: boole
 
 function inWords(miss: Miss, { objective, defaults }: PlannedScenario, runs: readonly Measurement[]): string {
   const { rejectedPercent, attainmentPercent } = figuresOf([runs]);
-  if (miss === 'itl') return `keeps no request's token gap within ${formatLatency(objective.itlMs)}`;
+  if (miss === 'itl') return `keeps no request's ITL within ${formatLatency(objective.itlMs)}`;
   if (miss === 'rejected') {
     return `rejects ${formatPercent(rejectedPercent.mean)} of requests, where ${objective.rejectedPercent}% is allowed`;
   }

@@ -37,7 +37,7 @@ export function describeErrors(
       : (noMember?.message ?? 'pods that are down or failing answer them with errors');
   return {
     percent,
-    text: `at least ${formatPercent(percent)} of requests fail under every candidate, which no setting can mend: ${cause}`,
+    text: `at least ${formatPercent(percent)} of requests fail under every candidate, which no setting can fix: ${cause}`,
   };
 }
 

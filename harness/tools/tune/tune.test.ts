@@ -89,7 +89,7 @@ describe('the verdict', () => {
   test.each([
     ['nothing is good', { good: 0, wasOverloaded: false }, { attainmentPercent: 0 }, 'keeps 0.0%'],
     ['too few are good', { good: 80 }, { attainmentPercent: 90 }, 'where 90% is needed'],
-    ['only answers of one token are good', { good: 80, shortestItlMs: 101 }, {}, 'token gap within 100ms'],
+    ['only answers of one token are good', { good: 80, shortestItlMs: 101 }, {}, 'ITL within 100ms'],
     ['too many are rejected', { good: 80, rejected: 20 }, { rejectedPercent: 5 }, 'rejects 20.0%'],
   ])('is none-meets-objective when %s', async (_, run, objective, words) => {
     const result = await tuneMadeUp(() => run, { objective });
@@ -97,7 +97,7 @@ describe('the verdict', () => {
     expect(wordsOf(result)).toContain(words);
   });
 
-  test('passes over the best goodput when it breaks a limit in one scenario', async () => {
+  test('ignores the best goodput when it breaks a limit in one scenario', async () => {
     const invent = (run) => ({ ...mediumWins(run), rejected: run.preset === 'medium' && run.scenario === 1 ? 8 : 0 });
     const result = await tuneMadeUp(invent, { objective: { rejectedPercent: 5 }, names: ['a', 'b'] });
     expect(result.candidates[2].scenarios.map(({ meetsObjective }) => meetsObjective)).toEqual([true, false]);

@@ -1,0 +1,62 @@
+import { parse, quote } from 'shell-quote';
+
+export const MAX_SCRIPT_CHARACTERS = 100_000;
+
+const VARIABLE = /"\$\{(\w+)\[@\]\}"|\$\((\w+)\)|\$\{(\w+)(?:\[[@*]\]|(:?)[-=]([^}]*))?\}|\$(\w+)/g;
+/** Quoted text, which stays, and then a joined line or a comment, which go. */
+const COMMENTS = /('[^']*'|"(?:\\.|[^"\\])*")|\\\r?\n|(?<!\S)#[^\n]*/gs;
+const ARRAY = /(?<!\S)(\w{1,100}\+?=)\(([^()]*)\)/g;
+/** What stays in one piece, and then a redirection, or the end of a command. */
+const COMMAND_ENDS =
+  /('[^']*'|"(?:\\.|[^"\\])*"|\$\([^()]*\))|((?:(?<!\S)\d|&)?>>?(?:&[\d-]| ?[^\s;|&]+))|(\n|;|&&|\|\|)/gs;
+const ASSIGNMENT = /^([a-z_]\w*)(\+?)=(.*)$/is;
+const BEFORE_A_COMMAND = /^(then|else|do|export|local|readonly|declare|-[a-z])$/;
+
+/** What has no value stays as it was written. */
+export const expand = (text: string, variables: ReadonlyMap<string, string>) =>
+  text.replace(VARIABLE, (whole, array, ofKubernetes, braced, colon, otherwise, bare) => {
+    const value = variables.get(array ?? ofKubernetes ?? braced ?? bare);
+    return (colon ? value || otherwise : (value ?? otherwise)) ?? whole;
+  });
+
+function wordsOf(statement: string, variables: ReadonlyMap<string, string>): string[][] {
+  const commands: string[][] = [[]];
+  // What is left unexpanded is unknown, and must stay one word.
+  const text = expand(statement.replace(/\$\{@\}/g, '$$@'), variables)
+    .slice(0, MAX_SCRIPT_CHARACTERS)
+    .replace(/\$\([^)]*\)?|\$\{[^}]*\}?|`[^`]*`/g, '$$UNKNOWN');
+  for (const token of parse(text, (name) => `$${name}`)) {
+    if (typeof token === 'string') commands.at(-1)?.push(token);
+    else if ('pattern' in token) commands.at(-1)?.push(token.pattern);
+    else commands.push([]);
+  }
+  return commands;
+}
+
+/** The simple commands of a script, each as its words. It runs nothing, and follows only plain assignments. */
+export function commandsOf(script: string, variables: Map<string, string>): string[][] {
+  const statements = script
+    .slice(0, MAX_SCRIPT_CHARACTERS)
+    .replace(COMMENTS, (_, quoted) => quoted ?? ' ')
+    .replace(ARRAY, (_, start, items) => start + quote([items.replace(/\s+/g, ' ')]))
+    .replace(COMMAND_ENDS, (_, kept, redirection, end) => kept ?? (redirection ? ' ' : `\0${end.trim()}`))
+    .split('\0');
+  let depth = 0;
+  return statements.flatMap((statement, at) => {
+    const commands = wordsOf(statement.replace(/^(;|&&|\|\|)/, ''), variables);
+    const opening = commands[0]?.find((word) => !BEFORE_A_COMMAND.test(word)) ?? '';
+    if (/^(if|case|for|while)$/.test(opening)) depth++;
+    else if (/^(fi|esac|done)$/.test(opening)) depth--;
+    const followsTest = statement.startsWith('&&') && /(^|\s)(\[|test\s)/.test(statements[at - 1] ?? '');
+    const mayNotRun = depth > 0 || followsTest || statement.startsWith('||');
+    for (const word of commands.flat()) {
+      const [, name, appends, value = ''] = ASSIGNMENT.exec(word) ?? [];
+      if (!name) continue;
+      const earlier = variables.get(name);
+      const sure = appends ? `${earlier ?? ''} ${value}` : value;
+      // The name that is left in it marks the value as uncertain.
+      variables.set(name, (mayNotRun ? `${earlier ?? ''} $${name}` : sure).trim().slice(0, MAX_SCRIPT_CHARACTERS));
+    }
+    return commands;
+  });
+}
