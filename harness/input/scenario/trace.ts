@@ -96,11 +96,12 @@ function describeCut(path: string, summary: TraceSummary, playback: Playback, wi
   return `${path} ${length}, of which the first ${formatDuration(windowMs)} is played`;
 }
 
-function describeTrace({ format, timeUnit, rows, spanMs }: TraceSummary): string {
+function describeTrace({ format, timeColumn, timeUnit, rows, spanMs }: TraceSummary): string {
   const span = formatDuration(spanMs < 60_000 ? Math.round(spanMs) : 1000 * Math.round(spanMs / 1000));
   const rate = spanMs > 0 ? `, ${Number(((1000 * rows) / spanMs).toPrecision(3))} a second` : '';
   const unit = timeUnit ? `, with times in ${UNIT_NAMES[timeUnit]}` : '';
-  return `read as ${format}${unit}: ${countOf(rows, 'request')} over ${span}${rate}`;
+  const name = format === 'plain' ? `a log timed by ${shown(timeColumn)}` : format;
+  return `read as ${name}${unit}: ${countOf(rows, 'request')} over ${span}${rate}`;
 }
 
 /** `trace` of one item of `load`, and the keys that go with it. */
@@ -117,6 +118,7 @@ export function readTrace(load: Field, { fromMs, untilMs }: Window, version: num
       if (version === 1) load.at('trace').warn('trace-time-unit', doubt);
       else load.at('trace').report(doubt);
     }
+    for (const { code, message } of summary.doubts) load.at('trace').warn(code, `${path} ${message}`);
     for (const note of summary.notes) findings.note('info', 'trace-rows', `${path}: ${note}`);
     if (!playback) return undefined;
     checkPlayback(load, path, summary, playback);

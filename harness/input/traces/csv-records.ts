@@ -5,6 +5,9 @@ import { HASH_COLUMN, plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
 import type { Cells, PossibleStart, Records } from './records.ts';
 
+/** The rule under a header in Markdown or psql, and psql's last line. */
+const FRAME = /^([-+:]{6,}|\(\d+ rows?\))$/;
+
 /** A table under a header, with any of the usual delimiters. */
 export class CsvRecords implements Records {
   lineNumber = 0;
@@ -67,8 +70,12 @@ export class CsvRecords implements Records {
     this.lines.close();
   }
 
-  /** A blank row, a comment, or the header again where two files were joined. */
+  /** A blank row, a comment, a printed table's frame, or the header again where two files were joined. */
   private isFiller(row: readonly string[]): boolean {
-    return isBlankOrComment(row) || this.positions.every((at) => plainName(row[at] ?? '') === this.header[at]);
+    return (
+      isBlankOrComment(row) ||
+      FRAME.test(row.join('')) ||
+      this.positions.every((at) => plainName(row[at] ?? '') === this.header[at])
+    );
   }
 }

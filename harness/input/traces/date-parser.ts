@@ -11,7 +11,7 @@ export const NO_UNIT = 'is a number of no known unit; give the load a timeUnit: 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');
 
 const DATE_AND_TIME =
-  /^(?<head>(?<date>.+?)(?:T|_|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>\d\d))(?::(?<second>\d\d(?:[.,]\d+)?))?(?<tail>\s*(?<half>[ap]\.?m\.?)?\s*(?<zone>Z|UTC|GMT)?\s*(?:(?<sign>[+-])(?<zoneHours>[01]?\d)(?::?(?<zoneMinutes>[0-5]\d))?)?)$/i;
+  /^(?<head>(?<date>.+?)(?:T|_|(?<=\/\d{4}):|,?\s+(?:(?:at|@)\s+)?)(?<hour>\d\d?):(?<minute>\d\d))(?::(?<second>\d\d(?:[.,]\d+)?))?(?<tail>\s*(?<half>[ap]\.?m\.?)?\s*(?<zone>Z|UTC|GMT)?\s*(?:(?<sign>[+-])(?<zoneHours>[01]?\d)(?::?(?<zoneMinutes>[0-5]\d))?(?: [a-z]{3,4})?)?)$/i;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+/i;
 const YEAR_FIRST = /^(\d{4})[-/.](\d\d?|[a-z]+)[-/.](\d\d?)$/i;
 const YEAR_LAST = /^(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)$/;

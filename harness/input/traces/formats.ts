@@ -59,11 +59,16 @@ export const TRACE_FORMATS: readonly TraceFormat[] = [
 const words = (text: string) => text.split(/\s+/);
 const TIME_WORDS =
   words(`timestamp start_time arrival_time arrived_at request_time received_at started_at created_at created
-  time ts datetime date arrival offset`);
+  datetime ts time date arrival offset`);
+/** As often how long a request took, so any other name for the time comes first. */
+const MAY_BE_DURATION = /^((request_)?time_(s|sec|seconds|ms|us|ns)|request_time)$/;
+const TIME_NAMES = TIME_WORDS.flatMap((word) =>
+  words(' _utc _s _sec _seconds _ms _us _ns _unix_nano').map((unit) => word + unit),
+);
 
 /** For any other file. Of several that it has, the first counts. */
 export const USUAL_NAMES = {
-  time: TIME_WORDS.flatMap((word) => ['', '_s', '_sec', '_seconds', '_ms', '_us', '_ns'].map((unit) => word + unit)),
+  time: TIME_NAMES.toSorted((a, b) => Number(MAY_BE_DURATION.test(a)) - Number(MAY_BE_DURATION.test(b))),
   promptTokens: words(`prompt_tokens input_tokens input_length prompt_length input_len prompt_len num_prompt_tokens
     num_input_tokens num_prefill_tokens context_tokens request_tokens tokens_in input_token_count llm_input_token
     genai_tokens_input gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens usage.prompt_tokens usage.input_tokens isl`),
@@ -81,10 +86,11 @@ export function plainName(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
-/** The format of a file with these columns, or else what it lacks. */
+/** The format of a file with these columns, or else what it lacks. In JSON, an outer key wins over a nested one. */
 export function formatOf(
   names: readonly string[],
   { columns = {} }: TraceOptions,
+  depthOf: (name: string) => number = () => 0,
 ): { format?: TraceFormat; missing: string[] } {
   const written = new Map(names.map((name) => [plainName(name), name]));
   const has = (name: string) => written.has(plainName(name));
@@ -92,7 +98,7 @@ export function formatOf(
     const own = columns[role];
     // A key inside a JSON object is named by its path.
     if (own !== undefined) return has(own) || has(own.replace(/.*\./, '')) ? own : undefined;
-    const usual = USUAL_NAMES[role].find(has);
+    const [usual] = USUAL_NAMES[role].filter(has).sort((a, b) => depthOf(a) - depthOf(b));
     return usual && written.get(plainName(usual));
   };
   const found = NEEDED.map(find);

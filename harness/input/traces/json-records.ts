@@ -10,10 +10,25 @@ import type { LineReader } from './line-reader.ts';
 import type { Cells, Records } from './records.ts';
 
 const MAX_DOCUMENT_BYTES = 128 * 2 ** 20;
-const MAX_DEPTH = 3;
+const MAX_DEPTH = 6;
+/** What `kubectl logs --prefix --timestamps`, or a node's own log file, puts before each line. */
+const LOG_PREFIX = /^(\[pod\/\S+\] )?(\d{4}-\d\d-\d\dT\S+ )?(std(out|err) F )?/;
+
+export const withoutLogPrefix = (line: string) => (line.startsWith('{') ? line : line.replace(LOG_PREFIX, ''));
 
 /** The keys are found without parsing, so that a broken first line is reported like any other. */
 export const keysIn = (text: string) => Array.from(text.matchAll(/"([^"]{1,100})"\s*:/g), ([, name = '']) => name);
+
+/** How deep in these records a key first appears. */
+export function depthsIn(records: readonly unknown[]): (name: string) => number {
+  const depths = new Map<string, number>();
+  let level = records.filter(isObject);
+  for (let depth = 1; depth <= MAX_DEPTH; depth++) {
+    for (const name of level.flatMap(Object.keys).map(plainName)) if (!depths.has(name)) depths.set(name, depth);
+    level = level.flatMap(Object.values).filter(isObject);
+  }
+  return (name) => depths.get(plainName(name)) ?? MAX_DEPTH + 1;
+}
 
 interface JsonSource {
   readonly lineNumber: number;
@@ -24,7 +39,10 @@ interface JsonSource {
 
 /** One object on each line. `taken` are the lines that have been read ahead, from the first object on. */
 export function jsonLines(lines: LineReader, taken: string[]): JsonSource {
-  const nextLine = () => (taken.shift() ?? lines.next())?.trim();
+  const nextLine = () => {
+    const line = taken.shift() ?? lines.next();
+    return line && withoutLogPrefix(line.trim());
+  };
   return {
     get lineNumber() {
       return lines.lineNumber - taken.length;

@@ -3,11 +3,11 @@ import { CsvRecords } from './csv-records.ts';
 import { MAX_HEADER_LINE } from './csv-rows.ts';
 import type { TraceOptions } from './formats.ts';
 import { describeMissing, formatOf, HASH_COLUMN } from './formats.ts';
-import { JsonRecords, jsonLines, jsonList, keysIn } from './json-records.ts';
+import { depthsIn, JsonRecords, jsonLines, jsonList, keysIn, withoutLogPrefix } from './json-records.ts';
 import { LineReader } from './line-reader.ts';
 import type { Records } from './records.ts';
 
-const DOCUMENT_START = /^\s*(\[\s*[{\]]|\{\s*\n|\{\s*"data"\s*:\s*\[)/;
+const DOCUMENT_START = /^\s*(\[\s*[{\]]|\{\s*\n|\{(\s*"(total|page)\w*"\s*:\s*\d+,)*\s*"data"\s*:\s*\[)/;
 
 /** Finds the format from the content, and leaves the file open at its first record. */
 export function openRecords(path: string, options: TraceOptions): Records {
@@ -16,8 +16,9 @@ export function openRecords(path: string, options: TraceOptions): Records {
     if (!DOCUMENT_START.test(lines.opening())) return findStart(lines, options);
     lines.close();
     const list = jsonList(path);
-    const names = keysIn(JSON.stringify(list.items.slice(0, MAX_HEADER_LINE)));
-    const { format, missing } = formatOf(names, options);
+    const sample = list.items.slice(0, MAX_HEADER_LINE);
+    const names = keysIn(JSON.stringify(sample));
+    const { format, missing } = formatOf(names, options, depthsIn(sample));
     if (format) return new JsonRecords(format, names.includes(HASH_COLUMN), list);
     throw new InputError([{ file: path, message: describeMissing(missing, names, options) }]);
   } catch (error) {
@@ -26,12 +27,22 @@ export function openRecords(path: string, options: TraceOptions): Records {
   }
 }
 
+/** A line that is no JSON is reported when its row is read. */
+function parsedLine(line: string): unknown {
+  try {
+    return JSON.parse(withoutLogPrefix(line.trim()));
+  } catch {
+    return undefined;
+  }
+}
+
 /** A log may begin with requests that failed, and so lack the counts. */
 function openJsonLines(first: string, lines: LineReader, options: TraceOptions): Records {
   const line = lines.lineNumber;
   const taken = [first];
   for (let names = keysIn(first); ; ) {
-    const { format, missing } = formatOf(names, options);
+    const isComplete = formatOf(names, options).format !== undefined;
+    const { format, missing } = formatOf(names, options, depthsIn(isComplete ? taken.map(parsedLine) : []));
     if (format) return new JsonRecords(format, names.includes(HASH_COLUMN), jsonLines(lines, taken));
     const next = taken.length < MAX_HEADER_LINE ? lines.next() : undefined;
     if (next === undefined)
@@ -52,7 +63,7 @@ function findStart(lines: LineReader, options: TraceOptions): Records {
   for (let line = lines.next(); line !== undefined && lines.lineNumber <= MAX_HEADER_LINE; line = lines.next()) {
     const text = line.trim();
     if (text === '') continue;
-    if (text.startsWith('{')) {
+    if (withoutLogPrefix(text).startsWith('{')) {
       checkStart();
       return openJsonLines(line, lines, options);
     }

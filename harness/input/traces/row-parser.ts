@@ -55,7 +55,7 @@ export class RowParser {
       this.timeMicroseconds = this.parseTime(cells[0]);
       column++;
       this.isUncounted = !(cells[2].charCodeAt(0) > 47 && cells[2].charCodeAt(0) < 58) && isBlank(cells[2]);
-      this.promptTokens = this.isUncounted ? 0 : this.parseTokens(cells[1]);
+      this.promptTokens = this.isUncounted || (cells[2] === '0' && isBlank(cells[1])) ? 0 : this.parseTokens(cells[1]);
       column++;
       this.outputTokens = this.isUncounted ? 0 : this.parseTokens(cells[2]);
     } catch (error) {

@@ -47,4 +47,4 @@ export class RowPrefixes {
 }
 
 /** How logs spell a value that they lack. */
-export const isBlank = (cell: string) => /^(|-|null|none|nan|n\/a)$/i.test(cell);
+export const isBlank = (cell: string) => /^(|-|null|none|nan|n\/a|\\N|<nil>)$/i.test(cell);

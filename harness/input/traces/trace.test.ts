@@ -33,6 +33,10 @@ const json = (time, prompt, output) =>
   `{"timestamp": ${time}, "input_length": ${prompt}, "output_length": ${output}, "hash_ids": [0, 1]}\n`;
 const azure = (first, second) => `${AZURE}"${first}",1200,30\n"${second}",7,1\n`;
 
+const [EARLIER, LATER] = ['2026-03-02T09:00:00Z', '2026-03-02T09:00:01.50025Z'];
+const logOf = (line) => `${line(EARLIER, 1200, 30)}\n${line(LATER, 7, 1)}\n`;
+const entry = (time, prompt_tokens, completion_tokens) => JSON.stringify({ time, prompt_tokens, completion_tokens });
+
 const PLAIN = `${AZURE}2023-11-16 23:59:59.5000000,1200,30\n2023-11-17 00:00:01.0002500,7,1\n`;
 const SAMPLES = {
   'Azure 2023': PLAIN.replaceAll('\n', '\r\n'),
@@ -67,6 +71,21 @@ describe('reads the same two requests from', () => {
       'months first, with AM and PM': azure('5/12/2024 11:59:59 PM', '5/13/2024 12:00:00.50025 AM'),
       'dotted dates': azure('31.01.2024 23:59:59', '01.02.2024 00:00:00,50025'),
       'month names': azure('Thu, 29 Feb 2024 23:59:59 GMT', 'March 1, 2024 00:00:00.50025'),
+      "a web server's dates": azure('02/Mar/2026:09:00:00 +0000', '02/Mar/2026:10:00:01.50025 +0100'),
+      "Kibana's dates": azure('Mar 2, 2026 @ 09:00:00.000', 'Mar 2, 2026 @ 09:00:01.50025'),
+      "Go's dates": azure('2026-03-02 09:00:00 +0000 UTC', '2026-03-02 10:00:01.50025 +0100 CET'),
+      "kubectl's prefixes": logOf((...row) => `[pod/gateway-0/envoy] ${LATER} ${entry(...row)}`),
+      "a node's log file": logOf((...row) => `${LATER} stdout F ${entry(...row)}`),
+      'a time beside a nested one': logOf((...row) =>
+        entry(...row).replace('{', `{"key": {"created_at": "${EARLIER}"},`),
+      ),
+      'counts deep inside': logOf((ts, prompt_tokens, completion_tokens) =>
+        JSON.stringify({ ts, ai: { proxy: { usage: { prompt_tokens, completion_tokens } } } }),
+      ),
+      'a page of a list': `{"total": 2, "data": [${entry(EARLIER, 1200, 30)}, ${entry(LATER, 7, 1)}]}`,
+      'a date beside a duration': `time_ms,date,isl,osl\n${logOf((...row) => [840, ...row])}`,
+      "psql's table": ` ts | isl | osl\n----+-----+----\n${logOf((...row) => row.join(' | '))}(2 rows)\n`,
+      'the nulls of a database': `ts,isl,osl\n${EARLIER},\\N,\\N\n${EARLIER},,0\n${logOf((...row) => row)}`,
       'rows in reverse': json(2500.25, 7, 1) + json(1000, 1200, 30),
     }),
   )('%s', (_, content) => {
@@ -88,6 +107,19 @@ test('the summary names the format and says what was skipped or moved', () => {
       'moved 1 row into time order',
     ],
   });
+});
+
+const rowsOf = (header, row) => `${header}\n${Array.from({ length: 10 }, (_, at) => row(at)).join('\n')}`;
+
+test.each([
+  [rowsOf('timestamp,input_length,output_length', (at) => `${20 * at},5,5`), [/but not its hash_ids/]],
+  [rowsOf('ts_s,isl,osl', (at) => (at < 3 ? `${at},,` : `${at},5,5`)), [/counts for only 7 of 10 requests/]],
+  [rowsOf('ts,isl,osl', (at) => `2026-03-02 09:0${at >> 2},5,5`), [/only whole minutes/]],
+  [rowsOf('ts_s,isl,osl', (at) => (at < 1 ? `${at},,` : `${at},5,5`)), []],
+])('doubts %j for %s', (content, doubts) => {
+  expect(read(content).summary.doubts.map(({ message }) => message)).toEqual(
+    doubts.map((doubt) => expect.stringMatching(doubt)),
+  );
 });
 
 describe('refuses', () => {

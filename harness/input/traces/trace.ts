@@ -9,8 +9,10 @@ import { RowParser } from './row-parser.ts';
 
 const MAX_PROBLEMS = 20;
 /** Requests a second. The public traces have under 10, so one in seconds would seem to have thousands. */
-const MAX_USUAL_RATE = 100;
+const [USUAL_RATE, MAX_USUAL_RATE] = [10, 100];
 const FEW_ROWS = 5;
+/** Of a log's rows. With more skipped, the load is clearly lighter than it was. */
+const MAX_SKIPPED = 0.2;
 
 /** Plain JSON. */
 export interface TraceSummary extends TraceExtent {
@@ -19,11 +21,14 @@ export interface TraceSummary extends TraceExtent {
   readonly timeUnit: TimeUnit | undefined;
   /** Whether its times look more like seconds than the milliseconds that its columns' names imply. */
   readonly mayBeSeconds: boolean;
+  readonly timeColumn: string;
   readonly hasPrefixes: boolean;
   /** From the earliest row to the latest. */
   readonly spanMs: number;
   /** What the user should know about how the file was read. */
   readonly notes: string[];
+  /** Why it may not be the load that the user takes it for. */
+  readonly doubts: { readonly code: 'trace-rows' | 'trace-time-unit'; readonly message: string }[];
 }
 
 /** Checks a whole trace before anything runs. Throws `InputError` with up to 20 bad rows. */
@@ -50,7 +55,7 @@ export function openTrace(path: string, summary: TraceSummary): TraceReader {
 
 function summarise(path: string, parser: RowParser, options: TraceOptions): TraceSummary {
   const problems: Problem[] = [];
-  const counts = { rows: 0, late: 0, noOutput: 0, noPrompt: 0, uncounted: 0, withPrefix: 0 };
+  const counts = { rows: 0, late: 0, noOutput: 0, noPrompt: 0, uncounted: 0, withPrefix: 0, onTheMinute: 0 };
   let earliest = Infinity;
   let latest = -Infinity;
   let disorderMicroseconds = 0;
@@ -70,6 +75,7 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
     else {
       counts.rows++;
       if (parser.prefix) counts.withPrefix++;
+      if (time % 60e6 === 0) counts.onTheMinute++;
       if (time < latest) counts.late++;
       earliest = Math.min(earliest, time);
       latest = Math.max(latest, time);
@@ -87,11 +93,26 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
   if (counts.rows === 0) throw new InputError([{ file: path, message: ['has no requests', ...notes].join('; ') }]);
   const { timeUnit, records } = parser;
   const isImplied = records.format.name === 'mooncake' && !options.timeUnit && !unitOfUnixTime(earliest);
-  const isHasty =
-    counts.rows >= FEW_ROWS && (counts.rows * 1e6) / (latest - earliest) > MAX_USUAL_RATE && latest > earliest;
+  const rate = counts.rows >= FEW_ROWS && latest > earliest ? (counts.rows * 1e6) / (latest - earliest) : 0;
+  const mayBeSeconds = isImplied && (parser.hasFractions || rate > MAX_USUAL_RATE);
+  const doubts: TraceSummary['doubts'] = [];
+  if (isImplied && !mayBeSeconds && !records.hasHashes && rate > USUAL_RATE) {
+    const message =
+      "has Mooncake's columns but not its hash_ids, and is read in milliseconds; add timeUnit: s or timeUnit: ms";
+    doubts.push({ code: 'trace-time-unit', message });
+  }
+  if (counts.uncounted > MAX_SKIPPED * (counts.rows + counts.uncounted)) {
+    const message = `has token counts for only ${counts.rows} of ${counts.rows + counts.uncounted} requests, so the load is lighter than it was; a streamed answer has them only with stream_options.include_usage`;
+    doubts.push({ code: 'trace-rows', message });
+  }
+  if (counts.rows >= FEW_ROWS && counts.onTheMinute === counts.rows) {
+    const message =
+      "has only whole minutes as times: each row is played as one request, and a minute's rows arrive at once";
+    doubts.push({ code: 'trace-rows', message });
+  }
   return {
-    ...{ format: records.format.name, options, timeUnit, hasPrefixes: counts.withPrefix > 0 },
-    mayBeSeconds: isImplied && (parser.hasFractions || isHasty),
+    ...{ format: records.format.name, options, timeUnit, hasPrefixes: counts.withPrefix > 0, mayBeSeconds, doubts },
+    timeColumn: records.format.columns[0],
     rows: counts.rows,
     spanMs: (latest - earliest) / 1000,
     notes,

@@ -29,6 +29,7 @@ const perf = (input_config) =>
     output_sequence_length: { unit: 'tokens', avg: 100, std: 0 },
     input_config,
   });
+const phased = (...phases) => perf({ phases: [{ name: 'warmup', concurrency: 1 }, ...phases] });
 const TABLE = '| Concurrency | TTFT (ms) | ITL (ms) |\n|---|:--:|--:|\n| 8 | 90 | 12 |\n';
 
 const read = (files, given?) => readSweep([folderWith(files)], given);
@@ -43,6 +44,10 @@ test.each([
     { 'a.csv': METRIC_ROWS, 'a.json': perf({ perf_analyzer: { stimulus: { concurrency: 8 } } }) },
   ],
   ['AIPerf', { 'profile_export_aiperf.json': perf({ loadgen: { concurrency: 8 } }), 'inputs.json': '{' }],
+  [
+    'AIPerf, by its phases',
+    { 'a.json': phased({ name: 'main', kind: 'profiling', type: 'concurrency', concurrency: 8 }) },
+  ],
   ['a table under a heading', { 'nim.md': `#### 600 Input Tokens / 100 Output Tokens\n\n${TABLE}` }],
 ])('reads %s', (_, files) => {
   expect(read(files)).toMatchObject({ rows: [RUN], notes: [] });
@@ -62,6 +67,12 @@ test.each([
   expect(read({ 'a.json': text }).rows).toMatchObject([{ spread }]);
 });
 
+test.each(['poisson', 'constant'])("AIPerf's %s phase is replayed at its pace", (type) => {
+  expect(read({ 'a.json': phased({ name: 'profiling', type, rate: 3 }) }).rows).toMatchObject([
+    { pace: { perSecond: 3, isEven: type === 'constant' } },
+  ]);
+});
+
 test('a rate with no limit is a pace, and no rate with no limit sends everything at once', () => {
   const open = VLLM.replace('"max_concurrency": 8', '"max_concurrency": null');
   expect(read({ 'a.jsonl': `${open.replace('"inf"', '3')}\n${open}\n` }).rows).toMatchObject([
@@ -72,6 +83,8 @@ test('a rate with no limit is a pace, and no rate with no limit sends everything
 
 test.each([
   [{ 'a.csv': METRIC_ROWS }, /a.csv: does not say at what load/],
+  [{ 'a.json': perf({}).replace('{', '{"request_count": {"avg": 80},') }, /a.json: does not say at what load/],
+  [{ 'a.json': phased({ concurrency: 1 }, { concurrency: 8 }) }, /a.json: has the means of several phases/],
   [{ 'a.jsonl': `${VLLM}\n${VLLM.slice(0, 50)}` }, /a.jsonl:2: is not valid JSON/],
   [{ 'a.json': VLLM, 'b.json': VLLM.replace('"m"', '"n"') }, /mixes 2 configurations, which differ in model_id/],
   [{ 'a.json': '{"name": "x"}' }, /holds no results of a benchmark/],

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isObject, valueAt } from '../../../platform/json.ts';
+import { isObject, listAt, valueAt } from '../../../platform/json.ts';
 import { mean } from '../../../platform/numbers.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
@@ -28,16 +28,35 @@ const firstAt = (run: unknown, paths: string) =>
     .map((path) => valueAt(run, ...path.split('.')))
     .find((value) => value !== undefined && value !== null);
 
-/** GenAI-Perf has moved these twice. The last are AIPerf's. */
+/** GenAI-Perf has moved these twice. The last two are AIPerf's. */
 const PERF_LOAD = {
   max_concurrency:
-    'input_config.perf_analyzer.stimulus.concurrency input_config.concurrency input_config.loadgen.concurrency',
+    'input_config.perf_analyzer.stimulus.concurrency input_config.concurrency input_config.loadgen.concurrency phase.concurrency',
   request_rate:
-    'input_config.perf_analyzer.stimulus.request_rate input_config.request_rate input_config.loadgen.request_rate',
+    'input_config.perf_analyzer.stimulus.request_rate input_config.request_rate input_config.loadgen.request_rate phase.rate',
 };
 const isPerfEvenlyPaced = (run: unknown) =>
-  !firstAt(run, 'input_config.loadgen') ||
-  firstAt(run, 'input_config.loadgen.arrival_pattern input_config.loadgen.request_rate_mode') === 'constant';
+  !firstAt(run, 'input_config.loadgen input_config.phases') ||
+  firstAt(run, 'input_config.loadgen.arrival_pattern input_config.loadgen.request_rate_mode phase.type') === 'constant';
+
+/** AIPerf lists its phases, and its figures are of those that are no warm-up. */
+function withPhase(run: unknown, file: string): unknown {
+  const [phase, another] = listAt(run, 'input_config', 'phases').filter(
+    (each) => firstAt(each, 'kind name') !== 'warmup',
+  );
+  if (another)
+    throw new InputError([{ file, message: 'has the means of several phases together, which no one load explains' }]);
+  return isObject(run) && phase ? { ...run, phase } : run;
+}
+
+const noLoad = (file: string) =>
+  new InputError([
+    {
+      file,
+      message:
+        'does not say at what load it was measured; keep it beside the .json that the tool wrote, or in a folder named as the tool names it, such as concurrency16',
+    },
+  ]);
 
 const TOOL_REPORTS: readonly ToolReport[] = [
   {
@@ -84,7 +103,8 @@ const TOOL_REPORTS: readonly ToolReport[] = [
     isEvenlyPaced: isPerfEvenlyPaced,
     columns: {
       ...PERF_LOAD,
-      model: 'input_config.model_names.0 input_config.model.0 input_config.endpoint.model_names.0',
+      model:
+        'input_config.model_names.0 input_config.model.0 input_config.endpoint.model_names.0 input_config.models.items.0.name',
       request_count: 'request_count.avg',
       failed: 'error_request_count.avg',
       input_sequence_length: 'input_sequence_length.avg num_input_token.avg',
@@ -156,13 +176,15 @@ function readJson(file: string): { line: number; value: unknown }[] {
 /** A sheet for each run. `vllm bench serve` and SGLang's bench_serving write flat objects, with a table's names. */
 export function readJsonReport(file: string): Sheet[] {
   const runs = readJson(file).flatMap(({ line, value }) =>
-    [valueAt(value, 'benchmarks') ?? value].flat().map((run) => ({ line, run })),
+    [valueAt(value, 'benchmarks') ?? value].flat().map((run) => ({ line, run: withPhase(run, file) })),
   );
   const sheets = runs.slice(0, MAX_RUNS + 1).map(({ line, run }) => {
     const report = TOOL_REPORTS.find(({ mark }) => firstAt(run, mark) !== undefined);
     if (!report) return sheetOf(file, line, isObject(run) ? run : {});
     const cells = { ...columnsAt(run, report.columns), arrivals: report.isEvenlyPaced?.(run) ? 'constant' : undefined };
-    return sheetOf(file, line, { ...cells, ...('max_concurrency' in cells && !hasLoad(cells) && loadInPath(file)) });
+    if (!('max_concurrency' in cells) || hasLoad(cells)) return sheetOf(file, line, cells);
+    if (!hasLoad(loadInPath(file))) throw noLoad(file);
+    return sheetOf(file, line, { ...cells, ...loadInPath(file) });
   });
   if (!sheets.some(({ columns }) => columns.candidates.ttft.length > 0)) {
     const tools = 'vllm bench serve, bench_serving, GenAI-Perf, AIPerf, guidellm or inference-perf';
@@ -182,12 +204,9 @@ export function readMetricRows(file: string, delimiter: string): Sheet {
     run[`${cells[0]} std`] = cells[statistics.indexOf('std')];
   }
   const twin = file.replace(/\.\w+$/, '.json');
-  const settings = twin !== file && existsSync(twin) ? readJson(twin)[0]?.value : undefined;
+  const settings = twin !== file && existsSync(twin) ? withPhase(readJson(twin)[0]?.value, twin) : undefined;
   const load = [columnsAt(settings, PERF_LOAD), loadInPath(file)].find(hasLoad);
-  if (!load) {
-    const message = `does not say at what load it was measured; keep it beside its .json, or in a folder named as the tool names it, such as concurrency16`;
-    throw new InputError([{ file, message }]);
-  }
+  if (!load) throw noLoad(file);
   const isEven = settings ? isPerfEvenlyPaced(settings) : !/aiperf/i.test(file);
   const sheet = sheetOf(file, 1, { ...run, ...load, arrivals: isEven ? 'constant' : undefined });
   return { ...sheet, delimiter };
