@@ -2,10 +2,12 @@ import { type Content, html } from '../html/markup.ts';
 import { page } from '../html/page.ts';
 import { badge, charts, command, entry, folded, row, section, table } from '../html/parts.ts';
 import { runTimeline } from '../run/page-timeline.ts';
+import { countOf } from '../text/figures.ts';
 import { type DiffDetail, type DiffResult, type FigureDiff, isRegression } from './result.ts';
 import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, tallyOf, worstFirst } from './wording.ts';
 
 const MAX_OPEN = 3;
+const MIXED = ' Mixed means that some figures got worse and others better.';
 const TONES = {
   worse: 'bad',
   mixed: 'bad',
@@ -19,8 +21,12 @@ const TONES = {
 const figuresTable = (figures: readonly FigureDiff[]) =>
   figures.length > 0 &&
   table(
-    HEADINGS,
-    figures.map((figure) => row([...cellsOf(figure).slice(0, -1), badge(TONES[figure.verdict], figure.verdict)])),
+    HEADINGS.slice(0, -1),
+    figures.map((figure) => {
+      const [name, ...values] = cellsOf(figure).slice(0, -1);
+      // Beside the name, where a narrow screen cannot scroll it out of sight.
+      return row([html`${badge(TONES[figure.verdict], figure.verdict)} ${name}`, ...values]);
+    }),
   );
 
 function scenario({ diff, overlay }: DiffDetail, index: number, all: readonly DiffDetail[]): Content {
@@ -45,8 +51,8 @@ export function diffPage(result: DiffResult, details: readonly DiffDetail[]): It
   const heading = {
     command: 'diff',
     tone: result.passed ? 'good' : 'bad',
-    verdict: tallyOf(result),
-    scope: methodOf(result),
+    verdict: `${countOf(details.length, 'scenario')} compared: ${tallyOf(result)}`,
+    scope: [methodOf(result), result.scenarios.some(({ verdict }) => verdict === 'mixed') && MIXED],
   } as const;
   return page(heading, [section('Scenarios', worstFirst(details, ({ diff }) => diff).map(scenario))]);
 }

@@ -3,7 +3,7 @@ import { countOf, formatLatency } from '../text/figures.ts';
 import type { DiffResult, DiffVerdict, FigureDiff, FigureUnit, ScenarioDiff } from './result.ts';
 
 export const HEADINGS = ['figure', 'before', 'after', 'change', 'verdict'];
-export const WORST_FIRST: readonly DiffVerdict[] = ['worse', 'mixed', 'better', 'added', 'removed', 'same'];
+const WORST_FIRST: readonly DiffVerdict[] = ['worse', 'mixed', 'better', 'added', 'removed', 'same'];
 
 const short = (value: number) => String(Number(value.toPrecision(3)));
 const VALUES: Record<FigureUnit, (value: number) => string> = {
@@ -39,7 +39,7 @@ export function tallyOf({ scenarios }: DiffResult): string {
 
 export const methodOf = ({ before, after, tolerance: { percent, points } }: DiffResult) =>
   `Compared ${after} with ${before} on the same seeds, in simulation with Weighbridge's analyzer, not F5's. ` +
-  `A difference counts when the seeds make it clear and it is over ${percent}%, or ${points} points of the requests.`;
+  `A difference counts when it is statistically clear and over ${percent}%, or over ${points} percentage points of the requests.`;
 
 export const worstFirst = <Item>(items: readonly Item[], diffOf: (item: Item) => ScenarioDiff) =>
   items.toSorted((a, b) => WORST_FIRST.indexOf(diffOf(a).verdict) - WORST_FIRST.indexOf(diffOf(b).verdict));

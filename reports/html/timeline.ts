@@ -47,8 +47,8 @@ export interface Line {
   readonly isDashed?: boolean;
   /** Shaded around it. */
   readonly range?: { readonly low: Column; readonly high: Column };
-  /** Drawn thin in the same colour: what was delivered, beside what was meant. */
-  readonly echo?: Column;
+  /** Drawn thin in the same colour: the share of requests that a weight resulted in. */
+  readonly delivered?: Column;
 }
 
 export interface CheckWindow {

@@ -30,7 +30,7 @@ export function splitTable(route: InspectedRoute): Content {
   const blanks = readings.map(() => '');
   const headings = [route.kind ? 'Backend and pod' : 'Key and pod', 'Weight', 'Declared', 'Effective'].concat(
     readings.map(({ scope }, index) => `${letterOf(index)}: if ${scope}`),
-    'Effective (bar), declared (tick)',
+    '',
   );
 
   const backendRow = (backend: InspectedBackend, index: number) => {
@@ -68,6 +68,7 @@ export function splitTable(route: InspectedRoute): Content {
   return [
     table(headings, [pods > MAX_PODS ? route.backends.map(backendRow) : all, unplacedRows]),
     pods > MAX_PODS && folded(`All ${formatCount(pods)} pods`, table(headings, all)),
+    html`<p class="quiet">A bar shows the effective share, and a tick the declared one.</p>`,
     readings.map(
       (reading, index) => html`<p class="quiet">Reading ${letterOf(index)}: ${describeReading(reading)}.</p>`,
     ),

@@ -1,4 +1,4 @@
-import type { Column, Line } from '../html/timeline.ts';
+import { type Column, type Line, PALETTE_SIZE } from '../html/timeline.ts';
 import { countOf } from '../text/figures.ts';
 
 /** Three figures are all that a chart can show, and they keep the page small. */
@@ -9,6 +9,9 @@ export const highest = (values: readonly number[]) => values.reduce((a, b) => Ma
 const lowest = (values: readonly number[]) => values.reduce((a, b) => Math.min(a, b));
 export const sum = (values: Column) => values.reduce<number>((total, value) => total + (value ?? 0), 0);
 export const median = (values: readonly number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
+
+/** From the palette's far end, so as not to be taken for the first pods. */
+export const backendColor = (index: number) => PALETTE_SIZE - 1 - (index % PALETTE_SIZE);
 
 /** One value for each bucket, from those columns that have one there. */
 export function across(columns: readonly Column[], combine: (values: readonly number[]) => number): Column {

@@ -1,6 +1,6 @@
 import type { Chart, Line } from '../html/timeline.ts';
 import { PALETTE_SIZE } from '../html/timeline.ts';
-import { across, crowdLines, highest, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
+import { across, backendColor, crowdLines, highest, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
 import type { BackendSeries, Band, PodSeries, RequestSeries, RunSeries } from './series.ts';
 
 const GAUGES = [
@@ -80,7 +80,7 @@ export function readyPodsChart(
       sum,
     );
   const own = backends.map(
-    ({ backend, readyPods }): Line => ({ label: backend, color: 'quiet', values: readyPods.min }),
+    ({ backend, readyPods }, index): Line => ({ label: backend, color: backendColor(index), values: readyPods.min }),
   );
   const total: Line = {
     label: backends.length === 1 ? (backends[0]?.backend as string) : 'all',

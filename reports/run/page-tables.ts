@@ -38,7 +38,8 @@ export function checksTable(runId: string, expectations: readonly JudgedCheck[])
     const id = checkId(runId, index);
     return html`<tr id="${id}" data-check="${index}">
       <th scope="row">${passed ? badge('good', 'pass') : badge('bad', 'fail')} <a href="#${id}">${description}</a></th>
-      <td>${expected}</td><td class="${passed ? '' : 'bad'}">${saw}${runs && ` (${runs})`}${failure && command(failure.replay)}</td>
+      <td data-label="Expected">${expected}</td>
+      <td data-label="Saw"><span class="${passed ? '' : 'bad'}">${saw}${runs && ` (${runs})`}</span>${failure && command(failure.replay)}</td>
     </tr>`;
   });
   return table(['Check', 'Expected', 'Saw'], rows, 'prose');
@@ -54,11 +55,14 @@ export function summaryTable(results: readonly ScenarioResult[]): Content {
   return table(['Policy', ...Object.keys(FIGURES)], rows);
 }
 
-export function noticeList(notices: readonly Notice[]): Content {
-  const item = ({ level, source, message, atSeconds, count }: Notice) => {
+/** `subject` names the scenario, where a list has those of several. */
+type ListedNotice = Notice & { readonly subject?: Content };
+
+export function noticeList(notices: readonly ListedNotice[]): Content {
+  const item = ({ level, source, message, atSeconds, count, subject }: ListedNotice) => {
     const origin = atSeconds !== undefined && `${source} at ${formatSeconds(atSeconds)}: `;
     return html`<li>${level === 'warning' ? badge('warn', 'warning') : badge('plain', 'note')}
-      <span class="lines">${origin}${message}${count > 1 && ` (${formatCount(count)} times)`}</span></li>`;
+      <span class="lines">${subject && html`<b>${subject}</b>: `}${origin}${message}${count > 1 && ` (${formatCount(count)} times)`}</span></li>`;
   };
   const warnings = notices.filter(({ level }) => level === 'warning');
   const notes = notices.filter(({ level }) => level !== 'warning');
@@ -69,7 +73,7 @@ export function noticeList(notices: readonly Notice[]): Content {
   );
 }
 
-export function background({ analyzer: { assumptions }, metricsReplay }: ScenarioResult): Content {
+export function assumptionsAndReplay({ analyzer: { assumptions }, metricsReplay }: ScenarioResult): Content {
   return [
     metricsReplay && folded('Recorded metrics, replayed', html`<pre>${replayLines(metricsReplay).join('\n')}</pre>`),
     Object.keys(assumptions).length > 0 &&

@@ -3,7 +3,7 @@ import { type Content, html } from '../html/markup.ts';
 import { type Heading, NOT_F5, page } from '../html/page.ts';
 import { abridged, badge, charts, command, entry, section } from '../html/parts.ts';
 import { countOf, formatCount, formatSeconds } from '../text/figures.ts';
-import { background, checkId, checksTable, hasRun, noticeList, summaryTable } from './page-tables.ts';
+import { assumptionsAndReplay, checkId, checksTable, hasRun, noticeList, summaryTable } from './page-tables.ts';
 import { runTimeline } from './page-timeline.ts';
 import { describeReading, repeatFindings, repeatScope } from './repeat-wording.ts';
 import { describeFailedRuns, type Judged, type JudgedScenario, judgedScenarios } from './repeats.ts';
@@ -47,16 +47,17 @@ function* sections(shown: readonly Shown[]): Generator<Content> {
       'What failed',
       abridged(failures, MAX_FAILURES, (some) => some),
     );
-  const warnings = shown.flatMap(({ result: { name, notices } }) =>
+  const warnings = shown.flatMap(({ id, result: { name, notices } }) =>
     notices
       .filter(({ level }) => level === 'warning')
-      .map((notice) => ({ ...notice, message: `${name}: ${notice.message}` })),
+      .map((notice) => ({ ...notice, subject: html`<a href="#${id}">${name}</a>` })),
   );
   // A lone scenario is open, and shows its own.
   if (warnings.length > 0 && shown.length > 1) yield section('Warnings', noticeList(warnings));
   yield html`<h2>${shown.length === 1 ? 'Scenario' : 'Scenarios'}</h2>`;
   if (shown.length > MAX_OPEN)
-    yield html`<input type="search" class="filter" aria-label="Filter the scenarios" placeholder="Filter by name, folder or verdict">`;
+    yield html`<input type="search" class="filter" aria-label="Filter the scenarios" placeholder="Filter by name, folder or verdict">
+      <output class="matches quiet"></output>`;
   const folders = [...new Set(shown.map(({ result }) => dirname(result.file)))];
   const isOpen = (detail: Shown) =>
     shown.length <= MAX_OPEN || (!detail.result.passed && shown.indexOf(detail) < MAX_OPEN);
@@ -140,6 +141,6 @@ function scenario(detail: Shown, isOpen: boolean): Content {
     hasRun(result) && timingLines(result).map((line) => html`<p class="quiet">${line}</p>`),
     series && charts(runTimeline(detail, series)),
     command(result.replay),
-    background(result),
+    assumptionsAndReplay(result),
   ]);
 }

@@ -1,6 +1,6 @@
-import { type Chart, type Line, PALETTE_SIZE } from '../html/timeline.ts';
+import type { Chart, Line } from '../html/timeline.ts';
 import { formatSeconds } from '../text/figures.ts';
-import { across, crowdLines, pooled, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
+import { across, backendColor, crowdLines, pooled, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
 import type { Band, MemberSeries, RuleSeries } from './series.ts';
 
 const CHECKS = ['weight', 'annotation-weight', 'share'];
@@ -42,7 +42,7 @@ export function podWeightChart(split: Split, focus: readonly MemberSeries[], lea
         values: rounded(weight.last ?? weight.mean),
         range: bucketSeconds >= LONG_BUCKET_SECONDS ? rangeOf(weight) : undefined,
       },
-      echo: rounded(pooled(share, rule.requests.admitted, size)),
+      delivered: rounded(pooled(share, rule.requests.admitted, size)),
     })),
     ...crowdLines('other pod', ofOthers('mean'), ofOthers('min'), ofOthers('max')),
     ...rivalLines(rivals, `share of ${lead}`, ({ members, requests }) => {
@@ -65,10 +65,9 @@ export function backendWeightCharts({ rule, bucketSeconds }: Split): Chart[] {
     const shares = members.map(({ share }) => share);
     return {
       label: name,
-      // From the palette's far end, so as not to be taken for the first pods.
-      color: PALETTE_SIZE - 1 - (index % PALETTE_SIZE),
+      color: backendColor(index),
       values: rounded(across(weights, sum)),
-      echo: rounded(pooled(across(shares, sum), rule.requests.admitted, size)),
+      delivered: rounded(pooled(across(shares, sum), rule.requests.admitted, size)),
     };
   });
   return [{ title: 'By backend', note: noteOf(size * bucketSeconds), unit: 'percent', checks: CHECKS, lines }];

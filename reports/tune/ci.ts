@@ -32,9 +32,9 @@ export function* tuningSummary(result: TuningResult): Generator<string> {
   yield `## ${verdict === 'none-meets-objective' ? '❌' : '✅'} Weighbridge tune: ${verdictHeading(result)[0].toLowerCase()}\n\n`;
   yield* text.map(paragraph);
   for (const command of commands) yield codeBlock([command]);
-  const reach = seeds > 1 ? `, and ± is ${confidencePercent}% confidence` : '';
+  const confidence = seeds > 1 ? `, and ± is ${confidencePercent}% confidence` : '';
   yield paragraph(
-    `Tested on ${environment} with ${nameOf(analyzer)}. Figures are over ${countOf(seeds, 'seed')}${reach}.`,
+    `Tested on ${environment} with ${nameOf(analyzer)}. Figures are over ${countOf(seeds, 'seed')}${confidence}.`,
   );
   for (const scenario of scenarios) yield `${inline(scenario.name)}: ${paragraph(objectiveLine(scenario))}`;
   const rows = inOrder(result).map((candidate) => {

@@ -1,13 +1,15 @@
 import { type Content, html } from '../html/markup.ts';
 import { ticksOver } from '../html/ticks.ts';
 import type { CandidateResult, Estimate, TuningResult } from './result.ts';
-import { inOrder, withReach } from './table.ts';
+import { inOrder, withInterval } from './table.ts';
 
 // Places across are in percent and places down in pixels, so that text keeps its size at any width.
 const PLOT_HEIGHT = 260;
 const ROW_HEIGHT = 34;
-/** Marks that are nearer than this, in percent across and pixels down, are drawn as one. */
-const NEAR = { across: 7, down: 18 };
+/** Marks that are nearer than this, in percent across and pixels down, share a number. */
+const NEAR = { across: 4, down: 11 };
+/** Latencies that differ by more than this factor get a logarithmic scale. */
+const WIDEST_LINEAR = 10;
 
 /** From values to places between `from` and `to`, wide enough for every interval. */
 function scaleOf(estimates: readonly Estimate[], from: number, to: number) {
@@ -22,6 +24,20 @@ function scaleOf(estimates: readonly Estimate[], from: number, to: number) {
   return { ticks, at: (value: number) => Number((from + ((value - first) / (last - first)) * (to - from)).toFixed(1)) };
 }
 
+/** One overloaded candidate would squeeze all the others into a corner of a linear scale. */
+function latencyScaleOf(seconds: readonly number[], from: number, to: number) {
+  const [low, high] = [Math.min(...seconds), Math.max(...seconds)];
+  if (!(low > 0 && high > WIDEST_LINEAR * low)) return { ...scaleOf(seconds.map(exactly), from, to), note: '' };
+  const [first, last] = [Math.floor(Math.log10(low)), Math.ceil(Math.log10(high))];
+  return {
+    ticks: Array.from({ length: last - first + 1 }, (_, index) => Number(`1e${first + index}`)),
+    at: (value: number) => Number((from + ((Math.log10(value) - first) / (last - first)) * (to - from)).toFixed(1)),
+    note: ' (logarithmic)',
+  };
+}
+
+const exactly = (mean: number): Estimate => ({ mean, low: null, high: null });
+
 const line = (kind: string, x1: number, y1: number, x2: number, y2: number) =>
   html`<line class="${kind}" x1="${x1}%" y1="${y1}" x2="${x2}%" y2="${y2}"/>`;
 const text = (x: number, y: number, anchor: string, words: string, kind = '') =>
@@ -35,7 +51,7 @@ const toneOf = ({ id, onParetoFront }: CandidateResult, result: TuningResult) =>
 function mark(candidate: CandidateResult, result: TuningResult, x: number, y: number, extras: Content): Content {
   const { id, figures, meetsObjective } = candidate;
   return html`<g class="${toneOf(candidate, result)} ${meetsObjective ? '' : 'hollow'}">
-    <title>${id}: goodput ${withReach(figures.goodputPercent)}%, rejected ${withReach(figures.rejectedPercent)}%</title>
+    <title>${id}: goodput ${withInterval(figures.goodputPercent)}%, rejected ${withInterval(figures.rejectedPercent)}%</title>
     ${extras}<circle cx="${x}%" cy="${y}" r="4"/>
   </g>`;
 }
@@ -51,11 +67,11 @@ export function goodputIntervals(result: TuningResult): Content {
   const rows = order.map((candidate, index) => {
     const { mean, low, high } = candidate.figures.goodputPercent;
     const y = (index + 0.75) * ROW_HEIGHT;
-    const reach = low !== null && high !== null && line('reach', at(low), y, at(high), y);
+    const interval = low !== null && high !== null && line('interval', at(low), y, at(high), y);
     const x = at(mean ?? ticks[0] ?? 0);
     return [
       text(x, y - 9, x > 50 ? 'end' : 'start', candidate.id, 'label'),
-      mean !== null && mark(candidate, result, x, y, reach),
+      mean !== null && mark(candidate, result, x, y, interval),
     ];
   });
   const grid = ticks.map((tick) => [
@@ -69,21 +85,14 @@ export function goodputIntervals(result: TuningResult): Content {
 export function paretoPlot(result: TuningResult): Content {
   const [left, right, top, bottom] = [16, 94, 20, PLOT_HEIGHT];
   const measured = inOrder(result).filter(({ figures }) => figures.ttftP99Ms.mean !== null);
-  const exactly = ({ mean }: Estimate, unit = 1) => ({ mean: (mean ?? 0) / unit, low: null, high: null });
-  const across = scaleOf(
-    measured.map(({ figures }) => exactly(figures.ttftP99Ms, 1000)),
-    left,
-    right,
-  );
-  const up = scaleOf(
-    measured.map(({ figures }) => exactly(figures.goodputPercent)),
-    bottom,
-    top,
-  );
+  const secondsOf = ({ figures }: CandidateResult) => (figures.ttftP99Ms.mean ?? 0) / 1000;
+  const goodputOf = ({ figures }: CandidateResult) => figures.goodputPercent.mean ?? 0;
+  const across = latencyScaleOf(measured.map(secondsOf), left, right);
+  const up = scaleOf(measured.map(goodputOf).map(exactly), bottom, top);
   const points = measured.map((candidate) => ({
     candidate,
-    x: across.at(exactly(candidate.figures.ttftP99Ms, 1000).mean),
-    y: up.at(exactly(candidate.figures.goodputPercent).mean),
+    x: across.at(secondsOf(candidate)),
+    y: up.at(goodputOf(candidate)),
   }));
   const clusters: { x: number; y: number; candidates: CandidateResult[] }[] = [];
   for (const { candidate, x, y } of points) {
@@ -91,6 +100,13 @@ export function paretoPlot(result: TuningResult): Content {
     if (near) near.candidates.push(candidate);
     else clusters.push({ x, y, candidates: [candidate] });
   }
+  const numberOf = ({ x, y }: { x: number; y: number }, index: number) => {
+    const isCrowded = points.some(
+      (other) => other.x > x && other.x - x < 2 * NEAR.across && Math.abs(other.y - y) < NEAR.down,
+    );
+    const [dx, anchor] = isCrowded ? [-8, 'end'] : [8, 'start'];
+    return html`<text class="label" x="${x}%" dx="${dx}" y="${y + 4}" text-anchor="${anchor}">${index + 1}</text>`;
+  };
   const named = (candidates: readonly CandidateResult[]) =>
     candidates.map(
       (candidate, index) => html`${index > 0 && ', '}<span class="${toneOf(candidate, result)}">${candidate.id}</span>`,
@@ -103,10 +119,10 @@ export function paretoPlot(result: TuningResult): Content {
         text(left - 2, up.at(tick) + 4, 'end', `${tick}%`),
       ]),
       across.ticks.map((tick) => text(across.at(tick), bottom + 18, 'middle', `${tick}s`)),
-      text((left + right) / 2, bottom + 35, 'middle', 'time to first token, p99'),
+      text((left + right) / 2, bottom + 35, 'middle', `time to first token, p99${across.note}`),
       // The leaders lie on top.
       points.toReversed().map(({ candidate, x, y }) => mark(candidate, result, x, y, undefined)),
-      clusters.map(({ x, y }, index) => text(x, y - 8, 'middle', String(index + 1), 'label')),
+      clusters.map(numberOf),
     ]),
     html`<ol class="clusters">${clusters.map(({ candidates }) => html`<li>${named(candidates)}</li>`)}</ol>`,
     unserved.length > 0 && html`<p class="quiet">Served nothing: ${named(unserved)}</p>`,

@@ -1,9 +1,8 @@
 import { type Content, html } from '../html/markup.ts';
 import { NOT_F5, page } from '../html/page.ts';
 import { badge, charts, command, entry, folded, row, section, table } from '../html/parts.ts';
-import type { Timeline } from '../html/timeline.ts';
-import { countOf } from '../text/figures.ts';
 import { goodputIntervals, paretoPlot } from './drawings.ts';
+import { tuningTimeline } from './page-timeline.ts';
 import type { CandidateResult, TuningResult, TuningVerdict } from './result.ts';
 import {
   COLUMN_MEANINGS,
@@ -12,11 +11,13 @@ import {
   isUnrecovered,
   objectiveLine,
   outcomeOf,
+  rematchesOf,
   rowOf,
   SIZING_HEADINGS,
   sizingRows,
+  sweepSize,
   verdictHeading,
-  withReach,
+  withInterval,
 } from './table.ts';
 
 const MAX_OPEN = 3;
@@ -29,16 +30,18 @@ const MEANINGS: Record<TuningVerdict, string> = {
   'none-meets-objective': 'No capacity-reduction setting served enough requests within your latency limits.',
 };
 
+const NOT_ROBUST = ' That lead is not certain under other assumptions about how F5 throttles.';
+
 const card = (content: Content) => html`<div class="card">${content}</div>`;
 
 /** The report of `tune`: the verdict and what to do, and then the evidence. */
 export function tunePage(result: TuningResult): Iterable<string> {
-  const { recommendation, candidates, seeds, runs, analyzer, environment } = result;
+  const { recommendation, analyzer, environment } = result;
   const [words, color] = verdictHeading(result);
   const winner = recommendation.verdict === 'clear' && recommendation.robust ? `: ${recommendation.candidate}` : '';
   const verdict = `${words.charAt(0)}${words.slice(1).toLowerCase()}${winner}`;
-  const size = [countOf(candidates.length, 'candidate'), countOf(seeds, 'seed'), countOf(runs, 'run')].join(', ');
-  const scope = `${MEANINGS[recommendation.verdict]} ${size}. Tested: Weighbridge's analyzer ${analyzer.version} on ${environment}. ${NOT_F5}`;
+  const caveat = recommendation.verdict === 'clear' && !recommendation.robust ? NOT_ROBUST : '';
+  const scope = `${MEANINGS[recommendation.verdict]}${caveat} ${sweepSize(result)}. Tested: Weighbridge's analyzer ${analyzer.version} on ${environment}. ${NOT_F5}`;
   return page({ command: 'tune', tone: TONES[color], verdict, scope }, [
     section('Recommendation', card(advice(result))),
     section('Candidates', [drawings(result), card(candidatesTable(result))]),
@@ -70,15 +73,24 @@ function advice({ recommendation: { text, patch, commands }, notes, warnings }: 
   ];
 }
 
+const SYMBOLS = [
+  ['chosen', '●', 'recommended'],
+  ['contender', '●', 'on the Pareto front'],
+  ['quiet', '●', 'beaten'],
+  ['quiet', '○', 'misses the objective'],
+].map(([tone, symbol, meaning]) => html`<span class="symbol"><b class="${tone}">${symbol}</b> ${meaning}</span> `);
+
 function drawings(result: TuningResult): Content {
   const hasIntervals = result.candidates.some(({ figures }) => figures.goodputPercent.low !== null);
-  const reach = hasIntervals ? `with a ${result.confidencePercent}% confidence interval` : 'with no interval to give';
+  const interval = hasIntervals
+    ? `with a ${result.confidencePercent}% confidence interval`
+    : 'with no confidence interval';
   return html`<div class="pair">
     <div class="card"><h3>Goodput</h3>
-      <p class="quiet">Requests served within the limits, ${reach}.</p>${goodputIntervals(result)}</div>
+      <p class="quiet">Requests served within the limits, ${interval}.</p>${goodputIntervals(result)}</div>
     <div class="card"><h3>Pareto front</h3>
-      <p class="quiet">Up and left is better. <b class="chosen">●</b> recommended, <b class="contender">●</b> on the
-        front of goodput, rejections and TTFT, ● beaten, ○ misses the objective.</p>${paretoPlot(result)}</div>
+      <p class="quiet">Goodput against time to first token: up and left is better. Candidates that coincide share a number.</p>
+      <p class="quiet">${SYMBOLS}</p>${paretoPlot(result)}</div>
   </div>`;
 }
 
@@ -101,26 +113,26 @@ function candidatesTable(result: TuningResult): Content {
     ([column, meaning]) => html`<li><b>${column}</b>: ${meaning}</li>`,
   );
   return [
-    html`<p class="quiet">A candidate is named by its aggressiveness and its schedule.</p>`,
+    html`<p class="quiet">A candidate is named after its capacity-reduction preset and the analyzer's schedule.</p>`,
     table([...HEADINGS, 'standing'], rows),
     html`<ul class="quiet">${meanings}${result.candidates.some(isUnrecovered) && html`<li>A &gt; marks a run that ended before it recovered.</li>`}</ul>`,
   ];
 }
 
-function rematches({ otherAssumptions, confirmation }: TuningResult): Content {
-  const all = [...otherAssumptions, ...(confirmation ? [{ ...confirmation, name: 'fresh seeds' }] : [])];
+function rematches(result: TuningResult): Content {
+  const all = rematchesOf(result);
   if (!all[0]) return undefined;
   const ids = all[0].candidates.map(({ id }) => id);
   const rows = all.map((rematch) => {
     const { name, candidates, holds, tooClose, best, lead } = rematch;
     const goodputs = candidates.map(({ id, figures }) => {
-      const goodput = withReach(figures.goodputPercent);
+      const goodput = withInterval(figures.goodputPercent);
       return id === best ? html`<b>${goodput}</b>` : goodput;
     });
     return row([
       name,
       ...goodputs,
-      lead && withReach(lead.goodputPercent),
+      lead && withInterval(lead.goodputPercent),
       badge(tooClose ? 'plain' : holds ? 'good' : 'warn', outcomeOf(rematch)),
     ]);
   });
@@ -131,11 +143,11 @@ function rematches({ otherAssumptions, confirmation }: TuningResult): Content {
 
 function scenarioEntries(result: TuningResult): Content {
   return result.scenarios.map((scenario, index) => {
-    const timeline = courseTimeline(result, index);
+    const timeline = tuningTimeline(result, index);
     const rows = inOrder(result).map((candidate) => {
       const own = candidate.scenarios[index];
       if (!own) return undefined;
-      const goodput = withReach(own.figures.goodputPercent);
+      const goodput = withInterval(own.figures.goodputPercent);
       return row([nameOf(candidate, own.meetsObjective), goodput, html`<code class="command">${own.replay}</code>`]);
     });
     const summary = html`<b>${scenario.name}</b><span class="quiet">${scenario.file}</span>`;
@@ -148,41 +160,4 @@ function scenarioEntries(result: TuningResult): Content {
       folded('Each candidate in this scenario', table(['candidate', 'goodput %', 'replay'], rows, 'prose')),
     ]);
   });
-}
-
-/** Green is the recommended candidate's, as in the drawings. */
-const OTHER_COLORS = [0, 1, 3, 4];
-const MAX_LINES = OTHER_COLORS.length;
-
-/** The first seed of one scenario under the leader, and under the best of each other preset. */
-function courseTimeline(result: TuningResult, scenario: number): Timeline | undefined {
-  const order = inOrder(result);
-  const chosen = order.find(({ id }) => id === result.recommendation.candidate);
-  const bestOfEach = order.filter(
-    (candidate) => candidate === order.find(({ settings }) => settings.reduction === candidate.settings.reduction),
-  );
-  const off = bestOfEach.find(({ settings }) => settings.reduction === 'off');
-  const courses = [...new Set([chosen, order[0], off, ...bestOfEach, ...order])]
-    .flatMap((candidate) => {
-      const course = candidate?.scenarios[scenario]?.course;
-      return candidate && course ? [{ ...course, label: candidate.id }] : [];
-    })
-    .slice(0, MAX_LINES);
-  if (!courses[0]?.goodputPercent.length) return undefined;
-  const { fromSeconds, stepSeconds, goodputPercent } = courses[0];
-  const chart = (title: string, key: 'goodputPercent' | 'reductionPercent') => ({
-    ...({ title, unit: 'percent', isTall: key === 'goodputPercent', checks: [] } as const),
-    lines: courses.map(({ label, [key]: values }, index) => ({
-      label,
-      color: label === chosen?.id ? ('good' as const) : (OTHER_COLORS[index] ?? 0),
-      values,
-    })),
-  });
-  const charts = [chart('Goodput', 'goodputPercent'), chart('Capacity reduction', 'reductionPercent')];
-  return {
-    ...{ fromSeconds, stepSeconds, steps: goodputPercent.length },
-    untilSeconds: fromSeconds + stepSeconds * goodputPercent.length,
-    views: [{ title: `Seed ${result.scenarios[scenario]?.firstSeed}`, charts, pods: [] }],
-    ...{ moments: [], events: [], checks: [] },
-  };
 }

@@ -1,5 +1,5 @@
 import type { TableRow } from '../text/columns.ts';
-import { formatLatency, formatPercent } from '../text/figures.ts';
+import { countOf, formatLatency, formatPercent } from '../text/figures.ts';
 import type { CandidateResult, Estimate, Miss, ParetoAxis, Rematch, TuningResult, TuningVerdict } from './result.ts';
 
 export const HEADINGS = [
@@ -21,6 +21,9 @@ export const COLUMN_MEANINGS = {
   'recovery s': 'the longest time, in seconds, for which over a tenth of admitted requests missed the limits',
   turns: 'how often capacity reduction changed direction',
   'over limit': 'served requests that exceeded the limit on time to first token (TTFT) or inter-token latency (ITL)',
+  standing:
+    'a candidate on the Pareto front meets the objective, and clearly beats each row above it in rejections or TTFT. ' +
+    'Attainment is the percent of admitted requests within both limits',
 };
 
 type Heading = readonly [words: string, color: 'green' | 'yellow' | 'red'];
@@ -39,7 +42,7 @@ const ADVANTAGES: Record<ParetoAxis, string> = {
 };
 
 /** Such as `81.3 ±0.4`, or `2 (0-9)` where the interval was cut at 0 or 100. */
-export function withReach({ mean, low, high }: Estimate, decimals = 1, unit = 1): string {
+export function withInterval({ mean, low, high }: Estimate, decimals = 1, unit = 1): string {
   if (mean === null) return '-';
   const shown = (value: number) => Number((value / unit).toFixed(decimals)).toFixed(decimals);
   if (low === null || high === null) return shown(mean);
@@ -65,12 +68,12 @@ export function rowOf(candidate: CandidateResult, reference: string): TableRow {
   return {
     cells: [
       `${onParetoFront ? '*' : ' '} ${id}`,
-      withReach(figures.goodputPercent),
-      id === reference ? '' : withReach(difference.goodputPercent),
-      withReach(figures.rejectedPercent),
-      withReach(figures.ttftP99Ms, 2, 1000),
-      (isUnrecovered(candidate) ? '>' : '') + withReach(figures.recoverySeconds, 0),
-      withReach(figures.ladderTurns),
+      withInterval(figures.goodputPercent),
+      id === reference ? '' : withInterval(difference.goodputPercent),
+      withInterval(figures.rejectedPercent),
+      withInterval(figures.ttftP99Ms, 2, 1000),
+      (isUnrecovered(candidate) ? '>' : '') + withInterval(figures.recoverySeconds, 0),
+      withInterval(figures.ladderTurns),
       overLimitOf(candidate),
     ],
     remark: remarkOn(candidate),
@@ -92,7 +95,7 @@ export const SIZING_HEADINGS = ['pods', 'load', 'candidate', 'goodput %', 'objec
 
 export const sizingRows = ({ sizing }: TuningResult) =>
   (sizing?.tried ?? []).map(({ pods, loadMultiple, candidate, goodputPercent, meetsObjective }) => [
-    ...[String(pods), `×${loadMultiple}`, candidate, withReach(goodputPercent), meetsObjective ? 'met' : 'missed'],
+    ...[String(pods), `×${loadMultiple}`, candidate, withInterval(goodputPercent), meetsObjective ? 'met' : 'missed'],
   ]);
 
 /** Why it misses the objective, or what it offers in return for less goodput than the reference. */
@@ -110,6 +113,14 @@ function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: Cand
   };
   return `misses: ${[...new Set(scenarios.flatMap(({ misses }) => misses))].map((miss) => words[miss]).join(', ')}`;
 }
+
+export const sweepSize = ({ candidates, seeds, runs }: TuningResult) =>
+  [countOf(candidates.length, 'candidate'), countOf(seeds, 'seed'), countOf(runs, 'run')].join(', ');
+
+export const rematchesOf = ({ otherAssumptions, confirmation }: TuningResult) => [
+  ...otherAssumptions,
+  ...(confirmation ? [{ ...confirmation, name: 'fresh seeds' }] : []),
+];
 
 export function outcomeOf({ holds, tooClose, best }: Rematch): string {
   if (tooClose) return 'too close to call';

@@ -1,6 +1,5 @@
 import picocolors from 'picocolors';
 import { columns } from '../text/columns.ts';
-import { countOf } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { CandidateResult, TuningResult } from './result.ts';
 import {
@@ -9,11 +8,13 @@ import {
   isUnrecovered,
   objectiveLine,
   outcomeOf,
+  rematchesOf,
   rowOf,
   SIZING_HEADINGS,
   sizingRows,
+  sweepSize,
   verdictHeading,
-  withReach,
+  withInterval,
 } from './table.ts';
 
 type Colors = ReturnType<typeof picocolors.createColors>;
@@ -38,11 +39,10 @@ function wrapped(text: string): string[] {
   return lines.map((line) => `  ${line}`);
 }
 
-function heading({ scenarios, candidates, seeds, runs }: TuningResult, { bold, dim }: Colors): string[] {
-  const size = [countOf(candidates.length, 'candidate'), countOf(seeds, 'seed'), countOf(runs, 'run')].join(', ');
+function heading(result: TuningResult, { bold, dim }: Colors): string[] {
   return [
-    `${bold('TUNE')} ${size}  ${dim("Weighbridge's analyzer in sim")}`,
-    ...scenarios.flatMap((scenario) => wrapped(`${scenario.name}: ${objectiveLine(scenario)}`)),
+    `${bold('TUNE')} ${sweepSize(result)}  ${dim("Weighbridge's analyzer in sim")}`,
+    ...result.scenarios.flatMap((scenario) => wrapped(`${scenario.name}: ${objectiveLine(scenario)}`)),
   ];
 }
 
@@ -73,14 +73,14 @@ function byScenario(result: TuningResult, { dim }: Colors): string[] {
   return columns([
     { cells: ['  goodput % in', ...result.scenarios.map(({ name }) => name)], paint: dim },
     ...inOrder(result).map(({ id, scenarios, availableInF5 }) => ({
-      cells: [`  ${id}`, ...scenarios.map(({ figures }) => withReach(figures.goodputPercent))],
+      cells: [`  ${id}`, ...scenarios.map(({ figures }) => withInterval(figures.goodputPercent))],
       remark: availableInF5 ? '' : "not in F5's product",
     })),
   ]);
 }
 
-function otherAssumptions({ otherAssumptions, confirmation }: TuningResult, { dim, yellow }: Colors): string[] {
-  const rematches = [...otherAssumptions, ...(confirmation ? [{ ...confirmation, name: 'fresh seeds' }] : [])];
+function otherAssumptions(result: TuningResult, { dim, yellow }: Colors): string[] {
+  const rematches = rematchesOf(result);
   if (!rematches[0]) return [];
   const hasLead = rematches.some(({ lead }) => lead);
   const lines = columns([
@@ -88,8 +88,8 @@ function otherAssumptions({ otherAssumptions, confirmation }: TuningResult, { di
     ...rematches.map((rematch) => ({
       cells: [
         `  ${rematch.name}`,
-        ...rematch.candidates.map(({ figures }) => withReach(figures.goodputPercent)),
-        rematch.lead ? withReach(rematch.lead.goodputPercent) : '',
+        ...rematch.candidates.map(({ figures }) => withInterval(figures.goodputPercent)),
+        rematch.lead ? withInterval(rematch.lead.goodputPercent) : '',
       ],
       remark: outcomeOf(rematch),
       paint: rematch.holds ? String : yellow,

@@ -2,7 +2,19 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { packagePath } from '../../platform/installation.ts';
 import { launchChromium } from '../../reports/html/testing/chromium.ts';
+import { folderWith, weighbridge } from './command-line.ts';
+
+export const fixture = (name: string) => packagePath(`harness/cli/commands/fixtures/html/${name}.yaml`);
+
+/** The folder to which `run` wrote its reports. */
+export async function reportOf(...args: string[]) {
+  const folder = folderWith();
+  const { code, stderr } = await weighbridge('run', ...args, '--out', folder);
+  expect(code, stderr).toBeLessThan(2);
+  return folder;
+}
 
 /** Opens a folder's report in Chromium. The test fails if the page logs, throws, opens a dialog or asks for anything. */
 export function reportOpener() {

@@ -33,11 +33,13 @@ test('tune gives its advice, each candidate with its interval, the other assumpt
   const intervals = page.getByRole('img', { name: /interval/ });
   const xOf = async (id) => (await intervals.locator('g', { hasText: id }).locator('circle').boundingBox()).x;
   expect(await xOf('high-10s')).toBeGreaterThan(await xOf('off-10s'));
-  expect(await intervals.locator('.reach').count()).toBe(candidates.length);
+  expect(await intervals.locator('.interval').count()).toBe(candidates.length);
   const front = page.getByRole('img', { name: /first token/ });
   expect(await front.locator('.chosen').count()).toBe(1);
   await textOf(page.locator('.clusters .chosen')).toBe(recommendation.candidate);
   for (const { id } of candidates) await textOf(page.locator('.clusters')).toContain(id);
+  await textOf(page.locator('main')).toContain('Attainment is');
+  expect(await front.locator('.label').allTextContents()).toEqual(['1', '2']);
 
   await page.locator('.timeline').scrollIntoViewIfNeeded();
   await expect.poll(() => pixelsOf(chartOf(page, 'Capacity reduction'), '--good')).toBeGreaterThan(200);

@@ -5,19 +5,20 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { packagePath } from '../../../platform/installation.ts';
 import type { ScenarioResult } from '../../../reports/run/result.ts';
+import { formatSeconds } from '../../../reports/text/figures.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
-import { chartOf, overflowsSideways, pixelsOf, reportOpener, textOf } from '../../../testing/cli/open-report.ts';
+import {
+  chartOf,
+  fixture,
+  overflowsSideways,
+  pixelsOf,
+  reportOf,
+  reportOpener,
+  textOf,
+} from '../../../testing/cli/open-report.ts';
 
 const open = reportOpener();
-const fixture = (name) => packagePath(`harness/cli/commands/fixtures/html/${name}.yaml`);
 const WEIGHTS = 'Weight against delivered share';
-
-async function reportOf(...args) {
-  const folder = folderWith();
-  const { code, stderr } = await weighbridge('run', ...args, '--out', folder);
-  expect(code, stderr).toBeLessThan(2);
-  return folder;
-}
 
 /** Where a fraction of the time axis is on the screen. */
 async function placeOn(chart, fraction) {
@@ -109,12 +110,6 @@ describe('a run that fails a check', () => {
     await expect.poll(() => pixelsOf(weights, '--series-1')).toBe(0);
   });
 
-  test('fits a phone', async () => {
-    const page = await open(folder, { hash: '#run-1-check-2', viewport: { width: 390, height: 800 } });
-    await chartOf(page, WEIGHTS).waitFor();
-    expect(await overflowsSideways(page)).toBe(false);
-  });
-
   test('is the same bytes from the built command', () => {
     const other = folderWith();
     const args = [packagePath('dist/weighbridge.js'), 'run', fixture('failing'), '--compare', '--out', other];
@@ -122,6 +117,49 @@ describe('a run that fails a check', () => {
     const [built, source] = [other, folder].map((each) => readFileSync(join(each, 'report.html'), 'utf8'));
     expect(built === source).toBe(true);
   });
+});
+
+test('the chart and the panel show the same weights, on either side of a change', async () => {
+  const page = await open(await reportOf(fixture('changed-weight')), { hash: '#run-1-check-1' });
+  const weight = chartOf(page, WEIGHTS).locator('.value').first();
+  await textOf(page.locator('.annotation')).toContain('"10.0.0.1":80');
+  await textOf(weight).toMatch(/^80% /);
+  await page.keyboard.press('ArrowRight');
+  await textOf(page.locator('.annotation')).toContain('"10.0.0.1":30');
+  await textOf(weight).toMatch(/^30% /);
+});
+
+test("a failed check leads to its query's values or its notice's time, and has its command", async () => {
+  const folder = await reportOf(fixture('long-names'));
+  const [{ expectations, notices, replay }] = JSON.parse(readFileSync(join(folder, 'result.json'), 'utf8')).scenarios;
+  const page = await open(folder, { hash: '#run-1-check-2', permissions: ['clipboard-read', 'clipboard-write'] });
+  await textOf(chartOf(page, 'num_requests_running').locator('.value')).toBe(String(expectations[1].observed));
+
+  await page.locator('[data-check="2"] a').click();
+  const { atSeconds } = notices.find(({ code }) => code === 'MetricsMissing');
+  await textOf(page.locator('.moment h3')).toBe(`At ${formatSeconds(atSeconds)}`);
+  await textOf(page.locator('.lanes')).toContain('lose-metrics');
+
+  await page.locator('[data-check="2"] .copy').press('Enter');
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(replay);
+});
+
+test('many scenarios can be filtered, and are all printed', async () => {
+  const page = await open(await reportOf(packagePath('scenarios/routes'), fixture('changed-weight')));
+  const names = page.locator('.entry > summary > b:visible');
+  const all = await names.allInnerTexts();
+  const filter = async (text) => {
+    await page.getByRole('searchbox').fill(text);
+    return names.allInnerTexts();
+  };
+  expect(await filter('pass')).toEqual(all.filter((name) => name !== 'changed-weight'));
+  expect(await filter('fail html')).toEqual(['changed-weight']);
+  await textOf(page.locator('.matches')).toBe(`1 of ${all.length} match`);
+  expect(await page.locator('.folder:visible').count()).toBe(1);
+
+  await page.pdf();
+  expect(await names.allInnerTexts()).toEqual(all);
+  expect(await page.locator('.timeline:has(canvas)').count()).toBe(all.length);
 });
 
 test('300 pods are a band and the few that matter', async () => {

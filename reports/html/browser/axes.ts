@@ -3,7 +3,7 @@ import { formatCount, formatLatency, formatSeconds } from '../../text/figures.ts
 import { ticksOver } from '../ticks.ts';
 import type { Chart, Unit } from '../timeline.ts';
 import { paint } from './dom.ts';
-import type { Span } from './span.ts';
+import type { TimeSpan } from './span.ts';
 
 /** The same on every chart, so that their time axes line up. The styles know them as --axis and --margin. */
 export const AXIS_PIXELS = 56;
@@ -16,7 +16,7 @@ const TIME_STEPS = [0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800]
 const WIDEST_LINEAR = 40;
 
 /** The longest round time of which the span holds at least `count`. */
-export const grainOf = ({ fromSeconds, untilSeconds }: Span, count: number) =>
+export const grainOf = ({ fromSeconds, untilSeconds }: TimeSpan, count: number) =>
   TIME_STEPS.findLast((step) => step * count <= untilSeconds - fromSeconds) ?? 0.01;
 
 export function formatValue(value: number | null | undefined, unit: Unit): string {

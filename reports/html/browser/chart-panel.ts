@@ -3,18 +3,27 @@ import type { Chart, CheckWindow, Column, Line, Timeline } from '../timeline.ts'
 import { axesOf, formatValue, isLogarithmic, MARGIN_PIXELS, valueScale } from './axes.ts';
 import { button, element, paint, swatch } from './dom.ts';
 import { drawMarks } from './marks.ts';
-import { clamp, type Span } from './span.ts';
+import { clamp, type TimeSpan } from './span.ts';
 
 export interface Gestures {
   hover(seconds: number): void;
   pin(seconds: number): void;
-  zoom(span: Span): void;
+  zoom(span: TimeSpan): void;
 }
 
 const MIN_DRAG_PIXELS = 6;
 /** A finger that scrolls the page also strays sideways. */
 const MIN_SWIPE_PIXELS = 30;
+const KEPT_LETTERS = 12;
 const stepped = uPlot.paths.stepped?.({ align: 1 });
+
+/** A long label is shortened in the middle, since pod names differ at their ends. */
+function labelOf(text: string): HTMLElement {
+  const letters = [...text];
+  if (letters.length <= 2 * KEPT_LETTERS) return element('span', 'label', text);
+  const [start, end] = [letters.slice(0, -KEPT_LETTERS), letters.slice(-KEPT_LETTERS)];
+  return element('span', 'label long', element('span', '', start.join('')), element('span', '', end.join('')));
+}
 
 /** One chart, under a legend that gives each line's value at the cursor and hides or shows it. */
 export class ChartPanel {
@@ -97,7 +106,7 @@ export class ChartPanel {
     over.addEventListener('touchend', (event) => select(event, true));
   }
 
-  zoom({ fromSeconds, untilSeconds }: Span): void {
+  zoom({ fromSeconds, untilSeconds }: TimeSpan): void {
     this.plot.setScale('x', { min: fromSeconds, max: untilSeconds });
   }
 
@@ -105,13 +114,20 @@ export class ChartPanel {
     this.plot.setSize({ width, height: this.plot.height });
   }
 
-  read(step: number): void {
-    const textOf = (column: Column) => formatValue(column[step], this.chart.unit);
+  /** Shows each line's value in `step`, but a weight's in `weightStep`. */
+  read(step: number, weightStep: number): void {
+    const textOf = (column: Column, at = step) => formatValue(column[at], this.chart.unit);
     for (const { line, output } of this.readouts) {
-      const { values, range, echo, color } = line;
-      const value = range && color === 'quiet' ? `${textOf(range.low)} to ${textOf(range.high)}` : textOf(values);
-      output.textContent = echo ? `${value} / ${textOf(echo)}` : value;
+      const { values, range, delivered, color } = line;
+      if (delivered) output.textContent = `${textOf(values, weightStep)} / ${textOf(delivered)}`;
+      else if (range && color === 'quiet') output.textContent = `${textOf(range.low)} to ${textOf(range.high)}`;
+      else output.textContent = textOf(values);
     }
+  }
+
+  /** With its legend if both fit between the toolbar and the panel, and otherwise the plot. */
+  reveal(): void {
+    for (const part of [this.root, this.plot.root]) part.scrollIntoView({ block: 'nearest' });
   }
 
   destroy(): void {
@@ -120,7 +136,7 @@ export class ChartPanel {
 
   /** Gives the line's key in the legend. */
   private add(line: Line): HTMLElement {
-    const { label, color, values, isDashed, range, echo } = line;
+    const { label, color, values, isDashed, range, delivered } = line;
     const first = this.series.length;
     const draw = (column: Column, look: uPlot.Series) => {
       // The last value holds until the end.
@@ -131,17 +147,18 @@ export class ChartPanel {
       this.bands.push({ series: [first, first + 1], fill: () => `${paint(color)}30` });
       for (const edge of [range.high, range.low]) draw(edge, { stroke: 'transparent' });
     }
-    if (echo) draw(echo, { stroke: () => `${paint(color)}a0`, width: 1 });
-    draw(values, { stroke: () => paint(color), width: echo ? 2 : 1.5, dash: isDashed ? [4, 3] : [] });
+    if (delivered) draw(delivered, { stroke: () => `${paint(color)}a0`, width: 1 });
+    draw(values, { stroke: () => paint(color), width: delivered ? 2 : 1.5, dash: isDashed ? [4, 3] : [] });
 
     const end = this.series.length;
-    const output = element('span', echo || range ? 'value wide' : 'value');
+    const output = element('span', delivered || range ? 'value wide' : 'value');
     const toggle = () => {
       const show = key.ariaPressed === 'false';
       key.ariaPressed = String(show);
       for (let index = first; index < end; index++) this.plot.setSeries(index, { show });
     };
-    const key = button('key', toggle, swatch(color, isDashed), element('span', 'label', label), output);
+    const key = button('key', toggle, swatch(color, isDashed), labelOf(label), output);
+    key.title = label;
     key.ariaPressed = 'true';
     this.readouts.push({ line, output });
     return key;

@@ -1,7 +1,7 @@
 import { button, element } from './dom.ts';
-import { fractionOf, type Span } from './span.ts';
+import { fractionOf, type TimeSpan } from './span.ts';
 
-export interface LaneItem extends Span {
+export interface LaneItem extends TimeSpan {
   readonly label: string;
   readonly tone: 'bad' | 'quiet';
   readonly choose: () => void;
@@ -10,8 +10,11 @@ export interface LaneItem extends Span {
 const MAX_LANES = 4;
 const PIXELS_PER_LETTER = 6.4;
 
-/** Labelled bars above the charts, packed into a few lanes. Those that find no room show after a zoom. */
-export function lanesOf(items: readonly LaneItem[], span: Span, width: number): HTMLElement[] {
+/** Not pixels, so that the bars shrink with the charts on paper. */
+const percentOf = (part: number, whole: number) => `${(100 * part) / whole}%`;
+
+/** Labelled bars above the charts, packed into a few lanes. Those that find no room are counted. */
+export function lanesOf(items: readonly LaneItem[], span: TimeSpan, width: number): HTMLElement[] {
   const lanes: { readonly root: HTMLElement; readonly taken: [number, number][] }[] = [];
   const xOf = (seconds: number) => Math.min(1, Math.max(0, fractionOf(seconds, span))) * width;
   let hidden = 0;
@@ -30,14 +33,15 @@ export function lanesOf(items: readonly LaneItem[], span: Span, width: number): 
       lanes.push(lane);
     }
     const bar = element('i');
-    bar.style.left = `${xOf(fromSeconds) - left}px`;
-    bar.style.width = `${xOf(untilSeconds) - xOf(fromSeconds)}px`;
+    bar.style.left = percentOf(xOf(fromSeconds) - left, right - left);
+    bar.style.width = percentOf(xOf(untilSeconds) - xOf(fromSeconds), right - left);
     const item = button(tone, choose, label, bar);
-    item.style.left = `${left}px`;
-    item.style.width = `${right - left}px`;
+    item.title = label;
+    item.style.left = percentOf(left, width);
+    item.style.width = percentOf(right - left, width);
     lane.root.append(item);
     lane.taken.push([left, right]);
   }
-  const rest = hidden > 0 ? [element('div', 'quiet', `and ${hidden} more: zoom in to see them`)] : [];
+  const rest = hidden > 0 ? [element('div', 'quiet', `${hidden} more overlap these`)] : [];
   return [...lanes.map(({ root }) => root), ...rest];
 }

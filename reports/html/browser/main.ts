@@ -1,3 +1,5 @@
+import { copyCommand } from './copy.ts';
+import { clearFilter } from './filter.ts';
 import { TimelineView } from './timeline-view.ts';
 
 const views = new Map<Element, TimelineView>();
@@ -13,10 +15,7 @@ function follow(hash: string): void {
   const target = document.getElementById(hash.slice(1));
   const entry = target?.closest<HTMLDetailsElement>('details.entry');
   if (!target || !entry) return;
-  if (search && entry.hidden) {
-    search.value = '';
-    filter([]);
-  }
+  if (entry.hidden) clearFilter();
   entry.open = true;
   const root = entry.querySelector<HTMLElement>('.timeline');
   if (root && target.dataset.check) viewOf(root).showCheck(Number(target.dataset.check));
@@ -31,30 +30,8 @@ const watcher = new IntersectionObserver(
 );
 for (const root of document.querySelectorAll('.timeline')) watcher.observe(root);
 
-async function copy(button: Element): Promise<void> {
-  const command = button.previousElementSibling as Element;
-  // A page that is opened from a file may be denied the clipboard. The command is then left selected.
-  getSelection()?.selectAllChildren(command);
-  button.textContent = await navigator.clipboard.writeText(command.textContent ?? '').then(
-    () => 'Copied',
-    () => 'Selected',
-  );
-}
-
-function filter(words: readonly string[]): void {
-  for (const entry of document.querySelectorAll<HTMLElement>('details.entry')) {
-    const text =
-      `${entry.closest('.folder')?.firstElementChild?.textContent} ${entry.firstElementChild?.textContent}`.toLowerCase();
-    entry.hidden = !words.every((word) => text.includes(word));
-  }
-  for (const folder of document.querySelectorAll<HTMLElement>('.folder'))
-    folder.hidden = !folder.querySelector('.entry:not([hidden])');
-}
-
-const search = document.querySelector<HTMLInputElement>('input.filter');
-search?.addEventListener('input', () => filter(search.value.toLowerCase().split(/\s+/)));
-
 addEventListener('beforeprint', () => {
+  clearFilter();
   const closed = document.querySelectorAll<HTMLDetailsElement>('details:not([open])');
   for (const details of closed) details.open = true;
   for (const root of document.querySelectorAll<HTMLElement>('.timeline')) viewOf(root);
@@ -68,7 +45,7 @@ addEventListener('beforeprint', () => {
 });
 
 document.addEventListener('click', (event) => {
-  if (event.target instanceof Element && event.target.matches('.copy')) void copy(event.target);
+  if (event.target instanceof Element && event.target.matches('.copy')) void copyCommand(event.target);
   const link = event.target instanceof Element ? event.target.closest('a') : null;
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();

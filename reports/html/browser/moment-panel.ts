@@ -15,26 +15,48 @@ export function momentAt(seconds: number, timeline: Timeline, view: View, checks
     ({ fromSeconds, untilSeconds, atSeconds }) =>
       atSeconds === seconds || (fromSeconds <= seconds && seconds < untilSeconds),
   );
-  // A line shows how a step ended, so the panel does too, except at the very moment of a failure.
-  const stepEnd = timeline.fromSeconds + (stepAt(seconds, timeline) + 1) * timeline.stepSeconds - 1e-6;
-  const heldAt = open.some(({ passed, atSeconds }) => !passed && atSeconds === seconds) ? seconds : stepEnd;
-  const moments = view.route === undefined ? undefined : timeline.moments[view.route];
+  const failed = open.filter(({ passed }) => !passed);
+  const isDecidedHere = ({ atSeconds, fromSeconds }: CheckWindow) => (atSeconds ?? fromSeconds) === seconds;
+  const failure = ({ description, outcome }: CheckWindow) => remark(`✗ ${description}: ${outcome}`, 'bad');
+  const moments = momentsIn(timeline, view);
   return [
     element('h3', '', `At ${formatSeconds(seconds)}`),
-    ...open
-      .filter(({ passed }) => !passed)
-      .map(({ description, outcome }) => remark(`✗ ${description}: ${outcome}`, 'bad')),
+    ...failed.filter(isDecidedHere).map(failure),
     ...events.map(({ description }) => remark(`Event: ${description}`)),
-    ...(moments ? held(heldAt, moments, view.pods) : [remark('Choose a route to see its reasons and annotation.')]),
+    ...(moments
+      ? routeState(timeShown(seconds, timeline, checks), moments, view.pods)
+      : [remark('Choose a route to see its reasons and annotation.')]),
+    // These come last, so that they do not push the decision out of a phone's short panel.
+    ...failed.filter((check) => !isDecidedHere(check)).map(failure),
     ...open.filter(({ passed }) => passed).map(({ description }) => remark(`✓ ${description}`)),
   ];
 }
 
-function held(seconds: number, moments: readonly Moment[], pods: readonly string[]): Node[] {
-  const moment = moments.findLast(({ atSeconds }) => atSeconds <= seconds);
+/** The step whose weights are the panel's: the one before, where a check failed just before they changed. */
+export function weightStepAt(seconds: number, timeline: Timeline, view: View, checks: readonly CheckWindow[]): number {
+  const step = stepAt(seconds, timeline);
+  const moments = momentsIn(timeline, view) ?? [];
+  const shown = inForceAt(timeShown(seconds, timeline, checks), moments);
+  const [atStart, atEnd] = [step - 1, step].map((each) => inForceAt(endOf(each, timeline), moments));
+  return shown && shown === atStart && shown !== atEnd ? step - 1 : step;
+}
+
+const momentsIn = ({ moments }: Timeline, { route }: View) => (route === undefined ? undefined : moments[route]);
+const inForceAt = (seconds: number, moments: readonly Moment[]) =>
+  moments.findLast(({ atSeconds }) => atSeconds <= seconds);
+const endOf = (step: number, { fromSeconds, stepSeconds }: Timeline) => fromSeconds + (step + 1) * stepSeconds - 1e-6;
+
+/** A line shows how a step ended, so the panel does too, except at the very moment of a failure. */
+function timeShown(seconds: number, timeline: Timeline, checks: readonly CheckWindow[]): number {
+  const isFailure = checks.some(({ passed, atSeconds }) => !passed && atSeconds === seconds);
+  return isFailure ? seconds : endOf(stepAt(seconds, timeline), timeline);
+}
+
+function routeState(seconds: number, moments: readonly Moment[], pods: readonly string[]): Node[] {
+  const moment = inForceAt(seconds, moments);
   if (!moment) return [remark('Nothing was recorded this early.')];
   const { atSeconds, untilSeconds, annotation, capacityReduction, decision, warnings } = moment;
-  const gap = `This moment was not kept. Here is the last before it, at ${formatSeconds(atSeconds)}.`;
+  const gap = `The report does not store this moment. The last stored one before it is at ${formatSeconds(atSeconds)}.`;
   return [
     ...(seconds > untilSeconds ? [remark(gap, 'warn')] : []),
     ...warnings.map((warning) => remark(warning, 'warn')),
@@ -62,8 +84,7 @@ function reasonsOf({ atSeconds, reasons, scriptCalls = [] }: MomentDecision, pod
       'div',
       '',
       mark,
-      element('b', '', pod),
-      address !== pod && element('code', 'quiet', address),
+      element('span', 'pod', element('b', '', pod), ' ', address !== pod && element('code', 'quiet', address)),
       element('span', '', `weight ${weight}`),
     );
     list.append(element('li', '', title, remark(reason)));

@@ -1,6 +1,6 @@
 import type { Timeline } from '../timeline.ts';
 
-export interface Span {
+export interface TimeSpan {
   readonly fromSeconds: number;
   readonly untilSeconds: number;
 }
@@ -9,16 +9,16 @@ const MIN_STEPS = 4;
 /** A window that is a smaller part of the run than this is hard to see. */
 const SLIVER = 1 / 20;
 
-const lengthOf = ({ fromSeconds, untilSeconds }: Span) => untilSeconds - fromSeconds;
+const lengthOf = ({ fromSeconds, untilSeconds }: TimeSpan) => untilSeconds - fromSeconds;
 
 export const clamp = (value: number, min: number, max: number) => Math.min(max, Math.max(min, value));
 
-export const fractionOf = (seconds: number, span: Span) => (seconds - span.fromSeconds) / lengthOf(span);
+export const fractionOf = (seconds: number, span: TimeSpan) => (seconds - span.fromSeconds) / lengthOf(span);
 
 export const stepAt = (seconds: number, { fromSeconds, stepSeconds, steps }: Timeline) =>
   clamp(Math.floor((seconds - fromSeconds) / stepSeconds + 1e-9), 0, steps - 1);
 
-export function inWholeSteps(wanted: Span, timeline: Timeline): Span {
+export function inWholeSteps(wanted: TimeSpan, timeline: Timeline): TimeSpan {
   const { fromSeconds, untilSeconds, stepSeconds, steps } = timeline;
   const first = Math.min(stepAt(wanted.fromSeconds, timeline), Math.max(0, steps - MIN_STEPS));
   const last = Math.max(first + MIN_STEPS, Math.ceil((wanted.untilSeconds - fromSeconds) / stepSeconds));
@@ -29,13 +29,13 @@ export function inWholeSteps(wanted: Span, timeline: Timeline): Span {
 }
 
 /** `factor` times as long, around a moment, as far as the whole allows. */
-export function scaled(span: Span, factor: number, seconds: number, whole: Span): Span {
+export function scaled(span: TimeSpan, factor: number, seconds: number, whole: TimeSpan): TimeSpan {
   const length = Math.min(lengthOf(span) * factor, lengthOf(whole));
   const fromSeconds = clamp(seconds - length / 2, whole.fromSeconds, whole.untilSeconds - length);
   return { fromSeconds, untilSeconds: fromSeconds + length };
 }
 
-export function spanToShow(window: Span, whole: Span): Span {
+export function spanToShow(window: TimeSpan, whole: TimeSpan): TimeSpan {
   const isSliver = lengthOf(window) < lengthOf(whole) * SLIVER;
   return isSliver ? scaled(window, 3, window.fromSeconds + lengthOf(window) / 2, whole) : whole;
 }

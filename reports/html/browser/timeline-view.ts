@@ -4,8 +4,8 @@ import { AXIS_PIXELS, grainOf, MARGIN_PIXELS } from './axes.ts';
 import { ChartPanel } from './chart-panel.ts';
 import { element } from './dom.ts';
 import { type LaneItem, lanesOf } from './lanes.ts';
-import { momentAt } from './moment-panel.ts';
-import { clamp, fractionOf, inWholeSteps, type Span, scaled, spanToShow, stepAt } from './span.ts';
+import { momentAt, weightStepAt } from './moment-panel.ts';
+import { clamp, fractionOf, inWholeSteps, scaled, spanToShow, stepAt, type TimeSpan } from './span.ts';
 import { Toolbar } from './toolbar.ts';
 
 const hasValues = ({ lines }: Chart) => lines.some(({ values }) => values.some((value) => value !== null));
@@ -18,11 +18,11 @@ function layOut(charts: readonly Chart[], checks: readonly CheckWindow[]) {
     (chart: Chart) =>
     ({ check, description }: CheckWindow) =>
       chart.checks.includes(check) || chart.checks.includes(description);
-  const strays = checks.filter((check) => !drawn.some((chart) => isOn(chart)(check)));
+  const unplaced = checks.filter((check) => !drawn.some((chart) => isOn(chart)(check)));
   return {
     drawn: drawn.map((chart, index) => ({
       chart,
-      checks: [...checks.filter(isOn(chart)), ...(index === 0 ? strays : [])],
+      checks: [...checks.filter(isOn(chart)), ...(index === 0 ? unplaced : [])],
     })),
     empty: charts.filter((chart) => chart.lines.length > 0 && !hasValues(chart)).map(({ title }) => title),
   };
@@ -31,8 +31,9 @@ function layOut(charts: readonly Chart[], checks: readonly CheckWindow[]) {
 const POINTER_STEPS = 200;
 
 const hintOf = ({ stepSeconds }: Timeline) =>
-  'Point to read a moment, click to hold it or let go, and drag to zoom. A bar over a chart is the window of a check. ' +
-  `Each step of a line sums up ${formatSeconds(stepSeconds)}.`;
+  'Point at a chart to read its values, click to pin or unpin a moment, and drag to zoom. ' +
+  "A bar above a chart is a check's window. " +
+  `Each step of a line covers ${formatSeconds(stepSeconds)}.`;
 
 /** The charts of one timeline, with the cursor and the zoom that they share. */
 export class TimelineView {
@@ -42,7 +43,7 @@ export class TimelineView {
   private readonly aside = element('aside', 'moment');
   private panels: ChartPanel[] = [];
   private view = 0;
-  private span: Span;
+  private span: TimeSpan;
   private seconds: number;
   private isPinned = false;
 
@@ -59,10 +60,12 @@ export class TimelineView {
       scale: (factor) => this.zoom(scaled(this.span, factor, this.seconds, timeline)),
     });
     const hasMoments = timeline.moments.length > 0;
-    root.append(
-      element('div', 'charts', this.toolbar.root, this.stack, hasMoments && element('p', 'hint', hintOf(timeline))),
-    );
-    if (hasMoments) root.append(this.aside);
+    const charts = element('div', 'charts', this.stack, hasMoments && element('p', 'hint', hintOf(timeline)));
+    this.aside.tabIndex = 0;
+    this.aside.ariaLabel = 'The selected moment';
+    root.classList.toggle('with-panel', hasMoments);
+    // The panel sticks within the panes alone, so it never rises over the toolbar.
+    root.append(this.toolbar.root, element('div', 'panes', charts, hasMoments && this.aside));
     this.draw((failed ?? timeline.checks.find(({ view }) => !timeline.views[view]?.isWhole))?.view ?? 0);
     new ResizeObserver(() => this.resize()).observe(this.stack);
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.draw(this.view));
@@ -77,7 +80,7 @@ export class TimelineView {
     this.point(check.atSeconds ?? check.fromSeconds, true);
     this.root.querySelector('input')?.focus({ preventScroll: true });
     this.root.scrollIntoView();
-    this.panels.find(({ checks }) => checks.includes(check))?.root.scrollIntoView({ block: 'nearest' });
+    this.panels.find(({ checks }) => checks.includes(check))?.reveal();
   }
 
   private get checks(): CheckWindow[] {
@@ -94,7 +97,7 @@ export class TimelineView {
     const gestures = {
       hover: (seconds: number) => this.isPinned || this.point(snapped(seconds), false),
       pin: (seconds: number) => this.point(snapped(seconds), !this.isPinned),
-      zoom: (span: Span) => this.zoom(span),
+      zoom: (span: TimeSpan) => this.zoom(span),
     };
     this.view = view;
     for (const panel of this.panels) panel.destroy();
@@ -126,10 +129,10 @@ export class TimelineView {
       }),
     );
     const width = this.stack.clientWidth - AXIS_PIXELS - MARGIN_PIXELS;
-    this.lanes.replaceChildren(...lanesOf([...failures, ...events], this.span, width));
+    this.lanes.replaceChildren(...[failures, events].flatMap((items) => lanesOf(items, this.span, width)));
   }
 
-  private zoom(wanted: Span): void {
+  private zoom(wanted: TimeSpan): void {
     this.span = inWholeSteps(wanted, this.timeline);
     for (const panel of this.panels) panel.zoom(this.span);
     this.drawLanes();
@@ -144,7 +147,9 @@ export class TimelineView {
     this.stack.classList.toggle('pinned', isPinned);
     this.stack.style.setProperty('--cursor', `${100 * fractionOf(this.seconds, span)}%`);
     this.toolbar.show(this.view, span, this.seconds);
-    for (const panel of this.panels) panel.read(stepAt(this.seconds, timeline));
-    if (view) this.aside.replaceChildren(...momentAt(this.seconds, timeline, view, this.checks));
+    if (!view) return;
+    const weightStep = weightStepAt(this.seconds, timeline, view, this.checks);
+    for (const panel of this.panels) panel.read(stepAt(this.seconds, timeline), weightStep);
+    this.aside.replaceChildren(...momentAt(this.seconds, timeline, view, this.checks));
   }
 }

@@ -2,7 +2,7 @@ import { formatSeconds } from '../../text/figures.ts';
 import type { Timeline } from '../timeline.ts';
 import { grainOf } from './axes.ts';
 import { button, element } from './dom.ts';
-import type { Span } from './span.ts';
+import type { TimeSpan } from './span.ts';
 
 const SLIDER_STEPS = 60;
 
@@ -28,19 +28,24 @@ export class Toolbar {
     slider.type = 'range';
     slider.ariaLabel = 'Moment';
     slider.addEventListener('input', () => controls.pin(slider.valueAsNumber));
+    const zoom = element(
+      'span',
+      'zoom',
+      button('', () => controls.scale(0.5), 'Zoom in'),
+      button('', () => controls.scale(2), 'Zoom out'),
+      button('', () => controls.scale(Number.POSITIVE_INFINITY), 'Whole run'),
+    );
     const buttons = element(
       'div',
       'buttons',
       views.length > 1 ? chooser : element('b', '', views[0]?.title),
       this.range,
-      button('', () => controls.scale(0.5), 'Zoom in'),
-      button('', () => controls.scale(2), 'Zoom out'),
-      button('', () => controls.scale(Number.POSITIVE_INFINITY), 'Whole run'),
+      zoom,
     );
     this.root.append(buttons, element('div', 'scrubber', slider));
   }
 
-  show(view: number, span: Span, seconds: number): void {
+  show(view: number, span: TimeSpan, seconds: number): void {
     this.chooser.selectedIndex = view;
     this.slider.min = String(span.fromSeconds);
     this.slider.max = String(span.untilSeconds);
