@@ -83,19 +83,23 @@ export interface Moment {
   readonly capacityReduction: number;
   /** The analyzer's last that had had time to reach the ingress. Absent where ours made none. */
   readonly decision?: MomentDecision;
+  /** The annotation's weights, where there is no decision to list them. */
+  readonly weights?: readonly PodWeight[];
   /** The failures of a custom script, and the analyzer's other warnings, since that decision was made. */
   readonly warnings: readonly string[];
 }
 
+export interface PodWeight {
+  /** The address where the pod's name is not known. */
+  readonly pod: string;
+  readonly address?: string;
+  readonly weight: number;
+  readonly reason?: string;
+}
+
 export interface MomentDecision {
   readonly atSeconds: number;
-  /** `pod` is the address where the member has no name. */
-  readonly reasons: readonly {
-    readonly pod: string;
-    readonly address?: string;
-    readonly weight: number;
-    readonly reason: string;
-  }[];
+  readonly reasons: readonly PodWeight[];
   readonly reductionReason?: string;
   /** Only with a custom script. */
   readonly scriptCalls?: readonly {

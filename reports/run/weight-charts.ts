@@ -1,6 +1,6 @@
 import type { Chart, Line } from '../html/timeline.ts';
 import { formatSeconds } from '../text/figures.ts';
-import { across, backendColor, crowdLines, pooled, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
+import { across, backendColor, bandLines, pooled, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
 import type { Band, MemberSeries, RuleSeries } from './series.ts';
 
 const CHECKS = ['weight', 'annotation-weight', 'share'];
@@ -22,7 +22,8 @@ function blockSize({ requests: { admitted } }: RuleSeries, parts: number): numbe
   return Math.max(1, Math.min(wanted, Math.floor(admitted.length / MIN_BLOCKS)));
 }
 
-const noteOf = (seconds: number) => `thick: weight · thin: share delivered in each ${formatSeconds(seconds)}`;
+const noteOf = (seconds: number) =>
+  `thick: weight, as a percent of the rule's total · thin: share delivered in each ${formatSeconds(seconds)}`;
 
 function rangeOf({ min, max }: Band): Line['range'] {
   return min.some((value, at) => value !== max[at]) ? { low: rounded(min), high: rounded(max) } : undefined;
@@ -36,15 +37,13 @@ export function podWeightChart(split: Split, focus: readonly MemberSeries[], lea
   const ofOthers = (part: 'min' | 'mean' | 'max') => others.map(({ weight }) => weight[part]);
   const lines: Line[] = [
     ...focus.map(({ pod, weight, share }, color) => ({
-      ...{
-        label: pod,
-        color,
-        values: rounded(weight.last ?? weight.mean),
-        range: bucketSeconds >= LONG_BUCKET_SECONDS ? rangeOf(weight) : undefined,
-      },
+      label: pod,
+      color,
+      values: rounded(weight.last ?? weight.mean),
+      range: bucketSeconds >= LONG_BUCKET_SECONDS ? rangeOf(weight) : undefined,
       delivered: rounded(pooled(share, rule.requests.admitted, size)),
     })),
-    ...crowdLines('other pod', ofOthers('mean'), ofOthers('min'), ofOthers('max')),
+    ...bandLines('other pod', ofOthers('mean'), ofOthers('min'), ofOthers('max')),
     ...rivalLines(rivals, `share of ${lead}`, ({ members, requests }) => {
       const member = members.find(({ pod }) => pod === lead);
       return member && pooled(member.share, requests.admitted, size);

@@ -1,13 +1,12 @@
 import { type Content, html } from '../html/markup.ts';
-import { ticksOver } from '../html/ticks.ts';
+import { logTicksOver, ticksOver } from '../html/ticks.ts';
+import { labelledGroups } from './label-layout.ts';
 import type { CandidateResult, Estimate, TuningResult } from './result.ts';
 import { inOrder, withInterval } from './table.ts';
 
 // Places across are in percent and places down in pixels, so that text keeps its size at any width.
 const PLOT_HEIGHT = 260;
 const ROW_HEIGHT = 34;
-/** Marks that are nearer than this, in percent across and pixels down, share a number. */
-const NEAR = { across: 4, down: 11 };
 /** Latencies that differ by more than this factor get a logarithmic scale. */
 const WIDEST_LINEAR = 10;
 
@@ -28,10 +27,11 @@ function scaleOf(estimates: readonly Estimate[], from: number, to: number) {
 function latencyScaleOf(seconds: readonly number[], from: number, to: number) {
   const [low, high] = [Math.min(...seconds), Math.max(...seconds)];
   if (!(low > 0 && high > WIDEST_LINEAR * low)) return { ...scaleOf(seconds.map(exactly), from, to), note: '' };
-  const [first, last] = [Math.floor(Math.log10(low)), Math.ceil(Math.log10(high))];
+  const ticks = logTicksOver(low, high);
+  const [first = low, last = high] = [ticks[0], ticks.at(-1)];
   return {
-    ticks: Array.from({ length: last - first + 1 }, (_, index) => Number(`1e${first + index}`)),
-    at: (value: number) => Number((from + ((Math.log10(value) - first) / (last - first)) * (to - from)).toFixed(1)),
+    ticks,
+    at: (value: number) => Number((from + (Math.log(value / first) / Math.log(last / first)) * (to - from)).toFixed(1)),
     note: ' (logarithmic)',
   };
 }
@@ -81,7 +81,7 @@ export function goodputIntervals(result: TuningResult): Content {
   return drawing('Goodput of each candidate, with its interval', bottom + 20, [grid, rows]);
 }
 
-/** Goodput against time to first token. Each cluster of marks has a number, and the list below names its candidates. */
+/** Goodput against time to first token. Each group of marks has a number, and the list below names its candidates. */
 export function paretoPlot(result: TuningResult): Content {
   const [left, right, top, bottom] = [16, 94, 20, PLOT_HEIGHT];
   const measured = inOrder(result).filter(({ figures }) => figures.ttftP99Ms.mean !== null);
@@ -94,19 +94,11 @@ export function paretoPlot(result: TuningResult): Content {
     x: across.at(secondsOf(candidate)),
     y: up.at(goodputOf(candidate)),
   }));
-  const clusters: { x: number; y: number; candidates: CandidateResult[] }[] = [];
-  for (const { candidate, x, y } of points) {
-    const near = clusters.find((other) => Math.abs(other.x - x) < NEAR.across && Math.abs(other.y - y) < NEAR.down);
-    if (near) near.candidates.push(candidate);
-    else clusters.push({ x, y, candidates: [candidate] });
-  }
-  const numberOf = ({ x, y }: { x: number; y: number }, index: number) => {
-    const isCrowded = points.some(
-      (other) => other.x > x && other.x - x < 2 * NEAR.across && Math.abs(other.y - y) < NEAR.down,
-    );
-    const [dx, anchor] = isCrowded ? [-8, 'end'] : [8, 'start'];
-    return html`<text class="label" x="${x}%" dx="${dx}" y="${y + 4}" text-anchor="${anchor}">${index + 1}</text>`;
-  };
+  const groups = labelledGroups(points);
+  const numbers = groups.map(
+    ({ x, y, dx, dy }, index) =>
+      html`<text class="label" x="${x}%" dx="${dx}" y="${y + dy + 4}" text-anchor="middle">${index + 1}</text>`,
+  );
   const named = (candidates: readonly CandidateResult[]) =>
     candidates.map(
       (candidate, index) => html`${index > 0 && ', '}<span class="${toneOf(candidate, result)}">${candidate.id}</span>`,
@@ -122,9 +114,9 @@ export function paretoPlot(result: TuningResult): Content {
       text((left + right) / 2, bottom + 35, 'middle', `time to first token, p99${across.note}`),
       // The leaders lie on top.
       points.toReversed().map(({ candidate, x, y }) => mark(candidate, result, x, y, undefined)),
-      clusters.map(numberOf),
+      numbers,
     ]),
-    html`<ol class="clusters">${clusters.map(({ candidates }) => html`<li>${named(candidates)}</li>`)}</ol>`,
+    html`<ol class="clusters">${groups.map(({ members }) => html`<li>${named(members.map(({ candidate }) => candidate))}</li>`)}</ol>`,
     unserved.length > 0 && html`<p class="quiet">Served nothing: ${named(unserved)}</p>`,
   ];
 }

@@ -124,6 +124,7 @@ test('the chart and the panel show the same weights, on either side of a change'
   const weight = chartOf(page, WEIGHTS).locator('.value').first();
   await textOf(page.locator('.annotation')).toContain('"10.0.0.1":80');
   await textOf(weight).toMatch(/^80% /);
+  await textOf(page.locator('.reasons li').first()).toMatch(/^a-0 10\.0\.0\.1\s+weight 80/);
   await page.keyboard.press('ArrowRight');
   await textOf(page.locator('.annotation')).toContain('"10.0.0.1":30');
   await textOf(weight).toMatch(/^30% /);

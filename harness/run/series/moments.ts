@@ -1,6 +1,8 @@
 import type { Decision, Warning } from '../../../analyzer/ports/ports.ts';
+import { readWeights } from '../../../platform/annotations/weights.ts';
+import { textAt } from '../../../platform/json.ts';
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
-import type { Moment, MomentDecision } from '../../../reports/html/timeline.ts';
+import type { Moment, MomentDecision, PodWeight } from '../../../reports/html/timeline.ts';
 import type { Recording, TimedView } from '../../model/recording.ts';
 
 const MAX_WARNINGS = 5;
@@ -29,6 +31,8 @@ export function momentsOf(recording: Recording, route: RouteRef, { failuresMs, c
     .filter((atMs) => atMs >= (viewsMs[0] ?? Infinity) && atMs < durationMs)
     .sort((a, b) => a - b);
 
+  const podNames = podNamesByAddress(recording);
+
   const momentAt = (index: number): Moment => {
     const atMs = startsMs[index] as number;
     const { annotation, capacityReduction } = (views[lastUpTo(viewsMs, atMs)] as TimedView).view;
@@ -36,8 +40,12 @@ export function momentsOf(recording: Recording, route: RouteRef, { failuresMs, c
     const last = lastUpTo(warningsMs, atMs);
     const recent = warnings.slice(Math.max(0, last + 1 - MAX_WARNINGS), last + 1);
     return {
-      ...{ atSeconds: atMs / 1000, untilSeconds: (startsMs[index + 1] ?? durationMs) / 1000 },
-      ...{ annotation, capacityReduction, decision: decision && reasonsOf(decision) },
+      atSeconds: atMs / 1000,
+      untilSeconds: (startsMs[index + 1] ?? durationMs) / 1000,
+      annotation,
+      capacityReduction,
+      decision: decision && reasonsOf(decision),
+      weights: decision || annotation === null ? undefined : weightsIn(annotation, podNames),
       warnings: messagesSince(decision?.atMs ?? 0, recent),
     };
   };
@@ -65,6 +73,17 @@ export function momentsOf(recording: Recording, route: RouteRef, { failuresMs, c
 function reasonsOf({ atMs, weights, reductionReason, scriptCalls }: Decision): MomentDecision {
   const reasons = weights.map(({ pod, address, weight, reason }) => ({ pod: pod ?? address, address, weight, reason }));
   return { atSeconds: atMs / 1000, reasons, reductionReason, scriptCalls };
+}
+
+/** Of the pods that the run ended with. */
+function podNamesByAddress({ objects }: Recording): Map<string | undefined, string> {
+  const pods = objects.filter(({ kind }) => kind === 'Pod');
+  return new Map(pods.map((pod) => [textAt(pod, 'status', 'podIP'), pod.metadata.name]));
+}
+
+function weightsIn(annotation: string, podNames: ReadonlyMap<string | undefined, string>): PodWeight[] {
+  const { entries } = readWeights(annotation);
+  return entries.map(({ address, weight }) => ({ pod: podNames.get(address) ?? address, address, weight }));
 }
 
 function messagesSince(fromMs: number, warnings: readonly Warning[]): string[] {

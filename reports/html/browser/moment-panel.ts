@@ -1,5 +1,5 @@
 import { formatSeconds } from '../../text/figures.ts';
-import type { CheckWindow, Moment, MomentDecision, Timeline, View } from '../timeline.ts';
+import type { CheckWindow, Moment, MomentDecision, PodWeight, Timeline, View } from '../timeline.ts';
 import { element, swatch } from './dom.ts';
 import { stepAt } from './span.ts';
 
@@ -55,12 +55,14 @@ function timeShown(seconds: number, timeline: Timeline, checks: readonly CheckWi
 function routeState(seconds: number, moments: readonly Moment[], pods: readonly string[]): Node[] {
   const moment = inForceAt(seconds, moments);
   if (!moment) return [remark('Nothing was recorded this early.')];
-  const { atSeconds, untilSeconds, annotation, capacityReduction, decision, warnings } = moment;
+  const { atSeconds, untilSeconds, annotation, capacityReduction, decision, weights = [], warnings } = moment;
   const gap = `The report does not store this moment. The last stored one before it is at ${formatSeconds(atSeconds)}.`;
   return [
     ...(seconds > untilSeconds ? [remark(gap, 'warn')] : []),
     ...warnings.map((warning) => remark(warning, 'warn')),
-    ...(decision ? reasonsOf(decision, pods) : [remark("No decision of Weighbridge's analyzer is in force.")]),
+    ...(decision
+      ? reasonsOf(decision, pods)
+      : [remark("No decision of Weighbridge's analyzer is in force."), weightList(weights, pods)]),
     heading(`Capacity reduction: ${capacityReduction}%`),
     ...(decision?.reductionReason ? [remark(decision.reductionReason)] : []),
     heading('Raw annotation'),
@@ -75,10 +77,10 @@ function rawText(annotation: string): HTMLElement {
   return text;
 }
 
-function reasonsOf({ atSeconds, reasons, scriptCalls = [] }: MomentDecision, pods: readonly string[]): Node[] {
+function weightList(weights: readonly PodWeight[], pods: readonly string[]): HTMLElement {
   const placeOf = (pod: string) => (pods.includes(pod) ? pods.indexOf(pod) : pods.length);
   const list = element('ul', 'reasons');
-  for (const { pod, address = pod, weight, reason } of reasons.toSorted((a, b) => placeOf(a.pod) - placeOf(b.pod))) {
+  for (const { pod, address = pod, weight, reason } of weights.toSorted((a, b) => placeOf(a.pod) - placeOf(b.pod))) {
     const mark = swatch(pods.includes(pod) ? placeOf(pod) : 'quiet');
     const title = element(
       'div',
@@ -87,10 +89,14 @@ function reasonsOf({ atSeconds, reasons, scriptCalls = [] }: MomentDecision, pod
       element('span', 'pod', element('b', '', pod), ' ', address !== pod && element('code', 'quiet', address)),
       element('span', '', `weight ${weight}`),
     );
-    list.append(element('li', '', title, remark(reason)));
+    list.append(element('li', '', title, remark(reason ?? '')));
   }
+  return list;
+}
+
+function reasonsOf({ atSeconds, reasons, scriptCalls = [] }: MomentDecision, pods: readonly string[]): Node[] {
   const calls = scriptCalls.map(({ action, message, stderr, failure }) =>
     remark([`Script: ${action}`, message, failure, stderr].filter(Boolean).join('\n'), failure ? 'warn' : 'quiet'),
   );
-  return [heading(`The analyzer's decision at ${formatSeconds(atSeconds)}`), list, ...calls];
+  return [heading(`The analyzer's decision at ${formatSeconds(atSeconds)}`), weightList(reasons, pods), ...calls];
 }

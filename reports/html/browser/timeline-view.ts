@@ -124,7 +124,10 @@ export class TimelineView {
     );
     const events = this.timeline.events.map(
       ({ description, atSeconds, untilSeconds = atSeconds }): LaneItem => ({
-        ...{ label: description, tone: 'quiet', fromSeconds: atSeconds, untilSeconds },
+        label: description,
+        tone: 'quiet',
+        fromSeconds: atSeconds,
+        untilSeconds,
         choose: () => this.point(atSeconds, true),
       }),
     );
