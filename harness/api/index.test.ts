@@ -12,7 +12,12 @@ const ENTRIES = {
   index: {
     values: ['EnvironmentError', 'InputError', 'inspectDump', 'loadScenario', 'runScenario', ...ANNOTATIONS.values],
     types: [
-      ...['InspectResult', 'LoadOptions', 'Problem', 'RunOptions', 'Scenario', 'ScenarioResult'],
+      'InspectResult',
+      'LoadOptions',
+      'Problem',
+      'RunOptions',
+      'Scenario',
+      'ScenarioResult',
       ...ANNOTATIONS.types,
     ],
   },

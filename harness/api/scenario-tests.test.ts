@@ -10,7 +10,11 @@ const EVEN = readFileSync(fixture('scenarios/even.yaml'), 'utf8');
 const FOR_KIND = `${EVEN}environments: [kind]\n`;
 const MANIFEST = 'apiVersion: v1\nkind: Service\nmetadata: { name: llama }\n';
 
-const outcomeOf = ({ run }) => run?.().then(...['passed', 'failed'].map((word) => () => word)) ?? 'skipped';
+const outcomeOf = ({ run }) =>
+  run?.().then(
+    () => 'passed',
+    () => 'failed',
+  ) ?? 'skipped';
 
 test('each scenario below a folder is a test, and a bad file is one that fails', async () => {
   const folder = folderWith({ 'a.yaml': '{', 'b/c.yml': EVEN, 'd.yaml': FOR_KIND, 'e.yaml': MANIFEST, 'f.yaml': '' });

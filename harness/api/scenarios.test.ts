@@ -24,8 +24,12 @@ test.each([
 test('a loaded scenario shows a few fields, which cannot be changed', () => {
   const scenario = loadScenario(pathToFileURL(EVEN));
   expect(scenario).toStrictEqual({
-    ...{ file: EVEN, name: 'even', description: undefined },
-    ...{ tags: ['quick'], seed: 1, environments: ['sim', 'kind'] },
+    file: EVEN,
+    name: 'even',
+    description: undefined,
+    tags: ['quick'],
+    seed: 1,
+    environments: ['sim', 'kind'],
   });
   expect(() => Object.assign(scenario, { seed: 2 })).toThrow(TypeError);
 });

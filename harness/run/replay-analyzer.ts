@@ -40,7 +40,8 @@ export function replayAnalyzer(
 
   const ownSeconds = own ? scheduleMsOf(own) / 1000 : MIN_SCHEDULE_SECONDS;
   const seconds = clamp(Math.floor(spanMs / 1000), MIN_SCHEDULE_SECONDS, ownSeconds);
-  if (seconds < ownSeconds) notes.push(`The schedule of ${own?.schedule} outlasts the metrics, so it was ${seconds}s.`);
+  if (seconds < ownSeconds)
+    notes.push(`The schedule of ${own?.schedule} is too long for the recorded metrics, so ${seconds}s was used.`);
 
   const resource: KubeObject = {
     apiVersion: ANALYZER_API_VERSION,

@@ -16,7 +16,11 @@ interface ReplayFlags {
 /** The shell command that runs one scenario again. The default policy and environment go unsaid. */
 export function replayCommand(file: string, flags: ReplayFlags): string {
   return [
-    ...['weighbridge', 'run', file.startsWith('-') ? `./${file}` : file, '--seed', String(flags.seed)],
+    'weighbridge',
+    'run',
+    file.startsWith('-') ? `./${file}` : file,
+    '--seed',
+    String(flags.seed),
     ...(flags.policy === 'analyzer' ? [] : ['--policy', flags.policy]),
     ...(flags.env === 'sim' ? [] : ['--env', flags.env]),
     ...(flags.failOn === 'warning' ? ['--fail-on', flags.failOn] : []),

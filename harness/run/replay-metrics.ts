@@ -98,7 +98,12 @@ async function replayRoute(scenario: Scenario, recorded: RecordedMetrics, ref: R
   return rules.map((rule, index): ReplayedRule => {
     const split = splitOf(rule, weights, ownScopeOf(route) ?? scenario.analyzerSettings.annotation.scope);
     return {
-      ...{ kind, namespace, route: name, rule: index, durationSeconds: Math.round((lastMs - firstMs) / 1000), notes },
+      kind,
+      namespace,
+      route: name,
+      rule: index,
+      durationSeconds: Math.round((lastMs - firstMs) / 1000),
+      notes,
       members: split.map(({ member, written, share }) => ({
         pod: nameOf(member),
         recordedAs: recordedOf(index, member)?.name ?? null,

@@ -14,8 +14,7 @@ import type {
 import { withoutSecrets } from '../input/dump/secrets.ts';
 import { worldAssumptions } from '../model/assumptions.ts';
 import { Recording, weightsOfRule } from '../model/recording.ts';
-import type { Window } from '../model/scenario.ts';
-import { everyTemplate, hasAnalyzer } from '../model/scenario.ts';
+import { everyTemplate, hasAnalyzer, type Window } from '../model/scenario.ts';
 import { replayCommand } from './replay-command.ts';
 
 type Ending = Pick<ScenarioResult, 'environment' | 'status' | 'reason' | 'expectations' | 'metricsReplay'>;
@@ -28,8 +27,17 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
   const queries = recording.scriptQueries.list().map(({ query, asked, answered }) => ({ query, asked, answered }));
   const { environment, status, reason, expectations, metricsReplay } = ending;
   return {
-    ...{ name, file, description, environment, policy, seed, reading, durationSeconds: durationMs / 1000 },
-    ...{ passed: status === 'passed' || status === 'skipped', status, reason },
+    name,
+    file,
+    description,
+    environment,
+    policy,
+    seed,
+    reading,
+    durationSeconds: durationMs / 1000,
+    passed: status === 'passed' || status === 'skipped',
+    status,
+    reason,
     replay: settings.replay ?? replayCommand(file, { seed, policy, env: environment }),
     analyzer: testedAnalyzer(recording, status !== 'skipped' && policy === 'analyzer'),
     expectations,
@@ -61,7 +69,13 @@ function summarize(recording: Recording): Summary {
   const tally = recording.requestsIn(window);
   const { requests, completed, rejected, failed, unfinished, timedOut, retries } = tally;
   return {
-    ...{ requests, completed, rejected, failed, unfinished, timedOut, retries },
+    requests,
+    completed,
+    rejected,
+    failed,
+    unfinished,
+    timedOut,
+    retries,
     outputTokensPerSecond: round(tally.outputTokensPerSecond(window), 3),
     ttftMs: tally.ttft.distribution(),
     itlMs: tally.itl.distribution(),

@@ -10,8 +10,7 @@ import type { Environment } from '../environments/environment.ts';
 import { simEnvironment } from '../environments/sim/simulate.ts';
 import type { LatencyLimits } from '../model/goodput.ts';
 import { Recording } from '../model/recording.ts';
-import type { Scenario } from '../model/scenario.ts';
-import { withAnalyzersRunning } from '../model/scenario.ts';
+import { type Scenario, withAnalyzersRunning } from '../model/scenario.ts';
 import { replayMetrics } from './replay-metrics.ts';
 import { asSample, resultOf } from './results.ts';
 import { seriesOf } from './series/run-series.ts';
@@ -82,7 +81,12 @@ export async function runScenario(
     baselines.push({ result: { ...result, timeline: [] }, series });
   }
   const summaries = baselines.map(({ result: { policy, status, reason, replay, expectations, summary } }) => ({
-    ...{ policy, status, reason, replay, expectations, summary },
+    policy,
+    status,
+    reason,
+    replay,
+    expectations,
+    summary,
   }));
   return { ...run, result: { ...run.result, baselines: summaries }, baselines };
 }

@@ -35,14 +35,14 @@ export interface Accuracy {
 }
 
 /** `fitted` is what the profile gives. `heldOut` is what a fit gives that never saw the row. */
-export interface BothWays<Value> {
+export interface FittedAndHeldOut<Value> {
   readonly fitted: Value;
   readonly heldOut: Value;
 }
 
 /** How near a profile comes to the benchmark that it was fitted to. */
 export interface FitQuality {
-  readonly rows: readonly (BenchmarkRow & BothWays<Prediction>)[];
-  readonly error: BothWays<Accuracy>;
+  readonly rows: readonly (BenchmarkRow & FittedAndHeldOut<Prediction>)[];
+  readonly error: FittedAndHeldOut<Accuracy>;
   readonly notes: readonly string[];
 }

@@ -4,9 +4,18 @@ import { printable } from '../text/printable.ts';
 import type { Accuracy, FitQuality } from './result.ts';
 
 const HEADINGS = [
-  ...['line', 'load', 'input', 'output'],
-  ...['ITL ms', 'fitted', 'error', 'left out'],
-  ...['TTFT ms', 'fitted', 'error', 'left out'],
+  'line',
+  'load',
+  'input',
+  'output',
+  'ITL ms',
+  'fitted',
+  'error',
+  'left out',
+  'TTFT ms',
+  'fitted',
+  'error',
+  'left out',
 ];
 
 const signed = (percent: number) => `${percent < 0 ? '' : '+'}${percent.toFixed(1)}%`;

@@ -1,4 +1,4 @@
-import { legible } from '../text/printable.ts';
+import { escapeControls } from '../text/printable.ts';
 import { isFailure, placeOf, type Suite, type TestCase } from './suite.ts';
 
 /** GitHub shows this many errors for a step, and as many warnings. */
@@ -10,13 +10,13 @@ export function githubAnnotations(suites: readonly Suite[], pathOf: (file: strin
     [...cases, ...warnings].map((each) => ({ ...each, name: `${name}: ${each.name}` })),
   );
   return [cases.filter(isFailure), cases.filter(({ status }) => status === 'warning')]
-    .flatMap(mostTelling)
+    .flatMap(inPriorityOrder)
     .map((each) => commandOf(each, each.file === undefined ? undefined : pathOf(each.file)))
     .join('');
 }
 
 /** What could not run comes first, then one case of each file before any file's second, and a line's repeats last. */
-function mostTelling(cases: readonly TestCase[]): readonly TestCase[] {
+function inPriorityOrder(cases: readonly TestCase[]): readonly TestCase[] {
   if (cases.length <= MAX_ANNOTATIONS) return cases;
   const inTurns = (all: readonly TestCase[], keyOf: (each: TestCase) => string) => {
     const taken = new Map<string, number>();
@@ -35,7 +35,7 @@ function mostTelling(cases: readonly TestCase[]): readonly TestCase[] {
 function commandOf({ name, status, line, message, details }: TestCase, file: string | undefined): string {
   const properties = Object.entries({ ...(file !== undefined && { file, line }), title: name })
     .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => `${key}=${legible(String(value)).replace(/[%:,]/g, encodeURIComponent)}`);
-  const text = [message, ...details].map(legible).join('\n').replace(/[%\n]/g, encodeURIComponent);
+    .map(([key, value]) => `${key}=${escapeControls(String(value)).replace(/[%:,]/g, encodeURIComponent)}`);
+  const text = [message, ...details].map(escapeControls).join('\n').replace(/[%\n]/g, encodeURIComponent);
   return `::${status === 'warning' ? 'warning' : 'error'} ${properties.join(',')}::${text}\n`;
 }

@@ -5,7 +5,7 @@ import { runSuites } from '../run/suites.ts';
 import { hostileText } from '../testing/hostile-text.ts';
 import { elementsOf } from '../testing/readers.ts';
 import { failedCheck, passedCheck, scenarioResult } from '../testing/results.ts';
-import { legible } from '../text/printable.ts';
+import { escapeControls } from '../text/printable.ts';
 import { junitXml } from './junit.ts';
 
 /** From Jenkins's junit-10.xsd, with the `file` and `line` of a case that pytest brought in and GitLab reads. */
@@ -103,7 +103,7 @@ test('any text comes back from an XML parser as it is shown', () => {
       const [{ classname, file, message }] = read([
         failing({ name: text, file: text, expectations: [{ ...failedCheck, saw: text, explanation: text }] }),
       ]).cases;
-      expect([classname, file, message]).toEqual([text, text, `expected at most 20%, saw ${text}`].map(legible));
+      expect([classname, file, message]).toEqual([text, text, `expected at most 20%, saw ${text}`].map(escapeControls));
     }),
   );
 });

@@ -1,4 +1,4 @@
-import { legible } from '../text/printable.ts';
+import { escapeControls } from '../text/printable.ts';
 import { placeOf, type Suite, type TestCase } from './suite.ts';
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
@@ -65,4 +65,5 @@ function attributes(values: Record<string, string | number | undefined>): string
     .join('');
 }
 
-const escaped = (text: string) => legible(text).replace(/[&<>"]/g, (character) => ENTITIES[character] ?? character);
+const escaped = (text: string) =>
+  escapeControls(text).replace(/[&<>"]/g, (character) => ENTITIES[character] ?? character);

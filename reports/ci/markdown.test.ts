@@ -4,7 +4,7 @@ import { runSummary } from '../run/summary.ts';
 import { hostileText } from '../testing/hostile-text.ts';
 import { rendered, tagsIn, textOf } from '../testing/readers.ts';
 import { failedCheck, scenarioResult } from '../testing/results.ts';
-import { legible } from '../text/printable.ts';
+import { escapeControls } from '../text/printable.ts';
 import { codeBlock, paragraph, table, withinLimit } from './markdown.ts';
 
 test.each([
@@ -18,7 +18,7 @@ test.each([
       (text) => {
         const html = rendered(write(text));
         expect(tagsIn(html).filter((tag) => tag !== 'code')).toEqual(tags);
-        expect(textOf(html).trim()).toBe(legible(text).trim());
+        expect(textOf(html).trim()).toBe(escapeControls(text).trim());
       },
     ),
     { numRuns: 500 },

@@ -1,5 +1,5 @@
 import { countOf } from '../text/figures.ts';
-import { legible } from '../text/printable.ts';
+import { escapeControls } from '../text/printable.ts';
 import { isFailure, placeOf, type Suite } from './suite.ts';
 
 /** GitHub drops a step's summary that is over 1 MiB. The rest is left for what else the step writes. */
@@ -12,7 +12,7 @@ const MAX_CASES_IN_FULL = 50;
 const PLAIN = /^(?![\d\s]*[.)](?: |$))[\p{L}\p{N}](?:[\p{L}\p{N} ,.;%±/()'=+-]|:(?= ))*$/u;
 
 const clipped = (text: string) =>
-  legible(text.length > MAX_LINE_CHARACTERS ? `${text.slice(0, MAX_LINE_CHARACTERS)}…` : text);
+  escapeControls(text.length > MAX_LINE_CHARACTERS ? `${text.slice(0, MAX_LINE_CHARACTERS)}…` : text);
 
 /** A row of backticks that is longer than any in the text. */
 function fenceFor(text: string, least: number): string {

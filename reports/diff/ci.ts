@@ -32,7 +32,9 @@ export function diffSuites({ scenarios }: DiffResult): Suite[] {
       details: [],
     };
     return {
-      ...{ name, properties: { verdict, seeds: String(diff.seeds) }, cases: cases.length > 0 ? cases : [unpaired] },
+      name,
+      properties: { verdict, seeds: String(diff.seeds) },
+      cases: cases.length > 0 ? cases : [unpaired],
       warnings: diff.warnings.map((message) => ({ name: 'warning', status: 'warning', file, message, details: [] })),
     };
   });

@@ -42,7 +42,10 @@ export function* inspectionSummary(result: InspectResult, failOn: FailOn): Gener
   yield* troubles(suites);
   const rows = routes.flatMap((route) =>
     route.backends.map(({ name, declaredPercent, effectivePercent }) => [
-      ...[titleOf(route), route.keys, route.scope, name],
+      titleOf(route),
+      route.keys,
+      route.scope,
+      name,
       ...[declaredPercent, effectivePercent].map((percent) => (percent === null ? 'unknown' : formatPercent(percent))),
     ]),
   );

@@ -51,7 +51,9 @@ export function splitTable(route: InspectedRoute): Content {
       const percents = readings.map((reading) => reading.backends[index]?.members[position]);
       const cells = [
         html`<code>${address}</code> ${pod}${remarked(remarks[position])}`,
-        ...[weight === null ? '–' : formatWeight(weight), '', formatPercent(effectivePercent)],
+        weight === null ? '–' : formatWeight(weight),
+        '',
+        formatPercent(effectivePercent),
         ...percents.map(formatPercent),
         bar(percents.length > 0 ? percents : [effectivePercent], null),
       ];

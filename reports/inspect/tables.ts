@@ -42,14 +42,17 @@ export function splitTable(route: InspectedRoute, style: Style): string[] {
     const remarks = memberRemarks(backend, route);
     const podRows = members.map((member, position) => ({
       cells: [
-        ...[`  ${member.address}${member.pod === null ? '' : `  ${member.pod}`}`, ''],
-        ...[member.weight === null ? '-' : formatWeight(member.weight), formatPercent(member.effectivePercent)],
+        `  ${member.address}${member.pod === null ? '' : `  ${member.pod}`}`,
+        '',
+        member.weight === null ? '-' : formatWeight(member.weight),
+        formatPercent(member.effectivePercent),
         ...readings.map((reading) => formatPercent(reading.backends[index]?.members[position])),
       ],
       remark: remarks[position],
     }));
     const cells = [
-      ...[namespace === route.namespace ? name : `${namespace}/${name}`, formatPercent(declaredPercent)],
+      namespace === route.namespace ? name : `${namespace}/${name}`,
+      formatPercent(declaredPercent),
       members.some(({ weight }) => weight !== null) ? formatWeight(totalOf(members)) : '-',
       formatPercent(effectivePercent),
       ...readings.map((reading) => formatPercent(reading.backends[index]?.percent)),

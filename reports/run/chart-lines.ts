@@ -51,7 +51,7 @@ export function rivalLines<Series>(
 }
 
 /** Many as one: their median, inside a band from the lowest to the highest. */
-export function crowdLines(noun: string, middles: readonly Column[], lows = middles, highs = middles): Line[] {
+export function bandLines(noun: string, middles: readonly Column[], lows = middles, highs = middles): Line[] {
   if (middles.length === 0) return [];
   const range = { low: rounded(across(lows, lowest)), high: rounded(across(highs, highest)) };
   return [{ label: countOf(middles.length, noun), color: 'quiet', values: rounded(across(middles, median)), range }];

@@ -3,16 +3,16 @@ import { comparisonLines } from './comparison.ts';
 
 const times = (p50, p99) => ({ p50, p99 });
 const summary = {
-  ...{
-    requests: 10_000,
-    rejected: 1250,
-    failed: 1,
-    unfinished: 0,
-    outputTokensPerSecond: 12_345.6,
-    gpuHours: 1.5,
-    cacheHitPercent: 37,
-  },
-  ...{ ttftMs: times(21.04, 1500), itlMs: times(null, null), latencyMs: times(900, 61_000) },
+  requests: 10_000,
+  rejected: 1250,
+  failed: 1,
+  unfinished: 0,
+  outputTokensPerSecond: 12_345.6,
+  gpuHours: 1.5,
+  cacheHitPercent: 37,
+  ttftMs: times(21.04, 1500),
+  itlMs: times(null, null),
+  latencyMs: times(900, 61_000),
 };
 
 test('the table lines up, hides no small share, and gives no figures for a baseline that could not run', () => {

@@ -1,6 +1,5 @@
-import type { Chart, Line } from '../html/timeline.ts';
-import { PALETTE_SIZE } from '../html/timeline.ts';
-import { across, backendColor, crowdLines, highest, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
+import { type Chart, type Line, PALETTE_SIZE } from '../html/timeline.ts';
+import { across, backendColor, bandLines, highest, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
 import type { BackendSeries, Band, PodSeries, RequestSeries, RunSeries } from './series.ts';
 
 const GAUGES = [
@@ -31,7 +30,7 @@ export function gaugeCharts(
       ...focus.flatMap((name, color) =>
         pods.filter(({ pod }) => pod === name).map((pod) => ({ label: name, color, values: rounded(pod[key]) })),
       ),
-      ...crowdLines(focus.length > 0 ? 'other pod' : 'pod', columnsOf(pods.filter(({ pod }) => !focus.includes(pod)))),
+      ...bandLines(focus.length > 0 ? 'other pod' : 'pod', columnsOf(pods.filter(({ pod }) => !focus.includes(pod)))),
       ...rivalLines(rivals, 'highest', (theirs) => across(columnsOf(theirs), highest)),
     ];
     return { ...chart, checks: [], lines };

@@ -34,8 +34,8 @@ export interface ReplayedMember {
 }
 
 const CAVEAT = [
-  "The formula is Weighbridge's, not F5's, so a difference is no fault of F5's. Recorded metrics cannot respond to",
-  'new weights, so a move shows which way ours would go, not where it would settle.',
+  "The formula is Weighbridge's, not F5's, so a difference is not an error in F5's. Recorded metrics cannot respond to",
+  'new weights, so a change shows which way ours would go, not where it would settle.',
 ];
 
 function weightText(weight: number | null, percent: number | null): string {
@@ -55,7 +55,7 @@ function tableOf(members: readonly ReplayedMember[]): string[] {
 }
 
 export function replayLines({ basis, rules }: MetricsReplay): string[] {
-  if (rules.length === 0) return ["recorded metrics: none is of a pod that takes a route's traffic"];
+  if (rules.length === 0) return ["recorded metrics: none comes from a pod that receives a route's traffic"];
   const tables = rules.flatMap(({ kind, namespace, route, rule, durationSeconds, notes, members }) => {
     const span = formatSeconds(durationSeconds);
     const what = basis === 'history' ? `${span} of recorded metrics` : `one snapshot of metrics, held for ${span},`;

@@ -7,7 +7,7 @@ import type { ExpectationResult } from './result.ts';
 import type { MemberSeries, PodSeries, RouteSeries, RuleSeries, RunDetail, RunSeries } from './series.ts';
 import { backendWeightCharts, podWeightChart } from './weight-charts.ts';
 
-interface Subject {
+interface ChartInput {
   readonly series: RunSeries;
   readonly rivals: readonly Rival<RunSeries>[];
   /** Texts that name the pods that matter, the most telling first. */
@@ -41,7 +41,7 @@ export function runTimeline(
     ...expectations.filter(({ passed }) => passed),
   ].map(({ description }) => description);
   const rivals = baselines.map((baseline) => ({ policy: baseline.result.policy, series: baseline.series }));
-  const subject = { series, rivals, subjects };
+  const input = { series, rivals, subjects };
   const places = series.routes.flatMap((route, routeIndex) =>
     route.rules.map((rule, ruleIndex) => ({ route, rule, routeIndex, ruleIndex })),
   );
@@ -52,14 +52,14 @@ export function runTimeline(
     untilSeconds: series.durationSeconds,
     stepSeconds: series.bucketSeconds,
     steps: series.buckets,
-    views: [...places.map((place) => ruleView(place, subject)), ...(isOneRuleAll ? [] : [wholeView(subject)])],
+    views: [...places.map((place) => ruleView(place, input)), ...(isOneRuleAll ? [] : [wholeView(input)])],
     moments: series.routes.map(({ moments }) => moments),
     events: series.events,
     checks: expectations.map((check) => windowOf(check, isOneRuleAll ? 0 : viewOf(check, places))),
   };
 }
 
-function ruleView({ route, rule, routeIndex, ruleIndex }: Place, { series, rivals, subjects }: Subject): View {
+function ruleView({ route, rule, routeIndex, ruleIndex }: Place, { series, rivals, subjects }: ChartInput): View {
   const isSameRoute = ({ kind, namespace, name }: RouteSeries) =>
     kind === route.kind && namespace === route.namespace && name === route.name;
   const rivalRules = narrowed(rivals, ({ routes }) => routes.find(isSameRoute)?.rules[ruleIndex]);
@@ -84,7 +84,7 @@ function ruleView({ route, rule, routeIndex, ruleIndex }: Place, { series, rival
   return { title: `${route.kind} ${route.namespace}/${route.name}${which}`, route: routeIndex, pods, charts };
 }
 
-function wholeView({ series, rivals, subjects }: Subject): View {
+function wholeView({ series, rivals, subjects }: ChartInput): View {
   const names = series.pods.map(({ pod }) => pod);
   const named = names.filter((name) => subjects.some((subject) => mentions(subject, name)));
   const pods = names.length <= PALETTE_SIZE ? names : named.slice(0, PALETTE_SIZE);

@@ -42,11 +42,8 @@ export function runPage(run: RunResult, details: readonly RunDetail[]): Iterable
 
 function* sections(shown: readonly Shown[]): Generator<Content> {
   const failures = shown.flatMap(failuresOf);
-  if (failures.length > 0)
-    yield section(
-      'What failed',
-      abridged(failures, MAX_FAILURES, (some) => some),
-    );
+  const cards = abridged(failures, MAX_FAILURES, (some) => some);
+  if (failures.length > 0) yield section('What failed', cards);
   const warnings = shown.flatMap(({ id, result: { name, notices } }) =>
     notices
       .filter(({ level }) => level === 'warning')
@@ -125,7 +122,9 @@ function scenario(detail: Shown, isOpen: boolean): Content {
   ];
   const conditions = [
     `${formatSeconds(result.durationSeconds)} on ${result.environment}`,
-    ...[`policy ${result.policy}`, `seed ${seed}`, ...(reading ? [describeReading(reading)] : [])],
+    `policy ${result.policy}`,
+    `seed ${seed}`,
+    ...(reading ? [describeReading(reading)] : []),
     ...(hasRun(result) ? [analyzerName(result.analyzer)] : []),
   ];
   const summary = html`${STATUSES[status].badge}<b>${name}</b><span class="gist">${reason ?? description}</span>

@@ -89,7 +89,12 @@ export class Repeats {
   summary(): RepeatSummary {
     const { name, file, passed, status, reading } = this.worst;
     return {
-      ...{ name, file, passed, status, runs: this.runs, failedRuns: this.failedRuns },
+      name,
+      file,
+      passed,
+      status,
+      runs: this.runs,
+      failedRuns: this.failedRuns,
       seeds: { first: this.firstSeed, count: this.seed - this.firstSeed + 1, failed: [...this.failedSeeds] },
       readings: reading && {
         count: this.onThisSeed.length,

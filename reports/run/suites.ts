@@ -14,7 +14,10 @@ export function scenarioSuite({ judged, repeats }: JudgedScenario): Suite {
     const { description, passed, line, expected, saw, explanation, failure } = check;
     const details = [...(explanation?.split('\n') ?? []), describeFailedRuns(check), `replay: ${failure?.replay}`];
     return {
-      ...{ name: `${description}: ${expected}`, status: passed ? 'passed' : 'failed', file, line },
+      name: `${description}: ${expected}`,
+      status: passed ? 'passed' : 'failed',
+      file,
+      line,
       message: `expected ${expected}, saw ${saw}`,
       details: passed ? [] : details.filter((line) => line !== undefined),
     };

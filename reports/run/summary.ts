@@ -50,7 +50,8 @@ export function* runSummary(run: RunResult): Generator<string> {
     ),
   );
   for (const line of bases) yield paragraph(`The ${line}.`);
-  if (run.repeats) yield paragraph('The figures are of the first run that failed, or else of the first run.');
+  if (run.repeats)
+    yield paragraph('The figures come from the first run that failed, or from the first run if none did.');
 }
 
 const testedIn = ({ properties: { environment, policy, analyzer } }: Suite) =>

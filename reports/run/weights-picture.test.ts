@@ -3,8 +3,13 @@ import { weightsPicture } from './weights-picture.ts';
 
 const timelineOf = (length, entryAt) =>
   Array.from({ length }, (_, index) => ({
-    ...{ atSeconds: (index + 1) * 10, namespace: 'default', route: 'chat', rule: 0 },
-    ...{ annotation: null, capacityReduction: 0, ...entryAt(index) },
+    atSeconds: (index + 1) * 10,
+    namespace: 'default',
+    route: 'chat',
+    rule: 0,
+    annotation: null,
+    capacityReduction: 0,
+    ...entryAt(index),
   }));
 
 test('tells a weight of zero from a pod that is no member, and shows a reduction', () => {

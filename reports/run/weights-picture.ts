@@ -33,7 +33,7 @@ export function weightsPicture(timeline: readonly TimelineEntry[]): string[] {
   const rules = [...entriesByRule]
     .map(([title, entries]) => ({ title, entries, pods: podRows(entries) }))
     .filter(({ pods }) => pods.length > 0);
-  const shown = foremost(rules, MAX_RULES, ({ pods }) => highest(pods.map(({ least, most }) => most - least)));
+  const shown = topScoring(rules, MAX_RULES, ({ pods }) => highest(pods.map(({ least, most }) => most - least)));
   return [
     ...shown.flatMap(({ title, entries, pods }) => ruleLines(title, entries, pods)),
     ...(shown.length < rules.length ? [`… and ${countOf(rules.length - shown.length, 'steadier rule')}`] : []),
@@ -42,7 +42,7 @@ export function weightsPicture(timeline: readonly TimelineEntry[]): string[] {
 
 function ruleLines(title: string, entries: readonly TimelineEntry[], pods: readonly Row[]): string[] {
   const even = pods.reduce((sum, { mean }) => sum + mean, 0) / pods.length;
-  const shown = foremost(pods, MAX_PODS, ({ least, most }) => Math.max(most - even, even - least));
+  const shown = topScoring(pods, MAX_PODS, ({ least, most }) => Math.max(most - even, even - least));
   const others = pods.filter((pod) => !shown.includes(pod));
   // With room above an even split, so that it does not look like a full one.
   const top = highest([Math.min(100, even * HEADROOM), ...pods.map(({ most }) => most)]);
@@ -75,7 +75,7 @@ function barsOf({ course, mean }: Row, top: number): string {
   return Array.from({ length: WIDTH }, (_, column) => {
     const [from = 0, until = 0] = [column, column + 1].map((edge) => Math.floor((edge * course.length) / WIDTH));
     const values = course.slice(from, Math.max(until, from + 1)).filter((value) => value !== undefined);
-    const [value] = foremost(values, 1, (each) => Math.abs(each - mean));
+    const [value] = topScoring(values, 1, (each) => Math.abs(each - mean));
     if (value === undefined) return ' ';
     return value > 0 ? BARS[Math.max(1, Math.round((value / top) * BARS.length)) - 1] : ZERO;
   }).join('');
@@ -87,7 +87,7 @@ function rangeOf(rows: readonly Row[]): string {
 }
 
 /** Those with the highest scores, in their own order. */
-function foremost<Item>(items: readonly Item[], count: number, scoreOf: (item: Item) => number): Item[] {
+function topScoring<Item>(items: readonly Item[], count: number, scoreOf: (item: Item) => number): Item[] {
   return items
     .map((item, index) => ({ item, index, score: scoreOf(item) }))
     .sort((a, b) => b.score - a.score)

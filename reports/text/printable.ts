@@ -7,13 +7,13 @@ const escapeOf = (character: string) =>
   character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** One line with nothing hidden in it, for a file. The escapes are JSON's, so compact JSON keeps its meaning. */
-export function legible(text: string): string {
+export function escapeControls(text: string): string {
   return text.replace(UNPRINTABLE, escapeOf);
 }
 
-/** A legible line that a terminal or a CI log shows and does not obey. */
+/** One line that a terminal or a CI log shows and does not obey. */
 export function printable(text: string): string {
-  return legible(text).replace(LOG_COMMAND, escapeOf);
+  return escapeControls(text).replace(LOG_COMMAND, escapeOf);
 }
 
 export function printableLines(text: string): string {

@@ -6,9 +6,15 @@ export function tuningCsv({ candidates, scenarios, recommendation }: TuningResul
   const rowOf = (candidate: CandidateResult, scenario: string, meetsObjective: boolean, figures: Figures) => {
     const { id, settings, availableInF5, onParetoFront } = candidate;
     return {
-      ...{ id, scenario, reduction: settings.reduction, schedule: settings.schedule },
+      id,
+      scenario,
+      reduction: settings.reduction,
+      schedule: settings.schedule,
       metricsSources: settings.metricsSources?.join('+') ?? '',
-      ...{ availableInF5, meetsObjective, onParetoFront, recommended: id === recommendation.candidate },
+      availableInF5,
+      meetsObjective,
+      onParetoFront,
+      recommended: id === recommendation.candidate,
       ...Object.fromEntries(
         FIGURES.flatMap((figure) => {
           const { mean, low, high } = figures[figure];

@@ -1,4 +1,4 @@
-import type { Timeline } from '../html/timeline.ts';
+import type { Chart, Timeline } from '../html/timeline.ts';
 import type { TuningResult } from './result.ts';
 import { inOrder } from './table.ts';
 
@@ -22,19 +22,26 @@ export function tuningTimeline(result: TuningResult, scenario: number): Timeline
     .slice(0, MAX_LINES);
   if (!courses[0]?.goodputPercent.length) return undefined;
   const { fromSeconds, stepSeconds, goodputPercent } = courses[0];
-  const chart = (title: string, key: 'goodputPercent' | 'reductionPercent') => ({
-    ...({ title, unit: 'percent', isTall: key === 'goodputPercent', checks: [] } as const),
+  const chart = (title: string, key: 'goodputPercent' | 'reductionPercent'): Chart => ({
+    title,
+    unit: 'percent',
+    isTall: key === 'goodputPercent',
+    checks: [],
     lines: courses.map(({ label, [key]: values }, index) => ({
       label,
-      color: label === chosen?.id ? ('good' as const) : (OTHER_COLORS[index] ?? ('ink' as const)),
+      color: label === chosen?.id ? 'good' : (OTHER_COLORS[index] ?? 'ink'),
       values,
     })),
   });
   const charts = [chart('Goodput', 'goodputPercent'), chart('Capacity reduction', 'reductionPercent')];
   return {
-    ...{ fromSeconds, stepSeconds, steps: goodputPercent.length },
+    fromSeconds,
+    stepSeconds,
+    steps: goodputPercent.length,
     untilSeconds: fromSeconds + stepSeconds * goodputPercent.length,
     views: [{ title: `Seed ${result.scenarios[scenario]?.firstSeed}`, charts, pods: [] }],
-    ...{ moments: [], events: [], checks: [] },
+    moments: [],
+    events: [],
+    checks: [],
   };
 }

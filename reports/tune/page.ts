@@ -136,8 +136,8 @@ function rematches(result: TuningResult): Content {
       badge(tooClose ? 'plain' : holds ? 'good' : 'warn', outcomeOf(rematch)),
     ]);
   });
-  const why = html`<p class="quiet">F5 does not say how its throttle triggers, cuts or recovers, so the leaders ran
-    again under other assumptions. The best of each row is bold. The lead is the first minus its closest rival.</p>`;
+  const why = html`<p class="quiet">F5 does not document when its throttle starts, what it limits or how it recovers, so the best candidates ran
+    again under other assumptions. The best of each row is bold. The lead is the first candidate's goodput minus its closest rival's.</p>`;
   return section('Under other assumptions', card([why, table(['goodput % with', ...ids, 'lead', 'conclusion'], rows)]));
 }
 

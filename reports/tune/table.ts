@@ -95,7 +95,11 @@ export const SIZING_HEADINGS = ['pods', 'load', 'candidate', 'goodput %', 'objec
 
 export const sizingRows = ({ sizing }: TuningResult) =>
   (sizing?.tried ?? []).map(({ pods, loadMultiple, candidate, goodputPercent, meetsObjective }) => [
-    ...[String(pods), `×${loadMultiple}`, candidate, withInterval(goodputPercent), meetsObjective ? 'met' : 'missed'],
+    String(pods),
+    `×${loadMultiple}`,
+    candidate,
+    withInterval(goodputPercent),
+    meetsObjective ? 'met' : 'missed',
   ]);
 
 /** Why it misses the objective, or what it offers in return for less goodput than the reference. */

@@ -69,7 +69,9 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
     const writer = shard && folder && new ShardWriter(folder, shard, identityOf(path, flags));
     const discovery = await search({ subject, seed, runs, shard }, workerCountOf(flags), streams.stderr);
     const exploration: Exploration = {
-      ...{ seed, runs, script: subject?.script.type ?? 'builtin' },
+      seed,
+      runs,
+      script: subject?.script.type ?? 'builtin',
       found: discovery && { discovery, files: filesOf(discovery, scratch, path) },
     };
     const code = reportExploration(exploration, streams, { json, folder, shard });

@@ -4,7 +4,7 @@ import { parse } from 'csv-parse/sync';
 import { afterEach, expect, test, vi } from 'vitest';
 import { HOSTILE_PIECES } from '../../../reports/testing/hostile-text.ts';
 import { elementsOf, rendered, tagsIn, textOf, workflowCommandsIn } from '../../../reports/testing/readers.ts';
-import { legible } from '../../../reports/text/printable.ts';
+import { escapeControls } from '../../../reports/text/printable.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { filesIn } from '../../../testing/cli/shards.ts';
 import { analyzer, object, route, slice } from '../../../testing/inspect/dumps.ts';
@@ -18,10 +18,13 @@ const FILE = '::error::a,line=9 ##[error]<b>|\n\x1b[2J\u202e\'".yaml';
 const OBEYED = /(?!\n)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Cs}\uffff]/u;
 const OUR_TAGS = ['code', 'h2', 'h3', 'p', 'pre', 'table', 'tbody', 'td', 'th', 'thead', 'tr'];
 
-const asJson = (value) => legible(JSON.stringify(value));
+const asJson = (value) => escapeControls(JSON.stringify(value));
 const SERIES = { name: 'depth', labels: { note: LABEL }, value: 7 };
 const SCENARIO = {
-  ...{ version: 1, name: NAME, description: TEXT, duration: '30s' },
+  version: 1,
+  name: NAME,
+  description: TEXT,
+  duration: '30s',
   backends: [{ name: 'llama', pods: 2, server: 'vllm', model: 'llama-3.1-8b', gpu: 'h100', series: [SERIES] }],
   routes: [{ name: 'chat', backendRefs: [{ name: 'llama' }] }],
   load: [{ route: 'chat', rate: 5, promptTokens: 100, outputTokens: 20 }],
@@ -61,25 +64,26 @@ async function outputsOf(command, content, flags = [], others = {}) {
   }
   const summary = rendered(files['summary.md']);
   expect(OUR_TAGS).toEqual(expect.arrayContaining(tagsIn(summary)));
-  expect(textOf(summary)).toContain(legible(NAME));
+  expect(textOf(summary)).toContain(escapeControls(NAME));
   const suites = elementsOf(files['junit.xml']).filter(({ tag }) => tag === 'testsuite');
-  expect(suites.map(({ attributes }) => attributes.name).join()).toContain(legible(NAME));
+  expect(suites.map(({ attributes }) => attributes.name).join()).toContain(escapeControls(NAME));
   return { result: JSON.parse(stdout), marks: workflowCommandsIn(stderr), files };
 }
 
 test("a scenario's names, annotation and query stay text", async () => {
   const { result, marks, files } = await outputsOf('run', {
-    ...{ ...SCENARIO, analyzer: 'none' },
+    ...SCENARIO,
+    analyzer: 'none',
     events: [{ at: '1s', do: 'set-annotation', route: 'chat', value: TEXT }],
     expect: [{ check: 'promql', query: `sum(depth{note=${asJson(LABEL)}})`, from: '20s', max: 0 }],
   });
   expect(result.scenarios).toMatchObject([{ name: NAME, expectations: [{ observed: 14 }] }]);
   expect(marks).toMatchObject([
-    { command: 'error', file: legible(FILE), line: '1' },
-    { command: 'warning', file: legible(FILE) },
+    { command: 'error', file: escapeControls(FILE), line: '1' },
+    { command: 'warning', file: escapeControls(FILE) },
   ]);
   const [, timeline] = Object.entries(files).find(([name]) => name.endsWith('.timeline.csv'));
-  expect(parse(timeline, { columns: true }).at(-1).annotation).toBe(`'${legible(TEXT).replace(';@', ";'@")}`);
+  expect(parse(timeline, { columns: true }).at(-1).annotation).toBe(`'${escapeControls(TEXT).replace(';@', ";'@")}`);
 });
 
 test('what a script says stays text', async () => {
@@ -99,7 +103,7 @@ test("a tuned scenario's name stays text", async () => {
   const scenario = { ...SCENARIO, analyzer: { schedule: '10s', script: analyzer('').spec.script } };
   const flags = ['--seeds', '1', '--presets', 'off', '--schedules', '10s', '--workers', '1', '--ttft', '1ms'];
   const { marks } = await outputsOf('tune', scenario, [...flags, '--attainment', '99']);
-  expect(marks).toMatchObject([{ command: 'error', file: legible(FILE) }]);
+  expect(marks).toMatchObject([{ command: 'error', file: escapeControls(FILE) }]);
 });
 
 test("a dump's names, keys and values stay text", async () => {

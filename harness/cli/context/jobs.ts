@@ -63,7 +63,7 @@ export class ContextJobs {
       if (files.has(lastFile)) return keep(files, index);
       const complaint = header.complaint.trim().split('\n').slice(-3).join(' ');
       throw new EnvironmentError(
-        `shard ${index + 1}/${work.commands.length} gave exit ${header.exitCode}: ${complaint}`,
+        `shard ${index + 1}/${work.commands.length} exited with code ${header.exitCode}: ${complaint}`,
       );
     };
     const { phase, end } = this.progress.line(subject);

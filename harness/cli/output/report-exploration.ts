@@ -1,7 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { VERSION } from '../../../platform/installation.ts';
-import { type ExplorationResult, explorationReport } from '../../../reports/explore/result.ts';
+import type { ExplorationResult } from '../../../reports/explore/result.ts';
+import { explorationReport } from '../../../reports/explore/terminal.ts';
 import { type Shard, sizeOfShare } from '../../parallel/share.ts';
 import { timesOf } from '../../tools/explore/case.ts';
 import { caseText, type Exploration, type Found, nameOf } from '../../tools/explore/case-file.ts';
@@ -25,7 +26,11 @@ export function reportExploration(
   const runs = sizeOfShare(found?.discovery.run ?? allRuns, shard);
   const violation = found ? { ...describe(found.discovery), ...save(found, seed, folder) } : null;
   const result: ExplorationResult = {
-    ...({ version: 1, passed: !violation, environment: 'sim', seed, runs } as const),
+    version: 1,
+    passed: !violation,
+    environment: 'sim',
+    seed,
+    runs,
     analyzer: { name: 'weighbridge', version: VERSION, script },
     violation,
   };

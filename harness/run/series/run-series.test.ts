@@ -108,7 +108,9 @@ test.each(['vllm-v0', 'vllm-0.11', 'vllm-0.14', 'nim-1', 'nim-2'])(
   'queue and KV use are read from %s, with gaps where Prometheus has none',
   async (server) => {
     const { series } = await charted({
-      ...{ duration: '150s', analyzer: 'none', backends: [backend('llama', 1, { server })] },
+      duration: '150s',
+      analyzer: 'none',
+      backends: [backend('llama', 1, { server })],
       load: [load({ concurrency: 1500 })],
       events: [{ at: '61s', until: '80s', do: 'prometheus-down' }],
     });

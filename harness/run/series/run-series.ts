@@ -34,7 +34,9 @@ export function seriesOf(recording: Recording, verdicts: readonly ExpectationRes
     }
     const characters = MOMENT_CHARACTERS / recording.routes.size;
     return {
-      ...{ namespace: ref.namespace, name: ref.name, kind: ref.kind },
+      namespace: ref.namespace,
+      name: ref.name,
+      kind: ref.kind,
       rules: Array.from({ length: ruleCount }, (_, rule) => ruleSeriesOf(recording, axis, ref, rule)),
       capacityReduction: reduction.band(),
       moments: momentsOf(recording, ref, { failuresMs: failuresOn(ref), characters }),
@@ -43,8 +45,10 @@ export function seriesOf(recording: Recording, verdicts: readonly ExpectationRes
 
   const members = routes.flatMap(({ rules }) => rules.flatMap((rule) => rule.members.map(({ pod }) => pod)));
   const pods = inPodOrder(scenario, [...members, ...gauges.pods]).map((pod) => ({
-    ...{ pod, backend: backendOf(pod) },
-    ...{ queue: gauges.column('queue', pod), kvPercent: gauges.column('kvPercent', pod) },
+    pod,
+    backend: backendOf(pod),
+    queue: gauges.column('queue', pod),
+    kvPercent: gauges.column('kvPercent', pod),
   }));
   const backends = scenario.backends.map(({ name: backend }) => {
     const ready = new BandBuilder(axis);
@@ -52,8 +56,12 @@ export function seriesOf(recording: Recording, verdicts: readonly ExpectationRes
     return { backend, readyPods: ready.band() };
   });
   return {
-    ...{ durationSeconds: scenario.durationMs / 1000, bucketSeconds: axis.bucketMs / 1000 },
-    ...{ buckets: axis.buckets.length, routes, pods, backends },
+    durationSeconds: scenario.durationMs / 1000,
+    bucketSeconds: axis.bucketMs / 1000,
+    buckets: axis.buckets.length,
+    routes,
+    pods,
+    backends,
     requests: requestSeriesOf(axis.buckets.map((bucket) => recording.requestsIn(bucket))),
     queries: scenario.expectations.flatMap(({ needs: { query } }, index) =>
       query === undefined
