@@ -22,6 +22,8 @@ function doubtOf(tally: Tally, measure: Latency, percentile: number, max: number
   if (errors > MAX_FAILED_PART * admitted) return 'most requests failed';
   if (errors + tally.rejected > MAX_UNSERVED_PART * tally.requests) return 'hardly any request was served';
   if (max === undefined) return undefined;
+  // A quick first token says little of a request that was then cut off.
+  if (tally.failed > MAX_FAILED_PART * admitted) return 'most requests failed or timed out';
   // A request that failed, or was cut short within the limit, might have passed it.
   const leftOut = ({ failed, timedOut, cutShort }: Tally) =>
     failed - timedOut + (measure === 'itl' ? cutShort.ttft.count : 0);

@@ -133,6 +133,7 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   ...from(ALWAYS_ON, ['no-analyzer', 'no-reference-grant', 'no-target', 'not-modelled', 'pod-not-in-window']),
   ...from(ALWAYS_ON, [
     'missing-service',
+    'route-not-accepted',
     'reduction-not-enabled',
     'trace-cut-short',
     'trace-rows',

@@ -21,6 +21,7 @@ import {
 } from './analyzers.ts';
 import { describeObject, isAutoscaler } from './autoscaler-manifests.ts';
 import { Backends, checkSeriesPods } from './backends.ts';
+import { warnOfGateways } from './gateway-warnings.ts';
 import { LateNames, type Placed } from './late-names.ts';
 import { noteUnusedPrefixes, readLoad } from './load.ts';
 import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
@@ -95,7 +96,11 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     );
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfRoutes(all);
-  warnOfServices(initial, workloads.objects);
+  warnOfGateways(all);
+  warnOfServices(all, new Workloads(all).objects);
+  const replacesPods = steps.some(({ field }) => ['scale', 'rollout', 'replace'].includes(field.at('do').text ?? ''));
+  for (const plan of names.backends.plans.filter(({ autoscaler }) => replacesPods || autoscaler))
+    workloads.warnOfTurnover(plan, top.valid.assumptions?.terminationGrace);
   warnOfEmptyBackends(all, names.backends.plans);
 
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);

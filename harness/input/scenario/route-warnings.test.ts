@@ -42,6 +42,22 @@ const deployment = (product = 'NVIDIA-H100-80GB-HBM3') => ({
     template: { metadata: { labels: { app: 'llama' } }, spec: { nodeSelector: { 'nvidia.com/gpu.product': product } } },
   },
 });
+const serving = (container = {}, spec = {}, pod = {}) => {
+  const base = deployment();
+  const containers = [{ image: 'vllm/vllm-openai:v0.14.0', ...container }];
+  const template = { ...base.spec.template, spec: { ...base.spec.template.spec, containers, ...pod } };
+  return { ...base, spec: { template, ...spec } };
+};
+const sentTo = (targetPort) => service({ ports: [{ port: 8000, targetPort }] });
+const other = (kind, spec, metadata = {}) => ({
+  apiVersion: kind === 'Gateway' ? 'gateway.networking.k8s.io/v1' : 'x/v1',
+  kind,
+  metadata: { name: 'gateway', ...metadata },
+  spec,
+});
+const gateway = (listener = {}, metadata = {}) =>
+  other('Gateway', { listeners: [{ name: 'http', port: 80, ...listener }] }, metadata);
+const under = (parent) => route({}, { parentRefs: [{ name: 'gateway', ...parent }] });
 const withManifests = { routes: undefined, manifests: ['m.yaml'] };
 
 const warningsOf = (objects, changes = {}) =>
@@ -88,6 +104,26 @@ test.each([
   [[route({}), service({ type: 'ExternalName' })], /^not-modelled .* is an ExternalName/],
   [[route({}), service({ sessionAffinity: 'ClientIP' })], /^not-modelled .* sessionAffinity of Service llama/],
   [[route({}), deployment('NVIDIA-H100-80GB-HBM3-SHARED')], /^not-modelled .* shares its GPU.* podsPerGpu$/],
+  [[route({}), { ...service(), metadata: { name: 'llama', namespace: 'ml' } }], /is in ml, and not in default/],
+  [[route({}), sentTo('web'), serving()], /^missing-service .* has no port named web, which the Service uses/],
+  [[route({}), sentTo(8080), serving()], /listens on port 8000, and the Service uses 8080/],
+  [[route({}), service(), serving({ args: ['--port=9000'] })], /listens on port 9000, and the Service uses 8000/],
+  [[route({}), service(), serving({ args: ['--host', '127.0.0.1'] })], /listens only on 127.0.0.1/],
+  [[route({}), service(), serving({ readinessProbe: { httpGet: { port: 80 } } })], /its readinessProbe uses 80,/],
+  [[route({}), service({ publishNotReadyAddresses: true })], /^not-modelled .* publishNotReadyAddresses/],
+  [[route({}), service(), other('DaemonSet', deployment().spec)], /also selects the pods of DaemonSet/],
+  [[route({}), service(), other('Pod', {}, { labels: { app: 'llama' } })], /also selects the pods of Pod/],
+  [[route({}), serving({}, { replica: 3 })], /replica of Deployment llama is ignored; did you mean replicas/],
+  [[route({}), serving({}, { selector: { matchLabels: { app: 'x' } } })], /does not match its pods/],
+  [[route({}), serving({ resources: { limits: { cpu: 4 } } })], /resources with no GPU/],
+  [[route({}), serving({ resources: { limits: { 'amd.com/gpu': 1 } } })], /has the gpu amd.com.gpu, and is run with/],
+  [[under({ name: 'gw' }), gateway()], /^route-not-accepted .* no Gateway gw, only gateway/],
+  [[under({ sectionName: 'https' }), gateway()], /^route-not-accepted .* has no listener https/],
+  [[under({ namespace: 'edge' }), gateway({}, { namespace: 'edge' })], /allows no route from default/],
+  [[route({}, { parentRefs: [] }), gateway()], /^route-not-accepted .* no parentRefs/],
+  [[route({}), other('Policy', { targetRef: { kind: 'Gateway', name: 'gateway' } })], /of Gateway gateway is not/],
+  [[route({}), other('Policy', { targetSelectors: [{ kind: 'HTTPRoute' }] })], /of each HTTPRoute that it selects/],
+  [[route({}), other('DestinationRule', { host: 'llama.default.svc', trafficPolicy: {} })], /of Service llama is not/],
   [[ACROSS, grant({ namespace: 'other' })], /^no-reference-grant/],
   [[ACROSS, grant({ kind: 'GRPCRoute' })], /^no-reference-grant/],
   [[ACROSS, grant({}, { name: 'other' })], /^no-reference-grant/],
@@ -100,10 +136,35 @@ test.each([
   [[route({ name: 'main', matches: [{ method: 'POST' }], timeouts: { request: '1m' }, filters: [] })]],
   [[route({}), deployment(), service()]],
   [[route({}), service()]],
+  [[route({}), sentTo('web'), serving({ ports: [{ name: 'web', containerPort: 8000 }] })]],
+  [[route({}), sentTo(9000), serving({ args: ['--port', '$(PORT)'] })]],
+  [[route({}), service(), serving({ args: ['--port=8200'] }, {}, { initContainers: [{ restartPolicy: 'Always' }] })]],
+  [[route({}), serving({}, { minReadySeconds: 9, revisionHistoryLimit: 2, serviceName: 'a', updateStrategy: {} })]],
+  [[under({ sectionName: 'http', port: 80 }), gateway()]],
+  [[under({ namespace: 'edge' }), gateway({ allowedRoutes: { namespaces: { from: 'All' } } }, { namespace: 'edge' })]],
+  [[under({ namespace: 'edge' }), gateway({}, { name: 'another' })]],
   [[ACROSS, grant()]],
   [[ACROSS, grant({}, { name: 'llama' })]],
 ])('says nothing of a route that it models whole (%#)', (objects) => {
   expect(warningsOf(objects)).toEqual([]);
+});
+
+test('where pods come and go, names what a workload says of that', () => {
+  const objects = [route({}), serving({}, { minReadySeconds: 60 }, { terminationGracePeriodSeconds: 5 })];
+  const events = [{ at: '10s', do: 'rollout', backend: 'llama' }];
+  expect(warningsOf(objects, { events })).toEqual([
+    expect.stringMatching(/does not model minReadySeconds/),
+    expect.stringMatching(/set assumptions.terminationGrace: 5s/),
+  ]);
+  expect(warningsOf(objects, { events, assumptions: { terminationGrace: '5s' } })).toHaveLength(1);
+});
+
+test('quick first tokens do not pass when the route then cuts the requests off', async () => {
+  const changes = { ...withManifests, duration: '10s', expect: [{ check: 'ttft', percentile: 99, max: '1s' }] };
+  const { expectations } = await runSketch(changes, {}, { 'm.yaml': [route({ timeouts: { request: '200ms' } })] });
+  expect(expectations).toMatchObject([
+    { passed: false, saw: expect.stringMatching(/most requests failed or timed out/) },
+  ]);
 });
 
 test('refuses a workload that is defined twice, whose pods would count twice', () => {

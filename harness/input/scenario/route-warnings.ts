@@ -126,27 +126,14 @@ function notePools({ object, field, isShortForm }: Manifest, others: readonly Fi
   }
 }
 
-/** Such as a BackendTrafficPolicy, which sets time-outs, retries or balancing from outside the route. */
-function checkPolicy(policy: Field, targets: ReadonlySet<string>): void {
-  for (const target of [policy.at('spec', 'targetRef'), ...policy.at('spec', 'targetRefs').items()]) {
-    const name = `${target.at('kind').text} ${target.at('name').text}`;
-    if (targets.has(name))
-      warnUnmodelled(target, name, `the ${policy.at('kind').text} ${policy.at('metadata', 'name').text}`);
-  }
-}
-
 /** Names whatever the routes say that affects traffic, and that a run does not model. */
 export function warnOfRoutes({ kept, others = [] }: Manifests): void {
-  const targets = new Set<string>();
   for (const manifest of kept) {
-    const { kind, metadata } = manifest.object;
+    const { kind } = manifest.object;
     if (!isRouteKind(kind)) continue;
     if (!manifest.isShortForm) checkRoute(manifest, kind, others);
     notePools(manifest, others);
-    targets.add(`${kind} ${metadata.name}`);
-    for (const { name } of backendRefsByRule(manifest.object).flat()) targets.add(`Service ${name}`);
   }
-  for (const other of others) checkPolicy(other, targets);
 }
 
 /** Of the backends that have no pod when their route comes. The ingress reports those that lose theirs later. */

@@ -8,7 +8,7 @@ import { groupBy } from '../../../platform/grouping.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import { isObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
-import { listOf, shown } from '../../../platform/wording.ts';
+import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import type { Strategy } from '../../model/rolling-update.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
 import type { KeyPath } from '../document/field.ts';
@@ -33,6 +33,22 @@ interface Described {
 
 const titleOf = ({ owner, name }: Workload) => `${owner.kind} ${name}`;
 
+const SPEC_KEYS = ['replicas', 'selector', 'template', 'strategy'];
+
+/** Slips that would otherwise leave a default in force, and that a cluster refuses. */
+function checkSpec(workload: Workload, spec: Field): void {
+  for (const key of spec.keys().filter((key) => !SPEC_KEYS.includes(key))) {
+    const meant = nearest(key, SPEC_KEYS);
+    if (meant) spec.at(key).warn('not-modelled', `${key} of ${titleOf(workload)} is ignored; did you mean ${meant}?`);
+  }
+  const wanted = spec.at('selector', 'matchLabels');
+  if (wanted.keys().some((label) => wanted.at(label).value !== workload.pod.metadata.labels?.[label]))
+    wanted.warn(
+      'not-modelled',
+      `the selector of ${titleOf(workload)} does not match its pods, so a cluster would refuse it`,
+    );
+}
+
 /** The workloads among a scenario's manifests. */
 export class Workloads {
   readonly objects: Objects;
@@ -55,6 +71,21 @@ export class Workloads {
 
   strategyOf(name: string, namespace: string): Strategy | undefined {
     return workloadsBehind(namespace, name, this.objects)[0]?.strategy;
+  }
+
+  /** For a backend whose pods come and go: what its workloads say of that, and a run does not follow. */
+  warnOfTurnover({ name, namespace }: BackendPlan, graceMs: number | undefined): void {
+    for (const workload of workloadsBehind(namespace, name, this.objects)) {
+      const field = this.fields.get(workload.owner) as Field;
+      for (const key of ['minReadySeconds', 'paused'].filter((key) => field.at('spec', key).value))
+        field.at('spec', key).warn('not-modelled', `of ${titleOf(workload)}, a run does not model ${key}`);
+      const seconds = valueAt(workload.pod, 'spec', 'terminationGracePeriodSeconds');
+      if (typeof seconds === 'number' && 1000 * seconds !== graceMs)
+        field.warn(
+          'not-modelled',
+          `${titleOf(workload)} has terminationGracePeriodSeconds: ${seconds}; to run it so, set assumptions.terminationGrace: ${seconds}s`,
+        );
+    }
   }
 
   /** The items of `backends`, and in version 2, laid over those that the routes' workloads give. */
@@ -98,6 +129,7 @@ export class Workloads {
     if (!most) return undefined;
     const { workload, field, facts } = most;
     for (const other of isRead ? all : []) {
+      checkSpec(other.workload, other.field.at('spec'));
       const first = all.find((each) => titleOf(each.workload) === titleOf(other.workload))?.field;
       if (first && first !== other.field)
         other.field

@@ -69,6 +69,8 @@ function flagsOf(words: readonly string[]): Map<string, string | true> {
       const name = written.replaceAll('_', '-');
       const isValue = SWITCH.test(name) ? /^(true|false|[01])$/i.test(next ?? '') : !/^--?[a-z]/i.test(next ?? '-x');
       if (inline === undefined && isValue) takenAt = at + 1;
+      // Of two flags that disagree, the later counts, so a repeated one moves to the end.
+      flags.delete(name);
       flags.set(name, inline ?? (isValue ? (next as string) : true));
     } else if (word.startsWith('$')) flags.set(word, true);
     // Further on, a bare word may be one of several values of a flag.

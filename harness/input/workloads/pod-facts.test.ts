@@ -38,6 +38,15 @@ test.each([
 
 test.each([
   [{ args: [MODEL, '--block-size', '128'] }, '--block-size'],
+  [{ args: [MODEL, '--load-format', 'bitsandbytes'] }, '--load-format, which quantizes the weights'],
+  [
+    { args: [MODEL, '--max-model-len', '1m'] },
+    "a context longer than the model's 131072 tokens, with which a server may not start",
+  ],
+  [
+    { args: [MODEL], image: 'a/vllm-cpu-release-repo:v0.12.0' },
+    'an image for CPUs, which is timed as if it used its GPU',
+  ],
   [{ args: [MODEL, '--page-size=64'] }, '--page-size'],
   [{ args: [MODEL, '--disaggregation-mode', 'prefill'] }, '--disaggregation-mode'],
   [{ args: [MODEL, '--quantization', 'modelopt'] }, "--quantization, whose precision is not in the model's name"],
@@ -99,4 +108,9 @@ test.each([
   [limits({ 'nvidia.com/gpu': 1, 'nvidia.com/gpumem': 30_000 }), {}, true],
 ])('%j on %j shares its GPU: %s', (container, selector, isGpuShared) => {
   expect(factsWith(container, selector)).toMatchObject({ gpus: 1, isGpuShared });
+});
+
+test('of flags that disagree, the last counts', () => {
+  const [on, off] = ['--enable-prefix-caching', '--no-enable-prefix-caching'];
+  expect(factsWith({ args: [MODEL, off, on, off] }).keys.prefixCaching).toBe(false);
 });

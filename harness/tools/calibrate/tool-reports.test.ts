@@ -48,6 +48,18 @@ test.each([
     'AIPerf, by its phases',
     { 'a.json': phased({ name: 'main', kind: 'profiling', type: 'concurrency', concurrency: 8 }) },
   ],
+  [
+    'inference-perf, which has renamed prompt_len',
+    {
+      'stage_0_lifecycle_metrics.json': JSON.stringify({
+        load_summary: { send_duration: 9, concurrency: 8 },
+        successes: {
+          ...{ prompt_tokens: { total: 48_000, mean: 600 }, output_len: { mean: 100 } },
+          latency: { time_to_first_token: { mean: 0.09 }, time_per_output_token: { mean: 0.012 } },
+        },
+      }),
+    },
+  ],
   ['a table under a heading', { 'nim.md': `#### 600 Input Tokens / 100 Output Tokens\n\n${TABLE}` }],
 ])('reads %s', (_, files) => {
   expect(read(files)).toMatchObject({ rows: [RUN], notes: [] });
