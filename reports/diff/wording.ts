@@ -28,7 +28,8 @@ export function cellsOf(figure: FigureDiff): string[] {
 export const notableFigures = ({ figures }: ScenarioDiff) => figures.filter(({ verdict }) => verdict !== 'same');
 
 export function scopeOf({ verdict, seeds, changedInputs }: ScenarioDiff): string {
-  if (seeds === 0) return verdict === 'added' ? 'not run, since there is nothing to compare it with' : 'not run';
+  if (seeds === 0) return 'not run';
+  if (verdict === 'added') return 'run once, with nothing to compare it with';
   return `${countOf(seeds, 'seed')}${changedInputs.length === 0 ? ', no input changed' : ''}`;
 }
 

@@ -31,6 +31,7 @@ const FINDING_SEVERITIES = {
   'stuck-deletion': 'warning',
   'differs-from-declared': 'info',
   'capacity-reduced': 'info',
+  'overloaded-pod': 'info',
   'no-annotation': 'info',
   'endpoint-picker': 'info',
 } as const satisfies Record<string, Severity>;

@@ -100,3 +100,21 @@ test('shards give the files of the whole, with both versions on the charts', asy
   expect(filesIn(merged)).toEqual(filesIn(whole));
   expect(readFileSync(join(whole, 'report.html'), 'utf8')).toContain('"label":"before, p99"');
 });
+
+test('an added scenario that fails, or may be a removed one renamed, is not passed in silence', async () => {
+  const broken = SCENARIO.replace('do: slow-down, pod: llama-0, factor: 4', 'do: fail-requests');
+  const before = folder({ 'old.yaml': SCENARIO, 'left.yaml': SCENARIO });
+  const after = folder({ 'new.yaml': broken, 'left.yaml': `${SCENARIO}environments: [kind]\n` });
+  const { code, verdicts, scenarios } = await diff(before, after);
+  expect([code, verdicts]).toEqual([0, { left: 'removed', new: 'added', old: 'removed' }]);
+  expect(scenarios[1].warnings.join('\n')).toMatch(/^it fails failed requests\n(.*\n)*if it replaces old,/);
+});
+
+test('says when the versions are not measured or judged alike', async () => {
+  const lenient = `${SCENARIO.replace('max: 0', 'max: 50')}warmup: 1m\n`;
+  const { scenarios } = await diff(folder({ 'a.yaml': SCENARIO }), folder({ 'a.yaml': lenient }), '--seeds', '2');
+  expect(scenarios[0].warnings.slice(0, 2)).toEqual([
+    'the warmup changed, so the figures are not measured alike',
+    'failed requests now expects at most 50%, and before at most 0%',
+  ]);
+});

@@ -96,12 +96,15 @@ async function compare(
   flags: Flags,
   streams: Streams,
 ): Promise<ExitCode> {
-  const isForSim = ({ before, after }: VersionPair) =>
-    [before, after].every((one) => one?.environments.includes('sim') ?? true);
-  for (const { file } of all.filter((pair) => !isForSim(pair))) {
+  const isForSim = (one: VersionPair['after']) => one?.environments.includes('sim') ?? true;
+  for (const { file } of all.filter(({ before, after }) => !isForSim(before) || !isForSim(after))) {
     streams.stderr.write(`warning: ${printable(file)} is not compared, since it does not run on sim\n`);
   }
-  const pairs = all.filter(isForSim);
+  // One that has left sim, or come to it, is in every report as removed or added.
+  const onSim = (one: VersionPair['after']) => (isForSim(one) ? one : undefined);
+  const pairs = all
+    .map((pair) => ({ ...pair, before: onSim(pair.before), after: onSim(pair.after) }))
+    .filter(({ before, after }) => before ?? after);
   if (pairs.length === 0) throw new UsageError(`nothing to compare: no scenario for sim in ${sides.after}`);
 
   const { shard, seeds, seed, out } = flags;

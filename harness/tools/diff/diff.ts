@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { EnvironmentError } from '../../../platform/problems.ts';
-import { someOf } from '../../../platform/wording.ts';
-import type { DiffDetail, DiffVerdict, FigureDiff, Tolerance } from '../../../reports/diff/result.ts';
+import { listOf, someOf } from '../../../platform/wording.ts';
+import type { DiffDetail, DiffVerdict, FigureDiff, ScenarioDiff, Tolerance } from '../../../reports/diff/result.ts';
 import type { Overrides } from '../../input/scenario/load-scenario.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { inOrder } from '../../parallel/in-order.ts';
@@ -30,26 +31,35 @@ function verdictOf(figures: readonly FigureDiff[]): DiffVerdict {
   return isWorse ? (isBetter ? 'mixed' : 'worse') : isBetter ? 'better' : 'same';
 }
 
+type Runner = Pick<Workers<Trial, Run>, 'count' | 'run'>;
+
+/** A new scenario has nothing to be worse than, but is run once, so that a broken one does not come in unremarked. */
+async function unpaired(
+  { before, after, file, removedNames = [] }: VersionPair,
+  { overrides, seed }: DiffOptions,
+  workers: Runner,
+): Promise<ScenarioDiff> {
+  const outline = { name: (after ?? before)?.name ?? file, file, changedInputs: [], figures: [] };
+  if (!after) return { ...outline, verdict: 'removed', seeds: 0, warnings: [] };
+  const settings = { seed: seed ?? after.seed, keepsDecisions: false, keepsSeries: false };
+  const { result } = await workers.run({ source: { file: after.file, ...overrides }, settings });
+  if (result.status === 'error') throw new EnvironmentError(`${file} could not run: ${result.reason}`);
+  const failed = result.expectations.filter(({ passed }) => !passed).map(({ description }) => description);
+  const warnings = [
+    ...(failed.length > 0 ? [`it fails ${someOf(failed)}`] : []),
+    ...result.notices.flatMap(({ level, message }) => (level === 'warning' ? message : [])),
+    ...(removedNames.length > 0
+      ? [`if it replaces ${someOf(removedNames)}, give it that name, and the two will be compared`]
+      : []),
+  ];
+  return { ...outline, verdict: 'added', seeds: 1, warnings };
+}
+
 /** Runs both versions of a scenario on the same seeds, until every figure is settled or the seeds run out. */
-export async function diffScenario(
-  { before, after, file }: VersionPair,
-  options: DiffOptions,
-  workers: Pick<Workers<Trial, Run>, 'count' | 'run'>,
-): Promise<DiffDetail> {
-  const name = (after ?? before)?.name ?? file;
-  if (!before || !after) {
-    return {
-      diff: {
-        name,
-        file,
-        verdict: after ? 'added' : 'removed',
-        seeds: 0,
-        changedInputs: [],
-        figures: [],
-        warnings: [],
-      },
-    };
-  }
+export async function diffScenario(pair: VersionPair, options: DiffOptions, workers: Runner): Promise<DiffDetail> {
+  const { before, after, file } = pair;
+  if (!before || !after) return { diff: await unpaired(pair, options, workers) };
+  const { name } = after;
   const { overrides, tolerance, seed: firstSeed = after.seed } = options;
   const changes = changedInputs(before, after);
   const setFor = (scenario: Scenario, seed: number) => [
@@ -92,12 +102,33 @@ export async function diffScenario(
   });
   const diff = {
     ...{ name, file, verdict: verdictOf(figures), seeds: pairs.length, changedInputs: changes, figures, replay },
-    warnings: warningsOn(figures, first, second, most === 1 && changes.length > 0),
+    warnings: [
+      ...changedTerms(before, after, first, second),
+      ...warningsOn(figures, first, second, most === 1 && changes.length > 0),
+    ],
   };
   if (!second.series) return { diff };
   const outline = ({ result }: Run, policy: string) => ({ ...result, file, replay, policy, timeline: [], notices: [] });
   const baselines = [{ result: outline(first, 'before'), series: first.series }];
   return { diff, overlay: { result: outline(second, 'after'), series: second.series, baselines } };
+}
+
+/** A change to how the runs are measured or judged can hide a loss, or pass for a gain. */
+function changedTerms(before: Scenario, after: Scenario, { result: first }: Run, { result: second }: Run): string[] {
+  const terms = { duration: 'durationMs', warmup: 'warmupMs', objective: 'objective' } as const;
+  const changed = Object.entries(terms).flatMap(([name, key]) =>
+    isDeepStrictEqual(before[key], after[key]) ? [] : name,
+  );
+  const limits = second.expectations.flatMap(({ description, expected }) => {
+    const earlier = first.expectations.filter((each) => each.description === description).map((each) => each.expected);
+    return earlier.length === 0 || earlier.includes(expected)
+      ? []
+      : `${description} now expects ${expected}, and before ${earlier[0]}`;
+  });
+  return [
+    ...(changed.length > 0 ? [`the ${listOf(changed, 'and')} changed, so the figures are not measured alike`] : []),
+    ...limits,
+  ];
 }
 
 function warningsOn(figures: readonly FigureDiff[], before: Run, after: Run, isOneSeed: boolean): string[] {

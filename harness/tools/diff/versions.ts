@@ -12,6 +12,8 @@ export interface VersionPair {
   readonly file: string;
   readonly before: Scenario | undefined;
   readonly after: Scenario | undefined;
+  /** For one that is new: the scenarios that have gone, any of which it may be under another name. */
+  readonly removedNames?: readonly string[];
 }
 
 /** By its path below `root`. */
@@ -38,8 +40,9 @@ function paired(
     if (moved) unpaired.delete(movedFrom);
     return { file: later.file, before: before.get(path) ?? moved, after: later };
   });
+  const removedNames = [...unpaired.values()].map(({ name }) => name);
   return [
-    ...pairs,
+    ...pairs.map((pair) => (pair.before ? pair : { ...pair, removedNames })),
     ...[...unpaired.values()].map((earlier) => ({ file: nameOf(earlier.file), before: earlier, after: undefined })),
   ];
 }

@@ -67,6 +67,13 @@ test.each([
   ['no-usable-member', 'error', 'every request fails', [route({ a: 1 }), service('a'), pod('p', 'typo', A1)]],
   ['empty-backend', 'warning', 'b has no ready pod', [route(EVEN), a, slice('b', [])]],
   ['undetermined', 'info', 'the same split', [route({ a: 1 }, { a: { [A1]: 50, [A2]: 50 } }), a]],
+  ['route-not-accepted', 'warning', 'lists no parent', [{ ...chat, status: { parents: [] } }, a, b]],
+  [
+    'missing-service',
+    'warning',
+    'listens on port 8000, and the Service uses 8080',
+    [ported, a, { ...service('a'), spec: { ports: [{ port: 8000, targetPort: 8080 }] } }, running('vllm/vllm-openai')],
+  ],
   ['missing-service', 'error', 'default/gren (did you mean green?)', [route({ a: 1, gren: 1 }), a, service('green')]],
   ['missing-service', 'warning', 'default/old', [route({ a: 1, old: 0 }), service('a')]],
   [

@@ -51,3 +51,15 @@ test('metrics that belong to no pod are not ignored in silence', () => {
   const { notes } = inspectText(`${listOf(pair(98, 2))}\n${queuePage('10.9.9.9', SWAMPED)}`);
   expect(notes.join()).toMatch(/name no pod of a route.*not set against them/);
 });
+
+test.each([
+  [pair(98, 2), { [A1]: SWAMPED }, 'warning', /more weight than a-1 .*, whose metrics the dump lacks/],
+  [pair(50, 50), { [A1]: SWAMPED, [A2]: IDLE }, 'info', /^a-0 .* is overloaded, with 300 waiting/],
+  [pair(70, 30), { [A1]: SWAMPED, [A2]: SWAMPED }, 'info', /is overloaded, .*; also a-1/],
+])('an overload that is no error is still named (%#)', (objects, loads, severity, message) => {
+  const pages = Object.entries(loads).map(([at, load]) => queuePage(at, load));
+  const findings = inspectText([listOf(objects), ...pages].join('\n')).routes.flatMap((each) => each.findings);
+  expect(findings.filter(({ code }) => code.startsWith('overloaded'))).toMatchObject([
+    { severity, message: expect.stringMatching(message) },
+  ]);
+});

@@ -1,5 +1,5 @@
 import { mean, sum } from '../../../platform/numbers.ts';
-import { listOf } from '../../../platform/wording.ts';
+import { listOf, someOf } from '../../../platform/wording.ts';
 import { type Finding, finding, type InspectedMember, type InspectedRoute } from '../../../reports/inspect/result.ts';
 import type { RecordedSeries } from '../../input/dump/dump.ts';
 import { attributeSeries } from '../../input/metrics/attribute-series.ts';
@@ -128,11 +128,39 @@ export class PodLoads {
   }
 
   findingsOn(route: InspectedRoute): Finding[] {
-    return this.favouritesOf(route).map(({ favourite, idle }) => {
+    const favourites = this.favouritesOf(route);
+    const errors = favourites.map(({ favourite, idle }) => {
       const [first, second] = [favourite, idle].map(
         ({ member, weight, load }) => `${nameOf(member)} has weight ${figure(weight)}, with ${describe(load)}`,
       );
       return finding('overloaded-favourite', `${first}; ${second}`);
+    });
+    return [...errors, ...this.otherOverloads(route, new Set(favourites.map(({ favourite }) => favourite.member)))];
+  }
+
+  /** The weights may be blameless for these, but a report with no word of them would read as healthy. */
+  private otherOverloads({ backends }: InspectedRoute, reported: ReadonlySet<InspectedMember>): Finding[] {
+    return backends.flatMap(({ namespace, members, declaredWeight }) => {
+      const serving = members.filter(({ ready }) => ready !== false && declaredWeight !== 0);
+      const overloaded = serving
+        .flatMap((member) => {
+          const load = this.latest(namespace, member);
+          return load && isOverloaded(load) && !reported.has(member) ? { member, load } : [];
+        })
+        .sort((a, b) => (b.member.weight ?? 0) - (a.member.weight ?? 0));
+      const [heaviest, ...others] = overloaded;
+      if (!heaviest) return [];
+      const weight = heaviest.member.weight ?? 0;
+      const unseen = serving.filter(
+        (member) => !this.latest(namespace, member) && weight > 0 && weight >= FAVOURED * (member.weight ?? weight),
+      );
+      const state = `${nameOf(heaviest.member)} is overloaded, with ${describe(heaviest.load)}`;
+      if (unseen.length > 0) {
+        const doubt = `it has more weight than ${someOf(unseen.map(nameOf))}, whose metrics the dump lacks`;
+        return finding('overloaded-favourite', `${state}, and ${doubt}`, 'warning');
+      }
+      const also = others.length > 0 ? `; also ${someOf(others.map(({ member }) => nameOf(member)))}` : '';
+      return finding('overloaded-pod', state + also);
     });
   }
 }

@@ -5,6 +5,22 @@ import { nearest, someOf } from '../../../platform/wording.ts';
 import { type Finding, finding } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import { complaintsOf, isBackendNotFound } from '../../input/dump/conditions.ts';
+import { whyUnreachable } from '../../input/workloads/listening.ts';
+
+/** Only a warning, since it rests on our reading of the pods' command lines. */
+function portFindings(namespace: string, name: string, ports: readonly unknown[], view: ClusterView): Finding[] {
+  const entries = listAt(view.get('Service', namespace, name), 'spec', 'ports');
+  const targets = entries.flatMap((entry) =>
+    ports.includes(valueAt(entry, 'port')) ? (valueAt(entry, 'targetPort') ?? []) : [],
+  );
+  for (const member of targets.length > 0 ? (view.membersOf(namespace, name)?.members ?? []) : []) {
+    const pod = view.get('Pod', namespace, member.pod ?? '');
+    const why = pod && targets.map((target) => whyUnreachable(pod, target, view)).find(Boolean);
+    if (why)
+      return [finding('missing-service', `${member.pod}, behind the Service ${namespace}/${name}, ${why}`, 'warning')];
+  }
+  return [];
+}
 
 function serviceFindings(route: KubeObject, rule: number, view: ClusterView): Finding[] {
   const written = listAt(route, 'spec', 'rules', rule, 'backendRefs');
@@ -25,11 +41,13 @@ function serviceFindings(route: KubeObject, rule: number, view: ClusterView): Fi
       return report(`there is no Service ${namespace}/${name}${meant ? ` (did you mean ${meant}?)` : ''}`);
     }
     const ports = listAt(view.get('Service', namespace, name), 'spec', 'ports').map((port) => valueAt(port, 'port'));
-    return written
+    const wanted = written
       .filter((ref) => textAt(ref, 'name') === name && (textAt(ref, 'namespace') ?? namespaceOf(route)) === namespace)
-      .map((ref) => valueAt(ref, 'port'))
+      .map((ref) => valueAt(ref, 'port'));
+    return wanted
       .filter((port) => typeof port === 'number' && ports.length > 0 && !ports.includes(port))
-      .map((port) => report(`the Service ${namespace}/${name} has no port ${port}, only ${someOf(ports.map(String))}`));
+      .map((port) => report(`the Service ${namespace}/${name} has no port ${port}, only ${someOf(ports.map(String))}`))
+      .concat(portFindings(namespace, name, wanted, view));
   });
 }
 
@@ -46,5 +64,11 @@ export function statusFindings(route: KubeObject, view: ClusterView): { shared: 
       isOutdated && 'warning',
     );
   });
+  const isUnclaimed =
+    Array.isArray(valueAt(route, 'status', 'parents')) && listAt(route, 'status', 'parents').length === 0;
+  if (isUnclaimed)
+    shared.push(
+      finding('route-not-accepted', "its status lists no parent, so no Gateway's controller has taken it", 'warning'),
+    );
   return { shared, byRule };
 }

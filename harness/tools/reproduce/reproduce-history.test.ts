@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { endpoint, routeObject, sliceObject } from '../../../platform/testing/objects.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
+import { analyzer, object } from '../../../testing/inspect/dumps.ts';
 import { pagesOf, START_SECONDS, seriesOf, steady } from '../../../testing/reproduce/pages.ts';
 import { kindRefusals } from '../../environments/kind/refusals.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
@@ -95,4 +96,34 @@ it("says so when no page is a known pod's", async () => {
   const { stderr, scenario } = await reproduced(pagesOf('stranger', [1]));
   expect(stderr).toMatch(/Left out \d+ series in .*stranger/);
   expect(scenario.recordedMetrics).toBeUndefined();
+});
+
+it("replays the dump's own script on the recorded metrics, and only when that is allowed", async () => {
+  const script = `import json, sys, urllib.request
+request = json.load(sys.stdin)
+reply = {"status": "success"}
+if request["action"] == "run":
+    url = request["data_source"]["endpoint"] + "/api/v1/query?query=my_room"
+    room = {one["metric"]["pod"]: float(one["value"][1]) for one in json.load(urllib.request.urlopen(url))["data"]["result"]}
+    reply["weights"] = {ip: room[pod] for pod, ip in request["pod_ip_mapping"].items()}
+json.dump(reply, sys.stdout)
+`;
+  const custom = { configMapRef: { name: 'code', key: 'room.py' } };
+  const items = [
+    analyzer('own', { script: { type: 'custom', custom } }),
+    object('v1', 'ConfigMap', 'code', { data: { 'room.py': script } }),
+  ];
+  const result = Object.entries({ slow: 83, fast: 17 }).map(([pod, room]) => ({
+    metric: { __name__: 'my_room', pod },
+    values: [0, 10, 20].map((seconds) => [START_SECONDS + seconds, String(room)]),
+  }));
+  const files = [
+    ...bothPods(steady(8, 3)).flat(),
+    ['analyzer.json', JSON.stringify({ kind: 'List', items })],
+    ['room.json', JSON.stringify({ status: 'success', data: { resultType: 'matrix', result } })],
+  ];
+  const [allowed] = (await reproduced(files, '--allow-script')).result.metricsReplay.rules;
+  expect(allowed.members).toMatchObject([{ replayedWeight: 83 }, { replayedWeight: 17 }]);
+  expect(allowed.notes.join()).toMatch(/The script .* gave the replayed weights/);
+  expectSlowPodToLose(await reproduced(files));
 });

@@ -116,7 +116,9 @@ export async function size(
 export function sizingAdvice({ backend, pods, podsNeeded, loadMultiple, attainmentPercent, tried }: Sizing): string[] {
   const goodputOf = (count: number) =>
     `${tried.find((point) => point.pods === count && point.loadMultiple === 1)?.goodputPercent.mean?.toFixed(1)}%`;
-  const most = Math.max(...tried.map((point) => point.pods));
+  const missed = tried.filter((point) => point.loadMultiple === 1 && !point.meetsObjective).map((point) => point.pods);
+  const most = Math.max(0, ...missed);
+  const isPresentEnough = !missed.includes(pods);
   const goal = `serve ${attainmentPercent}% of requests within the limits`;
   const carried =
     loadMultiple === null
@@ -124,8 +126,8 @@ export function sizingAdvice({ backend, pods, podsNeeded, loadMultiple, attainme
       : `${loadMultiple === LOAD_RANGE.most ? 'at least' : 'up to'} ${loadMultiple} times`;
   return [
     podsNeeded === null
-      ? `No number of pods of ${backend} that was tried can ${goal}: ${most} serve ${goodputOf(most)}.`
-      : `It takes ${countOf(podsNeeded, 'pod')} of ${backend} to ${goal}. They serve ${goodputOf(podsNeeded)}${podsNeeded === pods ? '' : `, where the present ${pods} serve ${goodputOf(pods)}`}.`,
+      ? `No number of pods of ${backend} that was ${isPresentEnough ? 'listed' : 'tried'} can ${goal}: ${most} serve ${goodputOf(most)}.`
+      : `It takes ${most < podsNeeded - 1 ? 'at most ' : ''}${countOf(podsNeeded, 'pod')} of ${backend} to ${goal}. They serve ${goodputOf(podsNeeded)}${podsNeeded === pods ? '' : `, where the present ${pods} serve ${goodputOf(pods)}`}.`,
     `The present ${countOf(pods, 'pod')} can carry ${carried} this load.`,
   ];
 }

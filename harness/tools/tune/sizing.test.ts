@@ -1,0 +1,23 @@
+import { expect, test } from 'vitest';
+import { size, sizingAdvice } from './sizing.ts';
+
+/** Three pods are present, and it takes three. */
+async function adviceOn(counts: number[]) {
+  const sizing = await size({ backend: 'llama', pods: 3, index: 0, amounts: [] }, counts, async (change) => {
+    const meetsObjective = 'pods' in change ? change.pods >= 3 : change.loadMultiple <= 1;
+    return {
+      candidate: 'off',
+      meetsObjective,
+      goodputPercent: { mean: meetsObjective ? 99 : 40, low: null, high: null },
+    };
+  });
+  return sizingAdvice({ ...sizing, attainmentPercent: 90, seeds: 1 })[0];
+}
+
+test.each([
+  [[2, 3, 4], /^It takes 3 pods/],
+  [[6, 8], /^It takes at most 6 pods/],
+  [[1, 2], /^No number of pods of llama that was listed .*: 2 serve 40.0%/],
+])('claims no more than the counts %j showed', async (counts, advice) => {
+  expect(await adviceOn(counts)).toMatch(advice);
+});
