@@ -1,5 +1,7 @@
 /** A binary min-heap of items under numeric keys. Items with equal keys leave in the order they came. */
 export class Heap<Item> {
+  /** Infinity when empty. */
+  lowestKey = Infinity;
   private readonly keys: number[] = [];
   private readonly turns: number[] = [];
   private readonly items: Item[] = [];
@@ -7,11 +9,6 @@ export class Heap<Item> {
 
   get size(): number {
     return this.items.length;
-  }
-
-  /** Infinity when empty. */
-  get lowestKey(): number {
-    return this.items.length > 0 ? (this.keys[0] as number) : Infinity;
   }
 
   get lowest(): Item | undefined {
@@ -27,6 +24,7 @@ export class Heap<Item> {
       at = parent;
     }
     this.place(at, key, this.nextTurn++, item);
+    this.lowestKey = this.keys[0] as number;
   }
 
   pop(): Item | undefined {
@@ -44,6 +42,7 @@ export class Heap<Item> {
     this.keys.pop();
     this.turns.pop();
     this.items.pop();
+    this.lowestKey = last > 0 ? (this.keys[0] as number) : Infinity;
     return lowest;
   }
 

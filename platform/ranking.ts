@@ -1,5 +1,9 @@
 /** Keeps the items 0 to size - 1 in order of a number that can change, at O(log size) a change. Ties go to the lowest. */
 export class Ranking {
+  /** The item with the lowest key. Meaningless while empty. */
+  first = 0;
+  /** Infinity while empty. */
+  lowestKey = Infinity;
   private readonly keys: number[] = [];
   private readonly heap: number[] = [];
   private readonly places: number[] = [];
@@ -12,16 +16,6 @@ export class Ranking {
     this.places.push(item);
     this.set(item, key);
     return item;
-  }
-
-  /** The item with the lowest key. Meaningless while empty. */
-  get first(): number {
-    return this.heap[0] as number;
-  }
-
-  /** Infinity while empty. */
-  get lowestKey(): number {
-    return this.heap.length > 0 ? (this.keys[this.heap[0] as number] as number) : Infinity;
   }
 
   keyOf(item: number): number {
@@ -49,6 +43,8 @@ export class Ranking {
     }
     heap[at] = item;
     places[item] = at;
+    this.first = heap[0] as number;
+    this.lowestKey = keys[this.first] as number;
   }
 
   private precedes(a: number, b: number): boolean {

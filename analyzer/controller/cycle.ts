@@ -65,8 +65,14 @@ export async function runCycle(
   for (const { id, ref, object, outcome } of decided) {
     const { weights, total, reduction, reductionReason, calls } = outcome;
     const decision: Decision = {
-      ...{ type: 'decision', atMs: nowMs, analyzer: qualifiedName(resource), route: ref },
-      ...{ weights, reduction, reductionReason, ...(calls && { scriptCalls: calls }) },
+      type: 'decision',
+      atMs: nowMs,
+      analyzer: qualifiedName(resource),
+      route: ref,
+      weights,
+      reduction,
+      reductionReason,
+      ...(calls && { scriptCalls: calls }),
       ...(needsMetrics && outcome.unknown.length > 0 && { lacksMetrics: true }),
     };
     ports.log(decision);

@@ -53,7 +53,11 @@ export function activityBetween(
   if (laterTokens > 0 && decoding > 0) gapSeconds = (decoding * seconds) / laterTokens;
   else if (started > 0 && awaitingFirstToken > 0) gapSeconds = (awaitingFirstToken * seconds) / started;
   return {
-    ...{ seconds, decoding, gapSeconds, started, growth },
+    seconds,
+    decoding,
+    gapSeconds,
+    started,
+    growth,
     tokensPerSecond: tokens === undefined ? undefined : tokens / seconds,
     running: best(now.running, decoding),
     waiting: best(now.waiting, awaitingFirstToken),

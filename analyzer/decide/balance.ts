@@ -67,7 +67,7 @@ export function balance(pool: readonly PoolPod[], moment: Instant): Steered[] {
   const given = withPins(
     owed.map(({ steering }) => steering.share),
     withheld(
-      owed.map(({ steering }, index) => ({ ...steering, track: (pool[index] as PoolPod).track })),
+      owed.map(({ steering }, index) => ({ track: (pool[index] as PoolPod).track, ...steering })),
       poolRate,
       moment,
     ),

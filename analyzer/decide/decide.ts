@@ -9,7 +9,6 @@ import type { AnalyzerSettings } from '../settings.ts';
 import { balance, faultOf, type Instant, newSteering, type Steered, type Steering } from './balance.ts';
 import { crowdingOf } from './drift.ts';
 import { frontendTrack } from './graph.ts';
-
 import { healthOf } from './health.ts';
 import { type Ladder, type LadderState, reductionOf, startLadder, stepLadder } from './ladder.ts';
 import { backendId, poolsOf } from './pools.ts';
@@ -81,7 +80,7 @@ export const decide: Decide = (input, before) => {
       steerPool(pool, route, tracks, before.steering.get(route.id), moment),
     );
     const slots = pools.flat();
-    return { ...route, pools, slots, working: slots.filter(({ steering }) => !steering.doubt?.isProved) };
+    return { pools, slots, working: slots.filter(({ steering }) => !steering.doubt?.isProved), ...route };
   });
   const { capacities, ladders } = stepLadders(routes, input, before);
   const outcomes = routes.map(({ rules, found, pools, slots }, index): RouteOutcome => {
@@ -201,8 +200,8 @@ function steerPool(
     };
   });
   const steered = balance(pods, moment);
-  return slots.map((slot, index) => {
+  return slots.map(({ id, backend, member, track }, index) => {
     const { steering, reason } = steered[index] as Steered;
-    return { ...slot, steering, share: steering.givenShare, reason };
+    return { id, backend, member, track, steering, share: steering.givenShare, reason };
   });
 }

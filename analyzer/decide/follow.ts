@@ -27,7 +27,7 @@ interface Pod {
 }
 
 /** What a pod's error is judged against. */
-interface Backdrop {
+interface PoolState {
   readonly unrest: number;
   readonly noise: number;
   readonly crowding: number;
@@ -69,18 +69,20 @@ export function follow(scraped: readonly Pod[], periodSeconds: number, assumptio
   }));
   const courses = pods.map(({ before, pressure }) => pressure && before.course);
   const [plain, drifted] = [errorsOf(pods, []), errorsOf(pods, driftSinceScrape(courses))];
-  const backdrop = {
+  const poolState = {
     noise: poolNoise(
       pods.flatMap(({ before, pressure }) => (pressure ? (before.filter ?? startFilter(pressure.requests)) : [])),
     ),
     unrest: unrestOf(courses),
     crowding: crowdingOf(pods.map(({ before }) => before.course)),
-    ...{ neutralShare: 1 / pods.length, periodSeconds, assumptions },
+    neutralShare: 1 / pods.length,
+    periodSeconds,
+    assumptions,
   };
   return pods.map((pod, index) => {
     // The drift is a guess, so it may excuse a difference but never make one.
     const [error, excused] = [plain[index] as number, drifted[index] as number];
-    return followOne(pod, clamp(excused, Math.min(0, error), Math.max(0, error)), backdrop);
+    return followOne(pod, clamp(excused, Math.min(0, error), Math.max(0, error)), poolState);
   });
 }
 
@@ -95,7 +97,7 @@ function errorsOf(pods: readonly Pod[], drifts: readonly number[]): number[] {
 function followOne(
   { before, pressure, isFresh }: Pod,
   error: number,
-  { noise, unrest, crowding, neutralShare, periodSeconds, assumptions }: Backdrop,
+  { noise, unrest, crowding, neutralShare, periodSeconds, assumptions }: PoolState,
 ): Followed {
   const { share } = before;
   if (!pressure)

@@ -62,7 +62,11 @@ function activityOf(decode: readonly Track[], prefill: readonly Track[], fronten
   const decoding = part((activity) => activity.decoding);
   const started = seconds * part((activity) => activity.started / activity.seconds);
   return {
-    ...{ seconds, tokensPerSecond, decoding, started, failures: 0 },
+    seconds,
+    tokensPerSecond,
+    decoding,
+    started,
+    failures: 0,
     running: part(({ running }) => running) + part(({ running }) => running, prefill),
     waiting: part(({ waiting }) => waiting) + part(({ waiting }) => waiting, prefill),
     growth: part(({ growth }) => growth) + part(({ growth }) => growth, prefill),

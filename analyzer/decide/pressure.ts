@@ -118,7 +118,10 @@ function fromGauges(pods: readonly Pod[], { latencyBias }: Assumptions): (Pressu
     const { seconds, running, waiting } = track.activity;
     return {
       level: (1 + latencyBias) * Math.log(heldBy(pod) + share * pods.length) - latencyBias * Math.log(share),
-      ...{ windowSeconds: seconds, lagSeconds: seconds, requests, scrapedAtMs: track.server?.atMs },
+      windowSeconds: seconds,
+      lagSeconds: seconds,
+      requests,
+      scrapedAtMs: track.server?.atMs,
       evidence: `${Math.round(running)} running, ${Math.round(waiting)} waiting`,
     };
   });

@@ -83,7 +83,7 @@ export function readGpus(samples: readonly Sample[], nowMs: number): GpuReadings
   }
   return (member) => {
     const reading = readings.get(`${member.namespace}/${member.pod}`);
-    return reading ? { ...reading, peerClockMhz: clocksByModel.get(reading.model) ?? 0 } : 'no DCGM metrics';
+    return reading ? { peerClockMhz: clocksByModel.get(reading.model) ?? 0, ...reading } : 'no DCGM metrics';
   };
 }
 
@@ -91,7 +91,7 @@ function readingOf({ model, values }: Workload, tenantsByGpu: ReadonlyMap<string
   const valuesOf = (signal: Signal): number[] | undefined => {
     for (const name in METRICS[signal]) {
       const byGpu = values.get(name);
-      if (byGpu) return Array.from(byGpu.values(), (value) => value * (METRICS[signal][name] ?? 1));
+      if (byGpu) return [...byGpu.values()].map((value) => value * (METRICS[signal][name] ?? 1));
     }
     return undefined;
   };

@@ -73,7 +73,7 @@ const HTTP_FAILURES = 'http_requests_total';
 export const SERVER_METRICS = [...Object.values(SPELLINGS).flat(), NIM_FAILURES, HTTP_FAILURES];
 
 /** One query, so that the values and their time come from the same scrape. */
-export function serverQuery(source: ServerSource): string {
+function buildQuery(source: ServerSource): string {
   // NIM 1.x has no prefix, and 2.x serves the series of its engine, vLLM or SGLang.
   const ofSource = (names: readonly string[] = []) =>
     [...new Set(names)].filter((name) => source === 'NIM' || name.startsWith('vllm:'));
@@ -83,6 +83,10 @@ export function serverQuery(source: ServerSource): string {
     sampleTimeQuery(ofSource(TIMED.flatMap((signal) => SPELLINGS[signal] ?? []))),
   ].join(' or ');
 }
+
+const QUERIES = { NIM: buildQuery('NIM'), vLLM: buildQuery('vLLM') };
+
+export const serverQuery = (source: ServerSource) => QUERIES[source];
 
 /** Everything that one job scraped from one pod, on any port. */
 interface Scraped {

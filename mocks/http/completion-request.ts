@@ -39,7 +39,11 @@ export function readCompletionRequest(api: CompletionApi, body: unknown, servedM
   const answer = Array<number | string>(Math.min(outputTokens, MAX_CACHED_OUTPUT_TOKENS));
   const transferMs = Number(valueAt(body, 'kv_transfer_params', 'transfer_ms'));
   return {
-    ...{ api, model, prompt, promptTokens: prompt.length, outputTokens },
+    api,
+    model,
+    prompt,
+    promptTokens: prompt.length,
+    outputTokens,
     prefix: prefixOfTokens(prompt.concat(answer.fill(typeof prompt[0] === 'number' ? OUTPUT_TOKEN_ID : OUTPUT_WORD))),
     transferMs: transferMs >= 0 && transferMs < Infinity ? transferMs : undefined,
     isPrefilled: flagAt(body, 'kv_transfer_params', 'do_remote_prefill'),

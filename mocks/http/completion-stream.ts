@@ -8,7 +8,10 @@ const CACHED = /"cached_tokens":(\d+)/;
 export function streamedRequest(prompt: string | readonly number[], request: InferenceRequest): string {
   const { outputTokens, transferMs, isPrefilled } = request;
   return JSON.stringify({
-    ...{ stream: true, stream_options: { include_usage: true }, max_tokens: outputTokens, prompt },
+    stream: true,
+    stream_options: { include_usage: true },
+    max_tokens: outputTokens,
+    prompt,
     kv_transfer_params: { transfer_ms: transferMs, do_remote_prefill: isPrefilled },
   });
 }

@@ -1,3 +1,6 @@
+/** For a total that will outgrow 32 bits. V8 would otherwise discard its optimised code at that moment. */
+const FLOAT_ZERO = -0;
+
 /** What one step does, or several steps together. */
 export class StepWork {
   steps = 0;
@@ -6,13 +9,13 @@ export class StepWork {
   /** Tokens put through the model: one for each decoding request, and the chunks of prompts. */
   tokens = 0;
   /** Tokens of KV cache that decoding requests read. */
-  contextTokens = 0;
+  contextTokens = FLOAT_ZERO;
   /** How much of the KV cache the step adds to that, for the next to read. */
   contextGrowth = 0;
   /** For every prompt token, the tokens that it attends to. */
-  attentionPairs = 0;
+  attentionPairs = FLOAT_ZERO;
 
-  /** Adds a run of `steps` steps that starts with `first`.  */
+  /** Adds a run of `steps` steps that starts with `first`. */
   addRun(first: StepWork, steps: number): void {
     this.steps += steps;
     this.requests += first.requests * steps;

@@ -113,12 +113,12 @@ function gpuReadingsOf(pod: SimPod, nowMs: number): GpuState[] {
   const work = pod.gpuWork(nowMs);
   const { thermalSlowdown, xid } = faults;
   return gpuPlacementOf(place).gpus.map((index) => ({
-    ...gpuTenancyOf(place),
     index,
     spec: place.backend.gpu,
     workloads,
     work,
     thermalSlowdown,
     xid,
+    ...gpuTenancyOf(place),
   }));
 }

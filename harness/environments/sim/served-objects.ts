@@ -52,7 +52,10 @@ function serviceDefaults(slices: readonly KubeObject[], index: number): JsonObje
     family === 'IPv6' ? `fd00:10:96::${number.toString(16)}` : `10.96.${number >> 8}.${number & 255}`,
   );
   const spec = {
-    ...{ type: 'ClusterIP', clusterIP: clusterIPs[0], clusterIPs, ipFamilies },
+    type: 'ClusterIP',
+    clusterIP: clusterIPs[0],
+    clusterIPs,
+    ipFamilies,
     ipFamilyPolicy: ipFamilies.length > 1 ? 'RequireDualStack' : 'SingleStack',
     ports: [{ ...PORT, targetPort: PORT.port }],
     sessionAffinity: 'None',

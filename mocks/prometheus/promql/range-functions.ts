@@ -46,7 +46,9 @@ const valuesOf = (points: Points) => points.all().map(({ value }) => value);
 
 const add = (left: number, right: number) => left + right;
 const sumOverSteps = (score: (before: number, after: number) => number): Fold => ({
-  ...{ empty: 0, isOfSteps: true, join: add },
+  empty: 0,
+  isOfSteps: true,
+  join: add,
   of: (value, before) => score(before, value),
 });
 const LOST_IN_RESETS = sumOverSteps((before, after) => (after < before ? before : 0));
@@ -54,7 +56,8 @@ const RESETS = sumOverSteps((before, after) => Number(after < before));
 const CHANGES = sumOverSteps((before, after) => (before === after || Object.is(before, after) ? 0 : 1));
 const SUM: Fold = { empty: 0, of: (value) => value, join: add };
 const extreme = (isBeyond: (value: number, best: number) => boolean): Fold => ({
-  ...{ empty: Number.NaN, of: (value) => value },
+  empty: Number.NaN,
+  of: (value) => value,
   join: (best, value) => (isBeyond(value, best) || Number.isNaN(best) ? value : best),
 });
 const [MIN, MAX] = [extreme((value, least) => value < least), extreme((value, most) => value > most)];

@@ -84,7 +84,14 @@ export async function openKindCluster({ keep, signal, phase }: OpenOptions): Pro
     await together(installDefinitions(api, stopped), runRelay(api, images.weighbridge, relayPort, stopped));
 
     return {
-      ...{ name: node.name, kubeconfigPath: node.kubeconfigPath, config, api, relayPort, images, keep, close },
+      name: node.name,
+      kubeconfigPath: node.kubeconfigPath,
+      config,
+      api,
+      relayPort,
+      images,
+      keep,
+      close,
       podCapacity: await freePodSlots(api),
       loadImages: imageLoader(node),
     };
