@@ -19,7 +19,9 @@ afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
 test('both ways install the same files', async () => {
   const [packed, cloned] = [...projects.values()].map((project) => join(project, SHIPPED));
-  expect(await runIn(folder, 'diff', '--recursive', '--brief', packed, cloned)).toMatchObject({ stdout: '', code: 0 });
+  // V8 never writes the same code cache twice.
+  const flags = ['--recursive', '--brief', '--exclude=*.cache'];
+  expect(await runIn(folder, 'diff', ...flags, packed, cloned)).toMatchObject({ stdout: '', code: 0 });
 });
 
 describe.each(['npm pack', 'a git URL'])('installed from %s', (source) => {

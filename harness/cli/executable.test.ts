@@ -16,6 +16,14 @@ test('passes on its output and exit code', () => {
   expect(run(['run', 'absent.yaml'])).toMatchObject({ status: 2, stderr: 'absent.yaml: no such file\n' });
 });
 
+test('starts from the code that the build compiled', () => {
+  const cwd = folderWith({
+    'probe.mjs': `console.log((await import(${JSON.stringify(EXECUTABLE)})).script.cachedDataRejected);`,
+  });
+  const { stdout } = spawnSync(process.execPath, ['probe.mjs', '--version'], { cwd, encoding: 'utf8' });
+  expect(stdout).toBe(`${VERSION}\nfalse\n`);
+});
+
 test('the same seed gives the same bytes in separate processes, and another seed does not', () => {
   const json = (seed, env) =>
     run(['run', PASSING, '--json', '--seed', seed], { env: { ...process.env, ...env } }).stdout;

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { fstatSync, writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { EnvironmentError } from '../../platform/problems.ts';
@@ -15,7 +14,10 @@ const FLAGS = ['--interrupt-budget=250000', '--no-turbo-loop-peeling', '--no-tur
 /** Flags come and go with V8's versions, and it complains of one that it does not know. */
 const MEASURED_VERSION = '11.3.';
 
-/** For the command's own process, never for a program that imports the API. */
+/**
+ * For the command's own process, never for a program that imports the API. It waits until the command has loaded,
+ * since V8 refuses compiled code from before a change of flags, and Node's own modules are such code.
+ */
 function tuneV8(): void {
   if (process.versions.v8.startsWith(MEASURED_VERSION)) for (const flag of FLAGS) setFlagsFromString(flag);
 }
@@ -51,10 +53,8 @@ function outputOf(stream: NodeJS.WriteStream & { fd: number }, name: string): Ou
   };
 }
 
-tuneV8();
 const streams = {
   stdout: outputOf(process.stdout, 'standard output'),
   stderr: outputOf(process.stderr, 'standard error'),
 };
-const exitCode = await main(process.argv.slice(2), streams);
-process.exitCode ??= exitCode;
+export const exitCode = main(process.argv.slice(2), streams, tuneV8);

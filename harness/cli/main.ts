@@ -73,7 +73,7 @@ Examples:
 Exit codes: 0 success, 1 a check failed, 2 bad input or usage, 3 the environment failed.`;
 
 /** Runs one command line, given without the program's name, and returns its exit code. */
-export async function main(args: readonly string[], streams: Streams): Promise<number> {
+export async function main(args: readonly string[], streams: Streams, onLoaded?: () => void): Promise<number> {
   const program = addGithubFlags(createProgram(streams));
   let exitCode: ExitCode = EXIT.held;
   let verdictFiles: readonly string[] = [];
@@ -89,6 +89,7 @@ export async function main(args: readonly string[], streams: Streams): Promise<n
         exitCode = await execute(command, streams);
       });
     }
+    onLoaded?.();
     // Set last, so that the commands do not inherit it.
     program.showHelpAfterError(`(the commands are ${COMMANDS.map(({ name }) => name).join(', ')})`);
     await program.parseAsync(args, { from: 'user' });

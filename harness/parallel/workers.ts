@@ -2,7 +2,6 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { Tinypool } from 'tinypool';
 import { packagePath } from '../../platform/installation.ts';
 import { EnvironmentError, InputError, messageOf, type Problem } from '../../platform/problems.ts';
 
@@ -31,16 +30,21 @@ export function startWorkers<Task, Answer>(
   if (count === 1 && (IS_SOURCE || !isInterruptible)) return { count, run: perform, close: async () => {} };
   // A thread that is ended cannot remove the folder of a script that it was running.
   const scratch = scratchFolder();
-  const pool = new Tinypool({
+  const options = {
     filename: pathToFileURL(packagePath('dist/worker.js')).href,
     env: { ...process.env, TMPDIR: scratch } as Record<string, string>,
     minThreads: count,
     maxThreads: count,
-  });
+  };
+  // An ES module, which the command's script can only import when it runs.
+  const pool = import('tinypool').then(({ Tinypool }) => new Tinypool(options));
   return {
     count,
-    run: async (task) => answerIn<Answer>(await pool.run({ name, task })),
-    close: () => pool.destroy().finally(() => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 })),
+    run: async (task) => answerIn<Answer>(await (await pool).run({ name, task })),
+    close: () =>
+      pool
+        .then((started) => started.destroy())
+        .finally(() => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 })),
   };
 }
 
