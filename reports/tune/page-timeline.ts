@@ -3,7 +3,7 @@ import type { TuningResult } from './result.ts';
 import { inOrder } from './table.ts';
 
 /** None is green or blue, which mean the recommended candidate and the Pareto front in the drawings. */
-const OTHER_COLORS = [4, 1, 3, 6];
+const OTHER_COLORS = [1, 3, 4, 'ink'] as const;
 const MAX_LINES = OTHER_COLORS.length;
 
 /** The first seed of one scenario under the leader, and under the best of each other preset. */
@@ -22,14 +22,15 @@ export function tuningTimeline(result: TuningResult, scenario: number): Timeline
     .slice(0, MAX_LINES);
   if (!courses[0]?.goodputPercent.length) return undefined;
   const { fromSeconds, stepSeconds, goodputPercent } = courses[0];
+  const others = courses.filter(({ label }) => label !== chosen?.id).map(({ label }) => label);
   const chart = (title: string, key: 'goodputPercent' | 'reductionPercent'): Chart => ({
     title,
     unit: 'percent',
     isTall: key === 'goodputPercent',
     checks: [],
-    lines: courses.map(({ label, [key]: values }, index) => ({
+    lines: courses.map(({ label, [key]: values }) => ({
       label,
-      color: label === chosen?.id ? 'good' : (OTHER_COLORS[index] ?? 'ink'),
+      color: OTHER_COLORS[others.indexOf(label)] ?? 'good',
       values,
     })),
   });
