@@ -18,8 +18,11 @@ const isScenario = ({ language, text }: Snippet) => language === 'yaml' && !/^(j
 const exits = ({ code, stdout, stderr }, expected: number, place: string) =>
   expect(code, `${place}\n${stdout}${stderr}`).toBe(expected);
 
-/** A fragment replaces keys of a small scenario, or of its backend. */
-function scenarioAround(fragment): string {
+const FIRST_SCENARIO = PAGES.find(({ path }) => path === 'README.md').snippets.find(isScenario).text;
+
+/** A recipe replaces keys of the README's scenario. Any other fragment replaces those of a small one, or of its backend. */
+function scenarioAround(fragment, place: string): string {
+  if (place.startsWith('docs/recipes.md')) return stringify({ ...parse(FIRST_SCENARIO), ...fragment });
   const { expect: _checks, ...small } = { ...parse(SMALL_SCENARIO), duration: '2m' };
   const isOfBackend = Object.keys(fragment).every((key) => BACKEND_KEYS.includes(key));
   return stringify({ ...small, ...(isOfBackend ? { backends: [{ ...small.backends[0], ...fragment }] } : fragment) });
@@ -28,12 +31,12 @@ function scenarioAround(fragment): string {
 async function runScenario(snippet: Snippet, place: string) {
   const content = parse(snippet.text);
   const file = fileNameOf(snippet) ?? 'example.yaml';
-  writeFileSync(file, 'version' in content ? snippet.text : scenarioAround(content));
+  writeFileSync(file, 'version' in content ? snippet.text : scenarioAround(content, place));
   exits(await weighbridge('run', file), 0, place);
 }
 
 async function validateCheck({ text }: Snippet, place: string) {
-  writeFileSync('example.yaml', scenarioAround({ expect: [parse(text)] }));
+  writeFileSync('example.yaml', scenarioAround({ expect: [parse(text)] }, place));
   exits(await weighbridge('validate', 'example.yaml'), 0, place);
 }
 
