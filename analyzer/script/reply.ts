@@ -51,7 +51,7 @@ export function readScriptWeights(given: unknown, pools: readonly (readonly stri
   for (const [key, value] of Object.entries(given)) {
     const address = canonicalAddress(key);
     if (address === undefined) return `gave a weight to ${shown(key)}, which is not an IP address`;
-    if (!members.has(address)) return `gave a weight to the unknown address ${key}, which is no ready member`;
+    if (!members.has(address)) return `gave a weight to the unknown address ${key}, which is not a ready pod`;
     if (weights.has(address)) return `gave ${address} a weight twice`;
     const weight = typeof value === 'string' && DECIMAL.test(value) ? Number(value) : value;
     if (typeof weight !== 'number' || !Number.isFinite(weight)) {

@@ -1,4 +1,4 @@
-# Written by hand in kubectl's format, and trimmed. It is no evidence of what F5's analyzer does.
+# Written by hand in kubectl's format, and trimmed. It is not evidence of what F5's analyzer does.
 # A pod of llama was replaced, and the annotation still has the old one's address.
 apiVersion: v1
 kind: List

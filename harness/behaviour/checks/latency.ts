@@ -83,5 +83,5 @@ const latencyCheck = (measure: Latency, description: string) =>
   });
 
 export const ttft = latencyCheck('ttft', 'A percentile of the time to first token, as a duration.');
-export const itl = latencyCheck('itl', "A percentile of a request's mean gap between tokens, as a duration.");
+export const itl = latencyCheck('itl', "A percentile of requests' mean inter-token latency, as a duration.");
 export const latency = latencyCheck('latency', 'A percentile of the time that a whole request takes, as a duration.');

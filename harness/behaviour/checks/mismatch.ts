@@ -27,7 +27,7 @@ const mismatchCheck = (field: 'staleAddresses' | 'missingMembers', noun: string,
 export const staleAddresses = mismatchCheck(
   'staleAddresses',
   'stale addresses',
-  'How many addresses in the annotation are no ready members.',
+  'How many addresses in the annotation are not ready pods.',
 );
 export const missingMembers = mismatchCheck(
   'missingMembers',

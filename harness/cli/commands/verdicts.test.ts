@@ -143,7 +143,7 @@ test.each([
   ['load=[{backend: llama, rate: 5, promptTokens: 9, outputTokens: 9}]', /no load passes the ingress/],
   [
     'analyzer.applications=[{kind: HTTPRoute, group: gateway.networking.k8s.io, namespace: default, name: idle}]',
-    /no load passes a route that the analyzer looks after/,
+    /no load reaches a route that the analyzer manages/,
   ],
 ])('tune gives no advice with %s', async (set, why) => {
   const idle = 'routes[1]={name: idle, backendRefs: [{name: llama}]}';

@@ -124,7 +124,7 @@ test('metrics may stand among objects, as a page, an answer or an item', () => {
 test('what is not read is counted or noted', () => {
   const dump = read('apiVersion: serving.knative.dev/v1\nkind: Service\n---\n{"password": "hunter2"}\n');
   expect(dump.passedOver).toEqual(new Map([['Service.serving.knative.dev', 1]]));
-  expect(dump.notes).toEqual(['dump: ignored text that is no object, annotation or metric, from line 4']);
+  expect(dump.notes).toEqual(['dump: ignored text that is not an object, annotation or metric, from line 4']);
 });
 
 const aliases = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join('\n');

@@ -160,7 +160,7 @@ export function readText(text: string, file: string, dump: DumpBuilder): boolean
   if (hasData && unread.length > 0) {
     const more = unread.length > UNREAD_LINES_NAMED ? ` and ${unread.length - UNREAD_LINES_NAMED} more places` : '';
     const lines = `${unread.length > 1 ? 'lines' : 'line'} ${unread.slice(0, UNREAD_LINES_NAMED).join(', ')}${more}`;
-    dump.note({ file }, `ignored text that is no object, annotation or metric, from ${lines}`);
+    dump.note({ file }, `ignored text that is not an object, annotation or metric, from ${lines}`);
   }
   return hasData;
 }

@@ -153,7 +153,7 @@ export function readManifestFile(path: string, vars: Vars, findings: Findings): 
   const manifests = joinManifests(objects.map((field) => readObject(field, ignored)));
   if (ignored.size > 0) {
     const kinds = listOf([...ignored], 'and');
-    findings.note('info', 'kinds-passed-over', `ignored ${kinds} in ${path}: a run has no use for such objects`);
+    findings.note('info', 'kinds-passed-over', `ignored ${kinds} in ${path}: a run does not use such objects`);
   }
   return manifests;
 }

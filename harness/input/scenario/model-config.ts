@@ -158,7 +158,7 @@ function specOfConfig(root: Field, servedName: string): ModelSpec | undefined {
   // A model that also sees or hears keeps its language model apart.
   const text = root.at('text_config').isGiven ? root.at('text_config') : root;
   const type = text.at('model_type').text ?? root.at('model_type').text;
-  if (type === undefined) return root.report("has no model_type, so it is no model's config.json from Hugging Face");
+  if (type === undefined) return root.report('has no model_type, so it is not a Hugging Face config.json');
   const otherLayers = text
     .at('layer_types')
     .items()
@@ -209,8 +209,7 @@ function contextOf({ max_position_embeddings: positions }: Config, text: Field):
 export function readModelConfig(field: Field, servedName: string | undefined): ModelSpec | undefined {
   return field.readFile((file) => {
     const [root] = readDocuments(readTextFile(file, MAX_CONFIG_BYTES), file, field.origin.findings);
-    if (!root || !isObject(root.value))
-      throw new InputError([{ file, message: "is no model's config.json from Hugging Face" }]);
+    if (!root || !isObject(root.value)) throw new InputError([{ file, message: 'is not a Hugging Face config.json' }]);
     const { name } = parsePath(file);
     return specOfConfig(root, servedName ?? (name === 'config' ? basename(dirname(resolve(file))) : name));
   });

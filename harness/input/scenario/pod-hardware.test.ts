@@ -168,7 +168,7 @@ test.each([
   [{ ...DENSE, hidden_size: undefined }, /config.json:.* hidden_size: is required/],
   [{ ...DENSE, num_local_experts: 8 }, /num_experts_per_tok: must be from 1 to the 8 experts/],
   [{ temperature: 0.6 }, /has no model_type/],
-  [[1], /is no model's config.json/],
+  [[1], /is not a Hugging Face config.json/],
 ])('refuses the config.json %#', (config, message) => {
   expect(() => withConfig(config)).toThrow(message);
 });

@@ -88,7 +88,7 @@ export const TOP_LEVEL = {
   objective: z
     .strictObject({
       ttft: duration.optional().describe('The longest acceptable time to first token.'),
-      itl: duration.optional().describe('The longest acceptable mean gap between tokens.'),
+      itl: duration.optional().describe('The longest acceptable mean inter-token latency.'),
       rejected: percent.optional().describe('The percent of requests that may be rejected.'),
     })
     .prefault({})

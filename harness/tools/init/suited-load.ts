@@ -33,7 +33,7 @@ export async function suitedLoad(targets: readonly StarterTarget[], load: Loader
       (UTILISATION * (backend.graph ? 1 : backend.pods) * (await podRateOf(backend, load))) / rules,
     );
   }
-  const note = assumed('these sizes of request, and a rate a second that the pods serve with room to spare.');
+  const note = assumed('these request sizes, and a rate per second that leaves the pods spare capacity.');
   return targets.map(({ subject, members }, index) => {
     const [weights, pods] = [sum(members.map(({ weight }) => weight)), sum(members.map(({ backend }) => backend.pods))];
     const rates = members.map(

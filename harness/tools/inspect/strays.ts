@@ -28,7 +28,7 @@ export function straysOf(rule: readonly BackendRef[], { weights, attribution }: 
     if (unseen.some(({ name }) => name === key || !owners.some(({ ref }) => ref.name === key))) return undefined;
     const names = someOf(owners.map(({ ref }) => ref.name));
     const written = `${address} has weight ${figure(weight)} under ${quoted(key)}`;
-    return finding('stale-address', `${written}, but is no member of ${names}, going by ${LISTED_IN[from]}`);
+    return finding('stale-address', `${written}, but is not a pod of ${names}, according to ${LISTED_IN[from]}`);
   };
   const unplaced: InspectedRoute['unplaced'] = strays
     .filter(({ key }) => bearsOnRule(key))

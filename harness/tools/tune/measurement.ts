@@ -85,7 +85,7 @@ export async function measure(trial: Trial): Promise<Measurement> {
   if (!weighed.some((route) => recording.requestsIn(window, { route }).requests > 0)) {
     const cause = warnings.find(({ source }) => source === 'analyzer')?.message;
     throw refusal(
-      `no load passes a route that the analyzer looks after, so no setting could make a difference${cause ? `: ${cause}` : ''}`,
+      `no load reaches a route that the analyzer manages, so no setting could make a difference${cause ? `: ${cause}` : ''}`,
     );
   }
   const { slices } = recording.goodput as Goodput;
