@@ -26,7 +26,9 @@ function scenarioOf(index: number, { isReordered = false, slowdown = 1 }) {
     outputTokens: { mean, stddev: mean / 3 },
   }));
   return {
-    ...{ version: 2, duration: '2m', routes: [{ name: 'chat', backendRefs: [{ name: 'llama' }] }] },
+    version: 2,
+    duration: '2m',
+    routes: [{ name: 'chat', backendRefs: [{ name: 'llama' }] }],
     backends: [
       {
         name: 'llama',

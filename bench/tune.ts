@@ -20,7 +20,9 @@ function sweep(seeds: number, workers: number) {
     const args = ['tune', 'bench/tune-workload.yaml', '--seeds', `${seeds}`, '--workers', `${workers}`, '--json'];
     const startMs = performance.now();
     const { status, stdout, stderr } = spawnSync(process.execPath, ['dist/weighbridge.js', ...args, '--out', out], {
-      ...{ cwd: packagePath('.'), env: {}, maxBuffer: Number.POSITIVE_INFINITY },
+      cwd: packagePath('.'),
+      env: {},
+      maxBuffer: Number.POSITIVE_INFINITY,
       encoding: 'utf8',
     });
     const seconds = (performance.now() - startMs) / 1000;

@@ -1,13 +1,11 @@
-import type { GraphSpec } from './dynamo/frontend.ts';
-import { Frontend } from './dynamo/frontend.ts';
+import { Frontend, type GraphSpec } from './dynamo/frontend.ts';
 import type { Exposition } from './exporters/exporter.ts';
 import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
 import { Mirrors } from './exporters/mirrored-series.ts';
 import { SERVER_FLAVOURS, type ServerFlavourName } from './exporters/servers/flavours.ts';
 import { ServerExporter } from './exporters/servers/server-exporter.ts';
 import type { PodLoad } from './ingress/endpoint-picker.ts';
-import type { InferenceServer } from './server/model-server.ts';
-import { ModelServer, type ServerListener } from './server/model-server.ts';
+import { type InferenceServer, ModelServer, type ServerListener } from './server/model-server.ts';
 import type { ServerProfile } from './server/profile.ts';
 
 export interface PodSpec {

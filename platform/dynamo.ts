@@ -1,5 +1,4 @@
-import type { KubeObject } from './cluster.ts';
-import { namespaceOf, qualifiedName } from './cluster.ts';
+import { type KubeObject, namespaceOf, qualifiedName } from './cluster.ts';
 import { groupBy } from './grouping.ts';
 export const GRAPH_LABEL = 'nvidia.com/dynamo-graph-deployment-name';
 export const COMPONENT_LABEL = 'nvidia.com/dynamo-component';

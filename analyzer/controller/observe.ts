@@ -1,6 +1,5 @@
 import { graphsOf } from '../../platform/dynamo.ts';
-import type { Member } from '../../platform/members.ts';
-import { readyMemberOf } from '../../platform/members.ts';
+import { type Member, readyMemberOf } from '../../platform/members.ts';
 import { messageOf } from '../../platform/problems.ts';
 import type { Observation } from '../decide/track.ts';
 import { GPU_QUERY, readGpus } from '../metrics/gpu-metrics.ts';

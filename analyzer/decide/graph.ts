@@ -1,7 +1,6 @@
 import { mean } from '../../platform/numbers.ts';
 import type { Activity } from './activity.ts';
-import type { Track } from './track.ts';
-import { errorsOf } from './track.ts';
+import { errorsOf, type Track } from './track.ts';
 
 /** Of the time between two scrapes. Workers are scraped in turn, and a sample is new once nearly all have been. */
 const RENEWED = 0.9;

@@ -3,8 +3,7 @@ import type { Member } from '../../platform/members.ts';
 import { BUSY, type GpuReading } from '../metrics/gpu-metrics.ts';
 import type { ServerReading } from '../metrics/server-metrics.ts';
 import type { Assumptions } from '../settings.ts';
-import type { Activity } from './activity.ts';
-import { activityBetween } from './activity.ts';
+import { type Activity, activityBetween } from './activity.ts';
 
 /** What each configured source says of a pod: a reading, or in words why there is none. */
 export interface Observation {

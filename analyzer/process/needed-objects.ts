@@ -1,5 +1,4 @@
-import type { Cluster, KubeObject } from '../../platform/cluster.ts';
-import { namespaceOf } from '../../platform/cluster.ts';
+import { type Cluster, type KubeObject, namespaceOf } from '../../platform/cluster.ts';
 import { GRAPH_LABEL } from '../../platform/dynamo.ts';
 import { labelName, objectName } from '../../platform/fields.ts';
 import { valueAt } from '../../platform/json.ts';

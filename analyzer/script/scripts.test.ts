@@ -52,7 +52,10 @@ function setUp(settings = {}, ports = {}) {
   const connect = () => async () => [];
   startController({ cluster, clock, connect, log, settings: analyzerSettings.parse(settings), runScript, ...ports });
   return {
-    ...{ cluster, script, jobs, entries },
+    cluster,
+    script,
+    jobs,
+    entries,
     until: (seconds) => time.runUntil(seconds * 1000),
     weights: () => cluster.get('HTTPRoute', 'default', 'chat').metadata.annotations?.[WEIGHTS_ANNOTATION],
     complaint: () =>

@@ -136,7 +136,9 @@ export const HANG: ControlTarget = {
     const share = { check: 'share', route: 'chat', pod: 'group0-0', min: 0 };
     const { expectations, notices } = await run(
       {
-        ...{ ...base, duration: '11m', load: base.load.map((load) => ({ ...load, client: { timeout: '2m' } })) },
+        ...base,
+        duration: '11m',
+        load: base.load.map((load) => ({ ...load, client: { timeout: '2m' } })),
         events: [...base.events, { at: '2m', until: '6m', do: 'hang', pod: 'group0-0' }],
         expect: [
           { ...share, from: '3m', until: '6m' },

@@ -1,8 +1,7 @@
 import { NO_FAULTS, type PodFaults } from '../../mocks/pod.ts';
 import type { Clock } from '../../platform/clock.ts';
 import { groupBy } from '../../platform/grouping.ts';
-import type { PodControl } from './deployment.ts';
-import { Deployment } from './deployment.ts';
+import { Deployment, type PodControl } from './deployment.ts';
 import type { PodPlace } from './pods.ts';
 import type { PodState, Recording } from './recording.ts';
 import type { Subject } from './scenario.ts';

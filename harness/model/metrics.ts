@@ -1,7 +1,6 @@
 import { DCGM_FIELDS, namesOf } from '../../mocks/exporters/dcgm-fields.ts';
 import { metricsOfServer, type ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
-import type { BackendPlan, Scenario } from './scenario.ts';
-import { everyTemplate } from './scenario.ts';
+import { type BackendPlan, everyTemplate, type Scenario } from './scenario.ts';
 
 /** No name depends on these. */
 const ANY_SERVER = { modelName: 'any', engines: 1, kvCacheTokens: 1, maxRunning: 1 };

@@ -4,10 +4,8 @@ import type { InferenceRequest, Job, Refusal, ServerListener } from '../server/j
 import type { InferenceServer } from '../server/model-server.ts';
 import { BLOCK_TOKENS } from '../server/prefix.ts';
 import type { ServerProfile } from '../server/profile.ts';
-import type { GpuWork, ServerStats } from '../server/stats.ts';
-import { EngineStats } from '../server/stats.ts';
-import type { RouterName } from './worker-router.ts';
-import { WorkerLoad, WorkerRouter } from './worker-router.ts';
+import { EngineStats, type GpuWork, type ServerStats } from '../server/stats.ts';
+import { type RouterName, WorkerLoad, WorkerRouter } from './worker-router.ts';
 /** A frontend's part of a pod's settings. */
 export interface GraphSpec {
   readonly router: RouterName;

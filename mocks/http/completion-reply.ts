@@ -1,6 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { CompletionRequest } from './completion-request.ts';
-import { OUTPUT_WORD } from './completion-request.ts';
+import { type CompletionRequest, OUTPUT_WORD } from './completion-request.ts';
 import { sendJson } from './endpoints.ts';
 
 /** A word and a space, so that a client can count the tokens of a chunk. */

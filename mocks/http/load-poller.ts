@@ -2,8 +2,7 @@ import { Agent, get } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { valueAt } from '../../platform/json.ts';
-import type { PodLoad, ReadLoad } from '../ingress/endpoint-picker.ts';
-import { READING_PERIOD_MS } from '../ingress/endpoint-picker.ts';
+import { type PodLoad, READING_PERIOD_MS, type ReadLoad } from '../ingress/endpoint-picker.ts';
 import { processClock } from './process-clock.ts';
 import { CONTROL } from './protocol.ts';
 

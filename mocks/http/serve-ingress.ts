@@ -1,8 +1,7 @@
 import type { Server, Socket } from 'node:net';
 import type { Cluster } from '../../platform/cluster.ts';
 import { nameOf } from '../../platform/members.ts';
-import type { IngressListener } from '../ingress/ingress.ts';
-import { Ingress } from '../ingress/ingress.ts';
+import { Ingress, type IngressListener } from '../ingress/ingress.ts';
 import type { Pool } from '../ingress/pool.ts';
 import { isPerRequest } from '../ingress/settings.ts';
 import { serveWithVitals } from './control-server.ts';

@@ -7,8 +7,7 @@ import { LivePod } from './live-pod.ts';
 import { type ModelApi, modelApi } from './model-api.ts';
 import { type GpuLoad, loadPodState, readFaults, savePodState } from './pod-state.ts';
 import { processClock } from './process-clock.ts';
-import type { GraphWorker } from './protocol.ts';
-import { CONTROL, type ModelPodConfig } from './protocol.ts';
+import { CONTROL, type GraphWorker, type ModelPodConfig } from './protocol.ts';
 import { remoteWorker } from './remote-worker.ts';
 
 const { nowMs } = processClock;

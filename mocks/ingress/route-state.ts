@@ -8,8 +8,7 @@ import { ownScopeOf, readWeights, WEIGHTS_ANNOTATION, type WeightEntry } from '.
 import type { KubeObject } from '../../platform/cluster.ts';
 import { nameOf, type Rule } from '../../platform/members.ts';
 import { isPicked, timeoutOfRule } from '../../platform/routes.ts';
-import type { ReadLoad } from './endpoint-picker.ts';
-import { EndpointPicker } from './endpoint-picker.ts';
+import { EndpointPicker, type ReadLoad } from './endpoint-picker.ts';
 import { LeastOutstanding } from './least-outstanding.ts';
 import { Gate, Pool } from './pool.ts';
 import type { IngressSettings } from './settings.ts';

@@ -1,6 +1,5 @@
 import { Engine } from './engine.ts';
-import type { Refusal } from './job.ts';
-import { type InferenceRequest, type Job, JobState, type ServerListener } from './job.ts';
+import { type InferenceRequest, type Job, JobState, type Refusal, type ServerListener } from './job.ts';
 import { cacheFor, type ServerProfile } from './profile.ts';
 import { EngineStats, type GpuWork, type LatencyBounds, type ServerStats } from './stats.ts';
 

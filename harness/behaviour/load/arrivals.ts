@@ -3,8 +3,7 @@ import { Heap } from '../../../platform/heap.ts';
 import type { ArrivalProcess } from '../../model/request.ts';
 import type { Arrivals, LoadPlan, RequestSizes, TraceReader, Window } from '../../model/scenario.ts';
 import { Conversations } from './conversations.ts';
-import type { Streams } from './random.ts';
-import { type Random, randomStream, tokenSampler } from './random.ts';
+import { type Random, randomStream, type Streams, tokenSampler } from './random.ts';
 import { RateCurve } from './rate-curve.ts';
 
 type Plan<Kind> = Extract<Arrivals, { kind: Kind }>;

@@ -1,11 +1,9 @@
-import type { Policy } from '../../../mocks/ingress/settings.ts';
-import { isPerRequest } from '../../../mocks/ingress/settings.ts';
+import { isPerRequest, type Policy } from '../../../mocks/ingress/settings.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { Heap } from '../../../platform/heap.ts';
 import { isWithin } from '../../model/goodput.ts';
 import type { Recording } from '../../model/recording.ts';
-import type { ArrivalProcess } from '../../model/request.ts';
-import { Request } from '../../model/request.ts';
+import { type ArrivalProcess, Request } from '../../model/request.ts';
 import type { LoadPlan } from '../../model/scenario.ts';
 import type { Outcome, Tally } from '../../model/tally.ts';
 

@@ -1,11 +1,9 @@
 import type { InferenceRequest } from '../../../mocks/server/job.ts';
-import type { Prefix, Segment } from '../../../mocks/server/prefix.ts';
-import { chainedId } from '../../../mocks/server/prefix.ts';
+import { chainedId, type Prefix, type Segment } from '../../../mocks/server/prefix.ts';
 import { Heap } from '../../../platform/heap.ts';
 import type { ArrivalProcess } from '../../model/request.ts';
 import type { RequestSizes, Window } from '../../model/scenario.ts';
-import type { Streams } from './random.ts';
-import { tokenSampler } from './random.ts';
+import { type Streams, tokenSampler } from './random.ts';
 
 /** One request of a conversation, and what follows its answer. */
 interface Turn extends InferenceRequest {

@@ -1,9 +1,14 @@
 import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
-import type { GraphWorker } from '../../../mocks/http/protocol.ts';
-import { CONTROL, type DcgmConfig, type GpuTenant, type ModelPodConfig, PORTS } from '../../../mocks/http/protocol.ts';
+import {
+  CONTROL,
+  type DcgmConfig,
+  type GpuTenant,
+  type GraphWorker,
+  type ModelPodConfig,
+  PORTS,
+} from '../../../mocks/http/protocol.ts';
 import type { PodFaults } from '../../../mocks/pod.ts';
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import { serviceOf } from '../../model/objects.ts';
 import { AddressBook, gpuGroupOf, gpuTenancyOf, type PodPlace, podLabelsOf, podSpecOf } from '../../model/pods.ts';

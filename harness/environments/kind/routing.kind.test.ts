@@ -7,7 +7,9 @@ import { kindEnvironment } from './run-on-kind.ts';
 test('conversations stay with their caches behind an endpoint picker, and a Dynamo graph serves', async () => {
   const chats = { rate: 0.5, until: '20s', promptTokens: 320, outputTokens: 32, session: { turns: 3 } };
   const scenario = sketch({
-    ...{ version: 2, duration: '25s', analyzer: 'none' },
+    version: 2,
+    duration: '25s',
+    analyzer: 'none',
     backends: [
       backend('pool', 2, { dcgm: false }),
       { name: 'front', pods: 1, server: 'dynamo', workers: 'decode', prefillWorkers: 'prefill' },

@@ -1,8 +1,7 @@
 import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { connectThroughRelay } from '../../../mocks/http/relay-client.ts';
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { listAt, textAt } from '../../../platform/json.ts';
 import type { KubeCluster } from '../../../platform/kube/kube-cluster.ts';
 import { poll } from '../../../platform/poll.ts';

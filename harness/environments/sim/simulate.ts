@@ -1,8 +1,7 @@
 import { startController } from '../../../analyzer/controller/controller.ts';
 import type { Decide } from '../../../analyzer/decide/decide.ts';
 import type { ReadLoad } from '../../../mocks/ingress/endpoint-picker.ts';
-import type { IngressListener } from '../../../mocks/ingress/ingress.ts';
-import { Ingress } from '../../../mocks/ingress/ingress.ts';
+import { Ingress, type IngressListener } from '../../../mocks/ingress/ingress.ts';
 import type { Policy } from '../../../mocks/ingress/settings.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';

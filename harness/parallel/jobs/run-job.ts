@@ -4,8 +4,7 @@ import { type KubeApi, KubeError } from '../../../platform/kube/kube-api.ts';
 import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
 import { type Collecting, Collector } from './collector.ts';
-import type { JobSettings } from './job-objects.ts';
-import { jobObject, USUAL_USER } from './job-objects.ts';
+import { type JobSettings, jobObject, USUAL_USER } from './job-objects.ts';
 import { LiveJob } from './live-job.ts';
 import { payloadOf, type Work } from './payload.ts';
 

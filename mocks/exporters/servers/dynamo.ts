@@ -1,8 +1,7 @@
 import { sum } from '../../prometheus/promql/statistics.ts';
 import type { LatencyBounds, ServerStats } from '../../server/stats.ts';
 import { PageBuilder } from './page-builder.ts';
-import type { Quantity } from './quantities.ts';
-import { COUNTERS, GAUGES, HISTOGRAMS } from './quantities.ts';
+import { COUNTERS, GAUGES, HISTOGRAMS, type Quantity } from './quantities.ts';
 import type { EngineGauges, ServerFacts, ServerFlavour, ServerMetric } from './server-flavour.ts';
 
 /** 0, and then even steps on a log scale, to two figures. */

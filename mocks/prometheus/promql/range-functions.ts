@@ -2,8 +2,7 @@ import type { Sample } from '../../../platform/metrics-query.ts';
 import { withoutName } from '../storage/label-set.ts';
 import { argument, type PromqlFunction, type RangeWindow, requireDistinct } from './evaluation.ts';
 import type { ValueType } from './expression.ts';
-import type { Fold } from './points.ts';
-import { MANY_POINTS, type Points } from './points.ts';
+import { type Fold, MANY_POINTS, type Points } from './points.ts';
 import { quantile, REDUCTIONS, sum } from './statistics.ts';
 
 interface Context extends RangeWindow {

@@ -4,8 +4,8 @@ import type { Store } from '../storage/store.ts';
 import type { Point } from '../storage/stored-series.ts';
 import { type Position, PromqlError } from './error.ts';
 import type { Evaluation, Evaluator, RangeSeries, RangeWindow } from './evaluation.ts';
-import type { Expression } from './expression.ts';
 import {
+  type Expression,
   LOOKBACK_DELTA_MS,
   operandsOf,
   type RangeSelector,

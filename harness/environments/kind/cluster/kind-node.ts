@@ -4,8 +4,7 @@ import { dirname, join } from 'node:path';
 import { textAt, valueAt } from '../../../../platform/json.ts';
 import { poll } from '../../../../platform/poll.ts';
 import { EnvironmentError } from '../../../../platform/problems.ts';
-import type { Engine } from './programs.ts';
-import { ProgramFailure, Programs } from './programs.ts';
+import { type Engine, ProgramFailure, Programs } from './programs.ts';
 import { KIND_CONFIG_PATH, relayNetwork } from './settings.ts';
 
 const CONTAINER_APPEARS_MS = 10_000;
