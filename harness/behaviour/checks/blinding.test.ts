@@ -52,6 +52,16 @@ const BLINDINGS = {
   ],
   'no analyzer': [{ analyzer: 'none' }, /no analyzer (looked after|made a decision)/],
   'analyzer down': [event('restart-analyzer', { until: '1m' }), /(the|no) analyzer made (no|a) decision/],
+  'analyzer stops': [
+    { duration: '2m', events: [{ at: '45s', until: '2m', do: 'restart-analyzer' }] },
+    /from 50s until 2m: (the|no) analyzer made (no|a) decision/,
+  ],
+  'Prometheus stays down': [
+    { duration: '2m', events: [{ at: '45s', do: 'prometheus-down' }] },
+    /until 2m: no analyzer made a decision that could have given it/,
+  ],
+  'no pod left': [{ events: [{ at: '40s', do: 'scale', backend: 'llama', pods: 0 }] }, /until 1m: the rule had no pod/],
+  'most hang': [{ events: [{ at: '35s', do: 'hang' }] }, /most requests were left unfinished/],
   'reduction off': [{ analyzer: analyzer() }, /capacity reduction was not enabled/],
   'reduction turned off': [{ analyzer: reducing(false) }, /capacity reduction was not enabled/],
   'another preset': [{ analyzer: analyzer(['vLLM'], { enabled: true, aggressiveness: 'low' }) }, /not set to medium/],
@@ -101,7 +111,8 @@ const ROWS = [
   ['weight', { ...route, backend: 'llama', max: 100 }, MEMBER],
   ['annotation-weight', { ...pod, max: 100 }, [...ANNOTATED, ...MEMBER, 'empty annotation']],
   ['relative-weight', { ...route, backend: 'llama', max: 100 }, [...ROUTED, ...MEMBER]],
-  ['weight-movement', { ...route, max: 100 }, [...ANNOTATED, 'analyzer down']],
+  ['weight-movement', { ...route, max: 100 }, [...ANNOTATED, 'analyzer down', 'analyzer stops', 'no pod left']],
+  ['relative-weight', { ...route, max: 100 }, ['no pod left']],
   ['valid-weights', route, [...ANNOTATED, 'empty annotation']],
   ['stale-addresses', { ...route, max: 0 }, ANNOTATED],
   ['missing-members', { ...route, max: 0 }, [...ANNOTATED, 'empty annotation']],
@@ -123,10 +134,14 @@ const ROWS = [
     MEMBER,
   ]),
   ['latency', { percentile: 99, versus: 'round-robin', max: 100 }, ['no load', 'all fail', 'most fail']],
-  ['notice', { code: 'PodNotServing', max: 0 }, ['no analyzer', 'analyzer down']],
+  [
+    'notice',
+    { code: 'PodNotServing', max: 0 },
+    ['no analyzer', 'analyzer down', 'analyzer stops', 'Prometheus stays down'],
+  ],
   ['requests', { max: 1000 }, ['no load']],
   ['rejected', { max: 0 }, ['no load', 'load past the ingress']],
-  ['failed', { max: 0 }, ['no load', 'none ends']],
+  ['failed', { max: 0 }, ['no load', 'none ends', 'most hang']],
   ['unfinished', { max: 0 }, ['no load', 'all fail']],
   [
     'promql',
@@ -227,4 +242,14 @@ test('a pod that joins waits for its first scrape and cycle, which is no gap and
   );
   expect(failuresOf(result)).toEqual([]);
   expect(result.expectations.at(-1).check).toBe('warnings');
+});
+
+test('a notice that comes while the last requests drain still breaks `max: 0`', async () => {
+  const changes = {
+    routes: [{ name: 'chat', backendRefs: [{ name: 'llama' }], timeouts: { request: '30s' } }],
+    events: [{ at: '50s', do: 'hang' }],
+  };
+  const none = { check: 'notice', code: 'route-timeout', max: 0 };
+  const results = await run(changes, [none, { ...none, until: '45s' }]);
+  expect(results.map(({ passed }) => passed)).toEqual([false, true]);
 });

@@ -1,7 +1,8 @@
 import type { Decision } from '../../../analyzer/ports/ports.ts';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import type { RouteView } from '../../../mocks/ingress/route-state.ts';
-import { listAt } from '../../../platform/json.ts';
+import { parseDuration } from '../../../platform/duration.ts';
+import { listAt, textAt } from '../../../platform/json.ts';
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
 import type { Recording } from '../../model/recording.ts';
 import { everyObject, type Subject, type Window } from '../../model/scenario.ts';
@@ -99,6 +100,26 @@ export function specsOn(route: RouteRef, { scenario }: Recording): unknown[] {
   return everyObject(scenario)
     .filter((object) => object.kind === ANALYZER_KIND && listAt(object, 'spec', 'applications').some(namesRoute))
     .map(({ spec }) => spec);
+}
+
+/** One cycle may be late, and the next may fail. */
+const MISSED_CYCLES = 3;
+
+/** The end of the window, where the analyzer stopped making such decisions and did not come back. */
+export function lapseGaps(decisions: readonly Decision[], window: Window, recording: Recording, why: string): Gap[] {
+  const { scenario, discoveryMs } = recording;
+  const schedulesMs = everyObject(scenario)
+    .filter(({ kind }) => kind === ANALYZER_KIND)
+    .map((object) => parseDuration(textAt(object, 'spec', 'schedule') ?? '') ?? 0);
+  const cycleMs = Math.max(scenario.periodMs, ...schedulesMs);
+  const lastMs = decisions.findLast(({ atMs }) => atMs < window.untilMs)?.atMs ?? Infinity;
+  const hasLapsed = window.untilMs - lastMs > MISSED_CYCLES * cycleMs + discoveryMs;
+  return hasLapsed ? [{ fromMs: lastMs + cycleMs, untilMs: window.untilMs, why }] : [];
+}
+
+/** Where a rule has no pod at all, and so no weight to judge. */
+export function emptyRuleGaps({ route, rule = 0 }: Subject & { route: RouteRef }, recording: Recording): Gap[] {
+  return viewGaps(route, recording, ({ rules }) => rules[rule]?.length === 0 && 'the rule had no pod');
 }
 
 /** Where nothing could have reduced a route's capacity.  */

@@ -7,12 +7,14 @@ import type { Recording } from '../../model/recording.ts';
 import type { Window } from '../../model/scenario.ts';
 import { type Bounds, boundProblems, COUNTS } from './bounds.ts';
 import { defineCheck } from './check.ts';
-import { throughout } from './gaps.ts';
+import { lapseGaps, throughout } from './gaps.ts';
 
 /** What gives a notice, and so what must have been at work for its absence to mean anything. */
 interface Source {
   /** Why none could have been given in the window. */
   whySilent?(window: Window, recording: Recording): string | false;
+  /** Whether an analyzer's decision could have given it, where that takes an analyzer which keeps looking. */
+  couldGive?(decision: Decision): boolean;
   /** A notice marks a change. This says whether what it reports is still so at a moment. */
   stands?(atMs: number, recording: Recording, code: string): boolean;
 }
@@ -38,6 +40,7 @@ const ANALYZER: Source = {
 
 const METRICS: Source = {
   ...ANALYZER,
+  couldGive: () => true,
   whySilent(window, recording) {
     const { scriptQueries } = recording;
     const readsNothing = ({ scriptCalls, reductionReason }: Decision) => scriptCalls && reductionReason === undefined;
@@ -49,6 +52,7 @@ const METRICS: Source = {
 /** A failed query gives `DataSourceFailed` in its place. */
 const MISSING_METRICS: Source = {
   ...METRICS,
+  couldGive: ({ lacksMetrics }) => !lacksMetrics,
   whySilent: (window, recording) =>
     METRICS.whySilent?.(window, recording) ||
     (decisionsIn(window, recording).every(({ lacksMetrics }) => lacksMetrics) &&
@@ -56,6 +60,7 @@ const MISSING_METRICS: Source = {
 };
 
 const SCRIPT: Source = {
+  couldGive: () => true,
   whySilent: (window, recording) =>
     whyNoDecision(window, recording) ||
     (!decisionsIn(window, recording).some(({ scriptCalls }) => scriptCalls) && 'no custom script ran'),
@@ -152,6 +157,10 @@ function isStanding(code: string, { fromMs }: Window, recording: Recording): boo
   );
 }
 
+/** Requests of the run are still served after its `duration`, so none until the end means none then either. */
+const countedIn = ({ max }: Bounds, window: Window, { scenario }: Recording): Window =>
+  max === 0 && window.untilMs >= scenario.durationMs ? { ...window, untilMs: Infinity } : window;
+
 export const notice = defineCheck({
   description:
     'How many notices of a code were given. With no bounds, at least 1. `max: 0` also fails where the cause of an earlier one still holds.',
@@ -160,12 +169,20 @@ export const notice = defineCheck({
   title: ({ code }) => `notices of ${code}`,
   expected: (check) => COUNTS.expected(boundsOf(check)),
   needs: ({ code, max }) => (max === 0 ? {} : { allowedNotice: code }),
-  gaps({ code }, window, recording) {
-    const wasGiven = recording.notices.countIn(window, code) > 0 || isStanding(code, window, recording);
-    return throughout(!wasGiven && NOTICE_SOURCES[code]?.whySilent?.(window, recording));
+  gaps(check, window, recording) {
+    const { code } = check;
+    if (recording.notices.countIn(countedIn(check, window, recording), code) > 0 || isStanding(code, window, recording))
+      return [];
+    const { whySilent, couldGive } = NOTICE_SOURCES[code] ?? {};
+    const able = couldGive ? recording.decisions.filter(couldGive) : [];
+    return [
+      ...throughout(whySilent?.(window, recording)),
+      ...lapseGaps(able, window, recording, 'no analyzer made a decision that could have given it'),
+    ];
   },
   judge(check, window, recording) {
-    const verdict = COUNTS.verdict(recording.notices.countIn(window, check.code), boundsOf(check));
+    const counted = countedIn(check, window, recording);
+    const verdict = COUNTS.verdict(recording.notices.countIn(counted, check.code), boundsOf(check));
     const { message } = recording.notices.list().find(({ code }) => code === check.code) ?? {};
     const cause = message === undefined ? '' : `: ${message.split('\n')[0]}`;
     if (verdict.passed && check.max === 0 && isStanding(check.code, window, recording)) {
@@ -178,6 +195,6 @@ export const notice = defineCheck({
     }
     return verdict.passed || verdict.observed === 0
       ? verdict
-      : { ...verdict, saw: verdict.saw + cause, atMs: recording.notices.firstMsIn(window, check.code) };
+      : { ...verdict, saw: verdict.saw + cause, atMs: recording.notices.firstMsIn(counted, check.code) };
   },
 });

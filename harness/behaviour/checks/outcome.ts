@@ -41,7 +41,10 @@ export const rejected = outcomeCheck(
 export const failed = outcomeCheck(
   'failed',
   'The percent of requests that failed or timed out.',
-  ({ completed }) => completed === 0 && 'every request was rejected or left unfinished',
+  ({ completed, unfinished, requests, rejected }) =>
+    completed === 0
+      ? 'every request was rejected or left unfinished'
+      : unfinished > (requests - rejected) / 2 && 'most requests were left unfinished, and might yet have failed',
 );
 export const unfinished = outcomeCheck(
   'unfinished',

@@ -2,7 +2,7 @@ import { sum } from '../../../platform/numbers.ts';
 import { backendName, routeName, ruleIndex } from '../declaration.ts';
 import { A_BOUND, boundProblems, NUMBERS, noData } from './bounds.ts';
 import { defineCheck, onRoute } from './check.ts';
-import { podGaps, routeGaps } from './gaps.ts';
+import { emptyRuleGaps, podGaps, routeGaps } from './gaps.ts';
 
 export const relativeWeight = defineCheck({
   description:
@@ -12,7 +12,11 @@ export const relativeWeight = defineCheck({
   problems: boundProblems,
   title: (check) => `relative weight of each pod${check.backend ? ` of ${check.backend}` : ''}${onRoute(check)}`,
   expected: NUMBERS.expected,
-  gaps: (check, _, recording) => [...routeGaps(check, recording), ...podGaps({ backend: check.backend }, recording)],
+  gaps: (check, _, recording) => [
+    ...routeGaps(check, recording),
+    ...podGaps({ backend: check.backend }, recording),
+    ...emptyRuleGaps(check, recording),
+  ],
   judge(check, window, recording) {
     const views = recording.viewsIn(check.route, window);
     const pods = new Map<string, { weightedMs: number; presentMs: number }>();

@@ -3,7 +3,9 @@ import { sum } from '../../../platform/numbers.ts';
 import { routeName, ruleIndex } from '../declaration.ts';
 import { A_BOUND, boundProblems, NUMBERS, noData } from './bounds.ts';
 import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
-import { annotationGaps, decisionsOn, specsOn, throughout } from './gaps.ts';
+import { annotationGaps, decisionsOn, emptyRuleGaps, lapseGaps, specsOn, throughout } from './gaps.ts';
+
+const NO_DECISION = 'the analyzer made no decision';
 
 /** What some pods gain, the others lose, so each point is counted once. */
 function pointsMoved(before: readonly MemberView[], after: readonly MemberView[]): number {
@@ -22,10 +24,13 @@ export const weightMovement = defineCheck({
   expected: NUMBERS.expected,
   gaps(check, { fromMs, untilMs }, recording) {
     const isMeantToDecide = specsOn(check.route, recording).length > 0 && !recording.foreignAnalyzer;
-    const hasDecided = decisionsOn(check.route, recording).some(({ atMs }) => atMs >= fromMs && atMs < untilMs);
+    const decisions = decisionsOn(check.route, recording);
+    const hasDecided = decisions.some(({ atMs }) => atMs >= fromMs && atMs < untilMs);
     return [
       ...annotationGaps(check, recording),
-      ...throughout(isMeantToDecide && !hasDecided && 'the analyzer made no decision'),
+      ...throughout(isMeantToDecide && !hasDecided && NO_DECISION),
+      ...(isMeantToDecide ? lapseGaps(decisions, { fromMs, untilMs }, recording, NO_DECISION) : []),
+      ...emptyRuleGaps(check, recording),
     ];
   },
   judge(check, window, recording) {

@@ -212,3 +212,19 @@ test('--pods finds the fewest pods by bisection, and the load that the present o
   expect(12 * loadMultiple).toBeGreaterThan(3);
   expect(12 * loadMultiple).toBeLessThan(6);
 });
+
+test('--pods may go below the pods that checks and addresses name, but not those that events do', async () => {
+  const backend = { name: 'llama', server: 'vllm', model: 'llama-3.1-8b', gpu: 'h100' };
+  const named = {
+    backends: [{ ...backend, addresses: ['10.0.0.1', '10.0.0.2'] }],
+    expect: [{ check: 'weight', route: 'chat', pod: 'llama-1', max: 100 }],
+  };
+  const flags = ['--presets', 'off', '--seeds', '1', '--pods', '1,2'];
+  expect((await tune(scenarioWith(named), ...flags)).result.recommendation.podsNeeded).toBe(1);
+  const events = [{ at: '1s', do: 'crash', pod: 'llama-1' }];
+  const { code, stderr } = await tune(scenarioWith({ ...named, events }), ...flags);
+  expect([code, stderr]).toEqual([
+    2,
+    expect.stringMatching(/cannot run with the 1 of --pods\n.*unknown pod "llama-1"/),
+  ]);
+});

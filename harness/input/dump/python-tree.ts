@@ -47,7 +47,11 @@ export function parsePython(source: string): PythonTree {
   parser.parse(forGrammar(source)).iterate({
     enter({ type, from, to }) {
       const scope = SCOPE.test(parent?.type ?? '') ? parent : parent?.scope;
-      const node = { type: type.name, from, to, text: source.slice(from, to), parent, scope, children: [] };
+      // Python takes names that differ only in their Unicode form for one.
+      const text = /^(Variable|Property)Name$/.test(type.name)
+        ? source.slice(from, to).normalize('NFKC')
+        : source.slice(from, to);
+      const node = { type: type.name, from, to, text, parent, scope, children: [] };
       if (type.name === 'Comment') tree.comments.push(node);
       // To the grammar, a word processor's quotes are letters.
       else if (type.isError || (type.name === 'VariableName' && /[“‘]/.test(node.text))) tree.errors.push(node);

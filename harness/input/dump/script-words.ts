@@ -24,6 +24,8 @@ const OF_TABLE = anyWord(
 const ABOUT_A_SECRET = /_(?:env|var|field|param|method|scheme|timeout|ttl|expiry|required)$/;
 
 export function senseOf(name: string): Sense | undefined {
+  // curl's, which takes `user:password`.
+  if (name === '-u' || name === '--user') return 'secret';
   const words = wordsOf(name);
   if (HARMLESS_END.test(words) || !(isSecret(name, HIDDEN) || SECRET_WORD.test(words))) return undefined;
   if (ABOUT_A_SECRET.test(words)) return 'doubtful';

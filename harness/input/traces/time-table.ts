@@ -8,7 +8,7 @@ import { decimalMarkOf, parseNumber } from './number-parser.ts';
 
 const MAX_CELLS = 5_000_000;
 const TIME_HEADER = /^(?:@?time(?:stamp)?|ts|date[ _/]?(?:time)?|offset)(?:[_ ]\(?(?:(s|ms|us|ns)|utc)\)?)?$/i;
-const NO_VALUE = /^(?:|undefined|null|nan|no data|-)$/i;
+const NO_VALUE = /^(?:|undefined|null|nan|n\/a|no data|-)$/i;
 const NUMBER_AND_UNIT = /^(.*?[\d.])\s*([^\d.,\s][^\d]*)?$/;
 /** What Grafana's "formatted data" puts after a number. */
 const UNIT =

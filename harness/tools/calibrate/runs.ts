@@ -17,6 +17,14 @@ const MAX_SPREAD = 0.95;
 /** A mean this far under the length asked for shows that the tool drew lengths up to it, not around it. */
 const BELOW_NOMINAL = 0.97;
 const KEPT_PACE = 0.9;
+const NONE = /^0(\.0*)?$/;
+/** What the tools record of a load that a replay does not follow, each with its harmless values. */
+const UNFOLLOWED: ReadonlyMap<string, RegExp> = new Map([
+  ['burstiness', /^1(\.0*)?$/],
+  ['ramp_up_strategy', /^$/],
+  ['cached_prompt_tokens', NONE],
+  ['arrival_pattern', /^(poisson|constant|concurrency(_burst)?)$/],
+]);
 
 type Length = 'promptTokens' | 'outputTokens';
 type Chosen = Readonly<Partial<Record<BenchmarkField, BenchmarkColumn>> & Record<'ttft' | 'gap', BenchmarkColumn>>;
@@ -134,6 +142,11 @@ class RunReader {
     ];
     const failed = this.optional(extras.failed);
     if (failed) notes.push(`${file}:${line}: ${failed} of its requests failed, and its means are of the others`);
+    for (const [at, header] of this.sheet.headers.entries()) {
+      const cell = this.row.cells[at] ?? '';
+      if (UNFOLLOWED.get(header)?.test(cell) === false && !NO_LIMIT.test(cell))
+        notes.push(`a run has ${header} ${quoteCell(cell)}, which is not replayed, so the fit may be off`);
+    }
     const drawn = this.drawnSpread(promptTokens, notes);
     const spread = this.spread('promptTokens', promptTokens) ?? drawn;
     const outputSpread = this.spread('outputTokens', outputTokens) ?? drawn;

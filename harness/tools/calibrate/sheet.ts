@@ -19,6 +19,7 @@ const LENGTHS_IN_A_HEADING = [
   /(?<![\d,])(\d[\d,]{0,8}) ?input(?: tokens)?\W{1,9}(\d[\d,]{0,8}) ?output/i,
   /(?:isl|input(?: tokens| length)?)\W{0,3}(\d[\d,]{0,8})\W{1,9}(?:osl|output(?: tokens| length)?)\W{0,3}(\d[\d,]{0,8})/i,
 ];
+const UNIT_IN_CELL = /(?<=\d) ?([mun]?s)$/;
 const MARKDOWN_RULE = /^:?-+:?$|^$/;
 
 /** A benchmark's runs as a table of text, whichever kind of file they came from. */
@@ -69,8 +70,26 @@ export function readSheet(file: string): Sheet {
     const rows = rowsUnder(lines, header.delimiter, header.headers).filter(
       ({ line, cells }) => cells.filter(Boolean).length > 2 || !headings.some((heading) => heading.line === line),
     );
-    return { file, ...header, rows, headings };
+    return withUnitsInHeaders({ file, ...header, rows, headings });
   });
+}
+
+/** A table from documentation may have `12 ms` in each cell. Cells of mixed units stay, and are refused. */
+function withUnitsInHeaders(sheet: Sheet): Sheet {
+  const { ttft, gap } = sheet.columns.candidates;
+  const units = new Map(
+    [...ttft, ...gap].flatMap(({ position, unit }) => {
+      const [only, ...others] = new Set(sheet.rows.map(({ cells }) => UNIT_IN_CELL.exec(cells[position] ?? '')?.[1]));
+      return only && others.length === 0 && (unit ?? only) === only ? [[position, only] as const] : [];
+    }),
+  );
+  if (units.size === 0) return sheet;
+  const headers = sheet.headers.map((header, at) => (units.has(at) ? `${header} (${units.get(at)})` : header));
+  const rows = sheet.rows.map(({ line, cells }) => ({
+    line,
+    cells: cells.map((cell, at) => (units.has(at) ? cell.replace(UNIT_IN_CELL, '') : cell)),
+  }));
+  return { ...sheet, headers, columns: findColumns(headers), rows };
 }
 
 /** Every row, for a table that has its quantities down the side. */

@@ -115,3 +115,18 @@ test('a damaged report gives sound rows or a located error', () => {
     runs(200),
   );
 });
+
+test('reads units in the cells of a pasted table, unless they are mixed', () => {
+  const table = '| Concurrency | ISL | OSL | TTFT | ITL (ms) |\n| 8 | 600 | 100 | 0.09 s | 12ms |\n';
+  expect(read({ 'a.md': table })).toMatchObject({ rows: [RUN], notes: [] });
+  expect(() => read({ 'a.md': `${table}| 16 | 600 | 100 | 95 ms | 13ms |\n` })).toThrow(/"0.09 s" is not a number/);
+});
+
+test.each([
+  [VLLM.replace('{', '{"burstiness": 1.0,'), []],
+  [VLLM.replace('{', '{"burstiness": 0.2,'), [/burstiness "0.2", which is not replayed/]],
+  [VLLM.replace('{', '{"ramp_up_strategy": "linear",'), [/ramp_up_strategy "linear"/]],
+  [phased({ name: 'profiling', type: 'gamma', rate: 3 }), [/arrival_pattern "gamma"/]],
+])('names a load that it cannot replay (%#)', (text, notes) => {
+  expect(read({ 'a.json': text }).notes).toEqual(notes.map((note) => expect.stringMatching(note)));
+});

@@ -90,6 +90,7 @@ const TOOL_REPORTS: readonly ToolReport[] = [
       prompt_len: 'successes.prompt_len.mean successes.prompt_tokens.mean',
       prompt_len_p10: 'successes.prompt_len.p10 successes.prompt_tokens.p10',
       prompt_len_p90: 'successes.prompt_len.p90 successes.prompt_tokens.p90',
+      cached_prompt_tokens: 'successes.prompt_tokens.cached',
       output_len: 'successes.output_len.mean',
       output_len_p10: 'successes.output_len.p10',
       output_len_p90: 'successes.output_len.p90',
@@ -105,6 +106,7 @@ const TOOL_REPORTS: readonly ToolReport[] = [
       ...PERF_LOAD,
       model:
         'input_config.model_names.0 input_config.model.0 input_config.endpoint.model_names.0 input_config.models.items.0.name',
+      arrival_pattern: 'input_config.loadgen.arrival_pattern phase.type',
       request_count: 'request_count.avg',
       failed: 'error_request_count.avg',
       input_sequence_length: 'input_sequence_length.avg num_input_token.avg',

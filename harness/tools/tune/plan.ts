@@ -81,8 +81,16 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
   const released = scenario.version === 1 && { attainmentPercent: VERSION_1_ATTAINMENT_PERCENT };
   const objective = { ...DEFAULT_OBJECTIVE, ...released, ...unasked, ...stated };
   const traces = tracesIn(scenario);
+  const checkSize = (resizing: Resizing, pods: number) => {
+    try {
+      load([...set, ...withPods(resizing, pods)]);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      throw new InputError([{ file, message: `cannot run with the ${pods} of --pods` }, ...error.problems]);
+    }
+  };
   const resizing = resizingOf(scenario, [...overrides.set, ...set], options.backend);
-  if (typeof resizing !== 'string') for (const pods of options.pods ?? []) load([...set, ...withPods(resizing, pods)]);
+  if (typeof resizing !== 'string') for (const pods of options.pods ?? []) checkSize(resizing, pods);
   else if (options.pods || options.backend !== undefined) throw new InputError([{ file, message: resizing }]);
   return {
     ...{ name: scenario.name, file, firstSeed: options.seed ?? scenario.seed, set, objective, traces },

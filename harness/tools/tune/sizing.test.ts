@@ -3,14 +3,18 @@ import { size, sizingAdvice } from './sizing.ts';
 
 /** Three pods are present, and it takes three. */
 async function adviceOn(counts: number[]) {
-  const sizing = await size({ backend: 'llama', pods: 3, index: 0, amounts: [] }, counts, async (change) => {
-    const meetsObjective = 'pods' in change ? change.pods >= 3 : change.loadMultiple <= 1;
-    return {
-      candidate: 'off',
-      meetsObjective,
-      goodputPercent: { mean: meetsObjective ? 99 : 40, low: null, high: null },
-    };
-  });
+  const sizing = await size(
+    { backend: 'llama', pods: 3, index: 0, addresses: [], amounts: [] },
+    counts,
+    async (change) => {
+      const meetsObjective = 'pods' in change ? change.pods >= 3 : change.loadMultiple <= 1;
+      return {
+        candidate: 'off',
+        meetsObjective,
+        goodputPercent: { mean: meetsObjective ? 99 : 40, low: null, high: null },
+      };
+    },
+  );
   return sizingAdvice({ ...sizing, attainmentPercent: 90, seeds: 1 })[0];
 }
 

@@ -16,6 +16,7 @@ export interface Resizing {
   readonly pods: number;
   /** The backend's place in the scenario's own list, which is past its end where only a manifest has it. */
   readonly index: number;
+  readonly addresses: readonly unknown[];
   /** The keys that are in proportion to the load, with their values. A trace's speed is not among them. */
   readonly amounts: readonly (readonly [key: string, value: number])[];
 }
@@ -45,13 +46,17 @@ export function resizingOf(scenario: Scenario, set: readonly string[], wanted: s
     backend: backend.name,
     pods: backend.pods,
     amounts,
+    addresses: listAt(document, 'backends', listed.indexOf(backend.name), 'addresses'),
     index: listed.includes(backend.name) ? listed.indexOf(backend.name) : listed.length,
   };
 }
 
-export const withPods = ({ backend, index }: Resizing, pods: number) => [
+/** Checks and addresses may be of pods that are no longer there, and neither affects the traffic. */
+export const withPods = ({ backend, index, addresses }: Resizing, pods: number) => [
+  'expect=[]',
   `backends[${index}].name=${JSON.stringify(backend)}`,
   `backends[${index}].pods=${pods}`,
+  ...(addresses.length > pods ? [`backends[${index}].addresses=${JSON.stringify(addresses.slice(0, pods))}`] : []),
 ];
 
 export const withLoad = ({ amounts }: Resizing, multiple: number) =>
