@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
-import { dirname, relative, sep } from 'node:path';
+import { basename, dirname, relative, sep } from 'node:path';
 import type { Command } from 'commander';
 import { InputError, UsageError } from '../../../platform/problems.ts';
 import { printable } from '../../../reports/text/printable.ts';
@@ -31,12 +31,16 @@ export function configure(command: Command): void {
   addVarFlag(command).addHelpText('after', EXAMPLES);
 }
 
-function manifestFiles(paths: readonly string[]): string[] {
+const KUSTOMIZATION = /^kustomization\.ya?ml$/;
+
+function manifestFiles(paths: readonly string[], stderr: Streams['stderr']): string[] {
   const files: string[] = [];
   const problems = readInputFiles(paths, ({ path, named }) => {
     if (named && !existsSync(path)) {
       throw new InputError([{ file: path, message: 'no such file of manifests; --out names the scenario to write' }]);
     }
+    if (KUSTOMIZATION.test(basename(path)))
+      stderr.write(`warning: ${printable(path)} is not applied; give init the output of kustomize build\n`);
     if (named || isManifestFile(path)) files.push(path);
   });
   if (problems.length > 0) throw new InputError(problems);
@@ -59,7 +63,7 @@ function checkTarget(out: string, manifests: readonly string[], isForced: boolea
 
 export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
   const { out, force, ...flags } = command.opts<Flags>();
-  const files = manifestFiles(command.args);
+  const files = manifestFiles(command.args, stderr);
   if (flags.var && files.length === 0) throw new UsageError('--var needs manifests to fill');
   if (out !== undefined) checkTarget(out, files, force === true);
   else if (force) throw new UsageError('--force needs --out');

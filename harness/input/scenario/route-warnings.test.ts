@@ -57,6 +57,7 @@ const other = (kind, spec, metadata = {}) => ({
 });
 const gateway = (listener = {}, metadata = {}) =>
   other('Gateway', { listeners: [{ name: 'http', port: 80, ...listener }] }, metadata);
+const nim = (spec) => ({ ...other('NIMService', spec, { name: 'llama' }), apiVersion: 'apps.nvidia.com/v1alpha1' });
 const under = (parent) => route({}, { parentRefs: [{ name: 'gateway', ...parent }] });
 const withManifests = { routes: undefined, manifests: ['m.yaml'] };
 
@@ -105,9 +106,9 @@ test.each([
   [[route({}), service({ sessionAffinity: 'ClientIP' })], /^not-modelled .* sessionAffinity of Service llama/],
   [[route({}), deployment('NVIDIA-H100-80GB-HBM3-SHARED')], /^not-modelled .* shares its GPU.* podsPerGpu$/],
   [[route({}), { ...service(), metadata: { name: 'llama', namespace: 'ml' } }], /is in ml, and not in default/],
-  [[route({}), sentTo('web'), serving()], /^missing-service .* has no port named web, which the Service uses/],
-  [[route({}), sentTo(8080), serving()], /listens on port 8000, and the Service uses 8080/],
-  [[route({}), service(), serving({ args: ['--port=9000'] })], /listens on port 9000, and the Service uses 8000/],
+  [[route({}), sentTo('web'), serving()], /^missing-service .* has no port named web, which the traffic uses/],
+  [[route({}), sentTo(8080), serving()], /listens on port 8000, and the traffic uses 8080/],
+  [[route({}), service(), serving({ args: ['--port=9000'] })], /listens on port 9000, and the traffic uses 8000/],
   [[route({}), service(), serving({ args: ['--host', '127.0.0.1'] })], /listens only on 127.0.0.1/],
   [[route({}), service(), serving({ readinessProbe: { httpGet: { port: 80 } } })], /its readinessProbe uses 80,/],
   [[route({}), service({ publishNotReadyAddresses: true })], /^not-modelled .* publishNotReadyAddresses/],
@@ -117,6 +118,19 @@ test.each([
   [[route({}), serving({}, { selector: { matchLabels: { app: 'x' } } })], /does not match its pods/],
   [[route({}), serving({ resources: { limits: { cpu: 4 } } })], /resources with no GPU/],
   [[route({}), serving({ resources: { limits: { 'amd.com/gpu': 1 } } })], /has the gpu amd.com.gpu, and is run with/],
+  [[route({}), nim({ expose: { service: { port: 9000 } } })], /^missing-service .* has no port 8000, only 9000/],
+  [
+    [
+      route({ backendRefs: [{ name: 'llama', kind: 'InferencePool', group: 'inference.networking.k8s.io' }] }),
+      other(
+        'InferencePool',
+        { selector: { matchLabels: { app: 'llama' } }, targetPorts: [{ number: 80 }] },
+        { name: 'llama' },
+      ),
+      serving(),
+    ],
+    /listens on port 8000, and the traffic uses 80,/,
+  ],
   [[under({ name: 'gw' }), gateway()], /^route-not-accepted .* no Gateway gw, only gateway/],
   [[under({ sectionName: 'https' }), gateway()], /^route-not-accepted .* has no listener https/],
   [[under({ namespace: 'edge' }), gateway({}, { namespace: 'edge' })], /allows no route from default/],
@@ -140,6 +154,7 @@ test.each([
   [[route({}), sentTo(9000), serving({ args: ['--port', '$(PORT)'] })]],
   [[route({}), service(), serving({ args: ['--port=8200'] }, {}, { initContainers: [{ restartPolicy: 'Always' }] })]],
   [[route({}), serving({}, { minReadySeconds: 9, revisionHistoryLimit: 2, serviceName: 'a', updateStrategy: {} })]],
+  [[route({}), nim({ replicas: 2, nodeSelector: {}, expose: { service: { port: 8000 } } })]],
   [[under({ sectionName: 'http', port: 80 }), gateway()]],
   [[under({ namespace: 'edge' }), gateway({ allowedRoutes: { namespaces: { from: 'All' } } }, { namespace: 'edge' })]],
   [[under({ namespace: 'edge' }), gateway({}, { name: 'another' })]],
@@ -165,6 +180,37 @@ test('quick first tokens do not pass when the route then cuts the requests off',
   expect(expectations).toMatchObject([
     { passed: false, saw: expect.stringMatching(/most requests failed or timed out/) },
   ]);
+});
+
+test("names what a Dynamo graph says of its workers' number and models", () => {
+  const worker = (model, more) => ({
+    componentType: 'worker',
+    resources: { limits: { gpu: '1' } },
+    extraPodSpec: {
+      ...deployment().spec.template.spec,
+      mainContainer: { command: ['python3', '-m', 'dynamo.vllm'], args: ['--model', model] },
+    },
+    ...more,
+  });
+  const services = {
+    Frontend: {},
+    Planner: { componentType: 'planner' },
+    Small: worker('meta-llama/Llama-3.1-8B', { replica: 4 }),
+    Large: worker('Qwen/Qwen3-32B', { autoscaling: { enabled: true } }),
+  };
+  const graph = { ...other('DynamoGraphDeployment', { services }, { name: 'g' }), apiVersion: 'nvidia.com/v1alpha1' };
+  const warnings = warningsOf([route({ backendRefs: [{ name: 'g-frontend' }] }), graph], { backends: undefined });
+  expect(warnings).toEqual(
+    [/did you mean replicas/, /the planner/, /sends any request to any of them/, /does not model autoscaling/].map(
+      (each) => expect.stringMatching(each),
+    ),
+  );
+});
+
+test("refuses a kustomization's patch beside the workload that it changes", () => {
+  expect(() => warningsOf([route({}), service(), deployment(), { ...deployment(), spec: { replicas: 9 } }])).toThrow(
+    /already defined .* kustomize build/,
+  );
 });
 
 test('refuses a workload that is defined twice, whose pods would count twice', () => {

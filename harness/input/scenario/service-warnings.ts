@@ -1,11 +1,11 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { isRouteKind, selectorOf } from '../../../platform/routes.ts';
+import { isRouteKind, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { listOf, nearest } from '../../../platform/wording.ts';
 import type { Field } from '../document/field.ts';
 import { whyUnreachable } from '../workloads/listening.ts';
-import type { Objects } from '../workloads/workloads.ts';
+import type { Objects, Workload } from '../workloads/workloads.ts';
 import { isIn, isOfOperator, WORKLOAD_KINDS, workloadsBehind, workloadsIn } from '../workloads/workloads.ts';
 import type { Manifests } from './manifests.ts';
 
@@ -14,6 +14,9 @@ function faultOf(ref: Field, namespace: string, service: KubeObject | undefined,
   const [name = '', port] = [ref.at('name').text, ref.at('port').value];
   const behind = workloadsBehind(namespace, name, objects);
   if (!service) {
+    const exposed = valueAt(behind.find(isOfOperator)?.owner, 'spec', 'expose', 'service', 'port');
+    if (exposed !== undefined && port !== undefined && exposed !== port)
+      return `the Service ${name} has no port ${port}, only ${exposed}`;
     if (behind.some(isOfOperator)) return undefined;
     const services = objects.list('Service');
     const elsewhere = services.find(({ metadata }) => metadata.name === name);
@@ -30,11 +33,26 @@ function faultOf(ref: Field, namespace: string, service: KubeObject | undefined,
     return `the Service ${name} selects no workload of the manifests`;
   const entry = valueAt(service, 'spec', 'ports', ports.length === 1 ? 0 : ports.indexOf(String(port)));
   const target = valueAt(entry, 'targetPort') ?? valueAt(entry, 'port');
+  return faultOfPods(behind, target, objects);
+}
+
+function faultOfPods(behind: readonly Workload[], target: unknown, objects: Objects): string | undefined {
   for (const workload of behind.filter((each) => !isOfOperator(each) && each.replicas !== 0)) {
     const why = whyUnreachable(workload.pod, target, objects);
     if (why) return `${workload.owner.kind} ${workload.name} ${why}`;
   }
   return undefined;
+}
+
+function checkPool(ref: Field, route: KubeObject, objects: Objects): void {
+  const [name = '', namespace = namespaceOf(route)] = [ref.at('name').text, ref.at('namespace').text];
+  const pool = objects
+    .list(POOL_KIND)
+    .filter(isIn(namespace))
+    .find(({ metadata }) => metadata.name === name);
+  const target = valueAt(pool, 'spec', 'targetPorts', 0, 'number') ?? valueAt(pool, 'spec', 'targetPortNumber');
+  const fault = faultOfPods(workloadsBehind(namespace, name, objects), target, objects);
+  if (fault) ref.warn('missing-service', `${fault}, so a cluster would fail its share; this run serves it`);
 }
 
 /** Pods of a kind that is not read, such as a DaemonSet's, would take their share too. */
@@ -83,8 +101,10 @@ export function warnOfServices({ kept, others = [] }: Manifests, objects: Object
       .at('spec', 'rules')
       .items()
       .flatMap((rule) => rule.at('backendRefs').items());
-    for (const ref of refs)
-      if ((ref.at('kind').text ?? 'Service') === 'Service' && ref.at('weight').value !== 0)
-        checkService(ref, object, objects, others);
+    for (const ref of refs.filter((each) => each.at('weight').value !== 0)) {
+      const kind = ref.at('kind').text ?? 'Service';
+      if (kind === 'Service') checkService(ref, object, objects, others);
+      else if (kind === POOL_KIND) checkPool(ref, object, objects);
+    }
   }
 }

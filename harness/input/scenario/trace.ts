@@ -58,6 +58,8 @@ function readPlayback(load: Field): Playback | undefined {
   return slice && speed && repeat ? { ...slice, speed, repeat } : undefined;
 }
 
+const FEW_REQUESTS = 5;
+
 function rowsInSlice(path: string, summary: TraceSummary, playback: Playback): number {
   if (playback.fromMs === 0 && (playback.untilMs ?? Infinity) > summary.spanMs) return summary.rows;
   const reader = openSlice(path, summary, playback);
@@ -96,6 +98,16 @@ function describeCut(path: string, summary: TraceSummary, playback: Playback, wi
   return `${path} ${length}, of which the first ${formatDuration(windowMs)} is played`;
 }
 
+/** As when one row has a wrong date, and so comes long before the rest. */
+function isNearlyUnplayed(path: string, summary: TraceSummary, playback: Playback, windowMs: number): boolean {
+  if (playback.fromMs > 0 || playback.untilMs !== undefined || summary.rows < 4 * FEW_REQUESTS) return false;
+  const reader = openSlice(path, summary, { ...playback, untilMs: windowMs * playback.speed });
+  let rows = 0;
+  while (rows < FEW_REQUESTS && reader.next()) rows++;
+  reader.close();
+  return rows < FEW_REQUESTS;
+}
+
 function describeTrace({ format, timeColumn, timeUnit, rows, spanMs }: TraceSummary): string {
   const span = formatDuration(spanMs < 60_000 ? Math.round(spanMs) : 1000 * Math.round(spanMs / 1000));
   const rate = spanMs > 0 ? `, ${Number(((1000 * rows) / spanMs).toPrecision(3))} a second` : '';
@@ -124,6 +136,13 @@ export function readTrace(load: Field, { fromMs, untilMs }: Window, version: num
     checkPlayback(load, path, summary, playback);
     const cut = describeCut(path, summary, playback, untilMs - fromMs);
     if (cut) findings.note('info', 'trace-cut-short', cut);
+    if (cut && isNearlyUnplayed(path, summary, playback, untilMs - fromMs))
+      load
+        .at('trace')
+        .warn(
+          'trace-cut-short',
+          `hardly any of the ${summary.rows} requests of ${path} fall in the window; remove a stray early row, or give a slice`,
+        );
     return {
       kind: 'trace',
       speed: playback.speed,

@@ -8,7 +8,7 @@ import { groupBy } from '../../../platform/grouping.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import { isObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
-import { listOf, nearest, shown } from '../../../platform/wording.ts';
+import { listOf, shown } from '../../../platform/wording.ts';
 import type { Strategy } from '../../model/rolling-update.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
 import type { KeyPath } from '../document/field.ts';
@@ -16,7 +16,7 @@ import { describePath, Field, Overlay } from '../document/field.ts';
 import type { PodFacts } from '../workloads/pod-facts.ts';
 import { factsOf } from '../workloads/pod-facts.ts';
 import type { Objects, Workload } from '../workloads/workloads.ts';
-import { workersBehind, workloadsBehind } from '../workloads/workloads.ts';
+import { workersBehind, workloadsBehind, workloadsIn } from '../workloads/workloads.ts';
 import { AUTOSCALER_KINDS } from './autoscaler-manifests.ts';
 import type { Manifests } from './manifests.ts';
 import { MEASURED_KEYS } from './pod-hardware.ts';
@@ -33,14 +33,25 @@ interface Described {
 
 const titleOf = ({ owner, name }: Workload) => `${owner.kind} ${name}`;
 
-const SPEC_KEYS = ['replicas', 'selector', 'template', 'strategy'];
+const MISSPELT_REPLICAS = /^(num_?)?rep[lica]{3,5}s?(_?count)?$/i;
 
 /** Slips that would otherwise leave a default in force, and that a cluster refuses. */
 function checkSpec(workload: Workload, spec: Field): void {
-  for (const key of spec.keys().filter((key) => !SPEC_KEYS.includes(key))) {
-    const meant = nearest(key, SPEC_KEYS);
-    if (meant) spec.at(key).warn('not-modelled', `${key} of ${titleOf(workload)} is ignored; did you mean ${meant}?`);
-  }
+  const components = [
+    ...spec.at('components').items(),
+    ...spec
+      .at('services')
+      .keys()
+      .map((key) => spec.at('services', key)),
+  ];
+  for (const holder of [spec, ...components])
+    for (const key of holder.keys().filter((key) => key !== 'replicas' && MISSPELT_REPLICAS.test(key)))
+      holder
+        .at(key)
+        .warn(
+          'not-modelled',
+          `${key} of ${workload.owner.kind} ${workload.owner.metadata.name} is ignored; did you mean replicas?`,
+        );
   const wanted = spec.at('selector', 'matchLabels');
   if (wanted.keys().some((label) => wanted.at(label).value !== workload.pod.metadata.labels?.[label]))
     wanted.warn(
@@ -130,12 +141,14 @@ export class Workloads {
     const { workload, field, facts } = most;
     for (const other of isRead ? all : []) {
       checkSpec(other.workload, other.field.at('spec'));
-      const first = all.find((each) => titleOf(each.workload) === titleOf(other.workload))?.field;
-      if (first && first !== other.field)
-        other.field
+      const [first, ...repeats] = workloadsIn(namespace, this.objects)
+        .filter((each) => titleOf(each) === titleOf(other.workload))
+        .map(({ owner }) => this.fields.get(owner) as Field);
+      for (const repeat of repeats)
+        repeat
           .at('metadata', 'name')
           .report(
-            `${titleOf(other.workload)} is already defined at ${first.place().file}:${first.place().line}; for a kustomization, name the output of kustomize build`,
+            `${titleOf(other.workload)} is already defined at ${first?.place().file}:${first?.place().line}; for a kustomization, name the output of kustomize build`,
           );
     }
     const unlike = all.filter((other) => other.pods !== 0 && !isDeepStrictEqual(other.facts, facts));
@@ -150,6 +163,12 @@ export class Workloads {
 
     const pods = all.length === 1 ? most.pods : sum(all.map((each) => Number(each.pods)));
     const { decode = [], prefill = [] } = facts.isDynamoFrontend ? workersBehind(workload.pod, this.objects) : {};
+    const models = new Set(decode.flatMap(({ pod }) => factsOf(pod, this.objects).model ?? []));
+    if (isRead && models.size > 1)
+      field.warn(
+        'not-modelled',
+        `the workers of ${titleOf(workload)} serve ${listOf([...models], 'and')}, and a run sends any request to any of them`,
+      );
     const namesOf = (workers: readonly Workload[]) =>
       workers.length > 0 ? workers.map((worker) => worker.name) : undefined;
     const keys = mergePatch(

@@ -113,7 +113,8 @@ const rowsOf = (header, row) => `${header}\n${Array.from({ length: 10 }, (_, at)
 
 test.each([
   [rowsOf('timestamp,input_length,output_length', (at) => `${20 * at},5,5`), [/but not its hash_ids/]],
-  [rowsOf('ts_s,isl,osl', (at) => (at < 3 ? `${at},,` : `${at},5,5`)), [/counts for only 7 of 10 requests/]],
+  [rowsOf('ts_s,isl,osl', (at) => (at < 6 ? `${at},,` : `${at},5,5`)), [/counts for only 4 of 10 requests/]],
+  [rowsOf('ts_s,isl,osl', (at) => `${at},5,${at < 6 ? 0 : 5}`), [/counts for only 4 of 10 requests/]],
   [rowsOf('ts,isl,osl', (at) => `2026-03-02 09:0${at >> 2},5,5`), [/only whole minutes/]],
   [rowsOf('ts_s,isl,osl', (at) => (at < 1 ? `${at},,` : `${at},5,5`)), []],
 ])('doubts %j for %s', (content, doubts) => {

@@ -101,8 +101,9 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
       "has Mooncake's columns but not its hash_ids, and is read in milliseconds; add timeUnit: s or timeUnit: ms";
     doubts.push({ code: 'trace-time-unit', message });
   }
-  if (counts.uncounted > MAX_SKIPPED * (counts.rows + counts.uncounted)) {
-    const message = `has token counts for only ${counts.rows} of ${counts.rows + counts.uncounted} requests, so the load is lighter than it was; a streamed answer has them only with stream_options.include_usage`;
+  const skipped = counts.uncounted + counts.noOutput + counts.noPrompt;
+  if (skipped >= FEW_ROWS && skipped > MAX_SKIPPED * (counts.rows + skipped)) {
+    const message = `has token counts for only ${counts.rows} of ${counts.rows + skipped} requests, so the load is lighter than it was; a streamed answer has them only with stream_options.include_usage`;
     doubts.push({ code: 'trace-rows', message });
   }
   if (counts.rows >= FEW_ROWS && counts.onTheMinute === counts.rows) {

@@ -40,5 +40,5 @@ export function whyUnreachable(pod: KubeObject, target: unknown, objects: Object
     const port = ['httpGet', 'tcpSocket'].map((kind) => valueAt(line.container, probe, kind, 'port')).find(Boolean);
     return port === undefined ? undefined : faultAt(port, `its ${probe}`);
   });
-  return [target === undefined ? undefined : faultAt(target, 'the Service'), ...probeFaults].find(Boolean);
+  return [target === undefined ? undefined : faultAt(target, 'the traffic'), ...probeFaults].find(Boolean);
 }

@@ -95,7 +95,13 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
   const components = listAt(spec, 'components').map(
     (component) => [textAt(component, 'name') ?? '', component] as const,
   );
-  return [...Object.entries(valueAt(spec, 'services') ?? {}), ...components].map(([name, component]) => {
+  const all = [...Object.entries(valueAt(spec, 'services') ?? {}), ...components];
+  const typeOf = (name: string, component: unknown) =>
+    valueAt(component, 'componentType') ??
+    valueAt(component, 'type') ??
+    (/frontend/i.test(name) ? 'frontend' : 'worker');
+  const hasPlanner = all.some(([name, component]) => typeOf(name, component) === 'planner');
+  return all.map(([name, component]) => {
     const at = (...path: string[]) => valueAt(component, ...path);
     const pod = at('podTemplate', 'spec') ?? at('extraPodSpec') ?? {};
     const main = at('extraPodSpec', 'mainContainer') ?? listAt(pod, 'containers')[0] ?? {};
@@ -104,7 +110,7 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
       Number(at('resources', 'limits', 'gpu') ?? at('resources', 'requests', 'gpu')) *
       Number(at('multinode', 'nodeCount') ?? 1);
     const resources = gpus ? { limits: { 'nvidia.com/gpu': gpus } } : undefined;
-    const type = at('componentType') ?? at('type') ?? (/frontend/i.test(name) ? 'frontend' : 'worker');
+    const type = typeOf(name, component);
     return {
       name: `${metadata.name}-${name.toLowerCase()}`,
       replicas: at('replicas'),
@@ -115,7 +121,11 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
         [SUBCOMPONENT_TYPE_LABEL]: at('subComponentType'),
       },
       spec: mergePatch(pod, { containers: [mergePatch(main, { env: [...env, ...listAt(main, 'env')], resources })] }),
-      unmodelled: at('multinode') ? ['the network between the nodes of a worker'] : [],
+      unmodelled: [
+        ...(at('multinode') ? ['the network between the nodes of a worker'] : []),
+        ...(at('autoscaling', 'enabled') ? ['autoscaling'] : []),
+        ...(hasPlanner && type === 'frontend' ? ['the planner, which scales the workers'] : []),
+      ],
     };
   });
 }

@@ -71,7 +71,7 @@ test.each([
   [
     'missing-service',
     'warning',
-    'listens on port 8000, and the Service uses 8080',
+    'listens on port 8000, and the traffic uses 8080',
     [ported, a, { ...service('a'), spec: { ports: [{ port: 8000, targetPort: 8080 }] } }, running('vllm/vllm-openai')],
   ],
   ['missing-service', 'error', 'default/gren (did you mean green?)', [route({ a: 1, gren: 1 }), a, service('green')]],
