@@ -75,7 +75,7 @@ Exit codes: 0 success, 1 a check failed, 2 bad input or usage, 3 the environment
 /** Runs one command line, given without the program's name, and returns its exit code. */
 export async function main(args: readonly string[], streams: Streams, onLoaded?: () => void): Promise<number> {
   const program = addGithubFlags(createProgram(streams));
-  let exitCode: ExitCode = EXIT.held;
+  let exitCode: ExitCode = EXIT.success;
   let verdictFiles: readonly string[] = [];
   try {
     for (const { name, summary, load } of COMMANDS) {
@@ -99,7 +99,7 @@ export async function main(args: readonly string[], streams: Streams, onLoaded?:
     const code = printError(error, streams.stderr, { verbose: program.opts().verbose === true });
     // A watch can only end by a signal, and its reports are those of its last round.
     const isWatchOver = error instanceof Interruption && args.includes('--watch');
-    if (code !== EXIT.held && !isWatchOver && !(error instanceof NothingRan))
+    if (code !== EXIT.success && !isWatchOver && !(error instanceof NothingRan))
       removeVerdicts(outFolderIn(args), verdictFiles);
     return code;
   }

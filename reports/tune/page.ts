@@ -45,16 +45,7 @@ export function tunePage(result: TuningResult): Iterable<string> {
   return page({ command: 'tune', tone: TONES[color], verdict, scope }, [
     section('Recommendation', card(advice(result))),
     section('Candidates', [drawings(result), card(candidatesTable(result))]),
-    result.sizing &&
-      section(
-        'Pods and load',
-        card(
-          table(
-            SIZING_HEADINGS,
-            sizingRows(result).map((cells) => row(cells)),
-          ),
-        ),
-      ),
+    result.sizing && section('Pods and load', card(sizingTable(result))),
     rematches(result),
     section(result.scenarios.length === 1 ? 'Scenario' : 'Scenarios', scenarioEntries(result)),
   ]);
@@ -119,6 +110,11 @@ function candidatesTable(result: TuningResult): Content {
   ];
 }
 
+function sizingTable(result: TuningResult): Content {
+  const rows = sizingRows(result).map((cells) => row(cells));
+  return table(SIZING_HEADINGS, rows);
+}
+
 function rematches(result: TuningResult): Content {
   const all = rematchesOf(result);
   if (!all[0]) return undefined;
@@ -136,8 +132,9 @@ function rematches(result: TuningResult): Content {
       badge(tooClose ? 'plain' : holds ? 'good' : 'warn', outcomeOf(rematch)),
     ]);
   });
-  const why = html`<p class="quiet">F5 does not document when its throttle starts, what it limits or how it recovers, so the best candidates ran
-    again under other assumptions. The best of each row is bold. The lead is the first candidate's goodput minus its closest rival's.</p>`;
+  const why = html`<p class="quiet">F5 does not document when its throttle starts, what it limits or how it recovers,
+    so the best candidates ran again under other assumptions. The best of each row is bold. The lead is the first
+    candidate's goodput minus its closest rival's.</p>`;
   return section('Under other assumptions', card([why, table(['goodput % with', ...ids, 'lead', 'conclusion'], rows)]));
 }
 

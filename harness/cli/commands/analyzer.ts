@@ -9,6 +9,7 @@ import { readTextFile } from '../../../platform/text-file.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { parse } from '../../input/document/parse.ts';
 import { readDocuments } from '../../input/document/yaml-text.ts';
+import { collect } from '../flags/repeatable.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 
 const POD_PORT = 8080;
@@ -38,7 +39,6 @@ interface Flags {
 }
 
 export function configure(command: Command): void {
-  const collect = (name: string, earlier: string[] = []) => [...earlier, name];
   command
     .option('--context <name>', 'the kubeconfig context to use; required outside a pod')
     .option('--write', 'write to the cluster (default: a dry run that only logs)')
@@ -103,7 +103,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
       signal,
     ),
   );
-  return EXIT.held;
+  return EXIT.success;
 }
 
 /** The first signal asks the work to stop. A second ends the process. */

@@ -125,5 +125,5 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   } else {
     stdout.write(`${report}\nWrote ${printable(out)}. Name it as a backend's profile in a scenario.\n`);
   }
-  return EXIT.held;
+  return EXIT.success;
 }

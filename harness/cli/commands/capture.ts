@@ -120,5 +120,5 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
     stdout.write(`Wrote ${printable(out)}. weighbridge inspect explains it.\n`);
   }
   stop.signal.throwIfAborted();
-  return EXIT.held;
+  return EXIT.success;
 }

@@ -11,13 +11,12 @@ import { DEFAULT_MAX_SEEDS, diffScenario } from '../../tools/diff/diff.ts';
 import { DEFAULT_TOLERANCE } from '../../tools/diff/figures.ts';
 import { GitCheckout } from '../../tools/diff/git-checkout.ts';
 import { pairsInGit, pairsOfPaths, type VersionPair } from '../../tools/diff/versions.ts';
-import { addWorkersFlag, countUpTo, parseSeed, parseShard, workerCountOf } from '../flags/counts.ts';
+import { addWorkersFlag, parseSeed, parseSeedCount, parseShard, workerCountOf } from '../flags/counts.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
 import { OutputFolder, REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
 import { type DiffReporting, reportDiff } from '../output/report-diff.ts';
 
-const MAX_SEEDS = 10_000;
 const EXAMPLES = `
 Examples:
   weighbridge diff before.yaml after.yaml
@@ -59,7 +58,7 @@ export function configure(command: Command): void {
     .option(
       '--seeds <count>',
       'the maximum number of seeds; it stops once the verdict is clear',
-      countUpTo(MAX_SEEDS),
+      parseSeedCount,
       DEFAULT_MAX_SEEDS,
     )
     .option('--seed <number>', "the first seed (default: the scenario's)", parseSeed);

@@ -77,7 +77,7 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   for (const warning of warnings) stderr.write(`warning: ${printable(warning)}\n`);
   if (out === undefined) {
     stdout.write(text);
-    return EXIT.held;
+    return EXIT.success;
   }
   writeOutputFile(out, [text]);
   const lines = [
@@ -86,5 +86,5 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
     `Run it with: weighbridge run ${quoteForShell(out)}`,
   ];
   stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
-  return EXIT.held;
+  return EXIT.success;
 }

@@ -59,5 +59,5 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   if (flags.json) for (const piece of inspectionJson(result)) stdout.write(piece);
   if (flags.out !== undefined) new OutputFolder(flags.out).writeAll(INSPECTION_FORMATS, result, flags.failOn);
   const { error, warning } = result.counts;
-  return error > 0 || (flags.failOn === 'warning' && warning > 0) ? EXIT.checkFailed : EXIT.held;
+  return error > 0 || (flags.failOn === 'warning' && warning > 0) ? EXIT.checkFailed : EXIT.success;
 }

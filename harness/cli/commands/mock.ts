@@ -18,6 +18,7 @@ import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.t
 import { table } from '../../../reports/text/columns.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { profileFromFlags } from '../flags/hardware.ts';
+import { collect } from '../flags/repeatable.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { abortOnSignals } from '../output/interruption.ts';
 
@@ -51,7 +52,6 @@ interface RunningMock extends Listening {
 
 export function configure(command: Command): void {
   const namesOf = (table: object) => Object.keys(table).join(', ');
-  const collect = (url: string, earlier: string[] = []) => [...earlier, url];
   command
     .usage('[options] <server>')
     .argument('[server]', namesOf(SERVERS))
@@ -90,7 +90,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
   await once(stopping.signal, 'abort');
   await mock.close();
   restoreSignals();
-  return EXIT.held;
+  return EXIT.success;
 }
 
 async function startModel(server: ServerFlavourName, flags: Flags, port: number): Promise<RunningMock> {

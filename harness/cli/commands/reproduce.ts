@@ -12,6 +12,7 @@ import { replayMetrics } from '../../run/replay-metrics.ts';
 import { EXPECTS, type ReproduceOptions } from '../../tools/reproduce/draft.ts';
 import { labelOf } from '../../tools/reproduce/names.ts';
 import { reproduce, trialLoad } from '../../tools/reproduce/reproduce.ts';
+import { collect } from '../flags/repeatable.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { OutputFolder } from '../output/output-folder.ts';
 
@@ -40,7 +41,7 @@ export function configure(command: Command): void {
     .addOption(expect.choices(EXPECTS).default('observed'))
     .option('--continue', "let the analyzer continue from the dump's weights instead of pinning them")
     .option('--allow-script', "allow the dump's custom script to run; read it first")
-    .option('--route <name>', 'include only this route (repeatable)', (name, names: string[] = []) => [...names, name])
+    .option('--route <name>', 'include only this route (repeatable)', collect)
     .addOption(new Option('--scope <scope>', 'the scope of the weights, if the dump leaves it open').choices(SCOPES))
     .option('--ipv4', 'give IPv6 pods IPv4 addresses, so that the scenario runs on kind')
     .option('--light-load', "write a short, light load instead of the load in the dump's metrics")
@@ -105,5 +106,5 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
     `Run it with: weighbridge run ${quoteForShell(out)}`,
   ];
   stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
-  return EXIT.held;
+  return EXIT.success;
 }

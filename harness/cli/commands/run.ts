@@ -1,18 +1,16 @@
 import { type Command, Option } from 'commander';
 import { POLICIES } from '../../../mocks/ingress/settings.ts';
-import { clamp, sum } from '../../../platform/numbers.ts';
+import { sum } from '../../../platform/numbers.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { ENVIRONMENTS, type EnvironmentName } from '../../../reports/run/result.ts';
 import type { Scenario } from '../../model/scenario.ts';
-import { inOrder } from '../../parallel/in-order.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
 import { optionsOf, SHARD_RECORD, type ShardIdentity, ShardWriter } from '../../parallel/shards/record.ts';
 import { type Shard, shareOf } from '../../parallel/share.ts';
 import { type Run, skippedRun } from '../../run/run-scenario.ts';
-import { runTrial } from '../../run/trial.ts';
 import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from '../flags/allowed-sources.ts';
 import { addContextFlags, type ContextFlags, checkContextFlags } from '../flags/context.ts';
-import { addWorkersFlag, countUpTo, parseSeed, parseShard, workerCountOf } from '../flags/counts.ts';
+import { addWorkersFlag, parseSeed, parseSeedCount, parseShard } from '../flags/counts.ts';
 import { addFilterFlags } from '../flags/filters.ts';
 import { addKindFlags, checkKindFlags } from '../flags/kind.ts';
 import { addOverrideFlags, overridesOf } from '../flags/overrides.ts';
@@ -24,12 +22,10 @@ import { type LoadFlags, libraryFolder, loadAll } from '../run/load.ts';
 import { jobsOf, type PlannedRun, planFor } from '../run/plan.ts';
 import { reportRuns } from '../run/report-runs.ts';
 import { RunShard } from '../run/shard.ts';
+import { defaultWorkerCount, runsInSim } from '../run/sim-run.ts';
 import { reportSummary } from '../run/tour.ts';
 
-const MAX_SEEDS = 10_000;
 const MAX_NAMED_IN_DETAIL = 5;
-/** A thread takes about as long to start and warm up as this many short runs. */
-const RUNS_PER_WORKER = 4;
 
 const EXAMPLES = `
 Examples:
@@ -60,7 +56,7 @@ export function configure(command: Command): void {
   addWatchFlag(addFilterFlags(command))
     .addOption(new Option('--env <name>', 'where to run').choices(ENVIRONMENTS).default('sim'))
     .option('--seed <number>', "use this seed instead of each scenario's own", parseSeed)
-    .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', countUpTo(MAX_SEEDS))
+    .option('--seeds <count>', 'repeat each scenario on this many consecutive seeds', parseSeedCount)
     .option('--all-readings', 'repeat each scenario under every interpretation of the weights annotation')
     .addOption(new Option('--policy <name>', 'how pods are chosen').choices(POLICIES).default('analyzer'))
     .addOption(
@@ -118,7 +114,7 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
   const scenarios = chosen.filter(isDue);
   if (scenarios.length === 0) {
     streams.stderr.write('No scenario is affected.\n');
-    return EXIT.held;
+    return EXIT.success;
   }
   const ours = flags.shard ? shareOf(scenarios, flags.shard) : scenarios;
   const plans = ours.map((scenario) => planFor(scenario, flags));
@@ -161,8 +157,7 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
     flags,
   );
   const runCount = sum(plans.map(({ seedCount, variants }) => seedCount * variants.length));
-  const usualWorkers = clamp(Math.floor(runCount / RUNS_PER_WORKER), 1, workerCountOf({}));
-  if (flags.env === 'sim') return reportAll(runsInSim(jobs, flags.workers ?? usualWorkers), streams);
+  if (flags.env === 'sim') return reportAll(runsInSim(jobs, flags.workers ?? defaultWorkerCount(runCount)), streams);
   if (!ours.some(runsHere)) return reportAll(allSkippedOn(flags.env, jobs), streams);
   const { runJobsOnKind } = await import('../run/kind-run.ts');
   return runJobsOnKind([...jobs], { ...flags, analyzerManifests }, streams, reportAll);
@@ -174,23 +169,6 @@ function identityOf(scenarios: readonly Scenario[], { analyzerManifests, ...flag
     ...(analyzerManifests ? [analyzerManifests] : []),
   ];
   return { command: 'run', options: optionsOf(flags), inputs: fingerprintOf(files) };
-}
-
-async function* runsInSim(jobs: Iterable<PlannedRun>, workerCount: number): AsyncIterable<[PlannedRun, Run]> {
-  // Most runs are short, and start sooner without the code for threads.
-  const workers =
-    workerCount > 1
-      ? (await import('../../parallel/workers.ts')).startWorkers({ name: 'run', perform: runTrial }, workerCount)
-      : undefined;
-  try {
-    yield* inOrder(
-      jobs,
-      { count: workerCount },
-      ({ trial, scenario }) => workers?.run(trial) ?? runTrial(trial, scenario),
-    );
-  } finally {
-    await workers?.close();
-  }
 }
 
 async function* allSkippedOn(

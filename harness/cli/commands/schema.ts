@@ -15,5 +15,5 @@ export function configure(command: Command): void {
 
 export async function execute(_command: Command, { stdout }: Streams): Promise<ExitCode> {
   stdout.write(scenarioSchemaText());
-  return EXIT.held;
+  return EXIT.success;
 }

@@ -5,7 +5,7 @@ import { SHARD_RECORD } from '../../parallel/shards/record.ts';
 import { MEASURING } from '../../tools/tune/measurement.ts';
 import { tune } from '../../tools/tune/tune.ts';
 import { addContextFlags, checkContextFlags } from '../flags/context.ts';
-import { addWorkersFlag, parseSeed, parseShard, wholeNumber } from '../flags/counts.ts';
+import { addWorkersFlag, MAX_SEEDS, parseSeed, parseShard, wholeNumber } from '../flags/counts.ts';
 import { addOverrideFlags } from '../flags/overrides.ts';
 import { addSearchFlags } from '../flags/search.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
@@ -14,7 +14,6 @@ import { planOf, reportTuning, type TuneFlags } from '../tune/plan.ts';
 import { inputsOf, runTuneShard, withSweep } from '../tune/sweep.ts';
 
 const DEFAULT_SEEDS = 10;
-const MAX_SEEDS = 10_000;
 
 const EXAMPLES = `
 Examples:

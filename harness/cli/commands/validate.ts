@@ -29,5 +29,5 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
   });
   if (problems.length > 0) throw new InputError(problems);
   if (validFiles === 0) throw new UsageError(`nothing to validate: no YAML file in ${command.args.join(', ')}`);
-  return EXIT.held;
+  return EXIT.success;
 }

@@ -3,6 +3,7 @@ import { UsageError } from '../../../platform/problems.ts';
 import { shown, unknownWord } from '../../../platform/wording.ts';
 import { scriptSources } from '../../input/scenario/data-sources.ts';
 import type { Scenario } from '../../model/scenario.ts';
+import { collect } from './repeatable.ts';
 
 /** A flag and never a key of a file, so that only whoever runs a scenario can point its script at a real server. */
 export interface SourceFlags {
@@ -13,7 +14,7 @@ export function addSourceFlag(command: Command): Command {
   return command.option(
     '--allow-source <name>',
     "let custom scripts query this data source's real endpoint (repeatable)",
-    (name: string, earlier: readonly string[] = []) => [...earlier, name],
+    collect,
   );
 }
 

@@ -14,6 +14,9 @@ export const countUpTo = (most: number) => within(/^[1-9]\d*$/, 1, most);
 
 export const parseSeed = wholeNumber(0, Number.MAX_SAFE_INTEGER);
 
+export const MAX_SEEDS = 10_000;
+export const parseSeedCount = countUpTo(MAX_SEEDS);
+
 export function parseShard(text: string): Shard {
   const [, position = 0, count = 0] = /^(\d{1,9})\/(\d{1,9})$/.exec(text)?.map(Number) ?? [];
   if (position < 1 || position > count) throw new InvalidArgumentError('Write I/N with I from 1 to N, such as 2/4.');

@@ -3,6 +3,7 @@ import { isMatch } from 'matcher';
 import { UsageError } from '../../../platform/problems.ts';
 import { nearest, shown, unknownWord } from '../../../platform/wording.ts';
 import type { Scenario } from '../../model/scenario.ts';
+import { collect } from './repeatable.ts';
 
 export interface FilterFlags {
   readonly tag?: readonly string[];
@@ -10,10 +11,9 @@ export interface FilterFlags {
 }
 
 export function addFilterFlags(command: Command): Command {
-  const add = (text: string, earlier: readonly string[] = []) => [...earlier, text];
   return command
-    .option('--tag <tag>', 'run only the scenarios with this tag (repeatable)', add)
-    .option('--name <pattern>', 'run only the scenarios of this name, where * is any text (repeatable)', add);
+    .option('--tag <tag>', 'run only the scenarios with this tag (repeatable)', collect)
+    .option('--name <pattern>', 'run only the scenarios of this name, where * is any text (repeatable)', collect);
 }
 
 export function isChosenBy({ tag: tags, name: patterns }: FilterFlags): (scenario: Scenario) => boolean {

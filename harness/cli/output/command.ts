@@ -3,7 +3,7 @@ import { UsageError } from '../../../platform/problems.ts';
 import type { Output } from '../../../reports/text/progress.ts';
 
 export const EXIT = {
-  held: 0,
+  success: 0,
   checkFailed: 1,
   badInput: 2,
   environmentFailed: 3,

@@ -11,7 +11,7 @@ const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 /** The one place where an error becomes text and an exit code. */
 export function printError(error: unknown, stderr: Output, { verbose }: { verbose: boolean }): ExitCode {
   // Commander has printed its own message, or the help that was asked for.
-  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.held : EXIT.badInput;
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.badInput;
   if (error instanceof Interruption) {
     stderr.write(`${error.message}\n`);
     return EXIT[error.signalName];

@@ -33,5 +33,5 @@ export async function reportDiff(
   annotate(output, flags, diffSuites(result));
   if (flags.json) stdout.write(wholeJson(result));
   folder?.writeAll(DIFF_FORMATS, result, details);
-  return result.passed ? EXIT.held : EXIT.checkFailed;
+  return result.passed ? EXIT.success : EXIT.checkFailed;
 }

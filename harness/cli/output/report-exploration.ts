@@ -37,7 +37,7 @@ export function reportExploration(
   (json ? stderr : stdout).write(explorationReport(result, violation ? INVARIANTS[violation.invariant] : ''));
   if (json) stdout.write(`${JSON.stringify(result, null, 2)}\n`);
   else if (violation && !folder) stdout.write(`\n${violation.scenario}`);
-  return violation ? EXIT.checkFailed : EXIT.held;
+  return violation ? EXIT.checkFailed : EXIT.success;
 }
 
 function describe({ run, trial: { chosen }, violation: { invariant, expectation } }: Discovery) {

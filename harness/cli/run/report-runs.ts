@@ -67,5 +67,5 @@ export async function reportRuns(
   files?.writeReports(run, details);
 
   if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
-  return passed ? EXIT.held : EXIT.checkFailed;
+  return passed ? EXIT.success : EXIT.checkFailed;
 }

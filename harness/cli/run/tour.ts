@@ -28,5 +28,5 @@ export async function reportSummary(runs: AsyncIterable<[unknown, Run]>, { stdou
     `${lines.join('\n')}${report.ending(verdicts)}${shown ? `${nextSteps(program, shown.file).join('\n')}\n` : ''}`,
   );
   if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
-  return verdicts.some(({ status }) => status === 'failed') ? EXIT.checkFailed : EXIT.held;
+  return verdicts.some(({ status }) => status === 'failed') ? EXIT.checkFailed : EXIT.success;
 }

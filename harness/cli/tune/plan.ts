@@ -67,5 +67,5 @@ export function reportTuning(
   annotate(reader, flags, tuningSuites(result));
   if (json) stdout.write(wholeJson(result));
   folder?.writeAll(TUNING_FORMATS, result);
-  return result.recommendation.verdict === 'none-meets-objective' ? EXIT.checkFailed : EXIT.held;
+  return result.recommendation.verdict === 'none-meets-objective' ? EXIT.checkFailed : EXIT.success;
 }

@@ -84,6 +84,6 @@ export function runTuneShard(plan: Plan, order: ShardOrder, { stderr }: Streams)
     });
     const done = next ? `has done its part of the stage "${next.stage.name}"` : 'found every stage complete';
     sweep.say(`Shard ${shard.position}/${shard.count} ${done}. weighbridge merge gives the result.`);
-    return EXIT.held;
+    return EXIT.success;
   });
 }
