@@ -1,7 +1,7 @@
 import { formatDuration } from '../../platform/duration.ts';
 import { clamp, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
-import { type Doubt, isSuspect, poolRateOf, reviewDoubts } from './doubt.ts';
+import { type Doubt, isSuspect, longestSilence, poolRateOf, reviewDoubts } from './doubt.ts';
 import { crowdingOf } from './drift.ts';
 import { type Following, follow, startFollowing } from './follow.ts';
 import { pressuresOf } from './pressure.ts';
@@ -12,6 +12,8 @@ export interface Steering extends Following {
   /** What it was last given. */
   readonly givenShare: number;
   readonly doubt: Doubt | undefined;
+  /** The most requests that it has seemed to miss while it was well. */
+  readonly silence: number;
   readonly joinedAtMs: number;
   /** When it joined, or was last in doubt or held down. Until its load has built up from then, it is not measured. */
   readonly emptyAtMs: number;
@@ -50,18 +52,19 @@ const ROOMY = 0.45;
 const MAX_FILLING_MS = 30_000;
 
 export function newSteering(share: number, joinedAtMs: number): Steering {
-  return { ...startFollowing(share), givenShare: share, doubt: undefined, joinedAtMs, emptyAtMs: joinedAtMs };
+  return { ...startFollowing(share), givenShare: share, doubt: undefined, silence: 0, joinedAtMs, emptyAtMs: joinedAtMs };
 }
 
 /** One step of the weight controller, for pods that compete for the same traffic. Shares in and out sum to 1. */
 export function balance(pool: readonly PoolPod[], moment: Instant): Steered[] {
-  const sent = pool.map(({ track, steering }) => ({ track, share: steering.givenShare, doubt: steering.doubt }));
+  const sent = pool.map(({ track, steering: { givenShare, doubt, silence } }) => ({ track, share: givenShare, doubt, silence }));
   const poolRate = poolRateOf(sent);
   const doubts = reviewDoubts(sent, poolRate);
   const pods = pool.map(({ track, steering }, index): PoolPod => {
     const doubt = doubts[index];
     const isEmpty = isSuspect(doubt) || doubt?.hasErrors || hasRecentXid(track, moment.nowMs, moment.assumptions);
-    return { track, steering: { ...steering, doubt, emptyAtMs: isEmpty ? moment.nowMs : steering.emptyAtMs } };
+    const silence = longestSilence(steering.silence, steering.doubt, doubt);
+    return { track, steering: { ...steering, doubt, silence, emptyAtMs: isEmpty ? moment.nowMs : steering.emptyAtMs } };
   });
   const owed = owedShares(pods, moment);
   const given = withPins(

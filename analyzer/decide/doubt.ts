@@ -4,6 +4,8 @@ import { errorsOf, type Track } from './track.ts';
 export interface Doubt {
   /** Requests that it has failed, or should have had and shows no trace of. */
   readonly misses: number;
+  /** How many misses are more than chance. */
+  readonly tellingMisses: number;
   /** The time that those samples cover. */
   readonly seconds: number;
   readonly hasErrors: boolean;
@@ -11,6 +13,11 @@ export interface Doubt {
 }
 
 const TELLING_MISSES = 3;
+/**
+ * Several ingress replicas can each skip a pod in turn, so a light load leaves healthy pods silent for longer. Silence
+ * tells only at this multiple of the longest that has ended by itself, counted up to a limit.
+ */
+const SILENCE = { margin: 2, maxMisses: 4 };
 /**
  * Moving a pod's traffic loads the others, and goes on for a while after it has recovered. So a fault must last, and
  * longest where several pods have it and the rest could not carry them.
@@ -22,9 +29,10 @@ interface Pod {
   /** Of the traffic that it has been sent. */
   readonly share: number;
   readonly doubt: Doubt | undefined;
+  readonly silence: number;
 }
 
-export const isSuspect = (doubt: Doubt | undefined) => doubt !== undefined && doubt.misses >= TELLING_MISSES;
+export const isSuspect = (doubt: Doubt | undefined) => doubt !== undefined && doubt.misses >= doubt.tellingMisses;
 
 /** The requests a second that the pool gets. The median passes over traffic that bypasses the ingress. */
 export function poolRateOf(pods: readonly Pod[]): number {
@@ -34,8 +42,14 @@ export function poolRateOf(pods: readonly Pod[]): number {
   return rates.sort((a, b) => a - b)[rates.length >> 1] ?? 0;
 }
 
+/** The longest silence that has ended by itself, in misses, once a pod's doubt has gone from `before` to `after`. */
+export function longestSilence(known: number, before: Doubt | undefined, after: Doubt | undefined): number {
+  return before && !before.hasErrors && !after ? Math.max(known, Math.min(before.misses, SILENCE.maxMisses)) : known;
+}
+
 export function reviewDoubts(pods: readonly Pod[], poolRate: number): (Doubt | undefined)[] {
-  const doubts = pods.map((pod) => withNewSample(pod, poolRate));
+  const tellingSilence = Math.max(TELLING_MISSES, ...pods.map(({ silence }) => SILENCE.margin * silence));
+  const doubts = pods.map((pod) => withNewSample(pod, poolRate, tellingSilence));
   const troubled = doubts.filter((doubt) => doubt && !doubt.isProved && (doubt.hasErrors || isSuspect(doubt))).length;
   return doubts.map((doubt) => {
     if (!doubt || doubt.isProved || !isSuspect(doubt)) return doubt;
@@ -44,7 +58,7 @@ export function reviewDoubts(pods: readonly Pod[], poolRate: number): (Doubt | u
   });
 }
 
-function withNewSample({ track, share, doubt }: Pod, poolRate: number): Doubt | undefined {
+function withNewSample({ track, share, doubt }: Pod, poolRate: number, tellingSilence: number): Doubt | undefined {
   const { activity, isFresh } = track;
   if (!activity || !isFresh) return doubt;
   const { seconds, tokensPerSecond, started, failures, running, waiting } = activity;
@@ -53,6 +67,7 @@ function withNewSample({ track, share, doubt }: Pod, poolRate: number): Doubt | 
   const misses = hasErrors ? Math.max(0, failures - started) : Math.max(running + waiting, poolRate * share * seconds);
   return {
     misses: (doubt?.misses ?? 0) + misses,
+    tellingMisses: hasErrors ? TELLING_MISSES : (doubt?.tellingMisses ?? tellingSilence),
     seconds: (doubt?.seconds ?? 0) + seconds,
     hasErrors: hasErrors || doubt?.hasErrors === true,
     isProved: doubt?.isProved === true && failures >= started,
