@@ -2,7 +2,7 @@ import { formatDuration } from '../../platform/duration.ts';
 import { clamp, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
 import { type Doubt, isSuspect, longestSilence, poolRateOf, reviewDoubts } from './doubt.ts';
-import { crowdingOf } from './drift.ts';
+import { crowdingOf, hasSlope } from './drift.ts';
 import { type Following, follow, startFollowing } from './follow.ts';
 import { pressuresOf } from './pressure.ts';
 import { hasRecentXid, type Track } from './track.ts';
@@ -22,6 +22,11 @@ export interface Steering extends Following {
 export interface PoolPod {
   readonly track: Track;
   readonly steering: Steering;
+}
+
+export interface Arriving extends PoolPod {
+  /** What it was given in the pool as it was then, before any pod joined or left. */
+  readonly lastShare: number;
 }
 
 export interface Instant {
@@ -47,8 +52,9 @@ const XID_SHARE = 0.25;
 /** A pod at fault still gets about a request a minute, so that it can show that it has healed. */
 const PROBE = { perSecond: 1 / 60, maxShare: 0.04 };
 /** How much more the other pods may be given, so that a new pod can start gently or a GPU with an error be spared. */
-const BURDEN = { withRoom: 1 / 3, forXid: 0.2, forRamp: 0.02 };
-const ROOMY = 0.45;
+const BURDEN = { withRoom: 1 / 3, forXid: 0.2, whenLight: 0.15, forRamp: 0.02 };
+/** Levels of crowding. */
+const [LIGHT, ROOMY] = [0.2, 0.45];
 const MAX_FILLING_MS = 30_000;
 
 export function newSteering(share: number, joinedAtMs: number): Steering {
@@ -56,7 +62,7 @@ export function newSteering(share: number, joinedAtMs: number): Steering {
 }
 
 /** One step of the weight controller, for pods that compete for the same traffic. Shares in and out sum to 1. */
-export function balance(pool: readonly PoolPod[], moment: Instant): Steered[] {
+export function balance(pool: readonly Arriving[], moment: Instant): Steered[] {
   const sent = pool.map(({ track, steering: { givenShare, doubt, silence } }) => ({ track, share: givenShare, doubt, silence }));
   const poolRate = poolRateOf(sent);
   const doubts = reviewDoubts(sent, poolRate);
@@ -70,7 +76,7 @@ export function balance(pool: readonly PoolPod[], moment: Instant): Steered[] {
   const given = withPins(
     owed.map(({ steering }) => steering.share),
     withheld(
-      owed.map(({ steering }, index) => ({ track: (pool[index] as PoolPod).track, ...steering })),
+      pool.map(({ track, lastShare }, index) => ({ track, lastShare, ...(owed[index] as Steered).steering })),
       poolRate,
       moment,
     ),
@@ -145,17 +151,23 @@ function pinOf(
 
 /** The pods that get less than they are owed, for now. What they are owed stays, so they have it back at once. */
 function withheld(
-  pool: readonly (Steering & { readonly track: Track })[],
+  pool: readonly (Steering & Omit<Arriving, 'steering'>)[],
   poolRate: number,
   { nowMs, scheduleMs, assumptions }: Instant,
 ): (Pin | undefined)[] {
   const rampOf = ({ joinedAtMs }: Steering) => Math.min(1, (nowMs - joinedAtMs + scheduleMs) / assumptions.rampUp);
   const wanted = sum(pool.map((pod) => pod.share * (1 - rampOf(pod))));
   const carriers = pool.filter((pod) => rampOf(pod) === 1);
+  const courses = carriers.map(({ course }) => course);
   const hasRoom =
     carriers.every(({ track }) => track.activity && track.activity.waiting < assumptions.saturatedQueue) &&
-    crowdingOf(carriers.map(({ course }) => course)) < ROOMY;
-  const allowed = BURDEN[hasRoom ? 'withRoom' : 'forRamp'] * sum(carriers.map(({ share }) => share));
+    crowdingOf(courses) < ROOMY;
+  const isLight = courses.every(hasSlope) && crowdingOf(courses) < LIGHT;
+  const carried = sum(carriers.map(({ share }) => share));
+  // A ramp may put off the others' relief. Where a pod is replaced they get none, and it would add to their load.
+  const relief = sum(carriers.map(({ lastShare }) => lastShare)) / carried - 1 || 0;
+  const burden = hasRoom ? clamp(relief, BURDEN[isLight ? 'whenLight' : 'forRamp'], BURDEN.withRoom) : BURDEN.forRamp;
+  const allowed = burden * carried;
   return pool.map((pod) => {
     if (pod.doubt?.isProved) {
       const share = Math.min(pod.share, clamp(PROBE.perSecond / poolRate, FLOOR / pool.length, PROBE.maxShare));

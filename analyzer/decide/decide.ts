@@ -191,6 +191,7 @@ function steerPool(
     const steering = steerings[index] as Steering;
     return {
       track,
+      lastShare: steering.givenShare,
       steering: {
         ...steering,
         share: steering.share / total,

@@ -16,6 +16,7 @@ export interface Trend {
 
 const FADING = 0.95;
 const SMALL_RISE = 0.1;
+const MIN_SQUARES = 0.3;
 const MAX_CROWDING = 0.88;
 
 export function courseOf(before: Trend | undefined, pressure: Pressure | undefined): Trend | undefined {
@@ -57,6 +58,9 @@ export function crowdingOf(courses: readonly (Trend | undefined)[]): number {
   const slopes = courses.flatMap((course) => (course?.squares ? course.products / course.squares : []));
   return clamp(lowMedian(slopes), 0, MAX_CROWDING);
 }
+
+/** Whether its batch has varied enough for `crowdingOf` to mean something. */
+export const hasSlope = (course: Trend | undefined) => (course?.squares ?? 0) > MIN_SQUARES;
 
 /** How far the usual pod's pressure moved at its last scrape. Before it has two, how far it is from the others. */
 export function unrestOf(courses: readonly (Trend | undefined)[]): number {
