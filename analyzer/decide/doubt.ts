@@ -6,7 +6,7 @@ export interface Doubt {
   readonly misses: number;
   /** How many misses are more than chance. */
   readonly tellingMisses: number;
-  /** The time that those samples cover. */
+  /** For how long it has done so. Of a sample with errors, only their part of it counts. */
   readonly seconds: number;
   readonly hasErrors: boolean;
   readonly isProved: boolean;
@@ -50,12 +50,12 @@ export function longestSilence(known: number, before: Doubt | undefined, after: 
 export function reviewDoubts(pods: readonly Pod[], poolRate: number): (Doubt | undefined)[] {
   const tellingSilence = Math.max(TELLING_MISSES, ...pods.map(({ silence }) => SILENCE.margin * silence));
   const doubts = pods.map((pod) => withNewSample(pod, poolRate, tellingSilence));
-  const troubled = doubts.filter((doubt) => doubt && !doubt.isProved && (doubt.hasErrors || isSuspect(doubt))).length;
-  return doubts.map((doubt) => {
-    if (!doubt || doubt.isProved || !isSuspect(doubt)) return doubt;
-    const patience = PATIENCE_SECONDS[troubled > 1 ? 'several' : 'one'];
-    return { ...doubt, isProved: doubt.seconds >= patience };
-  });
+  // Pods are scraped in turn, so a fault that seemed to be alone may turn out to be one of several.
+  const recent = doubts.filter(
+    (doubt) => doubt && doubt.seconds < PATIENCE_SECONDS.several && (doubt.hasErrors || isSuspect(doubt)),
+  );
+  const patience = PATIENCE_SECONDS[recent.length > 1 ? 'several' : 'one'];
+  return doubts.map((doubt) => doubt && { ...doubt, isProved: isSuspect(doubt) && doubt.seconds >= patience });
 }
 
 function withNewSample({ track, share, doubt }: Pod, poolRate: number, tellingSilence: number): Doubt | undefined {
@@ -68,8 +68,8 @@ function withNewSample({ track, share, doubt }: Pod, poolRate: number, tellingSi
   return {
     misses: (doubt?.misses ?? 0) + misses,
     tellingMisses: hasErrors ? TELLING_MISSES : (doubt?.tellingMisses ?? tellingSilence),
-    seconds: (doubt?.seconds ?? 0) + seconds,
+    seconds: (doubt?.seconds ?? 0) + (hasErrors ? (seconds * failures) / (failures + started) : seconds),
     hasErrors: hasErrors || doubt?.hasErrors === true,
-    isProved: doubt?.isProved === true && failures >= started,
+    isProved: false,
   };
 }
