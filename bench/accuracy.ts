@@ -16,9 +16,9 @@ import {
   TARGETS,
 } from './accuracy/prediction.ts';
 
-/** Token gap by concurrency, of Llama 3 8B on an older NIM. From wbing520/ai-performance-engineering; never fitted. */
+/** ITL by concurrency, of Llama 3 8B on an older NIM. From wbing520/ai-performance-engineering; never fitted. */
 const A100_GAPS_MS = { 1: 12.2, 10: 13.6, 25: 15.7, 50: 18.2, 100: 27.7, 200: 48.2 };
-const ERRORS = ['Runs', 'Token gap', 'Mean first token', 'Median', 'p99'];
+const ERRORS = ['Runs', 'ITL', 'Mean TTFT', 'Median', 'p99'];
 
 const percent = (fraction: number) => (Number.isNaN(fraction) ? '' : `${(100 * fraction).toFixed(1)}%`);
 
@@ -81,7 +81,7 @@ function printProfiles(rows: readonly MeasuredRow[]): void {
   );
   printTable(
     'Profiles from calibrate, on the rows held out.',
-    ['Profiles', 'Token gap', 'Mean first token'],
+    ['Profiles', 'ITL', 'Mean TTFT'],
     [[errors.length, ...cells]],
   );
 }
@@ -94,7 +94,7 @@ function report(fit: EngineFit, measurements: readonly MeasuredRow[]): void {
     some: leftOut.filter(({ measured }) => target.holds(measured)),
   }));
   const plateaus = plateausOf(leftOut);
-  console.log('The mean error of the token gap, and the median errors of the time to first token.\n');
+  console.log('The mean error of the ITL, and the median errors of the time to first token.\n');
   printErrors('Each configuration left out.', leftOut, (row) => row.configuration);
   printErrors('The same, by engine.', leftOut, (row) => `${row.source}, ${row.shape.engine}`);
   printTable(

@@ -58,12 +58,24 @@ const [LIGHT, ROOMY] = [0.2, 0.45];
 const MAX_FILLING_MS = 30_000;
 
 export function newSteering(share: number, joinedAtMs: number): Steering {
-  return { ...startFollowing(share), givenShare: share, doubt: undefined, silence: 0, joinedAtMs, emptyAtMs: joinedAtMs };
+  return {
+    ...startFollowing(share),
+    givenShare: share,
+    doubt: undefined,
+    silence: 0,
+    joinedAtMs,
+    emptyAtMs: joinedAtMs,
+  };
 }
 
 /** One step of the weight controller, for pods that compete for the same traffic. Shares in and out sum to 1. */
 export function balance(pool: readonly Arriving[], moment: Instant): Steered[] {
-  const sent = pool.map(({ track, steering: { givenShare, doubt, silence } }) => ({ track, share: givenShare, doubt, silence }));
+  const sent = pool.map(({ track, steering: { givenShare, doubt, silence } }) => ({
+    track,
+    share: givenShare,
+    doubt,
+    silence,
+  }));
   const poolRate = poolRateOf(sent);
   const doubts = reviewDoubts(sent, poolRate);
   const pods = pool.map(({ track, steering }, index): PoolPod => {

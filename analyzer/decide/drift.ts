@@ -9,7 +9,7 @@ export interface Trend {
   /** The time between those scrapes. No drift is assumed for longer. */
   readonly spanMs: number;
   readonly batch: Pressure['batch'];
-  /** Fading sums for the slope of its token gap against its batch, on log scales. */
+  /** Fading sums for the slope of its ITL against its batch, on log scales. */
   readonly squares: number;
   readonly products: number;
 }
@@ -51,7 +51,7 @@ export function driftSinceScrape(courses: readonly (Trend | undefined)[]): numbe
 }
 
 /**
- * The part of a token gap that the batch causes, from 0 when idle towards 1 at capacity. More traffic lengthens the gap,
+ * The part of the ITL that the batch causes, from 0 when idle towards 1 at capacity. More traffic lengthens the ITL,
  * which grows the batch again, so the pool answers a change of weight 1 / (1 − this) times as strongly, and as slowly.
  */
 export function crowdingOf(courses: readonly (Trend | undefined)[]): number {

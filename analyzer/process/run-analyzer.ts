@@ -103,7 +103,7 @@ interface ListenAddress {
   readonly port: number;
 }
 
-/** Serves /healthz, /readyz and /metrics. Health ignores the API server, whose outage no restart would mend. */
+/** Serves /healthz, /readyz and /metrics. Health ignores the API server, whose outage no restart would fix. */
 async function serveHealth(address: ListenAddress, isReady: () => boolean, registry: Registry): Promise<Server> {
   const server = createServer((request, response) => {
     const answer = (status: number, text: string, type = 'text/plain') =>

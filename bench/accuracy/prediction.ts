@@ -38,7 +38,7 @@ export function predict(measured: MeasuredRow, coefficients?: Coefficients): Pre
 const quantile = (values: readonly number[], part: number) =>
   values.toSorted((a, b) => a - b)[Math.floor(part * values.length)] ?? Number.NaN;
 
-/** The mean error of the token gap, and the median errors of the first token's mean, median and p99. */
+/** The mean error of the ITL, and the median errors of TTFT's mean, median and p99. */
 export function errorsOf(predictions: readonly PredictedRow[]) {
   const errors = (ratioOf: (prediction: PredictedRow) => number) =>
     predictions.map((each) => Math.abs(ratioOf(each) - 1));

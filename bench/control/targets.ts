@@ -101,7 +101,7 @@ export const SLOWDOWN: ControlTarget = {
 
 export const OVERLOAD: ControlTarget = {
   figures: [
-    { name: 'p99 first token ÷ no reduction', atMost: 0.2 },
+    { name: 'p99 TTFT ÷ no reduction', atMost: 0.2 },
     { name: 'throughput ÷ no reduction', atLeast: 0.85 },
   ],
   async measure(pool, seed, run) {

@@ -3,7 +3,7 @@ import type { Outcome } from './tally.ts';
 
 export interface LatencyLimits {
   readonly ttftMs: number;
-  /** On a request's mean gap between tokens. */
+  /** On a request's mean inter-token latency. */
   readonly itlMs: number;
 }
 

@@ -174,7 +174,8 @@ export class RouteState {
     const missing = shares
       .filter(({ backend, written }) => this.isAnnotated && written === undefined && backend.weight > 0)
       .map(({ member }) => nameOf(member));
-    for (const address of stale) this.report('stale-address', `ignored the weight of ${address}, which is no member`);
+    for (const address of stale)
+      this.report('stale-address', `ignored the weight of ${address}, which is not a ready pod of the route`);
     for (const pod of missing)
       this.report('missing-member', `gave ${pod} the mean weight, since the annotation omits it`);
     return { staleAddresses: [...new Set(stale)], missingMembers: [...new Set(missing)] };

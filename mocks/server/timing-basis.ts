@@ -3,7 +3,7 @@ import { GPUS, type GpuSpec } from './gpus.ts';
 import { MODELS, type ModelSpec, type Precision } from './models.ts';
 import { gpusPerEngine, type PodShape } from './pod-shape.ts';
 
-/** The mean error of the token gap and the median error of the mean first token, from `npm run bench:accuracy`. */
+/** The mean error of the ITL and the median error of the mean TTFT, from `npm run bench:accuracy`. */
 export const MEASURED_ERRORS = {
   vllm: { gapErrorPercent: 5, ttftErrorPercent: 10 },
   'tensorrt-llm': { gapErrorPercent: 8, ttftErrorPercent: 16 },

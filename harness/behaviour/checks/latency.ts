@@ -6,7 +6,7 @@ import { A_BOUND, boundProblems, DURATIONS, noData, RATIOS } from './bounds.ts';
 import { defineCheck } from './check.ts';
 import { AS_RATIO, measureGaps, needsOf, ratioVerdict, rivalOf, someRequests, titleOf, versus } from './measure.ts';
 
-const NAMES = { ttft: 'time to first token', itl: 'gap between tokens', latency: 'latency' } as const;
+const NAMES = { ttft: 'time to first token', itl: 'inter-token latency', latency: 'latency' } as const;
 
 /** Throttling may turn most requests away on purpose, and the rest are then what matters. */
 const MAX_UNSERVED_PART = 0.9;

@@ -61,7 +61,7 @@ export function readGraph(frontend: Field, valid: GraphKeys, plans: BackendPlan[
       frontend
         .at('prefillWorkers')
         .report('needs workers with a model, since a profile does not say how large a cache is');
-    const message = `the timing of ${name}'s separate prefill and decode workers rests on no measurement`;
+    const message = `the timing of ${name}'s separate prefill and decode workers has not been checked against any benchmark`;
     frontend.origin.findings.note('info', 'disaggregated-timing', message);
   } else if (valid.transferGbPerSecond) frontend.at('transferGbPerSecond').report('goes with prefillWorkers', 'key');
   const graph: GraphPlan = {

@@ -42,7 +42,7 @@ test('engines have a series each where there is an engine label, and share one w
   expect(valuesOf(pageOf('nim-1'), 'num_request_max')).toEqual([512]);
 });
 
-test('0.11 serves the token gap under both names, and dates its counters from the start of the process', () => {
+test('0.11 serves the ITL under both names, and dates its counters from the start of the process', () => {
   const stats = newStats(1, 1_700_000_000_500);
   completeRequest(stats.engines[0]);
   const page = new ServerExporter('vllm-0.11', FACTS).collect(stats, stats.startedAtMs);

@@ -29,10 +29,10 @@ async function describeEngine(name: EngineName, ask: Ask) {
   const answer = async (...args: string[]) =>
     ask(name, ...args).catch((error) => {
       if (!(error instanceof ProgramFailure)) throw error;
-      const mend = /permission denied/i.test(error.complaint)
+      const remedy = /permission denied/i.test(error.complaint)
         ? 'add your user to the docker group'
         : `start it, or ${HOW_TO_INSTALL[name]}`;
-      throw new EnvironmentError(`the ${TITLES[name]} engine does not answer: ${mend}. ${error.message}`);
+      throw new EnvironmentError(`the ${TITLES[name]} engine does not answer: ${remedy}. ${error.message}`);
     });
   const platform =
     name === 'docker' ? (await answer('version', '--format', '{{.Server.Os}}/{{.Server.Arch}}')).trim() : '';
