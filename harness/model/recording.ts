@@ -66,6 +66,8 @@ export class Recording {
   /** When pods became ready. Each then waits for its first scrape. */
   readonly joinsMs: number[] = [];
   readonly conditionChanges: ConditionChange[] = [];
+  /** For a load whose clients wait for their answers: when each request that never ended had arrived. */
+  readonly stuckSinceMs = new Map<LoadPlan, number[]>();
   readonly scriptQueries = new ScriptQueries();
   /** The same scenario and seed under each policy that a check compares it with. */
   readonly rivals = new Map<Policy, Recording>();

@@ -4,7 +4,7 @@ const MAX_QUERIES = 1000;
 export interface ScriptQuery {
   readonly query: string;
   asked: number;
-  /** The times that it gave at least one series. */
+  /** The times that it gave at least one series, other than of NaN. */
   answered: number;
   lastMs: number;
   /** Why Prometheus refused it, if it did. */

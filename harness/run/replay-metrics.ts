@@ -104,6 +104,7 @@ async function replayRoute(scenario: Scenario, recorded: RecordedMetrics, ref: R
       rule: index,
       durationSeconds: Math.round((lastMs - firstMs) / 1000),
       notes,
+      ...(scripts && { byScript: true }),
       members: split.map(({ member, written, share }) => ({
         pod: nameOf(member),
         recordedAs: recordedOf(index, member)?.name ?? null,

@@ -57,6 +57,9 @@ async function respond(options: PrometheusApiOptions, request: IncomingMessage, 
   else sendJson(response, { status: 'success', ...answer });
 }
 
+/** Such as 0 / 0 gives. A script learns as little from it as from no series. */
+const isNaNSample = (sample: unknown) => listAt(sample, 'value')[1] === 'NaN';
+
 function endpointAt(path: string, options: PrometheusApiOptions): Endpoint | undefined {
   const { prometheus } = options;
   const reading = (answer: Endpoint['answer']) => ({ methods: ['GET', 'POST'], answer });
@@ -65,7 +68,7 @@ function endpointAt(path: string, options: PrometheusApiOptions): Endpoint | und
       const query = parameters.text('query');
       try {
         const answered = answer(parameters);
-        options.asked?.(query, { isEmpty: listAt(answered.data, 'result').length === 0 });
+        options.asked?.(query, { isEmpty: listAt(answered.data, 'result').every(isNaNSample) });
         return answered;
       } catch (error) {
         options.asked?.(query, { isEmpty: true, error: messageOf(error) });

@@ -17,6 +17,8 @@ export interface ReplayedRule {
   readonly durationSeconds: number;
   /** Where the replay's analyzer differs from the scenario's. */
   readonly notes: readonly string[];
+  /** Set where the scenario's own script gave the replayed weights. */
+  readonly byScript?: true;
   readonly members: readonly ReplayedMember[];
 }
 
@@ -37,6 +39,8 @@ const CAVEAT = [
   "The formula is Weighbridge's, not F5's, so a difference is not an error in F5's. Recorded metrics cannot respond to",
   'new weights, so a change shows which way ours would go, not where it would settle.',
 ];
+
+const SCRIPT_CAVEAT = 'Recorded metrics cannot respond to new weights, so a change shows only which way they would go.';
 
 function weightText(weight: number | null, percent: number | null): string {
   return `${weight ?? 'none'} (${percent === null ? 'share unknown' : `${Number(percent.toFixed(percent < 1 ? 2 : 1))}%`})`;
@@ -64,5 +68,5 @@ export function replayLines({ basis, rules }: MetricsReplay): string[] {
       ...[...tableOf(members), ...notes.map(printable)].map((line) => `  ${line}`),
     ];
   });
-  return [...tables, ...CAVEAT];
+  return [...tables, ...(rules.every(({ byScript }) => byScript) ? [SCRIPT_CAVEAT] : CAVEAT)];
 }

@@ -62,6 +62,13 @@ const BLINDINGS = {
   ],
   'no pod left': [{ events: [{ at: '40s', do: 'scale', backend: 'llama', pods: 0 }] }, /until 1m: the rule had no pod/],
   'most hang': [{ events: [{ at: '35s', do: 'hang' }] }, /most requests were left unfinished/],
+  'clients stuck': [
+    {
+      load: [load({ rate: undefined, concurrency: 4, outputTokens: 4 })],
+      events: [{ at: '50s', do: 'hang', pod: 'llama-1' }],
+    },
+    /from 50.* until 1m: most clients waited for answers that never came/,
+  ],
   'reduction off': [{ analyzer: analyzer() }, /capacity reduction was not enabled/],
   'reduction turned off': [{ analyzer: reducing(false) }, /capacity reduction was not enabled/],
   'another preset': [{ analyzer: analyzer(['vLLM'], { enabled: true, aggressiveness: 'low' }) }, /not set to medium/],
@@ -101,7 +108,7 @@ const ROUTED = ['no route'];
 const MEMBER = ['no pod', 'pod gone'];
 const ANNOTATED = [...ROUTED, 'no annotation', 'annotation removed', 'unreadable annotation'];
 const REDUCED = [...ROUTED, 'no analyzer', 'reduction off', 'reduction turned off'];
-const TIMED = ['no load', 'all fail', 'most fail', 'the tail fails', 'clients give up'];
+const TIMED = ['no load', 'all fail', 'most fail', 'the tail fails', 'clients give up', 'clients stuck'];
 const [route, pod] = [{ route: 'chat' }, { route: 'chat', pod: 'llama-1' }];
 const timed = { percentile: 99, max: '1h' };
 
@@ -124,7 +131,7 @@ const ROWS = [
   ['itl', timed, TIMED],
   ['latency', timed, TIMED],
   ['throughput', { max: 1e6 }, ['no load']],
-  ['goodput', { max: 100 }, ['no load']],
+  ['goodput', { max: 100 }, ['no load', 'clients stuck']],
   ['cache-hits', { max: 100 }, ['no load', 'all fail', 'no prefix cache']],
   ['cache-hits', { pod: 'llama-1', max: 100 }, MEMBER],
   ...['ttft', 'itl', 'latency'].map((check) => [check, { ...timed, pod: 'llama-1' }, MEMBER]),

@@ -4,7 +4,7 @@ import { countOf } from '../../../platform/wording.ts';
 import type { Latency, Tally } from '../../model/tally.ts';
 import { A_BOUND, boundProblems, DURATIONS, noData, RATIOS } from './bounds.ts';
 import { defineCheck } from './check.ts';
-import { AS_RATIO, measureGaps, needsOf, ratioVerdict, rivalOf, someRequests, titleOf, versus } from './measure.ts';
+import { AS_RATIO, needsOf, ratioVerdict, rivalOf, someRequests, speedGaps, titleOf, versus } from './measure.ts';
 
 const NAMES = { ttft: 'time to first token', itl: 'inter-token latency', latency: 'latency' } as const;
 
@@ -65,7 +65,7 @@ const latencyCheck = (measure: Latency, description: string) =>
     expected: (check) => (check.versus ? RATIOS : DURATIONS).expected(check),
     needs: needsOf,
     spansRules: true,
-    gaps: measureGaps,
+    gaps: speedGaps,
     judge(check, window, recording) {
       const tally = recording.outcomesIn(window, check);
       const valueMs = tally[measure].percentileMs(check.percentile);

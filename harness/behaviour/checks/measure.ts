@@ -57,6 +57,23 @@ export function measureGaps(check: Measured, window: Window, recording: Recordin
   ];
 }
 
+/** Of the median latency. A client that has waited this long is stuck, and not just queued. */
+const STUCK_LATENCIES = 10;
+
+/** Clients that wait for ever send nothing more, so the few requests that hang are lost among those before them. */
+export function speedGaps(check: Measured, window: Window, recording: Recording): Gap[] {
+  const stalls = recording.loadsOf(check, window).flatMap((load) => {
+    if (load.arrivals.kind !== 'concurrency') return [];
+    const sinceMs = recording.stuckSinceMs.get(load)?.toSorted((a, b) => a - b) ?? [];
+    const fromMs = sinceMs[Math.floor(load.arrivals.clients / 2)] ?? Infinity;
+    const usualMs = recording.outcomesIn(window, check).latency.percentileMs(50) ?? Infinity;
+    const untilMs = Math.min(load.untilMs, recording.scenario.durationMs);
+    const isStuck = untilMs - fromMs > STUCK_LATENCIES * usualMs;
+    return isStuck ? { fromMs, untilMs, why: 'most clients waited for answers that never came' } : [];
+  });
+  return [...measureGaps(check, window, recording), ...stalls];
+}
+
 export function ratioVerdict(
   own: number,
   theirs: number | null,

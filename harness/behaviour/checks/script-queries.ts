@@ -21,7 +21,8 @@ export function reviewScriptQueries(recording: Recording): void {
     const isAlwaysEmpty = answered === 0 && lastMs >= recording.firstDataMs(query);
     if (!isAlwaysEmpty && !unserved && (error === undefined || answered > 0)) continue;
     const fault = answered === 0 ? `came back empty all ${countOf(asked, 'time')}` : 'read no metric';
-    const cause = error ?? unserved ?? 'its metrics are served, so look at its labels and comparisons';
+    const cause =
+      error ?? unserved ?? 'its metrics are served, so look at its labels and comparisons, and for NaN from 0 / 0';
     const message = `the script's query ${query.trim().replace(/\s+/g, ' ')} ${fault}: ${cause}`;
     recording.notices.add({ level: 'warning', source: 'analyzer', code: 'MetricsMissing', message });
   }

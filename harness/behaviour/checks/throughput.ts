@@ -3,7 +3,17 @@ import type { Window } from '../../model/scenario.ts';
 import type { Tally } from '../../model/tally.ts';
 import { A_BOUND, boundProblems, PERCENTS, RATIOS, TOKEN_RATES } from './bounds.ts';
 import { defineCheck } from './check.ts';
-import { AS_RATIO, measureGaps, needsOf, ratioVerdict, rivalOf, someRequests, titleOf, versus } from './measure.ts';
+import {
+  AS_RATIO,
+  measureGaps,
+  needsOf,
+  ratioVerdict,
+  rivalOf,
+  someRequests,
+  speedGaps,
+  titleOf,
+  versus,
+} from './measure.ts';
 
 const rateCheck = (
   name: string,
@@ -42,6 +52,7 @@ const goodPart = rateCheck(
 
 export const goodput: typeof goodPart = {
   ...goodPart,
+  gaps: speedGaps,
   judge(check, window, recording) {
     const verdict = goodPart.judge(check, window, recording);
     const { ttftMs, itlMs } = recording.limits;

@@ -1,5 +1,6 @@
 import { isPerRequest, type Policy } from '../../../mocks/ingress/settings.ts';
 import { formatDuration } from '../../../platform/duration.ts';
+import { addTo } from '../../../platform/grouping.ts';
 import { Heap } from '../../../platform/heap.ts';
 import { isWithin } from '../../model/goodput.ts';
 import type { Recording } from '../../model/recording.ts';
@@ -118,6 +119,7 @@ export class Client {
       if (firstTokenMs > pod.latestMs) pod.latestMs = firstTokenMs;
     }
     if (this.arrivals.release) {
+      if (outcome === 'unfinished') addTo(this.recording.stuckSinceMs, this.load, request.arrivedMs);
       this.arrivals.release(outcome === 'completed' ? atMs : atMs + PAUSE_AFTER_ERROR_MS, request.sequel);
       this.rescheduled();
     }

@@ -84,7 +84,7 @@ export class KindPrometheus {
       const [query = '', time = ''] = ['query', 'end'].map((key) => textAt(entry, 'params', key));
       if (this.ownQueries.has(query)) continue;
       const outcome = await this.ask({ query, time }).then(
-        (samples) => ({ isEmpty: samples.length === 0 }),
+        (samples) => ({ isEmpty: samples.every(({ value }) => Number.isNaN(value)) }),
         (error) => ({ isEmpty: true, error: messageOf(error) }),
       );
       scriptQueries.add(query, Date.parse(textAt(entry, 'ts') ?? '') - startMs, outcome);

@@ -70,6 +70,7 @@ test('reports the queries that tell a script nothing, and only those', async () 
     'sum(num_requests_running) or vector(0)',
     'sum(',
     'rate(vllm:prompt_tokens_total[1m])',
+    'vllm:num_requests_waiting / vllm:num_requests_running',
   ];
   const ask = `import contextlib, urllib.parse, urllib.request
     for query in ${JSON.stringify(queries)}:
@@ -81,7 +82,7 @@ test('reports the queries that tell a script nothing, and only those', async () 
     duration: '1m',
   });
   expect(result.scriptQueries.map(({ query, asked, answered }) => [query, asked, answered])).toEqual(
-    queries.map((query, index) => [query, 3, [2, 0, 0, 3, 0, 2][index]]),
+    queries.map((query, index) => [query, 3, [2, 0, 0, 3, 0, 2, 0][index]]),
   );
   expect(result.notices.filter(({ code }) => code === 'MetricsMissing').map(({ message }) => message)).toEqual([
     expect.stringMatching(/wating came back empty all 3 times: .* the nearest is vllm:num_requests_waiting$/),
@@ -90,6 +91,7 @@ test('reports the queries that tell a script nothing, and only those', async () 
       /read no metric: nothing serves the metric num_requests_running; the nearest is vllm:num_requests_running$/,
     ),
     expect.stringMatching(/query sum\( came back empty .* unexpected end/),
+    expect.stringMatching(/running came back empty all 3 times: .* NaN from 0 \/ 0$/),
   ]);
   expect(result.status).toBe('failed');
 });

@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { endpoint, routeObject, sliceObject } from '../../../platform/testing/objects.ts';
+import { replayLines } from '../../../reports/run/metrics-replay.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { analyzer, object } from '../../../testing/inspect/dumps.ts';
 import { pagesOf, START_SECONDS, seriesOf, steady } from '../../../testing/reproduce/pages.ts';
@@ -125,5 +126,6 @@ json.dump(reply, sys.stdout)
   const [allowed] = (await reproduced(files, '--allow-script')).result.metricsReplay.rules;
   expect(allowed.members).toMatchObject([{ replayedWeight: 83 }, { replayedWeight: 17 }]);
   expect(allowed.notes.join()).toMatch(/The script .* gave the replayed weights/);
+  expect(replayLines({ basis: 'history', rules: [allowed] }).join()).not.toContain("Weighbridge's");
   expectSlowPodToLose(await reproduced(files));
 });
