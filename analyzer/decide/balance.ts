@@ -119,9 +119,9 @@ function owedShares(pods: readonly PoolPod[], moment: Instant): Steered[] {
   const isBlind = pods.every(({ track }) => track.unknown);
   const shares = withPins(
     followed.map(({ after }) => after.share),
-    followed.map(({ after, reason, isMeasured }, index) => {
+    followed.map(({ after, reason, isPinned }, index) => {
       const pin = pinOf((pods[index] as PoolPod).track, after.share, 1 / pods.length, isBlind, moment);
-      return pin ?? (isMeasured ? undefined : { share: after.share, reason });
+      return pin ?? (isPinned ? { share: after.share, reason } : undefined);
     }),
   );
   return pods.map(({ steering }, index) => {

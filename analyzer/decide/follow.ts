@@ -38,7 +38,8 @@ interface PoolState {
 
 interface Followed {
   readonly after: Following;
-  readonly isMeasured: boolean;
+  /** Its share is meant as it is, and is not to be scaled with the others. */
+  readonly isPinned: boolean;
   readonly reason: string;
 }
 
@@ -103,7 +104,7 @@ function followOne(
   if (!pressure)
     return {
       after: { ...before, feltShare: share },
-      isMeasured: false,
+      isPinned: true,
       reason: 'has no measured traffic yet, so it keeps its share',
     };
   const { backlog, lagSeconds, windowSeconds, requests } = pressure;
@@ -113,7 +114,7 @@ function followOne(
   const caughtUp = periodSeconds / (periodSeconds + lagSeconds + windowSeconds / 2);
   const trailing = before.feltShare * (share / before.feltShare) ** caughtUp;
   const feltShare = earlier.streak > 0 && backlog?.hasQueue ? Math.min(trailing, backlog.servedShare) : trailing;
-  if (!isFresh) return { after: { ...before, feltShare }, isMeasured: true, reason: NO_NEW_SAMPLE };
+  if (!isFresh) return { after: { ...before, feltShare }, isPinned: false, reason: NO_NEW_SAMPLE };
 
   // Moves that have yet to show already answer part of the error, which must not be answered twice.
   const pending = Math.log(share / feltShare);
@@ -136,14 +137,18 @@ function followOne(
   const isWorkingOff = signal > 0 && backlog?.hasQueue && (backlog.isDraining || filter.streak < PATIENCE);
   const least = isWorkingOff ? Math.min(share, DRAIN_SHARE * backlog.servedShare) : 0;
   // However noisy the pool, a queue that grows on one pod shows that it is given more than it can serve.
+  // One with most of the traffic is never far from the mean, which is mostly its own.
   const isFlooded =
-    error > FLOODED && backlog?.hasQueue && !backlog.isDraining && backlog.servedShare < OVERFED * share;
+    error > FLOODED * Math.min(1, 2 * (1 - share)) &&
+    backlog?.hasQueue &&
+    !backlog.isDraining &&
+    backlog.servedShare < OVERFED * share;
   const ceiling = isFlooded ? backlog.servedShare : Infinity;
   const most = backlog ? ceiling : BLIND_GROWTH * Math.max(share, neutralShare);
   const next = clamp(share * Math.exp(-wanted), least, most);
   return {
     after: { ...before, share: next, feltShare, gain, error, filter },
-    isMeasured: true,
+    isPinned: next === ceiling,
     reason: `is at ${Math.exp(error).toFixed(2)}× the pool's load (${pressure.evidence}), so it ${verdictOn(next / share)}`,
   };
 }

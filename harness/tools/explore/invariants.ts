@@ -51,13 +51,13 @@ export const timesOfWindow = ({ fromMs, untilMs }: Window) => ({
   until: formatDuration(untilMs),
 });
 
-/** An analyzer that is down cannot be blamed when every pod that it wrote of is replaced. */
+/** An analyzer that is down cannot be blamed when none of the pods that it wrote of is ready any more. */
 function afterRestart(chosen: Case): JsonObject {
   const { faults, subject } = chosen;
   const endCycles = faults.flatMap(({ kind, atCycle, cycles }) =>
     kind === 'restart-analyzer' ? atCycle + cycles : [],
   );
-  if (endCycles.length === 0 || !faults.some(({ kind }) => kind === 'rollout' || kind === 'replace')) return {};
+  if (endCycles.length === 0 || !faults.some(({ kind }) => ['rollout', 'replace', 'crash'].includes(kind))) return {};
   const fromMs = (Math.max(...endCycles) + 1) * subject.cycleMs;
   return { from: formatDuration(Math.min(fromMs, timesOf(chosen).durationMs - subject.cycleMs)) };
 }
