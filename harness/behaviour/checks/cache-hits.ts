@@ -1,5 +1,4 @@
-import type { BackendPlan } from '../../model/scenario.ts';
-import { everyTemplate } from '../../model/scenario.ts';
+import { type BackendPlan, everyTemplate } from '../../model/scenario.ts';
 import { A_BOUND, boundProblems, noData, PERCENTS } from './bounds.ts';
 import { defineCheck } from './check.ts';
 import { throughout } from './gaps.ts';

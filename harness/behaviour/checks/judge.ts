@@ -125,14 +125,14 @@ function judgeWarnings({ scenario, notices }: Recording): ExpectationResult {
   const warnings = notices.list().filter(({ level }) => level === 'warning');
   const codes = listOf([...new Set(warnings.map(({ code }) => code))], 'and');
   return {
-    ...{
-      description: 'warnings',
-      check: 'warnings',
-      line: 1,
-      fromSeconds: 0,
-      untilSeconds: scenario.durationMs / 1000,
-    },
-    ...{ passed: warnings.length === 0, expected: 'none, as --fail-on warning asks', observed: warnings.length },
+    description: 'warnings',
+    check: 'warnings',
+    line: 1,
+    fromSeconds: 0,
+    untilSeconds: scenario.durationMs / 1000,
+    passed: warnings.length === 0,
+    expected: 'none, as --fail-on warning asks',
+    observed: warnings.length,
     saw: warnings.length === 0 ? 'none' : `${countOf(warnings.length, 'warning')}: ${codes}`,
     explanation: warnings.map(({ message }) => message.split('\n')[0]).join('\n') || undefined,
   };

@@ -1,7 +1,6 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
-import type { Stage } from '../../model/stage.ts';
-import { undoAll } from '../../model/stage.ts';
+import { type Stage, undoAll } from '../../model/stage.ts';
 import { asManifest } from './apply.ts';
 import { defineEvent } from './event.ts';
 

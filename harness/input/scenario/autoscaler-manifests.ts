@@ -116,7 +116,9 @@ function readScaledObject(object: Field): AutoscalerPlan | undefined {
   if (!spec) return undefined;
   const sleeps = spec.minReplicaCount === 0 || spec.idleReplicaCount === 0;
   return {
-    ...{ min: Math.max(1, spec.minReplicaCount), max: spec.maxReplicaCount, metrics },
+    min: Math.max(1, spec.minReplicaCount),
+    max: spec.maxReplicaCount,
+    metrics,
     behavior: spec.advanced?.horizontalPodAutoscalerConfig?.behavior,
     idle: sleeps ? { pollingMs: 1000 * spec.pollingInterval, cooldownMs: 1000 * spec.cooldownPeriod } : undefined,
   };
@@ -131,7 +133,11 @@ function readTrigger(field: Field, owner: Field): ScalingMetric | undefined {
   const [problem] = queryProblems(query);
   if (problem) return leftOut(field.at('metadata', 'query'), owner, 'a query', ` (${problem.message})`);
   return {
-    ...{ query, target: threshold, type: trigger.metricType, activation: activationThreshold },
-    ...{ isEmptyZero: !/^(f|false|0)$/i.test(String(ignoreNullValues)), needsOneSeries: true },
+    query,
+    target: threshold,
+    type: trigger.metricType,
+    activation: activationThreshold,
+    isEmptyZero: !/^(f|false|0)$/i.test(String(ignoreNullValues)),
+    needsOneSeries: true,
   };
 }

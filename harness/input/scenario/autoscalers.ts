@@ -7,8 +7,16 @@ import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 
 const SUFFIXES: Readonly<Record<string, number>> = {
-  ...{ n: 1e-9, u: 1e-6, m: 1e-3, '': 1, k: 1e3, M: 1e6, G: 1e9 },
-  ...{ Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30 },
+  n: 1e-9,
+  u: 1e-6,
+  m: 1e-3,
+  '': 1,
+  k: 1e3,
+  M: 1e6,
+  G: 1e9,
+  Ki: 2 ** 10,
+  Mi: 2 ** 20,
+  Gi: 2 ** 30,
 };
 const QUANTITY = /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?([numkMG]|[KMG]i)?$/;
 const A_QUANTITY = 'expected a quantity, such as 5, 0.8 or 500m';
@@ -72,7 +80,10 @@ export function readAutoscaler(field: Field): AutoscalerPlan | undefined {
   if (min > max) field.at('min').report('is above max');
   const idle = { pollingMs: 1000 * KEDA_SECONDS.polling, cooldownMs: 1000 * KEDA_SECONDS.cooldown };
   return {
-    ...{ min: Math.max(1, min), max, behavior: written.behavior, idle: min === 0 ? idle : undefined },
+    min: Math.max(1, min),
+    max,
+    behavior: written.behavior,
+    idle: min === 0 ? idle : undefined,
     metrics: [{ query, target, type: 'AverageValue', activation: 0, isEmptyZero: min === 0 }],
   };
 }

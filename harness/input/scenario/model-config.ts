@@ -184,7 +184,12 @@ function specOfConfig(root: Field, servedName: string): ModelSpec | undefined {
   const norms = (2 * layers + 1) * hiddenSize;
   const window = windowOf(config);
   return {
-    ...{ servedName, layers, hiddenSize, vocabulary, tiesEmbeddings, contextTokens: contextOf(config, text) },
+    servedName,
+    layers,
+    hiddenSize,
+    vocabulary,
+    tiesEmbeddings,
+    contextTokens: contextOf(config, text),
     parameters:
       layers * attention.parameters + feedForward + norms + (tiesEmbeddings ? 1 : 2) * vocabulary * hiddenSize,
     ...attention.traits,

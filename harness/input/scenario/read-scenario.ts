@@ -3,17 +3,16 @@ import { analyzerAssumptions } from '../../../analyzer/settings.ts';
 import { scheduleMsOf } from '../../../analyzer/spec.ts';
 import { ownScopeOf } from '../../../platform/annotations/weights.ts';
 import { worldAssumptions } from '../../model/assumptions.ts';
-import type { Scenario } from '../../model/scenario.ts';
-import { isRecorded } from '../../model/scenario.ts';
+import { isRecorded, type Scenario } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { parseMap } from '../document/parse.ts';
 import { WORKLOAD_KINDS } from '../workloads/workloads.ts';
 import { checkFit } from './analyzer-fit.ts';
-import type { KnownAnalyzer } from './analyzers.ts';
 import {
   checkApplications,
   checkScript,
   isAnalyzer,
+  type KnownAnalyzer,
   noteRedirects,
   noteUnusedAggressiveness,
   readAnalyzer,

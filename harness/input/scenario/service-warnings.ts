@@ -1,12 +1,18 @@
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { isRouteKind, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { listOf, nearest } from '../../../platform/wording.ts';
 import type { Field } from '../document/field.ts';
 import { whyUnreachable } from '../workloads/listening.ts';
-import type { Objects, Workload } from '../workloads/workloads.ts';
-import { isIn, isOfOperator, WORKLOAD_KINDS, workloadsBehind, workloadsIn } from '../workloads/workloads.ts';
+import {
+  isIn,
+  isOfOperator,
+  type Objects,
+  WORKLOAD_KINDS,
+  type Workload,
+  workloadsBehind,
+  workloadsIn,
+} from '../workloads/workloads.ts';
 import type { Manifests } from './manifests.ts';
 
 /** Manifests with no Service or no workload in a namespace have left those out, and show no fault. */

@@ -1,22 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ServerName } from '../../../mocks/exporters/servers/flavours.ts';
-import { flavourNamed, MODEL_SERVERS } from '../../../mocks/exporters/servers/flavours.ts';
+import { flavourNamed, MODEL_SERVERS, type ServerName } from '../../../mocks/exporters/servers/flavours.ts';
 import { GPUS } from '../../../mocks/server/gpus.ts';
 import { MODELS } from '../../../mocks/server/models.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
-import type { JsonObject } from '../../../platform/json.ts';
-import { isObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
+import { isObject, type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { listOf, shown } from '../../../platform/wording.ts';
 import type { Strategy } from '../../model/rolling-update.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
-import type { KeyPath } from '../document/field.ts';
-import { describePath, Field, Overlay } from '../document/field.ts';
-import type { PodFacts } from '../workloads/pod-facts.ts';
-import { factsOf } from '../workloads/pod-facts.ts';
-import type { Objects, Workload } from '../workloads/workloads.ts';
-import { workersBehind, workloadsBehind, workloadsIn } from '../workloads/workloads.ts';
+import { describePath, Field, type KeyPath, Overlay } from '../document/field.ts';
+import { factsOf, type PodFacts } from '../workloads/pod-facts.ts';
+import { type Objects, type Workload, workersBehind, workloadsBehind, workloadsIn } from '../workloads/workloads.ts';
 import { AUTOSCALER_KINDS } from './autoscaler-manifests.ts';
 import type { Manifests } from './manifests.ts';
 import { MEASURED_KEYS } from './pod-hardware.ts';
@@ -132,7 +127,8 @@ export class Workloads {
 
   private describe(name: string, namespace: string, isRead: boolean): Described | undefined {
     const all = workloadsBehind(namespace, name, this.objects).map((workload) => ({
-      ...{ workload, field: this.fields.get(workload.owner) as Field },
+      workload,
+      field: this.fields.get(workload.owner) as Field,
       facts: factsOf(workload.pod, this.objects),
       pods: this.replicasOf(workload),
     }));

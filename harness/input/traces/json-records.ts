@@ -1,11 +1,9 @@
-import type { JsonObject } from '../../../platform/json.ts';
-import { isObject, listAt, valueAt } from '../../../platform/json.ts';
+import { isObject, type JsonObject, listAt, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { parseJsonFile } from '../files.ts';
 import { BadRow } from './bad-row.ts';
 import { FENCE } from './csv-rows.ts';
-import type { TraceFormat } from './formats.ts';
-import { plainName } from './formats.ts';
+import { plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
 import type { Cells, Records } from './records.ts';
 

@@ -1,8 +1,7 @@
 import { InputError } from '../../../platform/problems.ts';
 import { CsvRecords } from './csv-records.ts';
 import { MAX_HEADER_LINE } from './csv-rows.ts';
-import type { TraceOptions } from './formats.ts';
-import { describeMissing, formatOf, HASH_COLUMN } from './formats.ts';
+import { describeMissing, formatOf, HASH_COLUMN, type TraceOptions } from './formats.ts';
 import { depthsIn, JsonRecords, jsonLines, jsonList, keysIn, withoutLogPrefix } from './json-records.ts';
 import { LineReader } from './line-reader.ts';
 import type { Records } from './records.ts';

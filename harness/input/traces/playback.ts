@@ -1,5 +1,4 @@
-import type { Segment } from '../../../mocks/server/prefix.ts';
-import { chainedId } from '../../../mocks/server/prefix.ts';
+import { chainedId, type Segment } from '../../../mocks/server/prefix.ts';
 import type { TraceReader, TraceRow } from '../../model/scenario.ts';
 import { openTrace, type TraceSummary } from './trace.ts';
 

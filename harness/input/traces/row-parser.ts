@@ -1,8 +1,7 @@
 import type { Prefix } from '../../../mocks/server/prefix.ts';
 import { BadRow, quoteCell } from './bad-row.ts';
 import { DateParser, dateOrderOf } from './date-parser.ts';
-import type { TimeUnit, TraceOptions } from './formats.ts';
-import { TIME_UNITS, UNIT_NAMES, unitOfUnixTime } from './formats.ts';
+import { TIME_UNITS, type TimeUnit, type TraceOptions, UNIT_NAMES, unitOfUnixTime } from './formats.ts';
 import { decimalMarkOf, decimalMarkOfCount, parseNumber } from './number-parser.ts';
 import { openRecords } from './open-records.ts';
 import type { Cells, Records } from './records.ts';

@@ -1,5 +1,4 @@
-import type { Prefix } from '../../../mocks/server/prefix.ts';
-import { chainedId } from '../../../mocks/server/prefix.ts';
+import { chainedId, type Prefix } from '../../../mocks/server/prefix.ts';
 import { BadRow } from './bad-row.ts';
 import { HASH_COLUMN, PARENT_COLUMN } from './formats.ts';
 import type { Records } from './records.ts';

@@ -2,8 +2,7 @@ import { InputError, type Problem } from '../../../platform/problems.ts';
 import type { TraceReader } from '../../model/scenario.ts';
 import { BadRow } from './bad-row.ts';
 import { NO_UNIT } from './date-parser.ts';
-import type { TimeUnit, TraceOptions } from './formats.ts';
-import { unitOfUnixTime } from './formats.ts';
+import { type TimeUnit, type TraceOptions, unitOfUnixTime } from './formats.ts';
 import { MAX_HELD_ROWS, OrderedReader, type TraceExtent } from './ordered-reader.ts';
 import { RowParser } from './row-parser.ts';
 
@@ -112,7 +111,12 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
     doubts.push({ code: 'trace-rows', message });
   }
   return {
-    ...{ format: records.format.name, options, timeUnit, hasPrefixes: counts.withPrefix > 0, mayBeSeconds, doubts },
+    format: records.format.name,
+    options,
+    timeUnit,
+    hasPrefixes: counts.withPrefix > 0,
+    mayBeSeconds,
+    doubts,
     timeColumn: records.format.columns[0],
     rows: counts.rows,
     spanMs: (latest - earliest) / 1000,

@@ -1,7 +1,6 @@
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { commandsOf, expand, MAX_SCRIPT_CHARACTERS } from './shell-script.ts';
-import type { Objects } from './workloads.ts';
-import { isIn } from './workloads.ts';
+import { isIn, type Objects } from './workloads.ts';
 
 /** How one container starts its server. */
 export interface CommandLine {

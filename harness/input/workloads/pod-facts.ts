@@ -1,15 +1,16 @@
-import type { ServerName } from '../../../mocks/exporters/servers/flavours.ts';
-import { flavourNamed, SERVER_FLAVOURS, serverInImages } from '../../../mocks/exporters/servers/flavours.ts';
+import {
+  flavourNamed,
+  SERVER_FLAVOURS,
+  type ServerName,
+  serverInImages,
+} from '../../../mocks/exporters/servers/flavours.ts';
 import { MODELS } from '../../../mocks/server/models.ts';
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { roleOf } from '../../../platform/dynamo.ts';
-import type { JsonObject } from '../../../platform/json.ts';
-import { isObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
+import { isObject, type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { countOf } from '../../../reports/text/figures.ts';
-import type { CommandLine } from './command-line.ts';
-import { commandLineOf } from './command-line.ts';
+import { type CommandLine, commandLineOf } from './command-line.ts';
 import { builtInGpuOf, builtInModelOf, hasSize, precisionInName } from './product-names.ts';
 import { settingsOf } from './server-flags.ts';
 import type { Objects } from './workloads.ts';
@@ -110,7 +111,11 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   const isNim = server?.startsWith('nim');
   const { settings, unmodelled } = settingsOf(line, isNim ?? true);
   const facts = {
-    ...{ server, model, gpuProduct, isDynamoFrontend, gpus: gpus > 0 || !isSilent ? gpus : undefined },
+    server,
+    model,
+    gpuProduct,
+    isDynamoFrontend,
+    gpus: gpus > 0 || !isSilent ? gpus : undefined,
     isGpuShared: [gpuProduct, nodeLabelOf(pod, objects, SHARING_LABELS), ...resources].some((text) =>
       SHARING.test(text ?? ''),
     ),
@@ -127,14 +132,13 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   const split = Number(tensorParallel) * Number(settings.engines ?? 1);
   const gpusPerPod = mig ? 1 : (!unmodelled.some((name) => /^--(pp|pipeline)/.test(name)) && split) || Math.ceil(gpus);
   const keys = {
-    ...{
-      server,
-      model: builtInModelOf(model ?? ''),
-      gpu: builtInGpuOf(gpuProduct ?? ''),
-      mig,
-      precision: named?.precision,
-    },
-    ...{ gpusPerPod: gpusPerPod > 1 ? gpusPerPod : undefined, ...engineKeys },
+    server,
+    model: builtInModelOf(model ?? ''),
+    gpu: builtInGpuOf(gpuProduct ?? ''),
+    mig,
+    precision: named?.precision,
+    gpusPerPod: gpusPerPod > 1 ? gpusPerPod : undefined,
+    ...engineKeys,
   };
   const remarks = [
     facts.gpus === 0 &&

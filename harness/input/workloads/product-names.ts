@@ -1,6 +1,5 @@
 import { GPUS } from '../../../mocks/server/gpus.ts';
-import type { Precision } from '../../../mocks/server/models.ts';
-import { MODELS } from '../../../mocks/server/models.ts';
+import { MODELS, type Precision } from '../../../mocks/server/models.ts';
 export type ModelName = keyof typeof MODELS;
 export type GpuName = keyof typeof GPUS;
 

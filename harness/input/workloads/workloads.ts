@@ -1,6 +1,5 @@
 import type { WorkerRole } from '../../../mocks/dynamo/frontend.ts';
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import {
   COMPONENT_LABEL,
   COMPONENT_TYPE_LABEL,
@@ -14,8 +13,7 @@ import { clamp } from '../../../platform/numbers.ts';
 import { POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { podsOrPercent } from '../../behaviour/events/rollout.ts';
 import { LIMITS } from '../../model/limits.ts';
-import type { Strategy } from '../../model/rolling-update.ts';
-import { DEFAULT_STRATEGY } from '../../model/rolling-update.ts';
+import { DEFAULT_STRATEGY, type Strategy } from '../../model/rolling-update.ts';
 import { memberOfPod } from './service-members.ts';
 /** A user's objects: those of a dump, or of manifests. */
 export interface Objects {
@@ -64,7 +62,9 @@ function leaderWorkerSet({ spec, metadata }: KubeObject): Template[] {
   const added = { 'leaderworkerset.sigs.k8s.io/name': metadata.name, 'leaderworkerset.sigs.k8s.io/worker-index': '0' };
   return [
     {
-      ...{ ...own, labels: mergePatch(own.labels, added), spec: mergePatch(own.spec, { containers }) },
+      ...own,
+      labels: mergePatch(own.labels, added),
+      spec: mergePatch(own.spec, { containers }),
       strategy: strategyAt(valueAt(spec, 'rolloutStrategy', 'rollingUpdateConfiguration'), ONE_AT_A_TIME),
       unmodelled: others > 0 ? ['the network between the pods of a group'] : [],
     },
@@ -198,7 +198,9 @@ export function workersBehind(frontend: KubeObject, objects: Objects): Record<Wo
     ...groupBy(pods, ({ metadata }) => metadata.labels?.[COMPONENT_LABEL] ?? roleOf({ metadata } as KubeObject)),
   ].map(
     ([component, alike]): Workload => ({
-      ...{ owner: alike[0], pod: alike[0], name: `${graph}-${component?.toLowerCase()}` },
+      owner: alike[0],
+      pod: alike[0],
+      name: `${graph}-${component?.toLowerCase()}`,
       // A dump may have been trimmed of its statuses.
       replicas: alike.filter((pod) => !valueAt(pod, 'status') || memberOfPod(pod).some(({ ready }) => ready)).length,
     }),

@@ -151,7 +151,11 @@ class RunReader {
     const spread = this.spread('promptTokens', promptTokens) ?? drawn;
     const outputSpread = this.spread('outputTokens', outputTokens) ?? drawn;
     return {
-      ...{ file, line, ...this.load(columns.concurrency, requests), promptTokens, outputTokens },
+      file,
+      line,
+      ...this.load(columns.concurrency, requests),
+      promptTokens,
+      outputTokens,
       ...(requests && { requests: Math.ceil(requests) }),
       ...((spread || outputSpread) && { spread, outputSpread }),
       // A client that fell behind its rate was sending as answers came, which is a closed loop.

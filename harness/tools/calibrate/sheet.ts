@@ -9,8 +9,7 @@ import {
   splitRow,
 } from '../../input/traces/csv-rows.ts';
 import { LineReader } from '../../input/traces/line-reader.ts';
-import type { BenchmarkField } from './columns.ts';
-import { type Columns, EXPECTED_COLUMN, findColumns, QUANTITIES } from './columns.ts';
+import { type BenchmarkField, type Columns, EXPECTED_COLUMN, findColumns, QUANTITIES } from './columns.ts';
 
 const MAX_BYTES = 16 * 2 ** 20;
 export const MAX_RUNS = 5000;

@@ -76,7 +76,8 @@ function checkOneConfiguration(file: string, sheets: readonly Sheet[]): void {
   // A blank cell is taken to repeat the one above, as under merged cells.
   const rows = sheets.flatMap(({ file, headers, columns, rows }) =>
     rows.map(({ line, cells }) => ({
-      ...{ file, line },
+      file,
+      line,
       settings: new Map(columns.configuration.flatMap((at) => (cells[at] ? [[headers[at] as string, cells[at]]] : []))),
     })),
   );

@@ -63,7 +63,10 @@ const labels = fields(
 );
 
 const metadata = fields({
-  ...{ name, namespace, uid, labels },
+  name,
+  namespace,
+  uid,
+  labels,
   ...each('generation resourceVersion creationTimestamp deletionTimestamp', kept),
   finalizers: oneOf(FINALIZER, '([a-z.]+\\.)?(f5|f5net)\\.com/[\\w-]+', 'foregroundDeletion', 'orphan'),
   annotations: fields({
@@ -156,7 +159,9 @@ const BODIES: Record<string, Record<string, FieldFilter>> = {
     spec: fields({
       ...each('type ipFamilies publishNotReadyAddresses', constant),
       ...each('clusterIP clusterIPs', oneOf('None')),
-      ...{ selector: labels, ports, externalName: named('host') },
+      selector: labels,
+      ports,
+      externalName: named('host'),
     }),
   },
   [POOL_KIND]: {
@@ -168,12 +173,15 @@ const BODIES: Record<string, Record<string, FieldFilter>> = {
   },
   [PICKER_KIND]: { spec: fields({ poolRef: reference, engine: oneOf('vllm', 'sglang', 'nim', 'trtllm') }) },
   EndpointSlice: {
-    ...{ addressType: constant, ports },
+    addressType: constant,
+    ports,
     endpoints: fields({ addresses: name, conditions: kept, targetRef: reference, nodeName: named('node') }),
   },
   Pod: {
     spec: fields({
-      ...{ nodeName: named('node'), nodeSelector: labels, hostNetwork: kept },
+      nodeName: named('node'),
+      nodeSelector: labels,
+      hostNetwork: kept,
       containers: fields({ name, image, ...each('command args', commandLine), env, ports, resources }),
     }),
     status: fields({ phase: constant, conditions, podIP: name, podIPs: fields({ ip: name }) }),

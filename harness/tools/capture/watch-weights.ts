@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CAPACITY_ANNOTATION } from '../../../platform/annotations/capacity.ts';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { qualifiedName } from '../../../platform/cluster.ts';
+import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
 import { mergePatch } from '../../../platform/json.ts';
 import type { KubeApi } from '../../../platform/kube/kube-api.ts';
-import type { KubeResource } from '../../../platform/kube/kube-resource.ts';
-import { WATCHABLE_RESOURCES } from '../../../platform/kube/kube-resource.ts';
+import { type KubeResource, WATCHABLE_RESOURCES } from '../../../platform/kube/kube-resource.ts';
 import { messageOf } from '../../../platform/problems.ts';
 import { wallNowMs } from '../../../platform/real-clock.ts';
 import { isRouteKind } from '../../../platform/routes.ts';

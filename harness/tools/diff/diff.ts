@@ -101,7 +101,13 @@ export async function diffScenario(pair: VersionPair, options: DiffOptions, work
     var: vars,
   });
   const diff = {
-    ...{ name, file, verdict: verdictOf(figures), seeds: pairs.length, changedInputs: changes, figures, replay },
+    name,
+    file,
+    verdict: verdictOf(figures),
+    seeds: pairs.length,
+    changedInputs: changes,
+    figures,
+    replay,
     warnings: [
       ...changedTerms(before, after, first, second),
       ...warningsOn(figures, first, second, most === 1 && changes.length > 0),

@@ -4,8 +4,7 @@ import type { JsonObject } from '../../../platform/json.ts';
 import { DEFAULT_LIMITS } from '../../model/goodput.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { Window } from '../../model/scenario.ts';
-import type { Fault } from './case.ts';
-import { backendsOf, type Case, joinOf, targetOf, timesOf } from './case.ts';
+import { backendsOf, type Case, type Fault, joinOf, targetOf, timesOf } from './case.ts';
 import type { SizedLoad } from './sizing.ts';
 
 /** From cause to effect: of several that a run breaks, the first is reported. */

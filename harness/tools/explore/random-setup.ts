@@ -36,8 +36,12 @@ export function randomSubject(dice: Dice): ExploredSetup {
   const metricsSources = dice.chance(0.05) ? ['DCGM'] : dice.pick([[source], [source], [source, 'DCGM']]);
   const maxRunning = dice.pick([8, 16, 32, 64]);
   const backends = ['blue', 'green'].map((name) => ({
-    ...{ name, pods: 1, server: dice.pick(serversOf(source)) },
-    ...{ model: 'llama-3.1-8b', gpu: dice.pick(['h100', 'h100', 'h200', 'a100', 'l40s']), maxRunning },
+    name,
+    pods: 1,
+    server: dice.pick(serversOf(source)),
+    model: 'llama-3.1-8b',
+    gpu: dice.pick(['h100', 'h100', 'h200', 'a100', 'l40s']),
+    maxRunning,
   }));
   const scope = dice.chance(0.15) ? 'backend' : 'route';
   const document = {

@@ -20,7 +20,9 @@ export function worldOf(chosen: Case, { ratePerSecond, promptTokens, outputToken
       (atCycle + cycles) * cycleMs < durationMs && { until: formatDuration((atCycle + cycles) * cycleMs) }),
   });
   const loadAt = (rate: number) => ({
-    ...{ route: route.name, rate: Number(rate.toPrecision(3)), promptTokens },
+    route: route.name,
+    rate: Number(rate.toPrecision(3)),
+    promptTokens,
     ...(chosen.prefixGroups && {
       sharedPrefix: { tokens: Math.ceil(0.75 * promptTokens), groups: chosen.prefixGroups },
     }),
@@ -44,7 +46,9 @@ export function worldOf(chosen: Case, { ratePerSecond, promptTokens, outputToken
     environments: ['sim'],
     duration: formatDuration(durationMs),
     backends: backends.map(({ name, pods, fields }, index) => ({
-      ...{ name, pods: firstPodsOf(pods), ...fields },
+      name,
+      pods: firstPodsOf(pods),
+      ...fields,
       ...(autoscaled.includes(name) && { autoscaler: autoscalerOf(name, grown(pods, 2, chosen)) }),
       ...('series' in fields && { series: seriesOf(name, pods, fields) }),
       ...(chosen.isIpv6 && { addresses: [`fd00:${index + 1}::1`] }),

@@ -14,8 +14,7 @@ import { objectsIn, readManifestFile } from '../../input/scenario/manifests.ts';
 import { workloadsBehind } from '../../input/workloads/workloads.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { assumed, type DraftBackend, type Noted } from '../reproduce/draft.ts';
-import type { Hardware } from '../reproduce/hardware.ts';
-import { hardwareOf } from '../reproduce/hardware.ts';
+import { type Hardware, hardwareOf } from '../reproduce/hardware.ts';
 import { faultSections, workerItems } from '../reproduce/sections.ts';
 import { analyzerSection, type Setup } from './setup.ts';
 

@@ -21,7 +21,9 @@ export function inspectBare({ text, place }: BareAnnotation, view: ClusterView):
   const { scope, evidence } = scopeOf(weights, [...weights.byKey.keys()]);
   const numbers = numberTypesOf(weights);
   const pools = [...weights.byKey].map(([name, entries]) => ({
-    ...{ name, namespace: '', weight: 1 },
+    name,
+    namespace: '',
+    weight: 1,
     members: entries.map(({ address }) => ({ id: address, address, namespace: '', pod: undefined })),
   }));
   const split = [...groupBy(splitOf(pools, weights.entries, 'route'), ({ backend }) => backend).values()];
@@ -39,21 +41,36 @@ export function inspectBare({ text, place }: BareAnnotation, view: ClusterView):
   const settled = scope === 'route' ? reading(scope).backends : [];
   const isReadable = weights.problems.length === 0 && weights.entries.length > 0;
   return {
-    ...{ name: null, namespace: null, kind: null, rule: 0, source: sourceOf(place), annotation: text },
-    ...{ keys: 'undetermined', scope, numberTypes: numbers.types },
+    name: null,
+    namespace: null,
+    kind: null,
+    rule: 0,
+    source: sourceOf(place),
+    annotation: text,
+    keys: 'undetermined',
+    scope,
+    numberTypes: numbers.types,
     evidence: { keys: 'there is no route to compare them with', scope: evidence, numberTypes: numbers.evidence },
     backends: [...weights.byKey].map(([name, entries], index) => ({
-      ...{ name, namespace: null, declaredWeight: null, declaredPercent: null },
+      name,
+      namespace: null,
+      declaredWeight: null,
+      declaredPercent: null,
       effectivePercent: settled[index]?.percent ?? null,
       membersFrom: 'annotation',
       members: entries.map(({ address, weight }, position) => ({
-        ...{ address, pod: view.podAt(address)?.pod ?? null, ready: view.podAt(address)?.ready ?? null, weight },
+        address,
+        pod: view.podAt(address)?.pod ?? null,
+        ready: view.podAt(address)?.ready ?? null,
+        weight,
         effectivePercent: settled[index]?.members[position] ?? null,
       })),
     })),
     unplaced: [],
     readings: scope === 'undetermined' && isReadable ? [reading('route'), reading('backend')] : [],
-    ...{ capacityReduction: null, analyzers: [], history: [] },
+    capacityReduction: null,
+    analyzers: [],
+    history: [],
     findings: [
       ...problemFindings(weights),
       ...(isReadable && scope !== 'route' ? [finding('undetermined', NEEDS[scope])] : []),

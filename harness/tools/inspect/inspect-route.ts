@@ -90,11 +90,22 @@ export function inspectRoute(route: KubeObject, claimants: readonly string[], vi
     const inspected = isPicked(refs) ? inspectPickedRule(refs, view) : inspectRule(refs, subject, flaws.obstacle);
     const { scope, backends, unplaced, readings } = inspected;
     return {
-      ...{ name: route.metadata.name, namespace: namespaceOf(route), kind, rule },
+      name: route.metadata.name,
+      namespace: namespaceOf(route),
+      kind,
+      rule,
       source: sourceOf((versions.at(-1) as DumpedObject).place),
-      ...{ annotation: weights.text, keys: keyStyle.keys, scope, numberTypes: numbers.types },
+      annotation: weights.text,
+      keys: keyStyle.keys,
+      scope,
+      numberTypes: numbers.types,
       evidence: { keys: keyStyle.evidence, scope: inspected.evidence, numberTypes: numbers.evidence },
-      ...{ backends, unplaced, readings, capacityReduction: capacity.limit, analyzers: claimants, history },
+      backends,
+      unplaced,
+      readings,
+      capacityReduction: capacity.limit,
+      analyzers: claimants,
+      history,
       findings: [...shared, ...(status.byRule[rule] ?? []), ...flaws.findings, ...inspected.findings],
       gaps: [...inspected.gaps, ...(inspected.isScopeOpen ? [otherRoutes] : [])],
     };

@@ -15,7 +15,9 @@ function backendsOf(rule: readonly BackendRef[], readings: readonly SplitReading
     const { from = null, members = [] } = attribution.backends.get(backendId(ref)) ?? {};
     const isOwn = (key: string) => attribution.ties.get(key)?.backends.some((it) => backendId(it) === backendId(ref));
     return {
-      ...{ name: ref.name, namespace: ref.namespace, declaredWeight: ref.weight },
+      name: ref.name,
+      namespace: ref.namespace,
+      declaredWeight: ref.weight,
       declaredPercent: declaredTotal > 0 ? percentOf(ref.weight / declaredTotal) : 0,
       effectivePercent: agreed(readings.map(({ backends }) => backends[index]?.percent)),
       membersFrom: from,
@@ -77,7 +79,11 @@ export function inspectRule(rule: readonly BackendRef[], subject: ReadingInput, 
   }
   const served = new Set(rules.flatMap((refs) => refs.filter(({ weight }) => weight > 0).map(backendId)));
   return {
-    ...{ scope, evidence, isScopeOpen: isScopeOpen && !isSettled, backends, unplaced },
+    scope,
+    evidence,
+    isScopeOpen: isScopeOpen && !isSettled,
+    backends,
+    unplaced,
     readings: readings.length > 1 ? readings : [],
     findings: [...strayFindings, ...doubts, ...backendFindings(backends, weights, served, obstacle !== undefined)],
     gaps: endpointGaps(rule, subject),

@@ -78,7 +78,10 @@ export function inspect(dump: Dump): InspectResult {
     for (const { severity } of distinct.values()) counts[severity]++;
   }
   return {
-    ...{ version: 1, routes, findings, counts },
+    version: 1,
+    routes,
+    findings,
+    counts,
     gaps: [...analyzers.flatMap(({ gaps }) => gaps), ...kindGaps(view, routes)],
     passedOver: [...dump.passedOver].map(([kind, count]) => ({ kind, count })).sort((a, b) => b.count - a.count),
     notes: [...dump.notes, ...loads.notes],

@@ -79,8 +79,10 @@ export class PodLoads {
     const backends = series.length > 0 ? routes.flatMap((route) => route.backends) : [];
     const pods = backends.flatMap(({ namespace, members }) =>
       members.map((member) => ({
-        ...{ pod: idOf(namespace, member), name: member.pod ?? undefined },
-        ...{ namespace: namespace ?? undefined, address: member.address },
+        pod: idOf(namespace, member),
+        name: member.pod ?? undefined,
+        namespace: namespace ?? undefined,
+        address: member.address,
       })),
     );
     const wanted = new Set([...WAITING, ...RUNNING, ...CACHE_USE]);

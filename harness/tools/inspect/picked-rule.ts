@@ -1,10 +1,8 @@
 import { namespaceOf } from '../../../platform/cluster.ts';
 import { textAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
-import type { BackendRef } from '../../../platform/routes.ts';
-import { PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
-import type { InspectedBackend } from '../../../reports/inspect/result.ts';
-import { finding } from '../../../reports/inspect/result.ts';
+import { type BackendRef, PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
+import { finding, type InspectedBackend } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import { weightsOf } from './annotations.ts';
 import { backendFindings } from './backend-findings.ts';
@@ -27,15 +25,13 @@ export function inspectPickedRule(rule: readonly BackendRef[], view: ClusterView
     const { from = null, members = [] } = view.membersOf(namespace, name) ?? {};
     const percent = total > 0 ? percentOf(weight / total) : 0;
     return {
-      ...{
-        name,
-        namespace,
-        isPool,
-        declaredWeight: weight,
-        declaredPercent: percent,
-        effectivePercent: percent,
-        membersFrom: from,
-      },
+      name,
+      namespace,
+      isPool,
+      declaredWeight: weight,
+      declaredPercent: percent,
+      effectivePercent: percent,
+      membersFrom: from,
       members: members.map(({ address, pod = null, ready }) => ({
         address,
         pod,

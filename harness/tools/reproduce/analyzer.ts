@@ -7,8 +7,7 @@ import {
   dataSourcesOf,
   type MetricsSource,
 } from '../../../analyzer/spec.ts';
-import type { Scope } from '../../../platform/annotations/weights.ts';
-import { SCOPE_ANNOTATION } from '../../../platform/annotations/weights.ts';
+import { SCOPE_ANNOTATION, type Scope } from '../../../platform/annotations/weights.ts';
 import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { parseDuration } from '../../../platform/duration.ts';
 import { groupBy } from '../../../platform/grouping.ts';
@@ -17,8 +16,7 @@ import { ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import { OWN_DATA_SOURCE } from '../../input/scenario/data-sources.ts';
-import type { Sections } from './draft.ts';
-import { assumed, type Draft, type DraftRoute, type ReproduceOptions } from './draft.ts';
+import { assumed, type Draft, type DraftRoute, type ReproduceOptions, type Sections } from './draft.ts';
 import { labelOf, NameBook } from './names.ts';
 
 const DEFAULT_SCHEDULE = '10s';

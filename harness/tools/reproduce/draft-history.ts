@@ -13,7 +13,10 @@ function knownRuleOf({ route, rule, target, observed }: CheckedRule): KnownRule 
       const own = problems.length > 0 ? [] : entries.filter((entry) => entry.address === address);
       const percent = observed.pods.get(name);
       return {
-        ...{ pod: name, name: dumpedName, namespace: backend.namespace, address: dumpedAddress },
+        pod: name,
+        name: dumpedName,
+        namespace: backend.namespace,
+        address: dumpedAddress,
         weight: (own.find(({ key }) => key === backend.name) ?? own[0])?.weight ?? null,
         percent: percent === undefined ? null : round(percent, 2),
       };

@@ -11,8 +11,13 @@ import { StandIns } from './stand-ins.ts';
 
 /** For a bare annotation of which no key can be read. */
 const UNNAMED_BACKEND: InspectedBackend = {
-  ...{ name: 'backend', namespace: null, membersFrom: null, members: [] },
-  ...{ declaredWeight: null, declaredPercent: null, effectivePercent: null },
+  name: 'backend',
+  namespace: null,
+  membersFrom: null,
+  members: [],
+  declaredWeight: null,
+  declaredPercent: null,
+  effectivePercent: null,
 };
 
 const namespaceFor = (dumped: string | null) => labelName.safeParse(dumped).data ?? labelOf(dumped ?? '', 'default');

@@ -1,8 +1,7 @@
 import type { ServerName } from '../../../mocks/exporters/servers/flavours.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
-import type { JsonObject } from '../../../platform/json.ts';
-import { listAt } from '../../../platform/json.ts';
+import { type JsonObject, listAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { countOf } from '../../../reports/text/figures.ts';
@@ -12,13 +11,10 @@ import { parseMap } from '../../input/document/parse.ts';
 import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import { POD_HARDWARE, readPodHardware } from '../../input/scenario/pod-hardware.ts';
 import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
-import type { PodFacts } from '../../input/workloads/pod-facts.ts';
-import { factsOf } from '../../input/workloads/pod-facts.ts';
-import type { GpuName } from '../../input/workloads/product-names.ts';
-import { builtInGpuOf } from '../../input/workloads/product-names.ts';
+import { factsOf, type PodFacts } from '../../input/workloads/pod-facts.ts';
+import { builtInGpuOf, type GpuName } from '../../input/workloads/product-names.ts';
 import { workersBehind, workloadsBehind } from '../../input/workloads/workloads.ts';
-import type { DraftBackend } from './draft.ts';
-import { assumed } from './draft.ts';
+import { assumed, type DraftBackend } from './draft.ts';
 export interface Hardware {
   /** The keys of a backend that say what each of its pods is. */
   readonly fields: JsonObject & { readonly server: ServerName };

@@ -66,7 +66,9 @@ export function loadItemsOf(
     const isThin = isShort(durationMs)(subject);
     return steps.map((step, index) => ({
       value: {
-        ...{ ...subject.target, ...windowOf(step), rate: step.ratePerSecond },
+        ...subject.target,
+        ...windowOf(step),
+        rate: step.ratePerSecond,
         promptTokens: tokensOf(step.promptTokens) ?? light.promptTokens,
         outputTokens: tokensOf(step.outputTokens) ?? light.outputTokens,
       },

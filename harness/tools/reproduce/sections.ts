@@ -38,7 +38,9 @@ export function routeItem({ name, namespace, kind, rules, annotation, notes }: D
   const listed = rules.map(ruleOf);
   return {
     value: {
-      ...{ name, ...namespaceKey(namespace), ...(kind !== 'HTTPRoute' && { kind }) },
+      name,
+      ...namespaceKey(namespace),
+      ...(kind !== 'HTTPRoute' && { kind }),
       ...(listed.length === 1 ? listed[0] : { rules: listed }),
       ...(scope && { scope }),
       ...(annotation !== undefined && { annotation }),

@@ -13,7 +13,9 @@ export interface Split {
 export function splitUnder(annotation: string | undefined, { refs }: DraftRule, scope: Scope): Split {
   const { entries, problems } = readWeights(annotation ?? '{}');
   const rule = refs.map(({ backend: { name, namespace, pods }, weight }) => ({
-    ...{ name, namespace, weight },
+    name,
+    namespace,
+    weight,
     members: pods.flatMap(({ name, address, isReady }) => (isReady ? { id: name, pod: name, address, namespace } : [])),
   }));
   const shares = splitOf(rule, problems.length > 0 ? [] : entries, scope);

@@ -28,7 +28,10 @@ export function subjectsOf(
     .map((route) => ({ route, scope: scopeOf(route) }))
     .flatMap(({ route, scope }) =>
       route.rules.map((rule, index) => ({
-        ...{ route, rule, scope, target: { route: route.label, ...(route.rules.length > 1 && { rule: index }) } },
+        route,
+        rule,
+        scope,
+        target: { route: route.label, ...(route.rules.length > 1 && { rule: index }) },
         observed: splitUnder(rule.refs.some(({ isPool }) => isPool) ? undefined : route.annotation, rule, scope),
         declared: splitUnder(undefined, rule, scope),
         favourites: loads.favouritesOf(rule.inspected).flatMap(({ favourite }) => {

@@ -38,7 +38,8 @@ export function candidatesIn(space: Space, ownSchedules: readonly string[]): Can
       space.sources.map((metricsSources) => ({
         id: [name, schedule, ...(metricsSources === OWN ? [] : metricsSources)].join('-').toLowerCase() + suffix,
         settings: {
-          ...{ reduction, schedule },
+          reduction,
+          schedule,
           ...(metricsSources !== OWN && { metricsSources }),
           ...(assumptions && { assumptions }),
         },

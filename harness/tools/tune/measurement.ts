@@ -5,8 +5,7 @@ import { routeId } from '../../../platform/routes.ts';
 import type { Notice } from '../../../reports/run/result.ts';
 import type { Course } from '../../../reports/tune/result.ts';
 import type { Overrides } from '../../input/scenario/load-scenario.ts';
-import type { Goodput, LatencyLimits } from '../../model/goodput.ts';
-import { DEFAULT_LIMITS } from '../../model/goodput.ts';
+import { DEFAULT_LIMITS, type Goodput, type LatencyLimits } from '../../model/goodput.ts';
 import type { LatencyHistogram } from '../../model/latency-histogram.ts';
 import type { TaskKind } from '../../parallel/workers.ts';
 import { recordTrial, type Trial } from '../../run/trial.ts';
@@ -95,7 +94,10 @@ export async function measure(trial: Trial): Promise<Measurement> {
   const { limits = DEFAULT_LIMITS } = trial.settings;
   const seconds = (window.untilMs - window.fromMs) / 1000;
   return {
-    ...{ seconds, requests, good: sum(slices.map(({ good }) => good)), rejected },
+    seconds,
+    requests,
+    good: sum(slices.map(({ good }) => good)),
+    rejected,
     ttftP99Ms: ttft.percentileMs(99),
     itlP99Ms: itl.percentileMs(99),
     latencyP99Ms: latency.percentileMs(99),
@@ -106,7 +108,8 @@ export async function measure(trial: Trial): Promise<Measurement> {
     throttledSeconds: Math.max(0, ...ladders.map((history) => throttledSecondsOf(history, window))),
     peakReductionPercent: ladders.flat().reduce((peak, { percent }) => Math.max(peak, percent), 0),
     course: courseOf(slices, ladders, window),
-    ...{ errors: failed - timedOut, tooLong },
+    errors: failed - timedOut,
+    tooLong,
     overLimitPercent: { ttft: percentOver(ttft, limits.ttftMs), itl: percentOver(itl, limits.itlMs) },
     warnings: Array.from(
       groupBy(warnings, ({ code }) => code),

@@ -11,8 +11,7 @@ import { everyObject, hasCustomScript, type Note, type Scenario } from '../../mo
 import { assume, type Candidate, OWN, type Space } from './candidates.ts';
 import { type IdleService, idleServiceOf } from './idle-pod.ts';
 import type { AnalyzerName } from './patch.ts';
-import type { Resizing } from './sizing.ts';
-import { resizingOf, withPods } from './sizing.ts';
+import { type Resizing, resizingOf, withPods } from './sizing.ts';
 import { type PlayedTrace, tracesIn } from './trace-variation.ts';
 
 export const DEFAULT_OBJECTIVE: Objective = { ...DEFAULT_LIMITS, rejectedPercent: 100, attainmentPercent: 90 };
@@ -93,7 +92,12 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
   if (typeof resizing !== 'string') for (const pods of options.pods ?? []) checkSize(resizing, pods);
   else if (options.pods || options.backend !== undefined) throw new InputError([{ file, message: resizing }]);
   return {
-    ...{ name: scenario.name, file, firstSeed: options.seed ?? scenario.seed, set, objective, traces },
+    name: scenario.name,
+    file,
+    firstSeed: options.seed ?? scenario.seed,
+    set,
+    objective,
+    traces,
     idle: idleServiceOf(scenario, objective),
     resizing: typeof resizing === 'string' ? undefined : resizing,
     defaults: (Object.keys(DEFAULT_OBJECTIVE) as (keyof Objective)[]).filter((limit) => !(limit in stated)),

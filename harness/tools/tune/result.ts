@@ -128,7 +128,9 @@ function inEachScenario({ scenarios, overrides }: Plan, standing: Standing): Can
       overloadedRuns: runs.filter((run) => run.wasOverloaded).length,
       unrecoveredRuns: runs.filter((run) => !run.hasRecovered).length,
       replay: replayCommand(file, {
-        ...{ seed: firstSeed, policy: 'analyzer', env: 'sim' },
+        seed: firstSeed,
+        policy: 'analyzer',
+        env: 'sim',
         set: [...overrides.set, ...set, ...variationOf(traces, firstSeed), ...assignmentsOf(standing)],
         var: Object.entries(overrides.vars).map(([name, value]) => `${name}=${value}`),
       }),

@@ -3,11 +3,9 @@ import type { AssumptionCheck, Objective, TuningResult } from '../../../reports/
 import type { Conclusion } from './advice.ts';
 import { assignmentsOf, assume, type Candidate, isAvailableInF5, throttles } from './candidates.ts';
 import type { RunTrials, SweepPoint, SweepStage } from './measurement.ts';
-import type { Plan, PlannedScenario } from './plan.ts';
-import { commonResizing, DEFAULT_OBJECTIVE } from './plan.ts';
+import { commonResizing, DEFAULT_OBJECTIVE, type Plan, type PlannedScenario } from './plan.ts';
 import { resultOf } from './result.ts';
-import type { TrySize } from './sizing.ts';
-import { size, withLoad, withPods } from './sizing.ts';
+import { size, type TrySize, withLoad, withPods } from './sizing.ts';
 import { figuresOf, isRepeated, ranked, type Standing, standingOf } from './standings.ts';
 import { checkSupport, isLadderUntried } from './support.ts';
 import { variationOf } from './trace-variation.ts';
@@ -126,7 +124,9 @@ async function compareCandidates(plan: Plan, runTrials: RunTrials): Promise<Omit
 
   const { isAsGood, tied, holds } = confirm(swept, fresh);
   return {
-    ...{ leader, standings, otherAssumptions },
+    leader,
+    standings,
+    otherAssumptions,
     verdict: holds ? verdict : 'no-clear-winner',
     tied: verdict === 'clear' ? tied : swept.tied,
     chosen: isAsGood ? leader : undefined,

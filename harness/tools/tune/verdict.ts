@@ -69,7 +69,9 @@ export function rematchOf(finalists: readonly Standing[], seeds: number, holds: 
   const [best] = ranked(finalists);
   const rival = closestRival(leader, finalists);
   return {
-    ...{ seeds, holds, best: best?.meetsObjective ? best.id : null },
+    seeds,
+    holds,
+    best: best?.meetsObjective ? best.id : null,
     lead: rival ? { over: rival.id, goodputPercent: leadIn('goodputPercent', leader, rival) } : null,
     tooClose: rival !== undefined && !outdoes(rival, leader) && !outdoes(leader, rival),
     candidates: finalists.map((standing) => {
