@@ -1,5 +1,6 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { parseArgs } from 'node:util';
+import { messageOf } from '../platform/problems.ts';
 import { blisRequestsPerCpuSecond } from './blis.ts';
 import { measure, type Usage } from './measure.ts';
 import { BENCHMARKS, PREFIX, PREFIXES, SPEED } from './speed-benchmarks.ts';
@@ -70,6 +71,11 @@ for (const [benchmark, prefix, target] of RIVALS) {
 for (const { name, args, runs } of BENCHMARKS) {
   const ours = measured.get(name);
   if (values.against === undefined || !ours) continue;
-  const ratio = measure(args(), runs, values.against).cpuMs / ours.cpuMs;
-  console.log(`\n${name}: ${figure(ratio)} times as fast as ${values.against}, in CPU time.`);
+  try {
+    const ratio = measure(args(), runs, values.against).cpuMs / ours.cpuMs;
+    console.log(`\n${name}: ${figure(ratio)} times as fast as ${values.against}, in CPU time.`);
+  } catch (error) {
+    // An earlier build lacks the features of some benchmarks.
+    console.log(`\n${name}: ${values.against} cannot run it. ${messageOf(error)}`);
+  }
 }
