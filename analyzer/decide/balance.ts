@@ -171,10 +171,11 @@ function withheld(
   const wanted = sum(pool.map((pod) => pod.share * (1 - rampOf(pod))));
   const carriers = pool.filter((pod) => rampOf(pod) === 1);
   const courses = carriers.map(({ course }) => course);
+  const crowding = crowdingOf(courses);
   const hasRoom =
     carriers.every(({ track }) => track.activity && track.activity.waiting < assumptions.saturatedQueue) &&
-    crowdingOf(courses) < ROOMY;
-  const isLight = courses.every(hasSlope) && crowdingOf(courses) < LIGHT;
+    crowding < ROOMY;
+  const isLight = courses.every(hasSlope) && crowding < LIGHT;
   const carried = sum(carriers.map(({ share }) => share));
   // A ramp may put off the others' relief. Where a pod is replaced they get none, and it would add to their load.
   const relief = sum(carriers.map(({ lastShare }) => lastShare)) / carried - 1 || 0;

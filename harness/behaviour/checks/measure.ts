@@ -65,7 +65,8 @@ export function speedGaps(check: Measured, window: Window, recording: Recording)
   const stalls = recording.loadsOf(check, window).flatMap((load) => {
     if (load.arrivals.kind !== 'concurrency') return [];
     const sinceMs = recording.stuckSinceMs.get(load)?.toSorted((a, b) => a - b) ?? [];
-    const fromMs = sinceMs[Math.floor(load.arrivals.clients / 2)] ?? Infinity;
+    const fromMs = sinceMs[Math.floor(load.arrivals.clients / 2)];
+    if (fromMs === undefined) return [];
     const usualMs = recording.outcomesIn(window, check).latency.percentileMs(50) ?? Infinity;
     const untilMs = Math.min(load.untilMs, recording.scenario.durationMs);
     const isStuck = untilMs - fromMs > STUCK_LATENCIES * usualMs;

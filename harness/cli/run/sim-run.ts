@@ -1,5 +1,6 @@
 import { clamp } from '../../../platform/numbers.ts';
 import { inOrder } from '../../parallel/in-order.ts';
+import { startWorkers } from '../../parallel/workers.ts';
 import type { Run } from '../../run/run-scenario.ts';
 import { runTrial } from '../../run/trial.ts';
 import { workerCountOf } from '../flags/counts.ts';
@@ -12,11 +13,8 @@ export const defaultWorkerCount = (runCount: number) =>
   clamp(Math.floor(runCount / RUNS_PER_WORKER), 1, workerCountOf({}));
 
 export async function* runsInSim(jobs: Iterable<PlannedRun>, workerCount: number): AsyncIterable<[PlannedRun, Run]> {
-  // Most runs are short, and start sooner without the code for threads.
-  const workers =
-    workerCount > 1
-      ? (await import('../../parallel/workers.ts')).startWorkers({ name: 'run', perform: runTrial }, workerCount)
-      : undefined;
+  // In this thread a run can use the scenario that is already loaded.
+  const workers = workerCount > 1 ? startWorkers({ name: 'run', perform: runTrial }, workerCount) : undefined;
   try {
     yield* inOrder(
       jobs,

@@ -5,6 +5,7 @@ import { listOf, nearest } from '../../../platform/wording.ts';
 import type { Field } from '../document/field.ts';
 import { whyUnreachable } from '../workloads/listening.ts';
 import {
+  findNamed,
   isIn,
   isOfOperator,
   type Objects,
@@ -50,15 +51,15 @@ function faultOfPods(behind: readonly Workload[], target: unknown, objects: Obje
   return undefined;
 }
 
+const warnUnserved = (ref: Field, fault: string) =>
+  ref.warn('missing-service', `${fault}, so a cluster would fail its share; this run serves it`);
+
 function checkPool(ref: Field, route: KubeObject, objects: Objects): void {
   const [name = '', namespace = namespaceOf(route)] = [ref.at('name').text, ref.at('namespace').text];
-  const pool = objects
-    .list(POOL_KIND)
-    .filter(isIn(namespace))
-    .find(({ metadata }) => metadata.name === name);
+  const pool = findNamed(objects.list(POOL_KIND), namespace, name);
   const target = valueAt(pool, 'spec', 'targetPorts', 0, 'number') ?? valueAt(pool, 'spec', 'targetPortNumber');
   const fault = faultOfPods(workloadsBehind(namespace, name, objects), target, objects);
-  if (fault) ref.warn('missing-service', `${fault}, so a cluster would fail its share; this run serves it`);
+  if (fault) warnUnserved(ref, fault);
 }
 
 /** Pods of a kind that is not read, such as a DaemonSet's, would take their share too. */
@@ -79,12 +80,9 @@ function warnOfOtherMembers(service: KubeObject, others: readonly Field[]): void
 
 function checkService(ref: Field, route: KubeObject, objects: Objects, others: readonly Field[]): void {
   const [name, namespace = namespaceOf(route)] = [ref.at('name').text, ref.at('namespace').text];
-  const service = objects
-    .list('Service')
-    .filter(isIn(namespace))
-    .find(({ metadata }) => metadata.name === name);
+  const service = findNamed(objects.list('Service'), namespace, name);
   const fault = faultOf(ref, namespace, service, objects);
-  if (fault) ref.warn('missing-service', `${fault}, so a cluster would fail its share; this run serves it`);
+  if (fault) warnUnserved(ref, fault);
   if (textAt(service, 'spec', 'type') === 'ExternalName')
     ref.warn(
       'not-modelled',

@@ -151,6 +151,9 @@ export const WORKLOAD_KINDS: Readonly<Record<string, { group: string; templatesO
 export const isIn = (namespace: string) => (object: KubeObject) =>
   (object.metadata.namespace ?? namespace) === namespace;
 
+export const findNamed = (objects: readonly KubeObject[], namespace: string, name: string | undefined) =>
+  objects.filter(isIn(namespace)).find(({ metadata }) => metadata.name === name);
+
 export function workloadsIn(namespace: string, objects: Objects): Workload[] {
   const owners = Object.keys(WORKLOAD_KINDS).flatMap((kind) => objects.list(kind).filter(isIn(namespace)));
   // In a dump, an operator's resource stands beside the Deployments that it has made.
@@ -176,9 +179,7 @@ export const isOfOperator = ({ owner }: Workload) => String(owner.apiVersion).in
 
 /** Those whose pods the Service or InferencePool of this name selects. Where there is none, the one of that name. */
 export function workloadsBehind(namespace: string, name: string, objects: Objects): Workload[] {
-  const front = [...objects.list(POOL_KIND), ...objects.list('Service')]
-    .filter(isIn(namespace))
-    .find(({ metadata }) => metadata.name === name);
+  const front = findNamed([...objects.list(POOL_KIND), ...objects.list('Service')], namespace, name);
   const selector = Object.entries(selectorOf(front) ?? {});
   const all = workloadsIn(namespace, objects);
   const selected = all.filter(

@@ -185,8 +185,9 @@ export function readJsonReport(file: string): Sheet[] {
     if (!report) return sheetOf(file, line, isObject(run) ? run : {});
     const cells = { ...columnsAt(run, report.columns), arrivals: report.isEvenlyPaced?.(run) ? 'constant' : undefined };
     if (!('max_concurrency' in cells) || hasLoad(cells)) return sheetOf(file, line, cells);
-    if (!hasLoad(loadInPath(file))) throw noLoad(file);
-    return sheetOf(file, line, { ...cells, ...loadInPath(file) });
+    const load = loadInPath(file);
+    if (!hasLoad(load)) throw noLoad(file);
+    return sheetOf(file, line, { ...cells, ...load });
   });
   if (!sheets.some(({ columns }) => columns.candidates.ttft.length > 0)) {
     const tools = 'vllm bench serve, bench_serving, GenAI-Perf, AIPerf, guidellm or inference-perf';

@@ -1,4 +1,3 @@
-import { copyCommand } from './copy.ts';
 import { clearFilter } from './filter.ts';
 import { TimelineView } from './timeline-view.ts';
 
@@ -29,6 +28,18 @@ const watcher = new IntersectionObserver(
   { rootMargin: '600px' },
 );
 for (const root of document.querySelectorAll('.timeline')) watcher.observe(root);
+
+/** Copies the command before the button, which says so until it loses the focus. */
+async function copyCommand(button: Element): Promise<void> {
+  const command = button.previousElementSibling as Element;
+  // A page that is opened from a file may be denied the clipboard. The command is then left selected.
+  getSelection()?.selectAllChildren(command);
+  button.textContent = await navigator.clipboard.writeText(command.textContent ?? '').then(
+    () => 'Copied',
+    () => 'Selected',
+  );
+  button.addEventListener('blur', () => button.replaceChildren('Copy'), { once: true });
+}
 
 addEventListener('beforeprint', () => {
   clearFilter();
