@@ -1,4 +1,4 @@
-# Build from the package's root, after `npm run build`: docker build -f deploy/Dockerfile -t weighbridge:0.1.0 .
+# Build from the package's root, after `npm run build`: docker build -f deploy/Dockerfile -t weighbridge:0.2.0 .
 ARG BASE_IMAGE=node:22-bookworm
 FROM ${BASE_IMAGE}
 COPY package.json /app/package.json

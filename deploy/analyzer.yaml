@@ -139,7 +139,7 @@ spec:
       containers:
         - name: analyzer
           # No such image is published. The host is one that cannot exist, so that no stranger's image is pulled.
-          image: registry.invalid/weighbridge:0.1.0
+          image: registry.invalid/weighbridge:0.2.0
           imagePullPolicy: IfNotPresent
           command: [node, /app/dist/weighbridge.js, analyzer, --script-runner, /run/weighbridge/scripts.sock]
           # Add --write to let it change the cluster.
@@ -185,7 +185,7 @@ spec:
             capabilities:
               drop: [ALL]
         - name: script-runner
-          image: registry.invalid/weighbridge:0.1.0
+          image: registry.invalid/weighbridge:0.2.0
           imagePullPolicy: IfNotPresent
           # As the first process, the shell reaps orphans, and no script can kill it. Whenever the runner ends, it
           # clears the container of processes and files and starts another, without the kubelet's back-off.

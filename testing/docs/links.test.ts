@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { expect, test } from 'vitest';
-import { packagePath } from '../../platform/installation.ts';
+import { packagePath, VERSION } from '../../platform/installation.ts';
 import { PAGES } from './pages.ts';
 
 const { scripts } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
@@ -23,4 +23,11 @@ test("the README's table has every page", () => {
   const [readme, ...pages] = PAGES;
   const table = readme.text.match(/^\|.*/gm).join();
   expect(pages.map(({ path }) => path).filter((path) => !table.includes(`(${path})`))).toEqual([]);
+});
+
+test('the changelog starts with this version, and every image and tarball that we name is of it', () => {
+  expect(PAGES[1].text.match(/^## (.*)/m)[1]).toBe(VERSION);
+  const deployed = ['Dockerfile', 'analyzer.yaml'].map((name) => readFileSync(packagePath(`deploy/${name}`), 'utf8'));
+  const named = [...deployed, ...PAGES.map(({ text }) => text)].join().match(/(?<=weighbridge[:-])\d+\.\d+\.\d+/g);
+  expect(new Set(named)).toEqual(new Set([VERSION]));
 });

@@ -42,7 +42,7 @@ const anchorOf = (heading: string) =>
     .replaceAll(' ', '-');
 
 const names = readdirSync(packagePath('docs')).filter((name) => name.endsWith('.md'));
-export const PAGES = ['README.md', ...names.map((name) => `docs/${name}`)].map(pageAt);
+export const PAGES = ['README.md', 'CHANGELOG.md', ...names.map((name) => `docs/${name}`)].map(pageAt);
 
 const row = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |\n`;
 export const table = (titles, rows) => `${row(titles)}|${'---|'.repeat(titles.length)}\n${rows.map(row).join('')}`;
