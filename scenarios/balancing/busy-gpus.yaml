@@ -24,5 +24,5 @@ load:
 
 expect:
   - { check: share, route: chat, backend: busy, from: 2m, min: 5, max: 33 }
-  - { check: ttft, route: chat, percentile: 95, from: 2m, max: 8s }
+  - { check: ttft, route: chat, percentile: 95, from: 2m, max: 4s }
   - { check: throughput, route: chat, from: 2m, min: 7500 }

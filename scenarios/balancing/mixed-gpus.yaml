@@ -20,4 +20,4 @@ load:
 
 expect:
   - { check: weight, route: chat, backend: slow, from: 2m, min: 14, max: 38 }
-  - { check: ttft, percentile: 95, from: 2m, max: 5s }
+  - { check: ttft, percentile: 99, from: 2m, max: 2s }
