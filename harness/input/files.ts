@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from 'node:fs';
+import { realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import { fdir } from 'fdir';
 import { textAt } from '../../platform/json.ts';
@@ -59,9 +59,9 @@ export function filesBelow(folder: string, order: typeof byCharacter, visited = 
     .flatMap((path) => (statusOf(path)?.isDirectory() ? filesBelow(path, order, visited) : path));
 }
 
-export function statusOf(path: string) {
+export function statusOf(path: string, stat: (path: string) => Stats = statSync) {
   try {
-    return statSync(path);
+    return stat(path);
   } catch {
     // Whoever reads it as a file says what is wrong with it.
     return undefined;

@@ -147,8 +147,17 @@ describe('refusals', () => {
   });
 
   test('an --out that is the sweep', async () => {
-    const { code, file } = await calibrate([HEADER, ...ROWS], '--out', 'FOLDER/sweep.csv');
+    const { code, file } = await calibrate([HEADER, ...ROWS], '--out', 'FOLDER/sweep.csv', '--force');
     expect(code).toBe(2);
     expect(readFileSync(file, 'utf8')).toContain(HEADER);
+  });
+
+  test('an --out that exists, unless it is forced', async () => {
+    const out = join(folderWith({ 'pod.yaml': 'kvCacheTokens: 123456' }), 'pod.yaml');
+    const again = (...flags) => calibrate([HEADER, ...ROWS.slice(4, 7)], '--out', out, ...flags);
+    expect(await again()).toMatchObject({ code: 2, stderr: expect.stringContaining('pod.yaml exists; add --force') });
+    expect(readFileSync(out, 'utf8')).toBe('kvCacheTokens: 123456');
+    expect((await again('--force')).code).toBe(0);
+    expect(readFileSync(out, 'utf8')).toContain('stepTimeMs');
   });
 });

@@ -1,4 +1,3 @@
-import { existsSync, statSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { MODEL_SERVERS, SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
 import { ENGINE_TRAITS } from '../../../mocks/server/engine-traits.ts';
@@ -18,7 +17,7 @@ import { readSweep } from '../../tools/calibrate/sweep.ts';
 import { wholeNumber } from '../flags/counts.ts';
 import { profileFromFlags } from '../flags/hardware.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
-import { writeOutputFile } from '../output/output-folder.ts';
+import { checkOutputFile, writeOutputFile } from '../output/output-folder.ts';
 
 const EXAMPLES = `
 Examples:
@@ -27,6 +26,7 @@ Examples:
 
 interface Flags {
   readonly out?: string;
+  readonly force?: boolean;
   readonly json?: boolean;
   readonly server?: string;
   readonly model?: keyof typeof MODELS;
@@ -47,6 +47,7 @@ export function configure(command: Command): void {
   command
     .argument('<paths...>', 'files or folders that a benchmark tool wrote, or a table of its runs')
     .option('--out <profile>', 'write the profile to this file instead of printing it')
+    .option('--force', 'overwrite the --out file')
     .option('--json', 'print the result as JSON, and the report on standard error')
     .addOption(oneOf('--server <name>', 'the server that was measured', MODEL_SERVERS))
     .addOption(oneOf('--model <name>', 'the model that was measured', MODELS))
@@ -86,17 +87,6 @@ function hardwareOf({ model, gpu, gpusPerPod = 1, precision }: Flags, engine: En
   });
 }
 
-function checkOut(out: string, file: string): void {
-  const statOf = (path: string) => (existsSync(path) ? statSync(path) : undefined);
-  const [target, source] = [statOf(out), statOf(file)];
-  if (out === '' || out.endsWith('/') || (target && !target.isFile())) {
-    throw new UsageError('--out needs the name of a file, such as pod.yaml');
-  }
-  if (target && target.ino === source?.ino && target.dev === source.dev) {
-    throw new UsageError(`--out ${out} would overwrite the sweep`);
-  }
-}
-
 export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
   const flags = command.opts<Flags>();
   const { out, json, server, model, gpu, gpusPerPod } = flags;
@@ -106,7 +96,11 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   const hardware = hardwareOf(flags, engine);
 
   const sweep = readSweep(command.args, { ttft: flags.ttftUnit, gap: flags.gapUnit, promptTokens, outputTokens });
-  if (out !== undefined) for (const file of new Set(sweep.rows.flatMap((row) => row.file ?? []))) checkOut(out, file);
+  checkOutputFile(
+    out,
+    flags.force,
+    sweep.rows.flatMap((row) => row.file ?? []),
+  );
   const limits = { kvCacheTokens, maxRunning, stepTokenBudget: maxStepTokens };
   const calibration = calibrate(sweep, { hardware, admission, limits });
   const profile = profileOf(calibration, { model, gpu, gpusPerPod, admission });

@@ -1,4 +1,3 @@
-import { existsSync, lstatSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
@@ -10,7 +9,7 @@ import { printable } from '../../../reports/text/printable.ts';
 import { atUrl, type ServicePort, throughApiServer } from '../../tools/capture/prometheus-access.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { abortOnSignals } from '../output/interruption.ts';
-import { writeOutputFile } from '../output/output-folder.ts';
+import { checkOutputFile, writeOutputFile } from '../output/output-folder.ts';
 
 const DEFAULT_SPAN_MS = 15 * 60_000;
 
@@ -77,12 +76,7 @@ function checkFlags({ out, force, prometheus, prometheusService, span }: Flags):
   if (span !== undefined && prometheus === undefined && !prometheusService) {
     throw new UsageError('--span needs --prometheus or --prometheus-service');
   }
-  if (out === undefined) return;
-  const target = existsSync(out) ? lstatSync(out) : undefined;
-  if (out === '' || out.endsWith('/') || (target && !target.isFile())) {
-    throw new UsageError('--out needs the name of a file, such as dump.json');
-  }
-  if (target && !force) throw new UsageError(`${out} exists; --force overwrites it`);
+  if (out !== undefined) checkOutputFile(out, force);
 }
 
 export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {

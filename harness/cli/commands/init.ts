@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, dirname, relative, sep } from 'node:path';
 import type { Command } from 'commander';
 import { InputError, UsageError } from '../../../platform/problems.ts';
@@ -11,7 +11,7 @@ import { PLAIN_SETUP } from '../../tools/init/setup.ts';
 import { schemaLocation, starter } from '../../tools/init/starter.ts';
 import { addVarFlag, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
-import { writeOutputFile } from '../output/output-folder.ts';
+import { checkOutputFile, writeOutputFile } from '../output/output-folder.ts';
 
 const EXAMPLES = `
 Examples:
@@ -48,25 +48,11 @@ function manifestFiles(paths: readonly string[], stderr: Streams['stderr']): str
   return files;
 }
 
-function checkTarget(out: string, manifests: readonly string[], isForced: boolean): void {
-  const notFile = new UsageError('--out needs the name of a file, such as chat.yaml');
-  if (out === '' || out === '-' || out.endsWith('/')) throw notFile;
-  if (existsSync(out)) {
-    if (!statSync(out).isFile()) throw notFile;
-    if (manifests.some((file) => existsSync(file) && realpathSync(file) === realpathSync(out))) {
-      throw new UsageError(`${out} is one of the manifests; choose another --out`);
-    }
-  }
-  const isTaken = existsSync(`${dirname(out)}/`) && lstatSync(out, { throwIfNoEntry: false });
-  if (isTaken && !isForced) throw new UsageError(`${out} exists; add --force to overwrite it`);
-}
-
 export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
   const { out, force, ...flags } = command.opts<Flags>();
   const files = manifestFiles(command.args, stderr);
   if (flags.var && files.length === 0) throw new UsageError('--var needs manifests to fill');
-  if (out !== undefined) checkTarget(out, files, force === true);
-  else if (force) throw new UsageError('--force needs --out');
+  checkOutputFile(out, force, files);
 
   const file = out ?? 'starter scenario';
   const vars = new Map(Object.entries(overridesOf(flags).vars));

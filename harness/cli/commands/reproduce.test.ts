@@ -78,7 +78,7 @@ it('overwrites nothing without --force, and never the dump', async () => {
   expect((await again(out, '--force')).code).toBe(0);
   rmSync(out);
   expect((await again(out)).stderr).toContain('bug.script.py exists');
-  expect((await again(dump, '--force')).stderr).toContain('is part of the dump');
+  expect((await again(dump, '--force')).stderr).toContain('is one of the inputs');
   expect((await again(folder, '--force')).stderr).toContain('is not a file');
   expect(readdirSync(folder)).toEqual(['bug.script.py', 'dump.json']);
 });

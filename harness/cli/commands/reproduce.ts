@@ -1,12 +1,9 @@
-import { lstatSync, statSync } from 'node:fs';
 import { basename, dirname, join, parse } from 'node:path';
 import { type Command, Option } from 'commander';
 import { SCOPES, type Scope } from '../../../platform/annotations/weights.ts';
-import { UsageError } from '../../../platform/problems.ts';
 import { replayLines } from '../../../reports/run/metrics-replay.ts';
 import { printable } from '../../../reports/text/printable.ts';
 import { quoteForShell } from '../../../reports/text/shell.ts';
-import type { Dump } from '../../input/dump/dump.ts';
 import { readDump } from '../../input/dump/read-dump.ts';
 import { replayMetrics } from '../../run/replay-metrics.ts';
 import { EXPECTS, type ReproduceOptions } from '../../tools/reproduce/draft.ts';
@@ -14,7 +11,7 @@ import { labelOf } from '../../tools/reproduce/names.ts';
 import { reproduce, trialLoad } from '../../tools/reproduce/reproduce.ts';
 import { collect } from '../flags/repeatable.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
-import { OutputFolder } from '../output/output-folder.ts';
+import { checkOutputFile, OutputFolder } from '../output/output-folder.ts';
 
 const EXAMPLES = `
 Examples:
@@ -49,27 +46,6 @@ export function configure(command: Command): void {
     .addHelpText('after', EXAMPLES);
 }
 
-/** Undefined where nothing can be seen, so that writing there says why. */
-function statusOf(path: string, stat = statSync) {
-  try {
-    return stat(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-function checkTarget(path: string, dump: Dump, isForced: boolean): void {
-  if (!statusOf(path, lstatSync)) return;
-  const target = statusOf(path);
-  if (target && !target.isFile()) throw new UsageError(`${path} is not a file; --out needs a name such as bug.yaml`);
-  const files = new Set([...dump.objects, ...dump.bareAnnotations, ...dump.series].map(({ place }) => place.file));
-  const sources = [...files].map((file) => statusOf(file));
-  if (target && sources.some((source) => source?.ino === target.ino && source.dev === target.dev)) {
-    throw new UsageError(`${path} is part of the dump; choose another --out`);
-  }
-  if (!isForced) throw new UsageError(`${path} exists; add --force to overwrite it`);
-}
-
 export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
   const {
     out,
@@ -81,8 +57,7 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
     lightLoad,
     ...flags
   } = command.opts<Flags>();
-  if (out === '' || out === '-' || out.endsWith('/'))
-    throw new UsageError('--out needs the name of a file, such as bug.yaml');
+  checkOutputFile(out, true);
   const dump = await readDump(command.args);
   const [continues, allowsScript] = [flags.continue ?? false, flags.allowScript ?? false];
   const stem = labelOf(parse(out).name, 'scenario');
@@ -92,7 +67,8 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   // The scenario goes last, so that it never names a file that is not there.
   const files = [...reproduction.files, [basename(out), reproduction.text] as const];
   const pathOf = (name: string) => join(dirname(out), name);
-  for (const [name] of files) checkTarget(pathOf(name), dump, force);
+  const inputs = [...dump.objects, ...dump.bareAnnotations, ...dump.series].map(({ place }) => place.file);
+  for (const [name] of files) checkOutputFile(pathOf(name), force, inputs);
   const folder = new OutputFolder(dirname(out));
   for (const [name, text] of files) folder.write(name, [text]);
 

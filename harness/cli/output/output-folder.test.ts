@@ -50,3 +50,14 @@ test('a name that Windows keeps for a device is not given out', () => {
     'console',
   ]);
 });
+
+test('an added file that its user has edited is kept, and the new one takes the next name', () => {
+  const folder = new OutputFolder(folderWith({ 'case.yaml': 'edited' }));
+  expect(['found', 'found', 'other'].map((text) => folder.add('case', '.yaml', text))).toEqual([
+    'case-2.yaml',
+    'case-2.yaml',
+    'case-3.yaml',
+  ]);
+  expect(readFileSync(join(folder.path, 'case.yaml'), 'utf8')).toBe('edited');
+  expect(readFileSync(join(folder.path, 'case-2.yaml'), 'utf8')).toBe('found');
+});

@@ -1,7 +1,8 @@
-import { existsSync, lstatSync, mkdirSync, realpathSync, rmSync, unlinkSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, unlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { EnvironmentError, UsageError } from '../../../platform/problems.ts';
 import type { Formats } from '../../../reports/formats.ts';
+import { statusOf } from '../../input/files.ts';
 import { causeOf, isDeviceOrPipe, writeToDevice, writeWholeFile } from './whole-file.ts';
 
 const MAX_STEM_CHARACTERS = 80;
@@ -41,6 +42,17 @@ export class OutputFolder {
     }
   }
 
+  /** For a file that its user may edit. Where another text has its name, it takes the next free one, which is returned. */
+  add(stem: string, extension: string, text: string): string {
+    for (let copy = 1; ; copy++) {
+      const name = `${stem}${copy > 1 ? `-${copy}` : ''}${extension}`;
+      const path = join(this.path, name);
+      if (!isTaken(path)) this.write(name, [text]);
+      else if (!statusOf(path)?.isFile() || readFileSync(path, 'utf8') !== text) continue;
+      return name;
+    }
+  }
+
   /** The file appears whole or not at all. */
   write(name: string, pieces: Iterable<string>): void {
     writeWholeFile(join(this.path, name), pieces);
@@ -49,6 +61,24 @@ export class OutputFolder {
   writeAll<Subject extends unknown[]>(formats: Formats<Subject>, ...subject: Subject): void {
     for (const [name, render] of Object.entries(formats)) this.write(name, render(...subject));
   }
+}
+
+/** A broken link counts. Where nothing can be seen, writing there says why. */
+const isTaken = (path: string) => statusOf(path, lstatSync) !== undefined;
+
+/** Throws `UsageError` unless a file that its user may edit can be written here. No input is ever overwritten. */
+export function checkOutputFile(path: string | undefined, isForced = false, inputs: Iterable<string> = []): void {
+  if (path === undefined) {
+    if (isForced) throw new UsageError('--force needs --out');
+    return;
+  }
+  if (path === '' || path === '-' || path.endsWith('/')) throw new UsageError('--out needs the name of a file');
+  const target = statusOf(path);
+  if (target && !target.isFile()) throw new UsageError(`${path} is not a file; --out needs the name of one`);
+  const sources = target ? [...new Set(inputs)].map((file) => statusOf(file)) : [];
+  if (sources.some((source) => source?.ino === target?.ino && source?.dev === target?.dev))
+    throw new UsageError(`${path} is one of the inputs; choose another --out`);
+  if (isTaken(path) && !isForced) throw new UsageError(`${path} exists; add --force to overwrite it`);
 }
 
 /** The one file that `--out` names. A link is followed, and a device such as `/dev/stdout` is never replaced. */

@@ -53,12 +53,11 @@ function save({ discovery, files }: Found, seed: number, folder: OutputFolder | 
   const scenario = caseText(discovery, seed, (original) => {
     const file = files[original] ?? { path: original };
     if ('path' in file) return folder ? relative(realPathOf(folder.path), realPathOf(file.path)) : resolve(file.path);
-    scriptCopy = `${name}.py`;
-    folder?.write(scriptCopy, [file.text]);
+    scriptCopy = folder?.add(name, '.py', file.text) ?? `${name}.py`;
     return scriptCopy;
   });
-  folder?.write(`${name}.yaml`, [scenario]);
-  return { file: folder ? join(folder.path, `${name}.yaml`) : null, scriptCopy: scriptCopy as string | null, scenario };
+  const file = folder ? join(folder.path, folder.add(name, '.yaml', scenario)) : null;
+  return { file, scriptCopy: scriptCopy as string | null, scenario };
 }
 
 /** The machine that merges shards need not have the file. */
