@@ -124,9 +124,7 @@ const dashboardTable: Form = (source, start, dump) => {
     dump.note(place, `left out ${countOf(unnamed, 'column')} with no known metric in its name; ${advice}`);
   }
   if (unnamed === labels.length) return { end, is: 'data' };
-  const { rows } = readTimeTable(source.text, source.file, {
-    choose: (legends) => legends.filter((_, at) => labels[at]),
-  });
+  const { rows } = readTimeTable(source.text, source.file, (legends) => legends.filter((_, at) => labels[at]));
   const pointsOf = (column: number) =>
     rows.flatMap(({ atMs, values }) => (values[column] === undefined ? [] : { atMs, value: values[column] }));
   dump.addSeries(labels.flatMap((found, column) => (found ? { labels: found, points: pointsOf(column), place } : [])));

@@ -132,3 +132,13 @@ test.each([
   expect(ownersAmong(pods)(series[0])).toEqual([pods[0]]);
   expect(notes.some((note) => note.includes('left out 1 column'))).toBe(file === 'panel.csv');
 });
+
+test.each([
+  ['requests_total', [0, 1200, 1200, 4800], {}],
+  ['Value', [0, 1200, 1200, 4800], { counter: true }],
+  ['Count', [1200, 1200, 1200, 1200], { per: '1m' }],
+])('the column %s of %j, with %j, sends the requests that it counted', async (legend, values, keys) => {
+  const text = [`time_s,${legend}`, ...values.map((value, minute) => `${60 * minute},${value}`)].join('\n');
+  const { result } = await run({ 'rate.csv': text }, { rate: { file: 'rate.csv', ...keys } });
+  expect(result.summary.requests / 4800).toBeCloseTo(1, 1);
+});

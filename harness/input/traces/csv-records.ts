@@ -1,12 +1,9 @@
 import { InputError } from '../../../platform/problems.ts';
-import { BadRow } from './bad-row.ts';
-import { type CsvRow, checkWidth, DELIMITERS, isBlankOrComment, OPEN_QUOTE, readRows, splitRow } from './csv-rows.ts';
+import { BadRow } from './cells.ts';
+import { type CsvRow, checkWidth, DELIMITERS, isFiller, OPEN_QUOTE, readRows, splitRow } from './csv-rows.ts';
 import { HASH_COLUMN, plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';
 import type { Cells, PossibleStart, Records } from './records.ts';
-
-/** The rule under a header in Markdown or psql, and psql's last line. */
-const FRAME = /^([-+:]{6,}|\(\d+ rows?\))$/;
 
 /** A table under a header, with any of the usual delimiters. */
 export class CsvRecords implements Records {
@@ -54,7 +51,7 @@ export class CsvRecords implements Records {
       for (let column = 0; column < 3; column++) cells[column] = row[positions[column] as number]?.trim() ?? '';
       const firstCharacter = cells[0].charAt(0);
       const looksLikeData = firstCharacter >= '0' && firstCharacter <= '9' && row[0] !== '#';
-      if (!looksLikeData && this.isFiller(row.map((cell) => cell.trim()))) continue;
+      if (!looksLikeData && (isFiller(row.map((cell) => cell.trim())) || this.isHeader(row))) continue;
       if (row.length !== this.header.length) checkWidth(row, this.header.length, this.fewestCells, this.delimiter);
       this.row = row;
       return cells;
@@ -70,12 +67,8 @@ export class CsvRecords implements Records {
     this.lines.close();
   }
 
-  /** A blank row, a comment, a printed table's frame, or the header again where two files were joined. */
-  private isFiller(row: readonly string[]): boolean {
-    return (
-      isBlankOrComment(row) ||
-      FRAME.test(row.join('')) ||
-      this.positions.every((at) => plainName(row[at] ?? '') === this.header[at])
-    );
+  /** As where two files were joined. */
+  private isHeader(row: readonly string[]): boolean {
+    return this.positions.every((at) => plainName(row[at] ?? '') === this.header[at]);
   }
 }

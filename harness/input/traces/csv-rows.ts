@@ -1,5 +1,6 @@
 import Papa from 'papaparse';
-import { BadRow } from './bad-row.ts';
+import { InputError } from '../../../platform/problems.ts';
+import { BadRow } from './cells.ts';
 import { type LineReader, MAX_LINE_CHARACTERS } from './line-reader.ts';
 
 export const DELIMITERS = [',', ';', '\t', '|'];
@@ -9,6 +10,12 @@ const MAX_LINES_IN_A_ROW = 100;
 export const OPEN_QUOTE = 'has a quote that is not closed where its cell ends';
 /** The end of a Markdown block, in which a table is pasted from a chat or a ticket. */
 export const FENCE = '```';
+
+/** The rule under a header in Markdown or psql, and psql's last line. */
+const FRAME = /^([-+:]{6,}|\(\d+ rows?\))$/;
+const MARKDOWN_RULE = /^:?-+:?$|^$/;
+
+type Lines = Pick<LineReader, 'path' | 'lineNumber' | 'nextMany'>;
 
 export interface CsvRow {
   readonly line: number;
@@ -35,7 +42,7 @@ const heightOf = (text: string) => text.split('\n').length;
 const isTooLong = (text: string) => text.length > MAX_LINE_CHARACTERS || heightOf(text) > MAX_LINES_IN_A_ROW;
 
 /** The rest of the file, parsed a piece at a time. */
-export function* readRows(lines: LineReader, delimiter: string): Generator<CsvRow, undefined, undefined> {
+export function* readRows(lines: Lines, delimiter: string): Generator<CsvRow, undefined, undefined> {
   // Papa.parse makes a parser for each call, which takes twice as long over a file.
   const parser = new Papa.Parser({ delimiter, newline: '\n' });
   let openRow = '';
@@ -60,11 +67,22 @@ export function* readRows(lines: LineReader, delimiter: string): Generator<CsvRo
   if (openRow !== '') yield { line: lines.lineNumber + 1, cells: undefined };
 }
 
-export function isBlankOrComment(row: readonly string[]): boolean {
+/** The trimmed rows that hold data. Throws `InputError` at a fault in the quotes. */
+export function* rowsUnder(header: readonly string[], lines: Lines, delimiter: string) {
+  for (const { line, cells: written } of readRows(lines, delimiter)) {
+    if (!written) throw new InputError([{ file: lines.path, line, message: OPEN_QUOTE }]);
+    const cells = written.map((cell) => cell.trim());
+    if (!isFiller(cells) && !header.every((name, at) => cells[at] === name)) yield { line, cells };
+  }
+}
+
+/** A blank row, a comment, or a printed table's frame. */
+export function isFiller(row: readonly string[]): boolean {
   const [first = ''] = row;
   // A spreadsheet's #N/A or #REF! is a bad cell, not a comment.
   const isComment = /^#(\s|$)/.test(first) || (row.length === 1 && (first.startsWith('#') || first === FENCE));
-  return isComment || row.every((cell) => cell === '' || cell === '\x1a');
+  const isRule = FRAME.test(row.join('')) || (row.length > 1 && row.every((cell) => MARKDOWN_RULE.test(cell)));
+  return isComment || isRule || row.every((cell) => cell === '' || cell === '\x1a');
 }
 
 /** Throws `BadRow` when the row has lost a cell that it needs, or has gained one. */

@@ -1,4 +1,4 @@
-import { BadRow, quoteCell } from './bad-row.ts';
+import { BadRow, quoteCell } from './cells.ts';
 
 export type DateOrder = 'day-first' | 'month-first';
 

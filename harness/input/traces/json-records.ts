@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, listAt, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { parseJsonFile } from '../files.ts';
-import { BadRow } from './bad-row.ts';
+import { BadRow } from './cells.ts';
 import { FENCE } from './csv-rows.ts';
 import { plainName, type TraceFormat } from './formats.ts';
 import type { LineReader } from './line-reader.ts';

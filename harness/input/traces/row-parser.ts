@@ -1,11 +1,10 @@
 import type { Prefix } from '../../../mocks/server/prefix.ts';
-import { BadRow, quoteCell } from './bad-row.ts';
+import { BadRow, decimalMarkOf, decimalMarkOfCount, isBlank, parseNumber, quoteCell } from './cells.ts';
 import { DateParser, dateOrderOf } from './date-parser.ts';
 import { TIME_UNITS, type TimeUnit, type TraceOptions, UNIT_NAMES, unitOfUnixTime } from './formats.ts';
-import { decimalMarkOf, decimalMarkOfCount, parseNumber } from './number-parser.ts';
 import { openRecords } from './open-records.ts';
 import type { Cells, Records } from './records.ts';
-import { isBlank, RowPrefixes } from './row-prefixes.ts';
+import { RowPrefixes } from './row-prefixes.ts';
 
 const MAX_TOKENS = 1_000_000_000;
 

@@ -1,5 +1,5 @@
 import { chainedId, type Prefix } from '../../../mocks/server/prefix.ts';
-import { BadRow } from './bad-row.ts';
+import { BadRow, isBlank } from './cells.ts';
 import { HASH_COLUMN, PARENT_COLUMN } from './formats.ts';
 import type { Records } from './records.ts';
 
@@ -44,6 +44,3 @@ export class RowPrefixes {
     });
   }
 }
-
-/** How logs spell a value that they lack. */
-export const isBlank = (cell: string) => /^(|-|null|none|nan|n\/a|\\N|<nil>)$/i.test(cell);

@@ -1,14 +1,11 @@
-import Papa from 'papaparse';
 import { InputError } from '../../../platform/problems.ts';
-import { BadRow, quoteCell } from './bad-row.ts';
-import { checkWidth, DELIMITERS, isBlankOrComment, MAX_HEADER_LINE, OPEN_QUOTE, splitRow } from './csv-rows.ts';
+import { BadRow, decimalMarkOf, isBlank, parseNumber, quoteCell } from './cells.ts';
+import { checkWidth, DELIMITERS, MAX_HEADER_LINE, rowsUnder, splitRow } from './csv-rows.ts';
 import { DateParser, dateOrderOf } from './date-parser.ts';
 import { TIME_UNITS, type TimeUnit, unitOfUnixTime } from './formats.ts';
-import { decimalMarkOf, parseNumber } from './number-parser.ts';
 
 const MAX_CELLS = 5_000_000;
 const TIME_HEADER = /^(?:@?time(?:stamp)?|ts|date[ _/]?(?:time)?|offset)(?:[_ ]\(?(?:(s|ms|us|ns)|utc)\)?)?$/i;
-const NO_VALUE = /^(?:|undefined|null|nan|n\/a|no data|-)$/i;
 const NUMBER_AND_UNIT = /^(.*?[\d.])\s*([^\d.,\s][^\d]*)?$/;
 /** What Grafana's "formatted data" puts after a number. */
 const UNIT =
@@ -17,13 +14,13 @@ const UNIT =
 /** A dashboard's export: a column of times, and one for each series. */
 export interface TimeTable {
   readonly names: readonly string[];
-  /** Columns whose name or cells gave a rate a minute or an hour. Their values are now a second. */
-  readonly converted: ReadonlySet<string>;
   /** In time order. */
   readonly rows: readonly {
     readonly line: number;
     readonly atMs: number;
     readonly values: readonly (number | undefined)[];
+    /** The seconds that each value is counted over, where its cell says so. */
+    readonly seconds: readonly (number | undefined)[];
   }[];
 }
 
@@ -35,19 +32,8 @@ export function timeTableHeader(line: string): { delimiter: string; cells: strin
   }).find(({ cells, timeAt }) => cells.length > 1 && timeAt >= 0);
 }
 
-interface Reading {
-  /** Only these columns are parsed, since the units of the others may be any. */
-  readonly choose?: (names: readonly string[]) => readonly string[];
-  /** The seconds that a column's values are counted over, where its cells do not say. */
-  readonly secondsOf?: (name: string) => number;
-}
-
-/** Throws `InputError`. */
-export function readTimeTable(
-  text: string,
-  file: string,
-  { choose = (names) => names, secondsOf = () => 1 }: Reading = {},
-): TimeTable {
+/** Only the columns that `choose` gives are parsed, since the units of the others may be any. Throws `InputError`. */
+export function readTimeTable(text: string, file: string, choose = (names: readonly string[]) => names): TimeTable {
   const lines = text.split(/\r\n?|\n/);
   const top = lines.slice(0, MAX_HEADER_LINE).findIndex(timeTableHeader);
   const header = timeTableHeader(lines[top] ?? '');
@@ -58,12 +44,17 @@ export function readTimeTable(
   const chosen = new Set(choose(names));
   if (lines.length * names.length > MAX_CELLS) throw new InputError([{ file, message: `has over ${MAX_CELLS} cells` }]);
 
-  const { data, errors } = Papa.parse<string[]>(lines.slice(top + 1).join('\n'), { delimiter, newline: '\n' });
-  if (errors[0]) throw new InputError([{ file, line: top + 2 + (errors[0].row ?? 0), message: OPEN_QUOTE }]);
-  const written = data
-    .map((cells, index) => ({ line: top + 2 + index, cells: cells.map((cell) => cell.trim()) }))
-    .filter(({ cells }) => !isBlankOrComment(cells) && cells[timeAt] !== timeName)
-    .map(({ line, cells }) => ({ line, cells: timeFirst(cells) }));
+  const pieces = [
+    `${lines
+      .slice(top + 1)
+      .join('\n')
+      .replaceAll('\ufeff', '')}\n`,
+  ];
+  const rest = { path: file, lineNumber: top + 1, nextMany: () => pieces.pop() ?? '' };
+  const written = Array.from(rowsUnder(header.cells, rest, delimiter), ({ line, cells }) => ({
+    line,
+    cells: timeFirst(cells),
+  }));
   const evidence = <Verdict>(judge: (cells: string[]) => Verdict | undefined) => {
     for (const { cells } of written) if (judge(cells) !== undefined) return judge(cells);
     return undefined;
@@ -85,17 +76,15 @@ export function readTimeTable(
       throw new BadRow(`${quoteCell(cell)} has no unit; call the column time_s or time_ms`);
     return (unit ? parseNumber(cell, mark) * TIME_UNITS[unit] : dates.parse(cell)) / 1000;
   };
-  const converted = new Set<string>();
-  const numberOf = (cell: string, name: string) => {
-    if (NO_VALUE.test(cell)) return undefined;
+  const readingOf = (cell: string) => {
+    if (isBlank(cell)) return undefined;
     const [, digits = cell, suffix = ''] = NUMBER_AND_UNIT.exec(cell) ?? [];
     const parts = UNIT.exec(suffix)?.groups;
     if (!parts)
       throw new BadRow(`${quoteCell(cell)} has a unit that is not known; export it with "Formatted data" off`);
     const scale = parts.scale ? (/^k/i.test(parts.scale) ? 1e3 : 1e6) : 1;
-    const seconds = parts.perMinute ? 60 : parts.perSecond ? 1 : secondsOf(name);
-    if (seconds > 1) converted.add(name);
-    return (parseNumber(digits, mark) * scale) / (parts.percent ? 100 : seconds);
+    const seconds = parts.perMinute ? 60 : parts.perSecond ? 1 : undefined;
+    return { value: (parseNumber(digits, mark) * scale) / (parts.percent ? 100 : 1), seconds };
   };
 
   const rows = written.map(({ line, cells }) => {
@@ -103,14 +92,14 @@ export function readTimeTable(
     try {
       checkWidth(cells, names.length + 1, names.length + 1, delimiter);
       const atMs = timeOf(cells[0] as string);
-      const values = names.map((name, at) => {
+      const readings = names.map((name, at) => {
         field = name;
-        return chosen.has(name) ? numberOf(cells[at + 1] as string, name) : undefined;
+        return chosen.has(name) ? readingOf(cells[at + 1] as string) : undefined;
       });
-      return { line, atMs, values };
+      return { line, atMs, values: readings.map((one) => one?.value), seconds: readings.map((one) => one?.seconds) };
     } catch (error) {
       throw error instanceof BadRow ? new InputError([{ file, line, field, message: error.message }]) : error;
     }
   });
-  return { names, converted, rows: rows.sort((a, b) => a.atMs - b.atMs) };
+  return { names, rows: rows.sort((a, b) => a.atMs - b.atMs) };
 }

@@ -1,6 +1,6 @@
 import { InputError, type Problem } from '../../../platform/problems.ts';
 import type { TraceReader } from '../../model/scenario.ts';
-import { BadRow } from './bad-row.ts';
+import { BadRow } from './cells.ts';
 import { NO_UNIT } from './date-parser.ts';
 import { type TimeUnit, type TraceOptions, unitOfUnixTime } from './formats.ts';
 import { MAX_HELD_ROWS, OrderedReader, type TraceExtent } from './ordered-reader.ts';

@@ -1,13 +1,6 @@
 import { InputError } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
-import {
-  DELIMITERS,
-  isBlankOrComment,
-  MAX_HEADER_LINE,
-  OPEN_QUOTE,
-  readRows,
-  splitRow,
-} from '../../input/traces/csv-rows.ts';
+import { DELIMITERS, isFiller, MAX_HEADER_LINE, rowsUnder, splitRow } from '../../input/traces/csv-rows.ts';
 import { LineReader } from '../../input/traces/line-reader.ts';
 import { type BenchmarkField, type Columns, EXPECTED_COLUMN, findColumns, QUANTITIES } from './columns.ts';
 
@@ -19,7 +12,6 @@ const LENGTHS_IN_A_HEADING = [
   /(?:isl|input(?: tokens| length)?)\W{0,3}(\d[\d,]{0,8})\W{1,9}(?:osl|output(?: tokens| length)?)\W{0,3}(\d[\d,]{0,8})/i,
 ];
 const UNIT_IN_CELL = /(?<=\d) ?([mun]?s)$/;
-const MARKDOWN_RULE = /^:?-+:?$|^$/;
 
 /** A benchmark's runs as a table of text, whichever kind of file they came from. */
 export interface Sheet {
@@ -66,7 +58,7 @@ export function readSheet(file: string): Sheet {
   return withLines(file, (lines) => {
     const header = findHeader(lines);
     const headings = withLines(file, headingsIn);
-    const rows = rowsUnder(lines, header.delimiter, header.headers).filter(
+    const rows = runsUnder(lines, header.delimiter, header.headers).filter(
       ({ line, cells }) => cells.filter(Boolean).length > 2 || !headings.some((heading) => heading.line === line),
     );
     return withUnitsInHeaders({ file, ...header, rows, headings });
@@ -93,7 +85,7 @@ function withUnitsInHeaders(sheet: Sheet): Sheet {
 
 /** Every row, for a table that has its quantities down the side. */
 export const readCells = (file: string, delimiter: string) =>
-  withLines(file, (lines) => rowsUnder(lines, delimiter, ['']));
+  withLines(file, (lines) => runsUnder(lines, delimiter, ['']));
 
 function headingsIn(lines: LineReader) {
   const headings = [];
@@ -137,21 +129,16 @@ function checkNoRunAbove(lines: LineReader, titles: Map<number, string>, delimit
   const positions = QUANTITIES.flatMap((quantity) => columns.candidates[quantity].map(({ position }) => position));
   for (const [line, text] of titles) {
     const cells = splitRow(text, delimiter);
-    if (isBlankOrComment(cells) || !positions.every((position) => /^\d/.test(cells[position] ?? ''))) continue;
+    if (isFiller(cells) || !positions.every((position) => /^\d/.test(cells[position] ?? ''))) continue;
     throw refusal(lines, line, `looks like a run, but the header is only at line ${lines.lineNumber}`);
   }
 }
 
-function rowsUnder(lines: LineReader, delimiter: string, headers: readonly string[]): Sheet['rows'] {
+function runsUnder(lines: LineReader, delimiter: string, headers: readonly string[]): Sheet['rows'] {
   const rows = [];
-  for (const { line, cells: written } of readRows(lines, delimiter)) {
-    if (!written) throw refusal(lines, line, OPEN_QUOTE);
-    const cells = written.map((cell) => cell.trim());
-    const isHeaderAgain = headers.every((header, at) => cells[at] === header);
-    const isRule = cells.length > 1 && cells.every((cell) => MARKDOWN_RULE.test(cell));
-    if (!isBlankOrComment(cells) && !isHeaderAgain && !isRule) rows.push({ line, cells });
-    if (rows.length > MAX_RUNS) {
-      throw refusal(lines, line, `has over ${MAX_RUNS} rows; a sweep has one for each run, not for each request`);
+  for (const row of rowsUnder(headers, lines, delimiter)) {
+    if (rows.push(row) > MAX_RUNS) {
+      throw refusal(lines, row.line, `has over ${MAX_RUNS} rows; a sweep has one for each run, not for each request`);
     }
   }
   return rows;

@@ -3,7 +3,7 @@ import { InputError, type Problem } from '../../../platform/problems.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
 import { filesBelow, statusOf } from '../../input/files.ts';
-import { quoteCell } from '../../input/traces/bad-row.ts';
+import { quoteCell } from '../../input/traces/cells.ts';
 import type { BenchmarkField } from './columns.ts';
 import { type Given, readRuns } from './runs.ts';
 import { NoBenchmark, openingOf, readSheet, type Sheet } from './sheet.ts';

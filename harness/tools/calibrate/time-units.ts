@@ -1,6 +1,6 @@
 import { InputError } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
-import { quoteCell } from '../../input/traces/bad-row.ts';
+import { quoteCell } from '../../input/traces/cells.ts';
 import { type BenchmarkColumn, MS_PER_UNIT, type TimeUnit } from './columns.ts';
 import type { Sheet } from './sheet.ts';
 
