@@ -53,6 +53,10 @@ const SLOWEST_SCRAPE_MS = 120_000;
 const FEW_FAILURES = 0.1;
 /** Of the largest batch that it has had. */
 const FULL_BATCH = 0.8;
+/** Data-centre GPUs begin to slow themselves for heat at about this temperature. */
+const HOT_CELSIUS = 85;
+/** A hardware slowdown halves the clock or worse, whatever the temperature. */
+const HALVED = 0.55;
 
 export function track(before: Track | undefined, seen: Observation, nowMs: number, assumptions: Assumptions): Track {
   const { lastScrape } = before ?? {};
@@ -106,9 +110,15 @@ function isCollectedAnew(before: Track | undefined, now: GpuReading): boolean {
   return now.atMs - before.gpuCollectedAtMs > DCGM_COLLECTION_MS;
 }
 
-/** The part of its best clock at which a busy GPU runs: 1 when nothing holds it back, or when we cannot tell. */
+/**
+ * The part of its best clock that a throttled GPU is left with, and 1 for any other. A low clock alone is no fault:
+ * at its power cap, a busy H100 gives single readings down to 61% of its best.
+ */
 export function clockRatio({ gpu, bestClockMhz }: Track): number {
-  return gpu?.clockMhz && (gpu.busy ?? 0) >= BUSY ? gpu.clockMhz / bestClockMhz : 1;
+  if (!gpu?.clockMhz || (gpu.busy ?? 0) < BUSY) return 1;
+  const ratio = gpu.clockMhz / bestClockMhz;
+  const isThrottled = gpu.isSlowed ?? ((gpu.celsius ?? 0) >= HOT_CELSIUS || ratio <= HALVED);
+  return isThrottled ? ratio : 1;
 }
 
 export function hasRecentXid({ xidAtMs }: Track, nowMs: number, assumptions: Assumptions): boolean {

@@ -13,6 +13,10 @@ export interface GpuReading {
   readonly memory: number | undefined;
   /** Of the slowest GPU, which sets the pace for all. */
   readonly clockMhz: number | undefined;
+  /** Of the hottest GPU. */
+  readonly celsius: number | undefined;
+  /** Whether a GPU says that heat or its hardware slows it. Undefined unless the exporter is set to serve that. */
+  readonly isSlowed: boolean | undefined;
   /** The best clock of any busy GPU of the same model, or 0. It shows up a GPU that was slow before we watched. */
   readonly peerClockMhz: number;
   /** The pods that have its GPU, itself included. Their readings are all of the whole GPU. */
@@ -24,7 +28,7 @@ export interface GpuReading {
 /** Below this an idle GPU lowers its own clock, which is no fault. */
 export const BUSY = 0.9;
 
-type Signal = 'busy' | 'tensor' | 'memory' | 'clockMhz' | 'xid';
+type Signal = 'busy' | 'tensor' | 'memory' | 'clockMhz' | 'celsius' | 'reasons' | 'xid';
 
 /** Each metric, by its names before and after 4.9, with the factor to our unit. The first that is there counts. */
 const METRICS: Record<Signal, Record<string, number>> = {
@@ -32,8 +36,12 @@ const METRICS: Record<Signal, Record<string, number>> = {
   tensor: { PROF_PIPE_TENSOR_ACTIVE: 1, PROF_TENSOR_UTIL_RATIO: 1 },
   memory: { PROF_DRAM_ACTIVE: 1, PROF_DRAM_UTIL_RATIO: 1 },
   clockMhz: { DEV_SM_CLOCK: 1, DEV_SM_CLOCK_HERTZ: 1e-6 },
+  celsius: { DEV_GPU_TEMP: 1, DEV_GPU_TEMP_CELSIUS: 1 },
+  reasons: { DEV_CLOCKS_EVENT_REASONS: 1, DEV_CLOCK_THROTTLE_REASONS: 1 },
   xid: { DEV_XID_ERRORS: 1, DEV_XID_ERROR: 1 },
 };
+/** Of NVML's reasons for a low clock: a hardware slowdown, the two thermal ones, and the power brake. Not the power cap. */
+const SLOWDOWN_REASONS = 0x8 | 0x20 | 0x40 | 0x80;
 const PREFIX = 'DCGM_FI_';
 /** An exporter's list of metrics can be changed, so the time comes from whichever of these it serves. */
 const TIMED = [...Object.keys(METRICS.clockMhz), 'DEV_GPU_UTIL', 'DEV_GPU_UTIL_RATIO'];
@@ -99,7 +107,7 @@ function readingOf({ model, values }: Workload, tenantsByGpu: ReadonlyMap<string
     const found = valuesOf(signal);
     return found && mean(found);
   };
-  const clocks = valuesOf('clockMhz');
+  const [clocks, temperatures] = [valuesOf('clockMhz'), valuesOf('celsius')];
   const times = values.get(SAMPLED_AT);
   const [anyMetric] = values.values();
   return {
@@ -109,6 +117,8 @@ function readingOf({ model, values }: Workload, tenantsByGpu: ReadonlyMap<string
     tensor: meanOf('tensor'),
     memory: meanOf('memory'),
     clockMhz: clocks && Math.min(...clocks),
+    celsius: temperatures && Math.max(...temperatures),
+    isSlowed: valuesOf('reasons')?.some((bits) => (bits & SLOWDOWN_REASONS) !== 0),
     podsOnGpu: Math.max(...[...(anyMetric?.keys() ?? [])].map((gpu) => tenantsByGpu.get(gpu)?.size ?? 1)),
     xid: (valuesOf('xid') ?? [])
       .filter((code) => code !== 0)
