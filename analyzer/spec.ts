@@ -2,8 +2,10 @@ import * as z from 'zod';
 import type { KubeObject } from '../platform/cluster.ts';
 import { parseDuration } from '../platform/duration.ts';
 import { labelName, objectName } from '../platform/fields.ts';
-import { textAt } from '../platform/json.ts';
+import { listAt, textAt, valueAt } from '../platform/json.ts';
 import { ROUTE_GROUPS, ROUTE_KINDS } from '../platform/routes.ts';
+import { isSecretSetting } from '../platform/secret-text.ts';
+import { credentialsIn, secretsOfLogin } from '../platform/secrets.ts';
 
 export const ANALYZER_API_VERSION = 'k8s.f5net.com/v1alpha1';
 export const ANALYZER_KIND = 'F5BigAnalyzer';
@@ -160,4 +162,19 @@ export function scheduleMsOf(spec: AnalyzerSpec): number {
 
 export function isScriptedAnalyzer(object: KubeObject): boolean {
   return object.kind === ANALYZER_KIND && textAt(object, 'spec', 'script', 'type') === 'custom';
+}
+
+/** The passwords and secret parameters in a `spec`. Read without the schema, since an invalid one has them too. */
+export function secretsOfSpec(spec: unknown): string[] {
+  const logins = listAt(spec, 'dataSources')
+    .flatMap((source) => [source, valueAt(source, 'auth')])
+    .flatMap((place) => [
+      { username: textAt(place, 'username') ?? '', password: textAt(place, 'password') ?? '' },
+      credentialsIn(textAt(place, 'endpoint') ?? ''),
+    ]);
+  const parameters = listAt(spec, 'script', 'custom', 'parameters').flatMap((parameter) => {
+    const value = textAt(parameter, 'value') ?? '';
+    return isSecretSetting(textAt(parameter, 'key') ?? '', value) ? value : [];
+  });
+  return [...logins.flatMap(secretsOfLogin), ...parameters];
 }

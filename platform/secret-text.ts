@@ -25,6 +25,16 @@ export function isSecret(name: string, value: string): boolean {
   return verdict !== 'harmless' && value !== '' && (verdict === 'password' || !SETTING.test(value));
 }
 
+/** `window`, `leastLoaded`, `DCGM`, `Qwen3` or `2048`. */
+const WORD = /^(?=.{0,23}$)(?:[a-z]*(?:[A-Z][a-z]+)*[A-Z]?\d{0,2}|[A-Z]+\d{0,2}|\d+)$/;
+
+/** Whether it has eight or more letters and digits in a row that make no word, as in `k3Yv9qTw` or a UUID. */
+export const looksLikeKey = (text: string) => text.match(/[A-Za-z\d]{8,}/g)?.some((run) => !WORD.test(run)) ?? false;
+
+/** Whether a header or a script's parameter holds a secret. Their names are the user's own, and may not say so. */
+export const isSecretSetting = (name: string, value: string) =>
+  isSecret(name, value) || (!HARMLESS_END.test(wordsOf(name)) && !/[\s{(]/.test(value) && looksLikeKey(value));
+
 const WORTH_A_LOOK = /[=@ \t\n"']|_\w{20}|sk-|nvapi-|eyJ|AKIA|xox/;
 export const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/:@"']{0,128}:(?!\d+\/)[^\s"',]{1,256}|[^\s/"']{1,512})@/g;
 export const WELL_KNOWN = new RegExp(
@@ -81,15 +91,22 @@ export function namedValues(text: string, isSought: (name: string, value: string
   return found;
 }
 
+/** Is told of each secret that is hidden. */
+export type OnSecret = (secret: string) => void;
+
 /** Hides the secrets within a command, URL or settings file. */
-export function textWithoutSecrets(written: string): string {
+export function textWithoutSecrets(written: string, found?: OnSecret): string {
   if (!WORTH_A_LOOK.test(written)) return written;
+  for (const [login] of found ? written.matchAll(URL_CREDENTIALS) : [])
+    found?.(login.slice(login.indexOf(':') + 1, -1));
+  for (const [secret] of found ? written.matchAll(WELL_KNOWN) : []) found?.(secret);
   const text = written.replace(URL_CREDENTIALS, '').replace(WELL_KNOWN, HIDDEN);
   let result = '';
   let copied = 0;
   for (const { value, start } of namedValues(text, isSecret)) {
     result += text.slice(copied, start) + HIDDEN;
     copied = start + value.length;
+    found?.(value);
   }
   return result + text.slice(copied);
 }

@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 
-const MAX_SHOWN_CHARACTERS = 60;
+export const MAX_SHOWN_CHARACTERS = 60;
 /** Above the size of any of our own lists. Only a user's own names can be more. */
 const MAX_LISTED = 80;
 const MAX_NAMED = 6;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { credentialsOf } from '../script/redact.ts';
+import { secretsOfSpec } from '../spec.ts';
 import { jsonLog } from './json-log.ts';
 
 function logged(entry, dataSources = []) {
@@ -8,7 +8,7 @@ function logged(entry, dataSources = []) {
   jsonLog(
     write,
     () => 1000,
-    () => credentialsOf({ spec: { dataSources } }),
+    () => secretsOfSpec({ dataSources }),
   )(entry);
   expect(text).toMatch(/^[^\n]+\n$/);
   return JSON.parse(text);

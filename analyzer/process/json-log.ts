@@ -1,5 +1,5 @@
+import { redact } from '../../platform/secrets.ts';
 import type { Decision, Warning } from '../ports/ports.ts';
-import { type Credentials, redact } from '../script/redact.ts';
 
 /** News of the process itself, which concerns no one resource. */
 export interface ProcessEntry {
@@ -12,7 +12,7 @@ export interface ProcessEntry {
 export type LogEntry = Decision | Warning | ProcessEntry;
 
 /** One JSON object a line. */
-export function jsonLog(write: (line: string) => unknown, nowMs: () => number, known: () => readonly Credentials[]) {
+export function jsonLog(write: (line: string) => unknown, nowMs: () => number, known: () => readonly string[]) {
   return (entry: LogEntry): void => {
     const level = entry.type === 'warning' ? 'warn' : 'info';
     const hide = (text: string | undefined) => text && redact(text, known());

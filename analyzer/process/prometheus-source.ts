@@ -4,7 +4,7 @@ import { formatDuration } from '../../platform/duration.ts';
 import { isObject, listAt, textAt, valueAt } from '../../platform/json.ts';
 import type { InstantQuery, Sample } from '../../platform/metrics-query.ts';
 import { messageOf } from '../../platform/problems.ts';
-import { type Credentials, credentialsIn, redact } from '../script/redact.ts';
+import { type Credentials, credentialsIn, redact, secretsOfLogin } from '../../platform/secrets.ts';
 import type { DataSource } from '../spec.ts';
 
 /** Half the shortest schedule. */
@@ -38,7 +38,7 @@ export function prometheusSource(
       // The library throws plain objects, which hold the request and so the password.
       const cause = textAt(error, 'error') || textAt(error, 'code') || messageOf(error);
       const message = deadline.signal.aborted ? `no answer within ${formatDuration(timeoutMs)}` : cause;
-      throw new Error(redact(message, [source, inEndpoint]).slice(0, MAX_MESSAGE));
+      throw new Error(redact(message, [source, inEndpoint].flatMap(secretsOfLogin)).slice(0, MAX_MESSAGE));
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener('abort', abort);

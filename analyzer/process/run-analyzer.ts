@@ -8,11 +8,11 @@ import { KubeCluster } from '../../platform/kube/kube-cluster.ts';
 import type { Fence } from '../../platform/kube/kube-connection.ts';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { realClock, steadyNowMs, wallNowMs } from '../../platform/real-clock.ts';
+import { credentialsIn, secretsOfLogin } from '../../platform/secrets.ts';
 import type { Controller } from '../controller/controller.ts';
 import { checkPython } from '../script/python.ts';
-import { credentialsIn, credentialsOf } from '../script/redact.ts';
 import type { AnalyzerSettings } from '../settings.ts';
-import { ANALYZER_KIND } from '../spec.ts';
+import { ANALYZER_KIND, secretsOfSpec } from '../spec.ts';
 import { Election } from './election.ts';
 import { jsonLog, type ProcessEntry } from './json-log.ts';
 import { Lease } from './lease.ts';
@@ -42,8 +42,8 @@ export async function runAnalyzer(options: AnalyzerOptions, signal: AbortSignal)
   const stopped = signal.aborted ? Promise.resolve() : once(signal, 'abort');
   if (scripts === 'here') await checkPython();
   const log = jsonLog(options.writeLine, wallNowMs, () => [
-    credentialsIn(prometheusUrl ?? ''),
-    ...cluster.list(ANALYZER_KIND).flatMap(credentialsOf),
+    ...secretsOfLogin(credentialsIn(prometheusUrl ?? '')),
+    ...cluster.list(ANALYZER_KIND).flatMap(({ spec }) => secretsOfSpec(spec)),
   ]);
   const report = (level: ProcessEntry['level'], code: string, message: string) =>
     log({ type: 'process', level, code, message });

@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { Cluster } from '../../platform/cluster.ts';
 import type { Fence } from '../../platform/kube/kube-connection.ts';
+import { credentialsIn } from '../../platform/secrets.ts';
 import { type Controller, startController } from '../controller/controller.ts';
 import type { Ports } from '../ports/ports.ts';
 import { runPython } from '../script/python.ts';
-import { credentialsIn } from '../script/redact.ts';
 import type { ProcessMetrics } from './process-metrics.ts';
 import { prometheusSource } from './prometheus-source.ts';
 import { remoteRunner } from './script-client.ts';

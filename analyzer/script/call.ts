@@ -1,7 +1,7 @@
 import { messageOf } from '../../platform/problems.ts';
+import { redact } from '../../platform/secrets.ts';
 import type { ScriptCall } from '../ports/ports.ts';
 import type { ScriptJob, ScriptRunner } from '../ports/script-runner.ts';
-import { type Credentials, redact } from './redact.ts';
 import { readReply, type ScriptReply } from './reply.ts';
 
 const MAX_MESSAGE_CHARACTERS = 500;
@@ -14,7 +14,7 @@ const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
 export interface Call<Value> {
   readonly action: ScriptCall['action'];
   readonly job: ScriptJob;
-  readonly secrets: readonly Credentials[];
+  readonly secrets: readonly string[];
   /** Takes what is wanted from the reply, or says in words what is wrong with it. */
   readonly accept: (reply: ScriptReply) => Value | string;
 }

@@ -5,7 +5,6 @@ import type { Ports, ScriptCall } from '../ports/ports.ts';
 import type { ScriptRunner } from '../ports/script-runner.ts';
 import type { DataSource } from '../spec.ts';
 import { callScript } from './call.ts';
-import { credentialsIn } from './redact.ts';
 import { readScriptWeights, type ScriptReply } from './reply.ts';
 import { scriptWeights, slotsOf } from './script-weights.ts';
 
@@ -15,6 +14,8 @@ export interface Program {
   readonly fileName: string;
   readonly parameters: Readonly<Record<string, string>>;
   readonly dataSources: readonly DataSource[];
+  /** What must not be repeated of its output. */
+  readonly secrets: readonly string[];
 }
 
 const NO_SOURCE = { endpoint: '', username: '', password: '' };
@@ -53,12 +54,12 @@ export class RouteScript {
   }
 
   private call<Value>(action: ScriptCall['action'], accept: (reply: ScriptReply) => Value | string) {
-    const { source, fileName, dataSources } = this.program;
+    const { source, fileName, secrets } = this.program;
     const timeoutMs = this.ports.settings.assumptions.scriptTimeout;
     return callScript<Value>(this.runner, {
       action,
       job: { source, fileName, input: `${JSON.stringify(this.inputFor(action))}\n`, timeoutMs },
-      secrets: dataSources.flatMap((dataSource) => [dataSource, credentialsIn(dataSource.endpoint)]),
+      secrets,
       accept: (reply) => {
         const value = accept(reply);
         if (typeof value !== 'string') this.state = reply.state ?? this.state;

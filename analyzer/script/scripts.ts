@@ -6,7 +6,7 @@ import type { RouteInput } from '../decide/decide.ts';
 import type { MemberWeight } from '../decide/weigh.ts';
 import type { Decision, Ports, ScriptCall } from '../ports/ports.ts';
 import type { ScriptRunner } from '../ports/script-runner.ts';
-import { type AnalyzerSpec, dataSourcesOf } from '../spec.ts';
+import { type AnalyzerSpec, dataSourcesOf, secretsOfSpec } from '../spec.ts';
 import { type Program, RouteScript } from './route-script.ts';
 
 export const SCRIPT_FAILED = 'ScriptFailed';
@@ -95,6 +95,7 @@ function programOf(spec: AnalyzerSpec, namespace: string, cluster: Cluster): Pro
     fileName: key,
     parameters: Object.fromEntries(parameters.map(({ key, value }) => [key, value])),
     dataSources: dataSourcesOf(spec),
+    secrets: secretsOfSpec(spec),
   };
 }
 

@@ -1,3 +1,4 @@
+import { Secrets } from '../../platform/secrets.ts';
 import type { ScenarioResult } from '../../reports/run/result.ts';
 import { loadScenario as loadPlan } from '../input/scenario/load-scenario.ts';
 import type { Scenario as Plan } from '../model/scenario.ts';
@@ -39,7 +40,8 @@ export async function runScenario(scenario: Scenario, options: RunOptions = {}):
   if (!source) throw new TypeError('expected a scenario from loadScenario, as it was returned');
   const { seed = scenario.seed, policy, failOn } = checkedOptions(runOptions, options);
   const replay = replayCommand(scenario.file, { ...source.flags, seed, policy, failOn, env: 'sim' });
-  const { result } = await runPlan(source.plan, { seed, policy, failOn, replay, keepsDecisions: false });
+  const run = await runPlan(source.plan, { seed, policy, failOn, replay, keepsDecisions: false });
+  const result = Secrets.of([source.plan]).hideIn(run.result);
   // Entry by entry, because a long timeline outgrows the longest string.
   return { ...asJson({ ...result, timeline: [] }), timeline: result.timeline.map(asJson) };
 }

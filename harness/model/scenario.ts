@@ -53,6 +53,8 @@ export interface Scenario {
   readonly expectations: readonly Expectation[];
   readonly objective: { readonly ttftMs?: number; readonly itlMs?: number; readonly rejectedPercent?: number };
   readonly notes: readonly Note[];
+  /** The passwords, keys and tokens in all that it was read from, which no report may hold. */
+  secrets(): readonly string[];
   /** What only `sim` can do of it, and where that is written. */
   readonly simOnly: readonly Problem[];
   /** Each key that names a file, and the file's path. */

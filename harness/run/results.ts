@@ -11,7 +11,7 @@ import type {
   TestedAnalyzer,
   TimelineEntry,
 } from '../../reports/run/result.ts';
-import { withoutSecrets } from '../input/dump/secrets.ts';
+import { withoutSecrets } from '../input/secrets/secrets.ts';
 import { worldAssumptions } from '../model/assumptions.ts';
 import { Recording, weightsOfRule } from '../model/recording.ts';
 import { everyTemplate, hasAnalyzer, type Window } from '../model/scenario.ts';

@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { UsageError } from '../../../platform/problems.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import type { DiffDetail } from '../../../reports/diff/result.ts';
 import { printable } from '../../../reports/text/printable.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
-import { optionsOf, SHARD_RECORD, ShardWriter } from '../../parallel/shards/record.ts';
+import { optionsOf, SHARD_RECORD } from '../../parallel/shards/record.ts';
 import { type Shard, shareOf } from '../../parallel/share.ts';
 import { startWorkers } from '../../parallel/workers.ts';
 import { runTrial } from '../../run/trial.ts';
@@ -14,15 +15,16 @@ import { pairsInGit, pairsOfPaths, type VersionPair } from '../../tools/diff/ver
 import { addWorkersFlag, parseSeed, parseSeedCount, parseShard, workerCountOf } from '../flags/counts.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
-import { OutputFolder, REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
-import { type DiffReporting, reportDiff } from '../output/report-diff.ts';
+import { REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
+import { reportDiff } from '../output/report-diff.ts';
+import { Reporter, type ReportFlags } from '../output/reporter.ts';
 
 const EXAMPLES = `
 Examples:
   weighbridge diff before.yaml after.yaml
   weighbridge diff --base origin/main scenarios --out results`;
 
-interface Flags extends OverrideFlags, DiffReporting {
+interface Flags extends OverrideFlags, ReportFlags {
   readonly base?: string;
   readonly tolerance: number;
   readonly tolerancePoints: number;
@@ -117,13 +119,8 @@ async function compare(
   };
   const inputs = () =>
     fingerprintOf(pairs.flatMap(({ before, after }) => [...(before?.inputFiles ?? []), ...(after?.inputFiles ?? [])]));
-  const writer =
-    shard &&
-    new ShardWriter(new OutputFolder(out ?? ''), shard, {
-      command: 'diff',
-      options: optionsOf(flags),
-      inputs: inputs(),
-    });
+  const reporter = new Reporter(streams, flags, Secrets.of(pairs.flatMap(({ before, after }) => [before, after])));
+  const writer = reporter.shardWriter(shard, () => ({ command: 'diff', options: optionsOf(flags), inputs: inputs() }));
   const workers = startWorkers({ name: 'run', perform: runTrial }, workerCountOf(flags));
   const details: DiffDetail[] = [];
   async function* compared() {
@@ -132,7 +129,7 @@ async function compare(
       yield details.at(-1) as DiffDetail;
     }
   }
-  const code = await reportDiff(heading, compared(), streams, flags).finally(workers.close);
+  const code = await reportDiff(heading, compared(), reporter).finally(workers.close);
   writer?.finish({ heading, scenarios: details.map((detail, index) => writer.save(`diff-${index + 1}.json`, detail)) });
   return code;
 }

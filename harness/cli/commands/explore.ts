@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { UsageError } from '../../../platform/problems.ts';
 import { steadyNowMs } from '../../../platform/real-clock.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import { type Output, ProgressDisplay } from '../../../reports/text/progress.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
-import { optionsOf, SHARD_RECORD, type ShardIdentity, ShardWriter } from '../../parallel/shards/record.ts';
+import { optionsOf, SHARD_RECORD } from '../../parallel/shards/record.ts';
 import type { Shard } from '../../parallel/share.ts';
 import { startWorkers } from '../../parallel/workers.ts';
 import { type Exploration, filesOf } from '../../tools/explore/case-file.ts';
@@ -18,8 +19,8 @@ import { addContextFlags, type ContextFlags, checkContextFlags } from '../flags/
 import { addWorkersFlag, parseSeed, parseShard, wholeNumber, workerCountOf } from '../flags/counts.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
-import { OutputFolder } from '../output/output-folder.ts';
 import { reportExploration } from '../output/report-exploration.ts';
+import { Reporter, type ReportFlags } from '../output/reporter.ts';
 
 const DEFAULT_RUNS = 200;
 const MAX_RUNS = 10_000_000;
@@ -29,13 +30,11 @@ Examples:
   weighbridge explore my-script.yaml --out found
   weighbridge explore --runs 10000 --seed 7`;
 
-interface ExploreFlags extends OverrideFlags, ContextFlags {
+interface ExploreFlags extends OverrideFlags, ContextFlags, ReportFlags {
   readonly runs: number;
   readonly seed: number;
   readonly workers?: number;
-  readonly out?: string;
   readonly shard?: Shard;
-  readonly json?: true;
 }
 
 export const VERDICT_FILES = [SHARD_RECORD];
@@ -54,19 +53,25 @@ export function configure(command: Command): void {
 
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<ExploreFlags>();
-  const { runs, seed, shard, json } = flags;
+  const { runs, seed, shard } = flags;
   const [path] = command.args;
   checkContextFlags(command);
   if (path === undefined && (flags.set || flags.var)) throw new UsageError('--set and --var need a scenario');
   const scratch = mkdtempSync(join(tmpdir(), 'weighbridge-explore-'));
   try {
     const subject = path === undefined ? undefined : readSubject(path, overridesOf(flags), scratch);
-    const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+    const scenario = path === undefined ? undefined : loadScenario(path, overridesOf(flags));
+    const files = scenario?.inputFiles ?? [];
+    const reporter = new Reporter(streams, flags, Secrets.of([scenario]));
     if (flags.context !== undefined) {
       const { runShardsInContext } = await import('../context/shards.ts');
-      return await runShardsInContext(command, { files: filesRead(path, flags), pieces: runs }, streams);
+      return await runShardsInContext(command, { files, pieces: runs }, streams);
     }
-    const writer = shard && folder && new ShardWriter(folder, shard, identityOf(path, flags));
+    const writer = reporter.shardWriter(shard, () => ({
+      command: 'explore',
+      options: optionsOf(flags),
+      inputs: fingerprintOf(files),
+    }));
     const discovery = await search({ subject, seed, runs, shard }, workerCountOf(flags), streams.stderr);
     const exploration: Exploration = {
       seed,
@@ -74,19 +79,12 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
       script: subject?.script.type ?? 'builtin',
       found: discovery && { discovery, files: filesOf(discovery, scratch, path) },
     };
-    const code = reportExploration(exploration, streams, { json, folder, shard });
+    const code = reportExploration(exploration, reporter, shard);
     writer?.finish({ exploration: writer.save('exploration.json', exploration) });
     return code;
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
-}
-
-const filesRead = (path: string | undefined, flags: ExploreFlags) =>
-  path === undefined ? [] : loadScenario(path, overridesOf(flags)).inputFiles;
-
-function identityOf(path: string | undefined, flags: ExploreFlags): ShardIdentity {
-  return { command: 'explore', options: optionsOf(flags), inputs: fingerprintOf(filesRead(path, flags)) };
 }
 
 async function search(wanted: Search, workerCount: number, stderr: Output): Promise<Discovery | undefined> {

@@ -8,8 +8,8 @@ import { printable } from '../../../reports/text/printable.ts';
 import { readDump } from '../../input/dump/read-dump.ts';
 import { inspect, whyNoVerdict } from '../../tools/inspect/inspect.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
-import { annotate, type GithubFlags } from '../output/github-annotations.ts';
-import { OutputFolder, REPORT_FILES } from '../output/output-folder.ts';
+import { REPORT_FILES } from '../output/output-folder.ts';
+import { Reporter, type ReportFlags } from '../output/reporter.ts';
 
 const EXAMPLES = `
 Examples:
@@ -17,11 +17,8 @@ Examples:
   kubectl get httproutes,services,endpointslices,pods,f5-big-analyzers -A -o json | weighbridge inspect -
   weighbridge inspect dump.yaml --json --fail-on warning`;
 
-interface InspectFlags extends GithubFlags {
+interface InspectFlags extends ReportFlags {
   readonly failOn: 'error' | 'warning';
-  readonly out?: string;
-  readonly json?: true;
-  readonly verbose?: true;
 }
 
 export const VERDICT_FILES = REPORT_FILES;
@@ -40,24 +37,22 @@ export function configure(command: Command): void {
     .addHelpText('after', EXAMPLES);
 }
 
-export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
+export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<InspectFlags>();
   const dump = await readDump(command.args);
   const result = inspect(dump);
 
-  const output = flags.json ? stderr : stdout;
-  const options = { color: output.color === true, verbose: flags.verbose === true };
+  const reporter = new Reporter(streams, flags);
   const lack = whyNoVerdict(result);
   if (lack) {
-    for (const note of result.notes) stderr.write(`note: ${printable(note)}\n`);
-    if (flags.json && result.routes.length + result.gaps.length > 0)
-      for (const piece of inspectionJson(result)) stdout.write(piece);
+    for (const note of result.notes) streams.stderr.write(`note: ${printable(note)}\n`);
+    if (result.routes.length + result.gaps.length > 0) reporter.printJson(inspectionJson, result);
     throw new UsageError(`nothing to inspect: ${command.args.join(', ')} ${lack}`);
   }
-  for (const piece of inspectionReport(result, options)) output.write(piece);
-  annotate(output, flags, inspectionSuites(result, flags.failOn));
-  if (flags.json) for (const piece of inspectionJson(result)) stdout.write(piece);
-  if (flags.out !== undefined) new OutputFolder(flags.out).writeAll(INSPECTION_FORMATS, result, flags.failOn);
+  reporter.print(inspectionReport, result, reporter.style);
+  reporter.annotate(inspectionSuites(result, flags.failOn));
+  reporter.printJson(inspectionJson, result);
+  reporter.write(INSPECTION_FORMATS, result, flags.failOn);
   const { error, warning } = result.counts;
   return error > 0 || (flags.failOn === 'warning' && warning > 0) ? EXIT.checkFailed : EXIT.success;
 }

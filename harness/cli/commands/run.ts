@@ -5,7 +5,7 @@ import { UsageError } from '../../../platform/problems.ts';
 import { ENVIRONMENTS, type EnvironmentName } from '../../../reports/run/result.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
-import { optionsOf, SHARD_RECORD, type ShardIdentity, ShardWriter } from '../../parallel/shards/record.ts';
+import { optionsOf, SHARD_RECORD, type ShardIdentity } from '../../parallel/shards/record.ts';
 import { type Shard, shareOf } from '../../parallel/share.ts';
 import { type Run, skippedRun } from '../../run/run-scenario.ts';
 import { addSourceFlag, checkSourceEnvironment, checkSourceNames } from '../flags/allowed-sources.ts';
@@ -16,8 +16,8 @@ import { addKindFlags, checkKindFlags } from '../flags/kind.ts';
 import { addOverrideFlags, overridesOf } from '../flags/overrides.ts';
 import { checkReadingFlags } from '../flags/readings.ts';
 import { EXIT, type ExitCode, NothingRan, type Streams } from '../output/command.ts';
-import type { GithubFlags } from '../output/github-annotations.ts';
-import { OutputFolder, REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
+import { REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
+import { Reporter, type ReportFlags } from '../output/reporter.ts';
 import { type LoadFlags, libraryFolder, loadAll } from '../run/load.ts';
 import { jobsOf, type PlannedRun, planFor } from '../run/plan.ts';
 import { reportRuns } from '../run/report-runs.ts';
@@ -37,14 +37,11 @@ Examples:
   weighbridge run scenarios --shard 1/4 --out results
   weighbridge run chat.yaml --env kind --keep`;
 
-interface RunFlags extends GithubFlags, LoadFlags, ContextFlags {
+interface RunFlags extends ReportFlags, LoadFlags, ContextFlags {
   readonly watch?: true;
   readonly summary?: true;
-  readonly verbose?: true;
   readonly workers?: number;
-  readonly out?: string;
   readonly shard?: Shard;
-  readonly json?: true;
 }
 
 export const VERDICT_FILES = [...REPORT_FILES, SHARD_RECORD];
@@ -109,7 +106,7 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
   const flags = command.optsWithGlobals<RunFlags>();
   // Now, since a run may be killed, and under --watch an error ends nothing.
   removeVerdicts(flags.out, VERDICT_FILES);
-  const { scenarios: chosen, analyzerManifests, areAllNamed, filesRead } = loadAll(command.args, flags);
+  const { scenarios: chosen, analyzerManifests, areAllNamed, filesRead, secrets } = loadAll(command.args, flags);
   checkSourceNames(chosen, flags);
   const scenarios = chosen.filter(isDue);
   if (scenarios.length === 0) {
@@ -118,7 +115,8 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
   }
   const ours = flags.shard ? shareOf(scenarios, flags.shard) : scenarios;
   const plans = ours.map((scenario) => planFor(scenario, flags));
-  const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+  const reporter = new Reporter(streams, flags, secrets);
+  const { folder } = reporter;
   if (flags.context !== undefined) {
     const { runShardsInContext } = await import('../context/shards.ts');
     return runShardsInContext(command, { files: filesRead, pieces: scenarios.length }, streams);
@@ -131,22 +129,15 @@ async function runOnce(command: Command, streams: Streams, isDue: (scenario: Sce
   const isFew = scenarios.length <= (areAllNamed ? MAX_NAMED_IN_DETAIL : 1);
   const isBrief = isRepeated || !isFew;
   const compact = !flags.verbose && isBrief;
-  const shard =
-    flags.shard && folder && new RunShard(new ShardWriter(folder, flags.shard, identityOf(scenarios, flags)));
+  const writer = reporter.shardWriter(flags.shard, () => identityOf(scenarios, flags));
+  const shard = writer && new RunShard(writer);
 
   const reportAll = async (runs: AsyncIterable<[PlannedRun, Run]>, outputs: Streams) => {
     const allSkipped = !scenarios.some(runsHere);
-    const reporting = {
-      json: flags.json,
-      githubAnnotations: flags.githubAnnotations,
-      folder,
-      compact,
-      isRepeated,
-      allSkipped,
-    };
+    const onOutputs = new Reporter(outputs, flags, secrets);
     const code = await (flags.summary
-      ? reportSummary(runs, outputs)
-      : reportRuns(shard ? shard.keeping(runs) : runs, outputs, reporting));
+      ? reportSummary(runs, onOutputs)
+      : reportRuns(shard ? shard.keeping(runs) : runs, onOutputs, { compact, isRepeated, allSkipped }));
     shard?.finish({ environment: flags.env, isBrief, isRepeated, allSkipped });
     if (allSkipped) throw new NothingRan(flags.env);
     return code;

@@ -9,8 +9,9 @@ import { addWorkersFlag, MAX_SEEDS, parseSeed, parseShard, wholeNumber } from '.
 import { addOverrideFlags } from '../flags/overrides.ts';
 import { addSearchFlags } from '../flags/search.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
-import { OutputFolder, REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
-import { planOf, reportTuning, type TuneFlags } from '../tune/plan.ts';
+import { REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
+import { Reporter } from '../output/reporter.ts';
+import { planOf, reportTuning, secretsOf, type TuneFlags } from '../tune/plan.ts';
 import { inputsOf, runTuneShard, withSweep } from '../tune/sweep.ts';
 
 const DEFAULT_SEEDS = 10;
@@ -56,15 +57,20 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   checkContextFlags(command);
   removeVerdicts(flags.out, VERDICT_FILES);
   const plan = planOf(command.args, flags);
-  const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+  const reporter = new Reporter(streams, flags, secretsOf(plan));
+  const { folder } = reporter;
   if (flags.shard) {
     if (!folder) throw new UsageError('--shard needs --out, to leave its runs for merge');
-    return runTuneShard(plan, { paths: command.args, flags, shard: flags.shard, folder }, streams);
+    return runTuneShard(
+      plan,
+      { paths: command.args, flags, shard: flags.shard, folder, secrets: reporter.secrets },
+      streams,
+    );
   }
   const inputs = inputsOf(plan);
   const context = flags.context === undefined ? undefined : await import('../context/tasks.ts');
   const elsewhere = context?.tasksInContext(MEASURING, flags, inputs.paths, streams.stderr);
   const sweeping = { inputs, folder, workers: flags.workers, elsewhere };
   const result = await withSweep(sweeping, streams.stderr, ({ runTrials }) => tune(plan, runTrials));
-  return reportTuning(result, streams, { ...flags, folder });
+  return reportTuning(result, reporter);
 }

@@ -5,18 +5,14 @@ import { part } from '../../parallel/shards/record.ts';
 import { noteOnBuild, readShardSet, type ShardSet } from '../../parallel/shards/shard-set.ts';
 import { explorationOf } from '../../tools/explore/shard.ts';
 import { type ExitCode, NothingRan, type Streams } from '../output/command.ts';
-import type { GithubFlags } from '../output/github-annotations.ts';
-import { OutputFolder } from '../output/output-folder.ts';
 import { reportDiff } from '../output/report-diff.ts';
 import { reportExploration } from '../output/report-exploration.ts';
+import { Reporter, type ReportFlags } from '../output/reporter.ts';
 import { reportRuns } from '../run/report-runs.ts';
 import { runsOf } from '../run/shard.ts';
 import { mergeTune } from '../tune/merge.ts';
 
-export interface MergeFlags extends GithubFlags {
-  readonly out?: string;
-  readonly json?: true;
-  readonly verbose?: boolean;
+export interface MergeFlags extends ReportFlags {
   readonly workers?: number;
 }
 
@@ -29,24 +25,16 @@ export async function mergeShards(folders: readonly string[], flags: MergeFlags,
   return merge(shards, flags, streams);
 }
 
-const folderOf = ({ out }: MergeFlags) => (out === undefined ? undefined : new OutputFolder(out));
-
 async function mergeRun(shards: ShardSet, flags: MergeFlags, streams: Streams): Promise<ExitCode> {
   const { report, runs } = runsOf(shards);
   const compact = !flags.verbose && report.isBrief;
-  const code = await reportRuns(runs, streams, {
-    ...report,
-    compact,
-    json: flags.json,
-    githubAnnotations: flags.githubAnnotations,
-    folder: folderOf(flags),
-  });
+  const code = await reportRuns(runs, new Reporter(streams, flags), { ...report, compact });
   if (report.allSkipped) throw new NothingRan(report.environment);
   return code;
 }
 
 async function mergeExplore(shards: ShardSet, flags: MergeFlags, streams: Streams): Promise<ExitCode> {
-  return reportExploration(explorationOf(shards), streams, { json: flags.json, folder: folderOf(flags) });
+  return reportExploration(explorationOf(shards), new Reporter(streams, flags));
 }
 
 const diffContent = z.object({
@@ -66,5 +54,5 @@ function mergeDiff(shards: ShardSet, flags: MergeFlags, streams: Streams): Promi
     }),
   );
   const details = dealt.sort((a, b) => a.round - b.round).map(({ detail }) => detail);
-  return reportDiff(shards[0].content(diffContent).heading, details, streams, flags);
+  return reportDiff(shards[0].content(diffContent).heading, details, new Reporter(streams, flags));
 }

@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, unlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { EnvironmentError, UsageError } from '../../../platform/problems.ts';
-import type { Formats } from '../../../reports/formats.ts';
 import { statusOf } from '../../input/files.ts';
 import { causeOf, isDeviceOrPipe, writeToDevice, writeWholeFile } from './whole-file.ts';
 
@@ -56,10 +55,6 @@ export class OutputFolder {
   /** The file appears whole or not at all. */
   write(name: string, pieces: Iterable<string>): void {
     writeWholeFile(join(this.path, name), pieces);
-  }
-
-  writeAll<Subject extends unknown[]>(formats: Formats<Subject>, ...subject: Subject): void {
-    for (const [name, render] of Object.entries(formats)) this.write(name, render(...subject));
   }
 }
 

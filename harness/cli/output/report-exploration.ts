@@ -3,26 +3,25 @@ import { join, relative, resolve } from 'node:path';
 import { VERSION } from '../../../platform/installation.ts';
 import type { ExplorationResult } from '../../../reports/explore/result.ts';
 import { explorationReport } from '../../../reports/explore/terminal.ts';
+import { wholeJson } from '../../../reports/text/json.ts';
 import { type Shard, sizeOfShare } from '../../parallel/share.ts';
 import { timesOf } from '../../tools/explore/case.ts';
 import { caseText, type Exploration, type Found, nameOf } from '../../tools/explore/case-file.ts';
 import type { Discovery } from '../../tools/explore/explore.ts';
 import { INVARIANTS } from '../../tools/explore/invariants.ts';
-import { EXIT, type ExitCode, type Streams } from './command.ts';
+import { EXIT, type ExitCode } from './command.ts';
 import type { OutputFolder } from './output-folder.ts';
-
-interface Reporting {
-  readonly json: boolean | undefined;
-  readonly folder: OutputFolder | undefined;
-  readonly shard?: Shard;
-}
+import type { Reporter } from './reporter.ts';
 
 /** Prints the result, and writes the failing scenario. */
 export function reportExploration(
-  { seed, runs: allRuns, script, found }: Exploration,
-  { stdout, stderr }: Streams,
-  { json, folder, shard = { position: 1, count: 1 } }: Reporting,
+  exploration: Exploration,
+  reporter: Reporter,
+  shard: Shard = { position: 1, count: 1 },
 ): ExitCode {
+  // Now, since the scenario is rendered here, to be a part of the result.
+  const { seed, runs: allRuns, script, found } = reporter.secrets.hideIn(exploration);
+  const { folder, flags } = reporter;
   const runs = sizeOfShare(found?.discovery.run ?? allRuns, shard);
   const violation = found ? { ...describe(found.discovery), ...save(found, seed, folder) } : null;
   const result: ExplorationResult = {
@@ -34,9 +33,9 @@ export function reportExploration(
     analyzer: { name: 'weighbridge', version: VERSION, script },
     violation,
   };
-  (json ? stderr : stdout).write(explorationReport(result, violation ? INVARIANTS[violation.invariant] : ''));
-  if (json) stdout.write(`${JSON.stringify(result, null, 2)}\n`);
-  else if (violation && !folder) stdout.write(`\n${violation.scenario}`);
+  reporter.print(explorationReport, result, violation ? INVARIANTS[violation.invariant] : '');
+  reporter.printJson(wholeJson, result);
+  if (violation && !folder && !flags.json) reporter.print(() => `\n${violation.scenario}`);
   return violation ? EXIT.checkFailed : EXIT.success;
 }
 

@@ -20,18 +20,23 @@ const anyObject = z.looseObject({
 export function readAnalyzerManifests(
   path: string,
   vars: Readonly<Record<string, string>>,
-): { objects: KubeObject[]; problems: readonly Problem[] } {
+): { objects: KubeObject[]; problems: readonly Problem[]; secrets(): string[] } {
+  const findings = new Findings(path);
+  const secrets = () => findings.secrets();
   try {
     const text = readTextFile(path, LIMITS.fileBytes);
     // A placeholder that no --var names may be meant for a container's shell, so it fills itself.
     const unchanged = [...text.matchAll(/\$\{([\w.-]+)\}/g)].map(([whole, name = '']) => [name, whole] as const);
     const values = new Map([...unchanged, ...Object.entries(vars)]);
-    const findings = new Findings(path);
     const objects = readTemplate(text, path, findings).flatMap((each) => readObjects(fillPlaceholders(each, values)));
     findings.throwIfAnyProblem();
-    return { objects, problems: objects.length > 0 ? [] : [{ file: path, message: 'holds no Kubernetes object' }] };
+    return {
+      objects,
+      secrets,
+      problems: objects.length > 0 ? [] : [{ file: path, message: 'holds no Kubernetes object' }],
+    };
   } catch (error) {
-    if (error instanceof InputError) return { objects: [], problems: error.problems };
+    if (error instanceof InputError) return { objects: [], secrets, problems: error.problems };
     throw error;
   }
 }

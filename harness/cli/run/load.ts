@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { packagePath } from '../../../platform/installation.ts';
 import { InputError, UsageError } from '../../../platform/problems.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import { kindRefusals } from '../../environments/kind/refusals.ts';
 import { readInputFiles } from '../../input/files.ts';
 import { isSupportingFile, loadScenario } from '../../input/scenario/load-scenario.ts';
@@ -46,7 +47,8 @@ export function loadAll(paths: readonly string[], flags: LoadFlags) {
   if (found.length === 0) throw new UsageError(`nothing to run: no scenario in ${[...library, ...paths].join(', ')}`);
   checkFilters(found, flags);
   const filesRead = found.flatMap(({ inputFiles }) => inputFiles);
-  return { scenarios: found.filter(isChosenBy(flags)), analyzerManifests, areAllNamed, filesRead };
+  const secrets = Secrets.of([...found, foreign]);
+  return { scenarios: found.filter(isChosenBy(flags)), analyzerManifests, areAllNamed, filesRead, secrets };
 }
 
 /** `--set` need suit only the scenarios that will run. The others are loaded as written, for their names and tags. */

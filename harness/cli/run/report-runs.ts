@@ -6,16 +6,13 @@ import type { RunDetail } from '../../../reports/run/series.ts';
 import { scenarioSuite } from '../../../reports/run/suites.ts';
 import { type RunOutline, TerminalReport } from '../../../reports/run/terminal.ts';
 import type { Run } from '../../run/run-scenario.ts';
-import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
-import { annotate, type GithubFlags } from '../output/github-annotations.ts';
-import type { OutputFolder } from '../output/output-folder.ts';
+import { EXIT, type ExitCode } from '../output/command.ts';
+import type { Reporter } from '../output/reporter.ts';
 import type { PlannedRun } from './plan.ts';
 
 export type ReportedJob = Pick<PlannedRun, 'stem' | 'isLast'>;
 
-interface Reporting extends GithubFlags {
-  readonly json: boolean | undefined;
-  readonly folder: OutputFolder | undefined;
+interface Reporting {
   readonly compact: boolean;
   readonly isRepeated: boolean;
   /** In every shard, not only this one. */
@@ -25,11 +22,11 @@ interface Reporting extends GithubFlags {
 /** Prints and writes the runs as they end. It keeps whole results only for the JSON. */
 export async function reportRuns(
   runs: AsyncIterable<[ReportedJob, Run]>,
-  { stdout, stderr }: Streams,
-  { json, folder, compact, isRepeated, allSkipped, githubAnnotations }: Reporting,
+  reporter: Reporter,
+  { compact, isRepeated, allSkipped }: Reporting,
 ): Promise<ExitCode> {
-  const output = json ? stderr : stdout;
-  const report = new TerminalReport({ color: output.color === true, compact });
+  const { folder, flags } = reporter;
+  const report = new TerminalReport({ color: reporter.style.color, compact });
   const scenarios: ScenarioResult[] = [];
   const summaries: RepeatSummary[] = [];
   const verdicts: RunOutline[] = [];
@@ -37,11 +34,11 @@ export async function reportRuns(
   const details: RunDetail[] = [];
   let repeats: Repeats | undefined;
   // Most runs write no files, and start sooner without the code that would.
-  const files = folder && new (await import('./run-files.ts')).RunFiles(folder);
+  const files = folder && new (await import('./run-files.ts')).RunFiles(reporter);
 
   for await (const [{ stem, isLast }, ended] of runs) {
     const { result, series, baselines = [] } = ended;
-    if (json || folder) scenarios.push(result);
+    if (flags.json || folder) scenarios.push(result);
     repeats ??= new Repeats(result);
     repeats.add(result);
     // Of a scenario's repeats, the charts show the one that the terminal does.
@@ -53,17 +50,18 @@ export async function reportRuns(
       verdicts.push({ file, status, reason, expectations, replay });
       summaries.push(summary);
       suites.push(scenarioSuite({ judged: worst }));
-      output.write(isRepeated ? report.repeats(summary, worst) : report.scenario(worst));
+      if (isRepeated) reporter.print(report.repeats.bind(report), summary, worst);
+      else reporter.print(report.scenario.bind(report), worst);
       repeats = undefined;
     }
     if (stem !== undefined) files?.writeRun(stem, ended);
   }
-  output.write(report.ending(verdicts));
-  annotate(output, { githubAnnotations }, suites);
+  reporter.print(report.ending.bind(report), verdicts);
+  reporter.annotate(suites);
 
   const passed = !allSkipped && summaries.every((summary) => summary.passed);
   const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };
-  if (json) for (const piece of jsonReport(run)) stdout.write(piece);
+  reporter.printJson(jsonReport, run);
   files?.writeReports(run, details);
 
   if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;

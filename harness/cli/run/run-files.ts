@@ -5,23 +5,24 @@ import { timelineCsv } from '../../../reports/run/timeline-csv.ts';
 import { jsonLines } from '../../../reports/text/json.ts';
 import { kubeList } from '../../../reports/text/kube-list.ts';
 import type { Run } from '../../run/run-scenario.ts';
-import type { OutputFolder } from '../output/output-folder.ts';
+import type { Reporter } from '../output/reporter.ts';
 
 const DECISION_LOG_VERSION = 1;
 
 /** What `run --out` writes. */
 export class RunFiles {
-  constructor(private readonly folder: OutputFolder) {}
+  constructor(private readonly reporter: Reporter) {}
 
-  writeRun(stem: string, { result, decisions, objects, evidence }: Run): void {
-    const { folder } = this;
-    folder.write(`${stem}.decisions.jsonl`, jsonLines(DECISION_LOG_VERSION, decisions));
-    if (result.timeline.length > 0) folder.write(`${stem}.timeline.csv`, timelineCsv(result.timeline));
-    if (objects.length > 0) folder.write(`${stem}.objects.json`, kubeList(objects));
-    for (const [name, text] of evidence) folder.write(`${stem}.${name}`, [text]);
+  writeRun(stem: string, { result: { timeline }, decisions, objects, evidence }: Run): void {
+    const write = <Data>(name: string, render: (data: Data) => Iterable<string>, data: Data) =>
+      this.reporter.write({ [`${stem}.${name}`]: render }, data);
+    write('decisions.jsonl', (entries) => jsonLines(DECISION_LOG_VERSION, entries), decisions);
+    if (timeline.length > 0) write('timeline.csv', timelineCsv, timeline);
+    if (objects.length > 0) write('objects.json', kubeList, objects);
+    for (const [name, text] of evidence) write(name, String, text);
   }
 
   writeReports(run: RunResult, details: readonly RunDetail[]): void {
-    this.folder.writeAll(RUN_FORMATS, run, details);
+    this.reporter.write(RUN_FORMATS, run, details);
   }
 }

@@ -3,12 +3,13 @@ import { type RunOutline, TerminalReport } from '../../../reports/run/terminal.t
 import { nextSteps, themeLines } from '../../../reports/run/tour.ts';
 import { countOf } from '../../../reports/text/figures.ts';
 import type { Run } from '../../run/run-scenario.ts';
-import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import { EXIT, type ExitCode } from '../output/command.ts';
+import type { Reporter } from '../output/reporter.ts';
 
 const SHOWN = 'slow-pod';
 
 /** What `run --summary` prints: on one screen, the folders' tallies, one scenario closely, and what to try next. */
-export async function reportSummary(runs: AsyncIterable<[unknown, Run]>, { stdout }: Streams): Promise<ExitCode> {
+export async function reportSummary(runs: AsyncIterable<[unknown, Run]>, reporter: Reporter): Promise<ExitCode> {
   const verdicts: RunOutline[] = [];
   let shown: ScenarioResult | undefined;
   for await (const [, { result }] of runs) {
@@ -16,7 +17,13 @@ export async function reportSummary(runs: AsyncIterable<[unknown, Run]>, { stdou
     verdicts.push({ file, status, reason, expectations, replay });
     if (!shown || result.name === SHOWN) shown = result;
   }
-  const report = new TerminalReport({ color: stdout.color === true });
+  reporter.print(summaryText, verdicts, shown, reporter.style.color);
+  if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
+  return verdicts.some(({ status }) => status === 'failed') ? EXIT.checkFailed : EXIT.success;
+}
+
+function summaryText(verdicts: readonly RunOutline[], shown: ScenarioResult | undefined, color: boolean): string {
+  const report = new TerminalReport({ color });
   const program = process.env.npm_lifecycle_event === 'start' ? 'npx weighbridge' : 'weighbridge';
   const lines = [
     `Weighbridge ran ${countOf(verdicts.length, 'scenario')} of LLM load balancing, with simulated pods and no GPU:`,
@@ -24,9 +31,5 @@ export async function reportSummary(runs: AsyncIterable<[unknown, Run]>, { stdou
     '',
     ...(shown ? [report.sample(shown)] : []),
   ];
-  stdout.write(
-    `${lines.join('\n')}${report.ending(verdicts)}${shown ? `${nextSteps(program, shown.file).join('\n')}\n` : ''}`,
-  );
-  if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
-  return verdicts.some(({ status }) => status === 'failed') ? EXIT.checkFailed : EXIT.success;
+  return `${lines.join('\n')}${report.ending(verdicts)}${shown ? `${nextSteps(program, shown.file).join('\n')}\n` : ''}`;
 }

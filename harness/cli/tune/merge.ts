@@ -6,7 +6,8 @@ import { nextStage } from '../../tools/tune/sweep.ts';
 import { tune } from '../../tools/tune/tune.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
 import { OutputFolder } from '../output/output-folder.ts';
-import { planOf, reportTuning, type TuneFlags } from './plan.ts';
+import { Reporter } from '../output/reporter.ts';
+import { planOf, reportTuning, secretsOf, type TuneFlags } from './plan.ts';
 import { inputsOf, withSweep } from './sweep.ts';
 
 /** The shards' runs, and their plan, made anew from files that must be the ones they read. */
@@ -36,7 +37,8 @@ export async function mergeTune(
   streams: Streams,
 ): Promise<ExitCode> {
   const { plan, inputs, given } = reopen(shards);
-  const folder = flags.out === undefined ? undefined : new OutputFolder(flags.out);
+  const reporter = new Reporter(streams, flags, secretsOf(plan));
+  const { folder } = reporter;
   const result = await withSweep({ inputs, folder, given, workers: flags.workers }, streams.stderr, (sweep) =>
     tune(plan, (trials, stage) => {
       const isKnown = trials.every((trial) => sweep.knows(trial));
@@ -44,7 +46,7 @@ export async function mergeTune(
       return sweep.runTrials(trials, stage);
     }),
   );
-  return reportTuning(result, streams, { ...flags, folder });
+  return reportTuning(result, reporter);
 }
 
 /** Saves the shards' runs in the folder `into`, for the shards of the next stage. Gives its name, if one is left. */

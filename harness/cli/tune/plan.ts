@@ -1,4 +1,5 @@
 import { InputError, UsageError } from '../../../platform/problems.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import { TUNING_FORMATS } from '../../../reports/formats.ts';
 import { wholeJson } from '../../../reports/text/json.ts';
 import { tuningSuites } from '../../../reports/tune/ci.ts';
@@ -12,19 +13,16 @@ import { commonResizing, type Plan, type PlannedScenario, planScenario } from '.
 import type { ContextFlags } from '../flags/context.ts';
 import { type OverrideFlags, overridesOf } from '../flags/overrides.ts';
 import { objectiveOf, type SearchFlags, spaceOf } from '../flags/search.ts';
-import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
-import { annotate, type GithubFlags } from '../output/github-annotations.ts';
-import type { OutputFolder } from '../output/output-folder.ts';
+import { EXIT, type ExitCode } from '../output/command.ts';
+import type { Reporter, ReportFlags } from '../output/reporter.ts';
 
-export interface TuneFlags extends GithubFlags, OverrideFlags, SearchFlags, ContextFlags {
+export interface TuneFlags extends ReportFlags, OverrideFlags, SearchFlags, ContextFlags {
   readonly seeds: number;
   readonly seed?: number;
   readonly pods?: readonly number[];
   readonly backend?: string;
   readonly workers?: number;
-  readonly out?: string;
   readonly shard?: Shard;
-  readonly json?: true;
 }
 
 export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
@@ -57,15 +55,12 @@ export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
   return { scenarios, overrides: options.overrides, candidates, seeds, ...(pods && { pods }) };
 }
 
-export function reportTuning(
-  result: TuningResult,
-  { stdout, stderr }: Streams,
-  { json, folder, ...flags }: GithubFlags & { json?: boolean; folder: OutputFolder | undefined },
-): ExitCode {
-  const reader = json ? stderr : stdout;
-  reader.write(tuningReport(result, reader.color ?? false));
-  annotate(reader, flags, tuningSuites(result));
-  if (json) stdout.write(wholeJson(result));
-  folder?.writeAll(TUNING_FORMATS, result);
+export const secretsOf = ({ scenarios }: Plan) => new Secrets(scenarios.flatMap(({ secrets }) => secrets));
+
+export function reportTuning(result: TuningResult, reporter: Reporter): ExitCode {
+  reporter.print(tuningReport, result, reporter.style.color);
+  reporter.annotate(tuningSuites(result));
+  reporter.printJson(wholeJson, result);
+  reporter.write(TUNING_FORMATS, result);
   return result.recommendation.verdict === 'none-meets-objective' ? EXIT.checkFailed : EXIT.success;
 }

@@ -1,8 +1,9 @@
 import { steadyNowMs } from '../../../platform/real-clock.ts';
+import type { Secrets } from '../../../platform/secrets.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { Output } from '../../../reports/text/progress.ts';
 import { SweepProgress } from '../../../reports/tune/progress.ts';
-import { PRODUCT } from '../../parallel/shards/fingerprint.ts';
+import type { PRODUCT } from '../../parallel/shards/fingerprint.ts';
 import { optionsOf, ShardWriter } from '../../parallel/shards/record.ts';
 import { type Shard, shareOf } from '../../parallel/share.ts';
 import { SweepInputs } from '../../tools/tune/inputs.ts';
@@ -24,7 +25,7 @@ interface Sweeping {
   readonly elsewhere?: RunElsewhere;
 }
 
-export function inputsOf({ scenarios, overrides }: Plan, product = PRODUCT): SweepInputs {
+export function inputsOf({ scenarios, overrides }: Plan, product?: typeof PRODUCT): SweepInputs {
   return new SweepInputs(
     scenarios.map(({ file }) => file),
     overrides,
@@ -61,24 +62,22 @@ interface ShardOrder {
   readonly paths: readonly string[];
   readonly flags: { readonly workers?: number };
   readonly shard: Shard;
+  readonly secrets: Secrets;
   readonly folder: OutputFolder;
 }
 
 /** Runs its part of the first stage that the runs saved in its folder do not complete. */
 export function runTuneShard(plan: Plan, order: ShardOrder, { stderr }: Streams): Promise<ExitCode> {
-  const { paths, flags, shard, folder } = order;
+  const { paths, flags, shard, folder, secrets } = order;
   const inputs = inputsOf(plan);
-  const writer = new ShardWriter(folder, shard, {
-    command: 'tune',
-    options: optionsOf(flags),
-    inputs: inputs.fingerprint,
-  });
+  const options = secrets.hideIn(optionsOf(flags));
+  const writer = new ShardWriter(folder, shard, { command: 'tune', options, inputs: inputs.fingerprint }, secrets);
   return withSweep({ inputs, folder, workers: flags.workers }, stderr, async (sweep) => {
     const next = await nextStage(sweep, (runTrials) => tune(plan, runTrials));
     if (next) await sweep.complete(shareOf(next.trials, shard), { ...next.stage, laterTrials: 0 });
     writer.finish({
       paths,
-      optionsSha256: digestOfOptions(optionsOf(flags)),
+      optionsSha256: digestOfOptions(options),
       stage: next?.stage.name ?? null,
       trials: writer.save('trials.json', [...sweep.runs.values()]),
     });

@@ -1,5 +1,7 @@
 import { describeProblem, InputError, type Problem } from '../../../platform/problems.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import type { Note, Scenario } from '../../model/scenario.ts';
+import { secretsIn } from '../secrets/secrets.ts';
 
 export type Place = Omit<Problem, 'message'>;
 
@@ -10,6 +12,10 @@ export class Findings {
   /** The keys that named files, in the order that those were read. */
   readonly fileKeys: Scenario['fileKeys'][number][] = [];
   readonly simOnly: Problem[] = [];
+  /** All that was read, in which secrets are sought. */
+  readonly documents: unknown[] = [];
+  /** The values given for placeholders. */
+  readonly vars = new Map<string, string>();
   private readonly problems = new Map<string, Problem>();
   private readonly closedPlaces = new Set<string>();
   private readonly notesByMessage = new Map<string, Note>();
@@ -22,6 +28,10 @@ export class Findings {
 
   get notes(): Note[] {
     return [...this.notesByMessage.values()];
+  }
+
+  secrets(): string[] {
+    return secretsIn(this.documents, this.vars);
   }
 
   add(problem: Problem): void {
@@ -39,7 +49,7 @@ export class Findings {
 
   /** Every problem by file and line, the main file's first. */
   refusal(): InputError {
-    const problems = [...this.problems.values()];
+    const problems = Secrets.of([this]).hideIn([...this.problems.values()]);
     const files = [...new Set([this.mainFile, ...problems.map(({ file }) => file)])];
     return new InputError(
       problems.sort(

@@ -36,6 +36,7 @@ function override(root: Field, entry: string): Field {
   const [document, extra] = readDocuments(rest.join('='), file, root.origin.findings);
   if (extra) throw new InputError([{ file, message: 'expected one YAML value' }]);
   const value = withValue(root.value, path, 0, document?.value ?? null, file);
+  root.origin.findings.documents.push(value);
 
   // The flag answers for its value, and for any map that it had to create on the way.
   const firstCreated = path.findIndex((_, index) => !root.at(...path.slice(0, index + 1)).isGiven);

@@ -88,8 +88,12 @@ export function checkFilledLength(file: string, documents: readonly Field[], var
 }
 
 /** Values go in after parsing, so none can change the document's structure. */
-export function fillPlaceholders(document: Field, vars: Vars): Field {
-  return document.holding(fill(document, vars));
+export function fillPlaceholders(document: Field, vars: Vars | undefined): Field {
+  const { findings } = document.origin;
+  for (const [name, value] of vars ?? []) findings.vars.set(name, value);
+  const filled = fill(document, vars);
+  findings.documents.push(filled);
+  return document.holding(filled);
 }
 
-export const asWritten = (document: Field) => document.holding(fill(document, undefined));
+export const asWritten = (document: Field) => fillPlaceholders(document, undefined);

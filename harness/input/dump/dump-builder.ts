@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { HIDDEN, isSecret, textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { otherVersion } from '../../../platform/wording.ts';
 import { annotationWithin } from './bare-annotation.ts';
 import {
@@ -13,7 +14,6 @@ import {
 import { keptObject, unrelatedKind } from './kept-object.ts';
 import { readQueryResult } from './read-metrics.ts';
 import { originalName } from './renamed-metrics.ts';
-import { HIDDEN, isSecret, textWithoutSecrets } from './secret-text.ts';
 import { type Parsed, refusal, type Source } from './source.ts';
 
 const KIND = /^[A-Z]\w{0,62}$/;

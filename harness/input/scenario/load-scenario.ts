@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { isObject, type JsonObject } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { otherVersion } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -108,7 +109,8 @@ export function validateFile(
     first.origin.findings.throwIfAnyProblem();
     return { kind: 'profile', notes: [] };
   }
-  if (!first || !isManifests(first)) return { kind: 'scenario', notes: loadScenario(path, options).notes };
+  const shownNotes = (read: Pick<Scenario, 'notes' | 'secrets'>) => Secrets.of([read]).hideIn(read.notes);
+  if (!first || !isManifests(first)) return { kind: 'scenario', notes: shownNotes(loadScenario(path, options)) };
   const findings = new Findings(path);
   const manifests = withoutDuplicates(readManifestFile(path, new Map(Object.entries(options.vars ?? {})), findings));
   const analyzers = manifests.kept.filter(isAnalyzer).map(readAnalyzer);
@@ -116,7 +118,7 @@ export function validateFile(
   warnOfRoutes(manifests);
 
   findings.throwIfAnyProblem();
-  return { kind: 'manifests', notes: findings.notes };
+  return { kind: 'manifests', notes: shownNotes(findings) };
 }
 
 const rootOf = (text: string, file: string) => asWritten(readTemplate(text, file, new Findings(file))[0] as Field);

@@ -59,6 +59,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     .keys()
     .map((name) => [name, String(root.at('vars', name).value)] as const);
   const vars = new Map([...ownVars, ...Object.entries(givenVars)]);
+  for (const [name, value] of vars) root.origin.findings.vars.set(name, value);
   const initial = withoutDuplicates(
     joinManifests([
       ...root
@@ -200,6 +201,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     expectations: checks,
     objective: { ttftMs: objective.ttft, itlMs: objective.itl, rejectedPercent: objective.rejected },
     notes: findings.notes,
+    secrets: () => findings.secrets(),
     simOnly: findings.simOnly,
     fileKeys: findings.fileKeys,
   };

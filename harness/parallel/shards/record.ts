@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Secrets } from '../../../platform/secrets.ts';
 import type { Shard } from '../share.ts';
 import { toExactJson } from './exact-json.ts';
 import { digestOf, PRODUCT } from './fingerprint.ts';
@@ -43,12 +44,13 @@ export class ShardWriter {
     private readonly folder: { remove(name: string): void; write(name: string, pieces: Iterable<string>): void },
     private readonly shard: Shard,
     private readonly identity: ShardIdentity,
+    private readonly secrets: Secrets,
   ) {
     folder.remove(SHARD_RECORD);
   }
 
   save(name: string, data: unknown): ShardFile {
-    const text = `${toExactJson({ version: RECORD_VERSION, data })}\n`;
+    const text = `${toExactJson({ version: RECORD_VERSION, data: this.secrets.hideIn(data) })}\n`;
     this.folder.write(name, [text]);
     return { name, sha256: digestOf(text) };
   }
@@ -59,6 +61,6 @@ export class ShardWriter {
       ...this.identity,
       content,
     };
-    this.folder.write(SHARD_RECORD, [`${JSON.stringify(record, null, 2)}\n`]);
+    this.folder.write(SHARD_RECORD, [`${JSON.stringify(this.secrets.hideIn(record), null, 2)}\n`]);
   }
 }

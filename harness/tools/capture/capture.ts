@@ -5,7 +5,7 @@ import type { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
 import { backendRefsByRule, isRouteKind } from '../../../platform/routes.ts';
 import { CAPTURE_VERSION } from '../../input/dump/dump.ts';
-import { withoutSecrets } from '../../input/dump/secrets.ts';
+import { withoutSecrets } from '../../input/secrets/secrets.ts';
 import { shapeOf } from './allowed-fields.ts';
 import type { PrometheusAccess } from './prometheus-access.ts';
 import { backendNamespaces, type Listing, readCluster } from './read-cluster.ts';

@@ -1,7 +1,7 @@
-import { credentialsIn, redact } from '../../../analyzer/script/redact.ts';
 import { textAt, valueAt } from '../../../platform/json.ts';
 import type { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { messageOf } from '../../../platform/problems.ts';
+import { credentialsIn, redact, secretsOfLogin } from '../../../platform/secrets.ts';
 
 const TIMEOUT_MS = 120_000;
 const MAX_MESSAGE = 300;
@@ -34,7 +34,7 @@ export function atUrl(url: string): PrometheusAccess {
       throw new Error(`HTTP ${answer.status}: ${answer.status < 400 ? 'redirects are not followed' : body.trim()}`);
     } catch (error) {
       const cause = textAt(valueAt(error, 'cause'), 'code') ?? messageOf(valueAt(error, 'cause') ?? error);
-      throw new Error(`${origin}: ${redact(cause, [credentials]).slice(0, MAX_MESSAGE)}`);
+      throw new Error(`${origin}: ${redact(cause, secretsOfLogin(credentials)).slice(0, MAX_MESSAGE)}`);
     }
   };
 }

@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { basename, dirname, relative } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { textAt } from '../../../platform/json.ts';
+import { isSecret, textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
-import { isSecret, textWithoutSecrets } from '../../input/dump/secret-text.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
 
@@ -12,7 +12,7 @@ const MAX_COMPARED_BYTES = 2 ** 20;
 const MAX_DEPTH = 20;
 /** The result may be posted on a pull request, so a value is shown only where it can be no secret. */
 const MAY_HOLD_SECRET =
-  /(^|[.:] ?)(data|stringData|env|auth|vars|endpoint|username|password|parameters|args|command)\b/;
+  /(^|[.:] ?)(data|stringData|env|auth|vars|endpoint|username|password|parameters|args|command)\b|[hH]eader|queryParams/;
 const PLAIN_VALUE = /^[\w.:%/+-]{1,40}$/;
 
 function leavesOf(file: string): Map<string, string> {

@@ -4,6 +4,7 @@ import type { KubeObject } from '../../../platform/cluster.ts';
 import { textAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { backendRefsByRule, isPicked } from '../../../platform/routes.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { countOf } from '../../../platform/wording.ts';
 import { Findings } from '../../input/document/findings.ts';
@@ -21,8 +22,7 @@ import { analyzerSection, type Setup } from './setup.ts';
 const ASSUMED_PODS = 2;
 
 /** Of every kind: the Deployments that a scenario ignores are what tell of the pods. */
-function readObjects(files: readonly string[], vars: Vars): DumpedObject[] {
-  const findings = new Findings(files[0] ?? '');
+function readObjects(files: readonly string[], vars: Vars, findings: Findings): DumpedObject[] {
   for (const file of files) readManifestFile(file, vars, findings);
   findings.throwIfAnyProblem();
   return files.flatMap((file) =>
@@ -71,7 +71,9 @@ function readsVllm(analyzer: KubeObject): boolean {
 
 /** `pathOf` gives a file's path as the scenario is to name it. */
 export function setupFromManifests(files: readonly string[], vars: Vars, pathOf: (file: string) => string): Setup {
-  const view = new ClusterView({ objects: readObjects(files, vars) });
+  const findings = new Findings(files[0] ?? '');
+  const view = new ClusterView({ objects: readObjects(files, vars, findings) });
+  const secrets = Secrets.of([findings]);
   const analyzers = view.list(ANALYZER_KIND);
   const isBuiltIn = (analyzer: KubeObject) => textAt(analyzer, 'spec', 'script', 'type') === 'builtin';
   const server = analyzers.some(isBuiltIn) && !analyzers.some(readsVllm) ? 'nim' : 'vllm';
@@ -89,9 +91,10 @@ export function setupFromManifests(files: readonly string[], vars: Vars, pathOf:
   const note =
     "Read as they are on every run, with their workloads' replicas and flags. The built-in formula is Weighbridge's, not F5's.";
   return {
+    secrets,
     sections: {
       manifests: { value: files.map(pathOf), notes: [note] },
-      ...(vars.size > 0 && { vars: { value: Object.fromEntries(vars) } }),
+      ...(vars.size > 0 && { vars: { value: secrets.hideIn(Object.fromEntries(vars), 'vars') } }),
       backends,
       ...(analyzers.length === 0 &&
         isWeighed &&

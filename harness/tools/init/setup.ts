@@ -1,9 +1,11 @@
 import { metricsSourceFor, type ServerName } from '../../../mocks/exporters/servers/flavours.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import type { Noted, Sections } from '../reproduce/draft.ts';
 
 /** What a starter scenario has before its load and checks are chosen. */
 export interface Setup {
   readonly sections: Sections;
+  readonly secrets: Secrets;
   /** The events that make the pods what they are from the start. */
   readonly faults?: readonly Noted[];
 }
@@ -19,6 +21,7 @@ export function analyzerSection(servers: readonly ServerName[], notes: readonly 
 
 /** For someone with no manifests yet. */
 export const PLAIN_SETUP: Setup = {
+  secrets: new Secrets(),
   sections: {
     backends: [
       {

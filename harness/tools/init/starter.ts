@@ -113,7 +113,7 @@ export async function starter(setup: Setup, file: string, schemaLocation: string
       : failures.map(({ description, saw }) => `a check fails as things stand: ${description}: ${saw}`)),
   ];
   const text = `# yaml-language-server: $schema=${schemaLocation}\n${scenarioText([HEADING], sections)}`;
-  return { text, assumptions: assumptionsIn(sections), warnings };
+  return setup.secrets.hideIn({ text, assumptions: assumptionsIn(sections), warnings });
 }
 
 const SCHEMA_FILE = 'scenario.schema.json';

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { InputError } from '../../../platform/problems.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import { loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
 import { digestOf, type Fingerprint, fingerprintOf, PRODUCT } from '../../parallel/shards/fingerprint.ts';
 import type { Trial } from '../../run/trial.ts';
@@ -14,15 +15,19 @@ function stampOf(file: string): string {
 export class SweepInputs {
   /** Of each scenario. */
   private readonly fingerprints: readonly Fingerprint[][];
+  /** As a shard's record has them, from which `merge` must find the same keys. */
+  private readonly recordedOverrides: Overrides;
   private readonly stamps: ReadonlyMap<string, string>;
 
   constructor(
     private readonly files: readonly string[],
     private readonly overrides: Overrides,
-    /** The build whose runs these are. */
-    private readonly product = PRODUCT,
+    /** For `merge`, the build that ran the shards. The overrides are then those of their records. */
+    private readonly product?: typeof PRODUCT,
   ) {
-    const inputFiles = files.map((file) => loadScenario(file, overrides).inputFiles);
+    const scenarios = files.map((file) => loadScenario(file, overrides));
+    const inputFiles = scenarios.map((scenario) => scenario.inputFiles);
+    this.recordedOverrides = product ? overrides : Secrets.of(scenarios).hideIn(overrides);
     this.stamps = new Map(inputFiles.flat().map((file) => [file, stampOf(file)]));
     this.fingerprints = inputFiles.map(fingerprintOf);
   }
@@ -37,7 +42,9 @@ export class SweepInputs {
 
   /** Two trials have one key only if they must give the same. The scenario counts by content, not by its place. */
   keyOf({ scenario, ...trial }: SweepPoint): string {
-    return digestOf(JSON.stringify([this.product, this.fingerprints[scenario], this.overrides, trial]));
+    return digestOf(
+      JSON.stringify([this.product ?? PRODUCT, this.fingerprints[scenario], this.recordedOverrides, trial]),
+    );
   }
 
   trialAt(point: SweepPoint): Trial {

@@ -36,6 +36,7 @@ export interface PlannedScenario extends TunedScenario {
   readonly warnings: readonly string[];
   /** The values that its files mark as guessed. */
   readonly guesses: readonly string[];
+  readonly secrets: readonly string[];
 }
 
 /** All that decides a sweep. It is plain JSON. */
@@ -95,6 +96,7 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
     name: scenario.name,
     file,
     firstSeed: options.seed ?? scenario.seed,
+    secrets: scenario.secrets(),
     set,
     objective,
     traces,

@@ -1,4 +1,4 @@
-import { HARMLESS_END, HIDDEN, isSecret, wordsOf } from './secret-text.ts';
+import { HARMLESS_END, HIDDEN, isSecret, wordsOf } from '../../../platform/secret-text.ts';
 
 /** A doubtful name, such as `key` or `token_rate`, has a secret's word in it but mostly holds something else. */
 export type Sense = 'secret' | 'doubtful';

@@ -1,7 +1,7 @@
+import { HIDDEN, namedValues, URL_CREDENTIALS, WELL_KNOWN } from '../../../platform/secret-text.ts';
 import type { Span } from './python-tree.ts';
 import type { Passage } from './script-passages.ts';
 import { isOdd, isQuery, isSecretAsField, mayBeSecret, type Sense, senseOf } from './script-words.ts';
-import { HIDDEN, namedValues, URL_CREDENTIALS, WELL_KNOWN } from './secret-text.ts';
 
 /** A shorter secret would be found in too many words. */
 const MIN_REPEATED = 4;

@@ -1,11 +1,11 @@
-import { MIB } from './limits.ts';
+import { HIDDEN, type OnSecret, WELL_KNOWN } from '../../../platform/secret-text.ts';
+import { isCommonWord } from '../../../platform/secrets.ts';
 import { PythonBindings } from './python-bindings.ts';
 import { bodyOf, isString, type PythonTree, parsePython } from './python-tree.ts';
 import { type Find, loginIn, namedIn, oddWordsIn, quotedIn, repeatFinder, shapesIn } from './script-finds.ts';
 import { SecretFlow } from './script-flow.ts';
 import { type Passage, passagesOf } from './script-passages.ts';
 import { isOdd, isQuery, mayBeSecret, mentionIn } from './script-words.ts';
-import { HIDDEN, WELL_KNOWN } from './secret-text.ts';
 
 /** What becomes of a character. Python refuses a URL with brackets in its user or password. */
 const [SHOWN, IN_TEXT, IN_URL] = [0, 1, 2];
@@ -15,9 +15,9 @@ const ESCAPE = /\\(?:x..|u.{4}|U.{8}|N\{[\w -]*\}|\r\n|[\s\S])|\{\{|\}\}/g;
 const RAW_ESCAPE = /\\(?:\r\n|[^{}])|\{\{|\}\}/g;
 
 /** Hides every string that reaches a secret's name, and the same text elsewhere. Syntax and line numbers stay. */
-export function scriptWithoutSecrets(source: string): string {
+export function scriptWithoutSecrets(source: string, found?: OnSecret): string {
   // No ConfigMap holds more, so this is no script to be run, and parsing it could take minutes.
-  if (source.length > MIB) return HIDDEN;
+  if (source.length > 2 ** 20) return HIDDEN;
   const tree = parsePython(source);
   const passages = passagesOf(source, tree);
   const marks = new Uint8Array(source.length);
@@ -69,6 +69,7 @@ export function scriptWithoutSecrets(source: string): string {
     hideIn(passage, repeatsIn(passage.text, isNeeded));
   }
   coverEscapes(tree, marks);
+  for (const secret of secrets) if (!isCommonWord(secret) && isOdd(secret)) found?.(secret);
   return rewritten(source, marks);
 }
 

@@ -41,7 +41,7 @@ test.each(SPELLINGS)('%j loses its secret', (script) => {
 
 test('what is left is still Python', () => {
   const scripts = SPELLINGS.flatMap((script) => [script, script.replaceAll('\n', '\r\n')]);
-  expect(invalidOf([...scripts, ...scripts.map(scriptWithoutSecrets)])).toEqual([]);
+  expect(invalidOf([...scripts, ...scripts.map((script) => scriptWithoutSecrets(script))])).toEqual([]);
 });
 
 test.each(HARMLESS)('%j stays as it is', (script) => {

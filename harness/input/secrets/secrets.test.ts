@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { textWithoutSecrets } from './secret-text.ts';
+import { textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { withoutSecrets } from './secrets.ts';
 
 const pod = (container, metadata = {}) => ({
