@@ -1,9 +1,13 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Clock, Task } from './clock.ts';
 import { Heap } from './heap.ts';
 
 /** The order of work at one instant. */
 const PHASES = ['events', 'scrapes', 'analyzer', 'ingress', 'checks'] as const;
 export type Phase = (typeof PHASES)[number];
+
+/** The event loop gets a turn this often, so that a signal is heard in a long run. */
+const MOVES_PER_TURN = 16;
 
 interface Appointment {
   task: Task | undefined;
@@ -12,6 +16,7 @@ interface Appointment {
 /** Time that moves only from one task to the next, and stands still while a task awaits. It starts at 0. */
 export class VirtualTime {
   private currentMs = 0;
+  private moves = 0;
   private readonly agendas = PHASES.map(() => new Heap<Appointment>());
 
   clock(phase: Phase): Clock {
@@ -37,6 +42,7 @@ export class VirtualTime {
       if (nextMs > this.currentMs) {
         beforeMoving(nextMs);
         this.currentMs = nextMs;
+        if (++this.moves % MOVES_PER_TURN === 0) await setImmediate();
         // Catching up may have added a task that comes first.
         continue;
       }

@@ -1,11 +1,11 @@
 import { execFile, spawn } from 'node:child_process';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { MAX_TIMER_MS } from '../../platform/real-clock.ts';
+import { inScratch } from '../../platform/scratch.ts';
 import { MAX_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
 import { LAUNCHER } from './launcher.ts';
 
@@ -46,16 +46,13 @@ export async function checkPython(): Promise<void> {
 /** Runs the script with the real `python3`, in a folder and a process group of its own. Neither outlasts it. */
 export const runPython: ScriptRunner = async (job) => {
   const interpreter = await findInterpreter();
-  const folder = await mkdtemp(join(tmpdir(), 'weighbridge-script-'));
-  try {
+  return inScratch('script', async (folder) => {
     const fileName = job.fileName.replace(/[^\w.-]|^\.+$|^$/g, '_');
     await writeFile(join(folder, fileName), job.source);
     const ending = await supervise(interpreter, folder, { ...job, fileName });
     // The folder's name is random, and results must repeat.
     return { ...ending, stderr: ending.stderr.replaceAll(folder, '.') };
-  } finally {
-    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
-  }
+  });
 };
 
 function environmentFor(interpreter: string, folder: string) {

@@ -1,6 +1,7 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { EnvironmentError } from '../../platform/problems.ts';
+import { ownSignals } from '../../platform/scratch.ts';
 import type { Output } from '../../reports/text/progress.ts';
 import { main } from './main.ts';
 import { printError } from './output/print-error.ts';
@@ -57,4 +58,5 @@ const streams = {
   stdout: outputOf(process.stdout, 'standard output'),
   stderr: outputOf(process.stderr, 'standard error'),
 };
+ownSignals();
 export const exitCode = main(process.argv.slice(2), streams, tuneV8);

@@ -86,6 +86,8 @@ export async function main(args: readonly string[], streams: Streams, onLoaded?:
       if (name === args.find((arg) => !arg.startsWith('-'))) verdictFiles = VERDICT_FILES;
       configure(command);
       command.action(async () => {
+        // Now, since a command that is killed removes nothing.
+        removeVerdicts(command.opts().out, VERDICT_FILES);
         exitCode = await execute(command, streams);
       });
     }

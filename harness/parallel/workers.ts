@@ -1,9 +1,7 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { packagePath } from '../../platform/installation.ts';
-import { EnvironmentError, InputError, messageOf, type Problem } from '../../platform/problems.ts';
+import { EnvironmentError, InputError, type Problem } from '../../platform/problems.ts';
+import { makeScratch, removeScratch } from '../../platform/scratch.ts';
 
 /** What threads and pods can be asked to do. harness/tools/worker.ts finds it by its name. */
 export interface TaskKind<Task, Answer> {
@@ -29,7 +27,7 @@ export function startWorkers<Task, Answer>(
 ): Workers<Task, Answer> {
   if (count === 1 && (IS_SOURCE || !isInterruptible)) return { count, run: perform, close: async () => {} };
   // A thread that is ended cannot remove the folder of a script that it was running.
-  const scratch = scratchFolder();
+  const scratch = makeScratch('workers');
   const options = {
     filename: pathToFileURL(packagePath('dist/worker.js')).href,
     env: { ...process.env, TMPDIR: scratch } as Record<string, string>,
@@ -41,19 +39,8 @@ export function startWorkers<Task, Answer>(
   return {
     count,
     run: async (task) => answerIn<Answer>(await (await pool).run({ name, task })),
-    close: () =>
-      pool
-        .then((started) => started.destroy())
-        .finally(() => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 })),
+    close: () => pool.then((started) => started.destroy()).finally(() => removeScratch(scratch)),
   };
-}
-
-function scratchFolder(): string {
-  try {
-    return mkdtempSync(join(tmpdir(), 'weighbridge-workers-'));
-  } catch (error) {
-    throw new EnvironmentError(`cannot create a temporary folder: ${messageOf(error)}`);
-  }
 }
 
 /** An error loses its class on the way between threads, and with it its exit code and its wording. */

@@ -1,9 +1,7 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Command } from 'commander';
 import { UsageError } from '../../../platform/problems.ts';
 import { steadyNowMs } from '../../../platform/real-clock.ts';
+import { inScratch } from '../../../platform/scratch.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import { type Output, ProgressDisplay } from '../../../reports/text/progress.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
@@ -57,15 +55,14 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
   const [path] = command.args;
   checkContextFlags(command);
   if (path === undefined && (flags.set || flags.var)) throw new UsageError('--set and --var need a scenario');
-  const scratch = mkdtempSync(join(tmpdir(), 'weighbridge-explore-'));
-  try {
+  return inScratch('explore', async (scratch) => {
     const subject = path === undefined ? undefined : readSubject(path, overridesOf(flags), scratch);
     const scenario = path === undefined ? undefined : loadScenario(path, overridesOf(flags));
     const files = scenario?.inputFiles ?? [];
     const reporter = new Reporter(streams, flags, Secrets.of([scenario]));
     if (flags.context !== undefined) {
       const { runShardsInContext } = await import('../context/shards.ts');
-      return await runShardsInContext(command, { files, pieces: runs }, streams);
+      return runShardsInContext(command, { files, pieces: runs }, streams);
     }
     const writer = reporter.shardWriter(shard, () => ({
       command: 'explore',
@@ -82,9 +79,7 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
     const code = reportExploration(exploration, reporter, shard);
     writer?.finish({ exploration: writer.save('exploration.json', exploration) });
     return code;
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  });
 }
 
 async function search(wanted: Search, workerCount: number, stderr: Output): Promise<Discovery | undefined> {

@@ -104,7 +104,7 @@ export async function execute(command: Command, streams: Streams): Promise<ExitC
 
 async function runOnce(command: Command, streams: Streams, isDue: (scenario: Scenario) => boolean): Promise<ExitCode> {
   const flags = command.optsWithGlobals<RunFlags>();
-  // Now, since a run may be killed, and under --watch an error ends nothing.
+  // Again in each round of --watch, where an error ends nothing.
   removeVerdicts(flags.out, VERDICT_FILES);
   const { scenarios: chosen, analyzerManifests, areAllNamed, filesRead, secrets } = loadAll(command.args, flags);
   checkSourceNames(chosen, flags);

@@ -9,7 +9,7 @@ import { addWorkersFlag, MAX_SEEDS, parseSeed, parseShard, wholeNumber } from '.
 import { addOverrideFlags } from '../flags/overrides.ts';
 import { addSearchFlags } from '../flags/search.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
-import { REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
+import { REPORT_FILES } from '../output/output-folder.ts';
 import { Reporter } from '../output/reporter.ts';
 import { planOf, reportTuning, secretsOf, type TuneFlags } from '../tune/plan.ts';
 import { inputsOf, runTuneShard, withSweep } from '../tune/sweep.ts';
@@ -55,7 +55,6 @@ export function configure(command: Command): void {
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<TuneFlags>();
   checkContextFlags(command);
-  removeVerdicts(flags.out, VERDICT_FILES);
   const plan = planOf(command.args, flags);
   const reporter = new Reporter(streams, flags, secretsOf(plan));
   const { folder } = reporter;

@@ -1,8 +1,8 @@
-import { mkdtempSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { packagePath } from '../../../platform/installation.ts';
+import { inScratch } from '../../../platform/scratch.ts';
 import { writeFolder } from '../../parallel/jobs/archive.ts';
 import { OUT_FOLDER } from '../../parallel/jobs/protocol.ts';
 import { SHARD_RECORD } from '../../parallel/shards/record.ts';
@@ -34,13 +34,10 @@ export async function runShardsInContext(
   const folders = command.args.filter((path) => statSync(path).isDirectory()).map((path) => resolve(path));
   const work = { commands, workingFolder: process.cwd(), folders, inputs: readInputs(files) };
 
-  const scratch = mkdtempSync(join(tmpdir(), 'weighbridge-shards-'));
-  const folderOf = (index: number) => join(scratch, String(index + 1));
-  try {
+  return inScratch('shards', async (scratch) => {
+    const folderOf = (index: number) => join(scratch, String(index + 1));
     const jobs = new ContextJobs(flags, streams.stderr);
     await jobs.run(command.name(), work, SHARD_RECORD, (written, index) => writeFolder(folderOf(index), written));
-    return await mergeShards([...commands.keys()].map(folderOf), flags, streams);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+    return mergeShards([...commands.keys()].map(folderOf), flags, streams);
+  });
 }

@@ -1,9 +1,8 @@
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-type SignalName = (typeof SIGNALS)[number];
+import { STOP_SIGNALS, type StopSignal } from '../../../platform/scratch.ts';
 
 /** The process was asked to stop. */
 export class Interruption extends Error {
-  constructor(readonly signalName: SignalName) {
+  constructor(readonly signalName: StopSignal) {
     super(`stopped by ${signalName}`);
   }
 }
@@ -13,9 +12,9 @@ export class Interruption extends Error {
  * A repeat changes nothing: under npm one Ctrl-C arrives twice, and it must not cut the cleaning short.
  */
 export function abortOnSignals(controller: AbortController): () => void {
-  const interrupt = (name: SignalName) => controller.abort(new Interruption(name));
-  for (const name of SIGNALS) process.on(name, interrupt);
+  const interrupt = (name: StopSignal) => controller.abort(new Interruption(name));
+  for (const name of STOP_SIGNALS) process.on(name, interrupt);
   return () => {
-    for (const name of SIGNALS) process.off(name, interrupt);
+    for (const name of STOP_SIGNALS) process.off(name, interrupt);
   };
 }

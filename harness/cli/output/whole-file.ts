@@ -2,12 +2,15 @@ import { closeSync, openSync, renameSync, rmSync, statSync, writeFileSync } from
 import { dirname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
+import { catchSignals } from '../../../platform/scratch.ts';
 
 const CHARACTERS_PER_WRITE = 65_536;
 
 /** The file appears whole or not at all, and a failure leaves the one that was there. */
 export function writeWholeFile(path: string, pieces: Iterable<string>): void {
   const draft = join(dirname(path), `.weighbridge-${process.pid}.tmp`);
+  // A signal then waits until the draft is gone.
+  catchSignals();
   explaining(path, () => {
     if (isDeviceOrPipe(path)) throw new EnvironmentError(`cannot write ${path}: a device or a pipe is in the way`);
     // In a container every run has the same process id, and one that was killed leaves its draft.

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Suite } from '../../../reports/ci/suite.ts';
 import { jsonReport } from '../../../reports/run/json.ts';
 import { Repeats } from '../../../reports/run/repeats.ts';
@@ -55,6 +56,8 @@ export async function reportRuns(
       repeats = undefined;
     }
     if (stem !== undefined) files?.writeRun(stem, ended);
+    // Merging waits for nothing else, and a signal must be heard.
+    await setImmediate();
   }
   reporter.print(report.ending.bind(report), verdicts);
   reporter.annotate(suites);

@@ -27,7 +27,7 @@ function listFiles(paths: readonly string[]): string[] {
   return files;
 }
 
-/** Signals are caught only here. A simulation never yields to a handler, so during one they end the process. */
+/** Only here does a signal become an `Interruption`. During a run it ends the process. */
 async function nextChange(watched: WatchedFiles, stderr: Output): Promise<void> {
   const controller = new AbortController();
   const release = abortOnSignals(controller);

@@ -1,9 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { metricsSourceFor } from '../../../mocks/exporters/servers/flavours.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { InputError } from '../../../platform/problems.ts';
+import { makeScratch, removeScratch } from '../../../platform/scratch.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
 import { ClusterView } from '../../input/dump/cluster-view.ts';
 import type { Dump } from '../../input/dump/dump.ts';
@@ -170,7 +170,7 @@ function assumptionsOf(sections: Sections): string[] {
 
 /** Throws `InputError`, in the name of `dumpName`, where the dump holds what no scenario may. */
 export function trialLoad({ text, files }: Reproduction, dumpName: string): Scenario {
-  const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
+  const folder = makeScratch('reproduce');
   try {
     for (const [name, content] of [...files, ['scenario', text] as const]) writeFileSync(join(folder, name), content);
     return loadScenario(join(folder, 'scenario'));
@@ -183,6 +183,6 @@ export function trialLoad({ text, files }: Reproduction, dumpName: string): Scen
       })),
     );
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeScratch(folder);
   }
 }

@@ -1,6 +1,5 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { inScratch } from '../../../../platform/scratch.ts';
 import type { BuildContext } from './build-context.ts';
 import type { KindNode } from './kind-node.ts';
 import { ProgramFailure, type Programs } from './programs.ts';
@@ -34,7 +33,7 @@ export async function pullIfAbsent(programs: Programs, image: string): Promise<v
 
 export async function buildIfAbsent(programs: Programs, context: BuildContext): Promise<void> {
   if (await engineHas(programs, context.image)) return;
-  await inScratchFolder(async (folder) => {
+  await inScratch('image', async (folder) => {
     context.writeTo(join(folder, 'context'));
     const options = [
       '--quiet',
@@ -50,7 +49,7 @@ export async function buildIfAbsent(programs: Programs, context: BuildContext): 
 /** Copies images from Docker into the node. They are packed at once, while the node may still be starting. */
 export async function copyImages(node: KindNode, images: readonly string[], started?: Promise<void>): Promise<void> {
   if (images.length === 0) return;
-  await inScratchFolder(async (folder) => {
+  await inScratch('image', async (folder) => {
     const archive = join(folder, 'images.tar');
     // One archive holds shared layers once.
     await save(node.programs, images, archive);
@@ -72,13 +71,4 @@ async function save(programs: Programs, images: readonly string[], archive: stri
       return saveWith();
     throw error;
   });
-}
-
-async function inScratchFolder(work: (folder: string) => Promise<void>): Promise<void> {
-  const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
-  try {
-    await work(folder);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
 }
