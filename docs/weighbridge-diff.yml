@@ -12,7 +12,7 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-        with: { fetch-depth: 0 }
+        with: { fetch-depth: 0, submodules: recursive }
       - uses: actions/setup-node@v4
         with: { node-version: 20 }
       - run: npm ci

@@ -21,7 +21,8 @@ import type { Strategy } from './rolling-update.ts';
 export interface Scenario {
   /** Of its format. The versions differ only in their defaults. */
   readonly version: number;
-  /** As the user named it. */ readonly file: string;
+  /** As the user named it. */
+  readonly file: string;
   /** Every file that it was read from, its own first. */
   readonly inputFiles: readonly string[];
   readonly name: string;
@@ -57,8 +58,13 @@ export interface Scenario {
   secrets(): readonly string[];
   /** What only `sim` can do of it, and where that is written. */
   readonly simOnly: readonly Problem[];
-  /** Each key that names a file, and the file's path. */
-  readonly fileKeys: readonly { readonly key: readonly PropertyKey[]; readonly path: string }[];
+  readonly fileKeys: readonly FileKey[];
+}
+
+/** A key that names a file, and the file's path. */
+export interface FileKey {
+  readonly key: readonly PropertyKey[];
+  readonly path: string;
 }
 
 /** Something that the reader passed over or decided, for the user to see. */

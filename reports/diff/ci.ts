@@ -1,7 +1,7 @@
 import { codeBlock, inline, paragraph, table } from '../ci/markdown.ts';
 import type { Suite, TestCase } from '../ci/suite.ts';
 import { type DiffResult, isRegression } from './result.ts';
-import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, tallyOf, worstFirst } from './wording.ts';
+import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, sharingOf, tallyOf, worstFirst } from './wording.ts';
 
 /** GitHub refuses a comment of over 65,536 characters. */
 export const MAX_COMMENT_BYTES = 60_000;
@@ -9,7 +9,7 @@ export const MAX_COMMENT_BYTES = 60_000;
 /** A case for each figure and check. */
 export function diffSuites({ scenarios }: DiffResult): Suite[] {
   return scenarios.map((diff) => {
-    const { name, file, verdict, changedInputs, replay } = diff;
+    const { name, file, verdict, changedInputs, sharedInputs = [], replay } = diff;
     const details = [...changedInputs.map((input) => `changed: ${input}`), ...(replay ? [`replay: ${replay}`] : [])];
     const cases = diff.figures.map((figure): TestCase => {
       const [, before, after, change] = cellsOf(figure);
@@ -33,7 +33,11 @@ export function diffSuites({ scenarios }: DiffResult): Suite[] {
     };
     return {
       name,
-      properties: { verdict, seeds: String(diff.seeds) },
+      properties: {
+        verdict,
+        seeds: String(diff.seeds),
+        ...(sharedInputs.length > 0 && { shared: sharedInputs.join(', ') }),
+      },
       cases: cases.length > 0 ? cases : [unpaired],
       warnings: diff.warnings.map((message) => ({ name: 'warning', status: 'warning', file, message, details: [] })),
     };
@@ -43,6 +47,7 @@ export function diffSuites({ scenarios }: DiffResult): Suite[] {
 /** For a pull request's comment: what moved in full, and the rest in a line. */
 export function* diffSummary(result: DiffResult): Generator<string> {
   yield `## ${result.passed ? '✅' : '❌'} Weighbridge diff: ${tallyOf(result)}\n\n`;
+  yield* sharingOf(result.scenarios).map(paragraph);
   const quiet = result.scenarios.filter(({ verdict, warnings }) => verdict === 'same' && warnings.length === 0);
   for (const diff of worstFirst(result.scenarios, (each) => each).filter((each) => !quiet.includes(each))) {
     yield `### ${isRegression(diff) ? '❌ ' : ''}${inline(diff.name)}: ${diff.verdict}\n\n${paragraph(scopeOf(diff))}`;

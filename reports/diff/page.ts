@@ -4,7 +4,7 @@ import { badge, charts, command, entry, folded, row, section, table } from '../h
 import { runTimeline } from '../run/page-timeline.ts';
 import { countOf } from '../text/figures.ts';
 import { type DiffDetail, type DiffResult, type FigureDiff, isRegression } from './result.ts';
-import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, tallyOf, worstFirst } from './wording.ts';
+import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, sharingOf, tallyOf, worstFirst } from './wording.ts';
 
 const MAX_OPEN = 3;
 const MIXED = ' Mixed means that some figures got worse and others better.';
@@ -35,6 +35,7 @@ function scenario({ diff, overlay }: DiffDetail, index: number, all: readonly Di
     <span class="quiet">${scopeOf(diff)}</span>`;
   return entry(`diff-${index + 1}`, all.length <= MAX_OPEN || (index < MAX_OPEN && isRegression(diff)), summary, [
     changedInputs.length > 0 && html`<h4>What changed</h4><pre>${changedInputs.join('\n')}</pre>`,
+    sharingOf([diff]).map((sentence) => html`<p>${sentence}</p>`),
     warnings.map((warning) => html`<p>${badge('warn', 'warning')} ${warning}</p>`),
     figuresTable(notableFigures(diff)),
     figures.length > 0 && folded('All figures and checks', figuresTable(figures)),

@@ -31,6 +31,8 @@ export interface ScenarioDiff {
   readonly seeds: number;
   /** Such as `chat.yaml: analyzer.schedule: 10s → 1m`. */
   readonly changedInputs: readonly string[];
+  /** With `--base`: the traces that git does not have, so that both versions read today's. */
+  readonly sharedInputs?: readonly string[];
   readonly figures: readonly FigureDiff[];
   readonly warnings: readonly string[];
   /** The command that runs the later version on the first seed. */

@@ -2,7 +2,7 @@ import picocolors from 'picocolors';
 import { columns } from '../text/columns.ts';
 import { printable } from '../text/printable.ts';
 import { type DiffResult, isRegression, type ScenarioDiff } from './result.ts';
-import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, tallyOf } from './wording.ts';
+import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, sharingOf, tallyOf } from './wording.ts';
 
 /** One scenario: a line, and under it what changed. With `verbose`, also the figures that did not. */
 export function diffLines(diff: ScenarioDiff, { color = false, verbose = false }): string {
@@ -23,4 +23,5 @@ export function diffLines(diff: ScenarioDiff, { color = false, verbose = false }
   return `${[heading, ...details.map((line) => `  ${line}`)].join('\n')}\n`;
 }
 
-export const diffEnding = (result: DiffResult) => `\n${printable(methodOf(result))}\n${tallyOf(result)}\n`;
+export const diffEnding = (result: DiffResult) =>
+  `\n${[methodOf(result), ...sharingOf(result.scenarios), tallyOf(result)].map((line) => printable(line)).join('\n')}\n`;

@@ -27,10 +27,11 @@ export function cellsOf(figure: FigureDiff): string[] {
 
 export const notableFigures = ({ figures }: ScenarioDiff) => figures.filter(({ verdict }) => verdict !== 'same');
 
-export function scopeOf({ verdict, seeds, changedInputs }: ScenarioDiff): string {
+export function scopeOf({ verdict, seeds, changedInputs, sharedInputs = [] }: ScenarioDiff): string {
   if (seeds === 0) return 'not run';
   if (verdict === 'added') return 'run once, with nothing to compare it with';
-  return `${countOf(seeds, 'seed')}${changedInputs.length === 0 ? ', no input changed' : ''}`;
+  const unchanged = sharedInputs.length > 0 ? ', no input in git changed' : ', no input changed';
+  return `${countOf(seeds, 'seed')}${changedInputs.length === 0 ? unchanged : ''}`;
 }
 
 export function tallyOf({ scenarios }: DiffResult): string {
@@ -41,6 +42,12 @@ export function tallyOf({ scenarios }: DiffResult): string {
 export const methodOf = ({ before, after, tolerance: { percent, points } }: DiffResult) =>
   `Compared ${after} with ${before} on the same seeds, in simulation with Weighbridge's analyzer, not F5's. ` +
   `A difference counts when it is statistically clear and over ${percent}%, or over ${points} percentage points of the requests.`;
+
+/** A sentence for each file. */
+export const sharingOf = (scenarios: readonly ScenarioDiff[]) =>
+  [...new Set(scenarios.flatMap(({ sharedInputs = [] }) => sharedInputs))].map(
+    (file) => `The base has no ${file}, so today's file was shared, and a change to it does not show.`,
+  );
 
 export const worstFirst = <Item>(items: readonly Item[], diffOf: (item: Item) => ScenarioDiff) =>
   items.toSorted((a, b) => WORST_FIRST.indexOf(diffOf(a).verdict) - WORST_FIRST.indexOf(diffOf(b).verdict));

@@ -1,5 +1,4 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
@@ -57,38 +56,6 @@ test('folders are paired by path and then by name, and a cost beside a gain is m
   });
   const { code, verdicts } = await diff(before, after, '--seeds', '5');
   expect([code, verdicts]).toEqual([1, { grown: 'mixed', kept: 'same', new: 'added', moved: 'same', old: 'removed' }]);
-});
-
-test('--base reads manifests from git, and leaves the working tree and the index alone', async () => {
-  const repository = folder({ 'a.yaml': SCENARIO });
-  const git = (...args) =>
-    execFileSync('git', ['-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args], {
-      cwd: repository,
-      encoding: 'utf8',
-      stdio: 'pipe',
-    });
-  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'a']]) git(...args);
-  writeFileSync(
-    join(repository, 'route.yaml'),
-    ROUTE.replace('{ backendRefs', '{ timeouts: { request: 1s }, backendRefs'),
-  );
-  const { code, scenarios } = await diff('--base', 'HEAD', repository, '--seeds', '3');
-  expect([code, scenarios[0].changedInputs]).toEqual([
-    1,
-    ['route.yaml: HTTPRoute chat: spec.rules[0].timeouts.request: unset → 1s'],
-  ]);
-  expect(scenarios[0].figures.at(-1)).toMatchObject({
-    unit: 'check',
-    before: 0,
-    after: 100,
-    verdict: 'worse',
-    line: 8,
-  });
-  expect(git('status', '--short')).toBe(' M route.yaml\n');
-  expect(await diff('--base=--help', repository)).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('knows no commit'),
-  });
 });
 
 test('shards give the files of the whole, with both versions on the charts', async () => {

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { UsageError } from '../../../platform/problems.ts';
+import { inScratch } from '../../../platform/scratch.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import type { DiffDetail } from '../../../reports/diff/result.ts';
 import { printable } from '../../../reports/text/printable.ts';
@@ -15,7 +16,7 @@ import { pairsInGit, pairsOfPaths, type VersionPair } from '../../tools/diff/ver
 import { addWorkersFlag, parseSeed, parseSeedCount, parseShard, workerCountOf } from '../flags/counts.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
-import { REPORT_FILES, removeVerdicts } from '../output/output-folder.ts';
+import { REPORT_FILES } from '../output/output-folder.ts';
 import { reportDiff } from '../output/report-diff.ts';
 import { Reporter, type ReportFlags } from '../output/reporter.ts';
 
@@ -75,20 +76,17 @@ export function configure(command: Command): void {
 export async function execute(command: Command, streams: Streams): Promise<ExitCode> {
   const flags = command.optsWithGlobals<Flags>();
   const [first = '', second = ''] = command.args;
-  removeVerdicts(flags.out, VERDICT_FILES);
   if (flags.shard && flags.out === undefined)
     throw new UsageError('--shard needs --out, to leave its results for merge');
   if (flags.base === undefined) {
     if (command.args.length !== 2) throw new UsageError('diff needs two paths, BEFORE and AFTER, or --base REVISION');
     return compare(pairsOfPaths(first, second, overridesOf(flags)), { before: first, after: second }, flags, streams);
   }
-  const checkout = new GitCheckout(flags.base, first);
-  try {
-    const sides = { before: flags.base, after: command.args.join(', ') };
-    return await compare(pairsInGit(command.args, checkout, overridesOf(flags)), sides, flags, streams);
-  } finally {
-    checkout.remove();
-  }
+  const sides = { before: flags.base, after: command.args.join(', ') };
+  return inScratch('base', async (scratch) => {
+    const checkout = await GitCheckout.of(sides.before, first, scratch);
+    return compare(pairsInGit(command.args, checkout, overridesOf(flags)), sides, flags, streams);
+  });
 }
 
 async function compare(

@@ -95,6 +95,7 @@ export class Field {
     const path = pathNamedIn(this.origin.file, name);
     this.origin.findings.fileKeys.push({ key: this.path, path });
     try {
+      this.origin.findings.beforeReading({ key: this.path, path });
       return read(path);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

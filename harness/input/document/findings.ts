@@ -1,6 +1,6 @@
 import { describeProblem, InputError, type Problem } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
-import type { Note, Scenario } from '../../model/scenario.ts';
+import type { FileKey, Note } from '../../model/scenario.ts';
 import { secretsIn } from '../secrets/secrets.ts';
 
 export type Place = Omit<Problem, 'message'>;
@@ -10,7 +10,7 @@ const idOf = (place: Place) => describeProblem({ ...place, message: '' });
 /** All that reading has turned up so far: problems, which refuse the input, and notes, which do not. */
 export class Findings {
   /** The keys that named files, in the order that those were read. */
-  readonly fileKeys: Scenario['fileKeys'][number][] = [];
+  readonly fileKeys: FileKey[] = [];
   readonly simOnly: Problem[] = [];
   /** All that was read, in which secrets are sought. */
   readonly documents: unknown[] = [];
@@ -20,7 +20,11 @@ export class Findings {
   private readonly closedPlaces = new Set<string>();
   private readonly notesByMessage = new Map<string, Note>();
 
-  constructor(private readonly mainFile: string) {}
+  /** `beforeReading` may refuse a file that a key names, by throwing `InputError`. */
+  constructor(
+    private readonly mainFile: string,
+    readonly beforeReading: (file: FileKey) => void = () => {},
+  ) {}
 
   get namedFiles(): string[] {
     return [...new Set(this.fileKeys.map(({ path }) => path))];

@@ -34,8 +34,13 @@ function refuse(field: Field, message: string): InputError {
 }
 
 /** Throws `InputError` with every problem in the scenario and the files that it names. */
-export function loadScenario(path: string, options: Overrides = {}): Scenario {
-  return loadInto(new Findings(path), path, options);
+export function loadScenario(
+  path: string,
+  options: Overrides = {},
+  beforeReading?: Findings['beforeReading'],
+): Scenario {
+  beforeReading?.({ key: [], path });
+  return loadInto(new Findings(path, beforeReading), path, options);
 }
 
 /** The files that a scenario names, whether or not they exist, as far as it can be read. */

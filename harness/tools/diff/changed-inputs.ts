@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs';
-import { basename, dirname, relative } from 'node:path';
+import { realpathSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, relative } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { textAt } from '../../../platform/json.ts';
 import { isSecret, textWithoutSecrets } from '../../../platform/secret-text.ts';
@@ -49,12 +49,16 @@ function changedKeys(earlier: string, later: string): string[] {
 
 /** Each file that differs, by its path from the scenario, and in YAML each key. */
 export function changedInputs(before: Scenario, after: Scenario): string[] {
-  const filesOf = ({ file, inputFiles }: Scenario) =>
-    new Map(inputFiles.map((input) => [input === file ? basename(after.file) : relative(dirname(file), input), input]));
+  const isInBoth = (input: string) =>
+    isAbsolute(input) && [before, after].every((one) => one.inputFiles.includes(input));
+  const nameOf = (input: string, file: string) =>
+    input === file ? basename(after.file) : isInBoth(input) ? input : relative(dirname(file), input);
+  const filesOf = ({ file, inputFiles }: Scenario) => new Map(inputFiles.map((input) => [nameOf(input, file), input]));
   const [earlier, later] = [filesOf(before), filesOf(after)];
   return [...new Set([...later.keys(), ...earlier.keys()])].flatMap((name) => {
     const [from, to] = [earlier.get(name), later.get(name)];
     if (from === undefined || to === undefined) return `${name} is ${to ? 'new' : 'no longer read'}`;
+    if (realpathSync(from) === realpathSync(to)) return [];
     if (new Set(fingerprintOf([from, to]).map(({ sha256 }) => sha256)).size === 1) return [];
     const keys = changedKeys(from, to);
     return keys.length > 0 ? keys.map((key) => `${name}: ${key}`) : name;

@@ -57,7 +57,7 @@ async function unpaired(
 
 /** Runs both versions of a scenario on the same seeds, until every figure is settled or the seeds run out. */
 export async function diffScenario(pair: VersionPair, options: DiffOptions, workers: Runner): Promise<DiffDetail> {
-  const { before, after, file } = pair;
+  const { before, after, file, sharedInputs = [] } = pair;
   if (!before || !after) return { diff: await unpaired(pair, options, workers) };
   const { name } = after;
   const { overrides, tolerance, seed: firstSeed = after.seed } = options;
@@ -106,6 +106,7 @@ export async function diffScenario(pair: VersionPair, options: DiffOptions, work
     verdict: verdictOf(figures),
     seeds: pairs.length,
     changedInputs: changes,
+    sharedInputs,
     figures,
     replay,
     warnings: [

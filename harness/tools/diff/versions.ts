@@ -14,13 +14,16 @@ export interface VersionPair {
   readonly after: Scenario | undefined;
   /** For one that is new: the scenarios that have gone, any of which it may be under another name. */
   readonly removedNames?: readonly string[];
+  /** The files that git does not have, so that `before` reads today's. */
+  readonly sharedInputs?: readonly string[];
 }
 
 /** By its path below `root`. */
-function scenariosIn(root: string, overrides: Overrides): Map<string, Scenario> {
+function scenariosIn(root: string, overrides: Overrides, checkout?: GitCheckout): Map<string, Scenario> {
   const found = new Map<string, Scenario>();
   const problems = readInputFiles([root], ({ path, named }) => {
-    if (named || !isSupportingFile(path)) found.set(relative(root, path), loadScenario(path, overrides));
+    if (named || !isSupportingFile(path))
+      found.set(relative(root, path), loadScenario(path, overrides, checkout?.provide));
   });
   if (problems.length > 0) throw new InputError(problems);
   return found;
@@ -59,12 +62,13 @@ export function pairsInGit(paths: readonly string[], checkout: GitCheckout, over
   const pairs = paths.flatMap((path) => {
     const base = checkout.pathOf(path);
     const later = existsSync(path) || !existsSync(base) ? scenariosIn(path, overrides) : new Map<string, Scenario>();
-    checkout.borrowUntracked([...later.values()].flatMap(({ inputFiles }) => inputFiles.slice(1)));
     const earlier = existsSync(base)
-      ? checkout.reading(() => scenariosIn(base, overrides))
+      ? checkout.reading(() => scenariosIn(base, overrides, checkout))
       : new Map<string, Scenario>();
-    for (const scenario of earlier.values()) checkout.checkSelfContained(scenario);
-    return paired(earlier, later, (file) => checkout.workingPathOf(file));
+    return paired(earlier, later, (file) => checkout.workingPathOf(file)).map((pair) => {
+      if (!pair.before) checkout.checkNew(pair.file, path);
+      return { ...pair, sharedInputs: pair.before && checkout.sharedBy(pair.before) };
+    });
   });
   return [...new Map(pairs.map((pair) => [relative('.', pair.file), pair])).values()];
 }
