@@ -14,6 +14,18 @@ export function valueAt(value: unknown, ...path: readonly PropertyKey[]): unknow
   return current;
 }
 
+/** For the first value at any of these paths, written as in `usage.input_tokens tokens_in`. */
+export function finderOf(paths: string): (value: unknown) => unknown {
+  const keys = paths.split(' ').map((path) => path.split('.'));
+  return (value) => {
+    for (const path of keys) {
+      const found = valueAt(value, ...path);
+      if (found !== undefined && found !== null) return found;
+    }
+    return undefined;
+  };
+}
+
 export function textAt(value: unknown, ...path: readonly PropertyKey[]): string | undefined {
   const found = valueAt(value, ...path);
   return typeof found === 'string' ? found : undefined;

@@ -1,9 +1,16 @@
 import { InputError } from '../../../platform/problems.ts';
 import { BadRow } from './cells.ts';
 import { type CsvRow, checkWidth, DELIMITERS, isFiller, OPEN_QUOTE, readRows, splitRow } from './csv-rows.ts';
-import { HASH_COLUMN, plainName, type TraceFormat } from './formats.ts';
+import {
+  type Cells,
+  HASH_COLUMN,
+  plainName,
+  type Records,
+  type TraceFormat,
+  UNSERVED,
+  type Unserved,
+} from './formats.ts';
 import type { LineReader } from './line-reader.ts';
-import type { Cells, PossibleStart, Records } from './records.ts';
 
 /** A table under a header, with any of the usual delimiters. */
 export class CsvRecords implements Records {
@@ -12,14 +19,17 @@ export class CsvRecords implements Records {
   readonly hasHashes: boolean;
   private row: readonly string[] = [];
   private readonly rows: Iterator<CsvRow, undefined>;
+  private readonly header: readonly string[];
   private readonly positions: readonly number[];
+  private readonly signs: readonly (readonly [position: number, Unserved])[];
   private readonly fewestCells: number;
   private readonly cells: [string, string, string] = ['', '', ''];
 
-  static startsAt(line: string, lines: LineReader): PossibleStart[] {
+  /** Each way to take a line as the header. */
+  static startsAt(line: string, lines: LineReader) {
     return DELIMITERS.map((delimiter) => {
       const names = splitRow(line, delimiter);
-      return { names, open: (format) => new CsvRecords(format, lines, delimiter, names.map(plainName)) };
+      return { names, open: (format: TraceFormat) => new CsvRecords(format, lines, delimiter, names) };
     });
   }
 
@@ -27,8 +37,10 @@ export class CsvRecords implements Records {
     readonly format: TraceFormat,
     private readonly lines: LineReader,
     private readonly delimiter: string,
-    private readonly header: readonly string[],
+    names: readonly string[],
   ) {
+    const header = names.map(plainName);
+    this.header = header;
     const positionOf = (column: string) => header.indexOf(plainName(column));
     const repeated = format.columns.find((column) => header.lastIndexOf(plainName(column)) !== positionOf(column));
     if (repeated !== undefined) {
@@ -38,6 +50,9 @@ export class CsvRecords implements Records {
     this.rows = readRows(lines, delimiter);
     this.positions = format.columns.map(positionOf);
     this.fewestCells = 1 + Math.max(...this.positions, ...(format.otherColumns ?? []).map(positionOf));
+    this.signs = UNSERVED.flatMap((sign) =>
+      names.flatMap((name, at) => (sign.column.test(name) ? [[at, sign] as const] : [])),
+    );
     this.impliesDecimalPoint = delimiter === ',';
     this.hasHashes = positionOf(HASH_COLUMN) >= 0;
   }
@@ -61,6 +76,11 @@ export class CsvRecords implements Records {
 
   extra(column: string): unknown {
     return this.row[this.header.indexOf(plainName(column))]?.trim();
+  }
+
+  unserved(): Unserved | undefined {
+    for (const [at, sign] of this.signs) if (sign.value.test(this.row[at]?.trim() ?? '')) return sign;
+    return undefined;
   }
 
   close(): void {

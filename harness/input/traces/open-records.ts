@@ -1,29 +1,82 @@
+import { listAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
+import { parseJsonFile } from '../files.ts';
 import { CsvRecords } from './csv-records.ts';
 import { MAX_HEADER_LINE } from './csv-rows.ts';
-import { describeMissing, formatOf, HASH_COLUMN, type TraceOptions } from './formats.ts';
-import { depthsIn, JsonRecords, jsonLines, jsonList, keysIn, withoutLogPrefix } from './json-records.ts';
+import {
+  describeMissing,
+  formatOf,
+  HASH_COLUMN,
+  type Records,
+  type TraceFormat,
+  type TraceOptions,
+} from './formats.ts';
+import {
+  depthsIn,
+  JsonRecords,
+  jsonLines,
+  jsonList,
+  keysIn,
+  keysToList,
+  ungroup,
+  withoutLogPrefix,
+} from './json-records.ts';
 import { LineReader } from './line-reader.ts';
-import type { Records } from './records.ts';
+import { readSpans, SPAN_FORMATS } from './spans.ts';
 
-const DOCUMENT_START = /^\s*(\[\s*[{\]]|\{\s*\n|\{(\s*"(total|page)\w*"\s*:\s*\d+,)*\s*"data"\s*:\s*\[)/;
+const MAX_DOCUMENT_BYTES = 128 * 2 ** 20;
+/** A line of spans holds a whole batch. */
+const MAX_BATCH_CHARACTERS = 100_000_000;
+const DOCUMENT_START = /^\s*(\[\s*[{\]]|\{(.*[[{])?[ \t\r]*\n|\{(\s*"(total|page)\w*"\s*:\s*\d+,)*\s*"data"\s*:\s*\[)/;
+
+/** Spans are slow to read, so a scan's are kept for each pass that follows it, which has that scan's own options. */
+const spansRead = new WeakMap<TraceOptions, () => Records>();
 
 /** Finds the format from the content, and leaves the file open at its first record. */
 export function openRecords(path: string, options: TraceOptions): Records {
+  const known = spansRead.get(options);
+  if (known) return known();
   const lines = new LineReader(path);
   try {
-    if (!DOCUMENT_START.test(lines.opening())) return findStart(lines, options);
-    lines.close();
-    const list = jsonList(path);
-    const sample = list.items.slice(0, MAX_HEADER_LINE);
-    const names = keysIn(JSON.stringify(sample));
-    const { format, missing } = formatOf(names, options, depthsIn(sample));
-    if (format) return new JsonRecords(format, names.includes(HASH_COLUMN), list);
-    throw new InputError([{ file: path, message: describeMissing(missing, names, options) }]);
+    const opening = lines.opening();
+    const isDocument = DOCUMENT_START.test(opening);
+    const spans = SPAN_FORMATS.find(({ mark }) => mark.test(opening));
+    if (!isDocument && !spans) return findStart(lines, options);
+    if (isDocument) lines.close();
+    const document = isDocument ? parseJsonFile(path, MAX_DOCUMENT_BYTES) : undefined;
+    if (!spans) return openDocument(path, document, options);
+    lines.maxLineCharacters = MAX_BATCH_CHARACTERS;
+    const open = readSpans(path, spans, isDocument ? jsonList([document]) : jsonLines(lines, []), options);
+    spansRead.set(options, open);
+    return open();
   } catch (error) {
     lines.close();
     throw error;
   }
+}
+
+/** Of a file that has the columns. Which of several counts depends on where they stand in its first records. */
+function layoutOf(names: readonly string[], sample: readonly unknown[], options: TraceOptions) {
+  const formatIn = (records: readonly unknown[]) => formatOf(names, options, depthsIn(records)).format as TraceFormat;
+  const [, , output] = formatIn(sample).columns;
+  const listKeys = sample.map((record) => keysToList(record, output)).find(Boolean) ?? [];
+  const requests = sample.flatMap((record) => ungroup(record, listKeys).slice(0, MAX_HEADER_LINE));
+  return { format: formatIn(requests), hasHashes: names.includes(HASH_COLUMN), listKeys };
+}
+
+/** A list, a page of one as LiteLLM's `/spend/logs` gives it, or an object with a list somewhere inside. */
+function openDocument(file: string, document: unknown, options: TraceOptions): Records {
+  const list = Array.isArray(document) ? document : listAt(document, 'data');
+  const items = list.length > 0 ? list : [document];
+  const sample = items.slice(0, MAX_HEADER_LINE);
+  const text = JSON.stringify(sample);
+  if (list.length === 0 && !text.includes(':[{'))
+    throw new InputError([{ file, message: 'is one JSON document, with no list of requests in it' }]);
+  const names = keysIn(text);
+  const { missing } = formatOf(names, options);
+  if (missing.length > 0) throw new InputError([{ file, message: describeMissing(missing, names, options) }]);
+  const { format, hasHashes, listKeys } = layoutOf(names, sample, options);
+  return new JsonRecords(format, hasHashes, jsonList(items.flatMap((item) => ungroup(item, listKeys))));
 }
 
 /** A line that is no JSON is reported when its row is read. */
@@ -40,9 +93,11 @@ function openJsonLines(first: string, lines: LineReader, options: TraceOptions):
   const line = lines.lineNumber;
   const taken = [first];
   for (let names = keysIn(first); ; ) {
-    const isComplete = formatOf(names, options).format !== undefined;
-    const { format, missing } = formatOf(names, options, depthsIn(isComplete ? taken.map(parsedLine) : []));
-    if (format) return new JsonRecords(format, names.includes(HASH_COLUMN), jsonLines(lines, taken));
+    const { missing } = formatOf(names, options);
+    if (missing.length === 0) {
+      const { format, hasHashes, listKeys } = layoutOf(names, taken.map(parsedLine), options);
+      return new JsonRecords(format, hasHashes, jsonLines(lines, taken), listKeys);
+    }
     const next = taken.length < MAX_HEADER_LINE ? lines.next() : undefined;
     if (next === undefined)
       throw new InputError([{ file: lines.path, line, message: describeMissing(missing, names, options) }]);

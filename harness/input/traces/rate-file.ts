@@ -115,10 +115,10 @@ function settleUnit({ file, name, readings, stepMs }: Column, { per, counter, sc
   const areWhole = readings.every(isWhole);
   const climbs = rises >= 3 && 2 * rises >= readings.length && 20 * dips <= rises;
   // Outside a server's metrics, request_count is as often a count in each interval, so its values must bear it out.
-  const isBorneOut = /count\b/i.test(name) && !name.includes(':') ? climbs : rises > falls;
+  const isBorneOut = /count\b/i.test(name) && !name.includes(':') ? climbs : rises > falls && rises >= 4 * dips;
   if (!climbs && (isScaledFrom(stepMs / 1000) || isScaledFrom(60))) return { seconds: 1 };
   if (measure === 'counter' && counter !== false) {
-    if (isBorneOut) return { isCounter: true };
+    if (areWhole && isBorneOut) return { isCounter: true };
     throw refuse("which is named as a counter, but whose values do not rise as a counter's do");
   }
   if (measure === 'unclear') throw refuse('a query whose unit cannot be told');

@@ -22,7 +22,7 @@ const WORDINGS: readonly (readonly [RegExp, Measure?])[] = [
   [/\b(counts?|increase|delta|number of|num requests|total requests|requests total)\b/, 'count'],
 ];
 /** As Prometheus names one. Every histogram of requests has a `_count` of them, whatever else it measures. */
-const COUNTER_NAME = /\w_(total|count)\b/;
+const COUNTER_NAME = /\w_(total|count)\b/i;
 const NO_ARRIVALS =
   /\b(tokens?|tpm|bytes|running(?! total)|waiting|in ?flight|concurren(t|cy)|latency|ttft|seconds sum)\b/;
 /** A call, a product, or a metric divided by a number. */
@@ -45,7 +45,7 @@ const wordsOf = (legend: string) =>
 
 function measureOfName(name: string): Measure {
   const words = wordsOf(name);
-  if (/^[\w:.]+_total$/.test(withoutLabels(name).trim())) return 'counter';
+  if (/^[\w:.]+_total$/i.test(withoutLabels(name).trim())) return 'counter';
   const isCounter = COUNTER_NAME.test(withoutLabels(name));
   for (const [wording, measure] of WORDINGS) {
     const match = wording.exec(words);
@@ -92,9 +92,9 @@ function scaled(measure: Measure, factor: number): Measure {
  * `stepMs` is the time between rows.
  */
 export function readLegend(legend: string, stepMs: number) {
-  const other = /_count\b/.test(legend) ? undefined : NO_ARRIVALS.exec(wordsOf(legend))?.[0];
+  const other = /_count\b/i.test(legend) ? undefined : NO_ARRIVALS.exec(wordsOf(legend))?.[0];
   if (!MAY_BE_QUERY.test(withoutLabels(legend))) return { other, isQuery: false, measure: measureOfName(legend) };
-  const step = legend.replace(/\$\{?__interval\b\}?/g, `${Math.ceil(stepMs)}ms`);
+  const step = legend.toLowerCase().replace(/\$\{?__interval\b\}?/g, `${Math.ceil(stepMs)}ms`);
   try {
     // Any range gives a rate a second.
     const query = parsePromql(/\b(increase|delta)\b/.test(step) ? step : step.replace(/\[\$[^\]]*\]/g, '[1m]'));
@@ -102,7 +102,7 @@ export function readLegend(legend: string, stepMs: number) {
   } catch (error) {
     if (!(error instanceof PromqlError)) throw error;
     // A title, LogQL, or a query that was cut short.
-    const measure = /\*|increase|_over_time/.test(withoutLabels(legend)) ? 'unclear' : measureOfName(legend);
+    const measure = /\*|increase|_over_time/i.test(withoutLabels(legend)) ? 'unclear' : measureOfName(legend);
     return { other, isQuery: false, measure };
   }
 }

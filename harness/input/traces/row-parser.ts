@@ -1,12 +1,23 @@
-import type { Prefix } from '../../../mocks/server/prefix.ts';
+import { chainedId, type Prefix } from '../../../mocks/server/prefix.ts';
 import { BadRow, decimalMarkOf, decimalMarkOfCount, isBlank, parseNumber, quoteCell } from './cells.ts';
 import { DateParser, dateOrderOf } from './date-parser.ts';
-import { TIME_UNITS, type TimeUnit, type TraceOptions, UNIT_NAMES, unitOfUnixTime } from './formats.ts';
+import {
+  type Cells,
+  HASH_COLUMN,
+  PARENT_COLUMN,
+  REFUSED,
+  type Records,
+  TIME_UNITS,
+  type TimeUnit,
+  type TraceOptions,
+  UNIT_NAMES,
+  type Unserved,
+  unitOfUnixTime,
+} from './formats.ts';
 import { openRecords } from './open-records.ts';
-import type { Cells, Records } from './records.ts';
-import { RowPrefixes } from './row-prefixes.ts';
 
 const MAX_TOKENS = 1_000_000_000;
+const USUAL_BLOCK_TOKENS = 512;
 
 /** The rows of a trace as numbers, in the file's order. `advance` puts the next row in the fields. */
 export class RowParser {
@@ -17,10 +28,13 @@ export class RowParser {
   prefix: Prefix | undefined = undefined;
   /** Whether the row has no counts, as when its request failed. Both are then 0. */
   isUncounted = false;
+  /** Why it was no load. Both counts are then 0. */
+  unserved: Unserved | undefined = undefined;
   hasFractions = false;
   readonly records: Records;
-  /** Undefined for dates. */
-  readonly timeUnit: TimeUnit | undefined;
+  /** Settled by the first time that is read. Undefined for dates. */
+  timeUnit: TimeUnit | undefined;
+  private isUnitSettled: boolean;
   private readonly prefixes: RowPrefixes | undefined;
   private readonly dates: DateParser;
   private readonly findDecimalMark;
@@ -29,8 +43,8 @@ export class RowParser {
     this.records = openRecords(path, options);
     const { impliesDecimalPoint, format, hasHashes } = this.records;
     this.prefixes = hasHashes || format.session ? new RowPrefixes(this.records) : undefined;
-    const firstTime = search(path, options, ([time]) => time || undefined);
-    this.timeUnit = options.timeUnit ?? unitOfUnixTime(Number(firstTime)) ?? format.timeUnit;
+    this.timeUnit = options.timeUnit ?? format.timeUnit;
+    this.isUnitSettled = options.timeUnit !== undefined;
     this.dates = new DateParser(firstEvidence(path, options, ([time]) => dateOrderOf(time)));
     const findShownMark = firstEvidence(
       path,
@@ -53,9 +67,13 @@ export class RowParser {
       this.timeMicroseconds = this.parseTime(cells[0]);
       column++;
       this.isUncounted = !(cells[2].charCodeAt(0) > 47 && cells[2].charCodeAt(0) < 58) && isBlank(cells[2]);
-      this.promptTokens = this.isUncounted || (cells[2] === '0' && isBlank(cells[1])) ? 0 : this.parseTokens(cells[1]);
+      const unserved = this.records.unserved();
+      // Without counts it is a failure like any other, and many of those leave the load too light.
+      this.unserved = unserved === REFUSED && this.isUncounted ? undefined : unserved;
+      const isSkipped = this.isUncounted || unserved !== undefined;
+      this.promptTokens = isSkipped || (cells[2] === '0' && isBlank(cells[1])) ? 0 : this.parseTokens(cells[1]);
       column++;
-      this.outputTokens = this.isUncounted ? 0 : this.parseTokens(cells[2]);
+      this.outputTokens = isSkipped ? 0 : this.parseTokens(cells[2]);
     } catch (error) {
       if (error instanceof BadRow) error.column = this.records.format.columns[column];
       throw error;
@@ -65,6 +83,10 @@ export class RowParser {
   }
 
   private parseTime(cell: string): number {
+    if (!this.isUnitSettled && cell !== '') {
+      this.timeUnit = unitOfUnixTime(Number(cell)) ?? this.timeUnit;
+      this.isUnitSettled = true;
+    }
     const { timeUnit } = this;
     if (timeUnit === undefined) return this.dates.parse(cell);
     const written = parseNumber(cell, this.findDecimalMark);
@@ -79,6 +101,46 @@ export class RowParser {
     if (tokens > MAX_TOKENS) throw new BadRow(`${quoteCell(cell)} is over a billion tokens`);
     if (!Number.isInteger(tokens)) throw new BadRow(`${quoteCell(cell)} is not a whole number of tokens`);
     return tokens;
+  }
+}
+
+/** What each row has in common with the others, from its `hash_ids` or else its conversation. */
+class RowPrefixes {
+  /** Where a row names only the turn before it: the first turn of each. */
+  private readonly roots = new Map<string, string>();
+
+  constructor(private readonly records: Records) {}
+
+  /** Of the last record. Throws `BadRow`. */
+  of(promptTokens: number, outputTokens: number): Prefix | undefined {
+    const hashes = this.records.hasHashes ? this.records.extra(HASH_COLUMN) : undefined;
+    if (hashes)
+      return this.ofBlocks(typeof hashes === 'string' ? (hashes.match(/[\w-]+/g) ?? []) : hashes, promptTokens);
+    const session = this.sessionOf();
+    return session ? [{ id: chainedId(0, session), endTokens: promptTokens + outputTokens }] : undefined;
+  }
+
+  private sessionOf(): string | undefined {
+    const { records, roots } = this;
+    const { session: column, marks } = records.format;
+    const session = String((column && records.extra(column)) ?? '');
+    if (isBlank(session)) return undefined;
+    if (!marks?.includes(PARENT_COLUMN)) return session;
+    roots.set(session, roots.get(String(records.extra(PARENT_COLUMN))) ?? session);
+    return roots.get(session);
+  }
+
+  private ofBlocks(hashes: unknown, promptTokens: number): Prefix {
+    if (!Array.isArray(hashes) || hashes.some((hash) => typeof hash === 'object'))
+      throw new BadRow('is not a list of ids', HASH_COLUMN);
+    let blockTokens = this.records.format.blockTokens ?? USUAL_BLOCK_TOKENS;
+    // More ids than the prompt has such blocks show that its blocks are smaller.
+    while (blockTokens > 1 && (hashes.length - 1) * blockTokens > promptTokens) blockTokens /= 2;
+    let id = blockTokens;
+    return hashes.map((hash, at) => {
+      id = chainedId(id, hash);
+      return { id, endTokens: Math.min(promptTokens, (at + 1) * blockTokens) };
+    });
   }
 }
 

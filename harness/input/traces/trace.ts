@@ -1,8 +1,8 @@
 import { InputError, type Problem } from '../../../platform/problems.ts';
 import type { TraceReader } from '../../model/scenario.ts';
-import { BadRow } from './cells.ts';
+import { BadRow, quoteCell } from './cells.ts';
 import { NO_UNIT } from './date-parser.ts';
-import { type TimeUnit, type TraceOptions, unitOfUnixTime } from './formats.ts';
+import { CACHED, type TimeUnit, type TraceOptions, type Unserved, unitOfUnixTime } from './formats.ts';
 import { MAX_HELD_ROWS, OrderedReader, type TraceExtent } from './ordered-reader.ts';
 import { RowParser } from './row-parser.ts';
 
@@ -31,7 +31,9 @@ export interface TraceSummary extends TraceExtent {
 }
 
 /** Checks a whole trace before anything runs. Throws `InputError` with up to 20 bad rows. */
-export function scanTrace(path: string, options: TraceOptions = {}): TraceSummary {
+export function scanTrace(path: string, given: TraceOptions = {}): TraceSummary {
+  // `openRecords` knows a scan by this object.
+  const options = { ...given };
   const parser = new RowParser(path, options);
   let summary: TraceSummary;
   try {
@@ -54,7 +56,20 @@ export function openTrace(path: string, summary: TraceSummary): TraceReader {
 
 function summarise(path: string, parser: RowParser, options: TraceOptions): TraceSummary {
   const problems: Problem[] = [];
-  const counts = { rows: 0, late: 0, noOutput: 0, noPrompt: 0, uncounted: 0, withPrefix: 0, onTheMinute: 0 };
+  const counts = {
+    rows: 0,
+    late: 0,
+    noOutput: 0,
+    noPrompt: 0,
+    uncounted: 0,
+    withPrefix: 0,
+    onTheMinute: 0,
+    onTheSecond: 0,
+    sums: 0,
+  };
+  const unserved = new Map<Unserved, number>();
+  const { records } = parser;
+  const { count, columns } = records.format;
   let earliest = Infinity;
   let latest = -Infinity;
   let disorderMicroseconds = 0;
@@ -68,13 +83,16 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
       continue;
     }
     const time = parser.timeMicroseconds;
-    if (parser.isUncounted) counts.uncounted++;
+    if (parser.unserved) unserved.set(parser.unserved, 1 + (unserved.get(parser.unserved) ?? 0));
+    else if (parser.isUncounted) counts.uncounted++;
     else if (parser.outputTokens === 0) counts.noOutput++;
     else if (parser.promptTokens === 0) counts.noPrompt++;
     else {
       counts.rows++;
       if (parser.prefix) counts.withPrefix++;
       if (time % 60e6 === 0) counts.onTheMinute++;
+      if (count && time % 1e6 === 0) counts.onTheSecond++;
+      if (count && Number(records.extra(count)) > 1) counts.sums++;
       if (time < latest) counts.late++;
       earliest = Math.min(earliest, time);
       latest = Math.max(latest, time);
@@ -84,13 +102,23 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
   if (problems.length > 0) throw new InputError(problems);
 
   const notes = [
+    ...(records.notes ?? []),
+    ...[...unserved].flatMap(([{ reason }, rows]) => noteOn('skipped', rows, reason)),
     ...noteOn('skipped', counts.uncounted, 'with no token counts, as of a request that failed'),
     ...noteOn('skipped', counts.noOutput, 'with 0 output tokens, which marks a failure'),
     ...noteOn('skipped', counts.noPrompt, 'with 0 prompt tokens'),
     ...noteOn('moved', counts.late, 'into time order'),
   ];
-  if (counts.rows === 0) throw new InputError([{ file: path, message: ['has no requests', ...notes].join('; ') }]);
-  const { timeUnit, records } = parser;
+  const refusal = (message: string) => new InputError([{ file: path, message }]);
+  if (counts.rows === 0 && counts.uncounted > 0 && notes.length === 1)
+    throw refusal(`has no requests that can be played: no row has a value for ${quoteCell(columns[2])}`);
+  if (counts.rows === 0) throw refusal(['has no requests', ...notes].join('; '));
+  if (counts.sums > 0 && counts.onTheSecond === counts.rows) {
+    throw refusal(
+      `sums up several requests in a row, as ${quoteCell(count ?? '')} shows; export a row for each request, or play that column with rate: {file, column, per}`,
+    );
+  }
+  const { timeUnit } = parser;
   const isImplied = records.format.name === 'mooncake' && !options.timeUnit && !unitOfUnixTime(earliest);
   const rate = counts.rows >= FEW_ROWS && latest > earliest ? (counts.rows * 1e6) / (latest - earliest) : 0;
   const mayBeSeconds = isImplied && (parser.hasFractions || rate > MAX_USUAL_RATE);
@@ -102,7 +130,12 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
   }
   const skipped = counts.uncounted + counts.noOutput + counts.noPrompt;
   if (skipped >= FEW_ROWS && skipped > MAX_SKIPPED * (counts.rows + skipped)) {
-    const message = `has token counts for only ${counts.rows} of ${counts.rows + skipped} requests, so the load is lighter than it was; a streamed answer has them only with stream_options.include_usage`;
+    const message = `has token counts for only ${counts.rows} of ${counts.rows + skipped} requests, so the load is lighter than it was; the others failed or were streamed, and a streamed answer has them only with stream_options.include_usage`;
+    doubts.push({ code: 'trace-rows', message });
+  }
+  const cached = unserved.get(CACHED) ?? 0;
+  if (records.format.name === 'plain' && cached > MAX_SKIPPED * (counts.rows + cached)) {
+    const message = `marks ${cached} of ${counts.rows + cached} requests as cache hits, which are not played; if it means a server's prefix cache, rename that column`;
     doubts.push({ code: 'trace-rows', message });
   }
   if (counts.rows >= FEW_ROWS && counts.onTheMinute === counts.rows) {
@@ -117,7 +150,7 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
     hasPrefixes: counts.withPrefix > 0,
     mayBeSeconds,
     doubts,
-    timeColumn: records.format.columns[0],
+    timeColumn: columns[0],
     rows: counts.rows,
     spanMs: (latest - earliest) / 1000,
     notes,

@@ -26,13 +26,23 @@ export const EXPECTED_COLUMN: Readonly<Record<BenchmarkField, string>> = {
   gap: 'the mean ITL (such as tpot_ms or itl_ms)',
 };
 
+const COMPLETED = `completed requestcount requestcountrequests requestcountcount successful successes successfulrequests
+  completedrequests numcompletedrequests`.split(/\s+/);
+const SENT = ['numprompts', 'totalrequests', 'numrequests'];
+
 /** Columns that a sheet may lack. */
 const EXTRAS = {
-  requests: ['completed', 'requestcount', 'requestcountrequests', 'numprompts'],
+  requests: [...COMPLETED, ...SENT],
+  completed: COMPLETED,
+  sent: SENT,
   rate: ['achievedrate', 'requestrate', 'requestedrate', 'targetqps'],
   requestedRate: ['requestedrate'],
   arrivals: ['arrivals'],
-  failed: ['failed'],
+  failed: `failed failures errors errored failedrequests erroredrequests numerrors numbererrors numfailed errorcount
+    errorrequestcount errorrequestcountrequests`.split(/\s+/),
+  failedShare: ['errorrate', 'failurerate'],
+  completedShare: ['successrate'],
+  unfinished: ['incomplete'],
   rangeRatio: ['randomrangeratio', 'rangeratio'],
   nominalPrompt: ['randominputlen'],
 };
@@ -40,6 +50,9 @@ const DEVIATION = /\b(std ?dev|stdev|std)\b/;
 
 const CONFIGURATION =
   /^(model(id|name)?|gpus?(type|name|model|count|perpod)?|numgpus|hardware|hw|backend|engine|framework|server|precision|dtype|quantization|[tpd]p(size)?|(tensor|pipeline|data)parallel(ism|size)?)$/;
+/** `workers` alone are as often the client's. */
+const PODS =
+  /^(?!max|min)\w*replica(s|count)$|^(n|num|numberof)?(pods|instances|servers|endpoints)$|^(pod|instance|server)count$|^(num)?(decode|prefill)(num)?(pods|workers|instances)$/;
 const UNIT_WORDS: Readonly<Record<TimeUnit, RegExp>> = {
   s: /^(s|secs?|seconds?)$/,
   ms: /^(ms|msecs?|millis|milliseconds?)$/,
@@ -67,6 +80,8 @@ export interface Columns {
   readonly deviations: Readonly<Record<'promptTokens' | 'outputTokens', number | undefined>>;
   /** Where the sheet says what was measured. */
   readonly configuration: number[];
+  /** Where it says how many pods shared the load. `prefill` ones leave the decoding to others. */
+  readonly pods: readonly { readonly position: number; readonly isPrefill: boolean }[];
 }
 
 function wordsOf(header: string): string[] {
@@ -116,6 +131,9 @@ export function findColumns(headers: readonly string[]): Columns {
       promptTokens: bestColumns(deviating, 'promptTokens')[0]?.position,
       outputTokens: bestColumns(deviating, 'outputTokens')[0]?.position,
     },
+    pods: names.flatMap((name, position) =>
+      PODS.test(name) ? { position, isPrefill: /prefill|^preplicas/.test(name) } : [],
+    ),
     configuration: names.flatMap((name, position) => (CONFIGURATION.test(name) ? position : [])),
   };
 }

@@ -129,18 +129,14 @@ class RunReader {
   ) {}
 
   read(columns: Chosen, given: Given, notes: string[]) {
-    const {
-      file,
-      columns: { extras },
-    } = this.sheet;
+    const { file } = this.sheet;
+    const { extras } = this.sheet.columns;
     const { line } = this.row;
     const requests = this.optional(extras.requests);
     const [promptTokens, outputTokens] = [
       this.length('promptTokens', columns, given),
       this.length('outputTokens', columns, given),
     ];
-    const failed = this.optional(extras.failed);
-    if (failed) notes.push(`${file}:${line}: ${failed} of its requests failed, and its means are of the others`);
     for (const [at, header] of this.sheet.headers.entries()) {
       const cell = this.row.cells[at] ?? '';
       if (UNFOLLOWED.get(header)?.test(cell) === false && !NO_LIMIT.test(cell))

@@ -16,7 +16,8 @@ const UNIT_IN_CELL = /(?<=\d) ?([mun]?s)$/;
 /** A benchmark's runs as a table of text, whichever kind of file they came from. */
 export interface Sheet {
   readonly file: string;
-
+  /** It has the shape of a known tool's run, and so is never passed over. */
+  readonly isOfTool?: true;
   readonly delimiter: string;
   readonly headerLine: number;
   readonly headers: readonly string[];
@@ -45,10 +46,13 @@ function withLines<Result>(file: string, read: (lines: LineReader) => Result): R
   }
 }
 
+/** Without comments and Markdown fences, but with every line in its place. */
+export const withoutRemarks = (text: string) => text.replace(/^(```|#|\/\/).*/gm, '');
+
 /** The first characters of a file that are not blank. */
 export const openingOf = (file: string) => {
   const lines = new LineReader(file);
-  const opening = lines.opening().trimStart();
+  const opening = withoutRemarks(lines.opening()).trimStart();
   lines.close();
   return opening;
 };

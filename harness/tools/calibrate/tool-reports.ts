@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { isObject, listAt, valueAt } from '../../../platform/json.ts';
+import { basename, resolve } from 'node:path';
+import { finderOf, isObject, listAt, valueAt } from '../../../platform/json.ts';
 import { mean } from '../../../platform/numbers.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { findColumns } from './columns.ts';
-import { MAX_RUNS, NoBenchmark, readCells, type Sheet } from './sheet.ts';
+import { MAX_RUNS, NoBenchmark, readCells, type Sheet, withoutRemarks } from './sheet.ts';
 
 const MAX_JSON_BYTES = 128 * 2 ** 20;
 /** Python writes these bare, which is not JSON. Strings are matched so that they are left alone. */
@@ -15,18 +15,20 @@ type Run = Record<string, unknown>;
 
 interface ToolReport {
   readonly tool: string;
-  /** Under each header, the paths that may hold its value. `$path` in a header stands for the text there. */
+  /** Under each header, the paths that may hold its value. `$unit` in a header stands for the `unit` beside its `avg`. */
   readonly columns: Readonly<Record<string, string>>;
-  /** A path that only this tool's runs have. */
+  /** Paths that only this tool's runs have. */
   readonly mark: string;
+  /** The key that its figures are under, if any. */
+  readonly within?: string;
+  /** Its runs are flat, with a table's names, so their own keys are columns too. */
+  readonly isFlat?: true;
+  /** Paths of which one is false or 0, or all are absent, where answers were not streamed. Then the remedy. */
+  readonly streaming: readonly [paths: string, remedy: string];
   readonly isEvenlyPaced?: (run: unknown) => boolean;
 }
 
-const firstAt = (run: unknown, paths: string) =>
-  paths
-    .split(' ')
-    .map((path) => valueAt(run, ...path.split('.')))
-    .find((value) => value !== undefined && value !== null);
+const firstAt = (run: unknown, paths: string) => finderOf(paths)(run);
 
 /** GenAI-Perf has moved these twice. The last two are AIPerf's. */
 const PERF_LOAD = {
@@ -58,10 +60,39 @@ const noLoad = (file: string) =>
     },
   ]);
 
+const PERF_REPORT: ToolReport = {
+  tool: 'GenAI-Perf or AIPerf',
+  mark: 'time_to_first_token.avg ttft.avg request_latency.avg error_request_count.avg',
+  streaming: [
+    'input_config.endpoint.streaming input_config.streaming time_to_first_token.avg ttft.avg',
+    'with --streaming',
+  ],
+  isEvenlyPaced: isPerfEvenlyPaced,
+  columns: {
+    ...PERF_LOAD,
+    model:
+      'input_config.model_names.0 input_config.model.0 input_config.endpoint.model_names.0 input_config.models.items.0.name',
+    endpoints: 'input_config.endpoint.urls.length',
+    arrival_pattern: 'input_config.loadgen.arrival_pattern phase.type',
+    request_count: 'request_count.avg',
+    failed: 'error_request_count.avg',
+    input_sequence_length: 'input_sequence_length.avg num_input_token.avg',
+    input_sequence_length_std: 'input_sequence_length.std num_input_token.std',
+    output_sequence_length: 'output_sequence_length.avg num_output_token.avg',
+    output_sequence_length_std: 'output_sequence_length.std num_output_token.std',
+    'time_to_first_token ($unit)': 'time_to_first_token.avg ttft.avg',
+    'inter_token_latency ($unit)': 'inter_token_latency.avg',
+  },
+};
+
 const TOOL_REPORTS: readonly ToolReport[] = [
   {
     tool: 'guidellm',
     mark: 'metrics.time_to_first_token_ms',
+    streaming: [
+      'config.backend.stream metrics.time_to_first_token_ms.successful.mean',
+      "with the backend's stream set to true",
+    ],
     isEvenlyPaced: (run) => firstAt(run, 'config.strategy.type_ args.strategy.type_') === 'constant',
     columns: {
       concurrency: 'config.strategy.streams args.strategy.streams metrics.request_concurrency.successful.mean',
@@ -69,6 +100,7 @@ const TOOL_REPORTS: readonly ToolReport[] = [
       model: 'config.backend.model worker.backend_model',
       completed: 'metrics.request_totals.successful request_totals.successful',
       failed: 'metrics.request_totals.errored request_totals.errored',
+      incomplete: 'metrics.request_totals.incomplete request_totals.incomplete',
       prompt_token_count: 'metrics.prompt_token_count.successful.mean',
       prompt_token_count_std: 'metrics.prompt_token_count.successful.std_dev',
       output_token_count: 'metrics.output_token_count.successful.mean',
@@ -81,6 +113,7 @@ const TOOL_REPORTS: readonly ToolReport[] = [
     tool: 'inference-perf',
     // Its summary of all stages has none, and is no run.
     mark: 'load_summary.send_duration',
+    streaming: ['successes.latency.time_to_first_token.mean', 'with api.streaming: true'],
     columns: {
       concurrency: 'load_summary.concurrency',
       achieved_rate: 'load_summary.achieved_rate',
@@ -98,23 +131,18 @@ const TOOL_REPORTS: readonly ToolReport[] = [
       time_per_output_token_s: 'successes.latency.time_per_output_token.mean',
     },
   },
+  PERF_REPORT,
+  { ...PERF_REPORT, tool: 'AIPerf 0.1', within: 'records' },
   {
-    tool: 'GenAI-Perf or AIPerf',
-    mark: 'time_to_first_token.avg',
-    isEvenlyPaced: isPerfEvenlyPaced,
+    tool: 'vllm bench serve or bench_serving',
+    mark: 'mean_ttft_ms mean_tpot_ms',
+    isFlat: true,
+    streaming: ['mean_ttft_ms mean_tpot_ms', 'without --disable-stream'],
+    // SGLang adds what its server or router said of itself.
     columns: {
-      ...PERF_LOAD,
-      model:
-        'input_config.model_names.0 input_config.model.0 input_config.endpoint.model_names.0 input_config.models.items.0.name',
-      arrival_pattern: 'input_config.loadgen.arrival_pattern phase.type',
-      request_count: 'request_count.avg',
-      failed: 'error_request_count.avg',
-      input_sequence_length: 'input_sequence_length.avg num_input_token.avg',
-      input_sequence_length_std: 'input_sequence_length.std num_input_token.std',
-      output_sequence_length: 'output_sequence_length.avg num_output_token.avg',
-      output_sequence_length_std: 'output_sequence_length.std num_output_token.std',
-      'time_to_first_token ($time_to_first_token.unit)': 'time_to_first_token.avg',
-      'inter_token_latency ($inter_token_latency.unit)': 'inter_token_latency.avg',
+      dp_size: 'server_info.dp_size',
+      replicas: 'server_info.workers_count',
+      prefill_replicas: 'server_info.prefill.length',
     },
   },
 ];
@@ -122,7 +150,7 @@ const TOOL_REPORTS: readonly ToolReport[] = [
 const columnsAt = (run: unknown, columns: ToolReport['columns']): Run =>
   Object.fromEntries(
     Object.entries(columns).map(([header, paths]) => [
-      header.replace(/\$([\w.]+)/, (_, path: string) => String(firstAt(run, path) ?? '')),
+      header.replace('$unit', () => String(firstAt(run, paths.replaceAll('.avg', '.unit')) ?? '')),
       firstAt(run, paths),
     ]),
   );
@@ -142,6 +170,33 @@ function withDeviations(run: Run): Run {
       deviations[`${name}_std`] = Math.sqrt(mean(lengths.map((length) => (length - middle) ** 2)));
   }
   return { ...run, ...deviations };
+}
+
+/** Without streaming, the tools give 0 or next to it. */
+const LEAST_TIME = 0.001;
+
+/** Throws where answers of several tokens came whole. A run in which all failed has no answers, and is refused for that. */
+function checkStreamed(
+  { file, headerLine: line, columns, rows }: Sheet,
+  signs: readonly unknown[],
+  { streaming }: ToolReport,
+): void {
+  const numberAt = (at = -1) => Number.parseFloat(rows[0]?.cells[at]?.replaceAll(',', '') ?? '');
+  const [output] = columns.candidates.outputTokens;
+  const tokens = numberAt(output?.position) / (output?.isTotal ? numberAt(columns.extras.requests) : 1);
+  const given = signs.filter((sign) => sign !== undefined);
+  if (!(tokens > 1) || (given.length > 0 && !given.some((sign) => Number(sign) < LEAST_TIME))) return;
+  const message = `has no times of single tokens, since its answers were not streamed; run the benchmark again ${streaming[1]}`;
+  throw new InputError([{ file, line, message }]);
+}
+
+/** SGLang records how many requests it sent only in its list of errors, if asked to, and in the file's default name. */
+function requestsSent(file: string, run: Run): unknown {
+  const [, backend, sent, lengths] =
+    /^([\w-]+)_[01]\d[0-3]\d_(\d+)_(\d+_\d+|[a-z-]+)\.jsonl$/.exec(basename(file)) ?? [];
+  const isDefault =
+    backend === run.backend && [`${run.random_input_len}_${run.random_output_len}`, run.dataset_name].includes(lengths);
+  return firstAt(run, 'num_prompts errors.length output_lens.length') ?? (isDefault ? sent : undefined);
 }
 
 /** These tools name a run's folder after its load, as in `llama-openai-chat-concurrency16`. */
@@ -164,7 +219,10 @@ function sheetOf(file: string, line: number, run: Run): Sheet {
 
 /** One document, or one on each line. */
 function readJson(file: string): { line: number; value: unknown }[] {
-  const text = readTextFile(file, MAX_JSON_BYTES).replace(PYTHON_NUMBER, (found, quoted) => quoted ?? `"${found}"`);
+  const text = withoutRemarks(readTextFile(file, MAX_JSON_BYTES)).replace(
+    PYTHON_NUMBER,
+    (found, quoted) => quoted ?? `"${found}"`,
+  );
   const isLines = /^\s*\{.*\}\s*\{/.test(text);
   return (isLines ? text.split(/\r\n?|\n/) : [text]).flatMap((part, index) => {
     try {
@@ -175,21 +233,39 @@ function readJson(file: string): { line: number; value: unknown }[] {
   });
 }
 
-/** A sheet for each run. `vllm bench serve` and SGLang's bench_serving write flat objects, with a table's names. */
+function sheetOfReport(file: string, line: number, run: Run, report: ToolReport): Sheet {
+  const cells = {
+    ...columnsAt(run, report.columns),
+    arrivals: report.isEvenlyPaced?.(run) ? 'constant' : undefined,
+    ...(report.isFlat && { ...run, num_prompts: requestsSent(file, run) }),
+  };
+  const needsLoad = 'max_concurrency' in report.columns && !hasLoad(cells);
+  const load = needsLoad ? loadInPath(file) : {};
+  const sheet = sheetOf(file, line, { ...cells, ...load });
+  checkStreamed(
+    sheet,
+    report.streaming[0].split(' ').map((path) => firstAt(run, path)),
+    report,
+  );
+  if (needsLoad && !hasLoad(load)) throw noLoad(file);
+  return { ...sheet, isOfTool: true };
+}
+
+/** A sheet for each run. */
 export function readJsonReport(file: string): Sheet[] {
   const runs = readJson(file).flatMap(({ line, value }) =>
     [valueAt(value, 'benchmarks') ?? value].flat().map((run) => ({ line, run: withPhase(run, file) })),
   );
   const sheets = runs.slice(0, MAX_RUNS + 1).map(({ line, run }) => {
-    const report = TOOL_REPORTS.find(({ mark }) => firstAt(run, mark) !== undefined);
-    if (!report) return sheetOf(file, line, isObject(run) ? run : {});
-    const cells = { ...columnsAt(run, report.columns), arrivals: report.isEvenlyPaced?.(run) ? 'constant' : undefined };
-    if (!('max_concurrency' in cells) || hasLoad(cells)) return sheetOf(file, line, cells);
-    const load = loadInPath(file);
-    if (!hasLoad(load)) throw noLoad(file);
-    return sheetOf(file, line, { ...cells, ...load });
+    const own = isObject(run) ? run : {};
+    for (const report of TOOL_REPORTS) {
+      const figures = report.within ? own[report.within] : own;
+      if (isObject(figures) && firstAt(figures, report.mark) !== undefined)
+        return sheetOfReport(file, line, { ...own, ...figures }, report);
+    }
+    return sheetOf(file, line, own);
   });
-  if (!sheets.some(({ columns }) => columns.candidates.ttft.length > 0)) {
+  if (!sheets.some(({ columns, isOfTool }) => isOfTool || columns.candidates.ttft.length > 0)) {
     const tools = 'vllm bench serve, bench_serving, GenAI-Perf, AIPerf, guidellm or inference-perf';
     throw new NoBenchmark([{ file, message: `holds no run of ${tools} with a mean time to first token` }]);
   }
@@ -209,8 +285,13 @@ export function readMetricRows(file: string, delimiter: string): Sheet {
   const twin = file.replace(/\.\w+$/, '.json');
   const settings = twin !== file && existsSync(twin) ? withPhase(readJson(twin)[0]?.value, twin) : undefined;
   const load = [columnsAt(settings, PERF_LOAD), loadInPath(file)].find(hasLoad);
-  if (!load) throw noLoad(file);
   const isEven = settings ? isPerfEvenlyPaced(settings) : !/aiperf/i.test(file);
   const sheet = sheetOf(file, 1, { ...run, ...load, arrivals: isEven ? 'constant' : undefined });
+  checkStreamed(
+    sheet,
+    sheet.columns.candidates.ttft.map(() => true),
+    PERF_REPORT,
+  );
+  if (!load) throw noLoad(file);
   return { ...sheet, delimiter };
 }
