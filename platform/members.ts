@@ -29,47 +29,64 @@ export function rulesOf(route: KubeObject, cluster: ClusterReader): Rule[] {
 }
 
 function readyMembers({ namespace, name }: BackendRef, cluster: ClusterReader): Member[] {
-  // A dual-stack pod is in a slice of each family, and counts once, under the Service's first.
-  const family = textAt(cluster.get('Service', namespace, name), 'spec', 'ipFamilies', 0);
   const slices = cluster
     .list('EndpointSlice')
-    .filter((slice) => slice.metadata.labels?.[SERVICE_NAME_LABEL] === name && namespaceOf(slice) === namespace)
-    .sort((a, b) => Number(b.addressType === family) - Number(a.addressType === family));
-  const members = new Map<string, Member>();
-  const addresses = new Set<string>();
-  for (const slice of slices) {
-    const isSecondFamily = slice.addressType !== slices[0]?.addressType;
-    for (const member of readyEndpoints(slice)) {
-      // Nothing ties an endpoint with no pod to its twin in the first family.
-      if (isSecondFamily && member.pod === undefined) continue;
-      // Weights go by address, so one that two pods claim during a handover counts once.
-      if (members.has(member.id) || addresses.has(member.address)) continue;
-      members.set(member.id, member);
-      addresses.add(member.address);
-    }
-  }
-  return [...members.values()];
+    .filter((slice) => slice.metadata.labels?.[SERVICE_NAME_LABEL] === name && namespaceOf(slice) === namespace);
+  return endpointsOf(cluster.get('Service', namespace, name), slices).flatMap(({ member, ready }) =>
+    ready ? member : [],
+  );
 }
 
-const parsedSlices = new WeakMap<KubeObject, Member[]>();
+export interface Endpoint {
+  readonly member: Member;
+  readonly ready: boolean;
+  /** A dual-stack pod's address in the Service's second family. */
+  readonly otherAddress?: string;
+}
 
-function readyEndpoints(slice: KubeObject): Member[] {
-  const members =
+/** The pods in a Service's slices, each once. A dual-stack pod is in a slice of each family, and counts under the first. */
+export function endpointsOf(service: KubeObject | undefined, slices: readonly KubeObject[]): Endpoint[] {
+  const family = textAt(service, 'spec', 'ipFamilies', 0);
+  const first = (slices.find(({ addressType }) => addressType === family) ?? slices[0])?.addressType;
+  const byPod = new Map<string, Endpoint>();
+  for (const slice of slices.toSorted((a, b) => Number(b.addressType === first) - Number(a.addressType === first))) {
+    for (const endpoint of endpointsIn(slice)) {
+      const { id, pod, address } = endpoint.member;
+      const twin = byPod.get(id);
+      if (slice.addressType === first) byPod.set(id, twin?.ready ? twin : endpoint);
+      // Nothing ties an endpoint with no pod to its twin in the first family.
+      else if (pod !== undefined) byPod.set(id, twin ? { ...twin, otherAddress: address } : endpoint);
+    }
+  }
+  return distinct([...byPod.values()], ({ member }) => member.address);
+}
+
+/** Weights go by address, so one that two pods claim during a handover counts once, for the ready one. */
+export function distinct<Item extends { readonly ready: boolean }>(
+  items: readonly Item[],
+  addressOf: (item: Item) => string,
+): Item[] {
+  const byAddress = new Map<string, Item>();
+  for (const item of items) if (!byAddress.get(addressOf(item))?.ready) byAddress.set(addressOf(item), item);
+  return [...byAddress.values()];
+}
+
+const parsedSlices = new WeakMap<KubeObject, Endpoint[]>();
+
+function endpointsIn(slice: KubeObject): Endpoint[] {
+  const endpoints =
     parsedSlices.get(slice) ??
     listAt(slice, 'endpoints').flatMap((endpoint) => {
       const address = canonicalAddress(textAt(endpoint, 'addresses', 0) ?? '');
-      // Kubernetes says to read an absent `ready` as true.
-      if (address === undefined || valueAt(endpoint, 'conditions', 'ready') === false) return [];
+      if (address === undefined) return [];
       const pod = textAt(endpoint, 'targetRef', 'name');
-      return {
-        id: textAt(endpoint, 'targetRef', 'uid') ?? pod ?? address,
-        address,
-        namespace: namespaceOf(slice),
-        pod,
-      };
+      const id = textAt(endpoint, 'targetRef', 'uid') ?? pod ?? address;
+      // Kubernetes says to read an absent `ready` as true.
+      const ready = valueAt(endpoint, 'conditions', 'ready') !== false;
+      return { member: { id, address, namespace: namespaceOf(slice), pod }, ready };
     });
-  parsedSlices.set(slice, members);
-  return members;
+  parsedSlices.set(slice, endpoints);
+  return endpoints;
 }
 
 /** Empty for a Pod that is not ready. */

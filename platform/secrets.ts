@@ -17,7 +17,8 @@ const USERINFO = /(?<=:\/\/)[^\s/]*@/g;
 const COMMON_WORD = /^(?:[A-Z]?[a-z]{1,15}|[\d.]{1,15}|.{1,5})$/;
 const MIN_WORD_CHARACTERS = 4;
 /** The fields of a report that may quote a secret. Elsewhere a common word is a name, or a value of our own. */
-const QUOTING_FIELDS = /^(?:message|stderr|failure|query|saw|explanation|warnings|details|replay|set|var|value)$/;
+const QUOTING_FIELDS =
+  /^(?:message|stderr|failure|query|saw|explanation|warnings|subject|description|details|replay|set|var|value)$/;
 
 /** What an endpoint holds before its `@`. */
 export function credentialsIn(endpoint: string): Credentials {

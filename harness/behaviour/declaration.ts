@@ -11,14 +11,14 @@ export interface FieldProblem {
 
 export type Written<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 
-/** The fields once the reader has found the `route`, read the manifests in the `file`, and made a template of `to`. */
+/** The fields once the reader has found the `route`, read the manifests in the `file`, and made each workload's template of `to`. */
 export type Resolved<Shape extends z.ZodRawShape, Fields = Written<Shape>> = {
   readonly [Key in keyof Fields]: Key extends 'route'
     ? RouteRef | Extract<Fields[Key], undefined>
     : Key extends 'file'
       ? readonly KubeObject[]
       : Key extends 'to'
-        ? BackendPlan
+        ? readonly BackendPlan[]
         : Fields[Key];
 };
 

@@ -16,16 +16,38 @@ interface Revision {
   places: PodPlace[];
 }
 
-/** Which pods a backend should have: its replicas, and their templates while a rollout lasts. */
+/** The numbers in the names of pods. The workloads behind one Service share them. */
+export class PodNumbers {
+  /** Above every number that was ever given. */
+  unused = 0;
+  private readonly taken = new Set<number>();
+
+  /** The lowest that are free, from `first` on. */
+  take(first: number, count: number): number[] {
+    const numbers: number[] = [];
+    for (let number = first; numbers.length < count; number++) {
+      if (!this.taken.has(number)) numbers.push(number);
+      this.taken.add(number);
+      this.unused = Math.max(this.unused, number + 1);
+    }
+    return numbers;
+  }
+
+  free(number: number): void {
+    this.taken.delete(number);
+  }
+}
+
+/** Which pods a workload should have: its replicas, and their templates while a rollout lasts. */
 export class Deployment {
   replicas = 0;
   private strategy = DEFAULT_STRATEGY;
   private revisions: Revision[];
-  private nextIndex = 0;
 
   constructor(
     backend: BackendPlan,
     private readonly control: PodControl,
+    private readonly numbers = new PodNumbers(),
   ) {
     this.revisions = [{ template: backend, firstIndex: 0, places: [] }];
   }
@@ -55,7 +77,7 @@ export class Deployment {
   async rollOut(template: BackendPlan, strategy: Strategy): Promise<void> {
     const known = this.revisions.find((revision) => revision.template === template);
     const others = this.revisions.filter((revision) => revision !== known);
-    this.revisions = [...others, known ?? { template, firstIndex: this.nextIndex, places: [] }];
+    this.revisions = [...others, known ?? { template, firstIndex: this.numbers.unused, places: [] }];
     this.strategy = strategy;
     await this.advance();
   }
@@ -78,20 +100,14 @@ export class Deployment {
     for (const [at, revision] of this.revisions.entries()) {
       const size = sizes[at] as number;
       const dropped = revision.places.sort((a, b) => rankOf(a) - rankOf(b) || a.index - b.index).splice(size);
-      const added = this.freePlaces(revision, size - revision.places.length);
+      for (const { index } of dropped) this.numbers.free(index);
+      const { template: backend, firstIndex, places } = revision;
+      const added = this.numbers
+        .take(firstIndex, size - places.length)
+        .map((index) => ({ name: `${backend.name}-${index}`, backend, index }));
       revision.places.push(...added);
       if (dropped.length > 0) await this.control.remove(dropped);
       if (added.length > 0) await this.control.create(added);
     }
-  }
-
-  private freePlaces({ template, firstIndex }: Revision, count: number): PodPlace[] {
-    const taken = new Set(this.places.map(({ index }) => index));
-    const places: PodPlace[] = [];
-    for (let index = firstIndex; places.length < count; index++) {
-      if (!taken.has(index)) places.push({ name: `${template.name}-${index}`, backend: template, index });
-      this.nextIndex = Math.max(this.nextIndex, index + 1);
-    }
-    return places;
   }
 }

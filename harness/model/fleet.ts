@@ -1,10 +1,10 @@
 import { NO_FAULTS, type PodFaults } from '../../mocks/pod.ts';
 import type { Clock } from '../../platform/clock.ts';
 import { groupBy } from '../../platform/grouping.ts';
-import { Deployment, type PodControl } from './deployment.ts';
+import { Deployment, type PodControl, PodNumbers } from './deployment.ts';
 import type { PodPlace } from './pods.ts';
 import type { PodState, Recording } from './recording.ts';
-import type { Subject } from './scenario.ts';
+import type { BackendPlan, Subject } from './scenario.ts';
 
 export type Undo = () => void | Promise<void>;
 
@@ -42,19 +42,25 @@ export class Fleet {
       create: (places) => this.create(places, false),
       remove: (places) => this.remove(places.flatMap(({ name }) => this.pods.get(name) ?? [])),
     };
+    const numbers = new Map(recording.scenario.backends.map(({ name }) => [name, new PodNumbers()]));
     this.deployments = new Map(
-      recording.scenario.backends.map((backend) => [backend.name, new Deployment(backend, control)]),
+      recording.scenario.backends.map((backend) => [
+        backend.id,
+        new Deployment(backend, control, numbers.get(backend.name)),
+      ]),
     );
   }
 
   /** The pods that a run begins with need no time to start. */
   async start(): Promise<void> {
-    await Promise.all(this.recording.scenario.backends.map(({ name, pods }) => this.deployment(name).scale(pods)));
+    await Promise.all(
+      this.recording.scenario.backends.map((backend) => this.deploymentOf(backend).scale(backend.pods)),
+    );
     this.hasStarted = true;
   }
 
-  deployment(backend: string): Deployment {
-    return this.deployments.get(backend) as Deployment;
+  deploymentOf({ id }: BackendPlan): Deployment {
+    return this.deployments.get(id) as Deployment;
   }
 
   isReady({ name }: PodPlace): boolean {
@@ -66,7 +72,7 @@ export class Fleet {
     const pods = this.select(target);
     await this.remove(pods, isAtOnce ? 'unready' : 'gone');
     const isVacant = (place: PodPlace) =>
-      !this.pods.has(place.name) && this.deployment(place.backend.name).places.includes(place);
+      !this.pods.has(place.name) && this.deploymentOf(place.backend).places.includes(place);
     return async () => {
       await this.create(placesOf(pods).filter(isVacant), reuseAddress);
       await this.advanceRollouts();
@@ -99,7 +105,7 @@ export class Fleet {
 
   private select({ pod, backend }: Subject): Pod[] {
     const pods = [...this.pods.values()].filter(
-      ({ place }) => place.name === (pod ?? place.name) && place.backend.name === (backend ?? place.backend.name),
+      ({ place }) => place.name === (pod ?? place.name) && (!backend || place.backend.names.includes(backend)),
     );
     if (pods.length > 0) return pods;
     const message = `an event did nothing, since ${pod ?? backend ?? 'the scenario'} had no pod then`;
@@ -154,10 +160,11 @@ export class Fleet {
       const { name, backend } = pod.place;
       const hasLostMetrics = [...pod.faults].some(({ metricsLost }) => metricsLost);
       const gpus = backend.gpusPerPod / backend.podsPerGpu;
+      this.recording.backendsByPod.set(name, backend);
       this.recording.podChanges.push({
         atMs,
         pod: name,
-        backend: backend.name,
+        backend,
         gpus,
         state: pod.state,
         hasLostMetrics,

@@ -1,6 +1,7 @@
 import { addTo } from '../../platform/grouping.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { Notice } from '../../reports/run/result.ts';
+import { type Acceptance, withAcceptance } from './accept.ts';
 import type { Window } from './scenario.ts';
 
 const MAX_PER_CODE = 10;
@@ -15,18 +16,23 @@ export class Notices {
   private readonly firstsMs = new Map<string, number[]>();
 
   /** `edgesMs` are those of every window that will be counted, in order. */
-  constructor(private readonly edgesMs: readonly number[]) {}
+  constructor(
+    private readonly edgesMs: readonly number[],
+    private readonly accept: readonly Acceptance[] = [],
+  ) {}
 
-  add(notice: Omit<Notice, 'count'>): void {
+  add(given: Omit<Notice, 'count'>): void {
+    const notice = withAcceptance(this.accept, given);
     const edgeMs = this.edgesMs.findLast((edgeMs) => edgeMs / 1000 <= (notice.atSeconds ?? 0)) ?? 0;
     const counts = this.counts.get(notice.code) ?? new Map<number, number>();
     if (!counts.has(edgeMs)) addTo(this.firstsMs, notice.code, Math.round(1000 * (notice.atSeconds ?? 0)));
     this.counts.set(notice.code, counts.set(edgeMs, (counts.get(edgeMs) ?? 0) + 1));
 
-    const key = `${notice.source} ${notice.code}`;
+    const key = `${notice.source} ${notice.code} ${notice.level}`;
     const alike = this.byCode.get(key) ?? new Map<string, Notice>();
     this.byCode.set(key, alike);
-    const fits = alike.has(notice.message) || alike.size < MAX_PER_CODE;
+    // The manifests bound those with a subject, and each may need an entry under `accept`.
+    const fits = alike.has(notice.message) || alike.size < MAX_PER_CODE || notice.subject !== undefined;
     const message = fits ? notice.message : `more of the kind ${notice.code}`;
     const first = alike.get(message) ?? { ...notice, message, count: 0 };
     alike.set(message, { ...first, count: first.count + 1 });

@@ -3,6 +3,7 @@ import type { GpuTenancy } from '../../mocks/exporters/gpu-board.ts';
 import type { PodSpec } from '../../mocks/pod.ts';
 import { signature } from '../../mocks/prometheus/storage/label-set.ts';
 import { COMPONENT_LABEL, COMPONENT_TYPE_LABEL, GRAPH_LABEL } from '../../platform/dynamo.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import type { BackendPlan, Scenario } from './scenario.ts';
 
 /** A place for one pod of a backend. Pods come and go, and each takes the name of its place. */
@@ -33,12 +34,12 @@ export const gpuGroupOf = ({ backend, index }: PodPlace) => Math.floor(index / b
 
 /** Each backend fills nodes of its own in order, so a replacement gets the GPUs of the pod before it. */
 export function gpuPlacementOf(place: PodPlace): GpuPlacement {
-  const { name, gpusPerPod } = place.backend;
+  const { id, gpusPerPod } = place.backend;
   const group = gpuGroupOf(place);
   const groupsPerNode = Math.max(1, Math.floor(GPUS_PER_NODE / gpusPerPod));
   const first = (group % groupsPerNode) * gpusPerPod;
   return {
-    node: `${name}-node-${Math.floor(group / groupsPerNode)}`,
+    node: `${id.replace('/', '-')}-node-${Math.floor(group / groupsPerNode)}`,
     gpus: Array.from({ length: gpusPerPod }, (_, offset) => first + offset),
   };
 }
@@ -53,17 +54,21 @@ export function gpuTenancyOf({ backend: { mig, podsPerGpu, omitMetrics, profile 
 /** Gives pods their addresses, which are only labels: on `kind` they stand for real ones. */
 export class AddressBook {
   private readonly reserved: ReadonlySet<string>;
+  private readonly byName: ReadonlyMap<string, readonly string[]>;
   private readonly lastByPod = new Map<string, string>();
   private issued = 0;
 
   constructor(backends: readonly BackendPlan[]) {
     this.reserved = new Set(backends.flatMap(({ addresses }) => addresses));
+    const groups = [...groupBy(backends, ({ name }) => name)];
+    this.byName = new Map(groups.map(([name, alike]) => [name, alike.flatMap(({ addresses }) => addresses)]));
   }
 
   assign({ name, backend, index }: PodPlace, reuse: boolean): string {
     const last = this.lastByPod.get(name);
-    const wanted = last === undefined ? backend.addresses[index] : reuse ? last : undefined;
-    const address = wanted ?? this.fresh(backend.addresses[0]?.includes(':') ?? false);
+    const addresses = this.byName.get(backend.name) ?? [];
+    const wanted = last === undefined ? addresses[index] : reuse ? last : undefined;
+    const address = wanted ?? this.fresh(addresses[0]?.includes(':') ?? false);
     this.lastByPod.set(name, address);
     return address;
   }
@@ -92,11 +97,15 @@ export function podSpecOf({ name, backend }: PodPlace): PodSpec {
   return { server, modelName, profile, omitMetrics, graph, isDynamoWorker, series: seriesOfPod(backend, name) };
 }
 
+/** Several Services may select a pod, so each has a label of its own. */
+export const memberLabelOf = (service: string) => `service.weighbridge/${service}`;
+
 /** A graph takes the name of its frontend. */
-export function podLabelsOf({ name, graph, serves }: BackendPlan): Record<string, string> {
+export function podLabelsOf({ name, services, graph, serves }: BackendPlan): Record<string, string> {
   const [frontend, type] = graph ? [name, 'frontend'] : [serves?.frontend, serves?.type ?? ''];
   return {
     app: name,
+    ...Object.fromEntries(services.map((service) => [memberLabelOf(service), 'true'])),
     ...(frontend && { [GRAPH_LABEL]: frontend, [COMPONENT_LABEL]: name, [COMPONENT_TYPE_LABEL]: type }),
   };
 }

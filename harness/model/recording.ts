@@ -11,7 +11,7 @@ import { MetricsGrace } from './metrics-grace.ts';
 import { Notices } from './notices.ts';
 import { PodGauges } from './pod-gauges.ts';
 import { backendOf } from './pods.ts';
-import type { LoadPlan, Scenario, Subject, Window } from './scenario.ts';
+import type { BackendPlan, LoadPlan, Scenario, Subject, Window } from './scenario.ts';
 import { ScriptQueries } from './script-queries.ts';
 import { memberKey, Tally } from './tally.ts';
 import { type TimeAxis, timeAxisOf } from './time-axis.ts';
@@ -34,7 +34,7 @@ export type PodState = 'ready' | 'unready' | 'gone';
 export interface PodChange {
   readonly atMs: number;
   readonly pod: string;
-  readonly backend: string;
+  readonly backend: BackendPlan;
   readonly gpus: number;
   readonly state: PodState;
   readonly hasLostMetrics: boolean;
@@ -63,6 +63,8 @@ export class Recording {
   readonly answers = new Map<string, QueryAnswer[]>();
   /** In order of time. */
   readonly podChanges: PodChange[] = [];
+  /** The workload of each pod that there has been. */
+  readonly backendsByPod = new Map<string, BackendPlan>();
   /** When pods became ready. Each then waits for its first scrape. */
   readonly joinsMs: number[] = [];
   readonly conditionChanges: ConditionChange[] = [];
@@ -116,9 +118,9 @@ export class Recording {
       untilMs,
     ]);
     this.edgesMs = [...new Set([0, scenario.warmupMs, ...edges, Infinity])].sort((a, b) => a - b);
-    this.notices = new Notices(this.edgesMs);
-    for (const { code, level, message } of scenario.notes)
-      this.notices.add({ source: 'scenario', code, level, message });
+    this.notices = new Notices(this.edgesMs, scenario.accept);
+    for (const { code, level, message, subject } of scenario.notes)
+      this.notices.add({ source: 'scenario', code, level, message, ...(subject && { subject }) });
   }
 
   /** How long a new target may take to give a value of any query, such as a rate of a GPU's counter. */
@@ -132,7 +134,7 @@ export class Recording {
     const next = this.edgesMs.findIndex((edgeMs) => edgeMs > atMs);
     const fromMs = this.edgesMs[next - 1] as number;
     const tallies = this.tallies.get(load) ?? new Map<number, Tally>();
-    const tally = tallies.get(fromMs) ?? new Tally(this.watched);
+    const tally = tallies.get(fromMs) ?? new Tally(this.watched, (pod) => this.backendsByPod.get(pod)?.names);
     this.tallies.set(load, tallies.set(fromMs, tally));
     return { tally, untilMs: this.edgesMs[next] as number };
   }
@@ -172,7 +174,7 @@ export class Recording {
   }
 
   readyPodsOf(backend: string) {
-    return this.podTotals((pod) => (pod.backend === backend && pod.state === 'ready' ? 1 : 0));
+    return this.podTotals((pod) => (pod.backend.names.includes(backend) && pod.state === 'ready' ? 1 : 0));
   }
 
   loadsOf(subject: Subject, { fromMs, untilMs }: Window): LoadPlan[] {
@@ -222,8 +224,9 @@ export class Recording {
     return { ...decision, weights: [...new Set(subjects)], scriptCalls: decision.scriptCalls && [] };
   }
 
-  warn(source: Notice['source'], code: string, message: string, atMs: number): void {
-    this.notices.add({ level: 'warning', source, code, message, atSeconds: Math.round(atMs) / 1000 });
+  warn(source: Notice['source'], code: string, message: string, atMs: number, subject?: string): void {
+    const atSeconds = Math.round(atMs) / 1000;
+    this.notices.add({ level: 'warning', source, code, message, atSeconds, ...(subject && { subject }) });
   }
 }
 

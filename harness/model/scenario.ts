@@ -9,9 +9,12 @@ import type { Prefix } from '../../mocks/server/prefix.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
 import type { TimingBasis } from '../../mocks/server/timing-basis.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
+import type { JsonObject } from '../../platform/json.ts';
+import { sum } from '../../platform/numbers.ts';
 import type { Problem } from '../../platform/problems.ts';
-import type { RouteRef } from '../../platform/routes.ts';
+import type { BackendRef, RouteRef } from '../../platform/routes.ts';
 import type { EnvironmentName } from '../../reports/run/result.ts';
+import type { Acceptance } from './accept.ts';
 import type { WorldAssumptions } from './assumptions.ts';
 import type { AutoscalerPlan } from './autoscaler.ts';
 import type { RecordedMetrics } from './recorded-metrics.ts';
@@ -54,6 +57,7 @@ export interface Scenario {
   readonly expectations: readonly Expectation[];
   readonly objective: { readonly ttftMs?: number; readonly itlMs?: number; readonly rejectedPercent?: number };
   readonly notes: readonly Note[];
+  readonly accept: readonly Acceptance[];
   /** The passwords, keys and tokens in all that it was read from, which no report may hold. */
   secrets(): readonly string[];
   /** What only `sim` can do of it, and where that is written. */
@@ -72,14 +76,25 @@ export interface Note {
   readonly code: string;
   readonly level: 'info' | 'warning';
   readonly message: string;
+  /** The object, the field and, unless it is secret, the value that it is about. `accept` matches this. */
+  readonly subject?: string | undefined;
   /** The data source that it is about. */
   readonly dataSource?: { readonly name: string; readonly analyzer: KubeObject };
 }
 
+/** One workload: pods that are alike, and whatever keeps them running. The short form gives one, with a Service. */
 export interface BackendPlan {
-  /** No two backends of a scenario share a name. */
+  /** Its pods are `NAME-0`, `NAME-1` and so on. Workloads behind one Service share its name, and its numbers. */
   readonly name: string;
+  /** No two workloads share this. It is `name`, unless that is shared. */
+  readonly id: string;
   readonly namespace: string;
+  /** The Services and InferencePools that select its pods. `name` is one of them. */
+  readonly services: readonly string[];
+  /** All that a `backend` key may call it: those, and its own name in the manifests. */
+  readonly names: readonly string[];
+  /** The keys of a backend that would give such pods with no manifests. */
+  readonly keys: JsonObject;
   readonly pods: number;
   readonly server: ServerFlavourName;
   readonly modelName: string;
@@ -207,8 +222,8 @@ export interface EventEffects {
   /** Those that it puts in the cluster. */
   readonly objects?: readonly KubeObject[];
   readonly resize?: { readonly backend: string; readonly pods: number };
-  /** What it rolls out. */
-  readonly template?: BackendPlan;
+  /** What it rolls out, for each workload. */
+  readonly templates?: readonly BackendPlan[];
   readonly makesUnready?: boolean;
   readonly stopsPrometheus?: boolean;
 }
@@ -252,13 +267,41 @@ export function everyObject({ objects, events }: Scenario): KubeObject[] {
 
 /** The backends as the run begins, and the templates that events roll out. */
 export function everyTemplate({ backends, events }: Scenario): BackendPlan[] {
-  return [...backends, ...events.flatMap(({ effects }) => effects.template ?? [])];
+  return [...backends, ...events.flatMap(({ effects }) => effects.templates ?? [])];
+}
+
+export const backendNamesOf = ({ backends }: Scenario) => [...new Set(backends.map(({ name }) => name))];
+
+/** The workloads that a `backend` key means. */
+export const backendsNamed = (backends: readonly BackendPlan[], name: string) =>
+  backends.filter(({ names }) => names.includes(name));
+
+/** The workloads that a rule gives traffic, each with its part of its Service's declared weight. */
+export function workloadsOfRule(refs: readonly BackendRef[], named: (name: string) => readonly BackendPlan[]) {
+  return refs.flatMap(({ name, weight }) => {
+    const selected = weight > 0 ? named(name) : [];
+    const total = sum(selected.map(({ pods }) => pods));
+    return selected.map((backend) => ({ backend, weight: total > 0 ? (weight * backend.pods) / total : weight }));
+  });
+}
+
+/** The sizes of workloads that are to have `total` pods together. The largest takes up the change first. */
+export function resized(sizes: readonly number[], total: number): number[] {
+  const result = [...sizes];
+  let change = total - sum(sizes);
+  for (const [at, size] of [...sizes.entries()].sort(([, a], [, b]) => b - a)) {
+    result[at] = Math.max(0, size + change);
+    change = Math.min(0, size + change);
+  }
+  return result;
 }
 
 /** The most names that its pods can take. Each rollout gives them new ones. */
-export function maxPodsOf({ events }: Scenario, { name, pods, autoscaler }: BackendPlan): number {
-  const sizes = events.flatMap(({ effects: { resize } }) => (resize?.backend === name ? resize.pods : []));
-  const rollouts = events.filter(({ effects }) => effects.template?.name === name).length;
+export function maxPodsOf({ events }: Scenario, { id, names, pods, autoscaler }: BackendPlan): number {
+  const sizes = events.flatMap(({ effects: { resize } }) =>
+    resize && names.includes(resize.backend) ? resize.pods : [],
+  );
+  const rollouts = events.filter(({ effects }) => effects.templates?.some((template) => template.id === id)).length;
   return sizes.reduce((most, size) => Math.max(most, size), Math.max(pods, autoscaler?.max ?? 0)) * (1 + rollouts);
 }
 

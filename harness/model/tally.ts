@@ -16,11 +16,15 @@ export class PodTally {
   latestMs = -Infinity;
 
   constructor(
-    readonly backend: string,
+    /** All that a `backend` key may call its workload. */
+    readonly backends: readonly string[],
     /** The tallies of this pod and of its backend, where a check looks at them. */
     readonly parts: readonly Tally[],
   ) {}
 }
+
+export const isSubject = (subject: Subject, pod: string, backends: readonly string[]) =>
+  subject.pod === undefined ? backends.includes(subject.backend ?? '') : subject.pod === pod;
 
 export const memberKey = ({ pod, backend }: Subject) => (pod ? `pod ${pod}` : backend && `backend ${backend}`);
 
@@ -49,18 +53,24 @@ export class Tally {
   private readonly parts = new Map<string, Tally>();
 
   /** `watched` are the `memberKey`s that get a tally of their own. */
-  constructor(private readonly watched?: ReadonlySet<string>) {}
+  constructor(
+    private readonly watched?: ReadonlySet<string>,
+    private readonly backendsOf?: (pod: string) => readonly string[] | undefined,
+  ) {}
 
   get requests(): number {
     return this.completed + this.rejected + this.failed + this.unfinished;
   }
 
-  pod(name: string, backend: string): PodTally {
+  pod(name: string, known?: readonly string[]): PodTally {
     let pod = this.pods.get(name);
     if (!pod) {
-      const keys = [`pod ${name}`, `backend ${backend}`].filter((key) => this.watched?.has(key));
+      const backends = known ?? this.backendsOf?.(name) ?? [];
+      const keys = [`pod ${name}`, ...backends.map((backend) => `backend ${backend}`)].filter((key) =>
+        this.watched?.has(key),
+      );
       pod = new PodTally(
-        backend,
+        backends,
         keys.map((key) => this.part(key)),
       );
       this.pods.set(name, pod);
@@ -73,8 +83,7 @@ export class Tally {
     const key = memberKey(subject);
     if (!key) return this;
     const part = this.part(key);
-    for (const [name, pod] of this.pods)
-      if (subject.pod ? subject.pod === name : subject.backend === pod.backend) part.pods.set(name, pod);
+    for (const [name, pod] of this.pods) if (isSubject(subject, name, pod.backends)) part.pods.set(name, pod);
     return part;
   }
 
@@ -134,8 +143,8 @@ export class Tally {
       this.cutShort[latency].merge(other.cutShort[latency]);
     }
     for (const [key, part] of other.parts) this.part(key).merge(part);
-    for (const [name, { backend, admitted, outputTokens, earliestMs, latestMs }] of other.pods) {
-      const pod = this.pod(name, backend);
+    for (const [name, { backends, admitted, outputTokens, earliestMs, latestMs }] of other.pods) {
+      const pod = this.pod(name, backends);
       pod.admitted += admitted;
       pod.outputTokens += outputTokens;
       pod.earliestMs = Math.min(pod.earliestMs, earliestMs);

@@ -7,12 +7,14 @@ import { hostAndPort } from '../../platform/address.ts';
 import { splitOf } from '../../platform/annotations/split.ts';
 import { ownScopeOf, WEIGHTS_ANNOTATION, writeWeights } from '../../platform/annotations/weights.ts';
 import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
-import { type Member, nameOf, rulesOf, SERVICE_NAME_LABEL } from '../../platform/members.ts';
+import { type Member, nameOf, rulesOf } from '../../platform/members.ts';
 import { MemoryCluster } from '../../platform/memory-cluster.ts';
 import { round } from '../../platform/numbers.ts';
 import { isRouteKind, type RouteRef, routeId } from '../../platform/routes.ts';
 import { VirtualTime } from '../../platform/virtual-time.ts';
 import type { MetricsReplay, ReplayedRule } from '../../reports/run/metrics-replay.ts';
+import { PodNumbers } from '../model/deployment.ts';
+import { servicesOf, slicesOf } from '../model/objects.ts';
 import { AddressBook, backendOf } from '../model/pods.ts';
 import { RECORDED_SPAN_MS, type RecordedMetrics } from '../model/recorded-metrics.ts';
 import type { Scenario } from '../model/scenario.ts';
@@ -131,18 +133,16 @@ function endpointsOf({ backends, events }: Scenario): KubeObject[] {
     events.flatMap(({ effects, atMs, subject }) => (effects.makesUnready && atMs === 0 ? subject.pod : [])),
   );
   const addresses = new AddressBook(backends);
-  return backends.flatMap((backend) => {
-    const { name, namespace } = backend;
-    const endpoints = Array.from({ length: backend.pods }, (_, index) => {
-      const place = { name: `${name}-${index}`, backend, index };
-      const conditions = { ready: !unready.has(place.name) };
-      return { addresses: [addresses.assign(place, false)], conditions, targetRef: { name: place.name } };
-    });
-    const metadata = { name, namespace, labels: { [SERVICE_NAME_LABEL]: name } };
-    return [
-      { apiVersion: 'v1', kind: 'Service', metadata },
-      { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata, endpoints },
-    ];
+  const numbers = new Map(backends.map(({ name }) => [name, new PodNumbers()]));
+  const pods = backends.flatMap((backend) =>
+    (numbers.get(backend.name)?.take(0, backend.pods) ?? []).map((index) => {
+      const place = { name: `${backend.name}-${index}`, backend, index };
+      return { place, address: addresses.assign(place, false), isUp: !unready.has(place.name) };
+    }),
+  );
+  return servicesOf(backends).flatMap((service) => {
+    const own = pods.filter(({ place }) => place.backend.services.includes(service.metadata.name));
+    return [service, ...slicesOf(service.metadata.name, namespaceOf(service), own)];
   });
 }
 

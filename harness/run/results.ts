@@ -12,9 +12,10 @@ import type {
   TimelineEntry,
 } from '../../reports/run/result.ts';
 import { withoutSecrets } from '../input/secrets/secrets.ts';
+import { unusedAcceptances } from '../model/accept.ts';
 import { worldAssumptions } from '../model/assumptions.ts';
 import { Recording, weightsOfRule } from '../model/recording.ts';
-import { everyTemplate, hasAnalyzer, type Window } from '../model/scenario.ts';
+import { backendNamesOf, everyTemplate, hasAnalyzer, type Window } from '../model/scenario.ts';
 import { replayCommand } from './replay-command.ts';
 
 type Ending = Pick<ScenarioResult, 'environment' | 'status' | 'reason' | 'expectations' | 'metricsReplay'>;
@@ -26,6 +27,8 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
   const { policy = 'analyzer', seed = scenario.seed, reading } = settings;
   const queries = recording.scriptQueries.list().map(({ query, asked, answered }) => ({ query, asked, answered }));
   const { environment, status, reason, expectations, metricsReplay } = ending;
+  const notices = recording.notices.list();
+  const unused = unusedAcceptances(scenario.accept, notices);
   return {
     name,
     file,
@@ -48,10 +51,10 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
         everyTemplate(scenario).map(({ name: backend, timing }) => [backend + timing.reason, { backend, ...timing }]),
       ).values(),
     ],
-    notices: recording.notices.list(),
+    notices: [...notices, ...unused.map((note) => ({ ...note, source: 'scenario' as const, count: 1 }))],
     ...(queries.length > 0 && { scriptQueries: queries }),
     ...(metricsReplay && { metricsReplay }),
-    readyPods: scenario.backends.map(({ name: backend }) => ({ backend, changes: readyChangesOf(backend, recording) })),
+    readyPods: backendNamesOf(scenario).map((backend) => ({ backend, changes: readyChangesOf(backend, recording) })),
     timeline: timelineOf(recording),
   };
 }

@@ -56,13 +56,13 @@ export function summaryTable(results: readonly ScenarioResult[]): Content {
 }
 
 /** `subject` names the scenario, where a list has those of several. */
-type ListedNotice = Notice & { readonly subject?: Content };
+type ListedNotice = Notice & { readonly scenario?: Content };
 
 export function noticeList(notices: readonly ListedNotice[]): Content {
-  const item = ({ level, source, message, atSeconds, count, subject }: ListedNotice) => {
+  const item = ({ level, source, message, atSeconds, count, scenario }: ListedNotice) => {
     const origin = atSeconds !== undefined && `${source} at ${formatSeconds(atSeconds)}: `;
     return html`<li>${level === 'warning' ? badge('warn', 'warning') : badge('plain', 'note')}
-      <span class="lines">${subject && html`<b>${subject}</b>: `}${origin}${message}${count > 1 && ` (${formatCount(count)} times)`}</span></li>`;
+      <span class="lines">${scenario && html`<b>${scenario}</b>: `}${origin}${message}${count > 1 && ` (${formatCount(count)} times)`}</span></li>`;
   };
   const warnings = notices.filter(({ level }) => level === 'warning');
   const notes = notices.filter(({ level }) => level !== 'warning');

@@ -47,7 +47,7 @@ function* sections(shown: readonly Shown[]): Generator<Content> {
   const warnings = shown.flatMap(({ id, result: { name, notices } }) =>
     notices
       .filter(({ level }) => level === 'warning')
-      .map((notice) => ({ ...notice, subject: html`<a href="#${id}">${name}</a>` })),
+      .map((notice) => ({ ...notice, scenario: html`<a href="#${id}">${name}</a>` })),
   );
   // A lone scenario is open, and shows its own.
   if (warnings.length > 0 && shown.length > 1) yield section('Warnings', noticeList(warnings));

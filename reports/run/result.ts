@@ -41,6 +41,9 @@ export interface ReadingsSummary {
   readonly failed: readonly Reading[];
 }
 
+/** The `check` of the failure that a blocking warning gives. */
+export const BLOCKING_CHECK = 'blocking-warning';
+
 export const ENVIRONMENTS = ['sim', 'kind'] as const;
 export type EnvironmentName = (typeof ENVIRONMENTS)[number];
 
@@ -168,12 +171,16 @@ export interface Summary {
   readonly gpuHours?: number;
 }
 
-/** Something that the user should know and that fails nothing. Repeats are counted, not listed. */
+/** Something that the user should know. Only a blocking warning fails a run. Repeats are counted, not listed. */
 export interface Notice {
   readonly level: 'info' | 'warning';
   readonly source: 'scenario' | 'analyzer' | 'ingress' | 'load';
   readonly code: string;
   readonly message: string;
+  /** What it is about in the manifests: the object, the field and, unless secret, its value. */
+  readonly subject?: string | undefined;
+  /** For a warning that the scenario accepts, the reason that it gives. */
+  readonly accepted?: string;
   /** When it first happened. Absent for what is known before the run. */
   readonly atSeconds?: number;
   readonly count: number;

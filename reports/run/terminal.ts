@@ -6,6 +6,7 @@ import { replayLines } from './metrics-replay.ts';
 import { describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
 import { describeFailedRuns, type Judged, type JudgedCheck } from './repeats.ts';
 import type { Notice, RepeatSummary, ScenarioResult } from './result.ts';
+import { BLOCKING_CHECK } from './result.ts';
 import { weightsPicture } from './weights-picture.ts';
 import { conditionsOf, nameOf, readyPodLines, summaryLines, tallyOf, timingLines, VERDICTS } from './wording.ts';
 
@@ -105,10 +106,11 @@ export class TerminalReport {
   }
 
   private details(result: ScenarioResult): string[] {
+    const failures = new Set(result.expectations.map(({ saw }) => saw));
     const ran = result.status === 'passed' || result.status === 'failed';
     return [
       ...(result.reason === undefined ? [] : [printable(result.reason)]),
-      ...result.expectations.map((expectation) => this.check(expectation)),
+      ...clusterFirst(result.expectations).map((expectation) => this.check(expectation)),
       ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
       ...(ran
         ? [...summaryLines(result.summary), ...readyPodLines(result), ...timingLines(result)].map((line) =>
@@ -118,12 +120,13 @@ export class TerminalReport {
       ...weightsPicture(result.timeline),
       ...comparisonLines(result),
       ...(result.metricsReplay ? replayLines(result.metricsReplay) : []),
-      ...result.notices.map((notice) => this.notice(notice)),
+      ...result.notices.flatMap((notice) => (failures.has(notice.message) ? [] : this.notice(notice))),
     ];
   }
 
   private check(check: JudgedCheck): string {
-    const { passed, description, saw } = check;
+    const { passed, saw } = check;
+    const [description] = check.check === BLOCKING_CHECK ? check.description.split(' ') : [check.description];
     const { green, red } = this.colors;
     const runs = describeFailedRuns(check);
     return `${passed ? green('✓') : red('✗')} ${printable(`${description}: ${saw}${runs ? ` (${runs})` : ''}`)}`;
@@ -142,7 +145,7 @@ export class TerminalReport {
         `${this.colors.red(printable(place))}  ${this.colors.bold(printable(subject))}`,
         ...indented(details.filter((line) => line !== undefined).map(printable)),
       ]);
-    const checks = expectations
+    const checks = clusterFirst(expectations)
       .filter(({ passed }) => !passed)
       .map((check) =>
         failure(`${file}:${check.line}`, check.description, [
@@ -160,6 +163,10 @@ export class TerminalReport {
     return this.colors.bold(this.colors[color](tallyOf(results)));
   }
 }
+
+/** What is wrong with the cluster may be the cause of every other failure. */
+const clusterFirst = <Check extends JudgedCheck>(checks: readonly Check[]) =>
+  checks.toSorted((a, b) => Number(b.check === BLOCKING_CHECK) - Number(a.check === BLOCKING_CHECK));
 
 /** A traceback's last line names the error. */
 function abridged(message: string): string {

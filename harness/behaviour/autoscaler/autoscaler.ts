@@ -7,6 +7,7 @@ import type { AutoscalerPlan, ScalingMetric } from '../../model/autoscaler.ts';
 import type { Deployment } from '../../model/deployment.ts';
 import type { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
+import type { BackendPlan } from '../../model/scenario.ts';
 import { Hpa, SYNC_PERIOD_MS, type Values } from './hpa.ts';
 
 interface Surroundings {
@@ -19,8 +20,8 @@ interface Surroundings {
 }
 
 export function startAutoscalers(surroundings: Surroundings): void {
-  for (const { name, autoscaler } of surroundings.recording.scenario.backends) {
-    if (autoscaler) new Autoscaler(name, autoscaler, surroundings).start();
+  for (const backend of surroundings.recording.scenario.backends) {
+    if (backend.autoscaler) new Autoscaler(backend, backend.autoscaler, surroundings).start();
   }
 }
 
@@ -33,12 +34,12 @@ class Autoscaler {
   private readonly answered = new Set<ScalingMetric>();
 
   constructor(
-    private readonly backend: string,
+    private readonly backend: BackendPlan,
     private readonly plan: AutoscalerPlan,
     private readonly surroundings: Surroundings,
   ) {
     this.hpa = new Hpa(plan);
-    this.deployment = surroundings.fleet.deployment(backend);
+    this.deployment = surroundings.fleet.deploymentOf(backend);
   }
 
   start(): void {
@@ -70,7 +71,7 @@ class Autoscaler {
     const { clock, recording } = this.surroundings;
     const before = this.deployment.replicas;
     if (replicas === before || clock.nowMs() >= recording.scenario.durationMs) return;
-    const message = `the autoscaler took ${this.backend} from ${before} to ${countOf(replicas, 'pod')}`;
+    const message = `the autoscaler took ${this.backend.id} from ${before} to ${countOf(replicas, 'pod')}`;
     recording.notices.add({
       level: 'info',
       source: 'scenario',
@@ -109,7 +110,7 @@ class Autoscaler {
 
   private warn({ query }: ScalingMetric, what: string): undefined {
     const { clock, recording } = this.surroundings;
-    const message = `the query of the autoscaler of ${this.backend}, ${query.trim().replace(/\s+/g, ' ')}, ${what}`;
+    const message = `the query of the autoscaler of ${this.backend.id}, ${query.trim().replace(/\s+/g, ' ')}, ${what}`;
     recording.warn('scenario', 'autoscaler-no-data', message, clock.nowMs());
   }
 }

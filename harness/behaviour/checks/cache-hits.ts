@@ -13,7 +13,7 @@ export const cacheHits = defineCheck({
   needs: needsOf,
   spansRules: true,
   gaps(check, window, recording) {
-    const reached = new Set([...recording.outcomesIn(window, check).pods.values()].map(({ backend }) => backend));
+    const reached = new Set([...recording.outcomesIn(window, check).pods.values()].flatMap(({ backends }) => backends));
     const caches = ({ name, serves, profile }: BackendPlan) =>
       reached.has(serves?.frontend ?? name) && profile.prefixCaching;
     const isOff = reached.size > 0 && !everyTemplate(recording.scenario).some(caches);

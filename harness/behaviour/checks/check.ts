@@ -1,7 +1,9 @@
 import type * as z from 'zod';
 import type { Decision } from '../../../analyzer/ports/ports.ts';
+import type { MemberView } from '../../../mocks/ingress/route-state.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { CheckNeeds, Subject, Window } from '../../model/scenario.ts';
+import { isSubject } from '../../model/tally.ts';
 import { backendName, type Declaration, podName, type Resolved, routeName, ruleIndex } from '../declaration.ts';
 
 export interface Verdict {
@@ -47,10 +49,6 @@ export const routeMember = {
 };
 export const A_MEMBER = ['pod', 'backend'];
 
-export function isSubject(subject: Subject, pod: string, backend: string): boolean {
-  return subject.pod === undefined ? subject.backend === backend : subject.pod === pod;
-}
-
 /** Such as ` on chat`, or nothing. */
 export function onRoute({ route, rule }: Subject): string {
   if (!route) return '';
@@ -60,3 +58,11 @@ export function onRoute({ route, rule }: Subject): string {
 
 export const NO_ANNOTATION = 'the route had no annotation in the window';
 export const NO_ROUTE = 'the route did not exist in the window';
+
+/** The members of a rule that a check means. A backend is one of the rule's Services, or else a workload behind one. */
+export function membersMeant(subject: Subject, members: readonly MemberView[], { backendsByPod }: Recording) {
+  const isService = members.some(({ backend }) => backend === subject.backend);
+  return members.filter(({ pod, backend }) =>
+    isSubject(subject, pod, isService ? [backend] : (backendsByPod.get(pod)?.names ?? [])),
+  );
+}

@@ -6,7 +6,8 @@ import { listAt, textAt } from '../../../platform/json.ts';
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
 import type { Recording } from '../../model/recording.ts';
 import { everyObject, type Subject, type Window } from '../../model/scenario.ts';
-import { type Gap, isSubject } from './check.ts';
+import { isSubject } from '../../model/tally.ts';
+import type { Gap } from './check.ts';
 
 const ALWAYS: Window = { fromMs: 0, untilMs: Infinity };
 
@@ -81,7 +82,7 @@ export function podGaps({ pod, backend }: Subject, { podChanges }: Recording): G
   const why = pod === undefined ? `${backend} had no pod` : `${pod} did not exist`;
   const present = new Set<string>();
   const states = podChanges
-    .filter((change) => isSubject({ pod, backend }, change.pod, change.backend))
+    .filter((change) => isSubject({ pod, backend }, change.pod, change.backend.names))
     .map((change) => {
       if (change.state === 'gone') present.delete(change.pod);
       else present.add(change.pod);

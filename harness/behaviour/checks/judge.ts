@@ -3,6 +3,8 @@ import { routeId } from '../../../platform/routes.ts';
 import { countOf, listOf } from '../../../platform/wording.ts';
 import type { FailOn } from '../../../reports/ci/suite.ts';
 import type { CheckSubject, ExpectationResult } from '../../../reports/run/result.ts';
+import { BLOCKING_CHECK } from '../../../reports/run/result.ts';
+import { BLOCKING_CODES, entryFor } from '../../model/accept.ts';
 import { type Recording, weightOfSubject } from '../../model/recording.ts';
 import type { Expectation, Subject, Window } from '../../model/scenario.ts';
 import { noData } from './bounds.ts';
@@ -13,6 +15,7 @@ import { CHECKS } from './checks.ts';
 export function judgeAll(recording: Recording, failOn?: FailOn): ExpectationResult[] {
   return [
     ...recording.scenario.expectations.map((expectation) => judge(expectation, recording)),
+    ...judgeBlockingWarnings(recording),
     ...judgeScript(recording),
     ...(failOn === 'warning' ? [judgeWarnings(recording)] : []),
   ];
@@ -95,6 +98,27 @@ function explain(kind: CheckKind, subject: Subject, atMs: number, { decisions, s
   const member = weightOfSubject(decision, subject);
   const said = kind.explain?.(decision) ?? (member && `${member.pod} ${member.reason}`);
   return said && `analyzer at ${formatDuration(decision.atMs)}: ${said}`;
+}
+
+/** Each fails the scenario, unless it is accepted or a `notice` check asks for it. */
+function judgeBlockingWarnings({ scenario, notices }: Recording): ExpectationResult[] {
+  const askedFor = new Set(scenario.expectations.map(({ needs }) => needs.allowedNotice));
+  return notices
+    .list()
+    .filter(({ level, code }) => level === 'warning' && BLOCKING_CODES.includes(code) && !askedFor.has(code))
+    .map((notice) => ({
+      description: `${notice.code}${notice.subject ? ` ${notice.subject}` : ''}`,
+      check: BLOCKING_CHECK,
+      line: 1,
+      fromSeconds: 0,
+      untilSeconds: scenario.durationMs / 1000,
+      passed: false,
+      expected: 'no such warning',
+      observed: notice.count,
+      saw: notice.message,
+      atSeconds: notice.atSeconds,
+      explanation: `fix it, or if you know that it does no harm, add this under accept:\n${entryFor(notice)}`,
+    }));
 }
 
 /** A failure that no check allows for fails the scenario. */

@@ -3,6 +3,7 @@ import type { Decision } from '../../../analyzer/ports/ports.ts';
 import { SCRIPT_FAILED } from '../../../analyzer/script/scripts.ts';
 import type { RouteView } from '../../../mocks/ingress/route-state.ts';
 import { readWeights } from '../../../platform/annotations/weights.ts';
+import { BLOCKING_CODES } from '../../model/accept.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { Window } from '../../model/scenario.ts';
 import { type Bounds, boundProblems, COUNTS } from './bounds.ts';
@@ -116,6 +117,7 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   'stale-address': ingress(({ staleAddresses }) => staleAddresses, noWeights),
   'no-member': ingress(({ rules }) => rules.some((members) => members.every(({ percent }) => percent === 0)), noRoute),
   ...from(LOAD, ['route-timeout', 'too-long']),
+  ...from(ALWAYS_ON, BLOCKING_CODES),
   ...from(ALWAYS_ON, [
     'autoscaled',
     'autoscaler-metric',
@@ -135,10 +137,8 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   ]),
   ...from(ALWAYS_ON, ['backend-overridden', 'disaggregated-timing', 'endpoint-picker', 'manifest-disagrees']),
   ...from(ALWAYS_ON, ['missing-pool', 'prefix-caching-off', 'recorded-weights', 'trace-read', 'trace-time-unit']),
-  ...from(ALWAYS_ON, ['no-analyzer', 'no-reference-grant', 'no-target', 'not-modelled', 'pod-not-in-window']),
+  ...from(ALWAYS_ON, ['no-analyzer', 'no-target', 'pod-not-in-window']),
   ...from(ALWAYS_ON, [
-    'missing-service',
-    'route-not-accepted',
     'reduction-not-enabled',
     'trace-cut-short',
     'trace-rows',

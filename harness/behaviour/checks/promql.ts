@@ -4,7 +4,6 @@ import type { Expression } from '../../../mocks/prometheus/promql/expression.ts'
 import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { metricsOf, podMetricsOf } from '../../model/metrics.ts';
-import { backendOf } from '../../model/pods.ts';
 import type { QueryAnswer, Recording } from '../../model/recording.ts';
 import type { BackendPlan, Window } from '../../model/scenario.ts';
 import type { FieldProblem } from '../declaration.ts';
@@ -66,11 +65,11 @@ function unanswered(query: string, answers: readonly QueryAnswer[], recording: R
 }
 
 /** The other pods still give numbers, and an aggregate does not show that one is missing. */
-function unscraped(expression: Expression, { scenario, podChanges }: Recording): Gap[] {
+function unscraped(expression: Expression, { backendsByPod, podChanges }: Recording): Gap[] {
   const selectors = selectorsOf(expression);
   const lost = new Set(podChanges.filter(({ hasLostMetrics }) => hasLostMetrics).map(({ pod }) => pod));
   return [...lost].flatMap((pod) => {
-    const backend = scenario.backends.find(({ name }) => name === backendOf(pod)) as BackendPlan;
+    const backend = backendsByPod.get(pod) as BackendPlan;
     const target = { pod, job: backend.name, namespace: backend.namespace };
     const isRead = podMetricsOf(backend).some((name) =>
       selectors.some((matchers) => admits(matchers, { ...target, __name__: name })),

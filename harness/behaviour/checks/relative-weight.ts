@@ -1,7 +1,7 @@
 import { sum } from '../../../platform/numbers.ts';
 import { backendName, routeName, ruleIndex } from '../declaration.ts';
 import { A_BOUND, boundProblems, NUMBERS, noData } from './bounds.ts';
-import { defineCheck, onRoute } from './check.ts';
+import { defineCheck, membersMeant, onRoute } from './check.ts';
 import { emptyRuleGaps, podGaps, routeGaps } from './gaps.ts';
 
 export const relativeWeight = defineCheck({
@@ -22,7 +22,8 @@ export const relativeWeight = defineCheck({
     const pods = new Map<string, { weightedMs: number; presentMs: number }>();
     for (const [index, { atMs, view }] of views.entries()) {
       const spanMs = (views[index + 1]?.atMs ?? window.untilMs) - atMs;
-      const peers = (view.rules[check.rule ?? 0] ?? []).filter(({ backend }) => backend === (check.backend ?? backend));
+      const members = view.rules[check.rule ?? 0] ?? [];
+      const peers = check.backend === undefined ? members : membersMeant(check, members, recording);
       const even = sum(peers.map(({ percent }) => percent)) / peers.length;
       for (const { pod, percent } of peers) {
         const { weightedMs = 0, presentMs = 0 } = pods.get(pod) ?? {};

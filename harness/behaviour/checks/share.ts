@@ -1,6 +1,7 @@
 import { sum } from '../../../platform/numbers.ts';
+import { isSubject } from '../../model/tally.ts';
 import { A_BOUND, boundProblems, noData, PERCENTS } from './bounds.ts';
-import { A_MEMBER, defineCheck, isSubject, onRoute, routeMember } from './check.ts';
+import { A_MEMBER, defineCheck, onRoute, routeMember } from './check.ts';
 import { trafficGaps } from './gaps.ts';
 
 export const share = defineCheck({
@@ -16,7 +17,7 @@ export const share = defineCheck({
     const pods = [...recording.requestsIn(window, check).pods];
     const admitted = sum(pods.map(([, pod]) => pod.admitted));
     if (admitted === 0) return noData('no request was admitted in the window');
-    const own = sum(pods.map(([name, pod]) => (isSubject(check, name, pod.backend) ? pod.admitted : 0)));
+    const own = sum(pods.map(([name, pod]) => (isSubject(check, name, pod.backends) ? pod.admitted : 0)));
     return PERCENTS.verdict((100 * own) / admitted, check);
   },
 });

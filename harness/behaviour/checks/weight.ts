@@ -1,13 +1,14 @@
 import type { RouteView } from '../../../mocks/ingress/route-state.ts';
 import { sum } from '../../../platform/numbers.ts';
+import type { Recording } from '../../model/recording.ts';
 import type { Subject } from '../../model/scenario.ts';
 import { A_BOUND, boundProblems, eventually, NUMBERS, PERCENTS } from './bounds.ts';
-import { A_MEMBER, defineCheck, isSubject, NO_ROUTE, onRoute, routeMember } from './check.ts';
+import { A_MEMBER, defineCheck, membersMeant, NO_ROUTE, onRoute, routeMember } from './check.ts';
 import { annotationGaps, isWaitForCycle, podGaps, routeGaps, trafficGaps, viewGaps } from './gaps.ts';
 
 /** The subject's members in the named rule, or else in the first rule that has it. */
-function membersOf({ rules }: RouteView, subject: Subject) {
-  const byRule = rules.map((members) => members.filter(({ pod, backend }) => isSubject(subject, pod, backend)));
+function membersOf({ rules }: RouteView, subject: Subject, recording: Recording) {
+  const byRule = rules.map((members) => membersMeant(subject, members, recording));
   return (subject.rule === undefined ? byRule.find((members) => members.length > 0) : byRule[subject.rule]) ?? [];
 }
 
@@ -23,7 +24,7 @@ export const weight = defineCheck({
   judge(check, window, recording) {
     const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({
       atMs,
-      values: view.rules.length === 0 ? [] : [sum(membersOf(view, check).map(({ percent }) => percent))],
+      values: view.rules.length === 0 ? [] : [sum(membersOf(view, check, recording).map(({ percent }) => percent))],
     }));
     return PERCENTS.verdictOver(moments, check, NO_ROUTE);
   },
@@ -38,7 +39,7 @@ export const annotationWeight = defineCheck({
   gaps(check, _, recording) {
     // The ingress gives such a pod the mean weight, which is anything but a weight of 0.
     const omitted = viewGaps(check.route, recording, (view) => {
-      const member = membersOf(view, check).find(({ pod }) => view.missingMembers?.includes(pod));
+      const member = membersOf(view, check, recording).find(({ pod }) => view.missingMembers?.includes(pod));
       return member !== undefined && `the annotation omitted ${member.pod}`;
     });
     const lasting = omitted.filter((gap) => !isWaitForCycle(gap, recording));
@@ -51,7 +52,7 @@ export const annotationWeight = defineCheck({
       values:
         view.annotation === null || view.isUnreadable
           ? []
-          : [sum(membersOf(view, check).map(({ written }) => written ?? 0))],
+          : [sum(membersOf(view, check, recording).map(({ written }) => written ?? 0))],
     }));
     return NUMBERS.verdictOver(moments, check, 'the route had no annotation in the window that could be read');
   },

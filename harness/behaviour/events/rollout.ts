@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import type { Undo } from '../../model/fleet.ts';
 import { DEFAULT_STRATEGY } from '../../model/rolling-update.ts';
+import { undoAll } from '../../model/stage.ts';
 import { backendName } from '../declaration.ts';
 import { defineEvent } from './event.ts';
 
@@ -21,12 +23,16 @@ export const rollout = defineEvent({
     [maxSurge, maxUnavailable].every((amount) => Number.parseInt(String(amount), 10) === 0)
       ? [{ field: 'maxUnavailable', message: 'may not be 0 when maxSurge is 0, since no pod could be replaced' }]
       : [],
-  async start({ backend, to, maxSurge, maxUnavailable }, { fleet, overlaps }) {
-    const deployment = fleet.deployment(backend);
-    const before = deployment.template;
-    const usual = before.strategy ?? DEFAULT_STRATEGY;
-    const strategy = { maxSurge: maxSurge ?? usual.maxSurge, maxUnavailable: maxUnavailable ?? usual.maxUnavailable };
-    await deployment.rollOut(to, strategy);
-    return overlaps.add(`template ${backend}`, () => deployment.rollOut(before, strategy));
+  async start({ to, maxSurge, maxUnavailable }, { fleet, overlaps }) {
+    const undos: Undo[] = [];
+    for (const template of to) {
+      const deployment = fleet.deploymentOf(template);
+      const before = deployment.template;
+      const usual = before.strategy ?? DEFAULT_STRATEGY;
+      const strategy = { maxSurge: maxSurge ?? usual.maxSurge, maxUnavailable: maxUnavailable ?? usual.maxUnavailable };
+      await deployment.rollOut(template, strategy);
+      undos.push(overlaps.add(`template ${template.id}`, () => deployment.rollOut(before, strategy)));
+    }
+    return undoAll(undos);
   },
 });

@@ -1,5 +1,8 @@
 import * as z from 'zod';
+import type { Undo } from '../../model/fleet.ts';
 import { LIMITS } from '../../model/limits.ts';
+import { backendsNamed, resized } from '../../model/scenario.ts';
+import { undoAll } from '../../model/stage.ts';
 import { backendName } from '../declaration.ts';
 import { defineEvent } from './event.ts';
 
@@ -7,10 +10,18 @@ export const scale = defineEvent({
   description: 'The backend now has this many pods.',
   fields: { backend: backendName, pods: z.int().min(0).max(LIMITS.pods).describe('How many pods it now has.') },
   effects: ({ backend, pods }) => ({ resize: { backend, pods } }),
-  async start({ backend, pods }, { fleet, overlaps }) {
-    const deployment = fleet.deployment(backend);
-    const before = deployment.replicas;
-    await deployment.scale(pods);
-    return overlaps.add(`pods ${backend}`, () => deployment.scale(before));
+  async start({ backend, pods }, { scenario, fleet, overlaps }) {
+    const deployments = backendsNamed(scenario.backends, backend).map((plan) => fleet.deploymentOf(plan));
+    const sizes = resized(
+      deployments.map(({ replicas }) => replicas),
+      pods,
+    );
+    const undos: Undo[] = [];
+    for (const [at, deployment] of deployments.entries()) {
+      const before = deployment.replicas;
+      await deployment.scale(sizes[at] as number);
+      undos.push(overlaps.add(`pods ${deployment.template.id}`, () => deployment.scale(before)));
+    }
+    return undoAll(undos);
   },
 });

@@ -73,8 +73,8 @@ export class Client {
     this.rescheduled();
   }
 
-  admitted(request: Request, pod: string, backend: string): void {
-    request.pod = request.tally.pod(pod, backend);
+  admitted(request: Request, pod: string): void {
+    request.pod = request.tally.pod(pod);
     request.pod.admitted++;
   }
 

@@ -103,7 +103,7 @@ export class HttpChannel implements Channel {
     const pod = answer.headers[POD_HEADER];
     if (typeof pod === 'string') {
       const name = pod.replace(/\.r\d+$/, '');
-      this.client.admitted(request, name, name.replace(/-\d+$/, ''));
+      this.client.admitted(request, name);
     }
     if (answer.statusCode === 400) this.client.tooLong(request, this.transport.nowMs());
 

@@ -6,6 +6,7 @@ import { sum } from '../../../platform/numbers.ts';
 import { backendRefsByRule, isRouteKind, ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { LoadPlan, Scenario } from '../../model/scenario.ts';
+import { backendsNamed } from '../../model/scenario.ts';
 import { grant, mockPod, readOnly, serviceAccount } from './manifests.ts';
 import type { Endpoint, Site } from './site.ts';
 
@@ -54,7 +55,7 @@ export class KindIngress {
   /** Waits until it has every route's pods and any pinned annotation, so that the first request finds them. */
   async settle(): Promise<void> {
     const { backends, objects } = this.scenario;
-    const podsOf = (name: string) => backends.find((backend) => backend.name === name)?.pods ?? 0;
+    const podsOf = (name: string) => sum(backendsNamed(backends, name).map(({ pods }) => pods));
     await this.site.until(
       () => 'the ingress to learn of the routes and their pods',
       async () => {

@@ -10,7 +10,7 @@ import {
 import type { PodFaults } from '../../../mocks/pod.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
-import { serviceOf } from '../../model/objects.ts';
+import { servicesOf } from '../../model/objects.ts';
 import { AddressBook, gpuGroupOf, gpuTenancyOf, type PodPlace, podLabelsOf, podSpecOf } from '../../model/pods.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { mockPod, STATE_FOLDER, serviceAccount } from './manifests.ts';
@@ -50,8 +50,8 @@ export class KindPods implements PodHost {
     await this.site.apply([
       // A pod is refused until its account exists, and Kubernetes takes a moment to make it.
       ...names.allNamespaces.map((namespace) => serviceAccount('default', namespace)),
-      ...this.scenario.backends.map((backend) =>
-        serviceOf({ ...backend, namespace: names.realNamespace(backend.namespace) }),
+      ...servicesOf(
+        this.scenario.backends.map((backend) => ({ ...backend, namespace: names.realNamespace(backend.namespace) })),
       ),
     ]);
   }
@@ -159,7 +159,7 @@ export class KindPods implements PodHost {
     const tenants = [...this.byName.values()].flatMap(({ place, object, address }): GpuTenant[] => {
       const { backend } = place;
       if (!backend.dcgm) return [];
-      const group = `${backend.name}/${gpuGroupOf(place)}`;
+      const group = `${backend.id}/${gpuGroupOf(place)}`;
       const first = this.firstGpus.get(group) ?? this.gpus;
       this.firstGpus.set(group, first);
       this.gpus = Math.max(this.gpus, first + backend.gpusPerPod);

@@ -109,7 +109,7 @@ export class SimChannel implements Channel {
       this.idle.delete(connection);
       const { place, takesRequests } = connection.pod;
       if (takesRequests) {
-        this.client.admitted(request, place.name, place.backend.name);
+        this.client.admitted(request, place.name);
         return connection;
       }
       this.hangUp(connection);
@@ -122,7 +122,7 @@ export class SimChannel implements Channel {
     if (typeof upstream === 'string') return upstream === 'over-limit' ? 'rejected' : 'failed';
     const pod = upstream ? this.pods.byAddress.get(upstream.member.address) : this.nextDirectPod();
     if (!pod) return 'failed';
-    this.client.admitted(request, pod.place.name, pod.place.backend.name);
+    this.client.admitted(request, pod.place.name);
     const connection = new Connection(this, pod, upstream, this.requestsPerConnection);
     if (pod.takesRequests) return connection;
     this.hangUp(connection);

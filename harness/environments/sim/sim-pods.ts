@@ -1,13 +1,10 @@
-import { PORTS } from '../../../mocks/http/protocol.ts';
 import type { PodFaults } from '../../../mocks/pod.ts';
 import type { Clock } from '../../../platform/clock.ts';
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import type { MemoryCluster } from '../../../platform/memory-cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
-import { serviceOf } from '../../model/objects.ts';
+import { servicesOf, slicesOf } from '../../model/objects.ts';
 import { AddressBook, type PodPlace } from '../../model/pods.ts';
-import type { BackendPlan, Scenario } from '../../model/scenario.ts';
+import type { Scenario } from '../../model/scenario.ts';
 import type { Monitoring } from './monitoring.ts';
 import { PodAgenda } from './pod-agenda.ts';
 import { podOf } from './served-objects.ts';
@@ -20,6 +17,8 @@ export class SimPods implements PodHost {
   /** Those that take requests. */
   readonly readyByBackend = new Map<string, readonly SimPod[]>();
   isStopped = false;
+  /** By each name of their workloads. */
+  private readonly byBackend = new Map<string, Set<SimPod>>();
   private readonly everCreated: SimPod[] = [];
   readonly agenda = new PodAgenda();
   private readonly addresses: AddressBook;
@@ -31,7 +30,7 @@ export class SimPods implements PodHost {
     private readonly monitoring: Monitoring,
   ) {
     this.addresses = new AddressBook(scenario.backends);
-    for (const backend of scenario.backends) cluster.put(serviceOf(backend));
+    for (const service of servicesOf(scenario.backends)) cluster.put(service);
   }
 
   /** Drops every request that is still inside a server. */
@@ -48,6 +47,8 @@ export class SimPods implements PodHost {
       this.everCreated.push(pod);
       this.byName.set(place.name, pod);
       this.byAddress.set(pod.address, pod);
+      for (const name of place.backend.names)
+        this.byBackend.set(name, (this.byBackend.get(name) ?? new Set()).add(pod));
       this.monitoring.add(pod);
     }
     this.publish(places);
@@ -57,6 +58,7 @@ export class SimPods implements PodHost {
     for (const pod of this.podsAt(places)) {
       pod.isListed = false;
       this.byName.delete(pod.place.name);
+      for (const name of pod.place.backend.names) this.byBackend.get(name)?.delete(pod);
       this.monitoring.remove(pod);
       this.clock.at(this.clock.nowMs() + this.scenario.world.terminationGrace, () =>
         pod.setUp(false, this.clock.nowMs()),
@@ -79,16 +81,17 @@ export class SimPods implements PodHost {
   }
 
   private publish(changed: readonly PodPlace[]): void {
-    for (const backend of new Map(changed.map(({ backend }) => [backend.name, backend])).values()) {
-      const pods = [...this.byName.values()].filter(({ place }) => place.backend.name === backend.name);
-      pods.sort((a, b) => a.place.index - b.place.index);
+    const names = new Map(changed.flatMap(({ backend }) => backend.names.map((name) => [name, backend])));
+    for (const [name, backend] of names) {
+      const pods = [...(this.byBackend.get(name) ?? [])].sort((a, b) => a.place.index - b.place.index);
       this.readyByBackend.set(
-        backend.name,
+        name,
         pods.filter((pod) => pod.takesRequests),
       );
-      for (const slice of slicesOf(backend, pods)) this.cluster.put(slice);
+      if (backend.services.includes(name))
+        for (const slice of slicesOf(name, backend.namespace, pods)) this.cluster.put(slice);
       const frontend = backend.graph ? backend.name : backend.serves?.frontend;
-      if (frontend !== undefined) this.publishGraph(frontend, backend.name, pods);
+      if (frontend !== undefined && name === backend.name) this.publishGraph(frontend, name, pods);
     }
   }
 
@@ -109,22 +112,4 @@ export class SimPods implements PodHost {
       }
     }
   }
-}
-
-/** What the EndpointSlice controller would write: a slice for each address family. */
-function slicesOf({ name, namespace }: BackendPlan, pods: readonly SimPod[]): KubeObject[] {
-  return ['IPv4', 'IPv6'].map((addressType) => ({
-    apiVersion: 'discovery.k8s.io/v1',
-    kind: 'EndpointSlice',
-    metadata: { name: `${name}-${addressType.toLowerCase()}`, namespace, labels: { [SERVICE_NAME_LABEL]: name } },
-    addressType,
-    ports: [{ name: 'http', port: PORTS.model }],
-    endpoints: pods
-      .filter(({ address }) => address.includes(':') === (addressType === 'IPv6'))
-      .map(({ address, isUp, place, uid }) => ({
-        addresses: [address],
-        conditions: { ready: isUp },
-        targetRef: { kind: 'Pod', namespace, name: place.name, uid },
-      })),
-  }));
 }

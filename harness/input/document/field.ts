@@ -1,7 +1,10 @@
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { isObject, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
+import { HIDDEN, looksLikeKey } from '../../../platform/secret-text.ts';
+import { valueWithoutSecrets } from '../secrets/secrets.ts';
 import type { Findings, Place } from './findings.ts';
 
 export type KeyPath = readonly PropertyKey[];
@@ -12,6 +15,8 @@ export interface Origin {
   /** Paths in the value are relative to this file. */
   readonly file: string;
   readonly findings: Findings;
+  /** The Kubernetes object that it is part of, such as `Deployment llama`. */
+  readonly owner?: string;
   locate(path: KeyPath, part: Part): Place;
 }
 
@@ -29,6 +34,21 @@ export function pathNamedIn(file: string, name: string): string {
   const beside = (path: string) => (isAbsolute(path) ? path : join(dirname(file), path));
   return beside(name.includes('\\') && !existsSync(beside(name)) ? name.replaceAll('\\', '/') : name);
 }
+
+const MAX_SUBJECT_VALUE = 100;
+
+/** A long value is given by a digest, so that a change to it is still another subject. */
+function valueInSubject(keys: readonly string[], value: unknown): string {
+  if (value === undefined || value === null) return '';
+  const clean = valueWithoutSecrets(keys.at(-1) ?? '', value);
+  const text = typeof clean === 'string' ? clean : JSON.stringify(clean, withKeysSorted);
+  if (text === HIDDEN || (typeof clean === 'string' && looksLikeKey(text))) return '';
+  const isShown = text.length <= MAX_SUBJECT_VALUE && !looksLikeKey(text);
+  return `=${isShown ? text : `#${createHash('sha256').update(text).digest('hex').slice(0, 7)}`}`;
+}
+
+const withKeysSorted = (_: string, value: unknown) =>
+  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
 function adviceOnPath(name: string): string {
   if (/\p{Cc}/u.test(name)) return '; in double quotes a backslash starts an escape, so write the path with /';
@@ -78,10 +98,22 @@ export class Field {
     this.origin.findings.add({ ...this.place(part), message });
   }
 
-  /** Names this place in a warning. */
-  warn(code: string, message: string): undefined {
+  /**
+   * What `accept` knows this field by, such as `Service llama spec.sessionAffinity=ClientIP`. It has no index or line,
+   * which other edits would move. A `detail`, such as a flag, stands in for the field and its value.
+   */
+  subject(detail?: string): string {
+    const keys = this.path.filter((key) => typeof key === 'string');
+    return [this.origin.owner, detail ?? `${describePath(keys)}${valueInSubject(keys, this.value)}`]
+      .filter(Boolean)
+      .join(' ');
+  }
+
+  /** Names this place in a warning. With no `detail`, the warning accounts for all that is in the field. */
+  warn(code: string, message: string, detail?: string): undefined {
     const { file, line } = this.place('key');
-    this.origin.findings.note('warning', code, `${file}${line === undefined ? '' : `:${line}`}: ${message}`);
+    const where = `${file}${line === undefined ? '' : `:${line}`}`;
+    this.origin.findings.note('warning', code, `${where}: ${message}`, { subject: this.subject(detail) });
   }
 
   /** Says why `kind` cannot run what is written here. */
@@ -110,16 +142,17 @@ export class Field {
 
 /** A map with the keys of another laid over it. Each key's problems are reported where it was written. */
 export class Overlay extends Field {
-  constructor(
-    private readonly base: Field,
-    private readonly top: Field,
-  ) {
-    super({ ...(base.value as object), ...(top.value as object) }, top.origin, top.path);
+  private readonly children: ReadonlyMap<PropertyKey, Field>;
+
+  constructor(base: Field, top: Field) {
+    const children = new Map([base, top].flatMap((map) => map.keys().map((key) => [key, map.at(key)] as const)));
+    super(Object.fromEntries([...children].map(([key, { value }]) => [key, value])), top.origin, top.path);
+    this.children = children;
   }
 
-  override at(...[key, ...rest]: KeyPath): Field {
-    if (key === undefined) return this;
-    const isInherited = !this.top.keys().includes(String(key)) && this.base.at(key).isGiven;
-    return (isInherited ? this.base : this.top).at(key, ...rest);
+  override at(...path: KeyPath): Field {
+    const child = this.children.get(path[0] ?? '');
+    if (path.length === 0) return this;
+    return child ? child.at(...path.slice(1)) : super.at(...path);
   }
 }

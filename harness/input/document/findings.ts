@@ -1,5 +1,6 @@
 import { describeProblem, InputError, type Problem } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
+import { type Acceptance, acceptanceOf } from '../../model/accept.ts';
 import type { FileKey, Note } from '../../model/scenario.ts';
 import { secretsIn } from '../secrets/secrets.ts';
 
@@ -16,7 +17,9 @@ export class Findings {
   readonly documents: unknown[] = [];
   /** The values given for placeholders. */
   readonly vars = new Map<string, string>();
+  accept: readonly Acceptance[] = [];
   private readonly problems = new Map<string, Problem>();
+  private readonly causes = new Map<string, Problem>();
   private readonly closedPlaces = new Set<string>();
   private readonly notesByMessage = new Map<string, Note>();
 
@@ -31,7 +34,14 @@ export class Findings {
   }
 
   get notes(): Note[] {
-    return [...this.notesByMessage.values()];
+    const notes = [...this.notesByMessage.values()];
+    // An entry of `accept` is pasted from a report, so it must match a subject as a report shows it.
+    return notes.some(({ subject }) => subject) ? Secrets.of([this]).hideIn(notes) : notes;
+  }
+
+  /** Whether the scenario says that this warning does not hold, so that the run goes on as if it did not. */
+  isAccepted(code: string, subject: string): boolean {
+    return acceptanceOf(this.accept, { code, subject }) !== undefined;
   }
 
   secrets(): string[] {
@@ -47,25 +57,31 @@ export class Findings {
     this.closedPlaces.add(idOf(place));
   }
 
-  note(level: Note['level'], code: string, message: string, about?: Pick<Note, 'dataSource'>): void {
+  note(level: Note['level'], code: string, message: string, about?: Pick<Note, 'dataSource' | 'subject'>): void {
     this.notesByMessage.set(message, { code, level, message, ...about });
   }
 
-  /** Every problem by file and line, the main file's first. */
+  /** A fault of the cluster from which other problems may follow. */
+  addCause(problem: Problem): void {
+    this.causes.set(describeProblem(problem), problem);
+  }
+
+  /** Every problem by file and line: any causes first, and then the main file's. */
   refusal(): InputError {
     const problems = Secrets.of([this]).hideIn([...this.problems.values()]);
     const files = [...new Set([this.mainFile, ...problems.map(({ file }) => file)])];
-    return new InputError(
-      problems.sort(
+    return new InputError([
+      ...this.causes.values(),
+      ...problems.sort(
         (a, b) =>
           files.indexOf(a.file) - files.indexOf(b.file) ||
           (a.line ?? 0) - (b.line ?? 0) ||
           (a.column ?? 0) - (b.column ?? 0),
       ),
-    );
+    ]);
   }
 
   throwIfAnyProblem(): void {
-    if (this.problems.size > 0) throw this.refusal();
+    if (this.problems.size + this.causes.size > 0) throw this.refusal();
   }
 }

@@ -1,16 +1,9 @@
 import { isObject, type JsonObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { HIDDEN, isSecret, textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { otherVersion } from '../../../platform/wording.ts';
+import type { DumpedObject, DumpPlace, ListedKind } from '../cluster/versions.ts';
 import { annotationWithin } from './bare-annotation.ts';
-import {
-  type BareAnnotation,
-  CAPTURE_VERSION,
-  type Dump,
-  type DumpedObject,
-  type DumpPlace,
-  type ListedKind,
-  type RecordedSeries,
-} from './dump.ts';
+import { type BareAnnotation, CAPTURE_VERSION, type Dump, type RecordedSeries } from './dump.ts';
 import { keptObject, unrelatedKind } from './kept-object.ts';
 import { readQueryResult } from './read-metrics.ts';
 import { originalName } from './renamed-metrics.ts';

@@ -1,24 +1,10 @@
-import type { KubeObject } from '../../../platform/cluster.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
+import type { DumpedObject, DumpPlace, ListedKind } from '../cluster/versions.ts';
 
 export const CAPTURE_VERSION = 1;
 
 /** On each version of a route that `capture --watch` saw: when it first saw it. */
 export const OBSERVED_AT = 'weighbridge/observed-at';
-
-export interface DumpPlace {
-  /** As the user named it, or `standard input`. */
-  readonly file: string;
-  readonly line?: number;
-}
-
-export interface DumpedObject {
-  /** It holds no password or token, and no copy of itself in `last-applied-configuration`. */
-  readonly object: KubeObject;
-  readonly place: DumpPlace;
-  /** When `capture` wrote its file. */
-  readonly capturedAtMs?: number | undefined;
-}
 
 /** The value of the weights annotation, with no route around it. */
 export interface BareAnnotation {
@@ -32,12 +18,6 @@ export interface RecordedSeries {
   /** Oldest first. The time is Unix time, where the text gives one. */
   readonly points: readonly { readonly atMs: number | undefined; readonly value: number }[];
   readonly place: DumpPlace;
-}
-
-export interface ListedKind {
-  readonly kind: string;
-  /** Undefined for the whole cluster. */
-  readonly namespace: string | undefined;
 }
 
 /** All that affects weights in the files that a user has from a cluster. It is untrusted. */

@@ -8,9 +8,9 @@ import {
   POOL_KIND,
   ROUTE_GROUPS,
 } from '../../../platform/routes.ts';
+import type { DumpPlace } from '../cluster/versions.ts';
+import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import { withoutSecrets } from '../secrets/secrets.ts';
-import { WORKLOAD_KINDS } from '../workloads/workloads.ts';
-import type { DumpPlace } from './dump.ts';
 import { refusal } from './source.ts';
 
 /** The kinds that affect weights, each with its API groups. Knative, for one, has a Service of its own. */

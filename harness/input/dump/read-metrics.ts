@@ -1,7 +1,8 @@
 import { isObject, textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { InputError } from '../../../platform/problems.ts';
-import type { DumpPlace, RecordedSeries } from './dump.ts';
+import type { DumpPlace } from '../cluster/versions.ts';
+import type { RecordedSeries } from './dump.ts';
 import { isTime, readNumber, readSampleLine } from './sample-line.ts';
 
 type Point = RecordedSeries['points'][number];

@@ -1,5 +1,5 @@
 import { InputError } from '../../../platform/problems.ts';
-import type { DumpPlace } from './dump.ts';
+import type { DumpPlace } from '../cluster/versions.ts';
 
 /** A value of JSON, YAML or `kubectl describe`, with where it stood. */
 export interface Parsed {

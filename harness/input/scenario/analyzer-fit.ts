@@ -1,10 +1,11 @@
 import type { AnnotationStyle } from '../../../analyzer/settings.ts';
 import type { AnalyzerSpec, MetricsSource } from '../../../analyzer/spec.ts';
 import { isReadBy } from '../../../mocks/exporters/servers/flavours.ts';
-import { sum } from '../../../platform/numbers.ts';
+import { round, sum } from '../../../platform/numbers.ts';
 import { isPicked } from '../../../platform/routes.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
+import { workloadsOfRule } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import type { Findings } from '../document/findings.ts';
 import type { Names } from './subjects.ts';
@@ -19,15 +20,11 @@ const sees = (source: MetricsSource, { dcgm, server }: BackendPlan) =>
   source === 'DCGM' ? dcgm : isReadBy(source, server);
 
 function poolsOf(spec: AnalyzerSpec, { routes, backends }: Names): Pool[] {
-  const plans = new Map(backends.plans.map((plan) => [plan.name, plan]));
   return spec.applications.flatMap((application) =>
     (routes.get(application)?.versions ?? []).flatMap((rules) =>
       rules.map((refs, rule) => ({
         name: `${rules.length > 1 ? `rule ${rule} of ` : ''}route ${application.name}`,
-        members: refs.flatMap(({ name, weight }) => {
-          const backend = plans.get(name);
-          return backend && weight > 0 && !isPicked(refs) ? [{ backend, weight }] : [];
-        }),
+        members: isPicked(refs) ? [] : workloadsOfRule(refs, (name) => backends.plansNamed(name)),
       })),
     ),
   );
@@ -41,8 +38,8 @@ function checkTotal({ name, members }: Pool, { scope, total = Infinity }: Annota
 
 function noteOverriddenWeights({ name, members }: Pool, findings: Findings): void {
   const serving = members.filter(({ backend }) => backend.pods > 0);
-  if (new Set(serving.map(({ backend, weight }) => weight / backend.pods)).size < 2) return;
-  const declared = serving.map(({ backend, weight }) => `${backend.name} ${weight}`).join(', ');
+  if (new Set(serving.map(({ backend, weight }) => round(weight / backend.pods, 9))).size < 2) return;
+  const declared = serving.map(({ backend, weight }) => `${backend.id} ${round(weight, 2)}`).join(', ');
   const message =
     `the declared weights of ${name} (${declared}) are only its starting split, which the analyzer overrides; ` +
     'to keep them, set annotation.scope and ingress.scope to backend';
@@ -74,9 +71,10 @@ function noteUnseenBackends(
 export function checkFit(spec: AnalyzerSpec, style: AnnotationStyle, styleField: Field, names: Names): void {
   const { findings } = styleField.origin;
   const { type, builtin } = spec.script;
+  const { plans } = names.backends;
   for (const pool of poolsOf(spec, names)) {
     checkTotal(pool, style, styleField.at('total'));
     if (style.scope === 'route') noteOverriddenWeights(pool, findings);
-    if (type === 'builtin' && builtin) noteUnseenBackends(pool, builtin.metricsSources, names.backends.plans, findings);
+    if (type === 'builtin' && builtin) noteUnseenBackends(pool, builtin.metricsSources, plans, findings);
   }
 }

@@ -1,25 +1,30 @@
 import * as z from 'zod';
 import { queryProblems } from '../../behaviour/checks/promql.ts';
 import type { AutoscalerPlan, ScalingMetric } from '../../model/autoscaler.ts';
+import { AUTOSCALER_KINDS } from '../cluster/served-workloads.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 import { behavior, KEDA_SECONDS, quantity, replicaCount, targetValue } from './autoscalers.ts';
 
-export const AUTOSCALER_KINDS = ['HorizontalPodAutoscaler', 'ScaledObject'];
 export const isAutoscaler = (object: Field) => AUTOSCALER_KINDS.includes(object.at('kind').text ?? '');
 
-const HPA = z.looseObject({ minReplicas: replicaCount.default(1), maxReplicas: replicaCount.min(1), behavior });
-const SCALED_OBJECT = z.looseObject({
+const HPA = z.object({ minReplicas: replicaCount.default(1), maxReplicas: replicaCount.min(1), behavior });
+const SCALED_OBJECT = z.object({
   minReplicaCount: replicaCount.default(0),
   maxReplicaCount: replicaCount.min(1).default(100),
   idleReplicaCount: z.literal(0).optional(),
   pollingInterval: z.int().min(1).default(KEDA_SECONDS.polling),
   cooldownPeriod: z.int().min(0).default(KEDA_SECONDS.cooldown),
-  advanced: z.looseObject({ horizontalPodAutoscalerConfig: z.looseObject({ behavior }).optional() }).optional(),
+  advanced: z.object({ horizontalPodAutoscalerConfig: z.object({ behavior }).optional() }).optional(),
 });
-const TRIGGER = z.looseObject({
+const TRIGGER = z.object({
   metricType: z.enum(['AverageValue', 'Value']).default('AverageValue'),
-  metadata: z.looseObject({ query: z.string(), threshold: targetValue, activationThreshold: quantity.default(0) }),
+  metadata: z.object({
+    query: z.string(),
+    threshold: targetValue,
+    activationThreshold: quantity.default(0),
+    ignoreNullValues: z.unknown().optional(),
+  }),
 });
 
 export const describeObject = (object: Field) => `${object.at('kind').text} ${object.at('metadata', 'name').text}`;
@@ -83,7 +88,7 @@ function readHpaMetric(entry: Field, owner: Field, served: readonly string[]): S
   const selected = series + (matchers.length > 0 ? `{${matchers.join(',')}}` : '');
   const value = series.endsWith('_total') ? `rate(${selected}[2m])` : selected;
   const query = kind === 'Pods' ? `sum by (pod, exported_pod) (${value})` : `sum(${value})`;
-  const isValue = kind !== 'Pods' && source.at('target', 'type').text === 'Value';
+  const isValue = source.at('target', 'type').text === 'Value' && kind !== 'Pods';
   const target = parse(source.at('target', isValue ? 'value' : 'averageValue'), targetValue);
   entry.origin.findings.note(
     'info',

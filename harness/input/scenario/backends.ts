@@ -1,10 +1,13 @@
 import * as z from 'zod';
 import { canonicalAddress } from '../../../platform/address.ts';
 import { duration, labelName, listByHand, readByHand, withTraits } from '../../../platform/fields.ts';
+import { addTo, groupBy } from '../../../platform/grouping.ts';
+import { sum } from '../../../platform/numbers.ts';
 import { countOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { DCGM_METRICS, podMetricsOf } from '../../model/metrics.ts';
-import type { BackendPlan } from '../../model/scenario.ts';
+import { type BackendPlan, resized } from '../../model/scenario.ts';
+import type { ClusterView } from '../cluster/view.ts';
 import { type Field, Overlay } from '../document/field.ts';
 import { anyOf, has, mapOf, unless } from '../document/json-schema.ts';
 import { type ParsedMap, parse, parseMap, REQUIRED } from '../document/parse.ts';
@@ -13,8 +16,8 @@ import { AUTOSCALER, readAutoscaler } from './autoscalers.ts';
 import { GRAPH, readGraph } from './graphs.ts';
 import { POD_HARDWARE, readPodHardware } from './pod-hardware.ts';
 import { MAX_SERIES, readOmittedMetrics, readSeries, SERIES } from './pod-series.ts';
-import type { Mention } from './routes.ts';
-import type { Workloads } from './workload-backends.ts';
+import type { Routes } from './routes.ts';
+import { type BackendSource, backendSources } from './workload-backends.ts';
 
 /** The keys that say what each pod is. A rollout can change them. */
 const TEMPLATE = {
@@ -72,80 +75,112 @@ export const SELF_CONTAINED = {
 export const backendShape = () =>
   mapOf({ ...BACKEND, server: BACKEND.server.optional().describe(BACKEND.server.description ?? '') });
 
-interface KnownBackend {
+const POD_NAME = /^(.*)-(0|[1-9]\d*)$/;
+
+export interface KnownBackend extends BackendSource {
   readonly name: string;
-  readonly namespace: string | undefined;
-  readonly field: Field;
+  readonly namespace: string;
+  readonly services: readonly string[];
+  /** Undefined while a mistake hides it. */
+  plan: BackendPlan | undefined;
   /** The most that it ever has. Undefined when a mistake hides that. */
   maxPods: number | undefined;
+  rollouts: number;
+  /** Whether its `namespace` is wrong, and has been reported. */
+  readonly isMisplaced: boolean;
 }
 
-/** The scenario's backends, and the names of all the pods that they ever have. */
+/** The scenario's workloads, by each name that stands for them, and the names of all the pods that they ever have. */
 export class Backends {
-  readonly plans: BackendPlan[] = [];
-  private readonly known = new Map<string, KnownBackend>();
+  readonly all: KnownBackend[] = [];
+  /** The autoscalers of the manifests that a run follows. */
+  readonly scalers: Field[] = [];
+  private readonly byName = new Map<string, KnownBackend[]>();
   private readonly addressOwners = new Map<string, string>();
-  private readonly rollouts = new Map<string, number>();
   private isComplete: boolean;
   totalPods = 0;
 
+  /** `unserved` are the names that stand for no pods, for a cause that has been reported. */
   constructor(
     list: Field,
-    mentions: readonly Mention[],
+    { mentions, isComplete: areRoutesComplete }: Routes,
     private readonly version: number,
-    private readonly workloads: Workloads,
+    private readonly view: ClusterView,
+    private readonly unserved: (backend: string) => boolean,
   ) {
-    const fields = workloads.backendFields(list, mentions, version);
-    this.isComplete = fields.length > 0 || (!list.isGiven && mentions.length > 0);
-    if (!this.isComplete && !list.isGiven) list.report(REQUIRED);
+    const sources = backendSources(list, mentions, view, version);
+    this.isComplete = sources.length > 0 || (!list.isGiven && mentions.length > 0);
+    if (!this.isComplete && !list.isGiven && areRoutesComplete) list.report(REQUIRED);
+    const homes = new Map(mentions.toReversed().map(({ name, namespace }) => [name, namespace]));
+    const isLost = ({ workload, field }: BackendSource) =>
+      !workload && !field.at('server').isGiven && unserved(field.at('name').text ?? '');
     // A frontend is made from its workers, so it is read after them.
-    const isFrontend = (field: Field) => Number(field.at('server').value === 'dynamo');
-    for (const field of fields.toSorted((a, b) => isFrontend(a) - isFrontend(b))) this.read(field, mentions);
-    const order = new Map(fields.map((field, at) => [field.at('name').text, at]));
-    this.plans.sort((a, b) => (order.get(a.name) as number) - (order.get(b.name) as number));
+    const isFrontend = ({ field }: BackendSource) => Number(field.at('server').value === 'dynamo');
+    const readable = sources.filter((source) => !isLost(source));
+    const known = new Map(
+      readable.toSorted((a, b) => isFrontend(a) - isFrontend(b)).map((each) => [each, this.read(each, homes)]),
+    );
+    this.all.push(...readable.flatMap((source) => known.get(source) ?? []));
     this.placeWorkers();
     for (const { name, namespace, field } of mentions) {
-      const home = this.find(field)?.namespace ?? namespace;
-      if (home !== namespace)
-        field.report(`backend ${name} is in the namespace ${home}, but this looks in ${namespace}`);
+      const [home] = this.find(field) ?? [];
+      if (home && home.namespace !== namespace && !home.isMisplaced)
+        field.report(`backend ${name} is in the namespace ${home.namespace}, but this looks in ${namespace}`);
     }
   }
 
-  has(name: string): boolean {
-    return this.known.has(name);
+  get plans(): BackendPlan[] {
+    return this.all.flatMap(({ plan }) => plan ?? []);
   }
 
-  find(field: Field): KnownBackend | undefined {
+  named(name: string): readonly KnownBackend[] {
+    return this.byName.get(name) ?? [];
+  }
+
+  plansNamed(name: string): BackendPlan[] {
+    return this.named(name).flatMap(({ plan }) => plan ?? []);
+  }
+
+  /** The workloads that a field names. */
+  find(field: Field): readonly KnownBackend[] | undefined {
     if (field.text === undefined) return undefined;
-    const backend = this.known.get(field.text);
+    const backends = this.byName.get(field.text);
+    if (backends || !this.isComplete || this.unserved(field.text)) return backends;
     const advice =
       field.path.includes('spec') && this.version > 1
         ? '; add its Service and a workload that the Service selects to the manifests, or describe it under backends'
         : '';
-    if (!backend && this.isComplete)
-      field.report(
-        unknownWord('backend', field.text, [...this.known.keys()]).replace(/; there are none$/, advice ? '' : '$&') +
-          advice,
-      );
-    return backend;
+    return field.report(
+      unknownWord('backend', field.text, [...this.byName.keys()]).replace(/; there are none$/, advice ? '' : '$&') +
+        advice,
+    );
   }
 
-  /** The backend of the pod that a field names. */
-  findByPod(field: Field): KnownBackend | undefined {
+  /** A pod may be named after any Service that selects just the pods of its name. This is the name that it has in a run. */
+  podNamed(text: string): string {
+    const [, name = '', index] = POD_NAME.exec(text) ?? [];
+    const backends = this.named(name);
+    const own = backends[0]?.name ?? name;
+    const isAlias = backends.every((each) => each.name === own) && backends.length === this.withPodsNamed(own).length;
+    return index !== undefined && isAlias ? `${own}-${index}` : text;
+  }
+
+  /** The workloads that may make the pod that a field names. */
+  findByPod(field: Field): readonly KnownBackend[] | undefined {
     const { text } = field;
     if (text === undefined) return undefined;
-    const [, name = '', index] = /^(.*)-(0|[1-9]\d*)$/.exec(text) ?? [];
-    const backend = this.known.get(name);
-    if (backend) {
-      const maxPods = (backend.maxPods ?? Infinity) * (1 + (this.rollouts.get(name) ?? 0));
-      if (Number(index) < maxPods) return backend;
+    const [, name = '', index] = POD_NAME.exec(this.podNamed(text)) ?? [];
+    const backends = this.withPodsNamed(name);
+    if (backends.length > 0) {
+      const maxPods = sum(backends.map((each) => (each.maxPods ?? Infinity) * (1 + each.rollouts)));
+      if (Number(index) < maxPods) return backends;
       const last = maxPods > 0 ? `; did you mean ${shown(`${name}-${maxPods - 1}`)}?` : '';
       return field.report(`unknown pod ${shown(text)}: ${name} has ${countOf(maxPods, 'pod')}${last}`);
     }
-    if (this.known.has(text))
+    if (this.byName.has(text))
       return field.report(`${text} is a backend; did you mean "${text}-0", or backend: ${text}?`);
-    if (!this.isComplete) return undefined;
-    const pods = [...this.known.values()].flatMap(({ name, maxPods = 1 }) =>
+    if (!this.isComplete || this.unserved(name)) return undefined;
+    const pods = this.all.flatMap(({ name, maxPods = 1 }) =>
       Array.from({ length: maxPods }, (_, index) => `${name}-${index}`),
     );
     return field.report(unknownWord('pod', text, pods));
@@ -153,58 +188,84 @@ export class Backends {
 
   /** Makes room for the pods that an event adds. */
   resize(name: string, pods: number | undefined, field: Field): void {
-    const backend = this.known.get(name);
-    if (backend?.maxPods === undefined) return;
-    if (pods !== undefined) this.countPods(Math.max(0, pods - backend.maxPods), field);
-    backend.maxPods = pods === undefined || pods > LIMITS.pods ? undefined : Math.max(pods, backend.maxPods);
+    const backends = this.named(name);
+    const sizes =
+      pods === undefined
+        ? []
+        : resized(
+            backends.map(({ plan }) => plan?.pods ?? 0),
+            pods,
+          );
+    for (const [at, backend] of backends.entries()) this.makeRoom(backend, sizes[at], field);
   }
 
-  /** Gives each backend the autoscaler that the manifests have for it. */
+  /** Gives each workload the autoscaler that the manifests have for it. */
   attachAutoscalers(objects: readonly Field[]): void {
-    const served = [...this.plans.flatMap(podMetricsOf), ...DCGM_METRICS];
+    const kinds = groupBy(objects.some(isAutoscaler) ? this.plans : [], ({ server, series, omitMetrics, serves }) =>
+      JSON.stringify([server, series, omitMetrics, !serves]),
+    );
+    const served = [...new Set([...kinds.values()].flatMap(([plan]) => podMetricsOf(plan))), ...DCGM_METRICS];
+    const byWorkload = groupBy(this.all, ({ workload, name }) => workload?.name ?? name);
     for (const object of objects.filter(isAutoscaler)) {
       const target = object.at('spec', 'scaleTargetRef', 'name');
-      const at = this.plans.findIndex((plan) =>
-        [...this.workloads.namesBehind(plan), plan.name].includes(target.text ?? ''),
+      const isNear = ({ namespace }: KnownBackend) =>
+        namespace === (object.at('metadata', 'namespace').text ?? namespace);
+      const name = target.text ?? '';
+      const backend = [...(byWorkload.get(name) ?? []), ...this.named(name).filter(() => this.version === 1)].find(
+        isNear,
       );
-      const plan = this.plans[at];
-      if (!plan) {
-        if (this.plans.length === this.known.size)
+      if (!backend) {
+        if (
+          this.isComplete &&
+          !this.view.workloadsIn(object.at('metadata', 'namespace').text ?? 'default').byName.has(name)
+        )
           target.warn(
             'not-modelled',
-            `${describeObject(object)} scales ${target.text}, which is behind no backend of the scenario`,
+            `${describeObject(object)} scales ${name}, which is behind no backend of the scenario`,
           );
-      } else if (!plan.autoscaler) {
+      } else if (backend.plan && !backend.plan.autoscaler) {
         const autoscaler = readAutoscalerManifest(object, served);
-        this.plans[at] = { ...plan, autoscaler };
-        this.resize(plan.name, autoscaler?.max ?? 0, object.at('spec'));
-      } else if (!this.known.get(plan.name)?.field.at('autoscaler').isGiven) {
-        target.report(`${plan.name} already has an autoscaler, and two would undo each other's work`);
+        backend.plan = { ...backend.plan, autoscaler };
+        this.makeRoom(backend, autoscaler?.max ?? 0, object.at('spec'));
+        this.scalers.push(object);
+      } else if (backend.plan && !backend.field.at('autoscaler').isGiven) {
+        target.report(`${backend.name} already has an autoscaler, and two would undo each other's work`);
       }
     }
   }
 
-  /** The backend with each of `changes` made in turn. Its pods take new names, for which this makes room. */
-  revise(name: string, changes: readonly Field[]): BackendPlan | undefined {
-    const [known, plan, last] = [this.known.get(name), this.plans.find((each) => each.name === name), changes.at(-1)];
-    if (!known || !plan || !last) return undefined;
-    const fixed = last.keys().filter((key) => Object.hasOwn(BACKEND, key) && !Object.hasOwn(TEMPLATE, key));
+  /** The workload with the keys of `change`, and of those before it. Its pods take new names, for which this makes room. */
+  revise(backend: KnownBackend, change: Field): BackendPlan | undefined {
+    if (!backend.plan) return undefined;
+    const fixed = change.keys().filter((key) => Object.hasOwn(BACKEND, key) && !Object.hasOwn(TEMPLATE, key));
     for (const key of fixed)
-      last.at(key).report('belongs to the backend, not to its pods, so a rollout cannot change it', 'key');
-    this.countPods(known.maxPods ?? 0, last);
-    this.rollouts.set(name, (this.rollouts.get(name) ?? 0) + 1);
-    const field = changes.reduce((base, change) => new Overlay(base, change), known.field);
+      change.at(key).report('belongs to the backend, not to its pods, so a rollout cannot change it', 'key');
+    this.countPods(backend.maxPods ?? 0, change);
+    backend.rollouts++;
+    const field = new Overlay(backend.field, change);
     const template = this.readTemplate(field, parseMap(field, BACKEND));
-    return template && { ...plan, ...template };
+    return template && { ...backend.plan, ...template };
+  }
+
+  private withPodsNamed(name: string): KnownBackend[] {
+    return this.named(name).filter((each) => each.name === name);
+  }
+
+  private makeRoom(backend: KnownBackend, pods: number | undefined, field: Field): void {
+    if (backend.maxPods === undefined) return;
+    if (pods !== undefined) this.countPods(Math.max(0, pods - backend.maxPods), field);
+    backend.maxPods = pods === undefined || pods > LIMITS.pods ? undefined : Math.max(pods, backend.maxPods);
   }
 
   /** A graph lives in one namespace, which is that of its frontend. */
   private placeWorkers(): void {
-    for (const [at, plan] of this.plans.entries()) {
-      const namespace = this.plans.find(({ name }) => name === plan.serves?.frontend)?.namespace ?? plan.namespace;
-      const written = this.known.get(plan.name)?.field.at('namespace');
-      if (written?.isGiven && namespace !== plan.namespace) written.report(`must be ${namespace}, like its frontend's`);
-      this.plans[at] = { ...plan, namespace };
+    for (const backend of this.all) {
+      const { plan, field } = backend;
+      const [frontend] = this.named(plan?.serves?.frontend ?? '');
+      if (!plan || !frontend || frontend.namespace === plan.namespace) continue;
+      if (field.at('namespace').isGiven)
+        field.at('namespace').report(`must be ${frontend.namespace}, like its frontend's`);
+      backend.plan = { ...plan, namespace: frontend.namespace };
     }
   }
 
@@ -216,7 +277,8 @@ export class Backends {
     }
   }
 
-  private read(field: Field, mentions: readonly Mention[]): void {
+  private read(source: BackendSource, homes: ReadonlyMap<string, string>): KnownBackend | undefined {
+    const { field } = source;
     const parsed = parseMap(field, BACKEND);
     const name = field.at('name').text;
     const pods = parsed.failed('pods') ? undefined : (parsed.valid.pods ?? parsed.valid.addresses?.length);
@@ -226,25 +288,28 @@ export class Backends {
     const template = this.readTemplate(field, parsed);
     const autoscaler = field.at('autoscaler').isGiven ? readAutoscaler(field.at('autoscaler')) : undefined;
     if (name === undefined || parsed.failed('name')) this.isComplete = false;
-    if (name === undefined) return;
-    if (this.known.has(name)) {
-      field.at('name').report(`another backend is already named ${shown(name)}`);
-      return;
-    }
-    const namespace =
-      parsed.valid.namespace ?? mentions.find((mention) => mention.name === name)?.namespace ?? 'default';
-    this.known.set(name, { name, field, namespace: parsed.failed('namespace') ? undefined : namespace, maxPods: pods });
-    if (autoscaler) this.resize(name, autoscaler.max, field.at('autoscaler', 'max'));
-    if (template && pods !== undefined)
-      this.plans.push({
-        name,
-        namespace,
-        pods,
-        ...template,
-        autoscaler,
-        addresses,
-        strategy: this.workloads.strategyOf(name, namespace),
-      });
+    if (name === undefined) return undefined;
+    if (!source.workload && this.byName.has(name))
+      return field.at('name').report(`another backend is already named ${shown(name)}`);
+
+    const { id = name, services = [name], names = services, workload } = source;
+    const namespace = parsed.valid.namespace ?? source.namespace ?? homes.get(name) ?? 'default';
+    // Version 1 takes nothing from a workload but how it rolls out.
+    const { strategy } = workload ?? this.view.workloadsBehind(namespace, name)[0] ?? {};
+    const identity = { name, id, namespace, services, names };
+    const plan =
+      template && pods !== undefined ? { ...identity, pods, ...template, autoscaler, addresses, strategy } : undefined;
+    const backend = {
+      ...source,
+      ...identity,
+      plan,
+      maxPods: pods,
+      rollouts: 0,
+      isMisplaced: parsed.failed('namespace'),
+    };
+    for (const each of names) addTo(this.byName, each, backend);
+    if (autoscaler) this.makeRoom(backend, autoscaler.max, field.at('autoscaler', 'max'));
+    return backend;
   }
 
   private readTemplate(field: Field, parsed: ParsedMap<z.output<z.ZodObject<typeof BACKEND>>>) {
@@ -252,13 +317,18 @@ export class Backends {
     for (const key of isFrontend || parsed.failed('server') ? [] : Object.keys(GRAPH))
       if (field.at(key).isGiven) field.at(key).report('goes with server: dynamo', 'key');
     const hardware = isFrontend
-      ? readGraph(field, parsed.valid, this.plans, (name) => name.text === field.at('name').text || this.find(name))
+      ? readGraph(field, parsed.valid, (name) => (name.text === field.at('name').text ? [] : this.find(name)))
       : readPodHardware(field, parsed, this.version);
     const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
     const series = readSeries(field.at('series'), parsed.valid.server);
     if (!parsed.whole || !hardware) return undefined;
     const { server, dcgm, startupTime } = parsed.whole;
-    return { server, dcgm, ...hardware, startupMs: startupTime, omitMetrics, series };
+    const keys = Object.fromEntries(
+      Object.keys({ ...TEMPLATE, ...GRAPH }).flatMap((key) =>
+        field.at(key).isGiven ? [[key, field.at(key).value]] : [],
+      ),
+    );
+    return { keys, server, dcgm, ...hardware, startupMs: startupTime, omitMetrics, series };
   }
 
   private readAddresses(list: Field, backend: string, pods = Infinity): string[] {
@@ -288,7 +358,7 @@ export function checkSeriesPods(list: Field, backends: Backends): void {
   for (const backend of list.items()) {
     const name = backend.at('name').text;
     for (const series of backend.at('series').items()) {
-      const owner = backends.findByPod(series.at('pod'));
+      const [owner] = backends.findByPod(series.at('pod')) ?? [];
       if (owner && owner.name !== name) series.at('pod').report(`is a pod of ${owner.name}, not of ${name}`);
     }
   }

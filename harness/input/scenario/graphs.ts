@@ -32,8 +32,10 @@ type GraphKeys = Partial<z.output<z.ZodObject<typeof GRAPH>>>;
 
 const namesIn = (field: Field) => (field.text === undefined ? field.items() : [field]);
 
-/** What a frontend takes from its workers, which are marked as its own in `plans`. `find` reports an unknown name. */
-export function readGraph(frontend: Field, valid: GraphKeys, plans: BackendPlan[], find: (name: Field) => unknown) {
+type Find = (name: Field) => readonly { plan: BackendPlan | undefined }[] | undefined;
+
+/** What a frontend takes from its workers, whose plans are marked as its own. `find` reports an unknown name. */
+export function readGraph(frontend: Field, valid: GraphKeys, find: Find) {
   const name = frontend.at('name').text ?? '';
   for (const key of Object.keys(POD_HARDWARE).filter((key) => key !== 'server' && frontend.at(key).isGiven))
     frontend.at(key).report('belongs to the workers, since a Dynamo frontend has no model or GPU', 'key');
@@ -41,15 +43,19 @@ export function readGraph(frontend: Field, valid: GraphKeys, plans: BackendPlan[
 
   const claim = (key: keyof GraphKeys, type: NonNullable<BackendPlan['serves']>['type']) =>
     namesIn(frontend.at(key)).flatMap((field) => {
-      const at = plans.findIndex((plan) => plan.name === field.text);
-      const plan = find(field) ? plans[at] : undefined;
-      if (plan?.graph || field.text === name) return field.report('is a frontend itself') ?? [];
-      if (!plan) return [];
-      if (plan.serves && (plan.serves.frontend !== name || plan.serves.type !== type))
-        return field.report(`is already a ${plan.serves.type} of ${plan.serves.frontend}`) ?? [];
-      plans[at] = { ...plan, serves: { frontend: name, type } };
-      return plan;
+      const workers = find(field) ?? [];
+      if (field.text === name || workers.some(({ plan }) => plan?.graph))
+        return field.report('is a frontend itself') ?? [];
+      return workers.flatMap((worker) => {
+        const { plan } = worker;
+        if (!plan) return [];
+        if (plan.serves && (plan.serves.frontend !== name || plan.serves.type !== type))
+          return field.report(`is already a ${plan.serves.type} of ${plan.serves.frontend}`) ?? [];
+        worker.plan = { ...plan, serves: { frontend: name, type } };
+        return plan;
+      });
     });
+  const namesOf = (plans: readonly BackendPlan[]) => [...new Set(plans.map((plan) => plan.name))];
   const prefill = claim('prefillWorkers', 'prefill');
   const decode = claim('workers', valid.prefillWorkers ? 'decode' : 'worker');
   const [first] = decode;
@@ -66,7 +72,7 @@ export function readGraph(frontend: Field, valid: GraphKeys, plans: BackendPlan[
   } else if (valid.transferGbPerSecond) frontend.at('transferGbPerSecond').report('goes with prefillWorkers', 'key');
   const graph: GraphPlan = {
     router: valid.router ?? 'round-robin',
-    workers: { decode: decode.map((plan) => plan.name), prefill: prefill.map((plan) => plan.name) },
+    workers: { decode: namesOf(decode), prefill: namesOf(prefill) },
     transferMsPerToken:
       prefill.length > 0 ? (bytes ?? 0) / 1e6 / (valid.transferGbPerSecond ?? USUAL_GB_PER_SECOND) : undefined,
   };

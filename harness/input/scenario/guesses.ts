@@ -13,7 +13,8 @@ const LEFT_OUT = new RegExp(`^# ${NOT_REPRODUCED}(.*(?:\\n#(?! ${NOT_REPRODUCED}
 /** Notes each value that the file itself says is a guess, and warns of what it says is left out. */
 export function noteGuesses(text: string, file: string, findings: Findings): void {
   for (const [, comment = ''] of text.matchAll(LEFT_OUT)) {
-    findings.note('warning', 'not-modelled', `${file}: not reproduced: ${comment.replace(/\s*\n#\s*/g, ' ').trim()}`);
+    const subject = comment.replace(/\s*\n#\s*/g, ' ').trim();
+    findings.note('warning', 'not-modelled', `${file}: not reproduced: ${subject}`, { subject });
   }
   for (const [, comment, key, value] of text.matchAll(MARKED)) {
     const [sentence] = comment?.replace(/\s*\n *#\s*/g, ' ').split(/(?<=\.) (?=[A-Z])/) ?? [];

@@ -1,6 +1,7 @@
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';
-import type { RouteRef } from '../../../platform/routes.ts';
+import { addTo, groupBy } from '../../../platform/grouping.ts';
+import { routeId } from '../../../platform/routes.ts';
 import type { BackendPlan, Expectation, ScenarioEvent, Subject, Window } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 
@@ -14,13 +15,26 @@ export interface Placed<Step> {
 export class LateNames {
   /** In the order in which they begin. */
   private readonly events: readonly Placed<ScenarioEvent>[];
+  private readonly firstRoutes: ReadonlySet<string>;
+  private readonly bringers = new Map<string, ScenarioEvent[]>();
+  private readonly scalings: ReadonlyMap<string | undefined, ScenarioEvent[]>;
+  /** The first size of each backend whose pods only `scale` events add. Of others, only the run can tell. */
+  private readonly planned: Map<string, number>;
 
   constructor(
-    private readonly objects: readonly KubeObject[],
-    private readonly backends: readonly BackendPlan[],
+    objects: readonly KubeObject[],
+    backends: readonly BackendPlan[],
     events: readonly Placed<ScenarioEvent>[],
   ) {
     this.events = events.toSorted((a, b) => a.step.atMs - b.step.atMs);
+    const steps = this.events.map(({ step }) => step);
+    this.firstRoutes = new Set(objects.map(idOf));
+    for (const step of steps) for (const object of step.effects.objects ?? []) addTo(this.bringers, idOf(object), step);
+    this.scalings = groupBy(steps, ({ effects }) => effects.resize?.backend);
+    const isPlanned = ({ id, name, names, autoscaler }: BackendPlan) =>
+      id === name && !autoscaler && names.every((other) => other === name || !this.scalings.has(other));
+    this.planned = new Map(backends.filter(isPlanned).map(({ name, pods }) => [name, pods]));
+    for (const { name } of steps.flatMap(({ effects }) => effects.templates ?? [])) this.planned.delete(name);
   }
 
   checkEvents(): void {
@@ -46,32 +60,18 @@ export class LateNames {
   }
 
   private *lateSubjects(subject: Subject): Generator<['route' | 'pod', string, ScenarioEvent[]]> {
-    const steps = () => this.events.map(({ step }) => step);
     const { route } = subject;
-    if (route && !holdsRoute(this.objects, route)) {
-      const brings = (event: ScenarioEvent) => holdsRoute(event.effects.objects ?? [], route);
-      yield ['route', `route ${route.name}`, steps().filter(brings)];
-    }
-    const [pod, backend, index] = /^(.*)-(\d+)$/.exec(subject.pod ?? '') ?? [];
-    // When an autoscaler or a rollout makes a pod, only the run can tell.
-    const isPlanned = !steps().some(({ effects }) => effects.template?.name === backend);
-    if (
-      pod &&
-      isPlanned &&
-      this.backends.some(({ name, pods, autoscaler }) => name === backend && pods <= Number(index) && !autoscaler)
-    ) {
-      const adds = ({ effects: { resize } }: ScenarioEvent) =>
-        resize !== undefined && resize.backend === backend && resize.pods > Number(index);
-      yield ['pod', pod, steps().filter(adds)];
+    if (route && !this.firstRoutes.has(routeId(route)))
+      yield ['route', `route ${route.name}`, this.bringers.get(routeId(route)) ?? []];
+    const [pod, backend = '', index] = /^(.*)-(\d+)$/.exec(subject.pod ?? '') ?? [];
+    if (pod && (this.planned.get(backend) ?? Infinity) <= Number(index)) {
+      const adds = ({ effects: { resize } }: ScenarioEvent) => (resize?.pods ?? 0) > Number(index);
+      yield ['pod', pod, (this.scalings.get(backend) ?? []).filter(adds)];
     }
   }
 }
 
-function holdsRoute(objects: readonly KubeObject[], { kind, namespace, name }: RouteRef): boolean {
-  return objects.some(
-    (object) => object.kind === kind && namespaceOf(object) === namespace && object.metadata.name === name,
-  );
-}
+const idOf = (object: KubeObject) => `${object.kind} ${qualifiedName(object)}`;
 
 const overlaps = ({ atMs, untilMs = Infinity }: ScenarioEvent, window: Window) =>
   atMs < window.untilMs && untilMs > window.fromMs;

@@ -5,6 +5,7 @@ import { InputError } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { otherVersion } from '../../../platform/wording.ts';
+import { unusedAcceptances, withAcceptance } from '../../model/accept.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
@@ -13,7 +14,7 @@ import { applyOverrides, withValue } from '../document/overrides.ts';
 import { asWritten, readTemplate } from '../document/placeholders.ts';
 import { isAnalyzer, noteUnusedAggressiveness, readAnalyzer } from './analyzers.ts';
 import { noteGuesses } from './guesses.ts';
-import { readManifestFile, withoutDuplicates } from './manifests.ts';
+import { accountFor, readManifestFile, viewOf, withoutDuplicates } from './manifests.ts';
 import { isProfile, parseProfile } from './profile-file.ts';
 import { readScenario } from './read-scenario.ts';
 import { warnOfRoutes } from './route-warnings.ts';
@@ -114,13 +115,19 @@ export function validateFile(
     first.origin.findings.throwIfAnyProblem();
     return { kind: 'profile', notes: [] };
   }
-  const shownNotes = (read: Pick<Scenario, 'notes' | 'secrets'>) => Secrets.of([read]).hideIn(read.notes);
+  const shownNotes = (read: Pick<Scenario, 'notes' | 'accept' | 'secrets'>) =>
+    Secrets.of([read]).hideIn([
+      ...read.notes.map((note) => withAcceptance(read.accept, note)),
+      ...unusedAcceptances(read.accept, read.notes),
+    ]);
   if (!first || !isManifests(first)) return { kind: 'scenario', notes: shownNotes(loadScenario(path, options)) };
   const findings = new Findings(path);
   const manifests = withoutDuplicates(readManifestFile(path, new Map(Object.entries(options.vars ?? {})), findings));
   const analyzers = manifests.kept.filter(isAnalyzer).map(readAnalyzer);
   analyzers.forEach(noteUnusedAggressiveness);
-  warnOfRoutes(manifests);
+  const view = viewOf(manifests);
+  warnOfRoutes(manifests, view);
+  accountFor(manifests, view, { workloads: [], others: [] });
 
   findings.throwIfAnyProblem();
   return { kind: 'manifests', notes: shownNotes(findings) };

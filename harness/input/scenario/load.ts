@@ -186,7 +186,7 @@ function readTarget(field: Field, parsed: Parsed, names: Names): LoadTarget | un
   const { pod, backend, rule } = parsed.valid;
   const route = resolveSubject(field, { [key]: parsed.valid[key], rule }, names, 0);
   if (route) return { route, rule: rule ?? 0 };
-  if (pod !== undefined) return { pod };
+  if (pod !== undefined) return { pod: names.backends.podNamed(pod) };
   return backend === undefined ? undefined : { backend };
 }
 

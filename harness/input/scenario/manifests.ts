@@ -4,10 +4,12 @@ import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
 import { labelName, objectName } from '../../../platform/fields.ts';
 import { isObject, mergePatch } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
-import { PICKER_KIND, POOL_KIND, ROUTE_GROUPS } from '../../../platform/routes.ts';
+import { isRouteKind, ROUTE_GROUPS } from '../../../platform/routes.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
+import { accountForFields, type Simulated } from '../cluster/unread-fields.ts';
+import { ClusterView } from '../cluster/view.ts';
 import type { Field } from '../document/field.ts';
 import type { Findings } from '../document/findings.ts';
 import { parse } from '../document/parse.ts';
@@ -18,8 +20,7 @@ import {
   readTemplate,
   type Vars,
 } from '../document/placeholders.ts';
-import { WORKLOAD_KINDS } from '../workloads/workloads.ts';
-import { isAutoscaler } from './autoscaler-manifests.ts';
+import { tracked } from '../document/reads.ts';
 
 export const declaredWeight = z.int().min(0).max(LIMITS.weight);
 
@@ -51,10 +52,10 @@ export const timeouts = z
 
 /** The parts of a route's `spec` that decide where traffic goes. The rest is the cluster's to judge. */
 const routeSpec = {
-  HTTPRoute: z.looseObject({ rules: z.array(z.looseObject({ backendRefs, timeouts })).optional() }),
-  L4Route: z.looseObject({
+  HTTPRoute: z.object({ rules: z.array(z.object({ backendRefs, timeouts })).optional() }),
+  L4Route: z.object({
     protocol: z.enum(['TCP', 'UDP']).optional(),
-    rules: z.array(z.looseObject({ backendRefs })),
+    rules: z.array(z.object({ backendRefs })),
   }),
 };
 
@@ -77,8 +78,8 @@ export interface Manifests {
 export const UNREADABLE: Manifests = { kept: [], isComplete: false };
 
 const texts = z.record(z.string(), z.string()).nullish();
-const typed = z.looseObject({ apiVersion: z.string(), kind: z.string() });
-const metadata = z.looseObject({ name: objectName, namespace: labelName.nullish(), labels: texts, annotations: texts });
+const typed = z.object({ apiVersion: z.string(), kind: z.string() });
+const metadata = z.object({ name: objectName, namespace: labelName.nullish(), labels: texts, annotations: texts });
 
 const inGroups = (groups: readonly string[]) => ({
   accepts: (apiVersion: string) => groups.some((group) => apiVersion.startsWith(`${group}/`)),
@@ -87,32 +88,31 @@ const inGroups = (groups: readonly string[]) => ({
 const exactly = (expected: string) => ({ accepts: (apiVersion: string) => apiVersion === expected, expected });
 
 const KEPT_KINDS = new Map([
-  ['HTTPRoute', { ...inGroups(ROUTE_GROUPS.HTTPRoute), body: z.looseObject({ spec: routeSpec.HTTPRoute }) }],
-  ['L4Route', { ...inGroups(ROUTE_GROUPS.L4Route), body: z.looseObject({ spec: routeSpec.L4Route }) }],
+  ['HTTPRoute', { ...inGroups(ROUTE_GROUPS.HTTPRoute), body: z.object({ spec: routeSpec.HTTPRoute }) }],
+  ['L4Route', { ...inGroups(ROUTE_GROUPS.L4Route), body: z.object({ spec: routeSpec.L4Route }) }],
   // Its spec is checked later, once the scenario's patch is on it.
-  [ANALYZER_KIND, { ...exactly(ANALYZER_API_VERSION), body: z.looseObject({}) }],
-  ['ConfigMap', { ...exactly('v1'), body: z.looseObject({ data: texts }) }],
-  ['CNEInstance', { ...inGroups(['k8s.f5.com']), body: z.looseObject({}) }],
+  [ANALYZER_KIND, { ...exactly(ANALYZER_API_VERSION), body: z.object({}) }],
+  ['ConfigMap', { ...exactly('v1'), body: z.object({ data: texts }) }],
+  ['CNEInstance', { ...inGroups(['k8s.f5.com']), body: z.object({}) }],
 ]);
-
-/** They tell of the pods, and stay out of the run's cluster. */
-const READ_KINDS = [...Object.keys(WORKLOAD_KINDS), 'Service', POOL_KIND, PICKER_KIND];
 
 export const manifestId = ({ object }: Manifest) => `${object.kind} ${qualifiedName(object)}`;
 
-export function objectsIn(field: Field): Field[] {
+function objectsIn(field: Field): Field[] {
   if (Array.isArray(field.value)) return field.items().flatMap(objectsIn);
   const isList = field.at('kind').text?.endsWith('List') && Array.isArray(field.at('items').value);
   return isList ? objectsIn(field.at('items')) : [field];
 }
 
-function readObject(field: Field, ignored: Set<string>): Manifests {
-  if (!isObject(field.value)) {
-    field.report('expected a Kubernetes object, with apiVersion, kind and metadata');
+function readObject(written: Field): Manifests {
+  if (!isObject(written.value)) {
+    written.report('expected a Kubernetes object, with apiVersion, kind and metadata');
     return UNREADABLE;
   }
-  const type = parse(field, typed);
+  const type = parse(written, typed);
   if (!type) return UNREADABLE;
+  const [name, namespace] = ['name', 'namespace'].map((key) => written.at('metadata', key).text);
+  const field = tracked(written, `${type.kind} ${namespace ? `${namespace}/` : ''}${name}`);
   const rules = KEPT_KINDS.get(type.kind);
   if (!rules) {
     const meant = nearest(type.kind, [...KEPT_KINDS.keys()]);
@@ -120,7 +120,6 @@ function readObject(field: Field, ignored: Set<string>): Manifests {
     const isSlip = meant !== undefined && !/^(TCP|UDP|TLS|GRPC)Route$/.test(type.kind);
     const doubt = `ignored the kind ${shown(type.kind)} in ${field.origin.file}; did you mean ${shown(meant)}?`;
     if (isSlip) field.origin.findings.note('warning', 'kind-misspelt', doubt);
-    else if (!isAutoscaler(field) && !READ_KINDS.includes(type.kind)) ignored.add(type.kind);
     return { kept: [], others: [field], isComplete: true };
   }
   if (!rules.accepts(type.apiVersion)) {
@@ -128,11 +127,27 @@ function readObject(field: Field, ignored: Set<string>): Manifests {
   }
   parse(field, rules.body);
   parse(field.at('metadata'), metadata);
-  const name = field.at('metadata', 'name').text;
-  const namespace = field.at('metadata', 'namespace').text ?? 'default';
   if (name === undefined || hasPlaceholder(name + namespace)) return UNREADABLE;
-  const object = { ...field.value, metadata: mergePatch(field.at('metadata').value, { namespace }) } as KubeObject;
+  const placed = mergePatch(written.at('metadata').value, { namespace: namespace ?? 'default' });
+  const object = { ...written.value, metadata: placed } as KubeObject;
   return { kept: [{ object, field }], isComplete: true };
+}
+
+/** The objects as readers ask for them. What they read is recorded. */
+export function viewOf({ kept, others = [] }: Manifests): ClusterView {
+  const named = [...kept.map(({ field }) => field), ...others].filter((field) => field.at('metadata', 'name').text);
+  return new ClusterView({ objects: named.map(({ value }) => ({ object: value as KubeObject, place: { file: '' } })) });
+}
+
+/** Names what the readers left unread, in the objects that can reach the traffic. */
+export function accountFor({ kept, others = [] }: Manifests, view: ClusterView, read: Omit<Simulated, 'routes'>): void {
+  const routes = kept.filter(({ object }) => isRouteKind(object.kind));
+  const written = routes.flatMap(({ field, isShortForm }) => (isShortForm ? [] : field));
+  accountForFields(
+    [...written, ...others],
+    { ...read, routes: routes.map(({ field }) => field.value as KubeObject) },
+    view,
+  );
 }
 
 export function joinManifests(parts: readonly Manifests[]): Manifests {
@@ -148,14 +163,7 @@ export function readManifestFile(path: string, vars: Vars, findings: Findings): 
   const documents = readTemplate(readTextFile(path, LIMITS.fileBytes), path, findings);
   if (documents.length === 0) throw new InputError([{ file: path, message: 'is empty' }]);
   checkFilledLength(path, documents, vars);
-  const ignored = new Set<string>();
-  const objects = documents.flatMap((document) => objectsIn(fillPlaceholders(document, vars)));
-  const manifests = joinManifests(objects.map((field) => readObject(field, ignored)));
-  if (ignored.size > 0) {
-    const kinds = listOf([...ignored], 'and');
-    findings.note('info', 'kinds-passed-over', `ignored ${kinds} in ${path}: a run does not use such objects`);
-  }
-  return manifests;
+  return joinManifests(documents.flatMap((document) => objectsIn(fillPlaceholders(document, vars))).map(readObject));
 }
 
 /** The manifests in the file that a field of the scenario names. */

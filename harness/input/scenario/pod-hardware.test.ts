@@ -23,7 +23,10 @@ const backendWith = (keys: string, profile = PROFILE) =>
 
 test('like starts from a built-in one', () => {
   const builtIn = backendWith(`${MODEL}, gpu: h200`);
-  expect(backendWith('model: { like: llama-3.1-8b }, gpu: { like: h200 }')).toEqual(builtIn);
+  expect(backendWith('model: { like: llama-3.1-8b }, gpu: { like: h200 }')).toEqual({
+    ...builtIn,
+    keys: expect.anything(),
+  });
   const slower = backendWith(`${MODEL}, gpu: { like: h200, bandwidthGbPerSecond: 2400 }`);
   expect(slower?.profile.stepCost.perContextTokenMs).toBe(2 * (builtIn?.profile.stepCost.perContextTokenMs ?? 0));
 });
@@ -87,8 +90,8 @@ test.each([
 ])('a version 1 %s backend with %s is one of version 2 with the released defaults spelt out', (server, keys, more) => {
   const released = Object.entries({ maxRunning: 256, maxStepTokens: 2048, prefixCaching: false, ...more });
   const spelt = `${MODEL}, ${keys}, ${released.map((entry) => entry.join(': ')).join(', ')}`;
-  expect(scenarioWith(`${MODEL}, ${keys}`, { server }).backends).toEqual(
-    scenarioWith(spelt, { server, version: 2 }).backends,
+  expect(scenarioWith(`${MODEL}, ${keys}`, { server }).backends).toMatchObject(
+    scenarioWith(spelt, { server, version: 2 }).backends.map(({ keys, ...plan }) => plan),
   );
 });
 

@@ -2,11 +2,12 @@ import { parse as parsePath } from 'node:path';
 import { analyzerAssumptions } from '../../../analyzer/settings.ts';
 import { scheduleMsOf } from '../../../analyzer/spec.ts';
 import { ownScopeOf } from '../../../platform/annotations/weights.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
 import { worldAssumptions } from '../../model/assumptions.ts';
 import { isRecorded, type Scenario } from '../../model/scenario.ts';
+import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
 import { parseMap } from '../document/parse.ts';
-import { WORKLOAD_KINDS } from '../workloads/workloads.ts';
 import { checkFit } from './analyzer-fit.ts';
 import {
   checkApplications,
@@ -20,15 +21,13 @@ import {
 } from './analyzers.ts';
 import { describeObject, isAutoscaler } from './autoscaler-manifests.ts';
 import { Backends, checkSeriesPods } from './backends.ts';
-import { warnOfGateways } from './gateway-warnings.ts';
 import { LateNames, type Placed } from './late-names.ts';
 import { noteUnusedPrefixes, readLoad } from './load.ts';
-import { joinManifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
+import { accountFor, joinManifests, readNamedManifests, UNREADABLE, viewOf, withoutDuplicates } from './manifests.ts';
 import { readRecordedMetrics } from './recorded-metrics.ts';
 import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
 import { Routes } from './routes.ts';
 import { checkRunSize } from './run-size.ts';
-import { warnOfServices } from './service-warnings.ts';
 import { readShortRoute } from './short-routes.ts';
 import {
   addResizedPods,
@@ -40,7 +39,6 @@ import {
 } from './steps.ts';
 import { SCENARIO_VERSION, TOP_LEVEL } from './top-level.ts';
 import { checkStart } from './windows.ts';
-import { Workloads } from './workload-backends.ts';
 
 const DEFAULT_PERIOD_MS = 10_000;
 
@@ -77,31 +75,34 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   const applied = joinManifests(steps.flatMap(({ manifests }) => manifests ?? []));
   const all = joinManifests([initial, applied]);
   const routes = new Routes(all);
-  const workloads = new Workloads(initial);
-  const names = {
-    routes,
-    backends: new Backends(root.at('backends'), routes.mentions, top.valid.version ?? SCENARIO_VERSION, workloads),
+  const view = viewOf(initial);
+  const wholeView = applied.kept.length + (applied.others?.length ?? 0) > 0 ? viewOf(all) : view;
+  const causes = warnOfRoutes(all, wholeView);
+  const isUnserved = (backend: string) => {
+    const cause = causes.get(backend);
+    if (cause) root.origin.findings.addCause(cause);
+    return cause !== undefined;
   };
+  const version = top.valid.version ?? SCENARIO_VERSION;
+  const names = { routes, backends: new Backends(root.at('backends'), routes, version, view, isUnserved) };
   names.backends.attachAutoscalers(initial.others ?? []);
   for (const object of applied.others?.filter(isAutoscaler) ?? [])
     object.warn(
       'not-modelled',
       `${describeObject(object)} comes with an event, and only the autoscalers that a run begins with are modelled`,
+      'applied by an event',
     );
   for (const object of applied.others?.filter((other) => Object.hasOwn(WORKLOAD_KINDS, other.at('kind').text ?? '')) ??
     [])
     object.warn(
       'not-modelled',
       `${describeObject(object)} comes with an event, which changes no pod; use a rollout or a scale event`,
+      'applied by an event',
     );
   for (const step of steps) addResizedPods(step, names.backends);
-  warnOfRoutes(all);
-  warnOfGateways(all);
-  warnOfServices(all, new Workloads(all).objects);
-  const replacesPods = steps.some(({ field }) => ['scale', 'rollout', 'replace'].includes(field.at('do').text ?? ''));
-  for (const plan of names.backends.plans.filter(({ autoscaler }) => replacesPods || autoscaler))
-    workloads.warnOfTurnover(plan, top.valid.assumptions?.terminationGrace);
   warnOfEmptyBackends(all, names.backends.plans);
+  const workloads = names.backends.all.flatMap(({ workload }) => workload ?? []);
+  accountFor(all, wholeView, { workloads, others: names.backends.scalers.map(({ value }) => value as KubeObject) });
 
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
   const later = applied.kept.filter(isAnalyzer).map(readAnalyzer);
@@ -138,6 +139,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
 export function readScenario(root: Field, vars: Readonly<Record<string, string>>): Scenario {
   const { file, findings } = root.origin;
   const top = parseMap(root, TOP_LEVEL);
+  findings.accept = top.valid.accept ?? [];
   const durationMs = top.valid.duration ?? Infinity;
   checkStart(root.at('warmup'), top.valid.warmup ?? 0, durationMs);
   const { names, steps, objects, unpinned, ...cluster } = readCluster(root, top, vars);
@@ -168,7 +170,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
   const checks = expectations.map(({ step }) => step);
   checkRunSize(root, { durationMs, pods: names.backends.totalPods, stepMs, load, checks });
   checkSeriesPods(root.at('backends'), names.backends);
-  for (const { field, step } of events) checkEventOnBackends(field, step, names.backends.plans);
+  for (const { field, step } of events) checkEventOnBackends(field, step, names.backends);
   const lateNames = new LateNames(objects, names.backends.plans, events);
   lateNames.checkEvents();
   for (const expectation of expectations) lateNames.checkExpectation(expectation);
@@ -201,6 +203,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     expectations: checks,
     objective: { ttftMs: objective.ttft, itlMs: objective.itl, rejectedPercent: objective.rejected },
     notes: findings.notes,
+    accept: findings.accept,
     secrets: () => findings.secrets(),
     simOnly: findings.simOnly,
     fileKeys: findings.fileKeys,

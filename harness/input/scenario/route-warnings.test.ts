@@ -69,17 +69,17 @@ const warningsOf = (objects, changes = {}) =>
 test.each([
   [
     [route({ retry: { attempts: 2 } })],
-    /^not-modelled .*m.yaml:\d+: retry of rule 0 of HTTPRoute default.chat .* one attempt$/,
+    /^not-modelled .*m.yaml:\d+: spec.rules.0..retry of HTTPRoute chat .* one attempt$/,
   ],
-  [[route({ sessionPersistence: { type: 'Cookie' } })], /^not-modelled .* sessionPersistence of rule 0/],
-  [[route({ filters: [{ type: 'RequestMirror' }] })], /^not-modelled .* the RequestMirror filter/],
+  [[route({ sessionPersistence: { type: 'Cookie' } })], /^not-modelled .*sessionPersistence of HTTPRoute chat/],
+  [[route({ filters: [{ type: 'RequestMirror' }] })], /^not-modelled .* no copy of a request is sent/],
   [[route({ filters: [{ type: 'ExtensionRef' }] })], /^not-modelled .* the ExtensionRef filter/],
   [
     [route({ backendRefs: [{ name: 'llama', filters: [{ type: 'URLRewrite' }] }] })],
-    /URLRewrite filter of backend llama in rule 0/,
+    /backendRefs.0..filters.0. of HTTPRoute chat .* URLRewrite filter/,
   ],
-  [[route({ timeout: { request: '1s' } })], /timeout of rule 0 .* did you mean timeouts\?$/],
-  [[route({}, { novel: 1 })], /novel of HTTPRoute default.chat is not modelled/],
+  [[route({ timeout: { request: '1s' } })], /timeout of HTTPRoute chat .* did you mean timeouts\?$/],
+  [[route({}, { novel: 1 })], /novel of HTTPRoute chat is not modelled/],
   [[route({}), POLICY], /the BackendTrafficPolicy slow of HTTPRoute chat is not modelled/],
   [
     [
@@ -95,15 +95,15 @@ test.each([
     ],
     /^unreachable-rule .* rule 1/,
   ],
+  [[ACROSS], /^no-reference-grant .* no ReferenceGrant in models lets HTTPRoutes of default reach the Service llama/],
   [
-    [ACROSS],
-    /^no-reference-grant .* no ReferenceGrant in models lets rule 0 of HTTPRoute default.chat reach the Service llama/,
+    [route({}), deployment(), service({}, 'lama')],
+    /^missing-service .* no Service default.llama \(did you mean lama\?\)/,
   ],
-  [[route({}), deployment(), service({}, 'lama')], /^missing-service .* no Service llama \(did you mean lama\?\)/],
   [[route({}), service({ ports: [{ port: 80 }] })], /^missing-service .* has no port 8000, only 80,/],
   [[route({}), deployment(), service({ selector: { app: 'lama' } })], /^missing-service .* selects no workload/],
-  [[route({}), service({ type: 'ExternalName' })], /^not-modelled .* is an ExternalName/],
-  [[route({}), service({ sessionAffinity: 'ClientIP' })], /^not-modelled .* sessionAffinity of Service llama/],
+  [[route({}), service({ type: 'ExternalName' })], /^not-modelled .* spec.type of Service llama .* no pods to weigh/],
+  [[route({}), service({ sessionAffinity: 'ClientIP' })], /^not-modelled .*sessionAffinity of Service llama/],
   [[route({}), deployment('NVIDIA-H100-80GB-HBM3-SHARED')], /^not-modelled .* shares its GPU.* podsPerGpu$/],
   [[route({}), { ...service(), metadata: { name: 'llama', namespace: 'ml' } }], /is in ml, and not in default/],
   [[route({}), sentTo('web'), serving()], /^missing-service .* has no port named web, which the traffic uses/],
@@ -111,10 +111,10 @@ test.each([
   [[route({}), service(), serving({ args: ['--port=9000'] })], /listens on port 9000, and the traffic uses 8000/],
   [[route({}), service(), serving({ args: ['--host', '127.0.0.1'] })], /listens only on 127.0.0.1/],
   [[route({}), service(), serving({ readinessProbe: { httpGet: { port: 80 } } })], /its readinessProbe uses 80,/],
-  [[route({}), service({ publishNotReadyAddresses: true })], /^not-modelled .* publishNotReadyAddresses/],
+  [[route({}), service({ publishNotReadyAddresses: true })], /^not-modelled .*publishNotReadyAddresses/],
   [[route({}), service(), other('DaemonSet', deployment().spec)], /also selects the pods of DaemonSet/],
   [[route({}), service(), other('Pod', {}, { labels: { app: 'llama' } })], /also selects the pods of Pod/],
-  [[route({}), serving({}, { replica: 3 })], /replica of Deployment llama is ignored; did you mean replicas/],
+  [[route({}), serving({}, { replica: 3 })], /replica of Deployment llama is not modelled: did you mean replicas/],
   [[route({}), serving({}, { selector: { matchLabels: { app: 'x' } } })], /does not match its pods/],
   [[route({}), serving({ resources: { limits: { cpu: 4 } } })], /resources with no GPU/],
   [[route({}), serving({ resources: { limits: { 'amd.com/gpu': 1 } } })], /has the gpu amd.com.gpu, and is run with/],
@@ -153,7 +153,7 @@ test.each([
   [[route({}), sentTo('web'), serving({ ports: [{ name: 'web', containerPort: 8000 }] })]],
   [[route({}), sentTo(9000), serving({ args: ['--port', '$(PORT)'] })]],
   [[route({}), service(), serving({ args: ['--port=8200'] }, {}, { initContainers: [{ restartPolicy: 'Always' }] })]],
-  [[route({}), serving({}, { minReadySeconds: 9, revisionHistoryLimit: 2, serviceName: 'a', updateStrategy: {} })]],
+  [[route({}), serving({}, { minReadySeconds: 9, revisionHistoryLimit: 2 })]],
   [[route({}), nim({ replicas: 2, nodeSelector: {}, expose: { service: { port: 8000 } } })]],
   [[under({ sectionName: 'http', port: 80 }), gateway()]],
   [[under({ namespace: 'edge' }), gateway({ allowedRoutes: { namespaces: { from: 'All' } } }, { namespace: 'edge' })]],
@@ -162,16 +162,6 @@ test.each([
   [[ACROSS, grant({}, { name: 'llama' })]],
 ])('says nothing of a route that it models whole (%#)', (objects) => {
   expect(warningsOf(objects)).toEqual([]);
-});
-
-test('where pods come and go, names what a workload says of that', () => {
-  const objects = [route({}), serving({}, { minReadySeconds: 60 }, { terminationGracePeriodSeconds: 5 })];
-  const events = [{ at: '10s', do: 'rollout', backend: 'llama' }];
-  expect(warningsOf(objects, { events })).toEqual([
-    expect.stringMatching(/does not model minReadySeconds/),
-    expect.stringMatching(/set assumptions.terminationGrace: 5s/),
-  ]);
-  expect(warningsOf(objects, { events, assumptions: { terminationGrace: '5s' } })).toHaveLength(1);
 });
 
 test('quick first tokens do not pass when the route then cuts the requests off', async () => {
@@ -201,7 +191,7 @@ test("names what a Dynamo graph says of its workers' number and models", () => {
   const graph = { ...other('DynamoGraphDeployment', { services }, { name: 'g' }), apiVersion: 'nvidia.com/v1alpha1' };
   const warnings = warningsOf([route({ backendRefs: [{ name: 'g-frontend' }] }), graph], { backends: undefined });
   expect(warnings).toEqual(
-    [/did you mean replicas/, /the planner/, /sends any request to any of them/, /does not model autoscaling/].map(
+    [/the planner/, /sends any request to any of them/, /does not model autoscaling/, /did you mean replicas/].map(
       (each) => expect.stringMatching(each),
     ),
   );

@@ -1,4 +1,5 @@
 import { namespaceOf } from '../../../platform/cluster.ts';
+import { groupBy } from '../../../platform/grouping.ts';
 import {
   type BackendRef,
   backendRefsByRule,
@@ -31,6 +32,7 @@ export class Routes {
   readonly isComplete: boolean;
   readonly mentions: Mention[] = [];
   private readonly byId = new Map<string, KnownRoute>();
+  private byName: ReadonlyMap<string, KnownRoute[]> | undefined;
 
   constructor({ kept, isComplete }: Manifests) {
     this.isComplete = isComplete;
@@ -58,7 +60,8 @@ export class Routes {
     const { text } = field;
     if (text === undefined) return undefined;
     const nameOf = ({ ref }: KnownRoute) => (text.includes('/') ? qualified(ref) : ref.name);
-    const found = this.all.filter((route) => nameOf(route) === text);
+    this.byName ??= groupBy(this.all, ({ ref }) => ref.name);
+    const found = (this.byName.get(text.slice(text.indexOf('/') + 1)) ?? []).filter((route) => nameOf(route) === text);
     if (found.length > 1) {
       const advice = new Set(found.map(({ ref }) => ref.namespace)).size > 1 ? 'write namespace/name' : 'rename one';
       return field.report(`${shown(text)} could be ${listOf(found.map(({ ref }) => routeId(ref)))}; ${advice}`);

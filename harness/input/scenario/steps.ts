@@ -6,12 +6,12 @@ import { CHECKS } from '../../behaviour/checks/checks.ts';
 import type { Declaration, FieldProblem } from '../../behaviour/declaration.ts';
 import { EVENTS } from '../../behaviour/events/events.ts';
 import { backendOf } from '../../model/pods.ts';
-import type { BackendPlan, EventEffects, Expectation, ScenarioEvent, Subject } from '../../model/scenario.ts';
-import type { Field } from '../document/field.ts';
+import type { EventEffects, Expectation, ScenarioEvent, Subject } from '../../model/scenario.ts';
+import { type Field, Overlay } from '../document/field.ts';
 import { anyOf, has, mapOf, schemaOf, when } from '../document/json-schema.ts';
 import { parse, parseMap } from '../document/parse.ts';
 import type { Vars } from '../document/placeholders.ts';
-import type { Backends } from './backends.ts';
+import type { Backends, KnownBackend } from './backends.ts';
 import { type Manifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests.ts';
 import { type Names, resolveSubject } from './subjects.ts';
 import { checkEnd, checkStart, readWindow, WINDOW } from './windows.ts';
@@ -132,29 +132,34 @@ export function withTemplates(steps: readonly EventStep[], backends: Backends): 
   const rollouts = steps
     .filter(({ fields }) => fields.to !== undefined)
     .sort((a, b) => (a.times.at ?? 0) - (b.times.at ?? 0));
+  const changesInForce = new Map<KnownBackend, { change: Field; untilMs: number }[]>();
+  const templatesOf = ({ field, fields, times: { at = 0, until = Infinity } }: EventStep) =>
+    backends.named(String(fields.backend)).flatMap((backend) => {
+      const layers = (changesInForce.get(backend) ?? []).filter(({ untilMs }) => untilMs > at);
+      // Changes that end together are kept as one, so that a long series of rollouts costs no more each.
+      const merged = layers.at(-1)?.untilMs === until ? layers.pop() : undefined;
+      layers.push({ change: merged ? new Overlay(merged.change, field.at('to')) : field.at('to'), untilMs: until });
+      changesInForce.set(backend, layers);
+      const whole = layers.map(({ change }) => change).reduce((under, over) => new Overlay(under, over));
+      return backends.revise(backend, whole) ?? [];
+    });
+  const revised = new Map(rollouts.map((step) => [step, templatesOf(step)]));
   return steps.map((step) => {
-    const { fields, effects, times } = step;
-    if (!rollouts.includes(step)) return step;
-    const inForce = rollouts
-      .slice(0, rollouts.indexOf(step))
-      .filter(
-        (earlier) => earlier.fields.backend === fields.backend && (earlier.times.until ?? Infinity) > (times.at ?? 0),
-      );
-    const template = backends.revise(
-      String(fields.backend),
-      [...inForce, step].map(({ field }) => field.at('to')),
-    );
-    return { ...step, fields: { ...fields, to: template }, effects: { ...effects, template } };
+    const templates = revised.get(step);
+    return templates
+      ? { ...step, fields: { ...step.fields, to: templates }, effects: { ...step.effects, templates } }
+      : step;
   });
 }
 
 function resolved({ field, fields }: Step<unknown>, names: Names) {
   const route = resolveSubject(field, fields, names);
-  const { rule, pod, backend } = fields as Subject;
+  const { rule, pod: written, backend } = fields as Subject;
+  const pod = written && names.backends.podNamed(written);
   return {
     line: lineOf(field),
     subject: { route, rule, pod, backend },
-    fields: { ...fields, ...(route && { route }) },
+    fields: { ...fields, ...(route && { route }), ...(pod && { pod }) },
   };
 }
 
@@ -168,10 +173,12 @@ export function resolveEvent(step: EventStep, names: Names, durationMs: number):
 }
 
 /** For an event that is otherwise right, once every backend is known. */
-export function checkEventOnBackends(field: Field, event: ScenarioEvent, backends: readonly BackendPlan[]): void {
+export function checkEventOnBackends(field: Field, event: ScenarioEvent, backends: Backends): void {
+  const { problemsOn } = EVENTS[event.do] ?? {};
+  if (!problemsOn) return;
   const { pod, backend = pod && backendOf(pod) } = event.subject;
-  const reached = backends.filter(({ name }) => name === (backend ?? name));
-  reportAll(field, EVENTS[event.do]?.problemsOn?.(reached, event.fields) ?? []);
+  const reached = backend === undefined ? backends.plans : backends.plansNamed(backend);
+  reportAll(field, problemsOn(reached, event.fields));
 }
 
 export function readExpectation(field: Field, names: Names, durationMs: number): Expectation | undefined {

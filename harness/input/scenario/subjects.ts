@@ -35,10 +35,11 @@ export function resolveSubject(
   if (item.at('rule').isGiven && valid.rule === undefined) return route.ref;
   if (rule !== undefined && !routes.checkRule(route, rule, item.at('rule'))) return route.ref;
 
-  const backend = podOwner ?? named;
+  const meant = podOwner ?? named;
   const refs = route.versions.flatMap((rules) => (rule === undefined ? rules.flat() : (rules[rule] ?? [])));
   const members = [...new Set(refs.map(({ name }) => name))];
-  if (backend && routes.isComplete && !members.includes(backend.name) && members.every((name) => backends.has(name))) {
+  const isOnRoute = meant?.some(({ services }) => services.some((name) => members.includes(name)));
+  if (meant && !isOnRoute && routes.isComplete && members.every((name) => backends.named(name).length > 0)) {
     const key = podOwner ? 'pod' : 'backend';
     const isOneOfSeveral = rule !== undefined && route.versions.some((rules) => rules.length > 1);
     const where = `${isOneOfSeveral ? `rule ${rule} of ` : ''}route ${route.ref.name}`;

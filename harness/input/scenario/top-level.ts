@@ -4,6 +4,7 @@ import { ingressStyle } from '../../../mocks/ingress/settings.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { duration, durationOfAtLeast, listByHand, percent, readByHand } from '../../../platform/fields.ts';
 import { ENVIRONMENTS } from '../../../reports/run/result.ts';
+import { NOTICE_SOURCES } from '../../behaviour/checks/notice.ts';
 import { worldAssumptions } from '../../model/assumptions.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { analyzerShape } from './analyzers.ts';
@@ -85,6 +86,16 @@ export const TOP_LEVEL = {
     .describe("A file from `weighbridge reproduce`, with a cluster's metrics to replay to the analyzer."),
   events: listByHand(items.optional(), 'Faults and changes, each at a moment of the run.', eventShape),
   expect: listByHand(items.optional(), 'The checks that decide whether the scenario passes.', checkShape),
+  accept: z
+    .array(
+      z.strictObject({
+        code: z.enum(Object.keys(NOTICE_SOURCES)).describe('The code of the warning.'),
+        subject: z.string().min(1).describe("The warning's subject, in which `*` stands for any text."),
+        reason: z.string().optional().describe('Why it does no harm. Reports repeat it.'),
+      }),
+    )
+    .default([])
+    .describe('The warnings that are known to do no harm, each as `{code, subject, reason}`.'),
   objective: z
     .strictObject({
       ttft: duration.optional().describe('The longest acceptable time to first token.'),

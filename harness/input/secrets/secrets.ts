@@ -41,6 +41,9 @@ export function withoutSecrets(object: KubeObject): KubeObject {
   return clean as KubeObject;
 }
 
+/** The value of a field of this name, with no secret in it. */
+export const valueWithoutSecrets = (name: string, value: unknown) => cleanValue(name, value);
+
 function unlisted(document: unknown): unknown[] {
   const items = Array.isArray(document) ? document : valueAt(document, 'items');
   return Array.isArray(items) ? items.flatMap(unlisted) : [document];

@@ -5,6 +5,7 @@ import type { Band, RouteSeries, RunSeries } from '../../../reports/run/series.t
 import { backendOf, inPodOrder } from '../../model/pods.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { ScenarioEvent } from '../../model/scenario.ts';
+import { backendNamesOf } from '../../model/scenario.ts';
 import type { TimeAxis } from '../../model/time-axis.ts';
 import { BandBuilder } from './band.ts';
 import { momentsOf } from './moments.ts';
@@ -50,7 +51,7 @@ export function seriesOf(recording: Recording, verdicts: readonly ExpectationRes
     queue: gauges.column('queue', pod),
     kvPercent: gauges.column('kvPercent', pod),
   }));
-  const backends = scenario.backends.map(({ name: backend }) => {
+  const backends = backendNamesOf(scenario).map((backend) => {
     const ready = new BandBuilder(axis);
     for (const span of recording.readyPodsOf(backend)) ready.hold(span.value, span);
     return { backend, readyPods: ready.band() };

@@ -15,8 +15,8 @@ import {
 import { textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
+import { isSetting } from '../../input/cluster/server-flags.ts';
 import { OBSERVED_AT } from '../../input/dump/dump.ts';
-import { isSetting } from '../../input/workloads/server-flags.ts';
 import { anonymousWeights } from './anonymous-weights.ts';
 import { commandLine, gpuProduct, image, modelName, sizingValue } from './public-words.ts';
 import { each, entries, type FieldFilter, fields, name, named, oneOf, strictFields, text } from './shape.ts';

@@ -1,6 +1,6 @@
 import { MODELS } from '../../../mocks/server/models.ts';
-import { builtInModelOf } from '../../input/workloads/product-names.ts';
-import { isSetting } from '../../input/workloads/server-flags.ts';
+import { builtInModelOf } from '../../input/cluster/product-names.ts';
+import { isSetting } from '../../input/cluster/server-flags.ts';
 import { type FieldFilter, name, oneOf, text } from './shape.ts';
 
 /** What tells which server, model and GPU a pod has. These are products' names, and nobody's own. */

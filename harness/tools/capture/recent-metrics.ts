@@ -5,8 +5,8 @@ import { graphsOf } from '../../../platform/dynamo.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { backendRefsByRule } from '../../../platform/routes.ts';
-import { ClusterView } from '../../input/dump/cluster-view.ts';
-import { memberOfPod } from '../../input/workloads/service-members.ts';
+import { memberOfPod } from '../../input/cluster/service-members.ts';
+import { ClusterView } from '../../input/cluster/view.ts';
 import type { PrometheusAccess } from './prometheus-access.ts';
 
 /** A series as Prometheus's API gives it. */

@@ -3,9 +3,10 @@ import { join, resolve } from 'node:path';
 import { ANALYZER_KIND, type AnalyzerSpec, analyzerSpec, dataSourcesOf } from '../../../analyzer/spec.ts';
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
-import { type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
+import { type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { isRouteKind } from '../../../platform/routes.ts';
+import { pathNamedIn } from '../../input/document/field.ts';
 import { OWN_DATA_SOURCE } from '../../input/scenario/data-sources.ts';
 import { loadScenario, type Overrides, portableDocument } from '../../input/scenario/load-scenario.ts';
 import { SETTINGS } from '../../input/scenario/top-level.ts';
@@ -55,20 +56,12 @@ function analyzerOf({ objects, file }: Scenario) {
 export function subjectOf(scenario: Scenario, written: JsonObject, scriptFile?: string): ExploredSetup {
   const { object, spec } = analyzerOf(scenario);
   const { annotation, assumptions } = scenario.analyzerSettings;
-  const shapes = scenario.backends.map(
-    ({ name, profile }, index): PodType => ({
-      name,
-      profile,
-      fields: without(listAt(written, 'backends')[index], [
-        'name',
-        'namespace',
-        'pods',
-        'addresses',
-        'autoscaler',
-        'startupTime',
-      ]),
-    }),
-  );
+  const absolute = (path: string) => resolve(pathNamedIn(scenario.file, path));
+  const shapes = scenario.backends.map(({ id, profile, keys }): PodType => {
+    const [file, config] = [textAt(keys, 'profile'), textAt(keys, 'model', 'config')];
+    const fields = mergePatch(keys, { profile: file && absolute(file), model: config && { config: absolute(config) } });
+    return { name: id.replace(/.*\//, ''), profile, fields: without(fields, ['startupTime']) };
+  });
   const route = scenario.objects.find(({ kind }) => isRouteKind(kind)) ?? object;
   const script = mergePatch(
     valueAt(object, 'spec', 'script'),

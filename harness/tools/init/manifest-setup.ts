@@ -5,63 +5,37 @@ import { textAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { backendRefsByRule, isPicked } from '../../../platform/routes.ts';
 import { Secrets } from '../../../platform/secrets.ts';
-import { readTextFile } from '../../../platform/text-file.ts';
 import { countOf } from '../../../platform/wording.ts';
+import { type Front, type ServedWorkload, servedWorkloads } from '../../input/cluster/served-workloads.ts';
 import { Findings } from '../../input/document/findings.ts';
-import { fillPlaceholders, readTemplate, type Vars } from '../../input/document/placeholders.ts';
-import { ClusterView } from '../../input/dump/cluster-view.ts';
-import type { DumpedObject } from '../../input/dump/dump.ts';
-import { objectsIn, readManifestFile } from '../../input/scenario/manifests.ts';
-import { workloadsBehind } from '../../input/workloads/workloads.ts';
-import { LIMITS } from '../../model/limits.ts';
-import { assumed, type DraftBackend, type Noted } from '../reproduce/draft.ts';
-import { type Hardware, hardwareOf } from '../reproduce/hardware.ts';
-import { faultSections, workerItems } from '../reproduce/sections.ts';
+import type { Vars } from '../../input/document/placeholders.ts';
+import { joinManifests, readManifestFile, viewOf } from '../../input/scenario/manifests.ts';
+import { assumed, type Noted } from '../reproduce/draft.ts';
+import { type Context, type Hardware, hardwareOf } from '../reproduce/hardware.ts';
+import { silenceEvents, workerItems } from '../reproduce/sections.ts';
 import { analyzerSection, type Setup } from './setup.ts';
 
 const ASSUMED_PODS = 2;
 
-/** Of every kind: the Deployments that a scenario ignores are what tell of the pods. */
-function readObjects(files: readonly string[], vars: Vars, findings: Findings): DumpedObject[] {
-  for (const file of files) readManifestFile(file, vars, findings);
-  findings.throwIfAnyProblem();
-  return files.flatMap((file) =>
-    readTemplate(readTextFile(file, LIMITS.fileBytes), file, findings)
-      .flatMap((document) => objectsIn(fillPlaceholders(document, vars)))
-      .filter((field) => field.at('metadata', 'name').text !== undefined)
-      .map(({ value }) => ({ object: value as KubeObject, place: { file } })),
-  );
+interface Described {
+  readonly hardware: Hardware;
+  readonly items: readonly Noted[];
 }
 
-function backendsOf(view: ClusterView): DraftBackend[] {
-  const refs = view.routes.flatMap(backendRefsByRule).flat();
-  return [...new Map(refs.map((ref) => [ref.name, ref])).values()].map(({ name, namespace }) => {
-    const pods = (view.membersOf(namespace, name)?.members ?? []).map(({ address, pod }, index) => ({
-      name: `${name}-${index}`,
-      address,
-      dumpedAddress: address,
-      dumpedName: pod,
-      isReady: true,
-      object: view.get('Pod', namespace, pod ?? ''),
-    }));
-    return { name, dumpedName: name, namespace, pods, notes: [] };
-  });
+/** Only what a workload leaves open, so that a later edit to it changes the run. */
+function describeWorkload({ callName, workload }: ServedWorkload, context: Context): Described {
+  const hardware = hardwareOf(callName, callName, [workload.pod], context);
+  const { guessed, notes } = hardware;
+  return { hardware, items: Object.keys(guessed).length > 0 ? [{ value: { name: callName, ...guessed }, notes }] : [] };
 }
 
-/** Only what the workloads leave open, so that a later edit to them changes the run. */
-function itemsOf(backend: DraftBackend, hardware: Hardware, view: ClusterView): Noted[] {
-  const { name, namespace, pods } = backend;
-  if (workloadsBehind(namespace, name, view).length > 0) {
-    return [{ name, hardware }, ...hardware.workers].flatMap(({ name, hardware: { guessed, notes } }) =>
-      Object.keys(guessed).length > 0 ? { value: { name, ...guessed }, notes } : [],
-    );
-  }
-  const guess = pods.length > 0 ? [] : [assumed(`${name} has ${countOf(ASSUMED_PODS, 'pod')}.`)];
-  const own = {
-    value: { name, pods: pods.length || ASSUMED_PODS, ...hardware.fields },
-    notes: [...guess, ...hardware.notes],
-  };
-  return [own, ...workerItems(hardware)];
+/** A Service with no workload: its Pods, if the manifests have those, or else a guess. */
+function describeService({ name, namespace }: Front, context: Context): Described {
+  const pods = context.view.membersOf(namespace, name)?.members.length ?? 0;
+  const hardware = hardwareOf(name, name, context.view.podsBehind(namespace, name), context);
+  const guess = pods > 0 ? [] : [assumed(`${name} has ${countOf(ASSUMED_PODS, 'pod')}.`)];
+  const own = { value: { name, pods: pods || ASSUMED_PODS, ...hardware.fields }, notes: [...guess, ...hardware.notes] };
+  return { hardware, items: [own, ...workerItems(hardware)] };
 }
 
 function readsVllm(analyzer: KubeObject): boolean {
@@ -72,20 +46,34 @@ function readsVllm(analyzer: KubeObject): boolean {
 /** `pathOf` gives a file's path as the scenario is to name it. */
 export function setupFromManifests(files: readonly string[], vars: Vars, pathOf: (file: string) => string): Setup {
   const findings = new Findings(files[0] ?? '');
-  const view = new ClusterView({ objects: readObjects(files, vars, findings) });
+  const view = viewOf(joinManifests(files.map((file) => readManifestFile(file, vars, findings))));
+  findings.throwIfAnyProblem();
   const secrets = Secrets.of([findings]);
   const analyzers = view.list(ANALYZER_KIND);
   const isBuiltIn = (analyzer: KubeObject) => textAt(analyzer, 'spec', 'script', 'type') === 'builtin';
   const server = analyzers.some(isBuiltIn) && !analyzers.some(readsVllm) ? 'nim' : 'vllm';
   const context = { view, defaultServer: server, source: 'manifests', claim: (name: string) => name } as const;
-  const hardware = new Map(backendsOf(view).map((each) => [each, hardwareOf(each, context)]));
-  if (hardware.size === 0) {
+  const fronts = [
+    ...new Map(
+      view.routes
+        .flatMap(backendRefsByRule)
+        .flat()
+        .map((ref) => [ref.name, ref]),
+    ).values(),
+  ];
+  if (fronts.length === 0) {
     const message = 'no HTTPRoute or L4Route names a Service or an InferencePool; add the file that holds your routes';
     throw new InputError([{ file: files.join(', '), message }]);
   }
-  const backends = [...hardware].flatMap(([backend, own]) => itemsOf(backend, own, view));
-  const servers = [...hardware.values()]
-    .flatMap((own) => [own, ...own.workers.map((worker) => worker.hardware)])
+  const served = servedWorkloads(fronts, view);
+  const services = new Set(served.flatMap((each) => each.services));
+  const described = [
+    ...served.map((each) => describeWorkload(each, context)),
+    ...fronts.filter(({ name }) => !services.has(name)).map((front) => describeService(front, context)),
+  ];
+  const backends = described.flatMap(({ items }) => items);
+  const servers = described
+    .flatMap(({ hardware }) => [hardware, ...hardware.workers.map((worker) => worker.hardware)])
     .map(({ fields }) => fields.server);
   const isWeighed = view.routes.flatMap(backendRefsByRule).some((rule) => rule.length > 0 && !isPicked(rule));
   const note =
@@ -100,6 +88,6 @@ export function setupFromManifests(files: readonly string[], vars: Vars, pathOf:
         isWeighed &&
         analyzerSection(servers, [assumed('an analyzer, as the manifests have none.')])),
     },
-    faults: faultSections(hardware).events as readonly Noted[],
+    faults: silenceEvents(described.map(({ hardware, items }) => [String(items[0]?.value.name), hardware])),
   };
 }

@@ -70,8 +70,11 @@ export async function starter(setup: Setup, file: string, schemaLocation: string
     ...setup.sections,
     ...more,
   });
-  const loadWith = (more: Sections) => load(sectionsWith(more), file);
-  const bare = loadWith({});
+  const bare = load(sectionsWith({}), file);
+  const accept = bare.notes
+    .filter(({ code }) => code === 'not-modelled')
+    .map(({ code, subject }) => ({ value: { code, subject, reason: 'it was there when this file was written' } }));
+  const loadWith = (more: Sections) => load(sectionsWith({ accept, ...more }), file);
   const targets = targetsOf(bare);
   if (targets.length === 0) {
     const message = 'every backend has a weight of 0, so no route can take a load';
@@ -105,9 +108,9 @@ export async function starter(setup: Setup, file: string, schemaLocation: string
   // An analyzer may be too slow or too blind to answer the fault, and the starter should pass.
   const { events, settled, failures, notices } = faulted?.settled[0] ? faulted : await attempt([], standing);
 
-  const sections = sectionsWith({ ...common, events, expect: settled.filter((check) => check !== undefined) });
+  const sections = sectionsWith({ ...common, events, expect: settled.filter((check) => check !== undefined), accept });
   const warnings = [
-    ...notices.filter(({ level }) => level !== 'info').map(({ message }) => message),
+    ...notices.filter(({ level, accepted }) => level !== 'info' || accepted).map(({ message }) => message),
     ...(hasScript
       ? ['your custom script has not been tried; weighbridge run starts it on this machine']
       : failures.map(({ description, saw }) => `a check fails as things stand: ${description}: ${saw}`)),

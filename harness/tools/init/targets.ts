@@ -3,6 +3,7 @@ import { ANALYZER_KIND, type AnalyzerSpec } from '../../../analyzer/spec.ts';
 import { namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { backendRefsByRule, isPicked, isRouteKind, routeId } from '../../../platform/routes.ts';
 import type { BackendPlan, Scenario } from '../../model/scenario.ts';
+import { backendsNamed, workloadsOfRule } from '../../model/scenario.ts';
 
 /** A rule that can take traffic. */
 export interface StarterTarget {
@@ -28,10 +29,7 @@ export function targetsOf(scenario: Scenario): StarterTarget[] {
     const isWeighed =
       isRouteKind(kind) && weighed.has(routeId({ kind, namespace: namespaceOf(object), name: metadata.name }));
     return backendRefsByRule(object).flatMap((refs, rule, rules) => {
-      const members = refs.flatMap(({ name, weight }) => {
-        const backend = scenario.backends.find((plan) => plan.name === name);
-        return backend && weight > 0 ? [{ backend, weight }] : [];
-      });
+      const members = workloadsOfRule(refs, (name) => backendsNamed(scenario.backends, name));
       return members.length > 0
         ? [{ subject: { route, ...(rules.length > 1 && { rule }) }, members, isWeighed: isWeighed && !isPicked(refs) }]
         : [];

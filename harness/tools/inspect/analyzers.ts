@@ -7,10 +7,9 @@ import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { isRouteKind, type RouteRef, routeId } from '../../../platform/routes.ts';
 import { someOf } from '../../../platform/wording.ts';
 import { type Finding, finding, type Gap, type InspectedRoute } from '../../../reports/inspect/result.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
-import { complaintsOf } from '../../input/dump/conditions.ts';
-import { factsOf, type PodFacts } from '../../input/workloads/pod-facts.ts';
-import { workloadsBehind } from '../../input/workloads/workloads.ts';
+import { complaintsOf } from '../../input/cluster/conditions.ts';
+import { factsOf, type PodFacts } from '../../input/cluster/pod-facts.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import { kubectlGet, quoted, ROUTE_RESOURCES } from './wording.ts';
 
 /** Read leniently, so that one mistake in a spec does not hide the others. */
@@ -97,12 +96,9 @@ export function unseenFindings({ analyzers, backends }: InspectedRoute, view: Cl
     const [home = '', name = ''] = analyzer.split('/');
     const { script } = analyzerSpec.safeParse(view.get(ANALYZER_KIND, home, name)?.spec).data ?? {};
     const sources = script?.type === 'builtin' ? (script.builtin?.metricsSources ?? []) : [];
-    return backends.flatMap(({ name, namespace, members, declaredWeight }) => {
+    return backends.flatMap(({ name, namespace, declaredWeight }) => {
       if (namespace === null || declaredWeight === 0) return [];
-      const dumped = members.flatMap(({ pod }) => view.get('Pod', namespace, pod ?? '') ?? []);
-      const pods = (dumped.length > 0 ? dumped : workloadsBehind(namespace, name, view).map(({ pod }) => pod)).map(
-        (pod) => factsOf(pod, view),
-      );
+      const pods = view.podsBehind(namespace, name).map((pod) => factsOf(pod, view));
       return sources.flatMap((source) => {
         const causes = pods.flatMap((facts) => whyUnseen(source, facts) ?? []);
         const which = `${causes.length < pods.length ? `${causes.length} of ` : ''}the pods of ${name}`;

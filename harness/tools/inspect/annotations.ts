@@ -4,7 +4,7 @@ import type { KubeObject } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import { valueAt } from '../../../platform/json.ts';
 import { type CapacityLimit, type Finding, finding } from '../../../reports/inspect/result.ts';
-import type { DumpPlace } from '../../input/dump/dump.ts';
+import type { DumpPlace } from '../../input/cluster/versions.ts';
 
 export type Entry = WeightsReading['entries'][number];
 

@@ -1,7 +1,7 @@
 import { addTo, groupBy } from '../../../platform/grouping.ts';
 import type { BackendRef } from '../../../platform/routes.ts';
 import type { InspectedBackend } from '../../../reports/inspect/result.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import type { Entry, Weights } from './annotations.ts';
 
 export const backendId = ({ namespace, name }: BackendRef) => `${namespace}/${name}`;

@@ -12,7 +12,7 @@ import {
   type InspectedRoute,
   type RouteVersion,
 } from '../../../reports/inspect/result.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import { annotationOf } from './annotations.ts';
 import { nameOf } from './backend-findings.ts';
 import { versionsOfWeights } from './inspect-route.ts';

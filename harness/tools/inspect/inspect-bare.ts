@@ -2,7 +2,7 @@ import { splitOf } from '../../../platform/annotations/split.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { finding, type InspectedRoute, type SplitReading } from '../../../reports/inspect/result.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import type { BareAnnotation } from '../../input/dump/dump.ts';
 import { problemFindings, sourceOf, weightsOf } from './annotations.ts';
 import { numberTypesOf } from './questions.ts';

@@ -8,9 +8,9 @@ import {
   type InspectResult,
   SEVERITIES,
 } from '../../../reports/inspect/result.ts';
-import { ClusterView } from '../../input/dump/cluster-view.ts';
+import { idOf } from '../../input/cluster/versions.ts';
+import { ClusterView } from '../../input/cluster/view.ts';
 import type { Dump } from '../../input/dump/dump.ts';
-import { idOf } from '../../input/dump/versions.ts';
 import { claimsOf, deletionFindings, inspectAnalyzer, switchFindings, unseenFindings } from './analyzers.ts';
 import { historyFindings } from './history-findings.ts';
 import { inspectBare } from './inspect-bare.ts';

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../platform/grouping.ts';
 import type { BackendRef } from '../../../platform/routes.ts';
 import { someOf } from '../../../platform/wording.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import type { Weights } from './annotations.ts';
 import { type Attribution, backendId, membersAt, type SeenMember } from './attribution.ts';
 import { quoted } from './wording.ts';

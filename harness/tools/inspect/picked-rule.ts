@@ -3,7 +3,7 @@ import { textAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { type BackendRef, PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
 import { finding, type InspectedBackend } from '../../../reports/inspect/result.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import { weightsOf } from './annotations.ts';
 import { backendFindings } from './backend-findings.ts';
 import type { inspectRule } from './inspect-rule.ts';

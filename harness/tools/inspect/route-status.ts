@@ -1,53 +1,22 @@
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { backendRefsByRule, POOL_KIND } from '../../../platform/routes.ts';
-import { nearest, someOf } from '../../../platform/wording.ts';
+import { backendRefsByRule } from '../../../platform/routes.ts';
 import { type Finding, finding } from '../../../reports/inspect/result.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
-import { complaintsOf, isBackendNotFound } from '../../input/dump/conditions.ts';
-import { whyUnreachable } from '../../input/workloads/listening.ts';
-
-/** Only a warning, since it rests on our reading of the pods' command lines. */
-function portFindings(namespace: string, name: string, ports: readonly unknown[], view: ClusterView): Finding[] {
-  const entries = listAt(view.get('Service', namespace, name), 'spec', 'ports');
-  const targets = entries.flatMap((entry) =>
-    ports.includes(valueAt(entry, 'port')) ? (valueAt(entry, 'targetPort') ?? []) : [],
-  );
-  for (const member of targets.length > 0 ? (view.membersOf(namespace, name)?.members ?? []) : []) {
-    const pod = view.get('Pod', namespace, member.pod ?? '');
-    const why = pod && targets.map((target) => whyUnreachable(pod, target, view)).find(Boolean);
-    if (why)
-      return [finding('missing-service', `${member.pod}, behind the Service ${namespace}/${name}, ${why}`, 'warning')];
-  }
-  return [];
-}
+import { faultOfBackend } from '../../input/cluster/backend-faults.ts';
+import { complaintsOf, isBackendNotFound } from '../../input/cluster/conditions.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 
 function serviceFindings(route: KubeObject, rule: number, view: ClusterView): Finding[] {
   const written = listAt(route, 'spec', 'rules', rule, 'backendRefs');
-  return (backendRefsByRule(route)[rule] ?? []).flatMap(({ namespace, name, weight, isPool }) => {
-    const report = (fault: string) =>
-      finding(
-        'missing-service',
-        `${fault}${weight > 0 ? ', so its share of requests fails' : ''}`,
-        weight === 0 && 'warning',
-      );
-    if (isPool) return view.lacksPool(namespace, name) ? report(`there is no ${POOL_KIND} ${namespace}/${name}`) : [];
-    if (view.lacksService(namespace, name)) {
-      const neighbours = view.list('Service').filter((service) => namespaceOf(service) === namespace);
-      const meant = nearest(
-        name,
-        neighbours.map(({ metadata }) => metadata.name),
-      );
-      return report(`there is no Service ${namespace}/${name}${meant ? ` (did you mean ${meant}?)` : ''}`);
-    }
-    const ports = listAt(view.get('Service', namespace, name), 'spec', 'ports').map((port) => valueAt(port, 'port'));
-    const wanted = written
-      .filter((ref) => textAt(ref, 'name') === name && (textAt(ref, 'namespace') ?? namespaceOf(route)) === namespace)
-      .map((ref) => valueAt(ref, 'port'));
-    return wanted
-      .filter((port) => typeof port === 'number' && ports.length > 0 && !ports.includes(port))
-      .map((port) => report(`the Service ${namespace}/${name} has no port ${port}, only ${someOf(ports.map(String))}`))
-      .concat(portFindings(namespace, name, wanted, view));
+  return (backendRefsByRule(route)[rule] ?? []).flatMap((ref) => {
+    const isSame = (each: unknown) =>
+      textAt(each, 'name') === ref.name && (textAt(each, 'namespace') ?? namespaceOf(route)) === ref.namespace;
+    const faults = written.filter(isSame).flatMap((each) => faultOfBackend(ref, valueAt(each, 'port'), view) ?? []);
+    return [...new Map(faults.map((fault) => [fault.message, fault])).values()].map(({ message, isInferred }) =>
+      isInferred || ref.weight === 0
+        ? finding('missing-service', message, 'warning')
+        : finding('missing-service', `${message}, so its share of requests fails`),
+    );
   });
 }
 

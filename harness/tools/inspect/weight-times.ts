@@ -1,6 +1,7 @@
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { type DumpedObject, OBSERVED_AT } from '../../input/dump/dump.ts';
+import type { DumpedObject } from '../../input/cluster/versions.ts';
+import { OBSERVED_AT } from '../../input/dump/dump.ts';
 import { timeInPath } from '../../input/metrics/attribute-series.ts';
 
 const timeOf = (text: string | undefined) => Date.parse(text ?? '') || undefined;

@@ -14,7 +14,7 @@ import { groupBy } from '../../../platform/grouping.ts';
 import { type JsonObject, mergePatch, textAt } from '../../../platform/json.ts';
 import { ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
 import { listOf } from '../../../platform/wording.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import { OWN_DATA_SOURCE } from '../../input/scenario/data-sources.ts';
 import { assumed, type Draft, type DraftRoute, type ReproduceOptions, type Sections } from './draft.ts';
 import { labelOf, NameBook } from './names.ts';

@@ -2,7 +2,7 @@ import { readWeights } from '../../../platform/annotations/weights.ts';
 import { labelName, objectName } from '../../../platform/fields.ts';
 import { valueAt } from '../../../platform/json.ts';
 import type { InspectedBackend } from '../../../reports/inspect/result.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import type { Rules } from './choose-routes.ts';
 import { assumed, type Draft, type DraftBackend, type DraftRoute } from './draft.ts';
 import { podsOf } from './members.ts';

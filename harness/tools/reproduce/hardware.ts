@@ -5,16 +5,15 @@ import { type JsonObject, listAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { countOf } from '../../../reports/text/figures.ts';
+import { factsOf, type PodFacts } from '../../input/cluster/pod-facts.ts';
+import { builtInGpuOf, type GpuName } from '../../input/cluster/product-names.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import { describePath, Field } from '../../input/document/field.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { parseMap } from '../../input/document/parse.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
 import { POD_HARDWARE, readPodHardware } from '../../input/scenario/pod-hardware.ts';
 import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
-import { factsOf, type PodFacts } from '../../input/workloads/pod-facts.ts';
-import { builtInGpuOf, type GpuName } from '../../input/workloads/product-names.ts';
-import { workersBehind, workloadsBehind } from '../../input/workloads/workloads.ts';
-import { assumed, type DraftBackend } from './draft.ts';
+import { assumed } from './draft.ts';
 export interface Hardware {
   /** The keys of a backend that say what each of its pods is. */
   readonly fields: JsonObject & { readonly server: ServerName };
@@ -31,7 +30,7 @@ const [SMALL_MODEL, LARGE_MODEL] = ['llama-3.1-8b', 'llama-3.1-70b'] as const;
 /** The geometric mean of their sizes, in billions of weights. */
 const BETWEEN_MODELS = 24;
 
-interface Context {
+export interface Context {
   readonly view: ClusterView;
   readonly defaultServer: ServerName;
   readonly source: 'dump' | 'manifests';
@@ -39,19 +38,15 @@ interface Context {
   claim(name: string): string;
 }
 
-export function hardwareOf(backend: DraftBackend, context: Context): Hardware {
-  const running = backend.pods.flatMap(({ object }) => object ?? []);
-  const pods =
-    running.length > 0
-      ? running
-      : workloadsBehind(backend.namespace, backend.dumpedName, context.view).map(({ pod }) => pod);
-  return graphOf(pods[0], context) ?? modelPodsOf(backend.name, backend.dumpedName, pods, context);
+/** `name` is the backend's in the scenario, and `dumpedName` that of its Service or workload. */
+export function hardwareOf(name: string, dumpedName: string, pods: readonly KubeObject[], context: Context): Hardware {
+  return graphOf(pods[0], context) ?? modelPodsOf(name, dumpedName, pods, context);
 }
 
 function graphOf(frontend: KubeObject | undefined, context: Context): Hardware | undefined {
   const facts = frontend && factsOf(frontend, context.view);
   if (!frontend || !facts?.isDynamoFrontend) return undefined;
-  const graph = workersBehind(frontend, context.view);
+  const graph = context.view.workersBehind(frontend);
   const [decode = [], prefill = []] = [graph.decode, graph.prefill].map((workloads) =>
     workloads.map(({ name: own, replicas = 1, pod }) => {
       const name = context.claim(own);

@@ -133,10 +133,9 @@ test.each(FAULTS)('both commands catch a planted %s (a check can fail: %s)', asy
     const text = textOf(state);
     expect(troublesOf(text)).toContainEqual(expect.objectContaining({ code, severity: 'error' }));
     const { stdout, run } = await reproduced(text, '--expect', 'healthy');
-    const { failures } = await run('--fail-on', 'warning');
+    const { failures } = await run();
     expect(stdout.includes(`cannot express ${code}`)).toBe(!canFail);
-    if (canFail) expect(failures.filter((failure) => failure !== 'warnings')).not.toEqual([]);
-    else expect(failures).toEqual(['warnings']);
+    expect(failures.map((failure) => failure.startsWith('not-modelled'))).toContain(!canFail);
   });
   await fc.assert(isCaught, { numRuns: 3 });
 });

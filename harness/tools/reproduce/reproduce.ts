@@ -5,7 +5,7 @@ import { formatDuration } from '../../../platform/duration.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { makeScratch, removeScratch } from '../../../platform/scratch.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
-import { ClusterView } from '../../input/dump/cluster-view.ts';
+import { ClusterView } from '../../input/cluster/view.ts';
 import type { Dump } from '../../input/dump/dump.ts';
 import { ASSUMED, NOT_REPRODUCED } from '../../input/scenario/guesses.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
@@ -77,7 +77,16 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   for (const { name } of draft.backends) names.claim(name);
   const claim = (name: string) => names.claim(labelOf(name, 'worker'));
   const context = { view, claim, source: 'dump', defaultServer: seemsNim ? 'nim' : 'vllm' } as const;
-  const hardware = new Map(draft.backends.map((backend) => [backend, hardwareOf(backend, context)]));
+  const hardware = new Map(
+    draft.backends.map((backend) => {
+      const { name, dumpedName, namespace } = backend;
+      const running = backend.pods.flatMap(({ object }) => object ?? []);
+      return [
+        backend,
+        hardwareOf(name, dumpedName, running.length > 0 ? running : view.podsBehind(namespace, dumpedName), context),
+      ];
+    }),
+  );
   const subjects = declared.map((subject) =>
     dueToGraphs(subject, (backend) => decodingGpusOf(hardware.get(backend) as Hardware)),
   );
@@ -107,6 +116,10 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
       notes: index === 0 ? [assumed('a light load.')] : [],
     }),
   );
+  const unmodelled = [
+    ...draft.routes.flatMap((route) => unexpressedFields(route, view)),
+    ...[...hardware].flatMap(([{ name }, own]) => unmodelledOf(name, own)),
+  ];
   const sections: Sections = {
     version: { value: SCENARIO_VERSION },
     ...environmentSections(draft),
@@ -124,6 +137,9 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     load: recorded?.items ?? load,
     ...history?.sections,
     ...faultSections(hardware, weights.events),
+    accept: unmodelled.map((subject) => ({
+      value: { code: 'not-modelled', subject, reason: 'it was so in the dump' },
+    })),
     expect: subjects.flatMap((subject) =>
       (options.expect === 'healthy'
         ? [...steadinessChecks(subject, weights, analyzer.periodMs), ...healthyChecks(subject, timing.fromMs)]
@@ -132,10 +148,10 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     ),
   };
   const notes = history?.notes ?? [];
+  // An error that no check can fail for is not accepted, so that the scenario cannot pass while the dump's fault stands.
   const unexpressed = [
     ...(options.expect === 'healthy' ? unexpressedErrors(inspection, subjects, options.routes.length > 0) : []),
-    ...draft.routes.flatMap((route) => unexpressedFields(route, view)),
-    ...[...hardware].flatMap(([{ name }, own]) => unmodelledOf(name, own)),
+    ...unmodelled,
   ].map((what) => NOT_REPRODUCED + what);
   const heading = [
     `Reproduced from a cluster dump. ${PURPOSES[options.expect]}`,

@@ -78,6 +78,14 @@ export function environmentSections(draft: Draft): Sections {
   return obstacles.length > 0 ? { environments: { value: ['sim'], notes: obstacles } } : {};
 }
 
+export const silenceEvents = (backends: readonly (readonly [name: string, Hardware])[]): Noted[] =>
+  backends
+    .filter(([, { hasMetrics }]) => !hasMetrics)
+    .map(([backend]) => ({
+      value: { at: '0s', do: 'lose-metrics', backend },
+      notes: ['It has no metrics of its own.'],
+    }));
+
 /** What is wrong with the pods from the start. */
 export function faultSections(backends: ReadonlyMap<DraftBackend, Hardware>, later: readonly Noted[] = []): Sections {
   const unready = [...backends.keys()].flatMap(({ pods }) => pods.filter(({ isReady }) => !isReady));
@@ -85,12 +93,7 @@ export function faultSections(backends: ReadonlyMap<DraftBackend, Hardware>, lat
     value: { at: '0s', do: 'crash', pod: name },
     notes: index === 0 ? ['Not ready in the dump.'] : [],
   }));
-  const silences = [...backends]
-    .filter(([, { hasMetrics }]) => !hasMetrics)
-    .map(([{ name }]) => ({
-      value: { at: '0s', do: 'lose-metrics', backend: name },
-      notes: ['It has no metrics of its own.'],
-    }));
+  const silences = silenceEvents([...backends].map(([{ name }, hardware]) => [name, hardware]));
   const lasting = { value: { restartTime: '30d' }, notes: ['So that unready pods stay so.'] };
   return { events: [...crashes, ...silences, ...later], ...(unready.length > 0 && { assumptions: lasting }) };
 }

@@ -5,8 +5,7 @@ import { routeId } from '../../../platform/routes.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import type { FindingCode, InspectedRoute, InspectResult } from '../../../reports/inspect/result.ts';
 import { titleOf } from '../../../reports/inspect/wording.ts';
-import type { ClusterView } from '../../input/dump/cluster-view.ts';
-import { MODELLED_RULE_KEYS } from '../../input/scenario/route-warnings.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
 import { serves } from './checks.ts';
 import type { DraftRoute } from './draft.ts';
 import type { Hardware } from './hardware.ts';
@@ -79,7 +78,7 @@ export function unexpressedFields({ dumped }: DraftRoute, view: ClusterView): st
   const fields = new Set([
     ...rules
       .flatMap((rule) => Object.keys(isObject(rule) ? rule : {}))
-      .filter((key) => ![...MODELLED_RULE_KEYS, 'filters'].includes(key)),
+      .filter((key) => !['name', 'matches', 'backendRefs', 'timeouts', 'filters'].includes(key)),
     ...filters.map((filter) => `the ${textAt(filter, 'type')} filter`),
   ]);
   return dumped && fields.size > 0 ? [`${someOf([...fields])} of ${routeId(dumped)}, which no run models.`] : [];

@@ -1,9 +1,11 @@
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { sum } from '../../../platform/numbers.ts';
 import { countOf, listOf, unknownWord } from '../../../platform/wording.ts';
 import type { Sizing, SizingPoint } from '../../../reports/tune/result.ts';
 import { portableDocument } from '../../input/scenario/load-scenario.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Scenario } from '../../model/scenario.ts';
+import { type BackendPlan, backendsNamed } from '../../model/scenario.ts';
 
 const MAX_GROWTH = 8;
 const LOAD_RANGE = { least: 1 / 16, most: 16 };
@@ -24,14 +26,18 @@ export interface Resizing {
 /** Text says why it cannot be resized. */
 export function resizingOf(scenario: Scenario, set: readonly string[], wanted: string | undefined): Resizing | string {
   const serving = scenario.backends.filter(({ graph }) => !graph);
-  const names = serving.map(({ name }) => name);
-  const backend = serving.find(({ name }) => name === (wanted ?? (names.length === 1 ? name : undefined)));
+  const names = [...new Set(serving.map(({ name }) => name))];
+  const workloads = backendsNamed(serving, wanted ?? (names.length === 1 ? names.join() : ''));
+  const [backend] = workloads;
   if (!backend)
     return wanted === undefined
       ? `has several backends; choose ${listOf(names)} with --backend`
       : unknownWord('backend', wanted, names);
-  if (backend.autoscaler || scenario.events.some(({ effects }) => effects.resize?.backend === backend.name)) {
-    return `${backend.name} is scaled during the run, so it has no one number of pods`;
+  const isScaled = ({ autoscaler, names }: BackendPlan) =>
+    autoscaler || scenario.events.some(({ effects }) => names.includes(effects.resize?.backend ?? ''));
+  const name = wanted ?? backend.name;
+  if (workloads.some(isScaled)) {
+    return `${name} is scaled during the run, so it has no one number of pods`;
   }
   const document = portableDocument(scenario, set);
   const listed = listAt(document, 'backends').map((item) => textAt(item, 'name'));
@@ -43,11 +49,11 @@ export function resizingOf(scenario: Scenario, set: readonly string[], wanted: s
     }),
   );
   return {
-    backend: backend.name,
-    pods: backend.pods,
+    backend: name,
+    pods: sum(workloads.map(({ pods }) => pods)),
     amounts,
-    addresses: listAt(document, 'backends', listed.indexOf(backend.name), 'addresses'),
-    index: listed.includes(backend.name) ? listed.indexOf(backend.name) : listed.length,
+    addresses: listAt(document, 'backends', listed.indexOf(name), 'addresses'),
+    index: listed.includes(name) ? listed.indexOf(name) : listed.length,
   };
 }
 

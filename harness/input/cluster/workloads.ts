@@ -1,24 +1,16 @@
-import type { WorkerRole } from '../../../mocks/dynamo/frontend.ts';
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
 import {
   COMPONENT_LABEL,
   COMPONENT_TYPE_LABEL,
   GRAPH_LABEL,
-  roleOf,
   SUBCOMPONENT_TYPE_LABEL,
 } from '../../../platform/dynamo.ts';
-import { groupBy } from '../../../platform/grouping.ts';
 import { isObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { clamp } from '../../../platform/numbers.ts';
-import { POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { podsOrPercent } from '../../behaviour/events/rollout.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { DEFAULT_STRATEGY, type Strategy } from '../../model/rolling-update.ts';
-import { memberOfPod } from './service-members.ts';
-/** A user's objects: those of a dump, or of manifests. */
-export interface Objects {
-  list(kind: string): readonly KubeObject[];
-}
+import { overlaid } from '../document/reads.ts';
 
 /** Pods that are alike, and whatever keeps them running. */
 export interface Workload {
@@ -64,7 +56,7 @@ function leaderWorkerSet({ spec, metadata }: KubeObject): Template[] {
     {
       ...own,
       labels: mergePatch(own.labels, added),
-      spec: mergePatch(own.spec, { containers }),
+      spec: overlaid(own.spec, { containers }),
       strategy: strategyAt(valueAt(spec, 'rolloutStrategy', 'rollingUpdateConfiguration'), ONE_AT_A_TIME),
       unmodelled: others > 0 ? ['the network between the pods of a group'] : [],
     },
@@ -120,7 +112,9 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
         [COMPONENT_TYPE_LABEL]: type,
         [SUBCOMPONENT_TYPE_LABEL]: at('subComponentType'),
       },
-      spec: mergePatch(pod, { containers: [mergePatch(main, { env: [...env, ...listAt(main, 'env')], resources })] }),
+      spec: overlaid(pod, {
+        containers: [overlaid(main, { env: [...env, ...listAt(main, 'env')], ...(resources && { resources }) })],
+      }),
       unmodelled: [
         ...(at('multinode') ? ['the network between the nodes of a worker'] : []),
         ...(at('autoscaling', 'enabled') ? ['autoscaling'] : []),
@@ -147,15 +141,8 @@ export const WORKLOAD_KINDS: Readonly<Record<string, { group: string; templatesO
     DynamoGraphDeployment: { group: 'nvidia.com', templatesOf: dynamoGraph },
   };
 
-/** `helm template` leaves the namespace to the install, so an object with none is in any. */
-export const isIn = (namespace: string) => (object: KubeObject) =>
-  (object.metadata.namespace ?? namespace) === namespace;
-
-export const findNamed = (objects: readonly KubeObject[], namespace: string, name: string | undefined) =>
-  objects.filter(isIn(namespace)).find(({ metadata }) => metadata.name === name);
-
-export function workloadsIn(namespace: string, objects: Objects): Workload[] {
-  const owners = Object.keys(WORKLOAD_KINDS).flatMap((kind) => objects.list(kind).filter(isIn(namespace)));
+/** The workloads among the objects of one namespace. */
+export function workloadsOf(owners: readonly KubeObject[], namespace: string): Workload[] {
   // In a dump, an operator's resource stands beside the Deployments that it has made.
   const makers = new Set(
     owners.flatMap((owner) => listAt(owner, 'metadata', 'ownerReferences').map((ref) => textAt(ref, 'kind'))),
@@ -177,37 +164,4 @@ export function workloadsIn(namespace: string, objects: Objects): Workload[] {
 /** An operator makes its Service, and gives its pods labels that its resource does not show. */
 export const isOfOperator = ({ owner }: Workload) => String(owner.apiVersion).includes('nvidia.com');
 
-/** Those whose pods the Service or InferencePool of this name selects. Where there is none, the one of that name. */
-export function workloadsBehind(namespace: string, name: string, objects: Objects): Workload[] {
-  const front = findNamed([...objects.list(POOL_KIND), ...objects.list('Service')], namespace, name);
-  const selector = Object.entries(selectorOf(front) ?? {});
-  const all = workloadsIn(namespace, objects);
-  const selected = all.filter(
-    ({ pod }) => selector.length > 0 && selector.every(([label, value]) => pod.metadata.labels?.[label] === value),
-  );
-  const isNamesake = (workload: Workload) => workload.name === name && (!front || isOfOperator(workload));
-  return selected.length > 0 ? selected : all.filter(isNamesake);
-}
-
-/** The workers of a frontend's graph, by their role. */
-export function workersBehind(frontend: KubeObject, objects: Objects): Record<WorkerRole, Workload[]> {
-  const graph = frontend.metadata.labels?.[GRAPH_LABEL];
-  const isMember = (pod: KubeObject) => graph !== undefined && pod.metadata.labels?.[GRAPH_LABEL] === graph;
-  const namespace = namespaceOf(frontend);
-  const pods = objects.list('Pod').filter(isIn(namespace)).filter(isMember);
-  const running = [
-    ...groupBy(pods, ({ metadata }) => metadata.labels?.[COMPONENT_LABEL] ?? roleOf({ metadata } as KubeObject)),
-  ].map(
-    ([component, alike]): Workload => ({
-      owner: alike[0],
-      pod: alike[0],
-      name: `${graph}-${component?.toLowerCase()}`,
-      // A dump may have been trimmed of its statuses.
-      replicas: alike.filter((pod) => !valueAt(pod, 'status') || memberOfPod(pod).some(({ ready }) => ready)).length,
-    }),
-  );
-  const isWorker = ({ pod }: Workload) => roleOf(pod) === 'decode' || roleOf(pod) === 'prefill';
-  const workers = running.some(isWorker) ? running : workloadsIn(namespace, objects).filter(({ pod }) => isMember(pod));
-  const having = (role: WorkerRole) => workers.filter(({ pod }) => roleOf(pod) === role);
-  return { decode: having('decode'), prefill: having('prefill') };
-}
+export const titleOf = ({ owner, name }: Workload) => `${owner.kind} ${name}`;

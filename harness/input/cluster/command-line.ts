@@ -1,6 +1,9 @@
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { commandsOf, expand, MAX_SCRIPT_CHARACTERS } from './shell-script.ts';
-import { findNamed, type Objects } from './workloads.ts';
+import type { ClusterView } from './view.ts';
+
+/** Where a pod's ConfigMaps and Node are found. */
+export type Objects = Pick<ClusterView, 'get'>;
 
 /** How one container starts its server. */
 export interface CommandLine {
@@ -29,7 +32,7 @@ const SHELL_OPTION = /^-[a-z]*c$/;
 const SWITCH = /^(no|enable|disable|enforce|trust|skip|is)-/;
 
 function variablesOf(container: unknown, namespace: string, objects: Objects) {
-  const dataOf = (name: string | undefined) => findNamed(objects.list('ConfigMap'), namespace, name)?.data;
+  const dataOf = (name: string | undefined) => objects.get('ConfigMap', namespace, name)?.data;
   const variables = new Map<string, string>();
   for (const source of listAt(container, 'envFrom')) {
     for (const [name, value] of Object.entries(dataOf(textAt(source, 'configMapRef', 'name')) ?? {}))

@@ -1,6 +1,7 @@
 import { canonicalAddress } from '../../../platform/address.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
-import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { listAt, textAt } from '../../../platform/json.ts';
+import { distinct, endpointsOf } from '../../../platform/members.ts';
 
 export interface ServiceMember {
   readonly address: string;
@@ -15,41 +16,18 @@ function member(spellings: readonly (string | undefined)[], pod: string | undefi
   return address === undefined ? [] : [{ address, otherAddresses, pod, ready }];
 }
 
-/** Weights go by address, so one that two pods claim during a handover counts once, for the ready one. */
-export function distinct(members: readonly ServiceMember[]): ServiceMember[] {
-  const byAddress = new Map<string, ServiceMember>();
-  for (const next of members) if (!byAddress.get(next.address)?.ready) byAddress.set(next.address, next);
-  return [...byAddress.values()];
-}
+export const distinctMembers = (members: readonly ServiceMember[]) => distinct(members, ({ address }) => address);
 
-export function membersOfSlices(slices: readonly KubeObject[], family: string | undefined): ServiceMember[] {
-  const firstFamily = (slices.find(({ addressType }) => addressType === family) ?? slices[0])?.addressType;
-  const endpointsOf = (isFirst: boolean) =>
-    slices
-      .filter(({ addressType }) => (addressType === firstFamily) === isFirst)
-      .flatMap((slice) => listAt(slice, 'endpoints'))
-      .flatMap((endpoint) =>
-        member(
-          [textAt(endpoint, 'addresses', 0)],
-          textAt(endpoint, 'targetRef', 'name'),
-          // Kubernetes says to read an absent `ready` as true.
-          valueAt(endpoint, 'conditions', 'ready') !== false,
-        ),
-      );
-  // Nothing ties an endpoint with no pod to its twin in the first family.
-  const twins = new Map(endpointsOf(false).flatMap((twin) => (twin.pod === undefined ? [] : [[twin.pod, twin]])));
-  const members = endpointsOf(true).map((first) => {
-    const twin = twins.get(first.pod ?? '');
-    return twin ? { ...first, otherAddresses: [twin.address] } : first;
-  });
-  for (const { pod } of members) twins.delete(pod ?? '');
-  return distinct([...members, ...twins.values()]);
+export function membersOfSlices(service: KubeObject | undefined, slices: readonly KubeObject[]): ServiceMember[] {
+  return endpointsOf(service, slices).flatMap(({ member: { address, pod }, otherAddress, ready }) =>
+    member([address, otherAddress], pod, ready),
+  );
 }
 
 export function membersOfEndpoints(endpoints: KubeObject): ServiceMember[] {
   const listed = (subset: unknown, field: string, ready: boolean) =>
     listAt(subset, field).flatMap((entry) => member([textAt(entry, 'ip')], textAt(entry, 'targetRef', 'name'), ready));
-  return distinct(
+  return distinctMembers(
     listAt(endpoints, 'subsets').flatMap((subset) => [
       ...listed(subset, 'addresses', true),
       ...listed(subset, 'notReadyAddresses', false),

@@ -1,7 +1,27 @@
+import type { KubeObject } from '../../../platform/cluster.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import { isRouteKind } from '../../../platform/routes.ts';
-import type { DumpedObject } from './dump.ts';
+
+export interface DumpPlace {
+  /** As the user named it, or `standard input`. */
+  readonly file: string;
+  readonly line?: number;
+}
+
+export interface DumpedObject {
+  /** It holds no password or token, and no copy of itself in `last-applied-configuration`. */
+  readonly object: KubeObject;
+  readonly place: DumpPlace;
+  /** When `capture` wrote its file. */
+  readonly capturedAtMs?: number | undefined;
+}
+
+export interface ListedKind {
+  readonly kind: string;
+  /** Undefined for the whole cluster. */
+  readonly namespace: string | undefined;
+}
 
 export const idOf = (kind: string, namespace: string, name: string) => `${kind} ${namespace}/${name}`;
 

@@ -10,10 +10,10 @@ import { roleOf } from '../../../platform/dynamo.ts';
 import { isObject, type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { countOf } from '../../../reports/text/figures.ts';
-import { type CommandLine, commandLineOf } from './command-line.ts';
+import { type CommandLine, commandLineOf, type Objects } from './command-line.ts';
 import { builtInGpuOf, builtInModelOf, hasSize, precisionInName } from './product-names.ts';
 import { settingsOf } from './server-flags.ts';
-import type { Objects } from './workloads.ts';
+
 /** What a Pod and its Node say of the work that it does. Undefined is what they do not say. */
 export interface PodFacts {
   readonly server: ServerName | undefined;
@@ -54,9 +54,16 @@ const MODEL_NAME = /^(\w+:\/\/)?[\w/.][\w./-]{0,199}$/;
 const OTHER_SERVER = /text-generation-inference|tritonserver|tensorrt-?llm|dynamo\.trtllm|ollama|llama\.cpp|lmdeploy/;
 const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)/;
 
+/** Its accelerators. A limit wins over a request. */
 function resourcesOf(container: unknown): [string, unknown][] {
-  const [requests, limits] = ['requests', 'limits'].map((key) => valueAt(container, 'resources', key));
-  return Object.entries({ ...(isObject(requests) && requests), ...(isObject(limits) && limits) });
+  const entries = ['requests', 'limits'].flatMap((key) => {
+    const amounts = valueAt(container, 'resources', key);
+    const names = Object.keys(isObject(amounts) ? amounts : {}).filter(
+      (name) => /\/(gpu|mig-)/.test(name) || OTHER_ACCELERATOR.test(name),
+    );
+    return names.map((name): [string, unknown] => [name, valueAt(amounts, name)]);
+  });
+  return [...new Map(entries)];
 }
 
 const gpusOf = (container: unknown) =>
@@ -182,7 +189,7 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
 
 /** The first of these labels that its Node has, or must have. */
 function nodeLabelOf(pod: KubeObject, objects: Objects, labels: readonly string[]): string | undefined {
-  const node = objects.list('Node').find(({ metadata }) => metadata.name === textAt(pod, 'spec', 'nodeName'));
+  const node = objects.get('Node', 'default', textAt(pod, 'spec', 'nodeName'));
   const required = ['spec', 'affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution'];
   const terms = listAt(pod, ...required, 'nodeSelectorTerms').flatMap((term) => listAt(term, 'matchExpressions'));
   const onlyValueOf = (label: string) => {

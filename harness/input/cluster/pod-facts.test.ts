@@ -15,7 +15,7 @@ const limits = (values: Record<string, number>) => ({ resources: { limits: value
 function factsWith(container: object, nodeSelector = {}) {
   const containers = [{ image: 'vllm/vllm-openai:v0.12.0', ...limits({ 'nvidia.com/gpu': 1 }), ...container }];
   const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec: { containers, nodeSelector } };
-  return factsOf(pod, { list: () => [] });
+  return factsOf(pod, { get() {} });
 }
 
 test.each([

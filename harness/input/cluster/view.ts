@@ -1,18 +1,22 @@
+import type { WorkerRole } from '../../../mocks/dynamo/frontend.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { COMPONENT_LABEL, GRAPH_LABEL, roleOf } from '../../../platform/dynamo.ts';
 import { addTo, groupBy } from '../../../platform/grouping.ts';
-import { isObject, textAt, valueAt } from '../../../platform/json.ts';
+import { valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
-import { backendRefsByRule, isRouteKind, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
+import { backendRefsByRule, isRouteKind, POOL_KIND } from '../../../platform/routes.ts';
+import { servicesNotFound } from './conditions.ts';
+import { isEmptySelector, LabelIndex } from './labels.ts';
 import {
-  distinct,
+  distinctMembers,
   memberOfPod,
   membersOfEndpoints,
   membersOfSlices,
   type ServiceMember,
-} from '../workloads/service-members.ts';
-import { servicesNotFound } from './conditions.ts';
-import type { Dump, DumpedObject } from './dump.ts';
+} from './service-members.ts';
+import type { DumpedObject, ListedKind } from './versions.ts';
 import { idOf, laterFiles, versionsById } from './versions.ts';
+import { isOfOperator, WORKLOAD_KINDS, type Workload, workloadsOf } from './workloads.ts';
 
 export interface ServiceMembers {
   /** `Service` is for one that does not exist. */
@@ -26,7 +30,7 @@ export interface ServiceMembers {
 const EVERYWHERE = '*';
 const shelfOf = (object: KubeObject) => `${object.kind} ${namespaceOf(object)}`;
 
-/** The cluster as a dump last shows it. Every look-up is by index. */
+/** A user's objects, for every command: manifests, or the cluster as a dump last shows it. Every look-up is by index. */
 export class ClusterView {
   private readonly versions: Map<string, DumpedObject[]>;
   private readonly latest = new Map<string, KubeObject>();
@@ -38,11 +42,12 @@ export class ClusterView {
   private readonly members = new Map<string, ServiceMembers | undefined>();
   private pools: ReadonlySet<string> | undefined;
   private disowned: ReadonlySet<string> | undefined;
-  private podsByLabel: Map<string, KubeObject[]> | undefined;
-  private readonly labelledNamespaces = new Set<string>();
+  private readonly byShelf: Map<string, KubeObject[]>;
+  private readonly labelled = new Map<string, LabelIndex<KubeObject>>();
+  private readonly workloads = new Map<string, { byLabel: LabelIndex<Workload>; byName: Map<string, Workload[]> }>();
   private podsByAddress: Map<string, ServiceMember[]> | undefined;
 
-  constructor({ objects, listed = [] }: Pick<Dump, 'objects' | 'listed'>) {
+  constructor({ objects, listed = [] }: { objects: readonly DumpedObject[]; listed?: readonly ListedKind[] }) {
     for (const { kind, namespace = EVERYWHERE } of listed) this.shelves.add(`${kind} ${namespace}`);
     this.listed = new Set(this.shelves);
     this.versions = versionsById(objects);
@@ -62,17 +67,89 @@ export class ClusterView {
       this.shelves.add(shelfOf(object));
     }
     this.byKind = groupBy(this.latest.values(), ({ kind }) => kind);
+    this.byShelf = groupBy(this.latest.values(), ({ kind, metadata }) => `${kind} ${metadata.namespace ?? EVERYWHERE}`);
     this.slicesByService = groupBy(this.list('EndpointSlice'), (slice) =>
       idOf('Service', namespaceOf(slice), slice.metadata.labels?.[SERVICE_NAME_LABEL] ?? ''),
     );
   }
 
-  get(kind: string, namespace: string, name: string): KubeObject | undefined {
-    return this.latest.get(idOf(kind, namespace, name));
+  /** `helm template` leaves the namespace to the install, so an object with none is in any. */
+  get(kind: string, namespace: string, name: string | undefined): KubeObject | undefined {
+    const unplaced = this.latest.get(idOf(kind, 'default', name ?? ''));
+    return this.latest.get(idOf(kind, namespace, name ?? '')) ?? (unplaced?.metadata.namespace ? undefined : unplaced);
   }
 
-  list(kind: string): readonly KubeObject[] {
-    return this.byKind.get(kind) ?? [];
+  list(kind: string, namespace?: string): readonly KubeObject[] {
+    if (namespace === undefined) return this.byKind.get(kind) ?? [];
+    return [namespace, EVERYWHERE].flatMap((where) => this.byShelf.get(`${kind} ${where}`) ?? []);
+  }
+
+  /** The objects of a kind in a namespace, by their own labels. */
+  labelsOf(kind: string, namespace: string): LabelIndex<KubeObject> {
+    const shelf = `${kind} ${namespace}`;
+    const index =
+      this.labelled.get(shelf) ?? new LabelIndex(this.list(kind, namespace), ({ metadata }) => metadata.labels);
+    this.labelled.set(shelf, index);
+    return index;
+  }
+
+  /** By the labels of their pods, and by their names. */
+  workloadsIn(namespace: string) {
+    const known = this.workloads.get(namespace);
+    if (known) return known;
+    const all = workloadsOf(
+      Object.keys(WORKLOAD_KINDS).flatMap((kind) => this.list(kind, namespace)),
+      namespace,
+    );
+    const found = {
+      byLabel: new LabelIndex(all, ({ pod }) => pod.metadata.labels),
+      byName: groupBy(all, ({ name }) => name),
+    };
+    this.workloads.set(namespace, found);
+    return found;
+  }
+
+  /** The InferencePool or Service that a route means by this name. */
+  frontOf(namespace: string, name: string): KubeObject | undefined {
+    const [pool, service] = [POOL_KIND, 'Service'].map((kind) => this.get(kind, namespace, name));
+    return this.isPool(namespace, name) ? (pool ?? service) : (service ?? pool);
+  }
+
+  /** Those whose pods the Service or InferencePool of this name selects. Where there is none, the one of that name. */
+  workloadsBehind(namespace: string, name: string): Workload[] {
+    const front = this.frontOf(namespace, name);
+    const { byLabel, byName } = this.workloadsIn(namespace);
+    const selector = valueAt(front, 'spec', 'selector');
+    const selected = isEmptySelector(selector) ? [] : byLabel.select(selector);
+    return selected.length > 0 ? selected : (byName.get(name) ?? []).filter((each) => !front || isOfOperator(each));
+  }
+
+  /** The workers of a Dynamo frontend's graph, by their role: those that run, or else those that are declared. */
+  workersBehind(frontend: KubeObject): Record<WorkerRole, Workload[]> {
+    const graph = frontend.metadata.labels?.[GRAPH_LABEL];
+    const [namespace, selector] = [namespaceOf(frontend), { [GRAPH_LABEL]: graph ?? '' }];
+    const pods = this.labelsOf('Pod', namespace).select(selector);
+    const running = [...groupBy(pods, (pod) => pod.metadata.labels?.[COMPONENT_LABEL] ?? roleOf(pod))].map(
+      ([component, alike]): Workload => ({
+        owner: alike[0],
+        pod: alike[0],
+        name: `${graph}-${component?.toLowerCase()}`,
+        // A dump may have been trimmed of its statuses.
+        replicas: alike.filter((pod) => !valueAt(pod, 'status') || memberOfPod(pod).some(({ ready }) => ready)).length,
+      }),
+    );
+    const isWorker = ({ pod }: Workload) => roleOf(pod) === 'decode' || roleOf(pod) === 'prefill';
+    const workers = running.some(isWorker) ? running : this.workloadsIn(namespace).byLabel.select(selector);
+    const having = (role: WorkerRole) => workers.filter(({ pod }) => roleOf(pod) === role);
+    return { decode: having('decode'), prefill: having('prefill') };
+  }
+
+  /** The specs of a backend's pods: of those that the dump shows, or else as its workloads would make them. */
+  podsBehind(namespace: string, name: string): KubeObject[] {
+    const running = (this.membersOf(namespace, name)?.members ?? []).flatMap(
+      ({ pod }) => this.get('Pod', namespace, pod) ?? [],
+    );
+    return running.length > 0 ? running : this.workloadsBehind(namespace, name).map(({ pod }) => pod);
   }
 
   /** Of every kind, in the order read. */
@@ -87,12 +164,13 @@ export class ClusterView {
 
   /** Whether the dump says which objects of a kind exist there: it has some, or `capture` listed them. */
   holds(kind: string, namespace = EVERYWHERE): boolean {
-    return this.shelves.has(`${kind} ${namespace}`) || this.shelves.has(`${kind} ${EVERYWHERE}`);
+    const hasUnplaced = namespace !== EVERYWHERE && this.byShelf.has(`${kind} ${EVERYWHERE}`);
+    return hasUnplaced || this.shelves.has(`${kind} ${namespace}`) || this.shelves.has(`${kind} ${EVERYWHERE}`);
   }
 
   /** Endpoints go with their Service, so they vouch for one that a partial dump leaves out. */
   lacksService(namespace: string, name: string): boolean {
-    if (this.get('Service', namespace, name)) return false;
+    if (this.get('Service', namespace, name) || this.workloadsBehind(namespace, name).some(isOfOperator)) return false;
     if ([namespace, EVERYWHERE].some((where) => this.listed.has(`Service ${where}`))) return true;
     const id = idOf('Service', namespace, name);
     this.disowned ??= new Set(
@@ -143,41 +221,25 @@ export class ClusterView {
     });
     if (this.isPool(namespace, name)) {
       if (this.lacksPool(namespace, name)) return found('Service', [], []);
-      const pods = this.selectedPods(namespace, selectorOf(this.get(POOL_KIND, namespace, name)));
-      return pods && found('Pod', pods, distinct(pods.flatMap(memberOfPod)));
+      const pods = this.selectedPods(namespace, valueAt(this.get(POOL_KIND, namespace, name), 'spec', 'selector'));
+      return pods && found('Pod', pods, distinctMembers(pods.flatMap(memberOfPod)));
     }
     if (this.lacksService(namespace, name)) return found('Service', [], []);
     const service = this.get('Service', namespace, name);
     const slices = this.slicesByService.get(idOf('Service', namespace, name));
-    if (slices)
-      return found('EndpointSlice', slices, membersOfSlices(slices, textAt(service, 'spec', 'ipFamilies', 0)));
+    if (slices) return found('EndpointSlice', slices, membersOfSlices(service, slices));
     const endpoints = this.get('Endpoints', namespace, name);
     if (endpoints) return found('Endpoints', [endpoints], membersOfEndpoints(endpoints));
     const pods = this.selectedPods(namespace, valueAt(service, 'spec', 'selector'));
     if (!pods) return undefined;
     const takesUnready = valueAt(service, 'spec', 'publishNotReadyAddresses') === true;
     const members = pods.flatMap(memberOfPod).map((member) => (takesUnready ? { ...member, ready: true } : member));
-    return found('Pod', pods, distinct(members));
+    return found('Pod', pods, distinctMembers(members));
   }
 
   /** Undefined where there is no selector, or no labelled Pod of the namespace to try it on. */
   private selectedPods(namespace: string, selector: unknown): KubeObject[] | undefined {
-    const labelId = (inNamespace: string, label: readonly unknown[]) => JSON.stringify([inNamespace, label]);
-    const wanted = isObject(selector) ? Object.entries(selector) : [];
-    if (wanted.length === 0) return undefined;
-    if (!this.podsByLabel) {
-      this.podsByLabel = new Map();
-      for (const pod of this.list('Pod')) {
-        for (const label of Object.entries(pod.metadata.labels ?? {})) {
-          addTo(this.podsByLabel, labelId(namespaceOf(pod), label), pod);
-          this.labelledNamespaces.add(namespaceOf(pod));
-        }
-      }
-    }
-    if (!this.labelledNamespaces.has(namespace)) return undefined;
-    return wanted
-      .map((label) => this.podsByLabel?.get(labelId(namespace, label)) ?? [])
-      .reduce((fewest, pods) => (pods.length < fewest.length ? pods : fewest))
-      .filter((pod) => wanted.every(([label, value]) => pod.metadata.labels?.[label] === value));
+    const pods = this.labelsOf('Pod', namespace);
+    return isEmptySelector(selector) || !pods.hasLabels ? undefined : pods.select(selector);
   }
 }

@@ -1,0 +1,130 @@
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { namespaceOf } from '../../../platform/cluster.ts';
+import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { type BackendRef, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
+import { listOf, nearest, someOf } from '../../../platform/wording.ts';
+import type { CommandLine } from './command-line.ts';
+import { isEmptySelector } from './labels.ts';
+import { serverLineOf } from './pod-facts.ts';
+import type { ClusterView } from './view.ts';
+import { isOfOperator, titleOf } from './workloads.ts';
+
+const USUAL_PORTS: Readonly<Record<string, string>> = { vllm: '8000', sglang: '30000' };
+const LOOPBACK = /^(127\.[\d.]+|localhost|::1)$/;
+const NUMBER = /^\d+$/;
+
+/** Undefined where the manifests do not settle it. */
+function portOf({ program, flags, isHidden, strayFlags, container }: CommandLine): string | undefined {
+  const server = program ?? (textAt(container, 'image')?.includes('vllm-openai') ? 'vllm' : '');
+  const mayBeElsewhere =
+    strayFlags.includes('port') || [...flags.keys()].some((name) => name === 'config' || name.startsWith('$'));
+  if (isHidden || mayBeElsewhere || !USUAL_PORTS[server]) return undefined;
+  const port = String(flags.get('port') ?? USUAL_PORTS[server]);
+  return NUMBER.test(port) ? port : undefined;
+}
+
+/** Why nothing that is sent to this port of the pod, by number or name, would be served, if its spec shows that. */
+function whyUnreachable(pod: KubeObject, target: unknown, objects: ClusterView): string | undefined {
+  const sidecars = listAt(pod, 'spec', 'initContainers').filter((each) => textAt(each, 'restartPolicy') === 'Always');
+  const containers = [...listAt(pod, 'spec', 'containers'), ...sidecars];
+  if (containers.length === 0) return undefined;
+  const line = serverLineOf(pod, objects);
+  // Another container may be a proxy in front of the server.
+  const listening = containers.length === 1 ? portOf(line) : undefined;
+  const faultAt = (port: unknown, user: string) => {
+    const named = containers.flatMap((each) => listAt(each, 'ports')).find((each) => textAt(each, 'name') === port);
+    const number = NUMBER.test(String(port)) ? port : valueAt(named, 'containerPort');
+    if (number === undefined) return `has no port named ${port}, which ${user} uses`;
+    return listening && String(number) !== listening
+      ? `listens on port ${listening}, and ${user} uses ${number}`
+      : undefined;
+  };
+  const host = String(line.flags.get('host'));
+  if (containers.length === 1 && LOOPBACK.test(host)) return `listens only on ${host}`;
+  const probeFaults = ['readinessProbe', 'startupProbe', 'livenessProbe'].map((probe) => {
+    const port = ['httpGet', 'tcpSocket'].map((kind) => valueAt(line.container, probe, kind, 'port')).find(Boolean);
+    return port === undefined ? undefined : faultAt(port, `its ${probe}`);
+  });
+  return [target === undefined ? undefined : faultAt(target, 'the traffic'), ...probeFaults].find(Boolean);
+}
+
+/** Why a cluster would fail a backend's share of a route's requests. */
+export interface BackendFault {
+  readonly message: string;
+  /** Set where it rests on our reading of workloads, which a dump may hold only some of. */
+  readonly isInferred?: true;
+  /** Set where it leaves the backend with no pods at all. */
+  readonly hasNoPods?: true;
+}
+
+function missingService({ namespace, name }: BackendRef, view: ClusterView): BackendFault | undefined {
+  const elsewhere = view.get('Service', namespace, name)
+    ? undefined
+    : view.list('Service').find(({ metadata }) => metadata.name === name);
+  if (elsewhere && !view.membersOf(namespace, name)?.members.length)
+    return { message: `the Service ${name} is in ${namespaceOf(elsewhere)}, and not in ${namespace}`, hasNoPods: true };
+  if (!view.lacksService(namespace, name)) return undefined;
+  const meant = nearest(
+    name,
+    view.list('Service', namespace).map(({ metadata }) => metadata.name),
+  );
+  return {
+    message: `there is no Service ${namespace}/${name}${meant ? ` (did you mean ${meant}?)` : ''}`,
+    hasNoPods: true,
+  };
+}
+
+/** Manifests with no workload in a namespace have left those out, and a dump's endpoints speak for themselves. */
+function emptySelection(front: KubeObject, namespace: string, view: ClusterView): BackendFault | undefined {
+  const [{ name }, selector] = [front.metadata, valueAt(front, 'spec', 'selector')];
+  const isJudged =
+    !isEmptySelector(selector) && view.workloadsIn(namespace).byName.size > 0 && !view.membersOf(namespace, name);
+  if (!isJudged || view.workloadsBehind(namespace, name).length > 0) return undefined;
+  const labels = Object.entries(selectorOf(front) ?? {}).map((label) => label.join('='));
+  return {
+    message: `the ${front.kind} ${name} selects no workload: no pod has ${listOf(labels, 'and')}`,
+    hasNoPods: true,
+    isInferred: true,
+  };
+}
+
+function unreachablePods(
+  { namespace, name }: BackendRef,
+  target: unknown,
+  view: ClusterView,
+): BackendFault | undefined {
+  const running = (view.membersOf(namespace, name)?.members ?? []).flatMap(
+    ({ pod }) => view.get('Pod', namespace, pod) ?? [],
+  );
+  const declared = view.workloadsBehind(namespace, name).filter((each) => !isOfOperator(each) && each.replicas !== 0);
+  const pods =
+    running.length > 0
+      ? running.map((pod) => ({ pod, title: `${pod.metadata.name}, behind the Service ${namespace}/${name},` }))
+      : declared.map((workload) => ({ pod: workload.pod, title: titleOf(workload) }));
+  for (const { pod, title } of pods) {
+    const why = whyUnreachable(pod, target, view);
+    if (why) return { message: `${title} ${why}`, isInferred: true };
+  }
+  return undefined;
+}
+
+/** Follows a route's backend through its Service or InferencePool to the port of its pods, as a cluster would. */
+export function faultOfBackend(ref: BackendRef, port: unknown, view: ClusterView): BackendFault | undefined {
+  const { namespace, name, isPool } = ref;
+  const front = view.get(isPool ? POOL_KIND : 'Service', namespace, name);
+  if (isPool) {
+    if (view.lacksPool(namespace, name))
+      return { message: `there is no ${POOL_KIND} ${namespace}/${name}`, hasNoPods: true };
+    const target = valueAt(front, 'spec', 'targetPorts', 0, 'number') ?? valueAt(front, 'spec', 'targetPortNumber');
+    return (front && emptySelection(front, namespace, view)) ?? unreachablePods(ref, target, view);
+  }
+  const exposed = valueAt(view.workloadsBehind(namespace, name).find(isOfOperator)?.owner, 'spec', 'expose', 'service');
+  if (!front && exposed === undefined) return missingService(ref, view);
+  const entries = front ? listAt(front, 'spec', 'ports') : [exposed];
+  const ports = entries.flatMap((entry) => valueAt(entry, 'port') ?? []).map(String);
+  if (port !== undefined && ports.length > 0 && !ports.includes(String(port)))
+    return { message: `the Service ${namespace}/${name} has no port ${port}, only ${someOf(ports)}` };
+  const entry = entries[ports.length === 1 ? 0 : ports.indexOf(String(port))];
+  const target = valueAt(entry, 'targetPort') ?? valueAt(entry, 'port');
+  return front && (emptySelection(front, namespace, view) ?? unreachablePods(ref, target, view));
+}
