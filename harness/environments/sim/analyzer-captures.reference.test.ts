@@ -71,6 +71,7 @@ test.each([true, false])('a real DCGM page is joined to its pod, with honorLabel
     atMs: 5000,
     model: 'NVIDIA H100 80GB HBM3',
     busy: 0,
+    celsius: 30,
     xid: '',
     podsOnGpu: 1,
     peerClockMhz: 0,
