@@ -11,6 +11,7 @@ import type { ServerProfile } from './server/profile.ts';
 export interface PodSpec {
   readonly server: ServerFlavourName;
   readonly modelName: string;
+  readonly modelAliases?: readonly string[];
   readonly profile: ServerProfile;
   readonly omitMetrics?: readonly string[];
   readonly series?: readonly ExtraSeries[];

@@ -92,9 +92,18 @@ export function seriesOfPod({ series }: BackendPlan, pod: string): ExtraSeries[]
 
 /** What a mock needs to know of the pod. */
 export function podSpecOf({ name, backend }: PodPlace): PodSpec {
-  const { server, modelName, profile, omitMetrics, graph, serves } = backend;
+  const { server, modelName, modelAliases, profile, omitMetrics, graph, serves } = backend;
   const isDynamoWorker = serves !== undefined;
-  return { server, modelName, profile, omitMetrics, graph, isDynamoWorker, series: seriesOfPod(backend, name) };
+  return {
+    server,
+    modelName,
+    modelAliases,
+    profile,
+    omitMetrics,
+    graph,
+    isDynamoWorker,
+    series: seriesOfPod(backend, name),
+  };
 }
 
 /** Several Services may select a pod, so each has a label of its own. */

@@ -98,6 +98,8 @@ export interface BackendPlan {
   readonly pods: number;
   readonly server: ServerFlavourName;
   readonly modelName: string;
+  /** Other names that a request may give. */
+  readonly modelAliases: readonly string[];
   readonly gpu: GpuSpec;
   readonly gpusPerPod: number;
   /** With `mig`, the instances of that profile that one GPU holds. */

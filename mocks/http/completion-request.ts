@@ -26,12 +26,16 @@ type Tokens = readonly (number | string)[];
 const invalid = (field: string, expected: string) => new HttpError(400, `${field} must be ${expected}`, field);
 
 /** Reads an OpenAI-style body. Fields that would not change the work, such as `temperature`, are ignored. */
-export function readCompletionRequest(api: CompletionApi, body: unknown, servedModel?: string): CompletionRequest {
+export function readCompletionRequest(
+  api: CompletionApi,
+  body: unknown,
+  served?: readonly string[],
+): CompletionRequest {
   if (!isObject(body)) throw new HttpError(400, 'the body must be a JSON object');
-  const model = body.model ?? servedModel ?? '';
+  const model = body.model ?? served?.[0] ?? '';
   if (typeof model !== 'string') throw invalid('model', 'a text');
-  if (model !== (servedModel ?? model))
-    throw new HttpError(404, `this server has ${servedModel}, not ${model}`, 'model');
+  if (served && !served.includes(model))
+    throw new HttpError(404, `this server has ${served[0]}, not ${model}`, 'model');
   if ((body.n ?? 1) !== 1) throw invalid('n', '1');
   if (!isObject(body.stream_options ?? {})) throw invalid('stream_options', 'an object');
   const prompt = api === 'chat' ? tokensOfMessages(body.messages) : tokensOfPrompt(body.prompt);

@@ -21,7 +21,7 @@ export interface ModelApi {
 }
 
 export function modelApi(pod: LivePod, config: ModelPodConfig, render = renderExposition): ModelApi {
-  const { name, modelName, profile } = config;
+  const { name, modelName, modelAliases = [], profile } = config;
   const flavour = SERVER_FLAVOURS[config.server];
   const created = Math.floor(nowMs() / 1000);
   const inFlight = new Set<ServerResponse>();
@@ -47,7 +47,7 @@ export function modelApi(pod: LivePod, config: ModelPodConfig, render = renderEx
       const body = await readJson(request);
       if (request.socket.destroyed) return;
       demandReady();
-      pod.submit(readCompletionRequest(api, body, modelName), response);
+      pod.submit(readCompletionRequest(api, body, [modelName, ...modelAliases]), response);
       inFlight.add(response.once('close', () => inFlight.delete(response)));
     };
   const model = {

@@ -70,6 +70,9 @@ function flagsOf(words: readonly string[]): Map<string, string | true> {
       // Of two flags that disagree, the later counts, so a repeated one moves to the end.
       flags.delete(name);
       flags.set(name, inline ?? (isValue ? (next as string) : true));
+    } else if (takenAt === at - 1 && [...flags.keys()].at(-1) === 'served-model-name') {
+      flags.set('served-model-name', `${flags.get('served-model-name')} ${word}`);
+      takenAt = at;
     } else if (word.startsWith('$')) flags.set(word, true);
     // Further on, a bare word may be one of several values of a flag.
     else if (!flags.has('model') && (flags.size === 0 || word.includes('/'))) flags.set('model', word);

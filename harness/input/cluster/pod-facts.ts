@@ -20,6 +20,8 @@ export interface PodFacts {
   /** A model server that we know by name, and do not model. */
   readonly otherServer: string | undefined;
   readonly model: string | undefined;
+  /** What a request must give as its `model`. */
+  readonly servedNames: readonly string[] | undefined;
   readonly gpuProduct: string | undefined;
   readonly gpus: number | undefined;
   readonly isGpuShared: boolean;
@@ -79,12 +81,26 @@ function modelOf(line: CommandLine): string | undefined {
     ...['model-path', 'model'].map((flag) => flags.get(flag)),
     ...MODEL_VARIABLES.map((name) => variables.get(name)),
     NIM_IMAGE.exec(imageOf(line))?.[1],
-    flags.get('served-model-name'),
+    ...String(flags.get('served-model-name') ?? '').split(' '),
   ].filter(isName);
   // A folder may be called anything, so another name can speak for it.
   return first?.startsWith('/') && !builtInModelOf(first) && !hasSize(first)
     ? (others.find(builtInModelOf) ?? first)
     : first;
+}
+
+/** With no name of its own, a server goes by its model as written, and a NIM by its image. */
+function servedNamesOf(line: CommandLine): string[] | undefined {
+  const { flags, variables } = line;
+  const written = [
+    flags.get('served-model-name'),
+    variables.get('NIM_SERVED_MODEL_NAME'),
+    flags.get('model-path'),
+    flags.get('model'),
+    /(?:^|\/)nim\/([\w./-]+)/.exec(imageOf(line))?.[1],
+  ].find((names) => names && names !== true);
+  const names = String(written ?? '').split(' ');
+  return names.every((name) => /^[\w/.][\w./:@+-]{0,199}$/.test(name)) ? names : undefined;
 }
 
 /** That of the container which runs the model. */
@@ -120,6 +136,7 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   const facts = {
     server,
     model,
+    servedNames: servedNamesOf(line),
     gpuProduct,
     isDynamoFrontend,
     gpus: gpus > 0 || !isSilent ? gpus : undefined,
@@ -158,6 +175,9 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     keys.model &&
       Number(settings.maxContextTokens) > MODELS[keys.model].contextTokens &&
       `a context longer than the model's ${MODELS[keys.model].contextTokens} tokens, with which a server may not start`,
+    line.flags.has('served-model-name') &&
+      !facts.servedNames &&
+      '--served-model-name, whose value is not in the manifests',
     line.startCount > 1 && `a script that starts the server in ${line.startCount} ways, of which the last is run`,
     ...(isNim || line.hasDefaults ? line.absentMaps : []).map(
       (name) => `the variables of ConfigMap ${name}, which is not in the manifests`,

@@ -90,3 +90,17 @@ test('each rollout keeps the changes of those still in force, however many there
   const batches = scenario.events.map(({ effects }) => effects.templates[0].profile.maxRunning);
   expect(batches).toEqual([7, 9, 9, ...Array(199).fill(7)]);
 });
+
+const MODEL = 'meta-llama/Llama-3.1-8B-Instruct';
+test.each([
+  [{ args: [MODEL, '--served-model-name', 'chat', 'org/chat:v2', '--port', '8000'] }, {}, ['chat', 'org/chat:v2']],
+  [{ args: [MODEL, '--served-model-name=chat'] }, {}, ['chat']],
+  [{ args: ['--model', '/models/Llama-3.1-8B'] }, {}, ['/models/Llama-3.1-8B']],
+  [{ image: 'nvcr.io/nim/meta/llama-3.1-8b-instruct:1.8', args: [] }, {}, ['meta/llama-3.1-8b-instruct']],
+  [{ args: [MODEL, '--served-model-name', 'chat'] }, { servedNames: ['own'] }, ['own']],
+  [{}, { model: { like: 'llama-3.1-8b', servedName: 'own' } }, ['own']],
+])('a server goes by the names that it is started with (%#)', (container, keys, names) => {
+  const objects = [deployment('llm', 1, { container }), service('llm'), route('chat', 'llm')];
+  const [{ modelName, modelAliases }] = loadCluster(objects, { backends: [{ name: 'llm', ...keys }] }).backends;
+  expect([modelName, ...modelAliases]).toEqual(names);
+});

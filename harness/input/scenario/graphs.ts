@@ -76,10 +76,11 @@ export function readGraph(frontend: Field, valid: GraphKeys, find: Find) {
     transferMsPerToken:
       prefill.length > 0 ? (bytes ?? 0) / 1e6 / (valid.transferGbPerSecond ?? USUAL_GB_PER_SECOND) : undefined,
   };
-  const { modelName, gpu, timing, profile } = first;
+  const { modelName, modelAliases, gpu, timing, profile } = first;
   return {
     graph,
     modelName,
+    modelAliases,
     gpu,
     timing,
     profile: { ...profile, engines: 1 },

@@ -27,6 +27,13 @@ export const POD_HARDWARE = {
     'A built-in model, `{config: FILE}`, or the specifications of your own. It must fit its GPUs. Required without `profile`.',
     modelShape,
   ),
+  servedNames: z
+    .array(z.string().min(1).max(200))
+    .min(1)
+    .optional()
+    .describe(
+      "What a request may give as its `model`: `--served-model-name`. The first is the `model_name` label. By default, the model's own.",
+    ),
   gpu: readByHand('A built-in GPU, or the specifications of your own. Required without `profile`.', () =>
     builtInOrOwn(GPUS, GPU),
   ),
@@ -146,10 +153,12 @@ const UNNAMED_MODEL = 'calibrated-model';
 type Parsed = ParsedMap<z.output<z.ZodObject<typeof POD_HARDWARE>>>;
 type PodHardware = Pick<BackendPlan, 'modelName' | 'gpu' | 'gpusPerPod' | 'podsPerGpu' | 'mig' | 'profile' | 'timing'>;
 
-export function readPodHardware(backend: Field, parsed: Parsed, version: number): PodHardware | undefined {
+export function readPodHardware(backend: Field, parsed: Parsed, version: number) {
   if (parsed.failed('profile')) return undefined;
   const pod = (parsed.valid.profile === undefined ? readSpecified : readCalibrated)(backend, parsed, version);
-  return pod && { ...pod, profile: { ...pod.profile, maxQueued: parsed.valid.maxQueued } };
+  if (!pod) return undefined;
+  const { maxQueued, servedNames: [modelName = pod.modelName, ...modelAliases] = [] } = parsed.valid;
+  return { ...pod, modelName, modelAliases, profile: { ...pod.profile, maxQueued } };
 }
 
 function readSpecified(backend: Field, { valid, failed }: Parsed, version: number): PodHardware | undefined {

@@ -127,7 +127,9 @@ function baseOf({ workload, facts, keys, callName }: ServedWorkload, own: Field)
   const [title, field] = [titleOf(workload), writtenAt(workload)];
   const place = field.place();
   const locate = (path: KeyPath) => ({ ...place, field: [title, describePath(path)].filter(Boolean).join(', ') });
-  const base = new Field({ ...keys }, { ...field.origin, locate });
+  const isNamed = facts.isDynamoFrontend || own.at('model', 'servedName').isGiven;
+  const servedNames = isNamed ? undefined : facts.servedNames;
+  const base = new Field({ ...keys, servedNames }, { ...field.origin, locate });
   const hasProfile = own.at('profile').isGiven;
   const named = { server: facts.otherServer, model: facts.model, gpu: facts.gpuProduct };
   const supply = {
@@ -169,7 +171,9 @@ function baseOf({ workload, facts, keys, callName }: ServedWorkload, own: Field)
       `the profile of ${callName} stands in for the ${listOf(measured, 'and')} of ${title}`,
     );
   return base.holding(
-    Object.fromEntries(Object.entries(keys).filter(([key]) => !measured.some((other) => other === key))),
+    Object.fromEntries(
+      Object.entries({ ...keys, servedNames }).filter(([key]) => !measured.some((other) => other === key)),
+    ),
   );
 }
 
