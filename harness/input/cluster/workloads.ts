@@ -5,7 +5,7 @@ import {
   GRAPH_LABEL,
   SUBCOMPONENT_TYPE_LABEL,
 } from '../../../platform/dynamo.ts';
-import { isObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
+import { isObject, type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { clamp } from '../../../platform/numbers.ts';
 import { podsOrPercent } from '../../behaviour/events/rollout.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -19,7 +19,10 @@ export interface Workload {
   readonly name: string;
   /** Undefined where that is left to an autoscaler, or to the default of 1. */
   readonly replicas: unknown;
-  /** As it would be made. For a group of pods that serve as one, the leader, with the others' containers too. */
+  /**
+   * As it would be made, so with any probes, `lifecycle`, flags and grace period that its operator adds. For a group of
+   * pods that serve as one, the leader, with the others' containers too.
+   */
   readonly pod: KubeObject;
   readonly strategy?: Strategy;
   /** What else it says that affects traffic. */
@@ -40,6 +43,10 @@ const plain = (spec: unknown, template = valueAt(spec, 'template')) => ({
   labels: valueAt(template, 'metadata', 'labels'),
   spec: valueAt(template, 'spec'),
 });
+
+/** A container or a pod's spec, with what its operator puts where the user's has nothing. */
+export const withDefaults = (own: unknown, defaults: JsonObject) =>
+  overlaid(own, Object.fromEntries(Object.entries(defaults).map(([key, usual]) => [key, valueAt(own, key) ?? usual])));
 
 function leaderWorkerSet({ spec, metadata }: KubeObject): Template[] {
   const [leader, worker, size] = ['leaderTemplate', 'workerTemplate', 'size'].map((key) =>
