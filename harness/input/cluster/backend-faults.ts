@@ -14,12 +14,11 @@ const LOOPBACK = /^(127\.[\d.]+|localhost|::1)$/;
 const NUMBER = /^\d+$/;
 
 /** Undefined where the manifests do not settle it. */
-function portOf({ program, flags, isHidden, strayFlags, container }: CommandLine): string | undefined {
-  const server = program ?? (textAt(container, 'image')?.includes('vllm-openai') ? 'vllm' : '');
+function portOf({ program = '', flags, isHidden, strayFlags }: CommandLine): string | undefined {
   const mayBeElsewhere =
     strayFlags.includes('port') || [...flags.keys()].some((name) => name === 'config' || name.startsWith('$'));
-  if (isHidden || mayBeElsewhere || !USUAL_PORTS[server]) return undefined;
-  const port = String(flags.get('port') ?? USUAL_PORTS[server]);
+  if (isHidden || mayBeElsewhere || !USUAL_PORTS[program]) return undefined;
+  const port = String(flags.get('port') ?? USUAL_PORTS[program]);
   return NUMBER.test(port) ? port : undefined;
 }
 

@@ -1,18 +1,35 @@
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { commandsOf, expand, MAX_SCRIPT_CHARACTERS } from './shell-script.ts';
+import type { Field } from '../document/field.ts';
+import { fieldOf } from '../document/reads.ts';
+import { flagsOfProgram, type KnownFlags } from './known-flags.ts';
+import { commandsOf, expand, expandAsKubernetes, MAX_SCRIPT_CHARACTERS } from './shell-script.ts';
 import type { ClusterView } from './view.ts';
 
 /** Where a pod's ConfigMaps and Node are found. */
 export type Objects = Pick<ClusterView, 'get'>;
 
+/** A flag with its value, or a word that is none, with the words after it. */
+export interface Argument {
+  /** As it was written, without a value. */
+  readonly word: string;
+  /** Of a flag that the program has: in full, without `--` or `--no-`, and with `-` for `_`. */
+  readonly name?: string;
+  /** Several are joined by spaces. A switch is `true`, or `false` in its `--no-` form. */
+  readonly value: string | true;
+  /** Why the program would refuse it. */
+  readonly fault?: string | undefined;
+}
+
 /** How one container starts its server. */
 export interface CommandLine {
   readonly container: unknown;
-  /** Such as `vllm` or `dynamo.frontend`, where the command names one. */
+  /** Such as `vllm` or `dynamo.frontend`, where the command or the image names one. */
   readonly program: string | undefined;
   /** Whether it runs a script that the manifests do not show, which may pass any flag. */
   readonly isHidden: boolean;
-  /** Without the dashes, and with `-` for `_`. The model that `serve` is given is under `model`. */
+  /** In order. Of two flags that disagree, only the later is here. */
+  readonly args: readonly Argument[];
+  /** The values of `args` by name. The model that `serve` is given is under `model`. */
   readonly flags: ReadonlyMap<string, string | true>;
   readonly variables: ReadonlyMap<string, string>;
   /** Flags in its script that do not reach the server, as after a line with no backslash. */
@@ -25,11 +42,16 @@ export interface CommandLine {
   readonly hasDefaults: boolean;
 }
 
-const PROGRAM = /^(?:.*\/)?(vllm|sglang|dynamo\.(?:frontend|vllm|sglang|trtllm))(?:\.[\w.]+)?$/;
+const PROGRAM = /^(?:.*\/)?(vllm|sglang|huggingfaceserver|dynamo\.(?:frontend|vllm|sglang|trtllm))(?:\.[\w.]+)?$/;
 const SHELL = /^(.*\/)?(ba|da|z|a)?sh$/;
 const SHELL_OPTION = /^-[a-z]*c$/;
-/** These take no value, so the word after one is not theirs. */
-const SWITCH = /^(no|enable|disable|enforce|trust|skip|is)-/;
+/** Such as `--max-num-seqs=8`, `-O3` or `--limit-mm-per-prompt.image`. A space is a slip, but shows what was meant. */
+const FLAG = /^(-O(?=\d)|\W*[\w-]*)(\.[\w.+-]+)?([= ]?)(.*)$/s;
+const DASHES = /^--?[a-z]/i;
+/** A word processor turns `--` into one of these. */
+const LONG_DASH = /^-?[\u2010-\u2015\u2212]/;
+/** Variables whose words are added to the arguments: by a NIM, and by KServe's script. */
+const [NIM_ARGUMENTS, KSERVE_ARGUMENTS] = ['NIM_PASSTHROUGH_ARGS', 'VLLM_ADDITIONAL_ARGS'];
 
 function variablesOf(container: unknown, namespace: string, objects: Objects) {
   const dataOf = (name: string | undefined) => objects.get('ConfigMap', namespace, name)?.data;
@@ -56,28 +78,59 @@ function variablesOf(container: unknown, namespace: string, objects: Objects) {
   return { variables, absentMaps };
 }
 
-function flagsOf(words: readonly string[]): Map<string, string | true> {
-  const flags = new Map<string, string | true>();
-  let takenAt = -1;
-  for (const [at, word] of words.entries()) {
-    if (at === takenAt || (at === 0 && word === 'serve')) continue;
-    const [, written, inline] = /^--?([a-z][\w.-]*)(?:[= ](.*))?$/is.exec(word) ?? [];
-    const next = words[at + 1];
-    if (written) {
-      const name = written.replaceAll('_', '-');
-      const isValue = SWITCH.test(name) ? /^(true|false|[01])$/i.test(next ?? '') : !/^--?[a-z]/i.test(next ?? '-x');
-      if (inline === undefined && isValue) takenAt = at + 1;
-      // Of two flags that disagree, the later counts, so a repeated one moves to the end.
-      flags.delete(name);
-      flags.set(name, inline ?? (isValue ? (next as string) : true));
-    } else if (takenAt === at - 1 && [...flags.keys()].at(-1) === 'served-model-name') {
-      flags.set('served-model-name', `${flags.get('served-model-name')} ${word}`);
-      takenAt = at;
-    } else if (word.startsWith('$')) flags.set(word, true);
-    // Further on, a bare word may be one of several values of a flag.
-    else if (!flags.has('model') && (flags.size === 0 || word.includes('/'))) flags.set('model', word);
+/** The engines take the start of a flag for the whole, as in `--gpu-memory-util`. */
+function fullName(written: string, known: KnownFlags): string | undefined {
+  if (known.has(written)) return written;
+  const longer = written.startsWith('-') ? [] : [...known.keys()].filter((name) => name.startsWith(written));
+  return longer.length === 1 ? longer[0] : undefined;
+}
+
+/** `following` are the words up to the next flag. Those that are its values are taken off. */
+function argumentOf(word: string, following: string[], program: string | undefined): Argument {
+  const known = flagsOfProgram(program);
+  const [, flag = word, key = '', joint, inline] = FLAG.exec(word) ?? [];
+  const spelt = flag.replace(/^--/, '').replaceAll('_', program?.endsWith('sglang') ? '_' : '-');
+  const isNegated = spelt.startsWith('no-') && known.get(spelt.slice(3))?.takes === 'nothing';
+  const name = DASHES.test(word) ? fullName(isNegated ? spelt.slice(3) : spelt, known) : undefined;
+  const takes = name === undefined ? 'several' : known.get(name)?.takes;
+  // A variable that is left unfilled may hold further flags.
+  const end = following.findIndex((each, at) => at > 0 && each.startsWith('$'));
+  const isOnOrOff = /^(true|false|[01])$/i.test(following[0] ?? '');
+  const count = takes === 'several' ? (end < 0 ? Infinity : end) : Number(takes === 'one' || isOnOrOff);
+  const values = joint || inline ? [inline] : following.splice(0, count);
+  const given = values.length > 0 ? values.join(' ') : undefined;
+  if (name === undefined) return { word: flag + key, value: given ?? true };
+  const value = key ? `${key.slice(1)}=${given}` : (given ?? (isNegated ? 'false' : true));
+  const fault = [
+    joint === ' ' && 'a flag and its value must be two arguments',
+    takes === 'nothing' && given !== undefined && 'the server exits, since this flag takes no value',
+    takes === 'one' && given === undefined && 'the server exits, since this flag needs a value',
+  ].find((each) => typeof each === 'string');
+  return { word: flag, name, value, fault };
+}
+
+function argumentsOf(words: readonly string[], program: string | undefined): Argument[] {
+  const known = flagsOfProgram(program);
+  const groups: string[][] = [[]];
+  for (const word of words.slice(Number(words[0] === 'serve')).filter((word) => word !== '--')) {
+    const hasLostDashes = word.includes('-') && known.has(word.replace(/=.*/s, ''));
+    if (DASHES.test(word) || LONG_DASH.test(word) || hasLostDashes) groups.push([]);
+    groups.at(-1)?.push(word);
   }
-  return flags;
+  const parsed = groups.map((rest, at) => ({ rest, flag: at > 0 && argumentOf(rest.shift() ?? '', rest, program) }));
+  let hasModel = parsed.some(({ flag }) => flag && /^model(-path)?$/.test(flag.name ?? ''));
+  const all = parsed.flatMap(({ flag, rest }): Argument[] => [
+    ...(flag ? [flag] : []),
+    ...rest.map((word) => {
+      if (hasModel || !/^[\w./~]/.test(word)) return { word, value: true as const };
+      hasModel = true;
+      return { word, name: 'model', value: word };
+    }),
+  ]);
+  // The parts of a flag that is given key by key all count.
+  const idOf = ({ name, word, value }: Argument) => `${name ?? word} ${/^[\w.+-]+=/.exec(String(value))}`;
+  const latest = new Map(all.map((each) => [idOf(each), each]));
+  return all.filter((each) => latest.get(idOf(each)) === each);
 }
 
 /** The script that a shell is handed, and the words after it. */
@@ -91,35 +144,70 @@ function scriptIn(written: readonly string[]): { script: string; rest: string[] 
   return written.length === 1 && /\s/.test(only) ? { script: only, rest } : undefined;
 }
 
+/** `eval` reads its words once more, with the script's own arguments among them. */
+function commandsIn({ script, rest }: { script: string; rest: string[] }, variables: Map<string, string>): string[][] {
+  const passed = rest.slice(1);
+  if (!variables.has(KSERVE_ARGUMENTS)) variables.set(KSERVE_ARGUMENTS, '');
+  return commandsOf(script, variables).flatMap(([first = '', ...others]) => {
+    if (first !== 'eval') return [[first, ...others].flatMap((word) => (word === '$@' ? passed : word))];
+    return commandsOf(
+      others.join(' ').replace('$@', () => passed.join(' ')),
+      variables,
+    );
+  });
+}
+
 export function commandLineOf(container: unknown, namespace: string, objects: Objects): CommandLine {
   const { variables, absentMaps } = variablesOf(container, namespace, objects);
-  const command = listAt(container, 'command').map(String);
-  const written = [...command, ...listAt(container, 'args').map(String)];
+  const [command = [], args = []] = ['command', 'args'].map((key) => listAt(container, key).map(String));
+  const written = [...command, ...args];
   const shell = scriptIn(written);
-  const commands = shell
-    ? commandsOf(shell.script, variables).map((words) =>
-        words.flatMap((word) => (word === '$@' ? shell.rest.slice(1) : word)),
-      )
-    : [written.map((word) => expand(word, variables))];
+  const commands = shell ? commandsIn(shell, variables) : [written.map((word) => expandAsKubernetes(word, variables))];
   const startOf = (words: readonly string[]) =>
     words.findIndex((word, at) => PROGRAM.test(word) && (words[at - 1] === '-m' || words[at + 1] === 'serve'));
   const starts = commands.filter((each) => startOf(each) >= 0);
   const words = starts.at(-1);
   const isHidden = !words && (command.length > 0 || written.some((word) => SHELL.test(word)));
-  const own = words
-    ? words.slice(startOf(words) + 1)
-    : isHidden
-      ? listAt(container, 'args').map(String)
-      : (commands[0] ?? []);
-  const passedThrough = commandsOf(variables.get('NIM_PASSTHROUGH_ARGS') ?? '', variables).flat();
-  const program = words && PROGRAM.exec(words[startOf(words)] as string)?.[1];
-  const flags = flagsOf([...own, ...passedThrough]);
-  if (isHidden && shell) flags.clear();
+  const own = words ? words.slice(startOf(words) + 1) : isHidden ? (shell ? [] : args) : (commands[0] ?? []);
+  const entrypoint = isHidden ? undefined : /vllm(?=-openai)|huggingfaceserver/.exec(imageOf({ container }))?.[0];
+  const program = words ? PROGRAM.exec(words[startOf(words)] as string)?.[1] : entrypoint;
+  const passedThrough = program ? [] : commandsOf(variables.get(NIM_ARGUMENTS) ?? '', variables).flat();
+  const parsed = argumentsOf([...own, ...passedThrough], program);
+  const flags = new Map(parsed.map(({ name, word, value }) => [name ?? word, value]));
   const mentioned = shell && !isHidden ? [...commands.flat(), ...shell.rest] : [];
   const strayFlags = mentioned
     .flatMap((word) => /^--([a-z][\w-]*)/.exec(word)?.[1]?.replaceAll('_', '-') ?? [])
+    .map((name) => fullName(name.replace(/^no-/, ''), flagsOfProgram(program)) ?? name)
     .filter((name) => !flags.has(name));
   const startCount = new Set(starts.map((each) => each.slice(startOf(each)).join(' '))).size;
-  const hasDefaults = /\$\{\w+:?[-=]/.test(shell?.script ?? '');
-  return { container, program, isHidden, flags, variables, strayFlags, startCount, absentMaps, hasDefaults };
+  const hasDefaults = /\$\{\w+:?[-=][^}]/.test(shell?.script ?? '');
+  return {
+    container,
+    program,
+    isHidden,
+    args: parsed,
+    flags,
+    variables,
+    strayFlags,
+    startCount,
+    absentMaps,
+    hasDefaults,
+  };
+}
+
+export const imageOf = ({ container }: Pick<CommandLine, 'container'>) => textAt(container, 'image') ?? '';
+
+/** Where an argument or a variable was written, if that was in the manifests. */
+export function placeOfWord({ container }: CommandLine, word: string): Field | undefined {
+  const entries = listAt(container, 'env');
+  const texts = [
+    ...entries.flatMap((entry) => fieldOf(entry)?.at('value') ?? []),
+    ...['command', 'args'].flatMap((key) => fieldOf(valueAt(container, key))?.items() ?? []),
+  ];
+  return (
+    fieldOf(entries.findLast((entry) => textAt(entry, 'name') === word)) ??
+    texts.findLast(({ value }) => String(value) === word) ??
+    texts.findLast(({ text }) => text?.includes(word))?.at(word) ??
+    fieldOf(container)
+  );
 }

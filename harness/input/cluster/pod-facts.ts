@@ -9,10 +9,13 @@ import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { roleOf } from '../../../platform/dynamo.ts';
 import { isObject, type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
+import { listOf } from '../../../platform/wording.ts';
 import { countOf } from '../../../reports/text/figures.ts';
-import { type CommandLine, commandLineOf, type Objects } from './command-line.ts';
+import { digestOf, valueInSubject } from '../document/field.ts';
+import { fieldOf } from '../document/reads.ts';
+import { type CommandLine, commandLineOf, imageOf, type Objects, placeOfWord } from './command-line.ts';
 import { builtInGpuOf, builtInModelOf, hasSize, precisionInName } from './product-names.ts';
-import { settingsOf } from './server-flags.ts';
+import { settingsOf, type Unmodelled } from './server-flags.ts';
 
 /** What a Pod and its Node say of the work that it does. Undefined is what they do not say. */
 export interface PodFacts {
@@ -28,8 +31,7 @@ export interface PodFacts {
   readonly isDynamoFrontend: boolean;
   /** All that it settles, as the keys of a backend. A model or a GPU is here only if it is built in. */
   readonly keys: JsonObject;
-  /** What it says that affects timing, and that no key can hold. */
-  readonly unmodelled: readonly string[];
+  readonly unmodelled: readonly Unmodelled[];
 }
 
 const GPU_LABELS = [
@@ -38,6 +40,7 @@ const GPU_LABELS = [
   'karpenter.k8s.aws/instance-gpu-name',
   'eks.amazonaws.com/instance-gpu-name',
   'gpu.nvidia.com/class',
+  'node.kubernetes.io/instance-type',
 ];
 const SHARING_LABELS = ['nvidia.com/gpu.sharing-strategy', 'cloud.google.com/gke-gpu-sharing-strategy'];
 /** In a product's name, a strategy or a resource. */
@@ -53,7 +56,10 @@ const MODEL_VARIABLES = [
 ];
 // A name alone is all that is taken from a command line, which may also hold keys.
 const MODEL_NAME = /^(\w+:\/\/)?[\w/.][\w./-]{0,199}$/;
-const OTHER_SERVER = /text-generation-inference|tritonserver|tensorrt-?llm|dynamo\.trtllm|ollama|llama\.cpp|lmdeploy/;
+const OTHER_SERVER =
+  /text-(generation|embeddings)-inference|tritonserver|tensorrt-?llm|dynamo\.trtllm|ollama|llama\.cpp|lmdeploy|lmstack-router|litellm/;
+/** The container in which KServe fetches the weights into a folder, before the server starts. */
+export const MODEL_FETCHER = 'storage-initializer';
 const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)/;
 
 /** Its accelerators. A limit wins over a request. */
@@ -72,21 +78,22 @@ const gpusOf = (container: unknown) =>
   sum(
     resourcesOf(container).map(([name, count]) => (/^[\w.]+\/(gpu(\.shared)?$|mig-)/.test(name) && Number(count)) || 0),
   );
-const imageOf = ({ container }: CommandLine) => textAt(container, 'image') ?? '';
 
-function modelOf(line: CommandLine): string | undefined {
+function modelOf(line: CommandLine, pod: KubeObject): string | undefined {
   const { flags, variables } = line;
+  const fetcher = listAt(pod, 'spec', 'initContainers').find((each) => textAt(each, 'name') === MODEL_FETCHER);
   const isName = (name: unknown): name is string => typeof name === 'string' && MODEL_NAME.test(name);
   const [first, ...others] = [
-    ...['model-path', 'model'].map((flag) => flags.get(flag)),
+    ...['model-path', 'model', 'model-id'].map((flag) => flags.get(flag)),
+    textAt(fetcher, 'args', 0),
     ...MODEL_VARIABLES.map((name) => variables.get(name)),
     NIM_IMAGE.exec(imageOf(line))?.[1],
     ...String(flags.get('served-model-name') ?? '').split(' '),
   ].filter(isName);
   // A folder may be called anything, so another name can speak for it.
-  return first?.startsWith('/') && !builtInModelOf(first) && !hasSize(first)
-    ? (others.find(builtInModelOf) ?? first)
-    : first;
+  const isFolder = (name = '') => /^(\/|(?!hf)\w+:\/\/)/.test(name) && !builtInModelOf(name) && !hasSize(name);
+  const model = isFolder(first) ? (others.find((name) => builtInModelOf(name) || hasSize(name)) ?? first) : first;
+  return model?.replace(/^hf:\/\//, '');
 }
 
 /** With no name of its own, a server goes by its model as written, and a NIM by its image. */
@@ -118,10 +125,15 @@ export function serverLineOf(pod: KubeObject, objects: Objects): CommandLine {
 export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   const containers = listAt(pod, 'spec', 'containers');
   const line = serverLineOf(pod, objects);
-  const engine = /vllm|sglang/.exec(line.program ?? '')?.[0] as ServerName | undefined;
+  const engine =
+    line.program === 'huggingfaceserver'
+      ? 'vllm'
+      : (/vllm|sglang/.exec(line.program ?? '')?.[0] as ServerName | undefined);
   const inImage = serverInImages([imageOf(line)]);
   const server = engine && (!inImage || SERVER_FLAVOURS[flavourNamed(inImage)].engine !== engine) ? engine : inImage;
-  const gpus = sum(containers.map(gpusOf));
+  // The other pods of a group lend it their GPUs, as containers with no image.
+  const rivals = containers.filter((each) => each !== line.container && textAt(each, 'image') && gpusOf(each) > 0);
+  const gpus = sum(containers.map(gpusOf)) - sum(rivals.map(gpusOf));
   const isDynamoFrontend =
     line.program === 'dynamo.frontend' ||
     roleOf(pod) === 'frontend' ||
@@ -129,10 +141,11 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   // A claim may or may not be for a GPU.
   const isSilent = containers.length === 0 || listAt(pod, 'spec', 'resourceClaims').length > 0;
   const resources = containers.flatMap(resourcesOf).map(([name]) => name);
-  const model = modelOf(line);
+  const model = modelOf(line, pod);
   const gpuProduct = resources.find((name) => OTHER_ACCELERATOR.test(name)) ?? nodeLabelOf(pod, objects, GPU_LABELS);
+  const filesAt = (path?: string) => filesMounted(pod, line.container, objects, path);
   const isNim = server?.startsWith('nim');
-  const { settings, unmodelled } = settingsOf(line, isNim ?? true);
+  const { settings, unmodelled } = settingsOf(line, isNim ?? true, filesAt);
   const facts = {
     server,
     model,
@@ -154,7 +167,9 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     .map((text) => /(?:^|mig-)(\dg\.\d+gb)/i.exec(text ?? '')?.[1])
     .find(Boolean);
   const split = Number(tensorParallel) * Number(settings.engines ?? 1);
-  const gpusPerPod = mig ? 1 : (!unmodelled.some((name) => /^--(pp|pipeline)/.test(name)) && split) || Math.ceil(gpus);
+  const gpusPerPod = mig
+    ? 1
+    : (!unmodelled.some(({ what }) => /^-+(pp|pipeline)/.test(what)) && split) || Math.ceil(gpus);
   const keys = {
     server,
     model: builtInModelOf(model ?? ''),
@@ -171,7 +186,6 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
       !OTHER_ACCELERATOR.test(gpuProduct ?? '') &&
       'resources with no GPU, which are timed as if they had one',
     /vllm-cpu/.test(imageOf(line)) && gpus > 0 && 'an image for CPUs, which is timed as if it used its GPU',
-    line.flags.get('load-format') === 'bitsandbytes' && '--load-format, which quantizes the weights',
     keys.model &&
       Number(settings.maxContextTokens) > MODELS[keys.model].contextTokens &&
       `a context longer than the model's ${MODELS[keys.model].contextTokens} tokens, with which a server may not start`,
@@ -185,7 +199,6 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     /^(modelopt|compressed.tensors)$/.test(String(line.flags.get('quantization'))) &&
       !named &&
       "--quantization, whose precision is not in the model's name",
-    line.isHidden && !isNim && 'a command that may pass flags which the manifests do not show',
     named?.isExact === false && `integer weights, which are timed as ${named.precision}`,
     !tensorParallel &&
       gpus > Number(settings.engines ?? 1) &&
@@ -203,23 +216,115 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   return {
     ...facts,
     keys: mergePatch({}, keys) as JsonObject,
-    unmodelled: [...unmodelled, ...remarks.filter((remark) => typeof remark === 'string')],
+    unmodelled: [
+      // The GPUs of a pod talk through NCCL, so with one it plays no part.
+      ...unmodelled.filter(({ what }) => gpusPerPod > 1 || !what.startsWith('NCCL_')),
+      ...remarks.flatMap((what) => (typeof what === 'string' ? { what } : [])),
+      ...rivals.map((each) => ({
+        what: `the container ${textAt(each, 'name')}, which has a GPU too`,
+        field: fieldOf(each),
+      })),
+      ...doubtsOf(line, { ...facts, gpusPerPod }, filesAt),
+      ...choiceOfGpus(pod, gpuProduct),
+    ],
   };
 }
 
-/** The first of these labels that its Node has, or must have. */
+/** Of whether the container starts the server that a run takes it to. */
+function doubtsOf(
+  line: CommandLine,
+  { server, otherServer, gpusPerPod }: Pick<PodFacts, 'server' | 'otherServer'> & { gpusPerPod: number },
+  filesAt: () => string | undefined,
+): Unmodelled[] {
+  const { container, flags, variables, program } = line;
+  const at = (key: string) => fieldOf(container)?.at(key);
+  const [repository = ''] = imageOf(line).split(/@|:(?!.*\/)/);
+  const imageEngine = /(vllm)-openai$|lmsysorg\/(sglang)$/.exec(repository)?.slice(1).find(Boolean);
+  const devices = ['CUDA_VISIBLE_DEVICES', 'NVIDIA_VISIBLE_DEVICES'].filter((name) => {
+    const value = variables.get(name) ?? 'all';
+    return (
+      !/^all$|\$/.test(value) && (value.match(/(?<![\w-])(\d+|(GPU|MIG)-)/g) ?? []).length < Math.max(1, gpusPerPod)
+    );
+  });
+  const isProbedInClear = ['readinessProbe', 'livenessProbe', 'startupProbe']
+    .map((probe) => valueAt(container, probe, 'httpGet'))
+    .some((request) => request && textAt(request, 'scheme') !== 'HTTPS');
+  const command = valueInSubject(
+    '',
+    ['command', 'args'].flatMap((key) => listAt(container, key)),
+  );
+  return [
+    (otherServer || (imageEngine && program && !program.includes(imageEngine))) && {
+      what: `the image ${repository}`,
+      why: otherServer ? `${otherServer} is not a built-in server` : `it is not one of ${program}`,
+      field: at('image'),
+    },
+    line.isHidden &&
+      !server?.startsWith('nim') && {
+        what: `command${command}${filesAt() ?? ''}`,
+        why: 'it may pass flags which the manifests do not show',
+        field: at('command'),
+      },
+    flags.has('ssl-certfile') &&
+      isProbedInClear && {
+        what: '--ssl-certfile',
+        why: 'the server then refuses the plain HTTP of its probes',
+        field: placeOfWord(line, '--ssl-certfile'),
+      },
+    ...devices.map((name) => ({
+      what: name + valueInSubject(name, variables.get(name)),
+      why: 'it hides GPUs that the run uses',
+      field: placeOfWord(line, name),
+    })),
+  ].filter((each) => typeof each === 'object');
+}
+
+/** A digest of the ConfigMaps that a container has as files: at a path, or anywhere. A change to one is then seen. */
+function filesMounted(pod: KubeObject, container: unknown, objects: Objects, path?: string): string | undefined {
+  const names = listAt(container, 'volumeMounts')
+    .filter((mount) => path?.startsWith(textAt(mount, 'mountPath') ?? '/') ?? true)
+    .map((mount) => textAt(mount, 'name'));
+  const files = listAt(pod, 'spec', 'volumes')
+    .filter((volume) => names.includes(textAt(volume, 'name')))
+    .flatMap((volume) => objects.get('ConfigMap', namespaceOf(pod), textAt(volume, 'configMap', 'name'))?.data ?? []);
+  return files.length > 0 ? digestOf(JSON.stringify(files)) : undefined;
+}
+
+const nodeAffinityOf = (pod: KubeObject) => valueAt(pod, 'spec', 'affinity', 'nodeAffinity');
+const termsOf = (pod: KubeObject) =>
+  listAt(nodeAffinityOf(pod), 'requiredDuringSchedulingIgnoredDuringExecution', 'nodeSelectorTerms');
+
+/** The values of the first of these labels that a term of an affinity asks for. */
+function valuesIn(term: unknown, labels: readonly string[]): string[] {
+  const expressions = listAt(term, 'matchExpressions').filter((each) => textAt(each, 'operator') === 'In');
+  const [first] = labels.flatMap((label) => expressions.filter((each) => textAt(each, 'key') === label));
+  return listAt(first, 'values').map(String);
+}
+
+/** The first of these labels that its Node has, or must have. Of a choice of values, the first. */
 function nodeLabelOf(pod: KubeObject, objects: Objects, labels: readonly string[]): string | undefined {
   const node = objects.get('Node', 'default', textAt(pod, 'spec', 'nodeName'));
-  const required = ['spec', 'affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution'];
-  const terms = listAt(pod, ...required, 'nodeSelectorTerms').flatMap((term) => listAt(term, 'matchExpressions'));
-  const onlyValueOf = (label: string) => {
-    const values = terms
-      .filter((term) => textAt(term, 'key') === label && textAt(term, 'operator') === 'In')
-      .flatMap((term) => listAt(term, 'values'));
-    return values.length === 1 ? textAt(values, 0) : undefined;
-  };
   return [
     ...labels.map((label) => textAt(node, 'metadata', 'labels', label)),
-    ...labels.map((label) => textAt(pod, 'spec', 'nodeSelector', label) ?? onlyValueOf(label)),
+    ...labels.flatMap(
+      (label) => textAt(pod, 'spec', 'nodeSelector', label) ?? termsOf(pod).flatMap((term) => valuesIn(term, [label])),
+    ),
   ].find(Boolean);
+}
+
+/** The scheduler may take any term of an affinity, and may go against a preference. */
+function choiceOfGpus(pod: KubeObject, product: string | undefined): Unmodelled[] {
+  if (
+    valueAt(pod, 'spec', 'nodeName') ||
+    GPU_LABELS.some((label) => valueAt(pod, 'spec', 'nodeSelector', label) === product && product)
+  )
+    return [];
+  const preferences = listAt(nodeAffinityOf(pod), 'preferredDuringSchedulingIgnoredDuringExecution');
+  const terms = product ? termsOf(pod) : [...preferences.map((each) => valueAt(each, 'preference')), {}];
+  const offered = terms
+    .map((term) => valuesIn(term, GPU_LABELS))
+    .flatMap((values) => (values.length > 0 ? values : 'any other'));
+  if (new Set(offered.map((name) => builtInGpuOf(name) ?? name)).size < 2) return [];
+  const what = `a choice of GPUs: ${listOf([...new Set(offered)].sort())}`;
+  return [{ what, field: fieldOf(nodeAffinityOf(pod)) }];
 }

@@ -35,8 +35,20 @@ export function precisionInName(name: string): { precision: Precision; isExact: 
 /** These have other memory or bandwidth than the built-in ones of their name. On GKE, the Tesla A100 has 40 GB. */
 const OTHER_BOARD = /pcie|nvl|(?<![\dg.])40gb|tesla-a100/i;
 
-/** From a product name, or a cloud's name for it. */
+/** The machines of AWS and Google Cloud. Azure's have the GPU in their names. */
+const MACHINES: readonly [RegExp, GpuName][] = [
+  [/^(p4de\.|a2-ultragpu-)/, 'a100'],
+  [/^(p5\.|a3-(high|mega|edge)gpu-)/, 'h100'],
+  [/^(p5en?\.|a3-ultragpu-)/, 'h200'],
+  [/^a4-highgpu-/, 'b200'],
+  [/^(gr?6\.|g2-standard-)/, 'l4'],
+  [/^g6e\./, 'l40s'],
+];
+
+/** From a product name, or a cloud's name for it or for its machine. */
 export function builtInGpuOf(product: string): GpuName | undefined {
+  const [, ofMachine] = MACHINES.find(([pattern]) => pattern.test(product)) ?? [];
+  if (ofMachine) return ofMachine;
   const isNamed = (name: string) => new RegExp(`(?<![a-z])${name.replaceAll('-', '.')}(?![a-z\\d])`, 'i').test(product);
   return OTHER_BOARD.test(product) ? undefined : (Object.keys(GPUS) as GpuName[]).find(isNamed);
 }

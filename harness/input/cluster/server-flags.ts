@@ -1,6 +1,17 @@
 import { BLOCK_TOKENS } from '../../../mocks/server/prefix.ts';
-import { type JsonObject, mergePatch } from '../../../platform/json.ts';
-import type { CommandLine } from './command-line.ts';
+import { type JsonObject, mergePatch, valueAt } from '../../../platform/json.ts';
+import { nearest } from '../../../platform/wording.ts';
+import { type Field, valueInSubject } from '../document/field.ts';
+import { type Argument, type CommandLine, placeOfWord } from './command-line.ts';
+import { flagsOfProgram, mayMatter } from './known-flags.ts';
+
+/** Something that affects traffic, and that no key of a backend can hold. */
+export interface Unmodelled {
+  /** It is the subject of the warning, so it has any value that is not secret. */
+  readonly what: string;
+  readonly why?: string | undefined;
+  readonly field?: Field | undefined;
+}
 
 /** Undefined for a value that cannot be modelled, and null for one that leaves the default. */
 type ReadValue = (value: string | true) => unknown;
@@ -34,15 +45,15 @@ const SETTINGS: readonly (readonly [key: string, names: string, read: ReadValue]
   ['kvCachePrecision', 'kv-cache-dtype', oneOf([/^fp8/, 'fp8'], [/^(bf16|bfloat16)$/, 'bf16'], [/^auto$/, null])],
   [
     'precision',
-    'quantization q',
+    'quantization -q',
     oneOf([/fp8$/, 'fp8'], [/fp4$/, 'fp4'], [/^(modelopt|compressed.tensors|None)$/, null]),
   ],
   ['dtype', 'dtype', oneOf([/^(auto|half|b?float16)$/, null])],
   ['prefixCaching', 'enable-prefix-caching NIM_ENABLE_KV_CACHE_REUSE', onOrOff(true)],
-  ['prefixCaching', 'no-enable-prefix-caching disable-radix-cache', onOrOff(false)],
-  ['tensorParallel', 'tensor-parallel-size tp-size tp NIM_TENSOR_PARALLEL_SIZE', count],
-  ['engines', 'data-parallel-size dp-size dp', count],
-  ['pipeline', 'pipeline-parallel-size pp-size pp NIM_PIPELINE_PARALLEL_SIZE', oneOf([/^1$/, null])],
+  ['prefixCaching', 'disable-radix-cache', onOrOff(false)],
+  ['tensorParallel', 'tensor-parallel-size tp-size tp -tp NIM_TENSOR_PARALLEL_SIZE', count],
+  ['engines', 'data-parallel-size dp-size dp -dp', count],
+  ['pipeline', 'pipeline-parallel-size pp-size pp -pp NIM_PIPELINE_PARALLEL_SIZE', oneOf([/^1$/, null])],
   [
     'router',
     'router-mode DYN_ROUTER_MODE',
@@ -56,62 +67,66 @@ const BY_NAME = new Map(
 
 export const isSetting = (name: string) => BY_NAME.has(name);
 
-/** The engines take the start of a flag for the whole, as in `--gpu-memory-util`. */
-function settingNamed(name: string) {
-  const longer = name.includes('-') ? [...BY_NAME.keys()].filter((known) => known.startsWith(name)) : [];
-  return (
-    BY_NAME.get(name) ?? (longer.length === 1 && !HARMLESS.test(name) ? BY_NAME.get(longer[0] as string) : undefined)
-  );
+const NOT_SETTLED = 'the manifests do not settle its value';
+
+/** Of a word that the program does not take. */
+function whyUnknown(word: string, program: string | undefined): string | undefined {
+  if (word.startsWith('$')) return NOT_SETTLED;
+  const meant = nearest(word.replace(/^\W+|=.*/gs, ''), [...flagsOfProgram(program).keys()]);
+  const advice = meant && `did you mean ${meant.startsWith('-') ? meant : `--${meant}`}?`;
+  const cause = /^--?[a-z]/i.test(word) ? program === 'vllm' && 'vLLM is not known to have this flag' : 'it is no flag';
+  return [cause, advice].filter(Boolean).join('; ') || undefined;
 }
 
-/** Flags that do not affect timing. Any other that is not modelled is named, since engines gain flags with each release. */
-const HARMLESS = new RegExp(
-  `^(${`model model-path model-tag served-model-name tokenizer.* revision code-revision download-dir load-format
-  model-loader-extra-config trust-remote-code host port http-port http-host uds root-path api-key hf-token ssl-.* allow.* seed
-  random-seed chat-template.* .*tool-call-parser enable-auto-tool-choice .*reasoning-parser response-role generation-config
-  (no-)?(en|dis)able-(log-(requests|outputs)|uvicorn-access-log|fastapi-docs|request-id-headers|prompt-tokens-details|access-log.*)
-  enable-(metrics|cache-report|chunked-prefill|server-load-tracking|force-include-usage) (uvicorn-)?log-level log-requests max-log-len
-  otlp-traces-endpoint config-format swap-space distributed-executor-backend kv-events-config
-  disaggregation-(transfer-backend|bootstrap-port) connector (dist-init|master)-addr nnodes node-rank watchdog-timeout
-  skip-tokenizer-init prefix-caching-hash-algo`.replace(/\s+/g, '|')})$`,
-);
+/** The variables that a server reads itself. One that only fills in an argument is judged there. */
+function variablesRead({ variables, container }: CommandLine, mayBeNim: boolean): Argument[] {
+  const command = JSON.stringify(['command', 'args'].map((key) => valueAt(container, key)));
+  const fillers = new Set(command.replace(/echo .*?(\\n|;|&&)/g, '').match(/(?<=\$[({]?)\w+/g));
+  const isRead = (name: string, value: string) =>
+    /^[A-Z]/.test(name) &&
+    (mayBeNim || !name.startsWith('NIM_')) &&
+    (isSetting(name) || (mayMatter(name, value) && !fillers.has(name)));
+  return [...variables].flatMap(([name, value]) => (isRead(name, value) ? { word: name, name, value } : []));
+}
 
-/** A Dynamo graph gives its workers these roles. Anywhere else, a pod is run as a whole server. */
-const ROLE = /^(is-(prefill|decode)-worker|disaggregation-mode)$/;
-
-const UNKNOWN_ARGUMENTS = 'arguments whose values the manifests do not settle';
-
-const TIMING_VARIABLES =
-  /^(VLLM_(ATTENTION_BACKEND|USE_(FLASHINFER.*|DEEP_GEMM|TRTLLM.*)|ALL2ALL_BACKEND|BATCH_INVARIANT|TRACE_FUNCTION)|LMCACHE_(LOCAL_CPU|CONFIG_FILE)|CUDA_(LAUNCH_BLOCKING|MPS_ACTIVE_THREAD_PERCENTAGE))$/;
-/** A NIM is set up by variables, so any other of its own is named, as a flag is. */
-const HARMLESS_TO_NIM =
-  /^NIM_((SERVED_)?MODEL_(NAME|PATH|SOURCE)|PASSTHROUGH_ARGS|.*(PORT|PATH|DIR|HOST|URL|KEY|TOKEN|PARSER|TEMPLATE|TRUST.*)|.*(LOG|OTEL|SSL|PROXY|TELEMETRY|TOOL|DOWNLOAD|REPOSITORY).*)$/;
-
-/** The backend's keys that a command line sets, and the names, never the values, of what no key can hold. */
+/** The backend's keys that a command line sets. `filesAt` gives a digest of what is mounted at a path. */
 export function settingsOf(
-  { flags, variables, program, strayFlags }: CommandLine,
+  line: CommandLine,
   mayBeNim: boolean,
-): { settings: JsonObject; unmodelled: string[] } {
+  filesAt: (path: string) => string | undefined,
+): { settings: JsonObject; unmodelled: Unmodelled[] } {
+  const { flags, program, strayFlags } = line;
+  const remarkOn = ({ word, name, value }: Argument, why?: string): Unmodelled => {
+    const isBare = value === true || word.startsWith('--no-');
+    // A stray word may be a key that has lost its flag.
+    const start =
+      name || /^\W/.test(word) ? word.slice(0, 100) : `the argument${valueInSubject('', word).replace('=', ' ')}`;
+    const what = start + (isBare ? '' : valueInSubject(word, value) + (filesAt(value) ?? ''));
+    return { what, why, field: placeOfWord(line, word) };
+  };
   const given: JsonObject = {};
-  const unmodelled = [...variables.keys()].filter((name) => TIMING_VARIABLES.test(name));
-  if (variables.get('VLLM_USE_V1') === '0') unmodelled.push('VLLM_USE_V1=0');
-  const isRead = (name: string) =>
-    name.startsWith('NIM_') ? mayBeNim && !HARMLESS_TO_NIM.test(name) : name.startsWith('DYN_') && isSetting(name);
-  const isHarmless = (name: string) => HARMLESS.test(name) || (ROLE.test(name) && program?.startsWith('dynamo'));
-  const shownAs: Record<string, string> = {};
-  for (const [name, value] of [...[...variables].filter(([name]) => isRead(name)), ...flags]) {
-    const setting = settingNamed(name);
+  const setBy: Record<string, Argument> = {};
+  const unmodelled: Unmodelled[] = [];
+  for (const argument of [...variablesRead(line, mayBeNim), ...line.args]) {
+    const { word, name, value, fault } = argument;
+    const setting = BY_NAME.get(name ?? '');
     const read = setting?.read(value);
-    const shown = name.startsWith('$') ? UNKNOWN_ARGUMENTS : flags.has(name) ? `--${name}` : name;
-    if (setting && read !== undefined) [given[setting.key], shownAs[setting.key]] = [read ?? undefined, shown];
-    else if (String(value).startsWith('$') && setting) unmodelled.push(`${shown}, whose value is not in the manifests`);
-    else if (setting || !isHarmless(name)) unmodelled.push(shown.slice(0, 60));
+    if (setting && read !== undefined) [given[setting.key], setBy[setting.key]] = [read ?? undefined, argument];
+    const isQuiet = setting
+      ? read !== undefined
+      : flagsOfProgram(program)
+          .get(name ?? '')
+          ?.quiet.test(String(value));
+    if (isQuiet && !fault) continue;
+    const why = name === undefined ? whyUnknown(word, program) : String(value).includes('$') ? NOT_SETTLED : fault;
+    unmodelled.push(remarkOn(argument, why));
   }
-  for (const name of strayFlags.filter(isSetting)) unmodelled.push(`--${name}, which does not reach the server`);
+  for (const name of new Set(strayFlags.filter(isSetting)))
+    unmodelled.push(remarkOn({ word: `--${name}`, value: true }, 'it does not reach the server'));
   const { kvCacheBlocks, blockTokens = BLOCK_TOKENS, ...settings } = given;
   if (kvCacheBlocks) settings.kvCacheTokens = Number(kvCacheBlocks) * Number(blockTokens);
-  else if (blockTokens !== BLOCK_TOKENS) unmodelled.push(shownAs.blockTokens as string);
+  else if (blockTokens !== BLOCK_TOKENS) unmodelled.push(remarkOn(setBy.blockTokens as Argument));
   // These ranks divide the GPUs of one engine, and add none.
   if (flags.has('enable-dp-attention')) settings.engines = undefined;
-  return { settings: mergePatch({}, settings) as JsonObject, unmodelled: [...new Set(unmodelled)] };
+  return { settings: mergePatch({}, settings) as JsonObject, unmodelled };
 }

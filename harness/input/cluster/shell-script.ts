@@ -19,6 +19,10 @@ export const expand = (text: string, variables: ReadonlyMap<string, string>) =>
     return (colon ? value || otherwise : (value ?? otherwise)) ?? whole;
   });
 
+/** Without a shell, only `$(NAME)` is filled in. */
+export const expandAsKubernetes = (text: string, variables: ReadonlyMap<string, string>) =>
+  text.replace(/\$\((\w+)\)/g, (whole, name) => variables.get(name) ?? whole);
+
 function wordsOf(statement: string, variables: ReadonlyMap<string, string>): string[][] {
   const commands: string[][] = [[]];
   // What is left unexpanded is unknown, and must stay one word.
@@ -41,21 +45,24 @@ export function commandsOf(script: string, variables: Map<string, string>): stri
     .replace(ARRAY, (_, start, items) => start + quote([items.replace(/\s+/g, ' ')]))
     .replace(COMMAND_ENDS, (_, kept, redirection, end) => kept ?? (redirection ? ' ' : `\0${end.trim()}`))
     .split('\0');
-  let depth = 0;
+  /** For each block that is open, whether it may be skipped. */
+  const blocks: boolean[] = [];
   return statements.flatMap((statement, at) => {
     const commands = wordsOf(statement.replace(/^(;|&&|\|\|)/, ''), variables);
     const opening = commands[0]?.find((word) => !BEFORE_A_COMMAND.test(word)) ?? '';
-    if (/^(if|case|for|while)$/.test(opening)) depth++;
-    else if (/^(fi|esac|done)$/.test(opening)) depth--;
+    // KServe's script asks whether vLLM is recent enough for a flag, and it is taken to be.
+    if (/^(if|case|for|while)$/.test(opening)) blocks.push(!statement.includes('$VLLM_VERSION'));
+    else if (/^(fi|esac|done)$/.test(opening)) blocks.pop();
     const followsTest = statement.startsWith('&&') && /(^|\s)(\[|test\s)/.test(statements[at - 1] ?? '');
-    const mayNotRun = depth > 0 || followsTest || statement.startsWith('||');
+    const mayNotRun = blocks.includes(true) || followsTest || statement.startsWith('||');
     for (const word of commands.flat()) {
       const [, name, appends, value = ''] = ASSIGNMENT.exec(word) ?? [];
       if (!name) continue;
       const earlier = variables.get(name);
       const sure = appends ? `${earlier ?? ''} ${value}` : value;
       // The name that is left in it marks the value as uncertain.
-      variables.set(name, (mayNotRun ? `${earlier ?? ''} $${name}` : sure).trim().slice(0, MAX_SCRIPT_CHARACTERS));
+      const known = mayNotRun && sure !== earlier ? `${earlier ?? ''} $${name}` : sure;
+      variables.set(name, known.trim().slice(0, MAX_SCRIPT_CHARACTERS));
     }
     return commands;
   });

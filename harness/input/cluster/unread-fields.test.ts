@@ -125,7 +125,7 @@ test.each([
   [llm({ pod: { securityContext: { runAsUser: 1 }, volumes: [{ name: 'shm', emptyDir: {} }] } }), []],
   [
     llm({ pod: { novelToken: 'abcdefgh', novel: 'k3Yv9qTw' } }),
-    ['Deployment llm spec.template.spec.novelToken', 'Deployment llm spec.template.spec.novel'],
+    ['Deployment llm spec.template.spec.novelToken', 'Deployment llm spec.template.spec.novel=#717fccf'],
   ],
   [[...llm(), policy('llm')], ['NetworkPolicy deny spec={"podSelector":{"matchLabels":{"app":"llm"}}}']],
   [[...llm(), policy('web'), deployment('web', 1, { pod: { novel: 1 } })], []],

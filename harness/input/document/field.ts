@@ -37,14 +37,19 @@ export function pathNamedIn(file: string, name: string): string {
 
 const MAX_SUBJECT_VALUE = 100;
 
-/** A long value is given by a digest, so that a change to it is still another subject. */
-function valueInSubject(keys: readonly string[], value: unknown): string {
+export const digestOf = (text: string) => `#${createHash('sha256').update(text).digest('hex').slice(0, 7)}`;
+
+/**
+ * `=` and the value of a field, flag or variable of this name, unless it is secret. One that is long, or could be a key,
+ * is given by a digest, so that a change to it is still another subject.
+ */
+export function valueInSubject(name: string, value: unknown): string {
   if (value === undefined || value === null) return '';
-  const clean = valueWithoutSecrets(keys.at(-1) ?? '', value);
+  const clean = valueWithoutSecrets(name, value);
   const text = typeof clean === 'string' ? clean : JSON.stringify(clean, withKeysSorted);
-  if (text === HIDDEN || (typeof clean === 'string' && looksLikeKey(text))) return '';
-  const isShown = text.length <= MAX_SUBJECT_VALUE && !looksLikeKey(text);
-  return `=${isShown ? text : `#${createHash('sha256').update(text).digest('hex').slice(0, 7)}`}`;
+  if (text === HIDDEN) return '';
+  const isShown = text.length <= MAX_SUBJECT_VALUE && !looksLikeKey(text) && !text.includes('\n');
+  return `=${isShown ? text : digestOf(text)}`;
 }
 
 const withKeysSorted = (_: string, value: unknown) =>
@@ -104,7 +109,7 @@ export class Field {
    */
   subject(detail?: string): string {
     const keys = this.path.filter((key) => typeof key === 'string');
-    return [this.origin.owner, detail ?? `${describePath(keys)}${valueInSubject(keys, this.value)}`]
+    return [this.origin.owner, detail ?? `${describePath(keys)}${valueInSubject(keys.at(-1) ?? '', this.value)}`]
       .filter(Boolean)
       .join(' ');
   }

@@ -9,36 +9,40 @@ interface Reads {
 
 const readsByMap = new WeakMap<object, Reads>();
 
+const recording = (map: JsonObject, keys: Set<PropertyKey>): JsonObject =>
+  new Proxy(map, {
+    get(target, key) {
+      keys.add(key);
+      return Reflect.get(target, key);
+    },
+    getOwnPropertyDescriptor(target, key) {
+      if (!Object.hasOwn(target, key)) keys.add(key);
+      return Reflect.getOwnPropertyDescriptor(target, key);
+    },
+  });
+
 /**
  * A copy of a Kubernetes object that records which of its fields are read, by whatever means. Afterwards, a field
  * that nothing has read is known to have played no part. To copy a map is to read all its keys: see `overlaid`.
  */
 export function tracked({ value, origin, path: start }: Field, owner: string): Field {
   const copyOf = (part: unknown, path: readonly PropertyKey[]): unknown => {
-    if (Array.isArray(part)) return part.map((item, index) => copyOf(item, [...path, index]));
-    if (!isObject(part)) return part;
+    if (typeof part !== 'object' || part === null) return part;
     const keys = new Set<PropertyKey>();
-    const entries = Object.entries(part).map(([key, inner]) => [key, copyOf(inner, [...path, key])]);
-    const map: JsonObject = new Proxy(Object.fromEntries(entries), {
-      get(target, key) {
-        keys.add(key);
-        return Reflect.get(target, key);
-      },
-      getOwnPropertyDescriptor(target, key) {
-        if (!Object.hasOwn(target, key)) keys.add(key);
-        return Reflect.getOwnPropertyDescriptor(target, key);
-      },
-    });
-    readsByMap.set(map, { keys, field: () => new Field(map, root.origin, path) });
-    return map;
+    const entries = Object.entries(part);
+    const copy = Array.isArray(part)
+      ? part.map((item, index) => copyOf(item, [...path, index]))
+      : recording(Object.fromEntries(entries.map(([key, inner]) => [key, copyOf(inner, [...path, key])])), keys);
+    readsByMap.set(copy, { keys, field: () => new Field(copy, root.origin, path) });
+    return copy;
   };
   const locate: typeof origin.locate = (path, part) => origin.locate([...start, ...path], part);
   const root: Field = new Field(copyOf(value, []), { ...origin, locate, owner });
   return root;
 }
 
-/** Where a map of the manifests was written. Undefined for any other value, such as one from a dump. */
-export const fieldOf = (map: unknown) => (isObject(map) ? readsByMap.get(map)?.field() : undefined);
+/** Where a map or a list of the manifests was written. Undefined for any other value, such as one from a dump. */
+export const fieldOf = (part: unknown) => readsByMap.get(part as object)?.field();
 
 export const keysReadOf = (map: object): ReadonlySet<PropertyKey> => readsByMap.get(map)?.keys ?? new Set();
 

@@ -29,11 +29,13 @@ function syntaxErrorsOf(documents: readonly Document[]): { offset: number; cause
   });
 }
 
-/** A missing value stands where the nearest thing around it does. */
-function offsetAt(root: Tree, path: KeyPath, part: Part): number {
+/** A missing value stands where the nearest thing around it does. A step into a text, such as a script, is a word of it. */
+function offsetAt(root: Tree, path: KeyPath, part: Part, text: string): number {
   let tree = root;
   for (const key of path) {
     const child = tree.children?.get(key);
+    const within = tree.endOffset === undefined ? -1 : text.slice(tree.offset, tree.endOffset).lastIndexOf(String(key));
+    if (within >= 0) return tree.offset + within;
     if (!child) return tree.keyOffset ?? tree.offset;
     tree = child;
   }
@@ -72,7 +74,7 @@ export function readDocuments(
     }
     return documents.flatMap((document) => {
       const root = new TreeBuilder(document, { text: onText, duplicateKey }, budget).build();
-      const locate = (path: KeyPath, part: Part) => placeOf(offsetAt(root, path, part), path);
+      const locate = (path: KeyPath, part: Part) => placeOf(offsetAt(root, path, part, text), path);
       return root.value === null ? [] : [new Field(root.value, { file, findings, locate })];
     });
   } catch (error) {

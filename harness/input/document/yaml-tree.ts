@@ -18,6 +18,8 @@ export interface Tree {
   readonly value: unknown;
   readonly offset: number;
   readonly keyOffset?: number;
+  /** Only of a scalar. */
+  readonly endOffset?: number | undefined;
   readonly children?: ReadonlyMap<PropertyKey, Tree>;
 }
 
@@ -77,8 +79,9 @@ export class TreeBuilder {
       return { value: items.map(({ value }) => value), offset, children: new Map(items.entries()) };
     }
     if (!isScalar(node)) return { value: null, offset };
-    const { value, type } = node;
-    return { value: typeof value === 'string' ? this.text(value, type === 'PLAIN', offset) : value, offset };
+    const { value, type, range } = node;
+    const content = typeof value === 'string' ? this.text(value, type === 'PLAIN', offset) : value;
+    return { value: content, offset, endOffset: range?.[1] };
   }
 
   private text(text: string, isPlain: boolean, offset: number): unknown {

@@ -9,6 +9,7 @@ import { listOf, shown } from '../../../platform/wording.ts';
 import { resized } from '../../model/scenario.ts';
 import { selects } from '../cluster/labels.ts';
 import { type Front, type ServedWorkload, servedWorkloads } from '../cluster/served-workloads.ts';
+import type { Unmodelled } from '../cluster/server-flags.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { titleOf, WORKLOAD_KINDS, type Workload } from '../cluster/workloads.ts';
 import { describePath, Field, type KeyPath, Overlay } from '../document/field.ts';
@@ -84,8 +85,11 @@ function checkWorkload({ workload, facts, unmodelled }: ServedWorkload): void {
       'not-modelled',
       `the selector of ${titleOf(workload)} does not match its pods, so a cluster would refuse it`,
     );
-  for (const what of [...facts.unmodelled, ...unmodelled])
-    field.warn('not-modelled', `of ${titleOf(workload)}, a run does not model ${what}`, what);
+  for (const { what, why, field: place = field } of [
+    ...facts.unmodelled,
+    ...unmodelled.map((what): Unmodelled => ({ what })),
+  ])
+    place.warn('not-modelled', `of ${titleOf(workload)}, a run does not model ${what}${why ? `: ${why}` : ''}`, what);
 }
 
 /** An item for one workload wins over an item for a Service that also selects others. */

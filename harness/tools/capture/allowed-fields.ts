@@ -12,13 +12,14 @@ import {
   GRAPH_LABEL,
   SUBCOMPONENT_TYPE_LABEL,
 } from '../../../platform/dynamo.ts';
-import { textAt, valueAt } from '../../../platform/json.ts';
+import { mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
+import { MODEL_FETCHER } from '../../input/cluster/pod-facts.ts';
 import { isSetting } from '../../input/cluster/server-flags.ts';
 import { OBSERVED_AT } from '../../input/dump/dump.ts';
 import { anonymousWeights } from './anonymous-weights.ts';
-import { commandLine, gpuProduct, image, modelName, sizingValue } from './public-words.ts';
+import { gpuProduct, image, modelName, publicCommand, sizingValue } from './public-words.ts';
 import { each, entries, type FieldFilter, fields, name, named, oneOf, strictFields, text } from './shape.ts';
 
 const LEFT_OUT = 'Left out by --anonymize.';
@@ -110,6 +111,14 @@ const gpus = entries((key, value, standIns) =>
   key.startsWith('nvidia.com/') ? [key, number(value, standIns)] : undefined,
 );
 const resources = fields(each('limits requests', gpus));
+const container = fields({ name, image, env, ports, resources });
+const containers: FieldFilter = (value, standIns) =>
+  [value].flat().map((each) => mergePatch(container(each, standIns), publicCommand(each, standIns)));
+/** Only the one in which KServe fetches the model. */
+const initContainers: FieldFilter = (value, standIns) => {
+  const fetcher = [value].flat().find((each) => textAt(each, 'name') === MODEL_FETCHER);
+  return fetcher && [{ name: MODEL_FETCHER, args: [modelName(textAt(fetcher, 'args', 0), standIns)] }];
+};
 
 const connection = {
   type: oneOf('[Pp]rometheus', '[Ii]nflux[Dd][Bb]'),
@@ -182,7 +191,8 @@ const BODIES: Record<string, Record<string, FieldFilter>> = {
       nodeName: named('node'),
       nodeSelector: labels,
       hostNetwork: kept,
-      containers: fields({ name, image, ...each('command args', commandLine), env, ports, resources }),
+      containers,
+      initContainers,
     }),
     status: fields({ phase: constant, conditions, podIP: name, podIPs: fields({ ip: name }) }),
   },

@@ -1,13 +1,16 @@
 import { MODELS } from '../../../mocks/server/models.ts';
+import { commandLineOf } from '../../input/cluster/command-line.ts';
+import { flagsOfProgram } from '../../input/cluster/known-flags.ts';
 import { builtInModelOf } from '../../input/cluster/product-names.ts';
 import { isSetting } from '../../input/cluster/server-flags.ts';
-import { type FieldFilter, name, oneOf, text } from './shape.ts';
+import { type FieldFilter, oneOf, text } from './shape.ts';
+import type { Pseudonyms } from './stand-ins.ts';
 
 /** What tells which server, model and GPU a pod has. These are products' names, and nobody's own. */
-const SOFTWARE = /(?<![a-z])(vllm-openai|vllm|nim|sglang|tensorrtllm|trtllm|dynamo|frontend)(?![a-z])/g;
+const SOFTWARE =
+  /(?<![a-z])(vllm-openai|vllm|nim|sglang|tensorrtllm|trtllm|huggingfaceserver|dynamo|frontend)(?![a-z])/g;
 const MODEL = /llama-?3[._]1-(8|70)b/i;
 const VERSION = /:(v?\d{1,4}(?:\.\d{1,4}){0,2}|latest)(?![\d.])[^/]*$/;
-const FLAG = /^(--?([a-z][\w-]*))(?:=(.*))?$/s;
 
 export const gpuProduct = oneOf(
   '(NVIDIA|Tesla)([ -]([A-Z]{1,3}\\d+[A-Z]?|\\d+GB|SXM\\d?|HBM\\de?|PCI[eE]|NVL|MIG|\\dg\\.\\d+gb|SHARED))+',
@@ -42,21 +45,20 @@ export const sizingValue: FieldFilter = (value, standIns) =>
     ? oneOf('.*')
     : modelName)(value, standIns);
 
-/** Of a command line, only the flags that size a model server, and the names of public software and models. */
-export const commandLine: FieldFilter = (value, standIns) => {
-  if (!Array.isArray(value)) return name(value, standIns);
-  const words = value.flatMap((argument) => String(argument).split(/\s+/));
-  return words.flatMap((word, index) => {
-    const [, flag, flagName = '', inline] = FLAG.exec(word) ?? [];
-    const value = inline ?? words[index + 1] ?? '-';
-    if (flag && (isSetting(flagName) || /^model(-path)?$/.test(flagName)))
-      return value.startsWith('-') ? flag : [flag, sizingValue(value, standIns)];
-    if (
-      /^(-m|vllm|serve|vllm\.entrypoints\.openai\.api_server|sglang\.launch_server|dynamo\.(frontend|vllm|sglang|trtllm))$/.test(
-        word,
-      )
-    )
-      return word;
-    return words[index - 1] === 'serve' && !word.startsWith('-') ? modelName(word, standIns) : [];
+/** A container's command, with only the flags that bear on a run, and the names of public software and models. */
+export function publicCommand(container: unknown, standIns: Pseudonyms): { command?: unknown[]; args?: unknown[] } {
+  const { program, isHidden, args } = commandLineOf(container, '', { get: () => undefined });
+  const words = args.flatMap(({ word, name, value }) => {
+    if (name === undefined) return /^-/.test(word) && program ? `--${standIns.name(word, 'flag')}` : [];
+    const flag = word.startsWith('--no-') ? `--no-${name}` : name.replace(/^(?!-)/, '--');
+    // A folder stays one, so that another name can speak for it.
+    const modelAt = (text: string) => (text.startsWith('/') ? '/' : '') + modelName(text, standIns);
+    if (/^(model(-path|-id)?|served-model-name)$/.test(name))
+      return [...(word === value ? [] : [flag]), ...String(value).split(' ').map(modelAt)];
+    if (!isSetting(name) && name !== 'enable-metrics' && flagsOfProgram(program).get(name)?.quiet.test(String(value)))
+      return [];
+    return value === true || word.startsWith('--no-') ? flag : [flag, sizingValue(value, standIns)];
   });
-};
+  if (!program) return { ...(isHidden && { command: ['program'] }), ...(words.length > 0 && { args: words }) };
+  return { command: [...(program === 'vllm' ? ['vllm', 'serve'] : ['python3', '-m', program]), ...words] };
+}

@@ -66,7 +66,7 @@ function graphOf(frontend: KubeObject | undefined, context: Context): Hardware |
     guessed: {},
     notes: [],
     hasMetrics: true,
-    unmodelled: facts.unmodelled,
+    unmodelled: facts.unmodelled.map(({ what }) => what),
     workers: [...decode, ...prefill],
   };
 }
@@ -79,7 +79,11 @@ function modelPodsOf(
   { view, defaultServer, source }: Context,
 ): Hardware {
   const all = pods.map((pod) => factsOf(pod, view));
-  const kinds = [...groupBy(all, (facts) => JSON.stringify(facts)).values()].sort((a, b) => b.length - a.length);
+  const kinds = [
+    ...groupBy(all, (facts) =>
+      JSON.stringify({ ...facts, unmodelled: facts.unmodelled.map(({ what }) => what) }),
+    ).values(),
+  ].sort((a, b) => b.length - a.length);
   const facts: Partial<PodFacts> = kinds[0]?.[0] ?? {};
   const keys = (!facts.isDynamoFrontend && facts.keys) || {};
   const server = (facts.server !== 'dynamo' && facts.server) || defaultServer;
@@ -129,7 +133,7 @@ function modelPodsOf(
     guessed,
     notes,
     hasMetrics: !facts.isDynamoFrontend,
-    unmodelled: facts.unmodelled ?? [],
+    unmodelled: facts.unmodelled?.map(({ what }) => what) ?? [],
     workers: [],
   };
 }
