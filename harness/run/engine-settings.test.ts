@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { analyzer, backend, load, runSketch } from '../../testing/run-sketch.ts';
+import { analyzer, backend, load, runSketch, sketch } from '../../testing/run-sketch.ts';
 
 const throttling = analyzer(['vLLM'], { enabled: true, aggressiveness: 'high' });
 const highestStep = ({ timeline }) => Math.max(...timeline.map(({ capacityReduction }) => capacityReduction));
@@ -44,4 +44,13 @@ test('SGLang is balanced as the engine of a NIM, and under any other source the 
   expect(warningsOf(asNim)).toEqual([]);
   expect(asVllm.timeline.at(-1).weights['llama-0']).toBe(25);
   expect(warningsOf(asVllm).join()).toMatch(/sglang.*NIM/i);
+});
+
+test('version 1 keeps the fp8 cache that it gave an fp8 model on vLLM and an H200, and to nothing else', () => {
+  const cacheOf = (more) => sketch({ backends: [backend('llama', 1, more)] }).backends[0].profile.kvCacheTokens;
+  const had = { gpu: 'h200', precision: 'fp8' };
+  expect(cacheOf(had)).toBe(cacheOf({ ...had, kvCachePrecision: 'fp8' }));
+  expect(cacheOf(had)).toBeGreaterThan(cacheOf({ ...had, kvCachePrecision: 'bf16' }));
+  for (const other of [{ ...had, gpu: 'h100' }, { gpu: 'h200' }])
+    expect(cacheOf(other)).toBe(cacheOf({ ...other, kvCachePrecision: 'bf16' }));
 });

@@ -51,6 +51,16 @@ const BLINDINGS = {
     /omitted llama-1|omits every ready pod|2 at 30s: llama-0|one from before the window/,
   ],
   'no analyzer': [{ analyzer: 'none' }, /no analyzer (looked after|made a decision)/],
+  'analyzer of another route': [
+    {
+      routes: ['chat', 'other'].map((name) => ({ name, backendRefs: [{ name: 'llama' }] })),
+      analyzer: {
+        ...reducing(true),
+        applications: [{ kind: 'HTTPRoute', group: 'gateway.networking.k8s.io', name: 'other', namespace: 'default' }],
+      },
+    },
+    /no analyzer looked after the route/,
+  ],
   'analyzer down': [event('restart-analyzer', { until: '1m' }), /(the|no) analyzer made (no|a) decision/],
   'analyzer stops': [
     { duration: '2m', events: [{ at: '45s', until: '2m', do: 'restart-analyzer' }] },
@@ -80,7 +90,7 @@ const BLINDINGS = {
   'all fail': [event('fail-requests'), /none of the \d+ requests had|every request failed/],
   'most fail': [
     { events: [{ at: '35s', do: 'fail-requests' }] },
-    /leaving out \d+ failed of \d+ requests: most requests failed/,
+    /leaving out \d+ failed of \d+ requests: most requests failed$/,
   ],
   'the tail fails': [
     { events: [{ at: '55s', do: 'fail-requests' }] },
@@ -107,7 +117,7 @@ const BLINDINGS = {
 const ROUTED = ['no route'];
 const MEMBER = ['no pod', 'pod gone'];
 const ANNOTATED = [...ROUTED, 'no annotation', 'annotation removed', 'unreadable annotation'];
-const REDUCED = [...ROUTED, 'no analyzer', 'reduction off', 'reduction turned off'];
+const REDUCED = [...ROUTED, 'no analyzer', 'analyzer of another route', 'reduction off', 'reduction turned off'];
 const TIMED = ['no load', 'all fail', 'most fail', 'the tail fails', 'clients give up', 'clients stuck'];
 const [route, pod] = [{ route: 'chat' }, { route: 'chat', pod: 'llama-1' }];
 const timed = { percentile: 99, max: '1h' };
@@ -130,6 +140,7 @@ const ROWS = [
   ['ttft', timed, TIMED],
   ['itl', timed, TIMED],
   ['latency', timed, TIMED],
+  ['ttft', { percentile: 50, min: '1ms' }, ['no load', 'most fail']],
   ['throughput', { max: 1e6 }, ['no load']],
   ['goodput', { max: 100 }, ['no load', 'clients stuck']],
   ['cache-hits', { max: 100 }, ['no load', 'all fail', 'no prefix cache']],
@@ -155,6 +166,7 @@ const ROWS = [
     { query: 'max(vllm:num_requests_waiting) or vector(0)', max: 100 },
     ['Prometheus down', 'one pod unscraped', 'metric not served'],
   ],
+  ['promql', { query: 'sum(up) + (sum(vllm:num_requests_waiting) or vector(0))', max: 100 }, ['metric not served']],
   ['notice', { code: 'MetricsMissing', max: 0 }, ['no analyzer', 'analyzer down', 'one pod unscraped']],
   ['notice', { code: 'bad-annotation', max: 0 }, ['no annotation', 'unreadable annotation']],
   ['notice', { code: 'missing-member', max: 0 }, ['no annotation', 'unreadable annotation', 'empty annotation']],
@@ -259,4 +271,48 @@ test('a notice that comes while the last requests drain still breaks `max: 0`', 
   const none = { check: 'notice', code: 'route-timeout', max: 0 };
   const results = await run(changes, [none, { ...none, until: '45s' }]);
   expect(results.map(({ passed }) => passed)).toEqual([false, true]);
+});
+
+test('weights that an endpoint picker overrules are not judged', async () => {
+  const routes = [{ name: 'chat', backendRefs: [{ name: 'llama', kind: 'InferencePool' }] }];
+  const [result] = await run({ routes, analyzer: 'none' }, [{ check: 'weight', ...pod, max: 100 }]);
+  expect(result).toMatchObject({ passed: false, saw: expect.stringContaining('an endpoint picker chose the pods') });
+});
+
+test('the latency of the few that are let in does not stand for a pool that turns nearly all away', async () => {
+  const flooded = {
+    duration: '3m',
+    backends: [backend('llama', 2, { maxRunning: 8 })],
+    analyzer: analyzer(['vLLM'], { enabled: true, aggressiveness: 'high' }),
+    load: [load({ rate: 100 }), load({ route: undefined, backend: 'llama', rate: 10 })],
+    assumptions: { drainTime: '1h' },
+  };
+  const [result] = await run(flooded, [{ check: 'ttft', ...route, percentile: 50, from: '2m', max: '1d' }]);
+  expect(result).toMatchObject({
+    passed: false,
+    saw: expect.stringMatching(/rejected .*hardly any request was served$/),
+  });
+});
+
+test('itl does not pass over the requests that timed out before their first token', async () => {
+  const changes = { load: [load({ rate: 4, client: { timeout: '5s' } })], events: [{ at: '55s', do: 'hang' }] };
+  const results = await run(
+    changes,
+    [99, 50].map((percentile) => ({ check: 'itl', percentile, max: '1h' })),
+  );
+  expect(results.map(({ passed }) => passed)).toEqual([false, true]);
+  expect(results[0].saw).toMatch(/cut short .*too few were seen/);
+});
+
+test('a query must give numbers from its first scrapes on, and NaN is none', async () => {
+  const late = { events: [{ at: '45s', do: 'scale', backend: 'llama', pods: 3 }] };
+  const results = await run(
+    late,
+    ['up and on() count(up{job="llama"}) > 2', '(up - up) / (up - up)'].map((query) => ({
+      check: 'promql',
+      query,
+      max: 100,
+    })),
+  );
+  expect(results).toMatchObject(Array(2).fill({ passed: false, saw: expect.stringContaining('gave no number') }));
 });

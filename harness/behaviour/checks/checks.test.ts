@@ -133,6 +133,29 @@ describe('checks', () => {
     expect(new Set([...CASES.map(([{ check }]) => check), 'ladder'])).toEqual(new Set(Object.keys(CHECKS)));
   });
 
+  it('judges the rule and the backend that a check names', async () => {
+    const refs = (weight) => ({
+      backendRefs: [
+        { name: 'a', weight },
+        { name: 'b', weight: 100 - weight },
+      ],
+    });
+    const subjects = [
+      { check: 'weight', backend: 'a' },
+      { check: 'weight', backend: 'a', rule: 1 },
+      { check: 'relative-weight', backend: 'a' },
+      { check: 'relative-weight' },
+      { check: 'throughput', backend: 'b', versus: { backend: 'a' } },
+    ];
+    const { expectations } = await runSketch({
+      backends: [backend('a', 1), backend('b', 1)],
+      routes: [{ name: 'chat', rules: [refs(25), refs(60)] }],
+      analyzer: 'none',
+      expect: subjects.map((subject) => ({ ...subject, route: 'chat', max: 100 })),
+    });
+    expect(expectations.map(({ observed }) => observed)).toEqual([25, 60, 1, 1.5, expect.closeTo(3, 0)]);
+  });
+
   it('counts each notice in the window in which it was given', async () => {
     const events = Array.from({ length: 15 }, (_, index) => ({ ...pinned, at: `${index * 5}s`, value: `{${index}` }));
     const windows = [{}, { until: '10500ms' }, { from: '10500ms', until: '1m' }, { from: '90s' }];

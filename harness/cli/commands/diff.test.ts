@@ -68,6 +68,17 @@ test('shards give the files of the whole, with both versions on the charts', asy
   expect(readFileSync(join(whole, 'report.html'), 'utf8')).toContain('"label":"before, p99"');
 });
 
+test('the files for CI fail the figures that are worse, and no others', async () => {
+  const out = folderWith();
+  const sides = [SCENARIO, SLOW].map((text) => folder({ 'a.yaml': text }));
+  const { scenarios } = await diff(...sides, '--seeds', '5', '--out', out);
+  const { 'junit.xml': junit, 'summary.md': summary } = filesIn(out);
+  const worse = scenarios[0].figures.filter(({ verdict }) => verdict === 'worse').map(({ name }) => name);
+  expect(worse).toContain('TTFT p99');
+  expect(Array.from(junit.matchAll(/ name="([^"]+)"[^>]*>\s*<failure/g), ([, name]) => name)).toEqual(worse);
+  expect(summary).toMatch(/^## ❌ .*1 worse\n\n### ❌ a: worse\n/);
+});
+
 test('an added scenario that fails, or may be a removed one renamed, is not passed in silence', async () => {
   const broken = SCENARIO.replace('do: slow-down, pod: llama-0, factor: 4', 'do: fail-requests');
   const before = folder({ 'old.yaml': SCENARIO, 'left.yaml': SCENARIO });

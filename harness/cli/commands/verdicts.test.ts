@@ -3,6 +3,11 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packagePath } from '../../../platform/installation.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
+import { simEnvironment } from '../../environments/sim/simulate.ts';
+import { loadScenario } from '../../input/scenario/load-scenario.ts';
+import { runScenario } from '../../run/run-scenario.ts';
+import { Reporter } from '../output/reporter.ts';
+import { reportRuns } from '../run/report-runs.ts';
 
 const PASSING = packagePath('harness/cli/commands/fixtures/passing.yaml');
 const TEXT = readFileSync(PASSING, 'utf8');
@@ -76,6 +81,25 @@ test('a warning is shown in every report, and fails the run only with --fail-on 
   expectAgreement(strict, ['warnings']);
   expect([strict.code, strict.json.scenarios[0].replay]).toEqual([1, expect.stringContaining('--fail-on warning')]);
   expect((await weighbridge('run', PASSING, '--fail-on', 'warning')).code).toBe(0);
+});
+
+test.each([
+  ['analyzer', 'it broke'],
+  ['round-robin', 'under round-robin: it broke'],
+])('a run whose environment fails under %s has no verdict, and gives exit 3', async (broken, reason) => {
+  const sim = simEnvironment();
+  const play = async (recording, settings) => ({
+    ...(await sim.play(recording, settings)),
+    ...(settings.policy === broken && { error: 'it broke' }),
+  });
+  const set = ['expect=[{check: throughput, versus: round-robin, min: 0.5}]'];
+  const run = await runScenario(loadScenario(PASSING, { set }), {}, { ...sim, play });
+  expect(run.result).toMatchObject({ status: 'error', reason, expectations: [] });
+  const [out, silent] = [folderWith(), { write() {} }];
+  const reporter = new Reporter({ stdout: silent, stderr: silent }, { out });
+  expect(await reportRuns([[{ isLast: true }, run]], reporter, {})).toBe(3);
+  expect(JSON.parse(readFileSync(join(out, 'result.json'), 'utf8')).passed).toBe(false);
+  expect(readFileSync(join(out, 'junit.xml'), 'utf8')).toContain('<error');
 });
 
 test('a check leads to the charts of its own rule, or of all the load where it spans several', async () => {

@@ -75,6 +75,9 @@ describe('shards', () => {
     const scenario = join(folderWith({ 'a.yaml': SOURCE }), 'a.yaml');
     expect(await weighbridge(...tuneOf(scenario), '--shard', '1/2')).toEqual(refusal('needs --out'));
     const shards = await shardsOf(tuneOf(scenario), 1);
+    const record = readFileSync(join(shards[0], 'shard.json'), 'utf8');
+    const edited = folderWith({ ...filesIn(shards[0]), 'shard.json': record.replace(/"seeds": \d+/, '"seeds": 9') });
+    expect(await weighbridge('merge', edited)).toEqual(refusal('the options in its record have changed'));
     appendFileSync(scenario, 'warmup: 10s\n');
     expect(await weighbridge('merge', ...shards)).toEqual(refusal('a.yaml differs'));
     rmSync(scenario);
