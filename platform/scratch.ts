@@ -1,4 +1,4 @@
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { EnvironmentError, messageOf } from './problems.ts';
@@ -34,7 +34,11 @@ function stop(name: NodeJS.Signals): void {
   if (process.listenerCount(name) > 1) return;
   stopping.abort();
   try {
-    for (const folder of folders) removeScratch(folder);
+    for (const folder of folders) {
+      // Threads are still at work, and would add to it as it is emptied.
+      renameSync(folder, `${folder}-ended`);
+      removeScratch(`${folder}-ended`);
+    }
   } finally {
     process.off(name, stop).kill(process.pid, name);
     // Process 1 of a container outlives that.
