@@ -56,8 +56,10 @@ const from = (changes) => ({
 });
 
 /** A scenario that takes its pods and routes from these objects. Its load goes to the route `chat`. */
-export const loadCluster = (objects, changes = {}) => sketch(from(changes), { 'm.yaml': objects });
-export const runCluster = (objects, changes = {}) => runSketch(from(changes), {}, { 'm.yaml': objects });
+export const loadCluster = (objects, changes = {}, files = {}) =>
+  sketch(from(changes), { 'm.yaml': objects, ...files });
+export const runCluster = (objects, changes = {}, files = {}) =>
+  runSketch(from(changes), {}, { 'm.yaml': objects, ...files });
 
 /** Each as its code and subject. */
 export const warningsOn = (objects, changes = {}) =>

@@ -70,6 +70,9 @@ export type ServerSource = 'NIM' | 'vLLM';
 const NIM_FAILURES = 'request_failure_total';
 const HTTP_FAILURES = 'http_requests_total';
 
+/** Without these, the analyzer has no idea of a pod's load. */
+export const QUEUE_METRICS = [SPELLINGS.running ?? [], SPELLINGS.waiting ?? []].flat();
+
 export const SERVER_METRICS = [...Object.values(SPELLINGS).flat(), NIM_FAILURES, HTTP_FAILURES];
 
 /** One query, so that the values and their time come from the same scrape. */

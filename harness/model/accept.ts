@@ -6,6 +6,7 @@ export const BLOCKING_CODES: readonly string[] = [
   'missing-service',
   'no-reference-grant',
   'route-not-accepted',
+  'picker-not-enabled',
   'cannot-start',
   'not-scraped',
   'stale-override',

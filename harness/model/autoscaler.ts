@@ -10,6 +10,8 @@ export interface ScalingMetric {
   readonly isEmptyZero: boolean;
   /** KEDA refuses a result with several series, which an HPA adds up. */
   readonly needsOneSeries?: boolean;
+  /** Of a query that gives a series for each pod: the ids of the workloads whose pods count. */
+  readonly workloads?: readonly string[] | undefined;
 }
 
 /** One direction of an HPA's `behavior`, with its defaults filled in. */
@@ -32,4 +34,13 @@ export interface AutoscalerPlan {
   readonly behavior?: { readonly scaleUp: ScalingRules; readonly scaleDown: ScalingRules } | undefined;
   /** As KEDA does it: the pool has no pods once no metric has been active for `cooldownMs`. */
   readonly idle?: { readonly pollingMs: number; readonly cooldownMs: number } | undefined;
+  /** KEDA's: what a metric asks for once it has failed more than `failureThreshold` times in a row. */
+  readonly fallback?:
+    | {
+        readonly failureThreshold: number;
+        readonly replicas: number;
+        readonly behavior: 'static' | 'currentReplicas' | 'currentReplicasIfHigher' | 'currentReplicasIfLower';
+        readonly pollingMs: number;
+      }
+    | undefined;
 }

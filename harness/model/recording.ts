@@ -11,7 +11,16 @@ import { MetricsGrace } from './metrics-grace.ts';
 import { Notices } from './notices.ts';
 import { PodGauges } from './pod-gauges.ts';
 import { backendOf } from './pods.ts';
-import type { BackendPlan, LoadPlan, Scenario, Subject, Window } from './scenario.ts';
+import {
+  type BackendPlan,
+  type LoadPlan,
+  type LoadTarget,
+  type Scenario,
+  type Subject,
+  targetsOf,
+  type Window,
+} from './scenario.ts';
+import { scrapeIntervalsMs } from './scrapes.ts';
 import { ScriptQueries } from './script-queries.ts';
 import { memberKey, Tally } from './tally.ts';
 import { type TimeAxis, timeAxisOf } from './time-axis.ts';
@@ -93,8 +102,9 @@ export class Recording {
 
   /** Requests are tallied between the edges of all windows, so each is counted once however many checks there are. */
   private readonly edgesMs: readonly number[];
+  private readonly slowestScrapeMs: number;
   private readonly watched: ReadonlySet<string>;
-  private readonly tallies = new Map<LoadPlan, Map<number, Tally>>();
+  private readonly tallies = new Map<LoadTarget, Map<number, Tally>>();
   private readonly grace = new MetricsGrace((warning) => {
     this.warn('analyzer', warning.code, warning.message, warning.atMs);
     if (this.charting) this.analyzerWarnings.push(warning);
@@ -108,6 +118,7 @@ export class Recording {
     limits?: LatencyLimits,
   ) {
     this.limits = limits ?? limitsOf(scenario);
+    this.slowestScrapeMs = Math.max(...scrapeIntervalsMs(scenario.backends, scenario.world.scrapeInterval));
     this.watched = watchedMembers(scenario);
     this.goodput = limits && new Goodput({ fromMs: scenario.warmupMs, untilMs: scenario.durationMs });
     const axis = keepsSeries ? timeAxisOf(scenario) : undefined;
@@ -125,25 +136,26 @@ export class Recording {
 
   /** How long a new target may take to give a value of any query, such as a rate of a GPU's counter. */
   firstDataMs(promql: string): number {
-    const { scrapeInterval, dcgmInterval } = this.scenario.world;
-    return this.discoveryMs + 3 * scrapeInterval + (promql.includes('DCGM_') ? dcgmInterval : 0);
+    return (
+      this.discoveryMs + 3 * this.slowestScrapeMs + (promql.includes('DCGM_') ? this.scenario.world.dcgmInterval : 0)
+    );
   }
 
-  /** The tally for the requests of `load` that arrive from `atMs` until the returned time. */
-  tallyFrom(load: LoadPlan, atMs: number): { tally: Tally; untilMs: number } {
+  /** The tally for the requests to `target` that arrive from `atMs` until the returned time. */
+  tallyFrom(target: LoadTarget, atMs: number): { tally: Tally; untilMs: number } {
     const next = this.edgesMs.findIndex((edgeMs) => edgeMs > atMs);
     const fromMs = this.edgesMs[next - 1] as number;
-    const tallies = this.tallies.get(load) ?? new Map<number, Tally>();
+    const tallies = this.tallies.get(target) ?? new Map<number, Tally>();
     const tally = tallies.get(fromMs) ?? new Tally(this.watched, (pod) => this.backendsByPod.get(pod)?.names);
-    this.tallies.set(load, tallies.set(fromMs, tally));
+    this.tallies.set(target, tallies.set(fromMs, tally));
     return { tally, untilMs: this.edgesMs[next] as number };
   }
 
   /** The requests that arrived in the window. With no route, those that bypassed the ingress count too. */
   requestsIn(window: Window, subject: Subject = {}): Tally {
     const total = new Tally();
-    for (const [load, tallies] of this.tallies) {
-      if (!isLoadOf(subject, load)) continue;
+    for (const [target, tallies] of this.tallies) {
+      if (!isTargetOf(subject, target)) continue;
       for (const [fromMs, tally] of tallies) if (fromMs >= window.fromMs && fromMs < window.untilMs) total.merge(tally);
     }
     return total;
@@ -178,8 +190,10 @@ export class Recording {
   }
 
   loadsOf(subject: Subject, { fromMs, untilMs }: Window): LoadPlan[] {
-    return this.scenario.load.filter(
-      (load) => isLoadOf(subject, load) && load.fromMs < untilMs && load.untilMs > fromMs,
+    return this.scenario.load.filter((load) =>
+      targetsOf(load).some(
+        (each) => isTargetOf(subject, each.target) && each.fromMs < untilMs && each.untilMs > fromMs,
+      ),
     );
   }
 
@@ -211,7 +225,7 @@ export class Recording {
     }
     if (entry.type === 'decision') this.decisions.push(this.keepsDecisions ? entry : this.abridged(entry));
     const joinedMs = this.joinsMs.findLast((atMs) => atMs <= entry.atMs + this.slackMs) ?? 0;
-    this.grace.add(entry, joinedMs + this.discoveryMs + this.scenario.world.scrapeInterval);
+    this.grace.add(entry, joinedMs + this.discoveryMs + this.slowestScrapeMs);
   }
 
   /** To be called once the analyzer's entries are in, before the checks. */
@@ -247,9 +261,10 @@ export function weightsOfRule(members: readonly MemberView[]): Map<string, numbe
   return percents;
 }
 
-function isLoadOf({ route, rule }: Subject, { target }: LoadPlan): boolean {
+function isTargetOf({ route, rule }: Subject, target: LoadTarget): boolean {
+  const own: Subject = 'of' in target ? target.of : target;
   return (
-    !route || ('route' in target && routeId(target.route) === routeId(route) && target.rule === (rule ?? target.rule))
+    !route || (own.route !== undefined && routeId(own.route) === routeId(route) && own.rule === (rule ?? own.rule))
   );
 }
 

@@ -19,6 +19,7 @@ import type { WorldAssumptions } from './assumptions.ts';
 import type { AutoscalerPlan } from './autoscaler.ts';
 import type { RecordedMetrics } from './recorded-metrics.ts';
 import type { Strategy } from './rolling-update.ts';
+import type { ScrapePlan } from './scrapes.ts';
 
 /** A scenario that has passed every check, with defaults filled in and names resolved. */
 export interface Scenario {
@@ -116,6 +117,8 @@ export interface BackendPlan {
   readonly graph?: GraphPlan | undefined;
   /** The frontend whose graph it is part of, and as what. */
   readonly serves?: { readonly frontend: string; readonly type: 'worker' | 'prefill' | 'decode' } | undefined;
+  /** Where the manifests have a say in how it is scraped. Empty if it is not. */
+  readonly scrapes?: readonly ScrapePlan[] | undefined;
   readonly dcgm: boolean;
   readonly omitMetrics: readonly string[];
   readonly series: readonly SeriesPlan[];
@@ -188,8 +191,16 @@ export type Arrivals =
       repeatedRequests(windowMs: number): number;
     };
 
-export type LoadTarget =
-  { readonly route: RouteRef; readonly rule: number } | { readonly pod: string } | { readonly backend: string };
+export type LoadTarget = (
+  | { readonly route: RouteRef; readonly rule: number }
+  | { readonly pod: string }
+  | { readonly backend: string }
+  // Why the requests reach no model, and the route or rule against which they count.
+  | { readonly notFound: string; readonly of: Subject }
+) & {
+  /** The route that the load names, where another takes its requests. */
+  readonly inPlaceOf?: RouteRef | undefined;
+};
 
 export interface ClientPlan {
   /** For each attempt. Undefined waits for ever. */
@@ -207,8 +218,18 @@ export interface Window {
 
 export interface LoadPlan extends Window {
   readonly target: LoadTarget;
+  /** Where its requests go once an event has changed the routes. */
+  readonly moves?: readonly { readonly atMs: number; readonly target: LoadTarget }[];
+  /** The model that its requests ask for. */
+  readonly model?: string | undefined;
   readonly arrivals: Arrivals;
   readonly client: ClientPlan;
+}
+
+/** Each target of a load, and for how long it has it. */
+export function targetsOf({ target, moves = [], fromMs, untilMs }: LoadPlan): (Window & { target: LoadTarget })[] {
+  const all = [{ atMs: fromMs, target }, ...moves];
+  return all.map((each, at) => ({ target: each.target, fromMs: each.atMs, untilMs: all[at + 1]?.atMs ?? untilMs }));
 }
 
 /** What an event acts on, or a check looks at. Each part narrows it. */
@@ -271,6 +292,8 @@ export function everyObject({ objects, events }: Scenario): KubeObject[] {
 export function everyTemplate({ backends, events }: Scenario): BackendPlan[] {
   return [...backends, ...events.flatMap(({ effects }) => effects.templates ?? [])];
 }
+
+export const servedNamesOf = ({ modelName, modelAliases }: BackendPlan) => [modelName, ...modelAliases];
 
 export const backendNamesOf = ({ backends }: Scenario) => [...new Set(backends.map(({ name }) => name))];
 

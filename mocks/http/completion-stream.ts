@@ -5,9 +5,10 @@ const TEXT = /"text":"([^"]*)"/g;
 const CACHED = /"cached_tokens":(\d+)/;
 
 /** The body of a request whose answer a `CompletionStream` can follow. */
-export function streamedRequest(prompt: string | readonly number[], request: InferenceRequest): string {
+export function streamedRequest(prompt: string | readonly number[], request: InferenceRequest, model?: string): string {
   const { outputTokens, transferMs, isPrefilled } = request;
   return JSON.stringify({
+    model,
     stream: true,
     stream_options: { include_usage: true },
     max_tokens: outputTokens,

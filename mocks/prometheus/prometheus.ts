@@ -4,12 +4,18 @@ import { PromqlError } from './promql/error.ts';
 import type { QueryResult } from './promql/evaluation.ts';
 import { instantAt, type QuerySpan, TYPE_NAMES } from './promql/expression.ts';
 import { parsePromql } from './promql/parse.ts';
+import { type Relabeling, relabel } from './relabel.ts';
 import { NO_LABELS } from './storage/label-set.ts';
 import { type LabelFilter, Store } from './storage/store.ts';
 import { type ScrapeTarget, StoredTarget } from './storage/target.ts';
 
 export type { QueryResult, RangeSeries } from './promql/evaluation.ts';
 export type { ScrapeTarget } from './storage/target.ts';
+
+export interface ScrapeOptions {
+  readonly honorLabels?: boolean | undefined;
+  readonly metricRelabelings?: readonly Relabeling[] | undefined;
+}
 
 const MAX_CACHED_QUERIES = 2048;
 
@@ -24,8 +30,8 @@ export class Prometheus {
   }
 
   /** A target with the labels of a removed one continues its series. */
-  addTarget(labels: Labels, { honorLabels = false }: { honorLabels?: boolean } = {}): ScrapeTarget {
-    return new StoredTarget(this.store, labels, honorLabels);
+  addTarget(labels: Labels, { honorLabels = false, metricRelabelings: rules }: ScrapeOptions = {}): ScrapeTarget {
+    return new StoredTarget(this.store, labels, honorLabels, rules && ((series) => relabel(series, rules)));
   }
 
   /** Throws PromqlError. A repeated query returns the same frozen `labels` object for the same series. */

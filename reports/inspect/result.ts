@@ -28,6 +28,7 @@ const FINDING_SEVERITIES = {
   'weights-left-behind': 'warning',
   'unknown-field': 'warning',
   'intelligent-lb-off': 'warning',
+  'picker-not-enabled': 'warning',
   'stuck-deletion': 'warning',
   'differs-from-declared': 'info',
   'capacity-reduced': 'info',

@@ -72,7 +72,11 @@ const TABLES = {
   routes: keys(keyRows(routes.items)),
   settings: keys(keyRows(annotation, 'annotation.'), keyRows(ingress, 'ingress.')),
   surroundings: keys(rowsOf(worldAssumptions)),
-  load: keys(keyRows(load.items), keyRows(load.items.properties.client, 'client.')),
+  load: keys(
+    keyRows(load.items),
+    keyRows(load.items.properties.request, 'request.'),
+    keyRows(load.items.properties.client, 'client.'),
+  ),
   events: kinds('`do`', EVENTS),
   checks: kinds('`check`', CHECKS),
 };

@@ -8,7 +8,7 @@ import type { Deployment } from '../../model/deployment.ts';
 import type { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
-import { Hpa, SYNC_PERIOD_MS, type Values } from './hpa.ts';
+import { Hpa, type Pool, SYNC_PERIOD_MS, type Values } from './hpa.ts';
 
 interface Surroundings {
   readonly clock: Clock;
@@ -32,6 +32,8 @@ class Autoscaler {
   /** The pool is taken to have been in use until the run began. */
   private activeAtMs = 0;
   private readonly answered = new Set<ScalingMetric>();
+  /** How many times in a row each has failed. */
+  private readonly failures = new Map<ScalingMetric, number>();
 
   constructor(
     private readonly backend: BackendPlan,
@@ -44,27 +46,35 @@ class Autoscaler {
 
   start(): void {
     const { clock, recording } = this.surroundings;
-    const { idle } = this.plan;
+    const { idle, fallback } = this.plan;
     if (idle) every(clock, 0, idle.pollingMs, () => this.poll(idle.cooldownMs));
+    // KEDA counts the failures of its own polls too.
+    else if (fallback) every(clock, 0, fallback.pollingMs, async () => void (await this.readAll()));
     every(clock, SYNC_PERIOD_MS, SYNC_PERIOD_MS, () => this.sync());
     clock.at(recording.scenario.durationMs - 1, () => this.warnOfUnanswered());
   }
 
-  private async sync(): Promise<void> {
-    const { clock, fleet } = this.surroundings;
+  private get pool(): Pool {
     const { replicas, places } = this.deployment;
-    const pool = { replicas, pods: places.length, ready: places.filter((place) => fleet.isReady(place)).length };
-    await this.scale(this.hpa.sync(pool, await this.readAll(), clock.nowMs()));
+    const ready = places.filter((place) => this.surroundings.fleet.isReady(place));
+    return { replicas, pods: places.length, ready: ready.length };
+  }
+
+  private async sync(): Promise<void> {
+    await this.scale(this.hpa.sync(this.pool, await this.readAll(), this.surroundings.clock.nowMs()));
   }
 
   private async poll(cooldownMs: number): Promise<void> {
-    const { metrics, min } = this.plan;
+    const { metrics, min, fallback } = this.plan;
     const nowMs = this.surroundings.clock.nowMs();
     const values = await this.readAll();
-    if (metrics.some(({ activation }, index) => values[index] && sum(values[index]) > activation)) {
+    const isActive = (metric: ScalingMetric, index: number) =>
+      values[index] && (this.failures.get(metric) || sum(values[index]) > metric.activation);
+    const maySleep = !values.includes(undefined) || fallback?.replicas === 0;
+    if (metrics.some(isActive)) {
       this.activeAtMs = nowMs;
       if (this.deployment.replicas === 0) await this.scale(min);
-    } else if (!values.includes(undefined) && nowMs - this.activeAtMs >= cooldownMs) await this.scale(0);
+    } else if (maySleep && nowMs - this.activeAtMs >= cooldownMs) await this.scale(0);
   }
 
   private async scale(replicas: number): Promise<void> {
@@ -84,18 +94,38 @@ class Autoscaler {
 
   private readAll(): Promise<Values[]> {
     return Promise.all(
-      this.plan.metrics.map((metric) =>
-        this.read(metric).catch((error) => this.warn(metric, `failed: ${messageOf(error)}`)),
-      ),
+      this.plan.metrics.map(async (metric) => {
+        const values = await this.read(metric).catch((error) => this.warn(metric, `failed: ${messageOf(error)}`));
+        this.failures.set(metric, values ? 0 : (this.failures.get(metric) ?? 0) + 1);
+        return values ?? this.fallbackOf(metric);
+      }),
     );
   }
 
+  /** KEDA makes up the value that would ask for that many replicas, so the HPA's own pace and limits still hold. */
+  private fallbackOf(metric: ScalingMetric): Values {
+    const { fallback } = this.plan;
+    if (!fallback || (this.failures.get(metric) ?? 0) <= fallback.failureThreshold) return undefined;
+    const { replicas, ready } = this.pool;
+    const wanted = {
+      static: fallback.replicas,
+      currentReplicas: replicas,
+      currentReplicasIfHigher: Math.max(replicas, fallback.replicas),
+      currentReplicasIfLower: Math.min(replicas, fallback.replicas),
+    }[fallback.behavior];
+    if (metric.type !== 'Value') return [wanted * metric.target];
+    return ready > 0 ? [Math.floor((1000 * wanted * metric.target) / ready) / 1000] : undefined;
+  }
+
   private async read(metric: ScalingMetric): Promise<Values> {
-    const { clock, query, nameOf = (pod) => pod } = this.surroundings;
+    const { clock, query, recording, nameOf = (pod) => pod } = this.surroundings;
     const own = new Set(this.deployment.places.map(({ name }) => name));
+    const counts = (pod: string) =>
+      metric.type === 'Pods'
+        ? own.has(pod)
+        : (metric.workloads?.includes(recording.backendsByPod.get(pod)?.id ?? '') ?? true);
     const samples = (await query(metric.query, clock.nowMs())).filter(
-      ({ labels, value }) =>
-        Number.isFinite(value) && (metric.type !== 'Pods' || own.has(nameOf(labels.exported_pod ?? labels.pod ?? ''))),
+      ({ labels, value }) => Number.isFinite(value) && counts(nameOf(labels.exported_pod ?? labels.pod ?? '')),
     );
     if (samples.length > 0) this.answered.add(metric);
     if (samples.length > 1 && metric.needsOneSeries) throw new Error('it gave several series, which KEDA refuses');

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { POLICIES } from '../../../mocks/ingress/settings.ts';
+import { routeId } from '../../../platform/routes.ts';
 import type { Recording } from '../../model/recording.ts';
-import type { CheckNeeds, Subject, Window } from '../../model/scenario.ts';
+import { type CheckNeeds, type Subject, targetsOf, type Window } from '../../model/scenario.ts';
 import type { Tally } from '../../model/tally.ts';
 import { backendName, podName } from '../declaration.ts';
 import { type Bounds, noData, RATIOS } from './bounds.ts';
@@ -47,12 +48,19 @@ export function rivalOf({ versus, ...subject }: Measured, window: Window, record
 export function measureGaps(check: Measured, window: Window, recording: Recording): Gap[] {
   const member = check.pod ?? check.backend;
   const absences = podGaps(check, recording);
+  const diversions = recording.scenario.load
+    .flatMap(targetsOf)
+    .flatMap(({ target: { inPlaceOf }, fromMs, untilMs }) => {
+      const isOwn = inPlaceOf && check.route && routeId(inPlaceOf) === routeId(check.route);
+      return isOwn ? { fromMs, untilMs, why: `another route took the requests of ${inPlaceOf.name}` } : [];
+    });
   if (recording.outcomesIn(window, check).requests === 0) {
-    return [...absences, ...throughout(member ? `no request reached ${member}` : 'no request arrived')];
+    return [...absences, ...diversions, ...throughout(member ? `no request reached ${member}` : 'no request arrived')];
   }
   const isUnmatched = rivalOf(check, window, recording)?.requests === 0;
   return [
     ...absences,
+    ...diversions,
     ...throughout(isUnmatched && check.versus && `there was no request to compare with for ${nameOf(check.versus)}`),
   ];
 }

@@ -116,7 +116,7 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   'missing-member': ingress(({ missingMembers }) => missingMembers, noWeights),
   'stale-address': ingress(({ staleAddresses }) => staleAddresses, noWeights),
   'no-member': ingress(({ rules }) => rules.some((members) => members.every(({ percent }) => percent === 0)), noRoute),
-  ...from(LOAD, ['route-timeout', 'too-long']),
+  ...from(LOAD, ['not-found', 'route-timeout', 'too-long']),
   ...from(ALWAYS_ON, BLOCKING_CODES),
   ...from(ALWAYS_ON, [
     'autoscaled',
@@ -137,7 +137,7 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   ]),
   ...from(ALWAYS_ON, ['backend-overridden', 'disaggregated-timing', 'endpoint-picker', 'manifest-disagrees']),
   ...from(ALWAYS_ON, ['missing-pool', 'prefix-caching-off', 'recorded-weights', 'trace-read', 'trace-time-unit']),
-  ...from(ALWAYS_ON, ['no-analyzer', 'no-target', 'pod-not-in-window']),
+  ...from(ALWAYS_ON, ['mixed-models', 'no-analyzer', 'no-target', 'pod-not-in-window', 'route-shadowed']),
   ...from(ALWAYS_ON, [
     'reduction-not-enabled',
     'trace-cut-short',

@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { PromqlError } from '../../../mocks/prometheus/promql/error.ts';
 import type { Expression } from '../../../mocks/prometheus/promql/expression.ts';
 import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
+import { keepLabels } from '../../../mocks/prometheus/storage/label-set.ts';
 import { formatDuration } from '../../../platform/duration.ts';
-import { metricsOf, podMetricsOf } from '../../model/metrics.ts';
+import { metricsOf, podMetricsOf, storedSeriesOf } from '../../model/metrics.ts';
 import type { QueryAnswer, Recording } from '../../model/recording.ts';
 import type { BackendPlan, Window } from '../../model/scenario.ts';
 import type { FieldProblem } from '../declaration.ts';
@@ -70,9 +71,8 @@ function unscraped(expression: Expression, { backendsByPod, podChanges }: Record
   const lost = new Set(podChanges.filter(({ hasLostMetrics }) => hasLostMetrics).map(({ pod }) => pod));
   return [...lost].flatMap((pod) => {
     const backend = backendsByPod.get(pod) as BackendPlan;
-    const target = { pod, job: backend.name, namespace: backend.namespace };
-    const isRead = podMetricsOf(backend).some((name) =>
-      selectors.some((matchers) => admits(matchers, { ...target, __name__: name })),
+    const isRead = storedSeriesOf(backend, podMetricsOf(backend)).some((labels) =>
+      selectors.some((matchers) => admits(matchers, { ...keepLabels(labels, ['__name__', 'job', 'namespace']), pod })),
     );
     const changes = isRead ? podChanges.filter((change) => change.pod === pod) : [];
     return gapsOf(

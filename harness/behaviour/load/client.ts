@@ -2,10 +2,11 @@ import { isPerRequest, type Policy } from '../../../mocks/ingress/settings.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { addTo } from '../../../platform/grouping.ts';
 import { Heap } from '../../../platform/heap.ts';
+import { listOf } from '../../../platform/wording.ts';
 import { isWithin } from '../../model/goodput.ts';
 import type { Recording } from '../../model/recording.ts';
 import { type ArrivalProcess, Request } from '../../model/request.ts';
-import type { LoadPlan } from '../../model/scenario.ts';
+import { type LoadPlan, type LoadTarget, servedNamesOf } from '../../model/scenario.ts';
 import type { Outcome, Tally } from '../../model/tally.ts';
 
 /** Without it, a closed loop that is refused would ask again without end at one instant. */
@@ -32,6 +33,8 @@ export interface Channel {
 export class Client {
   /** Requests that have arrived and not yet ended. */
   open = 0;
+  /** Where requests now go. */
+  target: LoadTarget;
   private readonly channel: Channel;
   private readonly deadlines = new Heap<Request>();
   private readonly backingOff = new Heap<Request>();
@@ -45,7 +48,13 @@ export class Client {
     /** Called when `nextMs` may have changed. */
     private readonly rescheduled: () => void,
   ) {
+    this.target = load.target;
     this.channel = connect(this);
+  }
+
+  moveTo(target: LoadTarget): void {
+    this.target = target;
+    this.current = undefined;
   }
 
   get nextMs(): number {
@@ -57,7 +66,7 @@ export class Client {
     const { arrivals } = this;
     const nowMs = this.nextMs;
     if (nowMs === arrivals.atMs) {
-      if (!this.current || nowMs >= this.current.untilMs) this.current = this.recording.tallyFrom(this.load, nowMs);
+      if (!this.current || nowMs >= this.current.untilMs) this.current = this.recording.tallyFrom(this.target, nowMs);
       const request = new Request(arrivals, nowMs, this.current.tally);
       arrivals.advance();
       this.open++;
@@ -86,6 +95,13 @@ export class Client {
       "a request was too long for the model's context or the pod's KV cache",
       atMs,
     );
+  }
+
+  /** A pod has answered 404. */
+  wrongModel(pod: string, atMs: number): void {
+    const backend = this.recording.backendsByPod.get(pod);
+    const message = `a request for the model ${this.load.model} got 404 from ${backend?.id}, which serves ${listOf(backend ? servedNamesOf(backend) : [], 'and')}`;
+    this.recording.warn('load', 'not-found', message, atMs);
   }
 
   /** An attempt has ended, having received `tokens`, the first of them at `firstTokenMs`. */
@@ -139,9 +155,9 @@ export class Client {
   }
 
   private timeOut(request: Request, nowMs: number): void {
-    const { timeoutMs, load } = this;
-    if (timeoutMs === this.channel.timeoutMs && 'route' in load.target) {
-      const message = `${load.target.route.name}: the route's timeout of ${formatDuration(timeoutMs)} cut a request short`;
+    const { timeoutMs, target } = this;
+    if (timeoutMs === this.channel.timeoutMs && 'route' in target) {
+      const message = `${target.route.name}: the route's timeout of ${formatDuration(timeoutMs)} cut a request short`;
       this.recording.warn('ingress', 'route-timeout', message, nowMs);
     }
     this.channel.abort(request, 'timed-out', nowMs);
@@ -150,6 +166,11 @@ export class Client {
   private send(request: Request, nowMs: number): void {
     const timeoutMs = this.timeoutMs;
     request.sentMs = nowMs;
+    if ('notFound' in this.target) {
+      this.recording.warn('ingress', 'not-found', `a request reached no model, since ${this.target.notFound}`, nowMs);
+      this.ended(request, 'failed', nowMs);
+      return;
+    }
     if (timeoutMs < Infinity) {
       request.deadlineMs = nowMs + timeoutMs;
       this.deadlines.push(request.deadlineMs, request);

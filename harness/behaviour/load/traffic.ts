@@ -1,3 +1,4 @@
+import type { Clock } from '../../../platform/clock.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { Ranking } from '../../../platform/ranking.ts';
 import type { Recording } from '../../model/recording.ts';
@@ -16,6 +17,12 @@ export class Traffic {
       this.agenda.add(client.nextMs);
       return client;
     });
+  }
+
+  /** `clock` must let the events of the same moment finish first, so that the new rule is there. */
+  followRoutes(clock: Clock): void {
+    for (const client of this.clients)
+      for (const { atMs, target } of client.load.moves ?? []) clock.at(atMs, () => client.moveTo(target));
   }
 
   get nextMs(): number {

@@ -55,8 +55,9 @@ export class HttpChannel implements Channel {
       this.client.ended(request, 'failed', nowMs);
       return;
     }
-    const idle = this.idleByAddress.get(endpoint.address) ?? [];
-    this.idleByAddress.set(endpoint.address, idle);
+    const address = `${endpoint.address}:${endpoint.port}`;
+    const idle = this.idleByAddress.get(address) ?? [];
+    this.idleByAddress.set(address, idle);
     const connection = idle.shift() ?? { agent: this.transport.agentFor(endpoint), idle, requests: 0 };
     connection.requests++;
 
@@ -77,7 +78,13 @@ export class HttpChannel implements Channel {
     outgoing.on('error', () =>
       end(this.transport.pinnedRequests && !isAnswered && !outgoing.reusedSocket ? 'rejected' : 'failed'),
     );
-    outgoing.end(streamedRequest(tokensOfPrefix(request.promptTokens, request.prefix ?? [], ++promptsSent), request));
+    outgoing.end(
+      streamedRequest(
+        tokensOfPrefix(request.promptTokens, request.prefix ?? [], ++promptsSent),
+        request,
+        this.client.load.model,
+      ),
+    );
   }
 
   abort(request: Request, outcome: Outcome, nowMs: number): void {
@@ -104,6 +111,7 @@ export class HttpChannel implements Channel {
     if (typeof pod === 'string') {
       const name = pod.replace(/\.r\d+$/, '');
       this.client.admitted(request, name);
+      if (answer.statusCode === 404) this.client.wrongModel(name, this.transport.nowMs());
     }
     if (answer.statusCode === 400) this.client.tooLong(request, this.transport.nowMs());
 

@@ -5,8 +5,7 @@ import { namespaceOf } from '../../../platform/cluster.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { backendRefsByRule, isRouteKind, ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
 import type { Recording } from '../../model/recording.ts';
-import type { LoadPlan, Scenario } from '../../model/scenario.ts';
-import { backendsNamed } from '../../model/scenario.ts';
+import { backendsNamed, type LoadTarget, type Scenario, targetsOf } from '../../model/scenario.ts';
 import { grant, mockPod, readOnly, serviceAccount } from './manifests.ts';
 import type { Endpoint, Site } from './site.ts';
 
@@ -16,12 +15,16 @@ const FIRST_PORT = 10_000;
 /** The ingress pod of one scenario. */
 export class KindIngress {
   control: Endpoint = { address: '', port: PORTS.ingressControl };
+  /** Each that is a rule has a port of its own. */
+  private readonly targets: readonly LoadTarget[];
 
   constructor(
     private readonly site: Site,
     private readonly scenario: Scenario,
     private readonly policy: Policy,
-  ) {}
+  ) {
+    this.targets = scenario.load.flatMap(targetsOf).map(({ target }) => target);
+  }
 
   async start(): Promise<void> {
     const { site, scenario, policy } = this;
@@ -29,7 +32,7 @@ export class KindIngress {
     const config: IngressConfig = {
       namespaces: names.workloadNamespaces,
       settings: { ...scenario.ingress, policy, annotationDelayMs: scenario.world.annotationDelay },
-      listeners: scenario.load.flatMap(({ target }, index) =>
+      listeners: this.targets.flatMap((target, index) =>
         'route' in target ? { port: FIRST_PORT + index, route: names.realRoute(target.route), rule: target.rule } : [],
       ),
     };
@@ -48,8 +51,8 @@ export class KindIngress {
     this.control = { address: await site.podReady(names.system, NAME), port: PORTS.ingressControl };
   }
 
-  endpointFor(load: LoadPlan): Endpoint {
-    return { address: this.control.address, port: FIRST_PORT + this.scenario.load.indexOf(load) };
+  endpointFor(target: LoadTarget): Endpoint {
+    return { address: this.control.address, port: FIRST_PORT + this.targets.indexOf(target) };
   }
 
   /** Waits until it has every route's pods and any pinned annotation, so that the first request finds them. */

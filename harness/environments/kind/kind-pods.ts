@@ -14,7 +14,7 @@ import { servicesOf } from '../../model/objects.ts';
 import { AddressBook, gpuGroupOf, gpuTenancyOf, type PodPlace, podLabelsOf, podSpecOf } from '../../model/pods.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { mockPod, STATE_FOLDER, serviceAccount } from './manifests.ts';
-import { PATH_ANNOTATION } from './prometheus.ts';
+import { PATH_ANNOTATION, WORKLOAD_ANNOTATION } from './prometheus.ts';
 import type { Endpoint, Site } from './site.ts';
 
 /** Only the first and last token of a request are timed, so the rest travel in bulk to spare the machine. */
@@ -122,7 +122,10 @@ export class KindPods implements PodHost {
       port: PORTS.model,
       config,
       labels: podLabelsOf(backend),
-      annotations: { [PATH_ANNOTATION]: SERVER_FLAVOURS[backend.server].metricsPath },
+      annotations: {
+        [PATH_ANNOTATION]: SERVER_FLAVOURS[backend.server].metricsPath,
+        [WORKLOAD_ANNOTATION]: backend.id,
+      },
       spec: { terminationGracePeriodSeconds: Math.ceil(this.scenario.world.terminationGrace / 1000) },
     });
   }

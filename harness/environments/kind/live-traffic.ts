@@ -5,7 +5,6 @@ import { type Client, pinnedRequests } from '../../behaviour/load/client.ts';
 import { Traffic } from '../../behaviour/load/traffic.ts';
 import { LatencyHistogram } from '../../model/latency-histogram.ts';
 import type { Recording } from '../../model/recording.ts';
-import type { LoadPlan } from '../../model/scenario.ts';
 import { HttpChannel } from './http-channel.ts';
 import type { KindIngress } from './kind-ingress.ts';
 import type { KindPods } from './kind-pods.ts';
@@ -20,6 +19,8 @@ interface Surroundings {
   readonly pods: KindPods;
   readonly policy: Policy;
   readonly seed: number;
+  /** Follows the events of each moment. */
+  readonly afterEvents: Clock;
 }
 
 /** Drives a scenario's load by the real clock. */
@@ -38,14 +39,15 @@ export class LiveTraffic {
     const { site, policy, seed } = surroundings;
     const connect = (client: Client) =>
       new HttpChannel(client, {
-        next: this.destinationsOf(client.load),
+        next: this.destinationsOf(client),
         agentFor: (endpoint) => site.agentFor(endpoint),
         pinnedRequests: pinnedRequests(client.load, policy),
-        timeoutMs: () => this.timeoutOf(client.load),
+        timeoutMs: () => this.timeoutOf(client),
         nowMs: () => clock.nowMs(),
         ended: () => this.schedule(),
       });
     this.traffic = new Traffic(recording, seed, connect);
+    this.traffic.followRoutes(surroundings.afterEvents);
     this.schedule();
   }
 
@@ -73,7 +75,7 @@ export class LiveTraffic {
   }
 
   /** The client hangs up at the route's time-out, which a pod cannot tell from the ingress doing so. */
-  private timeoutOf({ target }: LoadPlan): number | undefined {
+  private timeoutOf({ target }: Client): number | undefined {
     if (!('route' in target)) return undefined;
     const { watched, names } = this.surroundings.site;
     const { kind, namespace, name } = names.realRoute(target.route);
@@ -81,11 +83,11 @@ export class LiveTraffic {
     return route && timeoutOfRule(route, target.rule);
   }
 
-  private destinationsOf(load: LoadPlan): () => Endpoint | undefined {
+  private destinationsOf(client: Client): () => Endpoint | undefined {
     const { ingress, pods } = this.surroundings;
-    const { target } = load;
-    if ('route' in target) return () => ingress.endpointFor(load);
+    const { target } = client;
     if ('pod' in target) return () => pods.byName.get(target.pod);
+    if (!('backend' in target)) return () => ingress.endpointFor(client.target);
     let turn = 0;
     return () => {
       const ready = [...pods.byName.values()].filter(

@@ -2,19 +2,73 @@ import { GPU_QUERY } from '../../../analyzer/metrics/gpu-metrics.ts';
 import { FRONTEND_QUERY, serverQuery } from '../../../analyzer/metrics/server-metrics.ts';
 import { PORTS } from '../../../mocks/http/protocol.ts';
 import { PromqlError } from '../../../mocks/prometheus/promql/error.ts';
+import type { Relabeling } from '../../../mocks/prometheus/relabel.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { InstantQuery, Labels, Sample } from '../../../platform/metrics-query.ts';
 import { messageOf } from '../../../platform/problems.ts';
 import type { Recording } from '../../model/recording.ts';
-import { hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { type BackendPlan, hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { type ScrapePlan, scrapesOf } from '../../model/scrapes.ts';
 import { logsOf } from './evidence.ts';
-import { grant, ROLE_LABEL, readiness, readOnly, serviceAccount } from './manifests.ts';
+import { grant, literal, ROLE_LABEL, readiness, readOnly, serviceAccount } from './manifests.ts';
 import type { Site } from './site.ts';
 
 const NAME = 'prometheus';
 const PORT = 9090;
 export const PATH_ANNOTATION = 'prometheus.io/path';
+export const WORKLOAD_ANNOTATION = 'weighbridge/workload';
+
+const meta = (name: string) => `__meta_kubernetes_${name.replace(/\W/g, '_')}`;
+const copy = (from: string, targetLabel: string, more?: Relabeling) => ({ sourceLabels: [from], targetLabel, ...more });
+const keep = (label: string, regex: string): Relabeling => ({ action: 'keep', sourceLabels: [label], regex });
+
+export const relabelConfigs = (rules: readonly Relabeling[]) =>
+  rules.map(({ sourceLabels, targetLabel, ...rest }) => ({
+    ...rest,
+    source_labels: sourceLabels,
+    target_label: targetLabel,
+  }));
+
+const job = (job_name: string, role: string, namespace: string, port: number, rules: readonly Relabeling[]) => ({
+  job_name,
+  kubernetes_sd_configs: [{ role: 'pod', namespaces: { names: [namespace] } }],
+  relabel_configs: relabelConfigs([
+    keep(meta(`pod_label_${ROLE_LABEL}`), role),
+    keep(meta('pod_container_port_number'), String(port)),
+    copy(meta('pod_name'), 'pod'),
+    ...rules,
+  ]),
+});
+
+/** A monitor's rules see the pod as the manifests have it. Whatever they make of its address, only the mock is dialled. */
+function modelJob(name: string, { id, namespace }: BackendPlan, scrape: ScrapePlan, realNamespace: string) {
+  const { labels, port, intervalMs, honorLabels, relabelings = [], metricRelabelings } = scrape;
+  const move = (regex: string, replacement: string) => copy('namespace', 'namespace', { regex, replacement });
+  const [toReal, toWritten] = [move(namespace, realNamespace), move(realNamespace, namespace)];
+  const rules: Relabeling[] = [
+    keep(meta(`pod_annotation_${WORKLOAD_ANNOTATION}`), id),
+    copy(meta(`pod_annotation_${PATH_ANNOTATION}`), '__tmp_mock_path'),
+    copy('__address__', '__tmp_mock_address'),
+    { action: 'labeldrop', regex: '__meta_kubernetes_(pod_(label|annotation|container|controller).*|namespace)' },
+    copy(meta('pod_name'), meta('endpoint_address_target_name')),
+    copy(meta('pod_node_name'), meta('endpoint_node_name')),
+    copy(meta('pod_ip'), '__address__', { replacement: `\${1}:${port}` }),
+    ...Object.entries(labels).map(([targetLabel, value]) => ({ targetLabel, replacement: literal(value) })),
+    ...relabelings,
+    { sourceLabels: ['instance', '__address__'], regex: ';(.*)', targetLabel: 'instance' },
+    copy('__tmp_mock_address', '__address__'),
+    copy('__tmp_mock_path', '__metrics_path__'),
+    { targetLabel: '__scheme__', replacement: 'http' },
+    toReal,
+  ];
+  return {
+    ...job(name, 'model', realNamespace, PORTS.model, rules),
+    scrape_interval: intervalMs && `${Math.round(intervalMs)}ms`,
+    honor_labels: honorLabels,
+    metric_relabel_configs: metricRelabelings && relabelConfigs([toWritten, ...metricRelabelings, toReal]),
+  };
+}
 
 /** A real Prometheus that discovers one scenario's pods. */
 export class KindPrometheus {
@@ -122,30 +176,23 @@ export class KindPrometheus {
 
   private config() {
     const { names } = this.site;
-    const { scrapeInterval, dcgmPodLabel } = this.scenario.world;
-    const meta = (name: string) => [`__meta_kubernetes_${name.replace(/\W/g, '_')}`];
-    const copy = (from: string, to: string) => ({ source_labels: meta(from), target_label: to });
-    const job = (job_name: string, role: string, namespaces: string[], port: number, more: unknown[]) => ({
-      job_name,
-      kubernetes_sd_configs: [{ role: 'pod', namespaces: { names: namespaces } }],
-      relabel_configs: [
-        { action: 'keep', source_labels: meta(`pod_label_${ROLE_LABEL}`), regex: role },
-        { action: 'keep', source_labels: meta('pod_container_port_number'), regex: String(port) },
-        copy('namespace', 'namespace'),
-        copy('pod_name', 'pod'),
-        ...more,
-      ],
-    });
-    const model = [copy('pod_label_app', 'job'), copy(`pod_annotation_${PATH_ANNOTATION}`, '__metrics_path__')];
-    const dcgm = job('dcgm-exporter', 'dcgm', [names.system], PORTS.dcgm, [copy('pod_container_name', 'container')]);
+    const { backends, world } = this.scenario;
+    const dcgm = job('dcgm-exporter', 'dcgm', names.system, PORTS.dcgm, [
+      copy(meta('namespace'), 'namespace'),
+      copy(meta('pod_container_name'), 'container'),
+    ]);
     return {
       global: {
-        scrape_interval: `${Math.round(scrapeInterval)}ms`,
+        scrape_interval: `${Math.round(world.scrapeInterval)}ms`,
         query_log_file: hasCustomScript(this.scenario) ? '/dev/stdout' : undefined,
       },
       scrape_configs: [
-        job('models', 'model', names.workloadNamespaces, PORTS.model, model),
-        { ...dcgm, honor_labels: dcgmPodLabel === 'pod' },
+        ...backends.flatMap((backend) =>
+          scrapesOf(backend).map((scrape, index) =>
+            modelJob(`${backend.id}/${index}`, backend, scrape, names.realNamespace(backend.namespace)),
+          ),
+        ),
+        { ...dcgm, honor_labels: world.dcgmPodLabel === 'pod' },
       ],
     };
   }

@@ -150,7 +150,13 @@ async function play(
   recording.charting?.gauges.follow(gauges.clock('checks'), prometheus.query, nameOf);
 
   settings.phase('running');
-  const traffic = new LiveTraffic(recording, clock, { site, ingress, pods, ...settings });
+  const traffic = new LiveTraffic(recording, clock, {
+    site,
+    ingress,
+    pods,
+    afterEvents: events.clock('checks'),
+    ...settings,
+  });
   const follow = async (isOver: () => boolean, time?: VirtualTime) => {
     while (!isOver()) {
       await time?.runUntil(clock.nowMs());

@@ -1,13 +1,12 @@
 import { DcgmExporter, type GpuState } from '../../../mocks/exporters/dcgm-exporter.ts';
 import type { Exposition } from '../../../mocks/exporters/exporter.ts';
-import { PORTS } from '../../../mocks/http/protocol.ts';
 import { Prometheus } from '../../../mocks/prometheus/prometheus.ts';
 import { lookbackMs, parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
-import { hostAndPort } from '../../../platform/address.ts';
 import { type Cancel, type Clock, every } from '../../../platform/clock.ts';
 import type { InstantQuery, Labels } from '../../../platform/metrics-query.ts';
 import { gpuPlacementOf, gpuTenancyOf } from '../../model/pods.ts';
 import { hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { type ScrapePlan, scrapesOf, targetOf } from '../../model/scrapes.ts';
 import type { SimPod } from './sim-pod.ts';
 
 /** An instant selector looks back this far. */
@@ -20,7 +19,7 @@ const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 export class Monitoring {
   isUp = true;
   readonly prometheus: Prometheus;
-  private readonly scrapes = new Map<SimPod, Cancel>();
+  private readonly scrapes = new Map<SimPod, Cancel[]>();
   private readonly podsByNode = new Map<string, Set<SimPod>>();
   private targets = 0;
 
@@ -44,21 +43,17 @@ export class Monitoring {
 
   add(pod: SimPod): void {
     const { name, backend } = pod.place;
-    const labels = {
-      job: backend.name,
-      instance: hostAndPort(pod.address, backend.serves ? PORTS.dynamoWorker : PORTS.model),
-      namespace: backend.namespace,
-      pod: name,
-    };
-    this.scrapes.set(
-      pod,
-      this.scrape(labels, false, (nowMs) => pod.scrape(nowMs)),
-    );
-    if (backend.dcgm) this.podsOn(gpuPlacementOf(pod.place).node).add(pod);
+    const { node } = gpuPlacementOf(pod.place);
+    const cancels = scrapesOf(backend).flatMap((scrape) => {
+      const labels = targetOf(scrape, { name, address: pod.address, node });
+      return labels ? this.scrape(labels, scrape, (nowMs) => pod.scrape(nowMs)) : [];
+    });
+    this.scrapes.set(pod, cancels);
+    if (backend.dcgm) this.podsOn(node).add(pod);
   }
 
   remove(pod: SimPod): void {
-    this.scrapes.get(pod)?.();
+    for (const cancel of this.scrapes.get(pod) ?? []) cancel();
     this.scrapes.delete(pod);
     this.podsByNode.get(gpuPlacementOf(pod.place).node)?.delete(pod);
   }
@@ -87,15 +82,15 @@ export class Monitoring {
       pod: `dcgm-exporter-${node}`,
       container: 'exporter',
     };
-    this.scrape(labels, dcgmPodLabel === 'pod', () => exporter.collect());
+    this.scrape(labels, { honorLabels: dcgmPodLabel === 'pod' }, () => exporter.collect());
     return pods;
   }
 
   /** Like Prometheus, it spreads its targets over the interval. */
-  private scrape(labels: Labels, honorLabels: boolean, read: (nowMs: number) => Exposition | undefined): Cancel {
+  private scrape(labels: Labels, plan: Partial<ScrapePlan>, read: (nowMs: number) => Exposition | undefined): Cancel {
     const { clock } = this;
-    const { scrapeInterval } = this.scenario.world;
-    const target = this.prometheus.addTarget(labels, { honorLabels });
+    const scrapeInterval = plan.intervalMs ?? this.scenario.world.scrapeInterval;
+    const target = this.prometheus.addTarget(labels, plan);
     const offsetMs = 1 + Math.floor(((++this.targets * GOLDEN_RATIO) % 1) * (scrapeInterval - 1));
     const cancel = every(clock, clock.nowMs() + offsetMs, scrapeInterval, () => {
       if (this.isUp) target.record(clock.nowMs(), read(clock.nowMs()));

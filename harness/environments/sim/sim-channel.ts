@@ -4,6 +4,7 @@ import type { Pool } from '../../../mocks/ingress/pool.ts';
 import type { Job } from '../../../mocks/server/model-server.ts';
 import type { Channel, Client } from '../../behaviour/load/client.ts';
 import type { Request } from '../../model/request.ts';
+import { type LoadTarget, servedNamesOf } from '../../model/scenario.ts';
 import type { Outcome } from '../../model/tally.ts';
 import type { Pending, SimPod } from './sim-pod.ts';
 import type { SimPods } from './sim-pods.ts';
@@ -17,6 +18,7 @@ class Connection implements Caller, Pending {
   constructor(
     private readonly channel: SimChannel,
     readonly pod: SimPod,
+    readonly pool: Pool | undefined,
     readonly upstream: Upstream | undefined,
     public requestsLeft: number,
   ) {}
@@ -36,13 +38,21 @@ export class SimChannel implements Channel {
   /** Connections that may carry another request, the longest idle first. */
   private readonly idle = new Set<Connection>();
   private turn = 0;
+  private target: LoadTarget | undefined = undefined;
+  private current: Pool | undefined = undefined;
 
   constructor(
     private readonly client: Client,
     private readonly pods: SimPods,
-    private readonly pool: Pool | undefined,
+    private readonly pools: ReadonlyMap<LoadTarget, Pool | undefined>,
     private readonly requestsPerConnection: number,
   ) {}
+
+  private get pool(): Pool | undefined {
+    const { target } = this.client;
+    if (target !== this.target) [this.target, this.current] = [target, this.pools.get(target)];
+    return this.current;
+  }
 
   get timeoutMs(): number | undefined {
     return this.pool?.timeoutMs;
@@ -118,13 +128,18 @@ export class SimChannel implements Channel {
   }
 
   private connect(request: Request, nowMs: number): Connection | 'rejected' | 'failed' {
-    const upstream = this.pool?.connect(request, nowMs);
+    const { pool } = this;
+    const upstream = pool?.connect(request, nowMs);
     if (typeof upstream === 'string') return upstream === 'over-limit' ? 'rejected' : 'failed';
     const pod = upstream ? this.pods.byAddress.get(upstream.member.address) : this.nextDirectPod();
     if (!pod) return 'failed';
     this.client.admitted(request, pod.place.name);
-    const connection = new Connection(this, pod, upstream, this.requestsPerConnection);
-    if (pod.takesRequests) return connection;
+    const connection = new Connection(this, pod, pool, upstream, this.requestsPerConnection);
+    const { model } = this.client.load;
+    if (pod.takesRequests) {
+      if (model === undefined || servedNamesOf(pod.place.backend).includes(model)) return connection;
+      this.client.wrongModel(pod.place.name, nowMs);
+    }
     this.hangUp(connection);
     return 'failed';
   }
@@ -136,7 +151,7 @@ export class SimChannel implements Channel {
     return ready?.[this.turn++ % ready.length];
   }
 
-  private hangUp({ upstream }: Connection): void {
-    if (upstream) this.pool?.disconnect(upstream);
+  private hangUp({ pool, upstream }: Connection): void {
+    if (upstream) pool?.disconnect(upstream);
   }
 }

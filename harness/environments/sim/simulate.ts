@@ -17,7 +17,7 @@ import { type Client, pinnedRequests } from '../../behaviour/load/client.ts';
 import { Traffic } from '../../behaviour/load/traffic.ts';
 import { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
-import { everyObject, hasCustomScript, type LoadPlan } from '../../model/scenario.ts';
+import { everyObject, hasCustomScript, type LoadPlan, targetsOf } from '../../model/scenario.ts';
 import { Outage } from '../../model/stage.ts';
 import type { Environment, PlayOutcome, PlaySettings } from '../environment.ts';
 import { HeapWatch } from './heap-watch.ts';
@@ -110,11 +110,16 @@ async function closeLoop(
   recording.charting?.gauges.follow(time.clock('checks'), monitoring.query);
 
   const connect = (client: Client) => {
-    const { target } = client.load;
-    const pool = 'route' in target ? ingress.pool(target.route, target.rule) : undefined;
-    return new SimChannel(client, pods, pool, pinnedRequests(client.load, policy) ?? 1);
+    const pools = new Map(
+      targetsOf(client.load).map(({ target }) => [
+        target,
+        'route' in target ? ingress.pool(target.route, target.rule) : undefined,
+      ]),
+    );
+    return new SimChannel(client, pods, pools, pinnedRequests(client.load, policy) ?? 1);
   };
   const traffic = new Traffic(recording, seed, connect);
+  traffic.followRoutes(time.clock('checks'));
 
   // Requests are synchronous, and run ahead to each moment at which the control plane has work.
   const { agenda } = pods;

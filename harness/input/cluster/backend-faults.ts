@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { type BackendRef, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
+import { type BackendRef, PICKER_KIND, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { listOf, nearest, someOf } from '../../../platform/wording.ts';
 import type { CommandLine } from './command-line.ts';
 import { isEmptySelector } from './labels.ts';
@@ -14,7 +14,7 @@ const LOOPBACK = /^(127\.[\d.]+|localhost|::1)$/;
 const NUMBER = /^\d+$/;
 
 /** Undefined where the manifests do not settle it. */
-function portOf({ program = '', flags, isHidden, strayFlags }: CommandLine): string | undefined {
+export function portOf({ program = '', flags, isHidden, strayFlags }: CommandLine): string | undefined {
   const mayBeElsewhere =
     strayFlags.includes('port') || [...flags.keys()].some((name) => name === 'config' || name.startsWith('$'));
   if (isHidden || mayBeElsewhere || !USUAL_PORTS[program]) return undefined;
@@ -126,4 +126,26 @@ export function faultOfBackend(ref: BackendRef, port: unknown, view: ClusterView
   const entry = entries[ports.length === 1 ? 0 : ports.indexOf(String(port))];
   const target = valueAt(entry, 'targetPort') ?? valueAt(entry, 'port');
   return front && (emptySelection(front, namespace, view) ?? unreachablePods(ref, target, view));
+}
+
+/** The rules of BNK 2.4's endpoint picker that a rule breaks. They hold only where the objects show that it is BNK. */
+export function pickerFaultsOf(rule: readonly BackendRef[], view: ClusterView) {
+  const instances = view.list('CNEInstance');
+  const pools = rule.filter(({ isPool }) => isPool);
+  if (pools.length === 0 || instances.length + view.list(PICKER_KIND).length === 0) return [];
+  const enabled = instances.flatMap(({ spec }) => valueAt(spec, 'eppNamespaces') ?? []);
+  const faults = pools.flatMap((pool) => [
+    instances.length > 0 &&
+      !enabled.some((each) => each === 'All' || each === pool.namespace) &&
+      `eppNamespaces of the CNEInstance lists neither ${pool.namespace} nor All, and no picker starts for the ${POOL_KIND} ${pool.name}`,
+    view.holds(PICKER_KIND, pool.namespace) &&
+      !view.pickerOf(pool) &&
+      `no ${PICKER_KIND} has the ${POOL_KIND} ${pool.name} as its poolRef`,
+  ]);
+  const others = rule.filter((ref) => ref !== pools[0]).map(({ name }) => name);
+  const message = `the ${POOL_KIND} ${pools[0]?.name} shares its rule with ${listOf(others, 'and')}, where it must be the only backend`;
+  return [
+    ...faults.flatMap((message) => (message ? { code: 'picker-not-enabled' as const, message } : [])),
+    ...(others.length > 0 ? [{ code: 'route-not-accepted' as const, message }] : []),
+  ];
 }

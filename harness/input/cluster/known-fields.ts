@@ -88,16 +88,54 @@ const podSpec: Verdicts = {
 
 const template: Verdicts = { metadata, spec: podSpec };
 
-const FILTERS: Readonly<Record<string, true | string>> = {
-  ResponseHeaderModifier: true,
-  RequestMirror: 'no copy of a request is sent',
-  RequestRedirect: 'no request is redirected',
+/** A server reads the body by these, and a picker names its pod in the last. */
+const ACTIVE_HEADER = /^(content-(type|length|encoding)|transfer-encoding|x-gateway-destination-endpoint)$/i;
+const headerName = (name: unknown) => !ACTIVE_HEADER.test(String(name)) || 'a server may refuse the request without it';
+const header: Verdicts = { name: headerName, value: true };
+
+const HARMLESS_FILTERS: Verdicts = {
+  ...harmless('type responseHeaderModifier cors'),
+  requestHeaderModifier: { set: header, add: header, remove: headerName },
 };
-const filters: Verdict = (filter) => {
-  const type = textAt(filter, 'type') ?? 'unnamed';
-  return FILTERS[type] ?? `the run goes on without the ${type} filter`;
+/** What these do to a request is simulated. */
+const RULE_FILTERS: Verdicts = {
+  ...HARMLESS_FILTERS,
+  requestRedirect: true,
+  urlRewrite: { hostname: true, path: harmless('type replacePrefixMatch replaceFullPath') },
 };
+const filters =
+  (known: Verdicts): Verdict =>
+  (filter) => {
+    const type = textAt(filter, 'type') ?? 'unnamed';
+    if (Object.keys(known).some((key) => key.toLowerCase() === type.toLowerCase())) return known;
+    return type === 'RequestMirror' ? 'no copy of a request is sent' : `the run goes on without the ${type} filter`;
+  };
+const matchType = (...types: string[]) => only([...types, 'RegularExpression'], 'a cluster would refuse it');
+const condition: Verdicts = { ...harmless('name value'), type: matchType('Exact') };
 const parentRefs = harmless('group kind name namespace sectionName port');
+
+const pickerRef: Verdicts = { ...harmless('group kind name portNumber failureMode'), port: harmless('number') };
+
+const hpa: Verdicts = { metrics: { object: { describedObject: harmless('apiVersion') } } };
+
+const isUnlimited = only([0, '0'], 'the run has no such limit');
+const relabelings = harmless('action sourceLabels separator regex modulus targetLabel replacement');
+const endpoint: Verdicts = {
+  ...harmless(`honorTimestamps trackTimestampsStaleness filterRunning followRedirects enableHttp2 tlsConfig authorization
+    basicAuth oauth2 bearerTokenFile bearerTokenSecret`),
+  relabelings,
+  metricRelabelings: relabelings,
+};
+const labelSelector: Verdicts = { matchLabels: true, matchExpressions: harmless('key operator values') };
+const monitor: Verdicts = {
+  ...harmless(`jobLabel podTargetLabels selectorMechanism serviceDiscoveryRole scrapeProtocols fallbackScrapeProtocol
+    keepDroppedTargets attachMetadata scrapeClassicHistograms`),
+  ...Object.fromEntries(
+    ['target', 'label', 'labelNameLength', 'labelValueLength', 'bodySize'].map((key) => [`${key}Limit`, isUnlimited]),
+  ),
+  sampleLimit: (limit) => limit === 0 || Number(limit) >= 5000 || "a server's page may have more series, and then fail",
+  selector: labelSelector,
+};
 
 /** By kind. An object of another kind that can reach the traffic is not modelled at all. */
 const SPECS: Readonly<Record<string, Verdict>> = {
@@ -107,13 +145,13 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     rules: {
       name: true,
       matches: {
-        path: harmless('type value'),
-        headers: harmless('type name value'),
-        queryParams: harmless('type name value'),
+        path: { value: true, type: matchType('Exact', 'PathPrefix') },
+        headers: condition,
+        queryParams: condition,
         method: true,
       },
-      filters,
-      backendRefs: { filters },
+      filters: filters(RULE_FILTERS),
+      backendRefs: { filters: filters({ ...HARMLESS_FILTERS, urlRewrite: harmless('hostname') }) },
       retry: () => 'the ingress makes one attempt',
       sessionPersistence: () => 'every request is balanced afresh',
     },
@@ -125,8 +163,11 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     rules: { name: true },
   },
   Gateway: {
-    ...harmless('gatewayClassName addresses infrastructure'),
-    listeners: harmless('name port protocol hostname tls allowedRoutes'),
+    ...harmless('gatewayClassName addresses infrastructure tls allowedListeners defaultScope'),
+    listeners: {
+      ...harmless('name port protocol hostname tls'),
+      allowedRoutes: { kinds: harmless('group kind'), namespaces: { from: true, selector: labelSelector } },
+    },
   },
   Service: {
     ...harmless(`clusterIP clusterIPs ipFamilies ipFamilyPolicy externalIPs externalName loadBalancerIP loadBalancerClass
@@ -140,8 +181,38 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     sessionAffinity: only(['None'], 'every request is balanced afresh'),
     publishNotReadyAddresses: only([false], 'only ready pods get requests'),
   },
-  InferencePool: harmless('endpointPickerRef extensionRef'),
-  F5EPP: harmless('poolRef engine'),
+  InferencePool: { endpointPickerRef: pickerRef, extensionRef: pickerRef, appProtocol: true },
+  F5EPP: { poolRef: harmless('group kind name namespace'), engine: true },
+  ServiceMonitor: { ...monitor, targetLabels: true, endpoints: endpoint },
+  PodMonitor: { ...monitor, podMetricsEndpoints: endpoint },
+  Prometheus: {
+    ...harmless(`image version imagePullPolicy imagePullSecrets replicas resources storage volumes volumeMounts secrets
+      configMaps securityContext serviceAccountName automountServiceAccountToken nodeSelector affinity tolerations
+      topologySpreadConstraints priorityClassName podMetadata hostNetwork listenLocal portName externalUrl routePrefix
+      logLevel logFormat retention retentionSize walCompression tsdb enableAdminAPI enableRemoteWriteReceiver externalLabels
+      remoteWrite alerting evaluationInterval ruleSelector ruleNamespaceSelector probeSelector probeNamespaceSelector
+      scrapeConfigSelector scrapeConfigNamespaceSelector scrapeInterval scrapeTimeout`),
+    serviceMonitorSelector: labelSelector,
+    serviceMonitorNamespaceSelector: labelSelector,
+    podMonitorSelector: labelSelector,
+    podMonitorNamespaceSelector: labelSelector,
+    shards: only([1], 'one Prometheus has every pod'),
+    paused: only([false], 'the run follows the monitors'),
+  },
+  NIMCache: {
+    ...harmless('storage resources tolerations nodeSelector userID groupID certConfig env runtimeClassName proxy'),
+    source: {
+      ...harmless('hf dataStore'),
+      ngc: {
+        ...harmless('authSecret modelPuller pullSecret modelEndpoint'),
+        model: {
+          ...harmless('engine precision tensorParallelism qosProfile gpus buildable'),
+          lora: only([false], 'no adapter is timed'),
+          profiles: () => "a profile's precision is not in its id; under backends, give precision",
+        },
+      },
+    },
+  },
   PodDisruptionBudget: true,
   Deployment: {
     ...harmless('revisionHistoryLimit progressDeadlineSeconds'),
@@ -154,11 +225,17 @@ const SPECS: Readonly<Record<string, Verdict>> = {
   },
   LeaderWorkerSet: { leaderWorkerTemplate: { leaderTemplate: template, workerTemplate: template } },
   NIMService: {
-    ...harmless('authSecret storage annotations tolerations userID groupID runtimeClassName'),
+    ...harmless('authSecret annotations tolerations userID groupID runtimeClassName'),
+    storage: {
+      ...harmless('pvc hostPath emptyDir readOnly sharedMemorySizeLimit'),
+      nimCache: harmless('name profile'),
+    },
     image: harmless('pullPolicy pullSecrets'),
     env: container.env as Verdict,
     nodeSelector: true,
-    expose: { service: harmless('type port annotations name') },
+    expose: { service: harmless('type port annotations name labels') },
+    metrics: { enabled: true, serviceMonitor: harmless('additionalLabels annotations interval scrapeTimeout') },
+    scale: (scale) => valueAt(scale, 'enabled') !== true || { ...harmless('enabled annotations'), hpa },
     resources,
   },
   DynamoGraphDeployment: {
@@ -177,12 +254,13 @@ const SPECS: Readonly<Record<string, Verdict>> = {
       ),
     components: { podTemplate: template },
   },
-  HorizontalPodAutoscaler: { scaleTargetRef: harmless('apiVersion kind') },
+  HorizontalPodAutoscaler: { ...hpa, scaleTargetRef: harmless('apiVersion kind') },
   ScaledObject: {
-    scaleTargetRef: harmless('apiVersion kind'),
+    scaleTargetRef: harmless('apiVersion kind envSourceContainerName'),
+    advanced: { restoreToOriginalReplicaCount: true, horizontalPodAutoscalerConfig: harmless('name') },
     triggers: {
       ...harmless('name authenticationRef'),
-      metadata: harmless('serverAddress metricName authModes unsafeSsl'),
+      metadata: harmless('serverAddress metricName authModes unsafeSsl customHeaders awsRegion identityOwner timeout'),
     },
   },
 };

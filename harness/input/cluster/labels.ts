@@ -1,3 +1,4 @@
+import type { KubeObject } from '../../../platform/cluster.ts';
 import { addTo } from '../../../platform/grouping.ts';
 import { isObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
 
@@ -23,6 +24,22 @@ export function selects(selector: unknown, labels: unknown): boolean {
     wantedBy(selector).every(([label, value]) => valueAt(labels, label) === value) &&
     listAt(selector, 'matchExpressions').every(holds)
   );
+}
+
+const NAMESPACE_LABEL = 'kubernetes.io/metadata.name';
+
+/** Of a Namespace that is not among the objects only the name is known, so any other label may be there. */
+export function selectsNamespace(
+  selector: unknown,
+  name: string,
+  objects: { get(kind: string, namespace: string, name: string): KubeObject | undefined },
+): boolean {
+  const namespace = objects.get('Namespace', 'default', name);
+  const labels = { ...namespace?.metadata.labels, [NAMESPACE_LABEL]: name };
+  const isKnown = (key: unknown) => namespace !== undefined || key === NAMESPACE_LABEL;
+  const matchLabels = Object.fromEntries(wantedBy(selector).filter(([key]) => isKnown(key)));
+  const matchExpressions = listAt(selector, 'matchExpressions').filter((each) => isKnown(valueAt(each, 'key')));
+  return selects({ matchLabels, matchExpressions }, labels);
 }
 
 /** Finds what a selector takes without trying it on everything. */

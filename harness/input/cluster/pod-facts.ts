@@ -110,6 +110,12 @@ function servedNamesOf(line: CommandLine): string[] | undefined {
   return names.every((name) => /^[\w/.][\w./:@+-]{0,199}$/.test(name)) ? names : undefined;
 }
 
+/** The NIMCache of the NIMService that makes a pod. The operator labels its pods with its own name. */
+export function nimCacheOf(pod: KubeObject, objects: Objects): KubeObject | undefined {
+  const service = objects.get('NIMService', namespaceOf(pod), textAt(pod.metadata.labels, 'app'));
+  return service && objects.get('NIMCache', namespaceOf(pod), textAt(service.spec, 'storage', 'nimCache', 'name'));
+}
+
 /** That of the container which runs the model. */
 export function serverLineOf(pod: KubeObject, objects: Objects): CommandLine {
   const lines = listAt(pod, 'spec', 'containers').map((each) => commandLineOf(each, namespaceOf(pod), objects));
@@ -158,11 +164,16 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     ),
     otherServer: OTHER_SERVER.exec(`${imageOf(line)} ${line.program}`)?.[0],
   };
-  const { router, tensorParallel, ...engineKeys } = settings;
+  // A NIM can run only what its cache holds. A list of profiles overrides the rest.
+  const cached = valueAt(nimCacheOf(pod, objects)?.spec, 'source', 'ngc', 'model');
+  const inCache = (key: string) => (listAt(cached, 'profiles').length > 0 ? undefined : textAt(cached, key));
+  const { router, tensorParallel = Number(inCache('tensorParallelism')) || undefined, ...engineKeys } = settings;
   if (isDynamoFrontend)
     return { ...facts, keys: { server: 'dynamo', ...(router !== undefined && { router }) }, unmodelled };
 
-  const named = precisionInName(`${model} ${line.flags.get('model')} ${line.flags.get('model-path')}`);
+  const named = precisionInName(
+    `${inCache('precision')} ${model} ${line.flags.get('model')} ${line.flags.get('model-path')}`,
+  );
   const mig = [...resources, gpuProduct, nodeLabelOf(pod, objects, ['cloud.google.com/gke-gpu-partition-size'])]
     .map((text) => /(?:^|mig-)(\dg\.\d+gb)/i.exec(text ?? '')?.[1])
     .find(Boolean);
@@ -192,6 +203,10 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     line.flags.has('served-model-name') &&
       !facts.servedNames &&
       '--served-model-name, whose value is not in the manifests',
+    inCache('engine')?.includes('vllm') &&
+      server &&
+      SERVER_FLAVOURS[flavourNamed(server)].engine !== 'vllm' &&
+      'the vLLM engine of its NIMCache, which is timed as TensorRT-LLM',
     line.startCount > 1 && `a script that starts the server in ${line.startCount} ways, of which the last is run`,
     ...(isNim || line.hasDefaults ? line.absentMaps : []).map(
       (name) => `the variables of ConfigMap ${name}, which is not in the manifests`,

@@ -24,7 +24,17 @@ const worker = {
 const WORKING = [
   object('gateway.networking.k8s.io/v1', 'Gateway', 'edge', {
     gatewayClassName: 'f5',
-    listeners: [{ name: 'http', port: 80, protocol: 'HTTP' }],
+    listeners: [
+      {
+        name: 'http',
+        port: 80,
+        protocol: 'HTTP',
+        allowedRoutes: {
+          kinds: [{ kind: 'HTTPRoute' }],
+          namespaces: { from: 'Selector', selector: { matchLabels: { a: 'b' } } },
+        },
+      },
+    ],
   }),
   { ...route('chat', 'llm', 'set', 'group', 'nim', 'graph-frontend'), metadata: { name: 'chat' } },
   object('gateway.networking.k8s.io/v1', 'HTTPRoute', 'picked', {
@@ -33,6 +43,11 @@ const WORKING = [
       {
         backendRefs: [{ group: 'inference.networking.k8s.io', kind: 'InferencePool', name: 'pool' }],
         timeouts: { request: '1m' },
+        matches: [{ headers: [{ name: 'a', value: 'b' }], queryParams: [{ name: 'a', value: 'b' }] }],
+        filters: [
+          { type: 'URLRewrite', urlRewrite: { path: { type: 'ReplacePrefixMatch', replacePrefixMatch: '/' } } },
+          { type: 'RequestHeaderModifier', requestHeaderModifier: { set: [{ name: 'a', value: 'b' }] } },
+        ],
       },
     ],
   }),
@@ -41,7 +56,23 @@ const WORKING = [
   object('inference.networking.k8s.io/v1', 'InferencePool', 'pool', {
     selector: { matchLabels: { app: 'llm' } },
     targetPorts: [{ number: 8000 }],
+    endpointPickerRef: { name: 'epp', port: { number: 9002 } },
   }),
+  object('inference.k8s.f5.com/v1alpha1', 'F5EPP', 'epp', { poolRef: { name: 'pool' }, engine: 'vllm' }),
+  object('monitoring.coreos.com/v1', 'Prometheus', 'main', {
+    serviceMonitorSelector: { matchLabels: {} },
+    podMonitorSelector: { matchLabels: {} },
+  }),
+  object('monitoring.coreos.com/v1', 'ServiceMonitor', 'llm', {
+    selector: { matchExpressions: [{ key: 'app', operator: 'In', values: ['llm', 'set'] }] },
+    namespaceSelector: { any: true },
+    endpoints: [{ port: 'http', metricRelabelings: [{ action: 'labeldrop', regex: 'engine' }] }],
+  }),
+  object('monitoring.coreos.com/v1', 'PodMonitor', 'group', {
+    selector: { matchLabels: { app: 'group' } },
+    podMetricsEndpoints: [{ port: 'http', relabelings: [{ targetLabel: 'team', replacement: 'a' }] }],
+  }),
+  object('apps.nvidia.com/v1alpha1', 'NIMCache', 'nim', { source: { ngc: { model: { precision: 'fp8' } } } }),
   object('apps/v1', 'StatefulSet', 'set', {
     selector: { matchLabels: { app: 'set' } },
     template: podTemplate({ app: 'set' }),
@@ -56,6 +87,8 @@ const WORKING = [
     nodeSelector: H100,
     resources: { limits: { 'nvidia.com/gpu': 1 } },
     expose: { service: { port: 8000 } },
+    storage: { nimCache: { name: 'nim' } },
+    metrics: { enabled: true, serviceMonitor: { interval: '15s' } },
   }),
   object('nvidia.com/v1alpha1', 'DynamoGraphDeployment', 'graph', {
     services: { Frontend: { replicas: 1 }, Worker: { resources: { limits: { gpu: '1' } }, extraPodSpec: worker } },
@@ -75,6 +108,7 @@ const WORKING = [
     scaleTargetRef: { kind: 'StatefulSet', name: 'set' },
     minReplicaCount: 1,
     maxReplicaCount: 4,
+    fallback: { failureThreshold: 3, replicas: 2 },
     advanced: { horizontalPodAutoscalerConfig: { behavior: {} } },
     triggers: [{ type: 'prometheus', metadata: { query: 'sum(vllm:num_requests_waiting)', threshold: '5' } }],
   }),

@@ -7,6 +7,8 @@ import { describePath, type Field } from '../document/field.ts';
 import { fieldOf, keysReadOf } from '../document/reads.ts';
 import { isKnownKind, type Verdict, verdictsOn } from './known-fields.ts';
 import { isEmptySelector, LabelIndex } from './labels.ts';
+import { MONITOR_KINDS } from './monitors.ts';
+import { nimCacheOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
 import { WORKLOAD_KINDS, type Workload } from './workloads.ts';
 
@@ -26,6 +28,7 @@ const READ_KINDS = [
   'InferencePool',
   'HorizontalPodAutoscaler',
   'ScaledObject',
+  ...MONITOR_KINDS,
   ...Object.keys(WORKLOAD_KINDS),
 ];
 
@@ -42,7 +45,7 @@ function onThePath({ routes, workloads, others }: Simulated, view: ClusterView):
   return new Set([
     ...routes,
     ...ahead.filter((each) => each !== undefined),
-    ...workloads.map(({ owner }) => owner),
+    ...workloads.flatMap(({ owner, pod }) => [owner, nimCacheOf(pod, view) ?? owner]),
     ...others,
   ]);
 }

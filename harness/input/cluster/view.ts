@@ -2,9 +2,9 @@ import type { WorkerRole } from '../../../mocks/dynamo/frontend.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { COMPONENT_LABEL, GRAPH_LABEL, roleOf } from '../../../platform/dynamo.ts';
 import { addTo, groupBy } from '../../../platform/grouping.ts';
-import { valueAt } from '../../../platform/json.ts';
+import { textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
-import { backendRefsByRule, isRouteKind, POOL_KIND } from '../../../platform/routes.ts';
+import { type BackendRef, backendRefsByRule, isRouteKind, PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
 import { servicesNotFound } from './conditions.ts';
 import { isEmptySelector, LabelIndex } from './labels.ts';
 import {
@@ -41,6 +41,7 @@ export class ClusterView {
   private readonly slicesByService: Map<string, KubeObject[]>;
   private readonly members = new Map<string, ServiceMembers | undefined>();
   private pools: ReadonlySet<string> | undefined;
+  private pickers: ReadonlyMap<string | undefined, KubeObject[]> | undefined;
   private disowned: ReadonlySet<string> | undefined;
   private readonly byShelf: Map<string, KubeObject[]>;
   private readonly labelled = new Map<string, LabelIndex<KubeObject>>();
@@ -188,6 +189,12 @@ export class ClusterView {
         .flatMap((ref) => (ref.isPool ? `${ref.namespace}/${ref.name}` : [])),
     );
     return this.pools.has(`${namespace}/${name}`);
+  }
+
+  /** The F5EPP that names this InferencePool. */
+  pickerOf({ namespace, name }: BackendRef): KubeObject | undefined {
+    this.pickers ??= groupBy(this.list(PICKER_KIND), ({ spec }) => textAt(spec, 'poolRef', 'name'));
+    return this.pickers.get(name)?.find(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   }
 
   lacksPool(namespace: string, name: string): boolean {

@@ -74,11 +74,7 @@ function nimService({ spec, metadata }: KubeObject): Template[] {
   const at = (...path: string[]) => valueAt(spec, ...path);
   const image = `${at('image', 'repository')}:${at('image', 'tag')}`;
   const container = { image, command: at('command'), args: at('args'), env: at('env'), resources: at('resources') };
-  const unmodelled = [
-    at('scale', 'enabled') && 'scale.hpa',
-    at('multiNode') && 'multiNode',
-    at('storage', 'nimCache', 'profile') && 'nimCache.profile',
-  ];
+  const unmodelled = [at('multiNode') && 'multiNode', at('storage', 'nimCache', 'profile') && 'nimCache.profile'];
   return [
     {
       replicas: at('scale', 'enabled') ? at('scale', 'hpa', 'minReplicas') : at('replicas'),

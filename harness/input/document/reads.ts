@@ -3,6 +3,7 @@ import { Field } from './field.ts';
 
 interface Reads {
   readonly field: () => Field;
+  readonly written: object;
   /** The keys that were read, and those that were looked for and are not there. */
   readonly keys: Set<PropertyKey>;
 }
@@ -33,7 +34,7 @@ export function tracked({ value, origin, path: start }: Field, owner: string): F
     const copy = Array.isArray(part)
       ? part.map((item, index) => copyOf(item, [...path, index]))
       : recording(Object.fromEntries(entries.map(([key, inner]) => [key, copyOf(inner, [...path, key])])), keys);
-    readsByMap.set(copy, { keys, field: () => new Field(copy, root.origin, path) });
+    readsByMap.set(copy, { keys, written: part, field: () => new Field(copy, root.origin, path) });
     return copy;
   };
   const locate: typeof origin.locate = (path, part) => origin.locate([...start, ...path], part);
@@ -43,6 +44,9 @@ export function tracked({ value, origin, path: start }: Field, owner: string): F
 
 /** Where a map or a list of the manifests was written. Undefined for any other value, such as one from a dump. */
 export const fieldOf = (part: unknown) => readsByMap.get(part as object)?.field();
+
+/** A map as it was written, of which no read is recorded. */
+export const writtenOf = (map: unknown) => (isObject(map) && readsByMap.get(map)?.written) || map;
 
 export const keysReadOf = (map: object): ReadonlySet<PropertyKey> => readsByMap.get(map)?.keys ?? new Set();
 

@@ -16,11 +16,13 @@ import { refusal } from './source.ts';
 /** The kinds that affect weights, each with its API groups. Knative, for one, has a Service of its own. */
 const KEPT_KINDS = new Map<string, readonly string[]>([
   ...Object.entries(ROUTE_GROUPS),
-  ...['Service', 'Pod', 'Endpoints', 'ConfigMap', 'Node'].map((kind) => [kind, ['']] as const),
+  ...['Service', 'Pod', 'Endpoints', 'ConfigMap', 'Node', 'Namespace'].map((kind) => [kind, ['']] as const),
   ['EndpointSlice', ['discovery.k8s.io']],
   [POOL_KIND, POOL_GROUPS],
   [PICKER_KIND, [PICKER_GROUP]],
   ...Object.entries(WORKLOAD_KINDS).map(([kind, { group }]) => [kind, [group]] as const),
+  ['Gateway', ROUTE_GROUPS.HTTPRoute],
+  ['NIMCache', ['apps.nvidia.com']],
   ['F5BigAnalyzer', ['k8s.f5net.com']],
   ['CNEInstance', ['k8s.f5.com']],
 ]);

@@ -67,6 +67,15 @@ function noteUnseenBackends(
   }
 }
 
+/** The ids of the workloads whose own pages an analyzer reads. A script is taken to read them all. */
+export function workloadsReadBy(specs: readonly AnalyzerSpec[], names: Names): Set<string> {
+  const members = specs
+    .filter(({ script }) => script.type === 'custom' || script.builtin?.metricsSources.join() !== 'DCGM')
+    .flatMap((spec) => poolsOf(spec, names).flatMap((pool) => pool.members.map(({ backend }) => backend)));
+  const workers = members.flatMap(({ graph }) => Object.values(graph?.workers ?? {}).flat());
+  return new Set([...members, ...workers.flatMap((name) => names.backends.plansNamed(name))].map(({ id }) => id));
+}
+
 /** Whether an analyzer and its way of writing weights suit the pods that it will weigh. */
 export function checkFit(spec: AnalyzerSpec, style: AnnotationStyle, styleField: Field, names: Names): void {
   const { findings } = styleField.origin;

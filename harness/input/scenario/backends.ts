@@ -5,13 +5,14 @@ import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { countOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
-import { DCGM_METRICS, podMetricsOf } from '../../model/metrics.ts';
+import { DCGM_METRICS, podMetricsOf, storedMetricsOf } from '../../model/metrics.ts';
 import { type BackendPlan, resized } from '../../model/scenario.ts';
 import type { ClusterView } from '../cluster/view.ts';
+import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import { type Field, Overlay } from '../document/field.ts';
 import { anyOf, has, mapOf, unless } from '../document/json-schema.ts';
 import { type ParsedMap, parse, parseMap, REQUIRED } from '../document/parse.ts';
-import { describeObject, isAutoscaler, readAutoscalerManifest } from './autoscaler-manifests.ts';
+import { type Adapter, describeObject, isAutoscaler, readAutoscalerManifest } from './autoscaler-manifests.ts';
 import { AUTOSCALER, readAutoscaler } from './autoscalers.ts';
 import { GRAPH, readGraph } from './graphs.ts';
 import { POD_HARDWARE, readPodHardware } from './pod-hardware.ts';
@@ -201,13 +202,30 @@ export class Backends {
 
   /** Gives each workload the autoscaler that the manifests have for it. */
   attachAutoscalers(objects: readonly Field[]): void {
-    const kinds = groupBy(objects.some(isAutoscaler) ? this.plans : [], ({ server, series, omitMetrics, serves }) =>
-      JSON.stringify([server, series, omitMetrics, !serves]),
-    );
-    const served = [...new Set([...kinds.values()].flatMap(([plan]) => podMetricsOf(plan))), ...DCGM_METRICS];
     const byWorkload = groupBy(this.all, ({ workload, name }) => workload?.name ?? name);
-    for (const object of objects.filter(isAutoscaler)) {
-      const target = object.at('spec', 'scaleTargetRef', 'name');
+    const byNamespace = groupBy(this.all, ({ namespace }) => namespace);
+    let served: string[] | undefined;
+    const adapterFor = (plan: BackendPlan): Adapter => ({
+      namespace: plan.namespace,
+      served: () => {
+        served ??= [...new Set(this.plans.flatMap((each) => [...storedMetricsOf(each), ...podMetricsOf(each)]))];
+        return [...storedMetricsOf(plan), ...served, ...DCGM_METRICS];
+      },
+      behind: (kind, name) => {
+        const workloads = kind === 'Service' ? this.view.workloadsBehind(plan.namespace, name) : [];
+        const names = Object.hasOwn(WORKLOAD_KINDS, kind) ? [name] : workloads.map((each) => each.name);
+        const found = [
+          ...(kind === 'Namespace' ? (byNamespace.get(plan.namespace) ?? []) : []),
+          ...(kind === 'Service' ? this.named(name) : []),
+          ...names.flatMap((each) => byWorkload.get(each) ?? []),
+        ];
+        return [...new Set(found)].flatMap((each) => (each.namespace === plan.namespace && each.plan) || []);
+      },
+    });
+    const isScaledNim = (object: Field) =>
+      object.at('kind').text === 'NIMService' && object.at('spec', 'scale', 'enabled').value === true;
+    for (const object of objects.filter((each) => isAutoscaler(each) || isScaledNim(each))) {
+      const target = isAutoscaler(object) ? object.at('spec', 'scaleTargetRef', 'name') : object.at('metadata', 'name');
       const isNear = ({ namespace }: KnownBackend) =>
         namespace === (object.at('metadata', 'namespace').text ?? namespace);
       const name = target.text ?? '';
@@ -224,7 +242,7 @@ export class Backends {
             `${describeObject(object)} scales ${name}, which is behind no backend of the scenario`,
           );
       } else if (backend.plan && !backend.plan.autoscaler) {
-        const autoscaler = readAutoscalerManifest(object, served);
+        const autoscaler = readAutoscalerManifest(object, adapterFor(backend.plan));
         backend.plan = { ...backend.plan, autoscaler };
         this.makeRoom(backend, autoscaler?.max ?? 0, object.at('spec'));
         this.scalers.push(object);

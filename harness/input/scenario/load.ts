@@ -1,22 +1,23 @@
 import * as z from 'zod';
 import { duration, durationOfAtLeast, readByHand } from '../../../platform/fields.ts';
 import { isObject, valueAt } from '../../../platform/json.ts';
-import { nearest, shown } from '../../../platform/wording.ts';
+import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { routeName, ruleIndex } from '../../behaviour/declaration.ts';
 import { LIMITS } from '../../model/limits.ts';
-import type {
-  Arrivals,
-  BackendPlan,
-  LoadPlan,
-  LoadTarget,
-  RequestSizes,
-  TokenCount,
-  Window,
+import {
+  type Arrivals,
+  type BackendPlan,
+  type LoadPlan,
+  type RequestSizes,
+  servedNamesOf,
+  type TokenCount,
+  type Window,
 } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { anyOf, exactlyOneOf, has, mapOf, unless, when } from '../document/json-schema.ts';
 import { exactlyOne, parse, parseMap, REQUIRED } from '../document/parse.ts';
 import { burst, ramp, rateOrSilence, rateTable, readRate } from './rate.ts';
+import { REQUEST, type Routing } from './requests.ts';
 import { type Names, resolveSubject } from './subjects.ts';
 import { PLAYBACK, readTrace } from './trace.ts';
 import { readWindow, WINDOW } from './windows.ts';
@@ -55,6 +56,7 @@ const session = z.strictObject({
 const LOAD = {
   route: routeName.optional().describe('Send through the ingress, to this route.'),
   rule: ruleIndex.describe("One of the route's rules, counted from 0. By default, the first."),
+  request: REQUEST.optional().describe("What each request says. With no `rule`, the routes' matches then choose one."),
   pod: z.string().optional().describe('Send to this pod, past the ingress.'),
   backend: z.string().optional().describe('Send to this backend, past the ingress.'),
   rate: readByHand(
@@ -128,7 +130,10 @@ export const loadShape = () =>
   mapOf(LOAD, {
     dependencies: Object.fromEntries(Object.entries(GOES_WITH).map(([key, owner]) => [key, [owner]])),
     allOf: [
-      exactlyOneOf('route', 'pod', 'backend'),
+      unless(
+        { ...has('request'), not: anyOf(has('route'), has('pod'), has('backend')) },
+        exactlyOneOf('route', 'pod', 'backend'),
+      ),
       exactlyOneOf('rate', 'concurrency', 'trace'),
       unless(has('trace'), has(...SIZE_KEYS)),
       when(has('trace'), { not: anyOf(...SIZE_KEYS.map((key) => has(key))) }),
@@ -180,27 +185,62 @@ function readSharing(field: Field, { valid: { sharedPrefix } }: Parsed, prompt: 
   };
 }
 
-function readTarget(field: Field, parsed: Parsed, names: Names): LoadTarget | undefined {
-  const key = exactlyOne(field, parsed, ['route', 'pod', 'backend']);
+type Destination = Pick<LoadPlan, 'target' | 'moves'>;
+
+function readTarget(
+  field: Field,
+  parsed: Parsed,
+  names: Names & { routing: Routing },
+  window: Window,
+): Destination | undefined {
+  const { pod, backend, rule, request } = parsed.valid;
+  const keys = ['route', 'pod', 'backend'] as const;
+  const isOpen = field.at('request').isGiven && !keys.some((key) => field.at(key).isGiven || parsed.failed(key));
+  const key = isOpen ? 'route' : exactlyOne(field, parsed, keys);
   if (!key) return undefined;
-  const { pod, backend, rule } = parsed.valid;
-  const route = resolveSubject(field, { [key]: parsed.valid[key], rule }, names, 0);
-  if (route) return { route, rule: rule ?? 0 };
-  if (pod !== undefined) return { pod: names.backends.podNamed(pod) };
-  return backend === undefined ? undefined : { backend };
+  const route = resolveSubject(field, { [key]: parsed.valid[key], rule }, names, request ? undefined : 0);
+  if (request && rule === undefined && (isOpen || route?.kind === 'HTTPRoute'))
+    return names.routing.ofRequest(field.at('request'), request, route, window);
+  const other = rule !== undefined ? 'rule' : route ? 'an L4Route' : key === 'route' ? undefined : key;
+  for (const part of Object.keys(request ?? {}).filter((each) => other && each !== 'model'))
+    field.at('request', part).report(`chooses the rule of an HTTPRoute, so it cannot go with ${other}`, 'key');
+  if (route) return names.routing.ofRule(route, rule ?? 0, window);
+  if (pod !== undefined) return { target: { pod: names.backends.podNamed(pod) } };
+  return backend === undefined ? undefined : { target: { backend } };
+}
+
+/** A real client names one model, which each pod of its rule must then serve. */
+function warnOfMixedModels(field: Field, { target }: Destination, { routes, backends }: Names): void {
+  const refs = 'route' in target ? (routes.get(target.route)?.versions[0]?.[target.rule] ?? []) : [];
+  const declared = refs.flatMap(({ name, weight }) => (weight > 0 ? backends.named(name) : []));
+  const names = declared.flatMap(({ workload, plan }) => (workload && plan?.pods ? [servedNamesOf(plan)] : []));
+  if (names[0]?.some((name) => names.every((own) => own.includes(name))) ?? true) return;
+  const models = listOf([...new Set(names.map(([first = '']) => first))], 'and');
+  field.warn(
+    'mixed-models',
+    `the pods of this load's rule serve ${models}, so some would answer 404 to any one request.model`,
+    models,
+  );
 }
 
 /** One item of `load`. */
-export function readLoad(field: Field, names: Names, durationMs: number, version: number): LoadPlan | undefined {
+export function readLoad(
+  field: Field,
+  names: Names & { routing: Routing },
+  durationMs: number,
+  version: number,
+): LoadPlan | undefined {
   const parsed = parseMap(field, LOAD);
   const window = readWindow(field, parsed.valid, durationMs);
-  const target = readTarget(field, parsed, names);
+  const target = readTarget(field, parsed, names, window);
+  if (target && !parsed.valid.request?.model) warnOfMixedModels(field, target, names);
   const arrivals = readArrivals(field, parsed, window, version);
   if (!parsed.whole || !target || !arrivals) return undefined;
   const { timeout, retries, backoff, requestsPerConnection } = parsed.whole.client;
   return {
     ...window,
-    target,
+    ...target,
+    model: parsed.valid.request?.model,
     arrivals,
     client: { timeoutMs: timeout, retries, backoffMs: backoff, requestsPerConnection },
   };

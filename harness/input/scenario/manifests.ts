@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { ANALYZER_API_VERSION, ANALYZER_KIND } from '../../../analyzer/spec.ts';
+import { faultOfRegex } from '../../../mocks/prometheus/promql/regex.ts';
 import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
 import { labelName, objectName } from '../../../platform/fields.ts';
 import { isObject, mergePatch } from '../../../platform/json.ts';
@@ -8,6 +9,7 @@ import { isRouteKind, ROUTE_GROUPS } from '../../../platform/routes.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
+import { REGEX } from '../cluster/route-table.ts';
 import { accountForFields, type Simulated } from '../cluster/unread-fields.ts';
 import { ClusterView } from '../cluster/view.ts';
 import type { Field } from '../document/field.ts';
@@ -50,9 +52,20 @@ export const timeouts = z
   })
   .nullish();
 
+/** A regular expression is read as RE2, as most Gateways do. */
+const matched = z.object({ type: unchecked, value: unchecked }).superRefine(({ type, value }, context) => {
+  const message = type === REGEX && faultOfRegex(String(value));
+  if (message) context.addIssue({ code: 'custom', path: ['value'], message });
+});
+const matches = z
+  .array(
+    z.object({ path: matched.nullish(), headers: z.array(matched).nullish(), queryParams: z.array(matched).nullish() }),
+  )
+  .nullish();
+
 /** The parts of a route's `spec` that decide where traffic goes. The rest is the cluster's to judge. */
 const routeSpec = {
-  HTTPRoute: z.object({ rules: z.array(z.object({ backendRefs, timeouts })).optional() }),
+  HTTPRoute: z.object({ rules: z.array(z.object({ backendRefs, timeouts, matches })).optional() }),
   L4Route: z.object({
     protocol: z.enum(['TCP', 'UDP']).optional(),
     rules: z.array(z.object({ backendRefs })),

@@ -1,14 +1,20 @@
 import { parse as parsePath } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { analyzerAssumptions } from '../../../analyzer/settings.ts';
 import { scheduleMsOf } from '../../../analyzer/spec.ts';
 import { ownScopeOf } from '../../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
+import { valueAt } from '../../../platform/json.ts';
 import { worldAssumptions } from '../../model/assumptions.ts';
 import { isRecorded, type Scenario } from '../../model/scenario.ts';
+import { scrapeIntervalsMs } from '../../model/scrapes.ts';
+import { MONITOR_KINDS } from '../cluster/monitors.ts';
+import type { ClusterView } from '../cluster/view.ts';
 import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
 import { parseMap } from '../document/parse.ts';
-import { checkFit } from './analyzer-fit.ts';
+import { writtenOf } from '../document/reads.ts';
+import { checkFit, workloadsReadBy } from './analyzer-fit.ts';
 import {
   checkApplications,
   checkScript,
@@ -25,9 +31,11 @@ import { LateNames, type Placed } from './late-names.ts';
 import { noteUnusedPrefixes, readLoad } from './load.ts';
 import { accountFor, joinManifests, readNamedManifests, UNREADABLE, viewOf, withoutDuplicates } from './manifests.ts';
 import { readRecordedMetrics } from './recorded-metrics.ts';
+import { Routing } from './requests.ts';
 import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
 import { Routes } from './routes.ts';
 import { checkRunSize } from './run-size.ts';
+import { attachScrapes, monitorsOf, warnOfUnscraped } from './scrapes.ts';
 import { readShortRoute } from './short-routes.ts';
 import {
   addResizedPods,
@@ -49,6 +57,15 @@ function pick<Whole, Key extends keyof Whole>(whole: Whole, shape: Record<Key, u
 }
 
 const placed = <Step>(field: Field, step: Step | undefined): Placed<Step>[] => (step ? [{ field, step }] : []);
+
+/** Scrapes and listeners are settled before a run begins. A new Gateway matters only to the routes that come with it. */
+function isFixedChange(applied: Field, initial: ClusterView): boolean {
+  const { kind, metadata } = applied.value as KubeObject;
+  if (![...MONITOR_KINDS, 'Prometheus', 'Gateway'].includes(kind)) return false;
+  const before = initial.get(kind, metadata?.namespace ?? 'default', metadata?.name);
+  const partsOf = (object: unknown) => [valueAt(writtenOf(object), 'spec'), valueAt(object, 'metadata', 'labels')];
+  return before ? !isDeepStrictEqual(partsOf(before), partsOf(applied.value)) : kind !== 'Gateway';
+}
 
 /** All that is in the cluster at some time: what it starts with, and what events add. */
 function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<string, string>>) {
@@ -84,7 +101,13 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     return cause !== undefined;
   };
   const version = top.valid.version ?? SCENARIO_VERSION;
-  const names = { routes, backends: new Backends(root.at('backends'), routes, version, view, isUnserved) };
+  const changes = steps.flatMap(({ manifests, times: { at = 0, until = Infinity } }) =>
+    manifests ? { manifests: manifests.kept, fromMs: at, untilMs: until } : [],
+  );
+  const routing = new Routing([{ manifests: initial.kept, fromMs: 0, untilMs: Infinity }, ...changes], wholeView);
+  const names = { routes, routing, backends: new Backends(root.at('backends'), routes, version, view, isUnserved) };
+  const usualMs = root.at('assumptions', 'scrapeInterval').isGiven ? top.valid.assumptions?.scrapeInterval : undefined;
+  const monitored = version === 1 ? [] : attachScrapes(names.backends.all, view, root, usualMs);
   names.backends.attachAutoscalers(initial.others ?? []);
   for (const object of applied.others?.filter(isAutoscaler) ?? [])
     object.warn(
@@ -99,10 +122,19 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
       `${describeObject(object)} comes with an event, which changes no pod; use a rollout or a scale event`,
       'applied by an event',
     );
+  for (const object of applied.others?.filter((other) => isFixedChange(other, view)) ?? [])
+    object.warn(
+      'not-modelled',
+      `${describeObject(object)} comes with an event, and the run does not follow the change`,
+      'applied by an event',
+    );
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfEmptyBackends(all, names.backends.plans);
   const workloads = names.backends.all.flatMap(({ workload }) => workload ?? []);
-  accountFor(all, wholeView, { workloads, others: names.backends.scalers.map(({ value }) => value as KubeObject) });
+  accountFor(all, wholeView, {
+    workloads,
+    others: [...names.backends.scalers.map(({ value }) => value as KubeObject), ...monitorsOf(monitored, view)],
+  });
 
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
   const later = applied.kept.filter(isAnalyzer).map(readAnalyzer);
@@ -110,6 +142,8 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     checkApplications(analyzer, routes);
     checkScript(analyzer, all);
   }
+  const specs = [...analyzers, ...later].flatMap(({ spec }) => spec ?? []);
+  warnOfUnscraped(monitored, names.backends.plans, workloadsReadBy(specs, names), view);
   const started = top.valid.pinned ? [] : analyzers;
   const everyAnalyzer = [...started, ...later];
   for (const analyzer of everyAnalyzer) {
@@ -166,7 +200,10 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     .flatMap((field) => placed(field, readExpectation(field, names, durationMs)));
   // When a name exists can be told only from events that are themselves right.
   findings.throwIfAnyProblem();
-  const stepMs = Math.min(periodMs, top.valid.assumptions?.scrapeInterval ?? Infinity);
+  const stepMs = Math.min(
+    periodMs,
+    ...scrapeIntervalsMs(names.backends.plans, top.valid.assumptions?.scrapeInterval ?? Infinity),
+  );
   const checks = expectations.map(({ step }) => step);
   checkRunSize(root, { durationMs, pods: names.backends.totalPods, stepMs, load, checks });
   checkSeriesPods(root.at('backends'), names.backends);

@@ -75,8 +75,8 @@ test.each([
   [[route({ filters: [{ type: 'RequestMirror' }] })], /^not-modelled .* no copy of a request is sent/],
   [[route({ filters: [{ type: 'ExtensionRef' }] })], /^not-modelled .* the ExtensionRef filter/],
   [
-    [route({ backendRefs: [{ name: 'llama', filters: [{ type: 'URLRewrite' }] }] })],
-    /backendRefs.0..filters.0. of HTTPRoute chat .* URLRewrite filter/,
+    [route({ backendRefs: [{ name: 'llama', filters: [{ type: 'URLRewrite', urlRewrite: { path: {} } }] }] })],
+    /backendRefs.0..filters.0..urlRewrite.path of HTTPRoute chat is not modelled/,
   ],
   [[route({ timeout: { request: '1s' } })], /timeout of HTTPRoute chat .* did you mean timeouts\?$/],
   [[route({}, { novel: 1 })], /novel of HTTPRoute chat is not modelled/],

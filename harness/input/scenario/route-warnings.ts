@@ -1,18 +1,14 @@
-import { isDeepStrictEqual } from 'node:util';
 import { emptyBackendMessage } from '../../../mocks/ingress/route-state.ts';
 import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
-import { listAt, mergePatch, textAt } from '../../../platform/json.ts';
+import { listAt, textAt } from '../../../platform/json.ts';
 import type { Problem } from '../../../platform/problems.ts';
 import type { BackendRef } from '../../../platform/routes.ts';
 import { backendRefsByRule, isRouteKind, POOL_KIND } from '../../../platform/routes.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
-import { faultOfBackend } from '../cluster/backend-faults.ts';
+import { faultOfBackend, pickerFaultsOf } from '../cluster/backend-faults.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import type { Field } from '../document/field.ts';
-import { checkParents } from './gateway-warnings.ts';
 import type { Manifest, Manifests } from './manifests.ts';
-
-const ANY_PATH = { path: { type: 'PathPrefix', value: '/' } };
 
 /** A backend in another namespace takes a route's traffic only where a ReferenceGrant there allows it. */
 function isGranted(route: KubeObject, { namespace, name, isPool }: BackendRef, view: ClusterView): boolean {
@@ -74,29 +70,25 @@ function checkBackendRef(field: Field, route: KubeObject, owner: string, view: C
 }
 
 function checkRules({ object, field }: Manifest, view: ClusterView, causes: Map<string, Problem>): void {
-  const earlierMatches: unknown[] = [];
   for (const [index, rule] of field.at('spec', 'rules').items().entries()) {
     const owner = `rule ${index} of ${object.kind} ${qualifiedName(object)}`;
     for (const ref of rule.at('backendRefs').items()) {
       const cause = checkBackendRef(ref, object, owner, view);
       if (cause) causes.set(ref.at('name').text ?? '', cause);
     }
-    const written = listAt(object, 'spec', 'rules', index, 'matches');
-    const matches = (written.length > 0 ? written : [{}]).map((match) => mergePatch(ANY_PATH, match));
-    if (
-      object.kind === 'HTTPRoute' &&
-      matches.every((match) => earlierMatches.some((earlier) => isDeepStrictEqual(earlier, match)))
-    )
-      rule.warn(
-        'unreachable-rule',
-        `${owner} matches only what an earlier rule does, so a cluster would send it nothing`,
-        `rule ${index}`,
-      );
-    earlierMatches.push(...matches);
   }
 }
 
-function notePools({ object, field }: Manifest): void {
+function checkPools({ object, field }: Manifest, view: ClusterView): void {
+  for (const [index, refs] of backendRefsByRule(object).entries())
+    for (const { code, message } of pickerFaultsOf(refs, view))
+      field
+        .at('spec', 'rules', index)
+        .warn(
+          code,
+          `${message}, so BNK would not serve rule ${index} of ${object.kind} ${qualifiedName(object)}`,
+          message,
+        );
   for (const { name } of backendRefsByRule(object)
     .flat()
     .filter(({ isPool }) => isPool)) {
@@ -112,15 +104,14 @@ function notePools({ object, field }: Manifest): void {
 }
 
 /**
- * Follows each route up to its Gateway and down to its pods, and warns of what a cluster would not serve.
+ * Follows each route down to its pods, and warns of what a cluster would not serve.
  * Returns, by name, why a backend is left with no pods.
  */
 export function warnOfRoutes({ kept }: Manifests, view: ClusterView): ReadonlyMap<string, Problem> {
   const causes = new Map<string, Problem>();
   for (const manifest of kept.filter(({ object }) => isRouteKind(object.kind))) {
-    notePools(manifest);
+    checkPools(manifest, view);
     if (manifest.isShortForm) continue;
-    checkParents(manifest, view);
     checkRules(manifest, view, causes);
   }
   return causes;

@@ -10,6 +10,7 @@ import { LIMITS } from '../../model/limits.ts';
 import { analyzerShape } from './analyzers.ts';
 import { backendShape } from './backends.ts';
 import { loadShape } from './load.ts';
+import { PROMETHEUS } from './scrapes.ts';
 import { routeShape } from './short-routes.ts';
 import { checkShape, eventShape } from './steps.ts';
 
@@ -73,6 +74,9 @@ export const TOP_LEVEL = {
     .describe(
       'With `true`, the analyzers that the run would start with are checked but do not run, so each route keeps its annotation.',
     ),
+  prometheus: PROMETHEUS.prefault({}).describe(
+    "What is known of the cluster's Prometheus. With `{discovery: monitors}`, a pod with no monitor is not scraped.",
+  ),
   ...SETTINGS,
   load: listByHand(
     items.optional(),

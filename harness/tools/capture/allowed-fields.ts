@@ -201,7 +201,12 @@ const BODIES: Record<string, Record<string, FieldFilter>> = {
     status: fields({ observedGeneration: number, routes: reference, conditions }),
   },
   ConfigMap: { data: fields({}, () => `# ${LEFT_OUT}\n`) },
-  CNEInstance: { spec: fields({ intelligentLB: fields({ enabled: number }) }) },
+  CNEInstance: {
+    spec: fields({
+      intelligentLB: fields({ enabled: number }),
+      eppNamespaces: text((value, standIns) => (value === 'All' ? value : String(namespace(value, standIns)))),
+    }),
+  },
   Capture: {
     metadata: kept,
     ...each('version anonymized', kept),

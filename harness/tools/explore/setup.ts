@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { ANALYZER_KIND, type AnalyzerSpec, analyzerSpec, dataSourcesOf } from '../../../analyzer/spec.ts';
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
+import { formatDuration } from '../../../platform/duration.ts';
 import { type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { isRouteKind } from '../../../platform/routes.ts';
@@ -11,6 +12,7 @@ import { OWN_DATA_SOURCE } from '../../input/scenario/data-sources.ts';
 import { loadScenario, type Overrides, portableDocument } from '../../input/scenario/load-scenario.ts';
 import { SETTINGS } from '../../input/scenario/top-level.ts';
 import type { Scenario } from '../../model/scenario.ts';
+import { scrapesOf } from '../../model/scrapes.ts';
 
 /** A kind of pod. */
 export interface PodType {
@@ -71,13 +73,23 @@ export function subjectOf(scenario: Scenario, written: JsonObject, scriptFile?: 
   const dataSources = dataSourcesOf(spec).map(({ name, type }) => ({ name, type, endpoint: OWN_DATA_SOURCE.endpoint }));
   const sources = spec.script.type === 'builtin' ? (spec.script.builtin?.metricsSources ?? []) : [];
   const isDcgmAlone = sources.join() === 'DCGM';
-  const { scrapeInterval, dcgmInterval } = scenario.world;
+  const { dcgmInterval } = scenario.world;
+  // Its pods have no monitors, so they take the pace of the slowest.
+  const paces = scenario.backends
+    .flatMap(scrapesOf)
+    .map(({ intervalMs }) => intervalMs ?? scenario.world.scrapeInterval);
+  const scrapeInterval = Math.max(...paces, 0) || scenario.world.scrapeInterval;
+  const settings = Object.fromEntries(Object.entries(written).filter(([key]) => key in SETTINGS));
+  const pace =
+    scrapeInterval === scenario.world.scrapeInterval
+      ? {}
+      : { assumptions: { scrapeInterval: formatDuration(scrapeInterval) } };
   return {
     shapes,
     route: { name: route.metadata.name, namespace: namespaceOf(route), kind: route.kind },
     analyzer: { schedule: spec.schedule, ...(scriptFile && { dataSources }), script },
     script: spec.script,
-    settings: Object.fromEntries(Object.entries(written).filter(([key]) => key in SETTINGS)),
+    settings: mergePatch(settings, pace) as JsonObject,
     files: [...scenario.fileKeys.map(({ path }) => resolve(path)), ...(scriptFile ? [scriptFile] : [])],
     cycleMs: Math.max(scenario.periodMs, scrapeInterval, isDcgmAlone ? dcgmInterval : 0),
     memoryMs: Math.max(assumptions.xidPenalty, assumptions.rampUp),

@@ -1,18 +1,16 @@
-import { namespaceOf } from '../../../platform/cluster.ts';
 import { textAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { type BackendRef, PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
 import { finding, type InspectedBackend } from '../../../reports/inspect/result.ts';
+import { pickerFaultsOf } from '../../input/cluster/backend-faults.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
 import { weightsOf } from './annotations.ts';
 import { backendFindings } from './backend-findings.ts';
 import type { inspectRule } from './inspect-rule.ts';
 import { kubectlGet, percentOf } from './wording.ts';
 
-function pickerOf({ namespace, name }: BackendRef, view: ClusterView): string {
-  const own = view
-    .list(PICKER_KIND)
-    .find((picker) => namespaceOf(picker) === namespace && textAt(picker, 'spec', 'poolRef', 'name') === name);
+function pickerOf(pool: BackendRef, view: ClusterView): string {
+  const [{ namespace, name }, own] = [pool, view.pickerOf(pool)];
   if (own) return `the ${PICKER_KIND} ${own.metadata.name}`;
   const named = textAt(view.get(POOL_KIND, namespace, name), 'spec', 'endpointPickerRef', 'name');
   return `the endpoint picker${named ? ` ${named}` : ''}`;
@@ -48,6 +46,9 @@ export function inspectPickedRule(rule: readonly BackendRef[], view: ClusterView
         'endpoint-picker',
         `${pickerOf(pool, view)} chooses a pod of the ${POOL_KIND} ${pool.name} for each request; weights play no part`,
       ),
+    ),
+    ...pickerFaultsOf(rule, view).map(({ code, message }) =>
+      finding(code, `${message}, so BNK would not serve the rule`),
     ),
     ...backendFindings(backends, weightsOf(null), new Set(), false),
   ];

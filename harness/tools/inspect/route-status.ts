@@ -4,6 +4,7 @@ import { backendRefsByRule } from '../../../platform/routes.ts';
 import { type Finding, finding } from '../../../reports/inspect/result.ts';
 import { faultOfBackend } from '../../input/cluster/backend-faults.ts';
 import { complaintsOf, isBackendNotFound } from '../../input/cluster/conditions.ts';
+import { attachmentOf } from '../../input/cluster/gateways.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
 
 function serviceFindings(route: KubeObject, rule: number, view: ClusterView): Finding[] {
@@ -38,6 +39,12 @@ export function statusFindings(route: KubeObject, view: ClusterView): { shared: 
   if (isUnclaimed)
     shared.push(
       finding('route-not-accepted', "its status lists no parent, so no Gateway's controller has taken it", 'warning'),
+    );
+  // A controller's own word counts for more than our reading of its Gateway.
+  const { refusal } = Array.isArray(valueAt(route, 'status', 'parents')) ? {} : attachmentOf(route, view);
+  if (refusal)
+    shared.push(
+      finding('route-not-accepted', `${refusal.message}, so it gets no traffic`, refusal.isInferred && 'warning'),
     );
   return { shared, byRule };
 }

@@ -3,11 +3,10 @@ import { labelValue, memoize, withLabel } from '../storage/label-set.ts';
 import { PromqlError } from './error.ts';
 import { argument, type PromqlFunction, requireDistinct, stringOf } from './evaluation.ts';
 import type { Expression, FunctionCall } from './expression.ts';
-import { compileRegex } from './regex.ts';
+import { compileRegex, compileTemplate } from './regex.ts';
 
 /** Nested calls can double a label at each level. */
 const MAX_LABEL_LENGTH = 65_536;
-const GROUP_REFERENCE = /\$(?:\$|\{([\p{L}\p{Nd}_]+)\}|([\p{L}\p{Nd}_]+))/gu;
 
 /** Gives the pieces of the new label's value, or nothing to leave the series as it is. */
 type Rewrite = (labels: Labels) => string[] | undefined;
@@ -51,22 +50,10 @@ function replace(call: FunctionCall): Rewrite {
   const template = stringOf(argument(call, 2));
   const source = stringOf(argument(call, 3));
   const regex = compileRegex(stringOf(argument(call, 4)), argument(call, 4).position);
-
-  // As in Go, `$1x` names a group called 1x, and a group that does not exist is empty.
-  const parts: (string | number)[] = [];
-  let end = 0;
-  for (const { 0: reference, 1: braced, 2: bare, index } of template.matchAll(GROUP_REFERENCE)) {
-    const name = braced ?? bare;
-    parts.push(template.slice(end, index));
-    end = index + reference.length;
-    if (name === undefined) parts.push('$');
-    else parts.push(/^(0|[1-9]\d*)$/.test(name) ? Number(name) : (regex.groupsByName.get(name) ?? ''));
-  }
-  parts.push(template.slice(end));
-
+  const expand = compileTemplate(template, regex);
   return (labels) => {
     const groups = regex.match(labelValue(labels, source));
-    return groups && parts.map((part) => (typeof part === 'string' ? part : (groups[part] ?? '')));
+    return groups && expand(groups);
   };
 }
 

@@ -17,9 +17,36 @@ const PIECE = /\{(\d+)(?:,(\d*))?\}|\\Q.*?(?:\\E|$)|\\[pPx]\{\w*\}|\\.|\[\^?\]?(
 const MAX_REPEATED_PIECES = 20_000;
 const MAX_QUOTED_CHARACTERS = 200;
 
-export function compileRegex(pattern: string, position: Position): Regex {
+export function compileRegex(pattern: string, position?: Position): Regex {
   const choices = pattern.split('|');
   return choices.every((choice) => PLAIN_CHOICE.test(choice)) ? plainRegex(choices) : fullRegex(pattern, position);
+}
+
+export function faultOfRegex(pattern: string): string | undefined {
+  try {
+    compileRegex(pattern);
+    return undefined;
+  } catch (error) {
+    if (error instanceof PromqlError) return error.message;
+    throw error;
+  }
+}
+
+const GROUP_REFERENCE = /\$(?:\$|\{([\p{L}\p{Nd}_]+)\}|([\p{L}\p{Nd}_]+))/gu;
+
+/** Gives the pieces of a replacement. As in Go, `$1x` names a group called 1x, and a group that does not exist is empty. */
+export function compileTemplate(template: string, regex: Regex): (groups: readonly string[]) => string[] {
+  const parts: (string | number)[] = [];
+  let end = 0;
+  for (const { 0: reference, 1: braced, 2: bare, index } of template.matchAll(GROUP_REFERENCE)) {
+    const name = braced ?? bare;
+    parts.push(template.slice(end, index));
+    end = index + reference.length;
+    if (name === undefined) parts.push('$');
+    else parts.push(/^(0|[1-9]\d*)$/.test(name) ? Number(name) : (regex.groupsByName.get(name) ?? ''));
+  }
+  parts.push(template.slice(end));
+  return (groups) => parts.map((part) => (typeof part === 'string' ? part : (groups[part] ?? '')));
 }
 
 function plainRegex(choices: readonly string[]): Regex {
@@ -49,13 +76,13 @@ function repeatedPieces(pattern: string): number {
   return added;
 }
 
-function invalid(pattern: string, cause: string, position: Position): PromqlError {
+function invalid(pattern: string, cause: string, position?: Position): PromqlError {
   const start = pattern.length > MAX_QUOTED_CHARACTERS ? `${pattern.slice(0, MAX_QUOTED_CHARACTERS)}...` : pattern;
   return new PromqlError(`invalid regular expression ${JSON.stringify(start)}: ${cause}`, position);
 }
 
 /** RE2 takes linear time on any pattern. As in Prometheus 3, a dot also matches a line break. */
-function fullRegex(pattern: string, position: Position): Regex {
+function fullRegex(pattern: string, position?: Position): Regex {
   if (repeatedPieces(pattern) > MAX_REPEATED_PIECES) {
     throw invalid(
       pattern,

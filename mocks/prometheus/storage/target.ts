@@ -1,6 +1,6 @@
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Exposition, MetricFamily, Series } from '../../exporters/exporter.ts';
-import { describeLabels, memoize } from './label-set.ts';
+import { describeLabels, METRIC_NAME, memoize, signature } from './label-set.ts';
 import type { Store } from './store.ts';
 import type { Stretch } from './stretch.ts';
 import { TargetLabels } from './target-labels.ts';
@@ -12,15 +12,43 @@ export interface ScrapeTarget {
   remove(atMs: number): void;
 }
 
+/** Metric relabelling. It gives nothing for a series that it drops. */
+type Relabel = (labels: Labels) => Labels | undefined;
+
 const UP_COLUMNS: readonly Series[] = [{ name: 'up', labels: {} }];
 const UP = Float64Array.of(1);
 const DOWN = Float64Array.of(0);
 
 const columnsOf = memoize((families: readonly MetricFamily[]) => families.flatMap((family) => family.series));
 
+const NO_TARGET = new TargetLabels({}, true);
+
+/** Gives a page as relabelling leaves it, with the target's labels on each series. One with no name fails the scrape. */
+function relabeler(target: TargetLabels, relabel: Relabel) {
+  const layoutOf = memoize((families: readonly MetricFamily[]) => {
+    const kept = new Map<string, Series & { column: number }>();
+    for (const [column, series] of columnsOf(families).entries()) {
+      const labels = relabel(target.attachTo(series));
+      // Of series that have become one, the first is stored.
+      if (labels && !kept.has(signature(labels)))
+        kept.set(signature(labels), { name: labels[METRIC_NAME] ?? '', labels, column });
+    }
+    const series = [...kept.values()];
+    const family: MetricFamily = { name: '', type: 'gauge', help: '', series };
+    return { series, families: [family], isValid: series.every(({ name }) => name) };
+  });
+  return ({ families: exposed, values }: Exposition): Exposition | undefined => {
+    const { series, families, isValid } = layoutOf(exposed);
+    return isValid
+      ? { families, values: Float64Array.from(series, ({ column }) => values[column] as number) }
+      : undefined;
+  };
+}
+
 /** Turns one target's scrapes into stretches. */
 export class StoredTarget implements ScrapeTarget {
   private readonly targetLabels: TargetLabels;
+  private readonly relabel: ReturnType<typeof relabeler> | undefined;
   private readonly up: Stretch;
   private exposed: Stretch | undefined;
   private lastScrapeMs = Number.NEGATIVE_INFINITY;
@@ -30,12 +58,15 @@ export class StoredTarget implements ScrapeTarget {
     private readonly store: Store,
     private readonly labels: Labels,
     honorLabels: boolean,
+    relabel?: Relabel,
   ) {
     this.targetLabels = new TargetLabels(labels, honorLabels);
+    this.relabel = relabel && relabeler(this.targetLabels, relabel);
     this.up = store.open(this.targetLabels, UP_COLUMNS);
   }
 
-  record(atMs: number, exposition: Exposition | undefined): void {
+  record(atMs: number, page: Exposition | undefined): void {
+    const exposition = page && this.relabel ? this.relabel(page) : page;
     if (this.removed) this.refuse('was scraped after its removal');
     if (!(atMs > this.lastScrapeMs))
       this.refuse(`was scraped at ${atMs} ms, after a scrape at ${this.lastScrapeMs} ms`);
@@ -58,7 +89,7 @@ export class StoredTarget implements ScrapeTarget {
     const columns = columnsOf(families);
     if (columns.length !== values.length) this.refuse(`exposed ${values.length} values for ${columns.length} series`);
     if (this.exposed?.columns !== columns) this.markStale(atMs);
-    this.exposed ??= this.store.open(this.targetLabels, columns);
+    this.exposed ??= this.store.open(this.relabel ? NO_TARGET : this.targetLabels, columns);
     this.store.append(this.exposed, atMs, values);
   }
 

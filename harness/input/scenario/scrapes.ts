@@ -1,0 +1,167 @@
+import * as z from 'zod';
+import { QUEUE_METRICS } from '../../../analyzer/metrics/server-metrics.ts';
+import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
+import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
+import { signature } from '../../../mocks/prometheus/storage/label-set.ts';
+import { addressOfInstance } from '../../../platform/address.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { addTo, groupBy } from '../../../platform/grouping.ts';
+import { textAt, valueAt } from '../../../platform/json.ts';
+import type { Labels } from '../../../platform/metrics-query.ts';
+import { someOf } from '../../../platform/wording.ts';
+import { admits, selectorsOf } from '../../behaviour/checks/query-subjects.ts';
+import { podMetricsOf, storedMetricsOf, storedSeriesOf } from '../../model/metrics.ts';
+import type { BackendPlan } from '../../model/scenario.ts';
+import { type ScrapePlan, SOME_POD, scrapesOf, targetOf, usualScrape } from '../../model/scrapes.ts';
+import { type Attempt, MONITOR_KINDS, monitorAttempts, operatorLabelsOf } from '../cluster/monitors.ts';
+import type { ClusterView } from '../cluster/view.ts';
+import { isOfOperator, titleOf, type Workload } from '../cluster/workloads.ts';
+import type { Field } from '../document/field.ts';
+import { fieldOf } from '../document/reads.ts';
+import type { KnownBackend } from './backends.ts';
+
+export const PROMETHEUS = z.strictObject({
+  discovery: z
+    .enum(['monitors'])
+    .optional()
+    .describe(
+      'With `monitors`, only ServiceMonitors and PodMonitors get a pod scraped, even if the manifests have none.',
+    ),
+});
+
+/** A workload whose scrapes the monitors decide. */
+interface Monitored {
+  readonly backend: KnownBackend;
+  readonly workload: Workload;
+  readonly attempts: readonly Attempt[];
+}
+
+/** Of pods that the scenario describes, the manifests may still have the Service, which says what labels they have. */
+function workloadOf({ workload, namespace, name }: KnownBackend, view: ClusterView): Workload | undefined {
+  const owner = view.get('Service', namespace, name);
+  if (workload || !owner) return workload;
+  const metadata = { name, namespace, labels: valueAt(owner.spec, 'selector') as Labels };
+  return { owner, name, replicas: undefined, pod: { apiVersion: 'v1', kind: 'Pod', metadata } };
+}
+
+/** Two targets with the same labels fill the same series. */
+function distinctScrapes(attempts: readonly Attempt[]): ScrapePlan[] {
+  const scrapes = attempts.flatMap(({ outcome }) => (typeof outcome === 'string' ? [] : outcome));
+  const keyOf = (scrape: ScrapePlan) => {
+    const labels = Object.entries(targetOf(scrape, SOME_POD) ?? {}).filter(([name]) => !name.startsWith('__'));
+    return signature(Object.fromEntries(labels)) + JSON.stringify(scrape.metricRelabelings);
+  };
+  const byPace = scrapes.toSorted((a, b) => (a.intervalMs ?? 0) - (b.intervalMs ?? 0));
+  return [...groupBy(byPace, keyOf).values()].map(([first]) => first);
+}
+
+/** As a plain ServiceMonitor would scrape it, were there one. */
+function assumedScrape(plan: BackendPlan, workload: Workload, view: ClusterView): ScrapePlan {
+  const usual = usualScrape(plan);
+  return { ...usual, labels: { ...operatorLabelsOf(workload, plan.name, view), ...usual.labels } };
+}
+
+/** Gives each workload the scrapes that the monitors ask for. Returns those for which the monitors have the last word. */
+export function attachScrapes(backends: readonly KnownBackend[], view: ClusterView, root: Field, usualMs?: number) {
+  const known = backends.flatMap((backend) => {
+    const [{ plan, namespace }, workload] = [backend, workloadOf(backend, view)];
+    if (!plan || !workload) return [];
+    const isNim = /(^|\/)nim\//.test(textAt(workload.pod.spec, 'containers', 0, 'image') ?? '');
+    const paths = [SERVER_FLAVOURS[plan.server].metricsPath, ...(isNim ? [SERVER_FLAVOURS['nim-2'].metricsPath] : [])];
+    return { backend, plan, workload, namespace, paths };
+  });
+  const attemptsOn = monitorAttempts(known, view, usualMs);
+  const isStated = root.at('prometheus', 'discovery').isGiven;
+  const hasMonitors =
+    MONITOR_KINDS.some((kind) => view.list(kind).length > 0) ||
+    view.list('NIMService').some(({ spec }) => valueAt(spec, 'metrics'));
+  /** What the manifests leave out could be what a monitor selects. Dynamo and KServe bring monitors of their own. */
+  const isInDoubt = (workload: Workload, namespace: string) =>
+    isOfOperator(workload)
+      ? workload.owner.kind !== 'NIMService'
+      : workload.owner.kind === 'Service'
+        ? view.list('PodMonitor').length > 0
+        : !isStated && view.list('ServiceMonitor').length > 0 && !view.holds('Service', namespace);
+  return known.flatMap(({ backend, plan, workload, namespace }): Monitored | [] => {
+    const attempts = attemptsOn.get(workload) ?? [];
+    const isDecided = attempts.length > 0 || ((isStated || hasMonitors) && !isInDoubt(workload, namespace));
+    backend.plan = { ...plan, scrapes: isDecided ? distinctScrapes(attempts) : [assumedScrape(plan, workload, view)] };
+    return isDecided ? { backend, workload, attempts } : [];
+  });
+}
+
+/** The objects that play a part in those scrapes. */
+export const monitorsOf = (monitored: readonly Monitored[], view: ClusterView): KubeObject[] => [
+  ...monitored.flatMap(({ attempts }) => attempts.map(({ monitor }) => monitor)),
+  ...(monitored.length > 0 ? view.list('Prometheus') : []),
+];
+
+/** For each of a query's selectors, those of these metrics that it reads. */
+const readOf = (query: string, names: readonly string[]) =>
+  selectorsOf(parsePromql(query))
+    .map((matchers) => names.filter((name) => admits(matchers, { __name__: name })))
+    .filter(({ length }) => length > 0);
+
+/** Whether a query asks only of DCGM, or of the frontend of this worker. An unknown name may be one that a monitor made. */
+const isOfOthers = (query: string, plan: BackendPlan) =>
+  readOf(query, podMetricsOf(plan)).length === 0 && (query.includes('DCGM_') || plan.serves !== undefined);
+
+/** What keeps a reader from a workload's metrics, though it is scraped. */
+function lossOf(plan: BackendPlan, isWeighed: boolean, queries: readonly string[]): string | undefined {
+  const isLost = (name: string, spellings = [name]) =>
+    !storedSeriesOf(plan, [name]).some(({ __name__ = '' }) => spellings.includes(__name__));
+  const namesPod = ({ instance = '', pod, namespace }: Labels) =>
+    addressOfInstance(instance) === undefined
+      ? pod === SOME_POD.name && namespace === plan.namespace
+      : addressOfInstance(instance) === SOME_POD.address && (pod ?? SOME_POD.name) === SOME_POD.name;
+  const gauges = isWeighed ? podMetricsOf(plan).filter((name) => QUEUE_METRICS.includes(name)) : [];
+  const lost = gauges.filter((name) => isLost(name, QUEUE_METRICS));
+  if (lost.length > 0) return `drops or renames ${someOf(lost)}, which the analyzer reads`;
+  if (gauges.length > 0 && !storedSeriesOf(plan, gauges).some(namesPod))
+    return 'leaves no instance or pod by which the analyzer knows a pod';
+  const hasChoice = (query: string) => /\bor\b/.test(query) && readOf(query, storedMetricsOf(plan)).length > 0;
+  for (const names of queries.flatMap((query) => (hasChoice(query) ? [] : readOf(query, podMetricsOf(plan)))))
+    if (names.every((name) => isLost(name))) return `drops or renames ${someOf(names)}, which an autoscaler reads`;
+  return undefined;
+}
+
+/**
+ * Warns of pods that Prometheus would not scrape for those who read them. `weighed` are the workloads that an analyzer
+ * reads. Where the warning is accepted, they are scraped as if by a monitor that is not in the manifests.
+ */
+export function warnOfUnscraped(
+  monitored: readonly Monitored[],
+  all: readonly BackendPlan[],
+  weighed: ReadonlySet<string>,
+  view: ClusterView,
+): void {
+  // An autoscaler may read any part of its own Dynamo graph.
+  const graphOf = ({ serves, graph, name, id }: BackendPlan) => serves?.frontend ?? (graph ? name : id);
+  const queries = new Map<string, string[]>();
+  for (const plan of all) for (const { query } of plan.autoscaler?.metrics ?? []) addTo(queries, graphOf(plan), query);
+  for (const { backend, workload, attempts } of monitored) {
+    const plan = backend.plan as BackendPlan;
+    const field = fieldOf(workload.owner) as Field;
+    const asked = queries.get(graphOf(plan)) ?? [];
+    const isScraped = scrapesOf(plan).length > 0;
+    const loss = isScraped && lossOf(plan, weighed.has(plan.id), asked);
+    if (isScraped && !loss) continue;
+    const { monitor, outcome } = attempts.find((each) => typeof each.outcome !== 'string') ?? attempts[0] ?? {};
+    const cause = monitor
+      ? `the ${MONITOR_KINDS.includes(monitor.kind) ? '' : 'monitor of the '}${monitor.kind} ${monitor.metadata.name} ${loss || outcome}`
+      : `no ServiceMonitor or PodMonitor that looks in the namespace ${plan.namespace} selects them`;
+    const message = `Prometheus would not scrape ${loss ? 'all that is needed of ' : ''}the pods of ${titleOf(workload)}: ${cause}`;
+    const isRead = weighed.has(plan.id) || asked.some((query) => !isOfOthers(query, plan));
+    const detail = monitor ? `as ${cause}` : 'has no monitor';
+    const isAccepted = field.origin.findings.isAccepted('not-scraped', field.subject(detail));
+    if (isRead || isAccepted) field.warn('not-scraped', message, detail);
+    else field.origin.findings.note('info', 'metrics-unseen', message);
+    if (!isAccepted) continue;
+    // The monitors then add only the names that they make.
+    const own = { action: 'drop', sourceLabels: ['__name__'], regex: podMetricsOf(plan).join('|') } as const;
+    const renamed = scrapesOf(plan)
+      .filter(({ metricRelabelings = [] }) => metricRelabelings.some(({ targetLabel }) => targetLabel === '__name__'))
+      .map((each) => ({ ...each, metricRelabelings: [...(each.metricRelabelings ?? []), own] }));
+    backend.plan = { ...plan, scrapes: [assumedScrape(plan, workload, view), ...renamed] };
+  }
+}
