@@ -11,7 +11,7 @@ const stopping = new AbortController();
 let mayCatchSignals = false;
 
 /** For a program that writes in a scratch folder, and must end before that is removed. */
-export const STOPPING = stopping.signal;
+export const STOPPING: AbortSignal = stopping.signal;
 
 /** For the command's own process. A program that imports the API keeps its signals to itself. */
 export function ownSignals(): void {
