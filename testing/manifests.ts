@@ -1,5 +1,12 @@
 import { analyzer, load, runSketch, sketch } from './run-sketch.ts';
 
+export const object = (apiVersion, kind, name, spec, metadata = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name, ...metadata },
+  spec,
+});
+
 export const server = (more = {}) => ({
   name: 'server',
   image: 'vllm/vllm-openai:v0.14.0',

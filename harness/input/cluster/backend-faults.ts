@@ -14,12 +14,12 @@ const LOOPBACK = /^(127\.[\d.]+|localhost|::1)$/;
 const NUMBER = /^\d+$/;
 
 /** Undefined where the manifests do not settle it. */
-export function portOf({ program = '', flags, isHidden, strayFlags }: CommandLine): string | undefined {
+export function portOf({ program = '', flags, variables, isHidden, strayFlags }: CommandLine): string | undefined {
   const mayBeElsewhere =
     strayFlags.includes('port') || [...flags.keys()].some((name) => name === 'config' || name.startsWith('$'));
-  if (isHidden || mayBeElsewhere || !USUAL_PORTS[program]) return undefined;
-  const port = String(flags.get('port') ?? USUAL_PORTS[program]);
-  return NUMBER.test(port) ? port : undefined;
+  const ofNim = variables.get('NIM_SERVER_PORT') ?? variables.get('NIM_HTTP_API_PORT');
+  const port = String(USUAL_PORTS[program] ? (flags.get('port') ?? USUAL_PORTS[program]) : ofNim);
+  return !isHidden && !mayBeElsewhere && NUMBER.test(port) ? port : undefined;
 }
 
 /** Why nothing that is sent to this port of the pod, by number or name, would be served, if its spec shows that. */
@@ -38,7 +38,8 @@ function whyUnreachable(pod: KubeObject, target: unknown, objects: ClusterView):
       ? `listens on port ${listening}, and ${user} uses ${number}`
       : undefined;
   };
-  const host = String(line.flags.get('host'));
+  const usualHost = line.program === 'sglang' && listening ? '127.0.0.1' : '';
+  const host = String(line.flags.get('host') ?? usualHost);
   if (containers.length === 1 && LOOPBACK.test(host)) return `listens only on ${host}`;
   const probeFaults = ['readinessProbe', 'startupProbe', 'livenessProbe'].map((probe) => {
     const port = ['httpGet', 'tcpSocket'].map((kind) => valueAt(line.container, probe, kind, 'port')).find(Boolean);
@@ -107,24 +108,31 @@ function unreachablePods(
   return undefined;
 }
 
+/** The ports that a backend's Service has, and the port of the pods, by number or name, to which this one leads. */
+export function portsOfBackend({ namespace, name, isPool }: BackendRef, port: unknown, view: ClusterView) {
+  const front = view.get(isPool ? POOL_KIND : 'Service', namespace, name);
+  const exposed = valueAt(view.workloadsBehind(namespace, name).find(isOfOperator)?.owner, 'spec', 'expose', 'service');
+  const entries = front ? listAt(front, 'spec', 'ports') : exposed === undefined ? [] : [exposed];
+  const ports = entries.flatMap((entry) => valueAt(entry, 'port') ?? []).map(String);
+  const entry = entries[ports.length === 1 ? 0 : ports.indexOf(String(port))];
+  const target = isPool
+    ? (valueAt(front, 'spec', 'targetPorts', 0, 'number') ?? valueAt(front, 'spec', 'targetPortNumber'))
+    : (valueAt(entry, 'targetPort') ?? valueAt(entry, 'port'));
+  return { front, isExposed: exposed !== undefined, ports, target };
+}
+
 /** Follows a route's backend through its Service or InferencePool to the port of its pods, as a cluster would. */
 export function faultOfBackend(ref: BackendRef, port: unknown, view: ClusterView): BackendFault | undefined {
   const { namespace, name, isPool } = ref;
-  const front = view.get(isPool ? POOL_KIND : 'Service', namespace, name);
+  const { front, isExposed, ports, target } = portsOfBackend(ref, port, view);
   if (isPool) {
     if (view.lacksPool(namespace, name))
       return { message: `there is no ${POOL_KIND} ${namespace}/${name}`, hasNoPods: true };
-    const target = valueAt(front, 'spec', 'targetPorts', 0, 'number') ?? valueAt(front, 'spec', 'targetPortNumber');
     return (front && emptySelection(front, namespace, view)) ?? unreachablePods(ref, target, view);
   }
-  const exposed = valueAt(view.workloadsBehind(namespace, name).find(isOfOperator)?.owner, 'spec', 'expose', 'service');
-  if (!front && exposed === undefined) return missingService(ref, view);
-  const entries = front ? listAt(front, 'spec', 'ports') : [exposed];
-  const ports = entries.flatMap((entry) => valueAt(entry, 'port') ?? []).map(String);
+  if (!front && !isExposed) return missingService(ref, view);
   if (port !== undefined && ports.length > 0 && !ports.includes(String(port)))
     return { message: `the Service ${namespace}/${name} has no port ${port}, only ${someOf(ports)}` };
-  const entry = entries[ports.length === 1 ? 0 : ports.indexOf(String(port))];
-  const target = valueAt(entry, 'targetPort') ?? valueAt(entry, 'port');
   return front && (emptySelection(front, namespace, view) ?? unreachablePods(ref, target, view));
 }
 

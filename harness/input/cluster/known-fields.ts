@@ -12,23 +12,54 @@ export interface Verdicts {
 const harmless = (keys: string): Verdicts => Object.fromEntries(keys.split(/\s+/).map((key) => [key, true]));
 const only = (usual: readonly unknown[], instead: string) => (value: unknown) => usual.includes(value) || instead;
 
-/** Anyone may add an annotation, and most are for tooling. These are known to act on traffic. */
-const ACTIVE_ANNOTATION =
-  /^(sidecar\.istio\.io\/inject|linkerd\.io\/inject|service\.kubernetes\.io\/topology-.*|kubernetes\.io\/(in|e)gress-bandwidth)$/;
+const MESH = 'the run has no proxy of a mesh';
+const OFF = /^(false|disabled|none)$/i;
+type Switch = readonly [name: RegExp, harmlessValue: RegExp, why: string];
 
-const annotations: Verdict = (map) =>
-  Object.fromEntries(
-    Object.keys(isObject(map) ? map : {}).map((key) => [
-      key,
-      !ACTIVE_ANNOTATION.test(key) || only(['false', 'disabled', 'Disabled'], 'the run goes on without it'),
-    ]),
-  );
+/** Anyone may add a label or an annotation, and most are for tooling. These are known to act on traffic. */
+const ON_ANY_OBJECT: readonly Switch[] = [
+  [/^istio\.io\/use-waypoint$/, OFF, MESH],
+  [/^service\.kubernetes\.io\/topology-/, OFF, 'the run has no zones'],
+  [/^serving\.kserve\.io\/stop$/, OFF, 'the run keeps its pods'],
+  [/^serving\.kserve\.io\/exp-dra-device/, OFF, 'a claim does not show its GPUs'],
+  [
+    /^serving\.kserve\.io\/deploymentMode$/,
+    /^(Standard|RawDeployment)$/,
+    "only Standard is simulated, and KServe's default is Knative",
+  ],
+  [/^autoscaling\.knative\.dev\//, OFF, 'the run has no Knative'],
+];
+/** These act on a pod, or on all those of a Namespace. */
+const ON_PODS: readonly Switch[] = [
+  [/^((sidecar\.istio|linkerd)\.io\/inject|istio-injection|istio\.io\/(rev|dataplane-mode))$/, OFF, MESH],
+  [/^(consul\.hashicorp\.com\/connect-inject|kuma\.io\/sidecar-injection)$/, OFF, MESH],
+  [/^kubernetes\.io\/(in|e)gress-bandwidth$/, OFF, "the run's network has no limit"],
+  [/^scheduler\.alpha\.kubernetes\.io\/node-selector$/, /^$/, 'it may choose other GPUs'],
+];
 
-const metadata: Verdicts = {
-  ...harmless(`name generateName namespace labels uid resourceVersion generation creationTimestamp finalizers
-    ownerReferences managedFields selfLink`),
-  annotations,
-};
+/** For a map whose keys are the user's own. */
+const eachKey =
+  (verdictOn: (key: string) => Verdict | undefined): Verdict =>
+  (map) =>
+    Object.fromEntries(
+      Object.keys(isObject(map) ? map : {}).flatMap((key) => {
+        const verdict = verdictOn(key);
+        return verdict ? [[key, verdict]] : [];
+      }),
+    );
+
+const switches = (active: readonly Switch[]) =>
+  eachKey((key) => {
+    const [, harmlessValue, why = ''] = active.find(([name]) => name.test(key)) ?? [];
+    return !harmlessValue || ((value) => harmlessValue.test(String(value)) || why);
+  });
+
+const annotations = switches(ON_PODS);
+const identity = harmless(`name generateName namespace uid resourceVersion generation creationTimestamp finalizers
+  ownerReferences managedFields selfLink`);
+/** Of a pod. */
+const metadata: Verdicts = { ...identity, labels: annotations, annotations };
+const objectMetadata: Verdicts = { ...identity, labels: switches(ON_ANY_OBJECT), annotations: switches(ON_ANY_OBJECT) };
 
 const UNITS: Readonly<Record<string, number>> = {
   m: 1e-3,
@@ -43,19 +74,38 @@ const UNITS: Readonly<Record<string, number>> = {
   Ti: 2 ** 40,
 };
 
-const atLeast = (least: number, words: string) => (quantity: unknown) => {
+/** A Kubernetes quantity, such as `500m` or `64Gi`. NaN for anything else. */
+export function amountOf(quantity: unknown): number {
   const [, digits, unit = ''] = /^([\d.e]+)(\D*)$/.exec(String(quantity)) ?? [];
+  return Number(digits) * Number(UNITS[unit]);
+}
+
+const LEAST_LIMITS = new Map([
+  ['cpu', '2'],
+  ['memory', '8G'],
+]);
+
+export function starvationAt(resource: string, limit: unknown): true | string {
+  const least = LEAST_LIMITS.get(resource);
   return (
-    Number(digits) * (UNITS[unit] ?? 0) >= least || `with under ${words} a server may be starved, and the run's is not`
+    !least || amountOf(limit) >= amountOf(least) || `with under ${least} a server may be starved, and the run's is not`
   );
-};
+}
+
+/** Devices have a `/`, and those that are GPUs are read. */
+const RESOURCE = /^(cpu|memory|ephemeral-storage|gpu|custom)$|^hugepages-|\//;
 
 /** Requests only place a pod. A limit matters once it starves a model server, which here is whatever has a GPU. */
 const resources: Verdict = (value) => {
   const hasGpu = Object.keys(valueAt(value, 'limits') ?? {}).some((name) => /gpu|mig-/.test(name));
-  const amounts = harmless('cpu memory ephemeral-storage hugepages-2Mi hugepages-1Gi');
-  const limits = hasGpu ? { ...amounts, cpu: atLeast(2, '2 cores'), memory: atLeast(8e9, '8 GB') } : amounts;
-  return { requests: amounts, limits };
+  const withinLimit = (name: string, request: unknown) =>
+    !(amountOf(request) > amountOf(valueAt(value, 'limits', name))) ||
+    'it is above the limit, so a cluster would refuse it';
+  return {
+    requests: eachKey((name) => (RESOURCE.test(name) ? (request) => withinLimit(name, request) : undefined)),
+    limits: eachKey((name) => (RESOURCE.test(name) ? (limit) => !hasGpu || starvationAt(name, limit) : undefined)),
+    claims: harmless('name request'),
+  };
 };
 
 const probe: Verdicts = {
@@ -72,15 +122,22 @@ const container: Verdicts = {
   startupProbe: probe,
   env: harmless('name value valueFrom'),
   envFrom: harmless('prefix configMapRef secretRef'),
-  ports: harmless('name containerPort protocol'),
+  ports: { ...harmless('name containerPort protocol'), hostPort: only([0], 'a node then holds only one such pod') },
+  runtime: () => 'that runtime is not in the manifests',
   resources,
 };
+
+const runtimeClassName: Verdict = (name) => !/kata|gvisor|runsc/.test(String(name)) || 'the run has no sandbox';
 
 const podSpec: Verdicts = {
   ...harmless(`serviceAccountName serviceAccount automountServiceAccountToken imagePullSecrets securityContext volumes
     tolerations nodeSelector affinity topologySpreadConstraints priorityClassName priority preemptionPolicy schedulerName
-    runtimeClassName dnsPolicy dnsConfig hostAliases hostname subdomain hostIPC shareProcessNamespace enableServiceLinks
-    restartPolicy os`),
+    dnsPolicy dnsConfig hostAliases hostname subdomain setHostnameAsFQDN hostIPC hostPID hostUsers shareProcessNamespace
+    enableServiceLinks overhead os`),
+  runtimeClassName,
+  resourceClaims: () => 'a claim does not show its GPUs',
+  hostNetwork: only([false], 'a node then holds only one such pod'),
+  restartPolicy: only(['Always'], 'the run restarts a server that exits'),
   ...harmless('terminationGracePeriodSeconds'),
   containers: container,
   initContainers: container,
@@ -137,6 +194,24 @@ const monitor: Verdicts = {
   selector: labelSelector,
 };
 
+/** The pod of an endpoint picker is not simulated, but its configuration would change the scores. */
+const picker: Verdict = (pod) =>
+  !/config-?(text|file)/i.test(JSON.stringify(pod)) || "the run's picker has llm-d's default scores";
+
+/** Of a Dynamo graph. */
+const component: Verdicts = {
+  ...harmless(`dynamoNamespace globalDynamoNamespace serviceName envFromSecret pvc volumeMounts compilationCache sharedMemory
+    sharedMemorySize ingress modelRef scalingAdapter`),
+  ...{ labels: annotations, annotations },
+  multinode: () => 'the run has no network between the nodes of a worker',
+  autoscaling: (settings) => valueAt(settings, 'enabled') !== true || 'the number of pods stays as it is',
+};
+
+const predictorModel: Verdicts = {
+  ...harmless('name runtimeVersion protocolVersion storage confidential'),
+  modelFormat: harmless('version'),
+};
+
 /** By kind. An object of another kind that can reach the traffic is not modelled at all. */
 const SPECS: Readonly<Record<string, Verdict>> = {
   HTTPRoute: {
@@ -175,7 +250,8 @@ const SPECS: Readonly<Record<string, Verdict>> = {
       selector sessionAffinityConfig`),
     type: only(['ClusterIP', 'NodePort', 'LoadBalancer'], 'it has no pods to weigh, and the run gives it some'),
     ports: {
-      ...harmless('name port targetPort nodePort appProtocol'),
+      ...harmless('name port targetPort nodePort'),
+      appProtocol: (protocol) => !/h2c|http2|grpc/i.test(String(protocol)) || 'model servers speak HTTP/1.1',
       protocol: only(['TCP'], 'the run carries HTTP over TCP'),
     },
     sessionAffinity: only(['None'], 'every request is balanced afresh'),
@@ -213,7 +289,12 @@ const SPECS: Readonly<Record<string, Verdict>> = {
       },
     },
   },
-  PodDisruptionBudget: true,
+  Namespace: harmless('finalizers'),
+  // The policies on a pod are judged together.
+  NetworkPolicy: {
+    ...harmless('podSelector policyTypes egress'),
+    ingress: { ports: harmless('port endPort protocol'), from: harmless('ipBlock namespaceSelector podSelector') },
+  },
   Deployment: {
     ...harmless('revisionHistoryLimit progressDeadlineSeconds'),
     ...harmless('minReadySeconds paused'),
@@ -225,34 +306,82 @@ const SPECS: Readonly<Record<string, Verdict>> = {
   },
   LeaderWorkerSet: { leaderWorkerTemplate: { leaderTemplate: template, workerTemplate: template } },
   NIMService: {
-    ...harmless('authSecret annotations tolerations userID groupID runtimeClassName'),
+    ...harmless(`authSecret tolerations userID groupID affinity podAffinity schedulerName priorityClassName proxy
+      replicas initContainers sidecarContainers`),
+    ...{ labels: annotations, annotations, runtimeClassName },
+    inferencePlatform: only(['standalone'], 'the run has no KServe in front of a NIM'),
+    multiNode: () => 'the run times one node',
+    draResources: () => 'a claim does not show its GPUs',
+    image: harmless('pullPolicy pullSecrets'),
+    env: container.env as Verdict,
+    nodeSelector: true,
+    expose: {
+      service: harmless('type port annotations name labels grpcPort metricsPort'),
+      ingress: true,
+      router: {
+        ...harmless('annotations ingress hostDomainName'),
+        gateway: harmless('name namespace backendRef grpcRoutesEnabled'),
+        eppConfig: { ...harmless('ports readinessProbe livenessProbe startupProbe'), containerSpec: picker },
+      },
+    },
     storage: {
       ...harmless('pvc hostPath emptyDir readOnly sharedMemorySizeLimit'),
       nimCache: harmless('name profile'),
     },
-    image: harmless('pullPolicy pullSecrets'),
-    env: container.env as Verdict,
-    nodeSelector: true,
-    expose: { service: harmless('type port annotations name labels') },
     metrics: { enabled: true, serviceMonitor: harmless('additionalLabels annotations interval scrapeTimeout') },
     scale: (scale) => valueAt(scale, 'enabled') !== true || { ...harmless('enabled annotations'), hpa },
     resources,
   },
   DynamoGraphDeployment: {
-    envs: container.env as Verdict,
-    services: (services) =>
-      Object.fromEntries(
-        Object.keys(isObject(services) ? services : {}).map((name) => [
-          name,
-          {
-            ...harmless('dynamoNamespace envFromSecret volumeMounts sharedMemory'),
-            envs: container.env as Verdict,
-            resources,
-            extraPodSpec: { ...podSpec, mainContainer: container },
+    ...harmless('backendFramework pvcs'),
+    ...{ labels: annotations, annotations, env: container.env as Verdict, envs: container.env as Verdict },
+    services: eachKey(() => ({
+      ...component,
+      envs: container.env as Verdict,
+      resources,
+      extraPodMetadata: metadata,
+      extraPodSpec: { ...podSpec, mainContainer: container },
+    })),
+    components: { ...component, podTemplate: template },
+  },
+  // What a service takes from these is accounted for with the service.
+  ...harmless('LLMInferenceServiceConfig ServingRuntime ClusterServingRuntime'),
+  LLMInferenceService: {
+    ...harmless('tracing storageInitializer replicas'),
+    baseRefs: (ref) => (Object.keys(ref ?? {}).length > 1 ? { name: true } : 'that config is not in the manifests'),
+    model: harmless('criticality confidential'),
+    prefill: () => 'the run reads prompts on the pods that decode',
+    worker: () => 'the run times one node',
+    parallelism: {
+      ...Object.fromEntries(['data', 'dataLocal', 'pipeline'].map((key) => [key, only([1], 'the run times one node')])),
+      expert: only([false], 'the run splits each layer'),
+      dataRPCPort: true,
+    },
+    router: {
+      ingress: true,
+      gateway: harmless('refs'),
+      route: { http: harmless('refs') },
+      scheduler: { ...harmless('labels annotations replicas tokenizer'), template: picker },
+    },
+  },
+  InferenceService: {
+    predictor: {
+      ...harmless('scaleTarget scaleMetricType logger storageUris storageContainerName'),
+      ...{ model: predictorModel, huggingface: predictorModel },
+      scaleMetric: only(['cpu', 'memory'], 'the run has no Knative'),
+      containerConcurrency: only([0], 'the run has no Knative'),
+      autoScaling: {
+        behavior: true,
+        metrics: {
+          ...harmless('type resource podmetric'),
+          external: {
+            authenticationRef: true,
+            metric: harmless('backend query serverAddress namespace'),
+            target: harmless('type value'),
           },
-        ]),
-      ),
-    components: { podTemplate: template },
+        },
+      },
+    },
   },
   HorizontalPodAutoscaler: { ...hpa, scaleTargetRef: harmless('apiVersion kind') },
   ScaledObject: {
@@ -269,6 +398,6 @@ export const isKnownKind = (kind: string) => Object.hasOwn(SPECS, kind);
 
 export const verdictsOn = (kind: string): Verdicts => ({
   ...harmless('apiVersion kind status'),
-  metadata,
+  metadata: kind === 'Namespace' ? metadata : objectMetadata,
   spec: isKnownKind(kind) ? (SPECS[kind] as Verdict) : () => 'the run goes on without it',
 });

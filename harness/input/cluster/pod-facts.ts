@@ -60,6 +60,7 @@ const OTHER_SERVER =
   /text-(generation|embeddings)-inference|tritonserver|tensorrt-?llm|dynamo\.trtllm|ollama|llama\.cpp|lmdeploy|lmstack-router|litellm/;
 /** The container in which KServe fetches the weights into a folder, before the server starts. */
 export const MODEL_FETCHER = 'storage-initializer';
+const NIM_COMMAND = /nim|start[-_]server/;
 const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)/;
 
 /** Its accelerators. A limit wins over a request. */
@@ -101,6 +102,7 @@ function servedNamesOf(line: CommandLine): string[] | undefined {
   const { flags, variables } = line;
   const written = [
     flags.get('served-model-name'),
+    flags.get('model-name'),
     variables.get('NIM_SERVED_MODEL_NAME'),
     flags.get('model-path'),
     flags.get('model'),
@@ -219,6 +221,7 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
       gpus > Number(settings.engines ?? 1) &&
       server &&
       !isNim &&
+      line.program !== 'huggingfaceserver' &&
       !line.isHidden &&
       `${gpus} GPUs with no --tensor-parallel-size, which are timed as if all were used`,
     split > gpus &&
@@ -275,7 +278,10 @@ function doubtsOf(
       field: at('image'),
     },
     line.isHidden &&
-      !server?.startsWith('nim') && {
+      !(
+        server?.startsWith('nim') &&
+        NIM_COMMAND.test(JSON.stringify([valueAt(container, 'command'), valueAt(container, 'args')]))
+      ) && {
         what: `command${command}${filesAt() ?? ''}`,
         why: 'it may pass flags which the manifests do not show',
         field: at('command'),
@@ -295,7 +301,7 @@ function doubtsOf(
 }
 
 /** A digest of the ConfigMaps that a container has as files: at a path, or anywhere. A change to one is then seen. */
-function filesMounted(pod: KubeObject, container: unknown, objects: Objects, path?: string): string | undefined {
+export function filesMounted(pod: KubeObject, container: unknown, objects: Objects, path?: string): string | undefined {
   const names = listAt(container, 'volumeMounts')
     .filter((mount) => path?.startsWith(textAt(mount, 'mountPath') ?? '/') ?? true)
     .map((mount) => textAt(mount, 'name'));

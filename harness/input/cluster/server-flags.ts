@@ -67,6 +67,12 @@ const BY_NAME = new Map(
 
 export const isSetting = (name: string) => BY_NAME.has(name);
 
+/** Flags and variables that do nothing without one of these flags. */
+const DEPENDENT: readonly [RegExp, string[]][] = [
+  [/^(max-(cpu-)?lora|lora-|fully-sharded-loras)/, ['enable-lora']],
+  [/^LMCACHE_/, ['kv-transfer-config', 'kv-offloading-size', 'connector']],
+];
+
 const NOT_SETTLED = 'the manifests do not settle its value';
 
 /** Of a word that the program does not take. */
@@ -104,6 +110,10 @@ export function settingsOf(
     const what = start + (isBare ? '' : valueInSubject(word, value) + (filesAt(value) ?? ''));
     return { what, why, field: placeOfWord(line, word) };
   };
+  const isIdle = (name: string) =>
+    DEPENDENT.some(
+      ([pattern, switches]) => pattern.test(name) && switches.every((each) => (flags.get(each) ?? 'false') === 'false'),
+    );
   const given: JsonObject = {};
   const setBy: Record<string, Argument> = {};
   const unmodelled: Unmodelled[] = [];
@@ -117,7 +127,7 @@ export function settingsOf(
       : flagsOfProgram(program)
           .get(name ?? '')
           ?.quiet.test(String(value));
-    if (isQuiet && !fault) continue;
+    if ((isQuiet || isIdle(name ?? '')) && !fault) continue;
     const why = name === undefined ? whyUnknown(word, program) : String(value).includes('$') ? NOT_SETTLED : fault;
     unmodelled.push(remarkOn(argument, why));
   }

@@ -1,16 +1,20 @@
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
-import { groupBy } from '../../../platform/grouping.ts';
+import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { isObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
-import { backendRefsByRule } from '../../../platform/routes.ts';
+import { backendRefsByRule, POOL_KIND } from '../../../platform/routes.ts';
 import { listOf, nearest } from '../../../platform/wording.ts';
-import { describePath, type Field } from '../document/field.ts';
+import { describePath, digestOf, type Field } from '../document/field.ts';
 import { fieldOf, keysReadOf } from '../document/reads.ts';
+import { portOf, portsOfBackend } from './backend-faults.ts';
 import { isKnownKind, type Verdict, verdictsOn } from './known-fields.ts';
+import { PRESET_KINDS } from './kserve.ts';
 import { isEmptySelector, LabelIndex } from './labels.ts';
 import { MONITOR_KINDS } from './monitors.ts';
-import { nimCacheOf } from './pod-facts.ts';
+import { OPERATORS } from './operators.ts';
+import { filesMounted, nimCacheOf, serverLineOf } from './pod-facts.ts';
+import { aimsAtPath, aliasesOfPort, type TrafficPath } from './policies.ts';
 import type { ClusterView } from './view.ts';
-import { WORKLOAD_KINDS, type Workload } from './workloads.ts';
+import { containersOf, titleOf, WORKLOAD_KINDS, type Workload } from './workloads.ts';
 
 /** What a run has taken from the manifests. */
 export interface Simulated {
@@ -18,10 +22,10 @@ export interface Simulated {
   readonly workloads: readonly Workload[];
   /** Such as autoscalers and monitors. */
   readonly others: readonly KubeObject[];
+  /** Whether an analyzer or an autoscaler needs the pods' metrics. */
+  readonly isScraped?: boolean;
 }
 
-const REFERENCES = ['targetRef', 'targetRefs', 'poolRef', 'workloadRef', 'serviceRef'];
-const POD_SELECTORS = ['selector', 'podSelector', 'workloadSelector', 'endpointSelector'];
 /** Their own readers say which of these count. A selector of theirs only finds or makes pods. */
 const READ_KINDS = [
   'Service',
@@ -30,63 +34,104 @@ const READ_KINDS = [
   'ScaledObject',
   ...MONITOR_KINDS,
   ...Object.keys(WORKLOAD_KINDS),
+  ...OPERATORS.keys(),
 ];
 
-/** The objects on the way from a Gateway to the pods. */
+const MESH_PROXY = /^(istio|linkerd|queue)-proxy$|^kuma-sidecar$|^consul-dataplane$/;
+
+const parentsOf = (route: KubeObject) =>
+  listAt(route, 'spec', 'parentRefs').map((ref) => ({
+    kind: textAt(ref, 'kind') ?? 'Gateway',
+    namespace: textAt(ref, 'namespace') ?? namespaceOf(route),
+    name: textAt(ref, 'name'),
+  }));
+
+const backendsOf = (route: KubeObject) =>
+  backendRefsByRule(route).flatMap((refs, rule) => {
+    const written = listAt(route, 'spec', 'rules', rule, 'backendRefs');
+    const ports = new Map(written.map((each) => [textAt(each, 'name'), valueAt(each, 'port')]));
+    return refs.map((ref) => ({ ...ref, kind: ref.isPool ? POOL_KIND : 'Service', port: ports.get(ref.name) }));
+  });
+
+/** The objects on the way from a Gateway to the pods, and the resources for which operators make them. */
 function onThePath({ routes, workloads, others }: Simulated, view: ClusterView): Set<KubeObject> {
-  const ahead = routes.flatMap((route) => [
-    ...listAt(route, 'spec', 'parentRefs').map((ref) =>
-      view.get(textAt(ref, 'kind') ?? 'Gateway', textAt(ref, 'namespace') ?? namespaceOf(route), textAt(ref, 'name')),
-    ),
-    ...backendRefsByRule(route)
-      .flat()
-      .map(({ namespace, name }) => view.frontOf(namespace, name)),
-  ]);
-  return new Set([
+  const objects = [
     ...routes,
-    ...ahead.filter((each) => each !== undefined),
-    ...workloads.flatMap(({ owner, pod }) => [owner, nimCacheOf(pod, view) ?? owner]),
+    ...routes.flatMap(parentsOf).map(({ kind, namespace, name }) => view.get(kind, namespace, name)),
+    ...routes.flatMap(backendsOf).map(({ namespace, name }) => view.frontOf(namespace, name)),
+    ...workloads.flatMap(({ owner, pod }) => [owner, nimCacheOf(pod, view), namespaceAround(owner, pod, view)]),
+    ...workloads.flatMap(({ pod }) =>
+      listAt(pod, 'spec', 'resourceClaims').map((claim) =>
+        view.get('ResourceClaimTemplate', namespaceOf(pod), textAt(claim, 'resourceClaimTemplateName')),
+      ),
+    ),
     ...others,
-  ]);
+  ].filter((each) => each !== undefined);
+  const operated = objects.flatMap((object) =>
+    listAt(object, 'metadata', 'ownerReferences')
+      .filter((ref) => OPERATORS.has(textAt(ref, 'kind') ?? ''))
+      .flatMap((ref) => view.get(textAt(ref, 'kind') ?? '', namespaceOf(object), textAt(ref, 'name')) ?? []),
+  );
+  const presets = operated.length > 0 ? PRESET_KINDS.flatMap((kind) => view.list(kind)) : [];
+  return new Set([...objects, ...operated, ...presets]);
 }
 
-/** Gives a function that says, of an object, which part of the path it targets, selects or adds pods to. */
-function aimsAtPath({ routes, workloads }: Simulated, path: ReadonlySet<KubeObject>) {
-  // The manifests may leave out a Gateway or a Service that their routes name.
-  const names = new Set([
-    ...[...path].map(({ kind, metadata }) => `${kind} ${metadata.name}`),
-    ...routes.flatMap((route) => [
-      ...listAt(route, 'spec', 'parentRefs').map((ref) => `${textAt(ref, 'kind') ?? 'Gateway'} ${textAt(ref, 'name')}`),
-      ...backendRefsByRule(route)
-        .flat()
-        .map(({ name, isPool }) => `${isPool ? 'InferencePool' : 'Service'} ${name}`),
-    ]),
-  ]);
-  const kinds = new Set([...names].map((name) => name.split(' ')[0]));
-  const pods = new LabelIndex(workloads, ({ pod }) => pod.metadata.labels);
-  return ({ spec, metadata }: KubeObject): string | undefined => {
-    const referred = REFERENCES.flatMap((key) =>
-      [valueAt(spec, key) ?? []]
-        .flat()
-        .map(
-          (ref) => `${textAt(ref, 'kind') ?? (key === 'poolRef' ? 'InferencePool' : 'Service')} ${textAt(ref, 'name')}`,
-        ),
+/** A Namespace can put its pods in a mesh, unless they stay out. A chart's objects go in the one that it makes. */
+function namespaceAround(owner: KubeObject, pod: KubeObject, view: ClusterView): KubeObject | undefined {
+  const template = valueAt(owner, 'spec', 'template', 'metadata');
+  const said = JSON.stringify([valueAt(template, 'labels'), valueAt(template, 'annotations')]);
+  if (/\/(inject|dataplane-mode)":"(false|disabled|none)"/.test(said)) return undefined;
+  const all = view.list('Namespace');
+  return !owner.metadata.namespace && all.length === 1 ? all[0] : view.get('Namespace', 'default', namespaceOf(pod));
+}
+
+function trafficPathOf(
+  { routes, workloads, isScraped = false }: Simulated,
+  objects: ReadonlySet<KubeObject>,
+  view: ClusterView,
+): TrafficPath {
+  const [parents, backends] = [routes.flatMap(parentsOf), routes.flatMap(backendsOf)];
+  const present = [...objects].map(({ kind, metadata: { name, namespace } }) => ({ kind, name, namespace }));
+  const names = new Map<string, (string | undefined)[]>();
+  for (const { kind, name, namespace } of [...present, ...parents, ...backends])
+    addTo(names, `${kind} ${name}`, namespace);
+  const ports = new Map<Workload, unknown[]>();
+  for (const ref of backends) {
+    const { target } = portsOfBackend(ref, ref.port, view);
+    for (const workload of view.workloadsBehind(ref.namespace, ref.name)) addTo(ports, workload, target ?? ref.port);
+  }
+  const homes = routes.flatMap((route) =>
+    parentsOf(route).length > 0 ? parentsOf(route).map(({ namespace }) => namespace) : namespaceOf(route),
+  );
+  return { names, workloads, ports, gatewayNamespaces: [...new Set(homes)], isScraped };
+}
+
+/** A container beside the server is harmless, unless requests pass through it. */
+function warnOfProxies(workload: Workload, ports: readonly unknown[], view: ClusterView): void {
+  const { pod } = workload;
+  const line = serverLineOf(pod, view);
+  const sidecars = containersOf(pod).filter((each) => each !== line.container && textAt(each, 'image'));
+  const declares = (container: unknown, port: string) =>
+    listAt(container, 'ports').some((each) => String(valueAt(each, 'containerPort')) === port);
+  const listening = portOf(line);
+  const inFront = ports.flatMap((each) => {
+    const [port = ''] = aliasesOfPort(pod, each);
+    if (each === undefined || port === listening || (!listening && declares(line.container, port))) return [];
+    const declaring = sidecars.filter((sidecar) => declares(sidecar, port));
+    return declaring.length > 0 || !listening ? declaring : sidecars;
+  });
+  for (const proxy of new Set([
+    ...inFront,
+    ...sidecars.filter((each) => MESH_PROXY.test(textAt(each, 'name') ?? '')),
+  ])) {
+    const settings = ['command', 'args', 'env'].map((key) => valueAt(proxy, key));
+    const what = `the container ${textAt(proxy, 'name')}`;
+    (fieldOf(proxy) ?? fieldOf(workload.owner))?.warn(
+      'not-modelled',
+      `of ${titleOf(workload)}, a run does not model ${what}: requests pass through it, and the run's go straight to the server`,
+      `${what} ${digestOf(JSON.stringify([settings, filesMounted(pod, proxy, view)]))}`,
     );
-    const hosts = [valueAt(spec, 'host') ?? [], ...listAt(spec, 'hosts')]
-      .flat()
-      .map((host) => `Service ${String(host).split('.')[0]}`);
-    const kind = listAt(spec, 'targetSelectors')
-      .map((each) => textAt(each, 'kind'))
-      .find((each) => kinds.has(each));
-    const selected = POD_SELECTORS.map((key) => valueAt(spec, key))
-      .flatMap((selector) => (isObject(selector) ? pods.select(valueAt(selector, 'labels') ?? selector) : []))
-      .find(({ pod }) => namespaceOf(pod) === (metadata.namespace ?? namespaceOf(pod)));
-    return (
-      [...referred, ...hosts].find((name) => names.has(name)) ??
-      (kind && `each ${kind} that it selects`) ??
-      (selected && `the pods of ${selected.name}`)
-    );
-  };
+  }
 }
 
 /** Pods of a kind that is not read, such as a DaemonSet's, would take their share too. */
@@ -94,15 +139,15 @@ function warnOfOtherMembers(path: ReadonlySet<KubeObject>, strangers: readonly K
   const labelsOf = (object: KubeObject) =>
     valueAt(object.kind === 'Pod' ? object : valueAt(object.spec, 'template'), 'metadata', 'labels');
   const makers = new LabelIndex(
-    strangers.filter((each) => isObject(each.metadata) && !valueAt(each.metadata, 'ownerReferences')),
+    strangers.filter(({ metadata }) => !metadata.annotations?.['helm.sh/hook']),
     labelsOf,
   );
-  for (const service of [...path].filter(({ kind }) => kind === 'Service')) {
+  for (const service of [...path].filter(({ kind }) => kind === 'Service' || kind === POOL_KIND)) {
     const selector = valueAt(service.spec, 'selector');
     for (const other of isEmptySelector(selector) ? [] : makers.select(selector)) {
       if (namespaceOf(service) !== (other.metadata.namespace ?? namespaceOf(service))) continue;
-      const message = `the Service ${service.metadata.name} also selects the pods of ${other.kind} ${other.metadata.name}, which a run does not read`;
-      fieldOf(other)?.warn('not-modelled', message, `behind Service ${service.metadata.name}`);
+      const message = `the ${service.kind} ${service.metadata.name} also selects the pods of ${other.kind} ${other.metadata.name}, which a run does not read`;
+      fieldOf(other)?.warn('not-modelled', message, `behind ${service.kind} ${service.metadata.name}`);
     }
   }
 }
@@ -141,26 +186,27 @@ function account(field: Field, verdict: Verdict): void {
  * be harmless, or is named in a warning. So a field that nobody has heard of cannot pass unseen. Other objects get a note.
  */
 export function accountForFields(objects: readonly Field[], simulated: Simulated, view: ClusterView): void {
-  const path = onThePath(simulated, view);
-  const aimOf = aimsAtPath(simulated, path);
-  const all = objects.map(({ value }) => value as KubeObject);
-  const strangers = all.filter((object) => !path.has(object) && !READ_KINDS.includes(object.kind));
-  const aims = new Map(strangers.map((object) => [object, isObject(object.metadata) ? aimOf(object) : undefined]));
-  warnOfOtherMembers(path, strangers);
+  const onPath = onThePath(simulated, view);
+  const path = trafficPathOf(simulated, onPath, view);
+  // What a controller has made for another object is judged by that one.
+  const strangers = objects
+    .map(({ value }) => value as KubeObject)
+    .filter((object) => !valueAt(object.metadata, 'ownerReferences'))
+    .filter((object) => !onPath.has(object) && !READ_KINDS.includes(object.kind));
+  const named = strangers.filter(({ metadata }) => isObject(metadata));
+  const aims = aimsAtPath(named, path, view);
+  warnOfOtherMembers(onPath, named);
+  for (const workload of path.workloads) warnOfProxies(workload, path.ports.get(workload) ?? [], view);
   for (const field of objects) {
     const object = field.value as KubeObject;
     const aim = aims.get(object);
-    if (aim && !isKnownKind(object.kind))
-      field
-        .at('spec')
-        .warn(
-          'not-modelled',
-          `the ${object.kind} ${object.metadata.name} of ${aim} is not modelled: the run goes on without it`,
-        );
-    else if (aim || path.has(object)) account(field, verdictsOn(object.kind));
+    if (aim && !isKnownKind(object.kind)) {
+      const message = `the ${object.kind} ${object.metadata.name} of ${aim} is not modelled: the run goes on without it`;
+      field.at('spec').warn('not-modelled', message);
+    } else if (aim || onPath.has(object)) account(field, verdictsOn(object.kind));
   }
   const unused = strangers
-    .filter((object) => !aims.get(object) && !isKnownKind(object.kind))
+    .filter((object) => !aims.has(object) && !isKnownKind(object.kind))
     .flatMap((object) => fieldOf(object) ?? []);
   for (const [file, fields] of groupBy(unused, ({ origin }) => origin.file)) {
     const kinds = listOf([...new Set(fields.map((field) => field.at('kind').text ?? ''))], 'and');

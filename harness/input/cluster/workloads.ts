@@ -74,7 +74,7 @@ function nimService({ spec, metadata }: KubeObject): Template[] {
   const at = (...path: string[]) => valueAt(spec, ...path);
   const image = `${at('image', 'repository')}:${at('image', 'tag')}`;
   const container = { image, command: at('command'), args: at('args'), env: at('env'), resources: at('resources') };
-  const unmodelled = [at('multiNode') && 'multiNode', at('storage', 'nimCache', 'profile') && 'nimCache.profile'];
+  const unmodelled = [at('storage', 'nimCache', 'profile') && 'nimCache.profile'];
   return [
     {
       replicas: at('scale', 'enabled') ? at('scale', 'hpa', 'minReplicas') : at('replicas'),
@@ -118,11 +118,7 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
       spec: overlaid(pod, {
         containers: [overlaid(main, { env: [...env, ...listAt(main, 'env')], ...(resources && { resources }) })],
       }),
-      unmodelled: [
-        ...(at('multinode') ? ['the network between the nodes of a worker'] : []),
-        ...(at('autoscaling', 'enabled') ? ['autoscaling'] : []),
-        ...(hasPlanner && type === 'frontend' ? ['the planner, which scales the workers'] : []),
-      ],
+      unmodelled: hasPlanner && type === 'frontend' ? ['the planner, which scales the workers'] : [],
     };
   });
 }
@@ -163,6 +159,12 @@ export function workloadsOf(owners: readonly KubeObject[], namespace: string): W
       ),
     );
 }
+
+/** Those that run side by side for as long as the pod does. */
+export const containersOf = ({ spec }: KubeObject) => [
+  ...listAt(spec, 'containers'),
+  ...listAt(spec, 'initContainers').filter((each) => textAt(each, 'restartPolicy') === 'Always'),
+];
 
 /** An operator makes its Service, and gives its pods labels that its resource does not show. */
 export const isOfOperator = ({ owner }: Workload) => String(owner.apiVersion).includes('nvidia.com');

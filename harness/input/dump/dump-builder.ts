@@ -1,7 +1,12 @@
+import type { KubeObject } from '../../../platform/cluster.ts';
 import { isObject, type JsonObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { isRouteKind } from '../../../platform/routes.ts';
 import { HIDDEN, isSecret, textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { otherVersion } from '../../../platform/wording.ts';
+import { OPERATORS, operate } from '../cluster/operators.ts';
 import type { DumpedObject, DumpPlace, ListedKind } from '../cluster/versions.ts';
+import { Field } from '../document/field.ts';
+import { Findings } from '../document/findings.ts';
 import { annotationWithin } from './bare-annotation.ts';
 import { type BareAnnotation, CAPTURE_VERSION, type Dump, type RecordedSeries } from './dump.ts';
 import { keptObject, unrelatedKind } from './kept-object.ts';
@@ -78,7 +83,7 @@ export class DumpBuilder {
 
   finish(): Dump {
     const { objects, bareAnnotations, series, listed, passedOver, notes } = this;
-    return { objects, bareAnnotations, series, listed, passedOver, notes };
+    return { objects: [...objects, ...madeFor(objects)], bareAnnotations, series, listed, passedOver, notes };
   }
 
   private noteRenaming(name: string, original: string, { file }: DumpPlace): void {
@@ -123,6 +128,21 @@ export class DumpBuilder {
     else this.passedOver.set(unrelated, (this.passedOver.get(unrelated) ?? 0) + 1);
     return true;
   }
+}
+
+/** What operators would make. A dump of a live cluster's routes says itself what is there, and only gains workloads. */
+function madeFor(objects: readonly DumpedObject[]): DumpedObject[] {
+  if (!objects.some(({ object }) => OPERATORS.has(object.kind))) return [];
+  const hasRoutes = objects.some(({ object }) => isRouteKind(object.kind));
+  const findings = new Findings('');
+  const fields = objects.map(
+    ({ object, place }) => new Field(object, { file: place.file, findings, locate: () => place }),
+  );
+  return [...operate(fields).values()].flatMap(({ resource, made }) =>
+    made
+      .filter((each) => each.at('kind').text === 'Deployment' || !hasRoutes || !resource.at('metadata', 'uid').isGiven)
+      .map(({ value }) => ({ object: value as KubeObject, place: resource.place() })),
+  );
 }
 
 /** What the `Capture` item of a dump says was read in full. */

@@ -8,6 +8,7 @@ import {
   POOL_KIND,
   ROUTE_GROUPS,
 } from '../../../platform/routes.ts';
+import { KSERVE_GROUP, PRESET_KINDS } from '../cluster/kserve.ts';
 import type { DumpPlace } from '../cluster/versions.ts';
 import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import { withoutSecrets } from '../secrets/secrets.ts';
@@ -23,6 +24,7 @@ const KEPT_KINDS = new Map<string, readonly string[]>([
   ...Object.entries(WORKLOAD_KINDS).map(([kind, { group }]) => [kind, [group]] as const),
   ['Gateway', ROUTE_GROUPS.HTTPRoute],
   ['NIMCache', ['apps.nvidia.com']],
+  ...['LLMInferenceService', 'InferenceService', ...PRESET_KINDS].map((kind) => [kind, [KSERVE_GROUP]] as const),
   ['F5BigAnalyzer', ['k8s.f5net.com']],
   ['CNEInstance', ['k8s.f5.com']],
 ]);

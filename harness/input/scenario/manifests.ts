@@ -5,10 +5,11 @@ import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
 import { labelName, objectName } from '../../../platform/fields.ts';
 import { isObject, mergePatch } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
-import { isRouteKind, ROUTE_GROUPS } from '../../../platform/routes.ts';
+import { backendRefsByRule, isRouteKind, ROUTE_GROUPS } from '../../../platform/routes.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
+import { operate } from '../cluster/operators.ts';
 import { REGEX } from '../cluster/route-table.ts';
 import { accountForFields, type Simulated } from '../cluster/unread-fields.ts';
 import { ClusterView } from '../cluster/view.ts';
@@ -144,6 +145,29 @@ function readObject(written: Field): Manifests {
   const placed = mergePatch(written.at('metadata').value, { namespace: namespace ?? 'default' });
   const object = { ...written.value, metadata: placed } as KubeObject;
   return { kept: [{ object, field }], isComplete: true };
+}
+
+/**
+ * With the objects that operators would make. A route of theirs needs pods that a run can simulate, so it is there only
+ * if it is among those `asked` for. Before there is any load, it is there unless another route leads to its pods.
+ */
+export function withMadeObjects(manifests: Manifests, asked?: ReadonlySet<string | undefined>): Manifests {
+  const { kept, others = [] } = manifests;
+  const operated = operate([...kept.map(({ field }) => field), ...others]);
+  const backendsOf = ({ object }: Manifest) =>
+    isRouteKind(object.kind) ? backendRefsByRule(object).flatMap((refs) => refs.map(({ name }) => name)) : [];
+  const routed = new Set(kept.flatMap(backendsOf));
+  const added = [...operated.values()].map(({ made }) => {
+    const parts = joinManifests(made.map(readObject));
+    const isReached = made.some((each) => routed.has(each.at('metadata', 'name').text ?? ''));
+    const isWanted = (route: Manifest) =>
+      asked ? asked.has(route.object.metadata.name) : !isReached && !backendsOf(route).some((name) => routed.has(name));
+    return { ...parts, kept: parts.kept.filter(isWanted) };
+  });
+  return joinManifests([
+    { ...manifests, others: others.map((each) => operated.get(each)?.resource ?? each) },
+    ...added,
+  ]);
 }
 
 /** The objects as readers ask for them. What they read is recorded. */

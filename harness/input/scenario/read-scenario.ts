@@ -9,6 +9,7 @@ import { worldAssumptions } from '../../model/assumptions.ts';
 import { isRecorded, type Scenario } from '../../model/scenario.ts';
 import { scrapeIntervalsMs } from '../../model/scrapes.ts';
 import { MONITOR_KINDS } from '../cluster/monitors.ts';
+import { OPERATORS } from '../cluster/operators.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
@@ -29,7 +30,16 @@ import { describeObject, isAutoscaler } from './autoscaler-manifests.ts';
 import { Backends, checkSeriesPods } from './backends.ts';
 import { LateNames, type Placed } from './late-names.ts';
 import { noteUnusedPrefixes, readLoad } from './load.ts';
-import { accountFor, joinManifests, readNamedManifests, UNREADABLE, viewOf, withoutDuplicates } from './manifests.ts';
+import {
+  accountFor,
+  joinManifests,
+  type Manifests,
+  readNamedManifests,
+  UNREADABLE,
+  viewOf,
+  withMadeObjects,
+  withoutDuplicates,
+} from './manifests.ts';
 import { readRecordedMetrics } from './recorded-metrics.ts';
 import { Routing } from './requests.ts';
 import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
@@ -67,6 +77,17 @@ function isFixedChange(applied: Field, initial: ClusterView): boolean {
   return before ? !isDeepStrictEqual(partsOf(before), partsOf(applied.value)) : kind !== 'Gateway';
 }
 
+/** The names of the routes that a load or an analyzer is for. Undefined in a scenario that is yet to get its load. */
+function routesAskedFor(root: Field, { kept }: Manifests): Set<string | undefined> | undefined {
+  if (!root.at('load').isGiven && root.at('version').value !== 1) return undefined;
+  const specs = [root.at('analyzer'), ...kept.filter(isAnalyzer).map(({ field }) => field.at('spec'))];
+  const loads = root.at('load').items();
+  return new Set([
+    ...loads.map((load) => load.at('route').text?.replace(/.*\//, '')),
+    ...specs.flatMap((spec) => spec.at('applications').items()).map((each) => each.at('name').text),
+  ]);
+}
+
 /** All that is in the cluster at some time: what it starts with, and what events add. */
 function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<string, string>>) {
   const ownVars = root
@@ -75,7 +96,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     .map((name) => [name, String(root.at('vars', name).value)] as const);
   const vars = new Map([...ownVars, ...Object.entries(givenVars)]);
   for (const [name, value] of vars) root.origin.findings.vars.set(name, value);
-  const initial = withoutDuplicates(
+  const written = withoutDuplicates(
     joinManifests([
       ...root
         .at('manifests')
@@ -85,6 +106,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
       ...(top.failed('manifests') || top.failed('routes') ? [UNREADABLE] : []),
     ]),
   );
+  const initial = withMadeObjects(written, routesAskedFor(root, written));
   const steps = root
     .at('events')
     .items()
@@ -115,8 +137,8 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
       `${describeObject(object)} comes with an event, and only the autoscalers that a run begins with are modelled`,
       'applied by an event',
     );
-  for (const object of applied.others?.filter((other) => Object.hasOwn(WORKLOAD_KINDS, other.at('kind').text ?? '')) ??
-    [])
+  const makesPods = (kind = '') => Object.hasOwn(WORKLOAD_KINDS, kind) || OPERATORS.has(kind);
+  for (const object of applied.others?.filter((other) => makesPods(other.at('kind').text)) ?? [])
     object.warn(
       'not-modelled',
       `${describeObject(object)} comes with an event, which changes no pod; use a rollout or a scale event`,
@@ -130,11 +152,6 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     );
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfEmptyBackends(all, names.backends.plans);
-  const workloads = names.backends.all.flatMap(({ workload }) => workload ?? []);
-  accountFor(all, wholeView, {
-    workloads,
-    others: [...names.backends.scalers.map(({ value }) => value as KubeObject), ...monitorsOf(monitored, view)],
-  });
 
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
   const later = applied.kept.filter(isAnalyzer).map(readAnalyzer);
@@ -157,6 +174,11 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
         names,
       );
   }
+  accountFor(all, wholeView, {
+    workloads: names.backends.all.flatMap(({ workload }) => workload ?? []),
+    others: [...names.backends.scalers.map(({ value }) => value as KubeObject), ...monitorsOf(monitored, view)],
+    isScraped: analyzers.length + later.length + names.backends.scalers.length > 0,
+  });
   const withAnalyzers = (running: readonly KnownAnalyzer[]) => {
     const schedulesMs = [...running, ...later].flatMap(({ spec }) => (spec ? [scheduleMsOf(spec)] : []));
     const objects = [

@@ -191,7 +191,7 @@ test("names what a Dynamo graph says of its workers' number and models", () => {
   const graph = { ...other('DynamoGraphDeployment', { services }, { name: 'g' }), apiVersion: 'nvidia.com/v1alpha1' };
   const warnings = warningsOf([route({ backendRefs: [{ name: 'g-frontend' }] }), graph], { backends: undefined });
   expect(warnings).toEqual(
-    [/the planner/, /sends any request to any of them/, /does not model autoscaling/, /did you mean replicas/].map(
+    [/the planner/, /sends any request to any of them/, /did you mean replicas/, /autoscaling .* is not modelled/].map(
       (each) => expect.stringMatching(each),
     ),
   );

@@ -1,5 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { flavourNamed, MODEL_SERVERS, type ServerName } from '../../../mocks/exporters/servers/flavours.ts';
+import {
+  flavourNamed,
+  MODEL_SERVERS,
+  SERVER_FLAVOURS,
+  type ServerName,
+} from '../../../mocks/exporters/servers/flavours.ts';
 import { GPUS } from '../../../mocks/server/gpus.ts';
 import { MODELS } from '../../../mocks/server/models.ts';
 import { groupBy } from '../../../platform/grouping.ts';
@@ -126,6 +131,9 @@ function partOf(item: Field, peers: readonly ServedWorkload[], served: ServedWor
   });
 }
 
+const engineOf = (server = '') =>
+  Object.hasOwn(MODEL_SERVERS, server) ? SERVER_FLAVOURS[flavourNamed(server as ServerName)].engine : undefined;
+
 /** The workload's keys, with their problems reported at it. What `own` must supply and does not is reported here. */
 function baseOf({ workload, facts, keys, callName }: ServedWorkload, own: Field): Field {
   const [title, field] = [titleOf(workload), writtenAt(workload)];
@@ -151,6 +159,14 @@ function baseOf({ workload, facts, keys, callName }: ServedWorkload, own: Field)
     field.origin.findings.close(base.at(key).place());
     field.origin.findings.close(own.at(key).place());
   }
+  const [engine, ownEngine] = [facts.server, own.at('server').text].map(engineOf);
+  // A NIM may hold any engine.
+  if (engine && ownEngine && engine !== ownEngine && !facts.server?.startsWith('nim'))
+    field.warn(
+      'not-modelled',
+      `${title} runs ${facts.server}, and backends gives it another server`,
+      `server=${facts.server}`,
+    );
   if (facts.isGpuShared && !hasProfile && !own.at('podsPerGpu').isGiven)
     field.warn(
       'not-modelled',

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { readWeights, WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { mergePatch } from '../../../platform/json.ts';
 import { OBJECTS, privateWordsIn } from '../../../testing/capture/sample-cluster.ts';
+import { factsOf } from '../../input/cluster/pod-facts.ts';
 import { dumpOfText } from '../../input/dump/read-dump.ts';
 import { inspect } from '../inspect/inspect.ts';
 import { anonymize } from './capture.ts';
@@ -70,5 +71,21 @@ test('keeps what tells the server, the model and the GPUs', () => {
         resources: { limits: { 'nvidia.com/gpu': '4' } },
       },
     ],
+  });
+});
+
+test("keeps what a run takes from a pod of KServe's, and what it cannot model", () => {
+  const script =
+    'eval "exec vllm serve /mnt/models --served-model-name acme-bot --api-key acme $VLLM_ADDITIONAL_ARGS $@"';
+  const env = [{ name: 'VLLM_ADDITIONAL_ARGS', value: '--no-enable-prefix-caching --enforce-eager --acme-mode on' }];
+  const spec = {
+    initContainers: [{ name: 'storage-initializer', args: ['s3://acme/gpt-oss-120b', '/mnt/models'] }],
+    containers: [{ name: 'main', command: ['bash', '-c', script, '--'], args: ['-tp', '2'], env }],
+  };
+  const [pod] = anonymize([{ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'acme-0' }, spec }]);
+  expect(JSON.stringify(pod)).not.toContain('acme');
+  expect(factsOf(pod, { get() {} })).toMatchObject({
+    keys: { server: 'vllm', model: 'gpt-oss-120b', gpusPerPod: 2, prefixCaching: false },
+    unmodelled: [{ what: '--enforce-eager' }, { what: '--flag-1' }],
   });
 });

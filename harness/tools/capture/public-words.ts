@@ -49,7 +49,8 @@ export const sizingValue: FieldFilter = (value, standIns) =>
 export function publicCommand(container: unknown, standIns: Pseudonyms): { command?: unknown[]; args?: unknown[] } {
   const { program, isHidden, args } = commandLineOf(container, '', { get: () => undefined });
   const words = args.flatMap(({ word, name, value }) => {
-    if (name === undefined) return /^-/.test(word) && program ? `--${standIns.name(word, 'flag')}` : [];
+    if (name === undefined)
+      return /^-/.test(word) && program ? `--${standIns.name(word.replace(/^-+/, ''), 'flag')}` : [];
     const flag = word.startsWith('--no-') ? `--no-${name}` : name.replace(/^(?!-)/, '--');
     // A folder stays one, so that another name can speak for it.
     const modelAt = (text: string) => (text.startsWith('/') ? '/' : '') + modelName(text, standIns);

@@ -9,7 +9,7 @@ import { countOf } from '../../../platform/wording.ts';
 import { type Front, type ServedWorkload, servedWorkloads } from '../../input/cluster/served-workloads.ts';
 import { Findings } from '../../input/document/findings.ts';
 import type { Vars } from '../../input/document/placeholders.ts';
-import { joinManifests, readManifestFile, viewOf } from '../../input/scenario/manifests.ts';
+import { joinManifests, readManifestFile, viewOf, withMadeObjects } from '../../input/scenario/manifests.ts';
 import { assumed, type Noted } from '../reproduce/draft.ts';
 import { type Context, type Hardware, hardwareOf } from '../reproduce/hardware.ts';
 import { silenceEvents, workerItems } from '../reproduce/sections.ts';
@@ -46,7 +46,7 @@ function readsVllm(analyzer: KubeObject): boolean {
 /** `pathOf` gives a file's path as the scenario is to name it. */
 export function setupFromManifests(files: readonly string[], vars: Vars, pathOf: (file: string) => string): Setup {
   const findings = new Findings(files[0] ?? '');
-  const view = viewOf(joinManifests(files.map((file) => readManifestFile(file, vars, findings))));
+  const view = viewOf(withMadeObjects(joinManifests(files.map((file) => readManifestFile(file, vars, findings)))));
   findings.throwIfAnyProblem();
   const secrets = Secrets.of([findings]);
   const analyzers = view.list(ANALYZER_KIND);

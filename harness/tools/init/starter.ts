@@ -71,9 +71,9 @@ export async function starter(setup: Setup, file: string, schemaLocation: string
     ...more,
   });
   const bare = load(sectionsWith({}), file);
-  const accept = bare.notes
-    .filter(({ code }) => code === 'not-modelled')
-    .map(({ code, subject }) => ({ value: { code, subject, reason: 'it was there when this file was written' } }));
+  const subjects = new Set(bare.notes.filter(({ code }) => code === 'not-modelled').map(({ subject }) => subject));
+  const reason = 'it was there when this file was written';
+  const accept = [...subjects].map((subject) => ({ value: { code: 'not-modelled', subject, reason } }));
   const loadWith = (more: Sections) => load(sectionsWith({ accept, ...more }), file);
   const targets = targetsOf(bare);
   if (targets.length === 0) {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { specOf } from '../../../analyzer/controller/claims.ts';
 import { ANALYZER_KIND, type AnalyzerSpec } from '../../../analyzer/spec.ts';
 import { namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
@@ -30,7 +31,9 @@ export function targetsOf(scenario: Scenario): StarterTarget[] {
       isRouteKind(kind) && weighed.has(routeId({ kind, namespace: namespaceOf(object), name: metadata.name }));
     return backendRefsByRule(object).flatMap((refs, rule, rules) => {
       const members = workloadsOfRule(refs, (name) => backendsNamed(scenario.backends, name));
-      return members.length > 0
+      // A picker treats a request alike whichever rule brought it.
+      const isRepeat = isPicked(refs) && rules.slice(0, rule).some((earlier) => isDeepStrictEqual(earlier, refs));
+      return members.length > 0 && !isRepeat
         ? [{ subject: { route, ...(rules.length > 1 && { rule }) }, members, isWeighed: isWeighed && !isPicked(refs) }]
         : [];
     });

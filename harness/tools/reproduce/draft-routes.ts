@@ -92,7 +92,7 @@ class Backends {
   }
 
   draft(inspected: InspectedBackend, rules: Rules): DraftBackend {
-    const { pods, notes } = podsOf(inspected, rules);
+    const { pods, notes } = podsOf(inspected, rules, this.view);
     // Where only annotations tell a Service's pods, two routes may tell them differently.
     const id = JSON.stringify([inspected.namespace, inspected.name, pods.map(({ address }) => address).sort()]);
     const known = this.drafts.get(id);

@@ -84,3 +84,19 @@ it('reads the Deployment that a Service selects, where the dump has no Pod', asy
   ]);
   expect(parse(text).backends[0]).toMatchObject({ gpu: 'l40s', gpusPerPod: 2 });
 });
+
+it('takes the pods of an LLMInferenceService from the objects that KServe would make of it', async () => {
+  const containers = [{ name: 'main', ...gpus(2) }];
+  const spec = {
+    model: { uri: 'hf://openai/gpt-oss-120b' },
+    replicas: 3,
+    router: { scheduler: {}, route: {} },
+    template: { containers },
+  };
+  const { text } = await reproduced([
+    { apiVersion: 'serving.kserve.io/v1alpha2', kind: 'LLMInferenceService', metadata: { name: 'chat' }, spec },
+  ]);
+  expect(parse(text).backends).toMatchObject([
+    { name: 'chat-inference-pool', pods: 3, model: 'gpt-oss-120b', gpusPerPod: 2 },
+  ]);
+});

@@ -1,4 +1,7 @@
+import { clamp, sum } from '../../../platform/numbers.ts';
 import type { InspectedBackend, InspectedRoute } from '../../../reports/inspect/result.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
+import { LIMITS } from '../../model/limits.ts';
 import { assumed } from './draft.ts';
 
 export interface DumpedPod {
@@ -12,8 +15,8 @@ const POOL_KEY = /^pool-\d+$/;
 const isUnknown = ({ membersFrom, members }: InspectedBackend) => membersFrom === null && members.length === 0;
 
 /** A backend's pods, as far as the dump tells them, and what had to be assumed. */
-export function podsOf(backend: InspectedBackend, rules: readonly InspectedRoute[]) {
-  if (isUnknown(backend)) return assumePods(backend, rules);
+export function podsOf(backend: InspectedBackend, rules: readonly InspectedRoute[], view: ClusterView) {
+  if (isUnknown(backend)) return assumePods(backend, rules, view);
   const pods = backend.members.map(
     ({ address, pod, ready }): DumpedPod => ({ address, name: pod ?? undefined, isReady: ready !== false }),
   );
@@ -23,7 +26,7 @@ export function podsOf(backend: InspectedBackend, rules: readonly InspectedRoute
   return { pods, notes: backend.membersFrom === 'annotation' ? [guess] : [] };
 }
 
-function assumePods(backend: InspectedBackend, rules: readonly InspectedRoute[]) {
+function assumePods(backend: InspectedBackend, rules: readonly InspectedRoute[], view: ClusterView) {
   const loose = rules.flatMap(({ unplaced }) => unplaced.filter(({ status }) => status === 'unattributed'));
   const isError = rules.some(({ findings }) => findings.some(({ code }) => code === 'unattributed-key'));
   const keys = [...new Set(loose.map(({ key }) => key))]
@@ -33,8 +36,13 @@ function assumePods(backend: InspectedBackend, rules: readonly InspectedRoute[])
   const unknown = [...new Set(rules.flatMap(({ backends }) => backends.filter(isUnknown).map(idOf)))];
   const key = keys[unknown.indexOf(idOf(backend))];
   if (key === undefined) {
-    const pods: DumpedPod[] = [{ address: undefined, name: undefined, isReady: true }];
-    return { pods, notes: [assumed(`${backend.name} has one pod. The dump shows none of its endpoints.`)] };
+    const declared = view
+      .workloadsBehind(backend.namespace ?? 'default', backend.name)
+      .map(({ replicas }) => Number(replicas) || 1);
+    const length = clamp(Math.floor(sum(declared)), 1, LIMITS.pods);
+    const pods = Array.from({ length }, (): DumpedPod => ({ address: undefined, name: undefined, isReady: true }));
+    const count = length === 1 ? 'one pod' : `${length} pods`;
+    return { pods, notes: [assumed(`${backend.name} has ${count}. The dump shows none of its endpoints.`)] };
   }
   const addresses = new Set(loose.filter((entry) => entry.key === key).map(({ address }) => address));
   return {
