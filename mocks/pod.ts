@@ -29,6 +29,8 @@ export interface PodFaults {
   readonly metricsLost: boolean;
   readonly metricsFrozen: boolean;
   readonly hung?: boolean;
+  /** Whether a hung server has stopped answering its probes too. */
+  readonly failsProbes?: boolean;
   readonly xid?: number;
   /** Of two changes to one series, the later holds. */
   readonly series?: readonly SeriesChange[];

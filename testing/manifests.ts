@@ -73,3 +73,22 @@ export const warningsOn = (objects, changes = {}) =>
   loadCluster(objects, changes).notes.flatMap(({ level, code, subject }) =>
     level === 'warning' ? `${code} ${subject}` : [],
   );
+
+export const statefulSet = (name, replicas, options = {}) => ({
+  ...deployment(name, replicas, options),
+  kind: 'StatefulSet',
+});
+
+export const quota = (hard, more = {}) => ({
+  apiVersion: 'v1',
+  kind: 'ResourceQuota',
+  metadata: { name: 'team' },
+  spec: { hard, ...more },
+});
+
+export const probe = (timing = {}, path = '/health') => ({ httpGet: { path, port: 8000 }, ...timing });
+
+export const preStop = (seconds) => ({ lifecycle: { preStop: { sleep: { seconds } } } });
+
+/** A vLLM that is new enough for any flag. */
+export const vllm = (...flags) => ({ image: 'vllm/vllm-openai:v0.21.0', args: [...server().args, ...flags] });

@@ -1,19 +1,27 @@
-import { Deployment } from '../harness/model/deployment.ts';
+import { controllerOf, PodNumbers } from '../harness/model/controllers.ts';
 
 /** The sizes of the old and the new set each time that a rollout waits, when new pods become ready one at a time. */
 export async function rolloutSteps(replicas, strategy) {
-  const [old, next] = [{ name: 'llama' }, { name: 'llama' }];
-  const ready = new Set();
-  const deployment = new Deployment(old, { isReady: (place) => ready.has(place), create() {}, remove() {} });
-  await deployment.scale(replicas);
-  for (const place of deployment.places) ready.add(place);
+  const [old, next] = [{ name: 'llama', pods: replicas }, { name: 'llama' }];
+  const create = (place) => ({
+    place,
+    isReady: place.backend === old,
+    isAvailable: place.backend === old,
+    delete() {},
+  });
+  const sizes = () => [old, next].map((template) => deployment.places.filter((it) => it.backend === template).length);
+  const settle = () => {
+    for (let before = ''; before !== String(sizes()); deployment.step()) before = String(sizes());
+  };
+  const deployment = controllerOf(old, { create, settle }, new PodNumbers());
+  deployment.start();
   await deployment.rollOut(next, strategy);
   const steps = [];
   for (;;) {
-    steps.push([old, next].map((template) => deployment.places.filter(({ backend }) => backend === template).length));
-    const starting = deployment.places.find((place) => !ready.has(place));
+    steps.push(sizes());
+    const starting = deployment.pods.find(({ isReady }) => !isReady);
     if (!starting) return steps;
-    ready.add(starting);
-    await deployment.advance();
+    Object.assign(starting, { isReady: true, isAvailable: true });
+    settle();
   }
 }

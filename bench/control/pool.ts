@@ -171,7 +171,7 @@ export async function scenarioOf(pool: BenchPool, runner: Runner, slowWindow: Sk
     backends,
     routes: [{ name: 'chat', backendRefs: backends.map(({ name, pods }) => ({ name, weight: pods || 1 })) }],
     analyzer: { schedule, script: { type: 'builtin', builtin } },
-    assumptions: { scrapeInterval },
+    assumptions: { scrapeInterval, terminationGrace: '30s' },
     load: [
       {
         route: 'chat',

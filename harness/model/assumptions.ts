@@ -15,10 +15,10 @@ export const worldAssumptions = z.strictObject({
     .describe('Which names the DCGM metrics have. Put `"4.9"` in quotes.'),
   dcgmPodLabel: z.enum(['exported_pod', 'pod']).default('exported_pod').describe("The label that names a GPU's pod."),
   annotationDelay: duration.prefault('500ms').describe('How long a new annotation takes to reach the ingress.'),
-  restartTime: duration.prefault('30s').describe('How long a crashed pod is unready.'),
+  restartTime: duration.prefault('30s').describe('How long a crashed pod is unready, at the least.'),
   terminationGrace: duration
-    .prefault('30s')
-    .describe('How long a deleted pod may go on serving the requests that it has.'),
+    .optional()
+    .describe('The `terminationGrace` of every backend that has none, whatever its manifest and engine give.'),
   drainTime: duration.prefault('2m').describe('How long requests in flight get after `duration`.'),
 });
 

@@ -1,186 +1,182 @@
-import { NO_FAULTS, type PodFaults } from '../../mocks/pod.ts';
+import type { PodFaults } from '../../mocks/pod.ts';
 import type { Clock } from '../../platform/clock.ts';
-import { groupBy } from '../../platform/grouping.ts';
-import { Deployment, type PodControl, PodNumbers } from './deployment.ts';
-import type { PodPlace } from './pods.ts';
-import type { PodState, Recording } from './recording.ts';
-import type { BackendPlan, Subject } from './scenario.ts';
+import { formatDuration } from '../../platform/duration.ts';
+import { type Controller, controllerOf, type PodControl, PodNumbers } from './controllers.ts';
+import { Pod, type PodSurroundings, shutdownOf } from './kubelet.ts';
+import type { PodChange, PodState, Recording } from './recording.ts';
+import type { BackendPlan, Probe, Subject } from './scenario.ts';
+import { Scheduler } from './scheduler.ts';
 
 export type Undo = () => void | Promise<void>;
 
-/** How an environment runs pods. */
+/** How an environment runs pods. Each call resolves once they are as the `Pod` says. */
 export interface PodHost {
-  /** They are ready when it resolves, or with `isUp` false, ready to be set up. */
-  create(places: readonly PodPlace[], reuseAddress: boolean, isUp: boolean): void | Promise<void>;
-  /** They leave their Service at once, and get a grace period to finish their requests. */
-  remove(places: readonly PodPlace[]): void | Promise<void>;
-  setUp(places: readonly PodPlace[], isUp: boolean): void | Promise<void>;
-  setFaults(place: PodPlace, faults: PodFaults): void | Promise<void>;
+  create(pods: readonly Pod[]): void | Promise<void>;
+  update(pods: readonly Pod[]): void | Promise<void>;
+  /** Whether a deleted pod still has requests to finish. */
+  isBusy(pod: Pod): boolean;
 }
 
-interface Pod {
-  readonly place: PodPlace;
-  readonly faults: Set<Partial<PodFaults>>;
-  /** How many causes keep it unready: its start, and crashes. */
-  outages: number;
-  state: PodState;
-}
-
-/** Which pods exist and what is wrong with each. A fault ends with its pod: a replacement starts healthy. */
+/** Runs the controllers, the scheduler and the kubelet until they rest, and has the environment follow. */
 export class Fleet {
+  /** The latest of each name to have been started. */
   private readonly pods = new Map<string, Pod>();
-  private readonly deployments: ReadonlyMap<string, Deployment>;
+  private readonly controllers: ReadonlyMap<string, Controller>;
+  private readonly scheduler: Scheduler;
+  private readonly changed = new Set<Pod>();
+  private readonly recorded = new WeakMap<Pod, PodChange>();
   private hasStarted = false;
 
+  /** An environment may run behind `clock`. What is recorded has the time of `nowMs`. */
   constructor(
     private readonly host: PodHost,
     private readonly recording: Recording,
     private readonly clock: Clock,
+    private readonly nowMs = () => clock.nowMs(),
   ) {
-    const control: PodControl = {
-      isReady: (place) => this.isReady(place),
-      create: (places) => this.create(places, false),
-      remove: (places) => this.remove(places.flatMap(({ name }) => this.pods.get(name) ?? [])),
+    const { scenario } = recording;
+    this.scheduler = new Scheduler(scenario.supplies);
+    const surroundings: PodSurroundings = {
+      clock,
+      scenario,
+      changed: (pod) => this.mark(pod),
+      isBusy: (pod) => this.recorded.has(pod) && host.isBusy(pod),
+      killed: (pod, probe) => this.reportKill(pod, probe),
     };
-    const numbers = new Map(recording.scenario.backends.map(({ name }) => [name, new PodNumbers()]));
-    this.deployments = new Map(
-      recording.scenario.backends.map((backend) => [
-        backend.id,
-        new Deployment(backend, control, numbers.get(backend.name)),
-      ]),
+    const control: PodControl = {
+      create: (place, reusesAddress) => this.mark(new Pod(place, reusesAddress, surroundings)),
+      settle: (controller) => this.settle(controller),
+    };
+    const numbers = new Map(scenario.backends.map(({ name }) => [name, new PodNumbers()]));
+    this.controllers = new Map(
+      scenario.backends.map((plan) => [plan.id, controllerOf(plan, control, numbers.get(plan.name) as PodNumbers)]),
     );
   }
 
-  /** The pods that a run begins with need no time to start. */
   async start(): Promise<void> {
-    await Promise.all(
-      this.recording.scenario.backends.map((backend) => this.deploymentOf(backend).scale(backend.pods)),
-    );
+    for (const controller of this.controllers.values()) controller.start();
+    await this.settle();
     this.hasStarted = true;
   }
 
-  deploymentOf({ id }: BackendPlan): Deployment {
-    return this.deployments.get(id) as Deployment;
+  controllerOf({ id }: BackendPlan): Controller {
+    return this.controllers.get(id) as Controller;
   }
 
-  isReady({ name }: PodPlace): boolean {
-    return this.pods.get(name)?.state === 'ready';
+  /** Deletes the pods. Where that `lasts`, others take their places only once it is undone. */
+  replace(target: Subject, reuseAddress: boolean, lasts: boolean): Promise<Undo> {
+    return this.actOn(target, (pod) => {
+      Object.assign(pod, { isHeld: lasts, keepsName: !lasts, leavesAddress: reuseAddress });
+      pod.delete();
+      return () => {
+        pod.isHeld = false;
+        this.mark(pod);
+      };
+    });
   }
 
-  /** Removes the pods, and returns what creates their replacements. */
-  async replace(target: Subject, reuseAddress: boolean, isAtOnce: boolean): Promise<Undo> {
-    const pods = this.select(target);
-    await this.remove(pods, isAtOnce ? 'unready' : 'gone');
-    const isVacant = (place: PodPlace) =>
-      !this.pods.has(place.name) && this.deploymentOf(place.backend).places.includes(place);
-    return async () => {
-      await this.create(placesOf(pods).filter(isVacant), reuseAddress);
-      await this.advanceRollouts();
-    };
+  applyFault(target: Subject, fault: Partial<PodFaults>): Promise<Undo> {
+    return this.actOn(target, (pod) => pod.suffer(fault));
   }
 
-  /** Returns what brings the containers back. */
-  async crash(target: Subject): Promise<Undo> {
-    const pods = this.select(target);
-    const crashed = pods.filter((pod) => pod.outages++ === 0);
-    this.record(crashed, 'unready');
-    await this.host.setUp(placesOf(crashed), false);
-    await this.advanceRollouts();
-    return () => this.endOutage(pods);
-  }
-
-  async applyFault(target: Subject, fault: Partial<PodFaults>): Promise<Undo> {
-    const pods = this.select(target);
-    const update = async (change: (pod: Pod) => unknown) => {
-      const living = this.living(pods);
-      living.forEach(change);
-      if (fault.metricsLost) this.record(living);
-      await Promise.all(
-        living.map(({ place, faults }) => this.host.setFaults(place, [...faults].reduce(combine, NO_FAULTS))),
-      );
-    };
-    await update((pod) => pod.faults.add(fault));
-    return () => update((pod) => pod.faults.delete(fault));
-  }
-
-  private select({ pod, backend }: Subject): Pod[] {
+  /** `act` returns what undoes it. */
+  async actOn({ pod, backend }: Subject, act: (pod: Pod) => () => void): Promise<Undo> {
     const pods = [...this.pods.values()].filter(
-      ({ place }) => place.name === (pod ?? place.name) && (!backend || place.backend.names.includes(backend)),
+      ({ place, isDeleted }) =>
+        !isDeleted && place.name === (pod ?? place.name) && (!backend || place.backend.names.includes(backend)),
     );
-    if (pods.length > 0) return pods;
-    const message = `an event did nothing, since ${pod ?? backend ?? 'the scenario'} had no pod then`;
-    this.recording.warn('scenario', 'no-target', message, this.clock.nowMs());
-    return pods;
+    if (pods.length === 0) this.warnOfNoEffect(`${pod ?? backend ?? 'the scenario'} had no pod then`);
+    const undos = pods.map(act);
+    await this.settle();
+    return () => {
+      for (const undo of undos) undo();
+      return this.settle();
+    };
   }
 
-  private living(pods: readonly Pod[]): Pod[] {
-    return pods.filter((pod) => this.pods.get(pod.place.name) === pod);
+  warnOfNoEffect(why: string): void {
+    this.warn('no-target', `an event did nothing, since ${why}`);
   }
 
-  private async create(places: readonly PodPlace[], reuseAddress: boolean): Promise<void> {
-    const createdMs = this.clock.nowMs();
-    const groups = groupBy(places, ({ backend }) => (this.hasStarted ? backend.startupMs : 0));
-    for (const [startupMs, group] of groups) {
-      const outages = startupMs > 0 ? 1 : 0;
-      const pods = group.map((place): Pod => ({ place, faults: new Set(), outages, state: 'unready' }));
-      for (const pod of pods) this.pods.set(pod.place.name, pod);
-      this.record(pods, 'unready');
-      await this.host.create(group, reuseAddress, startupMs === 0);
-      if (startupMs > 0) this.clock.at(createdMs + startupMs, () => this.endOutage(pods));
-      else
-        this.record(
-          this.living(pods).filter((pod) => pod.outages === 0),
-          'ready',
-        );
+  /** The changes of one instant reach the environment together. */
+  private mark(pod: Pod): Pod {
+    if (this.changed.size === 0) this.clock.at(this.clock.nowMs(), () => this.endInstant());
+    this.changed.add(pod);
+    return pod;
+  }
+
+  private async settle(controller?: Controller): Promise<void> {
+    controller?.step();
+    while (this.changed.size > 0) {
+      const placed = this.scheduler.place(this.changed);
+      for (const pod of placed) pod.start(!this.hasStarted);
+      const changed = [...this.changed];
+      this.changed.clear();
+      await this.publish(changed, placed);
+      for (const each of new Set(changed.map(({ place }) => this.controllerOf(place.backend)))) each.step();
     }
   }
 
-  private async endOutage(pods: readonly Pod[]): Promise<void> {
-    const back = this.living(pods).filter((pod) => --pod.outages === 0);
-    await this.host.setUp(placesOf(back), true);
-    this.record(back, 'ready');
-    await this.advanceRollouts();
+  private async endInstant(): Promise<void> {
+    await this.settle();
+    const podsOf = (backend: BackendPlan) => this.controllerOf(backend).pods;
+    for (const { message, subject } of this.scheduler.newShortages(podsOf)) this.warn('cannot-start', message, subject);
   }
 
-  private async advanceRollouts(): Promise<void> {
-    for (const deployment of this.deployments.values()) if (deployment.isRollingOut) await deployment.advance();
+  /** A pod counts as unready from before the environment is told, and as ready only once it has followed. */
+  private async publish(changed: readonly Pod[], placed: readonly Pod[]): Promise<void> {
+    const known = changed.filter((pod) => this.recorded.has(pod));
+    for (const pod of placed) this.pods.set(pod.place.name, pod);
+    const stateOf = ({ isDeleted, keepsName, phase }: Pod) =>
+      isDeleted && (!keepsName || phase === 'ended') ? 'gone' : 'unready';
+    for (const pod of [...known.filter(({ isReady }) => !isReady), ...placed]) this.record(pod, stateOf(pod));
+    if (known.length > 0) await this.host.update(known);
+    if (placed.length > 0) await this.host.create(placed);
+    for (const pod of [...known, ...placed].filter(({ isReady }) => isReady)) this.record(pod, 'ready');
+    for (const { place } of known.filter(({ isDeleted }) => isDeleted)) this.noteReleasedGrace(place.backend);
+    for (const pod of this.hasStarted ? placed : []) this.warnOfUnknownStart(pod.place.backend);
   }
 
-  private async remove(pods: readonly Pod[], state: PodState = 'gone'): Promise<void> {
-    for (const { place } of pods) this.pods.delete(place.name);
-    this.record(pods, state);
-    await this.host.remove(placesOf(pods));
+  private record(pod: Pod, state: PodState): void {
+    const { name, backend } = pod.place;
+    const { joinsMs, backendsByPod, podChanges } = this.recording;
+    const [before, hasLostMetrics] = [this.recorded.get(pod), pod.faults.metricsLost];
+    if (this.pods.get(name) !== pod || (before?.state === state && before.hasLostMetrics === hasLostMetrics)) return;
+    const atMs = Math.round(this.nowMs());
+    if (state === 'ready' && before?.state !== state && joinsMs.at(-1) !== atMs) joinsMs.push(atMs);
+    const change = { atMs, pod: name, backend, gpus: backend.gpusPerPod / backend.podsPerGpu, state, hasLostMetrics };
+    backendsByPod.set(name, backend);
+    podChanges.push(change);
+    this.recorded.set(pod, change);
   }
 
-  private record(pods: readonly Pod[], state?: PodState): void {
-    const atMs = Math.round(this.clock.nowMs());
-    if (state === 'ready' && pods.length > 0) this.recording.joinsMs.push(atMs);
-    for (const pod of pods) {
-      pod.state = state ?? pod.state;
-      const { name, backend } = pod.place;
-      const hasLostMetrics = [...pod.faults].some(({ metricsLost }) => metricsLost);
-      const gpus = backend.gpusPerPod / backend.podsPerGpu;
-      this.recording.backendsByPod.set(name, backend);
-      this.recording.podChanges.push({
-        atMs,
-        pod: name,
-        backend,
-        gpus,
-        state: pod.state,
-        hasLostMetrics,
-      });
+  private reportKill({ place: { name, backend }, isUp }: Pod, { kind }: Probe): void {
+    const [probe, loading] = [`${kind}Probe`, formatDuration(backend.startupMs)];
+    if (isUp) {
+      const [message, atSeconds] = [`${name} failed its ${probe}, and was restarted`, Math.round(this.nowMs()) / 1000];
+      this.recording.notices.add({ level: 'info', source: 'scenario', code: 'pod-restarted', message, atSeconds });
+    } else if (!backend.exitsAtStart) {
+      const advice = kind === 'startup' ? 'raise its failureThreshold' : 'add a startupProbe';
+      const message = `the ${probe} of ${backend.life?.owner} kills a server that takes ${loading} to load; ${advice}`;
+      this.warn('cannot-start', message, `${backend.life?.owner} ${probe}`);
     }
   }
-}
 
-const placesOf = (pods: readonly Pod[]) => pods.map(({ place }) => place);
+  private warnOfUnknownStart({ life, keys, serves, name }: BackendPlan): void {
+    if (!life || serves || 'startupTime' in keys) return;
+    if ([life.startup, life.readiness].some((probe) => probe && probe.needs !== 'nothing')) return;
+    const message = `no probe of ${life.owner} waits for its model to load, so a new pod refuses requests until it has`;
+    this.warn('no-readiness-probe', `${message}; to see that, give ${name} a startupTime under backends`);
+  }
 
-function combine(faults: PodFaults, fault: Partial<PodFaults>): PodFaults {
-  return {
-    ...faults,
-    ...fault,
-    slowdown: faults.slowdown * (fault.slowdown ?? 1),
-    thermalSlowdown: faults.thermalSlowdown * (fault.thermalSlowdown ?? 1),
-    ...(fault.series && { series: [...(faults.series ?? []), ...fault.series] }),
-  };
+  private noteReleasedGrace(backend: BackendPlan): void {
+    const { scenario, notices } = this.recording;
+    if (shutdownOf(backend, scenario).drainMs === shutdownOf(backend, { ...scenario, version: 2 }).drainMs) return;
+    const message = `version 1 lets a deleted pod of ${backend.name} serve on, where its server would cut its requests`;
+    notices.add({ level: 'info', source: 'scenario', code: 'version-1-defaults', message });
+  }
+
+  private warn(code: string, message: string, subject?: string): void {
+    this.recording.warn('scenario', code, message, this.nowMs(), subject);
+  }
 }

@@ -20,7 +20,7 @@ export const FINAL_KINDS = [
 interface Endpoint {
   readonly place: PodPlace;
   readonly address: string;
-  readonly isUp: boolean;
+  readonly isReady: boolean;
   readonly uid?: string;
 }
 
@@ -45,9 +45,9 @@ export function slicesOf(name: string, namespace: string, pods: readonly Endpoin
     ports: [{ name: 'http', port: PORTS.model }],
     endpoints: pods
       .filter(({ address }) => address.includes(':') === (addressType === 'IPv6'))
-      .map(({ address, isUp, place, uid }) => ({
+      .map(({ address, isReady, place, uid }) => ({
         addresses: [address],
-        conditions: { ready: isUp },
+        conditions: { ready: isReady },
         targetRef: { kind: 'Pod', namespace, name: place.name, uid },
       })),
   }));

@@ -1,9 +1,19 @@
 import { sum } from '../../platform/numbers.ts';
 
-/** As in a Deployment: a number of pods, or a percent such as `25%`. */
+/** How a workload's controller replaces its pods. */
 export interface Strategy {
+  /** A number of pods, or a percent such as `25%`. */
   readonly maxSurge: number | string;
   readonly maxUnavailable: number | string;
+  readonly minReadyMs?: number;
+  /** Whether every old pod must have ended before a new one is made. */
+  readonly recreates?: boolean;
+  /** Whether a new template replaces no pod, as when it is `paused` or `OnDelete`. */
+  readonly isHeld?: boolean;
+  /** How the pods of a StatefulSet start. Those of a LeaderWorkerSet do so `in groups`. */
+  readonly ordinals?: 'in order' | 'in parallel' | 'in groups';
+  /** The ordinals below this keep their template. */
+  readonly partition?: number;
 }
 
 export const DEFAULT_STRATEGY: Strategy = { maxSurge: '25%', maxUnavailable: '25%' };
@@ -14,12 +24,16 @@ export interface ReplicaSet {
   readonly ready: number;
 }
 
-function limitsOf({ maxSurge, maxUnavailable }: Strategy, replicas: number) {
+export function amountsOf({ maxSurge, maxUnavailable }: Strategy, replicas: number) {
   const pods = (amount: number | string) =>
     typeof amount === 'number' ? amount : (Number.parseFloat(amount) * replicas) / 100;
   const surge = Math.ceil(pods(maxSurge));
   // With no room either way, nothing could ever move.
-  const unavailable = Math.floor(pods(maxUnavailable)) || (surge === 0 ? 1 : 0);
+  return { surge, unavailable: Math.floor(pods(maxUnavailable)) || (surge === 0 ? 1 : 0) };
+}
+
+function limitsOf(strategy: Strategy, replicas: number) {
+  const { surge, unavailable } = amountsOf(strategy, replicas);
   return { most: replicas === 0 ? 0 : replicas + surge, leastReady: Math.max(0, replicas - unavailable) };
 }
 

@@ -5,6 +5,7 @@ import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
 import type { ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
 import type { IngressStyle, Policy } from '../../mocks/ingress/settings.ts';
 import type { GpuSpec } from '../../mocks/server/gpus.ts';
+import type { ModelSpec } from '../../mocks/server/models.ts';
 import type { Prefix } from '../../mocks/server/prefix.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
 import type { TimingBasis } from '../../mocks/server/timing-basis.ts';
@@ -38,6 +39,7 @@ export interface Scenario {
   readonly warmupMs: number;
 
   readonly backends: readonly BackendPlan[];
+  readonly supplies: readonly Supply[];
   /**
    * The routes, analyzers, ConfigMaps and CNEInstances that the cluster starts with, each with its namespace.
    * Short forms are spelt out. Services, pods and EndpointSlices come from `backends` instead.
@@ -101,6 +103,8 @@ export interface BackendPlan {
   readonly modelName: string;
   /** Other names that a request may give. */
   readonly modelAliases: readonly string[];
+  /** Unless a profile stands for it. */
+  readonly model?: ModelSpec;
   readonly gpu: GpuSpec;
   readonly gpusPerPod: number;
   /** With `mig`, the instances of that profile that one GPU holds. */
@@ -108,9 +112,16 @@ export interface BackendPlan {
   readonly mig: string | undefined;
   readonly profile: ServerProfile;
   readonly timing: TimingBasis;
-  /** From a new pod's creation until it is ready. */
+  /** How long a new server takes to load its model. */
   readonly startupMs: number;
-  /** That of its Deployment, where the manifests have one. */
+  /** Whether a new server exits instead, which a warning has said. */
+  readonly exitsAtStart: boolean;
+  readonly terminationGraceMs: number | undefined;
+  /** Without a manifest, a pod is ready once its model is loaded. */
+  readonly life?: PodLife | undefined;
+  /** What each pod takes, by the `resource` of a supply. */
+  readonly needs: Readonly<Record<string, number>>;
+  /** That of its controller, where the manifests have one. */
   readonly strategy?: Strategy | undefined;
   readonly autoscaler?: AutoscalerPlan | undefined;
   /** Makes its pods Dynamo frontends. The model and the profile are then those of its workers. */
@@ -124,6 +135,41 @@ export interface BackendPlan {
   readonly series: readonly SeriesPlan[];
   /** Canonical addresses for the first pods. The others are given free ones of the same family. */
   readonly addresses: readonly string[];
+}
+
+export interface Probe {
+  readonly kind: 'startup' | 'readiness' | 'liveness';
+  /** What the server must give for it to pass. */
+  readonly needs: 'nothing' | 'an answer' | 'a token';
+  readonly delayMs: number;
+  readonly periodMs: number;
+  readonly timeoutMs: number;
+  /** How many in a row decide. */
+  readonly successes: number;
+  readonly failures: number;
+}
+
+/** What a manifest says of how its pods start and end. */
+export interface PodLife extends Readonly<Record<Probe['kind'], Probe | undefined>> {
+  /** Such as `Deployment llama`. */
+  readonly owner: string;
+  /** The longest that the probes of its other containers are put off. */
+  readonly sidecarsMs: number;
+  readonly preStopMs: number;
+  readonly graceMs: number | undefined;
+  /** How long the server goes on after SIGTERM, where that is not its default. */
+  readonly drainMs: number | undefined;
+}
+
+/** So much of something that pods need: the GPUs of one kind, or a line of a ResourceQuota. */
+export interface Supply {
+  readonly resource: string;
+  readonly namespace: string | undefined;
+  /** Less what the manifests' other workloads take. */
+  readonly amount: number;
+  /** For the warning that it has run out. */
+  readonly description: string;
+  readonly subject: string;
 }
 
 export interface GraphPlan extends GraphSpec {

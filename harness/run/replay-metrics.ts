@@ -13,7 +13,7 @@ import { round } from '../../platform/numbers.ts';
 import { isRouteKind, type RouteRef, routeId } from '../../platform/routes.ts';
 import { VirtualTime } from '../../platform/virtual-time.ts';
 import type { MetricsReplay, ReplayedRule } from '../../reports/run/metrics-replay.ts';
-import { PodNumbers } from '../model/deployment.ts';
+import { PodNumbers } from '../model/controllers.ts';
 import { servicesOf, slicesOf } from '../model/objects.ts';
 import { AddressBook, backendOf } from '../model/pods.ts';
 import { RECORDED_SPAN_MS, type RecordedMetrics } from '../model/recorded-metrics.ts';
@@ -137,7 +137,7 @@ function endpointsOf({ backends, events }: Scenario): KubeObject[] {
   const pods = backends.flatMap((backend) =>
     (numbers.get(backend.name)?.take(0, backend.pods) ?? []).map((index) => {
       const place = { name: `${backend.name}-${index}`, backend, index };
-      return { place, address: addresses.assign(place, false), isUp: !unready.has(place.name) };
+      return { place, address: addresses.assign(place, false), isReady: !unready.has(place.name) };
     }),
   );
   return servicesOf(backends).flatMap((service) => {

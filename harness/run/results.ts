@@ -60,7 +60,8 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
 }
 
 function testedAnalyzer({ scenario, foreignAnalyzer }: Recording, wasAsked: boolean): TestedAnalyzer {
-  const world = z.encode(worldAssumptions, scenario.world);
+  const set = z.encode(worldAssumptions, scenario.world);
+  const world = { ...set, terminationGrace: set.terminationGrace ?? null };
   if (!wasAsked || !hasAnalyzer(scenario)) return { name: 'none', version: VERSION, assumptions: world };
   if (foreignAnalyzer) return { ...foreignAnalyzer, assumptions: world };
   const formula = z.encode(analyzerAssumptions, scenario.analyzerSettings.assumptions);

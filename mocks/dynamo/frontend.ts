@@ -144,6 +144,10 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
     return this.transfers.lowestKey;
   }
 
+  isBusy(): boolean {
+    return this.relays.size > 0;
+  }
+
   generatedTokens(job: Job<Owner>, nowMs: number): number {
     const relay = job as Relay<Owner>;
     if (relay.role === 'decode' && relay.job && relay.worker)

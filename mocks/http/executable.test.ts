@@ -31,16 +31,16 @@ test('a crash ends the process, and the next keeps its faults and stays down unt
   await pod.complete({ max_tokens: 10 });
   const broken = expect((await pod.complete(ENDLESS)).text()).rejects.toThrow();
   await pod.setFaults({ failing: true, xid: 79 });
-  expect((await pod.put(CONTROL.up, false)).status).toBe(204);
+  expect((await pod.put(CONTROL.status, { isUp: false, isReady: false })).status).toBe(204);
   await broken;
   expect(await first.exitCode).toBe(1);
 
   await startProcess(config);
-  await pod.put(CONTROL.up, false);
+  await pod.put(CONTROL.status, { isUp: false, isReady: false });
   expect(await pod.status('/health')).toBe(503);
   const { xid, work } = await (await pod.get(CONTROL.gpu)).json();
   expect([xid, work.busyMs > 19]).toEqual([79, true]);
-  await pod.put(CONTROL.up, true);
+  await pod.put(CONTROL.status, { isUp: true, isReady: true });
   expect([await pod.status('/health'), (await pod.complete()).status]).toEqual([200, 500]);
 });
 

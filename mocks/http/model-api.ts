@@ -16,7 +16,7 @@ export interface ModelApi {
   readonly inference: Endpoints;
   /** Health and metrics. */
   readonly monitoring: Endpoints;
-  /** Refuses new requests, and resolves once those in flight have ended. */
+  /** Refuses new requests, and resolves once those in flight have ended or `drainMs` has passed. */
   drain(): Promise<void>;
 }
 
@@ -72,7 +72,8 @@ export function modelApi(pod: LivePod, config: ModelPodConfig, render = renderEx
     },
     async drain() {
       isDraining = true;
-      await Promise.allSettled([...inFlight].map((response) => once(response, 'close')));
+      const signal = config.drainMs === undefined ? undefined : AbortSignal.timeout(config.drainMs);
+      await Promise.allSettled([...inFlight].map((response) => once(response, 'close', { signal })));
     },
   };
 }

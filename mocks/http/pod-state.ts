@@ -5,6 +5,7 @@ import type { GpuState } from '../exporters/gpu-board.ts';
 import { NO_FAULTS, type PodFaults } from '../pod.ts';
 import type { GpuWork } from '../server/stats.ts';
 import { HttpError } from './endpoints.ts';
+import type { PodStatus } from './protocol.ts';
 
 export const NO_WORK: GpuWork = { busyMs: 0, tensorMs: 0, memoryMs: 0 };
 
@@ -14,7 +15,7 @@ export type GpuLoad = Pick<GpuState, 'work' | 'thermalSlowdown' | 'xid'>;
 /** What outlasts a model pod's process. */
 export interface PodState {
   readonly faults: PodFaults;
-  readonly isUp: boolean;
+  readonly status: PodStatus;
   readonly work: GpuWork;
 }
 
@@ -45,12 +46,18 @@ export function isGpuWork(value: unknown): value is GpuWork {
   return Object.keys(NO_WORK).every((field) => Number.isFinite(valueAt(value, field)));
 }
 
-export function loadPodState(file: string | undefined, startsDown = false): PodState {
-  if (file === undefined || !existsSync(file)) return { faults: NO_FAULTS, isUp: !startsDown, work: NO_WORK };
+export function readStatus(value: unknown): PodStatus {
+  const [isUp, isReady] = ['isUp', 'isReady'].map((field) => valueAt(value, field));
+  if (typeof isUp === 'boolean' && typeof isReady === 'boolean') return { isUp, isReady };
+  throw new HttpError(400, 'isUp and isReady must each be true or false');
+}
+
+export function loadPodState(file: string | undefined, first: PodStatus = { isUp: true, isReady: true }): PodState {
+  if (file === undefined || !existsSync(file)) return { faults: NO_FAULTS, status: first, work: NO_WORK };
   try {
-    const { faults, isUp, work } = JSON.parse(readFileSync(file, 'utf8'));
-    if (typeof isUp !== 'boolean' || !isGpuWork(work)) throw new Error('it lacks isUp or work');
-    return { faults: readFaults(faults), isUp, work };
+    const { faults, status, work } = JSON.parse(readFileSync(file, 'utf8'));
+    if (!isGpuWork(work)) throw new Error('it lacks work');
+    return { faults: readFaults(faults), status: readStatus(status), work };
   } catch (error) {
     throw new EnvironmentError(`${file}: cannot restore the pod's state: ${messageOf(error)}`);
   }

@@ -19,8 +19,8 @@ export const CONTROL = {
   vitals: '/weighbridge/vitals',
   /** PUT `PodFaults` on a model pod. */
   faults: '/weighbridge/faults',
-  /** PUT `false` on a model pod: its process exits, and the next one stays unready until PUT `true`. */
-  up: '/weighbridge/up',
+  /** PUT a `PodStatus` on a model pod. When it goes down its process exits. GET succeeds while it is ready. */
+  status: '/weighbridge/status',
   /** GET on a model pod: `{ work, thermalSlowdown, xid }` for each of its GPUs. */
   gpu: '/weighbridge/gpu',
   /** GET on a model pod: its `PodLoad`, which spares it the rendering of a page twenty times a second. */
@@ -41,14 +41,22 @@ export interface Vitals {
   readonly lagMs: { readonly p99: number; readonly max: number };
 }
 
+/** A pod that is down refuses requests, as if it were loading its model. It may be ready all the same. */
+export interface PodStatus {
+  readonly isUp: boolean;
+  readonly isReady: boolean;
+}
+
 export interface ModelPodConfig extends PodSpec {
   readonly name: string;
   /** Tokens between the first and the last are sent together, this often. 0 sends each at once. */
   readonly flushMs: number;
   /** A file that outlasts the process, for the faults and the GPU's counters. */
   readonly stateFile?: string;
-  /** Unready until it is told to be up, as if it were loading its model. */
-  readonly startsDown?: boolean;
+  /** Until it is told otherwise. By default, it is up and ready. */
+  readonly status?: PodStatus;
+  /** How long it goes on with its requests after SIGTERM. By default, until they end. */
+  readonly drainMs?: number;
 }
 
 export interface GraphWorker {

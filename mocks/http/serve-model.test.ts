@@ -90,7 +90,9 @@ test('bodies, paths and methods that make no sense are refused, and the pod goes
   ]);
   expect((await (await pod.chat({ messages: [{ content: 'hi' }] })).json()).error.param).toBe('messages[0].role');
   expect([await pod.status('/nothing'), await pod.status('/v1/completions')]).toEqual([404, 405]);
-  expect([(await pod.setFaults({ slowdown: 0 })).status, (await pod.put(CONTROL.up, 'no')).status]).toEqual([400, 400]);
+  expect([(await pod.setFaults({ slowdown: 0 })).status, (await pod.put(CONTROL.status, 'no')).status]).toEqual([
+    400, 400,
+  ]);
   expect((await pod.complete()).status).toBe(200);
 });
 
@@ -117,7 +119,7 @@ test('faults fail requests and scrapes apart', async () => {
   expect(await statuses()).toEqual([500, 200, 200]);
   await pod.setFaults({ metricsLost: true });
   expect(await statuses()).toEqual([200, 503, 200]);
-  await pod.put(CONTROL.up, false);
+  await pod.put(CONTROL.status, { isUp: false, isReady: false });
   expect(await statuses()).toEqual([503, 503, 503]);
 });
 

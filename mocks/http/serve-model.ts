@@ -5,7 +5,7 @@ import { type Endpoints, HttpError, readJson, sendJson } from './endpoints.ts';
 import type { ListenAddress, Listening } from './listening.ts';
 import { LivePod } from './live-pod.ts';
 import { type ModelApi, modelApi } from './model-api.ts';
-import { type GpuLoad, loadPodState, readFaults, savePodState } from './pod-state.ts';
+import { type GpuLoad, loadPodState, readFaults, readStatus, savePodState } from './pod-state.ts';
 import { processClock } from './process-clock.ts';
 import { CONTROL, type GraphWorker, type ModelPodConfig } from './protocol.ts';
 import { remoteWorker } from './remote-worker.ts';
@@ -28,11 +28,13 @@ export async function serveModel(config: ModelPodConfig, options: ModelOptions):
 }
 
 /** Puts the pod in the state that the last process left, and gives the endpoints that change that state. */
-function restoreAndControl(pod: LivePod, { stateFile, startsDown }: ModelPodConfig, onCrash = () => {}): Endpoints {
+function restoreAndControl(pod: LivePod, config: ModelPodConfig, onCrash = () => {}): Endpoints {
   const { mock } = pod;
-  const restored = loadPodState(stateFile, startsDown);
+  const { stateFile } = config;
+  const restored = loadPodState(stateFile, config.status);
+  let { status } = restored;
   mock.setFaults(restored.faults, nowMs());
-  mock.setUp(restored.isUp, nowMs());
+  mock.setUp(status.isUp, nowMs());
 
   const work = (): GpuWork => {
     const { busyMs, tensorMs, memoryMs } = mock.server.gpuWork(nowMs());
@@ -44,7 +46,7 @@ function restoreAndControl(pod: LivePod, { stateFile, startsDown }: ModelPodConf
   };
   const commit = (response: ServerResponse) => {
     pod.catchUp();
-    if (stateFile !== undefined) savePodState(stateFile, { faults: mock.faults, isUp: mock.isUp, work: work() });
+    if (stateFile !== undefined) savePodState(stateFile, { faults: mock.faults, status, work: work() });
     response.writeHead(204).end();
   };
   return {
@@ -70,12 +72,12 @@ function restoreAndControl(pod: LivePod, { stateFile, startsDown }: ModelPodConf
       mock.setFaults(readFaults(await readJson(request)), nowMs());
       commit(response);
     },
-    [`PUT ${CONTROL.up}`]: async (request, response) => {
-      const isUp = await readJson(request);
-      if (typeof isUp !== 'boolean') throw new HttpError(400, 'the body must be true or false');
+    [`GET ${CONTROL.status}`]: (_, response) => void response.writeHead(status.isReady ? 200 : 503).end(),
+    [`PUT ${CONTROL.status}`]: async (request, response) => {
+      status = readStatus(await readJson(request));
       // A pod that is already down does not exit again, as the kubelet waits longer after each exit.
-      if (mock.isUp && !isUp) response.once('close', onCrash);
-      mock.setUp(isUp, nowMs());
+      if (mock.isUp && !status.isUp) response.once('close', onCrash);
+      mock.setUp(status.isUp, nowMs());
       commit(response);
     },
   };

@@ -72,7 +72,7 @@ test.each([
 
 test("the harness's controls are absent", async () => {
   const { put, complete } = await start();
-  expect((await put(CONTROL.up, false)).status).toBe(404);
+  expect((await put(CONTROL.status, { isUp: false, isReady: false })).status).toBe(404);
   expect((await put(CONTROL.faults, { ...NO_FAULTS, failing: true })).status).toBe(404);
   expect((await complete()).status).toBe(200);
 });

@@ -97,6 +97,11 @@ export class ModelServer<Owner> {
     return this.nextEngine().run.endMs;
   }
 
+  isBusy(nowMs: number): boolean {
+    this.advanceTo(nowMs);
+    return this.nextEventMs() < Infinity;
+  }
+
   /** For a job that has ended, the tokens that it had by then. */
   generatedTokens(job: Job<Owner>, nowMs: number): number {
     this.advanceTo(nowMs);

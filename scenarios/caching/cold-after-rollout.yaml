@@ -8,7 +8,7 @@ environments: [sim]
 duration: 8m
 
 backends:
-  - { name: llama, pods: 4, server: vllm, model: llama-3.1-8b, gpu: h100 }
+  - { name: llama, pods: 4, server: vllm, model: llama-3.1-8b, gpu: h100, terminationGrace: 30s }
 routes:
   - { name: chat, backendRefs: [{ name: llama }] }
 analyzer:

@@ -9,7 +9,7 @@ environments: [sim]
 duration: 210s
 
 backends:
-  - { name: llama, pods: 3, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16 }
+  - { name: llama, pods: 3, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16, terminationGrace: 30s }
 routes:
   - { name: chat, backendRefs: [{ name: llama }] }
 analyzer:

@@ -8,7 +8,7 @@ environments: [sim]
 duration: 200s
 
 backends:
-  - { name: fast, pods: 1, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16 }
+  - { name: fast, pods: 1, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16, terminationGrace: 30s }
   - { name: slow, pods: 3, server: vllm, model: llama-3.1-8b, gpu: l40s, maxRunning: 16 }
 routes:
   - { name: chat, backendRefs: [{ name: fast, weight: 1 }, { name: slow, weight: 3 }] }

@@ -6,7 +6,7 @@ tags: [ingress, bnk-2.3]
 duration: 2m
 
 backends:
-  - { name: llama, pods: 3, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 32 }
+  - { name: llama, pods: 3, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 32, terminationGrace: 30s }
 routes:
   - { name: chat, backendRefs: [{ name: llama }] }
 analyzer:

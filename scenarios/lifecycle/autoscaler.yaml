@@ -15,6 +15,7 @@ backends:
     gpu: h100
     maxRunning: 16
     startupTime: 1m
+    terminationGrace: 30s
     autoscaler: { min: 2, max: 6, query: sum(vllm:num_requests_running + vllm:num_requests_waiting), target: 12 }
 routes:
   - { name: chat, backendRefs: [{ name: llama }] }

@@ -15,6 +15,7 @@ backends:
     gpu: h100
     maxRunning: 16
     startupTime: 50s
+    terminationGrace: 30s
     autoscaler: { min: 0, max: 2, query: vector(time() > bool 420), target: 1 }
 routes:
   - { name: chat, backendRefs: [{ name: llama }] }

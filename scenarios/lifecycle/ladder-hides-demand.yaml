@@ -15,6 +15,7 @@ backends:
     gpu: h100
     maxRunning: 16
     startupTime: 30s
+    terminationGrace: 30s
     autoscaler: { min: 2, max: 6, query: 'sum(vllm:num_requests_waiting offset 1m)', target: 100 }
 routes:
   - { name: chat, backendRefs: [{ name: llama }] }

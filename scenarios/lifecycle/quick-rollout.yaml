@@ -8,7 +8,14 @@ environments: [sim]
 duration: 3m
 
 backends:
-  - { name: llama, pods: 3, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 64, startupTime: 20s }
+  - name: llama
+    pods: 3
+    server: vllm
+    model: llama-3.1-8b
+    gpu: h100
+    maxRunning: 64
+    startupTime: 20s
+    terminationGrace: 30s
 routes:
   - { name: chat, backendRefs: [{ name: llama }] }
 analyzer:

@@ -7,7 +7,14 @@ environments: [sim]
 duration: 4m
 
 backends:
-  - { name: llama, pods: 4, server: vllm, model: llama-3.1-8b, gpu: h100, maxRunning: 16, startupTime: 40s }
+  - name: llama
+    pods: 4
+    server: vllm
+    model: llama-3.1-8b
+    gpu: h100
+    maxRunning: 16
+    startupTime: 40s
+    terminationGrace: 30s
 routes:
   - { name: chat, backendRefs: [{ name: llama }] }
 analyzer:

@@ -4,7 +4,7 @@ import { sum } from '../../../platform/numbers.ts';
 import { messageOf } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { AutoscalerPlan, ScalingMetric } from '../../model/autoscaler.ts';
-import type { Deployment } from '../../model/deployment.ts';
+import type { Controller } from '../../model/controllers.ts';
 import type { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
@@ -28,7 +28,7 @@ export function startAutoscalers(surroundings: Surroundings): void {
 /** Scales one backend by what Prometheus says, and so with Prometheus's lag. */
 class Autoscaler {
   private readonly hpa: Hpa;
-  private readonly deployment: Deployment;
+  private readonly deployment: Controller;
   /** The pool is taken to have been in use until the run began. */
   private activeAtMs = 0;
   private readonly answered = new Set<ScalingMetric>();
@@ -41,7 +41,7 @@ class Autoscaler {
     private readonly surroundings: Surroundings,
   ) {
     this.hpa = new Hpa(plan);
-    this.deployment = surroundings.fleet.deploymentOf(backend);
+    this.deployment = surroundings.fleet.controllerOf(backend);
   }
 
   start(): void {
@@ -55,9 +55,8 @@ class Autoscaler {
   }
 
   private get pool(): Pool {
-    const { replicas, places } = this.deployment;
-    const ready = places.filter((place) => this.surroundings.fleet.isReady(place));
-    return { replicas, pods: places.length, ready: ready.length };
+    const { replicas, pods } = this.deployment;
+    return { replicas, pods: pods.length, ready: pods.filter(({ isReady }) => isReady).length };
   }
 
   private async sync(): Promise<void> {

@@ -138,6 +138,7 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
   ...from(ALWAYS_ON, ['backend-overridden', 'disaggregated-timing', 'endpoint-picker', 'manifest-disagrees']),
   ...from(ALWAYS_ON, ['missing-pool', 'prefix-caching-off', 'recorded-weights', 'trace-read', 'trace-time-unit']),
   ...from(ALWAYS_ON, ['mixed-models', 'no-analyzer', 'no-target', 'pod-not-in-window', 'route-shadowed']),
+  ...from(ALWAYS_ON, ['may-not-start', 'no-readiness-probe', 'pod-restarted']),
   ...from(ALWAYS_ON, [
     'reduction-not-enabled',
     'trace-cut-short',

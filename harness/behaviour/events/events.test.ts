@@ -66,6 +66,16 @@ const CASES = {
       promql('resets(vllm:generation_tokens_total{pod="llama-0"}[2m])', { from: '61s', until: '70s', max: 1 }),
     ],
   ],
+  unready: [
+    first,
+    [
+      weight('llama-0', { from: '20s', until: '1m', max: 0 }),
+      weight('llama-0', { from: '1m', min: 25 }),
+      { check: 'failed', max: 0 },
+      promql('up{pod="llama-0"}', { ...during, min: 1 }),
+      promql('resets(vllm:generation_tokens_total{pod="llama-0"}[2m])', { ...after, max: 0 }),
+    ],
+  ],
   replace: [
     first,
     [

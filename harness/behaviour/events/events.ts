@@ -1,7 +1,7 @@
 import type { Undo } from '../../model/fleet.ts';
 import { Overlaps, type Stage } from '../../model/stage.ts';
 import { apply } from './apply.ts';
-import { crash } from './crash.ts';
+import { crash, unready } from './crash.ts';
 import { deleteAnalyzer } from './delete-analyzer.ts';
 import type { EventKind } from './event.ts';
 import { prometheusDown, restartAnalyzer } from './outages.ts';
@@ -18,6 +18,7 @@ export const EVENTS: Record<string, EventKind> = {
   'thermal-throttle': thermalThrottle,
   xid,
   crash,
+  unready,
   replace,
   scale,
   rollout,

@@ -38,10 +38,14 @@ const plainFault = (fault: Partial<PodFaults>, description: string) =>
 export const failRequests = plainFault({ failing: true }, 'The pods stay ready, and fail every request at once.');
 export const loseMetrics = plainFault({ metricsLost: true }, 'Scrapes of the pods fail.');
 export const freezeMetrics = plainFault({ metricsFrozen: true }, "The pods' gauges keep their last value.");
-export const hang = {
-  ...plainFault(
-    { hung: true },
-    'The pods stay ready and take requests, but make no token, and their gauges stand still.',
-  ),
+export const hang = defineEvent({
+  description:
+    'The pods take requests but make no token, and their gauges stand still. They stay ready unless a probe notices.',
+  fields: {
+    ...podTarget,
+    failsProbes: z.boolean().optional().describe('Whether they also stop answering probes that ask for no token.'),
+  },
   problemsOn,
-};
+  start: ({ failsProbes, ...target }, { fleet }) =>
+    fleet.applyFault(target, { hung: true, ...(failsProbes && { failsProbes }) }),
+});

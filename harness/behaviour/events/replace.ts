@@ -11,9 +11,5 @@ export const replace = defineEvent({
       simOnly: (isReused) => isReused && "kind cannot choose a pod's address",
     }),
   },
-  async start(event, { fleet }, lasts) {
-    const createReplacements = await fleet.replace(event, event.reuseAddress, !lasts);
-    if (!lasts) await createReplacements();
-    return createReplacements;
-  },
+  start: (event, { fleet }, lasts) => fleet.replace(event, event.reuseAddress, lasts),
 });

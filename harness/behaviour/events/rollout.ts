@@ -10,13 +10,15 @@ export const podsOrPercent = z.union([z.int().min(0), z.string().regex(/^\d{1,4}
 
 export const rollout = defineEvent({
   description:
-    "Replaces the backend's pods as a Deployment would, with the keys under `to` changed. New pods get new numbers. At `until` it is rolled back.",
+    "Replaces the backend's pods as its controller would, with the keys under `to` changed. A Deployment's new pods get new numbers. At `until` it is rolled back.",
   fields: {
     backend: backendName,
-    maxSurge: podsOrPercent.optional().describe('How many pods there may be beyond the replicas. By default, 25%.'),
+    maxSurge: podsOrPercent
+      .optional()
+      .describe('How many pods there may be beyond the replicas. By default, as its manifest says, or 25%.'),
     maxUnavailable: podsOrPercent
       .optional()
-      .describe('How many fewer than the replicas may be ready. By default, 25%.'),
+      .describe('How many fewer than the replicas may be ready. By default, as its manifest says, or 25%.'),
     to: z.record(z.string(), z.unknown()).default({}).describe('The keys of the backend that change.'),
   },
   problems: ({ maxSurge, maxUnavailable }) =>
@@ -26,12 +28,18 @@ export const rollout = defineEvent({
   async start({ to, maxSurge, maxUnavailable }, { fleet, overlaps }) {
     const undos: Undo[] = [];
     for (const template of to) {
-      const deployment = fleet.deploymentOf(template);
-      const before = deployment.template;
+      const controller = fleet.controllerOf(template);
+      const before = controller.template;
       const usual = before.strategy ?? DEFAULT_STRATEGY;
-      const strategy = { maxSurge: maxSurge ?? usual.maxSurge, maxUnavailable: maxUnavailable ?? usual.maxUnavailable };
-      await deployment.rollOut(template, strategy);
-      undos.push(overlaps.add(`template ${template.id}`, () => deployment.rollOut(before, strategy)));
+      const strategy = {
+        ...usual,
+        maxSurge: maxSurge ?? usual.maxSurge,
+        maxUnavailable: maxUnavailable ?? usual.maxUnavailable,
+        ...((maxSurge ?? maxUnavailable) !== undefined && { recreates: false }),
+      };
+      if (usual.isHeld) fleet.warnOfNoEffect(`${template.id} ${usual.ordinals ? 'updates OnDelete' : 'is paused'}`);
+      await controller.rollOut(template, strategy);
+      undos.push(overlaps.add(`template ${template.id}`, () => controller.rollOut(before, strategy)));
     }
     return undoAll(undos);
   },

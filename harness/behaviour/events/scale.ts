@@ -11,16 +11,16 @@ export const scale = defineEvent({
   fields: { backend: backendName, pods: z.int().min(0).max(LIMITS.pods).describe('How many pods it now has.') },
   effects: ({ backend, pods }) => ({ resize: { backend, pods } }),
   async start({ backend, pods }, { scenario, fleet, overlaps }) {
-    const deployments = backendsNamed(scenario.backends, backend).map((plan) => fleet.deploymentOf(plan));
+    const controllers = backendsNamed(scenario.backends, backend).map((plan) => fleet.controllerOf(plan));
     const sizes = resized(
-      deployments.map(({ replicas }) => replicas),
+      controllers.map(({ replicas }) => replicas),
       pods,
     );
     const undos: Undo[] = [];
-    for (const [at, deployment] of deployments.entries()) {
-      const before = deployment.replicas;
-      await deployment.scale(sizes[at] as number);
-      undos.push(overlaps.add(`pods ${deployment.template.id}`, () => deployment.scale(before)));
+    for (const [at, controller] of controllers.entries()) {
+      const before = controller.replicas;
+      await controller.scale(sizes[at] as number);
+      undos.push(overlaps.add(`pods ${controller.template.id}`, () => controller.scale(before)));
     }
     return undoAll(undos);
   },

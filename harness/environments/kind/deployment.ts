@@ -42,7 +42,7 @@ export class ScenarioDeployment {
     this.ingress = new KindIngress(site, scenario, policy);
     this.analyzer =
       policy === 'analyzer' && hasAnalyzer(scenario) ? new KindAnalyzer(site, recording, foreign) : undefined;
-    this.fleet = new Fleet(this.pods, recording, { nowMs, at: this.eventTime.clock('events').at });
+    this.fleet = new Fleet(this.pods, recording, this.eventTime.clock('events'), nowMs);
   }
 
   get cluster(): Cluster {

@@ -10,6 +10,7 @@ import {
 import type { PodFaults } from '../../../mocks/pod.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
+import { type Pod, shutdownOf } from '../../model/kubelet.ts';
 import { servicesOf } from '../../model/objects.ts';
 import { AddressBook, gpuGroupOf, gpuTenancyOf, type PodPlace, podLabelsOf, podSpecOf } from '../../model/pods.ts';
 import type { Scenario } from '../../model/scenario.ts';
@@ -25,6 +26,8 @@ export interface KindPod extends Endpoint {
   readonly place: PodPlace;
   readonly object: KubeObject;
   isUp: boolean;
+  isReady: boolean;
+  faults: PodFaults;
   restarts: number;
 }
 
@@ -32,6 +35,7 @@ export interface KindPod extends Endpoint {
 export class KindPods implements PodHost {
   /** Those that have an address and have not been deleted. */
   readonly byName = new Map<string, KindPod>();
+  private readonly everCreated = new Map<Pod, KindPod>();
   private readonly generations = new Map<string, number>();
   private readonly firstGpus = new Map<string, number>();
   private readonly addresses: AddressBook;
@@ -56,61 +60,69 @@ export class KindPods implements PodHost {
     ]);
   }
 
-  async create(places: readonly PodPlace[], _: boolean, isUp: boolean): Promise<void> {
+  async create(pods: readonly Pod[]): Promise<void> {
     const { site } = this;
-    const hasDcgm = places.some(({ backend }) => backend.dcgm);
+    const hasDcgm = pods.some(({ place }) => place.backend.dcgm);
     if (hasDcgm) this.dcgm ??= this.startDcgm();
-    const started = places.map(async (place) => {
+    const started = pods.map(async (plan) => {
+      const { place, isUp, isReady, faults } = plan;
       const scenarioAddress = this.addresses.assign(place, false);
-      const object = this.manifestOf(place, isUp);
+      const object = this.manifestOf(plan);
       await site.apply([object]);
-      const address = await (isUp ? site.podReady(namespaceOf(object), object.metadata.name) : site.podAddress(object));
+      const { name } = object.metadata;
+      const address = await (isReady ? site.podReady(namespaceOf(object), name) : site.podAddress(object));
       site.names.pairAddresses(scenarioAddress, address);
-      this.byName.set(place.name, { place, object, address, port: PORTS.model, isUp, restarts: 0 });
+      const pod = { place, object, address, port: PORTS.model, isUp, isReady, faults, restarts: 0 };
+      this.everCreated.set(plan, pod);
+      this.byName.set(place.name, pod);
     });
     await Promise.all([this.dcgm, ...started]);
     if (hasDcgm) await this.allocateGpus();
-    await this.connectGraphs(places);
+    await this.connectGraphs(pods);
   }
 
-  async remove(places: readonly PodPlace[]): Promise<void> {
-    const pods = this.podsAt(places);
-    for (const { place } of pods) this.byName.delete(place.name);
-    await this.connectGraphs(places);
-    await Promise.all(pods.map(({ object }) => this.site.kind.api.delete(object)));
-    if (pods.length > 0) await this.allocateGpus();
+  /** A deleted pod is left to the real kubelet, which gives it the same hook and grace period. */
+  async update(pods: readonly Pod[]): Promise<void> {
+    const listed = pods.filter((plan) => this.byName.get(plan.place.name) === this.everCreated.get(plan));
+    const deleted = listed.filter(({ isDeleted }) => isDeleted).map((plan) => this.everCreated.get(plan) as KindPod);
+    for (const { place } of deleted) this.byName.delete(place.name);
+    await Promise.all(listed.filter(({ isDeleted }) => !isDeleted).map((plan) => this.follow(plan)));
+    await this.connectGraphs(listed);
+    await Promise.all(deleted.map(({ object }) => this.site.kind.api.delete(object)));
+    if (deleted.length > 0) await this.allocateGpus();
   }
 
-  async setUp(places: readonly PodPlace[], isUp: boolean): Promise<void> {
-    const changes = this.podsAt(places).map(async (pod) => {
-      pod.isUp = false;
-      await this.site.control(pod, CONTROL.up, isUp);
-      pod.isUp = isUp;
-      if (!isUp) pod.restarts++;
-    });
-    await Promise.all(changes);
-    await this.connectGraphs(places);
+  isBusy(plan: Pod): boolean {
+    const { object } = this.everCreated.get(plan) as KindPod;
+    return this.site.watched.get('Pod', namespaceOf(object), object.metadata.name) !== undefined;
   }
 
-  async setFaults(place: PodPlace, faults: PodFaults): Promise<void> {
-    for (const pod of this.podsAt([place])) await this.site.control(pod, CONTROL.faults, faults);
+  private async follow(plan: Pod): Promise<void> {
+    const pod = this.everCreated.get(plan) as KindPod;
+    const { isUp, isReady, faults } = plan;
+    if (pod.faults !== faults) await this.site.control(pod, CONTROL.faults, faults);
+    pod.faults = faults;
+    if (pod.isUp === isUp && pod.isReady === isReady) return;
+    if (pod.isUp && !isUp) pod.restarts++;
+    pod.isReady &&= isReady;
+    await this.site.control(pod, CONTROL.status, { isUp, isReady });
+    Object.assign(pod, { isUp, isReady });
   }
 
-  private podsAt(places: readonly PodPlace[]): KindPod[] {
-    return places.flatMap(({ name }) => this.byName.get(name) ?? []);
-  }
-
-  private manifestOf(place: PodPlace, isUp: boolean): KubeObject {
+  private manifestOf({ place, isUp, isReady }: Pod): KubeObject {
     const { name, backend } = place;
     const { names, kind } = this.site;
     const replacements = this.generations.get(name) ?? 0;
     this.generations.set(name, replacements + 1);
 
+    const { preStopMs, drainMs } = shutdownOf(backend, this.scenario);
+    const preStop = { sleep: { seconds: Math.ceil(preStopMs / 1000) } };
     const config: ModelPodConfig = {
       name,
       ...podSpecOf(place),
       flushMs: FLUSH_MS,
-      startsDown: !isUp,
+      status: { isUp, isReady },
+      drainMs,
       stateFile: `${STATE_FOLDER}/pod.json`,
     };
     return mockPod({
@@ -126,15 +138,18 @@ export class KindPods implements PodHost {
         [PATH_ANNOTATION]: SERVER_FLAVOURS[backend.server].metricsPath,
         [WORKLOAD_ANNOTATION]: backend.id,
       },
-      spec: { terminationGracePeriodSeconds: Math.ceil(this.scenario.world.terminationGrace / 1000) },
+      ...(preStopMs > 0 && { lifecycle: { preStop } }),
+      // With no grace at all, the pod would leave the API before its server had stopped.
+      spec: { terminationGracePeriodSeconds: preStop.sleep.seconds + Math.max(1, Math.ceil(drainMs / 1000)) },
     });
   }
 
   /** Tells each frontend of its ready workers, as Dynamo's discovery would. */
-  private async connectGraphs(changed: readonly PodPlace[]): Promise<void> {
-    const graphs = new Set(changed.map(({ backend }) => backend.serves?.frontend ?? backend.name));
-    const ready = [...this.byName.values()].filter(({ isUp }) => isUp);
-    for (const frontend of ready.filter(({ place: { backend } }) => backend.graph && graphs.has(backend.name))) {
+  private async connectGraphs(changed: readonly Pod[]): Promise<void> {
+    const graphs = new Set(changed.map(({ place: { backend } }) => backend.serves?.frontend ?? backend.name));
+    const up = [...this.byName.values()].filter(({ isUp }) => isUp);
+    const ready = up.filter(({ isReady }) => isReady);
+    for (const frontend of up.filter(({ place: { backend } }) => backend.graph && graphs.has(backend.name))) {
       const workers = ready.flatMap(({ place: { backend }, object, address, port, restarts }): GraphWorker[] => {
         if (backend.serves?.frontend !== frontend.place.backend.name) return [];
         const [id, cacheTokens] = [`${object.metadata.name}/${restarts}`, backend.profile.kvCacheTokens];

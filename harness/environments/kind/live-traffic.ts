@@ -91,7 +91,7 @@ export class LiveTraffic {
     let turn = 0;
     return () => {
       const ready = [...pods.byName.values()].filter(
-        ({ place, isUp }) => isUp && place.backend.names.includes(target.backend),
+        ({ place, isReady }) => isReady && place.backend.names.includes(target.backend),
       );
       return ready[turn++ % ready.length];
     };

@@ -1,4 +1,4 @@
-import { CONFIG_VARIABLE } from '../../../mocks/http/protocol.ts';
+import { CONFIG_VARIABLE, CONTROL } from '../../../mocks/http/protocol.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 
@@ -15,10 +15,12 @@ export interface MockPodOptions {
   readonly config: unknown;
   readonly labels?: Record<string, string>;
   readonly annotations?: Record<string, string>;
+  readonly lifecycle?: JsonObject;
   readonly spec?: JsonObject;
 }
 
 export const STATE_FOLDER = '/state';
+const READY_PATHS = { model: CONTROL.status, dcgm: '/metrics', ingress: '/health' };
 
 /** One of our mocks as a pod. It has no credentials unless `spec` gives it some. */
 export function mockPod({
@@ -50,7 +52,8 @@ export function mockPod({
           env: [{ name: CONFIG_VARIABLE, value: literal(JSON.stringify(config)) }],
           ports: [{ containerPort: port }],
           volumeMounts: [{ name: 'state', mountPath: STATE_FOLDER }],
-          readinessProbe: readiness(role === 'dcgm' ? '/metrics' : '/health', port),
+          readinessProbe: readiness(READY_PATHS[role], port),
+          lifecycle: more.lifecycle,
         },
       ],
       ...more.spec,

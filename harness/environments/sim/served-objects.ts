@@ -71,7 +71,7 @@ function sliceDefaults(slice: KubeObject): JsonObject {
   return { endpoints, ports: [PORT] };
 }
 
-export function podOf({ place: { name, backend }, uid, address, isUp, createdMs }: SimPod): KubeObject {
+export function podOf({ place: { name, backend }, uid, address, isReady, createdMs }: SimPod): KubeObject {
   const { namespace, server, modelName, gpu, gpusPerPod, mig } = backend;
   const container = {
     name: 'server',
@@ -80,7 +80,7 @@ export function podOf({ place: { name, backend }, uid, address, isUp, createdMs 
     ports: [{ name: PORT.name, containerPort: PORT.port, protocol: PORT.protocol }],
     resources: { limits: { [mig ? `nvidia.com/mig-${mig}` : 'nvidia.com/gpu']: String(gpusPerPod) } },
   };
-  const status = isUp ? 'True' : 'False';
+  const status = isReady ? 'True' : 'False';
   return {
     apiVersion: 'v1',
     kind: 'Pod',

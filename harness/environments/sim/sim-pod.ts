@@ -21,8 +21,10 @@ const TELL_THE_OWNER: ServerListener<Caller> = {
 
 /** A pod in virtual time. It keeps its entry in the agenda that drives all pods. */
 export class SimPod extends MockPod<Caller> {
-  /** False once it has been deleted, though it may still be finishing its requests. */
-  isListed = true;
+  /** Whether it is in its Services. */
+  isReady = false;
+  /** From SIGTERM on, it only finishes the requests that it has. */
+  isStopping = false;
   private putOff: Pending[] = [];
   private restarts = 0;
   private readonly entry: number;
@@ -39,7 +41,7 @@ export class SimPod extends MockPod<Caller> {
   }
 
   get takesRequests(): boolean {
-    return this.isUp && this.isListed;
+    return this.isUp && !this.isStopping;
   }
 
   /** Has `owner` submit its request now, or while the agenda rests, before anyone next looks. */
@@ -55,6 +57,13 @@ export class SimPod extends MockPod<Caller> {
   nextEventMs(): number {
     this.catchUp();
     return this.server.nextEventMs();
+  }
+
+  isBusy(nowMs: number): boolean {
+    this.catchUp();
+    const isBusy = this.server.isBusy(nowMs);
+    this.reschedule();
+    return isBusy;
   }
 
   gpuWork(nowMs: number): GpuWork {

@@ -1,7 +1,7 @@
-import type { PodFaults } from '../../../mocks/pod.ts';
 import type { Clock } from '../../../platform/clock.ts';
 import type { MemoryCluster } from '../../../platform/memory-cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
+import type { Pod } from '../../model/kubelet.ts';
 import { servicesOf, slicesOf } from '../../model/objects.ts';
 import { AddressBook, type PodPlace } from '../../model/pods.ts';
 import type { Scenario } from '../../model/scenario.ts';
@@ -14,17 +14,16 @@ import { SimPod } from './sim-pod.ts';
 export class SimPods implements PodHost {
   readonly byName = new Map<string, SimPod>();
   readonly byAddress = new Map<string, SimPod>();
-  /** Those that take requests. */
   readonly readyByBackend = new Map<string, readonly SimPod[]>();
   isStopped = false;
   /** By each name of their workloads. */
   private readonly byBackend = new Map<string, Set<SimPod>>();
-  private readonly everCreated: SimPod[] = [];
+  private readonly everCreated = new Map<Pod, SimPod>();
   readonly agenda = new PodAgenda();
   private readonly addresses: AddressBook;
 
   constructor(
-    private readonly scenario: Scenario,
+    scenario: Scenario,
     private readonly cluster: MemoryCluster,
     private readonly clock: Clock,
     private readonly monitoring: Monitoring,
@@ -36,48 +35,48 @@ export class SimPods implements PodHost {
   /** Drops every request that is still inside a server. */
   stop(): void {
     this.isStopped = true;
-    for (const pod of this.everCreated) pod.setUp(false, this.clock.nowMs());
+    for (const pod of this.everCreated.values()) pod.setUp(false, this.clock.nowMs());
   }
 
-  create(places: readonly PodPlace[], reuseAddress: boolean, isUp: boolean): void {
-    for (const place of places) {
-      const uid = `00000000-0000-4000-9000-${String(this.everCreated.length).padStart(12, '0')}`;
-      const pod = new SimPod(place, uid, this.addresses.assign(place, reuseAddress), this.agenda, this.clock.nowMs());
-      pod.isUp = isUp;
-      this.everCreated.push(pod);
+  create(pods: readonly Pod[]): void {
+    for (const plan of pods) {
+      const { place, reusesAddress, isUp, isReady } = plan;
+      const uid = `00000000-0000-4000-9000-${String(this.everCreated.size).padStart(12, '0')}`;
+      const pod = new SimPod(place, uid, this.addresses.assign(place, reusesAddress), this.agenda, this.clock.nowMs());
+      Object.assign(pod, { isUp, isReady });
+      this.everCreated.set(plan, pod);
       this.byName.set(place.name, pod);
       this.byAddress.set(pod.address, pod);
       for (const name of place.backend.names)
         this.byBackend.set(name, (this.byBackend.get(name) ?? new Set()).add(pod));
       this.monitoring.add(pod);
     }
-    this.publish(places);
+    this.publish(pods.map(({ place }) => place));
   }
 
-  remove(places: readonly PodPlace[]): void {
-    for (const pod of this.podsAt(places)) {
-      pod.isListed = false;
-      this.byName.delete(pod.place.name);
-      for (const name of pod.place.backend.names) this.byBackend.get(name)?.delete(pod);
-      this.monitoring.remove(pod);
-      this.clock.at(this.clock.nowMs() + this.scenario.world.terminationGrace, () =>
-        pod.setUp(false, this.clock.nowMs()),
-      );
+  update(pods: readonly Pod[]): void {
+    const moved: PodPlace[] = [];
+    for (const plan of pods) {
+      const { place, faults, isUp, isReady, isDeleted, phase } = plan;
+      const pod = this.everCreated.get(plan) as SimPod;
+      const isListed = this.byName.get(place.name) === pod;
+      if (isListed && (isDeleted || pod.isUp !== isUp || pod.isReady !== isReady)) moved.push(place);
+      if (pod.isUp !== isUp) pod.setUp(isUp, this.clock.nowMs());
+      if (pod.faults !== faults) pod.setFaults(faults, this.clock.nowMs());
+      Object.assign(pod, { isReady, isStopping: phase !== 'running' });
+      if (isListed && isDeleted) this.unlist(pod);
     }
-    this.publish(places);
+    this.publish(moved);
   }
 
-  setUp(places: readonly PodPlace[], isUp: boolean): void {
-    for (const pod of this.podsAt(places)) pod.setUp(isUp, this.clock.nowMs());
-    this.publish(places);
+  isBusy(pod: Pod): boolean {
+    return (this.everCreated.get(pod) as SimPod).isBusy(this.clock.nowMs());
   }
 
-  setFaults(place: PodPlace, faults: PodFaults): void {
-    for (const pod of this.podsAt([place])) pod.setFaults(faults, this.clock.nowMs());
-  }
-
-  private podsAt(places: readonly PodPlace[]): SimPod[] {
-    return places.flatMap(({ name }) => this.byName.get(name) ?? []);
+  private unlist(pod: SimPod): void {
+    this.byName.delete(pod.place.name);
+    for (const name of pod.place.backend.names) this.byBackend.get(name)?.delete(pod);
+    this.monitoring.remove(pod);
   }
 
   private publish(changed: readonly PodPlace[]): void {
@@ -86,7 +85,7 @@ export class SimPods implements PodHost {
       const pods = [...(this.byBackend.get(name) ?? [])].sort((a, b) => a.place.index - b.place.index);
       this.readyByBackend.set(
         name,
-        pods.filter((pod) => pod.takesRequests),
+        pods.filter(({ isReady }) => isReady),
       );
       if (backend.services.includes(name))
         for (const slice of slicesOf(name, backend.namespace, pods)) this.cluster.put(slice);
@@ -100,14 +99,14 @@ export class SimPods implements PodHost {
     const listed = this.cluster.list('Pod').filter(({ metadata }) => metadata.labels?.app === backend);
     for (const object of listed) if (!this.byName.has(object.metadata.name)) void this.cluster.delete(object);
     for (const pod of pods) this.cluster.put(podOf(pod));
-    for (const pod of this.everCreated) {
+    for (const pod of this.everCreated.values()) {
       const { name, graph } = pod.place.backend;
       if (name !== frontend || !graph) continue;
       for (const role of ['decode', 'prefill'] as const) {
         const workers = graph.workers[role].flatMap((worker) => this.readyByBackend.get(worker) ?? []);
         pod.frontend?.setWorkers(
           role,
-          workers.map(({ link }) => link),
+          workers.filter(({ isUp }) => isUp).map(({ link }) => link),
         );
       }
     }

@@ -7,7 +7,7 @@ import type { CommandLine } from './command-line.ts';
 import { isEmptySelector } from './labels.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
-import { isOfOperator, titleOf } from './workloads.ts';
+import { containersOf, isOfOperator, titleOf } from './workloads.ts';
 
 const USUAL_PORTS: Readonly<Record<string, string>> = { vllm: '8000', sglang: '30000' };
 const LOOPBACK = /^(127\.[\d.]+|localhost|::1)$/;
@@ -24,8 +24,7 @@ export function portOf({ program = '', flags, variables, isHidden, strayFlags }:
 
 /** Why nothing that is sent to this port of the pod, by number or name, would be served, if its spec shows that. */
 function whyUnreachable(pod: KubeObject, target: unknown, objects: ClusterView): string | undefined {
-  const sidecars = listAt(pod, 'spec', 'initContainers').filter((each) => textAt(each, 'restartPolicy') === 'Always');
-  const containers = [...listAt(pod, 'spec', 'containers'), ...sidecars];
+  const containers = containersOf(pod);
   if (containers.length === 0) return undefined;
   const line = serverLineOf(pod, objects);
   // Another container may be a proxy in front of the server.

@@ -108,15 +108,20 @@ const resources: Verdict = (value) => {
   };
 };
 
+/** The server's own are simulated, and their reader warns of what it cannot follow. Other containers are taken to be healthy. */
 const probe: Verdicts = {
-  ...harmless('exec grpc tcpSocket initialDelaySeconds periodSeconds timeoutSeconds successThreshold failureThreshold'),
-  httpGet: harmless('path port scheme httpHeaders'),
+  ...harmless('initialDelaySeconds periodSeconds timeoutSeconds successThreshold failureThreshold'),
+  ...harmless('terminationGracePeriodSeconds'),
+  httpGet: harmless('path port host scheme httpHeaders'),
+  tcpSocket: harmless('port host'),
+  grpc: harmless('port service'),
+  exec: harmless('command'),
 };
 
 const container: Verdicts = {
   ...harmless(`name image imagePullPolicy workingDir securityContext volumeMounts volumeDevices terminationMessagePath
     terminationMessagePolicy stdin stdinOnce tty resizePolicy command args restartPolicy`),
-  lifecycle: true,
+  lifecycle: { preStop: { exec: harmless('command'), sleep: harmless('seconds') } },
   readinessProbe: probe,
   livenessProbe: probe,
   startupProbe: probe,
@@ -138,7 +143,6 @@ const podSpec: Verdicts = {
   resourceClaims: () => 'a claim does not show its GPUs',
   hostNetwork: only([false], 'a node then holds only one such pod'),
   restartPolicy: only(['Always'], 'the run restarts a server that exits'),
-  ...harmless('terminationGracePeriodSeconds'),
   containers: container,
   initContainers: container,
 };
@@ -297,14 +301,29 @@ const SPECS: Readonly<Record<string, Verdict>> = {
   },
   Deployment: {
     ...harmless('revisionHistoryLimit progressDeadlineSeconds'),
-    ...harmless('minReadySeconds paused'),
     template,
   },
   StatefulSet: {
     ...harmless('revisionHistoryLimit serviceName volumeClaimTemplates persistentVolumeClaimRetentionPolicy'),
+    updateStrategy: {
+      rollingUpdate: { maxUnavailable: only([1], 'it takes a feature gate, and the run replaces one pod at a time') },
+    },
     template,
   },
-  LeaderWorkerSet: { leaderWorkerTemplate: { leaderTemplate: template, workerTemplate: template } },
+  LeaderWorkerSet: {
+    ...harmless('startupPolicy'),
+    rolloutStrategy: { type: only(['RollingUpdate'], 'the run rolls it out') },
+    leaderWorkerTemplate: {
+      leaderTemplate: template,
+      workerTemplate: { metadata, spec: { ...podSpec, ...harmless('terminationGracePeriodSeconds') } },
+    },
+  },
+  ResourceQuota: {
+    // Those that a pod is charged to are read.
+    hard: eachKey(
+      (line) => /[./]|^(services|secrets|configmaps|persistentv|replicationc|resourceq)/.test(line) || undefined,
+    ),
+  },
   NIMService: {
     ...harmless(`authSecret tolerations userID groupID affinity podAffinity schedulerName priorityClassName proxy
       replicas initContainers sidecarContainers`),
@@ -330,6 +349,7 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     },
     metrics: { enabled: true, serviceMonitor: harmless('additionalLabels annotations interval scrapeTimeout') },
     scale: (scale) => valueAt(scale, 'enabled') !== true || { ...harmless('enabled annotations'), hpa },
+    ...{ startupProbe: { probe }, readinessProbe: { probe }, livenessProbe: { probe } },
     resources,
   },
   DynamoGraphDeployment: {
@@ -339,7 +359,7 @@ const SPECS: Readonly<Record<string, Verdict>> = {
       ...component,
       envs: container.env as Verdict,
       resources,
-      extraPodMetadata: metadata,
+      ...{ extraPodMetadata: metadata, readinessProbe: probe, livenessProbe: probe },
       extraPodSpec: { ...podSpec, mainContainer: container },
     })),
     components: { ...component, podTemplate: template },

@@ -3,7 +3,7 @@
  * A flag that is in none of the lists is not modelled either.
  */
 interface FlagLists {
-  /** By `server-flags.ts` or `pod-facts.ts`, which judge the value. */
+  /** By `server-flags.ts`, `pod-facts.ts` or `pod-life.ts`, which judge the value. */
   readonly simulated: string;
   /** To the timing of text generation, and to the metrics that a run serves. */
   readonly harmless: string;
@@ -182,7 +182,7 @@ const anyOf = (names: string) => new RegExp(`^(${names.replace(/\s+/g, '|')})$`,
 const ENGINE_VARIABLE = anyOf(`(VLLM|SGLANG|SGL|DYN|NIM|LMCACHE|KVBM)_.* NCCL_(P2P|SHM|ALGO|PROTO|NVLS|.*CHANNELS).*
   CUDA_(LAUNCH_BLOCKING|MPS_.*_(PERCENTAGE|LIMIT)) TORCH(DYNAMO|_COMPILE)_DISABLE PYTORCH_NO_CUDA_MEMORY_CACHING`);
 
-/** As `NAME=value`. Most say where something is, how to log, or what to do at start-up. */
+/** As `NAME=value`. Most say where something is, how to log, or what to do at start-up. Those of shutdown are simulated. */
 const HARMLESS_VARIABLE =
   anyOf(`\\w*_(PORTS?|ID|PATH|DIR|ROOT|FOLDER|HOST|IP|ADDR|URL|KEY|TOKEN|PARSER|TEMPLATE|VERSION)=.*
   (\\w*_)?(LOG|LOGS|LOGGING|OTEL|SSL|TLS|PROXY|TELEMETRY|TOOL|DOWNLOAD|REPOSITORY|TRUST|MEDIA|AUDIO|VIDEO|IMAGE|MM)(_\\w*)?=.*
@@ -194,6 +194,7 @@ const HARMLESS_VARIABLE =
   (VLLM_(TRACE_FUNCTION|BATCH_INVARIANT|MLA_DISABLE)|\\w*_DISABLE|CUDA_LAUNCH_BLOCKING|NIM_DISABLE_\\w*)=(0|[Ff]alse|)
   SGLANG_(USE_MODELSCOPE|ALLOW_OVERWRITE_LONGER_CONTEXT_LEN)=.* LMCACHE_USE_EXPERIMENTAL=.*
   DYN_(NAMESPACE\\w*|COMPONENT|PARENT_DGD_\\w*|DISCOVERY_BACKEND|STORE_KV|(REQUEST|EVENT)_PLANE|SYSTEM_\\w*|HEALTH_CHECK_\\w*)=.*
+  SGL_FORCE_SHUTDOWN=.* SGLANG_ENABLE_HEALTH_ENDPOINT_GENERATION=.* DYN_HTTP_GRACEFUL_SHUTDOWN_TIMEOUT_SECS=.*
   NIM_((SERVED_)?MODEL_(NAME|SOURCE)|PASSTHROUGH_ARGS|GUIDED_DECODING_BACKEND)=.*`);
 
 /** These choose kernels, though their names end as harmless ones do. */

@@ -14,6 +14,7 @@ import {
   without,
 } from './made-objects.ts';
 import { MODEL_FETCHER } from './pod-facts.ts';
+import { cannotDrain } from './product-names.ts';
 
 // The names, labels and defaults are those of KServe's controllers and of the presets that it installs, as of August 2026.
 
@@ -47,8 +48,11 @@ function llmPod(spec: Field, names: string): Draft {
   // With separate prefill pods, a proxy takes the usual port.
   const port = LLM_PORT + Number(spec.at('prefill').isGiven);
   const proxy = { name: 'llm-d-routing-sidecar', image: 'llm-d-routing-sidecar', restartPolicy: 'Always' };
+  const containers = spec.at('template', 'containers').items();
+  const isOld = containers.some((container) => cannotDrain(container.at('image').text));
   const flags = [
-    `--served-model-name ${names} --port ${port} --shutdown-timeout ${Math.max(0, grace - PRE_STOP - MARGIN)}`,
+    `--served-model-name ${names} --port ${port}`,
+    isOld ? '' : `--shutdown-timeout ${Math.max(0, grace - PRE_STOP - MARGIN)}`,
     tensor ? `--tensor-parallel-size ${tensor}` : '',
   ];
   const probe = (periodSeconds: number, failureThreshold: number) => ({

@@ -112,10 +112,6 @@ test.each([
   ],
   [{ ...shell(`echo $VLLM_MLA_DISABLE\n${SERVE}`), ...env({ VLLM_MLA_DISABLE: '1' }) }, 'VLLM_MLA_DISABLE=1'],
   [{ ...serve('--ssl-certfile', '/c'), readinessProbe: { httpGet: { port: 8000 } } }, '--ssl-certfile'],
-  [
-    serve('--max-model-len', '1m'),
-    "a context longer than the model's 131072 tokens, with which a server may not start",
-  ],
   [{ ...serve(), image: 'a/vllm-cpu-release-repo:v0.12.0' }, 'an image for CPUs, which is timed as if it used its GPU'],
   [{ ...serve(), image: 'ollama/ollama:0.9' }, 'the image ollama/ollama'],
   [{ ...shell(SERVE), image: 'lmsysorg/sglang:v0.5.4' }, 'the image lmsysorg/sglang'],

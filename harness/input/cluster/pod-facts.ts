@@ -4,7 +4,6 @@ import {
   type ServerName,
   serverInImages,
 } from '../../../mocks/exporters/servers/flavours.ts';
-import { MODELS } from '../../../mocks/server/models.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { roleOf } from '../../../platform/dynamo.ts';
 import { isObject, type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
@@ -118,6 +117,10 @@ export function nimCacheOf(pod: KubeObject, objects: Objects): KubeObject | unde
   return service && objects.get('NIMCache', namespaceOf(pod), textAt(service.spec, 'storage', 'nimCache', 'name'));
 }
 
+/** Whether its server may use the GPUs of other pods too. */
+export const isSpread = ({ flags }: CommandLine) =>
+  ['nnodes', 'distributed-executor-backend', 'data-parallel-size-local'].some((flag) => flags.has(flag));
+
 /** That of the container which runs the model. */
 export function serverLineOf(pod: KubeObject, objects: Objects): CommandLine {
   const lines = listAt(pod, 'spec', 'containers').map((each) => commandLineOf(each, namespaceOf(pod), objects));
@@ -199,9 +202,6 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
       !OTHER_ACCELERATOR.test(gpuProduct ?? '') &&
       'resources with no GPU, which are timed as if they had one',
     /vllm-cpu/.test(imageOf(line)) && gpus > 0 && 'an image for CPUs, which is timed as if it used its GPU',
-    keys.model &&
-      Number(settings.maxContextTokens) > MODELS[keys.model].contextTokens &&
-      `a context longer than the model's ${MODELS[keys.model].contextTokens} tokens, with which a server may not start`,
     line.flags.has('served-model-name') &&
       !facts.servedNames &&
       '--served-model-name, whose value is not in the manifests',
@@ -225,6 +225,7 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
       !line.isHidden &&
       `${gpus} GPUs with no --tensor-parallel-size, which are timed as if all were used`,
     split > gpus &&
+      isSpread(line) &&
       gpus > 0 &&
       `a parallel size of ${split} on ${countOf(gpus, 'GPU')}, which is timed as ${split} GPUs`,
     line.program === 'sglang' &&

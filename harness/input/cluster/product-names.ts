@@ -52,3 +52,6 @@ export function builtInGpuOf(product: string): GpuName | undefined {
   const isNamed = (name: string) => new RegExp(`(?<![a-z])${name.replaceAll('-', '.')}(?![a-z\\d])`, 'i').test(product);
   return OTHER_BOARD.test(product) ? undefined : (Object.keys(GPUS) as GpuName[]).find(isNamed);
 }
+
+/** Whether an image is plainly of a vLLM before 0.18, which brought `--shutdown-timeout`. */
+export const cannotDrain = (image = '') => Number(/vllm-openai:v0\.(\d+)\./.exec(image)?.[1]) < 18;

@@ -22,7 +22,18 @@ const H100 = { 'nvidia.com/gpu.product': 'NVIDIA-H100-80GB-HBM3' };
 const GPU = { resources: { limits: { 'nvidia.com/gpu': 1 } } };
 const worker = {
   nodeSelector: H100,
-  mainContainer: { command: ['python3', '-m', 'dynamo.vllm'], args: ['--model', 'Qwen/Qwen3-32B'] },
+  mainContainer: {
+    command: ['python3', '-m', 'dynamo.vllm'],
+    args: ['--model', 'Qwen/Qwen3-32B', '--max-model-len=8192'],
+  },
+  terminationGracePeriodSeconds: 90,
+};
+
+const probe = { httpGet: { path: '/health', port: 8000 }, periodSeconds: 5 };
+const probed = {
+  startupProbe: { tcpSocket: { port: 8000 }, failureThreshold: 60 },
+  livenessProbe: { exec: { command: ['curl', '-f', 'localhost:8000/health'] } },
+  lifecycle: { preStop: { sleep: { seconds: 5 } } },
 };
 
 /** One of each kind that a run reads. */
@@ -60,7 +71,11 @@ const WORKING = [
       },
     ],
   }),
-  deployment('llm', 2, { spec: { strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1 } } } }),
+  deployment('llm', 2, {
+    spec: { strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1 } }, minReadySeconds: 5, paused: false },
+    container: probed,
+  }),
+  object('v1', 'ResourceQuota', 'team', { hard: { 'requests.nvidia.com/gpu': '20', pods: 30, secrets: 9 } }),
   service('llm'),
   object('inference.networking.k8s.io/v1', 'InferencePool', 'pool', {
     selector: { matchLabels: { app: 'llm' } },
@@ -84,10 +99,16 @@ const WORKING = [
   object('apps.nvidia.com/v1alpha1', 'NIMCache', 'nim', { source: { ngc: { model: { precision: 'fp8' } } } }),
   object('apps/v1', 'StatefulSet', 'set', {
     selector: { matchLabels: { app: 'set' } },
-    template: podTemplate({ app: 'set' }),
+    podManagementPolicy: 'Parallel',
+    updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition: 1 } },
+    template: podTemplate(
+      { app: 'set' },
+      { container: { lifecycle: { preStop: { exec: { command: ['sleep', '5'] } } } } },
+    ),
   }),
   service('set'),
   object('leaderworkerset.x-k8s.io/v1', 'LeaderWorkerSet', 'group', {
+    rolloutStrategy: { type: 'RollingUpdate', rollingUpdateConfiguration: { maxSurge: 1, partition: 0 } },
     leaderWorkerTemplate: { size: 1, workerTemplate: podTemplate({ app: 'group' }) },
   }),
   service('group'),
@@ -98,9 +119,14 @@ const WORKING = [
     expose: { service: { port: 8000 } },
     storage: { nimCache: { name: 'nim' } },
     metrics: { enabled: true, serviceMonitor: { interval: '15s' } },
+    livenessProbe: { enabled: false },
+    startupProbe: { enabled: true, probe },
   }),
   object('nvidia.com/v1alpha1', 'DynamoGraphDeployment', 'graph', {
-    services: { Frontend: { replicas: 1 }, Worker: { resources: { limits: { gpu: '1' } }, extraPodSpec: worker } },
+    services: {
+      Frontend: { replicas: 1, livenessProbe: probe },
+      Worker: { resources: { limits: { gpu: '1' } }, extraPodSpec: worker },
+    },
   }),
   object('nvidia.com/v1beta1', 'DynamoGraphDeployment', 'beta', {
     components: [
@@ -115,7 +141,7 @@ const WORKING = [
   object('serving.kserve.io/v1alpha2', 'LLMInferenceServiceConfig', 'base', { template: { nodeSelector: H100 } }),
   object('serving.kserve.io/v1alpha2', 'LLMInferenceService', 'ks', {
     baseRefs: [{ name: 'base' }],
-    model: { uri: 'hf://Qwen/Qwen3-32B' },
+    model: { uri: 'hf://meta-llama/Llama-3.1-8B' },
     parallelism: { tensor: 1 },
     rolloutStrategy: { maxSurge: 1 },
     router: { scheduler: {}, route: { http: {} }, gateway: {} },
@@ -127,7 +153,7 @@ const WORKING = [
   object('serving.kserve.io/v1beta1', 'InferenceService', 'isvc', {
     predictor: {
       nodeSelector: H100,
-      model: { modelFormat: { name: 'vLLM' }, runtime: 'own', storageUri: 'hf://Qwen/Qwen3-32B', ...GPU },
+      model: { modelFormat: { name: 'vLLM' }, runtime: 'own', storageUri: 'hf://meta-llama/Llama-3.1-8B', ...GPU },
     },
   }),
   object('gateway.networking.k8s.io/v1', 'HTTPRoute', 'predicted', {
@@ -293,7 +319,7 @@ test.each([
     beside(
       { ports: [{ containerPort: 8000 }] },
       {
-        args: ['Qwen/Qwen3-32B', '--port=8001'],
+        args: ['meta-llama/Llama-3.1-8B', '--port=8001'],
         ports: [],
         readinessProbe: { httpGet: { path: '/health', port: 8001 } },
       },

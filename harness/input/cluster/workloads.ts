@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import {
   COMPONENT_LABEL,
@@ -10,7 +11,8 @@ import { clamp } from '../../../platform/numbers.ts';
 import { podsOrPercent } from '../../behaviour/events/rollout.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { DEFAULT_STRATEGY, type Strategy } from '../../model/rolling-update.ts';
-import { overlaid } from '../document/reads.ts';
+import { parse } from '../document/parse.ts';
+import { fieldOf, overlaid } from '../document/reads.ts';
 
 /** Pods that are alike, and whatever keeps them running. */
 export interface Workload {
@@ -31,12 +33,23 @@ export interface Workload {
 
 type Template = Omit<Workload, 'owner' | 'pod' | 'name'> & { name?: string; labels: unknown; spec: unknown };
 
+export const count = z.int().min(0);
+
+/** A wrong value is reported where the manifests have it. In a dump it counts as left out. */
+export function settingAt<Value>(map: unknown, key: string, schema: z.ZodType<Value>): Value | undefined {
+  const field = fieldOf(map)?.at(key);
+  return field?.isGiven ? parse(field, schema) : schema.safeParse(valueAt(map, key)).data;
+}
+
 const ONE_AT_A_TIME: Strategy = { maxSurge: 0, maxUnavailable: 1 };
 
 const strategyAt = (settings: unknown, usual: Strategy): Strategy => ({
-  maxSurge: podsOrPercent.safeParse(valueAt(settings, 'maxSurge')).data ?? usual.maxSurge,
-  maxUnavailable: podsOrPercent.safeParse(valueAt(settings, 'maxUnavailable')).data ?? usual.maxUnavailable,
+  maxSurge: settingAt(settings, 'maxSurge', podsOrPercent) ?? usual.maxSurge,
+  maxUnavailable: settingAt(settings, 'maxUnavailable', podsOrPercent) ?? usual.maxUnavailable,
 });
+
+/** A probe as an operator gives it. */
+const httpProbe = (path: string, timing: JsonObject) => ({ httpGet: { path }, ...timing });
 
 const plain = (spec: unknown, template = valueAt(spec, 'template')) => ({
   replicas: valueAt(spec, 'replicas'),
@@ -48,6 +61,29 @@ const plain = (spec: unknown, template = valueAt(spec, 'template')) => ({
 export const withDefaults = (own: unknown, defaults: JsonObject) =>
   overlaid(own, Object.fromEntries(Object.entries(defaults).map(([key, usual]) => [key, valueAt(own, key) ?? usual])));
 
+function deployment({ spec }: KubeObject): Template[] {
+  const strategy: Strategy = {
+    ...strategyAt(valueAt(spec, 'strategy', 'rollingUpdate'), DEFAULT_STRATEGY),
+    recreates: settingAt(valueAt(spec, 'strategy'), 'type', z.enum(['RollingUpdate', 'Recreate'])) === 'Recreate',
+    isHeld: settingAt(spec, 'paused', z.boolean()) === true,
+    minReadyMs: 1000 * (settingAt(spec, 'minReadySeconds', count) ?? 0),
+  };
+  return [{ ...plain(spec), strategy }];
+}
+
+function statefulSet({ spec }: KubeObject): Template[] {
+  const update = valueAt(spec, 'updateStrategy');
+  const policy = settingAt(spec, 'podManagementPolicy', z.enum(['OrderedReady', 'Parallel']));
+  const strategy: Strategy = {
+    ...ONE_AT_A_TIME,
+    ordinals: policy === 'Parallel' ? 'in parallel' : 'in order',
+    isHeld: settingAt(update, 'type', z.enum(['RollingUpdate', 'OnDelete'])) === 'OnDelete',
+    partition: settingAt(valueAt(update, 'rollingUpdate'), 'partition', count) ?? 0,
+    minReadyMs: 1000 * (settingAt(spec, 'minReadySeconds', count) ?? 0),
+  };
+  return [{ ...plain(spec), strategy }];
+}
+
 function leaderWorkerSet({ spec, metadata }: KubeObject): Template[] {
   const [leader, worker, size] = ['leaderTemplate', 'workerTemplate', 'size'].map((key) =>
     valueAt(spec, 'leaderWorkerTemplate', key),
@@ -58,31 +94,67 @@ function leaderWorkerSet({ spec, metadata }: KubeObject): Template[] {
     resources: valueAt(container, 'resources'),
   }));
   const containers = [...listAt(own.spec, 'containers'), ...Array.from({ length: others }, () => helpers).flat()];
+  const rolling = valueAt(spec, 'rolloutStrategy', 'rollingUpdateConfiguration');
+  const partition = settingAt(rolling, 'partition', count) ?? 0;
   const added = { 'leaderworkerset.sigs.k8s.io/name': metadata.name, 'leaderworkerset.sigs.k8s.io/worker-index': '0' };
   return [
     {
       ...own,
       labels: mergePatch(own.labels, added),
       spec: overlaid(own.spec, { containers }),
-      strategy: strategyAt(valueAt(spec, 'rolloutStrategy', 'rollingUpdateConfiguration'), ONE_AT_A_TIME),
+      strategy: { ...strategyAt(rolling, ONE_AT_A_TIME), ordinals: 'in groups', partition },
       unmodelled: others > 0 ? ['the network between the pods of a group'] : [],
     },
   ];
 }
 
+const NIM_PROBES = {
+  startupProbe: httpProbe('/v1/health/ready', { initialDelaySeconds: 30, failureThreshold: 120 }),
+  readinessProbe: httpProbe('/v1/health/ready', { initialDelaySeconds: 15 }),
+  livenessProbe: httpProbe('/v1/health/live', { initialDelaySeconds: 15 }),
+};
+
 function nimService({ spec, metadata }: KubeObject): Template[] {
   const at = (...path: string[]) => valueAt(spec, ...path);
   const image = `${at('image', 'repository')}:${at('image', 'tag')}`;
-  const container = { image, command: at('command'), args: at('args'), env: at('env'), resources: at('resources') };
+  const container: JsonObject = { image };
+  for (const key of ['command', 'args', 'env', 'resources']) container[key] = at(key);
+  for (const [key, usual] of Object.entries(NIM_PROBES)) {
+    const probe = at(key, 'probe') ?? usual;
+    if (settingAt(at(key), 'enabled', z.boolean()) !== false) container[key] = probe;
+  }
   const unmodelled = [at('storage', 'nimCache', 'profile') && 'nimCache.profile'];
   return [
     {
       replicas: at('scale', 'enabled') ? at('scale', 'hpa', 'minReplicas') : at('replicas'),
       labels: mergePatch({ app: metadata.name }, at('labels') ?? {}),
       spec: { containers: [container], nodeSelector: at('nodeSelector'), affinity: at('affinity') },
+      strategy: { maxSurge: 0, maxUnavailable: '25%' },
       unmodelled: unmodelled.filter((key) => typeof key === 'string' && key !== '') as string[],
     },
   ];
+}
+
+const FRONTEND_PROBES = {
+  readinessProbe: httpProbe('/health', { initialDelaySeconds: 10, timeoutSeconds: 3 }),
+  livenessProbe: httpProbe('/live', { initialDelaySeconds: 15 }),
+};
+const WORKER_PROBES = {
+  startupProbe: httpProbe('/live', { timeoutSeconds: 5, failureThreshold: 720 }),
+  readinessProbe: httpProbe('/health', { timeoutSeconds: 4 }),
+  livenessProbe: httpProbe('/live', { periodSeconds: 5, timeoutSeconds: 4, failureThreshold: 1 }),
+};
+
+/** Dynamo's operator takes it from annotations, of which the first map wins. */
+function annotatedStrategy(maps: readonly unknown[]): Strategy {
+  const read = <Value>(name: string, schema: z.ZodType<Value>) =>
+    maps.map((map) => settingAt(map, `nvidia.com/deployment-${name}`, schema)).find((value) => value !== undefined);
+  const amount = z.preprocess((text) => (/^\d+$/.test(String(text)) ? Number(text) : text), podsOrPercent);
+  return {
+    maxSurge: read('rolling-update-max-surge', amount) ?? DEFAULT_STRATEGY.maxSurge,
+    maxUnavailable: read('rolling-update-max-unavailable', amount) ?? DEFAULT_STRATEGY.maxUnavailable,
+    recreates: read('strategy', z.enum(['RollingUpdate', 'Recreate'])) === 'Recreate',
+  };
 }
 
 function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
@@ -106,6 +178,12 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
       Number(at('multinode', 'nodeCount') ?? 1);
     const resources = gpus ? { limits: { 'nvidia.com/gpu': gpus } } : undefined;
     const type = typeOf(name, component);
+    const probes = Object.entries(type === 'frontend' ? FRONTEND_PROBES : WORKER_PROBES).map(([key, usual]) => [
+      key,
+      (key !== 'startupProbe' && at(key)) || usual,
+    ]);
+    const probed = withDefaults(main, Object.fromEntries(probes));
+    const holders = [at('podTemplate', 'metadata'), at('extraPodMetadata'), component, spec];
     return {
       name: `${metadata.name}-${name.toLowerCase()}`,
       replicas: at('replicas'),
@@ -115,8 +193,9 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
         [COMPONENT_TYPE_LABEL]: type,
         [SUBCOMPONENT_TYPE_LABEL]: at('subComponentType'),
       },
-      spec: overlaid(pod, {
-        containers: [overlaid(main, { env: [...env, ...listAt(main, 'env')], ...(resources && { resources }) })],
+      strategy: annotatedStrategy(holders.map((holder) => valueAt(holder, 'annotations'))),
+      spec: overlaid(withDefaults(pod, { terminationGracePeriodSeconds: 60 }), {
+        containers: [overlaid(probed, { env: [...env, ...listAt(main, 'env')], ...(resources && { resources }) })],
       }),
       unmodelled: hasPlanner && type === 'frontend' ? ['the planner, which scales the workers'] : [],
     };
@@ -126,15 +205,8 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
 /** Each kind that makes pods, with its API group. */
 export const WORKLOAD_KINDS: Readonly<Record<string, { group: string; templatesOf(object: KubeObject): Template[] }>> =
   {
-    Deployment: {
-      group: 'apps',
-      templatesOf({ spec }) {
-        const isRecreated = textAt(spec, 'strategy', 'type') === 'Recreate';
-        const strategy = strategyAt(valueAt(spec, 'strategy', 'rollingUpdate'), DEFAULT_STRATEGY);
-        return [{ ...plain(spec), strategy: isRecreated ? { maxSurge: 0, maxUnavailable: '100%' } : strategy }];
-      },
-    },
-    StatefulSet: { group: 'apps', templatesOf: ({ spec }) => [{ ...plain(spec), strategy: ONE_AT_A_TIME }] },
+    Deployment: { group: 'apps', templatesOf: deployment },
+    StatefulSet: { group: 'apps', templatesOf: statefulSet },
     LeaderWorkerSet: { group: 'leaderworkerset.x-k8s.io', templatesOf: leaderWorkerSet },
     NIMService: { group: 'apps.nvidia.com', templatesOf: nimService },
     DynamoGraphDeployment: { group: 'nvidia.com', templatesOf: dynamoGraph },

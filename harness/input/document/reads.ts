@@ -54,6 +54,8 @@ export const keysReadOf = (map: object): ReadonlySet<PropertyKey> => readsByMap.
 export function overlaid(base: unknown, changes: JsonObject): JsonObject {
   const result = { ...changes };
   if (!isObject(base)) return result;
+  const reads = readsByMap.get(base);
+  if (reads) readsByMap.set(result, { ...reads, field: () => reads.field().holding(result) });
   for (const key of Object.keys(base).filter((key) => !Object.hasOwn(changes, key)))
     Object.defineProperty(result, key, { get: () => base[key], enumerable: true });
   return result;

@@ -7,8 +7,9 @@ import { countOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { DCGM_METRICS, podMetricsOf, storedMetricsOf } from '../../model/metrics.ts';
 import { type BackendPlan, resized } from '../../model/scenario.ts';
+import { lifeOf } from '../cluster/pod-life.ts';
 import type { ClusterView } from '../cluster/view.ts';
-import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
+import { WORKLOAD_KINDS, type Workload } from '../cluster/workloads.ts';
 import { type Field, Overlay } from '../document/field.ts';
 import { anyOf, has, mapOf, unless } from '../document/json-schema.ts';
 import { type ParsedMap, parse, parseMap, REQUIRED } from '../document/parse.ts';
@@ -18,6 +19,8 @@ import { GRAPH, readGraph } from './graphs.ts';
 import { POD_HARDWARE, readPodHardware } from './pod-hardware.ts';
 import { MAX_SERIES, readOmittedMetrics, readSeries, SERIES } from './pod-series.ts';
 import type { Routes } from './routes.ts';
+import { warnOfExits } from './start-up.ts';
+import { needsOf } from './supplies.ts';
 import { type BackendSource, backendSources } from './workload-backends.ts';
 
 /** The keys that say what each pod is. A rollout can change them. */
@@ -25,7 +28,10 @@ const TEMPLATE = {
   ...POD_HARDWARE,
   startupTime: duration
     .prefault('0s')
-    .describe("From a new pod's creation until it is ready. The pods that a run begins with are ready."),
+    .describe('How long a new server takes to load its model. The pods that a run begins with are ready.'),
+  terminationGrace: duration
+    .optional()
+    .describe('How long a deleted pod goes on serving. By default, what its manifest and engine give.'),
   dcgm: z.boolean().default(true).describe('Whether its GPUs have DCGM metrics.'),
   omitMetrics: listByHand(
     z.array(z.unknown()).optional(),
@@ -261,7 +267,7 @@ export class Backends {
     this.countPods(backend.maxPods ?? 0, change);
     backend.rollouts++;
     const field = new Overlay(backend.field, change);
-    const template = this.readTemplate(field, parseMap(field, BACKEND));
+    const template = this.readTemplate(field, parseMap(field, BACKEND), backend.workload);
     return template && { ...backend.plan, ...template };
   }
 
@@ -303,7 +309,7 @@ export class Backends {
     if (pods === undefined && !parsed.failed('pods') && !parsed.failed('addresses')) field.at('pods').report(REQUIRED);
     this.countPods(pods ?? 0, field.at('pods'));
     const addresses = this.readAddresses(field.at('addresses'), name ?? 'another backend', pods);
-    const template = this.readTemplate(field, parsed);
+    const template = this.readTemplate(field, parsed, source.workload);
     const autoscaler = field.at('autoscaler').isGiven ? readAutoscaler(field.at('autoscaler')) : undefined;
     if (name === undefined || parsed.failed('name')) this.isComplete = false;
     if (name === undefined) return undefined;
@@ -314,9 +320,12 @@ export class Backends {
     const namespace = parsed.valid.namespace ?? source.namespace ?? homes.get(name) ?? 'default';
     // Version 1 takes nothing from a workload but how it rolls out.
     const { strategy } = workload ?? this.view.workloadsBehind(namespace, name)[0] ?? {};
+    const life = workload && lifeOf(workload, this.view);
     const identity = { name, id, namespace, services, names };
     const plan =
-      template && pods !== undefined ? { ...identity, pods, ...template, autoscaler, addresses, strategy } : undefined;
+      template && pods !== undefined
+        ? { ...identity, pods, ...template, autoscaler, addresses, strategy, life }
+        : undefined;
     const backend = {
       ...source,
       ...identity,
@@ -330,7 +339,7 @@ export class Backends {
     return backend;
   }
 
-  private readTemplate(field: Field, parsed: ParsedMap<z.output<z.ZodObject<typeof BACKEND>>>) {
+  private readTemplate(field: Field, parsed: ParsedMap<z.output<z.ZodObject<typeof BACKEND>>>, workload?: Workload) {
     const isFrontend = parsed.valid.server === 'dynamo';
     for (const key of isFrontend || parsed.failed('server') ? [] : Object.keys(GRAPH))
       if (field.at(key).isGiven) field.at(key).report('goes with server: dynamo', 'key');
@@ -340,13 +349,18 @@ export class Backends {
     const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
     const series = readSeries(field.at('series'), parsed.valid.server);
     if (!parsed.whole || !hardware) return undefined;
-    const { server, dcgm, startupTime } = parsed.whole;
+    const { server, dcgm, startupTime: startupMs, terminationGrace: terminationGraceMs } = parsed.whole;
     const keys = Object.fromEntries(
       Object.keys({ ...TEMPLATE, ...GRAPH }).flatMap((key) =>
         field.at(key).isGiven ? [[key, field.at(key).value]] : [],
       ),
     );
-    return { keys, server, dcgm, ...hardware, startupMs: startupTime, omitMetrics, series };
+    const needs = needsOf(field, hardware, workload, this.view);
+    const exitsAtStart =
+      !isFrontend &&
+      this.version > 1 &&
+      warnOfExits(field, { server, ...hardware }, workload && { workload, objects: this.view });
+    return { keys, server, dcgm, ...hardware, needs, startupMs, exitsAtStart, terminationGraceMs, omitMetrics, series };
   }
 
   private readAddresses(list: Field, backend: string, pods = Infinity): string[] {

@@ -151,7 +151,10 @@ const UNNAMED_GPU: GpuSpec = { ...GPUS.h100, productName: 'Calibrated GPU' };
 const UNNAMED_MODEL = 'calibrated-model';
 
 type Parsed = ParsedMap<z.output<z.ZodObject<typeof POD_HARDWARE>>>;
-type PodHardware = Pick<BackendPlan, 'modelName' | 'gpu' | 'gpusPerPod' | 'podsPerGpu' | 'mig' | 'profile' | 'timing'>;
+type PodHardware = Pick<
+  BackendPlan,
+  'modelName' | 'model' | 'gpu' | 'gpusPerPod' | 'podsPerGpu' | 'mig' | 'profile' | 'timing'
+>;
 
 export function readPodHardware(backend: Field, parsed: Parsed, version: number) {
   if (parsed.failed('profile')) return undefined;
@@ -188,7 +191,16 @@ function readSpecified(backend: Field, { valid, failed }: Parsed, version: numbe
     version === 1 ? withReleasedSettings(backend, written, { ...defaultsOf(written), ...defaults }) : written;
   try {
     const [profile, timing] = [deriveProfile(shape), timingBasisOf(shape)];
-    return { modelName: model.spec.servedName, gpu: gpu.spec, gpusPerPod, podsPerGpu, mig, profile, timing };
+    return {
+      modelName: model.spec.servedName,
+      model: model.spec,
+      gpu: gpu.spec,
+      gpusPerPod,
+      podsPerGpu,
+      mig,
+      profile,
+      timing,
+    };
   } catch (error) {
     if (!(error instanceof ShapeError)) throw error;
     // A scenario has no gpuShare, and a pod with part of a GPU cannot have several.

@@ -55,6 +55,7 @@ import {
   resolveEvent,
   withTemplates,
 } from './steps.ts';
+import { readSupplies } from './supplies.ts';
 import { SCENARIO_VERSION, TOP_LEVEL } from './top-level.ts';
 import { checkStart } from './windows.ts';
 
@@ -152,6 +153,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     );
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfEmptyBackends(all, names.backends.plans);
+  const { supplies, quotas } = readSupplies(top.valid.gpus ?? {}, names.backends.plans, view);
 
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
   const later = applied.kept.filter(isAnalyzer).map(readAnalyzer);
@@ -176,7 +178,11 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   }
   accountFor(all, wholeView, {
     workloads: names.backends.all.flatMap(({ workload }) => workload ?? []),
-    others: [...names.backends.scalers.map(({ value }) => value as KubeObject), ...monitorsOf(monitored, view)],
+    others: [
+      ...names.backends.scalers.map(({ value }) => value as KubeObject),
+      ...monitorsOf(monitored, view),
+      ...quotas,
+    ],
     isScraped: analyzers.length + later.length + names.backends.scalers.length > 0,
   });
   const withAnalyzers = (running: readonly KnownAnalyzer[]) => {
@@ -188,7 +194,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     return { objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
   };
   const unpinned = started.length < analyzers.length ? withAnalyzers(analyzers) : undefined;
-  return { names, steps: withTemplates(steps, names.backends), ...withAnalyzers(started), unpinned };
+  return { names, supplies, steps: withTemplates(steps, names.backends), ...withAnalyzers(started), unpinned };
 }
 
 /** Checks every part that it can, whatever is wrong with the others, and only then throws `InputError`. */
@@ -250,6 +256,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     durationMs,
     warmupMs: warmup,
     backends: names.backends.plans,
+    supplies: cluster.supplies,
     objects,
     periodMs,
     unpinned,

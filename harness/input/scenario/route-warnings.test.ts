@@ -110,7 +110,7 @@ test.each([
   [[route({}), sentTo(8080), serving()], /listens on port 8000, and the traffic uses 8080/],
   [[route({}), service(), serving({ args: ['--port=9000'] })], /listens on port 9000, and the traffic uses 8000/],
   [[route({}), service(), serving({ args: ['--host', '127.0.0.1'] })], /listens only on 127.0.0.1/],
-  [[route({}), service(), serving({ readinessProbe: { httpGet: { port: 80 } } })], /its readinessProbe uses 80,/],
+  [[route({}), service(), serving({ readinessProbe: { tcpSocket: { port: 80 } } })], /its readinessProbe uses 80,/],
   [[route({}), service({ publishNotReadyAddresses: true })], /^not-modelled .*publishNotReadyAddresses/],
   [[route({}), service(), other('DaemonSet', deployment().spec)], /also selects the pods of DaemonSet/],
   [[route({}), service(), other('Pod', {}, { labels: { app: 'llama' } })], /also selects the pods of Pod/],
@@ -178,7 +178,7 @@ test("names what a Dynamo graph says of its workers' number and models", () => {
     resources: { limits: { gpu: '1' } },
     extraPodSpec: {
       ...deployment().spec.template.spec,
-      mainContainer: { command: ['python3', '-m', 'dynamo.vllm'], args: ['--model', model] },
+      mainContainer: { command: ['python3', '-m', 'dynamo.vllm'], args: ['--model', model, '--max-model-len=8192'] },
     },
     ...more,
   });

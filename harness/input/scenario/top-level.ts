@@ -13,6 +13,7 @@ import { loadShape } from './load.ts';
 import { PROMETHEUS } from './scrapes.ts';
 import { routeShape } from './short-routes.ts';
 import { checkShape, eventShape } from './steps.ts';
+import { gpuCounts } from './supplies.ts';
 
 export const SCENARIO_VERSION = 2;
 export const SCENARIO_VERSIONS = [1, SCENARIO_VERSION];
@@ -63,6 +64,9 @@ export const TOP_LEVEL = {
     "The Services and their pods. Each key overrides what the manifests' workloads say.",
     backendShape,
   ),
+  gpus: gpuCounts
+    .default({})
+    .describe('How many GPUs of each kind the cluster has, such as `{h100: 8}`. Of a kind not listed, any number.'),
   routes: listByHand(items.optional(), 'Routes in short form. Real ones go under `manifests`.', routeShape),
   analyzer: readByHand(
     'The `spec` of an F5BigAnalyzer, or `none`. Where the manifests hold one, a merge patch on it.',

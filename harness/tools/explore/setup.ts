@@ -43,6 +43,7 @@ export interface ExploredSetup {
 }
 
 const MAX_PODS = 200;
+const STARTS_ANYWAY = { code: 'cannot-start', subject: '*', reason: 'only the analyzer is put to the test' };
 
 const without = (value: unknown, keys: readonly string[]): JsonObject =>
   Object.fromEntries(Object.entries(value as JsonObject).filter(([key]) => !keys.includes(key)));
@@ -89,7 +90,10 @@ export function subjectOf(scenario: Scenario, written: JsonObject, scriptFile?: 
     route: { name: route.metadata.name, namespace: namespaceOf(route), kind: route.kind },
     analyzer: { schedule: spec.schedule, ...(scriptFile && { dataSources }), script },
     script: spec.script,
-    settings: mergePatch(settings, pace) as JsonObject,
+    settings: {
+      ...(mergePatch(settings, pace) as JsonObject),
+      ...(scenario.notes.some(({ code }) => code === 'cannot-start') && { accept: [STARTS_ANYWAY] }),
+    },
     files: [...scenario.fileKeys.map(({ path }) => resolve(path)), ...(scriptFile ? [scriptFile] : [])],
     cycleMs: Math.max(scenario.periodMs, scrapeInterval, isDcgmAlone ? dcgmInterval : 0),
     memoryMs: Math.max(assumptions.xidPenalty, assumptions.rampUp),

@@ -40,6 +40,9 @@ export function worldOf(chosen: Case, { ratePerSecond, promptTokens, outputToken
   const joins = backends
     .filter(({ pods }) => firstPodsOf(pods) < pods)
     .map(({ name, pods }) => ({ at: formatDuration(joinMs), do: 'scale', backend: name, pods }));
+  // Requests that are cut would lighten round robin's load, and so end the comparison with it.
+  const deletesPods = faults.some(({ kind }) => ['replace', 'scale', 'rollout'].includes(kind));
+  const terminationGrace = textAt(settings, 'assumptions', 'terminationGrace') ?? '30s';
   const autoscaled = faults.filter(({ kind }) => kind === 'autoscale').map((fault) => targetOf(fault, chosen).backend);
   return {
     seed: chosen.seed,
@@ -48,6 +51,7 @@ export function worldOf(chosen: Case, { ratePerSecond, promptTokens, outputToken
     backends: backends.map(({ name, pods, fields }, index) => ({
       name,
       pods: firstPodsOf(pods),
+      ...(deletesPods && { terminationGrace }),
       ...fields,
       ...(autoscaled.includes(name) && { autoscaler: autoscalerOf(name, grown(pods, 2, chosen)) }),
       ...('series' in fields && { series: seriesOf(name, pods, fields) }),

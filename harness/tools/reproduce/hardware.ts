@@ -12,6 +12,7 @@ import { describePath, Field } from '../../input/document/field.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { parseMap } from '../../input/document/parse.ts';
 import { POD_HARDWARE, readPodHardware } from '../../input/scenario/pod-hardware.ts';
+import { warnOfExits } from '../../input/scenario/start-up.ts';
 import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
 import { assumed } from './draft.ts';
 export interface Hardware {
@@ -148,12 +149,19 @@ function standInNote(dumpedName: string, { isDynamoFrontend, gpus }: Partial<Pod
   );
 }
 
+const canExist = (keys: JsonObject) => tryOut(keys) !== undefined;
+
+/** Whether a run would warn that its servers cannot start, as it may where a model or a GPU is a guess. */
+export const seemsUnableToStart = ({ fields, workers }: Hardware): boolean =>
+  workers.some(({ hardware }) => seemsUnableToStart(hardware)) || tryOut(fields)?.exitsAtStart === true;
+
 /** By the reader of scenarios itself. */
-function canExist(keys: JsonObject): boolean {
+function tryOut({ dcgm: _, ...keys }: JsonObject) {
   const findings = new Findings('');
   const field = new Field(keys, { file: '', findings, locate: (path) => ({ file: '', field: describePath(path) }) });
   const parsed = parseMap(field, POD_HARDWARE);
-  return parsed.whole !== undefined && readPodHardware(field, parsed, SCENARIO_VERSION) !== undefined;
+  const hardware = parsed.whole && readPodHardware(field, parsed, SCENARIO_VERSION);
+  return parsed.whole && hardware && { exitsAtStart: warnOfExits(field, { ...hardware, server: parsed.whole.server }) };
 }
 
 /** What a backend's traffic should be in proportion to, where that is not its pods. */

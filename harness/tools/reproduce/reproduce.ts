@@ -19,7 +19,7 @@ import { chooseRoutes } from './choose-routes.ts';
 import { assumed, type DraftRoute, type Noted, type ReproduceOptions, type Sections } from './draft.ts';
 import { draftHistory } from './draft-history.ts';
 import { draftOf } from './draft-routes.ts';
-import { decodingGpusOf, type Hardware, hardwareOf } from './hardware.ts';
+import { decodingGpusOf, type Hardware, hardwareOf, seemsUnableToStart } from './hardware.ts';
 import { loadItemsOf } from './load-items.ts';
 import { labelOf, NameBook } from './names.ts';
 import { recordedWeights, steadinessChecks } from './recorded-weights.ts';
@@ -137,9 +137,12 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     load: recorded?.items ?? load,
     ...history?.sections,
     ...faultSections(hardware, weights.events),
-    accept: unmodelled.map((subject) => ({
-      value: { code: 'not-modelled', subject, reason: 'it was so in the dump' },
-    })),
+    accept: [
+      ...unmodelled.map((subject) => ({ code: 'not-modelled', subject, reason: 'it was so in the dump' })),
+      ...([...hardware.values()].some(seemsUnableToStart)
+        ? [{ code: 'cannot-start', subject: '*', reason: 'the dump shows which pods started' }]
+        : []),
+    ].map((value) => ({ value })),
     expect: subjects.flatMap((subject) =>
       (options.expect === 'healthy'
         ? [...steadinessChecks(subject, weights, analyzer.periodMs), ...healthyChecks(subject, timing.fromMs)]

@@ -39,6 +39,8 @@ export function resizingOf(scenario: Scenario, set: readonly string[], wanted: s
   if (workloads.some(isScaled)) {
     return `${name} is scaled during the run, so it has no one number of pods`;
   }
+  const limit = scenario.supplies.find(({ resource }) => workloads.some(({ needs }) => needs[resource]));
+  if (limit) return `${name} is bounded by ${limit.subject}, so leave that out to find how many pods it needs`;
   const document = portableDocument(scenario, set);
   const listed = listAt(document, 'backends').map((item) => textAt(item, 'name'));
   const amounts = listAt(document, 'load').flatMap((load, at) =>

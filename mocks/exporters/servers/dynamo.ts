@@ -32,6 +32,7 @@ export const dynamo: ServerFlavour = {
   imagePattern: /dynamo-frontend/,
   engine: 'vllm',
   latencyBounds,
+  drainMs: 5000,
   metricsPath: '/metrics',
   source: 'vLLM',
   metrics(facts) {

@@ -8,6 +8,8 @@ export const nim1: ServerFlavour = {
   image: 'nim/llm:1',
   imagePattern: /(?:^|\/)nim\/[\w./-]+/,
   engine: 'tensorrt-llm',
+  // It is closed, so this is what its HTTP server does by default.
+  drainMs: Infinity,
   metricsPath: '/v1/metrics',
   source: 'NIM',
   metrics(facts) {

@@ -55,6 +55,8 @@ export interface ServerFlavour {
   /** Where this release's defaults are not those of its engine today. */
   readonly defaults?: Partial<EngineSettings>;
   readonly latencyBounds?: LatencyBounds;
+  /** How long it goes on with its requests after SIGTERM, unless it is told otherwise. */
+  readonly drainMs: number;
   readonly metricsPath: string;
   /** The metric source of an F5BigAnalyzer that is meant for it. */
   readonly source: 'NIM' | 'vLLM';

@@ -23,6 +23,7 @@ export const sglang: ServerFlavour = {
   imagePattern: /sglang/i,
   engine: 'sglang',
   latencyBounds,
+  drainMs: Infinity,
   metricsPath: '/metrics',
   source: 'NIM',
   metrics(facts) {

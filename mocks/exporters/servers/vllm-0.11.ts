@@ -7,6 +7,7 @@ export const vllm011: ServerFlavour = {
   image: 'vllm-openai:v0.11.0',
   imagePattern: /vllm-openai:v0\.(8|9|10|11)(?!\d)/,
   engine: 'vllm',
+  drainMs: 0,
   metricsPath: '/metrics',
   source: 'vLLM',
   metrics(facts) {

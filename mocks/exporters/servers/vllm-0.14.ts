@@ -8,6 +8,7 @@ export const vllm014: ServerFlavour = {
   image: 'vllm-openai:v0.14.0',
   imagePattern: /vllm/i,
   engine: 'vllm',
+  drainMs: 0,
   metricsPath: '/metrics',
   source: 'vLLM',
   metrics(facts) {

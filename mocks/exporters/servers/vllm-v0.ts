@@ -26,6 +26,7 @@ export const vllmV0: ServerFlavour = {
   imagePattern: /vllm-openai:v0\.[0-7](?!\d)/,
   engine: 'vllm',
   defaults: { maxRunning: 256, maxStepTokens: 2048, prefixCaching: false },
+  drainMs: 0,
   metricsPath: '/metrics',
   source: 'vLLM',
   metrics(facts) {

@@ -1,0 +1,118 @@
+import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { sum } from '../../../platform/numbers.ts';
+import type { PodLife, Probe } from '../../model/scenario.ts';
+import type { Field } from '../document/field.ts';
+import { fieldOf } from '../document/reads.ts';
+import type { CommandLine, Objects } from './command-line.ts';
+import { factsOf, serverLineOf } from './pod-facts.ts';
+import { commandsOf } from './shell-script.ts';
+import { containersOf, count, settingAt, titleOf, type Workload } from './workloads.ts';
+
+/** By the page that a probe asks for. vLLM's `/health` only says that its engine has not died, so a hang passes. */
+const PAGES: readonly (readonly [pattern: RegExp, needs: Probe['needs'], server?: string])[] = [
+  [/^\/(health_generate|generate|v1\/(chat\/)?completions)$/, 'a token'],
+  [/^\/health$/, 'a token', 'sglang'],
+  // Its proxy answers while the model loads.
+  [/^\/v1\/health\/live$/, 'nothing', 'nim-2'],
+  [/^\/v1\/(health\/(live|ready)|metrics|version)$/, 'an answer', 'nim'],
+  [/^\/(health|ping|live|metrics|load|version|v1\/models|(get_)?(model|server)_info)$/, 'an answer'],
+];
+const URL_PATH = /(?:localhost|127\.0\.0\.1|0\.0\.0\.0|POD_IP[})]?):[^/\s]+(\/[\w/]*)/;
+const IDLE_COMMAND = /^(.*\/)?(echo|printf|date|true|:|exit|set)$/;
+const SLEEP = /^(?:.*\/)?sleep (\d*\.?\d+)([smh]?)$/;
+const UNIT_MS: Readonly<Record<string, number>> = { '': 1000, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** The simple commands of a probe or hook that has `exec`. */
+function commandsIn(handler: unknown, { variables }: CommandLine): string[][] {
+  const words = listAt(handler, 'exec', 'command').map(String);
+  const script = /sh$/.test(words[0] ?? '') && /^-[a-z]*c$/.test(words[1] ?? '') ? words[2] : undefined;
+  const commands = script === undefined ? [words] : commandsOf(script, new Map(variables));
+  return commands.map((each) => each.slice(each[0] === 'exec' ? 1 : 0)).filter(([name]) => name !== undefined);
+}
+
+const isIdle = ([name = '']: readonly string[]) => IDLE_COMMAND.test(name);
+
+/** Undefined where we cannot tell. */
+function needsOf(probe: unknown, line: CommandLine, server: string): Probe['needs'] | undefined {
+  if (valueAt(probe, 'tcpSocket')) return server === 'nim-2' ? 'nothing' : 'an answer';
+  const commands = commandsIn(probe, line);
+  if (commands.length > 0 && commands.every(isIdle)) return 'nothing';
+  const path = textAt(probe, 'httpGet', 'path') ?? URL_PATH.exec(listAt(probe, 'exec', 'command').join(' '))?.[1];
+  const page = path?.replace(/^\/?/, '/').replace(/\/?(\?.*)?$/, '') ?? '';
+  const isLight = /^(false|0|no|n)$/i.test(line.variables.get('SGLANG_ENABLE_HEALTH_ENDPOINT_GENERATION') ?? '');
+  const kind = isLight || line.program?.startsWith('dynamo') ? '' : server;
+  return PAGES.find(([pattern, , only = '']) => pattern.test(page) && kind.startsWith(only))?.[1];
+}
+
+function probeOf(
+  container: unknown,
+  kind: Probe['kind'],
+  needs: (probe: unknown) => Probe['needs'],
+): Probe | undefined {
+  const probe = valueAt(container, `${kind}Probe`);
+  if (!probe) return undefined;
+  // To Kubernetes, 0 is the same as leaving it out.
+  const read = (key: string, usual: number) => settingAt(probe, key, count) || usual;
+  return {
+    kind,
+    needs: needs(probe),
+    delayMs: 1000 * read('initialDelaySeconds', 0),
+    periodMs: 1000 * read('periodSeconds', 10),
+    timeoutMs: 1000 * read('timeoutSeconds', 1),
+    successes: read('successThreshold', 1),
+    failures: read('failureThreshold', 3),
+  };
+}
+
+/** How long its `preStop` sleeps, and whether that is all that it does. */
+function preStopOf(container: unknown, line: CommandLine) {
+  const hook = valueAt(container, 'lifecycle', 'preStop');
+  const sleepsMs = commandsIn(hook, line)
+    .filter((words) => !isIdle(words))
+    .map((words) => SLEEP.exec(words.join(' ')))
+    .map((found) => found && Number(found[1]) * (UNIT_MS[found[2] ?? ''] as number));
+  const actionMs = 1000 * (settingAt(valueAt(hook, 'sleep'), 'seconds', count) ?? 0);
+  return { hook, sleepMs: actionMs + sum(sleepsMs.map(Number)), isPlain: !sleepsMs.includes(null) };
+}
+
+/** What its command line says of SIGTERM. */
+function drainOf({ flags, variables, program }: CommandLine, isFrontend: boolean, owner: Field): number | undefined {
+  if (/^(true|1)$/i.test(variables.get('SGL_FORCE_SHUTDOWN') ?? '') && program === 'sglang') return 0;
+  const name = isFrontend ? 'DYN_HTTP_GRACEFUL_SHUTDOWN_TIMEOUT_SECS' : '--shutdown-timeout';
+  const seconds = isFrontend ? variables.get(name) : flags.get('shutdown-timeout');
+  if (seconds === undefined) return undefined;
+  if (/^\d+$/.test(String(seconds))) return 1000 * Number(seconds);
+  return owner.warn('not-modelled', `the ${name} of ${owner.origin.owner} is no whole number of seconds`, name);
+}
+
+/** The probes, hook and grace period of a workload's server. Its other containers are taken to be healthy. */
+export function lifeOf(workload: Workload, objects: Objects): PodLife {
+  const { pod } = workload;
+  const [owner, written] = [titleOf(workload), fieldOf(workload.owner) as Field];
+  const line = serverLineOf(pod, objects);
+  const { server = '', isDynamoFrontend } = factsOf(pod, objects);
+  const warn = (map: unknown, what: string) =>
+    fieldOf(map)?.warn('not-modelled', `of ${owner}, a run does not model ${what}`);
+  const needs = (probe: unknown) =>
+    needsOf(probe, line, server) ??
+    warn(probe, 'what this probe asks: it is taken to pass once the model is loaded') ??
+    'an answer';
+  const { hook, sleepMs, isPlain } = preStopOf(line.container, line);
+  if (!isPlain) warn(hook, 'what its preStop does besides sleep');
+
+  const sidecars = containersOf(pod).filter((container) => container !== line.container);
+  const delaysMs = sidecars.flatMap((container) =>
+    (['startup', 'readiness'] as const).map((kind) => probeOf(container, kind, () => 'nothing')?.delayMs ?? 0),
+  );
+  const graceSeconds = settingAt(pod.spec, 'terminationGracePeriodSeconds', count);
+  return {
+    owner,
+    startup: probeOf(line.container, 'startup', needs),
+    readiness: probeOf(line.container, 'readiness', needs),
+    liveness: probeOf(line.container, 'liveness', needs),
+    sidecarsMs: Math.max(0, ...delaysMs),
+    preStopMs: sleepMs,
+    graceMs: graceSeconds === undefined ? undefined : 1000 * graceSeconds,
+    drainMs: drainOf(line, isDynamoFrontend, written),
+  };
+}
