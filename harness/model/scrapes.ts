@@ -9,7 +9,7 @@ export interface ScrapePlan extends ScrapeOptions {
   /** What its pods have in common before `relabelings`: from discovery, and from Prometheus Operator. */
   readonly labels: Labels;
   readonly port: number;
-  /** By default, `assumptions.scrapeInterval`. */
+  /** A monitor always has one. With none, it is `assumptions.scrapeInterval`. */
   readonly intervalMs?: number | undefined;
   readonly relabelings?: readonly Relabeling[] | undefined;
 }
@@ -27,6 +27,9 @@ export const usualScrape = ({ name, namespace, serves }: ScrapedWorkload): Scrap
 });
 
 export const scrapesOf = (workload: ScrapedWorkload) => workload.scrapes ?? [usualScrape(workload)];
+
+export const renames = ({ metricRelabelings = [] }: ScrapePlan) =>
+  metricRelabelings.some(({ targetLabel }) => targetLabel === '__name__');
 
 /** Stands for any pod, before there is one. */
 export const SOME_POD = { name: 'pod-0', address: '10.244.0.2', node: 'node-0' };

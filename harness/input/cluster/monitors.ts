@@ -4,7 +4,7 @@ import { RELABEL_ACTIONS, type Relabeling } from '../../../mocks/prometheus/rela
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { parseDuration } from '../../../platform/duration.ts';
 import { COMPONENT_TYPE_LABEL } from '../../../platform/dynamo.ts';
-import { addTo, groupBy } from '../../../platform/grouping.ts';
+import { groupBy } from '../../../platform/grouping.ts';
 import { isObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { type ScrapePlan, SOME_POD, targetOf } from '../../model/scrapes.ts';
@@ -182,7 +182,7 @@ function portsOf(pod: KubeObject, service: KubeObject | undefined): Port[] {
   });
   const all = [...served, ...declared.filter(({ number }) => served.every((port) => port.number !== number))];
   // With no port at all, a pod is a target by its address alone.
-  return all.length > 0 || service ? all : [{ number: 80 }];
+  return all.length > 0 || service || !pod.spec ? all : [{ number: 80 }];
 }
 
 /** A workload that a monitor selects, perhaps through a Service. */
@@ -257,11 +257,11 @@ function outcomesOf(selected: Selected, monitor: KubeObject, endpoint: Endpoint,
   const { service, pod, workload } = selected;
   const wanted = endpoint.port || (!service && endpoint.portNumber) || endpoint.targetPort;
   const isWanted = ({ name, number, container, servicePort }: Port) =>
-    service && endpoint.port
-      ? servicePort === wanted
-      : name === wanted || ((container || !pod.spec) && number === wanted);
+    service && endpoint.port ? servicePort === wanted : name === wanted || (container && number === wanted);
   const ports = portsOf(pod, service).filter((port) => !wanted || isWanted(port));
   const holder = service && endpoint.port ? `the Service ${service.metadata.name}` : titleOf(workload);
+  // Where the manifests have only a Service, its pods may have any port.
+  if (ports.length === 0 && !pod.spec && !(service && endpoint.port)) return [];
   if (ports.length === 0) return [`asks for the port ${wanted}, which ${holder} does not declare`];
   return ports.map((port) => {
     const scrape = {
@@ -362,7 +362,9 @@ export function monitorAttempts(all: readonly Scrapable[], view: ClusterView, us
       (endpoints.length === 0 ? 'has no endpoint' : whyRefused(endpoints));
     for (const each of selected) {
       const outcomes = refusal ? [refusal] : endpoints.flatMap((endpoint) => outcomesOf(each, monitor, endpoint, view));
-      for (const outcome of outcomes) addTo(attempts, each.workload, { monitor: source, outcome });
+      const own = attempts.get(each.workload) ?? [];
+      attempts.set(each.workload, own);
+      for (const outcome of outcomes) own.push({ monitor: source, outcome });
     }
   }
   return attempts;

@@ -70,8 +70,9 @@ export function matchesOf(route: LiveRoute, rule: number): Match[] {
   });
 }
 
-const shelfOf = ({ hostname, type, path }: Pick<Match, 'hostname' | 'type' | 'path'>) =>
-  `${hostname} ${type} ${type === REGEX ? '' : path}`;
+/** Routes that differ only in a header, such as a model's name, are common, so one header is part of the key. */
+const shelfOf = ({ hostname, type, path }: Pick<Match, 'hostname' | 'type' | 'path'>, header: readonly string[] = []) =>
+  `${hostname} ${type} ${type === REGEX ? '' : path} ${header}`;
 
 /** Equal for two matches that take the same requests. */
 export const signatureOf = ({ route: _, rule: __, ...match }: Match) => JSON.stringify(match);
@@ -101,7 +102,8 @@ export class RouteTable {
       listAt(route.object.spec, 'rules').flatMap((_, rule) => matchesOf(route, rule)),
     );
     for (const match of all.sort(byPrecedence)) {
-      addTo(this.shelves, shelfOf(match), match);
+      const header = match.headers.find(({ isRegex }) => !isRegex);
+      addTo(this.shelves, shelfOf(match, header && [header.name, header.value]), match);
       for (const gateway of new Set(match.route.listeners.map((each) => each.gateway)))
         addTo(this.alike, gateway + signatureOf(match), match);
     }
@@ -120,8 +122,10 @@ export class RouteTable {
     ];
     const holds = ({ value, isRegex }: Omit<Condition, 'name'>, given: string | null | undefined) =>
       typeof given === 'string' && (isRegex ? this.regexOf(value)?.match(given) !== undefined : given === value);
+    const shelved = (place: Parameters<typeof shelfOf>[0]) =>
+      [[], ...headers].flatMap((header) => this.shelves.get(shelfOf(place, header)) ?? []).sort(byPrecedence);
     return [...new Set([host, ...wildcards, ''])]
-      .flatMap((hostname) => paths.flatMap((each) => this.shelves.get(shelfOf({ hostname, ...each })) ?? []))
+      .flatMap((hostname) => paths.flatMap((each) => shelved({ hostname, ...each })))
       .filter(
         (match) =>
           (match.method ?? method) === method &&

@@ -125,7 +125,9 @@ export class DumpBuilder {
         place,
         capturedAtMs: this.capturedAtMs.get(place.file),
       });
-    else this.passedOver.set(unrelated, (this.passedOver.get(unrelated) ?? 0) + 1);
+    // These two only say whether a route is accepted.
+    const counted = unrelated ?? ['Gateway', 'Namespace'].find((each) => each === kind);
+    if (counted) this.passedOver.set(counted, (this.passedOver.get(counted) ?? 0) + 1);
     return true;
   }
 }

@@ -7,6 +7,7 @@ import { countOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { DCGM_METRICS, podMetricsOf, storedMetricsOf } from '../../model/metrics.ts';
 import { type BackendPlan, resized } from '../../model/scenario.ts';
+import { renames, scrapesOf } from '../../model/scrapes.ts';
 import { lifeOf } from '../cluster/pod-life.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { WORKLOAD_KINDS, type Workload } from '../cluster/workloads.ts';
@@ -210,12 +211,16 @@ export class Backends {
   attachAutoscalers(objects: readonly Field[]): void {
     const byWorkload = groupBy(this.all, ({ workload, name }) => workload?.name ?? name);
     const byNamespace = groupBy(this.all, ({ namespace }) => namespace);
+    const namesOf = (plan: BackendPlan) => [
+      ...(scrapesOf(plan).some(renames) ? storedMetricsOf(plan) : []),
+      ...podMetricsOf(plan),
+    ];
     let served: string[] | undefined;
     const adapterFor = (plan: BackendPlan): Adapter => ({
       namespace: plan.namespace,
       served: () => {
-        served ??= [...new Set(this.plans.flatMap((each) => [...storedMetricsOf(each), ...podMetricsOf(each)]))];
-        return [...storedMetricsOf(plan), ...served, ...DCGM_METRICS];
+        served ??= [...new Set(this.plans.flatMap(namesOf))];
+        return [...namesOf(plan), ...served, ...DCGM_METRICS];
       },
       behind: (kind, name) => {
         const workloads = kind === 'Service' ? this.view.workloadsBehind(plan.namespace, name) : [];

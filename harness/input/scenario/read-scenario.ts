@@ -130,7 +130,11 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   const routing = new Routing([{ manifests: initial.kept, fromMs: 0, untilMs: Infinity }, ...changes], wholeView);
   const names = { routes, routing, backends: new Backends(root.at('backends'), routes, version, view, isUnserved) };
   const usualMs = root.at('assumptions', 'scrapeInterval').isGiven ? top.valid.assumptions?.scrapeInterval : undefined;
-  const monitored = version === 1 ? [] : attachScrapes(names.backends.all, view, root, usualMs);
+  const monitored = attachScrapes(names.backends.all, view, {
+    version,
+    usualMs,
+    isStated: !!top.valid.prometheus?.discovery,
+  });
   names.backends.attachAutoscalers(initial.others ?? []);
   for (const object of applied.others?.filter(isAutoscaler) ?? [])
     object.warn(

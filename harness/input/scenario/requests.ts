@@ -132,7 +132,12 @@ export class Routing {
   ofRequest(field: Field, request: Request, named: RouteRef | undefined, window: Window) {
     const own = (named && this.versions.get(routeId(named))) ?? [];
     const [host = '', port] = (request.host?.toLowerCase() ?? (own[0] ? usualHostOf(own[0]) : '')).split(':');
-    const headers = new Map(Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]));
+    const headers = new Map(
+      Object.entries({ 'content-type': 'application/json', ...request.headers }).map(([name, value]) => [
+        name.toLowerCase(),
+        value,
+      ]),
+    );
     const tried = (request.path ? [request.path] : USUAL_PATHS).map((path) => ({
       path,
       found: this.table.matching({ method: 'POST', host, path, headers }),

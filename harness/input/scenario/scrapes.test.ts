@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { deployment, loadCluster, route, runCluster, service, warningsOn } from '../../../testing/manifests.ts';
-import { analyzer, failuresOf, load } from '../../../testing/run-sketch.ts';
+import { analyzer, backend, failuresOf, load, sketch } from '../../../testing/run-sketch.ts';
 
 const object = (apiVersion, kind, name, spec, metadata = {}) => ({
   apiVersion,
@@ -115,6 +115,11 @@ test.each([
     );
   },
 );
+
+test('that also holds for pods that the scenario describes itself', () => {
+  const subjects = sketch(STATED).notes.flatMap(({ code, subject }) => (code === 'not-scraped' ? subject : []));
+  expect(subjects).toEqual(['llama has no monitor']);
+});
 
 const is = (query, value) => ({ check: 'promql', query, from: '2m', min: value, max: value });
 const run = async (objects, checks, changes) =>
@@ -246,7 +251,7 @@ test("a NIMService's operator makes its monitor and its HPA", async () => {
     is('count_over_time(up{pod="llm-0",service="llm",endpoint="api",container="llm-ctr"}[2m])', 6),
   ];
   const server = prometheus({ serviceMonitorSelector: { matchLabels: { release: 'a' } } });
-  expect(await run([...nim({ metrics, scale }), server], checks, { ...BUSY, ...NIM })).toEqual([]);
+  expect(await run([...nim({ metrics, scale, replicas: 1 }), server], checks, { ...BUSY, ...NIM })).toEqual([]);
   expect(warningsOn(nim({ metrics: { enabled: false } }), NIM)).toEqual(['not-scraped NIMService llm has no monitor']);
   const own = byService(
     { port: 'api', path: '/v1/metrics' },
@@ -273,4 +278,33 @@ test('a monitor that an event changes is not modelled, and one that it repeats i
       .notes;
   expect(notesWith(byPod({ interval: '1m' }))).toContainEqual(expect.objectContaining({ code: 'not-modelled' }));
   expect(notesWith(byPod())).not.toContainEqual(expect.objectContaining({ code: 'not-modelled' }));
+});
+
+test("a Dynamo graph has its operator's labels and ports, and is scraped where no monitor selects it", async () => {
+  const mainContainer = {
+    command: ['python3', '-m', 'dynamo.vllm'],
+    args: ['--model', 'meta-llama/Llama-3.1-8B-Instruct'],
+  };
+  const extraPodSpec = { nodeSelector: { 'nvidia.com/gpu.product': 'NVIDIA-H100-80GB-HBM3' }, mainContainer };
+  const services = { Frontend: {}, Worker: { resources: { limits: { gpu: '1' } }, extraPodSpec } };
+  const graph = [
+    object('nvidia.com/v1alpha1', 'DynamoGraphDeployment', 'g', { services }),
+    route('chat', 'g-frontend'),
+  ];
+  const ofWorkers = (port) =>
+    byPod({ port }, { selector: { matchLabels: { 'nvidia.com/dynamo-component': 'Worker' } } });
+  const checks = [is('count(up{container="main",instance=~".*:9090"})', 1), is('count(up{job="g-frontend"})', 1)];
+  expect(await run([...graph, ofWorkers('system')], checks)).toEqual([]);
+  expect(warningsOn([...graph, ofWorkers('http')])).toEqual([expect.stringMatching(/^not-scraped .* port http/)]);
+});
+
+test('pods that the scenario describes are found through the Service of the manifests', () => {
+  const described = { backends: [backend('llm', 2)] };
+  expect(loadCluster([...LLM.slice(1), byService({ interval: '1m' })], described).backends[0].scrapes).toMatchObject([
+    { intervalMs: 60_000 },
+  ]);
+  expect(warningsOn([...LLM.slice(1), byService({ port: 'metrics' })], described)).toEqual([
+    expect.stringMatching(/^not-scraped/),
+  ]);
+  expect(warningsOn([...LLM.slice(1), byPod()], described)).toEqual([]);
 });

@@ -12,11 +12,10 @@ import { someOf } from '../../../platform/wording.ts';
 import { admits, selectorsOf } from '../../behaviour/checks/query-subjects.ts';
 import { podMetricsOf, storedMetricsOf, storedSeriesOf } from '../../model/metrics.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
-import { type ScrapePlan, SOME_POD, scrapesOf, targetOf, usualScrape } from '../../model/scrapes.ts';
+import { renames, type ScrapePlan, SOME_POD, scrapesOf, targetOf, usualScrape } from '../../model/scrapes.ts';
 import { type Attempt, MONITOR_KINDS, monitorAttempts, operatorLabelsOf } from '../cluster/monitors.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { isOfOperator, titleOf, type Workload } from '../cluster/workloads.ts';
-import type { Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 import type { KnownBackend } from './backends.ts';
 
@@ -32,7 +31,7 @@ export const PROMETHEUS = z.strictObject({
 /** A workload whose scrapes the monitors decide. */
 interface Monitored {
   readonly backend: KnownBackend;
-  readonly workload: Workload;
+  readonly workload: Workload | undefined;
   readonly attempts: readonly Attempt[];
 }
 
@@ -56,35 +55,45 @@ function distinctScrapes(attempts: readonly Attempt[]): ScrapePlan[] {
 }
 
 /** As a plain ServiceMonitor would scrape it, were there one. */
-function assumedScrape(plan: BackendPlan, workload: Workload, view: ClusterView): ScrapePlan {
+function assumedScrape(plan: BackendPlan, workload: Workload | undefined, view: ClusterView): ScrapePlan {
   const usual = usualScrape(plan);
-  return { ...usual, labels: { ...operatorLabelsOf(workload, plan.name, view), ...usual.labels } };
+  return { ...usual, labels: { ...(workload && operatorLabelsOf(workload, plan.name, view)), ...usual.labels } };
+}
+
+interface ScrapeSettings {
+  readonly version: number;
+  /** Whether the scenario says that monitors do the scraping. */
+  readonly isStated: boolean;
+  /** The scenario's own interval, if it gives one. */
+  readonly usualMs: number | undefined;
 }
 
 /** Gives each workload the scrapes that the monitors ask for. Returns those for which the monitors have the last word. */
-export function attachScrapes(backends: readonly KnownBackend[], view: ClusterView, root: Field, usualMs?: number) {
+export function attachScrapes(backends: readonly KnownBackend[], view: ClusterView, settings: ScrapeSettings) {
+  const { isStated, usualMs, version } = settings;
   const known = backends.flatMap((backend) => {
-    const [{ plan, namespace }, workload] = [backend, workloadOf(backend, view)];
+    const [{ plan, namespace }, workload] = [backend, version > 1 ? workloadOf(backend, view) : undefined];
     if (!plan || !workload) return [];
     const isNim = /(^|\/)nim\//.test(textAt(workload.pod.spec, 'containers', 0, 'image') ?? '');
     const paths = [SERVER_FLAVOURS[plan.server].metricsPath, ...(isNim ? [SERVER_FLAVOURS['nim-2'].metricsPath] : [])];
     return { backend, plan, workload, namespace, paths };
   });
   const attemptsOn = monitorAttempts(known, view, usualMs);
-  const isStated = root.at('prometheus', 'discovery').isGiven;
   const hasMonitors =
     MONITOR_KINDS.some((kind) => view.list(kind).length > 0) ||
     view.list('NIMService').some(({ spec }) => valueAt(spec, 'metrics'));
   /** What the manifests leave out could be what a monitor selects. Dynamo and KServe bring monitors of their own. */
-  const isInDoubt = (workload: Workload, namespace: string) =>
-    isOfOperator(workload)
-      ? workload.owner.kind !== 'NIMService'
-      : workload.owner.kind === 'Service'
-        ? view.list('PodMonitor').length > 0
-        : !isStated && view.list('ServiceMonitor').length > 0 && !view.holds('Service', namespace);
-  return known.flatMap(({ backend, plan, workload, namespace }): Monitored | [] => {
-    const attempts = attemptsOn.get(workload) ?? [];
-    const isDecided = attempts.length > 0 || ((isStated || hasMonitors) && !isInDoubt(workload, namespace));
+  const isInDoubt = (workload: Workload, namespace: string) => {
+    if (isOfOperator(workload)) return workload.owner.kind !== 'NIMService';
+    if (workload.owner.kind === 'Service') return view.list('PodMonitor').length > 0 || attemptsOn.has(workload);
+    return !isStated && view.list('ServiceMonitor').length > 0 && !view.holds('Service', namespace);
+  };
+  const workloads = new Map(known.map(({ backend, workload }) => [backend, workload]));
+  return backends.flatMap((backend): Monitored | [] => {
+    const [{ plan, namespace }, workload] = [backend, workloads.get(backend)];
+    if (!plan) return [];
+    const attempts = (workload && attemptsOn.get(workload)) ?? [];
+    const isDecided = hasMonitors ? workload && (attempts.length > 0 || !isInDoubt(workload, namespace)) : isStated;
     backend.plan = { ...plan, scrapes: isDecided ? distinctScrapes(attempts) : [assumedScrape(plan, workload, view)] };
     return isDecided ? { backend, workload, attempts } : [];
   });
@@ -141,7 +150,7 @@ export function warnOfUnscraped(
   for (const plan of all) for (const { query } of plan.autoscaler?.metrics ?? []) addTo(queries, graphOf(plan), query);
   for (const { backend, workload, attempts } of monitored) {
     const plan = backend.plan as BackendPlan;
-    const field = fieldOf(workload.owner) as Field;
+    const field = fieldOf(workload?.owner) ?? backend.field;
     const asked = queries.get(graphOf(plan)) ?? [];
     const isScraped = scrapesOf(plan).length > 0;
     const loss = isScraped && lossOf(plan, weighed.has(plan.id), asked);
@@ -150,9 +159,9 @@ export function warnOfUnscraped(
     const cause = monitor
       ? `the ${MONITOR_KINDS.includes(monitor.kind) ? '' : 'monitor of the '}${monitor.kind} ${monitor.metadata.name} ${loss || outcome}`
       : `no ServiceMonitor or PodMonitor that looks in the namespace ${plan.namespace} selects them`;
-    const message = `Prometheus would not scrape ${loss ? 'all that is needed of ' : ''}the pods of ${titleOf(workload)}: ${cause}`;
+    const message = `Prometheus would not scrape ${loss ? 'all that is needed of ' : ''}the pods of ${workload ? titleOf(workload) : plan.name}: ${cause}`;
     const isRead = weighed.has(plan.id) || asked.some((query) => !isOfOthers(query, plan));
-    const detail = monitor ? `as ${cause}` : 'has no monitor';
+    const detail = monitor ? `as ${cause}` : `${workload ? '' : `${plan.name} `}has no monitor`;
     const isAccepted = field.origin.findings.isAccepted('not-scraped', field.subject(detail));
     if (isRead || isAccepted) field.warn('not-scraped', message, detail);
     else field.origin.findings.note('info', 'metrics-unseen', message);
@@ -160,7 +169,7 @@ export function warnOfUnscraped(
     // The monitors then add only the names that they make.
     const own = { action: 'drop', sourceLabels: ['__name__'], regex: podMetricsOf(plan).join('|') } as const;
     const renamed = scrapesOf(plan)
-      .filter(({ metricRelabelings = [] }) => metricRelabelings.some(({ targetLabel }) => targetLabel === '__name__'))
+      .filter(renames)
       .map((each) => ({ ...each, metricRelabelings: [...(each.metricRelabelings ?? []), own] }));
     backend.plan = { ...plan, scrapes: [assumedScrape(plan, workload, view), ...renamed] };
   }
