@@ -136,6 +136,9 @@ function readHpaMetric(entry: Field, owner: Field, adapter: Adapter): ScalingMet
   const selected = series + (matchers.length > 0 ? `{${matchers.join(',')}}` : '');
   const value = series.endsWith('_total') ? `rate(${selected}[2m])` : selected;
   const query = kind === 'Pods' || workloads ? `sum by (pod, exported_pod) (${value})` : `sum(${value})`;
+  const [problem] = queryProblems(query);
+  if (problem)
+    return leftOut(source.at('metric', 'selector'), owner, `the selector for ${name}`, ` (${problem.message})`);
   const isValue = source.at('target', 'type').text === 'Value' && kind !== 'Pods';
   const target = parse(source.at('target', isValue ? 'value' : 'averageValue'), targetValue);
   entry.origin.findings.note(

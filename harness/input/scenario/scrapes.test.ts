@@ -204,6 +204,13 @@ test.each([
     expect(await run([...LLM, ...placed, ...monitors], [pods(count, 'quiet')], BUSY)).toEqual([]);
 });
 
+test('a selector that makes no query is named', () => {
+  const objects = [...LLM, hpa(external({ matchLabels: { '1st': 'a' } }))];
+  expect(causesOf(objects)).toContainEqual(
+    expect.stringMatching(/^not-modelled .* the selector for num_requests_running/),
+  );
+});
+
 const AT_ONCE = { horizontalPodAutoscalerConfig: { behavior: { scaleDown: { stabilizationWindowSeconds: 0 } } } };
 test.each([
   [{ replicas: 2 }, {}, 2],
