@@ -78,11 +78,12 @@ function isFixedChange(applied: Field, initial: ClusterView): boolean {
   return before ? !isDeepStrictEqual(partsOf(before), partsOf(applied.value)) : kind !== 'Gateway';
 }
 
-/** The names of the routes that a load or an analyzer is for. Undefined in a scenario that is yet to get its load. */
+/** The names of the routes that a load or an analyzer is for. Undefined while a load could be for any. */
 function routesAskedFor(root: Field, { kept }: Manifests): Set<string | undefined> | undefined {
   if (!root.at('load').isGiven && root.at('version').value !== 1) return undefined;
   const specs = [root.at('analyzer'), ...kept.filter(isAnalyzer).map(({ field }) => field.at('spec'))];
   const loads = root.at('load').items();
+  if (loads.some((load) => ['route', 'pod', 'backend'].every((key) => !load.at(key).isGiven))) return undefined;
   return new Set([
     ...loads.map((load) => load.at('route').text?.replace(/.*\//, '')),
     ...specs.flatMap((spec) => spec.at('applications').items()).map((each) => each.at('name').text),

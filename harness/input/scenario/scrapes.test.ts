@@ -315,3 +315,23 @@ test('pods that the scenario describes are found through the Service of the mani
   ]);
   expect(warningsOn([...LLM.slice(1), byPod()], described)).toEqual([]);
 });
+
+test('a monitor and a request find an LLMInferenceService by the objects that KServe makes', async () => {
+  const template = {
+    nodeSelector: { 'nvidia.com/gpu.product': 'NVIDIA-H100-80GB-HBM3' },
+    containers: [{ name: 'main', resources: { limits: { 'nvidia.com/gpu': 1 } } }],
+  };
+  const spec = {
+    model: { uri: 'hf://meta-llama/Llama-3.1-8B-Instruct', name: 'chat' },
+    router: { route: {} },
+    template,
+  };
+  const objects = [
+    object('serving.kserve.io/v1alpha1', 'LLMInferenceService', 'k', spec),
+    byService({}, { selector: { matchLabels: { 'app.kubernetes.io/name': 'k' } } }),
+  ];
+  const request = { path: '/default/k/v1/completions', model: 'chat' };
+  expect(
+    await run(objects, [{ check: 'failed', max: 0 }], { load: [load({ route: undefined, rate: 1, request })] }),
+  ).toEqual([]);
+});

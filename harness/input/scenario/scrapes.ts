@@ -15,7 +15,7 @@ import type { BackendPlan } from '../../model/scenario.ts';
 import { renames, type ScrapePlan, SOME_POD, scrapesOf, targetOf, usualScrape } from '../../model/scrapes.ts';
 import { type Attempt, MONITOR_KINDS, monitorAttempts, operatorLabelsOf } from '../cluster/monitors.ts';
 import type { ClusterView } from '../cluster/view.ts';
-import { isOfOperator, titleOf, type Workload } from '../cluster/workloads.ts';
+import { titleOf, type Workload } from '../cluster/workloads.ts';
 import { fieldOf } from '../document/reads.ts';
 import type { KnownBackend } from './backends.ts';
 
@@ -82,11 +82,14 @@ export function attachScrapes(backends: readonly KnownBackend[], view: ClusterVi
   const hasMonitors =
     MONITOR_KINDS.some((kind) => view.list(kind).length > 0) ||
     view.list('NIMService').some(({ spec }) => valueAt(spec, 'metrics'));
-  /** What the manifests leave out could be what a monitor selects. Dynamo and KServe bring monitors of their own. */
+  /** What the manifests leave out could be what a monitor selects. Dynamo's platform brings monitors of its own. */
   const isInDoubt = (workload: Workload, namespace: string) => {
-    if (isOfOperator(workload)) return workload.owner.kind !== 'NIMService';
-    if (workload.owner.kind === 'Service') return view.list('PodMonitor').length > 0 || attemptsOn.has(workload);
-    return !isStated && view.list('ServiceMonitor').length > 0 && !view.holds('Service', namespace);
+    const { kind } = workload.owner;
+    if (kind === 'DynamoGraphDeployment') return true;
+    if (kind === 'Service') return view.list('PodMonitor').length > 0 || attemptsOn.has(workload);
+    return (
+      !isStated && view.list('ServiceMonitor').length > 0 && kind !== 'NIMService' && !view.holds('Service', namespace)
+    );
   };
   const workloads = new Map(known.map(({ backend, workload }) => [backend, workload]));
   return backends.flatMap((backend): Monitored | [] => {
