@@ -98,7 +98,7 @@ export const CACHED: Unserved = {
   column:
     /^(cache.?hit|(is.?)?cached|from.?cache|(upstream.|cf.aig.|ai.proxy.cache.)?cache.?status|(x|helicone).cache)$/i,
   nested: /^cache_?(hit|status)$/i,
-  value: /^(true|t|yes|1|(semantic.)?hit\b.*)$/i,
+  value: /^(true|t|yes|1(\.0)?|(semantic.)?hit\b.*)$/i,
 };
 
 export const REFUSED: Unserved = {

@@ -160,6 +160,7 @@ describe('a row that was no load is skipped', () => {
   test.each([
     [table('cache_hit', 'None', 'True'), 'cache'],
     [table('Cache Hit', 'f', 't'), 'cache'],
+    [table('cache_hit', '0.0', '1.0'), 'cache'],
     [table('cache_status', 'MISS', 'SEMANTIC HIT'), 'cache'],
     [log({ cached: true }, { auth: { cached: true }, prefix_cache_hit: true }), 'cache'],
     [log({ ai: { proxy: { cache: { cache_status: 'Hit' } } } }), 'cache'],

@@ -83,6 +83,7 @@ test.each([
   ['Total', [7000, 7240, 7480, 20, 260, 500], /whose values climb/],
   ['Count of records', steady(240), /counts requests, and does not say over what time/],
   ['Total requests', steady(240), /counts requests/],
+  ['Requests (5m)', steady(1200.5), /unit cannot be told/],
   ['request_count', [240, 250, 230, 245, 235, 240], /named as a counter, but/],
   [DONE, [4.1, 4.4, 4.6, 5.2, 5.5, 5.9], /named as a counter, but/],
   [DONE, [240, 250, 245, 260, 255, 270], /named as a counter, but/],

@@ -20,6 +20,8 @@ const WORDINGS: readonly (readonly [RegExp, Measure?])[] = [
   [new RegExp(`\\b(?:increase|count) ?(?:in |over )?(?<times>[1-9]\\d*) ?(?<unit>${UNIT})`)],
   [/\b(cumulative|counter|running total)\b/, 'counter'],
   [/\b(counts?|increase|delta|number of|num requests|total requests|requests total)\b/, 'count'],
+  // Requests (5m), which may be a count in that time or a rate over it
+  [new RegExp(`\\brequests (?:in |over )?\\d+ ?${UNIT}`), 'unclear'],
 ];
 /** As Prometheus names one. Every histogram of requests has a `_count` of them, whatever else it measures. */
 const COUNTER_NAME = /\w_(total|count)\b/i;

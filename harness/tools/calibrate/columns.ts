@@ -34,18 +34,20 @@ const SENT = ['numprompts', 'totalrequests', 'numrequests'];
 const EXTRAS = {
   requests: [...COMPLETED, ...SENT],
   completed: COMPLETED,
-  sent: SENT,
+  sent: [...SENT, 'requests', 'sent', 'requestssent'],
   rate: ['achievedrate', 'requestrate', 'requestedrate', 'targetqps'],
   requestedRate: ['requestedrate'],
   arrivals: ['arrivals'],
   failed: `failed failures errors errored failedrequests erroredrequests numerrors numbererrors numfailed errorcount
     errorrequestcount errorrequestcountrequests`.split(/\s+/),
-  failedShare: ['errorrate', 'failurerate'],
+  failedShare: ['errorrate', 'failurerate', 'failrate'],
   completedShare: ['successrate'],
   unfinished: ['incomplete'],
   rangeRatio: ['randomrangeratio', 'rangeratio'],
   nominalPrompt: ['randominputlen'],
 };
+/** `Errors (%)` and `success_pct` are rates, not counts. */
+const IN_PERCENT = /^(error|fail|success)[a-z]*[ _(]*(%|pct|percent)/i;
 const DEVIATION = /\b(std ?dev|stdev|std)\b/;
 
 const CONFIGURATION =
@@ -114,7 +116,7 @@ function bestColumns(headers: readonly string[], quantity: BenchmarkField, hasCo
 
 /** What each header of a benchmark's sheet stands for. Other percentiles and unknown columns are ignored. */
 export function findColumns(headers: readonly string[]): Columns {
-  const names = headers.map((header) => wordsOf(header).join(''));
+  const names = headers.map((header) => wordsOf(header.replace(IN_PERCENT, '$1 rate')).join(''));
   const positionOf = (known: string[]) => known.map((name) => names.indexOf(name)).find((position) => position >= 0);
   const extras = Object.fromEntries(Object.entries(EXTRAS).map(([extra, known]) => [extra, positionOf(known)]));
   const hasCount = extras.requests !== undefined;

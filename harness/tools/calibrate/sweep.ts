@@ -91,7 +91,7 @@ function faultsOf(
   const countAt = (at = -1) => Number(cells[at]?.replace(thousands, '').replace(',', '.') || Number.NaN);
   const shareAt = (at = -1) => {
     const value = Number.parseFloat(cells[at]?.replace(',', '.') ?? '');
-    return value > 1 || `${headers[at]}${cells[at]}`.includes('%') ? value / 100 : value;
+    return value > 1 || /%|pct|percent/i.test(`${headers[at]}${cells[at]}`) ? value / 100 : value;
   };
   const { extras } = columns;
   const [completed, sent, unfinished] = [

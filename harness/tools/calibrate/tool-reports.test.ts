@@ -172,6 +172,8 @@ test.each([
   ['a.json', guidellm({ successful: 10, errored: 30 }), /30 of its 40 /],
   ['a.json', stage({ count: 0 }, { count: 60 }), /60 of its 60 /],
   ['a.csv', sheetWith('Total_Requests;Failures', '1.000;300'), /300 of its 1000 /],
+  ['a.csv', sheetWith('requests;errors', '200;90'), /90 of its 200 /],
+  ['a.csv', sheetWith('Failed (%)', '35'), /35% of its requests failed/],
   ['a.csv', sheetWith('error_rate', '0,25'), /25% of its requests failed/],
   ['a.csv', sheetWith('Success rate (%)', '60'), /40% of its requests failed/],
 
@@ -200,6 +202,7 @@ test.each([
   [guidellm({ successful: 2, errored: 0, incomplete: 8 }), [/most of its requests were cut off/]],
   [sheetWith('pods', '1.000').replaceAll(';', ','), []],
   [sheetWith('errors;success_rate', 'none;1'), []],
+  [sheetWith('error_pct', '1'), [/1% of its requests failed/]],
 ])('a run of one pod with few failures is read (%#)', (text, notes) => {
   expect(read({ 'a.txt': text })).toMatchObject({
     rows: [RUN],
