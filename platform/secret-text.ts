@@ -5,7 +5,7 @@ const OTHER_SECRET =
   /secret|credential|token(?!s|iz)|(?:^|_)(?:auth|authorization|bearer|cookie|creds|dsn|pat|sig|signature)$|apikey|(?<!topology|label|map|script|cache|metric|sort|state)_key$/;
 /** These say where a secret is kept, or measure tokens of text. */
 export const HARMLESS_END =
-  /_(?:name|ref|path|file|dir|type|mode|enabled|url|endpoint|metric|query|latency|seconds|ms)$/;
+  /_(?:name|ref|path|file|dir|type|mode|enabled|url|endpoint|metric|query|latency|seconds|ms|limit|budget)$/;
 const SETTING = /^(?:\d{1,5}(?:\.\d+)?(?:ms|s|m)?|true|false)$/;
 
 const verdicts = new Map<string, 'password' | 'secret' | 'harmless'>();
@@ -28,12 +28,18 @@ export function isSecret(name: string, value: string): boolean {
 /** `window`, `leastLoaded`, `DCGM`, `Qwen3` or `2048`. */
 const WORD = /^(?=.{0,23}$)(?:[a-z]*(?:[A-Z][a-z]+)*[A-Z]?\d{0,2}|[A-Z]+\d{0,2}|\d+)$/;
 
-/** Whether it has eight or more letters and digits in a row that make no word, as in `k3Yv9qTw` or a UUID. */
-export const looksLikeKey = (text: string) => text.match(/[A-Za-z\d]{8,}/g)?.some((run) => !WORD.test(run)) ?? false;
+/** Its runs of eight or more letters and digits that make no word, as in `k3Yv9qTw` or a UUID. */
+export const keysIn = (text: string) => text.match(/[A-Za-z\d]{8,}/g)?.filter((run) => !WORD.test(run)) ?? [];
+
+export const looksLikeKey = (text: string) => keysIn(text).length > 0;
+
+/** Kubernetes has many a field named `key`, but a user who chooses that name means a secret. A webhook's URL is one. */
+export const isSecretByOwnName = (name: string, value: string) =>
+  isSecret(/^key$|webhook(?:.?url)?$/i.test(name) ? 'secret' : name, value);
 
 /** Whether a header or a script's parameter holds a secret. Their names are the user's own, and may not say so. */
 export const isSecretSetting = (name: string, value: string) =>
-  isSecret(name, value) || (!HARMLESS_END.test(wordsOf(name)) && !/[\s{(]/.test(value) && looksLikeKey(value));
+  isSecretByOwnName(name, value) || (!HARMLESS_END.test(wordsOf(name)) && !/[\s{(]/.test(value) && looksLikeKey(value));
 
 const WORTH_A_LOOK = /[=@ \t\n"']|_\w{20}|sk-|nvapi-|eyJ|AKIA|xox/;
 export const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/:@"']{0,128}:(?!\d+\/)[^\s"',]{1,256}|[^\s/"']{1,512})@/g;
@@ -43,8 +49,8 @@ export const WELL_KNOWN = new RegExp(
     /(?<![\w-])(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|nvapi-|xox[abp]-|AKIA)(?=[\w-]{0,40}[A-Z])[\w-]{16,}/,
     /(?<![\w-])eyJ[\w-]{8,}\.[\w.-]{8,}/,
     /(?<=\b(?:Bearer|Basic|Token) )(?=[a-z]{0,40}[\dA-Z_.-])[\w+/.~=-]{6,}/,
-    // InfluxDB's password.
-    /(?<=[?&]p=)[^\s"'&{%][^\s"'&]*/,
+    // InfluxDB's password, and the key of many an API.
+    /(?<=[?&](?:p|key)=)[^\s"'&{%][^\s"'&]*/,
     /(?<= (?:-u|--user) ["']?[\w.-]{1,64}:)[^\s"']+/,
   ]
     .map(({ source }) => source)

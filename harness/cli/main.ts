@@ -2,6 +2,7 @@ import { parseArgs } from 'node:util';
 import { Command, type Option } from 'commander';
 import { VERSION } from '../../platform/installation.ts';
 import { InputError } from '../../platform/problems.ts';
+import { textWithoutSecrets } from '../../platform/secret-text.ts';
 import { printableLines } from '../../reports/text/printable.ts';
 import { type CommandModule, EXIT, type ExitCode, NothingRan, type Streams } from './output/command.ts';
 import { addGithubFlags, annotate, problemSuite } from './output/github-annotations.ts';
@@ -131,6 +132,8 @@ function createProgram({ stdout, stderr }: Streams): Command {
     .configureOutput({
       writeOut: (text) => stdout.write(text),
       writeErr: (text) => stderr.write(printableLines(text)),
+      // It repeats an argument that it refuses, before any secret has been collected.
+      outputError: (text, write) => write(textWithoutSecrets(text)),
     })
     .exitOverride();
 }

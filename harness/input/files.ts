@@ -3,6 +3,7 @@ import { basename, join, resolve, sep } from 'node:path';
 import { fdir } from 'fdir';
 import { textAt } from '../../platform/json.ts';
 import { InputError, messageOf, type Problem } from '../../platform/problems.ts';
+import { textWithoutSecrets } from '../../platform/secret-text.ts';
 import { causeOfFailure, readTextFile } from '../../platform/text-file.ts';
 
 export interface InputFile {
@@ -27,7 +28,9 @@ export function readInputFiles(paths: readonly string[], read: (file: InputFile)
       } else if (isNew(resolve(path), visited)) read({ path, named: named.has(resolve(path)) });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      for (const problem of error.problems) problems.push(problem);
+      // `token=abc` with no `--var` before it is taken for a file.
+      const file = statusOf(path) ? undefined : textWithoutSecrets(path);
+      for (const problem of error.problems) problems.push({ ...problem, file: file ?? problem.file });
     }
   };
 

@@ -16,7 +16,7 @@ export function addOverrideFlags(command: Command): Command {
 }
 
 export function addVarFlag(command: Command): Command {
-  return command.option('--var <name=value>', 'fill a placeholder in the manifests (repeatable)', addAssignment);
+  return command.option('--var <name=value>', 'fill a placeholder in the manifests (repeatable)', addVar);
 }
 
 export function overridesOf(flags: OverrideFlags): { set: string[]; vars: Record<string, string> } {
@@ -27,4 +27,10 @@ export function overridesOf(flags: OverrideFlags): { set: string[]; vars: Record
 function addAssignment(text: string, earlier: readonly string[] = []): string[] {
   if (text.indexOf('=') < 1) throw new InvalidArgumentError('Write a name, then "=", then a value.');
   return [...earlier, text];
+}
+
+/** A value that a later one replaces is never read, so it would reach a replay command unsearched. */
+function addVar(text: string, earlier: readonly string[] = []): string[] {
+  const others = earlier.filter((other) => other.split('=')[0] !== text.split('=')[0]);
+  return addAssignment(text, others);
 }

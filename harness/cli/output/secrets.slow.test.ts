@@ -200,3 +200,111 @@ test.each(['failed', 'chat', 'llama', 'version', '8000'])(
     expect(await resultWith(word)).toEqual(await resultWith('canary-set'));
   },
 );
+
+const SMALL = `version: 2
+duration: 20s
+manifests: [cluster.yaml]
+backends: [{ name: chat-pool, pods: 2, server: vllm, model: llama-3.1-8b, gpu: h100 }]
+load: [{ route: team-chat, rate: 3, promptTokens: 100, outputTokens: 20 }]
+expect: [{ check: requests, max: 1 }]
+`;
+
+const routeWith = (more = '') => `apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: { name: team-chat }
+spec:
+  rules:
+    - backendRefs: [{ name: chat-pool, port: 8000 }]
+      ${more}
+`;
+
+const ECHO = `import json, sys
+request = json.load(sys.stdin)
+password = request["data_source"]["password"]
+print(request, password.encode(), ascii(password), password.split("-")[0], file=sys.stderr)
+json.dump({"status": "success", "weights": {ip: 1 for ip in request["pod_ip_mapping"].values()}}, sys.stdout)
+`;
+
+const analyzerWith = ({ login = 'password: x', endpoint = 'http://127.0.0.1:9', parameter = '' }) => `analyzer:
+  schedule: 10s
+  dataSources: [{ name: prometheus, endpoint: "${endpoint}", username: me, ${login} }]
+  script: { type: custom, custom: { file: echo.py, parameters: [${parameter}] } }
+`;
+
+function runSmall({ rule = '', script = ECHO, flags = [], ...analyzer }) {
+  const root = folderWith({
+    'team-chat.yaml': SMALL + analyzerWith(analyzer),
+    'cluster.yaml': routeWith(rule),
+    'echo.py': script,
+  });
+  const out = join(root, 'out');
+  return leaksOf(['run', join(root, 'team-chat.yaml'), '--json', '--out', out, ...flags], out);
+}
+
+const header = (value) =>
+  `filters: [{ type: RequestHeaderModifier, requestHeaderModifier: { set: [{ name: x-team, value: "${value}" }] } }]`;
+const setPassword = (typed) => ['--set', `analyzer.dataSources[0].password=${typed}`];
+
+test.each([
+  ['a script file', 1, { script: 'API_TOKEN = "canary-7x"\nraise Exception(API_TOKEN)' }],
+  ['a var that a later one replaces', 1, { flags: ['--var', 'token=canary-1', '--var', 'token=canary-2'] }],
+  ['a var named key', 1, { flags: ['--var', 'key=canary-1'] }],
+  ['a var that starts with a dollar', 1, { flags: ['--var', 'password=$Canary-1'] }],
+  ['a var that fills only a header', 1, { rule: header(`\${team}`), flags: ['--var', 'team=canary-1'] }],
+  ['a value with YAML quotes', 1, { flags: setPassword("'canary''s'") }],
+  ['a value with a YAML comment', 1, { flags: setPassword('a1b2 #canary') }],
+  ['a map with a YAML escape', 1, { flags: ['--set', 'vars={token: "canary\\x2d1"}'] }],
+  ["a request's header", 1, { flags: ['--set', 'load[0].request={headers: {x-team: canary7Kx9}}'] }],
+  ['a password that Python escapes', 1, { login: 'password: "é😀canary"' }],
+  ['a password that a script splits', 1, { login: 'password: canary7Kx9-two' }],
+  ['an endpoint with no scheme', 1, { endpoint: 'me:canary-1@127.0.0.1:9' }],
+  ["an endpoint's query", 1, { endpoint: 'http://127.0.0.1:9/?key=canary-1' }],
+  ['a webhook', 1, { parameter: '{ key: webhook_url, value: "http://127.0.0.1:9/canary-1" }' }],
+  ['a parameter with the short password in it', 1, { parameter: '{ key: to, value: "a?token=canaryx1" }' }],
+  ['a block scalar', 2, { flags: setPassword('|canary') }],
+  ['a value with no space before it', 2, { login: 'password:canary-1' }],
+  ['a value with a comma', 2, { parameter: '{ key: token, value: a1b2,canary-1 }' }],
+  ['a misspelt flag', 2, { flags: ['--vars=token=canary-1'] }],
+  ['a var with no flag', 2, { flags: ['token=canary-1'] }],
+])('a secret in %s is hidden', async (_, code, planted) => {
+  const result = await runSmall(planted);
+  expect({ code: result.code, leaks: result.leaks }, result.stderr).toEqual({ code, leaks: [] });
+});
+
+test("a warning's subject gives a digest for a map with a secret's name", async () => {
+  const { stdout, stderr } = await runSmall({ rule: 'auth: { basic: "me:canary-1" }' });
+  expect(stderr).toContain('spec.rules.auth=#');
+  expect(stdout + stderr).not.toMatch(MARK);
+});
+
+test('names and settings stay, though a Secret or a field named for one holds them', async () => {
+  const { stdout } = await runSmall({
+    rule: `${header(`\${tier}`)}
+---
+apiVersion: v1
+kind: Secret
+metadata: { name: "\${tier}", annotations: { example.com/inject-secret: chat-pool } }
+stringData: { DATABASE: team-chat, POLICY: round-robin }`,
+    flags: ['--policy', 'round-robin', '--var', 'tier=gold', '--var', 'token_limit=131072'],
+  });
+  expect(stdout).not.toContain('redacted');
+  expect(JSON.parse(stdout).scenarios[0].replay).toContain('team-chat.yaml --seed 1 --policy round-robin');
+});
+
+test("diff names a change to a Dynamo graph's variable, and not its value", async () => {
+  const files = ['before', 'after'].flatMap((side) => [
+    [`${side}/s.yaml`, SMALL],
+    [
+      `${side}/cluster.yaml`,
+      `${routeWith()}---
+apiVersion: nvidia.com/v1alpha1
+kind: DynamoGraphDeployment
+metadata: { name: other }
+spec: { envs: [{ name: TEAM, value: canary-${side} }] }`,
+    ],
+  ]);
+  const root = folderWith(Object.fromEntries(files));
+  const { stdout, leaks } = await leaksOf(['diff', join(root, 'before'), join(root, 'after'), '--seeds', '2']);
+  expect(stdout).toContain('spec.envs[0].value');
+  expect(leaks).toEqual([]);
+});

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { isObject, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
-import { HIDDEN, looksLikeKey } from '../../../platform/secret-text.ts';
+import { HIDDEN, isSecret, looksLikeKey } from '../../../platform/secret-text.ts';
 import { valueWithoutSecrets } from '../secrets/secrets.ts';
 import type { Findings, Place } from './findings.ts';
 
@@ -48,7 +48,8 @@ export function valueInSubject(name: string, value: unknown): string {
   const clean = valueWithoutSecrets(name, value);
   const text = typeof clean === 'string' ? clean : JSON.stringify(clean, withKeysSorted);
   if (text === HIDDEN) return '';
-  const isShown = text.length <= MAX_SUBJECT_VALUE && !looksLikeKey(text) && !text.includes('\n');
+  const mayHoldSecret = looksLikeKey(text) || isSecret(name, text);
+  const isShown = text.length <= MAX_SUBJECT_VALUE && !mayHoldSecret && !text.includes('\n');
   return `=${isShown ? text : digestOf(text)}`;
 }
 

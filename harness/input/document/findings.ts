@@ -2,7 +2,7 @@ import { describeProblem, InputError, type Problem } from '../../../platform/pro
 import { Secrets } from '../../../platform/secrets.ts';
 import { type Acceptance, acceptanceOf } from '../../model/accept.ts';
 import type { FileKey, Note } from '../../model/scenario.ts';
-import { secretsIn } from '../secrets/secrets.ts';
+import { ReadInput, secretsIn } from '../secrets/secrets.ts';
 
 export type Place = Omit<Problem, 'message'>;
 
@@ -13,10 +13,7 @@ export class Findings {
   /** The keys that named files, in the order that those were read. */
   readonly fileKeys: FileKey[] = [];
   readonly simOnly: Problem[] = [];
-  /** All that was read, in which secrets are sought. */
-  readonly documents: unknown[] = [];
-  /** The values given for placeholders. */
-  readonly vars = new Map<string, string>();
+  readonly input = new ReadInput();
   accept: readonly Acceptance[] = [];
   private readonly problems = new Map<string, Problem>();
   private readonly causes = new Map<string, Problem>();
@@ -45,7 +42,7 @@ export class Findings {
   }
 
   secrets(): string[] {
-    return secretsIn(this.documents, this.vars);
+    return secretsIn(this.input);
   }
 
   add(problem: Problem): void {
@@ -68,10 +65,11 @@ export class Findings {
 
   /** Every problem by file and line: any causes first, and then the main file's. */
   refusal(): InputError {
-    const problems = Secrets.of([this]).hideIn([...this.problems.values()]);
+    const secrets = Secrets.of([this]);
+    const problems = secrets.hideIn([...this.problems.values()]);
     const files = [...new Set([this.mainFile, ...problems.map(({ file }) => file)])];
     return new InputError([
-      ...this.causes.values(),
+      ...secrets.hideIn([...this.causes.values()]),
       ...problems.sort(
         (a, b) =>
           files.indexOf(a.file) - files.indexOf(b.file) ||

@@ -33,10 +33,12 @@ function override(root: Field, entry: string): Field {
   if (rest.length === 0 || !KEY.test(key) || path.length > LIMITS.depth) {
     throw new InputError([{ file, message: 'expected KEY=VALUE, such as load[0].rate=50' }]);
   }
-  const [document, extra] = readDocuments(rest.join('='), file, root.origin.findings);
+  const typed = rest.join('=');
+  const [document, extra] = readDocuments(typed, file, root.origin.findings);
   if (extra) throw new InputError([{ file, message: 'expected one YAML value' }]);
   const value = withValue(root.value, path, 0, document?.value ?? null, file);
-  root.origin.findings.documents.push(value);
+  root.origin.findings.input.documents.push(value);
+  root.origin.findings.input.sets.push({ typed, value: document?.value });
 
   // The flag answers for its value, and for any map that it had to create on the way.
   const firstCreated = path.findIndex((_, index) => !root.at(...path.slice(0, index + 1)).isGiven);

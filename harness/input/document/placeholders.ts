@@ -37,6 +37,7 @@ function fillText(text: string, field: Field, vars: Vars): string {
   const missing = new Set<string>();
   const filled = text.replace(PLACEHOLDER, (placeholder, name: string) => {
     if (!vars.has(name)) missing.add(name);
+    field.origin.findings.input.fills.push({ name, path: field.path });
     return vars.get(name) ?? placeholder;
   });
   const [first] = missing;
@@ -90,9 +91,9 @@ export function checkFilledLength(file: string, documents: readonly Field[], var
 /** Values go in after parsing, so none can change the document's structure. */
 export function fillPlaceholders(document: Field, vars: Vars | undefined): Field {
   const { findings } = document.origin;
-  for (const [name, value] of vars ?? []) findings.vars.set(name, value);
+  for (const [name, value] of vars ?? []) findings.input.vars.set(name, value);
   const filled = fill(document, vars);
-  findings.documents.push(filled);
+  findings.input.documents.push(filled);
   return document.holding(filled);
 }
 

@@ -24,7 +24,9 @@ function syntaxErrorsOf(documents: readonly Document[]): { offset: number; cause
   return documents.flatMap(({ errors, warnings }) => {
     const first = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
     if (!first) return [];
-    const cause = SYNTAX_HINTS[first.code] ?? first.message.replace(/^[A-Z]/, (letter) => letter.toLowerCase());
+    // After a colon the library quotes the text, which may be a password.
+    const message = first.message.replace(/(?<=\w): .*/s, '').replace(/^[A-Z]/, (letter) => letter.toLowerCase());
+    const cause = SYNTAX_HINTS[first.code] ?? message;
     return { offset: first.pos[0], cause };
   });
 }

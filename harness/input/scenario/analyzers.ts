@@ -71,6 +71,7 @@ function withScriptFile(field: Field, patch: Field, name: string, namespace: str
   const text = path && file.readFile((found) => readTextFile(found, CONFIG_MAP_BYTES));
   const configMapRef = { name: `${name}-script`, key: basename(path ?? 'script').replace(/[^\w.-]/g, '_') };
   const metadata = { name: configMapRef.name, namespace };
+  file.origin.findings.input.documents.push({ 'script.py': text });
   return {
     field: field.holding(mergePatch(field.value, { script: { custom: { file: null, configMapRef } } })),
     configMap: { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { [configMapRef.key]: text ?? '' } },

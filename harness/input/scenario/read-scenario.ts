@@ -97,7 +97,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     .keys()
     .map((name) => [name, String(root.at('vars', name).value)] as const);
   const vars = new Map([...ownVars, ...Object.entries(givenVars)]);
-  for (const [name, value] of vars) root.origin.findings.vars.set(name, value);
+  for (const [name, value] of vars) root.origin.findings.input.vars.set(name, value);
   const written = withoutDuplicates(
     joinManifests([
       ...root

@@ -1,16 +1,17 @@
 import { secretsOfSpec } from '../../../analyzer/spec.ts';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
-import { isObject, type JsonObject, textAt, valueAt } from '../../../platform/json.ts';
+import { isObject, type JsonObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
 import {
   HIDDEN,
   isSecret,
+  isSecretByOwnName,
   isSecretSetting,
   looksLikeKey,
   type OnSecret,
   textWithoutSecrets,
 } from '../../../platform/secret-text.ts';
-import { HIDDEN_IN_REPORTS, isCommonWord, redact } from '../../../platform/secrets.ts';
+import { isCommonWord, redact } from '../../../platform/secrets.ts';
 import { scriptWithoutSecrets } from './script-secrets.ts';
 import { isQuery, mentionIn } from './script-words.ts';
 
@@ -21,8 +22,11 @@ const COPY_OF_OBJECT = /"(?:apiVersion|spec)" *:/;
 const PYTHON = /^(?:import \w|from [\w.]+ import |def \w+\(|#!.*python)/m;
 /** The lists of headers and of parameters. */
 const SETTING_LISTS = new Set(['set', 'add', 'headers', 'queryParams', 'parameters']);
-/** `${name}`, `$(NAME)` and `$NAME` only say where a secret comes from. */
-const REFERENCE = /\$[{(A-Z]/;
+const SETTING_HOLDERS = new Set([...SETTING_LISTS, 'env', 'dataSources', 'auth']);
+/** `${name}`, `$(NAME)` and `$NAME` only say where a secret comes from, and a report where one was. */
+const STAND_IN = /^\$(?:\{.+\}|\(.+\)|[A-Z_]+)$|\bredacted\b/;
+/** What is put in a Secret or sent on in a header changes no run, so a replay can do without it. */
+const PRIVATE_FIELDS: readonly PropertyKey[] = ['data', 'stringData', 'requestHeaderModifier'];
 const OTHER_FORMAT = /\.(?:json|ya?ml|toml|ini|conf|cfg|env|properties|xml|html|js|lua|sh|crt|pem)$/;
 
 /** A copy with no password, token, URL credential or `last-applied-configuration`. Of a Secret, only the name is left. */
@@ -49,32 +53,71 @@ function unlisted(document: unknown): unknown[] {
   return Array.isArray(items) ? items.flatMap(unlisted) : [document];
 }
 
-/** The secrets in a scenario and its manifests, and those of the values that filled their placeholders. */
-export function secretsIn(documents: readonly unknown[], vars: ReadonlyMap<string, string> = new Map()): string[] {
+/** All that a command has read, in which secrets are sought. */
+export class ReadInput {
+  readonly documents: unknown[] = [];
+  /** The values given for placeholders. */
+  readonly vars = new Map<string, string>();
+  /** Where each placeholder was filled. */
+  readonly fills: { readonly name: string; readonly path: readonly PropertyKey[] }[] = [];
+  /** Each value of `--set`, as it was typed and as YAML reads it. */
+  readonly sets: { readonly typed: string; readonly value: unknown }[] = [];
+}
+
+/** What reports and replay commands call things by. A Secret may hold one, and a field such as `authSecret` too. */
+function namesIn(document: unknown): unknown[] {
+  const named = [valueAt(document, 'metadata'), ...listAt(document, 'backends'), ...listAt(document, 'routes')];
+  return named.flatMap((each) => [textAt(each, 'name'), textAt(each, 'namespace')]);
+}
+
+/** A Secret holds settings too, such as a model's name or a timeout. */
+function keysOfSecret(secret: unknown): string[] {
+  const valuesAt = (field: string) => Object.values(valueAt(secret, field) ?? {}).map(String);
+  const decoded = valuesAt('data').map((text) => Buffer.from(text, 'base64').toString());
+  return [...valuesAt('stringData'), ...decoded].filter(looksLikeKey);
+}
+
+/** A script may repeat its parameters, so those show neither that a value is secret nor that it is not. */
+function fillsOnlyPrivateFields({ fills }: ReadInput, name: string): boolean {
+  const own = fills.filter((fill) => fill.name === name && !fill.path.includes('parameters'));
+  return own.length > 0 && own.every(({ path }) => path.some((key) => PRIVATE_FIELDS.includes(key)));
+}
+
+/** Whether it is a secret, or holds one that was typed with quotes or escapes, and so would not be found as text. */
+function isSecretSet({ typed, value }: ReadInput['sets'][number], secrets: ReadonlySet<string>): boolean {
+  if (typeof value !== 'object' || value === null) return secrets.has(String(value).trim());
+  const isDisguised = (part: unknown) => typeof part === 'object' || !typed.includes(String(part));
+  return Object.values(value).some((part) => isDisguised(part) && isSecretSet({ typed, value: part }, secrets));
+}
+
+/** The secrets in a scenario, its manifests and scripts, and in the flags that changed them. */
+export function secretsIn(input: ReadInput): string[] {
+  const documents = input.documents.flatMap(unlisted);
+  const names = new Set(documents.flatMap(namesIn));
   const secrets = new Set<string>();
-  const found = (secret: string) => {
-    if (REFERENCE.test(secret.slice(0, 2)) || isQuery(secret) || secret.includes(HIDDEN_IN_REPORTS)) return;
+  const add = (secret: string) => {
+    if (STAND_IN.test(secret) || isQuery(secret)) return;
     // A script or a server may repeat `Bearer abc` as `abc`.
     secrets.add(secret.trim()).add(secret.trim().replace(/^(?:Bearer|Basic|Token) +/i, ''));
   };
-  for (const document of documents.flatMap(unlisted)) {
+  const found = (secret: string) => {
+    if (!names.has(secret) || isCommonWord(secret)) add(secret);
+  };
+  for (const document of documents) {
     cleanValue('', document, found);
-    for (const spec of [valueAt(document, 'spec'), valueAt(document, 'analyzer')]) secretsOfSpec(spec).forEach(found);
-    if (textAt(document, 'kind') !== 'Secret') continue;
-    for (const field of ['data', 'stringData']) {
-      for (const [key, text] of Object.entries(valueAt(document, field) ?? {})) {
-        if (typeof text === 'string' && !/user|name|host|url/i.test(key)) found(text);
-      }
-    }
+    for (const spec of [valueAt(document, 'spec'), valueAt(document, 'analyzer')]) secretsOfSpec(spec).forEach(add);
+    if (textAt(document, 'kind') === 'Secret') keysOfSecret(document).forEach(found);
   }
   const inDocuments = [...secrets];
-  for (const [name, value] of vars) {
+  for (const [name, value] of input.vars) {
     // What is in lower case and short may be a namespace or an image's tag, which a replay needs.
     const isKey = looksLikeKey(value) && /[A-Z]|\w{24}/.test(value);
     const isPart = value.length >= 6 && !isCommonWord(value) && inDocuments.some((secret) => secret.includes(value));
-    if (isKey || isPart) found(value);
+    const isPrivate = fillsOnlyPrivateFields(input, name) && isSecret('secret', value);
+    if (isSecretByOwnName(name, value) || isKey || isPart || isPrivate) found(value);
     else cleanValue(name, value, found);
   }
+  for (const set of input.sets) if (isSecretSet(set, secrets)) found(set.typed.replace(/^["']|["']$/g, ''));
   return [...secrets];
 }
 
@@ -104,15 +147,26 @@ function cleanFields(fields: Readonly<JsonObject>, parent: string, found?: OnSec
 
 function cleanField(fields: Readonly<JsonObject>, key: string, parent: string, found?: OnSecret): unknown {
   const value = fields[key];
+  if (value === null && found && SETTING_HOLDERS.has(parent)) findInStrayKey(fields, key, parent, found);
   if (isObject(value)) {
     if (LABEL_FIELDS.has(key)) return value;
     if (key === 'annotations') return cleanAnnotations(value, found);
   }
   // Variables, headers and script parameters give their name in a field beside the value.
-  const name = key === 'value' ? (fields.name ?? fields.key) : undefined;
-  if (typeof name !== 'string') return cleanValue(key, value, found);
-  const isHidden = SETTING_LISTS.has(parent) && typeof value === 'string' && isSecretSetting(name, value);
+  const beside = key === 'value' ? (fields.name ?? fields.key ?? parent) : undefined;
+  const name = typeof beside === 'string' ? beside : key;
+  const isSetting = key === 'value' ? SETTING_LISTS.has(parent) : parent === 'headers';
+  const isHidden = isSetting && typeof value === 'string' && isSecretSetting(name, value);
   return isHidden ? hidden(value, found) : cleanValue(name, value, found);
+}
+
+/** In braces, `password:abc` and the end of `password: ab,c` are keys with no value, which an error would name. */
+function findInStrayKey(fields: Readonly<JsonObject>, key: string, parent: string, found: OnSecret): void {
+  const keys = Object.keys(fields);
+  const previous = keys[keys.indexOf(key) - 1] ?? '';
+  const [, name, value] = /^([\w-]+):(.+)/.exec(key) ?? [];
+  if (name) cleanField({ ...fields, [name]: value }, name, parent, found);
+  else if (fields[previous] && cleanField(fields, previous, parent) === HIDDEN) found(key);
 }
 
 function hidden(secret: string | number, found?: OnSecret): string {
@@ -123,6 +177,7 @@ function hidden(secret: string | number, found?: OnSecret): string {
 function cleanValue(name: string, value: unknown, found?: OnSecret): unknown {
   if (typeof value === 'string') {
     if (!name.endsWith('.py') && isSecret(name, value)) return hidden(value, found);
+    if (name === 'endpoint' && /^[^/]+@/.test(value)) return textWithoutSecrets(`://${value}`, found).slice(3);
     return isPython(name, value) ? scriptWithoutSecrets(value, found) : textWithoutSecrets(value, found);
   }
   if (typeof value === 'number')

@@ -12,7 +12,7 @@ const MAX_COMPARED_BYTES = 2 ** 20;
 const MAX_DEPTH = 20;
 /** The result may be posted on a pull request, so a value is shown only where it can be no secret. */
 const MAY_HOLD_SECRET =
-  /(^|[.:] ?)(data|stringData|env|auth|vars|endpoint|username|password|parameters|args|command)\b|[hH]eader|queryParams/;
+  /(^|[.:] ?)(data|stringData|envs?|auth|vars|endpoint|username|password|parameters|args|command)\b|[hH]eader|queryParams/;
 const PLAIN_VALUE = /^[\w.:%/+-]{1,40}$/;
 
 function leavesOf(file: string): Map<string, string> {
