@@ -40,6 +40,11 @@ test('an LLMInferenceService alone is served by its pods, through the pool and t
   expect([passed, summary.completed > 200]).toEqual([true, true]);
 });
 
+test('the model is the one that is fetched, whatever it is served as', () => {
+  const model = { uri: 'hf://org/Other:main', name: 'Qwen/Qwen3-32B' };
+  expect(() => loadCluster([llm({ model })], ON_LLM)).toThrow(/"org\/Other" is not built in/);
+});
+
 test('with no scheduler, its route leads to its Service', () => {
   const [made] = routesOf(loadCluster([llm({ router: { route: {} } })], ON_LLM));
   expect(made.spec.rules[0].backendRefs).toEqual([{ name: 'chat-kserve-workload-svc', port: 8000 }]);

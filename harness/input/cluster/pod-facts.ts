@@ -85,14 +85,14 @@ function modelOf(line: CommandLine, pod: KubeObject): string | undefined {
   const isName = (name: unknown): name is string => typeof name === 'string' && MODEL_NAME.test(name);
   const [first, ...others] = [
     ...['model-path', 'model', 'model-id'].map((flag) => flags.get(flag)),
-    textAt(fetcher, 'args', 0),
+    textAt(fetcher, 'args', 0)?.replace(/(?<=^hf:.*):.*/, ''),
     ...MODEL_VARIABLES.map((name) => variables.get(name)),
     NIM_IMAGE.exec(imageOf(line))?.[1],
     ...String(flags.get('served-model-name') ?? '').split(' '),
   ].filter(isName);
   // A folder may be called anything, so another name can speak for it.
-  const isFolder = (name = '') => /^(\/|(?!hf)\w+:\/\/)/.test(name) && !builtInModelOf(name) && !hasSize(name);
-  const model = isFolder(first) ? (others.find((name) => builtInModelOf(name) || hasSize(name)) ?? first) : first;
+  const isOwnName = (name: string) => name.startsWith('hf://') || builtInModelOf(name) || hasSize(name);
+  const model = first && /^(\/|\w+:\/\/)/.test(first) ? ([first, ...others].find(isOwnName) ?? first) : first;
   return model?.replace(/^hf:\/\//, '');
 }
 
