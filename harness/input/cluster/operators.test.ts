@@ -104,6 +104,15 @@ test('an InferenceService has the pods, the Service and the timeout that KServe 
   expect(scenario.notes.filter(({ level }) => level === 'warning')).toEqual([]);
 });
 
+test.each([
+  [isvc(), 'qwen', { path: '/openai/v1/completions', model: 'qwen' }],
+  [llm(), 'chat-kserve-route', { path: '/default/chat/v1/completions', model: 'assistant' }],
+  [llm(), 'chat-kserve-route', { headers: { 'X-Gateway-Model-Name': 'publishers/default/models/assistant' } }],
+])("serves a request as KServe's clients send it (%#)", async (resource, name, request) => {
+  const { summary } = await runCluster([resource], { ...on(name), load: [load({ route: name, request, rate: 1 })] });
+  expect([summary.failed, summary.completed > 0]).toEqual([0, true]);
+});
+
 test("a runtime's arguments come before those of the InferenceService", () => {
   const containers = [
     {

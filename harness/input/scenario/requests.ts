@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import { listAt, valueAt } from '../../../platform/json.ts';
-import { isRouteKind, type RouteRef, routeId } from '../../../platform/routes.ts';
+import { backendRefsByRule, isRouteKind, type RouteRef, routeId } from '../../../platform/routes.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { LoadPlan, LoadTarget, Window } from '../../model/scenario.ts';
 import { attachmentOf, covers, hears, hostnamesOf, type Listener, NO_PARENT } from '../cluster/gateways.ts';
@@ -67,6 +67,11 @@ function faultOf(match: Match, target: string): string | undefined {
   if (filterOf(match, 'RequestRedirect')) return `${titleOf(match)} redirects it`;
   const [path = ''] = target.split('?');
   const sent = rewritten(path, match);
+  // KServe's Hugging Face server has the API under this prefix.
+  const isPredictor = backendRefsByRule(match.route.object)[match.rule]?.some(({ name }) =>
+    name.endsWith('-predictor'),
+  );
+  if (isPredictor && API_PATHS.some((own) => sent === `/openai${own}`)) return undefined;
   if (API_PATHS.includes(sent) || (sent === path && !API_PATHS.some((own) => path.endsWith(own)))) return undefined;
   return `${titleOf(match)} sends ${path} on as ${sent}, which is no path of a model server's API`;
 }
