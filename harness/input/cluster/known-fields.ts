@@ -312,8 +312,11 @@ const SPECS: Readonly<Record<string, Verdict>> = {
   },
   LeaderWorkerSet: {
     ...harmless('startupPolicy'),
+    networkConfig: harmless('subdomainPolicy'),
     rolloutStrategy: { type: only(['RollingUpdate'], 'the run rolls it out') },
     leaderWorkerTemplate: {
+      restartPolicy: only(['RecreateGroupOnPodRestart', 'Default'], 'the run restarts a group as one'),
+      ...harmless('volumeClaimTemplates persistentVolumeClaimRetentionPolicy'),
       leaderTemplate: template,
       workerTemplate: { metadata, spec: { ...podSpec, ...harmless('terminationGracePeriodSeconds') } },
     },
@@ -345,7 +348,7 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     },
     storage: {
       ...harmless('pvc hostPath emptyDir readOnly sharedMemorySizeLimit'),
-      nimCache: harmless('name profile'),
+      nimCache: { name: true, profile: only([''], "a profile's settings are not in its id") },
     },
     metrics: { enabled: true, serviceMonitor: harmless('additionalLabels annotations interval scrapeTimeout') },
     scale: (scale) => valueAt(scale, 'enabled') !== true || { ...harmless('enabled annotations'), hpa },
@@ -414,10 +417,10 @@ const SPECS: Readonly<Record<string, Verdict>> = {
   },
 };
 
-export const isKnownKind = (kind: string) => Object.hasOwn(SPECS, kind);
+export const KNOWN_KINDS: ReadonlySet<string> = new Set(Object.keys(SPECS));
 
 export const verdictsOn = (kind: string): Verdicts => ({
   ...harmless('apiVersion kind status'),
   metadata: kind === 'Namespace' ? metadata : objectMetadata,
-  spec: isKnownKind(kind) ? (SPECS[kind] as Verdict) : () => 'the run goes on without it',
+  spec: KNOWN_KINDS.has(kind) ? (SPECS[kind] as Verdict) : () => 'the run goes on without it',
 });

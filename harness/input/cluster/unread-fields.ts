@@ -6,7 +6,7 @@ import { listOf, nearest } from '../../../platform/wording.ts';
 import { describePath, digestOf, type Field } from '../document/field.ts';
 import { fieldOf, keysReadOf } from '../document/reads.ts';
 import { portOf, portsOfBackend } from './backend-faults.ts';
-import { isKnownKind, type Verdict, verdictsOn } from './known-fields.ts';
+import { KNOWN_KINDS, type Verdict, verdictsOn } from './known-fields.ts';
 import { PRESET_KINDS } from './kserve.ts';
 import { isEmptySelector, LabelIndex } from './labels.ts';
 import { MONITOR_KINDS } from './monitors.ts';
@@ -200,13 +200,13 @@ export function accountForFields(objects: readonly Field[], simulated: Simulated
   for (const field of objects) {
     const object = field.value as KubeObject;
     const aim = aims.get(object);
-    if (aim && !isKnownKind(object.kind)) {
+    if (aim && !KNOWN_KINDS.has(object.kind)) {
       const message = `the ${object.kind} ${object.metadata.name} of ${aim} is not modelled: the run goes on without it`;
       field.at('spec').warn('not-modelled', message);
     } else if (aim || onPath.has(object)) account(field, verdictsOn(object.kind));
   }
   const unused = strangers
-    .filter((object) => !aims.has(object) && !isKnownKind(object.kind))
+    .filter((object) => !aims.has(object) && !KNOWN_KINDS.has(object.kind))
     .flatMap((object) => fieldOf(object) ?? []);
   for (const [file, fields] of groupBy(unused, ({ origin }) => origin.file)) {
     const kinds = listOf([...new Set(fields.map((field) => field.at('kind').text ?? ''))], 'and');

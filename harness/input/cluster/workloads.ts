@@ -123,14 +123,12 @@ function nimService({ spec, metadata }: KubeObject): Template[] {
     const probe = at(key, 'probe') ?? usual;
     if (settingAt(at(key), 'enabled', z.boolean()) !== false) container[key] = probe;
   }
-  const unmodelled = [at('storage', 'nimCache', 'profile') && 'nimCache.profile'];
   return [
     {
       replicas: at('scale', 'enabled') ? at('scale', 'hpa', 'minReplicas') : at('replicas'),
       labels: mergePatch({ app: metadata.name }, at('labels') ?? {}),
       spec: { containers: [container], nodeSelector: at('nodeSelector'), affinity: at('affinity') },
       strategy: { maxSurge: 0, maxUnavailable: '25%' },
-      unmodelled: unmodelled.filter((key) => typeof key === 'string' && key !== '') as string[],
     },
   ];
 }
@@ -171,7 +169,9 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
   return all.map(([name, component]) => {
     const at = (...path: string[]) => valueAt(component, ...path);
     const pod = at('podTemplate', 'spec') ?? at('extraPodSpec') ?? {};
-    const main = at('extraPodSpec', 'mainContainer') ?? listAt(pod, 'containers')[0] ?? {};
+    const listed = listAt(pod, 'containers');
+    const main =
+      at('extraPodSpec', 'mainContainer') ?? listed.find((each) => textAt(each, 'name') === 'main') ?? listed[0] ?? {};
     const env = [spec, component].flatMap((holder) => [...listAt(holder, 'envs'), ...listAt(holder, 'env')]);
     const gpus =
       Number(at('resources', 'limits', 'gpu') ?? at('resources', 'requests', 'gpu')) *
@@ -195,7 +195,10 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
       },
       strategy: annotatedStrategy(holders.map((holder) => valueAt(holder, 'annotations'))),
       spec: overlaid(withDefaults(pod, { terminationGracePeriodSeconds: 60 }), {
-        containers: [overlaid(probed, { env: [...env, ...listAt(main, 'env')], ...(resources && { resources }) })],
+        containers: [
+          overlaid(probed, { env: [...env, ...listAt(main, 'env')], ...(resources && { resources }) }),
+          ...listed.filter((each) => each !== main),
+        ],
       }),
       unmodelled: hasPlanner && type === 'frontend' ? ['the planner, which scales the workers'] : [],
     };
