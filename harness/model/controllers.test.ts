@@ -169,3 +169,40 @@ describe('an operator', () => {
     expect([timesOf(lives, 'started'), timesOf(lives, 'ended'), ...lives.warnings]).toEqual([started, ended]);
   });
 });
+
+test('whatever befalls a workload, it ends with its replicas ready, and never holds more GPUs than there are', () => {
+  const at = fc.nat(200);
+  const befalls = fc.oneof(
+    fc.record({ do: fc.constant('scale'), pods: fc.nat(5) }),
+    fc.record({ do: fc.constant('rollout') }),
+    fc.record({ do: fc.constantFrom('crash', 'replace', 'unready', 'hang'), pod: fc.constantFrom('llm-0', 'llm-2') }),
+  );
+  const container = { ...preStop(9), livenessProbe: probe({ initialDelaySeconds: 60 }) };
+  const workloads = [
+    deployment('llm', 3, { container, spec: { minReadySeconds: 5 } }),
+    deployment('llm', 3, { container, spec: { strategy: { type: 'Recreate' } } }),
+    statefulSet('llm', 3, { container }),
+    statefulSet('llm', 3, { container, spec: { podManagementPolicy: 'Parallel' } }),
+  ];
+  const timed = fc.tuple(befalls, at, at).map(([fields, from, length]) => ({
+    ...event(`${from}s`, fields.do, fields),
+    ...{ until: `${from + length + 1}s`, ...(fields.do === 'hang' && { failsProbes: true }) },
+  }));
+  return fc.assert(
+    fc.asyncProperty(fc.constantFrom(...workloads), fc.array(timed, { maxLength: 6 }), async (workload, events) => {
+      const { changes, warnings } = await livesOf([workload], {
+        duration: '30m',
+        gpus: { h100: 4 },
+        ...loadsIn('30s'),
+        events,
+      });
+      const count = (what, until) => changes.slice(0, until).filter((change) => change.what === what).length;
+      for (const until of changes.keys())
+        expect(count('started', until + 1) - count('ended', until + 1)).toBeLessThan(2);
+      // An ordered StatefulSet is stuck for good once a pod that it no longer wants has the GPU of one that it does.
+      if (workload === workloads[2] && warnings.includes('cannot-start gpus.h100=4')) return;
+      expect([count('ready'), count('started')]).toEqual([count('unready'), count('ended')]);
+    }),
+    { numRuns: 60 },
+  );
+});

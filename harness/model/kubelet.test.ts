@@ -175,6 +175,7 @@ describe('what cannot be followed', () => {
 
   it.each([
     [{ readinessProbe: probe({}, '/healthz') }, 'readinessProbe'],
+    [{ livenessProbe: probe({}, '/health_generate') }, 'livenessProbe'],
     [{ livenessProbe: exec('python3', 'check.py') }, 'livenessProbe'],
     [hook('sh', '-c', 'sleep 5; ./drain.sh'), 'preStop'],
     [{ lifecycle: { preStop: { httpGet: { path: '/drain', port: 8000 } } } }, 'preStop.httpGet'],

@@ -1,21 +1,24 @@
+import type { ServerFlavourName } from '../../../mocks/exporters/servers/flavours.ts';
+import { roleOf } from '../../../platform/dynamo.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import type { PodLife, Probe } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 import type { CommandLine, Objects } from './command-line.ts';
-import { factsOf, serverLineOf } from './pod-facts.ts';
+import { serverLineOf } from './pod-facts.ts';
 import { commandsOf } from './shell-script.ts';
 import { containersOf, count, settingAt, titleOf, type Workload } from './workloads.ts';
 
 /** By the page that a probe asks for. vLLM's `/health` only says that its engine has not died, so a hang passes. */
-const PAGES: readonly (readonly [pattern: RegExp, needs: Probe['needs'], server?: string])[] = [
-  [/^\/(health_generate|generate|v1\/(chat\/)?completions)$/, 'a token'],
-  [/^\/health$/, 'a token', 'sglang'],
+const PAGES: readonly (readonly [page: RegExp, servers: RegExp, needs: Probe['needs']])[] = [
+  [/^\/v1\/(chat\/)?completions$/, /./, 'a token'],
+  [/^\/(health|health_generate|generate)$/, /^sglang$/, 'a token'],
   // Its proxy answers while the model loads.
-  [/^\/v1\/health\/live$/, 'nothing', 'nim-2'],
-  [/^\/v1\/(health\/(live|ready)|metrics|version)$/, 'an answer', 'nim'],
-  [/^\/(health|ping|live|metrics|load|version|v1\/models|(get_)?(model|server)_info)$/, 'an answer'],
+  [/^\/v1\/health\/live$/, /^nim-2$/, 'nothing'],
+  [/^\/(v1\/(health\/(live|ready)|metrics|version)|(get_)?(model|server)_info)$/, /^(nim|sglang)/, 'an answer'],
+  [/^\/live$/, /^dynamo$/, 'an answer'],
+  [/^\/(health|ping|metrics|load|version|v1\/models)$/, /./, 'an answer'],
 ];
 const URL_PATH = /(?:localhost|127\.0\.0\.1|0\.0\.0\.0|POD_IP[})]?):[^/\s]+(\/[\w/]*)/;
 const IDLE_COMMAND = /^(.*\/)?(echo|printf|date|true|:|exit|set)$/;
@@ -40,8 +43,8 @@ function needsOf(probe: unknown, line: CommandLine, server: string): Probe['need
   const path = textAt(probe, 'httpGet', 'path') ?? URL_PATH.exec(listAt(probe, 'exec', 'command').join(' '))?.[1];
   const page = path?.replace(/^\/?/, '/').replace(/\/?(\?.*)?$/, '') ?? '';
   const isLight = /^(false|0|no|n)$/i.test(line.variables.get('SGLANG_ENABLE_HEALTH_ENDPOINT_GENERATION') ?? '');
-  const kind = isLight || line.program?.startsWith('dynamo') ? '' : server;
-  return PAGES.find(([pattern, , only = '']) => pattern.test(page) && kind.startsWith(only))?.[1];
+  if (isLight && page === '/health') return 'an answer';
+  return PAGES.find(([pattern, servers]) => pattern.test(page) && servers.test(server))?.[2];
 }
 
 function probeOf(
@@ -86,11 +89,12 @@ function drainOf({ flags, variables, program }: CommandLine, isFrontend: boolean
 }
 
 /** The probes, hook and grace period of a workload's server. Its other containers are taken to be healthy. */
-export function lifeOf(workload: Workload, objects: Objects): PodLife {
+export function lifeOf(workload: Workload, flavour: ServerFlavourName, objects: Objects): PodLife {
   const { pod } = workload;
   const [owner, written] = [titleOf(workload), fieldOf(workload.owner) as Field];
   const line = serverLineOf(pod, objects);
-  const { server = '', isDynamoFrontend } = factsOf(pod, objects);
+  // Dynamo answers for its workers, whatever their engine.
+  const server = roleOf(pod) || line.program?.startsWith('dynamo') ? 'dynamo' : flavour;
   const warn = (map: unknown, what: string) =>
     fieldOf(map)?.warn('not-modelled', `of ${owner}, a run does not model ${what}`);
   const needs = (probe: unknown) =>
@@ -113,6 +117,6 @@ export function lifeOf(workload: Workload, objects: Objects): PodLife {
     sidecarsMs: Math.max(0, ...delaysMs),
     preStopMs: sleepMs,
     graceMs: graceSeconds === undefined ? undefined : 1000 * graceSeconds,
-    drainMs: drainOf(line, isDynamoFrontend, written),
+    drainMs: drainOf(line, flavour === 'dynamo', written),
   };
 }

@@ -325,7 +325,7 @@ export class Backends {
     const namespace = parsed.valid.namespace ?? source.namespace ?? homes.get(name) ?? 'default';
     // Version 1 takes nothing from a workload but how it rolls out.
     const { strategy } = workload ?? this.view.workloadsBehind(namespace, name)[0] ?? {};
-    const life = workload && lifeOf(workload, this.view);
+    const life = workload && parsed.valid.server && lifeOf(workload, parsed.valid.server, this.view);
     const identity = { name, id, namespace, services, names };
     const plan =
       template && pods !== undefined
