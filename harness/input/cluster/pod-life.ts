@@ -102,7 +102,7 @@ export function lifeOf(workload: Workload, flavour: ServerFlavourName, objects: 
     warn(probe, 'what this probe asks: it is taken to pass once the model is loaded') ??
     'an answer';
   const { hook, sleepMs, isPlain } = preStopOf(line.container, line);
-  if (!isPlain) warn(hook, 'what its preStop does besides sleep');
+  if (!isPlain) warn(hook, 'what its preStop does besides sleep; if it waits for requests, give it a terminationGrace');
 
   const sidecars = containersOf(pod).filter((container) => container !== line.container);
   const delaysMs = sidecars.flatMap((container) =>
