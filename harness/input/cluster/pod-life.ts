@@ -5,10 +5,17 @@ import { sum } from '../../../platform/numbers.ts';
 import type { PodLife, Probe } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
-import type { CommandLine, Objects } from './command-line.ts';
-import { serverLineOf } from './pod-facts.ts';
+import type { CommandLine } from './command-line.ts';
+import type { PodFacts } from './pod-facts.ts';
 import { commandsOf } from './shell-script.ts';
 import { containersOf, count, settingAt, titleOf, type Workload } from './workloads.ts';
+
+/** A workload of the manifests, with what has been read of its server. */
+export interface Declared {
+  readonly workload: Workload;
+  readonly facts: PodFacts;
+  readonly line: CommandLine;
+}
 
 /** By the page that a probe asks for. vLLM's `/health` only says that its engine has not died, so a hang passes. */
 const PAGES: readonly (readonly [page: RegExp, servers: RegExp, needs: Probe['needs']])[] = [
@@ -89,10 +96,9 @@ function drainOf({ flags, variables, program }: CommandLine, isFrontend: boolean
 }
 
 /** The probes, hook and grace period of a workload's server. Its other containers are taken to be healthy. */
-export function lifeOf(workload: Workload, flavour: ServerFlavourName, objects: Objects): PodLife {
+export function lifeOf({ workload, line }: Declared, flavour: ServerFlavourName): PodLife {
   const { pod } = workload;
   const [owner, written] = [titleOf(workload), fieldOf(workload.owner) as Field];
-  const line = serverLineOf(pod, objects);
   // Dynamo answers for its workers, whatever their engine.
   const server = roleOf(pod) || line.program?.startsWith('dynamo') ? 'dynamo' : flavour;
   const warn = (map: unknown, what: string) =>

@@ -8,9 +8,9 @@ import { LIMITS } from '../../model/limits.ts';
 import { DCGM_METRICS, podMetricsOf, storedMetricsOf } from '../../model/metrics.ts';
 import { type BackendPlan, resized } from '../../model/scenario.ts';
 import { renames, scrapesOf } from '../../model/scrapes.ts';
-import { lifeOf } from '../cluster/pod-life.ts';
+import { type Declared, lifeOf } from '../cluster/pod-life.ts';
 import type { ClusterView } from '../cluster/view.ts';
-import { WORKLOAD_KINDS, type Workload } from '../cluster/workloads.ts';
+import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import { type Field, Overlay } from '../document/field.ts';
 import { anyOf, has, mapOf, unless } from '../document/json-schema.ts';
 import { type ParsedMap, parse, parseMap, REQUIRED } from '../document/parse.ts';
@@ -272,7 +272,7 @@ export class Backends {
     this.countPods(backend.maxPods ?? 0, change);
     backend.rollouts++;
     const field = new Overlay(backend.field, change);
-    const template = this.readTemplate(field, parseMap(field, BACKEND), backend.workload);
+    const template = this.readTemplate(field, parseMap(field, BACKEND), backend.declared);
     return template && { ...backend.plan, ...template };
   }
 
@@ -314,18 +314,18 @@ export class Backends {
     if (pods === undefined && !parsed.failed('pods') && !parsed.failed('addresses')) field.at('pods').report(REQUIRED);
     this.countPods(pods ?? 0, field.at('pods'));
     const addresses = this.readAddresses(field.at('addresses'), name ?? 'another backend', pods);
-    const template = this.readTemplate(field, parsed, source.workload);
+    const template = this.readTemplate(field, parsed, source.declared);
     const autoscaler = field.at('autoscaler').isGiven ? readAutoscaler(field.at('autoscaler')) : undefined;
     if (name === undefined || parsed.failed('name')) this.isComplete = false;
     if (name === undefined) return undefined;
     if (!source.workload && this.byName.has(name))
       return field.at('name').report(`another backend is already named ${shown(name)}`);
 
-    const { id = name, services = [name], names = services, workload } = source;
+    const { id = name, services = [name], names = services, workload, declared } = source;
     const namespace = parsed.valid.namespace ?? source.namespace ?? homes.get(name) ?? 'default';
     // Version 1 takes nothing from a workload but how it rolls out.
     const { strategy } = workload ?? this.view.workloadsBehind(namespace, name)[0] ?? {};
-    const life = workload && parsed.valid.server && lifeOf(workload, parsed.valid.server, this.view);
+    const life = declared && parsed.valid.server && lifeOf(declared, parsed.valid.server);
     const identity = { name, id, namespace, services, names };
     const plan =
       template && pods !== undefined
@@ -344,7 +344,7 @@ export class Backends {
     return backend;
   }
 
-  private readTemplate(field: Field, parsed: ParsedMap<z.output<z.ZodObject<typeof BACKEND>>>, workload?: Workload) {
+  private readTemplate(field: Field, parsed: ParsedMap<z.output<z.ZodObject<typeof BACKEND>>>, declared?: Declared) {
     const isFrontend = parsed.valid.server === 'dynamo';
     for (const key of isFrontend || parsed.failed('server') ? [] : Object.keys(GRAPH))
       if (field.at(key).isGiven) field.at(key).report('goes with server: dynamo', 'key');
@@ -360,11 +360,8 @@ export class Backends {
         field.at(key).isGiven ? [[key, field.at(key).value]] : [],
       ),
     );
-    const needs = needsOf(field, hardware, workload, this.view);
-    const exitsAtStart =
-      !isFrontend &&
-      this.version > 1 &&
-      warnOfExits(field, { server, ...hardware }, workload && { workload, objects: this.view });
+    const needs = needsOf(field, hardware, declared);
+    const exitsAtStart = !isFrontend && this.version > 1 && warnOfExits(field, { server, ...hardware }, declared);
     return { keys, server, dcgm, ...hardware, needs, startupMs, exitsAtStart, terminationGraceMs, omitMetrics, series };
   }
 

@@ -3,11 +3,12 @@ import { cacheFor } from '../../../mocks/server/profile.ts';
 import { textAt } from '../../../platform/json.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
-import type { CommandLine, Objects } from '../cluster/command-line.ts';
-import { factsOf, isSpread, type PodFacts, serverLineOf } from '../cluster/pod-facts.ts';
+import type { CommandLine } from '../cluster/command-line.ts';
+import { isSpread } from '../cluster/pod-facts.ts';
+import type { Declared } from '../cluster/pod-life.ts';
 import { cannotDrain } from '../cluster/product-names.ts';
 import { settingsOf } from '../cluster/server-flags.ts';
-import { titleOf, type Workload } from '../cluster/workloads.ts';
+import { titleOf } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 
@@ -44,7 +45,7 @@ function cacheExit(field: Field, planned: Server, line: CommandLine | undefined)
 }
 
 /** Those that only a manifest can show. */
-function flagExits(planned: Server, line: CommandLine, { gpus = 0, keys }: PodFacts): (Exit | false)[] {
+function flagExits(planned: Server, { line, facts: { gpus = 0, keys } }: Declared): (Exit | false)[] {
   const { server, model, profile, gpusPerPod } = planned;
   const { tensorParallel = 1, maxRunning, maxStepTokens } = settingsOf(line, false, () => undefined).settings;
   // The scenario may have given it another number of GPUs, or a rollout may.
@@ -86,15 +87,11 @@ function flagExits(planned: Server, line: CommandLine, { gpus = 0, keys }: PodFa
 }
 
 /** Warns of each cause for which a backend's server would exit at start-up. True if any is not accepted. */
-export function warnOfExits(field: Field, server: Server, source?: { workload: Workload; objects: Objects }): boolean {
+export function warnOfExits(field: Field, server: Server, declared?: Declared): boolean {
   // It ran when it was measured.
   if (field.at('profile').isGiven) return false;
-  const workload = source?.workload;
-  const line = source && serverLineOf(source.workload.pod, source.objects);
-  const exits = [
-    cacheExit(field, server, line),
-    ...(source && line ? flagExits(server, line, factsOf(source.workload.pod, source.objects)) : []),
-  ];
+  const { workload, line } = declared ?? {};
+  const exits = [cacheExit(field, server, line), ...(declared ? flagExits(server, declared) : [])];
   const title = workload ? titleOf(workload) : `backend ${field.at('name').text}`;
   const place = fieldOf(workload?.owner) ?? field;
   let exitsAtStart = false;

@@ -7,6 +7,7 @@ import { countOf, shown } from '../../../platform/wording.ts';
 import type { BackendPlan, Supply } from '../../model/scenario.ts';
 import { amountOf } from '../cluster/known-fields.ts';
 import { factsOf } from '../cluster/pod-facts.ts';
+import type { Declared } from '../cluster/pod-life.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { containersOf, type Workload } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
@@ -43,14 +44,17 @@ function chargesOf({ pod }: Workload): Record<string, number> {
   return charges;
 }
 
-type Hardware = Pick<BackendPlan, 'gpusPerPod' | 'podsPerGpu' | 'mig'>;
+type Hardware = Pick<BackendPlan, 'gpu' | 'gpusPerPod' | 'podsPerGpu' | 'mig'>;
 
 /** A pod holds the GPUs that its manifest asks for, used or not, unless the scenario gives it another number. */
-export function needsOf(field: Field, hardware: Hardware, workload: Workload | undefined, view: ClusterView) {
+export function needsOf(field: Field, hardware: Hardware, declared: Declared | undefined) {
   const { gpusPerPod, podsPerGpu, mig } = hardware;
-  const facts = workload && factsOf(workload.pod, view);
+  const { workload, facts } = declared ?? {};
   const isAsWritten = facts?.gpus && gpusPerPod === (facts.keys.gpusPerPod ?? 1) && mig === facts.keys.mig;
-  const gpu = field.at('gpu').text ?? field.at('gpu', 'like').text ?? facts?.keys.gpu;
+  const gpu =
+    Object.entries(GPUS).find(([, spec]) => spec === hardware.gpu)?.[0] ??
+    field.at('gpu', 'like').text ??
+    facts?.keys.gpu;
   return {
     ...(workload ? chargesOf(workload) : { pods: 1 }),
     ...(!isAsWritten && { [mig ? `requests.nvidia.com/mig-${mig}` : GPU_REQUEST]: gpusPerPod }),

@@ -13,6 +13,8 @@ import { sum } from '../../../platform/numbers.ts';
 import { listOf, shown } from '../../../platform/wording.ts';
 import { resized } from '../../model/scenario.ts';
 import { selects } from '../cluster/labels.ts';
+import { serverLineOf } from '../cluster/pod-facts.ts';
+import type { Declared } from '../cluster/pod-life.ts';
 import { type Front, type ServedWorkload, servedWorkloads } from '../cluster/served-workloads.ts';
 import type { Unmodelled } from '../cluster/server-flags.ts';
 import type { ClusterView } from '../cluster/view.ts';
@@ -26,6 +28,7 @@ export interface BackendSource extends Partial<Pick<ServedWorkload, 'id' | 'serv
   readonly field: Field;
   readonly namespace?: string;
   readonly workload?: Workload;
+  readonly declared?: Declared;
 }
 
 export const writtenAt = ({ owner }: Workload) => fieldOf(owner) as Field;
@@ -59,8 +62,9 @@ export function backendSources(
   const sources = served.map((each): BackendSource => {
     checkWorkload(each);
     const overrides = each.names.flatMap((name) => written.get(name) ?? []);
-    const { id, services, names, namespace, workload } = each;
-    return { id, services, names, namespace, workload, field: withOverrides(each, overrides, list) };
+    const { id, services, names, namespace, workload, facts } = each;
+    const declared = { workload, facts, line: serverLineOf(workload.pod, view) };
+    return { id, services, names, namespace, workload, declared, field: withOverrides(each, overrides, list) };
   });
   // The order is that of `backends`, and then that of the routes.
   const places = new Map(fronts.map(({ name }, place) => [name, place]));

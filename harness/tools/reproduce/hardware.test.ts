@@ -100,3 +100,11 @@ it('takes the pods of an LLMInferenceService from the objects that KServe would 
     { name: 'chat-inference-pool', pods: 3, model: 'gpt-oss-120b', gpusPerPod: 2 },
   ]);
 });
+
+it('does not doubt that a pod of the dump could start', async () => {
+  const args = ['--model', 'team/small-1b', '--max-model-len', '100000'];
+  const { run } = await withPod({ image: 'vllm/vllm-openai:v0.14.0', args, ...gpus(1) }, on('NVIDIA-L4'));
+  const { failures, notices } = await run();
+  expect(failures).toEqual([]);
+  expect(notices).toContainEqual(expect.objectContaining({ code: 'cannot-start', level: 'info' }));
+});

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { size, sizingAdvice } from './sizing.ts';
+import { sketch } from '../../../testing/run-sketch.ts';
+import { resizingOf, size, sizingAdvice } from './sizing.ts';
 
 /** Three pods are present, and it takes three. */
 async function adviceOn(counts: number[]) {
@@ -24,4 +25,8 @@ test.each([
   [[1, 2], /^No number of pods of llama that was listed .*: 2 serve 40.0%/],
 ])('claims no more than the counts %j showed', async (counts, advice) => {
   expect(await adviceOn(counts)).toMatch(advice);
+});
+
+test('does not size a backend whose added pods could not start', () => {
+  expect(resizingOf(sketch({ gpus: { h100: 4 } }), [], undefined)).toMatch(/^llama is bounded by gpus.h100=4/);
 });
