@@ -75,7 +75,8 @@ const CASES = {
       1,
       quick({ ...preStop(7), livenessProbe: probe({ periodSeconds: 2, failureThreshold: 4 }) }),
     ),
-    ...{ load: 0, events: [hang(0, 'llm-0')], seconds: 18 },
+    // A server that loaded at once could answer a probe that was meant for the one before it.
+    ...{ load: 3, events: [hang(0, 'llm-0')], seconds: 20 },
   },
   'OnDelete, and a drain': {
     workload: statefulSet('llm', 2, {
