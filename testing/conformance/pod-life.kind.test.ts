@@ -35,6 +35,8 @@ const CASES = {
   'a start-up probe that kills a slow loader, with back-off': {
     workload: deployment('llm', 0, quick({ startupProbe: probe({ periodSeconds: 2 }) })),
     ...{ load: 60, events: [scale(0, 1)], seconds: 30 },
+    // After a back-off the kubelet looks again only every 10s to 15s.
+    lastStepSeconds: 17,
   },
   "a StatefulSet's order": {
     workload: statefulSet('llm', 1, lingers),
@@ -213,7 +215,7 @@ describe.concurrent('the real controllers and kubelet do what we do, and when', 
     for (const change of ours) {
       const late = real.get(keyOf(change)).shift().seconds - change.seconds;
       expect(late, both).toBeGreaterThan(-EARLY_SECONDS);
-      expect(late, both).toBeLessThan(lateness + STEP_SECONDS);
+      expect(late, both).toBeLessThan(lateness + ((change === ours.at(-1) && given.lastStepSeconds) || STEP_SECONDS));
       lateness = Math.max(lateness, late);
     }
   });
