@@ -36,6 +36,11 @@ export function listAt(value: unknown, ...path: readonly PropertyKey[]): readonl
   return Array.isArray(found) ? found : [];
 }
 
+export function mapAt(value: unknown, ...path: readonly PropertyKey[]): JsonObject {
+  const found = valueAt(value, ...path);
+  return isObject(found) ? found : {};
+}
+
 /** RFC 7386: objects merge, null removes a key, and anything else replaces. Neither argument changes. */
 export function mergePatch(target: unknown, patch: unknown): unknown {
   if (!isObject(patch)) return patch;

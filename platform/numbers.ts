@@ -18,3 +18,14 @@ export function round(value: number, decimals: number): number {
 
 /** Of an even number of values, the lower of the middle two. 0 for none. */
 export const lowMedian = (values: readonly number[]) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;
+
+export const QUANTITY = /^((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([numkMGT]|[KMGT]i)?$/;
+const POWERS_OF_1000 = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T'];
+const POWERS_OF_1024 = ['', 'Ki', 'Mi', 'Gi', 'Ti'];
+
+/** A Kubernetes quantity, such as `500m` or `64Gi`. NaN for anything else. */
+export function amountOf(quantity: unknown): number {
+  const [, digits, unit = ''] = QUANTITY.exec(String(quantity)) ?? [];
+  const power = POWERS_OF_1000.indexOf(unit);
+  return Number(digits) * (power < 0 ? 1024 ** POWERS_OF_1024.indexOf(unit) : Number(`1e${3 * (power - 3)}`));
+}

@@ -1,13 +1,13 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
-import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { listAt, valueAt } from '../../../platform/json.ts';
 import { type BackendRef, PICKER_KIND, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { listOf, nearest, someOf } from '../../../platform/wording.ts';
 import type { CommandLine } from './command-line.ts';
 import { isEmptySelector } from './labels.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
-import { containersOf, isOfOperator, titleOf } from './workloads.ts';
+import { containersOf, isOfOperator, portAt, titleOf } from './workloads.ts';
 
 const USUAL_PORTS: Readonly<Record<string, string>> = { vllm: '8000', sglang: '30000' };
 const LOOPBACK = /^(127\.[\d.]+|localhost|::1)$/;
@@ -30,9 +30,8 @@ function whyUnreachable(pod: KubeObject, target: unknown, objects: ClusterView):
   // Another container may be a proxy in front of the server.
   const listening = containers.length === 1 ? portOf(line) : undefined;
   const faultAt = (port: unknown, user: string) => {
-    const named = containers.flatMap((each) => listAt(each, 'ports')).find((each) => textAt(each, 'name') === port);
-    const number = NUMBER.test(String(port)) ? port : valueAt(named, 'containerPort');
-    if (number === undefined) return `has no port named ${port}, which ${user} uses`;
+    const { number } = portAt(pod, port);
+    if (!number) return `has no port named ${port}, which ${user} uses`;
     return listening && String(number) !== listening
       ? `listens on port ${listening}, and ${user} uses ${number}`
       : undefined;
@@ -92,9 +91,7 @@ function unreachablePods(
   target: unknown,
   view: ClusterView,
 ): BackendFault | undefined {
-  const running = (view.membersOf(namespace, name)?.members ?? []).flatMap(
-    ({ pod }) => view.get('Pod', namespace, pod) ?? [],
-  );
+  const running = view.runningPodsOf(namespace, name);
   const declared = view.workloadsBehind(namespace, name).filter((each) => !isOfOperator(each) && each.replicas !== 0);
   const pods =
     running.length > 0

@@ -1,4 +1,5 @@
-import { isObject, textAt, valueAt } from '../../../platform/json.ts';
+import { mapAt, textAt, valueAt } from '../../../platform/json.ts';
+import { amountOf } from '../../../platform/numbers.ts';
 
 /**
  * What is known of a field that no reader took. `true` is harmless, with all that is in it. A map has the verdicts on
@@ -6,7 +7,7 @@ import { isObject, textAt, valueAt } from '../../../platform/json.ts';
  */
 export type Verdict = true | Verdicts | ((value: unknown) => true | string | Verdicts);
 export interface Verdicts {
-  readonly [key: string]: Verdict;
+  readonly [key: string]: Verdict | undefined;
 }
 
 const harmless = (keys: string): Verdicts => Object.fromEntries(keys.split(/\s+/).map((key) => [key, true]));
@@ -41,12 +42,7 @@ const ON_PODS: readonly Switch[] = [
 const eachKey =
   (verdictOn: (key: string) => Verdict | undefined): Verdict =>
   (map) =>
-    Object.fromEntries(
-      Object.keys(isObject(map) ? map : {}).flatMap((key) => {
-        const verdict = verdictOn(key);
-        return verdict ? [[key, verdict]] : [];
-      }),
-    );
+    Object.fromEntries(Object.keys(mapAt(map)).map((key) => [key, verdictOn(key)]));
 
 const switches = (active: readonly Switch[]) =>
   eachKey((key) => {
@@ -60,25 +56,6 @@ const identity = harmless(`name generateName namespace uid resourceVersion gener
 /** Of a pod. */
 const metadata: Verdicts = { ...identity, labels: annotations, annotations };
 const objectMetadata: Verdicts = { ...identity, labels: switches(ON_ANY_OBJECT), annotations: switches(ON_ANY_OBJECT) };
-
-const UNITS: Readonly<Record<string, number>> = {
-  m: 1e-3,
-  '': 1,
-  k: 1e3,
-  M: 1e6,
-  G: 1e9,
-  T: 1e12,
-  Ki: 2 ** 10,
-  Mi: 2 ** 20,
-  Gi: 2 ** 30,
-  Ti: 2 ** 40,
-};
-
-/** A Kubernetes quantity, such as `500m` or `64Gi`. NaN for anything else. */
-export function amountOf(quantity: unknown): number {
-  const [, digits, unit = ''] = /^([\d.e]+)(\D*)$/.exec(String(quantity)) ?? [];
-  return Number(digits) * Number(UNITS[unit]);
-}
 
 const LEAST_LIMITS = new Map([
   ['cpu', '2'],
@@ -335,7 +312,7 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     multiNode: () => 'the run times one node',
     draResources: () => 'a claim does not show its GPUs',
     image: harmless('pullPolicy pullSecrets'),
-    env: container.env as Verdict,
+    env: container.env,
     nodeSelector: true,
     expose: {
       service: harmless('type port annotations name labels grpcPort metricsPort'),
@@ -357,10 +334,10 @@ const SPECS: Readonly<Record<string, Verdict>> = {
   },
   DynamoGraphDeployment: {
     ...harmless('backendFramework pvcs'),
-    ...{ labels: annotations, annotations, env: container.env as Verdict, envs: container.env as Verdict },
+    ...{ labels: annotations, annotations, env: container.env, envs: container.env },
     services: eachKey(() => ({
       ...component,
-      envs: container.env as Verdict,
+      envs: container.env,
       resources,
       ...{ extraPodMetadata: metadata, readinessProbe: probe, livenessProbe: probe },
       extraPodSpec: { ...podSpec, mainContainer: container },

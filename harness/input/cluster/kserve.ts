@@ -8,6 +8,8 @@ import {
   inferencePool,
   type Made,
   merged,
+  nameOf,
+  namespaceOf,
   type Operator,
   POOL_GROUP,
   scaledObject,
@@ -28,8 +30,6 @@ const LLM_PORT = 8000;
 /** In seconds. vLLM drains for what is left of the grace period after the hook and the margin. */
 const [GRACE, PRE_STOP, MARGIN] = [60, 15, 5];
 
-const nameOf = (resource: Field) => resource.at('metadata', 'name').text ?? '';
-const namespaceOf = (resource: Field) => resource.at('metadata', 'namespace').text ?? 'default';
 const fetcherOf = (uri: Field) => (uri.isGiven ? [{ name: MODEL_FETCHER, args: [uri] }] : []);
 
 const deployment = (name: string, spec: Draft): Made => ({ apiVersion: 'apps/v1', kind: 'Deployment', name, spec });

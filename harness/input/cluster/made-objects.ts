@@ -23,6 +23,9 @@ export interface Operator {
   make(resource: Field, find: Find): (Made | false)[];
 }
 
+export const nameOf = (resource: Field) => resource.at('metadata', 'name').text ?? '';
+export const namespaceOf = (resource: Field) => resource.at('metadata', 'namespace').text ?? 'default';
+
 const contentOf = (draft: Draft) => (draft instanceof Field ? draft.value : draft);
 const childOf = (draft: Draft, key: PropertyKey) => (draft instanceof Field ? draft.at(key) : valueAt(draft, key));
 const keysOf = (draft: Draft) => Object.keys(contentOf(draft) ?? {});

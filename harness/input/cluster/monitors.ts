@@ -5,7 +5,7 @@ import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { parseDuration } from '../../../platform/duration.ts';
 import { COMPONENT_TYPE_LABEL } from '../../../platform/dynamo.ts';
 import { groupBy } from '../../../platform/grouping.ts';
-import { isObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { isObject, listAt, mapAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { type ScrapePlan, SOME_POD, targetOf } from '../../model/scrapes.ts';
 import type { Field } from '../document/field.ts';
@@ -15,7 +15,7 @@ import { portOf } from './backend-faults.ts';
 import { isEmptySelector, LabelIndex, selects, selectsNamespace } from './labels.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
-import { titleOf, type Workload } from './workloads.ts';
+import { declaredPortsOf, portAt, titleOf, type Workload } from './workloads.ts';
 
 export const MONITOR_KINDS = ['ServiceMonitor', 'PodMonitor'];
 
@@ -99,12 +99,11 @@ interface Port {
 }
 
 const sanitized = (name: string) => name.replace(/\W/g, '_');
-const entriesOf = (map: unknown) => Object.entries(isObject(map) ? map : {});
 
 /** The labels and annotations of a pod or a Service, as discovery gives them. */
 function metaOf(role: string, labels: unknown, annotations: unknown): Labels {
   const all = Object.entries({ label: labels, annotation: annotations }).flatMap(([part, map]) =>
-    entriesOf(map).flatMap(([key, value]) => [
+    Object.entries(mapAt(map)).flatMap(([key, value]) => [
       [`__meta_kubernetes_${role}_${part}_${sanitized(key)}`, String(value)],
       [`__meta_kubernetes_${role}_${part}present_${sanitized(key)}`, 'true'],
     ]),
@@ -131,19 +130,13 @@ function madeFor({ owner, pod, name }: Workload): { pod: KubeObject; service?: K
   }
   if (owner.kind !== 'NIMService') return { pod };
   const own = { name, instance: name, 'part-of': 'nim-service', 'managed-by': 'k8s-nim-operator' };
-  const labels = Object.fromEntries([
-    ...entriesOf(at('labels')),
-    ...Object.entries(own).map(([key, value]) => [`app.kubernetes.io/${key}`, value]),
-  ]);
+  const standard = Object.fromEntries(Object.entries(own).map(([key, value]) => [`app.kubernetes.io/${key}`, value]));
+  const labels = { ...(mapAt(at('labels')) as Labels), ...standard };
   const port = at('expose', 'service', 'port') ?? 8000;
   const made = (kind: string, more: unknown, spec: unknown): KubeObject => ({
     apiVersion: 'v1',
     kind,
-    metadata: {
-      name,
-      namespace: pod.metadata.namespace,
-      labels: { ...Object.fromEntries(entriesOf(more)), ...labels },
-    },
+    metadata: { name, namespace: pod.metadata.namespace, labels: { ...(mapAt(more) as Labels), ...labels } },
     spec,
   });
   const settings = at('metrics', 'serviceMonitor');
@@ -165,22 +158,16 @@ function madeFor({ owner, pod, name }: Workload): { pod: KubeObject; service?: K
 
 /** A Service lists its own ports, and then those of the containers that it leaves out. */
 function portsOf(pod: KubeObject, service: KubeObject | undefined): Port[] {
-  const containers = [...listAt(pod, 'spec', 'containers'), ...listAt(pod, 'spec', 'initContainers')];
-  const declared = containers.flatMap((container) =>
-    listAt(container, 'ports').map((port) => ({
-      number: Number(valueAt(port, 'containerPort')),
-      name: textAt(port, 'name'),
-      container,
-    })),
-  );
   const served = listAt(service, 'spec', 'ports').flatMap((entry): Port[] => {
-    const target = valueAt(entry, 'targetPort') ?? valueAt(entry, 'port');
-    const port = declared.find(({ name, number }) => name === target || number === Number(target));
+    const port = portAt(pod, valueAt(entry, 'targetPort') ?? valueAt(entry, 'port'));
     // The pods of a Service alone are known by nothing else.
-    const number = port?.number ?? (Number(target) || (containers.length === 0 && Number(valueAt(entry, 'port'))));
+    const number = port.number || (!pod.spec && Number(valueAt(entry, 'port')));
     return number ? [{ ...port, number, servicePort: textAt(entry, 'name') }] : [];
   });
-  const all = [...served, ...declared.filter(({ number }) => served.every((port) => port.number !== number))];
+  const all = [
+    ...served,
+    ...declaredPortsOf(pod).filter(({ number }) => served.every((port) => port.number !== number)),
+  ];
   // With no port at all, a pod is a target by its address alone.
   return all.length > 0 || service || !pod.spec ? all : [{ number: 80 }];
 }
@@ -239,7 +226,7 @@ function whyUnanswered(scrape: ScrapePlan, { pod, paths }: Selected, view: Clust
   const [host, port = '80'] = (target.__address__ ?? '').split(':');
   if (host !== SOME_POD.address) return "has relabelings that take away the pods' address";
   const line = serverLineOf(pod, view);
-  const { container = line.container } = portsOf(pod, undefined).find(({ number }) => number === Number(port)) ?? {};
+  const { container = line.container } = portAt(pod, port);
   const [name, listening = port] = [textAt(container, 'name'), portOf(line)];
   const isProxied = /proxy|nginx|envoy/.test(`${name} ${textAt(container, 'image')}`);
   if (container !== line.container && !isProxied) return `asks port ${port}, which is that of the container ${name}`;

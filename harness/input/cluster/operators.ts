@@ -2,13 +2,22 @@ import { groupBy } from '../../../platform/grouping.ts';
 import type { Field } from '../document/field.ts';
 import { tracked } from '../document/reads.ts';
 import { inferenceService, llmInferenceService } from './kserve.ts';
-import { type Find, fieldFrom, httpRoute, inferencePool, type Operator, without } from './made-objects.ts';
+import {
+  type Find,
+  fieldFrom,
+  httpRoute,
+  inferencePool,
+  nameOf,
+  namespaceOf,
+  type Operator,
+  without,
+} from './made-objects.ts';
 
 /** Its pods, Service, monitor and autoscaler are read with its workload. */
 const nimService: Operator = {
   group: 'apps.nvidia.com',
   make(resource) {
-    const [name = '', namespace = 'default'] = ['name', 'namespace'].map((key) => resource.at('metadata', key).text);
+    const [name, namespace] = [nameOf(resource), namespaceOf(resource)];
     const router = resource.at('spec', 'expose', 'router');
     const [gateway, port] = [router.at('gateway'), resource.at('spec', 'expose', 'service', 'port').value ?? 8000];
     const backendRef = gateway.at('backendRef');
@@ -37,7 +46,7 @@ export const OPERATORS: ReadonlyMap<string, Operator> = new Map([
 
 /** KServe's presets and runtimes are Go templates. Any other expression stays, and is then a word that is no flag. */
 function templateFiller(resource: Field): (text: string) => string {
-  const [name, namespace = 'default'] = ['name', 'namespace'].map((key) => resource.at('metadata', key).text);
+  const [name, namespace] = [nameOf(resource), namespaceOf(resource)];
   const model = resource.at('spec', 'model', 'name').text ?? name;
   const values = new Map(Object.entries({ Name: name, Namespace: namespace, 'Spec.Model.Name': model }));
   return (text) =>
@@ -56,21 +65,17 @@ export interface Operated {
 /** What operators would make of these objects, by the resource that each reads. */
 export function operate(objects: readonly Field[]): Map<Field, Operated> {
   const idOf = (kind: unknown, name: unknown) => `${kind} ${name}`;
-  const namespaceOf = (object: Field) => object.at('metadata', 'namespace').text;
-  const byId = groupBy(objects, (each) => idOf(each.at('kind').text, each.at('metadata', 'name').text));
+  const homeOf = (object: Field) => object.at('metadata', 'namespace').text;
+  const byId = groupBy(objects, (each) => idOf(each.at('kind').text, nameOf(each)));
   const operated = new Map<Field, Operated>();
   for (const written of objects) {
-    const [kind = '', name, namespace] = [
-      written.at('kind').text,
-      written.at('metadata', 'name').text,
-      namespaceOf(written),
-    ];
+    const [kind = '', name, namespace] = [written.at('kind').text, nameOf(written), homeOf(written)];
     const operator = OPERATORS.get(kind);
     if (!name || !operator || !written.at('apiVersion').text?.startsWith(`${operator.group}/`)) continue;
     const find: Find = (kind, name) => {
       const namesakes = byId.get(idOf(kind, name)) ?? [];
       const places = [namespace ?? 'default', undefined, ...(kind.endsWith('Config') ? ['kserve'] : [])];
-      return places.map((place) => namesakes.find((each) => namespaceOf(each) === place)).find(Boolean);
+      return places.map((place) => namesakes.find((each) => homeOf(each) === place)).find(Boolean);
     };
     const spec = operator.resolve?.(written, find);
     const resource = spec

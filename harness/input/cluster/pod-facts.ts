@@ -6,7 +6,7 @@ import {
 } from '../../../mocks/exporters/servers/flavours.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { roleOf } from '../../../platform/dynamo.ts';
-import { isObject, type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
+import { type JsonObject, listAt, mapAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { countOf } from '../../../reports/text/figures.ts';
@@ -26,6 +26,8 @@ export interface PodFacts {
   readonly servedNames: readonly string[] | undefined;
   readonly gpuProduct: string | undefined;
   readonly gpus: number | undefined;
+  /** How many GPUs it splits its model over, where it says. */
+  readonly tensorParallel?: number | undefined;
   readonly isGpuShared: boolean;
   readonly isDynamoFrontend: boolean;
   /** All that it settles, as the keys of a backend. A model or a GPU is here only if it is built in. */
@@ -64,14 +66,8 @@ const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)/;
 
 /** Its accelerators. A limit wins over a request. */
 function resourcesOf(container: unknown): [string, unknown][] {
-  const entries = ['requests', 'limits'].flatMap((key) => {
-    const amounts = valueAt(container, 'resources', key);
-    const names = Object.keys(isObject(amounts) ? amounts : {}).filter(
-      (name) => /\/(gpu|mig-)/.test(name) || OTHER_ACCELERATOR.test(name),
-    );
-    return names.map((name): [string, unknown] => [name, valueAt(amounts, name)]);
-  });
-  return [...new Map(entries)];
+  const amounts = { ...mapAt(container, 'resources', 'requests'), ...mapAt(container, 'resources', 'limits') };
+  return Object.entries(amounts).filter(([name]) => /\/(gpu|mig-)/.test(name) || OTHER_ACCELERATOR.test(name));
 }
 
 const gpusOf = (container: unknown) =>
@@ -234,6 +230,7 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   ];
   return {
     ...facts,
+    tensorParallel: Number(tensorParallel) || undefined,
     keys: mergePatch({}, keys) as JsonObject,
     unmodelled: [
       // The GPUs of a pod talk through NCCL, so with one it plays no part.

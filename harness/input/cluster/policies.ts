@@ -1,14 +1,15 @@
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { addTo, groupBy } from '../../../platform/grouping.ts';
-import { isObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { isObject, listAt, mapAt, textAt, valueAt } from '../../../platform/json.ts';
+import { amountOf } from '../../../platform/numbers.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { valueInSubject } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
-import { amountOf, starvationAt } from './known-fields.ts';
+import { starvationAt } from './known-fields.ts';
 import { isEmptySelector, LabelIndex, selects } from './labels.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
-import { titleOf, type Workload } from './workloads.ts';
+import { portAt, titleOf, type Workload } from './workloads.ts';
 
 /** The way from the Gateways to the pods. */
 export interface TrafficPath {
@@ -38,7 +39,7 @@ const MESH_NAMESPACE = 'istio-system';
 /** Such as `llama`, `llama.prod` or `*.prod.svc.cluster.local`. */
 const SERVICE_HOST = /^([\w*-]+)(?:\.([\w-]+)(?:\.svc(?:\..*)?)?)?$/;
 
-const keysOf = (map: unknown) => Object.keys(isObject(map) ? map : {});
+const keysOf = (map: unknown) => Object.keys(mapAt(map));
 const always = () => true;
 
 /** Kinds that a run does not read, and when one leaves the traffic as it is. */
@@ -80,28 +81,19 @@ function admits(rule: unknown, namespace: string | RegExp, view: ClusterView): b
   return peers.length === 0 || peers.some(takes);
 }
 
-/** The number and the name of a pod's port, given either. */
-export function aliasesOfPort(pod: KubeObject, port: unknown): string[] {
-  const declared = listAt(pod, 'spec', 'containers')
-    .concat(listAt(pod, 'spec', 'initContainers'))
-    .flatMap((container) => listAt(container, 'ports'))
-    .map((each) => [String(valueAt(each, 'containerPort')), String(valueAt(each, 'name'))]);
-  return declared.find((names) => names.includes(String(port))) ?? [String(port)];
-}
-
 /** Kubernetes adds up the policies that select a pod, so they are judged together. */
 function warnOfIsolation(workload: Workload, policies: readonly KubeObject[], path: TrafficPath, view: ClusterView) {
   const rules = policies.flatMap(({ spec }) => listAt(spec, 'ingress'));
-  const opens = (rule: unknown, aliases: readonly string[]) =>
+  const opens = (rule: unknown, { number, name }: ReturnType<typeof portAt>) =>
     listAt(rule, 'ports').length === 0 ||
     listAt(rule, 'ports').some((entry) => {
       const [port, endPort, protocol = 'TCP'] = ['port', 'endPort', 'protocol'].map((key) => valueAt(entry, key));
-      const isInRange = Number(port) <= Number(aliases[0]) && Number(aliases[0]) <= Number(endPort);
-      return protocol === 'TCP' && (port === undefined || aliases.includes(String(port)) || isInRange);
+      const isInRange = Number(port) <= number && number <= Number(endPort ?? port);
+      return protocol === 'TCP' && (port === undefined || port === name || isInRange);
     });
   const isOpenTo = (source: string | RegExp) =>
     (path.ports.get(workload) ?? [undefined]).every((port) =>
-      rules.some((rule) => opens(rule, aliasesOfPort(workload.pod, port)) && admits(rule, source, view)),
+      rules.some((rule) => opens(rule, portAt(workload.pod, port)) && admits(rule, source, view)),
     );
   const shut = [
     !path.gatewayNamespaces.every(isOpenTo) && 'the ingress',

@@ -12,9 +12,9 @@ import { isEmptySelector, LabelIndex } from './labels.ts';
 import { MONITOR_KINDS } from './monitors.ts';
 import { OPERATORS } from './operators.ts';
 import { filesMounted, nimCacheOf, serverLineOf } from './pod-facts.ts';
-import { aimsAtPath, aliasesOfPort, type TrafficPath } from './policies.ts';
+import { aimsAtPath, type TrafficPath } from './policies.ts';
 import type { ClusterView } from './view.ts';
-import { containersOf, titleOf, WORKLOAD_KINDS, type Workload } from './workloads.ts';
+import { containersOf, portAt, titleOf, WORKLOAD_KINDS, type Workload } from './workloads.ts';
 
 /** What a run has taken from the manifests. */
 export interface Simulated {
@@ -111,14 +111,11 @@ function warnOfProxies(workload: Workload, ports: readonly unknown[], view: Clus
   const { pod } = workload;
   const line = serverLineOf(pod, view);
   const sidecars = containersOf(pod).filter((each) => each !== line.container && textAt(each, 'image'));
-  const declares = (container: unknown, port: string) =>
-    listAt(container, 'ports').some((each) => String(valueAt(each, 'containerPort')) === port);
   const listening = portOf(line);
   const inFront = ports.flatMap((each) => {
-    const [port = ''] = aliasesOfPort(pod, each);
-    if (each === undefined || port === listening || (!listening && declares(line.container, port))) return [];
-    const declaring = sidecars.filter((sidecar) => declares(sidecar, port));
-    return declaring.length > 0 || !listening ? declaring : sidecars;
+    const { number, container } = portAt(pod, each);
+    if (each === undefined || String(number) === listening) return [];
+    return sidecars.includes(container) ? [container] : listening ? sidecars : [];
   });
   for (const proxy of new Set([
     ...inFront,

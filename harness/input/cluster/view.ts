@@ -145,11 +145,13 @@ export class ClusterView {
     return { decode: having('decode'), prefill: having('prefill') };
   }
 
+  runningPodsOf(namespace: string, name: string): KubeObject[] {
+    return (this.membersOf(namespace, name)?.members ?? []).flatMap(({ pod }) => this.get('Pod', namespace, pod) ?? []);
+  }
+
   /** The specs of a backend's pods: of those that the dump shows, or else as its workloads would make them. */
   podsBehind(namespace: string, name: string): KubeObject[] {
-    const running = (this.membersOf(namespace, name)?.members ?? []).flatMap(
-      ({ pod }) => this.get('Pod', namespace, pod) ?? [],
-    );
+    const running = this.runningPodsOf(namespace, name);
     return running.length > 0 ? running : this.workloadsBehind(namespace, name).map(({ pod }) => pod);
   }
 

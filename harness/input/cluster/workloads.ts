@@ -6,7 +6,7 @@ import {
   GRAPH_LABEL,
   SUBCOMPONENT_TYPE_LABEL,
 } from '../../../platform/dynamo.ts';
-import { isObject, type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
+import { type JsonObject, listAt, mapAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { clamp } from '../../../platform/numbers.ts';
 import { podsOrPercent } from '../../behaviour/events/rollout.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -228,7 +228,7 @@ export function workloadsOf(owners: readonly KubeObject[], namespace: string): W
     .flatMap((owner) =>
       (WORKLOAD_KINDS[owner.kind]?.templatesOf(owner) ?? []).map(
         ({ name = owner.metadata.name, labels, spec, ...rest }) => {
-          const metadata = { name, namespace, labels: (isObject(labels) ? labels : {}) as Record<string, string> };
+          const metadata = { name, namespace, labels: mapAt(labels) as Record<string, string> };
           return { ...rest, owner, name, pod: { apiVersion: 'v1', kind: 'Pod', metadata, spec } };
         },
       ),
@@ -240,6 +240,21 @@ export const containersOf = ({ spec }: KubeObject) => [
   ...listAt(spec, 'containers'),
   ...listAt(spec, 'initContainers').filter((each) => textAt(each, 'restartPolicy') === 'Always'),
 ];
+
+export const declaredPortsOf = (pod: KubeObject) =>
+  containersOf(pod).flatMap((container) =>
+    listAt(container, 'ports').map((port) => ({
+      number: Number(valueAt(port, 'containerPort')),
+      name: textAt(port, 'name'),
+      container,
+    })),
+  );
+
+/** The port of a pod that a number or a name stands for. A number needs no container to declare it. */
+export const portAt = (pod: KubeObject, port: unknown): { number: number; name?: string; container?: unknown } =>
+  declaredPortsOf(pod).find(({ name, number }) => number === Number(port) || (name && name === port)) ?? {
+    number: Number(port),
+  };
 
 /** An operator makes its Service, and gives its pods labels that its resource does not show. */
 export const isOfOperator = ({ owner }: Workload) => String(owner.apiVersion).includes('nvidia.com');

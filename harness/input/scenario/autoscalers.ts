@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { amountOf, QUANTITY } from '../../../platform/numbers.ts';
 import { DEFAULT_TOLERANCE, DOWN_WINDOW_SECONDS } from '../../behaviour/autoscaler/hpa.ts';
 import { queryProblems } from '../../behaviour/checks/promql.ts';
 import type { AutoscalerPlan } from '../../model/autoscaler.ts';
@@ -6,28 +7,12 @@ import { LIMITS } from '../../model/limits.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 
-const SUFFIXES: Readonly<Record<string, number>> = {
-  n: 1e-9,
-  u: 1e-6,
-  m: 1e-3,
-  '': 1,
-  k: 1e3,
-  M: 1e6,
-  G: 1e9,
-  Ki: 2 ** 10,
-  Mi: 2 ** 20,
-  Gi: 2 ** 30,
-};
-const QUANTITY = /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?([numkMG]|[KMG]i)?$/;
 const A_QUANTITY = 'expected a quantity, such as 5, 0.8 or 500m';
 
 /** A number as Kubernetes writes it. */
 export const quantity = z
   .union([z.number().min(0), z.string().regex(QUANTITY, A_QUANTITY)], A_QUANTITY)
-  .transform((value) => {
-    const [, digits, exponent = '', suffix = ''] = QUANTITY.exec(String(value)) ?? [];
-    return Number(digits + exponent) * (SUFFIXES[suffix] as number);
-  });
+  .transform(amountOf);
 export const targetValue = quantity.refine((value) => value >= 0.001, 'must be at least 0.001');
 
 const policy = z.strictObject({

@@ -78,6 +78,16 @@ function isFixedChange(applied: Field, initial: ClusterView): boolean {
   return before ? !isDeepStrictEqual(partsOf(before), partsOf(applied.value)) : kind !== 'Gateway';
 }
 
+function warnOfApplied(object: Field, initial: ClusterView): void {
+  const kind = object.at('kind').text ?? '';
+  const warn = (why: string) =>
+    object.warn('not-modelled', `${describeObject(object)} comes with an event, ${why}`, 'applied by an event');
+  if (isAutoscaler(object)) warn('and only the autoscalers that a run begins with are modelled');
+  else if (Object.hasOwn(WORKLOAD_KINDS, kind) || OPERATORS.has(kind))
+    warn('which changes no pod; use a rollout or a scale event');
+  else if (isFixedChange(object, initial)) warn('and the run does not follow the change');
+}
+
 /** The names of the routes that a load or an analyzer is for. Undefined while a load could be for any. */
 function routesAskedFor(root: Field, { kept }: Manifests): Set<string | undefined> | undefined {
   if (!root.at('load').isGiven && root.at('version').value !== 1) return undefined;
@@ -137,25 +147,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     isStated: !!top.valid.prometheus?.discovery,
   });
   names.backends.attachAutoscalers(initial.others ?? []);
-  for (const object of applied.others?.filter(isAutoscaler) ?? [])
-    object.warn(
-      'not-modelled',
-      `${describeObject(object)} comes with an event, and only the autoscalers that a run begins with are modelled`,
-      'applied by an event',
-    );
-  const makesPods = (kind = '') => Object.hasOwn(WORKLOAD_KINDS, kind) || OPERATORS.has(kind);
-  for (const object of applied.others?.filter((other) => makesPods(other.at('kind').text)) ?? [])
-    object.warn(
-      'not-modelled',
-      `${describeObject(object)} comes with an event, which changes no pod; use a rollout or a scale event`,
-      'applied by an event',
-    );
-  for (const object of applied.others?.filter((other) => isFixedChange(other, view)) ?? [])
-    object.warn(
-      'not-modelled',
-      `${describeObject(object)} comes with an event, and the run does not follow the change`,
-      'applied by an event',
-    );
+  for (const object of applied.others ?? []) warnOfApplied(object, view);
   for (const step of steps) addResizedPods(step, names.backends);
   warnOfEmptyBackends(all, names.backends.plans);
   const { supplies, quotas } = readSupplies(top.valid.gpus ?? {}, names.backends.plans, view);

@@ -10,6 +10,8 @@ import type { ClusterView } from '../cluster/view.ts';
 import type { Field } from '../document/field.ts';
 import type { Manifest, Manifests } from './manifests.ts';
 
+const ruleOf = (route: KubeObject, index: number) => `rule ${index} of ${route.kind} ${qualifiedName(route)}`;
+
 /** A backend in another namespace takes a route's traffic only where a ReferenceGrant there allows it. */
 function isGranted(route: KubeObject, { namespace, name, isPool }: BackendRef, view: ClusterView): boolean {
   const isFromRoute = (from: unknown) =>
@@ -20,14 +22,8 @@ function isGranted(route: KubeObject, { namespace, name, isPool }: BackendRef, v
     textAt(to, 'kind') === (isPool ? POOL_KIND : 'Service') &&
     !textAt(to, 'group') === !isPool &&
     (textAt(to, 'name') ?? name) === name;
-  return view
-    .list('ReferenceGrant')
-    .some(
-      (grant) =>
-        namespaceOf(grant) === namespace &&
-        listAt(grant, 'spec', 'from').some(isFromRoute) &&
-        listAt(grant, 'spec', 'to').some(isToBackend),
-    );
+  const grants = view.list('ReferenceGrant', namespace).filter((grant) => namespaceOf(grant) === namespace);
+  return grants.some(({ spec }) => listAt(spec, 'from').some(isFromRoute) && listAt(spec, 'to').some(isToBackend));
 }
 
 /** Returns what leaves the backend with no pods, if anything does. */
@@ -69,26 +65,12 @@ function checkBackendRef(field: Field, route: KubeObject, owner: string, view: C
   return fault?.hasNoPods && { ...field.at('name').place(), message: `${fault.message} (missing-service)` };
 }
 
-function checkRules({ object, field }: Manifest, view: ClusterView, causes: Map<string, Problem>): void {
-  for (const [index, rule] of field.at('spec', 'rules').items().entries()) {
-    const owner = `rule ${index} of ${object.kind} ${qualifiedName(object)}`;
-    for (const ref of rule.at('backendRefs').items()) {
-      const cause = checkBackendRef(ref, object, owner, view);
-      if (cause) causes.set(ref.at('name').text ?? '', cause);
-    }
-  }
-}
-
 function checkPools({ object, field }: Manifest, view: ClusterView): void {
   for (const [index, refs] of backendRefsByRule(object).entries())
     for (const { code, message } of pickerFaultsOf(refs, view))
       field
         .at('spec', 'rules', index)
-        .warn(
-          code,
-          `${message}, so BNK would not serve rule ${index} of ${object.kind} ${qualifiedName(object)}`,
-          message,
-        );
+        .warn(code, `${message}, so BNK would not serve ${ruleOf(object, index)}`, message);
   for (const { name } of backendRefsByRule(object)
     .flat()
     .filter(({ isPool }) => isPool)) {
@@ -111,8 +93,12 @@ export function warnOfRoutes({ kept }: Manifests, view: ClusterView): ReadonlyMa
   const causes = new Map<string, Problem>();
   for (const manifest of kept.filter(({ object }) => isRouteKind(object.kind))) {
     checkPools(manifest, view);
-    if (manifest.isShortForm) continue;
-    checkRules(manifest, view, causes);
+    const { object, field, isShortForm } = manifest;
+    for (const [index, rule] of isShortForm ? [] : field.at('spec', 'rules').items().entries())
+      for (const ref of rule.at('backendRefs').items()) {
+        const cause = checkBackendRef(ref, object, ruleOf(object, index), view);
+        if (cause) causes.set(ref.at('name').text ?? '', cause);
+      }
   }
   return causes;
 }

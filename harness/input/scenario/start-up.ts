@@ -7,7 +7,6 @@ import type { CommandLine } from '../cluster/command-line.ts';
 import { isSpread } from '../cluster/pod-facts.ts';
 import type { Declared } from '../cluster/pod-life.ts';
 import { cannotDrain } from '../cluster/product-names.ts';
-import { settingsOf } from '../cluster/server-flags.ts';
 import { titleOf } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
@@ -45,12 +44,14 @@ function cacheExit(field: Field, planned: Server, line: CommandLine | undefined)
 }
 
 /** Those that only a manifest can show. */
-function flagExits(planned: Server, { line, facts: { gpus = 0, keys } }: Declared): (Exit | false)[] {
+function flagExits(
+  planned: Server,
+  { line, facts: { gpus = 0, tensorParallel = 1, keys } }: Declared,
+): (Exit | false)[] {
   const { server, model, profile, gpusPerPod } = planned;
-  const { tensorParallel = 1, maxRunning, maxStepTokens } = settingsOf(line, false, () => undefined).settings;
   // The scenario may have given it another number of GPUs, or a rollout may.
   const isAsWritten = gpusPerPod === (keys.gpusPerPod ?? 1);
-  const split = isAsWritten ? Number(tensorParallel) : gpusPerPod / profile.engines;
+  const split = isAsWritten ? tensorParallel : gpusPerPod / profile.engines;
   const heads = model ? (model.attentionSize ?? model.hiddenSize) / model.headSize : Number.NaN;
   const { kvHeads = split, contextTokens = Infinity } = model ?? {};
   const words = [...line.flags.keys(), ...line.variables.keys()];
@@ -73,7 +74,7 @@ function flagExits(planned: Server, { line, facts: { gpus = 0, keys } }: Declare
         `a context of ${profile.contextTokens} tokens is longer than the model's ${contextTokens}`,
       ],
     server.startsWith('vllm') &&
-      Number(maxStepTokens) < Number(maxRunning) &&
+      Number(keys.maxStepTokens) < Number(keys.maxRunning) &&
       profile.stepTokenBudget < profile.maxRunning && [
         `--max-num-batched-tokens=${profile.stepTokenBudget}`,
         `--max-num-batched-tokens is less than its --max-num-seqs of ${profile.maxRunning}`,

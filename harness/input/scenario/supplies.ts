@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import { GPUS } from '../../../mocks/server/gpus.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
-import { isObject, valueAt } from '../../../platform/json.ts';
-import { sum } from '../../../platform/numbers.ts';
+import { mapAt } from '../../../platform/json.ts';
+import { amountOf, sum } from '../../../platform/numbers.ts';
 import { countOf, shown } from '../../../platform/wording.ts';
 import type { BackendPlan, Supply } from '../../model/scenario.ts';
-import { amountOf } from '../cluster/known-fields.ts';
 import { factsOf } from '../cluster/pod-facts.ts';
 import type { Declared } from '../cluster/pod-life.ts';
 import type { ClusterView } from '../cluster/view.ts';
@@ -30,16 +29,11 @@ const resourceOf = (line: string) => (line.endsWith('pods') ? 'pods' : line.incl
 function chargesOf({ pod }: Workload): Record<string, number> {
   const charges: Record<string, number> = { pods: 1 };
   for (const container of containersOf(pod)) {
-    const [requests, limits] = ['requests', 'limits'].map((key) => valueAt(container, 'resources', key));
-    const charge = (side: string, maps: readonly unknown[]) => {
-      const names = maps.flatMap((map) => Object.keys(isObject(map) ? map : {}));
-      for (const name of new Set(names.filter((each) => /^(cpu|memory|ephemeral|hugepages)|\/(gpu|mig-)/.test(each)))) {
-        const amount = amountOf(maps.map((map) => valueAt(map, name)).find((each) => each !== undefined));
-        charges[`${side}.${name}`] = (charges[`${side}.${name}`] ?? 0) + (amount || 0);
-      }
-    };
-    charge('requests', [requests, limits]);
-    charge('limits', [limits]);
+    const [requests, limits] = ['requests', 'limits'].map((key) => mapAt(container, 'resources', key));
+    for (const [side, amounts] of Object.entries({ requests: { ...limits, ...requests }, limits: { ...limits } }))
+      for (const [name, amount] of Object.entries(amounts))
+        if (/^(cpu|memory|ephemeral|hugepages)|\/(gpu|mig-)/.test(name))
+          charges[`${side}.${name}`] = (charges[`${side}.${name}`] ?? 0) + (amountOf(amount) || 0);
   }
   return charges;
 }
