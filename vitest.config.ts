@@ -39,10 +39,11 @@ export default defineConfig(({ mode }) => ({
     projects: [
       project('unit', '**/*.test.ts', {
         ...SHARED_PROCESS,
-        exclude: ['**/*.{slow,reference,kind,package,browser}.test.ts'],
+        exclude: ['**/*.{slow,reference,kind,package,browser,render}.test.ts'],
       }),
       project('slow', '**/*.slow.test.ts', { ...SHARED_PROCESS, testTimeout: 600_000 }),
       project('reference', '**/*.reference.test.ts'),
+      project('render', '**/*.render.test.ts', SHARED_PROCESS),
       project('browser', '**/*.browser.test.ts'),
       project('package', '**/*.package.test.ts', { testTimeout: 300_000, hookTimeout: 600_000 }),
       project('kind', '**/*.kind.test.ts', {

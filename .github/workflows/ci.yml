@@ -25,6 +25,10 @@ jobs:
       - run: npm run test:explore
       # The runner's image has Chromium on its PATH.
       - run: npm run test:browser
+      - uses: mamba-org/setup-micromamba@v2
+        with: { environment-name: renderers, create-args: kubernetes-helm kustomize }
+      - run: micromamba run -n renderers npm run test:render
+        shell: bash -el {0}
 
   package:
     runs-on: ubuntu-24.04

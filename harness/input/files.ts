@@ -23,7 +23,7 @@ export function readInputFiles(paths: readonly string[], read: (file: InputFile)
 
   const visit = (path: string): void => {
     try {
-      if (statusOf(path)?.isDirectory()) {
+      if (isFolder(path)) {
         for (const file of filesBelow(path, byCharacter, visited)) if (/\.ya?ml$/i.test(file)) visit(file);
       } else if (isNew(resolve(path), visited)) read({ path, named: named.has(resolve(path)) });
     } catch (error) {
@@ -43,7 +43,7 @@ const isNew = (identity: string, visited: Set<string>) => visited.size < visited
 const isHidden = (path: string) => /^(?:\.|node_modules$)/.test(basename(path));
 
 /** Without hidden files and node_modules. A folder is known by its real path, so a link back to it ends the search. */
-export function filesBelow(folder: string, order: typeof byCharacter, visited = new Set<string>()): string[] {
+export function filesBelow(folder: string, order = byCharacter, visited = new Set<string>()): string[] {
   if (!isNew(realpathSync(folder), visited)) return [];
   // The library follows links only if it may drop a broken one without a word, so they are followed below.
   const crawler = new fdir({ relativePaths: true, suppressErrors: false })
@@ -59,7 +59,7 @@ export function filesBelow(folder: string, order: typeof byCharacter, visited = 
   return paths
     .sort((a, b) => order(a.replaceAll(sep, '\t'), b.replaceAll(sep, '\t')))
     .map((path) => join(folder, path))
-    .flatMap((path) => (statusOf(path)?.isDirectory() ? filesBelow(path, order, visited) : path));
+    .flatMap((path) => (isFolder(path) ? filesBelow(path, order, visited) : path));
 }
 
 export function statusOf(path: string, stat: (path: string) => Stats = statSync) {
@@ -70,6 +70,8 @@ export function statusOf(path: string, stat: (path: string) => Stats = statSync)
     return undefined;
   }
 }
+
+export const isFolder = (path: string) => statusOf(path)?.isDirectory() === true;
 
 /** Throws `InputError`, with the line where the JSON goes wrong. */
 export function parseJsonFile(file: string, maxBytes: number): unknown {

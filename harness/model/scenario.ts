@@ -72,6 +72,8 @@ export interface Scenario {
 export interface FileKey {
   readonly key: readonly PropertyKey[];
   readonly path: string;
+  /** Whether it is one version of a published chart, which is the same wherever it is found. */
+  readonly isPublished?: boolean;
 }
 
 /** Something that the reader passed over or decided, for the user to see. */

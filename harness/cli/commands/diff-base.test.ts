@@ -1,9 +1,10 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { relative } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { packagePath } from '../../../platform/installation.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
+import { repository } from '../../../testing/cli/repository.ts';
 import { filesIn } from '../../../testing/cli/shards.ts';
 
 const scenario = (keys = {}) =>
@@ -25,31 +26,6 @@ spec: { rules: [{ backendRefs: [{ name: llama, port: 8000 }] }] }
 const HASTY_ROUTE = ROUTE.replace('{ backendRefs', '{ timeouts: { request: 1s }, backendRefs');
 const CHANGE = 'HTTPRoute chat: spec.rules[0].timeouts.request: unset → 1s';
 const TRACE = 'TIMESTAMP,ContextTokens,GeneratedTokens\n2024-01-01 00:00:00,100,10\n2024-01-01 00:00:05,100,10\n';
-const SETTINGS = ['user.name=a', 'user.email=a@example.com', 'protocol.file.allow=always'].flatMap((it) => ['-c', it]);
-
-/** A repository with these files committed. `{ to }` makes a link. */
-function repository(files) {
-  const top = join(realpathSync(folderWith()), 'project');
-  const at = (name) => join(top, name);
-  const git = (...args) => execFileSync('git', [...SETTINGS, ...args], { cwd: top, encoding: 'utf8', stdio: 'pipe' });
-  const write = (more: Record<string, string | { to: string }>) => {
-    for (const [name, content] of Object.entries(more)) {
-      mkdirSync(dirname(at(name)), { recursive: true });
-      rmSync(at(name), { force: true });
-      if (typeof content === 'string') writeFileSync(at(name), content.replaceAll('$TOP', top));
-      else symlinkSync(content.to.replace('$TOP', top), at(name));
-    }
-  };
-  const commit = (more = {}) => {
-    write(more);
-    git('add', '--all');
-    git('commit', '--message', 'a');
-  };
-  write(files);
-  git('init');
-  commit();
-  return { top, at, git, write, commit };
-}
 
 async function diff(...args) {
   const printed = await weighbridge('diff', '--base', 'HEAD', '--seeds', '3', '--workers', '1', '--json', ...args);

@@ -121,11 +121,3 @@ test.each([
 test('points to --out when given the name of a scenario to write', async () => {
   expect(await weighbridge('init', 'new.yaml')).toMatchObject({ code: 2, stderr: expect.stringContaining('--out') });
 });
-
-test('says that a kustomization in a folder is not applied', async () => {
-  const folder = folderWith({
-    'route.yaml': route(),
-    'kustomization.yaml': 'resources: [route.yaml]\nnamePrefix: a-\n',
-  });
-  expect((await init(folder, folder)).stderr).toMatch(/kustomization.yaml is not applied; .* kustomize build/);
-});

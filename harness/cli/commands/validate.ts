@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { InputError, UsageError } from '../../../platform/problems.ts';
 import { printable } from '../../../reports/text/printable.ts';
 import { readInputFiles } from '../../input/files.ts';
-import { validateFile } from '../../input/scenario/load-scenario.ts';
+import { isRenderInput, validateFile } from '../../input/scenario/load-scenario.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 
@@ -19,7 +19,8 @@ export function configure(command: Command): void {
 export async function execute(command: Command, { stdout }: Streams): Promise<ExitCode> {
   const overrides = overridesOf(command.opts<OverrideFlags>());
   let validFiles = 0;
-  const problems = readInputFiles(command.args, ({ path }) => {
+  const problems = readInputFiles(command.args, ({ path, named }) => {
+    if (!named && isRenderInput(path)) return;
     const { kind, notes } = validateFile(path, overrides);
     validFiles++;
     stdout.write(`${printable(path)}: valid ${kind}\n`);

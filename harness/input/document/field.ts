@@ -100,6 +100,12 @@ export class Field {
     return this.origin.locate(this.path, part);
   }
 
+  /** For the text of a message. What was rendered may have no line, and goes by its field. */
+  where(part?: Part): string {
+    const { file, line, field } = this.place(part);
+    return line === undefined ? [file, field].filter(Boolean).join(': ') : `${file}:${line}`;
+  }
+
   report(message: string, part: Part = 'value'): undefined {
     this.origin.findings.add({ ...this.place(part), message });
   }
@@ -117,9 +123,7 @@ export class Field {
 
   /** Names this place in a warning. With no `detail`, the warning accounts for all that is in the field. */
   warn(code: string, message: string, detail?: string): undefined {
-    const { file, line } = this.place('key');
-    const where = `${file}${line === undefined ? '' : `:${line}`}`;
-    this.origin.findings.note('warning', code, `${where}: ${message}`, { subject: this.subject(detail) });
+    this.origin.findings.note('warning', code, `${this.where('key')}: ${message}`, { subject: this.subject(detail) });
   }
 
   /** Says why `kind` cannot run what is written here. */
@@ -131,10 +135,8 @@ export class Field {
   readFile<Content>(read: (path: string) => Content): Content | undefined {
     const name = String(this.value);
     const path = pathNamedIn(this.origin.file, name);
-    this.origin.findings.fileKeys.push({ key: this.path, path });
     try {
-      this.origin.findings.beforeReading({ key: this.path, path });
-      return read(path);
+      return read(this.origin.findings.willRead(path, { key: this.path }));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       for (const problem of error.problems) {

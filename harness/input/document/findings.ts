@@ -4,6 +4,7 @@ import { type Acceptance, acceptanceOf } from '../../model/accept.ts';
 import type { FileKey, Note } from '../../model/scenario.ts';
 import { ReadInput, secretsIn } from '../secrets/secrets.ts';
 
+export type BeforeReading = (file: FileKey) => void;
 export type Place = Omit<Problem, 'message'>;
 
 const idOf = (place: Place) => describeProblem({ ...place, message: '' });
@@ -15,19 +16,30 @@ export class Findings {
   readonly simOnly: Problem[] = [];
   readonly input = new ReadInput();
   accept: readonly Acceptance[] = [];
+  private readonly paths = new Set<string>();
   private readonly problems = new Map<string, Problem>();
   private readonly causes = new Map<string, Problem>();
   private readonly closedPlaces = new Set<string>();
   private readonly notesByMessage = new Map<string, Note>();
 
-  /** `beforeReading` may refuse a file that a key names, by throwing `InputError`. */
+  /** `beforeReading` may refuse a file, by throwing `InputError`. */
   constructor(
     private readonly mainFile: string,
-    readonly beforeReading: (file: FileKey) => void = () => {},
+    private readonly beforeReading: BeforeReading = () => {},
   ) {}
 
+  /** Every file and folder that has been read or looked for. */
   get namedFiles(): string[] {
-    return [...new Set(this.fileKeys.map(({ path }) => path))];
+    return [...this.paths];
+  }
+
+  /** Records a path, and gives it back. One with no `key` is read by a chart or an overlay. */
+  willRead(path: string, about: Partial<FileKey> = {}): string {
+    if (about.key) this.fileKeys.push({ key: about.key, path });
+    else if (this.paths.has(path)) return path;
+    this.paths.add(path);
+    this.beforeReading({ key: [], ...about, path });
+    return path;
   }
 
   get notes(): Note[] {

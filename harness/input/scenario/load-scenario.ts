@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { resolve, sep } from 'node:path';
 import { stringify } from 'yaml';
 import { isObject, type JsonObject } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
@@ -9,14 +9,15 @@ import { unusedAcceptances, withAcceptance } from '../../model/accept.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
-import { Findings } from '../document/findings.ts';
+import { type BeforeReading, Findings } from '../document/findings.ts';
 import { applyOverrides, withValue } from '../document/overrides.ts';
 import { asWritten, readTemplate } from '../document/placeholders.ts';
 import { isAnalyzer, noteUnusedAggressiveness, readAnalyzer } from './analyzers.ts';
 import { noteGuesses } from './guesses.ts';
-import { accountFor, readManifestFile, viewOf, withoutDuplicates } from './manifests.ts';
+import { accountFor, readManifests, viewOf, withoutDuplicates } from './manifests.ts';
 import { isProfile, parseProfile } from './profile-file.ts';
 import { readScenario } from './read-scenario.ts';
+import { isTemplateOrRoot } from './render-inputs.ts';
 import { warnOfRoutes } from './route-warnings.ts';
 import { SCENARIO_VERSIONS } from './top-level.ts';
 
@@ -35,11 +36,7 @@ function refuse(field: Field, message: string): InputError {
 }
 
 /** Throws `InputError` with every problem in the scenario and the files that it names. */
-export function loadScenario(
-  path: string,
-  options: Overrides = {},
-  beforeReading?: Findings['beforeReading'],
-): Scenario {
+export function loadScenario(path: string, options: Overrides = {}, beforeReading?: BeforeReading): Scenario {
   beforeReading?.({ key: [], path });
   return loadInto(new Findings(path, beforeReading), path, options);
 }
@@ -98,10 +95,17 @@ export function isManifestFile(path: string): boolean {
   return readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path)).some(isManifests);
 }
 
-/** Whether it holds manifests or a pod profile, which scenarios name. */
+/** Whether it is a part of a chart or an overlay that is no Kubernetes object. */
+export function isRenderInput(path: string, first = firstDocument(path)): boolean {
+  if (isTemplateOrRoot(path)) return true;
+  if (!first || first.at('duration').isGiven || first.at('load').isGiven || isManifests(first)) return false;
+  return first.at(0, 'op').isGiven || /values/.test(path.split(sep).slice(-2).join());
+}
+
+/** Whether it holds what scenarios name: manifests, a pod profile, or a part of a chart or an overlay. */
 export function isSupportingFile(path: string): boolean {
   const first = firstDocument(path);
-  return first !== undefined && (isManifests(first) || isProfile(first));
+  return (first !== undefined && (isManifests(first) || isProfile(first))) || isRenderInput(path, first);
 }
 
 /** Checks a scenario, or a file of manifests on its own: what those refer to may be in other files. */
@@ -122,7 +126,7 @@ export function validateFile(
     ]);
   if (!first || !isManifests(first)) return { kind: 'scenario', notes: shownNotes(loadScenario(path, options)) };
   const findings = new Findings(path);
-  const manifests = withoutDuplicates(readManifestFile(path, new Map(Object.entries(options.vars ?? {})), findings));
+  const manifests = withoutDuplicates(readManifests(path, new Map(Object.entries(options.vars ?? {})), findings));
   const analyzers = manifests.kept.filter(isAnalyzer).map(readAnalyzer);
   analyzers.forEach(noteUnusedAggressiveness);
   const view = viewOf(manifests);

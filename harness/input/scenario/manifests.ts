@@ -15,7 +15,7 @@ import { accountForFields, type Simulated } from '../cluster/unread-fields.ts';
 import { ClusterView } from '../cluster/view.ts';
 import type { Field } from '../document/field.ts';
 import type { Findings } from '../document/findings.ts';
-import { parse } from '../document/parse.ts';
+import { exactlyOne, parse } from '../document/parse.ts';
 import {
   checkFilledLength,
   fillPlaceholders,
@@ -24,6 +24,7 @@ import {
   type Vars,
 } from '../document/placeholders.ts';
 import { tracked } from '../document/reads.ts';
+import { CHART, type ManifestSource, OVERLAY, pathOfSource, render } from './render.ts';
 
 export const declaredWeight = z.int().min(0).max(LIMITS.weight);
 
@@ -195,18 +196,35 @@ export function joinManifests(parts: readonly Manifests[]): Manifests {
   };
 }
 
-/** Throws `InputError` when the file cannot be read at all. */
-export function readManifestFile(path: string, vars: Vars, findings: Findings): Manifests {
-  const documents = readTemplate(readTextFile(path, LIMITS.fileBytes), path, findings);
-  if (documents.length === 0) throw new InputError([{ file: path, message: 'is empty' }]);
-  checkFilledLength(path, documents, vars);
+/** Throws `InputError` when the file cannot be read, or the overlay or chart rendered, at all. */
+export function readManifests(source: ManifestSource, vars: Vars, findings: Findings): Manifests {
+  const isFile = typeof source === 'string';
+  const documents = isFile
+    ? readTemplate(readTextFile(source, LIMITS.fileBytes), source, findings)
+    : render(source, findings);
+  const file = pathOfSource(source);
+  if (documents.length === 0) throw new InputError([{ file, message: isFile ? 'is empty' : 'renders no object' }]);
+  checkFilledLength(file, documents, vars);
   return joinManifests(documents.flatMap((document) => objectsIn(fillPlaceholders(document, vars))).map(readObject));
 }
 
 /** The manifests in the file that a field of the scenario names. */
 export function readNamedManifests(field: Field, vars: Vars): Manifests {
   if (parse(field, z.string().min(1)) === undefined) return UNREADABLE;
-  return field.readFile((path) => readManifestFile(path, vars, field.origin.findings)) ?? UNREADABLE;
+  return field.readFile((path) => readManifests(path, vars, field.origin.findings)) ?? UNREADABLE;
+}
+
+/** An item of `manifests`: a file, an overlay or a chart. */
+export function readManifestsItem(item: Field, vars: Vars): Manifests {
+  if (!isObject(item.value)) return readNamedManifests(item, vars);
+  const read = (key: string, sourceAt: (path: string) => ManifestSource) =>
+    item.at(key).readFile((path) => readManifests(sourceAt(path), vars, item.origin.findings));
+  const key = exactlyOne(item, { failed: () => false }, ['kustomize', 'helm']);
+  if (key === 'kustomize') return (parse(item, OVERLAY) && read(key, (kustomize) => ({ kustomize }))) ?? UNREADABLE;
+  const chart = key && parse(item, CHART);
+  const values = chart?.values?.map((_, at) => item.at('values', at).readFile((path) => path)) ?? [];
+  if (!chart || !values.every((path) => path !== undefined)) return UNREADABLE;
+  return read('helm', (helm) => ({ ...chart, helm, values })) ?? UNREADABLE;
 }
 
 /** Reports and drops each object that has the kind and name of an earlier one. */
@@ -214,9 +232,8 @@ export function withoutDuplicates({ kept, others, isComplete }: Manifests): Mani
   const firsts = new Map<string, Manifest>();
   for (const manifest of kept) {
     const id = manifestId(manifest);
-    const first = firsts.get(id)?.field.place();
-    const where = [first?.file, first?.line].filter(Boolean).join(':');
-    if (first) manifest.field.at('metadata', 'name').report(`${id} is already defined at ${where}`);
+    const first = firsts.get(id)?.field;
+    if (first) manifest.field.at('metadata', 'name').report(`${id} is already defined at ${first.where()}`);
     else firsts.set(id, manifest);
   }
   return { kept: [...firsts.values()], others, isComplete };

@@ -15,6 +15,7 @@ import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
 import { parseMap } from '../document/parse.ts';
 import { writtenOf } from '../document/reads.ts';
+import { isFolder } from '../files.ts';
 import { checkFit, workloadsReadBy } from './analyzer-fit.ts';
 import {
   checkApplications,
@@ -34,7 +35,7 @@ import {
   accountFor,
   joinManifests,
   type Manifests,
-  readNamedManifests,
+  readManifestsItem,
   UNREADABLE,
   viewOf,
   withMadeObjects,
@@ -113,7 +114,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
       ...root
         .at('manifests')
         .items()
-        .map((field) => readNamedManifests(field, vars)),
+        .map((field) => readManifestsItem(field, vars)),
       ...root.at('routes').items().map(readShortRoute),
       ...(top.failed('manifests') || top.failed('routes') ? [UNREADABLE] : []),
     ]),
@@ -244,7 +245,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
   return {
     version: top.whole.version,
     file,
-    inputFiles: [file, ...findings.namedFiles],
+    inputFiles: [file, ...findings.namedFiles.filter((path) => !isFolder(path))],
     name: name ?? parsePath(file).name,
     description,
     tags,

@@ -199,7 +199,7 @@ test("names what a Dynamo graph says of its workers' number and models", () => {
 
 test("refuses a kustomization's patch beside the workload that it changes", () => {
   expect(() => warningsOf([route({}), service(), deployment(), { ...deployment(), spec: { replicas: 9 } }])).toThrow(
-    /already defined .* kustomize build/,
+    /already defined .* write {kustomize: FOLDER}/,
   );
 });
 

@@ -10,6 +10,7 @@ import { LIMITS } from '../../model/limits.ts';
 import { analyzerShape } from './analyzers.ts';
 import { backendShape } from './backends.ts';
 import { loadShape } from './load.ts';
+import { CHART, OVERLAY } from './render.ts';
 import { PROMETHEUS } from './scrapes.ts';
 import { routeShape } from './short-routes.ts';
 import { checkShape, eventShape } from './steps.ts';
@@ -55,8 +56,10 @@ export const TOP_LEVEL = {
     .refine((durationMs) => durationMs <= LIMITS.durationMs, `must be at most ${formatDuration(LIMITS.durationMs)}`)
     .describe('When arrivals stop, such as `90s` or `1h30m`. Requests in flight then get `drainTime` to finish.'),
   warmup: duration.prefault('0s').describe('When the summary starts. Checks ignore it.'),
-  manifests: listByHand(items.optional(), 'Files of Kubernetes objects, relative to the scenario.', () =>
-    z.string().min(1),
+  manifests: listByHand(
+    items.optional(),
+    'Files of Kubernetes objects, kustomize overlays and Helm charts, relative to the scenario.',
+    () => z.union([z.string().min(1), OVERLAY, CHART]),
   ),
   vars: z.record(z.string(), varValue).default({}).describe('Values for the placeholders in the manifests.'),
   backends: listByHand(

@@ -79,8 +79,8 @@ function refuseRepeats(view: ClusterView): void {
   for (const object of Object.keys(WORKLOAD_KINDS).flatMap((kind) => view.list(kind))) {
     const [first, ...repeats] = view.versionsOf(object).map((version) => fieldOf(version.object) as Field);
     for (const repeat of repeats) {
-      const message = `${object.kind} ${object.metadata.name} is already defined at ${first?.place().file}:${first?.place().line}`;
-      repeat.at('metadata', 'name').report(`${message}; for a kustomization, name the output of kustomize build`);
+      const message = `${object.kind} ${object.metadata.name} is already defined at ${first?.where()}`;
+      repeat.at('metadata', 'name').report(`${message}; for an overlay, write {kustomize: FOLDER}`);
     }
   }
 }

@@ -1,5 +1,6 @@
 import { sep } from 'node:path';
 import { InputError, UsageError } from '../../../platform/problems.ts';
+import { renderedForPods } from '../../input/scenario/render.ts';
 import { type Files, pack } from './archive.ts';
 import { bundleFiles, starterFiles } from './bundle.ts';
 import { newKey, type Order, PART_PREFIX } from './protocol.ts';
@@ -27,7 +28,7 @@ export interface Payload {
 
 export function payloadOf({ inputs, ...order }: Work): Payload {
   if (sep !== '/') throw new UsageError('--context gives the pods the paths of this machine; on Windows, use WSL');
-  const files = new Map([...bundleFiles(), ...inputs]);
+  const files = new Map([...bundleFiles(), ...renderedForPods(), ...inputs]);
   const mountPoints = mountPointsFor([...files.keys()], [order.workingFolder, ...order.folders]);
   const key = newKey();
   const packed = pack<Order>({ header: { ...order, key }, files });

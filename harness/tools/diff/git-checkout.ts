@@ -4,11 +4,13 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { EnvironmentError, InputError, UsageError } from '../../../platform/problems.ts';
 import { STOPPING } from '../../../platform/scratch.ts';
 import { shown } from '../../../platform/wording.ts';
-import { statusOf } from '../../input/files.ts';
+import { isFolder } from '../../input/files.ts';
 import type { FileKey, Scenario } from '../../model/scenario.ts';
 
 /** The keys that name recordings of traffic. Those are often too large for git, and are not what is under test. */
 const SHAREABLE_KEYS: readonly PropertyKey[] = ['load', 'recordedMetrics'];
+const OTHER_DEPENDENCY =
+  'the base needs this version, which neither git nor the working tree has; run helm dependency build in a checkout of each, and then diff BEFORE AFTER';
 const MAX_LINKS = 40;
 
 const holds = (folder: string, path: string) => join(path, sep).startsWith(join(folder, sep));
@@ -55,7 +57,7 @@ function perform(cwd: string, gitDir: string, index: string, args: readonly stri
 /** The repository that holds `path`. A submodule counts as a part of the repository that the user works in. */
 function topOf(path: string): string {
   let folder = realPathOf(path);
-  while (!statusOf(folder)?.isDirectory()) folder = dirname(folder);
+  while (!isFolder(folder)) folder = dirname(folder);
   const { answer, complaint } = ask(folder, 'rev-parse', '--show-toplevel', '--show-superproject-working-tree');
   const [top, parent] = answer.split('\n').map((line) => line && realpathSync(line));
   if (!top) throw new UsageError(`--base needs ${path} to be in a git repository: ${complaint}`);
@@ -88,7 +90,7 @@ export class GitCheckout {
 
   private async extract(folder: string, gitDir: string, commit: string): Promise<void> {
     const copy = join(this.scratch, folder);
-    const cwd = statusOf(folder)?.isDirectory() ? folder : this.scratch;
+    const cwd = isFolder(folder) ? folder : this.scratch;
     const git = (...args: string[]) => perform(cwd, gitDir, join(this.scratch, '.index'), args);
     await git('read-tree', '--no-recurse-submodules', '--no-sparse-checkout', commit);
     await git('checkout-index', '--all', `--prefix=${join(copy, sep)}`);
@@ -124,16 +126,17 @@ export class GitCheckout {
 
   /**
    * Called before the earlier side reads a file. Today's file would hide every change to it, so where the revision has
-   * none, a trace is shared and anything else is refused.
+   * none, a trace or a published chart is shared, and anything else is refused.
    */
-  readonly provide = ({ key: [key = ''], path }: FileKey): void => {
+  readonly provide = ({ key: [key = ''], path, isPublished }: FileKey): void => {
     if (this.has(path)) return;
     const real = realPathOf(path);
     const today = this.todayOf(real);
     this.checkSubmodules(today);
     if (this.has(join(this.scratch, today)))
       throw refusal(path, 'is reached by an absolute path or link, which would hide a change; make that relative');
-    if (!SHAREABLE_KEYS.includes(key)) throw refusal(path, this.whyAbsent(today));
+    if (isPublished && !existsSync(today)) throw refusal(path, OTHER_DEPENDENCY);
+    if (!isPublished && !SHAREABLE_KEYS.includes(key)) throw refusal(path, this.whyAbsent(today));
     if (real === today || !existsSync(today)) return;
     mkdirSync(dirname(real), { recursive: true });
     symlinkSync(today, real);
@@ -185,7 +188,7 @@ export class GitCheckout {
 
   private isIgnored(today: string): boolean {
     let folder = dirname(today);
-    while (!statusOf(folder)?.isDirectory()) folder = dirname(folder);
+    while (!isFolder(folder)) folder = dirname(folder);
     return holds(this.top, today) && ask(folder, 'check-ignore', '--', today).answer !== '';
   }
 

@@ -1,7 +1,7 @@
 import { specOf } from '../../../analyzer/controller/claims.ts';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
-import { textAt } from '../../../platform/json.ts';
+import { listAt, textAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { backendRefsByRule, isPicked } from '../../../platform/routes.ts';
 import { Secrets } from '../../../platform/secrets.ts';
@@ -9,7 +9,14 @@ import { countOf } from '../../../platform/wording.ts';
 import { type Front, type ServedWorkload, servedWorkloads } from '../../input/cluster/served-workloads.ts';
 import { Findings } from '../../input/document/findings.ts';
 import type { Vars } from '../../input/document/placeholders.ts';
-import { joinManifests, readManifestFile, viewOf, withMadeObjects } from '../../input/scenario/manifests.ts';
+import {
+  joinManifests,
+  type Manifests,
+  readManifests,
+  viewOf,
+  withMadeObjects,
+} from '../../input/scenario/manifests.ts';
+import { type ManifestSource, pathOfSource } from '../../input/scenario/render.ts';
 import { assumed, type Noted } from '../reproduce/draft.ts';
 import { type Context, type Hardware, hardwareOf } from '../reproduce/hardware.ts';
 import { silenceEvents, workerItems } from '../reproduce/sections.ts';
@@ -43,10 +50,30 @@ function readsVllm(analyzer: KubeObject): boolean {
   return typeof spec === 'object' && spec.script.builtin?.metricsSources.includes('vLLM') === true;
 }
 
+function asListed(source: ManifestSource, pathOf: (file: string) => string): ManifestSource {
+  if (typeof source === 'string') return pathOf(source);
+  if ('kustomize' in source) return { kustomize: pathOf(source.kustomize) };
+  return { ...source, helm: pathOf(source.helm), ...(source.values && { values: source.values.map(pathOf) }) };
+}
+
+/** A failure is thrown with no secret in it, since a program may quote what it was given. */
+function readSource(source: ManifestSource, vars: Vars, findings: Findings): Manifests {
+  try {
+    return readManifests(source, vars, findings);
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(Secrets.of([findings]).hideIn(error.problems)) : error;
+  }
+}
+
 /** `pathOf` gives a file's path as the scenario is to name it. */
-export function setupFromManifests(files: readonly string[], vars: Vars, pathOf: (file: string) => string): Setup {
+export function setupFromManifests(
+  sources: readonly ManifestSource[],
+  vars: Vars,
+  pathOf: (file: string) => string,
+): Setup {
+  const files = sources.map(pathOfSource);
   const findings = new Findings(files[0] ?? '');
-  const view = viewOf(withMadeObjects(joinManifests(files.map((file) => readManifestFile(file, vars, findings)))));
+  const view = viewOf(withMadeObjects(joinManifests(sources.map((source) => readSource(source, vars, findings)))));
   findings.throwIfAnyProblem();
   const secrets = Secrets.of([findings]);
   const analyzers = view.list(ANALYZER_KIND);
@@ -80,8 +107,9 @@ export function setupFromManifests(files: readonly string[], vars: Vars, pathOf:
     "Read as they are on every run, with their workloads' replicas and flags. The built-in formula is Weighbridge's, not F5's.";
   return {
     secrets,
+    files: [...sources.flatMap((source) => listAt(source, 'values').map(String)), ...files, ...findings.namedFiles],
     sections: {
-      manifests: { value: files.map(pathOf), notes: [note] },
+      manifests: { value: sources.map((source) => asListed(source, pathOf)), notes: [note] },
       ...(vars.size > 0 && { vars: { value: secrets.hideIn(Object.fromEntries(vars), 'vars') } }),
       backends,
       ...(analyzers.length === 0 &&

@@ -6,6 +6,8 @@ import type { Noted, Sections } from '../reproduce/draft.ts';
 export interface Setup {
   readonly sections: Sections;
   readonly secrets: Secrets;
+  /** All that was read for it. */
+  readonly files: readonly string[];
   /** The events that make the pods what they are from the start. */
   readonly faults?: readonly Noted[];
 }
@@ -22,6 +24,7 @@ export function analyzerSection(servers: readonly ServerName[], notes: readonly 
 /** For someone with no manifests yet. */
 export const PLAIN_SETUP: Setup = {
   secrets: new Secrets(),
+  files: [],
   sections: {
     backends: [
       {
