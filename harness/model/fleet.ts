@@ -1,6 +1,5 @@
 import type { PodFaults } from '../../mocks/pod.ts';
 import type { Clock } from '../../platform/clock.ts';
-import { formatDuration } from '../../platform/duration.ts';
 import { type Controller, controllerOf, type PodControl, PodNumbers } from './controllers.ts';
 import { Pod, type PodSurroundings, shutdownOf } from './kubelet.ts';
 import type { PodChange, PodState, Recording } from './recording.ts';
@@ -150,16 +149,14 @@ export class Fleet {
     this.recorded.set(pod, change);
   }
 
-  private reportKill({ place: { name, backend }, isUp }: Pod, { kind }: Probe): void {
-    const [probe, loading] = [`${kind}Probe`, formatDuration(backend.startupMs)];
-    if (isUp) {
-      const [message, atSeconds] = [`${name} failed its ${probe}, and was restarted`, Math.round(this.nowMs()) / 1000];
-      this.recording.notices.add({ level: 'info', source: 'scenario', code: 'pod-restarted', message, atSeconds });
-    } else if (!backend.exitsAtStart) {
-      const advice = kind === 'startup' ? 'raise its failureThreshold' : 'add a startupProbe';
-      const message = `the ${probe} of ${backend.life?.owner} kills a server that takes ${loading} to load; ${advice}`;
-      this.warn('cannot-start', message, `${backend.life?.owner} ${probe}`);
-    }
+  /** That a probe kills a server while it loads is known before the run. */
+  private reportKill({ place: { name }, isUp }: Pod, { kind }: Probe): void {
+    if (!isUp) return;
+    const [message, atSeconds] = [
+      `${name} failed its ${kind}Probe, and was restarted`,
+      Math.round(this.nowMs()) / 1000,
+    ];
+    this.recording.notices.add({ level: 'info', source: 'scenario', code: 'pod-restarted', message, atSeconds });
   }
 
   private warnOfUnknownStart({ life, keys, serves, name }: BackendPlan): void {

@@ -7,6 +7,8 @@ const loadsIn = (startupTime, more = {}) => ({ backends: [{ name: 'llm', startup
 const scale = (pods) => ({ events: [{ at: '0s', do: 'scale', backend: 'llm', pods }] });
 const exec = (...command) => ({ exec: { command } });
 const hook = (...command) => ({ lifecycle: { preStop: exec(...command) } });
+const script = (shell, text) => ({ command: [shell, '-c'], args: [text] });
+const SERVE = 'vllm serve meta-llama/Llama-3.1-8B-Instruct';
 const variable = (name, value) => ({ env: [{ name, value }] });
 const SGLANG = {
   image: 'lmsysorg/sglang:v0.5.5',
@@ -57,6 +59,18 @@ describe('a new pod whose model loads for 42s', () => {
     const lives = await start({ [kind]: probe({ initialDelaySeconds: 5 }) });
     expect(timesOf(lives, 'restarted').replaceAll('llm-1 at ', '')).toBe('30, 60, 90, 120, 190, 300, 490');
     expect([timesOf(lives, 'ready'), ...lives.warnings]).toEqual(['', `cannot-start Deployment llm ${kind}`]);
+  });
+
+  it.each([
+    [{ initialDelaySeconds: 19 }, true],
+    [{ initialDelaySeconds: 20 }, false],
+    [{ periodSeconds: 14 }, false],
+    [{ periodSeconds: 41, failureThreshold: 1 }, true],
+  ])('is known beforehand to be killed by %j: %s', async (timing, isKilled) => {
+    const container = { livenessProbe: probe(timing) };
+    const objects = [deployment('llm', 1, { container }), service('llm'), route('chat', 'llm')];
+    expect(warningsOn(objects, loadsIn('42s'))).toEqual(isKilled ? ['cannot-start Deployment llm livenessProbe'] : []);
+    expect(timesOf(await start(container), 'restarted') !== '').toBe(isKilled);
   });
 
   it('refuses its share of requests while it is ready and still loading', async () => {
@@ -132,6 +146,13 @@ describe('a deleted pod serves', () => {
     ['for --shutdown-timeout after that', { ...preStop(5), ...vllm('--shutdown-timeout=20') }, undefined, 25],
     ['until the grace period ends', { ...preStop(5), ...vllm('--shutdown-timeout', '600') }, 45, 45],
     ['no longer for a hook that outlasts that', hook('sleep', '100'), undefined, 30],
+    ['while a shell with options sleeps', hook('/usr/bin/env', 'bash', '-e', '-c', 'sleep 9'), undefined, 9],
+    ['while Python sleeps', hook('python3', '-c', 'import time; time.sleep(8)'), undefined, 8],
+    ['until SIGKILL behind a pipe', script('bash', `${SERVE} | tee log`), 70, 70],
+    ['until SIGKILL behind sh', script('/bin/sh', `cd /tmp && ${SERVE}`), 70, 70],
+    ['not at all after exec', script('/bin/sh', `cd /tmp && exec ${SERVE}`), 70, 0],
+    ['not at all as the last command of bash', script('bash', `cd /tmp\n${SERVE}\n`), 70, 0],
+    ['not at all behind a trap', script('sh', `trap 'kill $!' TERM; ${SERVE} & wait`), 70, 0],
     ['until SIGKILL on SGLang', SGLANG, 120, 120],
     ['unless SGLang is told not to', { ...SGLANG, ...variable('SGL_FORCE_SHUTDOWN', 'true') }, 120, 0],
   ])('%s', async (_, container, terminationGracePeriodSeconds, seconds) => {
@@ -179,9 +200,20 @@ describe('what cannot be followed', () => {
     [{ livenessProbe: exec('python3', 'check.py') }, 'livenessProbe'],
     [hook('sh', '-c', 'sleep 5; ./drain.sh'), 'preStop'],
     [{ lifecycle: { preStop: { httpGet: { path: '/drain', port: 8000 } } } }, 'preStop.httpGet'],
+    [hook('sleep 20'), 'preStop'],
+    [preStop(31), 'preStop.sleep.seconds'],
+    [{ livenessProbe: probe({ successThreshold: 2 }) }, 'successThreshold'],
     [vllm('--shutdown-timeout=1m'), '--shutdown-timeout'],
   ])('is named: %j', (container, name) => {
     expect(warningsOn(objects(container))).toEqual([expect.stringMatching(`^not-modelled Deployment llm .*${name}`)]);
+  });
+
+  it.each([
+    [{ rollingUpdate: { maxSurge: '0%', maxUnavailable: 0 } }, 'rollingUpdate.maxUnavailable=0'],
+    [{ type: 'Recreate', rollingUpdate: { maxSurge: 1 } }, 'rollingUpdate={"maxSurge":1}'],
+  ])('is named: the strategy %j', (strategy, subject) => {
+    const all = [deployment('llm', 1, { spec: { strategy } }), service('llm'), route('chat', 'llm')];
+    expect(warningsOn(all)).toEqual([`not-modelled Deployment llm spec.strategy.${subject}`]);
   });
 
   it('is refused where a cluster would refuse it', () => {

@@ -2,9 +2,9 @@ import { SERVER_FLAVOURS } from '../../mocks/exporters/servers/flavours.ts';
 import { NO_FAULTS, type PodFaults } from '../../mocks/pod.ts';
 import type { Cancel, Clock } from '../../platform/clock.ts';
 import type { PodPlace } from './pods.ts';
-import type { BackendPlan, Probe, Scenario } from './scenario.ts';
+import type { BackendPlan, PodLife, Probe, Scenario } from './scenario.ts';
 
-const USUAL_GRACE_MS = 30_000;
+export const USUAL_GRACE_MS = 30_000;
 /** However late SIGTERM comes, the kubelet leaves this long before SIGKILL. */
 const LEAST_DRAIN_MS = 2000;
 const DRAIN_CHECK_MS = 1000;
@@ -19,6 +19,13 @@ export function shutdownOf(backend: BackendPlan, { world, version }: Scenario) {
   // Dynamo takes a worker's signals, whatever its engine.
   const ownMs = life?.drainMs ?? (backend.serves ? Infinity : SERVER_FLAVOURS[backend.server].drainMs);
   return { preStopMs, drainMs: Math.min(ownMs, Math.max(LEAST_DRAIN_MS, graceMs - preStopMs)) };
+}
+
+/** The probe that gives up on a server before it has loaded, as `Container` times it. */
+export function impatientProbeOf({ startup, liveness }: PodLife, startupMs: number): Probe | undefined {
+  const guard = [startup, liveness].find((probe) => probe && probe.needs !== 'nothing');
+  const turns = guard ? Math.floor(guard.delayMs / guard.periodMs) + guard.failures : 0;
+  return guard && turns * guard.periodMs < startupMs ? guard : undefined;
 }
 
 /** What a pod needs of the fleet. */

@@ -157,6 +157,7 @@ export interface PodLife extends Readonly<Record<Probe['kind'], Probe | undefine
   readonly owner: string;
   /** The longest that the probes of its other containers are put off. */
   readonly sidecarsMs: number;
+  /** How long a deleted pod's server goes without SIGTERM: for ever, where a shell keeps that from it. */
   readonly preStopMs: number;
   readonly graceMs: number | undefined;
   /** How long the server goes on after SIGTERM, where that is not its default. */

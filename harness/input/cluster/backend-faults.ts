@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
-import { listAt, valueAt } from '../../../platform/json.ts';
+import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { type BackendRef, PICKER_KIND, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { listOf, nearest, someOf } from '../../../platform/wording.ts';
 import type { CommandLine } from './command-line.ts';
@@ -138,12 +138,15 @@ export function pickerFaultsOf(rule: readonly BackendRef[], view: ClusterView) {
   const pools = rule.filter(({ isPool }) => isPool);
   if (pools.length === 0 || instances.length + view.list(PICKER_KIND).length === 0) return [];
   const enabled = instances.flatMap(({ spec }) => valueAt(spec, 'eppNamespaces') ?? []);
+  const isAstray = (picker: KubeObject, { name }: BackendRef) =>
+    textAt(picker.spec, 'poolRef', 'name') === name &&
+    !view.get(POOL_KIND, textAt(picker.spec, 'poolRef', 'namespace') ?? namespaceOf(picker), name);
   const faults = pools.flatMap((pool) => [
     instances.length > 0 &&
       !enabled.some((each) => each === 'All' || each === pool.namespace) &&
       `eppNamespaces of the CNEInstance lists neither ${pool.namespace} nor All, and no picker starts for the ${POOL_KIND} ${pool.name}`,
-    view.holds(PICKER_KIND, pool.namespace) &&
-      !view.pickerOf(pool) &&
+    !view.pickerOf(pool) &&
+      (view.holds(PICKER_KIND, pool.namespace) || view.list(PICKER_KIND).some((each) => isAstray(each, pool))) &&
       `no ${PICKER_KIND} has the ${POOL_KIND} ${pool.name} as its poolRef`,
   ]);
   const others = rule.filter((ref) => ref !== pools[0]).map(({ name }) => name);

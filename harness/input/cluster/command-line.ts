@@ -16,6 +16,8 @@ export interface Argument {
   readonly name?: string;
   /** Several are joined by spaces. A switch is `true`, or `false` in its `--no-` form. */
   readonly value: string | true;
+  /** Each of them, as it was passed. */
+  readonly values?: readonly string[];
   /** Why the program would refuse it. */
   readonly fault?: string | undefined;
 }
@@ -40,6 +42,8 @@ export interface CommandLine {
   readonly absentMaps: readonly string[];
   /** Whether its script has a value for a variable that is not set. */
   readonly hasDefaults: boolean;
+  /** Whether a shell stays the container's first process, and passes no signal on to the server. */
+  readonly isBehindShell: boolean;
 }
 
 const PROGRAM = /^(?:.*\/)?(vllm|sglang|huggingfaceserver|dynamo\.(?:frontend|vllm|sglang|trtllm))(?:\.[\w.]+)?$/;
@@ -97,7 +101,7 @@ function argumentOf(word: string, following: string[], program: string | undefin
   const end = following.findIndex((each, at) => at > 0 && each.startsWith('$'));
   const isOnOrOff = /^(true|false|[01])$/i.test(following[0] ?? '');
   const count = takes === 'several' ? (end < 0 ? Infinity : end) : Number(takes === 'one' || isOnOrOff);
-  const values = joint || inline ? [inline] : following.splice(0, count);
+  const values = joint || inline ? [inline ?? ''] : following.splice(0, count);
   const given = values.length > 0 ? values.join(' ') : undefined;
   if (name === undefined) return { word: flag + key, value: given ?? true };
   const value = key ? `${key.slice(1)}=${given}` : (given ?? (isNegated ? 'false' : true));
@@ -106,7 +110,7 @@ function argumentOf(word: string, following: string[], program: string | undefin
     takes === 'nothing' && given !== undefined && 'the server exits, since this flag takes no value',
     takes === 'one' && given === undefined && 'the server exits, since this flag needs a value',
   ].find((each) => typeof each === 'string');
-  return { word: flag, name, value, fault };
+  return { word: flag, name, value, values, fault };
 }
 
 function argumentsOf(words: readonly string[], program: string | undefined): Argument[] {
@@ -134,14 +138,18 @@ function argumentsOf(words: readonly string[], program: string | undefined): Arg
 }
 
 /** The script that a shell is handed, and the words after it. */
-function scriptIn(written: readonly string[]): { script: string; rest: string[] } | undefined {
+export function scriptIn(written: readonly string[]): { script: string; rest: string[] } | undefined {
   const shellAt = written.findIndex((word) => SHELL.test(word));
   const optionAt = written.findIndex((word, at) => shellAt >= 0 && at > shellAt && SHELL_OPTION.test(word));
   const [script, ...rest] = optionAt < 0 ? [] : written.slice(optionAt + (written[optionAt + 1] === '--' ? 2 : 1));
-  if (script !== undefined) return { script, rest };
-  // Dynamo's images hand a lone argument to a shell.
-  const [only = ''] = written;
-  return written.length === 1 && /\s/.test(only) ? { script: only, rest } : undefined;
+  return script === undefined ? undefined : { script, rest };
+}
+
+/** Without `exec`, bash gives its place only to the last command of a script. Debian's `sh` does not even do that. */
+function keepsShell(shell: string, commands: readonly string[][], server: readonly string[]): boolean {
+  const run = commands.filter(([name]) => name);
+  if (!SHELL.test(shell) || server.includes('exec') || run.some(([name]) => name === 'trap')) return false;
+  return run.at(-1) !== server || (run.length > 1 && /(^|\/)(da)?sh$/.test(shell));
 }
 
 /** `eval` reads its words once more, with the script's own arguments among them. */
@@ -161,7 +169,8 @@ export function commandLineOf(container: unknown, namespace: string, objects: Ob
   const { variables, absentMaps } = variablesOf(container, namespace, objects);
   const [command = [], args = []] = ['command', 'args'].map((key) => listAt(container, key).map(String));
   const written = [...command, ...args];
-  const shell = scriptIn(written);
+  // Dynamo's images hand a lone argument to a shell.
+  const shell = scriptIn(written.length === 1 && /\s/.test(written.join()) ? ['sh', '-c', ...written] : written);
   const commands = shell ? commandsIn(shell, variables) : [written.map((word) => expandAsKubernetes(word, variables))];
   const startOf = (words: readonly string[]) =>
     words.findIndex((word, at) => PROGRAM.test(word) && (words[at - 1] === '-m' || words[at + 1] === 'serve'));
@@ -192,6 +201,7 @@ export function commandLineOf(container: unknown, namespace: string, objects: Ob
     startCount,
     absentMaps,
     hasDefaults,
+    isBehindShell: words !== undefined && keepsShell(command[0] ?? '', commands, words),
   };
 }
 

@@ -97,6 +97,16 @@ function listenersOf(route: KubeObject, ref: unknown, view: ClusterView): Listen
       message: `there is no Gateway ${name}, only ${someOf(others.map(({ metadata }) => metadata.name))}`,
       isInferred: true,
     };
+  const elsewhere =
+    !gateway &&
+    kind === 'Gateway' &&
+    !textAt(ref, 'namespace') &&
+    view.list(kind).find((each) => each.metadata.name === name && each.apiVersion.startsWith('gateway.'));
+  if (elsewhere)
+    return {
+      message: `the Gateway ${name} is in ${namespaceOf(elsewhere)}, and not in ${namespace}`,
+      isInferred: true,
+    };
   const all = isOurs(gateway) ? listAt(gateway, 'spec', 'listeners') : [];
   if (all.length === 0)
     return [{ gateway: id, place: textAt(ref, 'sectionName') ?? valueAt(ref, 'port'), hostname: '', all }];

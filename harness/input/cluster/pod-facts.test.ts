@@ -111,7 +111,6 @@ test.each([
     'NCCL_P2P_DISABLE=1',
   ],
   [{ ...shell(`echo $VLLM_MLA_DISABLE\n${SERVE}`), ...env({ VLLM_MLA_DISABLE: '1' }) }, 'VLLM_MLA_DISABLE=1'],
-  [{ ...serve('--ssl-certfile', '/c'), readinessProbe: { httpGet: { port: 8000 } } }, '--ssl-certfile'],
   [{ ...serve(), image: 'a/vllm-cpu-release-repo:v0.12.0' }, 'an image for CPUs, which is timed as if it used its GPU'],
   [{ ...serve(), image: 'ollama/ollama:0.9' }, 'the image ollama/ollama'],
   [{ ...shell(SERVE), image: 'lmsysorg/sglang:v0.5.4' }, 'the image lmsysorg/sglang'],

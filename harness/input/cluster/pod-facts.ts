@@ -47,14 +47,7 @@ const SHARING_LABELS = ['nvidia.com/gpu.sharing-strategy', 'cloud.google.com/gke
 /** In a product's name, a strategy or a resource. */
 const SHARING = /-SHARED$|^(time-s|mps)|\/gpu(\.shared|mem|cores)/;
 const OTHER_ACCELERATOR = /^(amd\.com\/gpu|google\.com\/tpu|aws\.amazon\.com\/neuron|habana\.ai\/|gpu\.intel\.com\/)/;
-const MODEL_VARIABLES = [
-  'NIM_MODEL_NAME',
-  'NIM_MODEL_PATH',
-  'NIM_SERVED_MODEL_NAME',
-  'MODEL_NAME',
-  'MODEL_ID',
-  'MODEL',
-];
+const MODEL_VARIABLES = ['NIM_MODEL_NAME', 'NIM_MODEL_PATH', 'MODEL_NAME', 'MODEL_ID', 'MODEL'];
 // A name alone is all that is taken from a command line, which may also hold keys.
 const MODEL_NAME = /^(\w+:\/\/)?[\w/.][\w./-]{0,199}$/;
 const OTHER_SERVER =
@@ -62,7 +55,8 @@ const OTHER_SERVER =
 /** The container in which KServe fetches the weights into a folder, before the server starts. */
 export const MODEL_FETCHER = 'storage-initializer';
 const NIM_COMMAND = /nim|start[-_]server/;
-const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)/;
+/** One such as `llm-nim` is for any model. */
+const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)(?<!-nim)(?:[:@]|$)/;
 
 /** Its accelerators. A limit wins over a request. */
 function resourcesOf(container: unknown): [string, unknown][] {
@@ -75,6 +69,9 @@ const gpusOf = (container: unknown) =>
     resourcesOf(container).map(([name, count]) => (/^[\w.]+\/(gpu(\.shared)?$|mig-)/.test(name) && Number(count)) || 0),
   );
 
+const servedNamesIn = ({ args }: CommandLine) =>
+  args.findLast(({ name }) => name === 'served-model-name')?.values ?? [];
+
 function modelOf(line: CommandLine, pod: KubeObject): string | undefined {
   const { flags, variables } = line;
   const fetcher = listAt(pod, 'spec', 'initContainers').find((each) => textAt(each, 'name') === MODEL_FETCHER);
@@ -84,7 +81,8 @@ function modelOf(line: CommandLine, pod: KubeObject): string | undefined {
     textAt(fetcher, 'args', 0)?.replace(/(?<=^hf:.*):.*/, ''),
     ...MODEL_VARIABLES.map((name) => variables.get(name)),
     NIM_IMAGE.exec(imageOf(line))?.[1],
-    ...String(flags.get('served-model-name') ?? '').split(' '),
+    variables.get('NIM_SERVED_MODEL_NAME'),
+    ...servedNamesIn(line),
   ].filter(isName);
   // A folder may be called anything, so another name can speak for it.
   const isOwnName = (name: string) => name.startsWith('hf://') || builtInModelOf(name) || hasSize(name);
@@ -93,18 +91,17 @@ function modelOf(line: CommandLine, pod: KubeObject): string | undefined {
 }
 
 /** With no name of its own, a server goes by its model as written, and a NIM by its image. */
-function servedNamesOf(line: CommandLine): string[] | undefined {
+function servedNamesOf(line: CommandLine): readonly string[] | undefined {
   const { flags, variables } = line;
-  const written = [
-    flags.get('served-model-name'),
+  const usual = [
     flags.get('model-name'),
     variables.get('NIM_SERVED_MODEL_NAME'),
     flags.get('model-path'),
     flags.get('model'),
     /(?:^|\/)nim\/([\w./-]+)/.exec(imageOf(line))?.[1],
-  ].find((names) => names && names !== true);
-  const names = String(written ?? '').split(' ');
-  return names.every((name) => /^[\w/.][\w./:@+-]{0,199}$/.test(name)) ? names : undefined;
+  ].find((name) => name && name !== true);
+  const names = servedNamesIn(line).length > 0 ? servedNamesIn(line) : [String(usual ?? '')];
+  return names.every((name) => /^[^$\n{]{1,200}$/.test(name)) ? names : undefined;
 }
 
 /** The NIMCache of the NIMService that makes a pod. The operator labels its pods with its own name. */
@@ -191,7 +188,12 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     gpusPerPod: gpusPerPod > 1 ? gpusPerPod : undefined,
     ...engineKeys,
   };
+  const cachedFor = listAt(cached, 'gpus').flatMap((each) => textAt(each, 'product') ?? []);
   const remarks = [
+    cachedFor.length > 0 &&
+      keys.gpu &&
+      !cachedFor.some((product) => builtInGpuOf(product) === keys.gpu) &&
+      `a NIMCache for ${listOf(cachedFor)} on the ${keys.gpu}, which may hold no profile that runs there`,
     facts.gpus === 0 &&
       valueAt(line.container, 'resources') !== undefined &&
       !facts.isGpuShared &&
@@ -252,7 +254,7 @@ function doubtsOf(
   { server, otherServer, gpusPerPod }: Pick<PodFacts, 'server' | 'otherServer'> & { gpusPerPod: number },
   filesAt: () => string | undefined,
 ): Unmodelled[] {
-  const { container, flags, variables, program } = line;
+  const { container, variables, program } = line;
   const at = (key: string) => fieldOf(container)?.at(key);
   const [repository = ''] = imageOf(line).split(/@|:(?!.*\/)/);
   const imageEngine = /(vllm)-openai$|lmsysorg\/(sglang)$/.exec(repository)?.slice(1).find(Boolean);
@@ -262,9 +264,6 @@ function doubtsOf(
       !/^all$|\$/.test(value) && (value.match(/(?<![\w-])(\d+|(GPU|MIG)-)/g) ?? []).length < Math.max(1, gpusPerPod)
     );
   });
-  const isProbedInClear = ['readinessProbe', 'livenessProbe', 'startupProbe']
-    .map((probe) => valueAt(container, probe, 'httpGet'))
-    .some((request) => request && textAt(request, 'scheme') !== 'HTTPS');
   const command = valueInSubject(
     '',
     ['command', 'args'].flatMap((key) => listAt(container, key)),
@@ -283,12 +282,6 @@ function doubtsOf(
         what: `command${command}${filesAt() ?? ''}`,
         why: 'it may pass flags which the manifests do not show',
         field: at('command'),
-      },
-    flags.has('ssl-certfile') &&
-      isProbedInClear && {
-        what: '--ssl-certfile',
-        why: 'the server then refuses the plain HTTP of its probes',
-        field: placeOfWord(line, '--ssl-certfile'),
       },
     ...devices.map((name) => ({
       what: name + valueInSubject(name, variables.get(name)),

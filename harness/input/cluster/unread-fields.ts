@@ -156,7 +156,7 @@ function warn(field: Field, why: string | undefined): void {
   );
 }
 
-function account(field: Field, verdict: Verdict): void {
+export function account(field: Field, verdict: Verdict): void {
   const { value } = field;
   if (verdict === true) return;
   if (Array.isArray(value)) for (const item of field.items()) account(item, verdict);

@@ -11,6 +11,7 @@ import { clamp } from '../../../platform/numbers.ts';
 import { podsOrPercent } from '../../behaviour/events/rollout.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { DEFAULT_STRATEGY, type Strategy } from '../../model/rolling-update.ts';
+import { describePath } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 import { fieldOf, overlaid } from '../document/reads.ts';
 
@@ -41,12 +42,20 @@ export function settingAt<Value>(map: unknown, key: string, schema: z.ZodType<Va
   return field?.isGiven ? parse(field, schema) : schema.safeParse(valueAt(map, key)).data;
 }
 
+/** For a key that is well formed, and that Kubernetes would not take beside the others. */
+export function warnOfRefusal(map: unknown, key: string, why: string): void {
+  const field = fieldOf(map)?.at(key);
+  field?.warn('not-modelled', `a cluster would refuse ${describePath(field.path)} of ${field.origin.owner}: ${why}`);
+}
+
 const ONE_AT_A_TIME: Strategy = { maxSurge: 0, maxUnavailable: 1 };
 
-const strategyAt = (settings: unknown, usual: Strategy): Strategy => ({
-  maxSurge: settingAt(settings, 'maxSurge', podsOrPercent) ?? usual.maxSurge,
-  maxUnavailable: settingAt(settings, 'maxUnavailable', podsOrPercent) ?? usual.maxUnavailable,
-});
+function strategyAt(settings: unknown, usual: Strategy): Strategy {
+  const maxSurge = settingAt(settings, 'maxSurge', podsOrPercent) ?? usual.maxSurge;
+  const maxUnavailable = settingAt(settings, 'maxUnavailable', podsOrPercent) ?? usual.maxUnavailable;
+  if (/^0%? 0%?$/.test(`${maxSurge} ${maxUnavailable}`)) warnOfRefusal(settings, 'maxUnavailable', 'maxSurge is 0 too');
+  return { maxSurge, maxUnavailable };
+}
 
 /** A probe as an operator gives it. */
 const httpProbe = (path: string, timing: JsonObject) => ({ httpGet: { path }, ...timing });
@@ -68,6 +77,8 @@ function deployment({ spec }: KubeObject): Template[] {
     isHeld: settingAt(spec, 'paused', z.boolean()) === true,
     minReadyMs: 1000 * (settingAt(spec, 'minReadySeconds', count) ?? 0),
   };
+  if (strategy.recreates && Object.keys(mapAt(spec, 'strategy', 'rollingUpdate')).length > 0)
+    warnOfRefusal(valueAt(spec, 'strategy'), 'rollingUpdate', 'its type is Recreate');
   return [{ ...plain(spec), strategy }];
 }
 

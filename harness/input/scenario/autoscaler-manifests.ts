@@ -4,6 +4,7 @@ import { queryProblems } from '../../behaviour/checks/promql.ts';
 import type { AutoscalerPlan, ScalingMetric } from '../../model/autoscaler.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
 import { AUTOSCALER_KINDS } from '../cluster/served-workloads.ts';
+import { isOfOperator, type Workload } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 import { behavior, KEDA_SECONDS, quantity, replicaCount, targetValue } from './autoscalers.ts';
@@ -42,6 +43,16 @@ export const describeObject = (object: Field) => `${object.at('kind').text} ${ob
 
 const leftOut = (field: Field, owner: Field, what: string, why = '') =>
   field.warn('not-modelled', `${what} of ${describeObject(owner)} is not modelled${why}: the run goes on without it`);
+
+/** True where it names a workload by the wrong kind. An operator's own kinds are scaled through what it makes. */
+export function warnOfOtherKind(scaler: Field, workload: Workload): boolean {
+  const target = scaler.at('spec', 'scaleTargetRef');
+  const kind = target.at('kind').text ?? 'Deployment';
+  if (kind === workload.owner.kind || isOfOperator(workload)) return false;
+  const why = `, since it names a ${kind} and that is a ${workload.owner.kind}`;
+  leftOut(target, scaler, `the target ${workload.name}`, why);
+  return true;
+}
 
 /** What a metrics adapter can find for an HPA. */
 export interface Adapter {

@@ -14,13 +14,19 @@ import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import { type Field, Overlay } from '../document/field.ts';
 import { anyOf, has, mapOf, unless } from '../document/json-schema.ts';
 import { type ParsedMap, parse, parseMap, REQUIRED } from '../document/parse.ts';
-import { type Adapter, describeObject, isAutoscaler, readAutoscalerManifest } from './autoscaler-manifests.ts';
+import {
+  type Adapter,
+  describeObject,
+  isAutoscaler,
+  readAutoscalerManifest,
+  warnOfOtherKind,
+} from './autoscaler-manifests.ts';
 import { AUTOSCALER, readAutoscaler } from './autoscalers.ts';
 import { GRAPH, readGraph } from './graphs.ts';
 import { POD_HARDWARE, readPodHardware } from './pod-hardware.ts';
 import { MAX_SERIES, readOmittedMetrics, readSeries, SERIES } from './pod-series.ts';
 import type { Routes } from './routes.ts';
-import { warnOfExits } from './start-up.ts';
+import { warnOfExits, warnOfImpatience } from './start-up.ts';
 import { needsOf } from './supplies.ts';
 import { type BackendSource, backendSources } from './workload-backends.ts';
 
@@ -243,6 +249,7 @@ export class Backends {
       const backend = [...(byWorkload.get(name) ?? []), ...this.named(name).filter(() => this.version === 1)].find(
         isNear,
       );
+      if (isAutoscaler(object) && backend?.workload && warnOfOtherKind(object, backend.workload)) continue;
       if (!backend) {
         if (
           this.isComplete &&
@@ -321,16 +328,13 @@ export class Backends {
     if (!source.workload && this.byName.has(name))
       return field.at('name').report(`another backend is already named ${shown(name)}`);
 
-    const { id = name, services = [name], names = services, workload, declared } = source;
+    const { id = name, services = [name], names = services, workload } = source;
     const namespace = parsed.valid.namespace ?? source.namespace ?? homes.get(name) ?? 'default';
     // Version 1 takes nothing from a workload but how it rolls out.
     const { strategy } = workload ?? this.view.workloadsBehind(namespace, name)[0] ?? {};
-    const life = declared && parsed.valid.server && lifeOf(declared, parsed.valid.server);
     const identity = { name, id, namespace, services, names };
     const plan =
-      template && pods !== undefined
-        ? { ...identity, pods, ...template, autoscaler, addresses, strategy, life }
-        : undefined;
+      template && pods !== undefined ? { ...identity, pods, ...template, autoscaler, addresses, strategy } : undefined;
     const backend = {
       ...source,
       ...identity,
@@ -362,7 +366,10 @@ export class Backends {
     );
     const needs = needsOf(field, hardware, declared);
     const exitsAtStart = !isFrontend && this.version > 1 && warnOfExits(field, { server, ...hardware }, declared);
-    return { keys, server, dcgm, ...hardware, needs, startupMs, exitsAtStart, terminationGraceMs, omitMetrics, series };
+    const life = declared && lifeOf(declared, server);
+    if (life) warnOfImpatience(declared, life, startupMs);
+    const start = { life, startupMs, exitsAtStart, terminationGraceMs };
+    return { keys, server, dcgm, ...hardware, needs, ...start, omitMetrics, series };
   }
 
   private readAddresses(list: Field, backend: string, pods = Infinity): string[] {

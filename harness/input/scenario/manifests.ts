@@ -9,12 +9,14 @@ import { backendRefsByRule, isRouteKind, ROUTE_GROUPS } from '../../../platform/
 import { readTextFile } from '../../../platform/text-file.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
+import { verdictsOn } from '../cluster/known-fields.ts';
 import { operate } from '../cluster/operators.ts';
 import { REGEX } from '../cluster/route-table.ts';
-import { accountForFields, type Simulated } from '../cluster/unread-fields.ts';
+import { account, accountForFields, type Simulated } from '../cluster/unread-fields.ts';
 import { ClusterView } from '../cluster/view.ts';
-import type { Field } from '../document/field.ts';
-import type { Findings } from '../document/findings.ts';
+import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
+import { Field } from '../document/field.ts';
+import { Findings } from '../document/findings.ts';
 import { exactlyOne, parse } from '../document/parse.ts';
 import {
   checkFilledLength,
@@ -130,6 +132,9 @@ function readObject(written: Field): Manifests {
   const field = tracked(written, `${type.kind} ${namespace ? `${namespace}/` : ''}${name}`);
   const rules = KEPT_KINDS.get(type.kind);
   if (!rules) {
+    const workload = Object.keys(WORKLOAD_KINDS).find((kind) => kind.toLowerCase() === type.kind.toLowerCase());
+    const head = workload && z.object({ kind: z.literal(workload), metadata: z.object({ name: z.string() }) });
+    if (head && !parse(written, head)) return UNREADABLE;
     const meant = nearest(type.kind, [...KEPT_KINDS.keys()]);
     // TCPRoute and its kin are close in spelling, but real.
     const isSlip = meant !== undefined && !/^(TCP|UDP|TLS|GRPC)Route$/.test(type.kind);
@@ -186,6 +191,14 @@ export function accountFor({ kept, others = [] }: Manifests, view: ClusterView, 
     { ...read, routes: routes.map(({ field }) => field.value as KubeObject) },
     view,
   );
+}
+
+/** The subjects of the warnings that a run would give for the fields of a route or a Service, such as one of a dump. */
+export function unmodelledFieldsOf(object: KubeObject): string[] {
+  const findings = new Findings('');
+  const { kept, others = [] } = readObject(new Field(object, { file: '', findings, locate: () => ({ file: '' }) }));
+  for (const field of [...kept.map(({ field }) => field), ...others]) account(field, verdictsOn(object.kind));
+  return findings.notes.flatMap(({ subject }) => subject ?? []);
 }
 
 export function joinManifests(parts: readonly Manifests[]): Manifests {

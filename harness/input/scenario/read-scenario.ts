@@ -46,7 +46,7 @@ import { Routing } from './requests.ts';
 import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
 import { Routes } from './routes.ts';
 import { checkRunSize } from './run-size.ts';
-import { attachScrapes, monitorsOf, warnOfUnscraped } from './scrapes.ts';
+import { attachScrapes, monitorsOf, readDcgmScrape, warnOfUnscraped } from './scrapes.ts';
 import { readShortRoute } from './short-routes.ts';
 import {
   addResizedPods,
@@ -161,6 +161,11 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
   }
   const specs = [...analyzers, ...later].flatMap(({ spec }) => spec ?? []);
   warnOfUnscraped(monitored, names.backends.plans, workloadsReadBy(specs, names), view);
+  const readsDcgm =
+    specs.some(({ script }) => script.builtin?.metricsSources.includes('DCGM')) ||
+    names.backends.plans.some(({ autoscaler }) => autoscaler?.metrics.some(({ query }) => query.includes('DCGM_')));
+  const dcgm = version > 1 ? readDcgmScrape(view, readsDcgm) : undefined;
+  const settled = Object.entries(dcgm ?? {}).filter(([key]) => !root.at('assumptions', key).isGiven);
   const started = top.valid.pinned ? [] : analyzers;
   const everyAnalyzer = [...started, ...later];
   for (const analyzer of everyAnalyzer) {
@@ -192,7 +197,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     return { objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
   };
   const unpinned = started.length < analyzers.length ? withAnalyzers(analyzers) : undefined;
-  return { names, supplies, steps: withTemplates(steps, names.backends), ...withAnalyzers(started), unpinned };
+  return { names, supplies, settled, steps: withTemplates(steps, names.backends), ...withAnalyzers(started), unpinned };
 }
 
 /** Checks every part that it can, whatever is wrong with the others, and only then throws `InputError`. */
@@ -260,7 +265,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     unpinned,
     analyzerSettings: { annotation, assumptions: pick(assumptions, analyzerAssumptions.shape) },
     ingress,
-    world: pick(assumptions, worldAssumptions.shape),
+    world: { ...pick(assumptions, worldAssumptions.shape), ...Object.fromEntries(cluster.settled) },
     load,
     recordedMetrics,
     events: events.map(({ step }) => step),

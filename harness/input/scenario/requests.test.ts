@@ -468,10 +468,12 @@ test.each([
   [[instance(['other']), picker('pool')], [], 'picker-not-enabled'],
   [[instance(undefined)], [], 'picker-not-enabled'],
   [[instance(['All']), picker('poll')], [], 'picker-not-enabled'],
+  [[{ ...picker('pool'), metadata: { name: 'epp', namespace: 'f5' } }], [], 'picker-not-enabled'],
   [[picker('pool')], [{ name: 'small', port: 8000 }], 'route-not-accepted'],
   [[], [{ name: 'small', port: 8000 }]],
 ])("BNK's picker must be enabled and alone, for run and for inspect (%#)", async (more, others, code) => {
   const pool = object(`${POOL.group}/v1`, POOL.kind, 'pool', { selector: { matchLabels: { app: 'small' } } });
+  pool.metadata.namespace = 'default';
   const objects = [pool, route('chat', [rule('/', '', { backendRefs: [POOL, ...others] })]), ...more];
   const result = await run(objects, [load({ rate: 1 })]);
   expect(failuresOf(result).map((line) => line.split(' ')[0])).toEqual(code ? [code] : []);

@@ -71,6 +71,10 @@ test.each([
     [route({ retry: { attempts: 2 } })],
     /^not-modelled .*m.yaml:\d+: spec.rules.0..retry of HTTPRoute chat .* one attempt$/,
   ],
+  [
+    [route(), gateway({}, { namespace: 'infra' })],
+    /^route-not-accepted .*Gateway gateway is in infra, and not in default/,
+  ],
   [[route({ sessionPersistence: { type: 'Cookie' } })], /^not-modelled .*sessionPersistence of HTTPRoute chat/],
   [[route({ filters: [{ type: 'RequestMirror' }] })], /^not-modelled .* no copy of a request is sent/],
   [[route({ filters: [{ type: 'ExtensionRef' }] })], /^not-modelled .* the ExtensionRef filter/],
@@ -250,4 +254,16 @@ test('a timeout of 0s is none, one that an event applies counts from then, and o
   expect(() => warningsOf([route({ timeouts: { request: 30 } })])).toThrow(
     /timeouts.request: expected a Gateway API duration/,
   );
+});
+
+test('a pool that is named without its group is not found', () => {
+  const named = route({ backendRefs: [{ kind: 'InferencePool', name: 'llama' }] });
+  expect(warningsOf([named])).toContainEqual(expect.stringMatching(/^missing-service .*without its group/));
+});
+
+test.each([
+  [{ kind: 'deployment' }, /kind: .*"Deployment"/],
+  [{ metadata: {} }, /metadata.name: /],
+])('a workload with %j is refused at its own line', (change, message) => {
+  expect(() => warningsOf([route(), { ...deployment(), ...change }])).toThrow(message);
 });

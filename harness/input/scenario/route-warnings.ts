@@ -49,6 +49,7 @@ function checkBackendRef(field: Field, route: KubeObject, owner: string, view: C
       `${fault}, so a cluster would fail its share of ${owner}`,
       `${kind} ${namespace}/${name}: ${fault}`,
     );
+  if (ref.isPool && !group) warn('missing-service', `the ${POOL_KIND} ${name} is named without its group`);
   if (namespace !== namespaceOf(route) && !isGranted(route, ref, view))
     warn(
       'no-reference-grant',

@@ -1,13 +1,17 @@
 import { expect, test } from 'vitest';
-import { deployment, loadCluster, route, runCluster, service, warningsOn } from '../../../testing/manifests.ts';
+import {
+  deployment,
+  loadCluster,
+  object,
+  route,
+  runCluster,
+  service,
+  statefulSet,
+  vllm,
+  warningsOn,
+} from '../../../testing/manifests.ts';
 import { analyzer, backend, failuresOf, load, sketch } from '../../../testing/run-sketch.ts';
 
-const object = (apiVersion, kind, name, spec, metadata = {}) => ({
-  apiVersion,
-  kind,
-  metadata: { name, ...metadata },
-  spec,
-});
 const monitor = (kind, key) => (endpoint, spec, metadata) =>
   object(
     'monitoring.coreos.com/v1',
@@ -334,4 +338,59 @@ test('a monitor and a request find an LLMInferenceService by the objects that KS
   expect(
     await run(objects, [{ check: 'failed', max: 0 }], { load: [load({ route: undefined, rate: 1, request })] }),
   ).toEqual([]);
+});
+
+test.each([[['a', 'b']], [['a,b']], [['Our Model', 'b']]])('a server has the names %j as they are passed', (names) => {
+  const objects = [deployment('llm', 1, { container: vllm('--served-model-name', ...names) }), ...LLM.slice(1)];
+  expect(loadCluster(objects).backends[0]).toMatchObject({ modelName: names[0], modelAliases: names.slice(1) });
+});
+
+test.each([
+  [undefined, false],
+  ['StatefulSet', true],
+])('a scaler whose target has the kind %s finds a StatefulSet: %s', (kind, isFound) => {
+  const objects = [
+    statefulSet('llm', 1),
+    ...LLM.slice(1),
+    keda(`sum(${RUNNING})`, { scaleTargetRef: { kind, name: 'llm' } }),
+  ];
+  expect(loadCluster(objects).backends[0].autoscaler !== undefined).toBe(isFound);
+  expect(causesOf(objects)).toEqual(
+    isFound ? [] : [expect.stringContaining('names a Deployment and that is a StatefulSet')],
+  );
+});
+
+const withDcgm = (endpoint, app = 'dcgm-exporter') => [
+  ...LLM,
+  object('apps/v1', 'DaemonSet', 'dcgm-exporter', {
+    template: {
+      metadata: { labels: { app: 'dcgm-exporter' } },
+      spec: { containers: [{ name: 'exporter', ports: [{ name: 'http', containerPort: 8000 }] }] },
+    },
+  }),
+  service('dcgm-exporter'),
+  byService(endpoint, { selector: { matchLabels: { app } } }),
+  byPod(),
+];
+
+test.each([
+  [withDcgm(), undefined],
+  [
+    withDcgm({ port: 'gpu' }),
+    /^not-scraped .* DaemonSet dcgm-exporter: the ServiceMonitor watch asks for the port gpu/,
+  ],
+  [withDcgm({}, 'dcgm'), /^not-scraped .* no monitor selects it/],
+  [withDcgm({ metricRelabelings: [drop('DCGM_.*')] }), /^not-modelled .* does not relabel/],
+])("dcgm-exporter's monitor matters to those who read it: %#", (objects, warning) => {
+  const script = { type: 'builtin', builtin: { name: 'LLMLoadMonitor', metricsSources: ['DCGM'] } };
+  expect(causesOf(objects, { analyzer: { schedule: '10s', script } })).toEqual(
+    warning ? [expect.stringMatching(warning)] : [],
+  );
+  expect(causesOf(objects)).toEqual([]);
+});
+
+test("dcgm-exporter's monitor settles the assumptions that the scenario leaves open", () => {
+  const objects = withDcgm({ honorLabels: true, interval: '2m' });
+  expect(loadCluster(objects).world).toMatchObject({ dcgmPodLabel: 'pod', dcgmInterval: 120_000 });
+  expect(loadCluster(objects, { assumptions: { dcgmInterval: '5s' } }).world.dcgmInterval).toBe(5000);
 });

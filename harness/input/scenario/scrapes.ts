@@ -4,7 +4,7 @@ import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
 import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { signature } from '../../../mocks/prometheus/storage/label-set.ts';
 import { addressOfInstance } from '../../../platform/address.ts';
-import type { KubeObject } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
@@ -16,6 +16,7 @@ import { renames, type ScrapePlan, SOME_POD, scrapesOf, targetOf, usualScrape } 
 import { type Attempt, MONITOR_KINDS, monitorAttempts, operatorLabelsOf } from '../cluster/monitors.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { titleOf, type Workload } from '../cluster/workloads.ts';
+import { type Field, valueInSubject } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 import type { KnownBackend } from './backends.ts';
 
@@ -100,6 +101,49 @@ export function attachScrapes(backends: readonly KnownBackend[], view: ClusterVi
     backend.plan = { ...plan, scrapes: isDecided ? distinctScrapes(attempts) : [assumedScrape(plan, workload, view)] };
     return isDecided ? { backend, workload, attempts } : [];
   });
+}
+
+/**
+ * Follows the monitors of a dcgm-exporter that is in the manifests, by its DaemonSet or else its Service. Returns the
+ * assumptions that they settle.
+ */
+export function readDcgmScrape(view: ClusterView, isRead: boolean) {
+  const owner = [...view.list('DaemonSet'), ...view.list('Service')].find(({ metadata }) =>
+    metadata.name.includes('dcgm-exporter'),
+  );
+  if (!owner || !MONITOR_KINDS.some((kind) => view.list(kind).length > 0)) return undefined;
+  const [field, namespace, template] = [fieldOf(owner) as Field, namespaceOf(owner), valueAt(owner.spec, 'template')];
+  const labels = (valueAt(template, 'metadata', 'labels') ?? valueAt(owner.spec, 'selector')) as Labels;
+  const pod = {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { ...owner.metadata, labels },
+    spec: valueAt(template, 'spec'),
+  };
+  const workload = { owner, name: owner.metadata.name, replicas: undefined, pod };
+  const attempts = monitorAttempts([{ workload, namespace, paths: ['/metrics'] }], view).get(workload) ?? [];
+  const [scrape] = distinctScrapes(attempts);
+  const [first] = attempts;
+  // What selects the other half of it cannot be told.
+  const isInDoubt = !first && (template ? !view.holds('Service', namespace) : view.list('PodMonitor').length > 0);
+  const cause = first
+    ? `the ${first.monitor.kind} ${first.monitor.metadata.name} ${first.outcome}`
+    : 'no monitor selects it';
+  if (isRead && !scrape && !isInDoubt)
+    field.warn('not-scraped', `Prometheus would not scrape ${titleOf(workload)}: ${cause}`, `as ${cause}`);
+  if (isRead && scrape?.metricRelabelings?.length)
+    field.warn(
+      'not-modelled',
+      `a run does not relabel the metrics of ${titleOf(workload)}`,
+      `metricRelabelings${valueInSubject('', scrape.metricRelabelings)}`,
+    );
+  return (
+    scrape &&
+    ({
+      dcgmPodLabel: scrape.honorLabels ? 'pod' : 'exported_pod',
+      dcgmInterval: Math.max(30_000, scrape.intervalMs ?? 0),
+    } as const)
+  );
 }
 
 /** The objects that play a part in those scrapes. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deployment, route, service, vllm, warningsOn } from '../../../testing/manifests.ts';
+import { deployment, object, probe, route, service, vllm, warningsOn } from '../../../testing/manifests.ts';
 import { livesOf, timesOf } from '../../../testing/pod-lives.ts';
 import { backend, sketch } from '../../../testing/run-sketch.ts';
 
@@ -53,4 +53,43 @@ test('a rollout to such a server replaces no pod, unless the warning is accepted
   ]);
   const accept = [{ code: 'cannot-start', subject: 'Deployment llm --max-model-len=131072' }];
   expect(timesOf(await livesOf([deployment('llm', 1)], { events, accept }), 'ended')).toBe('llm-0 at 60');
+});
+
+const asking = (more) => ({ readinessProbe: { httpGet: { ...probe().httpGet, ...more } } });
+const KEYED = { env: [{ name: 'VLLM_API_KEY', valueFrom: { secretKeyRef: { name: 'api', key: 'key' } } }] };
+
+test.each([
+  [asking({ scheme: 'HTTPS' }), 'the server does not speak HTTPS'],
+  [vllm('--ssl-certfile=/tls/crt'), 'the server does not speak plain HTTP'],
+  [{ ...vllm('--ssl-certfile=/tls/crt'), ...asking({ scheme: 'HTTPS' }) }, undefined],
+  [asking({ path: '/v1/completions' }), '/v1/completions takes only a POST'],
+  [{ ...KEYED, ...asking({ path: '/v1/models' }) }, "/v1/models needs the server's API key"],
+  [{ ...KEYED, ...asking({ path: '/v1/models', httpHeaders: [{ name: 'Authorization', value: 'x' }] }) }, undefined],
+  [KEYED, undefined],
+  [
+    { readinessProbe: { exec: { command: ['curl', 'localhost:80/health'] } } },
+    'it asks port 80, and the server has 8000',
+  ],
+])('the probe of %j never passes, since %s', (container, why) => {
+  const objects = [deployment('llm', 1, { container }), service('llm'), route('chat', 'llm')];
+  expect(warningsOn(objects)).toEqual(why ? [`cannot-start Deployment llm readinessProbe: ${why}`] : []);
+});
+
+test.each([
+  ['store', { tensorParallelism: '2', gpus: [{ product: 'h100' }] }, undefined],
+  ['store', { tensorParallelism: '4' }, /^cannot-start NIMService llm --tensor-parallel-size=4/],
+  ['store', { gpus: [{ product: 'l40s' }] }, /^not-modelled NIMService llm a NIMCache for l40s on the h100/],
+  ['other', {}, /^cannot-start NIMService llm spec.storage.nimCache.name=store/],
+])('a NIM on two GPUs, beside the cache %s of %j', (name, model, warning) => {
+  const nim = object('apps.nvidia.com/v1alpha1', 'NIMService', 'llm', {
+    image: { repository: 'nvcr.io/nim/meta/llama-3.1-8b-instruct', tag: '1.8.4' },
+    env: [{ name: 'NIM_SERVED_MODEL_NAME', value: 'assistant' }],
+    storage: { nimCache: { name: 'store' } },
+    nodeSelector: { 'nvidia.com/gpu.product': H100 },
+    ...gpus(2),
+  });
+  const cache = object('apps.nvidia.com/v1alpha1', 'NIMCache', name, { source: { ngc: { model } } });
+  expect(warningsOn([nim, cache, route('chat', 'llm')], { analyzer: 'none' })).toEqual(
+    warning ? [expect.stringMatching(warning)] : [],
+  );
 });

@@ -1,8 +1,10 @@
 import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
 import { cacheFor } from '../../../mocks/server/profile.ts';
+import { formatDuration } from '../../../platform/duration.ts';
 import { textAt } from '../../../platform/json.ts';
 import { countOf } from '../../../platform/wording.ts';
-import type { BackendPlan } from '../../model/scenario.ts';
+import { impatientProbeOf } from '../../model/kubelet.ts';
+import type { BackendPlan, PodLife } from '../../model/scenario.ts';
 import type { CommandLine } from '../cluster/command-line.ts';
 import { isSpread } from '../cluster/pod-facts.ts';
 import type { Declared } from '../cluster/pod-life.ts';
@@ -103,4 +105,12 @@ export function warnOfExits(field: Field, server: Server, declared?: Declared): 
     exitsAtStart ||= !isInDoubt && !field.origin.findings.isAccepted(code, place.subject(detail));
   }
   return exitsAtStart;
+}
+
+/** No pod of such a workload has ever started, whether or not the run makes one. */
+export function warnOfImpatience({ workload }: Declared, life: PodLife, startupMs: number): void {
+  const { kind } = impatientProbeOf(life, startupMs) ?? {};
+  const advice = kind === 'startup' ? 'raise its failureThreshold' : 'add a startupProbe';
+  const message = `the ${kind}Probe of ${life.owner} kills a server that takes ${formatDuration(startupMs)} to load; ${advice}`;
+  if (kind) fieldOf(workload.owner)?.warn('cannot-start', message, `${kind}Probe`);
 }

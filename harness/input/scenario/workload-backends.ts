@@ -13,12 +13,12 @@ import { sum } from '../../../platform/numbers.ts';
 import { listOf, shown } from '../../../platform/wording.ts';
 import { resized } from '../../model/scenario.ts';
 import { selects } from '../cluster/labels.ts';
-import { serverLineOf } from '../cluster/pod-facts.ts';
+import { nimCacheOf, serverLineOf } from '../cluster/pod-facts.ts';
 import type { Declared } from '../cluster/pod-life.ts';
 import { type Front, type ServedWorkload, servedWorkloads } from '../cluster/served-workloads.ts';
 import type { Unmodelled } from '../cluster/server-flags.ts';
 import type { ClusterView } from '../cluster/view.ts';
-import { titleOf, WORKLOAD_KINDS, type Workload } from '../cluster/workloads.ts';
+import { titleOf, WORKLOAD_KINDS, type Workload, warnOfRefusal } from '../cluster/workloads.ts';
 import { describePath, Field, type KeyPath, Overlay } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 import { MEASURED_KEYS } from './pod-hardware.ts';
@@ -60,7 +60,7 @@ export function backendSources(
 
   refuseRepeats(view);
   const sources = served.map((each): BackendSource => {
-    checkWorkload(each);
+    checkWorkload(each, view);
     const overrides = each.names.flatMap((name) => written.get(name) ?? []);
     const { id, services, names, namespace, workload, facts } = each;
     const declared = { workload, facts, line: serverLineOf(workload.pod, view) };
@@ -86,14 +86,13 @@ function refuseRepeats(view: ClusterView): void {
 }
 
 /** A slip that a cluster refuses, and what a run cannot follow. */
-function checkWorkload({ workload, facts, unmodelled }: ServedWorkload): void {
+function checkWorkload({ workload, facts, unmodelled }: ServedWorkload, view: ClusterView): void {
   const field = writtenAt(workload);
-  const selector = field.at('spec', 'selector');
-  if (!selects(selector.value, workload.pod.metadata.labels))
-    selector.warn(
-      'not-modelled',
-      `the selector of ${titleOf(workload)} does not match its pods, so a cluster would refuse it`,
-    );
+  if (!selects(field.at('spec', 'selector').value, workload.pod.metadata.labels))
+    warnOfRefusal(workload.owner.spec, 'selector', 'it does not match its pods');
+  const cache = field.at('spec', 'storage', 'nimCache', 'name');
+  if (cache.text && view.list('NIMCache').length > 0 && !nimCacheOf(workload.pod, view))
+    cache.warn('cannot-start', `${titleOf(workload)} waits for the NIMCache ${cache.text}, which its namespace lacks`);
   for (const { what, why, field: place = field } of [
     ...facts.unmodelled,
     ...unmodelled.map((what): Unmodelled => ({ what })),

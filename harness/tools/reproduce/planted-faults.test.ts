@@ -155,9 +155,19 @@ test('an overloaded favourite passes once the analyzer runs', async () => {
 
 test("a route's timeouts are carried over, and what else it says is named", async () => {
   const chat = route({ a: 1 });
-  Object.assign(chat.spec.rules[0], { timeouts: { request: '50ms' }, retry: {}, filters: [{ type: 'RequestMirror' }] });
-  const { stdout, run } = await reproduced([chat, slice('a', ['10.0.0.1'])], '--expect', 'healthy');
-  expect(stdout).toContain('Not reproduced: retry and the RequestMirror filter of HTTPRoute default/chat');
+  Object.assign(chat.spec.rules[0], {
+    timeouts: { request: '50ms' },
+    retry: {},
+    filters: [{ type: 'RequestMirror' }, { type: 'ResponseHeaderModifier' }, { type: 'URLRewrite' }],
+  });
+  const sticky = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'a' }, spec: { sessionAffinity: 'ClientIP' } };
+  const { stdout, run } = await reproduced([chat, sticky, slice('a', ['10.0.0.1'])], '--expect', 'healthy');
+  expect(stdout.match(/(?<=Not reproduced: ).*/g)).toEqual([
+    'HTTPRoute default/chat spec.rules.retry={}',
+    'HTTPRoute default/chat spec.rules.filters={"type":"RequestMirror"}',
+    expect.stringContaining('Service a spec.sessionAffinity='),
+    'the URLRewrite filter of HTTPRoute default/chat',
+  ]);
   const { notices, failures } = await run();
   expect(notices.map(({ code }) => code)).toEqual(expect.arrayContaining(['not-modelled', 'route-timeout']));
   expect(failures).toEqual([expect.stringContaining('failed requests')]);

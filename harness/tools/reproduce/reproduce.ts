@@ -117,7 +117,7 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     }),
   );
   const unmodelled = [
-    ...draft.routes.flatMap((route) => unexpressedFields(route, view)),
+    ...new Set(draft.routes.flatMap((route) => unexpressedFields(route, view))),
     ...[...hardware].flatMap(([{ name }, own]) => unmodelledOf(name, own)),
   ];
   const sections: Sections = {

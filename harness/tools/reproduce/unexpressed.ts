@@ -1,11 +1,12 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { readWeights } from '../../../platform/annotations/weights.ts';
-import { isObject, listAt, textAt } from '../../../platform/json.ts';
+import { listAt, textAt } from '../../../platform/json.ts';
 import { routeId } from '../../../platform/routes.ts';
-import { listOf, someOf } from '../../../platform/wording.ts';
+import { listOf } from '../../../platform/wording.ts';
 import type { FindingCode, InspectedRoute, InspectResult } from '../../../reports/inspect/result.ts';
 import { titleOf } from '../../../reports/inspect/wording.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
+import { unmodelledFieldsOf } from '../../input/scenario/manifests.ts';
 import { serves } from './checks.ts';
 import type { DraftRoute } from './draft.ts';
 import type { Hardware } from './hardware.ts';
@@ -68,20 +69,18 @@ export function unexpressedErrors(
 
 const titleOfRoute = (rule: InspectedRoute) => titleOf({ ...rule, rule: 0 });
 
-/** What a dumped route says of its traffic, and the short form has no place for. */
-export function unexpressedFields({ dumped }: DraftRoute, view: ClusterView): string[] {
+/** What a dumped route and its Services say of the traffic, and the short form has no place for. */
+export function unexpressedFields({ dumped, rules }: DraftRoute, view: ClusterView): string[] {
   const route = dumped && view.get(dumped.kind, dumped.namespace, dumped.name);
-  const rules = listAt(route, 'spec', 'rules');
-  const filters = [...rules, ...rules.flatMap((rule) => listAt(rule, 'backendRefs'))].flatMap((holder) =>
-    listAt(holder, 'filters'),
-  );
-  const fields = new Set([
-    ...rules
-      .flatMap((rule) => Object.keys(isObject(rule) ? rule : {}))
-      .filter((key) => !['name', 'matches', 'backendRefs', 'timeouts', 'filters'].includes(key)),
-    ...filters.map((filter) => `the ${textAt(filter, 'type')} filter`),
-  ]);
-  return dumped && fields.size > 0 ? [`${someOf([...fields])} of ${routeId(dumped)}, which no run models.`] : [];
+  if (!route) return [];
+  const backends = rules.flatMap(({ refs }) => refs.map(({ backend }) => backend));
+  const services = backends.flatMap(({ namespace, dumpedName }) => view.get('Service', namespace, dumpedName) ?? []);
+  // A run follows these two in a manifest.
+  const filters = listAt(route, 'spec', 'rules')
+    .flatMap((rule) => listAt(rule, 'filters'))
+    .flatMap((filter) => /^(URLRewrite|RequestRedirect)$/.exec(textAt(filter, 'type') ?? '')?.[0] ?? [])
+    .map((type) => `the ${type} filter of ${routeId(dumped)}`);
+  return [...[route, ...new Set(services)].flatMap(unmodelledFieldsOf), ...filters];
 }
 
 export function unmodelledOf(name: string, { unmodelled, workers }: Hardware): string[] {
