@@ -6,7 +6,7 @@ import {
 } from '../../../mocks/exporters/servers/flavours.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { roleOf } from '../../../platform/dynamo.ts';
-import { type JsonObject, listAt, mapAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
+import { type JsonObject, listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { countOf } from '../../../reports/text/figures.ts';
@@ -15,6 +15,7 @@ import { fieldOf } from '../document/reads.ts';
 import { type CommandLine, commandLineOf, imageOf, type Objects, placeOfWord } from './command-line.ts';
 import { builtInGpuOf, builtInModelOf, hasSize, precisionInName } from './product-names.ts';
 import { settingsOf, type Unmodelled } from './server-flags.ts';
+import { amountsOf } from './workloads.ts';
 
 /** What a Pod and its Node say of the work that it does. Undefined is what they do not say. */
 export interface PodFacts {
@@ -58,11 +59,8 @@ const NIM_COMMAND = /nim|start[-_]server/;
 /** One such as `llm-nim` is for any model. */
 const NIM_IMAGE = /(?:^|\/)nim\/(?:[\w.-]+\/)*([\w.-]+)(?<!-nim)(?:[:@]|$)/;
 
-/** Its accelerators. A limit wins over a request. */
-function resourcesOf(container: unknown): [string, unknown][] {
-  const amounts = { ...mapAt(container, 'resources', 'requests'), ...mapAt(container, 'resources', 'limits') };
-  return Object.entries(amounts).filter(([name]) => /\/(gpu|mig-)/.test(name) || OTHER_ACCELERATOR.test(name));
-}
+const resourcesOf = (container: unknown) =>
+  amountsOf(container, ['limits', 'requests'], (name) => /\/(gpu|mig-)/.test(name) || OTHER_ACCELERATOR.test(name));
 
 const gpusOf = (container: unknown) =>
   sum(

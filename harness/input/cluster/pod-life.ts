@@ -50,12 +50,12 @@ function requestOf(probe: unknown) {
   const [get, command] = [valueAt(probe, 'httpGet'), listAt(probe, 'exec', 'command').join(' ')];
   const [, secure, port, path = textAt(get, 'path')] = OWN_URL.exec(command) ?? [];
   const page = path?.replace(/^\/?/, '/').replace(/\/?(\?.*)?$/, '') ?? '';
-  return { get, port, page, isSecure: secure !== undefined || textAt(get, 'scheme') === 'HTTPS' };
+  return { get, command, port, page, isSecure: secure !== undefined || textAt(get, 'scheme') === 'HTTPS' };
 }
 
 /** Why a healthy server would fail it. The port of an `httpGet` is judged with those of the traffic. */
 function faultOf(probe: unknown, { line, workload }: Declared): string | false {
-  const { get, port, page, isSecure } = requestOf(probe);
+  const { get, command, port, page, isSecure } = requestOf(probe);
   const listening = portOf(line);
   // Another container may answer for the server.
   const asked = port ?? portAt(workload.pod, valueAt(get, 'port')).number;
@@ -67,7 +67,7 @@ function faultOf(probe: unknown, { line, workload }: Declared): string | false {
     return `the server does not speak ${isSecure ? 'HTTPS' : 'plain HTTP'}`;
   if (get && page.endsWith('/completions')) return `${page} takes only a POST`;
   const hasKey = line.flags.has('api-key') || line.variables.get('VLLM_API_KEY');
-  const isSigned = /authorization|bearer/i.test(JSON.stringify([valueAt(get, 'httpHeaders'), valueAt(probe, 'exec')]));
+  const isSigned = /authorization|bearer/i.test(JSON.stringify([valueAt(get, 'httpHeaders'), command]));
   return !!hasKey && !isSigned && page.startsWith('/v1/') && `${page} needs the server's API key`;
 }
 

@@ -252,6 +252,13 @@ export const containersOf = ({ spec }: KubeObject) => [
   ...listAt(spec, 'initContainers').filter((each) => textAt(each, 'restartPolicy') === 'Always'),
 ];
 
+/** The resources of a container that are asked for, each from the first side that has it. No other is read. */
+export function amountsOf(container: unknown, sides: readonly string[], isWanted: (name: string) => boolean) {
+  const maps = sides.map((side) => mapAt(container, 'resources', side));
+  const names = new Set(maps.flatMap((map) => Object.keys(map)).filter(isWanted));
+  return [...names].map((name) => [name, maps.find((map) => Object.hasOwn(map, name))?.[name]] as const);
+}
+
 export const declaredPortsOf = (pod: KubeObject) =>
   containersOf(pod).flatMap((container) =>
     listAt(container, 'ports').map((port) => ({

@@ -1,14 +1,13 @@
 import * as z from 'zod';
 import { GPUS } from '../../../mocks/server/gpus.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
-import { mapAt } from '../../../platform/json.ts';
 import { amountOf, sum } from '../../../platform/numbers.ts';
 import { countOf, shown } from '../../../platform/wording.ts';
 import type { BackendPlan, Supply } from '../../model/scenario.ts';
 import { factsOf } from '../cluster/pod-facts.ts';
 import type { Declared } from '../cluster/pod-life.ts';
 import type { ClusterView } from '../cluster/view.ts';
-import { containersOf, type Workload } from '../cluster/workloads.ts';
+import { amountsOf, containersOf, type Workload } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 
@@ -28,13 +27,11 @@ const resourceOf = (line: string) => (line.endsWith('pods') ? 'pods' : line.incl
 /** What a pod is charged. A request that is left out is the limit. */
 function chargesOf({ pod }: Workload): Record<string, number> {
   const charges: Record<string, number> = { pods: 1 };
-  for (const container of containersOf(pod)) {
-    const [requests, limits] = ['requests', 'limits'].map((key) => mapAt(container, 'resources', key));
-    for (const [side, amounts] of Object.entries({ requests: { ...limits, ...requests }, limits: { ...limits } }))
-      for (const [name, amount] of Object.entries(amounts))
-        if (/^(cpu|memory|ephemeral|hugepages)|\/(gpu|mig-)/.test(name))
-          charges[`${side}.${name}`] = (charges[`${side}.${name}`] ?? 0) + (amountOf(amount) || 0);
-  }
+  const isCharged = (name: string) => /^(cpu|memory|ephemeral|hugepages)|\/(gpu|mig-)/.test(name);
+  for (const container of containersOf(pod))
+    for (const side of ['requests', 'limits'])
+      for (const [name, amount] of amountsOf(container, [side, 'limits'], isCharged))
+        charges[`${side}.${name}`] = (charges[`${side}.${name}`] ?? 0) + (amountOf(amount) || 0);
   return charges;
 }
 
