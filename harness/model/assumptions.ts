@@ -16,6 +16,7 @@ export const worldAssumptions = z.strictObject({
   dcgmPodLabel: z.enum(['exported_pod', 'pod']).default('exported_pod').describe("The label that names a GPU's pod."),
   annotationDelay: duration.prefault('500ms').describe('How long a new annotation takes to reach the ingress.'),
   restartTime: duration.prefault('30s').describe('How long a crashed pod is unready, at the least.'),
+  startupTime: duration.prefault('0s').describe('The `startupTime` of every model server that has none.'),
   terminationGrace: duration
     .optional()
     .describe('The `terminationGrace` of every backend that has none, whatever its manifest and engine give.'),

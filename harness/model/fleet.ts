@@ -159,8 +159,8 @@ export class Fleet {
     this.recording.notices.add({ level: 'info', source: 'scenario', code: 'pod-restarted', message, atSeconds });
   }
 
-  private warnOfUnknownStart({ life, keys, serves, name }: BackendPlan): void {
-    if (!life || serves || 'startupTime' in keys) return;
+  private warnOfUnknownStart({ life, keys, serves, name, startupMs }: BackendPlan): void {
+    if (!life || serves || startupMs > 0 || 'startupTime' in keys) return;
     if ([life.startup, life.readiness].some((probe) => probe && probe.needs !== 'nothing')) return;
     const message = `no probe of ${life.owner} waits for its model to load, so a new pod refuses requests until it has`;
     this.warn('no-readiness-probe', `${message}; to see that, give ${name} a startupTime under backends`);

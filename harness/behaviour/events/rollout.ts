@@ -10,9 +10,9 @@ export const podsOrPercent = z.union([z.int().min(0), z.string().regex(/^\d{1,4}
 
 export const rollout = defineEvent({
   description:
-    "Replaces the backend's pods as its controller would, with the keys under `to` changed. A Deployment's new pods get new numbers. At `until` it is rolled back.",
+    "Replaces the pods of the backend, or of all, as their controllers would, with the keys under `to` changed. A Deployment's new pods get new numbers. At `until` it is rolled back.",
   fields: {
-    backend: backendName,
+    backend: backendName.optional(),
     maxSurge: podsOrPercent
       .optional()
       .describe('How many pods there may be beyond the replicas. By default, as its manifest says, or 25%.'),

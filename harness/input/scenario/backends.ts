@@ -28,13 +28,13 @@ import { MAX_SERIES, readOmittedMetrics, readSeries, SERIES } from './pod-series
 import type { Routes } from './routes.ts';
 import { warnOfExits, warnOfImpatience } from './start-up.ts';
 import { needsOf } from './supplies.ts';
-import { type BackendSource, backendSources } from './workload-backends.ts';
+import { type BackendSource, backendSources, STANDS_FOR } from './workload-backends.ts';
 
 /** The keys that say what each pod is. A rollout can change them. */
 const TEMPLATE = {
   ...POD_HARDWARE,
   startupTime: duration
-    .prefault('0s')
+    .optional()
     .describe('How long a new server takes to load its model. The pods that a run begins with are ready.'),
   terminationGrace: duration
     .optional()
@@ -63,6 +63,9 @@ const BACKEND = {
     .describe('How many pods it starts with, which may be 0. By default, the number of `addresses`.'),
   ...TEMPLATE,
   ...GRAPH,
+  standsFor: STANDS_FOR.optional().describe(
+    'What its workload said when a `profile`, `model` or `gpu` was written for it. A change gives `stale-override`.',
+  ),
   autoscaler: readByHand('Scales its pods by a query, in place of any autoscaler in the manifests.', () => AUTOSCALER),
   addresses: withTraits(
     listByHand(
@@ -121,6 +124,7 @@ export class Backends {
     private readonly version: number,
     private readonly view: ClusterView,
     private readonly unserved: (backend: string) => boolean,
+    private readonly usualStartupMs = 0,
   ) {
     const sources = backendSources(list, mentions, view, version);
     this.isComplete = sources.length > 0 || (!list.isGiven && mentions.length > 0);
@@ -358,7 +362,8 @@ export class Backends {
     const omitMetrics = readOmittedMetrics(field.at('omitMetrics'), parsed.valid.server);
     const series = readSeries(field.at('series'), parsed.valid.server);
     if (!parsed.whole || !hardware) return undefined;
-    const { server, dcgm, startupTime: startupMs, terminationGrace: terminationGraceMs } = parsed.whole;
+    const { server, dcgm, terminationGrace: terminationGraceMs } = parsed.whole;
+    const startupMs = parsed.whole.startupTime ?? (isFrontend ? 0 : this.usualStartupMs);
     const keys = Object.fromEntries(
       Object.keys({ ...TEMPLATE, ...GRAPH }).flatMap((key) =>
         field.at(key).isGiven ? [[key, field.at(key).value]] : [],

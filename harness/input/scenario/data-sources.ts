@@ -1,7 +1,8 @@
-import { isScriptedAnalyzer } from '../../../analyzer/spec.ts';
+import { type AnalyzerSpec, dataSourcesOf, isScriptedAnalyzer } from '../../../analyzer/spec.ts';
 import { listAt, textAt } from '../../../platform/json.ts';
-import { shown } from '../../../platform/wording.ts';
+import { listOf, shown } from '../../../platform/wording.ts';
 import { everyObject, type Note, type Scenario } from '../../model/scenario.ts';
+import type { Field } from '../document/field.ts';
 
 /** What an analyzer gets when it names no source. */
 export const OWN_DATA_SOURCE = { name: 'prometheus', endpoint: 'http://prometheus.invalid:9090' };
@@ -34,4 +35,49 @@ export function withSourcesAllowed(scenario: Scenario, names: readonly string[])
     return { ...note, code: 'data-source-allowed', message };
   });
   return { ...scenario, notes };
+}
+
+/** With no credentials or query, and without the ending that a Service's name may or may not have. */
+export function plainEndpoint(endpoint: string): string {
+  const url = /^\w+:\/\//.test(endpoint) ? endpoint : `http://${endpoint}`;
+  if (!URL.canParse(url)) return 'no URL';
+  const { protocol, host, pathname } = new URL(url);
+  return `${protocol}//${host.replace(/\.svc(\.cluster\.local)?\.?(?=:|$)/, '')}${pathname.replace(/\/+$/, '')}`;
+}
+
+interface Asker {
+  readonly spec: AnalyzerSpec | undefined;
+  readonly field: Field;
+}
+
+/** Each Prometheus that is asked, and where that is written. The built-in script asks only its first. */
+export function endpointsAsked(analyzers: readonly Asker[], scalers: readonly Field[]) {
+  const ofAnalyzers = analyzers.flatMap(({ spec, field }) =>
+    (spec ? dataSourcesOf(spec) : [])
+      .flatMap(({ type, endpoint }, at) =>
+        type === 'prometheus' ? { endpoint, field: field.at('dataSources', at) } : [],
+      )
+      .slice(0, spec?.script.type === 'builtin' ? 1 : undefined),
+  );
+  const ofTriggers = scalers
+    .flatMap((scaler) => scaler.at('spec', 'triggers').items())
+    .map((field) => ({ field, endpoint: field.at('metadata', 'serverAddress').text }));
+  return [...ofAnalyzers, ...ofTriggers].flatMap(({ field, endpoint }) =>
+    endpoint && endpoint !== OWN_DATA_SOURCE.endpoint ? { field, endpoint: plainEndpoint(endpoint) } : [],
+  );
+}
+
+/** Every run asks its own Prometheus, so only this shows that a cluster's analyzer or autoscaler would ask another. */
+export function warnOfOtherPrometheus(
+  stated: string | readonly string[] | undefined,
+  ...askers: Parameters<typeof endpointsAsked>
+): void {
+  const known = [stated ?? []].flat().map(plainEndpoint);
+  for (const { field, endpoint } of known.length > 0 ? endpointsAsked(...askers) : [])
+    if (!known.includes(endpoint))
+      field.warn(
+        'not-scraped',
+        `${field.origin.owner ?? 'the analyzer'} asks ${endpoint}, and the pods' metrics are in ${listOf(known, 'and')}, as prometheus.endpoint says`,
+        `asks ${endpoint}`,
+      );
 }

@@ -29,6 +29,7 @@ import {
 } from './analyzers.ts';
 import { describeObject, isAutoscaler } from './autoscaler-manifests.ts';
 import { Backends, checkSeriesPods } from './backends.ts';
+import { warnOfOtherPrometheus } from './data-sources.ts';
 import { LateNames, type Placed } from './late-names.ts';
 import { noteUnusedPrefixes, readLoad } from './load.ts';
 import {
@@ -140,7 +141,15 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     manifests ? { manifests: manifests.kept, fromMs: at, untilMs: until } : [],
   );
   const routing = new Routing([{ manifests: initial.kept, fromMs: 0, untilMs: Infinity }, ...changes], wholeView);
-  const names = { routes, routing, backends: new Backends(root.at('backends'), routes, version, view, isUnserved) };
+  const backends = new Backends(
+    root.at('backends'),
+    routes,
+    version,
+    view,
+    isUnserved,
+    top.valid.assumptions?.startupTime,
+  );
+  const names = { routes, routing, backends };
   const usualMs = root.at('assumptions', 'scrapeInterval').isGiven ? top.valid.assumptions?.scrapeInterval : undefined;
   const monitored = attachScrapes(names.backends.all, view, {
     version,
@@ -166,6 +175,7 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     names.backends.plans.some(({ autoscaler }) => autoscaler?.metrics.some(({ query }) => query.includes('DCGM_')));
   const dcgm = version > 1 ? readDcgmScrape(view, readsDcgm) : undefined;
   const settled = Object.entries(dcgm ?? {}).filter(([key]) => !root.at('assumptions', key).isGiven);
+  warnOfOtherPrometheus(top.valid.prometheus?.endpoint, [...analyzers, ...later], backends.scalers);
   const started = top.valid.pinned ? [] : analyzers;
   const everyAnalyzer = [...started, ...later];
   for (const analyzer of everyAnalyzer) {

@@ -27,6 +27,10 @@ export const PROMETHEUS = z.strictObject({
     .describe(
       'With `monitors`, only ServiceMonitors and PodMonitors get a pod scraped, even if the manifests have none.',
     ),
+  endpoint: z
+    .union([z.string(), z.array(z.string())], 'expected a URL, or a list of them')
+    .optional()
+    .describe('Its URL, or several. An analyzer or a KEDA trigger that asks another gives `not-scraped`.'),
 });
 
 /** A workload whose scrapes the monitors decide. */

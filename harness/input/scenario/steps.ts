@@ -134,7 +134,7 @@ export function withTemplates(steps: readonly EventStep[], backends: Backends): 
     .sort((a, b) => (a.times.at ?? 0) - (b.times.at ?? 0));
   const changesInForce = new Map<KnownBackend, { change: Field; untilMs: number }[]>();
   const templatesOf = ({ field, fields, times: { at = 0, until = Infinity } }: EventStep) =>
-    backends.named(String(fields.backend)).flatMap((backend) => {
+    (field.at('backend').isGiven ? backends.named(String(fields.backend)) : backends.all).flatMap((backend) => {
       const layers = (changesInForce.get(backend) ?? []).filter(({ untilMs }) => untilMs > at);
       // Changes that end together are kept as one, so that a long series of rollouts costs no more each.
       const merged = layers.at(-1)?.untilMs === until ? layers.pop() : undefined;

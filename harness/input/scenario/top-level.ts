@@ -82,7 +82,7 @@ export const TOP_LEVEL = {
       'With `true`, the analyzers that the run would start with are checked but do not run, so each route keeps its annotation.',
     ),
   prometheus: PROMETHEUS.prefault({}).describe(
-    "What is known of the cluster's Prometheus. With `{discovery: monitors}`, a pod with no monitor is not scraped.",
+    "What is known of the cluster's Prometheus: its `discovery` and its `endpoint`.",
   ),
   ...SETTINGS,
   load: listByHand(

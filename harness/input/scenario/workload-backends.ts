@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
 import {
   flavourNamed,
   MODEL_SERVERS,
@@ -71,6 +72,10 @@ export function backendSources(
   const placeOf = ({ field }: BackendSource) => places.get(field.at('name').text ?? '') ?? Infinity;
   const used = new Set(served.flatMap(({ names }) => names.map((name) => written.get(name))));
   const own = items.filter((field) => !used.has(field)).map((field) => ({ field }));
+  for (const { field } of own.filter((each) => each.field.at('standsFor').isGiven)) {
+    const name = field.at('name').text;
+    field.warn('stale-override', `${name} stands for a workload that the manifests no longer have`, `${name} has gone`);
+  }
   return [...sources, ...own].sort((a, b) => placeOf(a) - placeOf(b) || 0);
 }
 
@@ -115,6 +120,7 @@ function withOverrides(served: ServedWorkload, items: readonly Field[], list: Fi
   const own = parts.reduce((under, over) => new Overlay(under, over), list.holding({}));
   const named =
     own.at('name').text === served.name ? own : new Overlay(own, (parts.at(-1) ?? list).holding({ name: served.name }));
+  warnOfStaleOverrides(served, named);
   return new Overlay(baseOf(served, named), named);
 }
 
@@ -137,6 +143,48 @@ function partOf(item: Field, peers: readonly ServedWorkload[], served: ServedWor
 const engineOf = (server = '') =>
   Object.hasOwn(MODEL_SERVERS, server) ? SERVER_FLAVOURS[flavourNamed(server as ServerName)].engine : undefined;
 
+const STANDING_KEYS = ['model', 'gpu', 'gpusPerPod', ...MEASURED_KEYS] as const;
+export const STANDS_FOR = z.strictObject(
+  Object.fromEntries(
+    STANDING_KEYS.map((key) => [
+      key,
+      z.union([z.string(), z.number()]).optional().describe(`The workload's own ${key}, or \`none\`.`),
+    ]),
+  ),
+);
+
+/** What a workload says of all that a profile or an override can hide, as `standsFor` has it. */
+export function standingOf({ facts, keys }: ServedWorkload): JsonObject {
+  const said: JsonObject = { gpusPerPod: 1, ...keys, model: facts.model, gpu: facts.gpuProduct };
+  return Object.fromEntries(STANDING_KEYS.map((key) => [key, said[key] ?? 'none']));
+}
+
+/** A key of `standsFor` counts only while the scenario hides that of the workload. */
+function warnOfStaleOverrides(served: ServedWorkload, own: Field): void {
+  const { workload, keys, callName } = served;
+  const [standsFor, now] = [own.at('standsFor'), standingOf(served)];
+  for (const key of standsFor.keys().filter((each) => each in now && standsFor.at(each).isGiven)) {
+    const [was, cover] = [standsFor.at(key), ['profile', key].find((each) => own.at(each).isGiven)];
+    const isAsRun = cover === key && own.at(key).value === keys[key];
+    if (!cover || isAsRun || [now[key], keys[key]].includes(was.value)) continue;
+    was.warn(
+      'stale-override',
+      `the ${cover} of ${callName} stands for ${key}: ${was.value}, but ${titleOf(workload)} now has ${now[key]}; renew or remove it, and then standsFor`,
+      `${titleOf(workload)} ${key}=${now[key]}`,
+    );
+  }
+  const isHidden = own.at('profile').isGiven || isObject(own.at('model').value) || isObject(own.at('gpu').value);
+  if (standsFor.isGiven || !isHidden) return;
+  const entries = Object.entries(now).filter(
+    ([key, value]) => value !== 'none' || !MEASURED_KEYS.some((each) => each === key),
+  );
+  own.origin.findings.note(
+    'info',
+    'backend-overridden',
+    `backends hides the model or GPU of ${titleOf(workload)}; so that a change fails, give ${callName} standsFor: {${entries.map((each) => each.join(': ')).join(', ')}}`,
+  );
+}
+
 /** The workload's keys, with their problems reported at it. What `own` must supply and does not is reported here. */
 function baseOf({ workload, facts, keys, callName }: ServedWorkload, own: Field): Field {
   const [title, field] = [titleOf(workload), writtenAt(workload)];
@@ -154,7 +202,7 @@ function baseOf({ workload, facts, keys, callName }: ServedWorkload, own: Field)
   };
   for (const key of facts.isDynamoFrontend ? [] : (['server', 'model', 'gpu'] as const)) {
     const [found, given] = [named[key], own.at(key)];
-    if (found && given.text !== undefined && given.text !== keys[key])
+    if (found && given.text !== undefined && given.text !== keys[key] && !own.at('standsFor', key).isGiven)
       given.warn('backend-overridden', `${title} has the ${key} ${found}, and is run with ${given.text} in its place`);
     if (key in keys || given.isGiven || (hasProfile && key !== 'server')) continue;
     const lack = found ? `${shown(found)} is not built in` : 'the manifests do not say which';
