@@ -41,6 +41,12 @@ export function mapAt(value: unknown, ...path: readonly PropertyKey[]): JsonObje
   return isObject(found) ? found : {};
 }
 
+/** The same text for the same data, in whatever order its keys were written. */
+export const sortedJson = (data: unknown): string =>
+  JSON.stringify(data, (_, value) =>
+    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
+  );
+
 /** RFC 7386: objects merge, null removes a key, and anything else replaces. Neither argument changes. */
 export function mergePatch(target: unknown, patch: unknown): unknown {
   if (!isObject(patch)) return patch;

@@ -26,7 +26,7 @@ jobs:
       # The runner's image has Chromium on its PATH.
       - run: npm run test:browser
       - uses: mamba-org/setup-micromamba@v2
-        with: { environment-name: renderers, create-args: kubernetes-helm kustomize }
+        with: { environment-name: renderers, create-args: kubernetes-helm kustomize actionlint shellcheck }
       - run: micromamba run -n renderers npm run test:render
         shell: bash -el {0}
 

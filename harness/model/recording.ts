@@ -153,11 +153,15 @@ export class Recording {
 
   /** The requests that arrived in the window. With no route, those that bypassed the ingress count too. */
   requestsIn(window: Window, subject: Subject = {}): Tally {
+    const targets = [...this.tallies.keys()].filter((target) => isTargetOf(subject, target));
+    return this.requestsTo(targets, window);
+  }
+
+  /** No two loads share a target. */
+  requestsTo(targets: readonly LoadTarget[], window: Window): Tally {
     const total = new Tally();
-    for (const [target, tallies] of this.tallies) {
-      if (!isTargetOf(subject, target)) continue;
-      for (const [fromMs, tally] of tallies) if (fromMs >= window.fromMs && fromMs < window.untilMs) total.merge(tally);
-    }
+    for (const [fromMs, tally] of targets.flatMap((target) => [...(this.tallies.get(target) ?? [])]))
+      if (fromMs >= window.fromMs && fromMs < window.untilMs) total.merge(tally);
     return total;
   }
 

@@ -63,6 +63,8 @@ export interface Scenario {
   readonly accept: readonly Acceptance[];
   /** The passwords, keys and tokens in all that it was read from, which no report may hold. */
   secrets(): readonly string[];
+  /** Its own, and then each object of its manifests, as they were read. They may hold secrets. */
+  documents(): readonly { readonly file: string; readonly value: unknown }[];
   /** What only `sim` can do of it, and where that is written. */
   readonly simOnly: readonly Problem[];
   readonly fileKeys: readonly FileKey[];
@@ -100,6 +102,8 @@ export interface BackendPlan {
   readonly names: readonly string[];
   /** The keys of a backend that would give such pods with no manifests. */
   readonly keys: JsonObject;
+  /** The same as its workload has them, whatever overrides them. A model or GPU need not be built in. */
+  readonly manifestKeys?: JsonObject | undefined;
   readonly pods: number;
   readonly server: ServerFlavourName;
   readonly modelName: string;

@@ -90,7 +90,7 @@ function summarize(recording: Recording): Summary {
   };
 }
 
-function gpuMsIn(window: Window, recording: Recording): number {
+export function gpuMsIn(window: Window, recording: Recording): number {
   const overlapMs = ({ fromMs, untilMs }: Window) =>
     Math.max(0, Math.min(untilMs, window.untilMs) - Math.max(fromMs, window.fromMs));
   return sum(recording.podTotals(({ gpus }) => gpus).map((span) => span.value * overlapMs(span)));

@@ -68,12 +68,14 @@ export async function runScenario(
   environment = simEnvironment(),
 ): Promise<Run> {
   if (!scenario.environments.includes(environment.name)) return skippedRun(scenario, settings, environment.name);
-  const run = await runAlone(scenario, settings, environment);
+  const { run } = await runAlone(scenario, settings, environment);
   if (!settings.baselines?.length || run.result.status === 'error') return run;
 
   const baselines: Baseline[] = [];
   for (const baseline of settings.baselines) {
-    const { result, series } = await runAlone(
+    const {
+      run: { result, series },
+    } = await runAlone(
       baseline.policy === 'analyzer' ? withAnalyzersRunning(scenario) : scenario,
       { ...settings, ...baseline },
       environment,
@@ -104,19 +106,21 @@ async function recordWithRivals(scenario: Scenario, settings: RunSettings, envir
   return record(scenario, settings, environment, rivals);
 }
 
-async function runAlone(scenario: Scenario, settings: RunSettings, environment: Environment): Promise<Run> {
+/** With no baselines, and with the recording from which it was judged. */
+export async function runAlone(scenario: Scenario, settings: RunSettings, environment = simEnvironment()) {
   const { recording, error, evidence = new Map() } = await recordWithRivals(scenario, settings, environment);
   const expectations = error ? [] : judgeAll(recording, settings.failOn);
   const status = error ? 'error' : expectations.every(({ passed }) => passed) ? 'passed' : 'failed';
   const metricsReplay = scenario.recordedMetrics && (await replayMetrics(scenario, scenario.recordedMetrics));
   const ending = { environment: environment.name, status, reason: error, expectations, metricsReplay } as const;
-  return {
+  const run: Run = {
     result: resultOf(recording, settings, ending),
     decisions: recording.decisions,
     series: error ? undefined : seriesOf(recording, expectations),
     objects: error ? [] : recording.objects.map((object) => asSample(object, environment.name)),
     evidence,
   };
+  return { run, recording };
 }
 
 export function skippedRun(scenario: Scenario, settings: RunSettings, environment: EnvironmentName): Run {

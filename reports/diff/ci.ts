@@ -1,7 +1,20 @@
 import { codeBlock, inline, paragraph, table } from '../ci/markdown.ts';
 import type { Suite, TestCase } from '../ci/suite.ts';
-import { type DiffResult, isRegression } from './result.ts';
-import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, sharingOf, tallyOf, worstFirst } from './wording.ts';
+import { type DiffResult, isRegression, type ScenarioDiff } from './result.ts';
+import {
+  cellsOf,
+  doubtsOf,
+  HEADINGS,
+  methodOf,
+  notableFigures,
+  OVERVIEW_HEADINGS,
+  overviewCells,
+  overviewOf,
+  scopeOf,
+  sharingOf,
+  tallyOf,
+  worstFirst,
+} from './wording.ts';
 
 /** GitHub refuses a comment of over 65,536 characters. */
 export const MAX_COMMENT_BYTES = 60_000;
@@ -12,18 +25,20 @@ export function diffSuites({ scenarios }: DiffResult): Suite[] {
     const { name, file, verdict, changedInputs, sharedInputs = [], replay } = diff;
     const details = [...changedInputs.map((input) => `changed: ${input}`), ...(replay ? [`replay: ${replay}`] : [])];
     const cases = diff.figures.map((figure): TestCase => {
-      const [, before, after, change] = cellsOf(figure);
-      const message = `${figure.verdict}: ${before} before, ${after} after${change && ` (${change})`}`;
-      const isWorse = figure.verdict === 'worse';
+      const [title = '', before, after, change, outcome] = cellsOf(figure);
+      const message = `${outcome}: ${before} before, ${after} after${change && ` (${change})`}`;
+      const fails = figure.verdict === 'worse' || (figure.verdict === 'unclear' && verdict === 'unclear');
       return {
-        name: figure.name,
-        status: isWorse ? 'failed' : 'passed',
+        name: title,
+        status: fails ? 'failed' : 'passed',
         file,
         line: figure.line,
         message,
-        details: isWorse ? details : [],
+        details: fails ? details : [],
       };
     });
+    for (const { subject, message } of diff.unsimulated ?? [])
+      cases.push({ name: `simulated: ${subject}`, status: 'failed', file, message, details });
     const unpaired: TestCase = {
       name: 'both versions exist',
       status: 'skipped',
@@ -44,18 +59,19 @@ export function diffSuites({ scenarios }: DiffResult): Suite[] {
   });
 }
 
-/** For a pull request's comment: what moved in full, and the rest in a line. */
+/** For a pull request's comment: a table of it all, and then what moved in full. */
 export function* diffSummary(result: DiffResult): Generator<string> {
   yield `## ${result.passed ? '✅' : '❌'} Weighbridge diff: ${tallyOf(result)}\n\n`;
+  yield* table(OVERVIEW_HEADINGS, overviewOf(result).map(overviewCells));
   yield* sharingOf(result.scenarios).map(paragraph);
-  const quiet = result.scenarios.filter(({ verdict, warnings }) => verdict === 'same' && warnings.length === 0);
-  for (const diff of worstFirst(result.scenarios, (each) => each).filter((each) => !quiet.includes(each))) {
+  const isQuiet = (diff: ScenarioDiff) =>
+    !isRegression(diff) && notableFigures(diff).length + diff.warnings.length === 0;
+  for (const diff of worstFirst(result.scenarios, (each) => each).filter((each) => !isQuiet(each))) {
     yield `### ${isRegression(diff) ? '❌ ' : ''}${inline(diff.name)}: ${diff.verdict}\n\n${paragraph(scopeOf(diff))}`;
     if (diff.changedInputs.length > 0) yield codeBlock(diff.changedInputs);
     if (notableFigures(diff).length > 0) yield* table(HEADINGS, notableFigures(diff).map(cellsOf));
-    for (const warning of diff.warnings) yield `⚠️ ${paragraph(warning)}`;
+    for (const warning of [...doubtsOf(diff), ...diff.warnings]) yield `⚠️ ${paragraph(warning)}`;
     if (isRegression(diff) && diff.replay) yield codeBlock([diff.replay]);
   }
-  if (quiet.length > 0) yield `Same: ${quiet.map(({ name }) => inline(name)).join(', ')}\n\n`;
   yield paragraph(methodOf(result));
 }

@@ -4,7 +4,19 @@ import { badge, charts, command, entry, folded, row, section, table } from '../h
 import { runTimeline } from '../run/page-timeline.ts';
 import { countOf } from '../text/figures.ts';
 import { type DiffDetail, type DiffResult, type FigureDiff, isRegression } from './result.ts';
-import { cellsOf, HEADINGS, methodOf, notableFigures, scopeOf, sharingOf, tallyOf, worstFirst } from './wording.ts';
+import {
+  cellsOf,
+  doubtsOf,
+  HEADINGS,
+  methodOf,
+  notableFigures,
+  OVERVIEW_HEADINGS,
+  overviewOf,
+  scopeOf,
+  sharingOf,
+  tallyOf,
+  worstFirst,
+} from './wording.ts';
 
 const MAX_OPEN = 3;
 const MIXED = ' Mixed means that some figures got worse and others better.';
@@ -16,6 +28,7 @@ const TONES = {
   same: 'plain',
   added: 'plain',
   removed: 'plain',
+  'no load': 'plain',
 } as const;
 
 const figuresTable = (figures: readonly FigureDiff[]) =>
@@ -23,9 +36,10 @@ const figuresTable = (figures: readonly FigureDiff[]) =>
   table(
     HEADINGS.slice(0, -1),
     figures.map((figure) => {
-      const [name, ...values] = cellsOf(figure).slice(0, -1);
+      const [name, ...values] = cellsOf(figure);
+      const outcome = values.pop() ?? '';
       // Beside the name, where a narrow screen cannot scroll it out of sight.
-      return row([html`${badge(TONES[figure.verdict], figure.verdict)} ${name}`, ...values]);
+      return row([html`${badge(TONES[figure.verdict], outcome)} ${name}`, ...values]);
     }),
   );
 
@@ -36,6 +50,7 @@ function scenario({ diff, overlay }: DiffDetail, index: number, all: readonly Di
   return entry(`diff-${index + 1}`, all.length <= MAX_OPEN || (index < MAX_OPEN && isRegression(diff)), summary, [
     changedInputs.length > 0 && html`<h4>What changed</h4><pre>${changedInputs.join('\n')}</pre>`,
     sharingOf([diff]).map((sentence) => html`<p>${sentence}</p>`),
+    doubtsOf(diff).map((doubt) => html`<p>${badge('warn', 'unclear')} ${doubt}</p>`),
     warnings.map((warning) => html`<p>${badge('warn', 'warning')} ${warning}</p>`),
     figuresTable(notableFigures(diff)),
     figures.length > 0 && folded('All figures and checks', figuresTable(figures)),
@@ -55,5 +70,11 @@ export function diffPage(result: DiffResult, details: readonly DiffDetail[]): It
     verdict: `${countOf(details.length, 'scenario')} compared: ${tallyOf(result)}`,
     scope: [methodOf(result), result.scenarios.some(({ verdict }) => verdict === 'mixed') && MIXED],
   } as const;
-  return page(heading, [section('Scenarios', worstFirst(details, ({ diff }) => diff).map(scenario))]);
+  const rows = overviewOf(result).map(({ diff, route, verdict, gist, input }) =>
+    row([html`${badge(TONES[verdict], verdict)} ${diff.name}`, route, gist, input]),
+  );
+  return page(heading, [
+    section('Overview', table(OVERVIEW_HEADINGS.toSpliced(2, 1), rows, 'prose')),
+    section('Scenarios', worstFirst(details, ({ diff }) => diff).map(scenario)),
+  ]);
 }

@@ -1,9 +1,20 @@
 import { formatGpuHours } from '../run/wording.ts';
 import { countOf, formatLatency } from '../text/figures.ts';
-import type { DiffResult, DiffVerdict, FigureDiff, FigureUnit, ScenarioDiff } from './result.ts';
+import {
+  type DiffResult,
+  type DiffVerdict,
+  type FigureDiff,
+  type FigureUnit,
+  type ScenarioDiff,
+  verdictOf,
+} from './result.ts';
 
 export const HEADINGS = ['figure', 'before', 'after', 'change', 'verdict'];
-const WORST_FIRST: readonly DiffVerdict[] = ['worse', 'mixed', 'better', 'added', 'removed', 'same'];
+export const OVERVIEW_HEADINGS = ['scenario', 'route', 'verdict', 'what moved', 'input'];
+const MAX_INPUTS_IN_A_ROW = 2;
+/** A smaller change in cost is not worth a line. */
+const LEAST_COST_PERCENT = 1;
+const WORST_FIRST: readonly DiffVerdict[] = ['worse', 'mixed', 'unclear', 'better', 'added', 'removed', 'same'];
 
 const short = (value: number) => String(Number(value.toPrecision(3)));
 const VALUES: Record<FigureUnit, (value: number) => string> = {
@@ -20,19 +31,113 @@ function changeOf({ unit, change: { mean } }: FigureDiff): string {
   return mean >= 100 ? `×${short(1 + mean / 100)}` : `${mean > 0 ? '+' : ''}${Number(mean.toFixed(1))}%`;
 }
 
+export const titleOf = ({ name, route, rule, unit }: FigureDiff) =>
+  route === undefined || unit === 'check' ? name : `${route}${rule === undefined ? '' : `, rule ${rule}`}: ${name}`;
+
+const isCost = ({ unit, verdict, change }: FigureDiff) =>
+  unit === 'hours' && verdict === 'same' && Math.abs(change.mean ?? 0) >= LEAST_COST_PERCENT;
+
 export function cellsOf(figure: FigureDiff): string[] {
   const values = [figure.before, figure.after].map((value) => (value === null ? '-' : VALUES[figure.unit](value)));
-  return [figure.name, ...values, changeOf(figure), figure.verdict];
+  return [titleOf(figure), ...values, changeOf(figure), isCost(figure) ? 'cost' : figure.verdict];
 }
 
-export const notableFigures = ({ figures }: ScenarioDiff) => figures.filter(({ verdict }) => verdict !== 'same');
+export const notableFigures = ({ figures }: Pick<ScenarioDiff, 'figures'>) =>
+  figures.filter((figure) => figure.verdict !== 'same' || isCost(figure));
 
-export function scopeOf({ verdict, seeds, changedInputs, sharedInputs = [] }: ScenarioDiff): string {
+/** The figure that says most: of those with the worst verdict, the one that moved furthest. */
+function gistOf(figures: readonly FigureDiff[]): string {
+  const sizeOf = ({ unit, change }: FigureDiff) =>
+    Math.abs(change.mean ?? 0) * (unit === 'percent' ? 100 : unit === 'ms' ? 1 : 0);
+  const [figure] = worstFirst(
+    notableFigures({ figures }).sort((a, b) => sizeOf(b) - sizeOf(a)),
+    (each) => each,
+  );
+  const [, before, after] = figure ? cellsOf(figure) : [];
+  return figure ? `${figure.name}: ${before} → ${after}` : '';
+}
+
+export interface OverviewRow {
+  readonly diff: ScenarioDiff;
+  readonly route: string;
+  readonly verdict: DiffVerdict | 'no load';
+  readonly gist: string;
+  readonly input: string;
+}
+
+function rowsOf(diff: ScenarioDiff): OverviewRow[] {
+  const { routes = [], unsimulated = [] } = diff;
+  const rowOf = (
+    route: string,
+    verdict: OverviewRow['verdict'],
+    figures: readonly FigureDiff[],
+    doubt: { message: string } | undefined,
+    inputs: readonly string[],
+  ) => {
+    const more = inputs.length > MAX_INPUTS_IN_A_ROW ? [`${inputs.length - MAX_INPUTS_IN_A_ROW} more`] : [];
+    const moved = gistOf(figures.filter((figure) => !isCost(figure)));
+    const gists = [(verdict === 'unclear' && doubt?.message) || moved, gistOf(figures.filter(isCost))];
+    return {
+      diff,
+      route,
+      verdict,
+      gist: gists.filter(Boolean).join('; '),
+      input: [...inputs.slice(0, MAX_INPUTS_IN_A_ROW), ...more].join('; '),
+    };
+  };
+  const [only] = routes;
+  if (routes.length <= 1)
+    return [rowOf(only?.route ?? '', diff.verdict, diff.figures, unsimulated[0], (only ?? diff).changedInputs)];
+  const general = diff.figures.filter(({ route }) => route === undefined);
+  return [
+    rowOf(
+      'all',
+      diff.verdict,
+      general,
+      unsimulated.find((each) => each.routes.length === 0),
+      [],
+    ),
+    ...routes.map(({ route, changedInputs }) => {
+      const figures = diff.figures.filter((figure) => figure.route === route);
+      const doubts = unsimulated.filter((each) => each.routes.includes(route));
+      const requests = figures.filter(({ unit }) => unit === 'percent');
+      const isNew =
+        diff.verdict === 'added' || (requests.length > 0 && requests.every(({ before }) => before === null));
+      const quiet = isNew ? 'added' : requests.length > 0 ? 'same' : 'no load';
+      const verdict = verdictOf(figures, doubts);
+      return rowOf(route, verdict === 'same' ? quiet : verdict, figures, doubts[0], changedInputs);
+    }),
+  ];
+}
+
+/** Every scenario, the worst first, and under one with several routes each of those. */
+export const overviewOf = ({ scenarios }: DiffResult) => worstFirst(scenarios, (each) => each).flatMap(rowsOf);
+
+export const overviewCells = ({ diff, route, verdict, gist, input }: OverviewRow) => [
+  diff.name,
+  route,
+  verdict,
+  gist,
+  input,
+];
+
+export function scopeOf({ verdict, seeds, changedInputs, sharedInputs = [], addedRollouts }: ScenarioDiff): string {
   if (seeds === 0) return 'not run';
   if (verdict === 'added') return 'run once, with nothing to compare it with';
   const unchanged = sharedInputs.length > 0 ? ', no input in git changed' : ', no input changed';
-  return `${countOf(seeds, 'seed')}${changedInputs.length === 0 ? unchanged : ''}`;
+  const rollouts = addedRollouts
+    ? `, and again with a rollout of ${addedRollouts.join(', ')} added to both versions`
+    : '';
+  return `${countOf(seeds, 'seed')}${changedInputs.length === 0 ? unchanged : ''}${rollouts}`;
 }
+
+/** Why it is, or would otherwise be, unclear. */
+export const doubtsOf = ({ verdict, figures, unsimulated = [] }: ScenarioDiff) => [
+  ...unsimulated.map(({ message }) => `not simulated: ${message}`),
+  ...(verdict === 'unclear' && figures.some((figure) => figure.verdict === 'unclear')
+    ? ['the seeds differ too much to rule out a loss; try more --seeds']
+    : []),
+];
 
 export function tallyOf({ scenarios }: DiffResult): string {
   const counts = WORST_FIRST.map((verdict) => [scenarios.filter((each) => each.verdict === verdict).length, verdict]);
@@ -41,7 +146,7 @@ export function tallyOf({ scenarios }: DiffResult): string {
 
 export const methodOf = ({ before, after, tolerance: { percent, points } }: DiffResult) =>
   `Compared ${after} with ${before} on the same seeds, in simulation with Weighbridge's analyzer, not F5's. ` +
-  `A difference counts when it is statistically clear and over ${percent}%, or over ${points} percentage points of the requests.`;
+  `A difference counts when it is statistically clear and over ${percent}%, or over ${points} percentage points of a route's requests.`;
 
 /** A sentence for each file. */
 export const sharingOf = (scenarios: readonly ScenarioDiff[]) =>
@@ -49,5 +154,5 @@ export const sharingOf = (scenarios: readonly ScenarioDiff[]) =>
     (file) => `The base has no ${file}, so today's file was shared, and a change to it does not show.`,
   );
 
-export const worstFirst = <Item>(items: readonly Item[], diffOf: (item: Item) => ScenarioDiff) =>
+export const worstFirst = <Item>(items: readonly Item[], diffOf: (item: Item) => Pick<ScenarioDiff, 'verdict'>) =>
   items.toSorted((a, b) => WORST_FIRST.indexOf(diffOf(a).verdict) - WORST_FIRST.indexOf(diffOf(b).verdict));

@@ -40,13 +40,19 @@ export interface Rival<Series> {
 
 export function rivalLines<Series>(
   rivals: readonly Rival<Series>[],
-  what: string,
+  what: string | ((series: Series) => string),
   columnOf: (series: Series) => Column | undefined,
 ): Line[] {
   return rivals.flatMap(({ policy, series }, index) => {
     const values = series && columnOf(series);
     const color = `baseline-${(index % 4) as 0 | 1 | 2 | 3}` as const;
-    return values ? [{ label: `${policy}, ${what}`, color, values: rounded(values), isDashed: true }] : [];
+    if (!series || !values) return [];
+    return {
+      label: `${policy}, ${typeof what === 'string' ? what : what(series)}`,
+      color,
+      values: rounded(values),
+      isDashed: true,
+    };
   });
 }
 

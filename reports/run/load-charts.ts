@@ -49,9 +49,10 @@ export function latencyCharts(requests: RequestSeries, rivals: readonly Rival<Re
 }
 
 export function capacityChart(
-  reduction: Band | undefined,
   requests: RequestSeries,
   rivals: readonly Rival<RequestSeries>[],
+  reduction?: Band,
+  rivalReductions: readonly Rival<Band>[] = [],
 ): Chart {
   const losses = LOSSES.flatMap(({ key, color }): Line[] => {
     const percentsOf = ({ [key]: counts, arrived }: RequestSeries) =>
@@ -61,11 +62,17 @@ export function capacityChart(
     const own = percentsOf(requests);
     return [...(own ? [{ label: key, color, values: rounded(own) }] : []), ...rivalLines(rivals, key, percentsOf)];
   });
+  // Of several baselines most have no analyzer, and would each add a line at 0.
+  const theirs = rivalLines(rivalReductions, 'reduction', ({ max }) =>
+    rivals.length === 1 || max.some(Boolean) ? max : undefined,
+  );
   return {
     title: reduction ? 'Capacity reduction and lost requests' : 'Lost requests',
     unit: 'percent',
     checks: ['capacity-reduction', ...LOSSES.map(({ key }) => key)],
-    lines: reduction ? [{ label: 'reduction', color: 'ink', values: rounded(reduction.max) }, ...losses] : losses,
+    lines: reduction
+      ? [{ label: 'reduction', color: 'ink', values: rounded(reduction.max) }, ...theirs, ...losses]
+      : losses,
   };
 }
 
@@ -94,13 +101,16 @@ export function readyPodsChart(
   return { title: 'Ready pods', note: 'the fewest in each step', unit: 'count', checks: ['ready-pods'], lines };
 }
 
-export function queryCharts({ queries = [] }: RunSeries): Chart[] {
+export function queryCharts({ queries = [] }: RunSeries, rivals: readonly Rival<RunSeries>[]): Chart[] {
   return queries.map(({ description, values: { min, max } }) => {
     const top: Line = { label: 'highest', color: 'ink', values: rounded(max) };
     const lines: Line[] =
       min.join() === max.join()
         ? [{ ...top, label: 'value' }]
         : [top, { label: 'lowest', color: 'quiet', values: rounded(min) }];
+    const highestOf = (theirs: RunSeries) =>
+      theirs.queries?.find((query) => query.description === description)?.values.max;
+    lines.push(...rivalLines(rivals, 'highest', highestOf));
     return { title: description, unit: 'number', checks: [description], lines };
   });
 }

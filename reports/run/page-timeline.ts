@@ -1,11 +1,12 @@
-import { type CheckWindow, type Column, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
+import { type CheckWindow, type Column, type Line, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
 import { across, median, type Rival, sum } from './chart-lines.ts';
 import { capacityChart, gaugeCharts, latencyCharts, queryCharts, readyPodsChart } from './load-charts.ts';
+import { pairUp } from './pairs.ts';
 import { describeRun } from './repeat-wording.ts';
 import type { Judged } from './repeats.ts';
 import type { ExpectationResult } from './result.ts';
-import type { MemberSeries, PodSeries, RouteSeries, RuleSeries, RunDetail, RunSeries } from './series.ts';
-import { backendWeightCharts, podWeightChart } from './weight-charts.ts';
+import type { MemberSeries, RouteSeries, RuleSeries, RunDetail, RunSeries } from './series.ts';
+import { backendsOf, backendWeightCharts, podWeightChart } from './weight-charts.ts';
 
 interface ChartInput {
   readonly series: RunSeries;
@@ -14,12 +15,65 @@ interface ChartInput {
   readonly subjects: readonly string[];
 }
 
+/** One rule of one run. */
 interface Place {
+  readonly series: RunSeries;
   readonly route: RouteSeries;
   readonly rule: RuleSeries;
   readonly routeIndex: number;
   readonly ruleIndex: number;
 }
+
+const placesIn = (series: RunSeries): Place[] =>
+  series.routes.flatMap((route, routeIndex) =>
+    route.rules.map((rule, ruleIndex) => ({ series, route, rule, routeIndex, ruleIndex })),
+  );
+
+const idOf = ({ route }: Place) => `${route.kind} ${route.namespace}/${route.name}`;
+const titleOf = (place: Place) => idOf(place) + (place.route.rules.length > 1 ? `, rule ${place.ruleIndex}` : '');
+
+/** An earlier version may have had its rules in another order, or its routes under other names. */
+function pairedPlaces(theirs: readonly Place[], own: readonly Place[]) {
+  const [theirIds, ownIds] = [new Set(theirs.map(idOf)), new Set(own.map(idOf))];
+  const routeOf = (place: Place) => (theirIds.has(idOf(place)) && ownIds.has(idOf(place)) ? idOf(place) : '');
+  return pairUp(
+    theirs,
+    own,
+    (place) => `${routeOf(place)} ${backendsOf(place.rule)}`,
+    (place) => `${routeOf(place)} ${place.rule.requests.arrived}`,
+    routeOf,
+  );
+}
+
+const MAX_STEPS = 3600;
+const commonDivisor = (a: number, b: number): number => (b === 0 ? a : commonDivisor(b, a % b));
+
+/** Runs of different lengths have different buckets. On steps that divide both, every value keeps its time. */
+function onOneAxis(views: readonly View[], own: RunSeries, theirs: RunSeries) {
+  const untilSeconds = Math.max(own.durationSeconds, theirs.durationSeconds);
+  const divisor = commonDivisor(own.bucketSeconds, theirs.bucketSeconds);
+  const stepSeconds = divisor * Math.ceil(untilSeconds / divisor / MAX_STEPS);
+  const times = Array.from({ length: Math.ceil(untilSeconds / stepSeconds) }, (_, step) => step * stepSeconds);
+  const moved = ({ values, range, delivered, ...line }: Line): Line => {
+    const { bucketSeconds, durationSeconds } = line.isDashed ? theirs : own;
+    const move = (column: Column) =>
+      times.map((seconds) =>
+        seconds < durationSeconds ? (column[Math.floor(seconds / bucketSeconds)] ?? null) : null,
+      );
+    return {
+      ...line,
+      values: move(values),
+      range: range && { low: move(range.low), high: move(range.high) },
+      delivered: delivered && move(delivered),
+    };
+  };
+  return { untilSeconds, stepSeconds, steps: times.length, views: views.map((view) => withLines(view, moved)) };
+}
+
+const withLines = (view: View, change: (line: Line) => Line): View => ({
+  ...view,
+  charts: view.charts.map((chart) => ({ ...chart, lines: chart.lines.map(change) })),
+});
 
 function narrowed<From, To>(rivals: readonly Rival<From>[], part: (series: From) => To | undefined): Rival<To>[] {
   return rivals.map(({ policy, series }) => ({ policy, series: series && part(series) }));
@@ -41,47 +95,70 @@ export function runTimeline(
     ...expectations.filter(({ passed }) => passed),
   ].map(({ description }) => description);
   const rivals = baselines.map((baseline) => ({ policy: baseline.result.policy, series: baseline.series }));
-  const input = { series, rivals, subjects };
-  const places = series.routes.flatMap((route, routeIndex) =>
-    route.rules.map((rule, ruleIndex) => ({ route, rule, routeIndex, ruleIndex })),
+  const places = placesIn(series);
+  const paired = narrowed(rivals, (theirs) => pairedPlaces(placesIn(theirs), places));
+  const gone = paired.flatMap(({ policy, series: pairs = [] }) =>
+    pairs.flatMap(([place, own]) => {
+      if (!place || own) return [];
+      const view = { ...ruleView(place, [], []), title: `${titleOf(place)} (only ${policy})`, route: undefined };
+      return withLines(view, (line) => ({ ...line, label: `${policy}, ${line.label}`, isDashed: true }));
+    }),
   );
+  const isAllOf = ({ routes, requests }: RunSeries) =>
+    routes[0]?.rules[0]?.requests.arrived.join() === requests.arrived.join();
   const isOneRuleAll =
-    places.length === 1 && places[0]?.rule.requests.arrived.join() === series.requests.arrived.join();
+    places.length === 1 && isAllOf(series) && rivals.every((rival) => !rival.series || isAllOf(rival.series));
+  const views = [
+    ...places.map((place, at) =>
+      ruleView(
+        place,
+        narrowed(paired, (pairs) => pairs[at]?.[0]),
+        subjects,
+      ),
+    ),
+    ...(isOneRuleAll ? [] : [wholeView({ series, rivals, subjects })]),
+    ...gone,
+  ];
   return {
     fromSeconds: 0,
-    untilSeconds: series.durationSeconds,
-    stepSeconds: series.bucketSeconds,
-    steps: series.buckets,
-    views: [...places.map((place) => ruleView(place, input)), ...(isOneRuleAll ? [] : [wholeView(input)])],
+    ...onOneAxis(views, series, rivals.find((rival) => rival.series)?.series ?? series),
     moments: series.routes.map(({ moments }) => moments),
     events: series.events,
     checks: expectations.map((check) => windowOf(check, isOneRuleAll ? 0 : viewOf(check, places))),
   };
 }
 
-function ruleView({ route, rule, routeIndex, ruleIndex }: Place, { series, rivals, subjects }: ChartInput): View {
-  const isSameRoute = ({ kind, namespace, name }: RouteSeries) =>
-    kind === route.kind && namespace === route.namespace && name === route.name;
-  const rivalRules = narrowed(rivals, ({ routes }) => routes.find(isSameRoute)?.rules[ruleIndex]);
-  const rivalRequests = narrowed(rivalRules, ({ requests }) => requests);
-  const names = new Set(rule.members.map(({ pod }) => pod));
-  const membersAmong = ({ pods }: { pods: readonly PodSeries[] }) => pods.filter(({ pod }) => names.has(pod));
-  const backendsAmong = ({ backends }: RunSeries) =>
-    backends.filter(({ backend }) => rule.members.some((member) => member.backend === backend));
+function ruleView(place: Place, rivals: readonly Rival<Place>[], subjects: readonly string[]): View {
+  const { series, route, rule } = place;
+  const rivalRequests = narrowed(rivals, (theirs) => theirs.rule.requests);
+  const podsOf = (each: Place) => {
+    const names = new Set(each.rule.members.map(({ pod }) => pod));
+    return each.series.pods.filter(({ pod }) => names.has(pod));
+  };
+  const readyOf = (each: Place) => {
+    const names = backendsOf(each.rule);
+    return each.series.backends.filter(({ backend }) => names.includes(backend));
+  };
   const focus = inFocus(rule.members, subjects);
   const pods = focus.map(({ pod }) => pod);
-  const split = { rule, bucketSeconds: series.bucketSeconds, rivals: rivalRules };
+  const split = { rule, bucketSeconds: series.bucketSeconds, rivals: narrowed(rivals, (theirs) => theirs.rule) };
+  const reductions = narrowed(rivals, (theirs) => theirs.route.capacityReduction);
   const charts = [
     podWeightChart(split, focus, byInterest(rule.members, subjects)[0]?.pod),
     ...backendWeightCharts(split),
-    ...gaugeCharts(membersAmong(series), pods, narrowed(rivals, membersAmong)),
+    ...gaugeCharts(podsOf(place), pods, narrowed(rivals, podsOf)),
     ...latencyCharts(rule.requests, rivalRequests),
-    capacityChart(route.capacityReduction, rule.requests, rivalRequests),
-    readyPodsChart(backendsAmong(series), narrowed(rivals, backendsAmong)),
-    ...queryCharts(series),
+    capacityChart(rule.requests, rivalRequests, route.capacityReduction, reductions),
+    readyPodsChart(readyOf(place), narrowed(rivals, readyOf)),
+    ...queryCharts(
+      series,
+      narrowed(rivals, (theirs) => theirs.series),
+    ),
   ];
-  const which = route.rules.length > 1 ? `, rule ${ruleIndex}` : '';
-  return { title: `${route.kind} ${route.namespace}/${route.name}${which}`, route: routeIndex, pods, charts };
+  const others = rivals.flatMap(({ policy, series: theirs }) =>
+    theirs && titleOf(theirs) !== titleOf(place) ? ` (${policy}: ${titleOf(theirs)})` : [],
+  );
+  return { title: titleOf(place) + others.join(''), route: place.routeIndex, pods, charts };
 }
 
 function wholeView({ series, rivals, subjects }: ChartInput): View {
@@ -93,12 +170,12 @@ function wholeView({ series, rivals, subjects }: ChartInput): View {
   const charts = [
     ...gaugeCharts(series.pods, pods, rivalPods),
     ...latencyCharts(series.requests, rivalRequests),
-    capacityChart(undefined, series.requests, rivalRequests),
+    capacityChart(series.requests, rivalRequests),
     readyPodsChart(
       series.backends,
       narrowed(rivals, ({ backends }) => backends),
     ),
-    ...queryCharts(series),
+    ...queryCharts(series, rivals),
   ];
   return { title: 'All of the load', isWhole: true, route: series.routes.length === 1 ? 0 : undefined, pods, charts };
 }

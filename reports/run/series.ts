@@ -6,7 +6,7 @@ export interface RunDetail {
   readonly result: ScenarioResult;
   /** Undefined where the scenario was skipped, or its environment failed. */
   readonly series: RunSeries | undefined;
-  /** Their series have the same buckets as the run's own, and their results have an empty timeline. */
+  /** Their series all have the same buckets, and their results have an empty timeline. */
   readonly baselines: readonly Baseline[];
 }
 

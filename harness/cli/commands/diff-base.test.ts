@@ -102,11 +102,11 @@ describe('a file that the base lacks', () => {
     expect((await diff(top)).code).toBe(1);
   });
 
-  test('is an added scenario, unless git ignores what was named', async () => {
+  test('is an added scenario, unless git ignores it', async () => {
     const { at, write } = repository({ 'route.yaml': ROUTE, '.gitignore': 'made.yaml' });
     write({ 'new.yaml': scenario(), 'made.yaml': scenario() });
     expect(await diff(at('new.yaml'))).toMatchObject({ code: 0, scenarios: [{ verdict: 'added' }] });
-    expect(await diff(at('made.yaml'))).toMatchObject(refused('git ignores it'));
+    for (const named of ['made.yaml', '.']) expect(await diff(at(named))).toMatchObject(refused('git ignores it'));
   });
 });
 

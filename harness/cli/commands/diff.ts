@@ -8,10 +8,10 @@ import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
 import { optionsOf, SHARD_RECORD } from '../../parallel/shards/record.ts';
 import { type Shard, shareOf } from '../../parallel/share.ts';
 import { startWorkers } from '../../parallel/workers.ts';
-import { runTrial } from '../../run/trial.ts';
 import { DEFAULT_MAX_SEEDS, diffScenario } from '../../tools/diff/diff.ts';
 import { DEFAULT_TOLERANCE } from '../../tools/diff/figures.ts';
 import { GitCheckout } from '../../tools/diff/git-checkout.ts';
+import { READING } from '../../tools/diff/readings.ts';
 import { pairsInGit, pairsOfPaths, type VersionPair } from '../../tools/diff/versions.ts';
 import { addWorkersFlag, parseSeed, parseSeedCount, parseShard, workerCountOf } from '../flags/counts.ts';
 import { addOverrideFlags, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
@@ -29,6 +29,7 @@ interface Flags extends OverrideFlags, ReportFlags {
   readonly base?: string;
   readonly tolerance: number;
   readonly tolerancePoints: number;
+  readonly maxCost?: number;
   readonly seeds: number;
   readonly seed?: number;
   readonly workers?: number;
@@ -46,18 +47,14 @@ export function configure(command: Command): void {
   command
     .argument('<paths...>', 'the earlier and the later scenario or folder; with --base, any number of them')
     .option('--base <revision>', 'compare with the scenarios and their files at this git revision')
-    .option(
-      '--tolerance <percent>',
-      'ignore smaller changes in latency or GPU-hours',
-      parseAmount,
-      DEFAULT_TOLERANCE.percent,
-    )
+    .option('--tolerance <percent>', 'ignore smaller changes in latency', parseAmount, DEFAULT_TOLERANCE.percent)
     .option(
       '--tolerance-points <points>',
       'ignore smaller changes in goodput, failures or rejections',
       parseAmount,
       DEFAULT_TOLERANCE.points,
     )
+    .option('--max-cost <percent>', 'fail when GPU-hours rise by more than this', parseAmount)
     .option(
       '--seeds <count>',
       'the maximum number of seeds; it stops once the verdict is clear',
@@ -104,10 +101,14 @@ async function compare(
   const pairs = all
     .map((pair) => ({ ...pair, before: onSim(pair.before), after: onSim(pair.after) }))
     .filter(({ before, after }) => before ?? after);
-  if (pairs.length === 0) throw new UsageError(`nothing to compare: no scenario for sim in ${sides.after}`);
+  if (!pairs.some(({ after }) => after))
+    throw new UsageError(`nothing to compare: no scenario for sim in ${sides.after}`);
 
   const { shard, seeds, seed, out } = flags;
-  const heading = { ...sides, tolerance: { percent: flags.tolerance, points: flags.tolerancePoints } };
+  const heading = {
+    ...sides,
+    tolerance: { percent: flags.tolerance, points: flags.tolerancePoints, cost: flags.maxCost },
+  };
   const options = {
     overrides: overridesOf(flags),
     tolerance: heading.tolerance,
@@ -119,7 +120,7 @@ async function compare(
     fingerprintOf(pairs.flatMap(({ before, after }) => [...(before?.inputFiles ?? []), ...(after?.inputFiles ?? [])]));
   const reporter = new Reporter(streams, flags, Secrets.of(pairs.flatMap(({ before, after }) => [before, after])));
   const writer = reporter.shardWriter(shard, () => ({ command: 'diff', options: optionsOf(flags), inputs: inputs() }));
-  const workers = startWorkers({ name: 'run', perform: runTrial }, workerCountOf(flags));
+  const workers = startWorkers(READING, workerCountOf(flags));
   const details: DiffDetail[] = [];
   async function* compared() {
     for (const pair of shard ? shareOf(pairs, shard) : pairs) {

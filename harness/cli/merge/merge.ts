@@ -41,7 +41,7 @@ const diffContent = z.object({
   heading: z.object({
     before: z.string(),
     after: z.string(),
-    tolerance: z.object({ percent: z.number(), points: z.number() }),
+    tolerance: z.object({ percent: z.number(), points: z.number(), cost: z.number().optional() }),
   }),
   scenarios: z.array(part),
 });

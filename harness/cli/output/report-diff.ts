@@ -1,5 +1,5 @@
 import { diffSuites } from '../../../reports/diff/ci.ts';
-import { type DiffDetail, type DiffResult, isRegression } from '../../../reports/diff/result.ts';
+import { type DiffDetail, type DiffResult, isRegression, verdictOf } from '../../../reports/diff/result.ts';
 import { diffEnding, diffLines } from '../../../reports/diff/terminal.ts';
 import { DIFF_FORMATS } from '../../../reports/formats.ts';
 import { wholeJson } from '../../../reports/text/json.ts';
@@ -12,11 +12,21 @@ export async function reportDiff(
   compared: AsyncIterable<DiffDetail> | Iterable<DiffDetail>,
   reporter: Reporter,
 ): Promise<ExitCode> {
-  const details: DiffDetail[] = [];
+  const all: DiffDetail[] = [];
+  const isPending = ({ diff }: DiffDetail) => Boolean(diff.unsimulated?.length);
   for await (const detail of compared) {
-    details.push(detail);
-    reporter.print(diffLines, detail.diff, reporter.style);
+    all.push(detail);
+    if (!isPending(detail)) reporter.print(diffLines, detail.diff, reporter.style);
   }
+  // It is enough for one scenario to simulate a change.
+  const simulated = new Set(all.flatMap((detail) => detail.simulated ?? []));
+  const details = all.map((detail) => {
+    if (!isPending(detail)) return detail;
+    const unsimulated = detail.diff.unsimulated?.filter(({ subject }) => !simulated.has(subject));
+    const diff = { ...detail.diff, unsimulated, verdict: verdictOf(detail.diff.figures, unsimulated) };
+    reporter.print(diffLines, diff, reporter.style);
+    return { ...detail, diff };
+  });
   const scenarios = details.map(({ diff }) => diff);
   const result: DiffResult = { version: 1, passed: !scenarios.some(isRegression), ...heading, scenarios };
   reporter.print(diffEnding, result);

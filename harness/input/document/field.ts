@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
-import { isObject, valueAt } from '../../../platform/json.ts';
+import { isObject, sortedJson, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { HIDDEN, isSecret, looksLikeKey } from '../../../platform/secret-text.ts';
 import { valueWithoutSecrets } from '../secrets/secrets.ts';
@@ -46,15 +46,12 @@ export const digestOf = (text: string) => `#${createHash('sha256').update(text).
 export function valueInSubject(name: string, value: unknown): string {
   if (value === undefined || value === null) return '';
   const clean = valueWithoutSecrets(name, value);
-  const text = typeof clean === 'string' ? clean : JSON.stringify(clean, withKeysSorted);
+  const text = typeof clean === 'string' ? clean : sortedJson(clean);
   if (text === HIDDEN) return '';
   const mayHoldSecret = looksLikeKey(text) || isSecret(name, text);
   const isShown = text.length <= MAX_SUBJECT_VALUE && !mayHoldSecret && !text.includes('\n');
   return `=${isShown ? text : digestOf(text)}`;
 }
-
-const withKeysSorted = (_: string, value: unknown) =>
-  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
 function adviceOnPath(name: string): string {
   if (/\p{Cc}/u.test(name)) return '; in double quotes a backslash starts an escape, so write the path with /';

@@ -336,7 +336,9 @@ export class Backends {
     const namespace = parsed.valid.namespace ?? source.namespace ?? homes.get(name) ?? 'default';
     // Version 1 takes nothing from a workload but how it rolls out.
     const { strategy } = workload ?? this.view.workloadsBehind(namespace, name)[0] ?? {};
-    const identity = { name, id, namespace, services, names };
+    const { model, gpuProduct: gpu, keys } = source.declared?.facts ?? {};
+    const manifestKeys = workload && { model, gpu, pods: workload.replicas, ...keys };
+    const identity = { name, id, namespace, services, names, manifestKeys };
     const plan =
       template && pods !== undefined ? { ...identity, pods, ...template, autoscaler, addresses, strategy } : undefined;
     const backend = {

@@ -207,7 +207,19 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     return { objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
   };
   const unpinned = started.length < analyzers.length ? withAnalyzers(analyzers) : undefined;
-  return { names, supplies, settled, steps: withTemplates(steps, names.backends), ...withAnalyzers(started), unpinned };
+  const fields = [written, applied].flatMap(({ kept, others = [] }) => [
+    ...kept.flatMap(({ field, isShortForm }) => (isShortForm ? [] : field)),
+    ...others,
+  ]);
+  return {
+    names,
+    supplies,
+    settled,
+    fields,
+    steps: withTemplates(steps, names.backends),
+    ...withAnalyzers(started),
+    unpinned,
+  };
 }
 
 /** Checks every part that it can, whatever is wrong with the others, and only then throws `InputError`. */
@@ -284,6 +296,8 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     notes: findings.notes,
     accept: findings.accept,
     secrets: () => findings.secrets(),
+    documents: () =>
+      [root, ...cluster.fields].map(({ origin, value }) => ({ file: origin.file, value: writtenOf(value) })),
     simOnly: findings.simOnly,
     fileKeys: findings.fileKeys,
   };

@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
-import { relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { InputError, UsageError } from '../../../platform/problems.ts';
+import { pairUp } from '../../../reports/run/pairs.ts';
 import { readInputFiles, statusOf } from '../../input/files.ts';
 import { isSupportingFile, loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
 import type { Scenario } from '../../model/scenario.ts';
+import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
 import type { GitCheckout } from './git-checkout.ts';
 
 /** A scenario before and after a change. One of the two may not exist. */
@@ -14,6 +16,8 @@ export interface VersionPair {
   readonly after: Scenario | undefined;
   /** For one that is new: the scenarios that have gone, any of which it may be under another name. */
   readonly removedNames?: readonly string[];
+  /** For one that has gone: those of its files that the same change alters. */
+  readonly changedFiles?: readonly string[];
   /** The files that git does not have, so that `before` reads today's. */
   readonly sharedInputs?: readonly string[];
 }
@@ -29,32 +33,39 @@ function scenariosIn(root: string, overrides: Overrides, checkout?: GitCheckout)
   return found;
 }
 
-/** By path, and then by name, so that a file which has moved is still compared. */
+/** By path, and then by name, so that a file which has moved is still compared. `todayOf` finds an earlier file's place. */
 function paired(
   before: Map<string, Scenario>,
   after: Map<string, Scenario>,
-  nameOf = (file: string) => file,
+  todayOf: (file: string) => string,
 ): VersionPair[] {
-  const unpaired = new Map([...before].filter(([path]) => !after.has(path)));
-  const pairs = [...after].map(([path, later]) => {
-    const [movedFrom = '', moved] = before.has(path)
-      ? []
-      : ([...unpaired].find(([, { name }]) => name === later.name) ?? []);
-    if (moved) unpaired.delete(movedFrom);
-    return { file: later.file, before: before.get(path) ?? moved, after: later };
+  const pairs = pairUp(
+    [...before],
+    [...after],
+    ([path]) => path,
+    ([, { name }]) => name,
+  );
+  const removedNames = pairs.flatMap(([was, now]) => (was && !now ? was[1].name : []));
+  // A file that has gone with its scenario may only have moved, if there is a new scenario to read it.
+  const isChanged = (file: string) =>
+    existsSync(todayOf(file))
+      ? new Set(fingerprintOf([file, todayOf(file)]).map(({ sha256 }) => sha256)).size > 1
+      : pairs.some(([was]) => !was);
+  return pairs.map((pair) => {
+    const [earlier, later] = pair.map((entry) => entry?.[1]);
+    if (later) return { file: later.file, before: earlier, after: later, removedNames };
+    const [file = '', ...named] = earlier?.inputFiles ?? [];
+    return { file: todayOf(file), before: earlier, after: later, changedFiles: named.filter(isChanged).map(todayOf) };
   });
-  const removedNames = [...unpaired.values()].map(({ name }) => name);
-  return [
-    ...pairs.map((pair) => (pair.before ? pair : { ...pair, removedNames })),
-    ...[...unpaired.values()].map((earlier) => ({ file: nameOf(earlier.file), before: earlier, after: undefined })),
-  ];
 }
 
 export function pairsOfPaths(before: string, after: string, overrides: Overrides): VersionPair[] {
   const [earlier, later] = [scenariosIn(before, overrides), scenariosIn(after, overrides)];
   if (statusOf(before)?.isDirectory() !== statusOf(after)?.isDirectory())
     throw new UsageError('diff needs two files or two folders');
-  return paired(earlier, later);
+  const root = statusOf(before)?.isDirectory() ? before : undefined;
+  const isBelow = (file: string) => root !== undefined && !relative(root, file).startsWith('..');
+  return paired(earlier, later, (file) => (isBelow(file) ? join(after, relative(before, file)) : file));
 }
 
 /** The earlier versions are files of `checkout`, which must outlive their runs. */
@@ -66,7 +77,7 @@ export function pairsInGit(paths: readonly string[], checkout: GitCheckout, over
       ? checkout.reading(() => scenariosIn(base, overrides, checkout))
       : new Map<string, Scenario>();
     return paired(earlier, later, (file) => checkout.workingPathOf(file)).map((pair) => {
-      if (!pair.before) checkout.checkNew(pair.file, path);
+      if (!pair.before) checkout.checkNew(pair.file, pair.file);
       return { ...pair, sharedInputs: pair.before && checkout.sharedBy(pair.before) };
     });
   });
