@@ -12,3 +12,10 @@ export function addTo<Item, Key>(groups: Map<Key, Item[]>, key: Key, item: Item)
   if (group) group.push(item);
   else groups.set(key, [item]);
 }
+
+/** `flat`, which takes ten times as long in Node 20. */
+export function concat<Item>(lists: readonly (readonly Item[])[]): Item[] {
+  const items: Item[] = [];
+  for (const list of lists) for (const item of list) items.push(item);
+  return items;
+}

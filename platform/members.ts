@@ -32,9 +32,9 @@ function readyMembers({ namespace, name }: BackendRef, cluster: ClusterReader): 
   const slices = cluster
     .list('EndpointSlice')
     .filter((slice) => slice.metadata.labels?.[SERVICE_NAME_LABEL] === name && namespaceOf(slice) === namespace);
-  return endpointsOf(cluster.get('Service', namespace, name), slices).flatMap(({ member, ready }) =>
-    ready ? member : [],
-  );
+  return endpointsOf(cluster.get('Service', namespace, name), slices)
+    .filter(({ ready }) => ready)
+    .map(({ member }) => member);
 }
 
 export interface Endpoint {

@@ -5,6 +5,7 @@ import {
 } from '../../platform/annotations/capacity.ts';
 import { readWeights, WEIGHTS_ANNOTATION, writeWeights } from '../../platform/annotations/weights.ts';
 import { type Cluster, type KubeObject, qualifiedName } from '../../platform/cluster.ts';
+import { concat } from '../../platform/grouping.ts';
 import { rulesOf } from '../../platform/members.ts';
 import { messageOf } from '../../platform/problems.ts';
 import { isPicked, type RouteRef, routeId } from '../../platform/routes.ts';
@@ -61,7 +62,12 @@ export async function runCycle(
     : (ports.decide ?? decide)(input, before);
 
   const needsMetrics = !scripts || ladder !== undefined;
-  const decided = routes.map((route, index) => ({ ...route, outcome: outcomes[index] as Outcome }));
+  const decided = routes.map(({ id, ref, object }, index) => ({
+    id,
+    ref,
+    object,
+    outcome: outcomes[index] as Outcome,
+  }));
   for (const { id, ref, object, outcome } of decided) {
     const { weights, total, reduction, reductionReason, calls } = outcome;
     const decision: Decision = {
@@ -107,10 +113,13 @@ function withCapacity(scripted: readonly ScriptOutcome[], input: DecisionInput, 
 
 /** Patches only our two annotations, and only those that differ. Undefined removes one. */
 export async function annotate(cluster: Cluster, route: KubeObject, weights?: string, capacity?: string) {
-  const changes = Object.entries({ [WEIGHTS_ANNOTATION]: weights, [CAPACITY_ANNOTATION]: capacity })
-    .filter(([name, value]) => route.metadata.annotations?.[name] !== value)
-    .map(([name, value]) => [name, value ?? null]);
-  if (changes.length > 0) await cluster.patch(route, { metadata: { annotations: Object.fromEntries(changes) } });
+  const { [WEIGHTS_ANNOTATION]: oldWeights, [CAPACITY_ANNOTATION]: oldCapacity } = route.metadata.annotations ?? {};
+  if (weights === oldWeights && capacity === oldCapacity) return;
+  const annotations = {
+    ...(weights !== oldWeights && { [WEIGHTS_ANNOTATION]: weights ?? null }),
+    ...(capacity !== oldCapacity && { [CAPACITY_ANNOTATION]: capacity ?? null }),
+  };
+  await cluster.patch(route, { metadata: { annotations } });
 }
 
 function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluster) {
@@ -134,7 +143,7 @@ function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluste
         rules,
         found: foundOn(object),
       });
-      for (const backend of rules.flat()) {
+      for (const backend of concat(rules)) {
         if (cluster.get('Service', backend.namespace, backend.name)) continue;
         const message = `${id} names the Service ${backend.namespace}/${backend.name}, which was not found`;
         faults.push({ reason: 'ServiceNotFound', message });

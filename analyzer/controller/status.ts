@@ -28,6 +28,10 @@ const NO_PLACE_FOR_STATUS = [404, 422];
 export class StatusRecord {
   private status: unknown;
   private wasRefused = false;
+  /** What the last write was given. Most cycles bring the same. */
+  private lastGiven = '';
+  /** The routes that carry this resource's annotations. Kept in its status, so that a restart can still clean them. */
+  annotatedRoutes: readonly RouteRef[];
 
   constructor(
     resource: KubeObject,
@@ -35,11 +39,7 @@ export class StatusRecord {
     private readonly onFirstRefusal: (cause: string) => void,
   ) {
     this.status = resource.status;
-  }
-
-  /** The routes that carry this resource's annotations. Kept in its status, so that a restart can still clean them. */
-  get annotatedRoutes(): RouteRef[] {
-    return listAt(this.status, 'routes').flatMap((route) => {
+    this.annotatedRoutes = listAt(this.status, 'routes').flatMap((route) => {
       const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((field) => textAt(route, field));
       return kind && isRouteKind(kind) && namespace && name ? { kind, namespace, name } : [];
     });
@@ -47,12 +47,14 @@ export class StatusRecord {
 
   /** Writes the status when it has changed, and returns the conditions that changed. */
   async write(resource: KubeObject, conditions: readonly Condition[], routes: readonly RouteRef[]) {
+    const observedGeneration = resource.metadata.generation;
+    const given = JSON.stringify([observedGeneration, routes, conditions]);
+    if (given === this.lastGiven) return [];
     const before = (type: string, field: string) =>
       textAt(
         listAt(this.status, 'conditions').find((old) => textAt(old, 'type') === type),
         field,
       );
-    const observedGeneration = resource.metadata.generation;
     const status = {
       observedGeneration,
       routes: routes.map(({ kind, namespace, name }) => ({ kind, namespace, name })),
@@ -63,16 +65,17 @@ export class StatusRecord {
         return { type, status, reason, message, observedGeneration, lastTransitionTime };
       }),
     };
-    if (isDeepStrictEqual(this.status, status)) return [];
     const changed = conditions.filter(({ type, message }) => before(type, 'message') !== message);
     try {
-      await this.ports.cluster.patch(resource, { status }, 'status');
+      if (!isDeepStrictEqual(this.status, status)) await this.ports.cluster.patch(resource, { status }, 'status');
     } catch (error) {
       if (!hasStatus(error, ...NO_PLACE_FOR_STATUS)) throw error;
       if (!this.wasRefused) this.onFirstRefusal(error.message);
       this.wasRefused = true;
     }
     this.status = status;
+    this.annotatedRoutes = status.routes;
+    this.lastGiven = given;
     return changed;
   }
 }

@@ -8,7 +8,7 @@ import { TUNING } from './tuning.ts';
 
 /** What the controller remembers of one pod in one pool. */
 export interface Steering extends Learnt {
-  /** What it was last given. */
+  /** What it was last given, in the pool as it was then. */
   readonly givenShare: number;
   readonly doubt: Doubt | undefined;
   /** The most requests that it has seemed to miss while it was well. */
@@ -20,11 +20,6 @@ export interface PoolPod {
   readonly backend: string;
   readonly track: Track;
   readonly steering: Steering;
-}
-
-export interface Arriving extends PoolPod {
-  /** What it was given in the pool as it was then, before any pod joined or left. */
-  readonly lastShare: number;
 }
 
 export interface Steered {
@@ -43,6 +38,7 @@ export function newSteering(share: number, joinedAtMs: number): Steering {
     share,
     given: [{ fromMs: joinedAtMs, share }],
     estimate: NO_ESTIMATE,
+    bypass: undefined,
     pool: { crowding: 0 },
     givenShare: share,
     doubt: undefined,
@@ -60,11 +56,13 @@ export function withWritten({ steering, track }: Omit<PoolPod, 'backend'>, share
   return { ...steering, given: [{ fromMs: nowMs, share }, ...earlier] };
 }
 
-/** One step of the weight controller, for pods that compete for the same traffic. Shares in and out sum to 1. */
-export function balance(pool: readonly Arriving[], moment: Instant): Steered[] {
+/** One step of the weight controller, for pods that compete for the same traffic. The shares that it gives sum to 1. */
+export function balance(pool: readonly PoolPod[], moment: Instant): Steered[] {
+  // Pods may have joined or left.
+  const total = sum(pool.map(({ steering }) => steering.share));
   const sent = pool.map(({ track, steering: { givenShare, doubt, silence } }) => ({
     track,
-    share: givenShare,
+    share: givenShare / total,
     doubt,
     silence,
   }));
@@ -72,22 +70,14 @@ export function balance(pool: readonly Arriving[], moment: Instant): Steered[] {
   const doubts = reviewDoubts(sent, poolRate);
   const pods = pool.map(({ backend, track, steering }, index): PoolPod => {
     const doubt = doubts[index];
-    const isEmpty = isSuspect(doubt) || doubt?.hasErrors;
+    const emptyAtMs = isSuspect(doubt) || doubt?.hasErrors ? moment.nowMs : steering.emptyAtMs;
     const silence = longestSilence(steering.silence, steering.doubt, doubt);
-    return {
-      backend,
-      track,
-      steering: { ...steering, doubt, silence, emptyAtMs: isEmpty ? moment.nowMs : steering.emptyAtMs },
-    };
+    return { backend, track, steering: { ...steering, share: steering.share / total, doubt, silence, emptyAtMs } };
   });
   const owed = owedShares(pods, moment);
   const given = withPins(
     owed.map(({ steering }) => steering.share),
-    withheld(
-      pool.map(({ track, lastShare }, index) => ({ track, lastShare, ...(owed[index] as Steered).steering })),
-      poolRate,
-      moment,
-    ),
+    withheld(owed, poolRate, moment),
   );
   return owed.map(({ steering, reason }, index) => {
     const { share, pin } = given[index] as (typeof given)[number];
@@ -96,7 +86,7 @@ export function balance(pool: readonly Arriving[], moment: Instant): Steered[] {
 }
 
 /** What the model gives each pod, but for those whose metrics are missing. */
-function owedShares(pods: readonly PoolPod[], moment: Instant): Steered[] {
+function owedShares(pods: readonly PoolPod[], moment: Instant) {
   const solved = solve(pods, moment);
   const isBlind = pods.every(({ track }) => track.unknown);
   const shares = withPins(
@@ -105,10 +95,8 @@ function owedShares(pods: readonly PoolPod[], moment: Instant): Steered[] {
   );
   return solved.map(({ reason, estimate, bypass, pool }, index) => {
     const { share, pin } = shares[index] as (typeof shares)[number];
-    return {
-      steering: { ...(pods[index] as PoolPod).steering, share, estimate, bypass, pool },
-      reason: pin?.reason ?? reason,
-    };
+    const { track, steering } = pods[index] as PoolPod;
+    return { track, steering: { ...steering, share, estimate, bypass, pool }, reason: pin?.reason ?? reason };
   });
 }
 
@@ -142,26 +130,26 @@ function pinOf(
 
 /** The pods that get less than they are owed, for now. What they are owed stays, so they have it back at once. */
 function withheld(
-  pool: readonly (Steering & Omit<Arriving, 'steering' | 'backend'>)[],
+  pool: readonly Omit<PoolPod, 'backend'>[],
   poolRate: number,
   { nowMs, scheduleMs, assumptions }: Instant,
 ): (Pin | undefined)[] {
   const rampOf = ({ joinedAtMs }: Steering) => Math.min(1, (nowMs - joinedAtMs + scheduleMs) / assumptions.rampUp);
-  const wanted = sum(pool.map((pod) => pod.share * (1 - rampOf(pod))));
-  const carriers = pool.filter((pod) => rampOf(pod) === 1);
-  const crowding = carriers[0]?.pool.crowding ?? 0;
+  const wanted = sum(pool.map(({ steering }) => steering.share * (1 - rampOf(steering))));
+  const carriers = pool.filter(({ steering }) => rampOf(steering) === 1);
+  const crowding = carriers[0]?.steering.pool.crowding ?? 0;
   const hasRoom =
     carriers.every(({ track }) => track.activity && track.activity.waiting < assumptions.saturatedQueue) &&
     crowding < TUNING.crowding.roomy;
   const isLight = crowding < TUNING.crowding.light;
-  const carried = sum(carriers.map(({ share }) => share));
+  const carried = sum(carriers.map(({ steering }) => steering.share));
   // A ramp may put off the others' relief. Where a pod is replaced they get none, and it would add to their load.
-  const relief = sum(carriers.map(({ lastShare }) => lastShare)) / carried - 1 || 0;
+  const relief = sum(carriers.map(({ steering }) => steering.givenShare)) / carried - 1 || 0;
   const burden = hasRoom
     ? clamp(relief, TUNING.burden[isLight ? 'whenLight' : 'forRamp'], TUNING.burden.withRoom)
     : TUNING.burden.forRamp;
   const allowed = burden * carried;
-  return pool.map((pod) => {
+  return pool.map(({ track, steering: pod }) => {
     if (pod.doubt?.isProved) {
       const share = Math.min(
         pod.share,
@@ -169,12 +157,12 @@ function withheld(
       );
       return { share, reason: `${faultOf(pod.doubt)}, so it gets the floor` };
     }
-    if (hasRecentXid(pod.track, nowMs, assumptions)) {
+    if (hasRecentXid(track, nowMs, assumptions)) {
       const least = Math.max(
         TUNING.xidShare / pool.length,
         1 - (1 + TUNING.burden[hasRoom ? 'withRoom' : 'forXid']) * (1 - pod.share),
       );
-      const reason = `has just reported XID ${pod.track.xid}, so it is held down as far as the others can bear`;
+      const reason = `has just reported XID ${track.xid}, so it is held down as far as the others can bear`;
       return { share: Math.min(pod.share, least), reason };
     }
     if (rampOf(pod) === 1) return undefined;

@@ -1,8 +1,8 @@
 import type { CapacityReduction } from '../../platform/annotations/capacity.ts';
 import { splitOf } from '../../platform/annotations/split.ts';
 import type { WeightEntry } from '../../platform/annotations/weights.ts';
-import { groupBy } from '../../platform/grouping.ts';
-import type { Member, Rule } from '../../platform/members.ts';
+import { concat, groupBy } from '../../platform/grouping.ts';
+import type { Backend, Member, Rule } from '../../platform/members.ts';
 import { mean, sum } from '../../platform/numbers.ts';
 import { lackOf } from '../metrics/server-metrics.ts';
 import type { AnalyzerSettings } from '../settings.ts';
@@ -79,24 +79,22 @@ export const decide: Decide = (input, before) => {
     const pools = poolsOf(route.rules, settings.annotation.scope).map((pool) =>
       steerPool(pool, route, tracks, before.steering.get(route.id), moment),
     );
-    const slots = pools.flat();
-    return { pools, slots, working: slots.filter(({ steering }) => !steering.doubt?.isProved), ...route };
+    const slots = concat(pools);
+    return { route, pools, slots, working: slots.filter(({ steering }) => !steering.doubt?.isProved) };
   });
   const { capacities, ladders } = stepLadders(routes, input, before);
-  const outcomes = routes.map(({ rules, found, pools, slots }, index): RouteOutcome => {
-    const faulty = slots.flatMap(({ member, steering: { doubt } }) =>
-      doubt?.isProved ? { member, why: faultOf(doubt) } : [],
-    );
+  const outcomes = routes.map(({ route: { rules, found }, pools, slots }, index): RouteOutcome => {
+    const faulty = faultsOf(slots, ({ steering: { doubt } }) => doubt?.isProved && faultOf(doubt));
     const isCrowded = slots.some(({ steering }) => steering.pool.crowding >= TUNING.crowding.tight);
     const turn = isCrowded ? Math.floor(nowMs / Math.max(TURN_MS, scheduleMs)) : undefined;
-    return {
-      faulty,
-      ...weigh(pools, rules, settings.annotation, found.entries, turn),
-      ...(capacities[index] as Capacity),
-    };
+    const { weights, total } = weigh(pools, rules, settings.annotation, found.entries, turn);
+    const { reduction, reductionReason, unknown } = capacities[index] as Capacity;
+    return { faulty, weights, total, reduction, reductionReason, unknown };
   });
   const steering = new Map(
-    routes.map(({ id, pools }, index) => [id, steeringAfter(pools, outcomes[index]?.weights ?? [], nowMs)] as const),
+    routes.map(
+      ({ route, pools }, index) => [route.id, steeringAfter(pools, outcomes[index]?.weights ?? [], nowMs)] as const,
+    ),
   );
   return { outcomes, state: { tracks, steering, ladders } };
 };
@@ -108,13 +106,11 @@ function steeringAfter(
   nowMs: number,
 ) {
   const steering = new Map<string, Steering>();
-  let first = 0;
+  let next = 0;
   for (const pool of pools) {
-    const own = weights.slice(first, first + pool.length).map(({ weight }) => weight);
-    const total = sum(own);
-    for (const [index, slot] of pool.entries())
-      steering.set(slot.id, withWritten(slot, (own[index] as number) / total, nowMs));
-    first += pool.length;
+    const total = sum(weights.slice(next, next + pool.length).map(({ weight }) => weight));
+    for (const slot of pool)
+      steering.set(slot.id, withWritten(slot, (weights[next++] as MemberWeight).weight / total, nowMs));
   }
   return steering;
 }
@@ -125,7 +121,7 @@ export function decideCapacity(input: DecisionInput, before: DecisionState) {
   const routes = input.routes.map((route) => {
     const members = poolsOf(route.rules, 'route').flatMap((pool) => pool.flatMap((backend) => backend.members));
     const slots = members.map((member) => ({ member, track: tracks.get(member.id) as Track }));
-    return { ...route, slots, working: slots };
+    return { route, slots, working: slots };
   });
   const { capacities, ladders } = stepLadders(routes, input, before);
   return { capacities, state: { ...NO_STATE, tracks, ladders } };
@@ -136,7 +132,8 @@ function trackMembers({ routes, observe, nowMs, settings }: DecisionInput, befor
   const trackOf = (member: Member): Track => {
     const known = tracks.get(member.id);
     if (known) return known;
-    const [earlier, seen] = [before.tracks.get(member.id), observe(member)];
+    const earlier = before.tracks.get(member.id);
+    const seen = observe(member);
     const own = track(earlier?.graph?.own ?? earlier, seen, nowMs, settings.assumptions);
     const { graph } = seen;
     const workers = graph && { ...graph, decode: graph.decode.map(trackOf), prefill: graph.prefill.map(trackOf) };
@@ -144,21 +141,28 @@ function trackMembers({ routes, observe, nowMs, settings }: DecisionInput, befor
     tracks.set(member.id, next);
     return next;
   };
-  for (const { rules } of routes) for (const { members } of rules.flat()) members.forEach(trackOf);
+  for (const { rules } of routes) for (const { members } of concat(rules)) members.forEach(trackOf);
   return tracks;
+}
+
+function faultsOf<Slot extends { member: Member }>(
+  slots: readonly Slot[],
+  whyOf: (slot: Slot) => string | false | undefined,
+) {
+  return slots.filter(whyOf).map((slot) => ({ member: slot.member, why: whyOf(slot) as string }));
 }
 
 type TrackedSlots = readonly { readonly member: Member; readonly track: Track }[];
 
 function stepLadders(
-  routes: readonly (RouteInput & { slots: TrackedSlots; working: TrackedSlots })[],
+  routes: readonly { route: RouteInput; slots: TrackedSlots; working: TrackedSlots }[],
   { ladder, nowMs, settings: { assumptions } }: DecisionInput,
   before: DecisionState,
 ) {
   const health = (slots: TrackedSlots) => healthOf([...new Set(slots.map((slot) => slot.track))], nowMs, assumptions);
   const overall = assumptions.healthScope === 'analyzer' ? health(routes.flatMap(({ working }) => working)) : undefined;
   const ladders = new Map<string, LadderState>();
-  const capacities = routes.map(({ id, found, slots, working }): Capacity => {
+  const capacities = routes.map(({ route: { id, found }, slots, working }): Capacity => {
     const route = health(working);
     const from = before.ladders.get(id) ?? startLadder(found.reduction, route.pods, nowMs);
     const stepped = ladder && stepLadder(from, { ladder, judged: overall ?? route, route, nowMs, assumptions });
@@ -166,10 +170,10 @@ function stepLadders(
     return {
       reduction: stepped && reductionOf(stepped.state, route.pods),
       reductionReason: stepped?.reason,
-      unknown: slots.flatMap(({ member, track: { unknown, server, graph } }) => {
-        const why = unknown ?? (server && !graph && lackOf(server));
-        return why ? { member, why } : [];
-      }),
+      unknown: faultsOf(
+        slots,
+        ({ track: { unknown, server, graph } }) => unknown ?? (server && !graph && lackOf(server)),
+      ),
     };
   });
   return { capacities, ladders };
@@ -182,45 +186,45 @@ function steerPool(
   before: ReadonlyMap<string, Steering> | undefined,
   moment: Instant,
 ) {
-  const slots = pool.flatMap((backend) =>
-    backend.members.map((member) => {
-      const id = `${backendId(backend)}/${member.id}`;
-      return { id, backend, member, track: tracks.get(member.id) as Track, steering: before?.get(id) };
+  const slots = concat(
+    pool.map((backend) => {
+      const name = backendId(backend);
+      return backend.members.map((member) => {
+        const id = `${name}/${member.id}`;
+        return { id, name, backend, member, track: tracks.get(member.id) as Track, steering: before?.get(id) };
+      });
     }),
   );
-  // A pool that is new as a whole starts from the route as it stands. A pod that joins later is taken to be like its peers.
-  const known = slots.filter((slot) => slot.steering);
-  const starting = known.length > 0 ? undefined : splitOf(pool, route.found.entries, 'route');
-  const medianOf = (some: typeof slots) =>
-    some.map((slot) => slot.steering?.share ?? 0).sort((a, b) => a - b)[some.length >> 1];
-  const usual = new Map(
-    [...groupBy(known, ({ backend }) => backend)].map(([backend, peers]) => [backend, medianOf(peers)]),
-  );
-  const meanShare = mean(known.map((slot) => slot.steering?.share ?? 0));
-  const steerings = slots.map(
-    ({ backend, steering }, index) =>
-      steering ??
-      (starting
-        ? newSteering(Math.max(1e-6, starting[index]?.share ?? 0), -Infinity)
-        : newSteering(usual.get(backend) ?? meanShare, moment.nowMs)),
-  );
-  const total = sum(steerings.map(({ share }) => share));
-  const pods = slots.map(({ backend, track }, index) => {
-    const steering = steerings[index] as Steering;
-    return {
-      backend: backendId(backend),
-      track,
-      lastShare: steering.givenShare,
-      steering: {
-        ...steering,
-        share: steering.share / total,
-        givenShare: steering.givenShare / total,
-      },
-    };
-  });
+  const joining = slots.every(({ steering }) => steering) ? [] : firstSteerings(slots, pool, route, moment.nowMs);
+  const pods = slots.map(({ name, track, steering }, index) => ({
+    backend: name,
+    track,
+    steering: steering ?? (joining[index] as Steering),
+  }));
   const steered = balance(pods, moment);
   return slots.map(({ id, backend, member, track }, index) => {
     const { steering, reason } = steered[index] as Steered;
     return { id, backend, member, track, steering, share: steering.givenShare, reason };
   });
+}
+
+/** A pool that is new as a whole starts from the route as it stands. A pod that joins later is taken to be like its peers. */
+function firstSteerings(
+  slots: readonly { backend: Backend; steering: Steering | undefined }[],
+  pool: Rule,
+  { found }: RouteInput,
+  nowMs: number,
+): Steering[] {
+  const known = slots.filter((slot) => slot.steering);
+  if (known.length === 0) {
+    const starting = splitOf(pool, found.entries, 'route');
+    return slots.map((_, index) => newSteering(Math.max(1e-6, starting[index]?.share ?? 0), -Infinity));
+  }
+  const sharesOf = (some: typeof slots) => some.map((slot) => slot.steering?.share ?? 0);
+  const medianOf = (some: typeof slots) => sharesOf(some).sort((a, b) => a - b)[some.length >> 1];
+  const usual = new Map(
+    [...groupBy(known, ({ backend }) => backend)].map(([backend, peers]) => [backend, medianOf(peers)]),
+  );
+  const meanShare = mean(sharesOf(known));
+  return slots.map(({ backend }) => newSteering(usual.get(backend) ?? meanShare, nowMs));
 }

@@ -25,9 +25,13 @@ export const isSuspect = (doubt: Doubt | undefined) => doubt !== undefined && do
 
 /** The requests a second that the pool gets. The median passes over traffic that bypasses the ingress. */
 export function poolRateOf(pods: readonly Pod[]): number {
-  const rates = pods.flatMap(({ track: { activity }, share, doubt }) =>
-    activity && !isSuspect(doubt) ? activity.started / activity.seconds / share : [],
-  );
+  const rates: number[] = [];
+  for (const {
+    track: { activity },
+    share,
+    doubt,
+  } of pods)
+    if (activity && !isSuspect(doubt)) rates.push(activity.started / activity.seconds / share);
   return rates.sort((a, b) => a - b)[rates.length >> 1] ?? 0;
 }
 

@@ -19,7 +19,7 @@ export interface Health {
 
 export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: Assumptions): Health {
   const known = tracks.filter((track) => track.unknown === undefined);
-  const loads = known.flatMap((track) => loadOf(track) ?? []);
+  const loads = known.map(loadOf).filter((load) => load !== undefined);
   const isSaturated = (track: Track): boolean => {
     // Every request passes both of a graph's pools, so either can hold it up.
     const pools = track.graph?.pools;

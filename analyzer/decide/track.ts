@@ -61,14 +61,8 @@ export function track(before: Track | undefined, seen: Observation, nowMs: numbe
   const isNewScrape = scrape !== undefined && scrape.atMs !== lastScrape?.atMs;
   const scrapeIntervalMs = isNewScrape && lastScrape ? scrape.atMs - lastScrape.atMs : before?.scrapeIntervalMs;
   const overdueMs = Math.min(scrapeIntervalMs ?? Infinity, SLOWEST_SCRAPE_MS) + assumptions.staleAfter;
-  const usable = <Reading extends { atMs: number }>(reading: Reading | string | undefined, maxAgeMs: number) =>
-    typeof reading === 'object' && nowMs - reading.atMs > maxAgeMs
-      ? `only metrics that are ${formatDuration(Math.round((nowMs - reading.atMs) / 1000) * 1000)} old`
-      : reading;
-  const [serverOrWhy, gpuOrWhy] = [
-    usable(seen.server, overdueMs),
-    usable(seen.gpu, DCGM_COLLECTION_MS + assumptions.staleAfter),
-  ];
+  const serverOrWhy = usable(seen.server, nowMs, overdueMs);
+  const gpuOrWhy = usable(seen.gpu, nowMs, DCGM_COLLECTION_MS + assumptions.staleAfter);
   const server = typeof serverOrWhy === 'object' ? serverOrWhy : undefined;
   const gpu = typeof gpuOrWhy === 'object' ? gpuOrWhy : undefined;
 
@@ -98,6 +92,16 @@ export function track(before: Track | undefined, seen: Observation, nowMs: numbe
     xidAtMs: isNewXid ? nowMs : (before?.xidAtMs ?? -Infinity),
     bestClockMhz: Math.max(before?.bestClockMhz ?? 0, gpu?.clockMhz ?? 0, gpu?.peerClockMhz ?? 0),
   };
+}
+
+function usable<Reading extends { atMs: number }>(
+  reading: Reading | string | undefined,
+  nowMs: number,
+  maxAgeMs: number,
+) {
+  return typeof reading === 'object' && nowMs - reading.atMs > maxAgeMs
+    ? `only metrics that are ${formatDuration(Math.round((nowMs - reading.atMs) / 1000) * 1000)} old`
+    : reading;
 }
 
 /** DCGM collects less often than it is scraped, so a value that repeats is old, unless the GPU is simply steady. */

@@ -1,4 +1,5 @@
 import type { WeightEntry } from '../../platform/annotations/weights.ts';
+import { concat } from '../../platform/grouping.ts';
 import type { Backend, Member, Rule } from '../../platform/members.ts';
 import type { AnnotationStyle } from '../settings.ts';
 import { apportion, defaultTotal, isCoarse } from './apportion.ts';
@@ -22,8 +23,9 @@ export interface MemberWeight {
 
 /** The key under which the annotation lists each backend of a route. */
 export function keysOf(rules: readonly Rule[], style: AnnotationStyle): (backend: Backend) => string {
-  const order = [...new Set(rules.flat().map(backendId))];
-  return (backend) => (style.keys === 'pool' ? `pool-${order.indexOf(backendId(backend)) + 1}` : backend.name);
+  if (style.keys !== 'pool') return ({ name }) => name;
+  const order = [...new Set(concat(rules).map(backendId))];
+  return (backend) => `pool-${order.indexOf(backendId(backend)) + 1}`;
 }
 
 /** The numbers that the annotation is to hold, and the total that they reach. */
@@ -36,8 +38,8 @@ export function weigh(
   turn?: number,
 ) {
   // A pool's part of the total follows its size, so that every pod's weight is equally fine.
-  const slots = pools.map((pool) => pool.map((slot) => ({ ...slot, share: slot.share * pool.length })));
-  const divisions = style.scope === 'route' ? [slots.flat()] : slots;
+  const slots = pools.map((pool) => pool.map((slot) => ({ slot, share: slot.share * pool.length })));
+  const divisions = style.scope === 'route' ? [concat(slots)] : slots;
   const largest = Math.max(0, ...divisions.map((division) => division.length));
   const total = style.total !== undefined && style.total >= largest ? style.total : defaultTotal(largest);
   const unit = style.numbers === 'float' ? 100 : 1;
@@ -45,9 +47,9 @@ export function weigh(
 
   const writtenAt = new Map(written.map(({ address, weight }) => [address, weight]));
 
-  const weights = divisions.flatMap((division) => {
+  const weights = divisions.map((division) => {
     const shares = division.map(({ share }) => share);
-    const before = division.map(({ member }) => (writtenAt.get(member.address) ?? 0) * unit);
+    const before = division.map(({ slot }) => (writtenAt.get(slot.member.address) ?? 0) * unit);
     const units = apportion(
       shares,
       total * unit,
@@ -55,10 +57,10 @@ export function weigh(
       before,
       isCoarse(total * unit, division.length) ? turn : undefined,
     );
-    return division.map(({ backend, member, reason }, index): MemberWeight => {
+    return division.map(({ slot: { backend, member, reason } }, index): MemberWeight => {
       const key = keyOf(backend);
       return { key, address: member.address, pod: member.pod, weight: (units[index] as number) / unit, reason };
     });
   });
-  return { weights, total };
+  return { weights: concat(weights), total };
 }

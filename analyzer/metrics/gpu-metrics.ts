@@ -1,7 +1,7 @@
 import type { Member } from '../../platform/members.ts';
-import type { Sample } from '../../platform/metrics-query.ts';
+import { bySeries, type Sample } from '../../platform/metrics-query.ts';
 import { mean } from '../../platform/numbers.ts';
-import { bySeries, isSampleTime, SAMPLED_AT, sampleTimeQuery } from './samples.ts';
+import { finite, isSampleTime, type Places, SAMPLED_AT, sampleTimeQuery, valuesAt } from './samples.ts';
 
 /** What dcgm-exporter last said of a pod's GPUs. A signal that it did not give is undefined, never zero. */
 export interface GpuReading {
@@ -58,71 +58,78 @@ export const GPU_QUERY = [
 /** A member's reading, or in words why it has none. */
 export type GpuReadings = (member: Member) => GpuReading | string;
 
-/** A pod's samples: by metric, then by GPU, so that a GPU counts once however many series it has. */
+/** The places of a pod's samples: by metric, then by GPU, so that a GPU counts once however many series it has. */
 interface Workload {
   readonly model: string;
-  readonly values: Map<string, Map<string, number>>;
+  readonly byMetric: Map<string, Map<string, number>>;
 }
 
-const identify = bySeries((labels) => ({
-  // Unless Prometheus honours labels, `pod` names the exporter and the workload is in `exported_pod`.
-  key: `${labels.exported_namespace ?? labels.namespace}/${labels.exported_pod ?? labels.pod}`,
-  name: isSampleTime(labels) ? SAMPLED_AT : (labels.__name__ ?? '').slice(PREFIX.length),
-  gpu: `${labels.UUID}/${labels.GPU_I_ID}`,
-}));
-
-export function readGpus(samples: readonly Sample[], nowMs: number): GpuReadings {
-  const workloads = new Map<string, Workload>();
-  const tenantsByGpu = new Map<string, Set<string>>();
-  for (const { labels, value } of samples) {
-    if (!Number.isFinite(value)) continue;
-    const { key, name, gpu } = identify(labels);
-    const workload = workloads.get(key) ?? { model: labels.modelName ?? '', values: new Map() };
-    workloads.set(key, workload);
-    const byGpu = workload.values.get(name) ?? new Map<string, number>();
-    workload.values.set(name, byGpu.set(gpu, value));
-    if (labels.UUID) tenantsByGpu.set(gpu, (tenantsByGpu.get(gpu) ?? new Set<string>()).add(key));
-  }
-
-  const readings = new Map([...workloads].map(([key, workload]) => [key, readingOf(workload, tenantsByGpu, nowMs)]));
+export function readGpus(result: readonly Sample[], nowMs: number): GpuReadings {
+  const samples = finite(result);
+  const readings = new Map<string, ReturnType<typeof readingOf>>();
   const clocksByModel = new Map<string, number>();
-  for (const { model, busy = 0, clockMhz = 0 } of readings.values()) {
+  for (const layout of layoutsOf(samples)) {
+    const reading = readingOf(layout, samples, nowMs);
+    readings.set(layout.key, reading);
+    const { model, busy = 0, clockMhz = 0 } = reading;
     if (model && busy >= BUSY) clocksByModel.set(model, Math.max(clockMhz, clocksByModel.get(model) ?? 0));
   }
-  return (member) => {
-    const reading = readings.get(`${member.namespace}/${member.pod}`);
-    return reading ? { peerClockMhz: clocksByModel.get(reading.model) ?? 0, ...reading } : 'no DCGM metrics';
-  };
+  for (const reading of readings.values()) reading.peerClockMhz = clocksByModel.get(reading.model) ?? 0;
+  return (member) => readings.get(`${member.namespace}/${member.pod}`) ?? 'no DCGM metrics';
 }
 
-function readingOf({ model, values }: Workload, tenantsByGpu: ReadonlyMap<string, ReadonlySet<string>>, nowMs: number) {
-  const valuesOf = (signal: Signal): number[] | undefined => {
-    for (const name in METRICS[signal]) {
-      const byGpu = values.get(name);
-      if (byGpu) return [...byGpu.values()].map((value) => value * (METRICS[signal][name] ?? 1));
+const layoutsOf = bySeries((series) => {
+  const workloads = new Map<string, Workload>();
+  const tenantsByGpu = new Map<string, Set<string>>();
+  for (const [place, labels] of series.entries()) {
+    // Unless Prometheus honours labels, `pod` names the exporter and the workload is in `exported_pod`.
+    const key = `${labels.exported_namespace ?? labels.namespace}/${labels.exported_pod ?? labels.pod}`;
+    const name = isSampleTime(labels) ? SAMPLED_AT : (labels.__name__ ?? '').slice(PREFIX.length);
+    const gpu = `${labels.UUID}/${labels.GPU_I_ID}`;
+    const workload = workloads.get(key) ?? { model: labels.modelName ?? '', byMetric: new Map() };
+    workloads.set(key, workload);
+    workload.byMetric.set(name, (workload.byMetric.get(name) ?? new Map<string, number>()).set(gpu, place));
+    if (labels.UUID) tenantsByGpu.set(gpu, (tenantsByGpu.get(gpu) ?? new Set<string>()).add(key));
+  }
+  return [...workloads].map(([key, workload]) => layoutOf(key, workload, tenantsByGpu));
+});
+
+/** The series that give a signal, and the factor to its unit. */
+interface Source {
+  readonly places: Places;
+  readonly factor: number;
+}
+
+function layoutOf(key: string, { model, byMetric }: Workload, tenantsByGpu: ReadonlyMap<string, ReadonlySet<string>>) {
+  const sourceOf = (factors: Record<string, number>): Source | undefined => {
+    for (const [name, factor] of Object.entries(factors)) {
+      const byGpu = byMetric.get(name);
+      if (byGpu) return { places: [...byGpu.values()], factor };
     }
     return undefined;
   };
-  const meanOf = (signal: Signal) => {
-    const found = valuesOf(signal);
-    return found && mean(found);
-  };
-  const [clocks, temperatures] = [valuesOf('clockMhz'), valuesOf('celsius')];
-  const times = values.get(SAMPLED_AT);
-  const [anyMetric] = values.values();
+  const sources: Partial<Record<Signal, Source | undefined>> = {};
+  for (const signal of Object.keys(METRICS) as Signal[]) sources[signal] = sourceOf(METRICS[signal]);
+  const [anyMetric] = byMetric.values();
+  const podsOnGpu = Math.max(...[...(anyMetric?.keys() ?? [])].map((gpu) => tenantsByGpu.get(gpu)?.size ?? 1));
+  return { key, model, podsOnGpu, times: sourceOf({ [SAMPLED_AT]: 1000 }), sources };
+}
+
+function readingOf(layout: ReturnType<typeof layoutOf>, samples: readonly Sample[], nowMs: number) {
+  const { busy, tensor, memory, clockMhz, celsius, reasons, xid } = layout.sources;
+  const valuesOf = ({ places, factor }: Source) => valuesAt(samples, places, factor);
+  const codes = xid ? valuesOf(xid).filter((code) => code !== 0) : [];
   return {
-    atMs: times ? Math.max(...times.values()) * 1000 : nowMs,
-    model,
-    busy: meanOf('busy'),
-    tensor: meanOf('tensor'),
-    memory: meanOf('memory'),
-    clockMhz: clocks && Math.min(...clocks),
-    celsius: temperatures && Math.max(...temperatures),
-    isSlowed: valuesOf('reasons')?.some((bits) => (bits & SLOWDOWN_REASONS) !== 0),
-    podsOnGpu: Math.max(...[...(anyMetric?.keys() ?? [])].map((gpu) => tenantsByGpu.get(gpu)?.size ?? 1)),
-    xid: (valuesOf('xid') ?? [])
-      .filter((code) => code !== 0)
-      .sort()
-      .join(', '),
+    atMs: layout.times ? Math.max(...valuesOf(layout.times)) : nowMs,
+    model: layout.model,
+    busy: busy && mean(valuesOf(busy)),
+    tensor: tensor && mean(valuesOf(tensor)),
+    memory: memory && mean(valuesOf(memory)),
+    clockMhz: clockMhz && Math.min(...valuesOf(clockMhz)),
+    celsius: celsius && Math.max(...valuesOf(celsius)),
+    isSlowed: reasons && valuesOf(reasons).some((bits) => (bits & SLOWDOWN_REASONS) !== 0),
+    peerClockMhz: 0,
+    podsOnGpu: layout.podsOnGpu,
+    xid: codes.sort().join(', '),
   };
 }

@@ -1,4 +1,4 @@
-import type { Labels } from '../../platform/metrics-query.ts';
+import type { Labels, Sample } from '../../platform/metrics-query.ts';
 
 export const SAMPLED_AT = 'sampled_at';
 
@@ -13,11 +13,10 @@ export function sampleTimeQuery(names: readonly string[]): string {
 
 export const isSampleTime = (labels: Labels) => labels.signal === SAMPLED_AT;
 
-/** Works something out from a series' labels once, for as long as queries keep giving the same labels object. */
-export function bySeries<Value>(derive: (labels: Labels) => Value): (labels: Labels) => Value {
-  const known = new WeakMap<Labels, Value>();
-  return (labels) => {
-    if (!known.has(labels)) known.set(labels, derive(labels));
-    return known.get(labels) as Value;
-  };
-}
+export const finite = (samples: readonly Sample[]) => samples.filter(({ value }) => Number.isFinite(value));
+
+/** Where some series are in a result. It stays the same from cycle to cycle, so the labels are read only once. */
+export type Places = readonly number[];
+
+export const valuesAt = (samples: readonly Sample[], places: Places, factor = 1) =>
+  places.map((place) => (samples[place] as Sample).value * factor);

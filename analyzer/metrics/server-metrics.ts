@@ -1,12 +1,12 @@
 import { addressOfInstance } from '../../platform/address.ts';
 import { addTo, groupBy } from '../../platform/grouping.ts';
 import type { Member } from '../../platform/members.ts';
-import type { Labels, Sample } from '../../platform/metrics-query.ts';
-import { mean, sum } from '../../platform/numbers.ts';
-import { bySeries, isSampleTime, sampleTimeQuery } from './samples.ts';
+import { bySeries, type Labels, type Sample } from '../../platform/metrics-query.ts';
+import { mean } from '../../platform/numbers.ts';
+import { finite, isSampleTime, type Places, sampleTimeQuery, valuesAt } from './samples.ts';
 
 /** One scrape of a pod, with its servers and their engines added up. A signal that it lacks is undefined. */
-export interface ServerReading extends Readonly<Partial<Record<Signal, number>>> {
+export interface ServerReading extends Readonly<Partial<Record<Signal, number | undefined>>> {
   readonly atMs: number;
   /** On as many ports. */
   readonly servers?: number;
@@ -101,71 +101,85 @@ export const serverQuery = (source: ServerSource) => QUERIES[source];
 /** Everything that one job scraped from one pod, on any port. */
 interface Scraped {
   readonly labels: Labels;
-  /** Of each metric, the values of its series. */
-  readonly values: Map<string, number[]>;
+  /** Its address, or else its `namespace/pod`. */
+  readonly target: string;
+  readonly byMetric: Map<string, number[]>;
   /** By instance. */
-  readonly timesMs: Map<string | undefined, number>;
+  readonly times: Map<string | undefined, number>;
   hasEngines: boolean;
 }
 
 /** A member's reading, or in words why it has none. */
 export type ServerReadings = (member: Member) => ServerReading | string;
 
-const identify = bySeries(({ job, service, prometheus_replica: replica, instance = '', namespace, pod }) => {
-  const place = addressOfInstance(instance) ?? `${namespace}/${pod}`;
-  return { place, key: `${job} ${service} ${replica} ${place} ${pod}` };
-});
-
-const sampledAtMs = ({ timesMs }: Scraped) => Math.round(mean([...timesMs.values()]));
-
-export function readServers(sourceName: string, samples: readonly Sample[]): ServerReadings {
-  const byPlace = groupBy(groupByJob(samples), ({ labels }) => identify(labels).place);
+export function readServers(sourceName: string, result: readonly Sample[]): ServerReadings {
+  const samples = finite(result);
+  const byTarget = layoutsOf(samples);
   return (member) => {
-    const candidates = byPlace.get(member.address) ?? byPlace.get(`${member.namespace}/${member.pod}`);
+    const candidates = byTarget.get(member.address) ?? byTarget.get(`${member.namespace}/${member.pod}`) ?? [];
     // An address can be reused, so a series that names another pod is that pod's. Of several jobs, only one counts.
-    const [scraped] = (candidates ?? [])
-      .filter(({ labels }) => labels.pod === undefined || member.pod === undefined || labels.pod === member.pod)
-      .filter(({ timesMs }) => timesMs.size > 0)
-      .sort((a, b) => b.timesMs.size - a.timesMs.size || sampledAtMs(b) - sampledAtMs(a));
-    return scraped ? readingOf(scraped) : `no ${sourceName} metrics`;
+    const readings = candidates
+      .filter(({ pod }) => pod === undefined || member.pod === undefined || pod === member.pod)
+      .map((layout) => readingOf(layout, samples))
+      .sort((a, b) => b.servers - a.servers || b.atMs - a.atMs);
+    return readings[0] ?? `no ${sourceName} metrics`;
   };
 }
 
-function groupByJob(samples: readonly Sample[]): Iterable<Scraped> {
-  const groups = new Map<string, Scraped>();
-  for (const { labels, value } of samples) {
-    if (!Number.isFinite(value)) continue;
-    const { key } = identify(labels);
-    const scraped = groups.get(key) ?? { labels, values: new Map(), timesMs: new Map(), hasEngines: false };
-    groups.set(key, scraped);
+const layoutsOf = bySeries((series) => {
+  const jobs = new Map<string, Scraped>();
+  for (const [place, labels] of series.entries()) {
+    const { job, service, prometheus_replica: replica, instance = '', namespace, pod } = labels;
+    const target = addressOfInstance(instance) ?? `${namespace}/${pod}`;
+    const key = `${job} ${service} ${replica} ${target} ${pod}`;
+    const scraped = jobs.get(key) ?? { labels, target, byMetric: new Map(), times: new Map(), hasEngines: false };
+    jobs.set(key, scraped);
     scraped.hasEngines ||= labels.engine !== undefined;
-    if (isSampleTime(labels)) scraped.timesMs.set(labels.instance, value * 1000);
-    else addTo(scraped.values, labels.__name__ ?? '', value);
+    if (isSampleTime(labels)) scraped.times.set(labels.instance, place);
+    else addTo(scraped.byMetric, labels.__name__ ?? '', place);
   }
-  return groups.values();
-}
+  const byTarget = [...groupBy(jobs.values(), ({ target }) => target)];
+  return new Map(byTarget.map(([target, all]) => [target, all.filter(({ times }) => times.size > 0).map(layoutOf)]));
+});
 
-function readingOf(scraped: Scraped): ServerReading {
-  const { values, timesMs, hasEngines } = scraped;
-  const signals: Partial<Record<Signal, number>> = {};
-  for (const signal of Object.keys(SIGNALS) as Signal[]) {
-    const found = values.get(SPELLINGS[signal]?.find((name) => values.has(name)) ?? FRONTEND[signal] ?? '');
-    if (found) signals[signal] = signal === 'cacheUse' ? mean(found) : sum(found);
-  }
+function layoutOf({ labels, byMetric, times, hasEngines }: Scraped) {
+  const signals: Partial<Record<Signal, Places | undefined>> = {};
+  for (const signal of Object.keys(SIGNALS) as Signal[])
+    signals[signal] = byMetric.get(SPELLINGS[signal]?.find((name) => byMetric.has(name)) ?? FRONTEND[signal] ?? '');
   // vLLM V1 counts its 5xx answers, but has no such series before the first.
   const failures =
-    values.get(NIM_FAILURES) ??
-    values.get(HTTP_FAILURES) ??
-    values.get(FRONTEND_FAILURES) ??
+    byMetric.get(NIM_FAILURES) ??
+    byMetric.get(HTTP_FAILURES) ??
+    byMetric.get(FRONTEND_FAILURES) ??
     (hasEngines ? [] : undefined);
-  return { atMs: sampledAtMs(scraped), servers: timesMs.size, ...signals, failures: failures && sum(failures) };
+  return { pod: labels.pod, times: [...times.values()], signals, failures };
+}
+
+function readingOf({ times, signals, failures }: ReturnType<typeof layoutOf>, samples: readonly Sample[]) {
+  const add = (total: number, place: number) => total + (samples[place] as Sample).value;
+  return {
+    atMs: Math.round(mean(valuesAt(samples, times, 1000))),
+    servers: times.length,
+    running: signals.running?.reduce(add, 0),
+    waiting: signals.waiting?.reduce(add, 0),
+    cacheUse: signals.cacheUse && mean(valuesAt(samples, signals.cacheUse)),
+    tokens: signals.tokens?.reduce(add, 0),
+    gapSeconds: signals.gapSeconds?.reduce(add, 0),
+    gaps: signals.gaps?.reduce(add, 0),
+    firstTokenSeconds: signals.firstTokenSeconds?.reduce(add, 0),
+    firstTokens: signals.firstTokens?.reduce(add, 0),
+    ended: signals.ended?.reduce(add, 0),
+    failures: failures?.reduce(add, 0),
+  } satisfies Record<keyof ServerReading, unknown>;
 }
 
 /** What a reading lacks, in words. The analyzer manages without it, but less well. */
 export function lackOf(reading: ServerReading): string | undefined {
   // vLLM V0 has no histogram until it has made a second token.
   const hasDecoded = (reading.tokens ?? 0) > (reading.firstTokens ?? reading.running ?? 0);
-  const due: readonly Signal[] = ['running', 'waiting', ...(hasDecoded ? (['gapSeconds'] as const) : [])];
-  const missing = due.find((signal) => reading[signal] === undefined);
-  return missing && `no ${SIGNALS[missing][0]} metric`;
+  if (reading.running === undefined) return lack('running');
+  if (reading.waiting === undefined) return lack('waiting');
+  return hasDecoded && reading.gapSeconds === undefined ? lack('gapSeconds') : undefined;
 }
+
+const lack = (signal: Signal) => `no ${SIGNALS[signal][0]} metric`;

@@ -1,4 +1,4 @@
-import type { Labels, Sample } from '../../../platform/metrics-query.ts';
+import { bySeries, type Labels, type Sample } from '../../../platform/metrics-query.ts';
 import {
   describeLabels,
   dropLabels,
@@ -63,9 +63,10 @@ function matchKey({ matching }: Binary): (labels: Labels) => string {
 
 function setJoin(binary: Binary): Join {
   const keyOf = matchKey(binary);
-  const keysOf = (samples: Sample[]) => new Set(samples.map(({ labels }) => keyOf(labels)));
+  const keysOf = bySeries((series) => new Set(series.map(keyOf)));
   if (binary.symbol === 'or') {
     return (left, right) => {
+      if (right.length === 0) return left;
       const taken = keysOf(left);
       return left.concat(right.filter(({ labels }) => !taken.has(keyOf(labels))));
     };

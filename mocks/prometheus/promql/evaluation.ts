@@ -1,4 +1,4 @@
-import type { Labels, Sample } from '../../../platform/metrics-query.ts';
+import { bySeries, type Labels, type Sample } from '../../../platform/metrics-query.ts';
 import {
   describeLabels,
   dropLabels,
@@ -94,18 +94,16 @@ export function groupSamples(samples: readonly Sample[], labelsOf: (labels: Labe
   return [...groups.values()];
 }
 
+const repeatedIn = bySeries((series) => {
+  const seen = new Set<string>();
+  return series.find((labels, place) => seen.add(signature(labels)).size === place);
+});
+
 /** Dropping or rewriting a label can make two series one, which PromQL forbids. */
 export function requireDistinct(samples: Sample[], position: Position): Sample[] {
-  if (samples.length < 2) return samples;
-  const seen = new Set<string>();
-  for (const { labels } of samples) {
-    const key = signature(labels);
-    if (seen.has(key)) {
-      throw new PromqlError(`vector cannot contain metrics with the same labelset ${describeLabels(labels)}`, position);
-    }
-    seen.add(key);
-  }
-  return samples;
+  const labels = samples.length > 1 && repeatedIn(samples);
+  if (!labels) return samples;
+  throw new PromqlError(`vector cannot contain metrics with the same labelset ${describeLabels(labels)}`, position);
 }
 
 /** A changed value is no longer the metric it came from, so the name goes. */
