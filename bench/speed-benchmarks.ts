@@ -17,11 +17,14 @@ interface Benchmark {
   readonly name: string;
   readonly runs: number;
   args(): string[];
+  /** A run whose CPU time is taken off. */
+  baseline?(): string[];
   /** `speed` gives the figures of the speed workload, to compare with. */
   targets(usage: Usage, speed: () => Usage): Target[];
 }
 
 const WORKLOAD = packagePath('bench/speed-workload.yaml');
+const WORKLOAD_CYCLES = 603;
 const TRACE_ROWS = 17_000_000;
 
 const workload = (...settings: string[]) => ['run', WORKLOAD, ...settings.flatMap((setting) => ['--set', setting])];
@@ -65,6 +68,13 @@ export const BENCHMARKS: readonly Benchmark[] = [
   { name: 'library', runs: 1, args: () => ['run', '--library'], targets: seconds(15) },
   SPEED,
   PREFIXES,
+  {
+    name: 'cycle',
+    runs: 9,
+    args: () => workload('load[0].rate=20', 'expect=[]'),
+    baseline: () => workload('load[0].rate=20', 'expect=[]', 'analyzer.schedule=1d'),
+    targets: ({ cpuMs }) => [{ what: 'ms a cycle', value: cpuMs / WORKLOAD_CYCLES, atMost: 0.5 }],
+  },
   {
     name: 'promql-day',
     runs: 1,

@@ -19,10 +19,17 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 
+type Benchmark = (typeof BENCHMARKS)[number];
+
+function costOf({ args, baseline, runs }: Benchmark, program?: string): Usage {
+  const usage = measure(args(), runs, program);
+  return { ...usage, cpuMs: usage.cpuMs - (baseline ? measure(baseline(), runs, program).cpuMs : 0) };
+}
+
 const measured = new Map<string, Usage>();
-function usageOf({ name, args, runs }: (typeof BENCHMARKS)[number]): Usage {
-  const usage = measured.get(name) ?? measure(args(), runs);
-  measured.set(name, usage);
+function usageOf(benchmark: Benchmark): Usage {
+  const usage = measured.get(benchmark.name) ?? costOf(benchmark);
+  measured.set(benchmark.name, usage);
   return usage;
 }
 
@@ -68,11 +75,12 @@ for (const [benchmark, prefix, target] of RIVALS) {
   );
 }
 
-for (const { name, args, runs } of BENCHMARKS) {
+for (const benchmark of BENCHMARKS) {
+  const { name } = benchmark;
   const ours = measured.get(name);
   if (values.against === undefined || !ours) continue;
   try {
-    const ratio = measure(args(), runs, values.against).cpuMs / ours.cpuMs;
+    const ratio = costOf(benchmark, values.against).cpuMs / ours.cpuMs;
     console.log(`\n${name}: ${figure(ratio)} times as fast as ${values.against}, in CPU time.`);
   } catch (error) {
     // An earlier build lacks the features of some benchmarks.

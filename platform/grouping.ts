@@ -19,3 +19,6 @@ export function concat<Item>(lists: readonly (readonly Item[])[]): Item[] {
   for (const list of lists) for (const item of list) items.push(item);
   return items;
 }
+
+export const isSameList = (left: readonly unknown[], right: readonly unknown[]) =>
+  left.length === right.length && left.every((item, place) => item === right[place]);

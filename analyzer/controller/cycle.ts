@@ -5,7 +5,8 @@ import {
 } from '../../platform/annotations/capacity.ts';
 import { readWeights, WEIGHTS_ANNOTATION, writeWeights } from '../../platform/annotations/weights.ts';
 import { type Cluster, type KubeObject, qualifiedName } from '../../platform/cluster.ts';
-import { concat } from '../../platform/grouping.ts';
+import { concat, isSameList } from '../../platform/grouping.ts';
+import { isObject } from '../../platform/json.ts';
 import { rulesOf } from '../../platform/members.ts';
 import { messageOf } from '../../platform/problems.ts';
 import { isPicked, type RouteRef, routeId } from '../../platform/routes.ts';
@@ -134,15 +135,8 @@ function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluste
     else if (owner.metadata.uid !== resource.metadata.uid) {
       faults.push({ reason: 'RouteClaimed', message: `${id} belongs to the older analyzer ${qualifiedName(owner)}` });
     } else {
-      const declared = rulesOf(object, cluster);
-      const rules = declared.map((rule) => (isPicked(rule) ? [] : rule));
-      routes.push({
-        id,
-        ref: { kind, namespace, name },
-        object,
-        rules,
-        found: foundOn(object),
-      });
+      const rules = weightedRulesOf(object, cluster);
+      routes.push({ id, ref: { kind, namespace, name }, object, rules, found: foundOn(object) });
       for (const backend of concat(rules)) {
         if (cluster.get('Service', backend.namespace, backend.name)) continue;
         const message = `${id} names the Service ${backend.namespace}/${backend.name}, which was not found`;
@@ -151,6 +145,19 @@ function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluste
     }
   }
   return { routes, faults };
+}
+
+const knownRules = new WeakMap<object, { sources: readonly unknown[]; rules: RouteInput['rules'] }>();
+
+/** Read again only when an object that they come from has been replaced. A new annotation leaves the spec as it was. */
+function weightedRulesOf(route: KubeObject, cluster: Cluster): RouteInput['rules'] {
+  const key = isObject(route.spec) ? route.spec : route;
+  const sources = [route.metadata.namespace, ...cluster.list('Service'), ...cluster.list('EndpointSlice')];
+  const known = knownRules.get(key);
+  if (known && isSameList(known.sources, sources)) return known.rules;
+  const rules = rulesOf(route, cluster).map((rule) => (isPicked(rule) ? [] : rule));
+  knownRules.set(key, { sources, rules });
+  return rules;
 }
 
 const readRoutes = new WeakMap<KubeObject, RouteInput['found']>();

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type KubeObject, kubeTimestamp, namespaceOf } from '../../platform/cluster.ts';
+import { isSameList } from '../../platform/grouping.ts';
 import { listAt, textAt } from '../../platform/json.ts';
 import { hasStatus } from '../../platform/kube/kube-error.ts';
-import { isRouteKind, type RouteRef } from '../../platform/routes.ts';
+import { isRouteKind, type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Ports } from '../ports/ports.ts';
 
 export interface Condition {
@@ -29,7 +30,7 @@ export class StatusRecord {
   private status: unknown;
   private wasRefused = false;
   /** What the last write was given. Most cycles bring the same. */
-  private lastGiven = '';
+  private lastGiven: readonly unknown[] = [];
   /** The routes that carry this resource's annotations. Kept in its status, so that a restart can still clean them. */
   annotatedRoutes: readonly RouteRef[];
 
@@ -48,8 +49,8 @@ export class StatusRecord {
   /** Writes the status when it has changed, and returns the conditions that changed. */
   async write(resource: KubeObject, conditions: readonly Condition[], routes: readonly RouteRef[]) {
     const observedGeneration = resource.metadata.generation;
-    const given = JSON.stringify([observedGeneration, routes, conditions]);
-    if (given === this.lastGiven) return [];
+    const given = [observedGeneration, ...routes.map(routeId), ...conditions.map((each) => each.reason + each.message)];
+    if (isSameList(given, this.lastGiven)) return [];
     const before = (type: string, field: string) =>
       textAt(
         listAt(this.status, 'conditions').find((old) => textAt(old, 'type') === type),

@@ -25,29 +25,26 @@ const USUAL_TOKENS = 256;
 
 const heldBy = ({ running = 0, waiting = 0 }: ServerReading) => running + waiting;
 
-/** vLLM V0 has no histogram until it has served something. */
-const rise = (then = 0, now?: number) => (now === undefined ? undefined : now - then);
-
 /** Each figure has more than one source, so that no single metric is needed. */
 export function activityBetween(
   then: ServerReading,
   now: ServerReading,
   earlierGapSeconds?: number,
 ): Activity | undefined {
-  const seconds = (now.atMs - then.atMs) / 1000;
-  const gaps = rise(then.gaps, now.gaps);
-  const firstTokens = rise(then.firstTokens, now.firstTokens);
-  const tokens = rise(then.tokens, now.tokens) ?? (gaps === undefined ? undefined : gaps + (firstTokens ?? 0));
+  // vLLM V0 has no histogram until it has served something.
+  const rise = (signal: keyof ServerReading) =>
+    now[signal] === undefined ? undefined : now[signal] - (then[signal] ?? 0);
+  const [seconds, gaps, firstTokens] = [(now.atMs - then.atMs) / 1000, rise('gaps'), rise('firstTokens')];
+  const tokens = rise('tokens') ?? (gaps === undefined ? undefined : gaps + (firstTokens ?? 0));
   // A counter that fell means a restart, and a difference across one means nothing.
-  if (seconds <= 0 || now.servers !== then.servers || Math.min(tokens ?? 0, gaps ?? 0, firstTokens ?? 0) < 0)
+  if (seconds <= 0 || now.servers !== then.servers || [tokens, gaps, firstTokens].some((count = 0) => count < 0))
     return undefined;
 
   const growth = heldBy(now) - heldBy(then);
-  const ended = rise(then.ended, now.ended);
+  const ended = rise('ended');
   const started = firstTokens ?? (ended === undefined ? (tokens ?? 0) / USUAL_TOKENS : Math.max(0, ended + growth));
-  const decoding =
-    (rise(then.gapSeconds, now.gapSeconds) ?? (seconds * ((now.running ?? 0) + (then.running ?? 0))) / 2) / seconds;
-  const awaitingFirstToken = (rise(then.firstTokenSeconds, now.firstTokenSeconds) ?? Number.NaN) / seconds;
+  const decoding = (rise('gapSeconds') ?? (seconds * ((now.running ?? 0) + (then.running ?? 0))) / 2) / seconds;
+  const awaitingFirstToken = (rise('firstTokenSeconds') ?? Number.NaN) / seconds;
   // Gauges can freeze. When they repeat exactly while requests flow, the counters give the same two numbers.
   const areFrozen = now.running === then.running && now.waiting === then.waiting && started > 0;
   const best = (gauge: number | undefined, counted: number) =>
@@ -68,7 +65,7 @@ export function activityBetween(
     tokensPerSecond: tokens === undefined ? undefined : tokens / seconds,
     running: best(now.running, decoding),
     waiting: best(now.waiting, awaitingFirstToken),
-    failures: Math.max(0, rise(then.failures, now.failures) ?? 0),
+    failures: Math.max(0, rise('failures') ?? 0),
   };
 }
 

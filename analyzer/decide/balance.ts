@@ -27,6 +27,8 @@ export interface Steered {
   readonly reason: string;
 }
 
+type Writable<Fields> = { -readonly [Name in keyof Fields]: Fields[Name] };
+
 /** A share that is not to be scaled with the others. */
 interface Pin {
   readonly share: number;
@@ -68,35 +70,49 @@ export function balance(pool: readonly PoolPod[], moment: Instant): Steered[] {
   }));
   const poolRate = poolRateOf(sent);
   const doubts = reviewDoubts(sent, poolRate);
-  const pods = pool.map(({ backend, track, steering }, index): PoolPod => {
+  // Fields are named one by one, since spreading this record cost a tenth of the whole cycle.
+  const pods = pool.map(({ backend, track, steering: before }, index) => {
+    const { given, estimate, bypass, pool, givenShare, joinedAtMs } = before;
     const doubt = doubts[index];
-    const emptyAtMs = isSuspect(doubt) || doubt?.hasErrors ? moment.nowMs : steering.emptyAtMs;
-    const silence = longestSilence(steering.silence, steering.doubt, doubt);
-    return { backend, track, steering: { ...steering, share: steering.share / total, doubt, silence, emptyAtMs } };
+    const emptyAtMs = isSuspect(doubt) || doubt?.hasErrors ? moment.nowMs : before.emptyAtMs;
+    const silence = longestSilence(before.silence, before.doubt, doubt);
+    const share = before.share / total;
+    const steering: Writable<Steering> = {
+      share,
+      given,
+      estimate,
+      bypass,
+      pool,
+      givenShare,
+      doubt,
+      silence,
+      joinedAtMs,
+      emptyAtMs,
+    };
+    return { backend, track, steering };
   });
-  const owed = owedShares(pods, moment);
-  const given = withPins(
-    owed.map(({ steering }) => steering.share),
-    withheld(owed, poolRate, moment),
-  );
-  return owed.map(({ steering, reason }, index) => {
-    const { share, pin } = given[index] as (typeof given)[number];
-    return { steering: { ...steering, givenShare: share }, reason: pin?.reason ?? reason };
-  });
-}
 
-/** What the model gives each pod, but for those whose metrics are missing. */
-function owedShares(pods: readonly PoolPod[], moment: Instant) {
+  // Each pod is owed what the model gives it, unless its metrics are missing.
   const solved = solve(pods, moment);
   const isBlind = pods.every(({ track }) => track.unknown);
-  const shares = withPins(
+  const pins = pods.map(({ track, steering }) => pinOf(track, steering.share, 1 / pods.length, isBlind, moment));
+  const owed = withPins(
     solved.map(({ share }) => share),
-    pods.map(({ track, steering }) => pinOf(track, steering.share, 1 / pods.length, isBlind, moment)),
+    pins,
   );
-  return solved.map(({ reason, estimate, bypass, pool }, index) => {
-    const { share, pin } = shares[index] as (typeof shares)[number];
-    const { track, steering } = pods[index] as PoolPod;
-    return { track, steering: { ...steering, share, estimate, bypass, pool }, reason: pin?.reason ?? reason };
+  pods.forEach(({ steering }, index) => {
+    const { estimate, bypass, pool } = solved[index] as (typeof solved)[number];
+    steering.share = owed[index] as number;
+    steering.estimate = estimate;
+    steering.bypass = bypass;
+    steering.pool = pool;
+  });
+
+  const held = withheld(pods, poolRate, moment);
+  const given = withPins(owed, held);
+  return pods.map(({ steering }, index) => {
+    steering.givenShare = given[index] as number;
+    return { steering, reason: (held[index] ?? pins[index] ?? (solved[index] as Pin)).reason };
   });
 }
 
@@ -108,7 +124,7 @@ function withPins(shares: readonly number[], pins: readonly (Pin | undefined)[])
     Math.max(TUNING.floor / shares.length, pins[index]?.share ?? (share * left) / freeTotal),
   );
   const total = sum(scaled);
-  return scaled.map((share, index) => ({ share: share / total, pin: pins[index] }));
+  return scaled.map((share) => share / total);
 }
 
 /** The share of a pod whose measurements are missing or must not be followed. */

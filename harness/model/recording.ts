@@ -239,7 +239,7 @@ export class Recording {
 
   private abridged(decision: Decision): Decision {
     const subjects = this.scenario.expectations.flatMap(({ subject }) => weightOfSubject(decision, subject) ?? []);
-    return { ...decision, weights: [...new Set(subjects)], scriptCalls: decision.scriptCalls && [] };
+    return { ...decision, weights: [...new Set(subjects)], ...(decision.scriptCalls && { scriptCalls: [] }) };
   }
 
   warn(source: Notice['source'], code: string, message: string, atMs: number, subject?: string): void {

@@ -66,6 +66,7 @@ function setJoin(binary: Binary): Join {
   const keysOf = bySeries((series) => new Set(series.map(keyOf)));
   if (binary.symbol === 'or') {
     return (left, right) => {
+      if (left.length === 0) return right;
       if (right.length === 0) return left;
       const taken = keysOf(left);
       return left.concat(right.filter(({ labels }) => !taken.has(keyOf(labels))));
