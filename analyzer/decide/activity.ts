@@ -35,15 +35,19 @@ export function activityBetween(
   const rise = (signal: keyof ServerReading) =>
     now[signal] === undefined ? undefined : now[signal] - (then[signal] ?? 0);
   const [seconds, gaps, firstTokens] = [(now.atMs - then.atMs) / 1000, rise('gaps'), rise('firstTokens')];
-  const tokens = rise('tokens') ?? (gaps === undefined ? undefined : gaps + (firstTokens ?? 0));
+  const counted = rise('tokens');
   // A counter that fell means a restart, and a difference across one means nothing.
-  if (seconds <= 0 || now.servers !== then.servers || [tokens, gaps, firstTokens].some((count = 0) => count < 0))
+  if (seconds <= 0 || now.servers !== then.servers || [counted, gaps, firstTokens].some((count = 0) => count < 0))
     return undefined;
 
+  // SGLang's count lacks the first tokens, which are all that it makes while prompts keep coming.
+  const tokens = gaps === undefined ? counted : Math.max(counted ?? 0, gaps + (firstTokens ?? 0));
   const growth = heldBy(now) - heldBy(then);
   const ended = rise('ended');
   const started = firstTokens ?? (ended === undefined ? (tokens ?? 0) / USUAL_TOKENS : Math.max(0, ended + growth));
-  const decoding = (rise('gapSeconds') ?? (seconds * ((now.running ?? 0) + (then.running ?? 0))) / 2) / seconds;
+  // An empty server fills within one answer, so its earlier gauge would make it seem twice as fast.
+  const gauged = ((now.running ?? 0) + (then.running || (now.running ?? 0))) / 2;
+  const decoding = (rise('gapSeconds') ?? seconds * gauged) / seconds;
   const awaitingFirstToken = (rise('firstTokenSeconds') ?? Number.NaN) / seconds;
   // Gauges can freeze. When they repeat exactly while requests flow, the counters give the same two numbers.
   const areFrozen = now.running === then.running && now.waiting === then.waiting && started > 0;

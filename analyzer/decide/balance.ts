@@ -156,13 +156,13 @@ function withheld(
   const crowding = carriers[0]?.steering.pool.crowding ?? 0;
   const hasRoom =
     carriers.every(({ track }) => track.activity && track.activity.waiting < assumptions.saturatedQueue) &&
-    crowding < TUNING.crowding.roomy;
+    crowding < TUNING.crowding.tight;
   const isLight = crowding < TUNING.crowding.light;
   const carried = sum(carriers.map(({ steering }) => steering.share));
   // A ramp may put off the others' relief. Where a pod is replaced they get none, and it would add to their load.
   const relief = sum(carriers.map(({ steering }) => steering.givenShare)) / carried - 1 || 0;
   const burden = hasRoom
-    ? clamp(relief, TUNING.burden[isLight ? 'whenLight' : 'forRamp'], TUNING.burden.withRoom)
+    ? clamp(relief, TUNING.burden[isLight ? 'modest' : 'forRamp'], TUNING.burden.withRoom)
     : TUNING.burden.forRamp;
   const allowed = burden * carried;
   return pool.map(({ track, steering: pod }) => {
@@ -176,7 +176,7 @@ function withheld(
     if (hasRecentXid(track, nowMs, assumptions)) {
       const least = Math.max(
         TUNING.xidShare / pool.length,
-        1 - (1 + TUNING.burden[hasRoom ? 'withRoom' : 'forXid']) * (1 - pod.share),
+        1 - (1 + TUNING.burden[hasRoom ? 'withRoom' : 'modest']) * (1 - pod.share),
       );
       const reason = `has just reported XID ${track.xid}, so it is held down as far as the others can bear`;
       return { share: Math.min(pod.share, least), reason };

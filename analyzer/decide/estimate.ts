@@ -163,14 +163,17 @@ export function modelsOf(pods: readonly Measured[], noiseMargin: number): { mode
   const estimates = pods.map(({ estimate }) => estimate);
   const [slope, noise] = [slopeOf(estimates), noiseOf(estimates)];
   const each = pods.map(({ backend, estimate }, place) => {
-    const { speed } = estimate;
-    const margin = Math.max(1e-9, noiseMargin * Math.max(noise, speed.noise)) / Math.sqrt(speed.samples);
+    const { speed, sample } = estimate;
+    const chance = sample?.isGauged ? firstNoiseOf(sample.requests) : 0;
+    const error = Math.max(noise, speed.noise, chance) / Math.sqrt(speed.samples);
+    const margin = Math.max(1e-9, noiseMargin * error * (sample?.queue ? TUNING.expected : 1));
     return { backend, estimate, logSpeed: Math.log(speedOf(speed, slope)), margin, places: [place] };
   });
   const backends = [...groupBy(each, ({ backend }) => backend).values()];
+  const doubt = backends.length > 1 ? TUNING.expected : 1;
+  const groups = backends.flatMap(joined).map((group) => ({ ...group, margin: doubt * group.margin }));
   const speeds: number[] = [];
-  for (const { logSpeed, places } of joined(backends.flatMap(joined)))
-    for (const place of places) speeds[place] = Math.exp(logSpeed);
+  for (const { logSpeed, places } of joined(groups)) for (const place of places) speeds[place] = Math.exp(logSpeed);
 
   const mostOf = (some: typeof each, key: 'limit' | 'mostBatch') =>
     Math.max(...some.map(({ estimate }) => estimate[key]));

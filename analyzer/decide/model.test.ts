@@ -5,7 +5,6 @@ import { sum } from '../../platform/numbers.ts';
 import { bypassesOf } from './bypass.ts';
 import { learn, modelsOf, NO_ESTIMATE } from './estimate.ts';
 import { split } from './split.ts';
-import { TUNING } from './tuning.ts';
 
 const sample = (more) => ({
   atMs: 0,
@@ -51,6 +50,22 @@ describe('the estimate', () => {
     expect(slow.speed / other.speed).toBeCloseTo(1 / 3, 1);
   });
 
+  test('believes a first difference sooner between backends, and of a pod that queues', () => {
+    const ratioOf = (backend, queue) => {
+      const samples = [sample({ requests: 16, pace: 50, load: 1000, queue }), sample({ requests: 16 })];
+      const [first, second] = learn([NO_ESTIMATE, NO_ESTIMATE], samples);
+      const pods = [
+        { backend, estimate: first },
+        { backend: 'a', estimate: second },
+      ];
+      const [slow, fast] = modelsOf(pods, 3.2).models;
+      return slow.speed / fast.speed;
+    };
+    expect(ratioOf('a')).toBe(1);
+    expect(ratioOf('b')).toBeCloseTo(0.5);
+    expect(ratioOf('a', { tokens: 100, growth: 0 })).toBeCloseTo(0.5);
+  });
+
   test('takes the batch at which a pod queues for its limit', () => {
     const [free] = modelsAfter(times(5, [140, 140]));
     const [full] = modelsAfter(times(5, [140, 140]), () => ({ batch: 16, queue: { tokens: 100, growth: 0 } }));
@@ -71,7 +86,7 @@ describe('the split', () => {
       const shares = split(queues, load);
       const waits = queues.map(({ speed, capacity, held }, index) => {
         const use = (held + shares[index] * load) / capacity;
-        return use / (1 - use) / speed ** TUNING.favour;
+        return use / (1 - use) / speed;
       });
       const level = Math.min(...waits);
       expect(sum(shares)).toBeCloseTo(1, 9);

@@ -20,6 +20,8 @@ export interface Sample {
   readonly queue?: { readonly tokens: number; readonly growth: number } | undefined;
   /** It counts no tokens, and so shows no queue, nor how the pace falls with the load. */
   readonly isRough?: boolean;
+  /** Its ITL comes from a gauge, and so rests only on the requests of that moment. */
+  readonly isGauged?: boolean;
   readonly evidence: string;
 }
 
@@ -59,18 +61,21 @@ function fromCounters(track: Track, answerTokens: number, saturatedQueue: number
   // What a full pod turns away is the queue that it would have had.
   const refused = errorsOf(track) === 'backpressure' ? failures : 0;
   const isQueueing = refused > 0 || waiting >= Math.min(size * saturatedQueue, Math.max(2, running / 4));
-  // An ITL that comes from a gauge rests only on the requests of that moment.
-  const requests = server.gapSeconds === undefined && !graph ? Math.min(started, decoding) : started;
+  const isGauged = server.gapSeconds === undefined && !graph;
+  const requests = isGauged ? Math.min(started, decoding) : started;
   // A server that is still filling looks faster than it is, however many requests it has had.
   const isFirst = !graph && !track.scrapeIntervalMs;
   // A first token alone is timed by its TTFT, which stands for the pace only where no answer is longer.
   const isTimed = tokensPerSecond > 0 && (decoding > 0 || answerTokens < 2);
-  const pace = isTimed && gapSeconds ? 1 / gapSeconds : undefined;
+  // A server that puts prompts first can leave its whole batch without a step, and so with no ITL to record.
+  const starved = tokensPerSecond > 0 && running > started ? tokensPerSecond / running : undefined;
+  const pace = isTimed && gapSeconds ? 1 / gapSeconds : starved;
   return {
     atMs: server.atMs,
     seconds,
     requests: isFirst ? Math.min(requests, TUNING.firstRequests) : requests,
     pace,
+    isGauged,
     load: ((1 - TUNING.arrivalsPart) * tokensPerSecond + TUNING.arrivalsPart * loadOf(started)) / size,
     batch: Math.max(decoding, running) / size,
     offered: graph || isFirst ? undefined : loadOf(Math.max(0, started + queued + refused)),

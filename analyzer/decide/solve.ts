@@ -145,7 +145,7 @@ function owedTo(
   const queues = models.map(({ pod, speed, capacity: each }, place) => {
     const queued = Math.max(0, (backlogsSeconds[place] as number) - usualSeconds);
     const swollen = Math.max(0, (batchesSeconds[place] as number) - swollenSeconds);
-    const draining = Math.min(TUNING.mostDraining, (queued + swollen) / drainSeconds);
+    const draining = Math.min(1, (queued + swollen) / drainSeconds);
     const capacity = pod.size * each;
     return { speed, capacity, draining, held: (pod.bypass?.load ?? 0) + draining * capacity };
   });

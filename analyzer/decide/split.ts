@@ -22,7 +22,7 @@ export function split(queues: readonly Queue[], load: number): number[] {
   const pods = queues.map(({ speed, capacity, held }) => ({
     capacity,
     held: easing * held,
-    favour: (speed / fastest) ** TUNING.favour,
+    favour: speed / fastest,
   }));
   /** When the fastest pod has this use. */
   const loadOf = ({ capacity, held, favour }: (typeof pods)[number], use: number) =>

@@ -22,6 +22,8 @@ export const TUNING = {
   /** The scatter of a sample, as a part of its size: for one request before any is seen, and at the least. */
   firstNoise: 0.8,
   leastNoise: 0.015,
+  /** Of `noiseMargin`, where a difference is to be expected: between backends, and of a pod that queues. */
+  expected: 0.65,
   /** The part of the ITL that the load causes: before any change in load is seen, and at the most. */
   firstCrowding: 0.5,
   mostCrowding: 0.88,
@@ -35,13 +37,10 @@ export const TUNING = {
   bypassMargin: 0.75,
 
   // The split.
-  /** The power of its speed by which a pod's wait is judged. */
-  favour: 1.05,
   /** The fullest that the pool is taken to be. Beyond it, shares follow capacity. */
   fullest: 0.97,
-  /** A backlog is to be worked off in this time, or two periods, with at most `mostDraining` of a pod's capacity. */
+  /** A backlog is to be worked off in this time, or two periods. */
   drainSeconds: 20,
-  mostDraining: 0.4,
   /** A backlog counts beyond this many times the usual one, and so many seconds more. */
   backlogMargin: 1.3,
   backlogSeconds: 0.5,
@@ -59,9 +58,9 @@ export const TUNING = {
   /** A pod at fault still gets about a request a minute, so that it can show that it has healed. */
   probe: { perSecond: 1 / 60, maxShare: 0.04 },
   /** How much more the other pods may be given, so that a new pod can start gently or a GPU with an error be spared. */
-  burden: { withRoom: 1 / 3, forXid: 0.2, whenLight: 0.15, forRamp: 0.02 },
-  /** Levels of crowding. From `tight` on a point of weight matters, so pods take turns at being rounded up. */
-  crowding: { light: 0.2, roomy: 0.45, tight: 0.55 },
+  burden: { withRoom: 1 / 3, modest: 0.15, forRamp: 0.02 },
+  /** Levels of crowding. From `tight` on a pool has no room, and its pods take turns at being rounded up. */
+  crowding: { light: 0.2, tight: 0.5 },
 
   // Faults.
   /** So many requests that fail or vanish are more than chance. */
