@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { KubeObject } from '../platform/cluster.ts';
 import { parseDuration } from '../platform/duration.ts';
 import { labelName, objectName } from '../platform/fields.ts';
+import { memoize } from '../platform/grouping.ts';
 import { listAt, textAt, valueAt } from '../platform/json.ts';
 import { ROUTE_GROUPS, ROUTE_KINDS } from '../platform/routes.ts';
 import { isSecretSetting } from '../platform/secret-text.ts';
@@ -149,16 +150,14 @@ export interface DataSource {
   readonly password: string;
 }
 
-export function dataSourcesOf(spec: AnalyzerSpec): DataSource[] {
-  return spec.dataSources.map(({ name, auth, ...entry }) => {
+export const dataSourcesOf = memoize((spec: AnalyzerSpec): readonly DataSource[] =>
+  spec.dataSources.map(({ name, auth, ...entry }) => {
     const { type, endpoint = '', username = '', password = '' } = { ...auth, ...entry };
     return { name, type: type?.toLowerCase() || 'prometheus', endpoint, username, password };
-  });
-}
+  }),
+);
 
-export function scheduleMsOf(spec: AnalyzerSpec): number {
-  return parseDuration(spec.schedule) as number;
-}
+export const scheduleMsOf = memoize((spec: AnalyzerSpec) => parseDuration(spec.schedule) as number);
 
 export function isScriptedAnalyzer(object: KubeObject): boolean {
   return object.kind === ANALYZER_KIND && textAt(object, 'spec', 'script', 'type') === 'custom';

@@ -22,3 +22,26 @@ export function concat<Item>(lists: readonly (readonly Item[])[]): Item[] {
 
 export const isSameList = (left: readonly unknown[], right: readonly unknown[]) =>
   left.length === right.length && left.every((item, place) => item === right[place]);
+
+/** `map`, without the results that are undefined. `flatMap` could do it, as slowly as `flat`. */
+export function filterMap<Item, Result>(items: readonly Item[], map: (item: Item) => Result | undefined): Result[] {
+  const results: Result[] = [];
+  for (const item of items) {
+    const result = map(item);
+    if (result !== undefined) results.push(result);
+  }
+  return results;
+}
+
+/** Remembers an answer for as long as its argument lives. */
+export function memoize<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    let value = known.get(key);
+    if (value === undefined) {
+      value = compute(key);
+      known.set(key, value);
+    }
+    return value;
+  };
+}

@@ -1,5 +1,6 @@
 import { canonicalAddress } from './address.ts';
 import { type Cluster, type KubeObject, namespaceOf } from './cluster.ts';
+import { filterMap, memoize } from './grouping.ts';
 import { listAt, textAt, valueAt } from './json.ts';
 import { type BackendRef, backendRefsByRule } from './routes.ts';
 
@@ -32,9 +33,8 @@ function readyMembers({ namespace, name }: BackendRef, cluster: ClusterReader): 
   const slices = cluster
     .list('EndpointSlice')
     .filter((slice) => slice.metadata.labels?.[SERVICE_NAME_LABEL] === name && namespaceOf(slice) === namespace);
-  return endpointsOf(cluster.get('Service', namespace, name), slices)
-    .filter(({ ready }) => ready)
-    .map(({ member }) => member);
+  const endpoints = endpointsOf(cluster.get('Service', namespace, name), slices);
+  return filterMap(endpoints, ({ member, ready }) => (ready ? member : undefined));
 }
 
 export interface Endpoint {
@@ -71,23 +71,17 @@ export function distinct<Item extends { readonly ready: boolean }>(
   return [...byAddress.values()];
 }
 
-const parsedSlices = new WeakMap<KubeObject, Endpoint[]>();
-
-function endpointsIn(slice: KubeObject): Endpoint[] {
-  const endpoints =
-    parsedSlices.get(slice) ??
-    listAt(slice, 'endpoints').flatMap((endpoint) => {
-      const address = canonicalAddress(textAt(endpoint, 'addresses', 0) ?? '');
-      if (address === undefined) return [];
-      const pod = textAt(endpoint, 'targetRef', 'name');
-      const id = textAt(endpoint, 'targetRef', 'uid') ?? pod ?? address;
-      // Kubernetes says to read an absent `ready` as true.
-      const ready = valueAt(endpoint, 'conditions', 'ready') !== false;
-      return { member: { id, address, namespace: namespaceOf(slice), pod }, ready };
-    });
-  parsedSlices.set(slice, endpoints);
-  return endpoints;
-}
+const endpointsIn = memoize((slice: KubeObject): Endpoint[] =>
+  listAt(slice, 'endpoints').flatMap((endpoint) => {
+    const address = canonicalAddress(textAt(endpoint, 'addresses', 0) ?? '');
+    if (address === undefined) return [];
+    const pod = textAt(endpoint, 'targetRef', 'name');
+    const id = textAt(endpoint, 'targetRef', 'uid') ?? pod ?? address;
+    // Kubernetes says to read an absent `ready` as true.
+    const ready = valueAt(endpoint, 'conditions', 'ready') !== false;
+    return { member: { id, address, namespace: namespaceOf(slice), pod }, ready };
+  }),
+);
 
 /** Empty for a Pod that is not ready. */
 export function readyMemberOf(pod: KubeObject): Member[] {

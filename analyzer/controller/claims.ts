@@ -1,20 +1,14 @@
 import { type Cluster, groupOf, type KubeObject, qualifiedName } from '../../platform/cluster.ts';
+import { memoize } from '../../platform/grouping.ts';
 import { valueAt } from '../../platform/json.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import { ANALYZER_KIND, type AnalyzerSpec, type Application, analyzerSpec } from '../spec.ts';
 
-const parsedSpecs = new WeakMap<KubeObject, AnalyzerSpec | string>();
-
 /** The resource's spec, or in words what is wrong with it. */
-export function specOf(resource: KubeObject): AnalyzerSpec | string {
-  let spec = parsedSpecs.get(resource);
-  if (spec === undefined) {
-    const { data, error } = analyzerSpec.safeParse(resource.spec);
-    spec = data ?? error.issues.map(({ path, message }) => `${['spec', ...path].join('.')}: ${message}`).join('; ');
-    parsedSpecs.set(resource, spec);
-  }
-  return spec;
-}
+export const specOf = memoize((resource: KubeObject): AnalyzerSpec | string => {
+  const { data, error } = analyzerSpec.safeParse(resource.spec);
+  return data ?? error.issues.map(({ path, message }) => `${['spec', ...path].join('.')}: ${message}`).join('; ');
+});
 
 export function findRoute(cluster: Cluster, { kind, group, namespace, name }: Application): KubeObject | undefined {
   const route = cluster.get(kind, namespace, name);

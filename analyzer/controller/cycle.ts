@@ -5,7 +5,7 @@ import {
 } from '../../platform/annotations/capacity.ts';
 import { readWeights, WEIGHTS_ANNOTATION, writeWeights } from '../../platform/annotations/weights.ts';
 import { type Cluster, type KubeObject, qualifiedName } from '../../platform/cluster.ts';
-import { concat, isSameList } from '../../platform/grouping.ts';
+import { concat, isSameList, memoize } from '../../platform/grouping.ts';
 import { isObject } from '../../platform/json.ts';
 import { rulesOf } from '../../platform/members.ts';
 import { messageOf } from '../../platform/problems.ts';
@@ -160,15 +160,9 @@ function weightedRulesOf(route: KubeObject, cluster: Cluster): RouteInput['rules
   return rules;
 }
 
-const readRoutes = new WeakMap<KubeObject, RouteInput['found']>();
-
-function foundOn(route: KubeObject): RouteInput['found'] {
-  const known = readRoutes.get(route);
-  if (known) return known;
+const foundOn = memoize((route: KubeObject): RouteInput['found'] => {
   const { [WEIGHTS_ANNOTATION]: weights = '{}', [CAPACITY_ANNOTATION]: capacity } = route.metadata.annotations ?? {};
   const { entries, problems } = readWeights(weights);
   const reduction = capacity === undefined ? undefined : readCapacityReduction(capacity);
-  const found = { entries: problems.length > 0 ? [] : entries, reduction };
-  readRoutes.set(route, found);
-  return found;
-}
+  return { entries: problems.length > 0 ? [] : entries, reduction };
+});

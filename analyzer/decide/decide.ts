@@ -1,7 +1,7 @@
 import type { CapacityReduction } from '../../platform/annotations/capacity.ts';
 import { splitOf } from '../../platform/annotations/split.ts';
 import type { WeightEntry } from '../../platform/annotations/weights.ts';
-import { concat, groupBy } from '../../platform/grouping.ts';
+import { concat, filterMap, groupBy } from '../../platform/grouping.ts';
 import type { Backend, Member, Rule } from '../../platform/members.ts';
 import { mean, sum } from '../../platform/numbers.ts';
 import { lackOf } from '../metrics/server-metrics.ts';
@@ -84,7 +84,9 @@ export const decide: Decide = (input, before) => {
   });
   const { capacities, ladders } = stepLadders(routes, input, before);
   const outcomes = routes.map(({ route: { rules, found }, pools, slots }, index): RouteOutcome => {
-    const faulty = faultsOf(slots, ({ steering: { doubt } }) => doubt?.isProved && faultOf(doubt));
+    const faulty = filterMap(slots, ({ member, steering: { doubt } }) =>
+      doubt?.isProved ? { member, why: faultOf(doubt) } : undefined,
+    );
     const isCrowded = slots.some(({ steering }) => steering.pool.crowding >= TUNING.crowding.tight);
     const turn = isCrowded ? Math.floor(nowMs / Math.max(TURN_MS, scheduleMs)) : undefined;
     const { weights, total } = weigh(pools, rules, settings.annotation, found.entries, turn);
@@ -145,13 +147,6 @@ function trackMembers({ routes, observe, nowMs, settings }: DecisionInput, befor
   return tracks;
 }
 
-function faultsOf<Slot extends { member: Member }>(
-  slots: readonly Slot[],
-  whyOf: (slot: Slot) => string | false | undefined,
-) {
-  return slots.filter(whyOf).map((slot) => ({ member: slot.member, why: whyOf(slot) as string }));
-}
-
 type TrackedSlots = readonly { readonly member: Member; readonly track: Track }[];
 
 function stepLadders(
@@ -170,10 +165,10 @@ function stepLadders(
     return {
       reduction: stepped && reductionOf(stepped.state, route.pods),
       reductionReason: stepped?.reason,
-      unknown: faultsOf(
-        slots,
-        ({ track: { unknown, server, graph } }) => unknown ?? (server && !graph && lackOf(server)),
-      ),
+      unknown: filterMap(slots, ({ member, track: { unknown, server, graph } }) => {
+        const why = unknown ?? (server && !graph && lackOf(server));
+        return why ? { member, why } : undefined;
+      }),
     };
   });
   return { capacities, ladders };

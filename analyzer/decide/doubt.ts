@@ -1,3 +1,4 @@
+import { filterMap } from '../../platform/grouping.ts';
 import { errorsOf, type Track } from './track.ts';
 import { TUNING } from './tuning.ts';
 
@@ -25,13 +26,9 @@ export const isSuspect = (doubt: Doubt | undefined) => doubt !== undefined && do
 
 /** The requests a second that the pool gets. The median passes over traffic that bypasses the ingress. */
 export function poolRateOf(pods: readonly Pod[]): number {
-  const rates: number[] = [];
-  for (const {
-    track: { activity },
-    share,
-    doubt,
-  } of pods)
-    if (activity && !isSuspect(doubt)) rates.push(activity.started / activity.seconds / share);
+  const rates = filterMap(pods, ({ track: { activity }, share, doubt }) =>
+    activity && !isSuspect(doubt) ? activity.started / activity.seconds / share : undefined,
+  );
   return rates.sort((a, b) => a - b)[rates.length >> 1] ?? 0;
 }
 

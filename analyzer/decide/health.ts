@@ -1,3 +1,4 @@
+import { filterMap } from '../../platform/grouping.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
 import { clockRatio, errorsOf, hasRecentXid, type Track } from './track.ts';
@@ -19,7 +20,7 @@ export interface Health {
 
 export function healthOf(tracks: readonly Track[], nowMs: number, assumptions: Assumptions): Health {
   const known = tracks.filter((track) => track.unknown === undefined);
-  const loads = known.map(loadOf).filter((load) => load !== undefined);
+  const loads = filterMap(known, loadOf);
   const isSaturated = (track: Track): boolean => {
     // Every request passes both of a graph's pools, so either can hold it up.
     const pools = track.graph?.pools;

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
+import { memoize } from '../../platform/grouping.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { compileRegex, compileTemplate } from './promql/regex.ts';
-import { labelSet, memoize } from './storage/label-set.ts';
+import { labelSet } from './storage/label-set.ts';
 
 export const RELABEL_ACTIONS = [
   ...['replace', 'keep', 'drop', 'keepequal', 'dropequal', 'hashmod'],

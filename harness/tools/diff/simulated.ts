@@ -1,7 +1,6 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
-import { memoize } from '../../../mocks/prometheus/storage/label-set.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
-import { groupBy } from '../../../platform/grouping.ts';
+import { groupBy, memoize } from '../../../platform/grouping.ts';
 import { type JsonObject, sortedJson, textAt, valueAt } from '../../../platform/json.ts';
 import { backendRefsByRule, isRouteKind, type RouteRef, routeId, timeoutOfRule } from '../../../platform/routes.ts';
 import { pairUp } from '../../../reports/run/pairs.ts';

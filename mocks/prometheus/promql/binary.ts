@@ -1,3 +1,4 @@
+import { memoize } from '../../../platform/grouping.ts';
 import { bySeries, type Labels, type Sample } from '../../../platform/metrics-query.ts';
 import {
   describeLabels,
@@ -5,7 +6,6 @@ import {
   keepLabels,
   labelSet,
   labelValue,
-  memoize,
   signature,
   withoutName,
 } from '../storage/label-set.ts';

@@ -1,13 +1,6 @@
+import { memoize } from '../../../platform/grouping.ts';
 import { bySeries, type Labels, type Sample } from '../../../platform/metrics-query.ts';
-import {
-  describeLabels,
-  dropLabels,
-  keepLabels,
-  METRIC_NAME,
-  memoize,
-  signature,
-  withoutName,
-} from '../storage/label-set.ts';
+import { describeLabels, dropLabels, keepLabels, METRIC_NAME, signature, withoutName } from '../storage/label-set.ts';
 import type { Point } from '../storage/stored-series.ts';
 import { type Position, PromqlError } from './error.ts';
 import type { Expression, FunctionCall, Grouping, QuerySpan, ValueType } from './expression.ts';

@@ -1,5 +1,6 @@
+import { memoize } from '../../../platform/grouping.ts';
 import type { Labels, Sample } from '../../../platform/metrics-query.ts';
-import { dropLabels, labelValue, memoize, withoutName } from '../storage/label-set.ts';
+import { dropLabels, labelValue, withoutName } from '../storage/label-set.ts';
 import { argument, groupSamples, type PromqlFunction, requireDistinct } from './evaluation.ts';
 import { parseLabelNumber } from './literals.ts';
 import { quantileOutOfRange } from './statistics.ts';

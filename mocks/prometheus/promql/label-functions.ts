@@ -1,5 +1,6 @@
+import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
-import { labelValue, memoize, withLabel } from '../storage/label-set.ts';
+import { labelValue, withLabel } from '../storage/label-set.ts';
 import { PromqlError } from './error.ts';
 import { argument, type PromqlFunction, requireDistinct, stringOf } from './evaluation.ts';
 import type { Expression, FunctionCall } from './expression.ts';

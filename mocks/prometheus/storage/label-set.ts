@@ -1,3 +1,4 @@
+import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 
 export const METRIC_NAME = '__name__';
@@ -27,19 +28,7 @@ export function dropLabels(labels: Labels, names: readonly string[]): Labels {
   return labelSet(Object.entries(labels).filter(([name]) => !names.includes(name)));
 }
 
-/** Remembers an answer for as long as its argument lives, so a series yields the same objects at every evaluation. */
-export function memoize<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new WeakMap<Key, Value>();
-  return (key) => {
-    let value = known.get(key);
-    if (value === undefined) {
-      value = compute(key);
-      known.set(key, value);
-    }
-    return value;
-  };
-}
-
+/** A series yields the same object at every evaluation. */
 export const withoutName = memoize((labels: Labels) => dropLabels(labels, [METRIC_NAME]));
 
 /** Equal for equal label sets, and ordered as Prometheus orders them. */

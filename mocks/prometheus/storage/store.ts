@@ -1,6 +1,7 @@
+import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Series } from '../../exporters/exporter.ts';
-import { byName, labelValue, METRIC_NAME, memoize, signature } from './label-set.ts';
+import { byName, labelValue, METRIC_NAME, signature } from './label-set.ts';
 import { StoredSeries } from './stored-series.ts';
 import { Stretch } from './stretch.ts';
 import type { TargetLabels } from './target-labels.ts';

@@ -1,6 +1,7 @@
+import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Exposition, MetricFamily, Series } from '../../exporters/exporter.ts';
-import { describeLabels, METRIC_NAME, memoize, signature } from './label-set.ts';
+import { describeLabels, METRIC_NAME, signature } from './label-set.ts';
 import type { Store } from './store.ts';
 import type { Stretch } from './stretch.ts';
 import { TargetLabels } from './target-labels.ts';
