@@ -24,45 +24,57 @@ interface Pod {
   readonly share: number;
 }
 
+/** A count between two scrapes can be out by a request at each of them. */
+const MISCOUNTED = 2;
+
+function unrestOf({ before, sample, isFresh }: Pod): number {
+  if (!before || sample?.offered === undefined) return 0;
+  return isFresh ? Math.abs(sample.offered - before.offered) : before.unrest;
+}
+
 export function bypassesOf(pods: readonly Pod[], noiseMargin: number): (Bypass | undefined)[] {
-  const counted = pods.flatMap(({ before, sample, share, isFresh }) => {
-    if (sample?.offered === undefined) return [];
-    const unrest = isFresh ? Math.abs(sample.offered - (before?.offered ?? sample.offered)) : (before?.unrest ?? 0);
-    return { offered: sample.offered, requests: sample.requests, share, unrest, noise: before?.noise };
-  });
+  const counted = pods.flatMap((pod) =>
+    pod.sample?.offered === undefined ? [] : { pod, offered: pod.sample.offered, requests: pod.sample.requests },
+  );
   // No pod gets less than its share of the route, so those that get least for their shares show the route's rate.
-  const rates = counted.flatMap(({ offered, share }) => (2 * share * pods.length > 1 ? offered / share : []));
+  // A share of under half the mean is too small to tell.
+  const rates = counted.flatMap(({ offered, pod: { share } }) => (2 * share * pods.length > 1 ? offered / share : []));
   if (rates.length === 0) return pods.map(({ before }) => before);
   const rate = lowQuartile(rates);
 
-  const offered = mean(counted.map((pod) => pod.offered));
-  const requests = Math.max(1 / 2, mean(counted.map((pod) => pod.requests)));
+  const offered = mean(counted.map((each) => each.offered));
+  const requests = Math.max(1 / MISCOUNTED, mean(counted.map((each) => each.requests)));
   const firstNoise = offered / Math.sqrt(requests);
   // Pods are scraped at different moments, so a change in the whole pool's load first shows as a difference.
   const noise = Math.max(
-    lowMedian(counted.map((pod) => pod.noise ?? firstNoise)),
-    lowMedian(counted.map((pod) => pod.unrest)),
-    offered * Math.max(2 / requests, TUNING.leastNoise),
+    lowMedian(counted.map(({ pod }) => pod.before?.noise ?? firstNoise)),
+    lowMedian(counted.map(({ pod }) => unrestOf(pod))),
+    offered * Math.max(MISCOUNTED / requests, TUNING.leastNoise),
   );
   const margin = TUNING.bypassMargin * noiseMargin * noise;
+  // Its samples come in pairs.
+  const memory = TUNING.memory / 2;
 
-  return pods.map(({ before, sample, share, isFresh }) => {
+  return pods.map((pod) => {
+    const { before, sample, share, isFresh } = pod;
     if (!isFresh || sample?.offered === undefined) return before;
-    const surplus = sample.offered - rate * share;
-    if (!before) return { load: 0, samples: 0, offered: sample.offered, surplus, unrest: 0, noise: firstNoise };
+    const [offered, unrest] = [sample.offered, unrestOf(pod)];
+    const surplus = offered - rate * share;
+    if (!before) return { load: 0, samples: 0, offered, surplus, unrest, noise: firstNoise };
     const pair = [surplus, before.surplus];
     // With under one request at a time, a surplus is a few requests that came by chance, and they delay nobody.
-    const isNew = sample.load > (sample.pace ?? Infinity) && Math.min(...pair) > before.load * 1.5 + margin;
-    const samples = isNew ? 2 : Math.min(before.samples + 1, TUNING.memory / 2);
-    const load = isNew ? mean(pair) : before.load && before.load + (surplus - before.load) / samples;
-    const hasEnded = load < margin / 2 || Math.max(...pair) < load / 4;
+    const hasRisen = sample.load > (sample.pace ?? Infinity) && Math.min(...pair) > before.load + margin;
+    const hasJumped = hasRisen || Math.max(...pair) < before.load - margin;
+    const samples = hasJumped ? pair.length : Math.min(before.samples + 1, memory);
+    const load = hasJumped ? mean(pair) : before.load && before.load + (surplus - before.load) / samples;
     return {
-      load: hasEnded ? 0 : load,
+      // It has ended once it is nearer to nothing than to the least that can be told.
+      load: load < margin / 2 ? 0 : load,
       samples,
-      offered: sample.offered,
+      offered,
       surplus,
-      unrest: Math.abs(sample.offered - before.offered),
-      noise: before.noise + (Math.abs(surplus - before.surplus) - before.noise) / (TUNING.memory / 2),
+      unrest,
+      noise: before.noise + (Math.abs(surplus - before.surplus) - before.noise) / memory,
     };
   });
 }
