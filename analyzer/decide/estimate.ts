@@ -76,7 +76,9 @@ function averaged(before: Speed | undefined, { pace, load, requests }: Sample, s
   const miss = (now - was) / Math.min(was, now) / Math.sqrt(1 + 1 / before.samples);
   const drift = TUNING.driftKept * before.drift + miss;
   const strayed = Math.max(Math.abs(miss), Math.abs(drift) * Math.sqrt(1 - TUNING.driftKept ** 2));
-  const hasJumped = strayed > TUNING.jump * Math.max(poolNoise, before.noise);
+  // The sample that showed a jump may have begun before it. If the next goes further, that was only part of the way.
+  const goesFurther = before.samples === 1 && miss * before.miss > 0;
+  const hasJumped = goesFurther || strayed > TUNING.jump * Math.max(poolNoise, before.noise);
   const samples = hasJumped ? 1 : Math.min(before.samples + 1, TUNING.memory);
   // A real change must not pass for noise, so neither a miss that repeats nor a far one counts in full.
   const stray = Math.min(

@@ -66,6 +66,11 @@ describe('the estimate', () => {
     expect(ratioOf('a', { tokens: 100, growth: 0 })).toBeCloseTo(0.5);
   });
 
+  test('forgets a sample that caught only part of a recovery', () => {
+    const [healed, other] = modelsAfter([...times(40, [14, 140, 140]), [70, 140, 140], [140, 140, 140]]);
+    expect(healed.speed / other.speed).toBeCloseTo(1, 1);
+  });
+
   test('takes the batch at which a pod queues for its limit', () => {
     const [free] = modelsAfter(times(5, [140, 140]));
     const [full] = modelsAfter(times(5, [140, 140]), () => ({ batch: 16, queue: { tokens: 100, growth: 0 } }));

@@ -112,9 +112,13 @@ function fromGauges(pods: readonly Pod[]): (Sample | undefined)[] {
   });
 }
 
-/** Tensor activity × clock follows the load. Each step reads the weights, so over memory activity it follows the batch. */
+/** Each step reads the weights, so this follows how quickly a GPU steps while it works. */
+const steppingOf = ({ gpu }: Track) => (gpu?.busy && gpu.memory ? gpu.memory / gpu.busy : undefined);
+
+/** Tensor activity × clock follows the load, and so over memory activity it follows the batch. */
 function fromGpus(pods: readonly Pod[]): (Sample | undefined)[] {
   const usual = mean(pods.flatMap(({ track }) => track.gpu?.busy ?? []));
+  const usualStepping = mean(pods.flatMap(({ track }) => steppingOf(track) ?? []));
   // DCGM counts no requests, so a reading is trusted as if one came each second.
   const seconds = DCGM_COLLECTION_MS / 1000;
   return pods.map(({ share: load, track }) => {
@@ -122,8 +126,11 @@ function fromGpus(pods: readonly Pod[]): (Sample | undefined)[] {
     if (!busy || isIdling(busy, usual, load * pods.length)) return undefined;
     const arithmetic = (tensor ?? 0) * (clockMhz ? clockMhz / track.bestClockMhz : 1);
     const held = busy * podsOnGpu * (arithmetic && memory ? arithmetic / memory : 1);
+    // A batch stops growing at its limit, however slow the GPU is, so steps far slower than the others' count too.
+    const stepping = (steppingOf(track) ?? Number.NaN) / usualStepping;
+    const slowed = stepping < TUNING.throttled ? stepping : 1;
     // Heat slows the steps, and hides that twice: in the clock above, and in activities that are counted in cycles.
-    const pace = ((load * clockRatio(track) ** 3) / held) ** TUNING.lean;
+    const pace = ((load * slowed * clockRatio(track) ** 3) / held) ** TUNING.lean;
     const evidence = `GPU ${Math.round(busy * 100)}% busy, tensor cores ${tensor === undefined ? 'unknown' : `${Math.round(tensor * 100)}%`}`;
     return { atMs, seconds, requests: seconds, pace, load, batch: load / pace, isRough: true, evidence };
   });

@@ -81,7 +81,7 @@ export const TUNING = {
   fullBatch: 0.8,
 
   // Saturation.
-  /** A busy GPU below this part of its best clock is being held back. */
+  /** A busy GPU below this part of its best clock, or of the pool's rate of steps, is being held back. */
   throttled: 0.8,
   /** Requests leave a batch of over `batch` in waves, so it can have this part of its size waiting and still have room. */
   passingQueue: { part: 0.15, batch: 256 },
