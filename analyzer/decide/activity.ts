@@ -25,30 +25,32 @@ const USUAL_TOKENS = 256;
 
 const heldBy = ({ running = 0, waiting = 0 }: ServerReading) => running + waiting;
 
+/** vLLM V0 has no histogram until it has served something. */
+const rise = (then = 0, now?: number) => (now === undefined ? undefined : now - then);
+
 /** Each figure has more than one source, so that no single metric is needed. */
 export function activityBetween(
   then: ServerReading,
   now: ServerReading,
   earlierGapSeconds?: number,
 ): Activity | undefined {
-  // vLLM V0 has no histogram until it has served something.
-  const rise = (signal: keyof ServerReading) =>
-    now[signal] === undefined ? undefined : now[signal] - (then[signal] ?? 0);
-  const [seconds, gaps, firstTokens] = [(now.atMs - then.atMs) / 1000, rise('gaps'), rise('firstTokens')];
-  const counted = rise('tokens');
+  const seconds = (now.atMs - then.atMs) / 1000;
+  const gaps = rise(then.gaps, now.gaps);
+  const firstTokens = rise(then.firstTokens, now.firstTokens);
+  const counted = rise(then.tokens, now.tokens);
   // A counter that fell means a restart, and a difference across one means nothing.
-  if (seconds <= 0 || now.servers !== then.servers || [counted, gaps, firstTokens].some((count = 0) => count < 0))
+  if (seconds <= 0 || now.servers !== then.servers || Math.min(counted ?? 0, gaps ?? 0, firstTokens ?? 0) < 0)
     return undefined;
 
   // SGLang's count lacks the first tokens, which are all that it makes while prompts keep coming.
   const tokens = gaps === undefined ? counted : Math.max(counted ?? 0, gaps + (firstTokens ?? 0));
   const growth = heldBy(now) - heldBy(then);
-  const ended = rise('ended');
+  const ended = rise(then.ended, now.ended);
   const started = firstTokens ?? (ended === undefined ? (tokens ?? 0) / USUAL_TOKENS : Math.max(0, ended + growth));
   // An empty server fills within one answer, so its earlier gauge would make it seem twice as fast.
   const gauged = ((now.running ?? 0) + (then.running || (now.running ?? 0))) / 2;
-  const decoding = (rise('gapSeconds') ?? seconds * gauged) / seconds;
-  const awaitingFirstToken = (rise('firstTokenSeconds') ?? Number.NaN) / seconds;
+  const decoding = (rise(then.gapSeconds, now.gapSeconds) ?? seconds * gauged) / seconds;
+  const awaitingFirstToken = (rise(then.firstTokenSeconds, now.firstTokenSeconds) ?? Number.NaN) / seconds;
   // Gauges can freeze. When they repeat exactly while requests flow, the counters give the same two numbers.
   const areFrozen = now.running === then.running && now.waiting === then.waiting && started > 0;
   const best = (gauge: number | undefined, counted: number) =>
@@ -69,7 +71,7 @@ export function activityBetween(
     tokensPerSecond: tokens === undefined ? undefined : tokens / seconds,
     running: best(now.running, decoding),
     waiting: best(now.waiting, awaitingFirstToken),
-    failures: Math.max(0, rise('failures') ?? 0),
+    failures: Math.max(0, rise(then.failures, now.failures) ?? 0),
   };
 }
 

@@ -1,3 +1,4 @@
+import { filterMap } from '../../platform/grouping.ts';
 import { lowMedian, lowQuartile, mean } from '../../platform/numbers.ts';
 import type { Sample } from './sample.ts';
 import { TUNING } from './tuning.ts';
@@ -33,12 +34,14 @@ function unrestOf({ before, sample, isFresh }: Pod): number {
 }
 
 export function bypassesOf(pods: readonly Pod[], noiseMargin: number): (Bypass | undefined)[] {
-  const counted = pods.flatMap((pod) =>
-    pod.sample?.offered === undefined ? [] : { pod, offered: pod.sample.offered, requests: pod.sample.requests },
+  const counted = filterMap(pods, (pod) =>
+    pod.sample?.offered === undefined ? undefined : { pod, offered: pod.sample.offered, requests: pod.sample.requests },
   );
   // No pod gets less than its share of the route, so those that get least for their shares show the route's rate.
   // A share of under half the mean is too small to tell.
-  const rates = counted.flatMap(({ offered, pod: { share } }) => (2 * share * pods.length > 1 ? offered / share : []));
+  const rates = filterMap(counted, ({ offered, pod: { share } }) =>
+    2 * share * pods.length > 1 ? offered / share : undefined,
+  );
   if (rates.length === 0) return pods.map(({ before }) => before);
   const rate = lowQuartile(rates);
 

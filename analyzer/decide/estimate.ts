@@ -1,4 +1,4 @@
-import { groupBy } from '../../platform/grouping.ts';
+import { concat, filterMap, groupBy } from '../../platform/grouping.ts';
 import { clamp, lowMedian, sum } from '../../platform/numbers.ts';
 import type { Sample } from './sample.ts';
 import { TUNING } from './tuning.ts';
@@ -43,7 +43,7 @@ const firstNoiseOf = (requests: number) => TUNING.firstNoise / Math.sqrt(Math.ma
 
 /** The median, since one pod may stray far for good. While most pods miss at once, the whole pool is changing. */
 function noiseOf(estimates: readonly Estimate[]): number {
-  const speeds = estimates.flatMap(({ speed }) => speed ?? []);
+  const speeds = filterMap(estimates, ({ speed }) => speed);
   const unrest = DEVIATION * lowMedian(speeds.map(({ miss }) => Math.abs(miss)));
   return Math.max(TUNING.leastNoise, lowMedian(speeds.map(({ noise }) => noise)), unrest);
 }
@@ -51,9 +51,9 @@ function noiseOf(estimates: readonly Estimate[]): number {
 /** Crowding, the part of the ITL that the load causes, is 1 − pace / speed. Its first guess counts as one sample. */
 function slopeOf(estimates: readonly Estimate[]): number {
   return lowMedian(
-    estimates.flatMap(({ sample, speed, squares, products }) => {
+    filterMap(estimates, ({ sample, speed, squares, products }) => {
       const crowding = clamp((products + TUNING.firstCrowding) / (squares + 1), 0, TUNING.mostCrowding);
-      return speed && !sample?.isRough ? ((crowding / (1 - crowding)) * speed.pace) / speed.load : [];
+      return speed && !sample?.isRough ? ((crowding / (1 - crowding)) * speed.pace) / speed.load : undefined;
     }),
   );
 }
@@ -109,10 +109,12 @@ export function learn(estimates: readonly Estimate[], samples: readonly (Sample 
   return estimates.map((before, place) => {
     const sample = samples[place];
     if (!sample) return before;
+    const { squares, products } = slopeSums(before, sample);
     return {
       sample,
       speed: averaged(before.speed, sample, slope, noise),
-      ...slopeSums(before, sample),
+      squares,
+      products,
       mostBatch: Math.max(sample.batch, before.mostBatch * (1 - 1 / TUNING.memory ** 2)),
       limit: limitOf(before, sample),
     };
@@ -141,7 +143,7 @@ function joined(all: readonly Alike[]): Alike[] {
     return {
       logSpeed,
       margin: Math.max(TUNING.leastNoise, weight ** -0.5),
-      places: run.flatMap(({ places }) => places),
+      places: concat(run.map(({ places }) => places)),
     };
   });
 }
@@ -169,11 +171,15 @@ export function modelsOf(pods: readonly Measured[], noiseMargin: number): { mode
     const chance = sample?.isGauged ? firstNoiseOf(sample.requests) : 0;
     const error = Math.max(noise, speed.noise, chance) / Math.sqrt(speed.samples);
     const margin = Math.max(1e-9, noiseMargin * error * (sample?.queue ? TUNING.expected : 1));
-    return { backend, estimate, logSpeed: Math.log(speedOf(speed, slope)), margin, places: [place] };
+    return { backend, estimate, logSpeed: Math.log(speedOf(speed, slope)), margin, place, places: [place] };
   });
   const backends = [...groupBy(each, ({ backend }) => backend).values()];
   const doubt = backends.length > 1 ? TUNING.expected : 1;
-  const groups = backends.flatMap(joined).map((group) => ({ ...group, margin: doubt * group.margin }));
+  const groups = concat(backends.map(joined)).map(({ logSpeed, margin, places }) => ({
+    logSpeed,
+    margin: doubt * margin,
+    places,
+  }));
   const speeds: number[] = [];
   for (const { logSpeed, places } of joined(groups)) for (const place of places) speeds[place] = Math.exp(logSpeed);
 
@@ -184,7 +190,7 @@ export function modelsOf(pods: readonly Measured[], noiseMargin: number): { mode
   for (const peers of backends) {
     const limit = mostOf(peers, 'limit') || poolLimit;
     const isProved = mostOf(peers, 'mostBatch') <= TUNING.pastLimit * limit;
-    for (const place of peers.flatMap(({ places }) => places)) {
+    for (const { place } of peers) {
       const speed = speeds[place] as number;
       models[place] = { speed, capacity: speed / (slope + 1 / (isProved ? limit : trusted)), isProved };
     }

@@ -1,3 +1,4 @@
+import { filterMap } from '../../platform/grouping.ts';
 import { mean, round, sum } from '../../platform/numbers.ts';
 import type { Activity } from './activity.ts';
 import { clockRatio, DCGM_COLLECTION_MS, errorsOf, type Track } from './track.ts';
@@ -33,7 +34,7 @@ interface Pod {
 
 /** The length of the pool's mean answer. Undefined while it serves none. */
 export function answerTokensOf(pods: readonly Pod[]): number | undefined {
-  const busy = pods.flatMap(({ track: { activity } }) => (activity?.tokensPerSecond ? activity : []));
+  const busy = filterMap(pods, ({ track: { activity } }) => (activity?.tokensPerSecond ? activity : undefined));
   const tokens =
     sum(busy.map((each) => each.tokensPerSecond ?? 0)) / sum(busy.map((each) => each.answers / each.seconds));
   return tokens > 0 && tokens < Infinity ? tokens : undefined;
@@ -117,8 +118,8 @@ const steppingOf = ({ gpu }: Track) => (gpu?.busy && gpu.memory ? gpu.memory / g
 
 /** Tensor activity × clock follows the load, and so over memory activity it follows the batch. */
 function fromGpus(pods: readonly Pod[]): (Sample | undefined)[] {
-  const usual = mean(pods.flatMap(({ track }) => track.gpu?.busy ?? []));
-  const usualStepping = mean(pods.flatMap(({ track }) => steppingOf(track) ?? []));
+  const usual = mean(filterMap(pods, ({ track }) => track.gpu?.busy));
+  const usualStepping = mean(filterMap(pods, ({ track }) => steppingOf(track)));
   // DCGM counts no requests, so a reading is trusted as if one came each second.
   const seconds = DCGM_COLLECTION_MS / 1000;
   return pods.map(({ share: load, track }) => {

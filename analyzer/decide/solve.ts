@@ -1,3 +1,4 @@
+import { filterMap } from '../../platform/grouping.ts';
 import { lowMedian, lowQuartile, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
 import { activitySinceStart } from './activity.ts';
@@ -104,16 +105,18 @@ function verdictOn(factor: number): string {
 export function solve(pods: readonly Pod[], moment: Instant) {
   const before = pods.find(({ steering }) => steering.pool.load)?.steering.pool;
   const { observed, answerTokens } = observe(pods, before, moment);
-  const sampled = observed.flatMap(({ sample, size, felt }) =>
-    sample ? { load: sample.offered ?? size * sample.load, felt } : [],
+  const sampled = filterMap(observed, ({ sample, size, felt }) =>
+    sample ? { load: sample.offered ?? size * sample.load, felt } : undefined,
   );
   const load = faded(before?.load, sum(sampled.map((pod) => pod.load)) / sum(sampled.map(({ felt }) => felt)), 1 / 2);
-  const measured = observed.flatMap((pod) =>
-    load && !pod.track.unknown && isMeasured(pod.estimate) ? { pod, backend: pod.backend, estimate: pod.estimate } : [],
+  const measured = filterMap(observed, (pod) =>
+    load && !pod.track.unknown && isMeasured(pod.estimate)
+      ? { pod, backend: pod.backend, estimate: pod.estimate }
+      : undefined,
   );
   const { models, crowding } = modelsOf(measured, moment.assumptions.noiseMargin);
   const owed = owedTo(
-    measured.map(({ pod }, place) => ({ pod, ...(models[place] as PodModel) })),
+    measured.map(({ pod }, place) => ({ pod, model: models[place] as PodModel })),
     { answerTokens, load: load ?? 0, pods: pods.length },
     moment,
   );
@@ -128,21 +131,23 @@ export function solve(pods: readonly Pod[], moment: Instant) {
 }
 
 function owedTo(
-  models: readonly (PodModel & { pod: Observed })[],
+  models: readonly { pod: Observed; model: PodModel }[],
   { answerTokens = 1, load, pods }: { answerTokens: number | undefined; load: number; pods: number },
   { nowMs, scheduleMs }: Instant,
 ) {
   const part = sum(models.map(({ pod }) => pod.steering.share));
   const routed = Math.max(TUNING.floor * load, load - sum(models.map(({ pod }) => pod.bypass?.load ?? 0)));
-  const backlogsSeconds = models.map(({ pod, capacity }) => backlogOf(pod, routed, nowMs) / (pod.size * capacity));
+  const backlogsSeconds = models.map(
+    ({ pod, model: { capacity } }) => backlogOf(pod, routed, nowMs) / (pod.size * capacity),
+  );
   const usualSeconds = TUNING.backlogMargin * lowQuartile(backlogsSeconds) + TUNING.backlogSeconds;
   // A large batch takes in an overload with no queue. Its requests are half done, on average.
-  const batchesSeconds = models.map(({ pod: { sample }, capacity }) =>
+  const batchesSeconds = models.map(({ pod: { sample }, model: { capacity } }) =>
     sample && !sample.isRough ? (sample.batch * answerTokens) / 2 / capacity : 0,
   );
   const swollenSeconds = TUNING.swollenBatch * lowMedian(batchesSeconds.filter(Boolean)) + TUNING.backlogSeconds;
   const drainSeconds = Math.max(TUNING.drainSeconds, (2 * scheduleMs) / 1000);
-  const queues = models.map(({ pod, speed, capacity: each }, place) => {
+  const queues = models.map(({ pod, model: { speed, capacity: each } }, place) => {
     const queued = Math.max(0, (backlogsSeconds[place] as number) - usualSeconds);
     const swollen = Math.max(0, (batchesSeconds[place] as number) - swollenSeconds);
     const draining = Math.min(1, (queued + swollen) / drainSeconds);
@@ -153,7 +158,7 @@ function owedTo(
   const poolCapacity = sum(queues.map(({ capacity }) => capacity));
 
   return new Map(
-    models.map(({ pod, isProved }, place) => {
+    models.map(({ pod, model: { isProved } }, place) => {
       const { capacity, draining } = queues[place] as (typeof queues)[number];
       const { steering, bypass } = pod;
       const { isRough, evidence } = pod.estimate.sample as Sample;
