@@ -67,8 +67,9 @@ describe('the estimate', () => {
   });
 
   test('forgets a sample that caught only part of a recovery', () => {
-    const [healed, other] = modelsAfter([...times(40, [14, 140, 140]), [70, 140, 140], [140, 140, 140]]);
-    expect(healed.speed / other.speed).toBeCloseTo(1, 1);
+    let estimates = [NO_ESTIMATE];
+    for (const pace of [10, 10, 10, 80, 100]) estimates = learn(estimates, [sample({ pace, load: 10, requests: 4 })]);
+    expect(estimates[0].speed.pace).toBe(100);
   });
 
   test('takes the batch at which a pod queues for its limit', () => {
