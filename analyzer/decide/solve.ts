@@ -145,7 +145,10 @@ function owedTo(
   const batchesSeconds = models.map(({ pod: { sample }, model: { capacity } }) =>
     sample && !sample.isRough ? (sample.batch * answerTokens) / 2 / capacity : 0,
   );
-  const swollenSeconds = TUNING.swollenBatch * lowMedian(batchesSeconds.filter(Boolean)) + TUNING.backlogSeconds;
+  // A few requests more than usual are chance, however small the batch.
+  const usualBatch = Math.max(1, lowMedian(models.flatMap(({ pod }) => pod.sample?.batch || [])));
+  const swelling = Math.max(TUNING.swollenBatch, 1 + TUNING.tellingMisses / usualBatch);
+  const swollenSeconds = swelling * lowMedian(batchesSeconds.filter(Boolean)) + TUNING.backlogSeconds;
   const drainSeconds = Math.max(TUNING.drainSeconds, (2 * scheduleMs) / 1000);
   const queues = models.map(({ pod, model: { speed, capacity: each } }, place) => {
     const queued = Math.max(0, (backlogsSeconds[place] as number) - usualSeconds);

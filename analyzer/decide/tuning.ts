@@ -63,7 +63,7 @@ export const TUNING = {
   crowding: { light: 0.2, tight: 0.5 },
 
   // Faults.
-  /** So many requests that fail or vanish are more than chance. */
+  /** So many requests that fail, vanish or swell a batch are more than chance. */
   tellingMisses: 3,
   /**
    * Several ingress replicas can each skip a pod in turn, so a light load leaves healthy pods silent for longer. Silence
