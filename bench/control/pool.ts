@@ -109,7 +109,7 @@ export function describePool({
       `${pods} ${hardware}${slowdown ? ` ${slowdown}× slower` : ''}${busy ? ` ${busy * 100}% busy` : ''}`,
   );
   const traffic =
-    trace?.replace(/.*\//, '') ?? `${workload}, ${clients ? `${clients} clients a pod` : `${load * 100}%`}`;
+    trace?.replace(/.*\//, '') ?? `${workload}, ${clients ? `${clients} clients a pod` : `${Math.round(load * 100)}%`}`;
   const batch = control.maxRunning && `batch of ${control.maxRunning}`;
   const scrapes = control.scrapeInterval && `${control.scrapeInterval} scrapes`;
   return [
