@@ -1,12 +1,9 @@
-import { execFile } from 'node:child_process';
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
+import { timed } from './measure.ts';
 
 const REQUESTS = 20_000;
-const TIMEOUT_MS = 600_000;
-const MAX_OUTPUT_BYTES = 64 * 2 ** 20;
 
 /** By their flags, from the root of BLIS's source. Without the model's folder, it would download that. */
 const SOURCE_FILES = {
@@ -26,7 +23,7 @@ const ROUND_ROBIN = { 'routing-policy': 'round-robin', 'cache-signal-delay': 0 }
 /** Its default scorers: prefixes, queues and cache use. */
 const SCORING = { 'routing-policy': 'weighted' };
 
-interface Prefix {
+export interface Prefix {
   readonly tokens: number;
   readonly groups: number;
 }
@@ -54,7 +51,7 @@ const workloadOf = (prefix?: Prefix) => ({
 });
 
 /** Runs the speed workload on BLIS. `binaryPath` must lie in the root of its source, where `go build` puts it. */
-export async function blisRequestsPerCpuSecond(binaryPath: string, prefix?: Prefix): Promise<number> {
+export function blisRequestsPerCpuSecond(binaryPath: string, prefix?: Prefix): number {
   const binary = resolve(binaryPath);
   const root = dirname(binary);
   const missing = [binary, ...Object.values(SOURCE_FILES).map((file) => join(root, file))].find(
@@ -62,6 +59,7 @@ export async function blisRequestsPerCpuSecond(binaryPath: string, prefix?: Pref
   );
   if (missing) throw new Error(`${missing} does not exist; BLIS's binary must lie in the root of its source`);
   const folder = mkdtempSync(join(tmpdir(), 'weighbridge-'));
+  process.on('exit', () => rmSync(folder, { recursive: true }));
   const workloadFile = join(folder, 'workload.yaml');
   writeFileSync(workloadFile, JSON.stringify(workloadOf(prefix)));
   const flags = Object.entries({
@@ -70,16 +68,8 @@ export async function blisRequestsPerCpuSecond(binaryPath: string, prefix?: Pref
     ...(prefix ? SCORING : ROUND_ROBIN),
     'workload-spec': workloadFile,
   }).map(([flag, value]) => `--${flag}=${value}`);
-  // Node cannot tell a child's CPU time. The last line of the shell's `times` does.
-  const { stdout } = await promisify(execFile)('/bin/sh', ['-c', '"$@" && times', 'sh', binary, 'run', ...flags], {
-    cwd: root,
-    env: {},
-    timeout: TIMEOUT_MS,
-    maxBuffer: MAX_OUTPUT_BYTES,
-  }).finally(() => rmSync(folder, { recursive: true }));
+  const { stdout, cpuMs } = timed([binary, 'run', ...flags], root);
   const completed = /"instance_id": "cluster",\s*"completed_requests": (\d+)/.exec(stdout)?.[1];
   if (Number(completed) !== REQUESTS) throw new Error(`BLIS completed ${completed ?? 'none'} of ${REQUESTS} requests`);
-  const times = /(\d+)m([\d.]+)s (\d+)m([\d.]+)s\s*$/.exec(stdout);
-  if (!times) throw new Error('the shell gave no CPU time for BLIS');
-  return REQUESTS / (60 * (Number(times[1]) + Number(times[3])) + Number(times[2]) + Number(times[4]));
+  return (1000 * REQUESTS) / cpuMs;
 }

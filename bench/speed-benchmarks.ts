@@ -3,48 +3,53 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath } from '../platform/installation.ts';
 import { sharedPath } from '../testing/shared.ts';
+import type { Prefix } from './blis.ts';
 import { writeLargeDump } from './large-dump.ts';
 import { measure, type Usage } from './measure.ts';
 
-interface Target {
+export interface Target {
   readonly what: string;
   readonly value: number;
   readonly atMost?: number;
   readonly atLeast?: number;
 }
 
-interface Benchmark {
+export interface Benchmark {
   readonly name: string;
   readonly runs: number;
   args(): string[];
   /** A run whose CPU time is taken off. */
   baseline?(): string[];
+  /** Than the release, in CPU time. Without it the release is not run, as for a job that it cannot do. */
+  readonly timesAsFast?: number;
+  /** For `--blis`, in requests a CPU second. */
+  readonly blis?: { readonly timesAsFast: number; readonly prefix?: Prefix };
   /** `speed` gives the figures of the speed workload, to compare with. */
-  targets(usage: Usage, speed: () => Usage): Target[];
+  targets?(usage: Usage, speed: () => Usage): Target[];
 }
 
 const WORKLOAD = packagePath('bench/speed-workload.yaml');
-const WORKLOAD_CYCLES = 603;
+/** Level with the release, within the noise of a run. */
+const NO_SLOWER = 0.9;
 const TRACE_ROWS = 17_000_000;
 
 const workload = (...settings: string[]) => ['run', WORKLOAD, ...settings.flatMap((setting) => ['--set', setting])];
-const seconds = (atMost: number) => (usage: Usage) => [{ what: 's', value: usage.wallMs / 1000, atMost }];
+const mib = (atMost: number) => (usage: Usage) => [{ what: 'MiB', value: usage.peakMib, atMost }];
 const costPerRequest = ({ cpuMs, requests }: Usage) => cpuMs / requests;
 
 export const SPEED: Benchmark = {
   name: 'speed',
   runs: 5,
   args: () => workload(),
-  targets: (usage) => [
-    { what: 'requests a CPU second', value: 1000 / costPerRequest(usage), atLeast: 240_000 },
-    { what: 'MiB', value: usage.peakMib, atMost: 200 },
-  ],
+  timesAsFast: 1.35,
+  blis: { timesAsFast: 150 },
+  targets: mib(200),
 };
 
 /** Half of each prompt is one of this many prefixes. */
-export const PREFIX = { tokens: 256, groups: 16 };
+const PREFIX = { tokens: 256, groups: 16 };
 
-export const PREFIXES: Benchmark = {
+const PREFIXES: Benchmark = {
   name: 'prefixes',
   runs: 3,
   args: () => [
@@ -55,31 +60,40 @@ export const PREFIXES: Benchmark = {
     ),
     ...['--policy', 'endpoint-picker'],
   ],
-  targets: (usage) => [{ what: 'MiB', value: usage.peakMib, atMost: 300 }],
+  blis: { timesAsFast: 40, prefix: PREFIX },
+  targets: mib(300),
 };
 
 const quietDay = (check: string) =>
   workload('duration=1d', 'backends[0].pods=2', 'load[0].rate=1', `expect=[${check}]`);
 
 export const BENCHMARKS: readonly Benchmark[] = [
-  { name: 'start-up', runs: 5, args: () => ['--version'], targets: seconds(0.15) },
-  { name: 'slow-pod', runs: 5, args: () => ['run', sharedPath('examples/slow-pod.yaml')], targets: seconds(0.7) },
-  { name: 'azure-hour', runs: 5, args: () => ['run', sharedPath('examples/azure-hour.yaml')], targets: seconds(2) },
-  { name: 'library', runs: 1, args: () => ['run', '--library'], targets: seconds(15) },
+  { name: 'start-up', runs: 5, args: () => ['--version'], timesAsFast: NO_SLOWER },
+  { name: 'slow-pod', runs: 5, args: () => ['run', sharedPath('examples/slow-pod.yaml')], timesAsFast: NO_SLOWER },
+  { name: 'azure-hour', runs: 5, args: () => ['run', sharedPath('examples/azure-hour.yaml')], timesAsFast: NO_SLOWER },
+  { name: 'library', runs: 1, args: () => ['run', '--library'] },
   SPEED,
+  {
+    // The policy that BLIS runs.
+    name: 'round-robin',
+    runs: 5,
+    args: () => workload('analyzer=none', 'expect=[{check: ttft, percentile: 99, max: 1s}]'),
+    timesAsFast: NO_SLOWER,
+    blis: { timesAsFast: 150 },
+  },
   PREFIXES,
   {
     name: 'cycle',
     runs: 9,
     args: () => workload('load[0].rate=20', 'expect=[]'),
     baseline: () => workload('load[0].rate=20', 'expect=[]', 'analyzer.schedule=1d'),
-    targets: ({ cpuMs }) => [{ what: 'ms a cycle', value: cpuMs / WORKLOAD_CYCLES, atMost: 0.5 }],
+    timesAsFast: 1.25,
   },
   {
     name: 'promql-day',
     runs: 1,
     args: () => quietDay('{check: promql, query: "max_over_time(vllm:num_requests_running[1d])", max: 100}'),
-    targets: ({ cpuMs }) => [{ what: 'times the run alone', value: cpuMs / measure(quietDay(''), 1).cpuMs, atMost: 2 }],
+    targets: ({ cpuMs }) => [{ what: 'times the run alone', value: cpuMs / measure(quietDay('')).cpuMs, atMost: 2 }],
   },
   {
     name: 'ten-times',
@@ -95,7 +109,6 @@ export const BENCHMARKS: readonly Benchmark[] = [
     runs: 1,
     args: () => workload('duration=10m', 'backends[0].pods=1000', 'load[0].rate=20750'),
     targets: (usage, speed) => [
-      ...seconds(180)(usage),
       { what: 'MiB', value: usage.peakMib, atMost: 1024 },
       { what: 'times the cost a request', value: costPerRequest(usage) / costPerRequest(speed()), atMost: 3 },
     ],
@@ -113,10 +126,8 @@ export const BENCHMARKS: readonly Benchmark[] = [
     name: `dump-${format}`,
     runs: 5,
     args: () => ['inspect', writeLargeDump(format)],
-    targets: (usage: Usage) => [
-      ...seconds(format === 'json' ? 5 : 15)(usage),
-      { what: 'MiB', value: usage.peakMib, atMost: 1024 },
-    ],
+    timesAsFast: NO_SLOWER,
+    targets: mib(1024),
   })),
 ];
 

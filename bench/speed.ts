@@ -1,9 +1,8 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { parseArgs } from 'node:util';
-import { messageOf } from '../platform/problems.ts';
 import { blisRequestsPerCpuSecond } from './blis.ts';
-import { measure, type Usage } from './measure.ts';
-import { BENCHMARKS, PREFIX, PREFIXES, SPEED } from './speed-benchmarks.ts';
+import { builtRelease, measure, medianOf, OURS, type Usage } from './measure.ts';
+import { BENCHMARKS, type Benchmark, SPEED, type Target } from './speed-benchmarks.ts';
 
 const printRow = (cells: readonly string[]) => console.log(`| ${cells.join(' | ')} |`);
 const figure = (value: number) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
@@ -19,71 +18,53 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 
-type Benchmark = (typeof BENCHMARKS)[number];
-
-function costOf({ args, baseline, runs }: Benchmark, program?: string): Usage {
-  const usage = measure(args(), runs, program);
-  return { ...usage, cpuMs: usage.cpuMs - (baseline ? measure(baseline(), runs, program).cpuMs : 0) };
+/** The builds take turns, so that a change in the machine's load falls on both. */
+function compare({ args, baseline, runs, timesAsFast }: Benchmark): { ours: Usage; release?: Usage } {
+  const [job, idle] = [args(), baseline?.()];
+  const costOn = (program: string): Usage => {
+    const usage = measure(job, program);
+    return idle ? { ...usage, cpuMs: usage.cpuMs - measure(idle, program).cpuMs } : usage;
+  };
+  const ours: Usage[] = [];
+  const release: Usage[] = [];
+  for (let run = 0; run < runs; run++) {
+    ours.push(costOn(OURS));
+    if (timesAsFast !== undefined) release.push(costOn(values.against ?? builtRelease()));
+  }
+  return { ours: medianOf(ours), ...(release.length > 0 && { release: medianOf(release) }) };
 }
 
-const measured = new Map<string, Usage>();
-function usageOf(benchmark: Benchmark): Usage {
-  const usage = measured.get(benchmark.name) ?? costOf(benchmark);
-  measured.set(benchmark.name, usage);
-  return usage;
+function verdictOn({ what, value, atMost = Infinity, atLeast = 0 }: Target): string {
+  const isMet = value <= atMost && value >= atLeast;
+  if (!isMet) process.exitCode = 1;
+  if (atLeast === 0 && atMost === Infinity) return `${figure(value)} ${what}`;
+  const goal = atLeast > 0 ? `at least ${figure(atLeast)}` : `at most ${figure(atMost)}`;
+  return `${figure(value)} ${what} (${goal}${isMet ? '' : ': MISSED'})`;
 }
 
 console.log(
   `Node ${process.version}, ${cpus()[0]?.model}, ${availableParallelism()} cores, load average ${loadavg()[0]?.toFixed(1)}.\n`,
 );
-const titles = ['Benchmark', 'Wall time', 'CPU time', 'Peak memory', 'Targets'];
+const titles = ['Benchmark', 'CPU time', 'Peak memory', 'Targets'];
 printRow(titles);
 printRow(titles.map(() => '---'));
 
+let speed: Usage | undefined;
 for (const benchmark of BENCHMARKS.filter(({ name }) => positionals.length === 0 || positionals.includes(name))) {
-  const usage = usageOf(benchmark);
-  const verdicts = benchmark
-    .targets(usage, () => usageOf(SPEED))
-    .map(({ what, value, atMost = Infinity, atLeast = 0 }) => {
-      const isMet = value <= atMost && value >= atLeast;
-      if (!isMet) process.exitCode = 1;
-      const goal = atLeast > 0 ? `at least ${figure(atLeast)}` : `at most ${figure(atMost)}`;
-      return `${figure(value)} ${what} (${goal}${isMet ? '' : ': MISSED'})`;
-    });
-  const { wallMs, cpuMs, peakMib } = usage;
-  printRow([
-    benchmark.name,
-    `${figure(wallMs / 1000)} s`,
-    `${figure(cpuMs / 1000)} s`,
-    `${Math.round(peakMib)} MiB`,
-    verdicts.join('; '),
-  ]);
-}
-
-const RIVALS = [
-  [SPEED, undefined, 140],
-  [PREFIXES, PREFIX, 40],
-] as const;
-for (const [benchmark, prefix, target] of RIVALS) {
-  if (values.blis === undefined || !measured.has(benchmark.name)) continue;
-  const { requests, cpuMs } = usageOf(benchmark);
-  const theirs = await blisRequestsPerCpuSecond(values.blis, prefix);
-  const ratio = (1000 * requests) / cpuMs / theirs;
-  if (ratio < target) process.exitCode = 1;
-  console.log(
-    `\n${benchmark.name}: BLIS does ${figure(theirs)} requests a CPU second, and we do ${figure(ratio)}× that (at least ${target}×).`,
-  );
-}
-
-for (const benchmark of BENCHMARKS) {
-  const { name } = benchmark;
-  const ours = measured.get(name);
-  if (values.against === undefined || !ours) continue;
-  try {
-    const ratio = costOf(benchmark, values.against).cpuMs / ours.cpuMs;
-    console.log(`\n${name}: ${figure(ratio)} times as fast as ${values.against}, in CPU time.`);
-  } catch (error) {
-    // An earlier build lacks the features of some benchmarks.
-    console.log(`\n${name}: ${values.against} cannot run it. ${messageOf(error)}`);
+  const { name, timesAsFast = 0, blis } = benchmark;
+  const { ours, release } = compare(benchmark);
+  if (benchmark === SPEED) speed = ours;
+  const targets = benchmark.targets?.(ours, () => (speed ??= measure(SPEED.args()))) ?? [];
+  if (release)
+    targets.unshift({ what: 'times as fast as the release', value: release.cpuMs / ours.cpuMs, atLeast: timesAsFast });
+  if (blis && values.blis !== undefined) {
+    const value = (1000 * ours.requests) / ours.cpuMs / blisRequestsPerCpuSecond(values.blis, blis.prefix);
+    targets.push({ what: 'times as fast as BLIS', value, atLeast: blis.timesAsFast });
   }
+  printRow([
+    name,
+    `${figure(ours.cpuMs / 1000)} s`,
+    `${Math.round(ours.peakMib)} MiB`,
+    targets.map(verdictOn).join('; '),
+  ]);
 }
