@@ -24,3 +24,6 @@ export type ScriptRunner = (job: ScriptJob) => Promise<ScriptEnding>;
 
 /** For each of stdout and stderr. */
 export const MAX_OUTPUT_BYTES = 2 ** 20;
+
+export const runnerLost = (cause: string) =>
+  `the script runner was lost while the script ran (${cause}); the script may have used up its memory or sent it a signal`;

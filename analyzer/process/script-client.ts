@@ -2,7 +2,7 @@ import { type IncomingMessage, request } from 'node:http';
 import pRetry from 'p-retry';
 import { textAt, valueAt } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problems.ts';
-import { MAX_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
+import { MAX_OUTPUT_BYTES, runnerLost, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
 import { readJsonBody } from './json-body.ts';
 
 /** How long a runner may take to accept a job, as when it is starting, and to answer after the script's time-out. */
@@ -27,10 +27,7 @@ export function remoteRunner(socketPath: string, { patienceMs = PATIENCE_MS, sig
       clearTimeout(timer);
       timer = setTimeout(abort, job.timeoutMs + patienceMs);
       return await readJsonBody(response).then(endingOf, (error: unknown) => {
-        const cause = deadline.signal.aborted ? 'it stopped answering' : messageOf(error);
-        throw new Error(
-          `the script runner was lost while the script ran (${cause}); the script may have used up its memory or sent it a signal`,
-        );
+        throw new Error(runnerLost(deadline.signal.aborted ? 'it stopped answering' : messageOf(error)));
       });
     } finally {
       clearTimeout(timer);

@@ -1,17 +1,19 @@
 import { execFile, spawn } from 'node:child_process';
-import { writeFile } from 'node:fs/promises';
+import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
-import type { Readable, Writable } from 'node:stream';
+import { createInterface } from 'node:readline';
+import type { Duplex, Writable } from 'node:stream';
 import { promisify } from 'node:util';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { MAX_TIMER_MS } from '../../platform/real-clock.ts';
 import { inScratch } from '../../platform/scratch.ts';
-import { MAX_OUTPUT_BYTES, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
+import { MAX_OUTPUT_BYTES, runnerLost, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
 import { LAUNCHER } from './launcher.ts';
 
 const LOOKUP_TIMEOUT_MS = 30_000;
-/** A process that has left the script's group can hold its pipes open for good. */
-const PIPE_GRACE_MS = 1000;
+const MAX_IDLE_LAUNCHERS = 16;
+/** For a launcher to report a script that was killed. The script may have suspended it. */
+const REPORT_GRACE_MS = 5000;
 /** For the launcher to say where a script hangs. It cannot while native code holds Python's lock. */
 const TRACEBACK_GRACE_MS = 500;
 
@@ -43,89 +45,130 @@ export async function checkPython(): Promise<void> {
   await findInterpreter();
 }
 
-/** Runs the script with the real `python3`, in a folder and a process group of its own. Neither outlasts it. */
-export const runPython: ScriptRunner = async (job) => {
-  const interpreter = await findInterpreter();
-  return inScratch('script', async (folder) => {
-    const fileName = job.fileName.replace(/[^\w.-]|^\.+$|^$/g, '_');
-    await writeFile(join(folder, fileName), job.source);
-    const ending = await supervise(interpreter, folder, { ...job, fileName });
-    // The folder's name is random, and results must repeat.
-    return { ...ending, stderr: ending.stderr.replaceAll(folder, '.') };
-  });
-};
+/** Runs each call with the real `python3`, in a folder and a process group of its own. Neither outlasts the call. */
+export function startPython({ isWarm = true } = {}): { run: ScriptRunner; close(): Promise<void> } {
+  let isClosed = false;
+  const launchers = new Set<Launcher>();
+  // A launcher serves one script, so nothing that another has imported or been sent is in its memory.
+  const idle: { script: string; launcher: Launcher }[] = [];
 
-function environmentFor(interpreter: string, folder: string) {
+  async function runIn(folder: string, interpreter: string, job: ScriptJob): Promise<ScriptEnding> {
+    const script = `${job.fileName} ${job.nowMs === undefined} ${job.source}`;
+    const start = (mode: Mode) => {
+      if (isClosed) throw new Error('the run has ended');
+      const launcher = startLauncher(interpreter, folder, mode);
+      launchers.add(launcher);
+      void launcher.ended.then(() => launchers.delete(launcher));
+      return launcher;
+    };
+    const index = idle.findIndex((entry) => entry.script === script);
+    let launcher = (index >= 0 && idle.splice(index, 1)[0]?.launcher) || start(isWarm ? 'warm' : 'cold');
+    let ending = await call(launcher, folder, job);
+    if (!ending) {
+      launcher = start('cold');
+      ending = await call(launcher, folder, job);
+    }
+    if (!ending) throw new EnvironmentError(`python3 could not be started: ${await launcher.ended}`);
+    // The word of a time-out may still be in its pipe.
+    if (ending.stopped) launcher.end();
+    else idle.push({ script, launcher });
+    if (idle.length > MAX_IDLE_LAUNCHERS) idle.shift()?.launcher.end();
+    return ending;
+  }
+
   return {
-    PATH: `${dirname(interpreter)}:/usr/local/bin:/usr/bin:/bin`,
-    HOME: folder,
-    TMPDIR: folder,
-    TZ: 'UTC',
-    PYTHONHASHSEED: '0',
-    PYTHONUTF8: '1',
+    async run(job) {
+      const interpreter = await findInterpreter();
+      return inScratch('script', async (folder) => {
+        const fileName = job.fileName.replace(/[^\w.-]|^\.+$|^$/g, '_');
+        writeFileSync(join(folder, fileName), job.source);
+        const ending = await runIn(folder, interpreter, { ...job, fileName });
+        // The folder's name is random, and results must repeat.
+        return { ...ending, stderr: ending.stderr.replaceAll(folder, '.') };
+      });
+    },
+    async close() {
+      isClosed = true;
+      for (const launcher of launchers) launcher.end();
+      await Promise.all([...launchers].map(({ ended }) => ended));
+    },
   };
 }
 
-function supervise(interpreter: string, folder: string, job: ScriptJob): Promise<ScriptEnding> {
-  const clock = job.nowMs === undefined ? [] : [String(job.nowMs)];
-  const child = spawn(interpreter, ['-s', '-B', '-c', LAUNCHER, job.fileName, ...clock], {
-    cwd: folder,
-    env: environmentFor(interpreter, folder),
-    detached: true,
-    // The launcher watches the fourth, to learn of the time-out, or that this process has gone.
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
-  });
-  return new Promise((resolve, reject) => {
-    child.on('error', (error) => reject(new EnvironmentError(`python3 could not be started: ${error.message}`)));
-    const { pid } = child;
-    if (pid === undefined) return;
+/** For calls in real time, which are far apart: no interpreter holds memory between them. */
+export const runPython: ScriptRunner = (job) => {
+  const python = startPython({ isWarm: false });
+  return python.run(job).finally(python.close);
+};
 
-    let stopped: ScriptEnding['stopped'];
-    let hasExited = false;
-    const stop = (why: ScriptEnding['stopped']) => {
-      stopped ??= why;
-      if (!hasExited) killGroup(pid);
-    };
-    const stdout = collect(child.stdout, () => stop('flood'));
-    const stderr = collect(child.stderr, () => stop('flood'));
-    const timeOut = () => {
-      stopped ??= 'timeout';
-      (child.stdio[3] as Writable).on('error', () => {}).write('!');
-      timer = setTimeout(() => stop('timeout'), TRACEBACK_GRACE_MS);
-    };
-    let timer = setTimeout(timeOut, Math.min(job.timeoutMs, MAX_TIMER_MS));
-    // A script need not read its input.
-    child.stdin.on('error', () => {}).end(job.input);
-    child.on('exit', () => {
-      hasExited = true;
-      killGroup(pid);
-      clearTimeout(timer);
-      timer = setTimeout(() => {
-        for (const pipe of child.stdio) pipe?.destroy();
-      }, PIPE_GRACE_MS);
-    });
-    child.on('close', (exitCode) => {
-      clearTimeout(timer);
-      resolve({ stdout: stdout(), stderr: stderr(), exitCode, ...(stopped && { stopped }) });
-    });
+type Mode = 'warm' | 'cold';
+type Launcher = ReturnType<typeof startLauncher>;
+
+function startLauncher(interpreter: string, folder: string, mode: Mode) {
+  const child = spawn(interpreter, ['-s', '-B', '-c', LAUNCHER, mode], {
+    cwd: folder,
+    env: {
+      PATH: `${dirname(interpreter)}:/usr/local/bin:/usr/bin:/bin`,
+      HOME: folder,
+      TMPDIR: folder,
+      TZ: 'UTC',
+      PYTHONHASHSEED: '0',
+      PYTHONUTF8: '1',
+    },
+    detached: true,
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe', 'pipe'],
   });
+  const [timeOut, channel] = [child.stdio[3] as Writable, child.stdio[4] as Duplex];
+  for (const pipe of child.stdio) pipe?.on('error', () => {});
+  const ended = new Promise<string>((resolve) => {
+    child.on('error', (error) => resolve(error.message));
+    child.on('exit', (code, signal) => resolve(`it ended with ${signal ?? `code ${code}`}`));
+  });
+  // A process that has left a script's group may hold this one open.
+  void ended.then(() => timeOut.destroy());
+  const lines = createInterface(channel)[Symbol.asyncIterator]();
+  return { timeOut, channel, ended, lines, end: () => void child.kill('SIGKILL') };
 }
 
-function killGroup(pid: number): void {
+/** Undefined if the launcher ended before it started the script. */
+async function call(launcher: Launcher, folder: string, job: ScriptJob): Promise<ScriptEnding | undefined> {
+  const { fileName, nowMs } = job;
+  const input = Buffer.from(job.input).toString('base64');
+  launcher.channel.write(`${JSON.stringify({ folder, fileName, nowMs, input })}\n`);
+  const report: { pid?: number; exitCode?: number | null; output?: string[] } = {};
+  let stopped: ScriptEnding['stopped'];
+  const kill = () => {
+    killGroup(report.pid);
+    timer = setTimeout(launcher.end, REPORT_GRACE_MS);
+  };
+  const timeOut = () => {
+    if (report.exitCode === undefined) stopped = 'timeout';
+    if (stopped) launcher.timeOut.write('!');
+    timer = setTimeout(kill, TRACEBACK_GRACE_MS);
+  };
+  let timer = setTimeout(timeOut, Math.min(job.timeoutMs, MAX_TIMER_MS));
+  while (!report.output) {
+    const line = await launcher.lines.next().catch(() => undefined);
+    if (!line?.value?.endsWith('}')) break;
+    Object.assign(report, JSON.parse(line.value));
+  }
+  clearTimeout(timer);
+  if (!report.output) {
+    killGroup(report.pid);
+    if (stopped) return { stdout: '', stderr: '', exitCode: null, stopped };
+    if (report.pid === undefined) return undefined;
+    throw new Error(runnerLost(await launcher.ended));
+  }
+  const output = report.output.map((encoded) => Buffer.from(encoded, 'base64'));
+  if (output.some(({ length }) => length > MAX_OUTPUT_BYTES)) stopped ??= 'flood';
+  const [stdout = '', stderr = ''] = output.map((bytes) => bytes.toString('utf8', 0, MAX_OUTPUT_BYTES));
+  return { stdout, stderr, exitCode: report.exitCode ?? null, ...(stopped && { stopped }) };
+}
+
+function killGroup(pid: number | undefined): void {
   try {
-    process.kill(-pid, 'SIGKILL');
+    if (pid) process.kill(-pid, 'SIGKILL');
   } catch {
     // Nothing is left of it.
   }
-}
-
-function collect(stream: Readable, onFlood: () => void): () => string {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  stream.on('data', (chunk: Buffer) => {
-    if (bytes < MAX_OUTPUT_BYTES) chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes > MAX_OUTPUT_BYTES) onFlood();
-  });
-  return () => Buffer.concat(chunks).toString('utf8', 0, MAX_OUTPUT_BYTES);
 }

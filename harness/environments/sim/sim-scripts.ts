@@ -1,6 +1,6 @@
 import type { Decision, Ports, Warning } from '../../../analyzer/ports/ports.ts';
 import type { ScriptRunner } from '../../../analyzer/ports/script-runner.ts';
-import { checkPython, runPython } from '../../../analyzer/script/python.ts';
+import { checkPython, startPython } from '../../../analyzer/script/python.ts';
 import { servePrometheus } from '../../../mocks/prometheus/http-api.ts';
 import type { Clock } from '../../../platform/clock.ts';
 import type { ScriptQueries } from '../../model/script-queries.ts';
@@ -38,8 +38,9 @@ export async function startScripts(
   });
   const port = new RegExp(`(?<=127\\.0\\.0\\.1(?:\\D{1,10}|%3A))${new URL(server.url).port}\\b`, 'g');
   const clean = (text: string) => text.replace(port, 'PORT').replace(MEMORY_ADDRESS, '…');
+  const python = startPython();
   const run = givingUp(async (job) => {
-    const ending = await runPython({ ...job, nowMs: clock.nowMs() });
+    const ending = await python.run({ ...job, nowMs: clock.nowMs() });
     return { ...ending, stderr: clean(ending.stderr) };
   });
   return {
@@ -61,7 +62,7 @@ export async function startScripts(
       }));
       return scriptCalls ? { ...entry, scriptCalls } : entry;
     },
-    close: server.close,
+    close: () => python.close().finally(server.close),
   };
 }
 
