@@ -90,6 +90,13 @@ export const BENCHMARKS: readonly Benchmark[] = [
     timesAsFast: 1.25,
   },
   {
+    name: 'script',
+    runs: 3,
+    args: () => ['run', packagePath('examples/scripts/prometheus.yaml'), '--set', 'duration=20m'],
+    baseline: () => ['run', packagePath('examples/scripts/prometheus.yaml')],
+    timesAsFast: 4,
+  },
+  {
     name: 'promql-day',
     runs: 1,
     args: () => quietDay('{check: promql, query: "max_over_time(vllm:num_requests_running[1d])", max: 100}'),

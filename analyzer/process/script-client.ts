@@ -2,7 +2,13 @@ import { type IncomingMessage, request } from 'node:http';
 import pRetry from 'p-retry';
 import { textAt, valueAt } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problems.ts';
-import { MAX_OUTPUT_BYTES, runnerLost, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
+import {
+  MAX_OUTPUT_BYTES,
+  runnerLost,
+  type ScriptEnding,
+  type ScriptJob,
+  type ScriptRunner,
+} from '../ports/script-runner.ts';
 import { readJsonBody } from './json-body.ts';
 
 /** How long a runner may take to accept a job, as when it is starting, and to answer after the script's time-out. */

@@ -9,7 +9,7 @@ export const LAUNCHER = `
 import sys
 # As in isolated mode, which itself would ignore PYTHONHASHSEED.
 sys.path[:] = [entry for entry in sys.path if entry]
-import _thread, binascii, gc, json, os, select, signal, time
+import _thread, atexit, binascii, gc, io, json, os, select, signal, time
 
 TIME_OUT, CHANNEL = 3, 4
 call = {'folder': os.getcwd()}
@@ -101,8 +101,30 @@ def first_imports(statements):
         elif isinstance(node, ast.Try):
             yield from first_imports(node.body)
 
+def exit_quickly():
+    # Python would now take apart every module, which costs as much as the rest of a call. Only the script's need go.
+    has_daemon_threads = _thread._count() > 1
+    if has_daemon_threads:
+        return
+    try:
+        flush_files()
+        del sys.modules['__main__']
+        gc.collect()
+        flush_files()
+    except Exception:
+        return
+    os._exit(0)
+
+def flush_files():
+    made = [file for file in gc.get_objects() if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)]
+    for file in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__, *made):
+        if not file.closed:
+            file.flush()
+
 def warm_up(path):
     import ast, importlib.util, random
+    # Registered first, so it runs last.
+    atexit.register(exit_quickly)
     noise, noise_end = os.pipe()
     os.dup2(noise_end, 1), os.dup2(noise_end, 2)
     draws = random.getstate()
@@ -235,11 +257,14 @@ def launch():
             with open(name, 'rb') as file:
                 code = compile(file.read(), name, 'exec')
         exec(code, main.__dict__)
-    except SystemExit:
+    except SystemExit as stop:
+        if repr(stop.code) not in ('0', 'None'):
+            atexit.unregister(exit_quickly)
         raise
     except BaseException as error:
         import traceback
         traceback.print_exception(type(error), error, error.__traceback__.tb_next)
+        atexit.unregister(exit_quickly)
         sys.exit(1)
 
 launch()

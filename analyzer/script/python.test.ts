@@ -2,13 +2,20 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { EnvironmentError } from '../../platform/problems.ts';
 import { folderWith } from '../../testing/cli/command-line.ts';
 import { MAX_OUTPUT_BYTES } from '../ports/script-runner.ts';
-import { checkPython, runPython } from './python.ts';
+import { checkPython, runPython, startPython } from './python.ts';
 
-const run = (source, more = {}) => runPython({ source, fileName: 'weigh.py', input: '', timeoutMs: 20_000, ...more });
+let python: ReturnType<typeof startPython>;
+beforeEach(() => {
+  python = startPython();
+  return python.close;
+});
+
+const jobOf = (source, more = {}) => ({ source, fileName: 'weigh.py', input: '', timeoutMs: 20_000, ...more });
+const run = (source, more = {}) => python.run(jobOf(source, more));
 const isRunning = (pid) => /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid]).stdout.toString().trim());
 const WITH_CHILD = 'import os, subprocess, time\nprint(subprocess.Popen(["sleep", "60"]).pid, flush=True)\n';
 
@@ -105,6 +112,62 @@ test.each([
 test.each(['stdout', 'stderr'])('a flood on %s is cut off', async (stream) => {
   const ending = await run(`import sys\nwhile True: sys.${stream}.write("x" * 9999)`);
   expect([ending.stopped, ending[stream].length]).toEqual(['flood', MAX_OUTPUT_BYTES]);
+});
+
+test('calls share an interpreter, and nothing else', async () => {
+  const source = `import json, logging, os, random, tempfile, time
+seen = hasattr(json, "mark"), "MARK" in os.environ, os.listdir(), len(os.listdir("/dev/fd"))
+json.mark = os.environ["MARK"] = "1"
+open("mark", "w").close()
+is_at_home = os.getcwd() == tempfile.gettempdir() == os.path.expanduser("~")
+age = logging.makeLogRecord({}).relativeCreated
+print(json.dumps([os.getppid(), input(), seen, is_at_home, age, time.time(), random.random()]))`;
+  const parents = new Set();
+  for (const nowMs of [1000, 2000]) {
+    const more = { nowMs, input: `at ${nowMs}` };
+    const [parent, ...warm] = JSON.parse((await run(source, more)).stdout);
+    expect(warm).toEqual(JSON.parse((await runPython(jobOf(source, more))).stdout).slice(1));
+    expect(warm.slice(0, -1)).toEqual([
+      more.input,
+      [false, false, ['weigh.py'], expect.any(Number)],
+      true,
+      0,
+      nowMs / 1000,
+    ]);
+    parents.add(String(parent));
+  }
+  expect([...parents].map(isRunning)).toEqual([true]);
+  await python.close();
+  expect([...parents].map(isRunning)).toEqual([false]);
+});
+
+test.each([
+  ['a syntax error', 'import json\ndef f(:'],
+  ['a warning of the compiler', 'import json\nprint(1 is 1)'],
+  ['a failed import', 'print\nimport urllib.nothing'],
+  ['a module that it did not import', 'import urllib\ndef f():\n    import urllib.error\nprint(urllib.error)'],
+  ['an exit with words', 'import sys\nsys.exit("why")'],
+  ['an exit handler', 'import atexit, sys\natexit.register(print, "last")\nsys.exit(0)'],
+  ['a late thread', 'import threading\nthreading.Timer(0.05, print, ["late"]).start()'],
+  ['an unclosed file', 'import json\njson.out = open(1, "w", closefd=False)\njson.out.write("kept")'],
+  ['a destructor', 'import sys\nclass A:\n    def __del__(self): sys.stdout.write("gone")\na = A()'],
+  ['a signal', 'import os\nos.kill(os.getpid(), 9)'],
+])('%s ends as in a new interpreter', async (_, source) => {
+  const cold = await runPython(jobOf(source));
+  expect(cold).not.toEqual({ stdout: '', stderr: '', exitCode: 0 });
+  expect([await run(source), await run(source)]).toEqual([cold, cold]);
+});
+
+test('large input and output pass each other', async () => {
+  const input = 'é\n'.repeat(200_000);
+  expect((await run('import sys\nfor line in sys.stdin: print(line, end="")', { input })).stdout).toBe(input);
+  expect((await run('pass', { input })).exitCode).toBe(0);
+});
+
+test('a script that kills its parent fails alone', async () => {
+  const source = 'import os, time\nif input() == "kill":\n    os.kill(os.getppid(), 9); time.sleep(60)';
+  await expect(run(source, { input: 'kill' })).rejects.toThrow('the script runner was lost while the script ran');
+  expect((await run(source, { input: 'live' })).exitCode).toBe(0);
 });
 
 test('no python3 is a fault of the environment', async () => {

@@ -7,7 +7,13 @@ import { promisify } from 'node:util';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { MAX_TIMER_MS } from '../../platform/real-clock.ts';
 import { inScratch } from '../../platform/scratch.ts';
-import { MAX_OUTPUT_BYTES, runnerLost, type ScriptEnding, type ScriptJob, type ScriptRunner } from '../ports/script-runner.ts';
+import {
+  MAX_OUTPUT_BYTES,
+  runnerLost,
+  type ScriptEnding,
+  type ScriptJob,
+  type ScriptRunner,
+} from '../ports/script-runner.ts';
 import { LAUNCHER } from './launcher.ts';
 
 const LOOKUP_TIMEOUT_MS = 30_000;
