@@ -7,8 +7,9 @@ import type { Arrivals, Window } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 import { UNIT_NAMES } from '../traces/formats.ts';
-import { openSlice, type Playback, Player, periodMsOf } from '../traces/playback.ts';
-import { scanTrace, type TraceSummary } from '../traces/trace.ts';
+import { type Playback, Player, periodMsOf } from '../traces/playback.ts';
+import { openSlice, type Slice, scanSlice, sliceFinder } from '../traces/slice.ts';
+import type { TraceSummary } from '../traces/trace.ts';
 
 /** The keys of a load that say how its trace is played. */
 export const PLAYBACK = {
@@ -60,17 +61,20 @@ function readPlayback(load: Field): Playback | undefined {
 
 const FEW_REQUESTS = 5;
 
-function rowsInSlice(path: string, summary: TraceSummary, playback: Playback): number {
-  if (playback.fromMs === 0 && (playback.untilMs ?? Infinity) > summary.spanMs) return summary.rows;
-  const reader = openSlice(path, summary, playback);
+/** It stops counting at `most`. */
+function rowsInSlice(path: string, slice: Slice, playback: Playback, most = Infinity): number {
+  if (playback.fromMs === 0 && (playback.untilMs ?? Infinity) > slice.summary.spanMs) return slice.summary.rows;
+  const reader = openSlice(path, slice, playback);
   let rows = 0;
-  while (reader.next()) rows++;
+  while (rows < most && reader.next()) rows++;
+  reader.close();
   return rows;
 }
 
 /** Reports a playback that would send nothing, or more than any run could take. */
-function checkPlayback(load: Field, path: string, summary: TraceSummary, playback: Playback): void {
-  const rows = rowsInSlice(path, summary, playback);
+function checkPlayback(load: Field, path: string, slice: Slice, playback: Playback): void {
+  const { summary } = slice;
+  const rows = rowsInSlice(path, slice, playback, playback.repeat === 1 ? 1 : Infinity);
   const periodMs = periodMsOf(summary, playback);
   const perSecond = (rows * 1000 * playback.speed) / periodMs;
   if (rows === 0) {
@@ -99,13 +103,9 @@ function describeCut(path: string, summary: TraceSummary, playback: Playback, wi
 }
 
 /** As when one row has a wrong date, and so comes long before the rest. */
-function isNearlyUnplayed(path: string, summary: TraceSummary, playback: Playback, windowMs: number): boolean {
-  if (playback.fromMs > 0 || playback.untilMs !== undefined || summary.rows < 4 * FEW_REQUESTS) return false;
-  const reader = openSlice(path, summary, { ...playback, untilMs: windowMs * playback.speed });
-  let rows = 0;
-  while (rows < FEW_REQUESTS && reader.next()) rows++;
-  reader.close();
-  return rows < FEW_REQUESTS;
+function isNearlyUnplayed(path: string, slice: Slice, playback: Playback, windowMs: number): boolean {
+  if (playback.fromMs > 0 || playback.untilMs !== undefined || slice.summary.rows < 4 * FEW_REQUESTS) return false;
+  return rowsInSlice(path, slice, { ...playback, untilMs: windowMs * playback.speed }, FEW_REQUESTS) < FEW_REQUESTS;
 }
 
 function describeTrace({ format, timeColumn, timeUnit, rows, spanMs }: TraceSummary): string {
@@ -121,7 +121,9 @@ export function readTrace(load: Field, { fromMs, untilMs }: Window, version: num
   const playback = readPlayback(load);
   return load.at('trace').readFile((path) => {
     const columns = load.at('columns').isGiven ? parse(load.at('columns'), columnNames) : undefined;
-    const summary = scanTrace(path, { columns, timeUnit: PLAYBACK.timeUnit.safeParse(load.at('timeUnit').value).data });
+    const timeUnit = PLAYBACK.timeUnit.safeParse(load.at('timeUnit').value).data;
+    const slice = scanSlice(path, { columns, timeUnit }, playback ?? { fromMs: 0 });
+    const { summary } = slice;
     const { findings } = load.origin;
     findings.note('info', 'trace-read', `${path}: ${describeTrace(summary)}`);
     if (summary.mayBeSeconds) {
@@ -133,32 +135,35 @@ export function readTrace(load: Field, { fromMs, untilMs }: Window, version: num
     for (const { code, message } of summary.doubts) load.at('trace').warn(code, `${path} ${message}`);
     for (const note of summary.notes) findings.note('info', 'trace-rows', `${path}: ${note}`);
     if (!playback) return undefined;
-    checkPlayback(load, path, summary, playback);
+    checkPlayback(load, path, slice, playback);
     const cut = describeCut(path, summary, playback, untilMs - fromMs);
     if (cut) findings.note('info', 'trace-cut-short', cut);
-    if (cut && isNearlyUnplayed(path, summary, playback, untilMs - fromMs))
+    if (cut && isNearlyUnplayed(path, slice, playback, untilMs - fromMs))
       load
         .at('trace')
         .warn(
           'trace-cut-short',
           `hardly any of the ${summary.rows} requests of ${path} fall in the window; remove a stray early row, or give a slice`,
         );
-    return {
-      kind: 'trace',
-      speed: playback.speed,
-      hasPrefixes: summary.hasPrefixes,
-      open: () => new Player(path, summary, playback),
-      repeatedRequests: (windowMs) => repeatedRequests(path, summary, playback, windowMs),
-    };
+    return arrivalsOf(path, summary, playback);
   });
 }
 
-/** A single pass counts for nothing, since it is no longer than its file. */
-function repeatedRequests(path: string, summary: TraceSummary, playback: Playback, windowMs: number): number {
-  if (playback.repeat === 1) return 0;
-  const passesInWindow = (windowMs * playback.speed) / periodMsOf(summary, playback);
-  const passes = playback.repeat === true ? passesInWindow : Math.min(playback.repeat, passesInWindow);
-  // Counting a slice reads the file again, which few traces are long enough to need.
-  const most = passes * summary.rows;
-  return most < LIMITS.requests / 100 ? most : passes * rowsInSlice(path, summary, playback);
+function arrivalsOf(path: string, summary: TraceSummary, playback: Playback): Arrivals {
+  const findSlice = sliceFinder(path, summary, playback);
+  return {
+    kind: 'trace',
+    speed: playback.speed,
+    hasPrefixes: summary.hasPrefixes,
+    open: () => new Player(path, findSlice(), playback),
+    repeatedRequests(windowMs) {
+      // A single pass counts for nothing, since it is no longer than its file.
+      if (playback.repeat === 1) return 0;
+      const passesInWindow = (windowMs * playback.speed) / periodMsOf(summary, playback);
+      const passes = playback.repeat === true ? passesInWindow : Math.min(playback.repeat, passesInWindow);
+      // Counting a slice may read the file again, which few traces are long enough to need.
+      const most = passes * summary.rows;
+      return most < LIMITS.requests / 100 ? most : passes * rowsInSlice(path, findSlice(), playback);
+    },
+  };
 }

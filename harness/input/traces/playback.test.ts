@@ -1,11 +1,13 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { runSketch, sketch } from '../../../testing/run-sketch.ts';
 import { startArrivals } from '../../behaviour/load/arrivals.ts';
-import { MAX_KEPT_ROWS } from './playback.ts';
+import { RowParser } from './row-parser.ts';
+import { MAX_KEPT_ROWS } from './slice.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'weighbridge-playback-'));
 const trace = join(folder, 'trace.csv');
@@ -18,8 +20,8 @@ function loadOf(timesMs, keys) {
   return { load: [{ route: 'chat', trace, ...keys }] };
 }
 
-function play(timesMs, keys) {
-  const arrivals = startArrivals(sketch(loadOf(timesMs, keys)).load[0], 1, 0);
+function play(timesMs, keys, scenario = loadOf(timesMs, keys)) {
+  const arrivals = startArrivals(sketch(scenario).load[0], 1, 0);
   const played = [];
   for (; arrivals.atMs < Infinity; arrivals.advance()) played.push([arrivals.atMs, arrivals.promptTokens]);
   arrivals.close();
@@ -79,9 +81,24 @@ describe('playing a trace', () => {
   test('reads a slice that is too long to keep again for each pass', () => {
     const rows = MAX_KEPT_ROWS + 1;
     const timesMs = Array.from({ length: rows + 9 }, (_, index) => index);
-    const played = play(timesMs, { slice: { from: '9ms' }, speed: 2, repeat: 2 });
+    const played = play(timesMs, { slice: { from: '9ms' }, speed: 16, repeat: 2 });
     expect(played).toHaveLength(2 * rows);
-    expect(played.findIndex(([atMs, row], index) => atMs !== index / 2 || row !== (index % rows) + 10)).toBe(-1);
+    expect(played.findIndex(([atMs, row], index) => atMs !== index / 16 || row !== (index % rows) + 10)).toBe(-1);
+  });
+
+  test('reads a file once for any number of runs, and again when it changes', async () => {
+    const slice = { from: '1s', until: '5s' };
+    for (const timeMs of [1500, 2500]) {
+      const scenario = loadOf([100, 0, timeMs, 6000], { slice });
+      // Neither its size nor its time shows the change, as after `cp -p`.
+      utimesSync(trace, 0, 0);
+      await setTimeout(statSync(trace).ctimeMs % 1000 === 0 ? 2100 : 60);
+      const advance = vi.spyOn(RowParser.prototype, 'advance');
+      for (const speed of [1, 2, 4])
+        expect(play([], {}, { load: [{ ...scenario.load[0], speed }] })).toEqual([[(timeMs - 1000) / speed, 3]]);
+      expect(advance.mock.results.filter(({ value }) => value)).toHaveLength(4);
+      advance.mockRestore();
+    }
   });
 
   test('reaches the pods, and notes the passes that do not fit', async () => {

@@ -1,15 +1,10 @@
 import { chainedId, type Segment } from '../../../mocks/server/prefix.ts';
 import type { TraceReader, TraceRow } from '../../model/scenario.ts';
-import { openTrace, type TraceSummary } from './trace.ts';
+import { openSlice, type Slice, type SliceEnds } from './slice.ts';
+import type { TraceSummary } from './trace.ts';
 
-/** A repeated slice up to this size is kept, so that each pass need not read all of the file that precedes it. */
-export const MAX_KEPT_ROWS = 100_000;
-
-/** How a trace is played. Times are the trace's own, from its earliest row. Plain JSON. */
-export interface Playback {
-  readonly fromMs: number;
-  /** Without it, the slice takes in the last row. */
-  readonly untilMs?: number;
+/** How a trace is played. Plain JSON. */
+export interface Playback extends SliceEnds {
   readonly speed: number;
   /** How many times the slice is played, or with `true` for as long as rows are asked for. */
   readonly repeat: number | true;
@@ -21,50 +16,27 @@ export function periodMsOf({ rows, spanMs }: TraceSummary, { fromMs, untilMs }: 
   return (untilMs ?? spanMs + meanGapMs) - fromMs;
 }
 
-/** Streams the rows of a slice, with the trace's own times. */
-export function openSlice(path: string, summary: TraceSummary, { fromMs, untilMs = Infinity }: Playback): TraceReader {
-  const reader = openTrace(path, summary);
-  return {
-    next() {
-      let row = reader.next();
-      while (row && row.offsetMs < fromMs) row = reader.next();
-      if (row && row.offsetMs < untilMs) return row;
-      reader.close();
-      return undefined;
-    },
-    close: () => reader.close(),
-  };
-}
-
-function readerOf(rows: readonly TraceRow[]): TraceReader {
-  let index = 0;
-  return { next: () => rows[index++], close() {} };
-}
-
 /** Streams a trace sliced, repeated and sped up. Its offsets count from the start of the first pass. */
 export class Player implements TraceReader {
   private readonly row: TraceRow = { offsetMs: 0, promptTokens: 0, outputTokens: 0 };
   private readonly periodMs: number;
   private passes: number;
   private pass = 0;
-  private reader: TraceReader;
-  private kept: TraceRow[] | undefined;
+  private reader: TraceReader | undefined;
 
   constructor(
     private readonly path: string,
-    private readonly summary: TraceSummary,
+    private readonly slice: Slice,
     private readonly playback: Playback,
   ) {
-    this.periodMs = periodMsOf(summary, playback);
+    this.periodMs = periodMsOf(slice.summary, playback);
     this.passes = playback.repeat === true ? Infinity : playback.repeat;
-    this.reader = openSlice(path, summary, playback);
-    this.kept = this.passes > 1 ? [] : undefined;
+    this.reader = openSlice(path, slice, playback);
   }
 
   next(): TraceRow | undefined {
-    const recorded = this.reader.next() ?? this.startNextPass();
+    const recorded = this.reader?.next() ?? this.startNextPass();
     if (!recorded) return undefined;
-    if (this.pass === 0 && this.kept && this.kept.push({ ...recorded }) > MAX_KEPT_ROWS) this.kept = undefined;
     const { row, playback } = this;
     row.offsetMs = (this.pass * this.periodMs + (recorded.offsetMs - playback.fromMs)) / playback.speed;
     row.promptTokens = recorded.promptTokens;
@@ -76,14 +48,14 @@ export class Player implements TraceReader {
   }
 
   close(): void {
-    this.reader.close();
-    this.reader = readerOf([]);
+    this.reader?.close();
+    this.reader = undefined;
     this.passes = 0;
   }
 
   private startNextPass(): TraceRow | undefined {
     if (++this.pass >= this.passes) return undefined;
-    this.reader = this.kept ? readerOf(this.kept) : openSlice(this.path, this.summary, this.playback);
+    this.reader = openSlice(this.path, this.slice, this.playback);
     return this.reader.next();
   }
 }

@@ -30,14 +30,16 @@ export interface TraceSummary extends TraceExtent {
   readonly doubts: { readonly code: 'trace-rows' | 'trace-time-unit'; readonly message: string }[];
 }
 
-/** Checks a whole trace before anything runs. Throws `InputError` with up to 20 bad rows. */
-export function scanTrace(path: string, given: TraceOptions = {}): TraceSummary {
+type OnRow = (row: RowParser) => void;
+
+/** Checks a whole trace before anything runs. `onRow` sees each that is played. Throws `InputError` with up to 20 bad rows. */
+export function scanTrace(path: string, given: TraceOptions = {}, onRow?: OnRow): TraceSummary {
   // `openRecords` knows a scan by this object.
   const options = { ...given };
   const parser = new RowParser(path, options);
   let summary: TraceSummary;
   try {
-    summary = summarise(path, parser, options);
+    summary = summarise(path, parser, options, onRow);
   } finally {
     parser.records.close();
   }
@@ -54,7 +56,7 @@ export function openTrace(path: string, summary: TraceSummary): TraceReader {
   return new OrderedReader(path, summary);
 }
 
-function summarise(path: string, parser: RowParser, options: TraceOptions): TraceSummary {
+function summarise(path: string, parser: RowParser, options: TraceOptions, onRow?: OnRow): TraceSummary {
   const problems: Problem[] = [];
   const counts = {
     rows: 0,
@@ -89,6 +91,7 @@ function summarise(path: string, parser: RowParser, options: TraceOptions): Trac
     else if (parser.promptTokens === 0) counts.noPrompt++;
     else {
       counts.rows++;
+      onRow?.(parser);
       if (parser.prefix) counts.withPrefix++;
       if (time % 60e6 === 0) counts.onTheMinute++;
       if (count && time % 1e6 === 0) counts.onTheSecond++;
