@@ -220,7 +220,7 @@ export class Engine<Owner> {
     this.countedSteps = 0;
     this.pastBusyMs += this.run.elapsedMs(steps);
     this.pastWork.addRun(this.scheduler.step, steps);
-    this.pastExpertReads += this.expertReads(steps);
+    if (!this.listener.readsNoStats) this.pastExpertReads += this.expertReads(steps);
     this.listener.stepped?.(this.scheduler, steps, this.run);
     this.scheduler.advance(steps);
   }
@@ -233,6 +233,7 @@ export class Engine<Owner> {
     const gaps = stats.tokenGapSeconds;
     const resumes = stalledSinceMs !== undefined && decoders > 0;
     if (resumes) this.countStall(stalledSinceMs);
+    if (this.listener.readsNoStats) return;
     gaps.countRamp(run.firstStepMs * gapScale, run.growthMs * gapScale, resumes ? 1 : countedSteps, steps, decoders);
     gaps.sum = this.pastGapSeconds + decoders * run.elapsedMs(steps) * SECONDS_PER_MS;
     stats.generatedTokens += decoders * (scheduler.gainOver(steps) - scheduler.gainOver(countedSteps));
@@ -326,6 +327,7 @@ export class Engine<Owner> {
     const decodeSeconds = (atMs - job.firstTokenMs) * SECONDS_PER_MS;
     stats.completedRequests++;
     if (job.stalledAtMs !== undefined) this.prefilledAlone.delete(job);
+    if (this.listener.readsNoStats) return;
     stats.requestSeconds.observe((atMs - job.arrivedMs) * SECONDS_PER_MS);
     stats.queueSeconds.observe((job.firstScheduledMs - job.arrivedMs) * SECONDS_PER_MS);
     stats.inferenceSeconds.observe((atMs - job.firstScheduledMs) * SECONDS_PER_MS);

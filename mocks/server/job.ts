@@ -32,6 +32,8 @@ export interface Job<Owner> {
 export interface ServerListener<Owner> {
   /** The first `steps` of a run are over. `step` is the first of them, and is exact only during the call. */
   stepped?(batch: { readonly step: StepWork; readonly decoders: number }, steps: number, run: StepRun): void;
+  /** The server may then leave its histograms and GPU work uncounted. */
+  readonly readsNoStats?: boolean;
   completed(job: Job<Owner>, atMs: number): void;
   /** The server restarted with the job still in it. */
   dropped(job: Job<Owner>, atMs: number): void;

@@ -59,8 +59,14 @@ export function stepTimeOf({ stepCost: cost, batchCost }: Pick<ServerProfile, 's
 }
 
 export function timesOf({ stepTimeMs, batchCost, intake }: PodTimes) {
-  const experts = batchCost?.experts && { ...batchCost.experts, peakReadMs: MEMORY_SHARE * batchCost.experts.readMs };
-  return { stepCost: stepCostOf(stepTimeMs), batchCost: batchCost && { ...batchCost, experts }, intake };
+  // Unlike a spread, `assign` gives every call's objects one shape, which a fit's thousands of replays need to be fast.
+  const experts =
+    batchCost?.experts && Object.assign({}, batchCost.experts, { peakReadMs: MEMORY_SHARE * batchCost.experts.readMs });
+  return {
+    stepCost: stepCostOf(stepTimeMs),
+    batchCost: batchCost && Object.assign({}, batchCost, { experts }),
+    intake,
+  };
 }
 
 export function serverProfileOf(pod: PodModel, contextTokens = pod.kvCacheTokens): ServerProfile {

@@ -59,6 +59,8 @@ function dueTimesMs(requests: number, { perSecond, isEven, turns = 1 }: Pace): n
   });
 }
 
+const ignore = () => {};
+
 /** The means over one pod's run, in which all the clients start together. */
 export function replayClosedLoop(
   profile: ServerProfile,
@@ -70,7 +72,12 @@ export function replayClosedLoop(
   const requests = requestsOf(row);
   const dueMs = pace ? dueTimesMs(requests, pace) : [];
   const random = randomStream(1, 'closed loop');
-  const draw = (mean: number, part: number) => Math.max(1, Math.round(mean * (1 + part * (2 * random() - 1))));
+  const isVaried = spread > 0 || outputSpread > 0;
+  const sampler = (mean: number, part: number) => () =>
+    Math.max(1, Math.round(isVaried ? mean * (1 + part * (2 * random() - 1)) : mean));
+  const [drawPrompt, drawOutput] = [sampler(row.promptTokens, spread), sampler(row.outputTokens, outputSpread)];
+  const fewestOutputTokens = Math.min(2, row.outputTokens);
+  const sharedTokens = Math.round(row.promptTokens * (row.cachedShare ?? 0));
   const ttftsMs: number[] = [];
   let [gapSumMs, tokens] = [0, 0];
   const completed = (job: Job<number>, atMs: number) => {
@@ -81,19 +88,18 @@ export function replayClosedLoop(
   };
   // Each request's owner is the time at which it was sent. Nothing restarts the server, so nothing is dropped.
   const server = new ModelServer<number>(
-    { ...profile, maxQueued: undefined, ...(row.cachedShare && { prefixCaching: true }) },
-    { ...observer, completed, dropped() {} },
+    // A spread would give each replay's profile a shape of its own, and V8 would then look up every field by name.
+    Object.assign({}, profile, { maxQueued: undefined }, row.cachedShare && { prefixCaching: true }),
+    { stepped: observer?.stepped ?? ignore, completed, dropped: ignore, readsNoStats: true },
     0,
   );
   let nowMs = 0;
   for (let sent = 0; ttftsMs.length < requests; ) {
     const allowed = Math.min(requests, ttftsMs.length + concurrency);
-    for (; sent < allowed && (dueMs[sent] ?? 0) <= nowMs; sent++) {
-      const [promptTokens, outputTokens] = [
-        draw(row.promptTokens, spread),
-        Math.max(Math.min(2, row.outputTokens), draw(row.outputTokens, outputSpread)),
-      ];
-      const endTokens = Math.min(promptTokens, Math.round(row.promptTokens * (row.cachedShare ?? 0)));
+    for (; sent < allowed && (!pace || (dueMs[sent] as number) <= nowMs); sent++) {
+      const promptTokens = drawPrompt();
+      const outputTokens = Math.max(fewestOutputTokens, drawOutput());
+      const endTokens = Math.min(promptTokens, sharedTokens);
       const prefix = endTokens > 0 ? [{ id: 1, endTokens }] : undefined;
       if (server.submit(nowMs, { promptTokens, outputTokens, prefix }, nowMs) === 'too-long') {
         throw new RangeError(`a request of ${promptTokens + outputTokens} tokens does not fit this profile`);
@@ -117,12 +123,33 @@ interface Run {
 }
 
 /** From this time on, so many more of the requests are waiting for the steps. */
-type Change = readonly [atMs: number, weight: number];
+interface Change {
+  readonly atMs: number;
+  readonly weight: number;
+  /** Among the changes at one time. */
+  readonly order: number;
+}
+
+/** When each request waited. Starts and ends are each nearly in order, so they sort quickly if kept apart. */
+class Waits {
+  private readonly starts: Change[] = [];
+  private readonly ends: Change[] = [];
+
+  add(fromMs: number, untilMs: number, weight: number): void {
+    const order = 2 * this.starts.length;
+    this.starts.push({ atMs: fromMs, weight, order });
+    this.ends.push({ atMs: untilMs, weight: -weight, order: order + 1 });
+  }
+
+  changes(): Change[] {
+    return this.starts.concat(this.ends).sort((a, b) => a.atMs - b.atMs || a.order - b.order);
+  }
+}
 
 /** A replay, with the steps that make up its mean TTFT and its mean gap. */
 export function explainClosedLoop(profile: ServerProfile, row: ClosedLoop) {
   const runs: Run[] = [];
-  const [prefilling, decoding]: [Change[], Change[]] = [[], []];
+  const [prefilling, decoding] = [new Waits(), new Waits()];
   const [part, { baseMs = 0, perTokenMs = 0 } = {}] = [1 / requestsOf(row), profile.intake];
   const { ttftMs, gapMs } = replayClosedLoop(profile, row, {
     stepped({ step, decoders }, steps, run) {
@@ -134,26 +161,25 @@ export function explainClosedLoop(profile: ServerProfile, row: ClosedLoop) {
       runs.push({ startMs: run.startMs, endMs: run.startAfter(steps), kind, work });
     },
     completed({ owner: sentMs, firstTokenMs, promptTokens, outputTokens }, atMs) {
-      prefilling.push([sentMs + baseMs + perTokenMs * promptTokens, part], [firstTokenMs, -part]);
-      decoding.push([firstTokenMs, part / (outputTokens - 1)], [atMs, -part / (outputTokens - 1)]);
+      prefilling.add(sentMs + baseMs + perTokenMs * promptTokens, firstTokenMs, part);
+      decoding.add(firstTokenMs, atMs, part / (outputTokens - 1));
     },
   });
   return {
-    ttft: { ms: ttftMs, steps: stepsWithin(runs, prefilling), promptTokens: row.promptTokens },
-    gap: { ms: gapMs, steps: stepsWithin(runs, decoding) },
+    ttft: { ms: ttftMs, steps: stepsWithin(runs, prefilling.changes()), promptTokens: row.promptTokens },
+    gap: { ms: gapMs, steps: stepsWithin(runs, decoding.changes()) },
   };
 }
 
 /** The mean step of each kind, where a run counts by how many requests waited for it. */
-function stepsWithin(runs: readonly Run[], changes: Change[]): Latency['steps'] {
-  changes.sort((a, b) => a[0] - b[0]);
+function stepsWithin(runs: readonly Run[], changes: readonly Change[]): Latency['steps'] {
   const totals: StepWork[] = [];
   let [next, waiting] = [0, 0];
   for (const { startMs, endMs, kind, work } of runs) {
     let weight = waiting;
-    for (let change = changes[next]; change && change[0] < endMs; change = changes[++next]) {
-      weight += change[1] * Math.min(1, (endMs - change[0]) / (endMs - startMs));
-      waiting += change[1];
+    for (let change = changes[next]; change && change.atMs < endMs; change = changes[++next]) {
+      weight += change.weight * Math.min(1, (endMs - change.atMs) / (endMs - startMs));
+      waiting += change.weight;
     }
     if (weight > 1e-12) totals[kind] = addScaled(totals[kind] ?? new StepWork(), work, weight);
   }

@@ -70,12 +70,32 @@ interface Fit {
 
 const isExact = ({ loss }: Fit, rows: readonly BenchmarkRow[]) => loss < rows.length * EXACT_ERROR ** 2;
 
+/** A search comes back to many of its pods, so each row remembers what `replay` gave for them. */
+function remembering<Result>(replay: (profile: ServerProfile, row: BenchmarkRow) => Result) {
+  const byRow = new WeakMap<BenchmarkRow, Map<string, Result>>();
+  return (pod: PodModel) => {
+    const [profile, key] = [serverProfileOf(pod), JSON.stringify(pod)];
+    return (row: BenchmarkRow) => {
+      const known = byRow.get(row) ?? new Map<string, Result>();
+      const result = known.get(key) ?? replay(profile, row);
+      byRow.set(row, known.set(key, result));
+      return result;
+    };
+  };
+}
+
+const explainerOf = remembering(explainClosedLoop);
+const replayerOf = remembering((profile, row) => {
+  const { ttftMs, gapMs } = replayClosedLoop(profile, row);
+  return { ttftMs, gapMs };
+});
+
 /** It stops counting once it is over `most`. */
 function lossOf(pod: PodModel, rows: readonly BenchmarkRow[], most = Infinity): number {
-  const profile = serverProfileOf(pod);
+  const replay = replayerOf(pod);
   let loss = 0;
   for (const row of rows) {
-    const { ttftMs, gapMs } = replayClosedLoop(profile, row);
+    const { ttftMs, gapMs } = replay(row);
     const [gap, ttft] = targetsOf(row);
     loss += sumOfSquares([residualOf(gapMs, gap), residualOf(ttftMs, ttft)]);
     if (loss > most) break;
@@ -91,9 +111,9 @@ const targetsOf = ({ gapMs, ttftMs }: BenchmarkRow) =>
 
 /** The rows as this pod would run them. What pricing steps by their kind gets wrong is taken out of the target. */
 function observe(pod: PodModel, rows: readonly BenchmarkRow[]): Observation[] {
-  const profile = serverProfileOf(pod);
+  const [profile, explain] = [serverProfileOf(pod), explainerOf(pod)];
   return rows.flatMap((row) => {
-    const { gap, ttft } = explainClosedLoop(profile, row);
+    const { gap, ttft } = explain(row);
     return targetsOf(row).map(({ measuredMs, weight }, at) => {
       const latency = at === 0 ? gap : ttft;
       return { ...latency, weight, measuredMs: (measuredMs * latencyMs(profile, latency)) / latency.ms };
@@ -276,9 +296,9 @@ function admissionsFor(free: PodModel, rows: readonly BenchmarkRow[], start: Sta
 
 /** The pod with the KV cache or the batch limit that best explains the rows that queue, if any does. */
 function withLimit(free: PodModel, rows: readonly BenchmarkRow[], start: Start, longestTokens: number): PodModel {
-  const profile = serverProfileOf(free);
+  const replay = replayerOf(free);
   const queueing = rows.filter((row) => {
-    const { ttftMs, gapMs } = replayClosedLoop(profile, row);
+    const { ttftMs, gapMs } = replay(row);
     return row.ttftMs > QUEUEING_FACTOR * ttftMs || row.gapMs > QUEUEING_FACTOR * gapMs;
   });
   if (queueing.length === 0) return free;
