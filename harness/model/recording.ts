@@ -3,6 +3,7 @@ import { SCRIPT_FAILED } from '../../analyzer/script/scripts.ts';
 import type { MemberView, RouteView } from '../../mocks/ingress/route-state.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import { round } from '../../platform/numbers.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/run/result.ts';
@@ -105,6 +106,11 @@ export class Recording {
   private readonly slowestScrapeMs: number;
   private readonly watched: ReadonlySet<string>;
   private readonly tallies = new Map<LoadTarget, Map<number, Tally>>();
+  /** By route, so that the checks of one do not search those of all the others. */
+  private readonly talliedOn = new Map<string | undefined, LoadTarget[]>();
+  private readonly sentOn;
+  /** Of the checks, by their pod or else their backend. */
+  private readonly subjects: ReadonlyMap<string | undefined, readonly Subject[]>;
   private readonly grace = new MetricsGrace((warning) => {
     this.warn('analyzer', warning.code, warning.message, warning.atMs);
     if (this.charting) this.analyzerWarnings.push(warning);
@@ -120,6 +126,12 @@ export class Recording {
     this.limits = limits ?? limitsOf(scenario);
     this.slowestScrapeMs = Math.max(...scrapeIntervalsMs(scenario.backends, scenario.world.scrapeInterval));
     this.watched = watchedMembers(scenario);
+    const sent = scenario.load.flatMap((load) => targetsOf(load).map(({ target }) => ({ target, load })));
+    this.sentOn = groupBy(sent, ({ target }) => routeOf(target));
+    this.subjects = groupBy(
+      scenario.expectations.map(({ subject }) => subject),
+      ({ pod, backend }) => pod ?? backend,
+    );
     this.goodput = limits && new Goodput({ fromMs: scenario.warmupMs, untilMs: scenario.durationMs });
     const axis = keepsSeries ? timeAxisOf(scenario) : undefined;
     this.charting = axis && { axis, gauges: new PodGauges(axis, scenario.world.scrapeInterval) };
@@ -147,13 +159,16 @@ export class Recording {
     const fromMs = this.edgesMs[next - 1] as number;
     const tallies = this.tallies.get(target) ?? new Map<number, Tally>();
     const tally = tallies.get(fromMs) ?? new Tally(this.watched, (pod) => this.backendsByPod.get(pod)?.names);
+    if (!this.tallies.has(target))
+      this.talliedOn.set(routeOf(target), [...(this.talliedOn.get(routeOf(target)) ?? []), target]);
     this.tallies.set(target, tallies.set(fromMs, tally));
     return { tally, untilMs: this.edgesMs[next] as number };
   }
 
   /** The requests that arrived in the window. With no route, those that bypassed the ingress count too. */
   requestsIn(window: Window, subject: Subject = {}): Tally {
-    const targets = [...this.tallies.keys()].filter((target) => isTargetOf(subject, target));
+    const near = subject.route ? (this.talliedOn.get(routeId(subject.route)) ?? []) : [...this.tallies.keys()];
+    const targets = near.filter((target) => isTargetOf(subject, target));
     return this.requestsTo(targets, window);
   }
 
@@ -194,7 +209,8 @@ export class Recording {
   }
 
   loadsOf(subject: Subject, { fromMs, untilMs }: Window): LoadPlan[] {
-    return this.scenario.load.filter((load) =>
+    const near = subject.route && (this.sentOn.get(routeId(subject.route)) ?? []).map(({ load }) => load);
+    return [...new Set(near ?? this.scenario.load)].filter((load) =>
       targetsOf(load).some(
         (each) => isTargetOf(subject, each.target) && each.fromMs < untilMs && each.untilMs > fromMs,
       ),
@@ -238,8 +254,10 @@ export class Recording {
   }
 
   private abridged(decision: Decision): Decision {
-    const subjects = this.scenario.expectations.flatMap(({ subject }) => weightOfSubject(decision, subject) ?? []);
-    return { ...decision, weights: [...new Set(subjects)], ...(decision.scriptCalls && { scriptCalls: [] }) };
+    const names = decision.weights.flatMap(({ pod }) => (pod ? [pod, backendOf(pod)] : []));
+    const subjects = [...new Set(names)].flatMap((name) => this.subjects.get(name) ?? []);
+    const weights = subjects.flatMap((subject) => weightOfSubject(decision, subject) ?? []);
+    return { ...decision, weights: [...new Set(weights)], ...(decision.scriptCalls && { scriptCalls: [] }) };
   }
 
   warn(source: Notice['source'], code: string, message: string, atMs: number, subject?: string): void {
@@ -263,6 +281,11 @@ export function weightsOfRule(members: readonly MemberView[]): Map<string, numbe
     if (!hasLeft) percents.set(pod, round((percents.get(pod) ?? 0) + percent, 6));
   }
   return percents;
+}
+
+function routeOf(target: LoadTarget): string | undefined {
+  const { route }: Subject = 'of' in target ? target.of : target;
+  return route && routeId(route);
 }
 
 function isTargetOf({ route, rule }: Subject, target: LoadTarget): boolean {

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { POLICIES } from '../../../mocks/ingress/settings.ts';
+import { memoize } from '../../../platform/grouping.ts';
 import { routeId } from '../../../platform/routes.ts';
 import type { Recording } from '../../model/recording.ts';
-import { type CheckNeeds, type Subject, targetsOf, type Window } from '../../model/scenario.ts';
+import { type CheckNeeds, type Scenario, type Subject, targetsOf, type Window } from '../../model/scenario.ts';
 import type { Tally } from '../../model/tally.ts';
 import { backendName, podName } from '../declaration.ts';
 import { type Bounds, noData, RATIOS } from './bounds.ts';
@@ -45,15 +46,15 @@ export function rivalOf({ versus, ...subject }: Measured, window: Window, record
   return versus && (recording.rivals.get(versus) ?? recording).outcomesIn(window, subject);
 }
 
+const divertedIn = memoize(({ load }: Scenario) => load.flatMap(targetsOf).filter(({ target }) => target.inPlaceOf));
+
 export function measureGaps(check: Measured, window: Window, recording: Recording): Gap[] {
   const member = check.pod ?? check.backend;
   const absences = podGaps(check, recording);
-  const diversions = recording.scenario.load
-    .flatMap(targetsOf)
-    .flatMap(({ target: { inPlaceOf }, fromMs, untilMs }) => {
-      const isOwn = inPlaceOf && check.route && routeId(inPlaceOf) === routeId(check.route);
-      return isOwn ? { fromMs, untilMs, why: `another route took the requests of ${inPlaceOf.name}` } : [];
-    });
+  const diversions = divertedIn(recording.scenario).flatMap(({ target: { inPlaceOf }, fromMs, untilMs }) => {
+    const isOwn = inPlaceOf && check.route && routeId(inPlaceOf) === routeId(check.route);
+    return isOwn ? { fromMs, untilMs, why: `another route took the requests of ${inPlaceOf.name}` } : [];
+  });
   if (recording.outcomesIn(window, check).requests === 0) {
     return [...absences, ...diversions, ...throughout(member ? `no request reached ${member}` : 'no request arrived')];
   }
