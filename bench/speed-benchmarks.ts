@@ -1,6 +1,8 @@
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { serverProfileOf } from '../harness/input/scenario/calibrated-pod.ts';
+import { replayClosedLoop } from '../harness/tools/calibrate/closed-loop.ts';
 import { packagePath } from '../platform/installation.ts';
 import { sharedPath } from '../testing/shared.ts';
 import type { Prefix } from './blis.ts';
@@ -129,6 +131,27 @@ export const BENCHMARKS: readonly Benchmark[] = [
       { what: 'MiB', value: usage.peakMib, atMost: 300 },
     ],
   },
+  { name: 'calibrate', runs: 1, args: () => ['calibrate', writeSweep()], timesAsFast: 3 },
+  { name: 'init', runs: 1, args: () => ['init', sharedPath('cases/slow/routes-50.yaml')], timesAsFast: 8 },
+  {
+    name: 'init-distinct',
+    runs: 1,
+    args: () => ['init', writeDistinctRoutes(1)],
+    timesAsFast: 8,
+    targets: ({ cpuMs }) => [
+      { what: 'times the time on 500', value: measure(['init', writeDistinctRoutes(10)]).cpuMs / cpuMs, atMost: 12 },
+    ],
+  },
+  {
+    name: 'diff-slice',
+    runs: 1,
+    args() {
+      const before = writeLongTrace(TRACE_ROWS / 20, 60, ', slice: { from: 1h, until: 61m }');
+      writeFileSync(`${before}.yml`, readFileSync(before, 'utf8').replace('pods: 8', 'pods: 9'));
+      return ['diff', before, `${before}.yml`];
+    },
+    timesAsFast: 5,
+  },
   ...(['json', 'yaml'] as const).map((format) => ({
     name: `dump-${format}`,
     runs: 5,
@@ -139,12 +162,11 @@ export const BENCHMARKS: readonly Benchmark[] = [
 ];
 
 /** The speed workload's pods under a BurstGPT-style trace of 200 small requests a second. Returns the scenario. */
-function writeLongTrace(): string {
-  const folder = mkdtempSync(join(tmpdir(), 'weighbridge-bench-'));
-  process.on('exit', () => rmSync(folder, { recursive: true }));
-  const file = openSync(join(folder, 'trace.csv'), 'w');
+function writeLongTrace(rowCount = TRACE_ROWS, seconds = rowCount / 200, keys = ''): string {
+  const trace = written('trace.csv', '');
+  const file = openSync(trace, 'w');
   writeSync(file, 'Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n');
-  for (let second = 0; second < TRACE_ROWS / 200; second++) {
+  for (let second = 0; second < rowCount / 200; second++) {
     const rows = Array.from(
       { length: 200 },
       (_, row) => `${second + row / 200},m,${200 + row},${50 + row},${250 + 2 * row},API log\n`,
@@ -153,8 +175,47 @@ function writeLongTrace(): string {
   }
   closeSync(file);
   const scenario = readFileSync(WORKLOAD, 'utf8')
-    .replace(/^duration: .*/m, `duration: ${TRACE_ROWS / 200}s`)
-    .replace(/rate: 166.*/, 'trace: trace.csv }');
-  writeFileSync(join(folder, 'long-trace.yaml'), scenario);
-  return join(folder, 'long-trace.yaml');
+    .replace(/^duration: .*/m, `duration: ${seconds}s`)
+    .replace(/rate: 166.*/, `trace: ${trace}${keys} }`);
+  return written('long-trace.yaml', scenario);
+}
+
+/** 150 points of one pod, the heaviest of which fill its KV cache, with 2% of noise. */
+function writeSweep(): string {
+  const stepTimeMs = {
+    base: 7,
+    perOutputToken: 0.02,
+    perPromptToken: 0.025,
+    perContextToken: 5e-5,
+    perAttentionPair: 6e-7,
+  };
+  const limits = { stepTokenBudget: 8192, kvCacheTokens: 460_000, maxRunning: 256, admission: 'preempt' } as const;
+  const rows = [128, 512, 1024, 2048, 4096].flatMap((promptTokens) =>
+    [128, 256, 1024].flatMap((outputTokens) =>
+      [1, 2, 4, 8, 16, 24, 32, 64, 96, 128].map((concurrency) => {
+        const point = { concurrency, promptTokens, outputTokens };
+        const { ttftMs, gapMs } = replayClosedLoop(serverProfileOf({ stepTimeMs, ...limits }), point);
+        return [...Object.values(point), ...[ttftMs, gapMs].map((ms) => ms * (1 + 0.02 * Math.sin(1000 * ms)))];
+      }),
+    ),
+  );
+  return written('sweep.csv', `concurrency,input_tokens,output_tokens,ttft_ms,tpot_ms\n${rows.join('\n')}\n`);
+}
+
+/** Copies of the 50 routes, in which no two pools are alike, so that each must be tried. */
+function writeDistinctRoutes(copies: number): string {
+  const routes = readFileSync(sharedPath('cases/slow/routes-50.yaml'), 'utf8');
+  const all = Array.from({ length: copies }, (_, copy) => routes.replace(/\b(m|chat)\d+\b/g, `$&-${copy}`));
+  let contextTokens = 4096;
+  return written(
+    'routes.yaml',
+    all.join('---\n').replaceAll('4096', () => String(contextTokens++)),
+  );
+}
+
+function written(name: string, text: string): string {
+  const folder = mkdtempSync(join(tmpdir(), 'weighbridge-bench-'));
+  process.on('exit', () => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, name), text);
+  return join(folder, name);
 }
