@@ -8,7 +8,7 @@ import { lackOf } from '../metrics/server-metrics.ts';
 import type { AnalyzerSettings } from '../settings.ts';
 import { balance, faultOf, newSteering, type Steered, type Steering, withWritten } from './balance.ts';
 import { frontendTrack } from './graph.ts';
-import { healthOf } from './health.ts';
+import { type Health, healthOf } from './health.ts';
 import { type Ladder, type LadderState, reductionOf, startLadder, stepLadder } from './ladder.ts';
 import { backendId, poolsOf } from './pools.ts';
 import type { Instant } from './solve.ts';
@@ -36,6 +36,8 @@ export interface DecisionInput {
 export interface Capacity {
   readonly reduction: CapacityReduction | undefined;
   readonly reductionReason: string | undefined;
+  /** What a ladder goes by, whether or not there is one. */
+  readonly judged: Health;
   readonly unknown: readonly { readonly member: Member; readonly why: string }[];
 }
 
@@ -90,8 +92,8 @@ export const decide: Decide = (input, before) => {
     const isCrowded = slots.some(({ steering }) => steering.pool.crowding >= TUNING.crowding.tight);
     const turn = isCrowded ? Math.floor(nowMs / Math.max(TURN_MS, scheduleMs)) : undefined;
     const { weights, total } = weigh(pools, rules, settings.annotation, found.entries, turn);
-    const { reduction, reductionReason, unknown } = capacities[index] as Capacity;
-    return { faulty, weights, total, reduction, reductionReason, unknown };
+    const { reduction, reductionReason, judged, unknown } = capacities[index] as Capacity;
+    return { faulty, weights, total, reduction, reductionReason, judged, unknown };
   });
   const steering = new Map(
     routes.map(
@@ -160,11 +162,13 @@ function stepLadders(
   const capacities = routes.map(({ route: { id, found }, slots, working }): Capacity => {
     const route = health(working);
     const from = before.ladders.get(id) ?? startLadder(found.reduction, route.pods, nowMs);
-    const stepped = ladder && stepLadder(from, { ladder, judged: overall ?? route, route, nowMs, assumptions });
+    const judged = overall ?? route;
+    const stepped = ladder && stepLadder(from, { ladder, judged, route, nowMs, assumptions });
     if (stepped) ladders.set(id, stepped.state);
     return {
       reduction: stepped && reductionOf(stepped.state, route.pods),
       reductionReason: stepped?.reason,
+      judged,
       unknown: filterMap(slots, ({ member, track: { unknown, server, graph } }) => {
         const why = unknown ?? (server && !graph && lackOf(server));
         return why ? { member, why } : undefined;

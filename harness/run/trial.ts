@@ -27,7 +27,7 @@ export function runTrial(trial: Trial, scenario = scenarioOf(trial), decide?: De
 }
 
 /** For a caller that measures the run in its own way. */
-export async function recordTrial(trial: Trial): Promise<Recording> {
-  const environment = simEnvironment({ allowSources: trial.allowSources });
+export async function recordTrial(trial: Trial, decide?: Decide): Promise<Recording> {
+  const environment = simEnvironment({ allowSources: trial.allowSources, decide });
   return (await record(scenarioOf(trial), trial.settings, environment)).recording;
 }

@@ -1,5 +1,5 @@
 import picocolors from 'picocolors';
-import { columns } from '../text/columns.ts';
+import { columns, type TableRow } from '../text/columns.ts';
 import { printable } from '../text/printable.ts';
 import type { CandidateResult, TuningResult } from './result.ts';
 import {
@@ -51,13 +51,23 @@ function table(result: TuningResult, { bold, dim, yellow }: Colors): string[] {
   const order = inOrder(result);
   const theirs = order.filter(({ availableInF5 }) => availableInF5);
   const ours = order.filter(({ availableInF5 }) => !availableInF5);
+  const [first = '', ...rest] = HEADINGS;
+  const heads = { cells: [`  ${first}`, ...rest], paint: dim };
   const row = (candidate: CandidateResult) => ({
     ...rowOf(candidate, result.reference),
     paint: candidate.id === result.recommendation.candidate ? bold : String,
   });
-  const [first = '', ...rest] = HEADINGS;
-  const lines = columns([{ cells: [`  ${first}`, ...rest], paint: dim }, ...theirs.map(row), ...ours.map(row)]);
-  if (ours.length > 0) lines.splice(theirs.length + 1, 0, yellow("  Not available in F5's product:"));
+  const part = (cut: (whole: TableRow) => TableRow) => {
+    const lines = columns([heads, ...theirs.map(row), ...ours.map(row)].map(cut));
+    return ours.length > 0 ? lines.toSpliced(theirs.length + 1, 0, yellow("  Not available in F5's product:")) : lines;
+  };
+  // Side by side, the two parts would be wider than a terminal.
+  const split = HEADINGS.indexOf('TTFT p99 s');
+  const lines = [
+    ...part((whole) => ({ ...whole, cells: whole.cells.slice(0, split), remark: '' })),
+    '',
+    ...part((whole) => ({ ...whole, cells: whole.cells.toSpliced(1, split - 1) })),
+  ];
   const marks = [
     ...(order.some(({ figures }) => figures.goodputPercent.low !== null)
       ? [`± ${result.confidencePercent}% confidence`]

@@ -79,14 +79,20 @@ export function candidatesIn(
 /** As for `--set`. */
 export function assignmentsOf({ settings }: Candidate): string[] {
   const { reduction, schedule, metricsSources, parameters, assumptions = {} } = settings;
-  const isPreset = reduction !== 'off' && reduction !== 'custom';
   return [
     `analyzer.schedule=${schedule}`,
-    `analyzer.script.dynamicCapacityReduction.enabled=${reduction !== 'off'}`,
-    ...(isPreset ? [`analyzer.script.dynamicCapacityReduction.aggressiveness=${reduction}`] : []),
+    ...reductionAssignments(reduction),
     ...(metricsSources ? [`analyzer.script.builtin.metricsSources=[${metricsSources.join(', ')}]`] : []),
     ...(parameters ? [`analyzer.script.custom.parameters=${JSON.stringify(parameters)}`] : []),
     ...assume(assumptions),
+  ];
+}
+
+export function reductionAssignments(reduction: CandidateSettings['reduction']): string[] {
+  const isPreset = reduction !== 'off' && reduction !== 'custom';
+  return [
+    `analyzer.script.dynamicCapacityReduction.enabled=${reduction !== 'off'}`,
+    ...(isPreset ? [`analyzer.script.dynamicCapacityReduction.aggressiveness=${reduction}`] : []),
   ];
 }
 

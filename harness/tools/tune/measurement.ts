@@ -7,9 +7,12 @@ import type { Course } from '../../../reports/tune/result.ts';
 import type { Overrides } from '../../input/scenario/load-scenario.ts';
 import { DEFAULT_LIMITS, type Goodput, type LatencyLimits } from '../../model/goodput.ts';
 import type { LatencyHistogram } from '../../model/latency-histogram.ts';
+import { hasCustomScript } from '../../model/scenario.ts';
 import type { TaskKind } from '../../parallel/workers.ts';
 import { recordTrial, type Trial } from '../../run/trial.ts';
+import type { Preset } from './candidates.ts';
 import { courseOf, isOverloaded, recoveryOf, throttledSecondsOf, turnsOf } from './course.ts';
+import { watchLadders } from './idle-ladders.ts';
 import { DEFAULT_WINDOW_MS, type WorstWindows, worstWindowsOf } from './worst-window.ts';
 
 /** One run of a sweep. It is plain JSON. */
@@ -41,7 +44,7 @@ export interface Measurement {
   readonly throttledSeconds: number;
   readonly peakReductionPercent: number;
   readonly course: Course;
-  /** These five are absent from the runs that an earlier release saved. Time-outs are no errors. */
+  /** These six are absent from the runs that an earlier release saved. Time-outs are no errors. */
   readonly errors?: number;
   readonly tooLong?: number;
   readonly worstWindows?: WorstWindows;
@@ -49,6 +52,8 @@ export interface Measurement {
   readonly overLimitPercent?: { readonly ttft: number; readonly itl: number };
   /** What `run` would warn of: the first of each code. */
   readonly warnings?: readonly Pick<Notice, 'code' | 'message'>[];
+  /** The presets that give this very run, since none of their ladders would rise in it. */
+  readonly idlePresets?: readonly Preset[];
 }
 
 export interface SweepStage {
@@ -67,7 +72,8 @@ export function trialOf(file: string, { set = [], vars }: Overrides, { seed, lim
 }
 
 export async function measure(trial: Trial): Promise<Measurement> {
-  const recording = await recordTrial(trial);
+  const watch = watchLadders();
+  const recording = await recordTrial(trial, watch.decide);
   const { file, warmupMs, durationMs, objective } = recording.scenario;
   const window = { fromMs: warmupMs, untilMs: durationMs };
 
@@ -118,6 +124,8 @@ export async function measure(trial: Trial): Promise<Measurement> {
       groupBy(warnings, ({ code }) => code),
       ([code, [{ message }]]) => ({ code, message }),
     ),
+    // A script's ladder is not watched, and makes queries that `off` does not.
+    idlePresets: hasCustomScript(recording.scenario) ? [] : [...watch.idle],
   };
 }
 

@@ -3,6 +3,7 @@ import type { SweepProgress } from '../../../reports/tune/progress.ts';
 import { inOrder } from '../../parallel/in-order.ts';
 import { startWorkers, type Workers } from '../../parallel/workers.ts';
 import type { Trial } from '../../run/trial.ts';
+import { setsPreset, withoutLadder } from './idle-ladders.ts';
 import type { SweepInputs } from './inputs.ts';
 import { MEASURING, type Measurement, type RunTrials, type SweepPoint, type SweepStage } from './measurement.ts';
 import type { RunLog, SavedRun } from './run-log.ts';
@@ -26,11 +27,13 @@ interface Means {
   readonly elsewhere?: RunElsewhere;
 }
 
-/** Runs each trial once: on workers, unless its result is already known. */
+/** Runs each trial once: on workers, unless its result is already known or another trial's run serves for it. */
 export class Sweep {
   /** Those that this sweep has asked for and has. */
   readonly runs = new Map<string, SavedRun>();
   private readonly given: ReadonlyMap<string, SavedRun>;
+  /** The runs in which no ladder rose, by the key of their trial without its ladder. */
+  private readonly idleRuns = new Map<string, Measurement>();
   private workers: Workers<Trial, Measurement> | undefined;
   private closing: Promise<void> | undefined;
 
@@ -81,7 +84,7 @@ export class Sweep {
     progress.begin(stage, fresh.length, reused.length);
     // Each is saved as it ends, and not in its turn, so that a signal loses none.
     const attempt = async (entry: [string, SweepPoint]) => {
-      keep(entry, await workers.run(inputs.trialAt(entry[1])));
+      keep(entry, this.idleRunOf(entry[1]) ?? (await workers.run(inputs.trialAt(entry[1]))));
       progress.advance();
       signal.throwIfAborted();
     };
@@ -106,7 +109,18 @@ export class Sweep {
     return this.runs.get(key) ?? this.given.get(key) ?? this.means.log?.runs.get(key);
   }
 
+  private idleKeyOf(trial: SweepPoint): string {
+    return this.means.inputs.keyOf({ ...trial, set: withoutLadder(trial.set) });
+  }
+
+  private idleRunOf(trial: SweepPoint): Measurement | undefined {
+    const run = this.idleRuns.get(this.idleKeyOf(trial));
+    return run?.idlePresets?.some((preset) => setsPreset(trial.set, preset)) ? run : undefined;
+  }
+
   private keep(run: SavedRun): void {
+    const { trial, measurement } = run;
+    if (measurement.idlePresets?.length) this.idleRuns.set(this.idleKeyOf(trial), measurement);
     this.means.log?.add(run);
     this.runs.set(run.key, run);
   }
