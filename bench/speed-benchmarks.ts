@@ -91,6 +91,13 @@ export const BENCHMARKS: readonly Benchmark[] = [
     baseline: () => workload('load[0].rate=20', 'expect=[]', 'analyzer.schedule=1d'),
     timesAsFast: 1.25,
   },
+  // Two pods are overloaded at the day's peak, and three are not.
+  ...[2, 3].map((pods) => ({
+    name: `tune-${pods}-pods`,
+    runs: 1,
+    args: () => ['tune', 'examples/tuning/daily-curve.yaml', '--workers', '1', '--set', `backends[0].pods=${pods}`],
+    timesAsFast: 3,
+  })),
   {
     name: 'script',
     runs: 3,

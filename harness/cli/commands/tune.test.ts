@@ -192,6 +192,12 @@ print(json.dumps({"status": "success", "weights": dict(zip(ips, [int(given["para
   expect(result.confirmation.candidates).toHaveLength(2);
 });
 
+test('a script that fails is named with the value that it failed on', async () => {
+  const file = scenarioWith(withParameters(), { 'weigh.py': 'raise SystemExit(1)' });
+  const { code, stderr } = await tune(file, '--presets', 'off', '--seeds', '1', '--parameter', 'gain=steep');
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/"gain".*"steep".*the custom script failed/)]);
+});
+
 test('--parameter refuses scenarios whose parameters differ', async () => {
   const files = ['1', '2'].map((value) => scenarioWith(withParameters({ key: 'b', value }), { 'weigh.py': EVEN }));
   const { code, stderr } = await tune(...files, '--parameter', 'a=1,2');

@@ -76,6 +76,8 @@ export function candidatesIn(
   return [...new Map(all.map((candidate) => [candidate.id, candidate])).values()];
 }
 
+export const SET_PARAMETERS = 'analyzer.script.custom.parameters=';
+
 /** As for `--set`. */
 export function assignmentsOf({ settings }: Candidate): string[] {
   const { reduction, schedule, metricsSources, parameters, assumptions = {} } = settings;
@@ -83,7 +85,7 @@ export function assignmentsOf({ settings }: Candidate): string[] {
     `analyzer.schedule=${schedule}`,
     ...reductionAssignments(reduction),
     ...(metricsSources ? [`analyzer.script.builtin.metricsSources=[${metricsSources.join(', ')}]`] : []),
-    ...(parameters ? [`analyzer.script.custom.parameters=${JSON.stringify(parameters)}`] : []),
+    ...(parameters ? [SET_PARAMETERS + JSON.stringify(parameters)] : []),
     ...assume(assumptions),
   ];
 }

@@ -10,7 +10,7 @@ import type { LatencyHistogram } from '../../model/latency-histogram.ts';
 import { hasCustomScript } from '../../model/scenario.ts';
 import type { TaskKind } from '../../parallel/workers.ts';
 import { recordTrial, type Trial } from '../../run/trial.ts';
-import type { Preset } from './candidates.ts';
+import { type Preset, SET_PARAMETERS } from './candidates.ts';
 import { courseOf, isOverloaded, recoveryOf, throttledSecondsOf, turnsOf } from './course.ts';
 import { watchLadders } from './idle-ladders.ts';
 import { DEFAULT_WINDOW_MS, type WorstWindows, worstWindowsOf } from './worst-window.ts';
@@ -77,8 +77,10 @@ export async function measure(trial: Trial): Promise<Measurement> {
   const { file, warmupMs, durationMs, objective } = recording.scenario;
   const window = { fromMs: warmupMs, untilMs: durationMs };
 
-  const refusal = (message: string) =>
-    new InputError([{ file, message: `with seed ${trial.settings.seed}, ${message}` }]);
+  // One value of `--parameter` may be all that a script cannot take.
+  const varied = 'file' in trial.source && trial.source.set?.findLast((one) => one.startsWith(SET_PARAMETERS));
+  const run = `seed ${trial.settings.seed}${varied ? ` and the parameters ${varied.slice(SET_PARAMETERS.length)}` : ''}`;
+  const refusal = (message: string) => new InputError([{ file, message: `with ${run}, ${message}` }]);
   if (recording.scriptFailures) throw refusal(`the custom script failed: ${recording.scriptFailures.first.message}`);
   const { requests, rejected, failed, timedOut, tooLong, ttft, itl, latency } = recording.requestsIn(window);
   if (requests === 0) throw refusal('no request arrives after the warm-up, so there is nothing to compare');
