@@ -6,17 +6,18 @@ import { worstWindowsOf } from '../../harness/tools/tune/worst-window.ts';
 const SPACE = { presets: PRESETS, schedules: ['10s'], sources: ['own'], parameters: [], ladders: [], constants: [] };
 
 /** Tunes on invented runs of 100 requests. `invent` gives the fields that matter, such as `good`, or `slices` of a window each. */
-export async function tuneMadeUp(invent, { seeds = 10, space = {}, objective = {}, names = ['chat'] } = {}) {
+export async function tuneMadeUp(invent, { seeds = 10, space = {}, objective = {}, names = ['chat'], pods } = {}) {
   const scenarios = names.map((name) => ({
     ...{ name, file: 'chat.yaml', firstSeed: 1, set: [], notes: [], defaults: [], throttleBase: 'running' },
     ...{ traces: [], idle: [], warnings: [], guesses: [] },
+    resizing: pods && { backend: 'llama', pods: 1, index: 0, addresses: [], amounts: [] },
     objective: { ...DEFAULT_OBJECTIVE, attainmentPercent: 50, ...objective },
     analyzers: [{ name: 'llm', namespace: 'ai', schedule: '20s' }],
   }));
   const candidates = candidatesIn({ ...SPACE, ...space }, ['20s']);
   const stages = [];
   const result = await tune(
-    { scenarios, candidates, seeds, overrides: { set: [], vars: {} } },
+    { scenarios, candidates, seeds, pods, overrides: { set: [], vars: {} } },
     async (trials, stage) => {
       stages.push({ ...stage, trials });
       return trials.map((trial) => {

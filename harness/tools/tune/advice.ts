@@ -42,7 +42,7 @@ export function adviceOf(plan: Plan, conclusion: Conclusion): string[] {
     verdict === 'none-meets-objective'
       ? [...shortfall(plan, leader, sizing !== undefined), ...atWorst]
       : [headline(plan, conclusion), ...(chosen ? [gain(conclusion)] : []), ...atWorst, ...freshSeeds(conclusion)];
-  return [...lines, ...pods, ...robustness(conclusion), ...guesses(plan), PROVENANCE];
+  return [...lines, ...robustness(conclusion), ...pods, ...guesses(plan), PROVENANCE];
 }
 
 function worstWindows({ scenarios }: Plan, { id, runs }: Standing): string[] {

@@ -48,6 +48,18 @@ test('the limit on rejections holds in a window too', async () => {
   expect(recommendation.verdict).toBe('none-meets-objective');
 });
 
+test('pods that turn a spike away are too few, though they meet the objective', async () => {
+  const invent = (run) => (run.set.includes('pods=2') ? {} : spiked(run));
+  const options = { space: { presets: ['high'] }, objective: { attainmentPercent: 90 }, pods: [1, 2] };
+  const { candidates, sizing } = await tuneMadeUp(invent, options);
+  expect([candidates[0].meetsObjective, sizing.podsNeeded]).toEqual([true, 2]);
+});
+
+test('the terminal report fits 120 columns', async () => {
+  const lines = tuningReport(await tuneSpike({ attainmentPercent: 90 }), false).split('\n');
+  expect(lines.filter((line) => line.length > 120 && !line.includes('kubectl'))).toEqual([]);
+});
+
 test('says so when no window can be judged', async () => {
   const { notes, candidates } = await tuneMadeUp(() => ({ slices: [slice(10, 0)] }));
   expect(notes.join()).toContain('no window has 50 requests');
