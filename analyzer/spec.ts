@@ -22,11 +22,12 @@ const MIN_SCHEDULE_MS = 10_000;
 
 function uniqueBy<Item>(identify: (item: Item) => string, field: readonly string[] = []) {
   return (items: Item[], context: z.RefinementCtx) => {
-    const names = items.map(identify);
-    names.forEach((name, index) => {
-      if (names.indexOf(name) === index) return;
-      context.addIssue({ code: 'custom', path: [index, ...field], message: `"${name}" is listed twice` });
-    });
+    const seen = new Set<string>();
+    for (const [index, name] of items.map(identify).entries()) {
+      if (seen.has(name))
+        context.addIssue({ code: 'custom', path: [index, ...field], message: `"${name}" is listed twice` });
+      seen.add(name);
+    }
   };
 }
 

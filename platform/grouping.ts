@@ -21,7 +21,7 @@ export function concat<Item>(lists: readonly (readonly Item[])[]): Item[] {
 }
 
 export const isSameList = (left: readonly unknown[], right: readonly unknown[]) =>
-  left.length === right.length && left.every((item, place) => item === right[place]);
+  left === right || (left.length === right.length && left.every((item, place) => item === right[place]));
 
 /** `map`, without the results that are undefined. `flatMap` could do it, as slowly as `flat`. */
 export function filterMap<Item, Result>(items: readonly Item[], map: (item: Item) => Result | undefined): Result[] {

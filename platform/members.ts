@@ -1,6 +1,6 @@
 import { canonicalAddress } from './address.ts';
 import { type Cluster, type KubeObject, namespaceOf } from './cluster.ts';
-import { filterMap, memoize } from './grouping.ts';
+import { filterMap, groupBy, memoize } from './grouping.ts';
 import { listAt, textAt, valueAt } from './json.ts';
 import { type BackendRef, backendRefsByRule } from './routes.ts';
 
@@ -26,16 +26,18 @@ export type Rule = readonly Backend[];
 type ClusterReader = Pick<Cluster, 'get' | 'list'>;
 
 export function rulesOf(route: KubeObject, cluster: ClusterReader): Rule[] {
-  return backendRefsByRule(route).map((refs) => refs.map((ref) => ({ ...ref, members: readyMembers(ref, cluster) })));
+  const slicesByService = groupByService(cluster.list('EndpointSlice'));
+  const readyMembers = ({ namespace, name }: BackendRef) => {
+    const slices = slicesByService.get(name)?.filter((slice) => namespaceOf(slice) === namespace) ?? [];
+    const endpoints = endpointsOf(cluster.get('Service', namespace, name), slices);
+    return filterMap(endpoints, ({ member, ready }) => (ready ? member : undefined));
+  };
+  return backendRefsByRule(route).map((refs) => refs.map((ref) => ({ ...ref, members: readyMembers(ref) })));
 }
 
-function readyMembers({ namespace, name }: BackendRef, cluster: ClusterReader): Member[] {
-  const slices = cluster
-    .list('EndpointSlice')
-    .filter((slice) => slice.metadata.labels?.[SERVICE_NAME_LABEL] === name && namespaceOf(slice) === namespace);
-  const endpoints = endpointsOf(cluster.get('Service', namespace, name), slices);
-  return filterMap(endpoints, ({ member, ready }) => (ready ? member : undefined));
-}
+export const serviceNameOf = (slice: KubeObject) => slice.metadata.labels?.[SERVICE_NAME_LABEL];
+
+const groupByService = memoize((slices: readonly KubeObject[]) => groupBy(slices, serviceNameOf));
 
 export interface Endpoint {
   readonly member: Member;

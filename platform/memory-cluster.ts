@@ -13,14 +13,18 @@ import { type JsonObject, mergePatch } from './json.ts';
 /** An API server in memory: identities, generations, merge patches, finalizers and watches. */
 export class MemoryCluster implements Cluster {
   private readonly objectsByKind = new Map<string, Map<string, KubeObject>>();
+  private readonly lists = new Map<string, readonly KubeObject[]>();
   private readonly listeners = new Set<(object: KubeObject) => void>();
   private readonly lastApplied = new Map<string | undefined, ObjectMeta>();
   private identities = 0;
 
   constructor(private readonly clock: Pick<Clock, 'nowMs'>) {}
 
+  /** The same list until an object of the kind changes, so that an index of it can be memoized. */
   list(kind: string): readonly KubeObject[] {
-    return [...this.objectsOf(kind).values()];
+    const list = this.lists.get(kind) ?? [...this.objectsOf(kind).values()];
+    this.lists.set(kind, list);
+    return list;
   }
 
   get(kind: string, namespace: string, name: string): KubeObject | undefined {
@@ -75,6 +79,7 @@ export class MemoryCluster implements Cluster {
     const generation = (current?.metadata.generation ?? 0) + (changesSpec ? 1 : 0);
     const stored = { ...next, metadata: { ...next.metadata, generation } };
     const objects = this.objectsOf(stored.kind);
+    this.lists.delete(stored.kind);
     if (stored.metadata.deletionTimestamp && !stored.metadata.finalizers?.length) {
       objects.delete(qualifiedName(stored));
       this.lastApplied.delete(stored.metadata.uid);

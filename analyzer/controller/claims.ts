@@ -1,5 +1,5 @@
 import { type Cluster, groupOf, type KubeObject, qualifiedName } from '../../platform/cluster.ts';
-import { memoize } from '../../platform/grouping.ts';
+import { addTo, memoize } from '../../platform/grouping.ts';
 import { valueAt } from '../../platform/json.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import { ANALYZER_KIND, type AnalyzerSpec, type Application, analyzerSpec } from '../spec.ts';
@@ -18,14 +18,20 @@ export function findRoute(cluster: Cluster, { kind, group, namespace, name }: Ap
 /** Of the resources that name a route, the oldest has it. */
 export function ownerOf(cluster: Cluster, route: RouteRef): KubeObject | undefined {
   const seniority = (resource: KubeObject) => `${resource.metadata.creationTimestamp} ${qualifiedName(resource)}`;
-  return cluster
-    .list(ANALYZER_KIND)
-    .filter((resource) => {
-      const spec = specOf(resource);
-      return typeof spec === 'object' && spec.applications.some((named) => routeId(named) === routeId(route));
-    })
-    .sort((a, b) => (seniority(a) < seniority(b) ? -1 : 1))[0];
+  const claimants = claimantsByRoute(cluster.list(ANALYZER_KIND)).get(routeId(route));
+  return claimants?.reduce((oldest, other) => (seniority(other) < seniority(oldest) ? other : oldest));
 }
+
+const claimsOf = memoize((resource: KubeObject) => {
+  const spec = specOf(resource);
+  return typeof spec === 'object' ? spec.applications.map(routeId) : [];
+});
+
+const claimantsByRoute = memoize((resources: readonly KubeObject[]) => {
+  const claimants = new Map<string, KubeObject[]>();
+  for (const resource of resources) for (const id of claimsOf(resource)) addTo(claimants, id, resource);
+  return claimants;
+});
 
 /** A cluster with a CNEInstance has analyzers only where that turns them on. */
 export function isIntelligentLbOff(cluster: Pick<Cluster, 'list'>): boolean {

@@ -29,10 +29,11 @@ function setUp(changes = {}, loads = [{}, {}]) {
   putService(cluster, 'a', { a0: '10.0.0.1', a1: '10.0.0.2' });
   for (const name of ['chat', 'code']) cluster.put(routeObject(name, [{ a: 1 }], { theirs: 'kept' }));
   cluster.put(resource('main', changes));
-  const source = { isDown: false, frozenAtMs: undefined };
+  const source = { isDown: false, frozenAtMs: undefined, askedAtMs: [] };
   const warnings = [];
   const log = ({ code }) => code && warnings.push(code);
   const query = async (_, atMs) => {
+    source.askedAtMs.push(atMs);
     if (source.isDown) throw new Error('connection refused');
     return loads.flatMap((load, index) =>
       samplesOf(steadyReading(source.frozenAtMs ?? atMs, load), { instance: `10.0.0.${index + 1}:8000` }),
@@ -55,6 +56,17 @@ function setUp(changes = {}, loads = [{}, {}]) {
       cluster.get(ANALYZER_KIND, 'default', name).status.conditions.map(({ reason }) => reason),
   };
 }
+
+test('analyzers whose cycles fall together share one query, and each reports its failure', async () => {
+  const { cluster, source, until, weights, reasons } = setUp();
+  cluster.put(resource('other', { applications: [application('code')] }));
+  await until(5);
+  expect([weights('chat'), weights('code')]).toEqual([EVEN, EVEN]);
+  source.isDown = true;
+  await until(15);
+  expect(source.askedAtMs).toEqual([0, 10_000]);
+  for (const name of ['main', 'other']) expect(reasons(name)).toContain('DataSourceFailed');
+});
 
 test('annotates each application that exists, and releases one that is dropped', async () => {
   const { cluster, until, weights, reasons } = setUp({ applications: ['chat', 'absent', 'code'].map(application) });

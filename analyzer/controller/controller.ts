@@ -1,5 +1,5 @@
 import { ownScopeOf } from '../../platform/annotations/weights.ts';
-import type { KubeObject } from '../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
 import type { Ports } from '../ports/ports.ts';
 import { ANALYZER_KIND } from '../spec.ts';
 import { ResourceLoop } from './resource-loop.ts';
@@ -25,8 +25,13 @@ export function startController(ports: Ports): Controller & { finish(): Promise<
       loop.follow(resource);
     }
   };
-  const unwatch = ports.cluster.watch(({ kind }) => {
-    if (kind === ANALYZER_KIND || kind === 'CNEInstance') sync();
+  const unwatch = ports.cluster.watch((object) => {
+    if (object.kind !== ANALYZER_KIND && object.kind !== 'CNEInstance') return;
+    // Most changes are a loop's own status, which concerns no other loop.
+    const current = ports.cluster.get(object.kind, namespaceOf(object), object.metadata.name);
+    const loop = current === object ? loops.get(object.metadata.uid) : undefined;
+    if (loop) loop.follow(object);
+    else sync();
   });
   sync();
   return {

@@ -147,14 +147,14 @@ function resolveRoutes(resource: KubeObject, spec: AnalyzerSpec, cluster: Cluste
   return { routes, faults };
 }
 
-const knownRules = new WeakMap<object, { sources: readonly unknown[]; rules: RouteInput['rules'] }>();
+const knownRules = new WeakMap<object, { sources: (readonly unknown[])[]; rules: RouteInput['rules'] }>();
 
 /** Read again only when an object that they come from has been replaced. A new annotation leaves the spec as it was. */
 function weightedRulesOf(route: KubeObject, cluster: Cluster): RouteInput['rules'] {
   const key = isObject(route.spec) ? route.spec : route;
-  const sources = [route.metadata.namespace, ...cluster.list('Service'), ...cluster.list('EndpointSlice')];
+  const sources = [[route.metadata.namespace], cluster.list('Service'), cluster.list('EndpointSlice')];
   const known = knownRules.get(key);
-  if (known && isSameList(known.sources, sources)) return known.rules;
+  if (known?.sources.every((list, place) => isSameList(list, sources[place] ?? []))) return known.rules;
   const rules = rulesOf(route, cluster).map((rule) => (isPicked(rule) ? [] : rule));
   knownRules.set(key, { sources, rules });
   return rules;

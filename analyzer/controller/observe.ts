@@ -1,5 +1,7 @@
 import { graphsOf } from '../../platform/dynamo.ts';
+import { memoize } from '../../platform/grouping.ts';
 import { type Member, readyMemberOf } from '../../platform/members.ts';
+import type { InstantQuery, Sample } from '../../platform/metrics-query.ts';
 import { messageOf } from '../../platform/problems.ts';
 import type { Observation } from '../decide/track.ts';
 import { GPU_QUERY, readGpus } from '../metrics/gpu-metrics.ts';
@@ -13,6 +15,17 @@ function sourcesOf({ script }: AnalyzerSpec): readonly MetricsSource[] {
   return script.builtin?.metricsSources ?? [];
 }
 
+const latestOf = memoize((_: InstantQuery) => new Map<string, { atMs: number; readings: Promise<unknown> }>());
+
+/** A query is about every pod, so the analyzers whose cycles fall at one instant share it. */
+function shared<Readings>(query: InstantQuery, name: string, atMs: number, ask: () => Promise<Readings>) {
+  const latest = latestOf(query);
+  if (latest.get(name)?.atMs !== atMs) latest.set(name, { atMs, readings: ask() });
+  return latest.get(name)?.readings as Promise<Readings>;
+}
+
+const graphsAmong = memoize(graphsOf);
+
 /** Asks Prometheus once for each source. A failed query gives no metrics, and its cause in `failure`. */
 export async function observe(spec: AnalyzerSpec, ports: Ports, nowMs: number) {
   const sources = sourcesOf(spec);
@@ -21,22 +34,21 @@ export async function observe(spec: AnalyzerSpec, ports: Ports, nowMs: number) {
   const dataSource = dataSourcesOf(spec).find(({ type }) => type === 'prometheus');
   let failure = dataSource ? undefined : 'spec.dataSources holds no Prometheus source';
 
-  const ask = async (promql: string) => {
+  const ask = async <Readings>(name: string, promql: string, read: (samples: readonly Sample[]) => Readings) => {
     try {
-      return dataSource ? await ports.connect(dataSource)(promql, nowMs) : [];
+      const query = dataSource && ports.connect(dataSource);
+      return query ? await shared(query, name, nowMs, () => query(promql, nowMs).then(read)) : read([]);
     } catch (error) {
       failure = `data source "${dataSource?.name}" failed: ${messageOf(error)}`;
-      return [];
+      return read([]);
     }
   };
-  const graphs = graphsOf(ports.cluster.list('Pod'));
+  const askServers = (name: string, promql: string) => ask(name, promql, (samples) => readServers(name, samples));
+  const graphs = graphsAmong(ports.cluster.list('Pod'));
   const [frontends, servers, gpus] = await Promise.all([
-    serverSource && graphs.size > 0
-      ? ask(FRONTEND_QUERY).then((samples) => readServers('frontend', samples))
-      : undefined,
-    serverSource &&
-      ask(serverQuery(serverSource)).then((samples) => readServers(isCustom ? 'NIM or vLLM' : serverSource, samples)),
-    sources.includes('DCGM') ? ask(GPU_QUERY).then((samples) => readGpus(samples, nowMs)) : undefined,
+    serverSource && graphs.size > 0 ? askServers('frontend', FRONTEND_QUERY) : undefined,
+    serverSource && askServers(isCustom ? 'NIM or vLLM' : serverSource, serverQuery(serverSource)),
+    sources.includes('DCGM') ? ask('DCGM', GPU_QUERY, (samples) => readGpus(samples, nowMs)) : undefined,
   ]);
   const observationOf = (member: Member): Observation => {
     const graph = graphs.get(`${member.namespace}/${member.pod}`);

@@ -82,8 +82,6 @@ export function controllerOf(backend: BackendPlan, control: PodControl, numbers:
 
 interface ReplicaSet {
   readonly template: BackendPlan;
-  /** Its pods are numbered from here, so that none takes the name of an earlier release's. */
-  readonly firstIndex: number;
   pods: Pod[];
 }
 
@@ -96,7 +94,9 @@ const keptFirst = (a: Pod, b: Pod) =>
 
 class Deployment extends Controller {
   /** The one that is being rolled out is last. */
-  private sets: ReplicaSet[] = [{ template: this.template, firstIndex: 0, pods: [] }];
+  private sets: ReplicaSet[] = [{ template: this.template, pods: [] }];
+  /** A template's pods are numbered from here, so that none takes the name of an earlier release's. */
+  private readonly firstIndexes = new Map([[this.template, 0]]);
   private scaledTo = 0;
   private terminating: Pod[] = [];
 
@@ -121,8 +121,10 @@ class Deployment extends Controller {
 
     // A template that it has had before takes up the pods that are left of it, as `kubectl rollout undo` does.
     const newest = this.sets.find((set) => set.template === template);
-    const old = this.sets.filter((set) => set !== newest);
-    this.sets = [...old, newest ?? { template, firstIndex: this.numbers.unused, pods: [] }];
+    if (!this.firstIndexes.has(template)) this.firstIndexes.set(template, this.numbers.unused);
+    // One emptied set is enough to show that there has been a rollout.
+    const old = this.sets.filter((set) => set !== newest).filter(({ pods }, at) => at === 0 || pods.length > 0);
+    this.sets = [...old, newest ?? { template, pods: [] }];
     if (strategy.recreates) {
       this.resize(old.map(() => 0));
       const isOld = ({ place, phase }: Pod) => place.backend !== template && phase !== 'ended';
@@ -144,7 +146,8 @@ class Deployment extends Controller {
 
   private resize(sizes: readonly number[]): void {
     for (const [at, size] of sizes.entries()) {
-      const { template, firstIndex, pods } = this.sets[at] as ReplicaSet;
+      const { template, pods } = this.sets[at] as ReplicaSet;
+      const firstIndex = this.firstIndexes.get(template) as number;
       for (const pod of size < pods.length ? pods.sort(keptFirst).splice(size) : []) {
         pod.delete();
         this.terminating.push(pod);

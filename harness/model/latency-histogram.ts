@@ -36,10 +36,8 @@ export class LatencyHistogram {
     if (other.count === 0) return;
     this.widen(other.first);
     this.widen(other.first + other.counts.length - 1);
-    const offset = other.first - this.first;
-    other.counts.forEach((count, index) => {
-      this.counts[offset + index] = (this.counts[offset + index] as number) + count;
-    });
+    const [own, added] = [this.counts.subarray(other.first - this.first), other.counts];
+    for (let index = 0; index < added.length; index++) own[index] = (own[index] as number) + (added[index] as number);
     this.count += other.count;
     this.totalMs += other.totalMs;
   }

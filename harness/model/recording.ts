@@ -186,12 +186,12 @@ export class Recording {
   }
 
   /** What `figureOf` adds up to over the pods, from each time at which that changes. */
-  podTotals(figureOf: (pod: PodChange) => number): (Window & { value: number })[] {
+  podTotals(figureOf: (pod: PodChange) => number, changes = this.podChanges): (Window & { value: number })[] {
     const values = new Map<string, number>();
     // By time, so that of several changes at one instant only the outcome counts.
     const totals = new Map([[0, 0]]);
     let total = 0;
-    for (const change of this.podChanges) {
+    for (const change of changes) {
       const value = change.state === 'gone' ? 0 : figureOf(change);
       total += value - (values.get(change.pod) ?? 0);
       values.set(change.pod, value);
@@ -204,8 +204,8 @@ export class Recording {
     }));
   }
 
-  readyPodsOf(backend: string) {
-    return this.podTotals((pod) => (pod.backend.names.includes(backend) && pod.state === 'ready' ? 1 : 0));
+  readyPodsOf(backend: string, changes = this.podChanges) {
+    return this.podTotals((pod) => (pod.backend.names.includes(backend) && pod.state === 'ready' ? 1 : 0), changes);
   }
 
   loadsOf(subject: Subject, { fromMs, untilMs }: Window): LoadPlan[] {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { analyzerAssumptions } from '../../analyzer/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
+import { addTo } from '../../platform/grouping.ts';
 import { VERSION } from '../../platform/installation.ts';
 import { mergePatch } from '../../platform/json.ts';
 import { round, sum } from '../../platform/numbers.ts';
@@ -14,7 +15,7 @@ import type {
 import { withoutSecrets } from '../input/secrets/secrets.ts';
 import { unusedAcceptances } from '../model/accept.ts';
 import { worldAssumptions } from '../model/assumptions.ts';
-import { Recording, weightsOfRule } from '../model/recording.ts';
+import { type PodChange, Recording, weightsOfRule } from '../model/recording.ts';
 import { backendNamesOf, everyTemplate, hasAnalyzer, type Window } from '../model/scenario.ts';
 import { replayCommand } from './replay-command.ts';
 
@@ -56,7 +57,7 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
     ...(queries.length > 0 && { scriptQueries: queries }),
     ...(metricsReplay && { metricsReplay }),
     ...(fidelity && { fidelity }),
-    readyPods: backendNamesOf(scenario).map((backend) => ({ backend, changes: readyChangesOf(backend, recording) })),
+    readyPods: readyPodsOf(recording),
     timeline: timelineOf(recording),
   };
 }
@@ -98,9 +99,18 @@ export function gpuMsIn(window: Window, recording: Recording): number {
   return sum(recording.podTotals(({ gpus }) => gpus).map((span) => span.value * overlapMs(span)));
 }
 
-function readyChangesOf(backend: string, recording: Recording) {
+function readyPodsOf(recording: Recording) {
+  const byBackend = new Map<string, PodChange[]>();
+  for (const change of recording.podChanges) for (const name of change.backend.names) addTo(byBackend, name, change);
+  return backendNamesOf(recording.scenario).map((backend) => ({
+    backend,
+    changes: readyChangesOf(backend, byBackend.get(backend) ?? [], recording),
+  }));
+}
+
+function readyChangesOf(backend: string, changes: PodChange[], recording: Recording) {
   return recording
-    .readyPodsOf(backend)
+    .readyPodsOf(backend, changes)
     .filter(
       ({ fromMs, value }, index, all) => fromMs < recording.scenario.durationMs && value !== all[index - 1]?.value,
     )

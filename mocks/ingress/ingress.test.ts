@@ -127,3 +127,14 @@ test.each([
 test('a rule with no usable member refuses', () => {
   expect(setUp({ a: 0, missing: 1 }).send(1)).toEqual({ 'no-member': 1 });
 });
+
+test("a route follows its own Services' pods, and is left alone by a change to another's", async () => {
+  const { annotate, cluster, send, wait, warnings } = setUp({ a: 1 });
+  await annotate('{"a":{"10.0.0.1":50,"10.0.0.9":50}}');
+  putService(cluster, 'b', { b1: '10.0.0.3' });
+  await wait();
+  expect(warnings).toHaveLength(1);
+  putService(cluster, 'a', { a9: '10.0.0.9' });
+  await wait();
+  expect(send(2)).toEqual({ a9: 2 });
+});

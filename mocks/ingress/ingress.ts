@@ -1,6 +1,7 @@
 import type { Clock } from '../../platform/clock.ts';
 import { type Cluster, type KubeObject, namespaceOf } from '../../platform/cluster.ts';
-import { rulesOf } from '../../platform/members.ts';
+import { concat } from '../../platform/grouping.ts';
+import { rulesOf, serviceNameOf } from '../../platform/members.ts';
 import { isRouteKind, ROUTE_KINDS, type RouteRef, routeId } from '../../platform/routes.ts';
 import type { ReadLoad } from './endpoint-picker.ts';
 import type { Pool } from './pool.ts';
@@ -16,6 +17,9 @@ export interface IngressListener {
 /** A stand-in for TMM and its controller. It follows routes and endpoints at once, and annotations after a delay. */
 export class Ingress {
   private readonly routes = new Map<string, { ref: RouteRef; state: RouteState; seen?: KubeObject }>();
+  /** The routes that have named a Service, by its name. */
+  private readonly routesByService = new Map<string | undefined, Set<string>>();
+  private readonly limiting = new Set<string>();
   private readonly outdated = new Set<string>();
 
   constructor(
@@ -30,14 +34,14 @@ export class Ingress {
     this.reconfigure();
     cluster.watch((object) => {
       if (isRouteKind(object.kind)) this.routeChanged(object, true);
-      else if (object.kind === 'EndpointSlice') for (const id of this.routes.keys()) this.outdate(id);
+      else if (object.kind === 'EndpointSlice')
+        for (const id of this.routesByService.get(serviceNameOf(object)) ?? []) this.outdate(id);
     });
   }
 
   /** Whether any route has a connection limit. */
   get isLimiting(): boolean {
-    for (const { state } of this.routes.values()) if (state.isLimiting) return true;
-    return false;
+    return this.limiting.size > 0;
   }
 
   pool(route: RouteRef, rule: number): Pool {
@@ -53,6 +57,8 @@ export class Ingress {
     const id = routeId(entry.ref);
     const read = () => {
       entry.state.read(route.metadata.annotations ?? {});
+      if (entry.state.isLimiting) this.limiting.add(id);
+      else this.limiting.delete(id);
       this.outdate(id);
     };
     if (isDelayed) this.clock.at(this.clock.nowMs() + this.settings.annotationDelayMs, read);
@@ -72,7 +78,10 @@ export class Ingress {
     for (const [id, { ref, state }] of this.routes) {
       if (!this.outdated.delete(id)) continue;
       const route = this.cluster.get(ref.kind, ref.namespace, ref.name);
-      this.listener.changed(ref, state.configure(route, route ? rulesOf(route, this.cluster) : []));
+      const rules = route ? rulesOf(route, this.cluster) : [];
+      for (const { name } of concat(rules))
+        this.routesByService.set(name, (this.routesByService.get(name) ?? new Set()).add(id));
+      this.listener.changed(ref, state.configure(route, rules));
     }
   }
 

@@ -15,7 +15,8 @@ type Course = readonly (number | undefined)[];
 
 interface Row {
   readonly label: string;
-  readonly course: Course;
+  /** Made only for the rows that are drawn, since pods come and go all through a long run. */
+  course(): Course;
   readonly least: number;
   readonly most: number;
   readonly mean: number;
@@ -46,7 +47,8 @@ function ruleLines(title: string, entries: readonly TimelineEntry[], pods: reado
   const others = pods.filter((pod) => !shown.includes(pod));
   // With room above an even split, so that it does not look like a full one.
   const top = highest([Math.min(100, even * HEADROOM), ...pods.map(({ most }) => most)]);
-  const reduction = rowOf('capacity reduction', entries, ({ capacityReduction }) => capacityReduction);
+  const reductions = entries.map(({ capacityReduction }) => capacityReduction);
+  const reduction = rowOf('capacity reduction', reductions, () => reductions);
   const rows = [...shown, ...(reduction.most > 0 ? [reduction] : [])];
   const span = [entries[0], entries.at(-1)].map((entry) => formatSeconds(entry?.atSeconds ?? 0));
   const lines = table(
@@ -58,20 +60,27 @@ function ruleLines(title: string, entries: readonly TimelineEntry[], pods: reado
 }
 
 function podRows(entries: readonly TimelineEntry[]): Row[] {
-  const pods = new Set<string>();
-  for (const { weights } of entries) for (const pod in weights) pods.add(pod);
-  return [...pods].map((pod) => rowOf(printable(pod), entries, ({ weights }) => weights[pod]));
+  const valuesByPod = new Map<string, number[]>();
+  for (const { weights } of entries) {
+    for (const pod in weights) {
+      const values = valuesByPod.get(pod) ?? [];
+      valuesByPod.set(pod, values);
+      values.push(weights[pod] as number);
+    }
+  }
+  return [...valuesByPod].map(([pod, values]) =>
+    rowOf(printable(pod), values, () => entries.map(({ weights }) => weights[pod])),
+  );
 }
 
-function rowOf(label: string, entries: readonly TimelineEntry[], read: (entry: TimelineEntry) => number | undefined) {
-  const course = entries.map(read);
-  const values = course.filter((value) => value !== undefined);
+function rowOf(label: string, values: readonly number[], course: () => Course): Row {
   const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
   return { label, course, mean, least: lowest(values), most: highest(values) };
 }
 
 /** A bar shows the value of its stretch that is furthest from the mean, so that a short dip is not lost. */
-function barsOf({ course, mean }: Row, top: number): string {
+function barsOf(row: Row, top: number): string {
+  const [course, { mean }] = [row.course(), row];
   return Array.from({ length: WIDTH }, (_, column) => {
     const [from = 0, until = 0] = [column, column + 1].map((edge) => Math.floor((edge * course.length) / WIDTH));
     const values = course.slice(from, Math.max(until, from + 1)).filter((value) => value !== undefined);
