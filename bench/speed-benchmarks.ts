@@ -66,6 +66,37 @@ const PREFIXES: Benchmark = {
   targets: mib(300),
 };
 
+/** `pods` pods at the speed workload's load for each, behind a Dynamo frontend with these keys if there are any. */
+function pool(pods: number, seconds: number, frontend?: string, ...settings: string[]): string[] {
+  const workers = (name: string, pods: number) =>
+    `{name: ${name}, pods: ${pods}, server: vllm, model: llama-3.1-8b, gpu: h100, prefixCaching: true}`;
+  const backends = frontend
+    ? [`{name: llama, pods: 1, server: dynamo, workers: decode, ${frontend}}`, workers('decode', pods)]
+    : [workers('llama', pods)];
+  if (frontend?.includes('prefill')) backends.push(workers('prefill', pods / 2));
+  return workload(
+    `duration=${seconds}s`,
+    `backends=[${backends}]`,
+    `load[0].rate=${20 * pods}`,
+    'expect=[]',
+    ...settings,
+  );
+}
+
+const ROUTING: readonly Benchmark[] = [
+  { name: 'dynamo-kv', runs: 3, args: () => pool(8, 4000, 'router: kv'), timesAsFast: 2 },
+  { name: 'dynamo-prefill', runs: 3, args: () => pool(8, 4000, 'prefillWorkers: prefill'), timesAsFast: 2 },
+  ...Object.entries({
+    picker: (pods: number) => [...pool(pods, 30), '--policy', 'endpoint-picker'],
+    kv: (pods: number) => pool(pods, 30, 'router: kv'),
+  }).map(([router, args]) => ({
+    name: `${router}-1000-pods`,
+    runs: 1,
+    args: () => args(1000),
+    targets: ({ cpuMs }: Usage) => [{ what: 'times 100 pods', value: cpuMs / measure(args(100)).cpuMs, atMost: 12 }],
+  })),
+];
+
 const quietDay = (check: string) =>
   workload('duration=1d', 'backends[0].pods=2', 'load[0].rate=1', `expect=[${check}]`);
 
@@ -84,6 +115,7 @@ export const BENCHMARKS: readonly Benchmark[] = [
     blis: { timesAsFast: 150 },
   },
   PREFIXES,
+  ...ROUTING,
   {
     name: 'cycle',
     runs: 9,

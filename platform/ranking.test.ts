@@ -13,6 +13,8 @@ test('agrees with a search of every key', () => {
         else ranking.add(key);
         keys[Math.min(item, keys.length)] = key;
         expect([ranking.first, ranking.lowestKey]).toEqual([keys.indexOf(Math.min(...keys)), Math.min(...keys)]);
+        const next = keys.findIndex((other, at) => at >= item && other <= key - 1);
+        expect(Math.min(ranking.nextWithin(item, key - 1), keys.length)).toBe(next < 0 ? keys.length : next);
       }
     }),
   );

@@ -4,52 +4,56 @@ export class Ranking {
   first = 0;
   /** Infinity while empty. */
   lowestKey = Infinity;
-  private readonly keys: number[] = [];
-  private readonly heap: number[] = [];
-  private readonly places: number[] = [];
+  private size = 0;
+  /** A tournament: node 1 is the final, the children of node n are 2n and 2n + 1, and item 0 is node `leaves`. */
+  private leaves = 1;
+  private keys = new Float64Array(2).fill(Infinity);
+  private winners = new Int32Array(2);
 
   /** Returns the new item. */
   add(key: number): number {
-    const item = this.keys.length;
-    this.keys.push(key);
-    this.heap.push(item);
-    this.places.push(item);
-    this.set(item, key);
-    return item;
+    if (this.size === this.leaves) this.grow();
+    this.set(this.size, key);
+    return this.size++;
   }
 
   keyOf(item: number): number {
-    return this.keys[item] as number;
+    return this.keys[this.leaves + item] as number;
   }
 
   set(item: number, key: number): void {
-    const { keys, heap, places } = this;
-    keys[item] = key;
-    let at = places[item] as number;
-    while (at > 0) {
-      const above = heap[(at - 1) >> 1] as number;
-      if (!this.precedes(item, above)) break;
-      heap[at] = above;
-      places[above] = at;
-      at = (at - 1) >> 1;
+    const { keys, winners } = this;
+    let node = this.leaves + item;
+    keys[node] = key;
+    winners[node] = item;
+    for (; node > 1; node >>= 1) {
+      const left = node & ~1;
+      const winner = left + Number((keys[left + 1] as number) < (keys[left] as number));
+      keys[node >> 1] = keys[winner] as number;
+      winners[node >> 1] = winners[winner] as number;
     }
-    for (let child = 2 * at + 1; child < heap.length; child = 2 * at + 1) {
-      if (child + 1 < heap.length && this.precedes(heap[child + 1] as number, heap[child] as number)) child++;
-      const below = heap[child] as number;
-      if (!this.precedes(below, item)) break;
-      heap[at] = below;
-      places[below] = at;
-      at = child;
-    }
-    heap[at] = item;
-    places[item] = at;
-    this.first = heap[0] as number;
-    this.lowestKey = keys[this.first] as number;
+    this.first = winners[1] as number;
+    this.lowestKey = keys[1] as number;
   }
 
-  private precedes(a: number, b: number): boolean {
-    const keyA = this.keys[a] as number;
-    const keyB = this.keys[b] as number;
-    return keyA < keyB || (keyA === keyB && a < b);
+  /** The lowest item, not below `from`, whose key is at most `limit`. With none, it is past the last item. */
+  nextWithin(from: number, limit: number): number {
+    const { keys, leaves } = this;
+    if (from >= leaves || this.lowestKey > limit) return leaves;
+    let node = leaves + from;
+    while ((keys[node] as number) > limit) {
+      while (node & 1) node >>= 1;
+      if (node++ === 0) return leaves;
+    }
+    while (node < leaves) node = 2 * node + Number((keys[2 * node] as number) > limit);
+    return node - leaves;
+  }
+
+  private grow(): void {
+    const keys = this.keys.subarray(this.leaves);
+    this.leaves *= 2;
+    this.keys = new Float64Array(2 * this.leaves).fill(Infinity);
+    this.winners = new Int32Array(2 * this.leaves);
+    for (const [item, key] of keys.entries()) this.set(item, key);
   }
 }

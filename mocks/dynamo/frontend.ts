@@ -1,6 +1,7 @@
 import { Heap } from '../../platform/heap.ts';
 import { dynamo } from '../exporters/servers/dynamo.ts';
 import type { InferenceRequest, Job, Refusal, ServerListener } from '../server/job.ts';
+import { JobList } from '../server/job-list.ts';
 import type { InferenceServer } from '../server/model-server.ts';
 import { BLOCK_TOKENS } from '../server/prefix.ts';
 import type { ServerProfile } from '../server/profile.ts';
@@ -15,23 +16,75 @@ export interface GraphSpec {
 
 /** Whoever waits for a job. */
 export interface Caller {
+  /** It has its first token. */
+  jobStarted?(): void;
   jobEnded(job: Job<Caller>, completed: boolean, atMs: number): void;
 }
 
+/** One worker's part of a client's request. */
+interface WorkerRequest extends InferenceRequest {
+  readonly original: InferenceRequest;
+}
+
 /** A worker as a frontend reaches it: by a call in virtual time, or over HTTP. */
-export interface WorkerLink extends Pick<InferenceServer<Caller>, 'submit' | 'cancel' | 'generatedTokens'> {
+export interface WorkerLink extends Pick<InferenceServer<Caller>, 'cancel' | 'generatedTokens'> {
   /** It changes when the worker restarts. */
   readonly id: string;
   readonly cacheTokens: number;
+  submit(owner: Caller, request: WorkerRequest, nowMs: number): Job<Caller> | Refusal;
 }
 
 export type WorkerRole = 'decode' | 'prefill';
 
-interface Worker<Owner> {
-  readonly link: WorkerLink;
-  readonly load: WorkerLoad;
-  /** Its requests that have no first token yet, oldest first. */
-  readonly starting: Set<Relay<Owner>>;
+class Worker<Owner> extends WorkerLoad {
+  /** The ends of the chain of its requests that have no first token yet. */
+  private oldest: Relay<Owner> | undefined = undefined;
+  private newest: Relay<Owner> | undefined = undefined;
+
+  constructor(
+    readonly link: WorkerLink,
+    private readonly router: WorkerRouter<Worker<Owner>>,
+  ) {
+    super(link.cacheTokens, router.board);
+  }
+
+  add(relay: Relay<Owner>, request: InferenceRequest): void {
+    relay.worker = this;
+    this.requests++;
+    this.activeBlocks += Math.ceil(relay.promptTokens / BLOCK_TOKENS);
+    if (this.router.name === 'kv') {
+      relay.newBlocks = this.newBlocksOf(request);
+      this.prefillBlocks += relay.newBlocks;
+      if (this.oldest && this.newest) this.newest.nextStarting = relay;
+      else this.oldest = relay;
+      this.newest = relay;
+      this.remember(request);
+    }
+    this.router.recount(this);
+  }
+
+  remove(relay: Relay<Owner>): void {
+    relay.worker = undefined;
+    this.requests--;
+    this.activeBlocks -= Math.ceil(relay.promptTokens / BLOCK_TOKENS);
+    this.release(relay);
+    this.releasePrefills();
+  }
+
+  releasePrefills(): void {
+    for (let relay = this.oldest; relay; relay = this.oldest) {
+      if (relay.newBlocks !== undefined && Number.isNaN(relay.job?.firstTokenMs)) break;
+      this.release(relay);
+      this.oldest = relay.nextStarting;
+      relay.nextStarting = undefined;
+    }
+    this.router.recount(this);
+  }
+
+  private release(relay: Relay<Owner>): void {
+    this.prefillBlocks -= relay.newBlocks ?? 0;
+    relay.newBlocks = undefined;
+  }
 }
 
 /** One request on its way through the graph. */
@@ -43,7 +96,12 @@ class Relay<Owner> implements Job<Owner>, Caller {
   worker: Worker<Owner> | undefined = undefined;
   job: Job<Caller> | undefined = undefined;
   prefillJob: Job<Caller> | undefined = undefined;
-  newBlocks = 0;
+  /** While the router counts its prompt as still to be read: the blocks to compute, and the worker's next such request. */
+  newBlocks: number | undefined = undefined;
+  nextStarting: Relay<Owner> | undefined = undefined;
+  isOpen = false;
+  previous: Relay<Owner> | undefined = undefined;
+  next: Relay<Owner> | undefined = undefined;
   /** Those that the frontend's counters have taken in. */
   countedTokens = 0;
 
@@ -65,6 +123,10 @@ class Relay<Owner> implements Job<Owner>, Caller {
     return (this.prefillJob ?? this.job)?.cachedTokens ?? 0;
   }
 
+  jobStarted(): void {
+    this.worker?.releasePrefills();
+  }
+
   jobEnded(_: Job<Caller>, completed: boolean, atMs: number): void {
     this.frontend.workerAnswered(this, completed, atMs);
   }
@@ -73,7 +135,7 @@ class Relay<Owner> implements Job<Owner>, Caller {
 /** A Dynamo frontend. Like a model server it has no clock, and its workers must be driven to the times that it is given. */
 export class Frontend<Owner> implements InferenceServer<Owner> {
   private readonly routers: Record<WorkerRole, WorkerRouter<Worker<Owner>>>;
-  private readonly relays = new Set<Relay<Owner>>();
+  private readonly relays = new JobList<Relay<Owner>>();
   /** By the time at which each one's cache reaches a decode worker. */
   private readonly transfers = new Heap<Relay<Owner>>();
   private current: ServerStats;
@@ -95,10 +157,9 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
 
   /** The ready ones. */
   setWorkers(role: WorkerRole, links: readonly WorkerLink[]): void {
-    const known = new Map(this.routers[role].workers.map((worker) => [worker.link.id, worker]));
-    this.routers[role].workers = links.map(
-      (link) => known.get(link.id) ?? { link, load: new WorkerLoad(link.cacheTokens), starting: new Set() },
-    );
+    const router = this.routers[role];
+    const known = new Map(router.workers.map((worker) => [worker.link.id, worker]));
+    router.configure(links.map((link) => known.get(link.id) ?? new Worker(link, router)));
   }
 
   submit(owner: Owner, request: InferenceRequest, nowMs: number): Job<Owner> | Refusal {
@@ -108,21 +169,24 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
     const isTooLong = request.promptTokens + request.outputTokens > this.spec.profile.contextTokens;
     const refusal = this.failing ? 'failed' : isTooLong ? 'too-long' : this.send(relay, role, nowMs);
     if (refusal) this.current[refusal === 'too-long' ? 'refusedRequests' : 'failedRequests']++;
-    else this.relays.add(relay);
+    else {
+      relay.isOpen = true;
+      this.relays.append(relay);
+    }
     return refusal ?? relay;
   }
 
   cancel(job: Job<Owner>, nowMs: number): void {
     const relay = job as Relay<Owner>;
     this.generatedTokens(relay, nowMs);
-    if (!this.relays.delete(relay)) return;
+    if (!this.close(relay)) return;
     if (relay.job) relay.worker?.link.cancel(relay.job, nowMs);
-    this.leaveWorker(relay);
+    relay.worker?.remove(relay);
   }
 
   workerAnswered(relay: Relay<Owner>, completed: boolean, atMs: number): void {
     if (!completed) this.generatedTokens(relay, atMs);
-    this.leaveWorker(relay);
+    relay.worker?.remove(relay);
     if (!completed) this.fail(relay, atMs);
     else if (relay.role === 'decode') this.complete(relay, atMs);
     else {
@@ -136,7 +200,7 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
     while (this.transfers.lowestKey <= nowMs) {
       const atMs = this.transfers.lowestKey;
       const relay = this.transfers.pop() as Relay<Owner>;
-      if (this.relays.has(relay) && this.send(relay, 'decode', atMs)) this.fail(relay, atMs);
+      if (relay.isOpen && this.send(relay, 'decode', atMs)) this.fail(relay, atMs);
     }
   }
 
@@ -166,9 +230,9 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
   }
 
   restart(nowMs: number): void {
-    for (const relay of this.relays) {
+    for (const relay of this.openRelays()) {
       this.generatedTokens(relay, nowMs);
-      if (!this.relays.has(relay)) continue;
+      if (!relay.isOpen) continue;
       this.cancel(relay, nowMs);
       this.listener.dropped(relay, nowMs);
     }
@@ -177,7 +241,7 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
 
   stats(nowMs: number): ServerStats {
     let running = 0;
-    for (const relay of this.relays) if (this.generatedTokens(relay, nowMs) > 0) running++;
+    for (const relay of this.openRelays()) if (this.generatedTokens(relay, nowMs) > 0) running++;
     Object.assign(this.counts, { running, waiting: this.relays.size - running });
     return this.current;
   }
@@ -199,44 +263,40 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
   }
 
   private send(relay: Relay<Owner>, role: WorkerRole, nowMs: number): Refusal | undefined {
-    const router = this.routers[role];
-    const followsCache = this.spec.graph.router === 'kv' && !relay.prefillJob;
-    if (followsCache) for (const worker of router.workers) this.releasePrefills(worker);
-    const request =
-      role === 'prefill'
-        ? { ...relay.request, outputTokens: 1, transferMs: this.transferMsOf(relay) }
-        : { ...relay.request, isPrefilled: relay.prefillJob !== undefined };
-    const worker = router.pick(request);
+    const original = relay.request;
+    const isPrefill = role === 'prefill';
+    // Spreading the original would take a third of the time of a run.
+    const request = {
+      original,
+      promptTokens: original.promptTokens,
+      outputTokens: isPrefill ? 1 : original.outputTokens,
+      prefix: original.prefix,
+      transferMs: isPrefill ? this.transferMsOf(relay) : original.transferMs,
+      isPrefilled: isPrefill ? original.isPrefilled : relay.prefillJob !== undefined,
+      choices: original.choices,
+    };
+    const worker = (isPrefill ? this.routers.prefill : this.routers.decode).pick(request);
     const job = worker?.link.submit(relay, request, nowMs) ?? 'failed';
     if (!worker || typeof job === 'string') return job as Refusal;
-
-    Object.assign(relay, { role, worker, job });
-    worker.load.requests++;
-    worker.load.activeBlocks += Math.ceil(relay.promptTokens / BLOCK_TOKENS);
-    if (followsCache) {
-      relay.newBlocks = worker.load.newBlocksOf(request);
-      worker.load.prefillBlocks += relay.newBlocks;
-      worker.starting.add(relay);
-      worker.load.remember(request);
-    }
+    relay.role = role;
+    relay.job = job;
+    worker.add(relay, request);
     return undefined;
   }
 
-  private releasePrefills({ starting, load }: Worker<Owner>): void {
-    for (const relay of starting) {
-      if (Number.isNaN(relay.job?.firstTokenMs)) return;
-      starting.delete(relay);
-      load.prefillBlocks -= relay.newBlocks;
-    }
+  /** Says whether it was open. */
+  private close(relay: Relay<Owner>): boolean {
+    if (!relay.isOpen) return false;
+    relay.isOpen = false;
+    this.relays.remove(relay);
+    return true;
   }
 
-  private leaveWorker(relay: Relay<Owner>): void {
-    const { worker } = relay;
-    if (!worker) return;
-    relay.worker = undefined;
-    worker.load.requests--;
-    worker.load.activeBlocks -= Math.ceil(relay.promptTokens / BLOCK_TOKENS);
-    if (worker.starting.delete(relay)) worker.load.prefillBlocks -= relay.newBlocks;
+  /** Oldest first, but for those that end meanwhile. */
+  private *openRelays(): Iterable<Relay<Owner>> {
+    const relays = [];
+    for (let relay = this.relays.first; relay; relay = relay.next) relays.push(relay);
+    for (const relay of relays) if (relay.isOpen) yield relay;
   }
 
   private countTokens(relay: Relay<Owner>, tokens: number): void {
@@ -249,7 +309,7 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
   private complete(relay: Relay<Owner>, atMs: number): void {
     const { counts } = this;
     const gaps = relay.outputTokens - 1;
-    this.relays.delete(relay);
+    this.close(relay);
     this.countTokens(relay, relay.outputTokens);
     counts.completedRequests++;
     counts.requestSeconds.observe((atMs - relay.arrivedMs) / 1000);
@@ -259,7 +319,7 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
   }
 
   private fail(relay: Relay<Owner>, atMs: number): void {
-    this.relays.delete(relay);
+    this.close(relay);
     this.current.failedRequests++;
     this.listener.dropped(relay, atMs);
   }

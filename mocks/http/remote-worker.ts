@@ -37,9 +37,12 @@ export function remoteWorker({ id, host, port, cacheTokens }: GraphWorker, chang
         changed();
       };
       outgoing.on('error', end).on('response', (answer) => {
-        job.follow(answer.on('error', end).on('end', end), processClock.nowMs, changed);
+        job.follow(answer.on('error', end).on('end', end), processClock.nowMs, () => {
+          if (job.tokens > 0) owner.jobStarted?.();
+          changed();
+        });
       });
-      const { prompt } = request as CompletionRequest;
+      const { prompt } = request.original as CompletionRequest;
       outgoing.end(streamedRequest(typeof prompt[0] === 'string' ? prompt.join(' ') : (prompt as number[]), request));
       return job;
     },

@@ -1,8 +1,9 @@
 import seedrandom from 'seedrandom';
 import type { Member } from '../../platform/members.ts';
 import type { InferenceRequest } from '../server/job.ts';
-import { PrefixCache } from '../server/prefix-cache.ts';
+import type { Prefix } from '../server/prefix.ts';
 import type { Upstream } from './balancer.ts';
+import { Entry, Scoreboard, type Search } from './scoreboard.ts';
 
 export interface PodLoad {
   readonly waiting: number;
@@ -17,19 +18,62 @@ export const READING_PERIOD_MS = 50;
 const STALE_MS = 2000;
 const WEIGHTS = { queue: 2, cacheUse: 2, prefix: 3 };
 const INDEX = { blockTokens: 64, blocks: 31_250 };
+/** More than rounding can move a score. */
+const ROUNDING = 1e-9;
 
-class Candidate {
+class Candidate extends Entry {
   load: PodLoad | undefined = undefined;
   readAtMs = -Infinity;
-  /** What the picker has sent there, which is not what the pod still holds. */
-  readonly sent = new PrefixCache(INDEX.blockTokens);
 
-  constructor(readonly member: Member) {}
+  constructor(
+    readonly member: Member,
+    board: Scoreboard,
+  ) {
+    super(board);
+  }
+}
+
+/** The pods of one pool, with the parts of their scores that hold until the next reading. */
+type Rivals = readonly { readonly candidate: Candidate; readonly queue: number; readonly cache: number }[];
+
+/** The highest score wins, and equals draw lots. A pod's cost on the board is its score, negated. */
+class Contest implements Search {
+  readonly blockWorth: number;
+  ceiling = Infinity;
+  best = 0;
+  private highest = -Infinity;
+  private ties = 0;
+
+  constructor(
+    readonly prefix: Prefix,
+    readonly blocks: number,
+    private readonly rivals: Rivals,
+    private readonly firstSlot: number,
+    private readonly random: () => number,
+  ) {
+    this.blockWorth = WEIGHTS.prefix / Math.max(1, blocks);
+  }
+
+  visit(slot: number, foundBlocks: number): void {
+    const at = slot - this.firstSlot;
+    const { queue, cache } = this.rivals[at] as Rivals[number];
+    const score = (foundBlocks > 0 ? (WEIGHTS.prefix * foundBlocks) / this.blocks : 0) + queue + cache;
+    if (score > this.highest) {
+      this.best = at;
+      this.highest = score;
+      this.ties = 1;
+      this.ceiling = ROUNDING - score;
+    } else if (score === this.highest && this.random() * ++this.ties < 1) this.best = at;
+  }
 }
 
 /** Chooses a pod for each request, by the published scoring of llm-d's picker. F5's own is closed. */
 export class EndpointPicker {
   private candidates = new Map<string, Candidate>();
+  private readonly board = new Scoreboard(INDEX.blockTokens);
+  private readonly rivals = new Map<readonly Upstream[], Rivals>();
+  /** A pod that a rule reaches in two ways has no one place on the board. */
+  private hasRepeats = false;
   private nextReadingMs = -Infinity;
   private readonly random = seedrandom.alea('endpoint-picker');
 
@@ -37,39 +81,52 @@ export class EndpointPicker {
 
   configure(members: readonly Member[]): void {
     this.candidates = new Map(
-      members.map((member) => [member.id, this.candidates.get(member.id) ?? new Candidate(member)]),
+      members.map((member) => [member.id, this.candidates.get(member.id) ?? new Candidate(member, this.board)]),
     );
+    this.board.arrange([...this.candidates.values()]);
+    this.hasRepeats = this.candidates.size < members.length;
     this.nextReadingMs = -Infinity;
   }
 
+  /** `upstreams` are some of the members, in their order. */
   pick(upstreams: readonly Upstream[], { promptTokens, prefix = [] }: InferenceRequest, nowMs: number): Upstream {
     if (nowMs >= this.nextReadingMs) this.read(nowMs);
+    const rivals = this.rivals.get(upstreams) ?? this.score(upstreams);
+    const blocks = Math.floor(promptTokens / INDEX.blockTokens);
+    const from = rivals[0]?.candidate.slot ?? 0;
+    const isInRow = !this.hasRepeats && rivals.at(-1)?.candidate.slot === from + rivals.length - 1;
+    const contest = new Contest(prefix, blocks, rivals, from, this.random);
+    if (isInRow) this.board.scan(contest, from, from + rivals.length);
+    else
+      for (const [at, { candidate }] of rivals.entries()) contest.visit(from + at, candidate.sent.find(prefix, blocks));
+    rivals[contest.best]?.candidate.sent.remember(prefix, blocks, INDEX.blocks);
+    return upstreams[contest.best] as Upstream;
+  }
+
+  private score(upstreams: readonly Upstream[]): Rivals {
     const candidates = upstreams.map(({ member }) => this.candidates.get(member.id) as Candidate);
     let [shortest, longest] = [Infinity, 0];
     for (const { load } of candidates) {
       shortest = Math.min(shortest, load?.waiting ?? shortest);
       longest = Math.max(longest, load?.waiting ?? longest);
     }
-
-    const blocks = Math.floor(promptTokens / INDEX.blockTokens);
-    let [best, highest, ties] = [0, -Infinity, 0];
-    for (let at = 0; at < candidates.length; at++) {
-      const { load, sent } = candidates[at] as Candidate;
-      let score = blocks > 0 ? (WEIGHTS.prefix * sent.find(prefix, blocks)) / blocks : 0;
-      if (load) {
-        score += WEIGHTS.queue * (longest > shortest ? (longest - load.waiting) / (longest - shortest) : 1);
-        score += WEIGHTS.cacheUse * (1 - load.cacheUse);
-      }
-      if (score > highest) [best, highest, ties] = [at, score, 1];
-      else if (score === highest && this.random() * ++ties < 1) best = at;
-    }
-    candidates[best]?.sent.remember(prefix, blocks, INDEX.blocks);
-    return upstreams[best] as Upstream;
+    const rivals = candidates.map((candidate) => {
+      const { load } = candidate;
+      const queue = load
+        ? WEIGHTS.queue * (longest > shortest ? (longest - load.waiting) / (longest - shortest) : 1)
+        : 0;
+      const cache = load ? WEIGHTS.cacheUse * (1 - load.cacheUse) : 0;
+      this.board.setLoad(candidate, -queue - cache);
+      return { candidate, queue, cache };
+    });
+    this.rivals.set(upstreams, rivals);
+    return rivals;
   }
 
   /** It reads only when a request needs it to, which is never more often than the real one would. */
   private read(nowMs: number): void {
     this.nextReadingMs = (Math.floor(nowMs / READING_PERIOD_MS) + 1) * READING_PERIOD_MS;
+    this.rivals.clear();
     for (const candidate of this.candidates.values()) {
       const load = this.readLoad(candidate.member, nowMs);
       if (load) candidate.readAtMs = nowMs;

@@ -317,6 +317,7 @@ export class Engine<Owner> {
       return;
     }
     job.firstTokenMs = atMs;
+    this.listener.started?.(job);
     stats.promptTokens += job.promptTokens;
     stats.cachedTokens += job.cachedTokens;
     stats.firstTokenSeconds.observe((atMs - job.arrivedMs) * SECONDS_PER_MS);

@@ -1,12 +1,10 @@
-import type { JobState } from './job.ts';
-
 /** Jobs in order, with every operation in constant time. A job is in one list at most. */
-export class JobList<Owner> {
-  first: JobState<Owner> | undefined = undefined;
-  last: JobState<Owner> | undefined = undefined;
+export class JobList<Job extends { previous: Job | undefined; next: Job | undefined }> {
+  first: Job | undefined = undefined;
+  last: Job | undefined = undefined;
   size = 0;
 
-  append(job: JobState<Owner>): void {
+  append(job: Job): void {
     job.previous = this.last;
     if (this.last === undefined) this.first = job;
     else this.last.next = job;
@@ -14,7 +12,7 @@ export class JobList<Owner> {
     this.size++;
   }
 
-  prepend(job: JobState<Owner>): void {
+  prepend(job: Job): void {
     job.next = this.first;
     if (this.first === undefined) this.last = job;
     else this.first.previous = job;
@@ -22,7 +20,7 @@ export class JobList<Owner> {
     this.size++;
   }
 
-  remove(job: JobState<Owner>): void {
+  remove(job: Job): void {
     const { previous, next } = job;
     if (previous === undefined) this.first = next;
     else previous.next = next;

@@ -34,6 +34,8 @@ export interface ServerListener<Owner> {
   stepped?(batch: { readonly step: StepWork; readonly decoders: number }, steps: number, run: StepRun): void;
   /** The server may then leave its histograms and GPU work uncounted. */
   readonly readsNoStats?: boolean;
+  /** The job has its first token. */
+  started?(job: Job<Owner>): void;
   completed(job: Job<Owner>, atMs: number): void;
   /** The server restarted with the job still in it. */
   dropped(job: Job<Owner>, atMs: number): void;

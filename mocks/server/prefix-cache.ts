@@ -32,7 +32,11 @@ export class PrefixCache {
   /** A ring, whose `newer` is the next to be evicted. */
   private readonly unused = new Run(undefined, 0, 0);
 
-  constructor(readonly blockTokens: number) {}
+  constructor(
+    readonly blockTokens: number,
+    /** Told when it gains its first block of a segment, and when it loses its last. */
+    private readonly holds?: (id: number, isHeld: boolean) => void,
+  ) {}
 
   blocksOf(tokens: number): number {
     return Math.floor(tokens / this.blockTokens);
@@ -164,12 +168,15 @@ export class PrefixCache {
   private link(run: Run, before: Run | undefined): Run {
     run.before = before;
     if (before) before.after = run;
-    else this.firstRuns.set(run.id as number, run);
+    else {
+      this.firstRuns.set(run.id as number, run);
+      this.holds?.(run.id as number, true);
+    }
     return run;
   }
 
   private unlink({ id, before }: Run): void {
     if (before) before.after = undefined;
-    else if (id !== undefined) this.firstRuns.delete(id);
+    else if (id !== undefined && this.firstRuns.delete(id)) this.holds?.(id, false);
   }
 }

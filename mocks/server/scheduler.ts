@@ -15,8 +15,8 @@ import { StepWork } from './step-cost.ts';
  */
 export class Scheduler<Owner> {
   readonly decoding = new DecodingSet<Owner>();
-  readonly prefilling = new JobList<Owner>();
-  readonly waiting = new JobList<Owner>();
+  readonly prefilling = new JobList<JobState<Owner>>();
+  readonly waiting = new JobList<JobState<Owner>>();
   /** The work of the planned run's first step. */
   readonly step = new StepWork();
   /** What each step of the run seeks in the prefix cache: for the jobs that it admits, and for one that does not fit. */

@@ -16,6 +16,7 @@ export interface Pending {
 const MAX_PUT_OFF = 256;
 
 const TELL_THE_OWNER: ServerListener<Caller> = {
+  started: (job) => job.owner.jobStarted?.(),
   completed: (job, atMs) => job.owner.jobEnded(job, true, atMs),
   dropped: (job, atMs) => job.owner.jobEnded(job, false, atMs),
 };
