@@ -162,6 +162,12 @@ export const BENCHMARKS: readonly Benchmark[] = [
     ],
   },
   {
+    name: 'long-sessions',
+    runs: 1,
+    args: () => ['run', sharedPath('cases/slow/long-sessions.yaml')],
+    targets: mib(300),
+  },
+  {
     name: 'long-trace',
     runs: 1,
     args: () => ['run', writeLongTrace()],

@@ -1,3 +1,4 @@
+import { startArrivals } from './arrivals.ts';
 import { expect, test } from 'vitest';
 import { backend, failuresOf, load, runSketch } from '../../../testing/run-sketch.ts';
 
@@ -38,4 +39,25 @@ test('each turn sends the conversation again, and every policy gets the same con
   expect(one.summary).toMatchObject({ requests: 60, cacheHitPercent: expect.closeTo((100 * (784 + 1584)) / 4320, 1) });
   expect(Math.abs(picked.summary.requests - rotated.summary.requests)).toBeLessThan(4);
   expect(picked.summary.cacheHitPercent).toBeGreaterThan(2 * rotated.summary.cacheHitPercent);
+});
+
+test.each([5, 1000])('conversations of %i turns are the same in whatever order their answers come', (turns) => {
+  const spread = { min: 1, max: 1000 };
+  const sizes = { promptTokens: spread, outputTokens: spread, session: { turns, thinkMs: spread } };
+  const plan = { fromMs: 0, untilMs: Infinity, arrivals: { kind: 'concurrency', clients: 3, requests: 3, ...sizes } };
+  const sizesWith = (answerMs) => {
+    const arrivals = startArrivals(plan, 1, 0);
+    const seen = [];
+    while (arrivals.atMs < Infinity) {
+      const { atMs, promptTokens, outputTokens, sequel } = arrivals;
+      seen.push(`${promptTokens} ${outputTokens}`);
+      arrivals.advance();
+      arrivals.release(atMs + answerMs(outputTokens), sequel);
+    }
+    return seen;
+  };
+  const [quick, slow] = [sizesWith(() => 1), sizesWith((tokens) => tokens ** 2)];
+  expect(new Set(quick).size).toBe(3 * turns);
+  expect(slow).not.toEqual(quick);
+  expect(slow.toSorted()).toEqual(quick.toSorted());
 });
