@@ -1,5 +1,5 @@
 import { Frontend, type GraphSpec } from './dynamo/frontend.ts';
-import type { Exposition } from './exporters/exporter.ts';
+import { type Exposition, hasBuckets, type SeriesNames } from './exporters/exporter.ts';
 import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
 import { Mirrors } from './exporters/mirrored-series.ts';
 import { SERVER_FLAVOURS, type ServerFlavourName } from './exporters/servers/flavours.ts';
@@ -7,6 +7,7 @@ import { ServerExporter } from './exporters/servers/server-exporter.ts';
 import type { PodLoad } from './ingress/endpoint-picker.ts';
 import { type InferenceServer, ModelServer, type ServerListener } from './server/model-server.ts';
 import type { ServerProfile } from './server/profile.ts';
+import { NO_BUCKETS } from './server/stats.ts';
 import { type TimeSlicedGpu, TimeSlicedServer } from './server/time-slicing.ts';
 
 export interface PodSpec {
@@ -16,6 +17,7 @@ export interface PodSpec {
   readonly profile: ServerProfile;
   readonly omitMetrics?: readonly string[];
   readonly series?: readonly ExtraSeries[];
+  readonly onlySeries?: SeriesNames;
   /** Makes it a Dynamo frontend. The model and the profile are then those of its workers. */
   readonly graph?: GraphSpec | undefined;
   readonly isDynamoWorker?: boolean | undefined;
@@ -73,7 +75,10 @@ export class MockPod<Owner> {
   ) {
     const { server, modelName, profile, omitMetrics, series = [], graph, isDynamoWorker } = spec;
     this.frontend = graph && new Frontend({ ...spec, graph }, listener, nowMs, rescheduled);
-    const settings = [profile, listener, nowMs, SERVER_FLAVOURS[server].latencyBounds] as const;
+    // A mirror is read under another name.
+    const onlySeries = series.some(({ mirrors }) => mirrors) ? undefined : spec.onlySeries;
+    const bounds = hasBuckets(onlySeries) ? SERVER_FLAVOURS[server].latencyBounds : NO_BUCKETS;
+    const settings = [profile, listener, nowMs, bounds] as const;
     this.server =
       this.frontend ?? (sharedGpu ? new TimeSlicedServer(sharedGpu, ...settings) : new ModelServer(...settings));
     const { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window } = profile;
@@ -89,6 +94,7 @@ export class MockPod<Owner> {
       window,
       speculative: profile.speculative,
       omitMetrics: omitMetrics?.filter((family) => !this.mirrors.needs(family)),
+      onlySeries,
       isDynamoWorker,
     };
     this.exporter = new ServerExporter(server, facts);

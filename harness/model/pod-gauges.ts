@@ -19,6 +19,7 @@ const QUERIES = {
   ]),
   kvPercent: `100 * (${byPod('max', ['vllm:kv_cache_usage_perc', 'vllm:gpu_cache_usage_perc', 'gpu_cache_usage_perc', 'sglang:token_usage'])})`,
 };
+export const GAUGE_QUERIES = Object.values(QUERIES);
 type Gauge = keyof typeof QUERIES;
 
 /** The peaks of each pod's queue and KV use, as Prometheus has them. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { groupBy } from '../../platform/grouping.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { type DcgmField, type DcgmSource, dcgmFields, namesOf } from './dcgm-fields.ts';
-import type { Exposition, MetricFamily } from './exporter.ts';
+import { type Exposition, isAmong, type MetricFamily, type SeriesNames } from './exporter.ts';
 import { GpuBoard, type GpuState } from './gpu-board.ts';
 
 export type { GpuState };
@@ -15,6 +15,7 @@ export interface DcgmOptions {
   readonly names: 'classic' | '4.9';
   /** Whether it serves the reasons for a low clock. */
   readonly clockEvents?: boolean | undefined;
+  readonly onlySeries?: SeriesNames;
 }
 
 /** The `/metrics` page of one node's dcgm-exporter. */
@@ -25,7 +26,9 @@ export class DcgmExporter {
   private readonly fields: readonly DcgmField[];
 
   constructor(private readonly options: DcgmOptions) {
-    this.fields = dcgmFields(options.clockEvents);
+    this.fields = dcgmFields(options.clockEvents).filter((field) =>
+      namesOf(field).some((name) => isAmong(options.onlySeries, name)),
+    );
   }
 
   /** Call it once in each collection interval. Activity is the growth of `work` since the call before. */

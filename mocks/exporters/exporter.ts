@@ -20,3 +20,10 @@ export interface Exposition {
   /** One value for each series, in order. The exporter may reuse the array, so a reader copies it. */
   readonly values: Float64Array;
 }
+
+/** The names of the series that something can read, so that others need not be made. Undefined stands for all. */
+export type SeriesNames = readonly string[] | undefined;
+
+export const isAmong = (names: SeriesNames, name: string) => names?.includes(name) ?? true;
+
+export const hasBuckets = (names: SeriesNames) => names?.some((name) => name.endsWith('_bucket')) ?? true;

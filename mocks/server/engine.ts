@@ -240,8 +240,10 @@ export class Engine<Owner> {
     if (this.profile.speculative) this.countDrafts(steps);
     // A run's last step may read a prompt or end an answer, so `finishRun` counts it.
     if (decoders > 0) this.countStepTokens(Math.min(steps, run.steps - 1));
-    stats.lookups.add(admittedLookups, steps - countedSteps);
-    stats.lookups.add(failedLookups, steps - countedSteps);
+    if (this.profile.prefixCaching) {
+      stats.lookups.add(admittedLookups, steps - countedSteps);
+      stats.lookups.add(failedLookups, steps - countedSteps);
+    }
     this.countedSteps = steps;
   }
 

@@ -8,8 +8,11 @@ export class Histogram {
   /** The bounds, and Infinity for the last bucket. */
   private readonly ceilings: Float64Array;
   private lastBucket = 0;
+  private readonly hasBuckets: boolean;
 
+  /** With no bounds, it keeps only `sum` and `count`. */
   constructor(readonly bounds: readonly number[]) {
+    this.hasBuckets = bounds.length > 0;
     this.counts = new Float64Array(bounds.length + 1);
     this.ceilings = sharedCeilings.get(bounds) ?? Float64Array.of(...bounds, Infinity);
     sharedCeilings.set(bounds, this.ceilings);
@@ -22,7 +25,8 @@ export class Histogram {
   }
 
   observe(value: number, times = 1): void {
-    this.add(this.bucketOf(value), times);
+    if (this.hasBuckets) this.add(this.bucketOf(value), times);
+    this.count += times;
     this.sum += value * times;
   }
 
@@ -39,6 +43,9 @@ export class Histogram {
     times: number,
     totalBy?: (index: number) => number,
   ): void {
+    if (from >= until) return;
+    this.count += (totalBy ? totalBy(until) - totalBy(from) : until - from) * times;
+    if (!this.hasBuckets) return;
     let index = from;
     while (index < until) {
       const bucket = this.bucketOf(first + rise * index);
@@ -58,7 +65,6 @@ export class Histogram {
 
   private add(bucket: number, times: number): void {
     this.counts[bucket] = (this.counts[bucket] as number) + times;
-    this.count += times;
   }
 
   /** Walks from the last value's bucket, which is seldom more than one away. */

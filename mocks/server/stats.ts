@@ -10,15 +10,25 @@ const TOKEN_GAP_SECONDS = [
 ];
 const REQUEST_SECONDS = [0.3, 0.5, 0.8, 1, 1.5, 2, 2.5, 5, 10, 15, 20, 30, 40, 50, 60, 120, 240, 480, 960, 1920, 7680];
 const REQUEST_TOKENS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000, 50000, 100000, 200000];
-const STEP_TOKENS = [1, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384];
-const CHOICES = [1, 2, 5, 10, 20];
+
+const BOUNDS = {
+  firstToken: FIRST_TOKEN_SECONDS,
+  tokenGap: TOKEN_GAP_SECONDS,
+  requestTokenGap: TOKEN_GAP_SECONDS,
+  request: REQUEST_SECONDS,
+  queue: REQUEST_SECONDS,
+  phase: REQUEST_SECONDS,
+  promptTokens: REQUEST_TOKENS,
+  generatedTokens: REQUEST_TOKENS,
+  stepTokens: [1, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384],
+  choices: [1, 2, 5, 10, 20],
+};
 
 /** For a server whose histograms have other bounds. */
-export type LatencyBounds = Readonly<
-  Partial<
-    Record<'firstToken' | 'tokenGap' | 'request' | 'queue' | 'promptTokens' | 'generatedTokens', readonly number[]>
-  >
->;
+export type LatencyBounds = Readonly<Partial<Record<keyof typeof BOUNDS, readonly number[]>>>;
+
+/** For a server whose buckets nobody reads. */
+export const NO_BUCKETS: LatencyBounds = Object.fromEntries(Object.keys(BOUNDS).map((name) => [name, []]));
 
 /** Tokens sought and found in the prefix cache. vLLM seeks again in every step in which a request does not fit. */
 export class Lookups {
@@ -73,15 +83,15 @@ export class EngineStats {
   /** One value for every token but a request's first, or for every step that gives it several. */
   readonly tokenGapSeconds: Histogram;
   /** One value for every step that gave tokens: those, and the whole prompts of the requests that got their first. */
-  readonly stepTokens = new Histogram(STEP_TOKENS);
+  readonly stepTokens: Histogram;
 
   // One value each for every completed request.
-  readonly requestTokenGapSeconds = new Histogram(TOKEN_GAP_SECONDS);
+  readonly requestTokenGapSeconds: Histogram;
   readonly requestSeconds: Histogram;
   readonly queueSeconds: Histogram;
-  readonly inferenceSeconds = new Histogram(REQUEST_SECONDS);
-  readonly prefillSeconds = new Histogram(REQUEST_SECONDS);
-  readonly decodeSeconds = new Histogram(REQUEST_SECONDS);
+  readonly inferenceSeconds: Histogram;
+  readonly prefillSeconds: Histogram;
+  readonly decodeSeconds: Histogram;
   readonly requestPromptTokens: Histogram;
   readonly requestGeneratedTokens: Histogram;
   /** Until the prefix cache has spared a token, this is the histogram of prompts itself. */
@@ -89,15 +99,22 @@ export class EngineStats {
   /** One value for all the answers to a prompt. Until one has had several, this is the histogram of outputs itself. */
   longestAnswerTokens: Histogram;
   /** How many answers each prompt had, of those that had several. */
-  readonly severalChoices = new Histogram(CHOICES);
+  readonly severalChoices: Histogram;
 
   constructor(bounds?: LatencyBounds) {
-    this.firstTokenSeconds = new Histogram(bounds?.firstToken ?? FIRST_TOKEN_SECONDS);
-    this.tokenGapSeconds = new Histogram(bounds?.tokenGap ?? TOKEN_GAP_SECONDS);
-    this.requestSeconds = new Histogram(bounds?.request ?? REQUEST_SECONDS);
-    this.queueSeconds = new Histogram(bounds?.queue ?? REQUEST_SECONDS);
-    this.requestPromptTokens = new Histogram(bounds?.promptTokens ?? REQUEST_TOKENS);
-    this.requestGeneratedTokens = new Histogram(bounds?.generatedTokens ?? REQUEST_TOKENS);
+    const histogram = (name: keyof LatencyBounds) => new Histogram(bounds?.[name] ?? BOUNDS[name]);
+    this.firstTokenSeconds = histogram('firstToken');
+    this.tokenGapSeconds = histogram('tokenGap');
+    this.stepTokens = histogram('stepTokens');
+    this.requestTokenGapSeconds = histogram('requestTokenGap');
+    this.requestSeconds = histogram('request');
+    this.queueSeconds = histogram('queue');
+    this.inferenceSeconds = histogram('phase');
+    this.prefillSeconds = histogram('phase');
+    this.decodeSeconds = histogram('phase');
+    this.requestPromptTokens = histogram('promptTokens');
+    this.requestGeneratedTokens = histogram('generatedTokens');
+    this.severalChoices = histogram('choices');
     this.requestComputedTokens = this.requestPromptTokens;
     this.longestAnswerTokens = this.requestGeneratedTokens;
   }

@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { VirtualTime } from '../../../platform/virtual-time.ts';
-import { backend, load, runSketch, sketch } from '../../../testing/run-sketch.ts';
+import { analyzer, backend, failuresOf, load, runSketch, sketch } from '../../../testing/run-sketch.ts';
+import { runScenario } from '../../run/run-scenario.ts';
 import { Monitoring } from './monitoring.ts';
+import { simEnvironment } from './simulate.ts';
 
 /** The answer to each query, with only llama-0 under load unless `changes` says otherwise. */
 async function answers(fields, queries, changes = {}) {
@@ -92,4 +94,25 @@ it('keeps an hour of samples for a custom script, and otherwise does not', () =>
   const withScript = sketch({ analyzer: { schedule: '10s', script } }, { 'script.py': 'pass' });
   expect(askAfterTwoHours(withScript)).toMatchObject([{ value: 60 }]);
   expect(() => askAfterTwoHours(sketch())).toThrow('retention');
+});
+
+describe('series that nothing reads', () => {
+  it.each([
+    ['sum(vllm:e2e_request_latency_seconds_bucket{le="5.0"})'],
+    ['sum(vllm:request_queue_time_seconds_count) + sum(DCGM_FI_DEV_POWER_USAGE)'],
+    ['sum({__name__=~"vllm:request_prompt_tokens_sum|vllm:iteration_tokens_total_count"})'],
+    ['count({__name__=~"vllm:.+"})'],
+    ['count({__name__!="up", job="llama"})'],
+  ])('are left out with no effect on %s, the analyzer or the charts', async (query) => {
+    const scenario = sketch({
+      analyzer: analyzer(['vLLM', 'DCGM']),
+      events: [{ at: '30s', do: 'slow-down', pod: 'llama-0', factor: 2 }],
+      expect: [{ check: 'promql', query, from: '110s', min: 1 }],
+    });
+    const runWith = (options) => runScenario(scenario, { keepsSeries: true }, simEnvironment(options));
+    const [brief, whole] = [await runWith({}), await runWith({ keepMetrics: () => {} })];
+    expect(failuresOf(brief.result)).toEqual([]);
+    expect(brief.result).toEqual(whole.result);
+    expect(brief.series).toEqual(whole.series);
+  });
 });

@@ -1,11 +1,15 @@
+import { GPU_METRICS } from '../../../analyzer/metrics/gpu-metrics.ts';
+import { FRONTEND_QUERY, SERVER_METRICS } from '../../../analyzer/metrics/server-metrics.ts';
 import { DcgmExporter, type GpuState } from '../../../mocks/exporters/dcgm-exporter.ts';
-import type { Exposition } from '../../../mocks/exporters/exporter.ts';
+import type { Exposition, SeriesNames } from '../../../mocks/exporters/exporter.ts';
 import { Prometheus } from '../../../mocks/prometheus/prometheus.ts';
+import { namesSelectedBy } from '../../../mocks/prometheus/promql/expression.ts';
 import { lookbackMs, parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { type Cancel, type Clock, every } from '../../../platform/clock.ts';
 import type { InstantQuery, Labels } from '../../../platform/metrics-query.ts';
+import { GAUGE_QUERIES } from '../../model/pod-gauges.ts';
 import { gpuPlacementOf, gpuTenancyOf } from '../../model/pods.ts';
-import { hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { type BackendPlan, hasCustomScript, type Scenario } from '../../model/scenario.ts';
 import { type ScrapePlan, scrapesOf, targetOf } from '../../model/scrapes.ts';
 import type { SimPod } from './sim-pod.ts';
 
@@ -22,19 +26,29 @@ export class Monitoring {
   private readonly scrapes = new Map<SimPod, Cancel[]>();
   private readonly podsByNode = new Map<string, Set<SimPod>>();
   private targets = 0;
+  private readonly seriesRead: SeriesNames;
 
   constructor(
     private readonly scenario: Scenario,
     private readonly clock: Clock,
-    keepsAnHour = false,
+    keepsEverything = false,
   ) {
     const queries = [
       ...scenario.expectations.flatMap(({ needs }) => needs.query ?? []),
       ...scenario.backends.flatMap(({ autoscaler }) => autoscaler?.metrics.map(({ query }) => query) ?? []),
-    ];
-    const leastMs = keepsAnHour || hasCustomScript(scenario) ? SCRIPT_RETENTION_MS : MIN_RETENTION_MS;
-    const retentionMs = Math.max(leastMs, ...queries.map((query) => lookbackMs(parsePromql(query))));
+    ].map((query) => parsePromql(query));
+    const isOpenToAny = keepsEverything || hasCustomScript(scenario);
+    const leastMs = isOpenToAny ? SCRIPT_RETENTION_MS : MIN_RETENTION_MS;
+    const retentionMs = Math.max(leastMs, ...queries.map((query) => lookbackMs(query)));
     this.prometheus = new Prometheus({ retentionMs });
+    const ownQueries = [FRONTEND_QUERY, ...GAUGE_QUERIES].map((query) => parsePromql(query));
+    const names = isOpenToAny ? undefined : namesSelectedBy([...queries, ...ownQueries]);
+    this.seriesRead = names && [...new Set([...SERVER_METRICS, ...GPU_METRICS, ...names])];
+  }
+
+  /** Relabelling can give any series any name. */
+  seriesReadOf(backend: BackendPlan): SeriesNames {
+    return scrapesOf(backend).some(({ metricRelabelings }) => metricRelabelings?.length) ? undefined : this.seriesRead;
   }
 
   readonly query: InstantQuery = async (promql, atMs) => {
@@ -66,7 +80,12 @@ export class Monitoring {
     this.podsByNode.set(node, pods);
 
     const { dcgmInterval, dcgmNames, dcgmClockEvents, dcgmPodLabel } = this.scenario.world;
-    const exporter = new DcgmExporter({ hostname: node, names: dcgmNames, clockEvents: dcgmClockEvents });
+    const exporter = new DcgmExporter({
+      hostname: node,
+      names: dcgmNames,
+      clockEvents: dcgmClockEvents,
+      onlySeries: this.seriesRead,
+    });
     every(this.clock, this.clock.nowMs(), dcgmInterval, () => {
       const nowMs = this.clock.nowMs();
       exporter.sample(

@@ -1,5 +1,5 @@
 import type { Caller, WorkerLink } from '../../../mocks/dynamo/frontend.ts';
-import type { Exposition } from '../../../mocks/exporters/exporter.ts';
+import type { Exposition, SeriesNames } from '../../../mocks/exporters/exporter.ts';
 import type { PodLoad } from '../../../mocks/ingress/endpoint-picker.ts';
 import { MockPod, type PodFaults } from '../../../mocks/pod.ts';
 import type { ServerListener } from '../../../mocks/server/model-server.ts';
@@ -38,8 +38,9 @@ export class SimPod extends MockPod<Caller> {
     private readonly agenda: PodAgenda,
     readonly createdMs: number,
     private readonly sharedGpu: TimeSlicedGpu<Caller> | undefined,
+    onlySeries?: SeriesNames,
   ) {
-    super(podSpecOf(place), TELL_THE_OWNER, createdMs, () => this.reschedule(), sharedGpu);
+    super({ ...podSpecOf(place), onlySeries }, TELL_THE_OWNER, createdMs, () => this.reschedule(), sharedGpu);
     this.entry = agenda.add(this);
   }
 

@@ -46,7 +46,8 @@ export class SimPods implements PodHost {
       const { place, reusesAddress, isUp, isReady } = plan;
       const uid = `00000000-0000-4000-9000-${String(this.everCreated.size).padStart(12, '0')}`;
       const address = this.addresses.assign(place, reusesAddress);
-      const pod = new SimPod(place, uid, address, this.agenda, this.clock.nowMs(), this.sharedGpuOf(place));
+      const onlySeries = this.monitoring.seriesReadOf(place.backend);
+      const pod = new SimPod(place, uid, address, this.agenda, this.clock.nowMs(), this.sharedGpuOf(place), onlySeries);
       Object.assign(pod, { isUp, isReady });
       this.everCreated.set(plan, pod);
       this.byName.set(place.name, pod);

@@ -33,7 +33,7 @@ export interface SimOptions {
   readonly decide?: Decide | undefined;
   /** The data sources that a custom script reaches as they are, by name. */
   readonly allowSources?: readonly string[] | undefined;
-  /** Is given the run's Prometheus, which then keeps the last hour. */
+  /** Is given the run's Prometheus, which then keeps the last hour of every series. */
   readonly keepMetrics?: ((prometheus: Prometheus) => void) | undefined;
 }
 

@@ -3,6 +3,7 @@ import type { Histogram } from '../../server/histogram.ts';
 import { MODELS } from '../../server/models.ts';
 import { BLOCK_TOKENS } from '../../server/prefix.ts';
 import { EngineStats, type LatencyBounds, type ServerStats } from '../../server/stats.ts';
+import { hasBuckets } from '../exporter.ts';
 import { renderBound } from '../text-format.ts';
 import type { Quantity } from './quantities.ts';
 import { addHistogram, seriesOf, singleSeries, sumOver } from './series-group.ts';
@@ -111,7 +112,7 @@ export class PageBuilder {
   ): void {
     const name = this.style.prefix + shortName;
     const keptBounds = read(new EngineStats(this.style.latencyBounds)).bounds;
-    const servedBounds = [...(bounds ?? keptBounds), Infinity];
+    const servedBounds = hasBuckets(this.facts.onlySeries) ? [...(bounds ?? keptBounds), Infinity] : [];
     const lastBuckets = servedBounds.map((bound) => [...keptBounds, Infinity].indexOf(bound));
     if (lastBuckets.includes(-1)) throw new Error(`${name} has a bucket bound that the engines do not keep`);
     const groups = this.scopes.map(

@@ -27,7 +27,7 @@ export function addHistogram(
     while (bucket <= lastBucket) cumulative += counts[bucket++] as number;
     (values[position++] as number) += cumulative;
   }
-  (values[position] as number) += cumulative;
+  (values[position] as number) += histogram.count;
   (values[position + 1] as number) += histogram.sum;
 }
 

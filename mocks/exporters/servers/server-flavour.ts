@@ -1,7 +1,7 @@
 import type { EngineKind, EngineSettings } from '../../server/engine-traits.ts';
 import type { PodShape, ServerProfile } from '../../server/profile.ts';
 import type { LatencyBounds, ServerStats } from '../../server/stats.ts';
-import type { MetricFamily, Series } from '../exporter.ts';
+import type { MetricFamily, Series, SeriesNames } from '../exporter.ts';
 
 /** What a server knows about itself from the start. */
 export interface ServerFacts {
@@ -20,6 +20,7 @@ export interface ServerFacts {
   readonly isDynamoWorker?: boolean | undefined;
   /** The families that it leaves off its page. */
   readonly omitMetrics?: readonly string[] | undefined;
+  readonly onlySeries?: SeriesNames;
 }
 
 /** The values of one engine that `freeze-metrics` holds still. */

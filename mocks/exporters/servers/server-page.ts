@@ -1,5 +1,5 @@
 import type { ServerStats } from '../../server/stats.ts';
-import type { MetricFamily } from '../exporter.ts';
+import { isAmong, type MetricFamily } from '../exporter.ts';
 import { metricsOfServer, type ServerFlavourName } from './flavours.ts';
 import type { SeriesGroup, ServerFacts, ServerMetric } from './server-flavour.ts';
 
@@ -20,13 +20,16 @@ export class ServerPage {
   private readonly layouts = new Map<string, PageLayout>();
 
   static shared(flavour: ServerFlavourName, facts: ServerFacts): ServerPage {
-    const { omitMetrics = [] } = facts;
+    const { omitMetrics = [], onlySeries } = facts;
     const key = JSON.stringify([flavour, facts]);
     let page = sharedPages.get(key);
     if (page === undefined) {
       if (sharedPages.size === MAX_SHARED_PAGES) sharedPages.clear();
       const metrics = metricsOfServer(flavour, { ...facts });
-      page = new ServerPage(metrics.filter(({ name }) => !omitMetrics.includes(name)));
+      const isRead = ({ series }: SeriesGroup) => series.some(({ name }) => isAmong(onlySeries, name));
+      const isKept = ({ name, groups }: ServerMetric) =>
+        !omitMetrics.includes(name) && (!onlySeries || groups.some(isRead));
+      page = new ServerPage(metrics.filter(isKept));
       sharedPages.set(key, page);
     }
     return page;

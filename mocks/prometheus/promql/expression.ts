@@ -1,3 +1,4 @@
+import { METRIC_NAME } from '../storage/label-set.ts';
 import type { Position } from './error.ts';
 import type { Matcher } from './matcher.ts';
 
@@ -97,4 +98,15 @@ export function operandsOf(expression: Expression): readonly Expression[] {
   if (expression.kind === 'call') return expression.operands;
   if (expression.kind === 'aggregation' && expression.parameter) return [expression.parameter, expression.operand];
   return 'operand' in expression ? [expression.operand] : [];
+}
+
+/** The names of the series that it can select. Undefined unless every selector spells them out, as `a` or `a|b`. */
+export function namesSelectedBy(expressions: readonly Expression[]): string[] | undefined {
+  const lists = expressions.map((expression) => {
+    if (!('matchers' in expression)) return namesSelectedBy(operandsOf(expression));
+    const isList = ({ name, operator, value }: Matcher) =>
+      name === METRIC_NAME && !operator.startsWith('!') && /^[\w:|]+$/.test(value);
+    return expression.matchers.find(isList)?.value.split('|');
+  });
+  return lists.every((names) => names !== undefined) ? lists.flat() : undefined;
 }
