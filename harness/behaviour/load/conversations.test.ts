@@ -1,6 +1,6 @@
-import { startArrivals } from './arrivals.ts';
 import { expect, test } from 'vitest';
 import { backend, failuresOf, load, runSketch } from '../../../testing/run-sketch.ts';
+import { startArrivals } from './arrivals.ts';
 
 const run = async (arrivals, { pods = 1, pod = {}, policy = 'round-robin', ...changes } = {}) =>
   runSketch(

@@ -114,7 +114,8 @@ export class Conversations implements ArrivalProcess {
       return additions.values();
     }
     const stream = this.streams(`conversation ${id}`);
-    return drawn(count, additionSampler(this.sizes, () => stream));
+    const draw = additionSampler(this.sizes, () => stream);
+    return drawn(count, draw);
   }
 
   private turnOf(
