@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import { packagePath, VERSION } from '../../../platform/installation.ts';
 import { InputError, messageOf } from '../../../platform/problems.ts';
 import { OPEN_FAILURES } from '../../../platform/text-file.ts';
+import { readOnce } from '../../input/file-cache.ts';
 
 const PIECE_BYTES = 256 * 1024;
 const BUILD_DIGITS = 16;
@@ -37,8 +38,7 @@ function digestOfFile(file: string): string {
 }
 
 export function fingerprintOf(files: readonly string[]): Fingerprint[] {
-  const digests = new Map([...new Set(files)].map((file) => [file, digestOfFile(file)]));
-  return files.map((file) => ({ name: basename(file), sha256: digests.get(file) as string }));
+  return files.map((file) => ({ name: basename(file), sha256: readOnce(file, 'digest', () => digestOfFile(file)) }));
 }
 
 /** The bundle's entry names its chunks by their content, so its digest changes with any of the code. */

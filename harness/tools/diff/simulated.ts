@@ -4,7 +4,6 @@ import { groupBy, memoize } from '../../../platform/grouping.ts';
 import { type JsonObject, sortedJson, textAt, valueAt } from '../../../platform/json.ts';
 import { backendRefsByRule, isRouteKind, type RouteRef, routeId, timeoutOfRule } from '../../../platform/routes.ts';
 import { pairUp } from '../../../reports/run/pairs.ts';
-import { readOnce } from '../../input/file-cache.ts';
 import { limitsOf } from '../../model/goodput.ts';
 import { type BackendPlan, everyObject, type LoadPlan, type Scenario, type Subject } from '../../model/scenario.ts';
 import { SOME_POD, scrapesOf, targetOf } from '../../model/scrapes.ts';
@@ -77,7 +76,7 @@ const loadsOf = memoize((scenario: Scenario) => {
     const { route, rule, request, pod, backend, trace, ...playback } = written[index] ?? {};
     const { fromMs, untilMs, arrivals, client } = plan;
     const files = scenario.fileKeys.filter(({ key }) => key.join() === `load,${index},trace`).map(({ path }) => path);
-    const played = files.map((file) => [readOnce(file, 'digest', () => fingerprintOf([file])[0]?.sha256), playback]);
+    const played = fingerprintOf(files).map(({ sha256 }) => [sha256, playback]);
     const requests = { ...arrivals, fromMs, untilMs, client, played };
     return { plan, index, requests, address: sortedJson([route, rule, request, pod, backend]), ...placeOf(plan) };
   });
