@@ -191,7 +191,7 @@ export const BENCHMARKS: readonly Benchmark[] = [
     name: 'diff-slice',
     runs: 1,
     args() {
-      const before = writeLongTrace(TRACE_ROWS / 20, 60, ', slice: { from: 1h, until: 61m }');
+      const before = writeLongTrace(TRACE_ROWS / 20, 180, ', slice: { from: 1h, until: 63m }');
       writeFileSync(`${before}.yml`, readFileSync(before, 'utf8').replace('pods: 8', 'pods: 9'));
       return ['diff', before, `${before}.yml`];
     },
