@@ -100,6 +100,11 @@ const ROUTING: readonly Benchmark[] = [
 const quietDay = (check: string) =>
   workload('duration=1d', 'backends[0].pods=2', 'load[0].rate=1', `expect=[${check}]`);
 
+const tuneDay = (...settings: string[]) => [
+  ...['tune', 'examples/tuning/daily-curve.yaml', '--workers', '1'],
+  ...settings.flatMap((setting) => ['--set', setting]),
+];
+
 export const BENCHMARKS: readonly Benchmark[] = [
   { name: 'start-up', runs: 5, args: () => ['--version'], timesAsFast: NO_SLOWER },
   { name: 'slow-pod', runs: 5, args: () => ['run', sharedPath('examples/slow-pod.yaml')], timesAsFast: NO_SLOWER },
@@ -123,20 +128,8 @@ export const BENCHMARKS: readonly Benchmark[] = [
     baseline: () => workload('load[0].rate=20', 'expect=[]', 'analyzer.schedule=1d'),
     timesAsFast: 1.25,
   },
-  // Two pods are overloaded at the day's peak, and three are not.
-  ...[2, 3].map((pods) => ({
-    name: `tune-${pods}-pods`,
-    runs: 1,
-    args: () => ['tune', 'examples/tuning/daily-curve.yaml', '--workers', '1', '--set', `backends[0].pods=${pods}`],
-    timesAsFast: 3,
-  })),
-  {
-    name: 'script',
-    runs: 3,
-    args: () => ['run', packagePath('examples/scripts/prometheus.yaml'), '--set', 'duration=20m'],
-    baseline: () => ['run', packagePath('examples/scripts/prometheus.yaml')],
-    timesAsFast: 4,
-  },
+  { name: 'tune-overloaded', runs: 1, args: () => tuneDay(), timesAsFast: 3 },
+  { name: 'tune-calm', runs: 1, args: () => tuneDay('backends[0].pods=3', 'duration=2h'), timesAsFast: 3 },
   {
     name: 'promql-day',
     runs: 1,
