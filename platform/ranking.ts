@@ -24,6 +24,7 @@ export class Ranking {
   set(item: number, key: number): void {
     const { keys, winners } = this;
     let node = this.leaves + item;
+    if (keys[node] === key && winners[node] === item) return;
     keys[node] = key;
     winners[node] = item;
     for (; node > 1; node >>= 1) {

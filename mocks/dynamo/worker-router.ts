@@ -86,13 +86,18 @@ export class WorkerRouter<Worker extends WorkerLoad> {
     this.board.setLoad(worker, this.loadOf(worker));
   }
 
-  pick({ promptTokens, prefix = [] }: InferenceRequest): Worker | undefined {
+  pick({ promptTokens, prefix }: InferenceRequest): Worker | undefined {
     const { workers, board } = this;
-    const search = new Cheapest(board, prefix, this.name === 'kv' ? Math.floor(promptTokens / BLOCK_TOKENS) : 0);
     const turn = this.next < workers.length ? this.next : this.next % (workers.length || 1);
-    board.scan(search, turn, workers.length);
-    board.scan(search, 0, turn);
-    this.next = search.best + 1;
-    return workers[search.best];
+    let best = board.loads.nextWithin(turn, board.loads.lowestKey);
+    if (best >= workers.length) best = board.loads.first;
+    if (prefix && this.name === 'kv') {
+      const search = new Cheapest(board, prefix, Math.floor(promptTokens / BLOCK_TOKENS));
+      board.scan(search, turn, workers.length);
+      board.scan(search, 0, turn);
+      best = search.best;
+    }
+    this.next = best + 1;
+    return workers[best];
   }
 }

@@ -19,7 +19,7 @@ const request = fc
       endTokens += [10, 64, 150][branch];
       return { id, endTokens };
     });
-    return { promptTokens, outputTokens: 20, prefix };
+    return { promptTokens, outputTokens: 20, prefix: prefix.length > 0 ? prefix : undefined };
   });
 
 const steps = (order) =>
@@ -84,14 +84,14 @@ test('the picker chooses, and draws its lots, as a scan of every pod does', () =
           let [best, highest, ties] = [0, -Infinity, 0];
           for (const [at, { member }] of pool.entries()) {
             const score =
-              (3 * sent.get(member.id).find(request.prefix, blocks)) / (blocks || 1) +
+              (3 * sent.get(member.id).find(request.prefix ?? [], blocks)) / (blocks || 1) +
               2 * (longest > shortest ? (longest - queues[at]) / (longest - shortest) : 1) +
               2 * (1 - loads[member.id].cacheUse);
             if (score > highest) [best, highest, ties] = [at, score, 1];
             else if (score === highest && random() * ++ties < 1) best = at;
           }
           expect(pool.indexOf(picker.pick(pool, request, nowMs))).toBe(best);
-          sent.get(pool[best].member.id).remember(request.prefix, blocks, Infinity);
+          sent.get(pool[best].member.id).remember(request.prefix ?? [], blocks, Infinity);
         } else {
           loads[pod] = { waiting: load % 3, cacheUse: load / 10 };
           nowMs += 50;
