@@ -80,9 +80,9 @@ export class Fleet {
 
   /** `act` returns what undoes it. */
   async actOn({ pod, backend }: Subject, act: (pod: Pod) => () => void): Promise<Undo> {
-    const pods = [...this.pods.values()].filter(
-      ({ place, isDeleted }) =>
-        !isDeleted && place.name === (pod ?? place.name) && (!backend || place.backend.names.includes(backend)),
+    const named = pod === undefined ? [...this.pods.values()] : [this.pods.get(pod) ?? []].flat();
+    const pods = named.filter(
+      ({ place, isDeleted }) => !isDeleted && (!backend || place.backend.names.includes(backend)),
     );
     if (pods.length === 0) this.warnOfNoEffect(`${pod ?? backend ?? 'the scenario'} had no pod then`);
     const undos = pods.map(act);
@@ -138,14 +138,13 @@ export class Fleet {
 
   private record(pod: Pod, state: PodState): void {
     const { name, backend } = pod.place;
-    const { joinsMs, backendsByPod, podChanges } = this.recording;
+    const { joinsMs } = this.recording;
     const [before, hasLostMetrics] = [this.recorded.get(pod), pod.faults.metricsLost];
     if (this.pods.get(name) !== pod || (before?.state === state && before.hasLostMetrics === hasLostMetrics)) return;
     const atMs = Math.round(this.nowMs());
     if (state === 'ready' && before?.state !== state && joinsMs.at(-1) !== atMs) joinsMs.push(atMs);
     const change = { atMs, pod: name, backend, gpus: backend.gpusPerPod / backend.podsPerGpu, state, hasLostMetrics };
-    backendsByPod.set(name, backend);
-    podChanges.push(change);
+    this.recording.addPodChange(change);
     this.recorded.set(pod, change);
   }
 

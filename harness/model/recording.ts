@@ -3,7 +3,7 @@ import { SCRIPT_FAILED } from '../../analyzer/script/scripts.ts';
 import type { MemberView, RouteView } from '../../mocks/ingress/route-state.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
-import { groupBy } from '../../platform/grouping.ts';
+import { addTo, groupBy } from '../../platform/grouping.ts';
 import { round } from '../../platform/numbers.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/run/result.ts';
@@ -68,11 +68,14 @@ export function weightOfSubject({ weights }: Decision, { pod, backend }: Subject
 /** Everything that a run leaves for the checks. Both environments fill it in the same way. */
 export class Recording {
   readonly decisions: Decision[] = [];
+  private readonly decisionsByRoute = new Map<string, Decision[]>();
   readonly notices: Notices;
   readonly routes = new Map<string, { readonly ref: RouteRef; readonly views: TimedView[] }>();
   readonly answers = new Map<string, QueryAnswer[]>();
   /** In order of time. */
   readonly podChanges: PodChange[] = [];
+  /** The same, by the `memberKey` of the pod and of each name of its workload. */
+  private readonly changesByMember = new Map<string | undefined, PodChange[]>();
   /** The workload of each pod that there has been. */
   readonly backendsByPod = new Map<string, BackendPlan>();
   /** When pods became ready. Each then waits for its first scrape. */
@@ -186,7 +189,10 @@ export class Recording {
   }
 
   /** What `figureOf` adds up to over the pods, from each time at which that changes. */
-  podTotals(figureOf: (pod: PodChange) => number, changes = this.podChanges): (Window & { value: number })[] {
+  podTotals(
+    figureOf: (pod: PodChange) => number,
+    changes: readonly PodChange[] = this.podChanges,
+  ): (Window & { value: number })[] {
     const values = new Map<string, number>();
     // By time, so that of several changes at one instant only the outcome counts.
     const totals = new Map([[0, 0]]);
@@ -204,8 +210,30 @@ export class Recording {
     }));
   }
 
-  readyPodsOf(backend: string, changes = this.podChanges) {
-    return this.podTotals((pod) => (pod.backend.names.includes(backend) && pod.state === 'ready' ? 1 : 0), changes);
+  addPodChange(change: PodChange): void {
+    const { pod, backend } = change;
+    // A workload loses a pod whose name another has taken.
+    const names = new Set([...backend.names, ...(this.backendsByPod.get(pod)?.names ?? [])]);
+    this.backendsByPod.set(pod, backend);
+    this.podChanges.push(change);
+    for (const member of [{ pod }, ...[...names].map((name) => ({ backend: name }))])
+      addTo(this.changesByMember, memberKey(member), change);
+  }
+
+  /** Of a pod, or else of a backend's pods. */
+  changesOf(subject: Subject): readonly PodChange[] {
+    return this.changesByMember.get(memberKey(subject)) ?? [];
+  }
+
+  decisionsOn(route: RouteRef): readonly Decision[] {
+    return this.decisionsByRoute.get(routeId(route)) ?? [];
+  }
+
+  readyPodsOf(backend: string) {
+    return this.podTotals(
+      (pod) => (pod.backend.names.includes(backend) && pod.state === 'ready' ? 1 : 0),
+      this.changesOf({ backend }),
+    );
   }
 
   loadsOf(subject: Subject, { fromMs, untilMs }: Window): LoadPlan[] {
@@ -243,7 +271,11 @@ export class Recording {
       const { count = 0, first = entry } = this.scriptFailures ?? {};
       this.scriptFailures = { count: count + 1, first };
     }
-    if (entry.type === 'decision') this.decisions.push(this.keepsDecisions ? entry : this.abridged(entry));
+    if (entry.type === 'decision') {
+      const decision = this.keepsDecisions ? entry : this.abridged(entry);
+      this.decisions.push(decision);
+      addTo(this.decisionsByRoute, routeId(decision.route), decision);
+    }
     const joinedMs = this.joinsMs.findLast((atMs) => atMs <= entry.atMs + this.slackMs) ?? 0;
     this.grace.add(entry, joinedMs + this.discoveryMs + this.slowestScrapeMs);
   }

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { analyzerAssumptions } from '../../analyzer/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
-import { addTo } from '../../platform/grouping.ts';
 import { VERSION } from '../../platform/installation.ts';
 import { mergePatch } from '../../platform/json.ts';
 import { round, sum } from '../../platform/numbers.ts';
@@ -15,7 +14,7 @@ import type {
 import { withoutSecrets } from '../input/secrets/secrets.ts';
 import { unusedAcceptances } from '../model/accept.ts';
 import { worldAssumptions } from '../model/assumptions.ts';
-import { type PodChange, Recording, weightsOfRule } from '../model/recording.ts';
+import { Recording, weightsOfRule } from '../model/recording.ts';
 import { backendNamesOf, everyTemplate, hasAnalyzer, type Window } from '../model/scenario.ts';
 import { replayCommand } from './replay-command.ts';
 
@@ -57,7 +56,7 @@ export function resultOf(recording: Recording, settings: Settings, ending: Endin
     ...(queries.length > 0 && { scriptQueries: queries }),
     ...(metricsReplay && { metricsReplay }),
     ...(fidelity && { fidelity }),
-    readyPods: readyPodsOf(recording),
+    readyPods: backendNamesOf(scenario).map((backend) => ({ backend, changes: readyChangesOf(backend, recording) })),
     timeline: timelineOf(recording),
   };
 }
@@ -99,18 +98,9 @@ export function gpuMsIn(window: Window, recording: Recording): number {
   return sum(recording.podTotals(({ gpus }) => gpus).map((span) => span.value * overlapMs(span)));
 }
 
-function readyPodsOf(recording: Recording) {
-  const byBackend = new Map<string, PodChange[]>();
-  for (const change of recording.podChanges) for (const name of change.backend.names) addTo(byBackend, name, change);
-  return backendNamesOf(recording.scenario).map((backend) => ({
-    backend,
-    changes: readyChangesOf(backend, byBackend.get(backend) ?? [], recording),
-  }));
-}
-
-function readyChangesOf(backend: string, changes: PodChange[], recording: Recording) {
+function readyChangesOf(backend: string, recording: Recording) {
   return recording
-    .readyPodsOf(backend, changes)
+    .readyPodsOf(backend)
     .filter(
       ({ fromMs, value }, index, all) => fromMs < recording.scenario.durationMs && value !== all[index - 1]?.value,
     )

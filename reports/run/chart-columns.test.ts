@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { across, highest, pooled } from './chart-lines.ts';
-import { mentions } from './page-timeline.ts';
+import { mentionsIn } from './page-timeline.ts';
 
 test('a pooled share counts each bucket by its requests', () => {
   expect(pooled([100, 0, null, null, 40], [1, 3, 0, 0, 5], 2)).toEqual([25, 25, null, null, 40]);
@@ -19,6 +19,5 @@ test('a gap in one column is no zero', () => {
 });
 
 test('a pod is mentioned only by its whole name', () => {
-  expect(mentions('slow-down llama-1, factor 3', 'llama-1')).toBe(true);
-  expect(mentions('slow-down llama-10', 'llama-1')).toBe(false);
+  expect(mentionsIn(['slow-down llama-10', 'slow-down llama-1, factor 3', 'llama-1']).get('llama-1')).toBe(1);
 });

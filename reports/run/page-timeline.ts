@@ -11,9 +11,11 @@ import { backendsOf, backendWeightCharts, podWeightChart } from './weight-charts
 interface ChartInput {
   readonly series: RunSeries;
   readonly rivals: readonly Rival<RunSeries>[];
-  /** Texts that name the pods that matter, the most telling first. */
-  readonly subjects: readonly string[];
+  readonly subjects: Mentions;
 }
+
+/** The words of texts that name the pods that matter, the most telling first, each with the place of its first text. */
+type Mentions = ReadonlyMap<string, number>;
 
 /** One rule of one run. */
 interface Place {
@@ -89,11 +91,12 @@ export function runTimeline(
       ? { ...check, saw: `${check.saw} on ${describeRun(check.failure)}`, atSeconds: undefined }
       : check,
   );
-  const subjects = [
+  const descriptions = [
     ...expectations.filter(({ passed }) => !passed),
     ...series.events,
     ...expectations.filter(({ passed }) => passed),
   ].map(({ description }) => description);
+  const subjects = mentionsIn(descriptions);
   const rivals = baselines.map((baseline) => ({
     policy: baseline.result.label ?? baseline.result.policy,
     series: baseline.series,
@@ -103,7 +106,7 @@ export function runTimeline(
   const gone = paired.flatMap(({ policy, series: pairs = [] }) =>
     pairs.flatMap(([place, own]) => {
       if (!place || own) return [];
-      const view = { ...ruleView(place, [], []), title: `${titleOf(place)} (only ${policy})`, route: undefined };
+      const view = { ...ruleView(place, [], new Map()), title: `${titleOf(place)} (only ${policy})`, route: undefined };
       return withLines(view, (line) => ({ ...line, label: `${policy}, ${line.label}`, isDashed: true }));
     }),
   );
@@ -131,7 +134,7 @@ export function runTimeline(
   };
 }
 
-function ruleView(place: Place, rivals: readonly Rival<Place>[], subjects: readonly string[]): View {
+function ruleView(place: Place, rivals: readonly Rival<Place>[], subjects: Mentions): View {
   const { series, route, rule } = place;
   const rivalRequests = narrowed(rivals, (theirs) => theirs.rule.requests);
   const podsOf = (each: Place) => {
@@ -166,7 +169,7 @@ function ruleView(place: Place, rivals: readonly Rival<Place>[], subjects: reado
 
 function wholeView({ series, rivals, subjects }: ChartInput): View {
   const names = series.pods.map(({ pod }) => pod);
-  const named = names.filter((name) => subjects.some((subject) => mentions(subject, name)));
+  const named = names.filter((name) => subjects.has(name));
   const pods = names.length <= PALETTE_SIZE ? names : named.slice(0, PALETTE_SIZE);
   const rivalRequests = narrowed(rivals, ({ requests }) => requests);
   const rivalPods = narrowed(rivals, (theirs) => theirs.pods);
@@ -202,19 +205,20 @@ function windowOf(expectation: ExpectationResult, view: number): CheckWindow {
 
 const MAX_BESIDE_A_BAND = 4;
 
-/** Whether the name stands in the text as a word: `llama-1` does not in `llama-10`. */
-export const mentions = (text: string, name: string) => ` ${text} `.replace(/[,:]/g, ' ').includes(` ${name} `);
+/** A name must stand in a text as a word: `llama-1` does not in `llama-10`. */
+export const mentionsIn = (texts: readonly string[]): Mentions =>
+  new Map(texts.flatMap((text, place) => text.split(/[ ,:]/).map((word) => [word, place] as const)).reverse());
 
 /**
  * The members that get a line of their own: all of a few. Of many, those that `subjects` name, earliest subject first,
  * and then those whose weight strays furthest from the rest.
  */
-function inFocus(members: readonly MemberSeries[], subjects: readonly string[]): readonly MemberSeries[] {
+function inFocus(members: readonly MemberSeries[], subjects: Mentions): readonly MemberSeries[] {
   if (members.length <= PALETTE_SIZE) return members;
   return byInterest(members, subjects).slice(0, MAX_BESIDE_A_BAND);
 }
 
-function byInterest(members: readonly MemberSeries[], subjects: readonly string[]): MemberSeries[] {
+function byInterest(members: readonly MemberSeries[], subjects: Mentions): MemberSeries[] {
   const usual = across(
     members.map(({ weight }) => weight.mean),
     median,
@@ -222,10 +226,11 @@ function byInterest(members: readonly MemberSeries[], subjects: readonly string[
   const strayOf = (weights: Column) =>
     sum(weights.map((weight, at) => (weight === null ? 0 : Math.abs(weight - (usual[at] ?? 0)))));
   return members
-    .map((member) => {
-      const named = subjects.findIndex((subject) => mentions(subject, member.pod));
-      return { member, rank: named < 0 ? subjects.length : named, stray: strayOf(member.weight.mean) };
-    })
+    .map((member) => ({
+      member,
+      rank: subjects.get(member.pod) ?? Number.MAX_SAFE_INTEGER,
+      stray: strayOf(member.weight.mean),
+    }))
     .sort((a, b) => a.rank - b.rank || b.stray - a.stray)
     .map(({ member }) => member);
 }

@@ -77,11 +77,12 @@ export function trafficGaps(check: Subject & { max?: number | undefined }, recor
 }
 
 /** Where the subject's pod, or all of its backend's, are not there. */
-export function podGaps({ pod, backend }: Subject, { podChanges }: Recording): Gap[] {
+export function podGaps({ pod, backend }: Subject, recording: Recording): Gap[] {
   if (pod === undefined && backend === undefined) return [];
   const why = pod === undefined ? `${backend} had no pod` : `${pod} did not exist`;
   const present = new Set<string>();
-  const states = podChanges
+  const states = recording
+    .changesOf({ pod, backend })
     .filter((change) => isSubject({ pod, backend }, change.pod, change.backend.names))
     .map((change) => {
       if (change.state === 'gone') present.delete(change.pod);
@@ -89,10 +90,6 @@ export function podGaps({ pod, backend }: Subject, { podChanges }: Recording): G
       return { atMs: change.atMs, why: present.size === 0 && why };
     });
   return gapsOf([{ atMs: 0, why }, ...states]);
-}
-
-export function decisionsOn(route: RouteRef, { decisions }: Recording): Decision[] {
-  return decisions.filter((decision) => routeId(decision.route) === routeId(route));
 }
 
 /** The specs, as written, of the analyzers that name a route. */
@@ -126,7 +123,7 @@ export function emptyRuleGaps({ route, rule = 0 }: Subject & { route: RouteRef }
 /** Where nothing could have reduced a route's capacity.  */
 export function reductionGaps(route: RouteRef, recording: Recording): Gap[] {
   if (recording.foreignAnalyzer) return throughout("someone else's analyzer does not show its capacity reduction");
-  const decisions = decisionsOn(route, recording);
+  const decisions = recording.decisionsOn(route);
   const isPinned = recording.viewsIn(route, ALWAYS).some(({ view }) => view.capacityReduction > 0);
   if (decisions.length === 0 && isPinned) return [];
   const off = 'capacity reduction was not enabled';

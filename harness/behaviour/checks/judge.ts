@@ -1,5 +1,4 @@
 import { formatDuration } from '../../../platform/duration.ts';
-import { routeId } from '../../../platform/routes.ts';
 import { countOf, listOf } from '../../../platform/wording.ts';
 import type { FailOn } from '../../../reports/ci/suite.ts';
 import type { CheckSubject, ExpectationResult } from '../../../reports/run/result.ts';
@@ -89,11 +88,10 @@ function subjectOf({ spansRules }: CheckKind, { route, rule, pod, backend }: Sub
 }
 
 /** What the analyzer last said of the check's subject. */
-function explain(kind: CheckKind, subject: Subject, atMs: number, { decisions, scenario }: Recording) {
+function explain(kind: CheckKind, subject: Subject, atMs: number, recording: Recording) {
   const { route } = subject;
-  const decidedMs = Math.max(0, atMs - scenario.world.annotationDelay);
-  const decision =
-    route && decisions.findLast((made) => made.atMs <= decidedMs && routeId(made.route) === routeId(route));
+  const decidedMs = Math.max(0, atMs - recording.scenario.world.annotationDelay);
+  const decision = route && recording.decisionsOn(route).findLast((made) => made.atMs <= decidedMs);
   if (!decision) return undefined;
   const member = weightOfSubject(decision, subject);
   const said = kind.explain?.(decision) ?? (member && `${member.pod} ${member.reason}`);

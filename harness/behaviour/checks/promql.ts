@@ -66,7 +66,8 @@ function unanswered(query: string, answers: readonly QueryAnswer[], recording: R
 }
 
 /** The other pods still give numbers, and an aggregate does not show that one is missing. */
-function unscraped(expression: Expression, { backendsByPod, podChanges }: Recording): Gap[] {
+function unscraped(expression: Expression, recording: Recording): Gap[] {
+  const { backendsByPod, podChanges } = recording;
   const selectors = selectorsOf(expression);
   const lost = new Set(podChanges.filter(({ hasLostMetrics }) => hasLostMetrics).map(({ pod }) => pod));
   return [...lost].flatMap((pod) => {
@@ -74,7 +75,7 @@ function unscraped(expression: Expression, { backendsByPod, podChanges }: Record
     const isRead = storedSeriesOf(backend, podMetricsOf(backend)).some((labels) =>
       selectors.some((matchers) => admits(matchers, { ...keepLabels(labels, ['__name__', 'job', 'namespace']), pod })),
     );
-    const changes = isRead ? podChanges.filter((change) => change.pod === pod) : [];
+    const changes = isRead ? recording.changesOf({ pod }) : [];
     return gapsOf(
       changes.map(({ atMs, state, hasLostMetrics }) => ({
         atMs,

@@ -3,7 +3,7 @@ import { sum } from '../../../platform/numbers.ts';
 import { routeName, ruleIndex } from '../declaration.ts';
 import { A_BOUND, boundProblems, NUMBERS, noData } from './bounds.ts';
 import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
-import { annotationGaps, decisionsOn, emptyRuleGaps, lapseGaps, specsOn, throughout } from './gaps.ts';
+import { annotationGaps, emptyRuleGaps, lapseGaps, specsOn, throughout } from './gaps.ts';
 
 const NO_DECISION = 'the analyzer made no decision';
 
@@ -24,7 +24,7 @@ export const weightMovement = defineCheck({
   expected: NUMBERS.expected,
   gaps(check, { fromMs, untilMs }, recording) {
     const isMeantToDecide = specsOn(check.route, recording).length > 0 && !recording.foreignAnalyzer;
-    const decisions = decisionsOn(check.route, recording);
+    const decisions = recording.decisionsOn(check.route);
     const hasDecided = decisions.some(({ atMs }) => atMs >= fromMs && atMs < untilMs);
     return [
       ...annotationGaps(check, recording),

@@ -1,7 +1,8 @@
 import type { Decision, Warning } from '../../../analyzer/ports/ports.ts';
 import { readWeights } from '../../../platform/annotations/weights.ts';
+import { memoize } from '../../../platform/grouping.ts';
 import { textAt } from '../../../platform/json.ts';
-import { type RouteRef, routeId } from '../../../platform/routes.ts';
+import type { RouteRef } from '../../../platform/routes.ts';
 import type { Moment, MomentDecision, PodWeight } from '../../../reports/html/timeline.ts';
 import type { Recording, TimedView } from '../../model/recording.ts';
 
@@ -18,7 +19,7 @@ interface Wanted {
 export function momentsOf(recording: Recording, route: RouteRef, { failuresMs, characters }: Wanted): Moment[] {
   const { durationMs, world, events } = recording.scenario;
   const views = recording.viewsIn(route, { fromMs: 0, untilMs: durationMs });
-  const decisions = recording.decisions.filter((decision) => routeId(decision.route) === routeId(route));
+  const decisions = recording.decisionsOn(route);
   const analyzers = new Set(decisions.map(({ analyzer }) => analyzer));
   // A route without a decision may have none for the reason that a warning gives.
   const warnings = recording.analyzerWarnings
@@ -31,7 +32,7 @@ export function momentsOf(recording: Recording, route: RouteRef, { failuresMs, c
     .filter((atMs) => atMs >= (viewsMs[0] ?? Infinity) && atMs < durationMs)
     .sort((a, b) => a - b);
 
-  const podNames = podNamesByAddress(recording);
+  const podNames = podNamesByAddress(recording.objects);
 
   const momentAt = (index: number): Moment => {
     const atMs = startsMs[index] as number;
@@ -76,10 +77,10 @@ function reasonsOf({ atMs, weights, reductionReason, scriptCalls }: Decision): M
 }
 
 /** Of the pods that the run ended with. */
-function podNamesByAddress({ objects }: Recording): Map<string | undefined, string> {
+const podNamesByAddress = memoize((objects: Recording['objects']) => {
   const pods = objects.filter(({ kind }) => kind === 'Pod');
   return new Map(pods.map((pod) => [textAt(pod, 'status', 'podIP'), pod.metadata.name]));
-}
+});
 
 function weightsIn(annotation: string, podNames: ReadonlyMap<string | undefined, string>): PodWeight[] {
   const { entries } = readWeights(annotation);

@@ -42,6 +42,8 @@ interface Comparison extends DiffOptions {
   readonly isAlike: boolean;
 }
 
+let comparisons = 0;
+
 async function readRun(workers: Runner, trial: ReadingTrial, file: string): Promise<ReadRun> {
   const run = await workers.run(trial);
   if (run.result.status === 'error') throw new EnvironmentError(`${file} could not run: ${run.result.reason}`);
@@ -53,11 +55,13 @@ async function compare(comparison: Comparison, workers: Runner, rollout?: AddedR
   const { sides, file, overrides, tolerance, traffic, isAlike, seed: firstSeed } = comparison;
   const most = isAlike ? 1 : comparison.seeds;
   const hasOtherPods = rollout !== undefined || differ(sides, (side) => systemOf(side).backends);
+  const number = ++comparisons;
   const trialOf = (side: 0 | 1, seed: number): ReadingTrial => {
     // The first seed is a plain run. On the others, a load draws the same arrivals wherever it is in the list.
     const isFirst = seed === firstSeed;
     const variation = isFirst ? [] : variationOf(tracesIn(sides[side]), seed);
     return {
+      comparison: number,
       source: {
         ...overrides,
         file: sides[side].file,
@@ -92,7 +96,7 @@ async function added({ file, removedNames = [] }: VersionPair, after: Scenario, 
   const settings = { seed: options.seed ?? after.seed, keepsDecisions: false };
   const run = await readRun(
     workers,
-    { source: { file: after.file, ...options.overrides }, settings, traffic: [] },
+    { comparison: ++comparisons, source: { file: after.file, ...options.overrides }, settings, traffic: [] },
     file,
   );
   const checks = run.readings.filter(({ unit }) => unit === 'check');

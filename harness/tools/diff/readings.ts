@@ -1,9 +1,10 @@
+import { groupBy, memoize } from '../../../platform/grouping.ts';
 import { sum } from '../../../platform/numbers.ts';
 import type { RouteRef } from '../../../platform/routes.ts';
 import type { FigureUnit } from '../../../reports/diff/result.ts';
 import { BLOCKING_CHECK, type ScenarioResult } from '../../../reports/run/result.ts';
 import type { Baseline } from '../../../reports/run/series.ts';
-import { type Subject, targetsOf, type Window } from '../../model/scenario.ts';
+import { type Scenario, type Subject, targetsOf, type Window } from '../../model/scenario.ts';
 import type { Latency } from '../../model/tally.ts';
 import type { TaskKind } from '../../parallel/workers.ts';
 import { gpuMsIn } from '../../run/results.ts';
@@ -42,6 +43,8 @@ export interface Reading {
 export const objectIn = (subject = '') => /^\S+ (?:\S+\/)?(\S+)/.exec(subject)?.[1];
 
 export interface ReadingTrial extends Trial {
+  /** The trials of one comparison may share a reading of their files. A later one reads them afresh. */
+  readonly comparison: number;
   /** The loads that are measured together, by their places in the scenario. */
   readonly traffic: readonly (readonly number[])[];
   /** By default, all after the warm-up. A check must have it too, since requests are tallied between their edges. */
@@ -57,11 +60,13 @@ export interface ReadRun extends Baseline {
 
 export const READING: TaskKind<ReadingTrial, ReadRun> = { name: 'diff', perform: read };
 
+const byRule = memoize((timeline: ScenarioResult['timeline']) =>
+  groupBy(timeline, ({ namespace, route, rule }) => `${namespace}/${route}/${rule}`),
+);
+
 /** On the rule of a load, or with none on all. */
 function movementOf({ timeline, durationSeconds }: ScenarioResult, { route, rule }: Subject = {}): Reading {
-  const own = timeline.filter(
-    (at) => !route || (at.route === route.name && at.namespace === route.namespace && at.rule === rule),
-  );
+  const own = route ? (byRule(timeline).get(`${route.namespace}/${route.name}/${rule}`) ?? []) : timeline;
   const last = new Map<string, Readonly<Record<string, number>>>();
   const moves = own.map(({ namespace, route, rule, weights }) => {
     const before = last.get(`${namespace}/${route}/${rule}`) ?? weights;
@@ -71,8 +76,22 @@ function movementOf({ timeline, durationSeconds }: ScenarioResult, { route, rule
   return { name: MOVEMENT, unit: 'points', value: (60 * sum(moves)) / durationSeconds };
 }
 
+/** Both versions of two scenarios, since one comparison begins while another ends. */
+const KEPT_SCENARIOS = 4;
+const kept = new Map<string, Scenario>();
+
+/** Large manifests take longer to read than to run, and every seed has the same. */
+function keptScenarioOf(trial: ReadingTrial): Scenario {
+  const key = JSON.stringify([trial.comparison, trial.source]);
+  const scenario = kept.get(key) ?? scenarioOf(trial);
+  kept.delete(key);
+  kept.set(key, scenario);
+  if (kept.size > KEPT_SCENARIOS) kept.delete(kept.keys().next().value as string);
+  return scenario;
+}
+
 async function read(trial: ReadingTrial): Promise<ReadRun> {
-  const scenario = scenarioOf(trial);
+  const scenario = keptScenarioOf(trial);
   const loadsAt = (places: readonly number[]) => places.flatMap((place) => scenario.load[place] ?? []);
   const load = trial.order ? loadsAt(trial.order) : scenario.load;
   const { run, recording } = await runAlone({ ...scenario, load }, trial.settings);
