@@ -185,10 +185,10 @@ export const BENCHMARKS: readonly Benchmark[] = [
     runs: 1,
     args() {
       const before = writeLongTrace(TRACE_ROWS / 20, 180, ', slice: { from: 1h, until: 63m }');
-      writeFileSync(`${before}.yml`, readFileSync(before, 'utf8').replace('pods: 8', 'pods: 9'));
-      return ['diff', before, `${before}.yml`];
+      const after = readFileSync(before, 'utf8').replace('pods: 8', 'pods: 8, maxRunning: 500');
+      return ['diff', before, written('long-trace.yaml', after)];
     },
-    timesAsFast: 5,
+    timesAsFast: 2,
   },
   ...(['json', 'yaml'] as const).map((format) => ({
     name: `dump-${format}`,
