@@ -1,16 +1,16 @@
 import { formatDuration } from '../../platform/duration.ts';
 import { clamp, sum } from '../../platform/numbers.ts';
-import { type Doubt, isSuspect, longestSilence, poolRateOf, reviewDoubts } from './doubt.ts';
 import { NO_ESTIMATE } from './estimate.ts';
 import { type Instant, type Learnt, solve } from './solve.ts';
+import { isSuspect, longestSilence, poolRateOf, reviewSuspicions, type Suspicion } from './suspicion.ts';
 import { DCGM_COLLECTION_MS, hasRecentXid, type Track } from './track.ts';
 import { TUNING } from './tuning.ts';
 
 /** What the controller remembers of one pod in one pool. */
-export interface Steering extends Learnt {
+export interface PodState extends Learnt {
   /** What it was last given, in the pool as it was then. */
   readonly givenShare: number;
-  readonly doubt: Doubt | undefined;
+  readonly suspicion: Suspicion | undefined;
   /** The most requests that it has seemed to miss while it was well. */
   readonly silence: number;
   readonly joinedAtMs: number;
@@ -19,11 +19,11 @@ export interface Steering extends Learnt {
 export interface PoolPod {
   readonly backend: string;
   readonly track: Track;
-  readonly steering: Steering;
+  readonly state: PodState;
 }
 
-export interface Steered {
-  readonly steering: Steering;
+export interface Balanced {
+  readonly state: PodState;
   readonly reason: string;
 }
 
@@ -35,7 +35,7 @@ interface Pin {
   readonly reason: string;
 }
 
-export function newSteering(share: number, joinedAtMs: number): Steering {
+export function newPodState(share: number, joinedAtMs: number): PodState {
   return {
     share,
     given: [{ fromMs: joinedAtMs, share }],
@@ -43,7 +43,7 @@ export function newSteering(share: number, joinedAtMs: number): Steering {
     bypass: undefined,
     pool: { crowding: 0 },
     givenShare: share,
-    doubt: undefined,
+    suspicion: undefined,
     silence: 0,
     joinedAtMs,
     emptyAtMs: joinedAtMs,
@@ -51,68 +51,68 @@ export function newSteering(share: number, joinedAtMs: number): Steering {
 }
 
 /** Records the share that its weight came to, once rounded, for as long as a sample may look back. */
-export function withWritten({ steering, track }: Omit<PoolPod, 'backend'>, share: number, nowMs: number): Steering {
-  if (share === steering.given[0]?.share) return steering;
+export function withWritten({ state, track }: Omit<PoolPod, 'backend'>, share: number, nowMs: number): PodState {
+  if (share === state.given[0]?.share) return state;
   const sinceMs = nowMs - 3 * Math.max(DCGM_COLLECTION_MS, track.scrapeIntervalMs ?? 0);
-  const earlier = steering.given.filter((_, at, all) => (all[at - 1]?.fromMs ?? nowMs) > sinceMs);
-  return { ...steering, given: [{ fromMs: nowMs, share }, ...earlier] };
+  const earlier = state.given.filter((_, at, all) => (all[at - 1]?.fromMs ?? nowMs) > sinceMs);
+  return { ...state, given: [{ fromMs: nowMs, share }, ...earlier] };
 }
 
 /** One step of the weight controller, for pods that compete for the same traffic. The shares that it gives sum to 1. */
-export function balance(pool: readonly PoolPod[], moment: Instant): Steered[] {
+export function balance(pool: readonly PoolPod[], moment: Instant): Balanced[] {
   // Pods may have joined or left.
-  const total = sum(pool.map(({ steering }) => steering.share));
-  const sent = pool.map(({ track, steering: { givenShare, doubt, silence } }) => ({
+  const total = sum(pool.map(({ state }) => state.share));
+  const sent = pool.map(({ track, state: { givenShare, suspicion, silence } }) => ({
     track,
     share: givenShare / total,
-    doubt,
+    suspicion,
     silence,
   }));
   const poolRate = poolRateOf(sent);
-  const doubts = reviewDoubts(sent, poolRate);
+  const suspicions = reviewSuspicions(sent, poolRate);
   // Fields are named one by one, since spreading this record cost a tenth of the whole cycle.
-  const pods = pool.map(({ backend, track, steering: before }, index) => {
+  const pods = pool.map(({ backend, track, state: before }, index) => {
     const { given, estimate, bypass, pool, givenShare, joinedAtMs } = before;
-    const doubt = doubts[index];
-    const emptyAtMs = isSuspect(doubt) || doubt?.hasErrors ? moment.nowMs : before.emptyAtMs;
-    const silence = longestSilence(before.silence, before.doubt, doubt);
+    const suspicion = suspicions[index];
+    const emptyAtMs = isSuspect(suspicion) || suspicion?.hasErrors ? moment.nowMs : before.emptyAtMs;
+    const silence = longestSilence(before.silence, before.suspicion, suspicion);
     const share = before.share / total;
-    const steering: Writable<Steering> = {
+    const state: Writable<PodState> = {
       share,
       given,
       estimate,
       bypass,
       pool,
       givenShare,
-      doubt,
+      suspicion,
       silence,
       joinedAtMs,
       emptyAtMs,
     };
-    return { backend, track, steering };
+    return { backend, track, state };
   });
 
   // Each pod is owed what the model gives it, unless its metrics are missing.
   const solved = solve(pods, moment);
   const isBlind = pods.every(({ track }) => track.unknown);
-  const pins = pods.map(({ track, steering }) => pinOf(track, steering.share, 1 / pods.length, isBlind, moment));
+  const pins = pods.map(({ track, state }) => pinOf(track, state.share, 1 / pods.length, isBlind, moment));
   const owed = withPins(
     solved.map(({ share }) => share),
     pins,
   );
-  pods.forEach(({ steering }, index) => {
+  pods.forEach(({ state }, index) => {
     const { estimate, bypass, pool } = solved[index] as (typeof solved)[number];
-    steering.share = owed[index] as number;
-    steering.estimate = estimate;
-    steering.bypass = bypass;
-    steering.pool = pool;
+    state.share = owed[index] as number;
+    state.estimate = estimate;
+    state.bypass = bypass;
+    state.pool = pool;
   });
 
   const held = withheld(pods, poolRate, moment);
   const given = withPins(owed, held);
-  return pods.map(({ steering }, index) => {
-    steering.givenShare = given[index] as number;
-    return { steering, reason: (held[index] ?? pins[index] ?? (solved[index] as Pin)).reason };
+  return pods.map(({ state }, index) => {
+    state.givenShare = given[index] as number;
+    return { state, reason: (held[index] ?? pins[index] ?? (solved[index] as Pin)).reason };
   });
 }
 
@@ -150,28 +150,28 @@ function withheld(
   poolRate: number,
   { nowMs, scheduleMs, assumptions }: Instant,
 ): (Pin | undefined)[] {
-  const rampOf = ({ joinedAtMs }: Steering) => Math.min(1, (nowMs - joinedAtMs + scheduleMs) / assumptions.rampUp);
-  const wanted = sum(pool.map(({ steering }) => steering.share * (1 - rampOf(steering))));
-  const carriers = pool.filter(({ steering }) => rampOf(steering) === 1);
-  const crowding = carriers[0]?.steering.pool.crowding ?? 0;
+  const rampOf = ({ joinedAtMs }: PodState) => Math.min(1, (nowMs - joinedAtMs + scheduleMs) / assumptions.rampUp);
+  const wanted = sum(pool.map(({ state }) => state.share * (1 - rampOf(state))));
+  const carriers = pool.filter(({ state }) => rampOf(state) === 1);
+  const crowding = carriers[0]?.state.pool.crowding ?? 0;
   const hasRoom =
     carriers.every(({ track }) => track.activity && track.activity.waiting < assumptions.saturatedQueue) &&
     crowding < TUNING.crowding.tight;
   const isLight = crowding < TUNING.crowding.light;
-  const carried = sum(carriers.map(({ steering }) => steering.share));
+  const carried = sum(carriers.map(({ state }) => state.share));
   // A ramp may put off the others' relief. Where a pod is replaced they get none, and it would add to their load.
-  const relief = sum(carriers.map(({ steering }) => steering.givenShare)) / carried - 1 || 0;
+  const relief = sum(carriers.map(({ state }) => state.givenShare)) / carried - 1 || 0;
   const burden = hasRoom
     ? clamp(relief, TUNING.burden[isLight ? 'modest' : 'forRamp'], TUNING.burden.withRoom)
     : TUNING.burden.forRamp;
   const allowed = burden * carried;
-  return pool.map(({ track, steering: pod }) => {
-    if (pod.doubt?.isProved) {
+  return pool.map(({ track, state: pod }) => {
+    if (pod.suspicion?.isProved) {
       const share = Math.min(
         pod.share,
         clamp(TUNING.probe.perSecond / poolRate, TUNING.floor / pool.length, TUNING.probe.maxShare),
       );
-      return { share, reason: `${faultOf(pod.doubt)}, so it gets the floor` };
+      return { share, reason: `${faultOf(pod.suspicion)}, so it gets the floor` };
     }
     if (hasRecentXid(track, nowMs, assumptions)) {
       const least = Math.max(
@@ -187,5 +187,5 @@ function withheld(
   });
 }
 
-export const faultOf = ({ hasErrors }: Doubt) =>
+export const faultOf = ({ hasErrors }: Suspicion) =>
   hasErrors ? 'is failing its requests' : 'makes no token, though it is sent requests';

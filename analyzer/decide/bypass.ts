@@ -9,10 +9,11 @@ export interface Bypass {
   readonly load: number;
   /** How many samples that rests on. */
   readonly samples: number;
-  /** In its last sample: what it was offered, how much of that its share does not explain, and the change in each. */
+  /** In its last sample: what it was offered, and how much of that its share does not explain. */
   readonly offered: number;
   readonly surplus: number;
-  readonly unrest: number;
+  /** In what it was offered, since the sample before. */
+  readonly change: number;
   /** How much its surplus usually changes. */
   readonly noise: number;
 }
@@ -28,9 +29,9 @@ interface Pod {
 /** A count between two scrapes can be out by a request at each of them. */
 const MISCOUNTED = 2;
 
-function unrestOf({ before, sample, isFresh }: Pod): number {
+function changeOf({ before, sample, isFresh }: Pod): number {
   if (!before || sample?.offered === undefined) return 0;
-  return isFresh ? Math.abs(sample.offered - before.offered) : before.unrest;
+  return isFresh ? Math.abs(sample.offered - before.offered) : before.change;
 }
 
 export function bypassesOf(pods: readonly Pod[], noiseMargin: number): (Bypass | undefined)[] {
@@ -51,7 +52,7 @@ export function bypassesOf(pods: readonly Pod[], noiseMargin: number): (Bypass |
   // Pods are scraped at different moments, so a change in the whole pool's load first shows as a difference.
   const noise = Math.max(
     lowMedian(counted.map(({ pod }) => pod.before?.noise ?? firstNoise)),
-    lowMedian(counted.map(({ pod }) => unrestOf(pod))),
+    lowMedian(counted.map(({ pod }) => changeOf(pod))),
     offered * Math.max(MISCOUNTED / requests, TUNING.leastNoise),
   );
   const margin = TUNING.bypassMargin * noiseMargin * noise;
@@ -61,9 +62,9 @@ export function bypassesOf(pods: readonly Pod[], noiseMargin: number): (Bypass |
   return pods.map((pod) => {
     const { before, sample, share, isFresh } = pod;
     if (!isFresh || sample?.offered === undefined) return before;
-    const [offered, unrest] = [sample.offered, unrestOf(pod)];
+    const [offered, change] = [sample.offered, changeOf(pod)];
     const surplus = offered - rate * share;
-    if (!before) return { load: 0, samples: 0, offered, surplus, unrest, noise: firstNoise };
+    if (!before) return { load: 0, samples: 0, offered, surplus, change, noise: firstNoise };
     const pair = [surplus, before.surplus];
     // With under one request at a time, a surplus is a few requests that came by chance, and they delay nobody.
     const hasRisen = sample.load > (sample.pace ?? Infinity) && Math.min(...pair) > before.load + margin;
@@ -76,7 +77,7 @@ export function bypassesOf(pods: readonly Pod[], noiseMargin: number): (Bypass |
       samples,
       offered,
       surplus,
-      unrest,
+      change,
       noise: before.noise + (Math.abs(surplus - before.surplus) - before.noise) / memory,
     };
   });

@@ -6,7 +6,7 @@ import type { Backend, Member, Rule } from '../../platform/members.ts';
 import { mean, sum } from '../../platform/numbers.ts';
 import { lackOf } from '../metrics/server-metrics.ts';
 import type { AnalyzerSettings } from '../settings.ts';
-import { balance, faultOf, newSteering, type Steered, type Steering, withWritten } from './balance.ts';
+import { type Balanced, balance, faultOf, newPodState, type PodState, withWritten } from './balance.ts';
 import { frontendTrack } from './graph.ts';
 import { type Health, healthOf } from './health.ts';
 import { type Ladder, type LadderState, reductionOf, startLadder, stepLadder } from './ladder.ts';
@@ -50,13 +50,14 @@ export interface RouteOutcome extends Capacity {
 
 export interface DecisionState {
   readonly tracks: ReadonlyMap<string, Track>;
-  readonly steering: ReadonlyMap<string, ReadonlyMap<string, Steering>>;
+  /** By route, and then by backend and pod. */
+  readonly pods: ReadonlyMap<string, ReadonlyMap<string, PodState>>;
   readonly ladders: ReadonlyMap<string, LadderState>;
 }
 
 const TURN_MS = 20_000;
 
-export const NO_STATE: DecisionState = { tracks: new Map(), steering: new Map(), ladders: new Map() };
+export const NO_STATE: DecisionState = { tracks: new Map(), pods: new Map(), ladders: new Map() };
 
 /** The same state, but with every ladder's next evaluation a whole interval after the next cycle. */
 export function restartWaits(state: DecisionState): DecisionState {
@@ -79,44 +80,44 @@ export const decide: Decide = (input, before) => {
   const moment = { nowMs, scheduleMs, assumptions: settings.assumptions };
   const routes = input.routes.map((route) => {
     const pools = poolsOf(route.rules, settings.annotation.scope).map((pool) =>
-      steerPool(pool, route, tracks, before.steering.get(route.id), moment),
+      balancePool(pool, route, tracks, before.pods.get(route.id), moment),
     );
     const slots = concat(pools);
-    return { route, pools, slots, working: slots.filter(({ steering }) => !steering.doubt?.isProved) };
+    return { route, pools, slots, working: slots.filter(({ state }) => !state.suspicion?.isProved) };
   });
   const { capacities, ladders } = stepLadders(routes, input, before);
   const outcomes = routes.map(({ route: { rules, found }, pools, slots }, index): RouteOutcome => {
-    const faulty = filterMap(slots, ({ member, steering: { doubt } }) =>
-      doubt?.isProved ? { member, why: faultOf(doubt) } : undefined,
+    const faulty = filterMap(slots, ({ member, state: { suspicion } }) =>
+      suspicion?.isProved ? { member, why: faultOf(suspicion) } : undefined,
     );
-    const isCrowded = slots.some(({ steering }) => steering.pool.crowding >= TUNING.crowding.tight);
+    const isCrowded = slots.some(({ state }) => state.pool.crowding >= TUNING.crowding.tight);
     const turn = isCrowded ? Math.floor(nowMs / Math.max(TURN_MS, scheduleMs)) : undefined;
     const { weights, total } = weigh(pools, rules, settings.annotation, found.entries, turn);
     const { reduction, reductionReason, judged, unknown } = capacities[index] as Capacity;
     return { faulty, weights, total, reduction, reductionReason, judged, unknown };
   });
-  const steering = new Map(
+  const pods = new Map(
     routes.map(
-      ({ route, pools }, index) => [route.id, steeringAfter(pools, outcomes[index]?.weights ?? [], nowMs)] as const,
+      ({ route, pools }, index) => [route.id, statesAfter(pools, outcomes[index]?.weights ?? [], nowMs)] as const,
     ),
   );
-  return { outcomes, state: { tracks, steering, ladders } };
+  return { outcomes, state: { tracks, pods, ladders } };
 };
 
 /** `weights` are in the order of the pools' pods. */
-function steeringAfter(
-  pools: readonly ReturnType<typeof steerPool>[],
+function statesAfter(
+  pools: readonly ReturnType<typeof balancePool>[],
   weights: readonly MemberWeight[],
   nowMs: number,
 ) {
-  const steering = new Map<string, Steering>();
+  const states = new Map<string, PodState>();
   let next = 0;
   for (const pool of pools) {
     const total = sum(weights.slice(next, next + pool.length).map(({ weight }) => weight));
     for (const slot of pool)
-      steering.set(slot.id, withWritten(slot, (weights[next++] as MemberWeight).weight / total, nowMs));
+      states.set(slot.id, withWritten(slot, (weights[next++] as MemberWeight).weight / total, nowMs));
   }
-  return steering;
+  return states;
 }
 
 /** Capacity reduction alone, for routes whose weights come from a script. */
@@ -178,11 +179,11 @@ function stepLadders(
   return { capacities, ladders };
 }
 
-function steerPool(
+function balancePool(
   pool: Rule,
   route: RouteInput,
   tracks: ReadonlyMap<string, Track>,
-  before: ReadonlyMap<string, Steering> | undefined,
+  before: ReadonlyMap<string, PodState> | undefined,
   moment: Instant,
 ) {
   const slots = concat(
@@ -190,40 +191,40 @@ function steerPool(
       const name = backendId(backend);
       return backend.members.map((member) => {
         const id = `${name}/${member.id}`;
-        return { id, name, backend, member, track: tracks.get(member.id) as Track, steering: before?.get(id) };
+        return { id, name, backend, member, track: tracks.get(member.id) as Track, state: before?.get(id) };
       });
     }),
   );
-  const joining = slots.every(({ steering }) => steering) ? [] : firstSteerings(slots, pool, route, moment.nowMs);
-  const pods = slots.map(({ name, track, steering }, index) => ({
+  const joining = slots.every(({ state }) => state) ? [] : firstStates(slots, pool, route, moment.nowMs);
+  const pods = slots.map(({ name, track, state }, index) => ({
     backend: name,
     track,
-    steering: steering ?? (joining[index] as Steering),
+    state: state ?? (joining[index] as PodState),
   }));
-  const steered = balance(pods, moment);
+  const balanced = balance(pods, moment);
   return slots.map(({ id, backend, member, track }, index) => {
-    const { steering, reason } = steered[index] as Steered;
-    return { id, backend, member, track, steering, share: steering.givenShare, reason };
+    const { state, reason } = balanced[index] as Balanced;
+    return { id, backend, member, track, state, share: state.givenShare, reason };
   });
 }
 
 /** A pool that is new as a whole starts from the route as it stands. A pod that joins later is taken to be like its peers. */
-function firstSteerings(
-  slots: readonly { backend: Backend; steering: Steering | undefined }[],
+function firstStates(
+  slots: readonly { backend: Backend; state: PodState | undefined }[],
   pool: Rule,
   { found }: RouteInput,
   nowMs: number,
-): Steering[] {
-  const known = slots.filter((slot) => slot.steering);
+): PodState[] {
+  const known = slots.filter((slot) => slot.state);
   if (known.length === 0) {
     const starting = splitOf(pool, found.entries, 'route');
-    return slots.map((_, index) => newSteering(Math.max(1e-6, starting[index]?.share ?? 0), -Infinity));
+    return slots.map((_, index) => newPodState(Math.max(1e-6, starting[index]?.share ?? 0), -Infinity));
   }
-  const sharesOf = (some: typeof slots) => some.map((slot) => slot.steering?.share ?? 0);
+  const sharesOf = (some: typeof slots) => some.map((slot) => slot.state?.share ?? 0);
   const medianOf = (some: typeof slots) => sharesOf(some).sort((a, b) => a - b)[some.length >> 1];
   const usual = new Map(
     [...groupBy(known, ({ backend }) => backend)].map(([backend, peers]) => [backend, medianOf(peers)]),
   );
   const meanShare = mean(sharesOf(known));
-  return slots.map(({ backend }) => newSteering(usual.get(backend) ?? meanShare, nowMs));
+  return slots.map(({ backend }) => newPodState(usual.get(backend) ?? meanShare, nowMs));
 }

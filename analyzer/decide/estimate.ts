@@ -44,8 +44,8 @@ const firstNoiseOf = (requests: number) => TUNING.firstNoise / Math.sqrt(Math.ma
 /** The median, since one pod may stray far for good. While most pods miss at once, the whole pool is changing. */
 function noiseOf(estimates: readonly Estimate[]): number {
   const speeds = filterMap(estimates, ({ speed }) => speed);
-  const unrest = DEVIATION * lowMedian(speeds.map(({ miss }) => Math.abs(miss)));
-  return Math.max(TUNING.leastNoise, lowMedian(speeds.map(({ noise }) => noise)), unrest);
+  const lastMiss = DEVIATION * lowMedian(speeds.map(({ miss }) => Math.abs(miss)));
+  return Math.max(TUNING.leastNoise, lowMedian(speeds.map(({ noise }) => noise)), lastMiss);
 }
 
 /** Crowding, the part of the ITL that the load causes, is 1 − pace / speed. Its first guess counts as one sample. */
@@ -174,10 +174,10 @@ export function modelsOf(pods: readonly Measured[], noiseMargin: number): { mode
     return { backend, estimate, logSpeed: Math.log(speedOf(speed, slope)), margin, place, places: [place] };
   });
   const backends = [...groupBy(each, ({ backend }) => backend).values()];
-  const doubt = backends.length > 1 ? TUNING.expected : 1;
+  const part = backends.length > 1 ? TUNING.expected : 1;
   const groups = concat(backends.map(joined)).map(({ logSpeed, margin, places }) => ({
     logSpeed,
-    margin: doubt * margin,
+    margin: part * margin,
     places,
   }));
   const speeds: number[] = [];

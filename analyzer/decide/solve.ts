@@ -24,7 +24,7 @@ export interface Learnt {
   readonly share: number;
   /** What it has been given since each of these times, newest first. */
   readonly given: readonly { readonly fromMs: number; readonly share: number }[];
-  /** When it joined, or was last in doubt. A sample from before then says nothing of its load. */
+  /** When it joined, or was last under suspicion. A sample from before then says nothing of its load. */
   readonly emptyAtMs: number;
   readonly estimate: Estimate;
   readonly bypass?: Bypass | undefined;
@@ -40,7 +40,7 @@ export interface Instant {
 interface Pod {
   readonly backend: string;
   readonly track: Track;
-  readonly steering: Learnt;
+  readonly state: Learnt;
 }
 
 /** Its mean share between two times. */
@@ -58,41 +58,50 @@ function shareBetween({ given }: Learnt, fromMs: number, untilMs: number): numbe
 const faded = (before: number | undefined, now: number | undefined, part: number) =>
   before && now ? before + (now - before) * part : now || before;
 
-/** Takes in this cycle's samples. `felt` is the share that a pod had over the time of its own. */
+/** Takes in this cycle's samples. `laggedShare` is the share that a pod had over the time of its own. */
 function observe(pods: readonly Pod[], before: PoolEstimate | undefined, { nowMs, assumptions }: Instant) {
-  const seen = pods.map(({ track: own, steering }) => {
-    const isFirst = own.server && !own.activity && !steering.estimate.sample;
+  const seen = pods.map(({ track: own, state }) => {
+    const isFirst = own.server && !own.activity && !state.estimate.sample;
     const track = isFirst ? { ...own, activity: activitySinceStart(own.server) } : own;
     const untilMs = track.server?.atMs ?? track.gpu?.atMs ?? nowMs;
     const fromMs = untilMs - (track.activity ? 1000 * track.activity.seconds : DCGM_COLLECTION_MS);
-    return { track, share: shareBetween(steering, fromMs, untilMs), isSettled: fromMs >= steering.emptyAtMs };
+    return { track, share: shareBetween(state, fromMs, untilMs), isSettled: fromMs >= state.emptyAtMs };
   });
   const answerTokens = faded(before?.answerTokens, answerTokensOf(seen), 1 / 4);
   const samples = samplesOf(seen, answerTokens, assumptions.saturatedQueue);
   const sampled = seen.map(({ track: { isFresh }, share, isSettled }, place) => ({
-    before: pods[place]?.steering.bypass,
+    before: pods[place]?.state.bypass,
     sample: isSettled ? samples[place] : undefined,
     isFresh,
     share,
   }));
   const estimates = learn(
-    pods.map(({ steering }) => steering.estimate),
+    pods.map(({ state }) => state.estimate),
     sampled.map(({ sample, isFresh }) => (isFresh ? sample : undefined)),
   );
   const bypasses = bypassesOf(sampled, assumptions.noiseMargin);
-  const observed = sampled.map(({ sample, share: felt }, place) => {
-    const { backend, track, steering } = pods[place] as Pod;
+  const observed = sampled.map(({ sample, share: laggedShare }, place) => {
+    const { backend, track, state } = pods[place] as Pod;
     const estimate = estimates[place] as Estimate;
-    return { backend, track, steering, sample, felt, estimate, bypass: bypasses[place], size: track.graph?.size ?? 1 };
+    return {
+      backend,
+      track,
+      state,
+      sample,
+      laggedShare,
+      estimate,
+      bypass: bypasses[place],
+      size: track.graph?.size ?? 1,
+    };
   });
   return { observed, answerTokens };
 }
 type Observed = ReturnType<typeof observe>['observed'][number];
 
 /** In tokens. The scrape is old, and the queue has moved since with the shares that the pod was given. */
-function backlogOf({ sample, steering, felt }: Observed, routed: number, nowMs: number): number {
+function backlogOf({ sample, state, laggedShare }: Observed, routed: number, nowMs: number): number {
   if (!sample?.queue) return 0;
-  const growth = sample.queue.growth + routed * (shareBetween(steering, sample.atMs, nowMs) - felt);
+  const growth = sample.queue.growth + routed * (shareBetween(state, sample.atMs, nowMs) - laggedShare);
   return Math.max(0, sample.queue.tokens + growth * Math.min(sample.seconds, (nowMs - sample.atMs) / 1000));
 }
 
@@ -103,12 +112,16 @@ function verdictOn(factor: number): string {
 
 /** The shares that the model gives the pods that it has measured. The others keep theirs. They need normalising. */
 export function solve(pods: readonly Pod[], moment: Instant) {
-  const before = pods.find(({ steering }) => steering.pool.load)?.steering.pool;
+  const before = pods.find(({ state }) => state.pool.load)?.state.pool;
   const { observed, answerTokens } = observe(pods, before, moment);
-  const sampled = filterMap(observed, ({ sample, size, felt }) =>
-    sample ? { load: sample.offered ?? size * sample.load, felt } : undefined,
+  const sampled = filterMap(observed, ({ sample, size, laggedShare }) =>
+    sample ? { load: sample.offered ?? size * sample.load, laggedShare } : undefined,
   );
-  const load = faded(before?.load, sum(sampled.map((pod) => pod.load)) / sum(sampled.map(({ felt }) => felt)), 1 / 2);
+  const load = faded(
+    before?.load,
+    sum(sampled.map((pod) => pod.load)) / sum(sampled.map(({ laggedShare }) => laggedShare)),
+    1 / 2,
+  );
   const measured = filterMap(observed, (pod) =>
     load && !pod.track.unknown && isMeasured(pod.estimate)
       ? { pod, backend: pod.backend, estimate: pod.estimate }
@@ -123,61 +136,71 @@ export function solve(pods: readonly Pod[], moment: Instant) {
   const pool: PoolEstimate = { answerTokens, load, crowding };
   return observed.map((pod) => {
     const { share, reason } = owed.get(pod) ?? {
-      share: pod.steering.share,
+      share: pod.state.share,
       reason: 'has no measured traffic yet, so it keeps its share',
     };
     return { share, reason, estimate: pod.estimate, bypass: pod.bypass, pool };
   });
 }
 
-function owedTo(
-  models: readonly { pod: Observed; model: PodModel }[],
-  { answerTokens = 1, load, pods }: { answerTokens: number | undefined; load: number; pods: number },
-  { nowMs, scheduleMs }: Instant,
-) {
-  const part = sum(models.map(({ pod }) => pod.steering.share));
-  const routed = Math.max(TUNING.floor * load, load - sum(models.map(({ pod }) => pod.bypass?.load ?? 0)));
-  const backlogsSeconds = models.map(
-    ({ pod, model: { capacity } }) => backlogOf(pod, routed, nowMs) / (pod.size * capacity),
-  );
-  const usualSeconds = TUNING.backlogMargin * lowQuartile(backlogsSeconds) + TUNING.backlogSeconds;
-  // A large batch takes in an overload with no queue. Its requests are half done, on average.
-  const batchesSeconds = models.map(({ pod: { sample }, model: { capacity } }) =>
-    sample && !sample.isRough ? (sample.batch * answerTokens) / 2 / capacity : 0,
-  );
+interface Modelled {
+  readonly pod: Observed;
+  readonly model: PodModel;
+}
+
+/** Each pod's capacity, and the load that it has whatever its share: its bypass, and a backlog to work off. */
+function queuesOf(pods: readonly Modelled[], answerTokens: number, routed: number, { nowMs, scheduleMs }: Instant) {
+  const works = pods.map(({ pod, model }) => ({
+    pod,
+    model,
+    backlogSeconds: backlogOf(pod, routed, nowMs) / (pod.size * model.capacity),
+    // A large batch takes in an overload with no queue. Its requests are half done, on average.
+    batchSeconds: pod.sample && !pod.sample.isRough ? (pod.sample.batch * answerTokens) / 2 / model.capacity : 0,
+  }));
+  const usualSeconds =
+    TUNING.backlogMargin * lowQuartile(works.map((work) => work.backlogSeconds)) + TUNING.backlogSeconds;
   // A few requests more than usual are chance, however small the batch.
-  const usualBatch = Math.max(1, lowMedian(models.flatMap(({ pod }) => pod.sample?.batch || [])));
+  const usualBatch = Math.max(1, lowMedian(pods.flatMap(({ pod }) => pod.sample?.batch || [])));
   const swelling = Math.max(TUNING.swollenBatch, 1 + TUNING.tellingMisses / usualBatch);
-  const swollenSeconds = swelling * lowMedian(batchesSeconds.filter(Boolean)) + TUNING.backlogSeconds;
+  const swollenSeconds =
+    swelling * lowMedian(works.map((work) => work.batchSeconds).filter(Boolean)) + TUNING.backlogSeconds;
   const drainSeconds = Math.max(TUNING.drainSeconds, (2 * scheduleMs) / 1000);
-  const queues = models.map(({ pod, model: { speed, capacity: each } }, place) => {
-    const queued = Math.max(0, (backlogsSeconds[place] as number) - usualSeconds);
-    const swollen = Math.max(0, (batchesSeconds[place] as number) - swollenSeconds);
-    const draining = Math.min(1, (queued + swollen) / drainSeconds);
+  return works.map(({ pod, model: { speed, capacity: each, isProved }, backlogSeconds, batchSeconds }) => {
+    const excessSeconds = Math.max(0, backlogSeconds - usualSeconds) + Math.max(0, batchSeconds - swollenSeconds);
+    const draining = Math.min(1, excessSeconds / drainSeconds);
     const capacity = pod.size * each;
-    return { speed, capacity, draining, held: (pod.bypass?.load ?? 0) + draining * capacity };
+    return { pod, isProved, speed, capacity, draining, held: (pod.bypass?.load ?? 0) + draining * capacity };
   });
+}
+
+function owedTo(
+  measured: readonly Modelled[],
+  { answerTokens = 1, load, pods }: { answerTokens: number | undefined; load: number; pods: number },
+  moment: Instant,
+) {
+  const part = sum(measured.map(({ pod }) => pod.state.share));
+  const routed = Math.max(TUNING.floor * load, load - sum(measured.map(({ pod }) => pod.bypass?.load ?? 0)));
+  const queues = queuesOf(measured, answerTokens, routed, moment);
   const shares = split(queues, routed * part);
   const poolCapacity = sum(queues.map(({ capacity }) => capacity));
+  const inRequests = (tokensPerSecond: number) =>
+    `${Number((tokensPerSecond / answerTokens).toPrecision(2))} requests a second`;
 
   return new Map(
-    models.map(({ pod, model: { isProved } }, place) => {
-      const { capacity, draining } = queues[place] as (typeof queues)[number];
-      const { steering, bypass } = pod;
+    queues.map(({ pod, isProved, capacity, draining }, place) => {
+      const { state, bypass } = pod;
       const { isRough, evidence } = pod.estimate.sample as Sample;
-      const most = isRough ? TUNING.blindGrowth * Math.max(steering.share, 1 / pods) : 1;
+      const most = isRough ? TUNING.blindGrowth * Math.max(state.share, 1 / pods) : 1;
       const least = (TUNING.leastShare * part * capacity) / poolCapacity;
       const share = Math.max(least, Math.min(most, part * (shares[place] as number)));
-      const inRequests = (tokensPerSecond: number) =>
-        `${Number((tokensPerSecond / answerTokens).toPrecision(2))} requests a second`;
       const facts = [
-        `has an estimated capacity of ${((capacity * models.length) / poolCapacity).toFixed(2)}× the pool's mean`,
+        `has an estimated capacity of ${((capacity * queues.length) / poolCapacity).toFixed(2)}× the pool's mean`,
         isProved ? `, or ${inRequests(capacity)}` : '',
         ` (${evidence})`,
         bypass?.load ? `, and gets ${inRequests(bypass.load)} from elsewhere` : '',
         draining > 0 ? ', and has a backlog to work off' : '',
       ];
-      return [pod, { share, reason: `${facts.join('')}, so it ${verdictOn(share / steering.share)}` }];
+      return [pod, { share, reason: `${facts.join('')}, so it ${verdictOn(share / state.share)}` }];
     }),
   );
 }

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { KubeError } from '../../platform/kube/kube-error.ts';
 import { VirtualTime } from '../../platform/virtual-time.ts';
-import { Election } from './election.ts';
-import { Lease } from './lease.ts';
+import { Election, Lease } from './election.ts';
 
 function setUp() {
   const time = new VirtualTime();

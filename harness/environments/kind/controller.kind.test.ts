@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { FINALIZER } from '../../../analyzer/controller/resource-loop.ts';
-import { LEASE_NAME, LEASE_SECONDS } from '../../../analyzer/process/lease.ts';
+import { LEASE_NAME, LEASE_SECONDS } from '../../../analyzer/process/election.ts';
 import { runAnalyzer } from '../../../analyzer/process/run-analyzer.ts';
 import { analyzerSettings } from '../../../analyzer/settings.ts';
 import { ANALYZER_API_VERSION, ANALYZER_KIND } from '../../../analyzer/spec.ts';

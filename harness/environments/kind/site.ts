@@ -4,8 +4,8 @@ import { connectThroughRelay } from '../../../mocks/http/relay-client.ts';
 import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { listAt, textAt } from '../../../platform/json.ts';
 import type { KubeCluster } from '../../../platform/kube/kube-cluster.ts';
-import { poll } from '../../../platform/poll.ts';
 import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
+import { poll } from '../../../platform/real-clock.ts';
 import type { KindCluster } from './cluster/kind-cluster.ts';
 import type { NameMap } from './names.ts';
 

@@ -23,7 +23,7 @@ export function watchLadders() {
     } = input;
     const [known, next] = [shadows.get(before), new Map<string, LadderState>()];
     // After an edit of the resource the controller changes the ladders' state, which these cannot follow.
-    if (!known && before.steering.size > 0) idle.clear();
+    if (!known && before.pods.size > 0) idle.clear();
     for (const preset of AGGRESSIVENESS.filter((one) => idle.has(one))) {
       const ladder = assumptions.ladder ?? LADDERS[preset];
       for (const [index, { id, found }] of routes.entries()) {

@@ -3,8 +3,8 @@ import { CONFIG_VARIABLE, PORTS } from '../../../../mocks/http/protocol.ts';
 import type { KubeObject } from '../../../../platform/cluster.ts';
 import { listAt, textAt } from '../../../../platform/json.ts';
 import type { KubeApi } from '../../../../platform/kube/kube-api.ts';
-import { poll } from '../../../../platform/poll.ts';
 import { EnvironmentError } from '../../../../platform/problems.ts';
+import { poll } from '../../../../platform/real-clock.ts';
 import { relayNetwork } from './settings.ts';
 
 const NAMESPACE = 'weighbridge-relay';

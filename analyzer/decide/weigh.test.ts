@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { sum } from '../../platform/numbers.ts';
-import { apportion, defaultTotal } from './apportion.ts';
+import { apportion, defaultTotal } from './weigh.ts';
 
 test('the default total grows with the pool', () => {
   expect([1, 6, 7, 20, 21, 2000].map(defaultTotal)).toEqual([100, 100, 1000, 1000, 10_000, 100_000]);

@@ -3,7 +3,7 @@ import { errorsOf, type Track } from './track.ts';
 import { TUNING } from './tuning.ts';
 
 /** The evidence against a pod since it last served well. A pod that fails or hangs looks idle, and must not attract traffic. */
-export interface Doubt {
+export interface Suspicion {
   /** Requests that it has failed, or should have had and shows no trace of. */
   readonly misses: number;
   /** How many misses are more than chance. */
@@ -18,50 +18,58 @@ interface Pod {
   readonly track: Track;
   /** Of the traffic that it has been sent. */
   readonly share: number;
-  readonly doubt: Doubt | undefined;
+  readonly suspicion: Suspicion | undefined;
   readonly silence: number;
 }
 
-export const isSuspect = (doubt: Doubt | undefined) => doubt !== undefined && doubt.misses >= doubt.tellingMisses;
+export const isSuspect = (suspicion: Suspicion | undefined) =>
+  suspicion !== undefined && suspicion.misses >= suspicion.tellingMisses;
 
 /** The requests a second that the pool gets. The median passes over traffic that bypasses the ingress. */
 export function poolRateOf(pods: readonly Pod[]): number {
-  const rates = filterMap(pods, ({ track: { activity }, share, doubt }) =>
-    activity && !isSuspect(doubt) ? activity.started / activity.seconds / share : undefined,
+  const rates = filterMap(pods, ({ track: { activity }, share, suspicion }) =>
+    activity && !isSuspect(suspicion) ? activity.started / activity.seconds / share : undefined,
   );
   return rates.sort((a, b) => a - b)[rates.length >> 1] ?? 0;
 }
 
-/** The longest silence that has ended by itself, in misses, once a pod's doubt has gone from `before` to `after`. */
-export function longestSilence(known: number, before: Doubt | undefined, after: Doubt | undefined): number {
+/** The longest silence that has ended by itself, in misses, once a pod's suspicion has gone from `before` to `after`. */
+export function longestSilence(known: number, before: Suspicion | undefined, after: Suspicion | undefined): number {
   return before && !before.hasErrors && !after
     ? Math.max(known, Math.min(before.misses, TUNING.silence.maxMisses))
     : known;
 }
 
-export function reviewDoubts(pods: readonly Pod[], poolRate: number): (Doubt | undefined)[] {
+export function reviewSuspicions(pods: readonly Pod[], poolRate: number): (Suspicion | undefined)[] {
   const tellingSilence = Math.max(TUNING.tellingMisses, ...pods.map(({ silence }) => TUNING.silence.margin * silence));
-  const doubts = pods.map((pod) => withNewSample(pod, poolRate, tellingSilence));
+  const suspicions = pods.map((pod) => withNewSample(pod, poolRate, tellingSilence));
   // Pods are scraped in turn, so a fault that seemed to be alone may turn out to be one of several.
-  const recent = doubts.filter(
-    (doubt) => doubt && doubt.seconds < TUNING.patienceSeconds.several && (doubt.hasErrors || isSuspect(doubt)),
+  const recent = suspicions.filter(
+    (suspicion) =>
+      suspicion && suspicion.seconds < TUNING.patienceSeconds.several && (suspicion.hasErrors || isSuspect(suspicion)),
   );
   const patience = TUNING.patienceSeconds[recent.length > 1 ? 'several' : 'one'];
-  return doubts.map((doubt) => doubt && { ...doubt, isProved: isSuspect(doubt) && doubt.seconds >= patience });
+  return suspicions.map(
+    (suspicion) => suspicion && { ...suspicion, isProved: isSuspect(suspicion) && suspicion.seconds >= patience },
+  );
 }
 
-function withNewSample({ track, share, doubt }: Pod, poolRate: number, tellingSilence: number): Doubt | undefined {
+function withNewSample(
+  { track, share, suspicion }: Pod,
+  poolRate: number,
+  tellingSilence: number,
+): Suspicion | undefined {
   const { activity, isFresh } = track;
-  if (!activity || !isFresh) return doubt;
+  if (!activity || !isFresh) return suspicion;
   const { seconds, tokensPerSecond, started, failures, running, waiting } = activity;
   const hasErrors = errorsOf(track) === 'fault';
   if (!hasErrors && tokensPerSecond !== 0) return undefined;
   const misses = hasErrors ? Math.max(0, failures - started) : Math.max(running + waiting, poolRate * share * seconds);
   return {
-    misses: (doubt?.misses ?? 0) + misses,
-    tellingMisses: hasErrors ? TUNING.tellingMisses : (doubt?.tellingMisses ?? tellingSilence),
-    seconds: (doubt?.seconds ?? 0) + (hasErrors ? (seconds * failures) / (failures + started) : seconds),
-    hasErrors: hasErrors || doubt?.hasErrors === true,
+    misses: (suspicion?.misses ?? 0) + misses,
+    tellingMisses: hasErrors ? TUNING.tellingMisses : (suspicion?.tellingMisses ?? tellingSilence),
+    seconds: (suspicion?.seconds ?? 0) + (hasErrors ? (seconds * failures) / (failures + started) : seconds),
+    hasErrors: hasErrors || suspicion?.hasErrors === true,
     isProved: false,
   };
 }
