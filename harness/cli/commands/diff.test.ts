@@ -47,13 +47,13 @@ test('a slower schedule is worse though both versions pass, and the way back is 
 
 test('folders are paired by path and then by name, and a cost beside a gain is mixed only past its limit', async () => {
   const named = `name: moved\n${SCENARIO}`;
-  const early = SCENARIO.replace('at: 30s', 'at: 10s');
-  const before = folder({ 'kept.yaml': SCENARIO, 'old.yaml': SCENARIO, 'x.yaml': named, 'grown.yaml': early });
+  const busy = SCENARIO.replace('rate: 12', 'rate: 24');
+  const before = folder({ 'kept.yaml': SCENARIO, 'old.yaml': SCENARIO, 'x.yaml': named, 'grown.yaml': busy });
   const after = folder({
     'kept.yaml': `# A comment.\n${SCENARIO}`,
     'new.yaml': SCENARIO,
     'y.yaml': named,
-    'grown.yaml': early.replace('pods: 3', 'pods: 6'),
+    'grown.yaml': busy.replace('pods: 3', 'pods: 6'),
   });
   const { code, verdicts } = await diff(before, after, '--seeds', '5', '--max-cost', '50');
   expect([code, verdicts]).toEqual([1, { grown: 'mixed', kept: 'same', new: 'added', moved: 'same', old: 'removed' }]);
