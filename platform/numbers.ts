@@ -16,8 +16,10 @@ export function round(value: number, decimals: number): number {
   return Math.round(value * 10 ** decimals) / 10 ** decimals;
 }
 
-/** Of an even number of values, the lower of the middle two. 0 for none. */
-export const lowMedian = (values: readonly number[]) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;
+/** Of an even number of values, one of the middle two, and never their mean. 0 for none. */
+export function median(values: readonly number[], middle: 'lower' | 'upper' = 'lower'): number {
+  return values.toSorted((a, b) => a - b)[(values.length - (middle === 'lower' ? 1 : 0)) >> 1] ?? 0;
+}
 
 export const lowQuartile = (values: readonly number[]) =>
   values.toSorted((a, b) => a - b)[(values.length - 1) >> 2] ?? 0;

@@ -22,6 +22,14 @@ export class InputError extends Error {
   }
 }
 
+/** The error for one problem, at a file or a place in it. */
+export const refusal = (place: string | Omit<Problem, 'message'>, message: string) =>
+  new InputError([{ ...(typeof place === 'string' ? { file: place } : place), message }]);
+
+export function refuseAny(problems: readonly Problem[]): void {
+  if (problems.length > 0) throw new InputError(problems);
+}
+
 /** The command line asks for something that cannot be done. Commands exit with 2. */
 export class UsageError extends Error {}
 

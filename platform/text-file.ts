@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { TextDecoder } from 'node:util';
 import { isUTF16BE, isUTF16LE } from 'encoding-japanese/src/encoding-detect.js';
 import isGzip from 'is-gzip';
-import { InputError, messageOf } from './problems.ts';
+import { type InputError, messageOf, refusal } from './problems.ts';
 
 const MIB = 2 ** 20;
 /** Small, so that the rows parsed from a piece are used before the garbage collector must move them. */
@@ -68,7 +68,7 @@ export class TextFile {
 
   private refuse(message: string): InputError {
     this.close();
-    return new InputError([{ file: this.path, message }]);
+    return refusal(this.path, message);
   }
 }
 
@@ -81,7 +81,7 @@ export function decoderFor(start: Buffer, options?: { fatal: boolean }): TextDec
 
 export function tooLarge(file: string, maxBytes: number): InputError {
   const limit = maxBytes % MIB === 0 ? `${maxBytes / MIB} MiB` : `${maxBytes} bytes`;
-  return new InputError([{ file, message: `is larger than the limit of ${limit}` }]);
+  return refusal(file, `is larger than the limit of ${limit}`);
 }
 
 /** The whole of a text file. Throws `InputError` when it is missing, not a file, too large or not text. */

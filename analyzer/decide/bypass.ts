@@ -1,5 +1,5 @@
 import { filterMap } from '../../platform/grouping.ts';
-import { lowMedian, lowQuartile, mean } from '../../platform/numbers.ts';
+import { lowQuartile, mean, median } from '../../platform/numbers.ts';
 import type { Sample } from './sample.ts';
 import { TUNING } from './tuning.ts';
 
@@ -51,8 +51,8 @@ export function bypassesOf(pods: readonly Pod[], noiseMargin: number): (Bypass |
   const firstNoise = offered / Math.sqrt(requests);
   // Pods are scraped at different moments, so a change in the whole pool's load first shows as a difference.
   const noise = Math.max(
-    lowMedian(counted.map(({ pod }) => pod.before?.noise ?? firstNoise)),
-    lowMedian(counted.map(({ pod }) => changeOf(pod))),
+    median(counted.map(({ pod }) => pod.before?.noise ?? firstNoise)),
+    median(counted.map(({ pod }) => changeOf(pod))),
     offered * Math.max(MISCOUNTED / requests, TUNING.leastNoise),
   );
   const margin = TUNING.bypassMargin * noiseMargin * noise;

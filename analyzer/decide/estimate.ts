@@ -1,5 +1,5 @@
 import { concat, filterMap, groupBy } from '../../platform/grouping.ts';
-import { clamp, lowMedian, sum } from '../../platform/numbers.ts';
+import { clamp, median, sum } from '../../platform/numbers.ts';
 import type { Sample } from './sample.ts';
 import { TUNING } from './tuning.ts';
 
@@ -44,13 +44,13 @@ const firstNoiseOf = (requests: number) => TUNING.firstNoise / Math.sqrt(Math.ma
 /** The median, since one pod may stray far for good. While most pods miss at once, the whole pool is changing. */
 function noiseOf(estimates: readonly Estimate[]): number {
   const speeds = filterMap(estimates, ({ speed }) => speed);
-  const lastMiss = DEVIATION * lowMedian(speeds.map(({ miss }) => Math.abs(miss)));
-  return Math.max(TUNING.leastNoise, lowMedian(speeds.map(({ noise }) => noise)), lastMiss);
+  const lastMiss = DEVIATION * median(speeds.map(({ miss }) => Math.abs(miss)));
+  return Math.max(TUNING.leastNoise, median(speeds.map(({ noise }) => noise)), lastMiss);
 }
 
 /** Crowding, the part of the ITL that the load causes, is 1 − pace / speed. Its first guess counts as one sample. */
 function slopeOf(estimates: readonly Estimate[]): number {
-  return lowMedian(
+  return median(
     filterMap(estimates, ({ sample, speed, squares, products }) => {
       const crowding = clamp((products + TUNING.firstCrowding) / (squares + 1), 0, TUNING.mostCrowding);
       return speed && !sample?.isRough ? ((crowding / (1 - crowding)) * speed.pace) / speed.load : undefined;
@@ -195,5 +195,5 @@ export function modelsOf(pods: readonly Measured[], noiseMargin: number): { mode
       models[place] = { speed, capacity: speed / (slope + 1 / (isProved ? limit : trusted)), isProved };
     }
   }
-  return { models, crowding: lowMedian(estimates.map(({ speed }) => 1 - speed.pace / speedOf(speed, slope))) };
+  return { models, crowding: median(estimates.map(({ speed }) => 1 - speed.pace / speedOf(speed, slope))) };
 }

@@ -1,5 +1,5 @@
 import { filterMap } from '../../platform/grouping.ts';
-import { lowMedian, lowQuartile, sum } from '../../platform/numbers.ts';
+import { lowQuartile, median, sum } from '../../platform/numbers.ts';
 import type { Assumptions } from '../settings.ts';
 import { activitySinceStart } from './activity.ts';
 import { type Bypass, bypassesOf } from './bypass.ts';
@@ -160,10 +160,10 @@ function queuesOf(pods: readonly Modelled[], answerTokens: number, routed: numbe
   const usualSeconds =
     TUNING.backlogMargin * lowQuartile(works.map((work) => work.backlogSeconds)) + TUNING.backlogSeconds;
   // A few requests more than usual are chance, however small the batch.
-  const usualBatch = Math.max(1, lowMedian(pods.flatMap(({ pod }) => pod.sample?.batch || [])));
+  const usualBatch = Math.max(1, median(pods.flatMap(({ pod }) => pod.sample?.batch || [])));
   const swelling = Math.max(TUNING.swollenBatch, 1 + TUNING.tellingMisses / usualBatch);
   const swollenSeconds =
-    swelling * lowMedian(works.map((work) => work.batchSeconds).filter(Boolean)) + TUNING.backlogSeconds;
+    swelling * median(works.map((work) => work.batchSeconds).filter(Boolean)) + TUNING.backlogSeconds;
   const drainSeconds = Math.max(TUNING.drainSeconds, (2 * scheduleMs) / 1000);
   return works.map(({ pod, model: { speed, capacity: each, isProved }, backlogSeconds, batchSeconds }) => {
     const excessSeconds = Math.max(0, backlogSeconds - usualSeconds) + Math.max(0, batchSeconds - swollenSeconds);

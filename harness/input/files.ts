@@ -2,7 +2,7 @@ import { realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import { fdir } from 'fdir';
 import { textAt } from '../../platform/json.ts';
-import { InputError, messageOf, type Problem } from '../../platform/problems.ts';
+import { InputError, messageOf, type Problem, refusal } from '../../platform/problems.ts';
 import { textWithoutSecrets } from '../../platform/secret-text.ts';
 import { causeOfFailure, readTextFile } from '../../platform/text-file.ts';
 
@@ -53,7 +53,7 @@ export function filesBelow(folder: string, order = byCharacter, visited = new Se
   try {
     paths = crawler.crawl(folder).sync();
   } catch (error) {
-    throw new InputError([{ file: textAt(error, 'path') ?? folder, message: causeOfFailure(error) }]);
+    throw refusal(textAt(error, 'path') ?? folder, causeOfFailure(error));
   }
   // A tab sorts first, which keeps the files of a folder together.
   return paths
@@ -80,8 +80,6 @@ export function parseJsonFile(file: string, maxBytes: number): unknown {
     return JSON.parse(text);
   } catch (error) {
     const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? text.length);
-    throw new InputError([
-      { file, line: text.slice(0, position).split('\n').length, message: 'is not valid JSON, or is cut short' },
-    ]);
+    throw refusal({ file, line: text.slice(0, position).split('\n').length }, 'is not valid JSON, or is cut short');
   }
 }

@@ -2,7 +2,7 @@ import type { Decision } from '../../analyzer/ports/ports.ts';
 import type { Policy } from '../../mocks/ingress/settings.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
 import type { JsonObject } from '../../platform/json.ts';
-import { InputError } from '../../platform/problems.ts';
+import { refuseAny } from '../../platform/problems.ts';
 import type { FailOn } from '../../reports/ci/suite.ts';
 import type { EnvironmentName, Reading, ScenarioResult } from '../../reports/run/result.ts';
 import type { Baseline, RunSeries } from '../../reports/run/series.ts';
@@ -63,7 +63,7 @@ export async function record(
 ) {
   const { policy = 'analyzer', seed = scenario.seed, keepsDecisions, keepsSeries, limits } = settings;
   const problems = environment.refusals(scenario);
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
   const recording = new Recording(scenario, keepsSeries || keepsDecisions, keepsSeries, limits);
   for (const rival of rivals) recording.rivals.set(...rival);
   const hasPassed = () => judgeAll(recording, settings.failOn).every(({ passed }) => passed);

@@ -1,5 +1,5 @@
 import { isObject } from '../../platform/json.ts';
-import { EnvironmentError, InputError, messageOf } from '../../platform/problems.ts';
+import { EnvironmentError, InputError, messageOf, refusal } from '../../platform/problems.ts';
 import type { Listening } from './listening.ts';
 import {
   CONFIG_VARIABLE,
@@ -48,12 +48,12 @@ export const ROLES = {
 
 function readConfig(text: string | undefined, fields: readonly string[]): unknown {
   const file = CONFIG_VARIABLE;
-  if (text === undefined) throw new InputError([{ file, message: 'is not set' }]);
+  if (text === undefined) throw refusal(file, 'is not set');
   let config: unknown;
   try {
     config = JSON.parse(text);
   } catch (error) {
-    throw new InputError([{ file, message: `is not JSON: ${messageOf(error)}` }]);
+    throw refusal(file, `is not JSON: ${messageOf(error)}`);
   }
   const missing = fields.filter((field) => !isObject(config) || config[field] === undefined);
   if (missing.length > 0) throw new InputError(missing.map((field) => ({ file, field, message: 'is missing' })));

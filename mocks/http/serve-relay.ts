@@ -1,5 +1,5 @@
 import { BlockList, isIPv4, type Socket } from 'node:net';
-import { InputError } from '../../platform/problems.ts';
+import { refusal } from '../../platform/problems.ts';
 import { type ListenAddress, type Listening, listen } from './listening.ts';
 import { CONFIG_VARIABLE, type RelayConfig } from './protocol.ts';
 import { reset, splice, spliceServer } from './sockets.ts';
@@ -28,7 +28,7 @@ function subnetsOf(cidrs: readonly string[]): BlockList {
     const [, network = '', bits] = /^([\d.]+)\/(\d+)$/.exec(cidr) ?? [];
     if (!isIPv4(network) || Number(bits) > 32) {
       const message = `must be an IPv4 range such as 10.244.0.0/16, not ${cidr}`;
-      throw new InputError([{ file: CONFIG_VARIABLE, field: `cidrs[${index}]`, message }]);
+      throw refusal({ file: CONFIG_VARIABLE, field: `cidrs[${index}]` }, message);
     }
     subnets.addSubnet(network, Number(bits));
   }

@@ -3,12 +3,12 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { valueAt } from '../json.ts';
-import { InputError, messageOf } from '../problems.ts';
+import { messageOf, refusal } from '../problems.ts';
 
 /** That file's current context. */
 export function kubeConfigFromFile(path: string): KubeConfig {
   const config = readKubeConfig(path);
-  if (!config.getCurrentContext()) throw new InputError([{ file: path, message: 'has no current-context' }]);
+  if (!config.getCurrentContext()) throw refusal(path, 'has no current-context');
   return onlyContext([config], config.getCurrentContext(), path);
 }
 
@@ -35,26 +35,26 @@ function readKubeConfig(path: string): KubeConfig {
     // A YAML error goes on to quote the file, which holds credentials.
     const cause = messageOf(error).split('\n')[0];
     const message = valueAt(error, 'code') === 'ENOENT' ? 'no such file' : `is not a usable kubeconfig: ${cause}`;
-    throw new InputError([{ file: path, message }]);
+    throw refusal(path, message);
   }
   return config;
 }
 
 /** As in kubectl, the first file to define a name wins. */
 function onlyContext(configs: readonly KubeConfig[], name: string, file: string): KubeConfig {
-  const refusal = (message: string) => new InputError([{ file, message }]);
+  const refused = (message: string) => refusal(file, message);
   const contexts = configs.flatMap((config) => config.contexts);
   const context = contexts.find((each) => each.name === name);
   if (!context) {
     const known = [...new Set(contexts.map((each) => each.name))].join(', ');
-    throw refusal(`no context is named "${name}"; ${known ? `the contexts are ${known}` : 'there are none'}`);
+    throw refused(`no context is named "${name}"; ${known ? `the contexts are ${known}` : 'there are none'}`);
   }
   const cluster = configs.flatMap((config) => config.clusters).find((each) => each.name === context.cluster);
-  if (!cluster) throw refusal(`context "${name}" names the cluster "${context.cluster}", which is not defined`);
+  if (!cluster) throw refused(`context "${name}" names the cluster "${context.cluster}", which is not defined`);
   const user = context.user
     ? configs.flatMap((config) => config.users).find((each) => each.name === context.user)
     : { name: 'anonymous' };
-  if (!user) throw refusal(`context "${name}" names the user "${context.user}", who is not defined`);
+  if (!user) throw refused(`context "${name}" names the user "${context.user}", who is not defined`);
   const chosen = new KubeConfig();
   chosen.loadFromOptions({
     clusters: [cluster],

@@ -9,7 +9,7 @@ import {
   UNUSED_ASSUMPTIONS,
 } from '../../../analyzer/settings.ts';
 import { labelName } from '../../../platform/fields.ts';
-import { InputError, UsageError } from '../../../platform/problems.ts';
+import { refusal, UsageError } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { parse } from '../../input/document/parse.ts';
@@ -151,7 +151,7 @@ function readSettings(jsonOrPath: string): AnalyzerSettings {
   const findings = new Findings(file);
   const text = isInline ? jsonOrPath : readTextFile(file, MAX_SETTINGS_BYTES);
   const [document, second] = readDocuments(text, file, findings);
-  if (!document || second) throw new InputError([{ file, message: 'must hold exactly one map of settings' }]);
+  if (!document || second) throw refusal(file, 'must hold exactly one map of settings');
   const settings = parse(document, analyzerSettings);
   findings.throwIfAnyProblem();
   return settings as AnalyzerSettings;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { InputError, UsageError } from '../../../platform/problems.ts';
+import { refuseAny, UsageError } from '../../../platform/problems.ts';
 import { printable } from '../../../reports/text/printable.ts';
 import { readInputFiles } from '../../input/files.ts';
 import { isRenderInput, validateFile } from '../../input/scenario/load-scenario.ts';
@@ -28,7 +28,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
       stdout.write(`  ${level === 'warning' ? 'warning' : 'note'}: ${printable(message)}\n`);
     }
   });
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
   if (validFiles === 0) throw new UsageError(`nothing to validate: no YAML file in ${command.args.join(', ')}`);
   return EXIT.success;
 }

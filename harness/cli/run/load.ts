@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { packagePath } from '../../../platform/installation.ts';
-import { InputError, UsageError } from '../../../platform/problems.ts';
+import { InputError, refuseAny, UsageError } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import { kindRefusals } from '../../environments/kind/refusals.ts';
 import { readInputFiles } from '../../input/files.ts';
@@ -43,7 +43,7 @@ export function loadAll(paths: readonly string[], flags: LoadFlags) {
     ...found.filter(isChosenBy(flags)).filter(isForKind).flatMap(kindRefusals),
     ...(foreign?.problems ?? []),
   ];
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
   if (found.length === 0) throw new UsageError(`nothing to run: no scenario in ${[...library, ...paths].join(', ')}`);
   checkFilters(found, flags);
   const filesRead = found.flatMap(({ inputFiles }) => inputFiles);

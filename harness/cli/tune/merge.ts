@@ -1,4 +1,4 @@
-import { describeProblem, InputError } from '../../../platform/problems.ts';
+import { describeProblem, InputError, refusal } from '../../../platform/problems.ts';
 import { differenceOf, readShardSet, type ShardSet } from '../../parallel/shards/shard-set.ts';
 import type { Plan } from '../../tools/tune/plan.ts';
 import { trialsOf } from '../../tools/tune/shard.ts';
@@ -26,8 +26,7 @@ function reopen(shards: ShardSet) {
   }
   const inputs = inputsOf(plan, record.product);
   const difference = differenceOf(record.inputs, inputs.fingerprint);
-  if (difference)
-    throw new InputError([{ file, message: `the shards read other inputs than are here: ${difference}` }]);
+  if (difference) throw refusal(file, `the shards read other inputs than are here: ${difference}`);
   return { plan, inputs, given };
 }
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { InputError, UsageError } from '../../../platform/problems.ts';
+import { refuseAny, UsageError } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import { TUNING_FORMATS } from '../../../reports/formats.ts';
 import { wholeJson } from '../../../reports/text/json.ts';
@@ -40,7 +40,7 @@ export function planOf(paths: readonly string[], flags: TuneFlags): Plan {
   const problems = readInputFiles(paths, ({ path, named }) => {
     if (named || !isSupportingFile(path)) scenarios.push(planScenario(path, options));
   });
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
   if (scenarios.length === 0) throw new UsageError(`nothing to tune: no scenario in ${paths.join(', ')}`);
   if (scenarios.some(({ firstSeed }) => firstSeed > Number.MAX_SAFE_INTEGER - 2 * seeds)) {
     throw new UsageError(`the seeds and the fresh ones after them would go past ${Number.MAX_SAFE_INTEGER}`);

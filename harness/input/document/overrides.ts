@@ -1,5 +1,5 @@
 import { isObject, valueAt } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, refusal } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { describePath, Field, type KeyPath, type Part } from './field.ts';
@@ -15,14 +15,13 @@ function pathOf(key: string): KeyPath {
 export function withValue(target: unknown, path: KeyPath, depth: number, value: unknown, file: string): unknown {
   const key = path[depth];
   if (key === undefined) return value;
-  const refusal = (message: string) =>
-    new InputError([{ file, message: `${describePath(path.slice(0, depth))} ${message}` }]);
+  const refused = (message: string) => refusal(file, `${describePath(path.slice(0, depth))} ${message}`);
   const container = target ?? (typeof key === 'number' ? [] : {});
   const child = () => withValue(valueAt(container, key), path, depth + 1, value, file);
   if (isObject(container)) return { ...container, [key]: child() };
-  if (!Array.isArray(container)) throw refusal('is a single value, with nothing inside it');
-  if (typeof key !== 'number') throw refusal('is a list; say which item, such as [0]');
-  if (key > container.length) throw refusal(`has ${countOf(container.length, 'item')}, counted from 0`);
+  if (!Array.isArray(container)) throw refused('is a single value, with nothing inside it');
+  if (typeof key !== 'number') throw refused('is a list; say which item, such as [0]');
+  if (key > container.length) throw refused(`has ${countOf(container.length, 'item')}, counted from 0`);
   return container.toSpliced(key, 1, child());
 }
 
@@ -31,11 +30,11 @@ function override(root: Field, entry: string): Field {
   const file = `--set ${key}`;
   const path = pathOf(key);
   if (rest.length === 0 || !KEY.test(key) || path.length > LIMITS.depth) {
-    throw new InputError([{ file, message: 'expected KEY=VALUE, such as load[0].rate=50' }]);
+    throw refusal(file, 'expected KEY=VALUE, such as load[0].rate=50');
   }
   const typed = rest.join('=');
   const [document, extra] = readDocuments(typed, file, root.origin.findings);
-  if (extra) throw new InputError([{ file, message: 'expected one YAML value' }]);
+  if (extra) throw refusal(file, 'expected one YAML value');
   const value = withValue(root.value, path, 0, document?.value ?? null, file);
   root.origin.findings.input.documents.push(value);
   root.origin.findings.input.sets.push({ typed, value: document?.value });

@@ -1,6 +1,6 @@
 import { isObject } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Field } from './field.ts';
@@ -85,7 +85,7 @@ function filledLength(value: unknown, vars: Vars): number {
 export function checkFilledLength(file: string, documents: readonly Field[], vars: Vars): void {
   if (sum(documents.map(({ value }) => filledLength(value, vars))) <= LIMITS.fileBytes) return;
   const message = `its placeholders would put in more than the limit of ${LIMITS.fileBytes / 2 ** 20} MiB`;
-  throw new InputError([{ file, message }]);
+  throw refusal(file, message);
 }
 
 /** Values go in after parsing, so none can change the document's structure. */

@@ -1,5 +1,5 @@
 import { type Document, LineCounter, type YAMLError } from 'yaml';
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, refusal } from '../../../platform/problems.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { describePath, Field, type KeyPath, type Part } from './field.ts';
 import type { Findings, Place } from './findings.ts';
@@ -81,6 +81,6 @@ export function readDocuments(
     });
   } catch (error) {
     if (!(error instanceof TreeError)) throw error;
-    throw new InputError([{ ...placeOf(error.offset), message: error.message }]);
+    throw refusal(placeOf(error.offset), error.message);
   }
 }

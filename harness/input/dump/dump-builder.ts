@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { isObject, type JsonObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { isRouteKind } from '../../../platform/routes.ts';
 import { HIDDEN, isSecret, textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { otherVersion } from '../../../platform/wording.ts';
@@ -12,7 +13,7 @@ import { type BareAnnotation, CAPTURE_VERSION, type Dump, type RecordedSeries } 
 import { keptObject, unrelatedKind } from './kept-object.ts';
 import { readQueryResult } from './read-metrics.ts';
 import { originalName } from './renamed-metrics.ts';
-import { type Parsed, refusal, type Source } from './source.ts';
+import type { Parsed, Source } from './source.ts';
 
 const KIND = /^[A-Z]\w{0,62}$/;
 

@@ -1,9 +1,8 @@
 import { gunzipSync } from 'node:zlib';
 import isGzip from 'is-gzip';
-import { messageOf } from '../../../platform/problems.ts';
+import { messageOf, refusal } from '../../../platform/problems.ts';
 import { causeOfFailure, decoderFor } from '../../../platform/text-file.ts';
 import { DUMP_LIMITS, MIB } from './limits.ts';
-import { refusal } from './source.ts';
 
 const SNIFFED_CHARACTERS = 512;
 const TOO_LARGE = `is too large: a dump may hold ${DUMP_LIMITS.bytes / MIB} MiB in all, once unpacked; dump fewer namespaces or kinds`;

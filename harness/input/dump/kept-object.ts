@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { isObject, type JsonObject } from '../../../platform/json.ts';
+import { refusal } from '../../../platform/problems.ts';
 import {
   isRouteKind,
   PICKER_GROUP,
@@ -12,7 +13,6 @@ import { KSERVE_GROUP, PRESET_KINDS } from '../cluster/kserve.ts';
 import type { DumpPlace } from '../cluster/versions.ts';
 import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import { withoutSecrets } from '../secrets/secrets.ts';
-import { refusal } from './source.ts';
 
 /** The kinds that affect weights, each with its API groups. Knative, for one, has a Service of its own. */
 const KEPT_KINDS = new Map<string, readonly string[]>([

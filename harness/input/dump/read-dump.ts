@@ -1,12 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
+import { refusal } from '../../../platform/problems.ts';
 import { filesBelow, statusOf } from '../files.ts';
 import type { Dump } from './dump.ts';
 import { DumpBuilder } from './dump-builder.ts';
 import { DumpBytes } from './dump-bytes.ts';
 import { MIB } from './limits.ts';
 import { readText } from './read-text.ts';
-import { refusal } from './source.ts';
 
 const STANDARD_INPUT = 'standard input';
 const NOTHING = 'holds no Kubernetes object, weights annotation or metrics; make a dump with kubectl get -o json';

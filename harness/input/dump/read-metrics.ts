@@ -1,6 +1,6 @@
 import { isObject, textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, refusal } from '../../../platform/problems.ts';
 import type { DumpPlace } from '../cluster/versions.ts';
 import type { RecordedSeries } from './dump.ts';
 import { isTime, readNumber, readSampleLine } from './sample-line.ts';
@@ -51,7 +51,7 @@ export function readMetricsText(text: string, file: string): RecordedSeries[] {
 
 /** An answer of Prometheus's query API, or its `data` alone. Undefined for any other value. */
 export function readQueryResult(value: unknown, place: DumpPlace): RecordedSeries[] | undefined {
-  const refuse = (field: string, message: string) => new InputError([{ ...place, field, message }]);
+  const refuse = (field: string, message: string) => refusal({ ...place, field }, message);
   if (textAt(value, 'status') === 'error' && textAt(value, 'errorType') !== undefined) {
     throw refuse('status', "is Prometheus's answer to a query that failed, and holds no metrics");
   }

@@ -1,4 +1,4 @@
-import { InputError } from '../../../platform/problems.ts';
+import type { InputError } from '../../../platform/problems.ts';
 import type { DumpPlace } from '../cluster/versions.ts';
 
 /** A value of JSON, YAML or `kubectl describe`, with where it stood. */
@@ -11,7 +11,6 @@ export interface Parsed {
 }
 
 /** A message never quotes the dump, since any part of it may be a secret. */
-export const refusal = (place: DumpPlace, message: string) => new InputError([{ ...place, message }]);
 
 /** The text of one file, which turns offsets into lines. */
 export class Source {

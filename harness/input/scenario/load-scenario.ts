@@ -1,7 +1,7 @@
 import { resolve, sep } from 'node:path';
 import { stringify } from 'yaml';
 import { isObject, type JsonObject } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, refusal } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { otherVersion } from '../../../platform/wording.ts';
@@ -32,7 +32,7 @@ const isKubeObject = (field: Field) =>
   field.at('apiVersion').isGiven && !field.at('backends').isGiven && !field.at('manifests').isGiven;
 
 function refuse(field: Field, message: string): InputError {
-  return new InputError([{ ...field.place(), message }]);
+  return refusal(field.place(), message);
 }
 
 /** Throws `InputError` with every problem in the scenario and the files that it names. */
@@ -57,9 +57,7 @@ function loadInto(findings: Findings, path: string, { set = [], vars = {} }: Ove
   const [document, second] = readTemplate(text, path, findings).map(asWritten);
   noteGuesses(text, path, findings);
   if (!document) {
-    throw new InputError([
-      { file: path, line: 1, message: 'is empty; a scenario needs version, duration and backends' },
-    ]);
+    throw refusal({ file: path, line: 1 }, 'is empty; a scenario needs version, duration and backends');
   }
   if (isKubeObject(document)) {
     throw refuse(document, 'holds Kubernetes objects, not a scenario; list it under "manifests" in a scenario');

@@ -4,7 +4,7 @@ import { faultOfRegex } from '../../../mocks/prometheus/promql/regex.ts';
 import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
 import { labelName, objectName } from '../../../platform/fields.ts';
 import { isObject, mergePatch } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { backendRefsByRule, isRouteKind, ROUTE_GROUPS } from '../../../platform/routes.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
@@ -216,7 +216,7 @@ export function readManifests(source: ManifestSource, vars: Vars, findings: Find
     ? readTemplate(readTextFile(source, LIMITS.fileBytes), source, findings)
     : render(source, findings);
   const file = pathOfSource(source);
-  if (documents.length === 0) throw new InputError([{ file, message: isFile ? 'is empty' : 'renders no object' }]);
+  if (documents.length === 0) throw refusal(file, isFile ? 'is empty' : 'renders no object');
   checkFilledLength(file, documents, vars);
   return joinManifests(documents.flatMap((document) => objectsIn(fillPlaceholders(document, vars))).map(readObject));
 }

@@ -1,7 +1,7 @@
 import { basename, dirname, parse as parsePath, resolve } from 'node:path';
 import type { Layers, ModelSpec } from '../../../mocks/server/models.ts';
 import { isObject, type JsonObject } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
 import { type Block, headsOf, KeyError } from './model-blocks.ts';
@@ -128,7 +128,7 @@ function contextOf({ max_position_embeddings: positions }: Config, text: Field):
 export function readModelConfig(field: Field, servedName: string | undefined): ModelSpec | undefined {
   return field.readFile((file) => {
     const root = readCheckpointFile(file, field.origin.findings);
-    if (!root || !isObject(root.value)) throw new InputError([{ file, message: 'is not a Hugging Face config.json' }]);
+    if (!root || !isObject(root.value)) throw refusal(file, 'is not a Hugging Face config.json');
     const { name } = parsePath(file);
     return specOfConfig(root, servedName ?? (name === 'config' ? basename(dirname(resolve(file))) : name));
   });

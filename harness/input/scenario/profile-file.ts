@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { otherVersion } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -91,7 +91,7 @@ export function readProfileFile(field: Field): ProfileFile | undefined {
     const [document, second] = readDocuments(text, file, field.origin.findings);
     noteGuesses(text, file, field.origin.findings);
     if (!document || document.keys().length === 0) {
-      throw new InputError([{ file, message: 'is not a profile; make one with weighbridge calibrate' }]);
+      throw refusal(file, 'is not a profile; make one with weighbridge calibrate');
     }
     const profile = second ? second.report('a profile is one YAML document') : parseProfile(document);
     const [, itl, ttft] = ERROR_IN_COMMENT.exec(text) ?? [];

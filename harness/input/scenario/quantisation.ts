@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ModelSpec } from '../../../mocks/server/models.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { describePath, Field } from '../document/field.ts';
 import type { Findings } from '../document/findings.ts';
@@ -18,7 +18,7 @@ export function readCheckpointFile(file: string, findings: Findings): Field | un
   try {
     return new Field(JSON.parse(text), { file, findings, locate: (path) => ({ file, field: describePath(path) }) });
   } catch {
-    throw new InputError([{ file, message: 'is not valid JSON' }]);
+    throw refusal(file, 'is not valid JSON');
   }
 }
 

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { valueAt } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { RECORDED_METRICS, type RecordedMetrics } from '../../model/recorded-metrics.ts';
 import { describePath, type Field } from '../document/field.ts';
@@ -15,14 +15,12 @@ function parseJson(file: string): unknown {
   const opening = /[[{]/g;
   for (let count = 1; opening.test(text); count++) {
     if (count <= MAX_LISTS_AND_MAPS) continue;
-    throw new InputError([{ file, message: `has more than the limit of ${MAX_LISTS_AND_MAPS} lists and maps` }]);
+    throw refusal(file, `has more than the limit of ${MAX_LISTS_AND_MAPS} lists and maps`);
   }
   try {
     return JSON.parse(text);
   } catch {
-    throw new InputError([
-      { file, message: 'is not JSON, or is cut short; write it again with weighbridge reproduce' },
-    ]);
+    throw refusal(file, 'is not JSON, or is cut short; write it again with weighbridge reproduce');
   }
 }
 
@@ -34,7 +32,7 @@ export function readRecordedMetrics(field: Field): RecordedMetrics | undefined {
     if (data) return data;
     const [{ path, message }] = error.issues as [z.core.$ZodIssue];
     const cause = valueAt(value, ...path) === undefined ? 'is required' : message;
-    throw new InputError([{ file, message: path.length > 0 ? `${describePath(path)}: ${cause}` : cause }]);
+    throw refusal(file, path.length > 0 ? `${describePath(path)}: ${cause}` : cause);
   });
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { isObject, listAt, textAt } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -22,8 +22,6 @@ const OTHER_KEY = /^(fields|fieldSpecs|metadata|labels|annotations|common\w+|opt
 const REMOTE = /^([\w+]+:\/\/|git::|[\w.-]+@[\w.-]+[:/]|github\.com[:/])/i;
 const CHART_PART = /^(Chart\.(yaml|lock)$|requirements\.|values\.(yaml|schema\.json)$|(templates|charts)\/)/;
 const EXACT_VERSION = /^v?\d+\.\d+\.\d+\S*$/;
-
-const refusal = (file: string, message: string) => new InputError([{ file, message }]);
 
 /** The documents of a file that Helm or kustomize reads. It is for them to judge a key that is given twice. */
 export const documentsIn = (file: string) =>
@@ -59,7 +57,7 @@ export function overlayFiles(folder: string, findings: Findings, visited = new S
 
   const follow = ({ field, key }: { field: Field; key: string }): string[] => {
     const name = String(field.value).replace(key === 'files' ? /^[^=]*=/ : /^/, '');
-    const problem = (message: string) => new InputError([{ ...field.place(), message }]);
+    const problem = (message: string) => refusal(field.place(), message);
     if (REMOTE.test(name))
       throw problem(
         `${textWithoutSecrets(name)} is remote, and nothing is fetched; copy it in, as kustomize localize does`,
@@ -73,9 +71,7 @@ export function overlayFiles(folder: string, findings: Findings, visited = new S
   const root = readSettings(file, findings);
   const charts = root?.at('helmCharts');
   if (charts?.items().length)
-    throw new InputError([
-      { ...charts.place(), message: 'kustomize is run without Helm; list the chart under manifests, as {helm: CHART}' },
-    ]);
+    throw refusal(charts.place(), 'kustomize is run without Helm; list the chart under manifests, as {helm: CHART}');
   const named = root ? pathsIn(root) : [];
   const isBase = ({ key }: { key: string }) => key === 'resources' || key === 'bases';
   return [...[...named.filter(isBase), ...named.filter((each) => !isBase(each))].flatMap(follow), file];

@@ -9,7 +9,7 @@ import * as z from 'zod';
 import { labelName, objectName } from '../../../platform/fields.ts';
 import { packagePath } from '../../../platform/installation.ts';
 import { isObject } from '../../../platform/json.ts';
-import { EnvironmentError, InputError } from '../../../platform/problems.ts';
+import { EnvironmentError, InputError, refusal } from '../../../platform/problems.ts';
 import { makeScratch, removeScratch } from '../../../platform/scratch.ts';
 import { textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { causeOfFailure, tooLarge } from '../../../platform/text-file.ts';
@@ -76,7 +76,7 @@ function bytesOf(file: string): Buffer {
   try {
     return readFileSync(file);
   } catch (error) {
-    throw new InputError([{ file, message: causeOfFailure(error) }]);
+    throw refusal(file, causeOfFailure(error));
   }
 }
 
@@ -100,7 +100,7 @@ function run(program: keyof typeof INSTALL, args: readonly string[], source: str
     throw new EnvironmentError(`${program} did not render ${source}: ${error?.message ?? 'it was killed'}`);
   if (status === 0) return stdout;
   const complaint = stderr.replace(/^(# )?warning.*|^Use --debug.*|^Error: /gim, '').replace(/\s+/g, ' ');
-  throw new InputError([{ file: source, message: `${program} failed: ${textWithoutSecrets(complaint.trim())}` }]);
+  throw refusal(source, `${program} failed: ${textWithoutSecrets(complaint.trim())}`);
 }
 
 /** Lines of the output mean nothing to the user, so each field is placed by `find`, or else named under `file`. */

@@ -1,4 +1,4 @@
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { BadRow } from './cells.ts';
 import { type CsvRow, checkWidth, DELIMITERS, isFiller, OPEN_QUOTE, readRows, splitRow } from './csv-rows.ts';
 import {
@@ -45,7 +45,7 @@ export class CsvRecords implements Records {
     const repeated = format.columns.find((column) => header.lastIndexOf(plainName(column)) !== positionOf(column));
     if (repeated !== undefined) {
       const message = 'is in the header twice; remove or rename one';
-      throw new InputError([{ file: lines.path, line: lines.lineNumber, field: repeated, message }]);
+      throw refusal({ file: lines.path, line: lines.lineNumber, field: repeated }, message);
     }
     this.rows = readRows(lines, delimiter);
     this.positions = format.columns.map(positionOf);

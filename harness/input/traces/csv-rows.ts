@@ -1,5 +1,5 @@
 import Papa from 'papaparse';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { BadRow } from './cells.ts';
 import { type LineReader, MAX_LINE_CHARACTERS } from './line-reader.ts';
 
@@ -70,7 +70,7 @@ export function* readRows(lines: Lines, delimiter: string): Generator<CsvRow, un
 /** The trimmed rows that hold data. Throws `InputError` at a fault in the quotes. */
 export function* rowsUnder(header: readonly string[], lines: Lines, delimiter: string) {
   for (const { line, cells: written } of readRows(lines, delimiter)) {
-    if (!written) throw new InputError([{ file: lines.path, line, message: OPEN_QUOTE }]);
+    if (!written) throw refusal({ file: lines.path, line }, OPEN_QUOTE);
     const cells = written.map((cell) => cell.trim());
     if (!isFiller(cells) && !header.every((name, at) => cells[at] === name)) yield { line, cells };
   }

@@ -1,4 +1,4 @@
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { TextFile, tooLarge } from '../../../platform/text-file.ts';
 
 export const MAX_LINE_CHARACTERS = 1_000_000;
@@ -45,7 +45,7 @@ export class LineReader {
       if (this.partLine.length > this.maxLineCharacters) {
         const millions = this.maxLineCharacters / 1e6;
         const message = `is over ${millions > 1 ? millions : 'a'} million characters long; each row needs a line of its own`;
-        throw new InputError([{ file: this.path, line: this.lineNumber + 1, message }]);
+        throw refusal({ file: this.path, line: this.lineNumber + 1 }, message);
       }
       const piece = this.file.read();
       if (piece === undefined && this.partLine === '') break;

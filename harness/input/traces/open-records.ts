@@ -1,5 +1,5 @@
 import { listAt } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { parseJsonFile } from '../files.ts';
 import { CsvRecords } from './csv-records.ts';
 import { MAX_HEADER_LINE } from './csv-rows.ts';
@@ -71,10 +71,10 @@ function openDocument(file: string, document: unknown, options: TraceOptions): R
   const sample = items.slice(0, MAX_HEADER_LINE);
   const text = JSON.stringify(sample);
   if (list.length === 0 && !text.includes(':[{'))
-    throw new InputError([{ file, message: 'is one JSON document, with no list of requests in it' }]);
+    throw refusal(file, 'is one JSON document, with no list of requests in it');
   const names = keysIn(text);
   const { missing } = formatOf(names, options);
-  if (missing.length > 0) throw new InputError([{ file, message: describeMissing(missing, names, options) }]);
+  if (missing.length > 0) throw refusal(file, describeMissing(missing, names, options));
   const { format, hasHashes, listKeys } = layoutOf(names, sample, options);
   return new JsonRecords(format, hasHashes, jsonList(items.flatMap((item) => ungroup(item, listKeys))));
 }
@@ -99,15 +99,14 @@ function openJsonLines(first: string, lines: LineReader, options: TraceOptions):
       return new JsonRecords(format, hasHashes, jsonLines(lines, taken), listKeys);
     }
     const next = taken.length < MAX_HEADER_LINE ? lines.next() : undefined;
-    if (next === undefined)
-      throw new InputError([{ file: lines.path, line, message: describeMissing(missing, names, options) }]);
+    if (next === undefined) throw refusal({ file: lines.path, line }, describeMissing(missing, names, options));
     taken.push(next);
     names = [...new Set([...names, ...keysIn(next)])];
   }
 }
 
 function findStart(lines: LineReader, options: TraceOptions): Records {
-  const refuse = (line: number | undefined, message: string) => new InputError([{ file: lines.path, line, message }]);
+  const refuse = (line: number | undefined, message: string) => refusal({ file: lines.path, line }, message);
   let closest: { line: number; names: string[]; missing: string[] } | undefined;
   let firstDataLine: number | undefined;
   const checkStart = () => {

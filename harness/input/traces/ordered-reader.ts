@@ -1,5 +1,6 @@
 import { Heap } from '../../../platform/heap.ts';
-import { InputError } from '../../../platform/problems.ts';
+import type { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import type { TraceReader, TraceRow } from '../../model/scenario.ts';
 import { BadRow } from './cells.ts';
 import type { TraceOptions } from './formats.ts';
@@ -77,13 +78,13 @@ export class OrderedReader implements TraceReader {
     if (this.held.size === MAX_HELD_ROWS) {
       const seconds = this.extent.disorderMicroseconds / 1_000_000;
       const message = `has rows up to ${seconds}s out of order, and putting them right would hold over a million in memory; sort the file by time`;
-      throw new InputError([{ file: this.path, message }]);
+      throw refusal(this.path, message);
     }
     this.held.push(this.parser.timeMicroseconds, { ...this.row });
   }
 
   private changed(): InputError {
     const message = 'has changed since it was checked; run again';
-    return new InputError([{ file: this.path, line: this.parser.records.lineNumber, message }]);
+    return refusal({ file: this.path, line: this.parser.records.lineNumber }, message);
   }
 }

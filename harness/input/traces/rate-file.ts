@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { formatDuration } from '../../../platform/duration.ts';
-import { lowMedian } from '../../../platform/numbers.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { median } from '../../../platform/numbers.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -40,7 +40,7 @@ interface Column {
   readonly stepMs: number;
 }
 
-const refusal = (file: string, message: string, line?: number) => new InputError([{ file, line, message }]);
+const refused = (file: string, message: string, line?: number) => refusal({ file, line }, message);
 const isWhole = ({ value }: Reading) => Math.abs(value - Math.round(value)) < 1e-6;
 const stepsOf = <Item>(items: readonly Item[]) => items.slice(1).map((to, at) => ({ from: items[at] as Item, to }));
 
@@ -49,11 +49,11 @@ function readColumn(file: string, column: string | undefined) {
   const { names, rows } = readTimeTable(readTextFile(file, LIMITS.fileBytes), file, (all) => {
     const named = all.filter(Boolean);
     if (column === undefined && named.length !== 1)
-      throw refusal(file, `has several columns of values; choose ${listOf(named.slice(0, 9).map(shown))} with column`);
+      throw refused(file, `has several columns of values; choose ${listOf(named.slice(0, 9).map(shown))} with column`);
     name = column ?? (named[0] as string);
-    if (!all.includes(name)) throw refusal(file, unknownWord('column', name, all));
+    if (!all.includes(name)) throw refused(file, unknownWord('column', name, all));
     if (all.indexOf(name) !== all.lastIndexOf(name))
-      throw refusal(file, `has the column ${shown(name)} twice; rename one`);
+      throw refused(file, `has the column ${shown(name)} twice; rename one`);
     return [name];
   });
   const [at, startMs] = [names.indexOf(name), rows[0]?.atMs ?? 0];
@@ -61,12 +61,12 @@ function readColumn(file: string, column: string | undefined) {
     values[at] === undefined ? [] : { line, atMs: atMs - startMs, value: values[at], seconds: seconds[at] },
   );
   const intervalsMs = stepsOf(rows).map(({ from, to }) => {
-    if (to.atMs === from.atMs) throw refusal(file, `has the same time as line ${from.line}`, to.line);
+    if (to.atMs === from.atMs) throw refused(file, `has the same time as line ${from.line}`, to.line);
     return to.atMs - from.atMs;
   });
   if (readings.length < 2 || readings.every(({ value }) => value === 0))
-    throw refusal(file, 'needs at least two rates, and one above 0');
-  const stepMs = lowMedian(intervalsMs);
+    throw refused(file, 'needs at least two rates, and one above 0');
+  const stepMs = median(intervalsMs);
   const gaps = intervalsMs.filter((ms) => ms > GAP_INTERVALS * stepMs).length;
   const missing = [
     ...(rows.length > readings.length ? [`${countOf(rows.length - readings.length, 'row')} with no value`] : []),
@@ -93,7 +93,7 @@ function settleUnit({ file, name, readings, stepMs }: Column, { per, counter, sc
   const step = formatDuration(Math.round(stepMs));
   const advice = `add per: 1s if they are rates, per: ${step} if they are counts in each ${step}, or counter: true if they are a running total`;
   const refuse = (cause: string, remedy = advice) =>
-    refusal(file, `has the column ${shown(name)}, ${cause}; ${remedy}`);
+    refused(file, `has the column ${shown(name)}, ${cause}; ${remedy}`);
   const { measure: said, isQuery, other } = readLegend(name, stepMs);
   // Grafana names the file after its panel.
   const title = /^(.+)-data-/.exec(basename(file))?.[1] ?? '';
@@ -160,12 +160,12 @@ export function readRateCurve(file: string, options: RateOptions) {
     : readings.map((reading) => ({ ...reading, perSecond: reading.value / secondsOf(reading) }));
   const points = rates.map(({ line, atMs, perSecond }): RatePoint => {
     if (perSecond * options.scale > LIMITS.ratePerSecond)
-      throw refusal(file, `has a rate over the limit of ${LIMITS.ratePerSecond}`, line);
+      throw refused(file, `has a rate over the limit of ${LIMITS.ratePerSecond}`, line);
     return { atMs, perSecond: perSecond * options.scale };
   });
   const [first, last] = [points[0], points.at(-1)];
   if (!first || !last || points.every(({ perSecond }) => perSecond === 0))
-    throw refusal(file, `has the counter ${shown(name)}, which never rises`);
+    throw refused(file, `has the counter ${shown(name)}, which never rises`);
 
   const falls = isCounter ? movesOf(readings).falls : 0;
   const longestSeconds = readings.reduce((longest, reading) => Math.max(longest, secondsOf(reading)), 0);

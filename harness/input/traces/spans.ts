@@ -1,5 +1,5 @@
 import { finderOf, isObject, type JsonObject, listAt, valueAt } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
 import { BadRow } from './cells.ts';
 import {
@@ -115,7 +115,7 @@ function* batchesOf(file: string, source: JsonSource) {
   try {
     for (let batch = source.next(); batch !== undefined; batch = source.next()) yield batch;
   } catch (error) {
-    throw error instanceof BadRow ? new InputError([{ file, line: source.lineNumber, message: error.message }]) : error;
+    throw error instanceof BadRow ? refusal({ file, line: source.lineNumber }, error.message) : error;
   }
 }
 
@@ -131,8 +131,7 @@ function readCalls(file: string, format: SpanFormat, source: JsonSource, options
   let spans = 0;
   for (const batch of batchesOf(file, source)) {
     for (const span of itemsIn(batch, markOfItem)) {
-      if (++spans > MAX_SPANS)
-        throw new InputError([{ file, message: `has over ${MAX_SPANS} spans; export a shorter time` }]);
+      if (++spans > MAX_SPANS) throw refusal(file, `has over ${MAX_SPANS} spans; export a shorter time`);
       const [trace = '', own, parent] = idFinders.map((find) => textOf(find(span)));
       const id = own ? trace + own : '';
       if (id && parent) parents.set(id, trace + parent);
@@ -156,9 +155,7 @@ function readCalls(file: string, format: SpanFormat, source: JsonSource, options
   );
   if (missing.length === 0) return { calls, parents, spans };
   const message = `has no span with attributes that count tokens, such as gen_ai.usage.input_tokens and gen_ai.usage.output_tokens; name yours with columns`;
-  throw new InputError([
-    { file, message: options.columns ? describeMissing(missing, [...seenNames], options) : message },
-  ]);
+  throw refusal(file, options.columns ? describeMissing(missing, [...seenNames], options) : message);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { BadRow, decimalMarkOf, isBlank, parseNumber, quoteCell } from './cells.ts';
 import { checkWidth, DELIMITERS, MAX_HEADER_LINE, rowsUnder, splitRow } from './csv-rows.ts';
 import { DateParser, dateOrderOf } from './date-parser.ts';
@@ -37,12 +37,12 @@ export function readTimeTable(text: string, file: string, choose = (names: reado
   const lines = text.split(/\r\n?|\n/);
   const top = lines.slice(0, MAX_HEADER_LINE).findIndex(timeTableHeader);
   const header = timeTableHeader(lines[top] ?? '');
-  if (!header) throw new InputError([{ file, message: 'has no header of the form Time,NAME, as Grafana exports one' }]);
+  if (!header) throw refusal(file, 'has no header of the form Time,NAME, as Grafana exports one');
   const { delimiter, timeAt } = header;
   const timeFirst = (cells: string[]) => [...cells.slice(timeAt, timeAt + 1), ...cells.toSpliced(timeAt, 1)];
   const [timeName = '', ...names] = timeFirst(header.cells);
   const chosen = new Set(choose(names));
-  if (lines.length * names.length > MAX_CELLS) throw new InputError([{ file, message: `has over ${MAX_CELLS} cells` }]);
+  if (lines.length * names.length > MAX_CELLS) throw refusal(file, `has over ${MAX_CELLS} cells`);
 
   const pieces = [
     `${lines
@@ -98,7 +98,7 @@ export function readTimeTable(text: string, file: string, choose = (names: reado
       });
       return { line, atMs, values: readings.map((one) => one?.value), seconds: readings.map((one) => one?.seconds) };
     } catch (error) {
-      throw error instanceof BadRow ? new InputError([{ file, line, field, message: error.message }]) : error;
+      throw error instanceof BadRow ? refusal({ file, line, field }, error.message) : error;
     }
   });
   return { names, rows: rows.sort((a, b) => a.atMs - b.atMs) };

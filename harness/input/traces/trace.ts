@@ -1,4 +1,5 @@
-import { InputError, type Problem } from '../../../platform/problems.ts';
+import type { Problem } from '../../../platform/problems.ts';
+import { refusal, refuseAny } from '../../../platform/problems.ts';
 import type { TraceReader } from '../../model/scenario.ts';
 import { BadRow, quoteCell } from './cells.ts';
 import { NO_UNIT } from './date-parser.ts';
@@ -102,7 +103,7 @@ function summarise(path: string, parser: RowParser, options: TraceOptions, onRow
       disorderMicroseconds = Math.max(disorderMicroseconds, latest - time);
     }
   }
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
 
   const notes = [
     ...(records.notes ?? []),
@@ -112,12 +113,12 @@ function summarise(path: string, parser: RowParser, options: TraceOptions, onRow
     ...noteOn('skipped', counts.noPrompt, 'with 0 prompt tokens'),
     ...noteOn('moved', counts.late, 'into time order'),
   ];
-  const refusal = (message: string) => new InputError([{ file: path, message }]);
+  const refused = (message: string) => refusal(path, message);
   if (counts.rows === 0 && counts.uncounted > 0 && notes.length === 1)
-    throw refusal(`has no requests that can be played: no row has a value for ${quoteCell(columns[2])}`);
-  if (counts.rows === 0) throw refusal(['has no requests', ...notes].join('; '));
+    throw refused(`has no requests that can be played: no row has a value for ${quoteCell(columns[2])}`);
+  if (counts.rows === 0) throw refused(['has no requests', ...notes].join('; '));
   if (counts.sums > 0 && counts.onTheSecond === counts.rows) {
-    throw refusal(
+    throw refused(
       `sums up several requests in a row, as ${quoteCell(count ?? '')} shows; export a row for each request, or play that column with rate: {file, column, per}`,
     );
   }

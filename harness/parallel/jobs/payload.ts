@@ -1,5 +1,5 @@
 import { sep } from 'node:path';
-import { InputError, UsageError } from '../../../platform/problems.ts';
+import { refusal, UsageError } from '../../../platform/problems.ts';
 import { renderedForPods } from '../../input/scenario/render.ts';
 import { type Files, pack } from './archive.ts';
 import { bundleFiles, starterFiles } from './bundle.ts';
@@ -49,7 +49,7 @@ export function mountPointsFor(paths: readonly string[], folders: readonly strin
   for (const file of paths) {
     const point = highestFreeFolder(file.split('/').slice(0, -1));
     const message = 'lies directly in a system folder, where --context cannot put it in a pod; move it';
-    if (!point) throw new InputError([{ file, message }]);
+    if (!point) throw refusal(file, message);
     points.add(point);
   }
   return [...points].filter((point) => point !== undefined).sort();

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, existsSync, openSync, readSync } from 'node:fs';
 import { basename } from 'node:path';
 import { packagePath, VERSION } from '../../../platform/installation.ts';
-import { InputError, messageOf } from '../../../platform/problems.ts';
+import { messageOf, refusal } from '../../../platform/problems.ts';
 import { OPEN_FAILURES } from '../../../platform/text-file.ts';
 import { readOnce } from '../../input/file-cache.ts';
 
@@ -31,7 +31,7 @@ function digestOfFile(file: string): string {
     return hash.digest('hex');
   } catch (error) {
     const message = OPEN_FAILURES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
-    throw new InputError([{ file, message }]);
+    throw refusal(file, message);
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }

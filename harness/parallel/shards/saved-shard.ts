@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as z from 'zod';
 import { valueAt } from '../../../platform/json.ts';
-import { InputError, messageOf } from '../../../platform/problems.ts';
+import { messageOf, refusal } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { otherVersion } from '../../../platform/wording.ts';
 import { fromExactJson } from './exact-json.ts';
@@ -10,8 +10,6 @@ import { fingerprintOf } from './fingerprint.ts';
 import { RECORD_VERSION, SHARD_RECORD, type ShardFile, type ShardRecord, shardRecord } from './record.ts';
 
 const MAX_RECORD_BYTES = 256 * 1024 * 1024;
-
-const refusal = (file: string, message: string) => new InputError([{ file, message }]);
 
 /** The folder that a shard left. Every failure to read it is an `InputError`. */
 export class SavedShard {
@@ -59,6 +57,6 @@ export class SavedShard {
     if (parsed.success) return parsed.data;
     const [issue] = parsed.error.issues;
     const field = [...place, ...(issue?.path ?? [])].join('.');
-    throw new InputError([{ file: this.file, field, message: `is not as a shard writes it: ${issue?.message}` }]);
+    throw refusal({ file: this.file, field }, `is not as a shard writes it: ${issue?.message}`);
   }
 }

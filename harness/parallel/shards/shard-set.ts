@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { InputError, type Problem, UsageError } from '../../../platform/problems.ts';
+import { InputError, type Problem, refuseAny, UsageError } from '../../../platform/problems.ts';
 import { flagOf, listOf } from '../../../platform/wording.ts';
 import { type Fingerprint, PRODUCT } from './fingerprint.ts';
 import type { ShardRecord } from './record.ts';
@@ -35,7 +35,7 @@ export function readShardSet(folders: readonly string[]): ShardSet {
     if (messages.length === 0) byPosition.set(record.shard.position, shard);
     problems.push(...messages.map((message) => ({ file: folder, message: `shard ${nameOf(record)} ${message}` })));
   }
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
   if (!first) throw new UsageError('nothing to merge: name the folder of each shard');
   checkNoneMissing(byPosition, first.record.shard.count);
   return [first, ...others];

@@ -1,6 +1,6 @@
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { StepWork, stepMsOf } from '../../../mocks/server/step-cost.ts';
-import { clamp, lowMedian, mean, sum } from '../../../platform/numbers.ts';
+import { clamp, mean, median, sum } from '../../../platform/numbers.ts';
 import type { PodMetric } from '../../input/metrics/pod-metrics.ts';
 import { type PodModel, type PodTimes, type StepTimeMs, timesOf } from '../../input/scenario/calibrated-pod.ts';
 import type { Window } from '../../model/scenario.ts';
@@ -72,7 +72,7 @@ export function fitRecorded(
     .filter(({ intervals }) => intervals.length > 0);
   const all = pods.flatMap(({ intervals }) => intervals);
   if (all.length < MIN_INTERVALS) return undefined;
-  const stated = lowMedian([...seriesByPod.values()].flatMap((series) => statedCacheTokens(series) ?? []));
+  const stated = median([...seriesByPod.values()].flatMap((series) => statedCacheTokens(series) ?? []));
   const { kvCacheSource, isBatchLimitSeen, ...limits } = limitsOf(all, prior, stated);
   const usual = { ...podOf(prior), ...limits };
 
@@ -172,7 +172,7 @@ function limitsOf(intervals: readonly Interval[], prior: ServerProfile, statedTo
   const fullSteps = intervals.filter(isStepFull).map(({ requests, promptTokens, cachedShare, decoded, ...one }) => {
     return ((requests * promptTokens * (1 - cachedShare) + decoded) * one.gapMs) / (one.untilMs - one.fromMs);
   });
-  const stepTokens = 2 ** Math.round(Math.log2(lowMedian(fullSteps)));
+  const stepTokens = 2 ** Math.round(Math.log2(median(fullSteps)));
   const isStepLimitSeen = !prior.prefillsAlone && fullSteps.length >= MIN_INTERVALS && stepTokens >= MIN_STEP_TOKENS;
   return {
     stepTokenBudget: isStepLimitSeen ? stepTokens : prior.stepTokenBudget,

@@ -1,5 +1,6 @@
 import { round } from '../../../platform/numbers.ts';
-import { InputError, type Problem } from '../../../platform/problems.ts';
+import type { Problem } from '../../../platform/problems.ts';
+import { refusal, refuseAny } from '../../../platform/problems.ts';
 import { flagOf } from '../../../platform/wording.ts';
 import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
 import { BadRow, type DecimalMark, decimalMarkOf, parseNumber, quoteCell } from '../../input/traces/cells.ts';
@@ -32,7 +33,7 @@ type Chosen = Readonly<Partial<Record<BenchmarkField, BenchmarkColumn>> & Record
 export type Given = GivenUnits & { readonly [length in Length]?: number | undefined };
 
 export function throwIfAny(problems: readonly Problem[]): void {
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
 }
 
 /** The rows of a sheet as numbers. Throws `InputError`, with every row that is no run. */
@@ -108,7 +109,7 @@ function checkNoSummaryRow({ file, rows }: Sheet): void {
   const isLabel = (cell = '') => SUMMARY_LABEL.test(cell);
   for (const { line, cells } of rows) {
     const label = cells.find((cell, position) => isLabel(cell) && !isLabel(rows[0]?.cells[position]));
-    if (label) throw new InputError([{ file, line, message: `is a row of ${quoteCell(label)}, not a run; remove it` }]);
+    if (label) throw refusal({ file, line }, `is a row of ${quoteCell(label)}, not a run; remove it`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, refusal } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { DELIMITERS, isFiller, MAX_HEADER_LINE, rowsUnder, splitRow } from '../../input/traces/csv-rows.ts';
 import { LineReader } from '../../input/traces/line-reader.ts';
@@ -34,8 +34,8 @@ export interface Sheet {
 /** A file that says nothing of first tokens. In a folder it is ignored. */
 export class NoBenchmark extends InputError {}
 
-const refusal = (lines: LineReader, line: number | undefined, message: string) =>
-  new InputError([{ file: lines.path, line, message }]);
+const refused = (lines: LineReader, line: number | undefined, message: string) =>
+  refusal({ file: lines.path, line }, message);
 
 function withLines<Result>(file: string, read: (lines: LineReader) => Result): Result {
   const lines = new LineReader(file, MAX_BYTES);
@@ -108,7 +108,7 @@ function findHeader(lines: LineReader) {
     if (line.trim() === '') continue;
     for (const delimiter of DELIMITERS) {
       const headers = splitRow(line, delimiter);
-      if (headers.length > MAX_COLUMNS) throw refusal(lines, lines.lineNumber, `has over ${MAX_COLUMNS} columns`);
+      if (headers.length > MAX_COLUMNS) throw refused(lines, lines.lineNumber, `has over ${MAX_COLUMNS} columns`);
       const columns = findColumns(headers);
       const missing = QUANTITIES.filter((quantity) => columns.candidates[quantity].length === 0);
       if (!missing.includes('ttft') && !missing.includes('gap')) {
@@ -134,7 +134,7 @@ function checkNoRunAbove(lines: LineReader, titles: Map<number, string>, delimit
   for (const [line, text] of titles) {
     const cells = splitRow(text, delimiter);
     if (isFiller(cells) || !positions.every((position) => /^\d/.test(cells[position] ?? ''))) continue;
-    throw refusal(lines, line, `looks like a run, but the header is only at line ${lines.lineNumber}`);
+    throw refused(lines, line, `looks like a run, but the header is only at line ${lines.lineNumber}`);
   }
 }
 
@@ -142,7 +142,7 @@ function runsUnder(lines: LineReader, delimiter: string, headers: readonly strin
   const rows = [];
   for (const row of rowsUnder(headers, lines, delimiter)) {
     if (rows.push(row) > MAX_RUNS) {
-      throw refusal(lines, row.line, `has over ${MAX_RUNS} rows; a sweep has one for each run, not for each request`);
+      throw refused(lines, row.line, `has over ${MAX_RUNS} rows; a sweep has one for each run, not for each request`);
     }
   }
   return rows;

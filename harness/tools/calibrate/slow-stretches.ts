@@ -1,4 +1,4 @@
-import { lowMedian, sum } from '../../../platform/numbers.ts';
+import { median, sum } from '../../../platform/numbers.ts';
 import type { Window } from '../../model/scenario.ts';
 
 /** A time in which a pod kept one pace. */
@@ -24,7 +24,7 @@ const contrast = (a: Level<unknown>, b: Level<unknown>) => (a.level - b.level) *
 /** How many times the variance that their weights imply the intervals have, from one to the next. At least 1. */
 export function noiseOf(pods: readonly (readonly Level<unknown>[])[]): number {
   const contrasts = pods.flatMap((own) => own.slice(1).map((next, at) => contrast(own[at] as Level<unknown>, next)));
-  return Math.max(1, lowMedian(contrasts) / MEDIAN_SQUARE);
+  return Math.max(1, median(contrasts) / MEDIAN_SQUARE);
 }
 
 /** Joins the most alike neighbours until few are left, and each change is more than chance and than `alike`. */

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { InputError, type Problem } from '../../../platform/problems.ts';
+import { InputError, type Problem, refusal } from '../../../platform/problems.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
 import { filesBelow, statusOf } from '../../input/files.ts';
@@ -38,7 +38,7 @@ function sheetsBelow(folder: string, notes: string[]): Sheet[] {
   const files = filesBelow(folder, new Intl.Collator('en', { numeric: true }).compare).filter(
     (file) => MAY_HOLD_RUNS.test(file) && !RAW_RECORDS.test(basename(file)),
   );
-  if (files.length > MAX_FILES) throw new InputError([{ file: folder, message: `has over ${MAX_FILES} files` }]);
+  if (files.length > MAX_FILES) throw refusal(folder, `has over ${MAX_FILES} files`);
   const stemOf = (file: string) => file.replace(/\.\w+$/, '');
   const [sheets, ignored, stems] = [[] as Sheet[], [] as Problem[], new Set<string>()];
   // A tool writes one run in several forms, and its JSON says the most.

@@ -1,4 +1,4 @@
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { quoteCell } from '../../input/traces/cells.ts';
 import { type BenchmarkColumn, MS_PER_UNIT, type TimeUnit } from './columns.ts';
@@ -26,19 +26,18 @@ export function settleUnits(
   const settle = (time: Time, isPlausible: (msPerUnit: number, slack: number) => boolean): TimeUnit => {
     const { header, unit } = columns[time];
     const flag = `--${time}-unit`;
-    const refusal = (message: string) =>
-      new InputError([{ file: sheet.file, line: sheet.headerLine, field: header, message }]);
-    if (unit && given[time] && unit !== given[time]) throw refusal(`is in ${unit}, but ${flag} says ${given[time]}`);
+    const refused = (message: string) => refusal({ file: sheet.file, line: sheet.headerLine, field: header }, message);
+    if (unit && given[time] && unit !== given[time]) throw refused(`is in ${unit}, but ${flag} says ${given[time]}`);
     const stated = unit ?? given[time];
     if (stated && isPlausible(MS_PER_UNIT[stated], STATED_SLACK)) return stated;
     const plausible = UNITS.filter((candidate) => isPlausible(MS_PER_UNIT[candidate], 1));
     const [only, another] = plausible;
     if (stated) {
-      throw refusal(`has values that no server gives in ${stated}${only ? `; are they in ${listOf(plausible)}?` : ''}`);
+      throw refused(`has values that no server gives in ${stated}${only ? `; are they in ${listOf(plausible)}?` : ''}`);
     }
     if (!only || another) {
       const readings = only ? `could be in ${listOf(plausible)}` : 'do not show one';
-      throw refusal(`names no unit, and its values ${readings}; put the unit in the header, or give ${flag}`);
+      throw refused(`names no unit, and its values ${readings}; put the unit in the header, or give ${flag}`);
     }
     notes.push(`${quoteCell(header)} names no unit, and is read in ${only}, the only one that its values allow`);
     return only;

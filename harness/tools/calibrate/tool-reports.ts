@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { finderOf, isObject, listAt, valueAt } from '../../../platform/json.ts';
 import { mean } from '../../../platform/numbers.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { findColumns } from './columns.ts';
 import { MAX_RUNS, NoBenchmark, readCells, type Sheet, withoutRemarks } from './sheet.ts';
@@ -46,19 +46,15 @@ function withPhase(run: unknown, file: string): unknown {
   const [phase, another] = listAt(run, 'input_config', 'phases').filter(
     (each) => firstAt(each, 'kind name') !== 'warmup',
   );
-  if (another)
-    throw new InputError([{ file, message: 'has the means of several phases together, which no one load explains' }]);
+  if (another) throw refusal(file, 'has the means of several phases together, which no one load explains');
   return isObject(run) && phase ? { ...run, phase } : run;
 }
 
 const noLoad = (file: string) =>
-  new InputError([
-    {
-      file,
-      message:
-        'does not say at what load it was measured; keep it beside the .json that the tool wrote, or in a folder named as the tool names it, such as concurrency16',
-    },
-  ]);
+  refusal(
+    file,
+    'does not say at what load it was measured; keep it beside the .json that the tool wrote, or in a folder named as the tool names it, such as concurrency16',
+  );
 
 const PERF_REPORT: ToolReport = {
   tool: 'GenAI-Perf or AIPerf',
@@ -187,7 +183,7 @@ function checkStreamed(
   const given = signs.filter((sign) => sign !== undefined);
   if (!(tokens > 1) || (given.length > 0 && !given.some((sign) => Number(sign) < LEAST_TIME))) return;
   const message = `has no times of single tokens, since its answers were not streamed; run the benchmark again ${streaming[1]}`;
-  throw new InputError([{ file, line, message }]);
+  throw refusal({ file, line }, message);
 }
 
 /** SGLang records how many requests it sent only in its list of errors, if asked to, and in the file's default name. */
@@ -228,7 +224,7 @@ function readJson(file: string): { line: number; value: unknown }[] {
     try {
       return part.trim() === '' ? [] : { line: index + 1, value: JSON.parse(part) as unknown };
     } catch {
-      throw new InputError([{ file, line: index + 1, message: 'is not valid JSON, or is cut short' }]);
+      throw refusal({ file, line: index + 1 }, 'is not valid JSON, or is cut short');
     }
   });
 }
@@ -269,7 +265,7 @@ export function readJsonReport(file: string): Sheet[] {
     const tools = 'vllm bench serve, bench_serving, GenAI-Perf, AIPerf, guidellm or inference-perf';
     throw new NoBenchmark([{ file, message: `holds no run of ${tools} with a mean time to first token` }]);
   }
-  if (runs.length > MAX_RUNS) throw new InputError([{ file, message: `has over ${MAX_RUNS} runs` }]);
+  if (runs.length > MAX_RUNS) throw refusal(file, `has over ${MAX_RUNS} runs`);
   return sheets;
 }
 

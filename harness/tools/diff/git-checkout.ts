@@ -1,7 +1,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { EnvironmentError, InputError, UsageError } from '../../../platform/problems.ts';
+import { EnvironmentError, InputError, refusal, UsageError } from '../../../platform/problems.ts';
 import { STOPPING } from '../../../platform/scratch.ts';
 import { shown } from '../../../platform/wording.ts';
 import { isFolder } from '../../input/files.ts';
@@ -14,7 +14,6 @@ const OTHER_DEPENDENCY =
 const MAX_LINKS = 40;
 
 const holds = (folder: string, path: string) => join(path, sep).startsWith(join(folder, sep));
-const refusal = (file: string, message: string) => new InputError([{ file, message }]);
 
 /** With links followed, even to a place where there is nothing. */
 function realPathOf(path: string, links = 0): string {

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { InputError, UsageError } from '../../../platform/problems.ts';
+import { refuseAny, UsageError } from '../../../platform/problems.ts';
 import { pairUp } from '../../../reports/run/pairs.ts';
 import { readInputFiles, statusOf } from '../../input/files.ts';
 import { isSupportingFile, loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
@@ -29,7 +29,7 @@ function scenariosIn(root: string, overrides: Overrides, checkout?: GitCheckout)
     if (named || !isSupportingFile(path))
       found.set(relative(root, path), loadScenario(path, overrides, checkout?.provide));
   });
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
   return found;
 }
 

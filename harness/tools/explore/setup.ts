@@ -5,7 +5,7 @@ import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { isRouteKind } from '../../../platform/routes.ts';
 import { pathNamedIn } from '../../input/document/field.ts';
 import { OWN_DATA_SOURCE } from '../../input/scenario/data-sources.ts';
@@ -52,7 +52,7 @@ function analyzerOf({ objects, file }: Scenario) {
   const [object, second] = objects.filter(({ kind }) => kind === ANALYZER_KIND);
   if (object && !second) return { object, spec: analyzerSpec.parse(object.spec) };
   const message = `explore needs a scenario that starts with one analyzer, and this has ${object ? 'several' : 'none'}`;
-  throw new InputError([{ file, field: 'analyzer', message }]);
+  throw refusal({ file, field: 'analyzer' }, message);
 }
 
 /** `written` is the scenario as its file has it, with absolute paths. */
@@ -118,7 +118,7 @@ export function readSubject(path: string, options: Overrides, scratchFolder: str
   );
   const text = textAt(configMap, 'data', key);
   if (text === undefined) {
-    throw new InputError([{ file: path, message: `explore needs the ConfigMap ${name} to be there from the start` }]);
+    throw refusal(path, `explore needs the ConfigMap ${name} to be there from the start`);
   }
   const copy = join(scratchFolder, 'script.py');
   writeFileSync(copy, text);

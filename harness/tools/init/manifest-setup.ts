@@ -4,7 +4,7 @@ import { flavourNamed, type ServerName } from '../../../mocks/exporters/servers/
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { listAt, textAt } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, refusal } from '../../../platform/problems.ts';
 import { backendRefsByRule, isPicked } from '../../../platform/routes.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import { countOf } from '../../../platform/wording.ts';
@@ -150,7 +150,7 @@ export function setupFromManifests(
   ];
   if (fronts.length === 0) {
     const message = 'no HTTPRoute or L4Route names a Service or an InferencePool; add the file that holds your routes';
-    throw new InputError([{ file: files.join(', '), message }]);
+    throw refusal(files.join(', '), message);
   }
   const served = servedWorkloads(fronts, view);
   const services = new Set(served.flatMap((each) => each.services));

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { InputError, UsageError } from '../../../platform/problems.ts';
+import { refusal, refuseAny, UsageError } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { filesBelow, isFolder, readInputFiles } from '../../input/files.ts';
@@ -57,12 +57,11 @@ export function sourcesAt(paths: readonly string[], chart: ChartOptions): Manife
   const parts = paths.filter(isFolder).flatMap((path) => filesBelow(path).filter(isRootFile).map(dirname));
   const files: string[] = [];
   const problems = readInputFiles(paths, ({ path, named }) => {
-    if (named && !existsSync(path))
-      throw new InputError([{ file: path, message: 'no such file of manifests; --out names the scenario to write' }]);
+    if (named && !existsSync(path)) throw refusal(path, 'no such file of manifests; --out names the scenario to write');
     const isLoose = () => !parts.some((folder) => isWithin(folder, path)) && isManifestFile(path);
     if (!roots.includes(path) && (named || isLoose())) files.push(path);
   });
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
   if (paths.length > 0 && files.length + rendered.length === 0)
     throw new UsageError(`no manifests in ${paths.join(', ')}`);
   return [...rendered, ...files];

@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { isScriptedAnalyzer } from '../../../analyzer/spec.ts';
 import { packagePath } from '../../../platform/installation.ts';
 import type { JsonObject } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, refusal } from '../../../platform/problems.ts';
 import type { ScenarioResult } from '../../../reports/run/result.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { asWritten, readTemplate } from '../../input/document/placeholders.ts';
@@ -108,7 +108,7 @@ export async function starter(setup: Setup, file: string, schemaLocation: string
   if (targets.length === 0) {
     const message =
       'no route can take a load: every backend has a weight of 0, no pod or no model, or another rule takes its requests';
-    throw new InputError([{ file: setup.files.join(', '), message }]);
+    throw refusal(setup.files.join(', '), message);
   }
   const times = timesOf(targets, bare);
   const planned = loadsOf(targets, bare, times).map((each) => ({ ...each, probes: probesOf(each.target, times) }));

@@ -3,7 +3,7 @@ import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import { textAt } from '../../../platform/json.ts';
-import { lowMedian, mean } from '../../../platform/numbers.ts';
+import { mean, median } from '../../../platform/numbers.ts';
 import { someOf } from '../../../platform/wording.ts';
 import {
   type Finding,
@@ -129,7 +129,7 @@ function againstLoad(pods: readonly Pod[], versions: readonly RouteVersion[], lo
         group,
         {
           lightest: own.toSorted((a, b) => a.share - b.share),
-          usualRunning: lowMedian(own.flatMap(({ share, load }) => (share < STARVED ? [] : (load.running ?? 0)))),
+          usualRunning: median(own.flatMap(({ share, load }) => (share < STARVED ? [] : (load.running ?? 0)))),
         },
       ]),
     );
@@ -200,7 +200,7 @@ function starvedThroughout(pods: readonly Pod[], loads: PodLoads): Finding[] {
     ({ shares }) => shares.length >= MIN_UNTIMED_VERSIONS && shares.every((share) => (share ?? 1) < STARVED),
   );
   const runningOf = ({ namespace, member }: Pod) => loads.latest(namespace, member)?.running;
-  const usual = lowMedian(pods.flatMap((pod) => (starved.includes(pod) ? [] : (runningOf(pod) ?? []))));
+  const usual = median(pods.flatMap((pod) => (starved.includes(pod) ? [] : (runningOf(pod) ?? []))));
   return starved.flatMap((pod) => {
     const [running, start] = [
       runningOf(pod),

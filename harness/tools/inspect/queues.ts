@@ -1,5 +1,5 @@
 import { groupBy } from '../../../platform/grouping.ts';
-import { lowMedian, round } from '../../../platform/numbers.ts';
+import { median, round } from '../../../platform/numbers.ts';
 import { someOf } from '../../../platform/wording.ts';
 import type { Finding } from '../../../reports/inspect/result.ts';
 import { nameOf } from './backend-findings.ts';
@@ -46,7 +46,7 @@ function limitOf({ maxRunning, batchFlag, isGpuShared }: RecordedPod, steps: rea
   if (usual(steps, ({ gpu }) => gpu?.tensor) >= BUSY_TENSOR && !isGpuShared)
     return "the GPU's arithmetic is the limit, as its tensor cores are busy: add pods";
   const running = steps.map(({ server }) => server?.running ?? 0);
-  const [typical, most] = [lowMedian(running), Math.max(...running)];
+  const [typical, most] = [median(running), Math.max(...running)];
   const isAtLimit = maxRunning !== undefined && typical >= FULL_BATCH * maxRunning && most <= maxRunning;
   if (!isAtLimit && usual(steps, ({ server }) => server?.cacheUse) >= BINDING_CACHE)
     return 'the KV cache is the limit: give it more memory, or add pods';

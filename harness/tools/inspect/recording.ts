@@ -4,7 +4,7 @@ import { SAMPLED_AT } from '../../../analyzer/metrics/samples.ts';
 import { readServers, SERVER_METRICS, type ServerReading } from '../../../analyzer/metrics/server-metrics.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import type { Sample } from '../../../platform/metrics-query.ts';
-import { lowMedian } from '../../../platform/numbers.ts';
+import { median } from '../../../platform/numbers.ts';
 import { indexAt, intervalMsOf, isGpuMetric, type PodMetric, spanOf } from '../../input/metrics/pod-metrics.ts';
 
 /** Shorter steps hold too few requests to compare. */
@@ -67,7 +67,7 @@ export function stepsByPod(seriesByPod: ReadonlyMap<string, readonly PodMetric[]
   const ofServers = timed.filter(({ metric }) => !isGpuMetric(metric));
   const pacing = ofServers.length > 0 ? ofServers : timed;
   const { fromMs, untilMs } = spanOf(pacing);
-  const scrapeMs = lowMedian(pacing.map(({ points }) => intervalMsOf(points)));
+  const scrapeMs = median(pacing.map(({ points }) => intervalMsOf(points)));
   const stepMs = scrapeMs * Math.ceil(Math.max(MIN_STEP_MS, (untilMs - fromMs) / MAX_STEPS) / scrapeMs - 0.01);
   const count = Math.floor((untilMs - fromMs) / stepMs);
 
@@ -147,6 +147,6 @@ export function whenOf({ fromMs, untilMs, hasOnset, isOver }: Spell<unknown>): s
 export const vote = (holds: boolean) => (holds ? 1 : -1);
 /** The median, over the steps that have the figure. */
 export const usual = (steps: readonly Step[], figure: (step: Step) => number | undefined) =>
-  lowMedian(steps.flatMap((step) => figure(step) ?? []));
+  median(steps.flatMap((step) => figure(step) ?? []));
 export const heldIn = ({ server }: Pick<Step, 'server'>) => (server?.running ?? 0) + (server?.waiting ?? 0);
 export const isSilent = ({ activity }: Step) => activity?.tokensPerSecond === 0 && activity.started === 0;

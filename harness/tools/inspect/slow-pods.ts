@@ -1,5 +1,5 @@
 import { groupBy } from '../../../platform/grouping.ts';
-import { clamp, lowMedian, mean, round, sum } from '../../../platform/numbers.ts';
+import { clamp, mean, median, round, sum } from '../../../platform/numbers.ts';
 import type { Finding } from '../../../reports/inspect/result.ts';
 import { nameOf } from './backend-findings.ts';
 import { isQueued, type RecordedPod, spellFinding } from './recorded-pods.ts';
@@ -64,7 +64,7 @@ function slopeOf(paces: readonly Pace[]): number {
 /** Sets each pod against the one at the upper quartile of speed, step by step, so that most of a pool may be slow. */
 function compare(pods: readonly RecordedPod[]): Map<RecordedPod, Comparison[]> {
   const paces = pods.map(pacesOf).filter((own) => own.length > 0);
-  const slope = lowMedian(paces.map(slopeOf));
+  const slope = median(paces.map(slopeOf));
   const speedOf = ({ stepsPerSecond, tokensPerSecond }: Pace) => stepsPerSecond + slope * tokensPerSecond;
   const comparisons = [...groupBy(paces.flat(), ({ step }) => step.untilMs)]
     .filter(([, together]) => together.length > 1)
@@ -105,7 +105,7 @@ function describe(pod: RecordedPod, spell: Spell<Comparison>, trouble: string): 
     const itlMs = (1000 * sum(paces.map((one) => one.tokensPerSecond / one.stepsPerSecond))) / tokens;
     return `${round(itlMs, 1)} ms at ${Math.round(tokens / paces.length)} tokens/s`;
   });
-  const waiting = Math.round(lowMedian(spell.items.map(({ own }) => own.step.activity?.waiting ?? 0)));
+  const waiting = Math.round(median(spell.items.map(({ own }) => own.step.activity?.waiting ?? 0)));
   return (
     `${nameOf(pod.member)} ${trouble} ${whenOf(spell)}: its mean ITL is ${own}, where a peer's is ${peer}` +
     (waiting > 0 ? `, and ${waiting} requests wait` : '')
@@ -121,7 +121,7 @@ export function slowPodFindings(pool: readonly RecordedPod[]): Finding[] {
     const slowdown = pod.isGpuShared || (amongAlike && pod.isGpuKnown) ? undefined : slowdownOf(withAll.get(pod));
     const spell = slowdown ?? amongAlike ?? slowSpell(withAll.get(pod));
     if (!spell) return [];
-    const usual = (figure: (item: Comparison) => number) => lowMedian(spell.items.map(figure));
+    const usual = (figure: (item: Comparison) => number) => median(spell.items.map(figure));
     const message = describe(pod, spell, slowdown ? 'has slowed' : 'is slower than its peers');
     const queues = usual(({ own, peer }) => Number(isQueued(own.step) && !isQueued(peer.step))) > 0;
     if (queues || slowdown || (amongAlike && pod.isGpuKnown)) return spellFinding('slow-pod', [pod], spell, message);

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../../platform/json.ts';
 import { clamp, mean, round, sum } from '../../../platform/numbers.ts';
-import { InputError } from '../../../platform/problems.ts';
+import type { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import type { RecordedFitQuality, RecordedRow } from '../../../reports/calibrate/result.ts';
 import { ClusterView } from '../../input/cluster/view.ts';
@@ -45,7 +46,7 @@ export function calibrateDump(
   wanted: string | undefined,
   given: Given,
 ): RecordedFitQuality & { readonly fitted: Fitted } {
-  const refusal = (message: string) => new InputError([{ file, message }]);
+  const refused = (message: string) => refusal(file, message);
   const { id, name, namespace, seriesByPod, notes: unused } = chooseBackend(dump, wanted, refusal);
   const view = new ClusterView(dump);
   const running = [...seriesByPod.keys()].flatMap((pod) => view.get('Pod', namespace, pod) ?? []);
@@ -57,7 +58,7 @@ export function calibrateDump(
   const overrides = Object.entries(given).filter(([, value]) => value !== undefined);
   const keys = { ...fields, ...Object.fromEntries(overrides) } as JsonObject;
   const prior = profileFor(keys);
-  if (!prior) throw refusal(`the options and the pods of ${id} together make a pod that cannot exist`);
+  if (!prior) throw refused(`the options and the pods of ${id} together make a pod that cannot exist`);
 
   const fit = fitRecorded(seriesByPod, prior);
   const pod = fit && {
@@ -69,13 +70,13 @@ export function calibrateDump(
   const rows = fit && pod ? rowsOf(fit, pod) : [];
   const healthy = rows.filter(({ slowdown }) => slowdown === 1);
   if (!fit || !pod || healthy.length === 0) {
-    throw refusal(
+    throw refused(
       `the metrics of ${id} show too little traffic: a fit needs ITL, TTFT and token counters over 3 scrapes, and ${MIN_REQUESTS} requests on one pod; capture a longer or busier time`,
     );
   }
   const error = accuracyOf(healthy.map(({ fitted }) => fitted));
   if (error.meanGapErrorPercent > REFUSED_GAP_ERROR_PERCENT) {
-    throw refusal(
+    throw refused(
       `no pod explains the metrics of ${id}: the best fit misses ITL by ${Math.round(error.meanGapErrorPercent)}% on average; capture a steadier time, or run a benchmark`,
     );
   }
@@ -112,7 +113,7 @@ export function calibrateDump(
 function chooseBackend(dump: Dump, wanted: string | undefined, refusal: (message: string) => InputError) {
   const named = inspect({ ...dump, series: [] }).routes.flatMap(({ backends }) => backends);
   const byId = new Map(named.map((backend) => [`${backend.namespace ?? 'default'}/${backend.name}`, backend]));
-  if (byId.size === 0) throw refusal('holds no route that names a Service; make a dump with weighbridge capture');
+  if (byId.size === 0) throw refused('holds no route that names a Service; make a dump with weighbridge capture');
   const known = [...byId].flatMap(([id, { namespace, members }]) =>
     members.map(({ pod, address }) => ({
       pod: `${id} ${pod ?? address}`,
@@ -131,12 +132,12 @@ function chooseBackend(dump: Dump, wanted: string | undefined, refusal: (message
   const asked = backends.filter(({ id, name }) => wanted === undefined || wanted === id || wanted === name);
   const [chosen, ...others] = asked.filter(({ seriesByPod }) => seriesByPod.size > 0);
   const idsOf = (some: typeof backends) => someOf(some.map(({ id }) => id));
-  if (asked.length === 0) throw refusal(`has no Service ${wanted} behind a route; it has ${idsOf(backends)}`);
+  if (asked.length === 0) throw refused(`has no Service ${wanted} behind a route; it has ${idsOf(backends)}`);
   if (!chosen) {
     const advice = 'weighbridge capture records them, or add the result of a Prometheus range query';
-    throw refusal([`has no server metrics of the pods of ${idsOf(asked)}; ${advice}.`, ...found.notes].join(' '));
+    throw refused([`has no server metrics of the pods of ${idsOf(asked)}; ${advice}.`, ...found.notes].join(' '));
   }
-  if (others.length > 0) throw refusal(`has metrics of ${idsOf([chosen, ...others])}; choose one with --backend`);
+  if (others.length > 0) throw refused(`has metrics of ${idsOf([chosen, ...others])}; choose one with --backend`);
   return chosen;
 }
 

@@ -1,6 +1,6 @@
 import { formatDuration } from '../../../platform/duration.ts';
 import type { JsonObject } from '../../../platform/json.ts';
-import { lowMedian, round, sum } from '../../../platform/numbers.ts';
+import { median, round, sum } from '../../../platform/numbers.ts';
 import type { Finding } from '../../../reports/inspect/result.ts';
 import type { Window } from '../../model/scenario.ts';
 import type { PodLoads } from '../inspect/overload.ts';
@@ -60,8 +60,7 @@ const ttftMsIn = ({ before, server, activity }: Step) =>
   activity?.started
     ? (1000 * ((server?.firstTokenSeconds ?? 0) - (before?.firstTokenSeconds ?? 0))) / activity.started
     : [];
-const itlMsOf = (steps: readonly Step[]) =>
-  1000 * lowMedian(steps.flatMap(({ activity }) => activity?.gapSeconds || []));
+const itlMsOf = (steps: readonly Step[]) => 1000 * median(steps.flatMap(({ activity }) => activity?.gapSeconds || []));
 const limit = (ms: number) => formatDuration(Math.max(1, Math.round(Number(ms.toPrecision(3)))));
 
 /** When an incident is judged, in the scenario's time. New weights get `settlingMs`, and a queue gets time to go. */
@@ -88,14 +87,14 @@ export function harmsOf(
 ) {
   const troubled = new Set(recorded.incidents.flatMap(({ steps }) => steps));
   const calm = recorded.steps.filter((step) => !troubled.has(step) && !isQueued(step));
-  const calmMs = CALM_SPREAD * lowMedian(calm.flatMap(ttftMsIn));
+  const calmMs = CALM_SPREAD * median(calm.flatMap(ttftMsIn));
   const harms = recorded.incidents.flatMap((incident) => {
     const { finding, pods, steps, peerSteps } = incident;
     const share = sum(pods.map(({ name }) => observed.pods.get(name) ?? 0));
     const window = judgedIn(incident, span, settlingMs);
     if (share === 0 || finding.code === 'gpu-throttled' || window.untilMs <= window.fromMs) return [];
     const where = { ...target, from: formatDuration(window.fromMs), until: formatDuration(window.untilMs) };
-    const ttftMs = isOutage(incident) ? Infinity : lowMedian(steps.flatMap(ttftMsIn));
+    const ttftMs = isOutage(incident) ? Infinity : median(steps.flatMap(ttftMsIn));
     const maxTtftMs = Math.max(calmMs, Math.min(USUAL_TTFT_MS, ttftMs / 2));
     const slowness = finding.code === 'slow-pod' ? itlMsOf(steps) / itlMsOf(peerSteps) : 1;
     const dueShare = (100 * share) / (share + slowness * (100 - share));

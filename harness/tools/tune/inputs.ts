@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import { loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
 import { digestOf, type Fingerprint, fingerprintOf, PRODUCT } from '../../parallel/shards/fingerprint.ts';
@@ -54,8 +54,7 @@ export class SweepInputs {
   /** Each trial reads the files anew, so after an edit its result would be saved under the old content's key. */
   checkUnchanged(): void {
     for (const [file, stamp] of this.stamps) {
-      if (stampOf(file) !== stamp)
-        throw new InputError([{ file, message: 'changed during the sweep; start it again' }]);
+      if (stampOf(file) !== stamp) throw refusal(file, 'changed during the sweep; start it again');
     }
   }
 }

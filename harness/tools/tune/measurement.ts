@@ -1,6 +1,6 @@
 import { groupBy } from '../../../platform/grouping.ts';
 import { round, sum } from '../../../platform/numbers.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { routeId } from '../../../platform/routes.ts';
 import type { Notice } from '../../../reports/run/result.ts';
 import type { Course } from '../../../reports/tune/result.ts';
@@ -80,10 +80,10 @@ export async function measure(trial: Trial): Promise<Measurement> {
   // One value of `--parameter` may be all that a script cannot take.
   const varied = 'file' in trial.source && trial.source.set?.findLast((one) => one.startsWith(SET_PARAMETERS));
   const run = `seed ${trial.settings.seed}${varied ? ` and the parameters ${varied.slice(SET_PARAMETERS.length)}` : ''}`;
-  const refusal = (message: string) => new InputError([{ file, message: `with ${run}, ${message}` }]);
-  if (recording.scriptFailures) throw refusal(`the custom script failed: ${recording.scriptFailures.first.message}`);
+  const refused = (message: string) => refusal(file, `with ${run}, ${message}`);
+  if (recording.scriptFailures) throw refused(`the custom script failed: ${recording.scriptFailures.first.message}`);
   const { requests, rejected, failed, timedOut, tooLong, ttft, itl, latency } = recording.requestsIn(window);
-  if (requests === 0) throw refusal('no request arrives after the warm-up, so there is nothing to compare');
+  if (requests === 0) throw refused('no request arrives after the warm-up, so there is nothing to compare');
 
   const weighed = [...new Map(recording.decisions.map(({ route }) => [routeId(route), route])).values()];
   const warnings = recording.notices
@@ -93,7 +93,7 @@ export async function measure(trial: Trial): Promise<Measurement> {
     );
   if (!weighed.some((route) => recording.requestsIn(window, { route }).requests > 0)) {
     const cause = warnings.find(({ source }) => source === 'analyzer')?.message;
-    throw refusal(
+    throw refused(
       `no load reaches a route that the analyzer manages, so no setting could make a difference${cause ? `: ${cause}` : ''}`,
     );
   }

@@ -3,7 +3,7 @@ import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { metricsSourceFor } from '../../../mocks/exporters/servers/flavours.ts';
 import { namespaceOf } from '../../../platform/cluster.ts';
 import { textAt } from '../../../platform/json.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { InputError, refusal, refuseAny } from '../../../platform/problems.ts';
 import type { Objective, ScriptParameter, TunedScenario } from '../../../reports/tune/result.ts';
 import { loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
 import { DEFAULT_LIMITS } from '../../model/goodput.ts';
@@ -74,12 +74,12 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
   const load = (set: readonly string[]) => loadScenario(file, { ...overrides, set: [...overrides.set, ...set] });
   const written = load([]);
   const problems = obstacles(written, space).map((message) => ({ file, message }));
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
 
   const set = analyzersOf(written).length > 0 ? [] : [addedAnalyzer(written)];
   const scenario = set.length > 0 ? load(set) : written;
   if (analyzersOf(scenario).length === 0) {
-    throw new InputError([{ file, message: 'is pinned, so no analyzer runs; add --set pinned=false to tune it' }]);
+    throw refusal(file, 'is pinned, so no analyzer runs; add --set pinned=false to tune it');
   }
   for (const { name, value } of space.constants) load([...set, ...assume({ [name]: value })]);
 
@@ -101,7 +101,7 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
   };
   const resizing = resizingOf(scenario, [...overrides.set, ...set], options.backend);
   if (typeof resizing !== 'string') for (const pods of options.pods ?? []) checkSize(resizing, pods);
-  else if (options.pods || options.backend !== undefined) throw new InputError([{ file, message: resizing }]);
+  else if (options.pods || options.backend !== undefined) throw refusal(file, resizing);
   return {
     name: scenario.name,
     file,

@@ -2,7 +2,7 @@ import { appendFileSync, createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { valueAt } from '../../../platform/json.ts';
-import { EnvironmentError, InputError, messageOf } from '../../../platform/problems.ts';
+import { EnvironmentError, InputError, messageOf, refusal } from '../../../platform/problems.ts';
 import { otherVersion } from '../../../platform/wording.ts';
 import { digestOf } from '../../parallel/shards/fingerprint.ts';
 import type { Measurement, SweepPoint } from './measurement.ts';
@@ -41,7 +41,7 @@ export class RunLog {
         if (typeof version === 'number' && version > VERSION) {
           input.destroy();
           const message = `${otherVersion(VERSION, version)}, or give another --out`;
-          throw new InputError([{ file: log.file, line: lineNumber, message }]);
+          throw refusal({ file: log.file, line: lineNumber }, message);
         }
         const run = runIn(entry);
         if (run) log.runs.set(run.key, run);

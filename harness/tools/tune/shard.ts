@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { digestOf } from '../../parallel/shards/fingerprint.ts';
 import { part, type ShardIdentity } from '../../parallel/shards/record.ts';
 import type { ShardSet } from '../../parallel/shards/shard-set.ts';
@@ -26,11 +26,11 @@ export function trialsOf(shards: ShardSet): { paths: string[]; given: SavedRun[]
   const given = shards.flatMap((shard) => {
     const { stage, trials, optionsSha256 } = shard.content(tuneContent);
     if (optionsSha256 !== digestOfOptions(shard.record.options)) {
-      throw new InputError([{ file: shard.folder, message: 'the options in its record have changed since it ran' }]);
+      throw refusal(shard.folder, 'the options in its record have changed since it ran');
     }
     if (stage !== wanted) {
       const message = `ran ${describe(stage)}, and ${first.folder} ran ${describe(wanted)}`;
-      throw new InputError([{ file: shard.folder, message }]);
+      throw refusal(shard.folder, message);
     }
     shard.verify(trials);
     return shard.read<SavedRun[]>(trials);

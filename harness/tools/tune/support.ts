@@ -1,6 +1,6 @@
 import { groupBy } from '../../../platform/grouping.ts';
 import { mean } from '../../../platform/numbers.ts';
-import { InputError } from '../../../platform/problems.ts';
+import { refuseAny } from '../../../platform/problems.ts';
 import { formatPercent } from '../../../reports/text/figures.ts';
 import { throttles } from './candidates.ts';
 import type { Measurement } from './measurement.ts';
@@ -47,7 +47,7 @@ export function checkSupport({ scenarios }: Plan, standings: readonly Standing[]
     const errors = describeErrors(standings, index);
     return errors && errors.percent > MAX_ERRORS_PERCENT ? [{ file, message: errors.text }] : [];
   });
-  if (problems.length > 0) throw new InputError(problems);
+  refuseAny(problems);
 }
 
 /** Whether the pods were overloaded, and yet no candidate that could throttle ever did. Those were then never put to the test. */
