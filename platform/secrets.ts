@@ -9,7 +9,7 @@ export interface Credentials {
 }
 
 /** With no brackets, so that a command, URL or scenario that held a secret can still be run. */
-export const HIDDEN_IN_REPORTS = 'redacted';
+const HIDDEN_IN_REPORTS = 'redacted';
 
 /** The `user:password@` of a URL, as written. */
 const USERINFO = /(?<=:\/\/)[^\s/]*@/g;

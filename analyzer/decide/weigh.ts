@@ -5,7 +5,7 @@ import { sum } from '../../platform/numbers.ts';
 import type { AnnotationStyle } from '../settings.ts';
 import { backendId } from './pools.ts';
 
-export const isCoarse = (total: number, members: number) => total < 50 * members;
+const isCoarse = (total: number, members: number) => total < 50 * members;
 
 /** 100 for a small pool, as in every public sample. Beyond that, 100 is too coarse: rounding alone overloads pods. */
 export function defaultTotal(members: number): number {

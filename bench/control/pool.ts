@@ -44,7 +44,7 @@ export const WORKLOADS = {
   'heavy tails': { promptTokens: spread(1100, 1), outputTokens: spread(210, 0.8) },
 } as const;
 
-export const HARDWARE = {
+const HARDWARE = {
   h100: { model: 'llama-3.1-8b', gpu: 'h100' },
   h200: { model: 'llama-3.1-8b', gpu: 'h200' },
   a100: { model: 'llama-3.1-8b', gpu: 'a100' },

@@ -9,7 +9,7 @@ export interface FieldProblem {
   readonly message: string;
 }
 
-export type Written<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+type Written<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 
 /** The fields once the reader has found the `route`, read the manifests in the `file`, and made each workload's template of `to`. */
 export type Resolved<Shape extends z.ZodRawShape, Fields = Written<Shape>> = {

@@ -260,7 +260,7 @@ export type LoadTarget = (
   readonly inPlaceOf?: RouteRef | undefined;
 };
 
-export interface ClientPlan {
+interface ClientPlan {
   /** For each attempt. Undefined waits for ever. */
   readonly timeoutMs: number | undefined;
   readonly retries: number;

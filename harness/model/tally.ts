@@ -4,7 +4,7 @@ import type { Subject, Window } from './scenario.ts';
 
 export type Outcome = 'completed' | 'rejected' | 'failed' | 'timed-out' | 'unfinished';
 
-export const LATENCIES = ['ttft', 'itl', 'latency'] as const;
+const LATENCIES = ['ttft', 'itl', 'latency'] as const;
 export type Latency = (typeof LATENCIES)[number];
 
 export class PodTally {

@@ -4,7 +4,7 @@ export const PRECISIONS = ['bf16', 'fp8', 'fp4'] as const;
 export type Precision = (typeof PRECISIONS)[number];
 
 /** The routed experts of a mixture. Shared experts count as ordinary weights. */
-export interface Experts {
+interface Experts {
   /** In each layer that has them. */
   readonly count: number;
   readonly perToken: number;

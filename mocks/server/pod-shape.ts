@@ -71,7 +71,7 @@ export function usableBytes(shape: PodShape): number {
 export const layerDemandOf = (shape: PodShape) =>
   demandOf(shape.model, gpusPerEngine(shape), BYTES[settingOf(shape, 'kvCachePrecision')]);
 
-export const kvBytesPerToken = (shape: PodShape) => layerDemandOf(shape).tokenBytes;
+const kvBytesPerToken = (shape: PodShape) => layerDemandOf(shape).tokenBytes;
 
 /** What the weights and a step's working memory leave. It may be below 0. */
 export function freeCacheTokens(shape: PodShape): number {

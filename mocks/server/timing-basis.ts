@@ -5,7 +5,7 @@ import { MODELS, type ModelName, type Precision } from './models.ts';
 import { gpusPerEngine, type PodShape } from './pod-shape.ts';
 
 /** The mean error of the ITL and the median error of the mean TTFT, from `npm run bench:accuracy`. */
-export const MEASURED_ERRORS = {
+const MEASURED_ERRORS = {
   vllm: { gapErrorPercent: 5, ttftErrorPercent: 10 },
   'tensorrt-llm': { gapErrorPercent: 8, ttftErrorPercent: 17 },
   sglang: { gapErrorPercent: 7, ttftErrorPercent: 73 },

@@ -37,7 +37,7 @@ export interface Accuracy {
 }
 
 /** `fitted` is what the profile gives. `heldOut` is what a fit gives that never saw the row. */
-export interface FittedAndHeldOut<Value> {
+interface FittedAndHeldOut<Value> {
   readonly fitted: Value;
   readonly heldOut: Value;
 }

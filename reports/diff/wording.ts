@@ -31,7 +31,7 @@ function changeOf({ unit, change: { mean } }: FigureDiff): string {
   return mean >= 100 ? `×${short(1 + mean / 100)}` : `${mean > 0 ? '+' : ''}${Number(mean.toFixed(1))}%`;
 }
 
-export const titleOf = ({ name, route, rule, unit }: FigureDiff) =>
+const titleOf = ({ name, route, rule, unit }: FigureDiff) =>
   route === undefined || unit === 'check' ? name : `${route}${rule === undefined ? '' : `, rule ${rule}`}: ${name}`;
 
 const isCost = ({ unit, verdict, change }: FigureDiff) =>

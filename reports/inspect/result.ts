@@ -87,7 +87,7 @@ export interface InspectedBackend {
   readonly members: readonly InspectedMember[];
 }
 
-export interface WrittenWeight {
+interface WrittenWeight {
   readonly key: string;
   readonly address: string;
   readonly weight: number;

@@ -22,7 +22,7 @@ export interface ReplayedRule {
   readonly members: readonly ReplayedMember[];
 }
 
-export interface ReplayedMember {
+interface ReplayedMember {
   readonly pod: string;
   /** What the cluster called it, or its address there. */
   readonly recordedAs: string | null;

@@ -120,13 +120,13 @@ export interface ExpectationResult {
 }
 
 /** How many of a backend's pods were ready, from the start and from each change. */
-export interface ReadyPods {
+interface ReadyPods {
   readonly backend: string;
   readonly changes: readonly { readonly atSeconds: number; readonly pods: number }[];
 }
 
 /** What a backend's timing rests on, and how far off that kind of timing has been. */
-export interface BackendTiming {
+interface BackendTiming {
   readonly backend: string;
   readonly basis: 'measured' | 'extrapolated' | 'profile';
   readonly reason: string;

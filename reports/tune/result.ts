@@ -195,7 +195,7 @@ export interface AssumptionCheck extends Rematch {
 
 export type TuningVerdict = 'clear' | 'no-clear-winner' | 'not-needed' | 'none-meets-objective';
 
-export interface Recommendation {
+interface Recommendation {
   readonly verdict: TuningVerdict;
   /** With `no-clear-winner`, one that is as good as any. */
   readonly candidate: string | null;

@@ -12,7 +12,7 @@ export interface Bounds {
 }
 
 /** The values of a check's subject at one moment. With none, the moment has no data. */
-export interface TimedValues {
+interface TimedValues {
   readonly atMs: number;
   readonly values: readonly number[];
 }

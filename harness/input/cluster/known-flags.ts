@@ -136,7 +136,7 @@ const KSERVE: FlagLists = {
   others: 'backend=auto|vllm task=auto|generate|text_generation',
 };
 
-export interface KnownFlag {
+interface KnownFlag {
   readonly takes: 'nothing' | 'one' | 'several';
   /** The values with which it needs no warning of its own. A switch is `true`, or `false` in its `--no-` form. */
   readonly quiet: RegExp;

@@ -67,7 +67,7 @@ const plain = (spec: unknown, template = valueAt(spec, 'template')) => ({
 });
 
 /** A container or a pod's spec, with what its operator puts where the user's has nothing. */
-export const withDefaults = (own: unknown, defaults: JsonObject) =>
+const withDefaults = (own: unknown, defaults: JsonObject) =>
   overlaid(own, Object.fromEntries(Object.entries(defaults).map(([key, usual]) => [key, valueAt(own, key) ?? usual])));
 
 function deployment({ spec }: KubeObject): Template[] {

@@ -38,7 +38,7 @@ export function withSourcesAllowed(scenario: Scenario, names: readonly string[])
 }
 
 /** With no credentials or query, and without the ending that a Service's name may or may not have. */
-export function plainEndpoint(endpoint: string): string {
+function plainEndpoint(endpoint: string): string {
   const url = /^\w+:\/\//.test(endpoint) ? endpoint : `http://${endpoint}`;
   if (!URL.canParse(url)) return 'no URL';
   const { protocol, host, pathname } = new URL(url);

@@ -28,7 +28,7 @@ export function builtInModelsNear(name: string): string {
 }
 
 /** A name that is near another in spelling is still other hardware, so only a change of case or punctuation is a slip. */
-export function unknownBuiltIn(noun: keyof typeof OTHERS, name: unknown, known: readonly string[]): string {
+function unknownBuiltIn(noun: keyof typeof OTHERS, name: unknown, known: readonly string[]): string {
   const plain = (text: unknown) =>
     String(text)
       .toLowerCase()

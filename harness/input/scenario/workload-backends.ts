@@ -32,7 +32,7 @@ export interface BackendSource extends Partial<Pick<ServedWorkload, 'id' | 'serv
   readonly declared?: Declared;
 }
 
-export const writtenAt = ({ owner }: Workload) => fieldOf(owner) as Field;
+const writtenAt = ({ owner }: Workload) => fieldOf(owner) as Field;
 
 /** The items of `backends`, and in version 2, the workloads that the routes lead to, with those items laid over them. */
 export function backendSources(

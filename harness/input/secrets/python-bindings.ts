@@ -30,7 +30,7 @@ export const receiverOf = ({ children: [callee] }: PythonNode) =>
   callee?.type === 'MemberExpression' ? callee.children[0] : undefined;
 
 /** What is looked up in `a[key]`, `a.get(key)` or `getattr(a, key)`. */
-export function keyOf(node: PythonNode): PythonNode | undefined {
+function keyOf(node: PythonNode): PythonNode | undefined {
   if (node.type === 'MemberExpression') return childOf(node, 'Subscript')?.children[1];
   if (node.type !== 'CallExpression') return undefined;
   const name = lastName(node);

@@ -55,7 +55,7 @@ export interface Records {
 export const HASH_COLUMN = 'hash_ids';
 export const PARENT_COLUMN = 'parent_chat_id';
 
-export const TRACE_FORMATS: readonly TraceFormat[] = [
+const TRACE_FORMATS: readonly TraceFormat[] = [
   // The files of 2023 and 2024 differ only in how they spell a date.
   { name: 'azure', columns: ['TIMESTAMP', 'ContextTokens', 'GeneratedTokens'] },
   {

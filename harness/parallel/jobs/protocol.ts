@@ -18,7 +18,7 @@ export interface Order {
   readonly key: string;
 }
 
-export interface Ending {
+interface Ending {
   readonly exitCode: number;
   /** The end of its standard error. */
   readonly complaint: string;

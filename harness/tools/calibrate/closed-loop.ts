@@ -6,7 +6,7 @@ import type { Pace } from '../../../reports/calibrate/result.ts';
 import { randomStream } from '../../behaviour/load/random.ts';
 import type { Latency } from './fit-times.ts';
 
-export const REQUESTS_PER_CLIENT = 10;
+const REQUESTS_PER_CLIENT = 10;
 /** Past these, more requests hardly move a mean. */
 const ENOUGH_REQUESTS = { closed: 100, paced: 1000 };
 

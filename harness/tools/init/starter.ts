@@ -51,7 +51,7 @@ function load(sections: Sections, file: string): Scenario {
   }
 }
 
-export function starterOf(sections: Sections, schemaLocation: string, warnings: readonly string[] = []): Starter {
+function starterOf(sections: Sections, schemaLocation: string, warnings: readonly string[] = []): Starter {
   const notes = Object.values(sections).flatMap((section) => [section].flat().flatMap(({ notes = [] }) => notes));
   return {
     text: `# yaml-language-server: $schema=${schemaLocation}\n${scenarioText([HEADING], withVersion(sections))}`,

@@ -13,14 +13,14 @@ export interface SeenMember {
   readonly ready: boolean | undefined;
 }
 
-export interface SeenBackend {
+interface SeenBackend {
   readonly ref: BackendRef;
   readonly from: InspectedBackend['membersFrom'];
   readonly isDated: boolean;
   readonly members: readonly SeenMember[];
 }
 
-export interface Tie {
+interface Tie {
   readonly backends: readonly BackendRef[];
   readonly by: 'address' | 'name' | 'elimination';
 }

@@ -22,7 +22,7 @@ import { fewSteps, ratePerSecondOf } from './rate-steps.ts';
 const MAX_STRETCHES = 360;
 
 /** A side is undefined where the metrics do not count its tokens. */
-export interface RecordedSizes {
+interface RecordedSizes {
   readonly promptTokens: Lengths | undefined;
   readonly outputTokens: Lengths | undefined;
 }

@@ -23,7 +23,7 @@ export const SERVER_FLAVOURS = {
 export type ServerFlavourName = keyof typeof SERVER_FLAVOURS;
 
 /** These never move to a later release, so that a scenario keeps its meaning. */
-export const SERVER_ALIASES = { vllm: 'vllm-0.14', nim: 'nim-1' } as const satisfies Record<string, ServerFlavourName>;
+const SERVER_ALIASES = { vllm: 'vllm-0.14', nim: 'nim-1' } as const satisfies Record<string, ServerFlavourName>;
 
 /** Every name that a user may give a server. */
 export const SERVER_NAMES = { ...SERVER_ALIASES, ...SERVER_FLAVOURS };
