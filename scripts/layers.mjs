@@ -5,7 +5,7 @@ import { posix, sep } from 'node:path';
 /** The other top folders that each may import. */
 const TOP_FOLDERS = {
   platform: [],
-  reports: [],
+  reports: ['platform'],
   analyzer: ['platform'],
   mocks: ['platform'],
   harness: ['platform', 'reports', 'analyzer', 'mocks'],

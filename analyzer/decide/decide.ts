@@ -3,7 +3,7 @@ import { splitOf } from '../../platform/annotations/split.ts';
 import type { WeightEntry } from '../../platform/annotations/weights.ts';
 import { concat, filterMap, groupBy } from '../../platform/grouping.ts';
 import type { Backend, Member, Rule } from '../../platform/members.ts';
-import { mean, sum } from '../../platform/numbers.ts';
+import { mean, median, sum } from '../../platform/numbers.ts';
 import { lackOf } from '../metrics/server-metrics.ts';
 import type { AnalyzerSettings } from '../settings.ts';
 import { type Balanced, balance, faultOf, newPodState, type PodState, withWritten } from './balance.ts';
@@ -221,7 +221,7 @@ function firstStates(
     return slots.map((_, index) => newPodState(Math.max(1e-6, starting[index]?.share ?? 0), -Infinity));
   }
   const sharesOf = (some: typeof slots) => some.map((slot) => slot.state?.share ?? 0);
-  const medianOf = (some: typeof slots) => sharesOf(some).sort((a, b) => a - b)[some.length >> 1];
+  const medianOf = (some: typeof slots) => median(sharesOf(some), 'upper');
   const usual = new Map(
     [...groupBy(known, ({ backend }) => backend)].map(([backend, peers]) => [backend, medianOf(peers)]),
   );

@@ -1,4 +1,5 @@
 import { filterMap } from '../../platform/grouping.ts';
+import { median } from '../../platform/numbers.ts';
 import { errorsOf, type Track } from './track.ts';
 import { TUNING } from './tuning.ts';
 
@@ -30,7 +31,7 @@ export function poolRateOf(pods: readonly Pod[]): number {
   const rates = filterMap(pods, ({ track: { activity }, share, suspicion }) =>
     activity && !isSuspect(suspicion) ? activity.started / activity.seconds / share : undefined,
   );
-  return rates.sort((a, b) => a - b)[rates.length >> 1] ?? 0;
+  return median(rates, 'upper');
 }
 
 /** The longest silence that has ended by itself, in misses, once a pod's suspicion has gone from `before` to `after`. */

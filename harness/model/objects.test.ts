@@ -2,7 +2,6 @@ import { expect, test } from 'vitest';
 import { readWeights, WEIGHTS_ANNOTATION } from '../../platform/annotations/weights.ts';
 import { kubeList } from '../../reports/text/kube-list.ts';
 import { analyzer, backend, sketch } from '../../testing/run-sketch.ts';
-import { ORIGIN_ANNOTATION } from '../run/results.ts';
 import { runScenario } from '../run/run-scenario.ts';
 
 const dataSources = [{ name: 'own', endpoint: 'http://me:hunter2@127.0.0.1:1', username: 'me', password: 'hunter3' }];
@@ -23,7 +22,7 @@ test('are a List whose annotation, slices and pods agree, each marked as ours', 
   expect(['HTTPRoute', 'Service', 'EndpointSlice', 'Pod', 'F5BigAnalyzer'].map((name) => ofKind(name).length)).toEqual([
     1, 2, 2, 4, 1,
   ]);
-  for (const { metadata } of items) expect(metadata.annotations[ORIGIN_ANNOTATION]).toMatch(/not evidence of F5/);
+  for (const { metadata } of items) expect(metadata.annotations['weighbridge/origin']).toMatch(/not evidence of F5/);
 
   const endpoints = ofKind('EndpointSlice').flatMap((slice) => slice.endpoints);
   expect(

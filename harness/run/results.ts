@@ -127,11 +127,9 @@ function timelineOf({ scenario, routes }: Recording): TimelineEntry[] {
   return timeline;
 }
 
-export const ORIGIN_ANNOTATION = 'weighbridge/origin';
-
 /** Each object says whose it is, since one may be copied out of its list. */
 export function asSample(object: KubeObject, environment: EnvironmentName): KubeObject {
   const origin = `Made by Weighbridge in ${environment}. It is not evidence of F5's behaviour.`;
-  const metadata = { annotations: { [ORIGIN_ANNOTATION]: origin }, managedFields: null };
+  const metadata = { annotations: { 'weighbridge/origin': origin }, managedFields: null };
   return mergePatch(withoutSecrets(object), { metadata }) as KubeObject;
 }

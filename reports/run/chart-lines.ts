@@ -1,3 +1,4 @@
+import { median } from '../../platform/numbers.ts';
 import { type Column, type Line, PALETTE_SIZE } from '../html/timeline.ts';
 import { countOf } from '../text/figures.ts';
 
@@ -8,7 +9,7 @@ export const rounded = (column: Column): Column =>
 export const highest = (values: readonly number[]) => values.reduce((a, b) => Math.max(a, b));
 const lowest = (values: readonly number[]) => values.reduce((a, b) => Math.min(a, b));
 export const sum = (values: Column) => values.reduce<number>((total, value) => total + (value ?? 0), 0);
-export const median = (values: readonly number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
+export const middleOf = (values: readonly number[]) => median(values, 'upper');
 
 /** From the palette's far end, so as not to be taken for the first pods. */
 export const backendColor = (index: number) => PALETTE_SIZE - 1 - (index % PALETTE_SIZE);
@@ -60,5 +61,5 @@ export function rivalLines<Series>(
 export function bandLines(noun: string, middles: readonly Column[], lows = middles, highs = middles): Line[] {
   if (middles.length === 0) return [];
   const range = { low: rounded(across(lows, lowest)), high: rounded(across(highs, highest)) };
-  return [{ label: countOf(middles.length, noun), color: 'quiet', values: rounded(across(middles, median)), range }];
+  return [{ label: countOf(middles.length, noun), color: 'quiet', values: rounded(across(middles, middleOf)), range }];
 }

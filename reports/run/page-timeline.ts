@@ -1,5 +1,5 @@
 import { type CheckWindow, type Column, type Line, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
-import { across, median, type Rival, sum } from './chart-lines.ts';
+import { across, middleOf, type Rival, sum } from './chart-lines.ts';
 import { capacityChart, gaugeCharts, latencyCharts, queryCharts, readyPodsChart } from './load-charts.ts';
 import { pairUp } from './pairs.ts';
 import { describeRun } from './repeat-wording.ts';
@@ -221,7 +221,7 @@ function inFocus(members: readonly MemberSeries[], subjects: Mentions): readonly
 function byInterest(members: readonly MemberSeries[], subjects: Mentions): MemberSeries[] {
   const usual = across(
     members.map(({ weight }) => weight.mean),
-    median,
+    middleOf,
   );
   const strayOf = (weights: Column) =>
     sum(weights.map((weight, at) => (weight === null ? 0 : Math.abs(weight - (usual[at] ?? 0)))));

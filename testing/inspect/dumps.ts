@@ -1,4 +1,5 @@
-import { dumpOfText } from '../../harness/input/dump/read-dump.ts';
+import { DumpBuilder } from '../../harness/input/dump/dump-builder.ts';
+import { readText } from '../../harness/input/dump/read-text.ts';
 import { inspect } from '../../harness/tools/inspect/inspect.ts';
 import { WEIGHTS_ANNOTATION } from '../../platform/annotations/weights.ts';
 import { endpoint, routeObject, sliceObject } from '../../platform/testing/objects.ts';
@@ -54,6 +55,12 @@ export const analyzer = (name, spec = {}) =>
   });
 
 export const listOf = (items) => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+export function dumpOfText(text, file) {
+  const dump = new DumpBuilder();
+  readText(text, file, dump);
+  return dump.finish();
+}
+
 export const inspectText = (text) => inspect(dumpOfText(text, 'dump.json'));
 export const inspectObjects = (...items) => inspectText(listOf(items));
 

@@ -1,17 +1,15 @@
 import { describeProblem, InputError, refusal } from '../../../platform/problems.ts';
-import { differenceOf, readShardSet, type ShardSet } from '../../parallel/shards/shard-set.ts';
+import { differenceOf, type ShardSet } from '../../parallel/shards/shard-set.ts';
 import type { Plan } from '../../tools/tune/plan.ts';
 import { trialsOf } from '../../tools/tune/shard.ts';
-import { nextStage } from '../../tools/tune/sweep.ts';
 import { tune } from '../../tools/tune/tune.ts';
 import type { ExitCode, Streams } from '../output/command.ts';
-import { OutputFolder } from '../output/output-folder.ts';
 import { Reporter } from '../output/reporter.ts';
 import { planOf, reportTuning, secretsOf, type TuneFlags } from './plan.ts';
 import { inputsOf, withSweep } from './sweep.ts';
 
 /** The shards' runs, and their plan, made anew from files that must be the ones they read. */
-function reopen(shards: ShardSet) {
+export function reopen(shards: ShardSet) {
   const [{ folder: file, record }] = shards;
   const { paths, given } = trialsOf(shards);
   let plan: Plan;
@@ -46,13 +44,4 @@ export async function mergeTune(
     }),
   );
   return reportTuning(result, reporter);
-}
-
-/** Saves the shards' runs in the folder `into`, for the shards of the next stage. Gives its name, if one is left. */
-export async function gatherTuneShards(folders: readonly string[], into: string): Promise<string | undefined> {
-  const { plan, inputs, given } = reopen(readShardSet(folders));
-  const next = await withSweep({ inputs, folder: new OutputFolder(into), given }, { write() {} }, (sweep) =>
-    nextStage(sweep, (runTrials) => tune(plan, runTrials)),
-  );
-  return next?.stage.name;
 }

@@ -4,7 +4,12 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { filesIn, shardsOf } from '../../../testing/cli/shards.ts';
 import { linesIn, logIn, reusedIn, SCENARIO, SOURCE, tuneOf, wholeSweep } from '../../../testing/tune/small-sweep.ts';
-import { gatherTuneShards } from './merge.ts';
+import { readShardSet } from '../../parallel/shards/shard-set.ts';
+import { nextStage } from '../../tools/tune/sweep.ts';
+import { tune } from '../../tools/tune/tune.ts';
+import { OutputFolder } from '../output/output-folder.ts';
+import { reopen } from './merge.ts';
+import { withSweep } from './sweep.ts';
 
 describe('saved runs', () => {
   const MANIFEST = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: settings }\n';
@@ -84,3 +89,12 @@ describe('shards', () => {
     expect(await weighbridge('merge', ...shards)).toEqual(refusal("merge needs tune's scenarios"));
   });
 });
+
+/** Saves the shards' runs in the folder `into`, for the shards of the next stage. Gives its name, if one is left. */
+async function gatherTuneShards(folders, into) {
+  const { plan, inputs, given } = reopen(readShardSet(folders));
+  const next = await withSweep({ inputs, folder: new OutputFolder(into), given }, { write() {} }, (sweep) =>
+    nextStage(sweep, (runTrials) => tune(plan, runTrials)),
+  );
+  return next?.stage.name;
+}

@@ -33,9 +33,9 @@ export class DumpBytes {
         gathered.push(chunk);
       }
     } catch (error) {
-      throw refusal({ file }, causeOfFailure(error));
+      throw refusal(file, causeOfFailure(error));
     }
-    if (size > this.bytesLeft) throw refusal({ file }, TOO_LARGE);
+    if (size > this.bytesLeft) throw refusal(file, TOO_LARGE);
     return Buffer.concat(gathered);
   }
 
@@ -43,9 +43,9 @@ export class DumpBytes {
     try {
       return gunzipSync(packed, { maxOutputLength: Math.max(1, this.bytesLeft), chunkSize: MIB });
     } catch (error) {
-      if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw refusal({ file }, TOO_LARGE);
-      if (codeOf(error) !== 'Z_BUF_ERROR') throw refusal({ file }, `is damaged gzip: ${messageOf(error)}`);
-      throw refusal({ file }, `is truncated: the gzip data ends early, at byte ${packed.length}`);
+      if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw refusal(file, TOO_LARGE);
+      if (codeOf(error) !== 'Z_BUF_ERROR') throw refusal(file, `is damaged gzip: ${messageOf(error)}`);
+      throw refusal(file, `is truncated: the gzip data ends early, at byte ${packed.length}`);
     }
   }
 }

@@ -6,8 +6,9 @@ import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
+import { dumpOfText } from '../../../testing/inspect/dumps.ts';
 import { MIB } from './limits.ts';
-import { dumpOfText, readDump } from './read-dump.ts';
+import { readDump } from './read-dump.ts';
 
 const text = readFileSync(new URL('fixtures/list.json', import.meta.url), 'utf8');
 const fromInput = (...chunks) => readDump(['-'], Readable.from(chunks));

@@ -42,14 +42,8 @@ export async function readDump(paths: readonly string[], stdin?: AsyncIterable<U
     const problem = await (isFolder
       ? readFolder(path)
       : read(file, path === '-' ? (stdin ?? process.stdin) : undefined));
-    if (problem) throw refusal({ file }, problem);
+    if (problem) throw refusal(file, problem);
   }
-  return dump.finish();
-}
-
-export function dumpOfText(text: string, file: string): Dump {
-  const dump = new DumpBuilder();
-  if (!readText(text, file, dump)) throw refusal({ file }, NOTHING);
   return dump.finish();
 }
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { InputError } from '../../../platform/problems.ts';
-import { dumpOfText } from './read-dump.ts';
+import { dumpOfText } from '../../../testing/inspect/dumps.ts';
 
 const KEY = 'k8s.f5.com/service-settings';
 const WEIGHTS = '{"pool-3":{"10.244.114.53":33.0,"10.244.114.54":"67"}}';

@@ -1,4 +1,5 @@
 import type { InputError } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import type { DumpPlace } from '../cluster/versions.ts';
 
 /** A value of JSON, YAML or `kubectl describe`, with where it stood. */

@@ -1,5 +1,5 @@
 import type { Labels } from '../../../platform/metrics-query.ts';
-import { sum } from '../../../platform/numbers.ts';
+import { median, sum } from '../../../platform/numbers.ts';
 
 /** A pod of the scenario, and what the dump knows it by. */
 export interface KnownPod {
@@ -48,7 +48,7 @@ export function spanOf(series: readonly PodMetric[]): { fromMs: number; untilMs:
 export function intervalMsOf(points: readonly RecordedPoint[]): number {
   const latest = points.slice(-INTERVAL_SAMPLES);
   const gapsMs = latest.slice(1).map(([atMs], index) => atMs - (latest[index] as RecordedPoint)[0]);
-  return gapsMs.sort((a, b) => a - b)[gapsMs.length >> 1] ?? 0;
+  return median(gapsMs, 'upper');
 }
 
 /** The index of the first point at or after a time, or the count of points if there is none. */

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { damaged, resultOrRefusal, runs } from '../../../testing/damage.ts';
-import { dumpOfText } from '../dump/read-dump.ts';
+import { dumpOfText } from '../../../testing/inspect/dumps.ts';
 import { ownersAmong } from '../metrics/owners.ts';
 import { readTimeTable } from '../traces/time-table.ts';
 

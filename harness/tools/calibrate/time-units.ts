@@ -1,3 +1,4 @@
+import { median } from '../../../platform/numbers.ts';
 import { refusal } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
 import { quoteCell } from '../../input/traces/cells.ts';
@@ -43,7 +44,10 @@ export function settleUnits(
     return only;
   };
 
-  const middleGap = rows.map((row) => row.gap).sort((a, b) => a - b)[rows.length >> 1] as number;
+  const middleGap = median(
+    rows.map((row) => row.gap),
+    'upper',
+  );
   const gap = settle(
     'gap',
     (scale, slack) => middleGap * scale >= GAP_RANGE_MS.least / slack && middleGap * scale <= GAP_RANGE_MS.most * slack,

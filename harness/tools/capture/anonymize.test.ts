@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { readWeights, WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { mergePatch } from '../../../platform/json.ts';
 import { OBJECTS, privateWordsIn } from '../../../testing/capture/sample-cluster.ts';
+import { dumpOfText } from '../../../testing/inspect/dumps.ts';
 import { factsOf } from '../../input/cluster/pod-facts.ts';
-import { dumpOfText } from '../../input/dump/read-dump.ts';
 import { inspect } from '../inspect/inspect.ts';
 import { anonymize } from './capture.ts';
 

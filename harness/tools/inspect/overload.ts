@@ -1,4 +1,4 @@
-import { mean, sum } from '../../../platform/numbers.ts';
+import { mean, median, sum } from '../../../platform/numbers.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import { type Finding, finding, type InspectedMember, type InspectedRoute } from '../../../reports/inspect/result.ts';
 import type { RecordedSeries } from '../../input/dump/dump.ts';
@@ -36,7 +36,7 @@ function lately({ points }: PodMetric, atMs: number): number {
   const end = indexAt(points, atMs + 1);
   const [lastMs = 0, last = 0] = points[end - 1] ?? [];
   const values = points.slice(indexAt(points, lastMs - RECENT_MS), end).map(([, value]) => value);
-  return Math.min(last, values.sort((a, b) => a - b)[values.length >> 1] ?? last);
+  return Math.min(last, median(values, 'upper'));
 }
 
 function loadOf(series: readonly PodMetric[], atMs = Infinity): PodLoad {

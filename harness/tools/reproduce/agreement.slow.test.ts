@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { dumpOfText } from '../../../testing/inspect/dumps.ts';
 import { reproduced, route, slice } from '../../../testing/reproduce/dumps.ts';
-import { dumpOfText } from '../../input/dump/read-dump.ts';
 import { inspect } from '../inspect/inspect.ts';
 
 const pod = fc.record({ weight: fc.option(fc.nat(60), { freq: 8 }), isReady: fc.nat(5).map(Boolean) });

@@ -5,7 +5,7 @@ import { drawCase, type Kind, LEAD_MS } from '../../../bench/incidents/draw.ts';
 import { play } from '../../../bench/incidents/play.ts';
 import { dumpFilesOf } from '../../../bench/incidents/record.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
-import { dumpOfText } from '../../input/dump/read-dump.ts';
+import { dumpOfText } from '../../../testing/inspect/dumps.ts';
 import { calibrateDump } from './calibrate-dump.ts';
 
 const WRONG_HARDWARE = { model: 'qwen3-32b', gpu: 'b200' };

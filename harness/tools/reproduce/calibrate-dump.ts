@@ -47,7 +47,7 @@ export function calibrateDump(
   given: Given,
 ): RecordedFitQuality & { readonly fitted: Fitted } {
   const refused = (message: string) => refusal(file, message);
-  const { id, name, namespace, seriesByPod, notes: unused } = chooseBackend(dump, wanted, refusal);
+  const { id, name, namespace, seriesByPod, notes: unused } = chooseBackend(dump, wanted, refused);
   const view = new ClusterView(dump);
   const running = [...seriesByPod.keys()].flatMap((pod) => view.get('Pod', namespace, pod) ?? []);
   const isNim = [...seriesByPod.values()].flat().some(({ metric }) => metric === 'num_requests_running');
@@ -110,7 +110,7 @@ export function calibrateDump(
   return { ...result, fitted, notes: [...dump.notes, ...unused, ...notes] };
 }
 
-function chooseBackend(dump: Dump, wanted: string | undefined, refusal: (message: string) => InputError) {
+function chooseBackend(dump: Dump, wanted: string | undefined, refused: (message: string) => InputError) {
   const named = inspect({ ...dump, series: [] }).routes.flatMap(({ backends }) => backends);
   const byId = new Map(named.map((backend) => [`${backend.namespace ?? 'default'}/${backend.name}`, backend]));
   if (byId.size === 0) throw refused('holds no route that names a Service; make a dump with weighbridge capture');

@@ -1,5 +1,6 @@
 import { ModelServer } from '../../../mocks/server/model-server.ts';
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
+import { median } from '../../../platform/numbers.ts';
 import { startArrivals } from '../../behaviour/load/arrivals.ts';
 import type { LatencyLimits } from '../../model/goodput.ts';
 import type { LoadPlan, Scenario } from '../../model/scenario.ts';
@@ -40,8 +41,6 @@ function firstSizesOf(load: LoadPlan, seed: number, loadIndex: number): Size[] {
   return sizes;
 }
 
-const median = (values: number[]) => values.sort((a, b) => a - b)[Math.floor(values.length / 2)] ?? null;
-
 function serveAlone(profile: ServerProfile, sizes: readonly Size[], limits: LatencyLimits): IdleService {
   const served: { ttftMs: number; itlMs: number | null }[] = [];
   let nowMs = 0;
@@ -67,7 +66,11 @@ function serveAlone(profile: ServerProfile, sizes: readonly Size[], limits: Late
   const good = served.filter(({ ttftMs, itlMs }) => ttftMs <= limits.ttftMs && (itlMs ?? 0) <= limits.itlMs);
   return {
     goodPercent: isAlwaysSlow ? 0 : (100 * good.length) / sizes.length,
-    ttftMs: median(served.map(({ ttftMs }) => ttftMs)),
-    itlMs: median(gapsMs),
+    ttftMs:
+      median(
+        served.map(({ ttftMs }) => ttftMs),
+        'upper',
+      ) || null,
+    itlMs: median(gapsMs, 'upper') || null,
   };
 }
