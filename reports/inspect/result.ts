@@ -87,11 +87,11 @@ export interface InspectedBackend {
   readonly members: readonly InspectedMember[];
 }
 
-interface WrittenWeight {
+type WrittenWeight = {
   readonly key: string;
   readonly address: string;
   readonly weight: number;
-}
+};
 
 /** The split under one way to read the dump. Its lists are in the order of the rule's `backends` and their `members`. */
 export interface SplitReading {

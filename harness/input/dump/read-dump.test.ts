@@ -75,3 +75,8 @@ test.each([
 ])('standard input that %s is refused', async (cause, chunks) => {
   await expect(fromInput(...chunks)).rejects.toThrow(`standard input: ${cause}`);
 });
+
+test('text that is no dump is refused, and is not quoted', async () => {
+  const refused = fromInput(Buffer.from('{"auths": {"a": {"password": "hunter2"}}}'));
+  await expect(refused).rejects.toThrow(/^standard input: holds no Kubernetes object[^{]*$/);
+});

@@ -143,7 +143,6 @@ test.each([
   ['kind: Pod\nmetadata: hunter2', 'dump:1: this Pod has no metadata'],
   ['kind: Pod\nmetadata: {name: a, annotations: [hunter2]}', 'metadata.annotations of this Pod must be a mapping'],
   ['kind: Pod\nmetadata: {name: a, finalizers: hunter2}', 'must be a list of names'],
-  ['{"auths": {"a": {"password": "hunter2"}}}', 'dump: holds no Kubernetes object'],
   [`{"a":${'['.repeat(50_000)}`, 'dump:1: is nested deeper than the limit of 100 levels'],
   [`kind: ${'['.repeat(50_000)}`, 'dump:1: is nested deeper than the limit of 100 levels'],
   [`kind:\n${'- '.repeat(50_000)}`, 'dump:2: is nested deeper than the limit of 100 levels'],
