@@ -23,3 +23,15 @@ export function formatDuration(durationMs: number): string {
   }
   return leftMs > 0 ? `${text}${leftMs / 1000}s` : text;
 }
+
+/** A moment or a length of a run, such as `4m10s` or `0.5s`. */
+export function formatSeconds(seconds: number): string {
+  const totalMs = Math.max(0, Math.round(seconds * 1000));
+  return totalMs < 1000 ? `${totalMs / 1000}s` : formatDuration(totalMs);
+}
+
+/** A latency to three figures, since it is measured to 1%. */
+export function formatLatency(latencyMs: number): string {
+  const roundedMs = Number(latencyMs.toPrecision(3));
+  return roundedMs < 1000 ? `${roundedMs}ms` : formatDuration(roundedMs);
+}

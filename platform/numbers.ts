@@ -24,6 +24,18 @@ export function median(values: readonly number[], middle: 'lower' | 'upper' = 'l
 export const lowQuartile = (values: readonly number[]) =>
   values.toSorted((a, b) => a - b)[(values.length - 1) >> 2] ?? 0;
 
+/** Such as `12,345`, whatever the machine's locale. */
+export function formatCount(count: number): string {
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+export const formatWeight = (weight: number) => String(Number(weight.toPrecision(6)));
+
+export function formatPercent(percent: number | null | undefined): string {
+  if (percent === null || percent === undefined) return '?';
+  return percent > 0 && percent < 0.05 ? '<0.1%' : `${percent.toFixed(1)}%`;
+}
+
 export const QUANTITY = /^((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([numkMGT]|[KMGT]i)?$/;
 const POWERS_OF_1000 = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T'];
 const POWERS_OF_1024 = ['', 'Ki', 'Mi', 'Gi', 'Ti'];

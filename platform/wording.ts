@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { formatCount } from './numbers.ts';
 
 export const MAX_SHOWN_CHARACTERS = 60;
 /** Above the size of any of our own lists. Only a user's own names can be more. */
@@ -16,7 +17,10 @@ export function someOf(all: readonly string[]): string {
   return listOf(rest > 1 ? [...all.slice(0, MAX_NAMED), `${rest} more`] : all, 'and');
 }
 
-export const countOf = (count: number, noun: string, plural = `${noun}s`) => `${count} ${count === 1 ? noun : plural}`;
+/** Such as `1 request` or `2 requests`. */
+export function countOf(count: number, singular: string, plural = `${singular}s`): string {
+  return `${formatCount(count)} ${count === 1 ? singular : plural}`;
+}
 
 /** A user's value, short and on one line. */
 export function shown(value: unknown): string {

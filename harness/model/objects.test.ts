@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readWeights, WEIGHTS_ANNOTATION } from '../../platform/annotations/weights.ts';
-import { kubeList } from '../../reports/text/kube-list.ts';
+import { kubeList } from '../../reports/text/json.ts';
 import { analyzer, backend, sketch } from '../../testing/run-sketch.ts';
 import { runScenario } from '../run/run-scenario.ts';
 

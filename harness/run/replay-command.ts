@@ -1,4 +1,4 @@
-import { quoteForShell } from '../../reports/text/shell.ts';
+import { quoteForShell } from '../../reports/text/printable.ts';
 
 interface ReplayFlags {
   readonly set?: readonly string[];

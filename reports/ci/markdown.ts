@@ -1,4 +1,4 @@
-import { countOf } from '../text/figures.ts';
+import { countOf } from '../../platform/wording.ts';
 import { escapeControls } from '../text/printable.ts';
 import { isFailure, placeOf, type Suite } from './suite.ts';
 

@@ -1,8 +1,8 @@
+import { countOf } from '../../platform/wording.ts';
 import { type Content, html } from '../html/markup.ts';
 import { page } from '../html/page.ts';
 import { badge, charts, command, entry, folded, row, section, table } from '../html/parts.ts';
 import { runTimeline } from '../run/page-timeline.ts';
-import { countOf } from '../text/figures.ts';
 import { type DiffDetail, type DiffResult, type FigureDiff, isRegression } from './result.ts';
 import {
   cellsOf,

@@ -1,5 +1,6 @@
+import { formatLatency } from '../../platform/duration.ts';
+import { countOf } from '../../platform/wording.ts';
 import { formatGpuHours } from '../run/wording.ts';
-import { countOf, formatLatency } from '../text/figures.ts';
 import {
   type DiffResult,
   type DiffVerdict,

@@ -1,6 +1,5 @@
-import { countOf } from '../text/figures.ts';
-import { printable } from '../text/printable.ts';
-import { quoteForShell } from '../text/shell.ts';
+import { countOf } from '../../platform/wording.ts';
+import { printable, quoteForShell } from '../text/printable.ts';
 import type { ExplorationResult, FoundViolation } from './result.ts';
 
 /** `meaning` says in words what the broken invariant is. */

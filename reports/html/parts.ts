@@ -1,4 +1,4 @@
-import { formatCount } from '../text/figures.ts';
+import { formatCount } from '../../platform/numbers.ts';
 import { type Content, embeddedJson, html, type Markup } from './markup.ts';
 import type { Timeline } from './timeline.ts';
 

@@ -1,6 +1,7 @@
+import { formatPercent } from '../../platform/numbers.ts';
+import { countOf } from '../../platform/wording.ts';
 import { codeBlock, paragraph, table, troubles } from '../ci/markdown.ts';
 import { type FailOn, isFailure, type Suite, type TestCase } from '../ci/suite.ts';
-import { countOf, formatPercent } from '../text/figures.ts';
 import type { Finding, InspectResult } from './result.ts';
 import { titleOf } from './wording.ts';
 

@@ -1,6 +1,6 @@
+import { formatWeight } from '../../platform/numbers.ts';
 import { type Content, html } from '../html/markup.ts';
 import { abridged, folded, row, table } from '../html/parts.ts';
-import { formatWeight } from '../text/figures.ts';
 import type { RouteVersion } from './result.ts';
 import { describeChange, movedBy, type WeightHistory } from './wording.ts';
 

@@ -1,6 +1,6 @@
+import { formatCount, formatPercent, formatWeight } from '../../platform/numbers.ts';
 import { type Content, html } from '../html/markup.ts';
 import { badge, folded, row, table } from '../html/parts.ts';
-import { formatCount, formatPercent, formatWeight } from '../text/figures.ts';
 import type { InspectedBackend, InspectedRoute } from './result.ts';
 import { backendRemark, describeReading, differingReadings, memberRemarks, totalOf } from './wording.ts';
 

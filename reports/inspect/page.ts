@@ -1,7 +1,7 @@
+import { countOf } from '../../platform/wording.ts';
 import { type Content, html } from '../html/markup.ts';
 import { page } from '../html/page.ts';
 import { abridged, badge, command, entry, folded, row, section, table } from '../html/parts.ts';
-import { countOf } from '../text/figures.ts';
 import { historyTable } from './page-history.ts';
 import { splitTable } from './page-split.ts';
 import { type Finding, type Gap, type InspectedRoute, type InspectResult, SEVERITIES } from './result.ts';

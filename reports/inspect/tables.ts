@@ -1,6 +1,6 @@
 import type picocolors from 'picocolors';
+import { formatCount, formatPercent, formatWeight } from '../../platform/numbers.ts';
 import { columns, type TableRow } from '../text/columns.ts';
-import { formatCount, formatPercent, formatWeight } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { InspectedRoute, SplitReading } from './result.ts';
 import {

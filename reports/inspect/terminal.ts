@@ -1,6 +1,6 @@
 import picocolors from 'picocolors';
+import { countOf } from '../../platform/wording.ts';
 import { table } from '../text/columns.ts';
-import { countOf } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { Finding, Gap, InspectedRoute, InspectResult } from './result.ts';
 import { andMore, historyTable, type Style, splitTable } from './tables.ts';

@@ -1,4 +1,4 @@
-import { formatCount, formatPercent, formatWeight } from '../text/figures.ts';
+import { formatCount, formatPercent, formatWeight } from '../../platform/numbers.ts';
 import type { InspectedBackend, InspectedMember, InspectedRoute, InspectResult, SplitReading } from './result.ts';
 
 export const NOT_CHECKED = 'Not checked, because the dump lacks the data';

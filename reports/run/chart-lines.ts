@@ -1,6 +1,6 @@
 import { median } from '../../platform/numbers.ts';
+import { countOf } from '../../platform/wording.ts';
 import { type Column, type Line, PALETTE_SIZE } from '../html/timeline.ts';
-import { countOf } from '../text/figures.ts';
 
 /** Three figures are all that a chart can show, and they keep the page small. */
 export const rounded = (column: Column): Column =>

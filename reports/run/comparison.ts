@@ -1,5 +1,6 @@
+import { formatLatency } from '../../platform/duration.ts';
+import { formatCount } from '../../platform/numbers.ts';
 import { table } from '../text/columns.ts';
-import { formatCount, formatLatency } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { BaselineResult, ScenarioResult } from './result.ts';
 import { formatGpuHours } from './wording.ts';

@@ -1,8 +1,9 @@
+import { formatLatency } from '../../platform/duration.ts';
+import { countOf } from '../../platform/wording.ts';
 import { type Content, html } from '../html/markup.ts';
 import { badge, charts, table as htmlTable, row } from '../html/parts.ts';
 import type { Column, Timeline } from '../html/timeline.ts';
 import { table } from '../text/columns.ts';
-import { countOf, formatLatency } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 
 export const FIDELITY_FIGURES = ['ttftMs', 'itlMs', 'queue'] as const;

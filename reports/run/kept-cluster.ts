@@ -1,5 +1,4 @@
-import { printable } from '../text/printable.ts';
-import { quoteForShell } from '../text/shell.ts';
+import { printable, quoteForShell } from '../text/printable.ts';
 
 /** What `--keep` prints: commands to look inside, and to remove what is left. */
 export function keptClusterAdvice(

@@ -1,5 +1,5 @@
+import { formatSeconds } from '../../platform/duration.ts';
 import { table } from '../text/columns.ts';
-import { formatSeconds } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 
 /** What Weighbridge's analyzer made of a cluster's own metrics, beside the weights that the cluster had. */

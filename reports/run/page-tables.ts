@@ -1,6 +1,7 @@
+import { formatLatency, formatSeconds } from '../../platform/duration.ts';
+import { formatCount, formatPercent } from '../../platform/numbers.ts';
 import { type Content, html } from '../html/markup.ts';
 import { abridged, badge, command, folded, row, table } from '../html/parts.ts';
-import { formatCount, formatLatency, formatPercent, formatSeconds } from '../text/figures.ts';
 import { labelOf } from './comparison.ts';
 import { replayLines } from './metrics-replay.ts';
 import { describeFailedRuns, type JudgedCheck } from './repeats.ts';

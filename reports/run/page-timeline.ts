@@ -1,7 +1,7 @@
+import { pairUp } from '../../platform/grouping.ts';
 import { type CheckWindow, type Column, type Line, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
 import { across, middleOf, type Rival, sum } from './chart-lines.ts';
 import { capacityChart, gaugeCharts, latencyCharts, queryCharts, readyPodsChart } from './load-charts.ts';
-import { pairUp } from './pairs.ts';
 import { describeRun } from './repeat-wording.ts';
 import type { Judged } from './repeats.ts';
 import type { ExpectationResult } from './result.ts';

@@ -1,8 +1,10 @@
 import { dirname } from 'node:path';
+import { formatSeconds } from '../../platform/duration.ts';
+import { formatCount } from '../../platform/numbers.ts';
+import { countOf } from '../../platform/wording.ts';
 import { type Content, html } from '../html/markup.ts';
 import { type Heading, NOT_F5, page } from '../html/page.ts';
 import { abridged, badge, charts, command, entry, section } from '../html/parts.ts';
-import { countOf, formatCount, formatSeconds } from '../text/figures.ts';
 import { fidelitySection } from './fidelity.ts';
 import { assumptionsAndReplay, checkId, checksTable, hasRun, noticeList, summaryTable } from './page-tables.ts';
 import { runTimeline } from './page-timeline.ts';

@@ -1,4 +1,5 @@
-import { countOf, formatCount } from '../text/figures.ts';
+import { formatCount } from '../../platform/numbers.ts';
+import { countOf } from '../../platform/wording.ts';
 import {
   READING_KEYS,
   type Reading,

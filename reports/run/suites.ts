@@ -1,5 +1,6 @@
+import { formatCount } from '../../platform/numbers.ts';
+import { countOf } from '../../platform/wording.ts';
 import type { Suite, TestCase } from '../ci/suite.ts';
-import { countOf, formatCount } from '../text/figures.ts';
 import { describeRun, repeatScope } from './repeat-wording.ts';
 import { describeFailedRuns, type Judged, type JudgedScenario, judgedScenarios } from './repeats.ts';
 import type { RepeatSummary, RunResult } from './result.ts';

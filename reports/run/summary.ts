@@ -1,6 +1,7 @@
+import { formatLatency } from '../../platform/duration.ts';
+import { formatCount } from '../../platform/numbers.ts';
 import { paragraph, table, troubles } from '../ci/markdown.ts';
 import { isFailure, type Suite } from '../ci/suite.ts';
-import { formatCount, formatLatency } from '../text/figures.ts';
 import { fidelityRows, fidelityVerdict } from './fidelity.ts';
 import { repeatFindings } from './repeat-wording.ts';
 import { judgedScenarios } from './repeats.ts';

@@ -1,5 +1,6 @@
 import picocolors from 'picocolors';
-import { formatCount, formatSeconds } from '../text/figures.ts';
+import { formatSeconds } from '../../platform/duration.ts';
+import { formatCount } from '../../platform/numbers.ts';
 import { printable } from '../text/printable.ts';
 import { comparisonLines } from './comparison.ts';
 import { fidelityLines } from './fidelity.ts';

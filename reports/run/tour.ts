@@ -1,7 +1,6 @@
 import { basename, dirname } from 'node:path';
 import { table } from '../text/columns.ts';
-import { printable } from '../text/printable.ts';
-import { quoteForShell } from '../text/shell.ts';
+import { printable, quoteForShell } from '../text/printable.ts';
 import type { ScenarioResult } from './result.ts';
 import { tallyOf } from './wording.ts';
 

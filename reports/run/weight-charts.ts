@@ -1,5 +1,5 @@
+import { formatSeconds } from '../../platform/duration.ts';
 import type { Chart, Column, Line } from '../html/timeline.ts';
-import { formatSeconds } from '../text/figures.ts';
 import { across, backendColor, bandLines, pooled, type Rival, rivalLines, rounded, sum } from './chart-lines.ts';
 import type { Band, MemberSeries, RuleSeries } from './series.ts';
 

@@ -1,5 +1,6 @@
+import { formatSeconds } from '../../platform/duration.ts';
+import { countOf } from '../../platform/wording.ts';
 import { table } from '../text/columns.ts';
-import { countOf, formatSeconds } from '../text/figures.ts';
 import { printable } from '../text/printable.ts';
 import type { TimelineEntry } from './result.ts';
 

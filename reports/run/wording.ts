@@ -1,4 +1,6 @@
-import { countOf, formatCount, formatLatency, formatSeconds } from '../text/figures.ts';
+import { formatLatency, formatSeconds } from '../../platform/duration.ts';
+import { formatCount } from '../../platform/numbers.ts';
+import { countOf } from '../../platform/wording.ts';
 import type { Distribution, ScenarioResult, Summary, TestedAnalyzer } from './result.ts';
 
 export const VERDICTS = {

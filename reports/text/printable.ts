@@ -19,3 +19,16 @@ export function printable(text: string): string {
 export function printableLines(text: string): string {
   return text.split('\n').map(printable).join('\n');
 }
+
+/** One word of a command that a user may paste. */
+export function quoteForShell(word: string): string {
+  if (/^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word)) return word;
+  if (printable(word) === word) return `'${word.replaceAll("'", "'\\''")}'`;
+  // Only $'...' can spell a control character without holding one.
+  const escaped = [...word].map((character) =>
+    printable(character) === character && !"'\\".includes(character)
+      ? character
+      : Array.from(new TextEncoder().encode(character), (byte) => `\\x${byte.toString(16).padStart(2, '0')}`).join(''),
+  );
+  return `$'${escaped.join('')}'`;
+}

@@ -1,7 +1,7 @@
+import { countOf } from '../../platform/wording.ts';
 import { codeBlock, inline, paragraph, table } from '../ci/markdown.ts';
 import type { Suite, TestCase } from '../ci/suite.ts';
 import { nameOf } from '../run/wording.ts';
-import { countOf } from '../text/figures.ts';
 import type { TuningResult } from './result.ts';
 import { HEADINGS, inOrder, objectiveLine, rowOf, SIZING_HEADINGS, sizingRows, verdictHeading } from './table.ts';
 

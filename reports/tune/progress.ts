@@ -1,4 +1,5 @@
-import { countOf, formatSeconds } from '../text/figures.ts';
+import { formatSeconds } from '../../platform/duration.ts';
+import { countOf } from '../../platform/wording.ts';
 import { printable } from '../text/printable.ts';
 import { type Output, ProgressDisplay, type ProgressLine } from '../text/progress.ts';
 

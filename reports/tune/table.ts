@@ -1,5 +1,7 @@
+import { formatLatency, formatSeconds } from '../../platform/duration.ts';
+import { formatPercent } from '../../platform/numbers.ts';
+import { countOf } from '../../platform/wording.ts';
 import type { TableRow } from '../text/columns.ts';
-import { countOf, formatLatency, formatPercent, formatSeconds } from '../text/figures.ts';
 import type {
   CandidateResult,
   Estimate,

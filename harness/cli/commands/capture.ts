@@ -4,7 +4,7 @@ import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { labelName } from '../../../platform/fields.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { wallNowMs } from '../../../platform/real-clock.ts';
-import { kubeList } from '../../../reports/text/kube-list.ts';
+import { kubeList } from '../../../reports/text/json.ts';
 import { printable } from '../../../reports/text/printable.ts';
 import { atUrl, type ServicePort, throughApiServer } from '../../tools/capture/prometheus-access.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';

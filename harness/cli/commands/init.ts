@@ -1,8 +1,7 @@
 import { dirname, relative, sep } from 'node:path';
 import type { Command } from 'commander';
 import { UsageError } from '../../../platform/problems.ts';
-import { printable } from '../../../reports/text/printable.ts';
-import { quoteForShell } from '../../../reports/text/shell.ts';
+import { printable, quoteForShell } from '../../../reports/text/printable.ts';
 import type { ChartOptions } from '../../input/scenario/render.ts';
 import { setupFromManifests } from '../../tools/init/manifest-setup.ts';
 import { sourcesAt } from '../../tools/init/sources.ts';

@@ -3,9 +3,9 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { formatSeconds } from '../../../platform/duration.ts';
 import { packagePath } from '../../../platform/installation.ts';
 import type { ScenarioResult } from '../../../reports/run/result.ts';
-import { formatSeconds } from '../../../reports/text/figures.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import {
   chartOf,

@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Suite } from '../../../reports/ci/suite.ts';
-import { jsonReport } from '../../../reports/run/json.ts';
 import { Repeats } from '../../../reports/run/repeats.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../../../reports/run/result.ts';
 import type { RunDetail } from '../../../reports/run/series.ts';
 import { scenarioSuite } from '../../../reports/run/suites.ts';
 import { type RunOutline, TerminalReport } from '../../../reports/run/terminal.ts';
+import { jsonReport } from '../../../reports/text/json.ts';
 import type { Run } from '../../run/run-scenario.ts';
 import { EXIT, type ExitCode } from '../output/command.ts';
 import type { Reporter } from '../output/reporter.ts';

@@ -2,8 +2,7 @@ import { RUN_FORMATS } from '../../../reports/formats.ts';
 import type { RunResult } from '../../../reports/run/result.ts';
 import type { RunDetail } from '../../../reports/run/series.ts';
 import { timelineCsv } from '../../../reports/run/timeline-csv.ts';
-import { jsonLines } from '../../../reports/text/json.ts';
-import { kubeList } from '../../../reports/text/kube-list.ts';
+import { jsonLines, kubeList } from '../../../reports/text/json.ts';
 import type { Run } from '../../run/run-scenario.ts';
 import type { Reporter } from '../output/reporter.ts';
 

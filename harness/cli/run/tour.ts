@@ -1,7 +1,7 @@
+import { countOf } from '../../../platform/wording.ts';
 import type { ScenarioResult } from '../../../reports/run/result.ts';
 import { type RunOutline, TerminalReport } from '../../../reports/run/terminal.ts';
 import { nextSteps, themeLines } from '../../../reports/run/tour.ts';
-import { countOf } from '../../../reports/text/figures.ts';
 import type { Run } from '../../run/run-scenario.ts';
 import { EXIT, type ExitCode } from '../output/command.ts';
 import type { Reporter } from '../output/reporter.ts';

@@ -1,6 +1,5 @@
 import { groupBy } from '../../../platform/grouping.ts';
-import { someOf } from '../../../platform/wording.ts';
-import { countOf } from '../../../reports/text/figures.ts';
+import { countOf, someOf } from '../../../platform/wording.ts';
 import type { RecordedSeries } from '../dump/dump.ts';
 import { ownersAmong } from './owners.ts';
 import { isGpuMetric, type KnownPod, type PodMetric, type RecordedPoint } from './pod-metrics.ts';

@@ -1,7 +1,7 @@
 import { basename, dirname, isAbsolute, relative } from 'node:path';
+import { pairUp } from '../../../platform/grouping.ts';
 import { isObject, sortedJson, textAt, valueAt } from '../../../platform/json.ts';
 import { isSecret, textWithoutSecrets } from '../../../platform/secret-text.ts';
-import { pairUp } from '../../../reports/run/pairs.ts';
 import { isSetting } from '../../input/cluster/server-flags.ts';
 import { describePath, type KeyPath } from '../../input/document/field.ts';
 import { backendOf } from '../../model/pods.ts';

@@ -1,7 +1,7 @@
+import { pairUp } from '../../../platform/grouping.ts';
 import { EnvironmentError } from '../../../platform/problems.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import { type DiffDetail, type FigureDiff, type Tolerance, verdictOf } from '../../../reports/diff/result.ts';
-import { pairUp } from '../../../reports/run/pairs.ts';
 import { BLOCKING_CHECK } from '../../../reports/run/result.ts';
 import type { Overrides } from '../../input/scenario/load-scenario.ts';
 import type { Scenario } from '../../model/scenario.ts';

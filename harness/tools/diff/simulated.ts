@@ -1,9 +1,8 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
-import { groupBy, memoize } from '../../../platform/grouping.ts';
+import { groupBy, memoize, pairUp } from '../../../platform/grouping.ts';
 import { type JsonObject, sortedJson, textAt, valueAt } from '../../../platform/json.ts';
 import { backendRefsByRule, isRouteKind, type RouteRef, routeId, timeoutOfRule } from '../../../platform/routes.ts';
-import { pairUp } from '../../../reports/run/pairs.ts';
 import { limitsOf } from '../../model/goodput.ts';
 import { type BackendPlan, everyObject, type LoadPlan, type Scenario, type Subject } from '../../model/scenario.ts';
 import { SOME_POD, scrapesOf, targetOf } from '../../model/scrapes.ts';

@@ -1,10 +1,9 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { formatDuration } from '../../../platform/duration.ts';
-import { groupBy } from '../../../platform/grouping.ts';
+import { groupBy, pairUp } from '../../../platform/grouping.ts';
 import { listAt, sortedJson, textAt, valueAt } from '../../../platform/json.ts';
 import { backendRefsByRule, routeId, timeoutOfRule } from '../../../platform/routes.ts';
 import { listOf, shown } from '../../../platform/wording.ts';
-import { pairUp } from '../../../reports/run/pairs.ts';
 import type { Notice, ScenarioResult } from '../../../reports/run/result.ts';
 import { covers } from '../../input/cluster/gateways.ts';
 import { GPU_LABELS } from '../../input/cluster/pod-facts.ts';

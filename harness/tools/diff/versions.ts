@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { pairUp } from '../../../platform/grouping.ts';
 import { refuseAny, UsageError } from '../../../platform/problems.ts';
-import { pairUp } from '../../../reports/run/pairs.ts';
 import { readInputFiles, statusOf } from '../../input/files.ts';
 import { isSupportingFile, loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
 import type { Scenario } from '../../model/scenario.ts';

@@ -1,8 +1,7 @@
 import { NUMBER_TYPES, type NumberType } from '../../../platform/annotations/weights.ts';
 import { groupBy } from '../../../platform/grouping.ts';
-import { someOf } from '../../../platform/wording.ts';
+import { countOf, someOf } from '../../../platform/wording.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
-import { countOf } from '../../../reports/text/figures.ts';
 import type { Weights } from './annotations.ts';
 import { type Attribution, backendId } from './attribution.ts';
 import { quoted } from './wording.ts';

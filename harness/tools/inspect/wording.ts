@@ -2,7 +2,7 @@ import { groupBy } from '../../../platform/grouping.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { round } from '../../../platform/numbers.ts';
 import type { BackendRef } from '../../../platform/routes.ts';
-import { quoteForShell } from '../../../reports/text/shell.ts';
+import { quoteForShell } from '../../../reports/text/printable.ts';
 
 export const quoted = (key: string) => JSON.stringify(key);
 

@@ -1,5 +1,5 @@
-import { listOf } from '../../../platform/wording.ts';
-import { countOf, formatLatency } from '../../../reports/text/figures.ts';
+import { formatLatency } from '../../../platform/duration.ts';
+import { countOf, listOf } from '../../../platform/wording.ts';
 import type { AssumptionCheck, Estimate, Rematch, Sizing } from '../../../reports/tune/result.ts';
 import { spanOf } from '../../../reports/tune/table.ts';
 import { isAvailableInF5, throttles } from './candidates.ts';

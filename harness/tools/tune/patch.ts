@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../../platform/json.ts';
-import { quoteForShell } from '../../../reports/text/shell.ts';
+import { quoteForShell } from '../../../reports/text/printable.ts';
 import type { CandidateSettings } from '../../../reports/tune/result.ts';
 
 export interface AnalyzerName {

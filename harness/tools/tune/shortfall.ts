@@ -1,4 +1,5 @@
-import { formatLatency, formatPercent } from '../../../reports/text/figures.ts';
+import { formatLatency } from '../../../platform/duration.ts';
+import { formatPercent } from '../../../platform/numbers.ts';
 import type { Miss } from '../../../reports/tune/result.ts';
 import { spanOf } from '../../../reports/tune/table.ts';
 import type { Measurement } from './measurement.ts';

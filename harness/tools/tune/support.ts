@@ -1,7 +1,6 @@
 import { groupBy } from '../../../platform/grouping.ts';
-import { mean } from '../../../platform/numbers.ts';
+import { formatPercent, mean } from '../../../platform/numbers.ts';
 import { refuseAny } from '../../../platform/problems.ts';
-import { formatPercent } from '../../../reports/text/figures.ts';
 import { throttles } from './candidates.ts';
 import type { Measurement } from './measurement.ts';
 import type { Plan } from './plan.ts';

@@ -1,4 +1,4 @@
-import { countOf } from '../../../reports/text/figures.ts';
+import { countOf } from '../../../platform/wording.ts';
 import type { AssumptionCheck, Objective, TuningResult } from '../../../reports/tune/result.ts';
 import type { Conclusion } from './advice.ts';
 import { assignmentsOf, assume, type Candidate, isAvailableInF5, throttles } from './candidates.ts';

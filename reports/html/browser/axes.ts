@@ -1,5 +1,6 @@
 import type uPlot from 'uplot';
-import { formatCount, formatLatency, formatSeconds } from '../../text/figures.ts';
+import { formatLatency, formatSeconds } from '../../../platform/duration.ts';
+import { formatCount } from '../../../platform/numbers.ts';
 import { ticksOver } from '../ticks.ts';
 import type { Chart, Unit } from '../timeline.ts';
 import { paint } from './dom.ts';

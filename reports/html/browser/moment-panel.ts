@@ -1,4 +1,4 @@
-import { formatSeconds } from '../../text/figures.ts';
+import { formatSeconds } from '../../../platform/duration.ts';
 import type { CheckWindow, Moment, MomentDecision, PodWeight, Timeline, View } from '../timeline.ts';
 import { element, swatch } from './dom.ts';
 import { stepAt } from './span.ts';

@@ -1,4 +1,4 @@
-import { formatSeconds } from '../../text/figures.ts';
+import { formatSeconds } from '../../../platform/duration.ts';
 import type { Chart, CheckWindow, Timeline } from '../timeline.ts';
 import { AXIS_PIXELS, grainOf, MARGIN_PIXELS } from './axes.ts';
 import { ChartPanel } from './chart-panel.ts';

@@ -1,4 +1,4 @@
-import { formatSeconds } from '../../text/figures.ts';
+import { formatSeconds } from '../../../platform/duration.ts';
 import type { Timeline } from '../timeline.ts';
 import { grainOf } from './axes.ts';
 import { button, element } from './dom.ts';
