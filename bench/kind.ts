@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { createInterface } from 'node:readline';
 import { KindNode, kubeconfigPathOf } from '../harness/environments/kind/cluster/kind-node.ts';
-import { checkPrerequisites } from '../harness/environments/kind/cluster/prerequisites.ts';
+import { checkPrerequisites } from '../harness/environments/kind/cluster/programs.ts';
 import { clusterSettings } from '../harness/environments/kind/cluster/settings.ts';
 import { packagePath } from '../platform/installation.ts';
 

@@ -1,9 +1,14 @@
+import { ANALYZER_KIND } from '../../analyzer/spec.ts';
 import type { ExtraSeries } from '../../mocks/exporters/extra-series.ts';
 import type { GpuTenancy } from '../../mocks/exporters/gpu-board.ts';
+import { PORTS } from '../../mocks/http/protocol.ts';
 import type { PodSpec } from '../../mocks/pod.ts';
 import { signature } from '../../mocks/prometheus/storage/label-set.ts';
+import type { KubeObject } from '../../platform/cluster.ts';
 import { COMPONENT_LABEL, COMPONENT_TYPE_LABEL, GRAPH_LABEL } from '../../platform/dynamo.ts';
 import { groupBy } from '../../platform/grouping.ts';
+import { SERVICE_NAME_LABEL } from '../../platform/members.ts';
+import { ROUTE_KINDS } from '../../platform/routes.ts';
 import type { BackendPlan, Scenario } from './scenario.ts';
 
 /** A place for one pod of a backend. Pods come and go, and each takes the name of its place. */
@@ -109,7 +114,7 @@ export function podSpecOf({ name, backend }: PodPlace): PodSpec {
 }
 
 /** Several Services may select a pod, so each has a label of its own. */
-export const memberLabelOf = (service: string) => `service.weighbridge/${service}`;
+const memberLabelOf = (service: string) => `service.weighbridge/${service}`;
 
 /** A graph takes the name of its frontend. */
 export function podLabelsOf({ name, services, graph, serves }: BackendPlan): Record<string, string> {
@@ -119,4 +124,51 @@ export function podLabelsOf({ name, services, graph, serves }: BackendPlan): Rec
     ...Object.fromEntries(services.map((service) => [memberLabelOf(service), 'true'])),
     ...(frontend && { [GRAPH_LABEL]: frontend, [COMPONENT_LABEL]: name, [COMPONENT_TYPE_LABEL]: type }),
   };
+}
+
+/** In the order that they are written. */
+export const FINAL_KINDS = [
+  ...ROUTE_KINDS,
+  'Service',
+  'EndpointSlice',
+  'Pod',
+  ANALYZER_KIND,
+  'ConfigMap',
+  'CNEInstance',
+];
+
+interface Endpoint {
+  readonly place: PodPlace;
+  readonly address: string;
+  readonly isReady: boolean;
+  readonly uid?: string;
+}
+
+/** A Service for each Service or InferencePool that selects any of these. */
+export function servicesOf(backends: readonly BackendPlan[]): KubeObject[] {
+  const homes = new Map(backends.flatMap(({ services, namespace }) => services.map((name) => [name, namespace])));
+  return [...homes].map(([name, namespace]) => ({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name, namespace },
+    spec: { selector: { [memberLabelOf(name)]: 'true' }, ports: [{ name: 'http', port: PORTS.model }] },
+  }));
+}
+
+/** What the EndpointSlice controller would write for a Service: a slice for each address family. */
+export function slicesOf(name: string, namespace: string, pods: readonly Endpoint[]): KubeObject[] {
+  return ['IPv4', 'IPv6'].map((addressType) => ({
+    apiVersion: 'discovery.k8s.io/v1',
+    kind: 'EndpointSlice',
+    metadata: { name: `${name}-${addressType.toLowerCase()}`, namespace, labels: { [SERVICE_NAME_LABEL]: name } },
+    addressType,
+    ports: [{ name: 'http', port: PORTS.model }],
+    endpoints: pods
+      .filter(({ address }) => address.includes(':') === (addressType === 'IPv6'))
+      .map(({ address, isReady, place, uid }) => ({
+        addresses: [address],
+        conditions: { ready: isReady },
+        targetRef: { kind: 'Pod', namespace, name: place.name, uid },
+      })),
+  }));
 }

@@ -7,10 +7,8 @@ import { addTo, groupBy } from '../../platform/grouping.ts';
 import { round } from '../../platform/numbers.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { Notice } from '../../reports/run/result.ts';
-import { Goodput, type LatencyLimits, limitsOf } from './goodput.ts';
-import { MetricsGrace } from './metrics-grace.ts';
-import { Notices } from './notices.ts';
-import { PodGauges } from './pod-gauges.ts';
+import { PodGauges, type TimeAxis, timeAxisOf } from './charting.ts';
+import { MetricsGrace, Notices } from './notices.ts';
 import { backendOf } from './pods.ts';
 import {
   type BackendPlan,
@@ -23,8 +21,7 @@ import {
 } from './scenario.ts';
 import { scrapeIntervalsMs } from './scrapes.ts';
 import { ScriptQueries } from './script-queries.ts';
-import { memberKey, Tally } from './tally.ts';
-import { type TimeAxis, timeAxisOf } from './time-axis.ts';
+import { Goodput, type LatencyLimits, limitsOf, memberKey, Tally } from './tally.ts';
 
 export interface TimedView {
   readonly atMs: number;

@@ -6,7 +6,6 @@ import type { ServerFlavourName } from '../../mocks/exporters/servers/flavours.t
 import type { IngressStyle, Policy } from '../../mocks/ingress/settings.ts';
 import type { GpuSpec } from '../../mocks/server/gpus.ts';
 import type { ModelSpec } from '../../mocks/server/models.ts';
-import type { Prefix } from '../../mocks/server/prefix.ts';
 import type { ServerProfile } from '../../mocks/server/profile.ts';
 import type { TimingBasis } from '../../mocks/server/timing-basis.ts';
 import type { KubeObject } from '../../platform/cluster.ts';
@@ -16,8 +15,10 @@ import type { Problem } from '../../platform/problems.ts';
 import type { BackendRef, RouteRef } from '../../platform/routes.ts';
 import type { EnvironmentName } from '../../reports/run/result.ts';
 import type { Acceptance } from './accept.ts';
+import type { Arrivals } from './arrivals.ts';
 import type { WorldAssumptions } from './assumptions.ts';
 import type { AutoscalerPlan } from './autoscaler.ts';
+import type { PodLife } from './container.ts';
 import type { RecordedMetrics } from './recorded-metrics.ts';
 import type { Strategy } from './rolling-update.ts';
 import type { ScrapePlan } from './scrapes.ts';
@@ -148,31 +149,6 @@ export interface BackendPlan {
   readonly addresses: readonly string[];
 }
 
-export interface Probe {
-  readonly kind: 'startup' | 'readiness' | 'liveness';
-  /** What the server must give for it to pass. */
-  readonly needs: 'nothing' | 'an answer' | 'a token';
-  readonly delayMs: number;
-  readonly periodMs: number;
-  readonly timeoutMs: number;
-  /** How many in a row decide. */
-  readonly successes: number;
-  readonly failures: number;
-}
-
-/** What a manifest says of how its pods start and end. */
-export interface PodLife extends Readonly<Record<Probe['kind'], Probe | undefined>> {
-  /** Such as `Deployment llama`. */
-  readonly owner: string;
-  /** The longest that the probes of its other containers are put off. */
-  readonly sidecarsMs: number;
-  /** How long a deleted pod's server goes without SIGTERM: for ever, where a shell keeps that from it. */
-  readonly preStopMs: number;
-  readonly graceMs: number | undefined;
-  /** How long the server goes on after SIGTERM, where that is not its default. */
-  readonly drainMs: number | undefined;
-}
-
 /** So much of something that pods need: the GPUs of one kind, or a line of a ResourceQuota. */
 export interface Supply {
   readonly resource: string;
@@ -193,61 +169,6 @@ export interface SeriesPlan extends ExtraSeries {
   /** Without it, every pod of the backend has the series. */
   readonly pod?: string | undefined;
 }
-
-export type TokenCount =
-  number | { readonly min: number; readonly max: number } | { readonly mean: number; readonly stddev: number };
-
-export interface RequestSizes {
-  readonly promptTokens: TokenCount;
-  readonly outputTokens: TokenCount;
-  /** A prompt begins with one of `groups` prefixes. */
-  readonly sharedPrefix?: { readonly tokens: number; readonly groups: number } | undefined;
-  /** Each arrival begins a conversation. */
-  readonly session?: { readonly turns: TokenCount; readonly thinkMs: TokenCount } | undefined;
-}
-
-export interface RatePoint {
-  /** From the start of the load. */
-  readonly atMs: number;
-  readonly perSecond: number;
-}
-
-export interface RatePlan {
-  readonly perSecond: number;
-  /** The rate goes in straight lines between these, and is 0 outside them. `perSecond` is then its mean. */
-  readonly points?: readonly RatePoint[];
-  /** Where a ramp has got to when its window ends. */
-  readonly finalPerSecond?: number;
-  /** For the first `forMs` of each period, this rate holds in place of the other. */
-  readonly burst?: { readonly everyMs: number; readonly forMs: number; readonly perSecond: number };
-}
-
-export interface TraceRow {
-  /** From the earliest row. */
-  offsetMs: number;
-  /** At least 1. */
-  promptTokens: number;
-  /** At least 1. */
-  outputTokens: number;
-  prefix?: Prefix | undefined;
-}
-
-export interface TraceReader {
-  /** In time order, and in the file's order at one time. It may reuse the row. */
-  next(): TraceRow | undefined;
-  close(): void;
-}
-
-export type Arrivals =
-  | ({ readonly kind: 'rate' } & RatePlan & RequestSizes)
-  | ({ readonly kind: 'concurrency'; readonly clients: number; readonly requests: number | undefined } & RequestSizes)
-  | {
-      readonly kind: 'trace';
-      readonly speed: number;
-      readonly hasPrefixes: boolean;
-      open(): TraceReader;
-      repeatedRequests(windowMs: number): number;
-    };
 
 export type LoadTarget = (
   | { readonly route: RouteRef; readonly rule: number }

@@ -1,6 +1,6 @@
 import { openKindCluster } from '../../harness/environments/kind/cluster/kind-cluster.ts';
 import { KindNode, kubeconfigPathOf } from '../../harness/environments/kind/cluster/kind-node.ts';
-import { checkPrerequisites } from '../../harness/environments/kind/cluster/prerequisites.ts';
+import { checkPrerequisites } from '../../harness/environments/kind/cluster/programs.ts';
 import { clusterSettings } from '../../harness/environments/kind/cluster/settings.ts';
 
 /** Vitest's global set-up: one kept cluster for all the tests, deleted afterwards only if it was made here. */

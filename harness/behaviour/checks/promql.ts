@@ -11,7 +11,7 @@ import type { FieldProblem } from '../declaration.ts';
 import { A_BOUND, boundProblems, eventually, NUMBERS, noData } from './bounds.ts';
 import { defineCheck, type Gap } from './check.ts';
 import { gapsOf, throughout } from './gaps.ts';
-import { admits, describeUnserved, selectorsOf } from './query-subjects.ts';
+import { admits, describeUnserved, selectorsOf } from './queries.ts';
 
 export const promql = defineCheck({
   description: 'Every number that a PromQL query gives.',

@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { everyObject, type Scenario } from '../../model/scenario.ts';
-import { undoAll } from '../../model/stage.ts';
-import { defineEvent } from './event.ts';
+import { defineEvent, undoAll } from './event.ts';
 
 const idOf = (object: KubeObject) => `${object.kind} ${namespaceOf(object)}/${object.metadata.name}`;
 

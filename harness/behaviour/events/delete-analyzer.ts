@@ -1,8 +1,7 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
-import { type Stage, undoAll } from '../../model/stage.ts';
 import { asManifest } from './apply.ts';
-import { defineEvent } from './event.ts';
+import { defineEvent, type Stage, undoAll } from './event.ts';
 
 const RETRY_MS = 1000;
 

@@ -1,9 +1,9 @@
 import type { Undo } from '../../model/fleet.ts';
-import { Overlaps, type Stage } from '../../model/stage.ts';
 import { apply } from './apply.ts';
 import { crash, unready } from './crash.ts';
 import { deleteAnalyzer } from './delete-analyzer.ts';
 import type { EventKind } from './event.ts';
+import { Overlaps, type Stage } from './event.ts';
 import { prometheusDown, restartAnalyzer } from './outages.ts';
 import {
   delayRequests,

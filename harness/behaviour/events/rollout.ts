@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import type { Undo } from '../../model/fleet.ts';
 import { DEFAULT_STRATEGY } from '../../model/rolling-update.ts';
-import { undoAll } from '../../model/stage.ts';
 import { backendName } from '../declaration.ts';
-import { defineEvent } from './event.ts';
+import { defineEvent, undoAll } from './event.ts';
 
 const AN_AMOUNT = 'expected a whole number of pods, or a percent such as 25%';
 export const podsOrPercent = z.union([z.int().min(0), z.string().regex(/^\d{1,4}%$/, AN_AMOUNT)], AN_AMOUNT);

@@ -2,9 +2,8 @@ import * as z from 'zod';
 import type { Undo } from '../../model/fleet.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { backendsNamed, resized } from '../../model/scenario.ts';
-import { undoAll } from '../../model/stage.ts';
 import { backendName } from '../declaration.ts';
-import { defineEvent } from './event.ts';
+import { defineEvent, undoAll } from './event.ts';
 
 export const scale = defineEvent({
   description: 'The backend now has this many pods.',

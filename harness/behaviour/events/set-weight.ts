@@ -2,9 +2,8 @@ import * as z from 'zod';
 import { isObject, listAt, valueAt } from '../../../platform/json.ts';
 import { routeId } from '../../../platform/routes.ts';
 import { LIMITS } from '../../model/limits.ts';
-import { undoAll } from '../../model/stage.ts';
 import { backendName, routeName, ruleIndex } from '../declaration.ts';
-import { defineEvent, liveRoute, patchRoute } from './event.ts';
+import { defineEvent, liveRoute, patchRoute, undoAll } from './event.ts';
 
 export const setWeight = defineEvent({
   description: "Changes a backend's declared weight, by default in every rule.",

@@ -1,8 +1,8 @@
 import type { InferenceRequest } from '../../../mocks/server/job.ts';
 import { chainedId, type Prefix, type Segment } from '../../../mocks/server/prefix.ts';
 import { Heap } from '../../../platform/heap.ts';
-import type { ArrivalProcess } from '../../model/request.ts';
-import type { RequestSizes, Window } from '../../model/scenario.ts';
+import type { ArrivalProcess, RequestSizes } from '../../model/arrivals.ts';
+import type { Window } from '../../model/scenario.ts';
 import { type Streams, tokenSampler } from './random.ts';
 
 /** Up to so many turns, drawing them all at the start takes less memory and time than a stream of their own. */

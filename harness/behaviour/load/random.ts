@@ -1,5 +1,5 @@
 import seedrandom from 'seedrandom';
-import type { TokenCount } from '../../model/scenario.ts';
+import type { TokenCount } from '../../model/arrivals.ts';
 
 /** Uniform from 0 up to 1. */
 export type Random = () => number;

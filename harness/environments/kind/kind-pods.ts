@@ -11,8 +11,15 @@ import type { PodFaults } from '../../../mocks/pod.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import { type Pod, shutdownOf } from '../../model/kubelet.ts';
-import { servicesOf } from '../../model/objects.ts';
-import { AddressBook, gpuGroupOf, gpuTenancyOf, type PodPlace, podLabelsOf, podSpecOf } from '../../model/pods.ts';
+import {
+  AddressBook,
+  gpuGroupOf,
+  gpuTenancyOf,
+  type PodPlace,
+  podLabelsOf,
+  podSpecOf,
+  servicesOf,
+} from '../../model/pods.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { mockPod, STATE_FOLDER, serviceAccount } from './manifests.ts';
 import { PATH_ANNOTATION, WORKLOAD_ANNOTATION } from './prometheus.ts';

@@ -2,10 +2,9 @@ import { describe, expect, it } from 'vitest';
 import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { backend, sketch } from '../../../testing/run-sketch.ts';
 import { Recording } from '../../model/recording.ts';
-import { NameMap } from './names.ts';
+import { NameMap, ScenarioCluster } from './names.ts';
 import { kindRefusals } from './refusals.ts';
 import { checkKeptUp } from './run-on-kind.ts';
-import { ScenarioCluster } from './scenario-cluster.ts';
 
 describe('what kind cannot do', () => {
   it.each([

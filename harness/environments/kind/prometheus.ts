@@ -10,9 +10,9 @@ import { messageOf } from '../../../platform/problems.ts';
 import type { Recording } from '../../model/recording.ts';
 import { type BackendPlan, hasCustomScript, type Scenario } from '../../model/scenario.ts';
 import { type ScrapePlan, scrapesOf } from '../../model/scrapes.ts';
-import { logsOf } from './evidence.ts';
 import { grant, literal, ROLE_LABEL, readiness, readOnly, serviceAccount } from './manifests.ts';
 import type { Site } from './site.ts';
+import { logsOf } from './site.ts';
 
 const NAME = 'prometheus';
 const PORT = 9090;

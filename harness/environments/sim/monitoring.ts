@@ -7,7 +7,7 @@ import { namesSelectedBy } from '../../../mocks/prometheus/promql/expression.ts'
 import { lookbackMs, parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { type Cancel, type Clock, every } from '../../../platform/clock.ts';
 import type { InstantQuery, Labels } from '../../../platform/metrics-query.ts';
-import { GAUGE_QUERIES } from '../../model/pod-gauges.ts';
+import { GAUGE_QUERIES } from '../../model/charting.ts';
 import { gpuPlacementOf, gpuTenancyOf } from '../../model/pods.ts';
 import { type BackendPlan, hasCustomScript, type Scenario } from '../../model/scenario.ts';
 import { type ScrapePlan, scrapesOf, targetOf } from '../../model/scrapes.ts';

@@ -3,8 +3,7 @@ import { PORTS } from '../../../mocks/http/protocol.ts';
 import { type Cluster, type KubeObject, kubeTimestamp } from '../../../platform/cluster.ts';
 import { type JsonObject, listAt, mergePatch } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
-import { FINAL_KINDS } from '../../model/objects.ts';
-import { podLabelsOf } from '../../model/pods.ts';
+import { FINAL_KINDS, podLabelsOf } from '../../model/pods.ts';
 import type { SimPod } from './sim-pod.ts';
 
 const PORT = { name: 'http', port: PORTS.model, protocol: 'TCP' };

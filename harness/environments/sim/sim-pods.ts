@@ -4,13 +4,11 @@ import type { Clock } from '../../../platform/clock.ts';
 import type { MemoryCluster } from '../../../platform/memory-cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import type { Pod } from '../../model/kubelet.ts';
-import { servicesOf, slicesOf } from '../../model/objects.ts';
-import { AddressBook, gpuGroupOf, type PodPlace } from '../../model/pods.ts';
+import { AddressBook, gpuGroupOf, type PodPlace, servicesOf, slicesOf } from '../../model/pods.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import type { Monitoring } from './monitoring.ts';
-import { PodAgenda } from './pod-agenda.ts';
 import { podOf } from './served-objects.ts';
-import { SimPod } from './sim-pod.ts';
+import { PodAgenda, SimPod } from './sim-pod.ts';
 
 /** Runs a scenario's pods in virtual time, and shows them to the cluster as Kubernetes would. */
 export class SimPods implements PodHost {

@@ -1,3 +1,4 @@
+import { getHeapSpaceStatistics, getHeapStatistics } from 'node:v8';
 import { startController } from '../../../analyzer/controller/controller.ts';
 import type { Decide } from '../../../analyzer/decide/decide.ts';
 import type { ReadLoad } from '../../../mocks/ingress/endpoint-picker.ts';
@@ -8,20 +9,18 @@ import type { KubeObject } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { listAt } from '../../../platform/json.ts';
 import { MemoryCluster } from '../../../platform/memory-cluster.ts';
+import { EnvironmentError } from '../../../platform/problems.ts';
 import { timeoutOfRule } from '../../../platform/routes.ts';
 import { VirtualTime } from '../../../platform/virtual-time.ts';
 import { startAutoscalers } from '../../behaviour/autoscaler/autoscaler.ts';
-import { followConditions, scheduleQueries } from '../../behaviour/checks/queries.ts';
-import { reviewScriptQueries } from '../../behaviour/checks/script-queries.ts';
+import { followConditions, reviewScriptQueries, scheduleQueries } from '../../behaviour/checks/queries.ts';
+import { Outage } from '../../behaviour/events/event.ts';
 import { scheduleEvents } from '../../behaviour/events/events.ts';
-import { type Client, pinnedRequests } from '../../behaviour/load/client.ts';
-import { Traffic } from '../../behaviour/load/traffic.ts';
+import { type Client, pinnedRequests, Traffic } from '../../behaviour/load/traffic.ts';
 import { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
 import { everyObject, hasCustomScript, type LoadPlan, targetsOf } from '../../model/scenario.ts';
-import { Outage } from '../../model/stage.ts';
 import type { Environment, PlayOutcome, PlaySettings } from '../environment.ts';
-import { HeapWatch } from './heap-watch.ts';
 import { Monitoring } from './monitoring.ts';
 import { servedObjects } from './served-objects.ts';
 import { SimChannel } from './sim-channel.ts';
@@ -174,3 +173,46 @@ function reactsToEndings(load: LoadPlan, policy: Policy): boolean {
 }
 
 const hasTimeout = (route: KubeObject) => listAt(route, 'spec', 'rules').some((_, rule) => timeoutOfRule(route, rule));
+
+const MIB = 2 ** 20;
+const STEPS_BETWEEN_LOOKS = 4096;
+/** Beyond this, V8 does little but collect garbage, and soon aborts the process. */
+const FULL = 0.8;
+const HEAP_FLAG = /--max[-_]old[-_]space[-_]size[= ](\d+)/g;
+
+/** V8's own figure includes the young generation, which matters only under a small cap. */
+function heapLimitBytes(): number {
+  const flags = [process.env.NODE_OPTIONS, ...process.execArgv].join(' ');
+  const capMib = Number([...flags.matchAll(HEAP_FLAG)].at(-1)?.[1]) || Infinity;
+  return Math.min(capMib * MIB, getHeapStatistics().heap_size_limit);
+}
+
+function oldBytes(): number {
+  const spaces = getHeapSpaceStatistics().filter(({ space_name }) => !space_name.startsWith('new_'));
+  return spaces.reduce((total, { space_used_size }) => total + space_used_size, 0);
+}
+
+/** Ends a run with a message before Node would abort it with none. How long a queue will grow cannot be told sooner. */
+class HeapWatch {
+  private stepsLeft = STEPS_BETWEEN_LOOKS;
+
+  constructor(
+    /** Which run it is, and how it stands. */
+    private readonly describe: () => string,
+    private readonly limitBytes = heapLimitBytes(),
+  ) {}
+
+  step(): void {
+    if (--this.stepsLeft === 0) this.look();
+  }
+
+  private look(): void {
+    this.stepsLeft = STEPS_BETWEEN_LOOKS;
+    if (oldBytes() < FULL * this.limitBytes) return;
+    const limitMib = Math.round(this.limitBytes / MIB);
+    throw new EnvironmentError(
+      `${this.describe()}, and Node's heap of ${limitMib} MiB is nearly full; lower the load, the pods or the ` +
+        `duration, or set NODE_OPTIONS=--max-old-space-size=${2 * limitMib}`,
+    );
+  }
+}

@@ -2,8 +2,8 @@ import type { ServerFlavourName } from '../../../mocks/exporters/servers/flavour
 import { roleOf } from '../../../platform/dynamo.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
+import type { PodLife, Probe } from '../../model/container.ts';
 import { USUAL_GRACE_MS } from '../../model/kubelet.ts';
-import type { PodLife, Probe } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 import { portOf } from './backend-faults.ts';

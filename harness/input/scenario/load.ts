@@ -3,17 +3,9 @@ import { duration, durationOfAtLeast, readByHand } from '../../../platform/field
 import { isObject, valueAt } from '../../../platform/json.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { routeName, ruleIndex } from '../../behaviour/declaration.ts';
+import type { Arrivals, RequestSizes, TokenCount } from '../../model/arrivals.ts';
 import { LIMITS } from '../../model/limits.ts';
-import {
-  type Arrivals,
-  type BackendPlan,
-  type LoadPlan,
-  type RequestSizes,
-  servedNamesOf,
-  sharesPrefixes,
-  type TokenCount,
-  type Window,
-} from '../../model/scenario.ts';
+import { type BackendPlan, type LoadPlan, servedNamesOf, sharesPrefixes, type Window } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { anyOf, exactlyOneOf, has, mapOf, unless, when } from '../document/json-schema.ts';
 import { exactlyOne, parse, parseMap, REQUIRED } from '../document/parse.ts';

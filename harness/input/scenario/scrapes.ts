@@ -9,7 +9,7 @@ import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { someOf } from '../../../platform/wording.ts';
-import { admits, selectorsOf } from '../../behaviour/checks/query-subjects.ts';
+import { admits, selectorsOf } from '../../behaviour/checks/queries.ts';
 import { podMetricsOf, storedMetricsOf, storedSeriesOf } from '../../model/metrics.ts';
 import type { BackendPlan } from '../../model/scenario.ts';
 import { renames, type ScrapePlan, SOME_POD, scrapesOf, targetOf, usualScrape } from '../../model/scrapes.ts';

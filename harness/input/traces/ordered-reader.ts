@@ -1,7 +1,7 @@
 import { Heap } from '../../../platform/heap.ts';
 import type { InputError } from '../../../platform/problems.ts';
 import { refusal } from '../../../platform/problems.ts';
-import type { TraceReader, TraceRow } from '../../model/scenario.ts';
+import type { TraceReader, TraceRow } from '../../model/arrivals.ts';
 import { BadRow } from './cells.ts';
 import type { TraceOptions } from './formats.ts';
 import { RowParser } from './row-parser.ts';

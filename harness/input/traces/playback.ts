@@ -1,5 +1,5 @@
 import { chainedId, type Segment } from '../../../mocks/server/prefix.ts';
-import type { TraceReader, TraceRow } from '../../model/scenario.ts';
+import type { TraceReader, TraceRow } from '../../model/arrivals.ts';
 import { openSlice, type Slice, type SliceEnds } from './slice.ts';
 import type { TraceSummary } from './trace.ts';
 

@@ -4,8 +4,8 @@ import { median } from '../../../platform/numbers.ts';
 import { refusal } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.ts';
+import type { RatePoint } from '../../model/arrivals.ts';
 import { LIMITS } from '../../model/limits.ts';
-import type { RatePoint } from '../../model/scenario.ts';
 import { readLegend } from './rate-legend.ts';
 import { readTimeTable } from './time-table.ts';
 

@@ -1,4 +1,4 @@
-import type { TraceReader, TraceRow } from '../../model/scenario.ts';
+import type { TraceReader, TraceRow } from '../../model/arrivals.ts';
 import { readOnce, stampOf } from '../file-cache.ts';
 import type { TraceOptions } from './formats.ts';
 import type { RowParser } from './row-parser.ts';

@@ -1,6 +1,6 @@
 import type { Problem } from '../../../platform/problems.ts';
 import { refusal, refuseAny } from '../../../platform/problems.ts';
-import type { TraceReader } from '../../model/scenario.ts';
+import type { TraceReader } from '../../model/arrivals.ts';
 import { BadRow, quoteCell } from './cells.ts';
 import { NO_UNIT } from './date-parser.ts';
 import { CACHED, type TimeUnit, type TraceOptions, type Unserved, unitOfUnixTime } from './formats.ts';

@@ -1,7 +1,7 @@
 import { round } from '../../../platform/numbers.ts';
 import type { Band } from '../../../reports/run/series.ts';
+import type { TimeAxis } from '../../model/charting.ts';
 import type { Window } from '../../model/scenario.ts';
-import type { TimeAxis } from '../../model/time-axis.ts';
 
 interface Cell {
   last: number;

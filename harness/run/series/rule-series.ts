@@ -1,11 +1,11 @@
 import { round, sum } from '../../../platform/numbers.ts';
 import type { RouteRef } from '../../../platform/routes.ts';
 import type { Percentiles, RequestSeries, RuleSeries } from '../../../reports/run/series.ts';
+import type { TimeAxis } from '../../model/charting.ts';
 import type { LatencyHistogram } from '../../model/latency-histogram.ts';
 import { backendOf, inPodOrder } from '../../model/pods.ts';
 import { type Recording, weightsOfRule } from '../../model/recording.ts';
 import type { Tally } from '../../model/tally.ts';
-import type { TimeAxis } from '../../model/time-axis.ts';
 import { BandBuilder } from './band.ts';
 
 /** What each pod of a rule was meant to get, beside what it got. */

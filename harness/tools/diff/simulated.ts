@@ -3,9 +3,9 @@ import type { KubeObject } from '../../../platform/cluster.ts';
 import { groupBy, memoize, pairUp } from '../../../platform/grouping.ts';
 import { type JsonObject, sortedJson, textAt, valueAt } from '../../../platform/json.ts';
 import { backendRefsByRule, isRouteKind, type RouteRef, routeId, timeoutOfRule } from '../../../platform/routes.ts';
-import { limitsOf } from '../../model/goodput.ts';
 import { type BackendPlan, everyObject, type LoadPlan, type Scenario, type Subject } from '../../model/scenario.ts';
 import { SOME_POD, scrapesOf, targetOf } from '../../model/scrapes.ts';
+import { limitsOf } from '../../model/tally.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
 
 /*

@@ -1,9 +1,9 @@
 import { LADDERS } from '../../../analyzer/decide/ladder.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import type { JsonObject } from '../../../platform/json.ts';
-import { DEFAULT_LIMITS } from '../../model/goodput.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { Window } from '../../model/scenario.ts';
+import { DEFAULT_LIMITS } from '../../model/tally.ts';
 import { backendsOf, type Case, type Fault, joinOf, targetOf, timesOf } from './case.ts';
 import type { SizedLoad } from './sizing.ts';
 

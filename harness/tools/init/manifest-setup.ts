@@ -29,7 +29,7 @@ import { type ManifestSource, pathOfSource } from '../../input/scenario/render.t
 import { Routing } from '../../input/scenario/requests.ts';
 import { hasMonitors } from '../../input/scenario/scrapes.ts';
 import { standingOf } from '../../input/scenario/workload-backends.ts';
-import { impatientProbeOf } from '../../model/kubelet.ts';
+import { impatientProbeOf } from '../../model/container.ts';
 import { assumed, type Noted, type Sections } from '../reproduce/draft.ts';
 import { type Context, type Hardware, hardwareOf } from '../reproduce/hardware.ts';
 import { silenceEvents, workerItems } from '../reproduce/sections.ts';

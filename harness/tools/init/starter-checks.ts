@@ -2,7 +2,7 @@ import { formatDuration } from '../../../platform/duration.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
-import { waitsForModel } from '../../model/kubelet.ts';
+import { waitsForModel } from '../../model/container.ts';
 import type { Noted } from '../reproduce/draft.ts';
 import { roughly, type TargetLoad, type Times } from './exercise.ts';
 import { weakness } from './setup.ts';

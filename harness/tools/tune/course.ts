@@ -1,7 +1,7 @@
 import { round, sum } from '../../../platform/numbers.ts';
 import type { Course } from '../../../reports/tune/result.ts';
-import { SLICE_MS, type Slice } from '../../model/goodput.ts';
 import type { Window } from '../../model/scenario.ts';
+import { SLICE_MS, type Slice } from '../../model/tally.ts';
 
 const SLICE_SECONDS = SLICE_MS / 1000;
 const MAX_POINTS = 90;

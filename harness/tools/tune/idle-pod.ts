@@ -2,8 +2,8 @@ import { ModelServer } from '../../../mocks/server/model-server.ts';
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { median } from '../../../platform/numbers.ts';
 import { startArrivals } from '../../behaviour/load/arrivals.ts';
-import type { LatencyLimits } from '../../model/goodput.ts';
 import type { LoadPlan, Scenario } from '../../model/scenario.ts';
+import type { LatencyLimits } from '../../model/tally.ts';
 
 const SAMPLED_REQUESTS = 100;
 

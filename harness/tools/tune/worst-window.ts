@@ -1,7 +1,7 @@
 import { mean } from '../../../platform/numbers.ts';
 import type { WorstWindow } from '../../../reports/tune/result.ts';
-import { SLICE_MS, type Slice } from '../../model/goodput.ts';
 import type { Window } from '../../model/scenario.ts';
+import { SLICE_MS, type Slice } from '../../model/tally.ts';
 import { estimate } from './statistics.ts';
 
 export const DEFAULT_WINDOW_MS = 300_000;

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../../../testing/cli/command-line.ts';
-import { BuildContext } from './build-context.ts';
+import { BuildContext } from './images.ts';
 
 const FILES = {
   'package.json': '{}',

@@ -4,12 +4,10 @@ import { textAt } from '../../../../platform/json.ts';
 import { KubeApi } from '../../../../platform/kube/kube-api.ts';
 import { kubeConfigFromFile } from '../../../../platform/kube/kube-config.ts';
 import { EnvironmentError, messageOf } from '../../../../platform/problems.ts';
-import { BuildContext } from './build-context.ts';
-import { installDefinitions } from './definitions.ts';
-import { buildIfAbsent, copyImages, engineHas, fullImageName, pullIfAbsent } from './images.ts';
+import { installDefinitions, runRelay } from './add-ons.ts';
+import { BuildContext, buildIfAbsent, copyImages, engineHas, fullImageName, pullIfAbsent } from './images.ts';
 import { KindNode, kubeconfigPathOf } from './kind-node.ts';
-import { checkPrerequisites } from './prerequisites.ts';
-import { runRelay } from './relay-deployment.ts';
+import { checkPrerequisites } from './programs.ts';
 import { type ClusterSettings, clusterSettings } from './settings.ts';
 
 export interface KindCluster {

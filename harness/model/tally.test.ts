@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Goodput, isWithin } from './goodput.ts';
+import { Goodput, isWithin } from './tally.ts';
 
 const start = () => new Goodput({ fromMs: 5000, untilMs: 30_000 });
 
