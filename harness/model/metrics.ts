@@ -1,8 +1,7 @@
 import { dcgmFields, namesOf } from '../../mocks/exporters/dcgm-fields.ts';
 import { metricsOfServer, type ServerFlavourName } from '../../mocks/exporters/servers/flavours.ts';
 import { relabel } from '../../mocks/prometheus/relabel.ts';
-import { labelValue, METRIC_NAME } from '../../mocks/prometheus/storage/label-set.ts';
-import { TargetLabels } from '../../mocks/prometheus/storage/target-labels.ts';
+import { labelValue, METRIC_NAME, TargetLabels } from '../../mocks/prometheus/storage/label-set.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { type BackendPlan, everyTemplate, type Scenario } from './scenario.ts';
 import { SOME_POD, scrapesOf, targetOf } from './scrapes.ts';

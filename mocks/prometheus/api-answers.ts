@@ -1,11 +1,12 @@
 import type { Labels } from '../../platform/metrics-query.ts';
-import { type ApiParameters, BadData, invalid } from './api-parameters.ts';
 import type { Prometheus, RangeSeries } from './prometheus.ts';
 import { PromqlError } from './promql/error.ts';
-import { TYPE_NAMES } from './promql/expression.ts';
-import { formatLabelNumber } from './promql/literals.ts';
-import { byName, labelValue, signature } from './storage/label-set.ts';
-import type { Point } from './storage/stored-series.ts';
+import { seriesOverSteps } from './promql/evaluation.ts';
+import { type QuerySpan, TYPE_NAMES } from './promql/expression.ts';
+import { formatLabelNumber, numberLiteral, parseLabelNumber } from './promql/literals.ts';
+import { type Expression, parsePromql } from './promql/parse.ts';
+import { inLabelOrder, type LabelFilter, labelValue, signature } from './storage/label-set.ts';
+import type { Point } from './storage/stretch.ts';
 
 const MAX_STEPS = 11_000;
 const MAX_ANSWERED_POINTS = 2_000_000;
@@ -35,7 +36,8 @@ export function rangeQuery(prometheus: Prometheus, parameters: ApiParameters): A
   if (endMs < startMs) throw invalid('end', 'it is before the start');
   const stepMs = parameters.durationMs('step');
   if (stepMs <= 0) throw invalid('step', 'it must be at least 1ms');
-  if (Math.floor((endMs - startMs) / stepMs) > MAX_STEPS) {
+  const steps = Math.floor((endMs - startMs) / stepMs);
+  if (steps > MAX_STEPS) {
     throw new BadData('exceeded maximum resolution of 11,000 points a series; use a longer step');
   }
   const limit = parameters.limit();
@@ -45,17 +47,14 @@ export function rangeQuery(prometheus: Prometheus, parameters: ApiParameters): A
   }
 
   const promql = parameters.text('query');
-  const found = new Map<string, { labels: Labels; points: Point[] }>();
   let pointCount = 0;
-  for (let atMs = startMs; atMs <= endMs; atMs += stepMs) {
-    for (const { labels, value } of prometheus.instant(promql, atMs, { startMs, endMs, stepMs })) {
-      requireAnswerable(++pointCount);
-      const series = found.get(signature(labels));
-      if (series) series.points.push({ atMs, value });
-      else found.set(signature(labels), { labels, points: [{ atMs, value }] });
-    }
-  }
-  return matrix(inLabelOrder(found), limit);
+  const series = seriesOverSteps(startMs, stepMs, steps + 1, (atMs) => {
+    const samples = prometheus.instant(promql, atMs, { startMs, endMs, stepMs });
+    pointCount += samples.length;
+    requireAnswerable(pointCount);
+    return samples;
+  });
+  return matrix(series, limit);
 }
 
 export function listSeries(prometheus: Prometheus, parameters: ApiParameters): Answer {
@@ -83,10 +82,6 @@ function matchingSeries(prometheus: Prometheus, parameters: ApiParameters): Labe
   return inLabelOrder(new Map(found.map((labels) => [signature(labels), labels])));
 }
 
-function inLabelOrder<Item>(bySignature: ReadonlyMap<string, Item>): Item[] {
-  return [...bySignature].sort(byName).map(([, item]) => item);
-}
-
 function matrix(series: readonly RangeSeries[], limit: number): Answer {
   requireAnswerable(series.reduce((count, { points }) => count + points.length, 0));
   return limited(series, limit, (kept) => ({
@@ -108,4 +103,77 @@ function requireAnswerable(pointCount: number): void {
 function pair({ atMs, value }: Point): [number, string] {
   const text = String(value);
   return [atMs / 1000, text.includes('e') ? text.replace(/e-(\d)$/, 'e-0$1') : formatLabelNumber(value)];
+}
+
+const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
+const DURATION = /^(?:\d+y)?(?:\d+w)?(?:\d+d)?(?:\d+h)?(?:\d+m)?(?:\d+s)?(?:\d+ms)?$/;
+const MAX_VALUE_LENGTH = 64;
+
+/** The API's `bad_data`: the request is wrong whatever the data. */
+export class BadData extends Error {}
+
+const invalid = (name: string, reason: string) => new BadData(`invalid parameter "${name}": ${reason}`);
+
+/** The parameters of one request to the HTTP API. An empty one counts as left out. */
+export class ApiParameters {
+  constructor(private readonly form: URLSearchParams) {}
+
+  text(name: string): string {
+    return this.form.get(name) ?? '';
+  }
+
+  timeMs(name: string, defaultMs?: number): number {
+    const text = this.text(name);
+    if (text === '' && defaultMs !== undefined) return defaultMs;
+    return this.read(name, 'timestamp', () => Math.round((parseLabelNumber(text) ?? dateMs(text) / 1000) * 1000));
+  }
+
+  durationMs(name: string): number {
+    const text = this.text(name);
+    const withUnits = () => (text !== '' && DURATION.test(text) ? numberLiteral(text, { line: 1, column: 1 }) : NaN);
+    return this.read(name, 'duration', () => Math.round((parseLabelNumber(text) ?? withUnits()) * 1000));
+  }
+
+  /** 0 means no limit. */
+  limit(): number {
+    const text = this.text('limit');
+    if (!/^\d*$/.test(text)) throw invalid('limit', 'expected a whole number, 0 or more');
+    return Number(text) || Infinity;
+  }
+
+  expression(span?: QuerySpan): Expression {
+    if (this.text('timeout') !== '') this.durationMs('timeout');
+    if (this.text('lookback_delta') !== '') throw invalid('lookback_delta', 'not supported by the embedded Prometheus');
+    return parseAs('query', this.text('query'), span);
+  }
+
+  selectors(): (readonly LabelFilter[])[] {
+    return this.form.getAll('match[]').map((text) => {
+      const selector = parseAs('match[]', text);
+      const isPlain = selector.kind === 'selector' && !selector.offsetMs && selector.pinnedMs === undefined;
+      if (!isPlain) throw invalid('match[]', 'expected a series selector');
+      return selector.matchers;
+    });
+  }
+
+  private read(name: string, noun: string, parseMs: () => number): number {
+    const text = this.text(name);
+    const ms = text.length <= MAX_VALUE_LENGTH ? parseMs() : NaN;
+    if (Number.isSafeInteger(ms)) return ms;
+    throw invalid(name, `cannot parse ${JSON.stringify(text.slice(0, MAX_VALUE_LENGTH))} to a valid ${noun}`);
+  }
+}
+
+function dateMs(text: string): number {
+  const [, day] = RFC_3339.exec(text) ?? [];
+  // JavaScript would read 30 February as a day in March.
+  return day !== undefined && new Date(day).toJSON()?.startsWith(day) ? Date.parse(text) : NaN;
+}
+
+function parseAs(name: string, text: string, span?: QuerySpan): Expression {
+  try {
+    return parsePromql(text, span);
+  } catch (error) {
+    throw error instanceof PromqlError ? invalid(name, error.message) : error;
+  }
 }

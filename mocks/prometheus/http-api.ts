@@ -4,8 +4,16 @@ import { listAt } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problems.ts';
 import { sendJson } from '../http/endpoints.ts';
 import { listen } from '../http/listening.ts';
-import { type Answer, instantQuery, labelNames, labelValues, listSeries, rangeQuery } from './api-answers.ts';
-import { ApiParameters, BadData } from './api-parameters.ts';
+import {
+  type Answer,
+  ApiParameters,
+  BadData,
+  instantQuery,
+  labelNames,
+  labelValues,
+  listSeries,
+  rangeQuery,
+} from './api-answers.ts';
 import type { Prometheus } from './prometheus.ts';
 import { PromqlError } from './promql/error.ts';
 

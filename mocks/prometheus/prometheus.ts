@@ -5,8 +5,8 @@ import type { QueryResult } from './promql/evaluation.ts';
 import { instantAt, type QuerySpan, TYPE_NAMES } from './promql/expression.ts';
 import { parsePromql } from './promql/parse.ts';
 import { type Relabeling, relabel } from './relabel.ts';
-import { NO_LABELS } from './storage/label-set.ts';
-import { type LabelFilter, Store } from './storage/store.ts';
+import { type LabelFilter, NO_LABELS } from './storage/label-set.ts';
+import { Store } from './storage/store.ts';
 import { type ScrapeTarget, StoredTarget } from './storage/target.ts';
 
 export type { QueryResult, RangeSeries } from './promql/evaluation.ts';

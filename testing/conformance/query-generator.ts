@@ -87,7 +87,9 @@ export class QueryGenerator {
   }
 
   private call(returns: 'scalar' | 'vector', depth: number): Query {
-    const [name, { parameters, last }] = this.pick([...FUNCTIONS].filter(([, each]) => each.returns === returns));
+    const [name, { parameters, last }] = this.pick(
+      [...FUNCTIONS].filter(([, each]) => (each.returns ?? 'vector') === returns),
+    );
     const types = last && this.random() < 0.3 ? parameters.slice(0, -1) : parameters;
     const operands = types.map((type, index) => {
       if (type === 'string') return node('string', `"${this.pick(STRINGS[name][index - 1])}"`);

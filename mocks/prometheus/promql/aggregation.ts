@@ -1,27 +1,25 @@
 import type { Sample } from '../../../platform/metrics-query.ts';
 import { withLabel } from '../storage/label-set.ts';
 import { PromqlError } from './error.ts';
-import { type Compiler, type Evaluator, groupLabeller, groupSamples, stringOf } from './evaluation.ts';
+import { groupLabeller, groupSamples, type Operation, stringOf } from './evaluation.ts';
 import type { Aggregation, Expression } from './expression.ts';
 import { formatLabelNumber } from './literals.ts';
 import { quantile, REDUCTIONS, sortByValue } from './statistics.ts';
 
 export interface Aggregator {
   readonly parameter?: 'scalar' | 'string';
-  compile(aggregation: Aggregation, compiler: Compiler): Evaluator<Sample[]>;
+  compile(aggregation: Aggregation): Operation;
 }
 
 function reducing(reduce: (values: readonly number[], parameter: number) => number): Aggregator {
   return {
-    compile({ operand, parameter, grouping }, compiler) {
-      const vector = compiler.vector(operand);
-      const scalar = parameter ? compiler.scalar(parameter) : () => Number.NaN;
+    compile({ grouping }) {
       const labelsOf = groupLabeller(grouping);
-      return (atMs, evaluation) => {
-        const constant = scalar(atMs, evaluation);
-        return groupSamples(vector(atMs, evaluation), labelsOf).map(({ labels, members }) => {
+      return (operands: [Sample[]] | [number, Sample[]]) => {
+        const [parameter, samples] = operands.length === 2 ? operands : [Number.NaN, operands[0]];
+        return groupSamples(samples, labelsOf).map(({ labels, members }) => {
           const values = members.map(({ value }) => value);
-          return { labels, value: reduce(values, constant) };
+          return { labels, value: reduce(values, parameter) };
         });
       };
     },
@@ -31,15 +29,12 @@ function reducing(reduce: (values: readonly number[], parameter: number) => numb
 function ranking(direction: 'ascending' | 'descending'): Aggregator {
   return {
     parameter: 'scalar',
-    compile({ name, operand, parameter, grouping, position }, compiler) {
-      const vector = compiler.vector(operand);
-      const scalar = compiler.scalar(parameter as Expression);
+    compile({ name, grouping, position }) {
       const labelsOf = groupLabeller(grouping);
-      return (atMs, evaluation) => {
-        const count = scalar(atMs, evaluation);
+      return ([count, samples]: [number, Sample[]]) => {
         if (!(count < 2 ** 63))
           throw new PromqlError(`${name} cannot keep ${formatLabelNumber(count)} series`, position);
-        const groups = groupSamples(vector(atMs, evaluation), labelsOf);
+        const groups = groupSamples(samples, labelsOf);
         return groups.flatMap(({ members }) => sortByValue(members, direction).slice(0, Math.max(0, count)));
       };
     },
@@ -48,12 +43,10 @@ function ranking(direction: 'ascending' | 'descending'): Aggregator {
 
 const countValues: Aggregator = {
   parameter: 'string',
-  compile({ operand, parameter, grouping: { keep, names } }, compiler) {
-    const vector = compiler.vector(operand);
-    const name = stringOf(parameter as Expression);
-    const labelsOf = groupLabeller({ keep, names: keep ? [...names, name] : names });
-    return (atMs, evaluation) => {
-      const labelled = vector(atMs, evaluation).map(({ labels, value }) => ({
+  compile({ parameter, grouping: { keep, names } }) {
+    const labelsOf = groupLabeller({ keep, names: keep ? [...names, stringOf(parameter as Expression)] : names });
+    return ([name, samples]: [string, Sample[]]) => {
+      const labelled = samples.map(({ labels, value }) => ({
         labels: withLabel(labels, name, formatLabelNumber(value)),
         value,
       }));

@@ -10,25 +10,22 @@ import {
   withoutName,
 } from '../storage/label-set.ts';
 import { PromqlError } from './error.ts';
-import { type Compiler, type Evaluator, groupLabeller, mapValues, requireDistinct } from './evaluation.ts';
+import { groupLabeller, mapValues, type Operation, requireDistinct } from './evaluation.ts';
 import type { Binary } from './expression.ts';
 import { ARITHMETIC, COMPARISONS, SET_OPERATORS } from './operators.ts';
 
-type Join = (left: Sample[], right: Sample[]) => Sample[];
+type Join = (sides: [Sample[], Sample[]]) => Sample[];
 
-export function compileScalarBinary(binary: Binary, compiler: Compiler): Evaluator<number> {
-  const left = compiler.scalar(binary.left);
-  const right = compiler.scalar(binary.right);
+export function compileBinary(binary: Binary): Operation {
+  if (binary.left.type === 'vector' && binary.right.type === 'vector')
+    return SET_OPERATORS.has(binary.symbol) ? setJoin(binary) : matchingJoin(binary);
   const operate = operation(binary);
-  return (atMs, evaluation) => operate(left(atMs, evaluation), right(atMs, evaluation));
-}
-
-export function compileVectorBinary(binary: Binary, compiler: Compiler): Evaluator<Sample[]> {
-  if (binary.left.type === 'scalar' || binary.right.type === 'scalar') return compileWithScalar(binary, compiler);
-  const left = compiler.vector(binary.left);
-  const right = compiler.vector(binary.right);
-  const join = SET_OPERATORS.has(binary.symbol) ? setJoin(binary) : matchingJoin(binary);
-  return (atMs, evaluation) => join(left(atMs, evaluation), right(atMs, evaluation));
+  if (binary.type === 'scalar') return ([left, right]: [number, number]) => operate(left, right);
+  const applyTo = (samples: Sample[], apply: (value: number) => number) =>
+    isFilter(binary) ? samples.filter(({ value }) => apply(value) === 1) : mapValues(samples, binary.position, apply);
+  return binary.left.type === 'scalar'
+    ? ([left, right]: [number, Sample[]]) => applyTo(right, (value) => operate(left, value))
+    : ([left, right]: [Sample[], number]) => applyTo(left, (value) => operate(value, right));
 }
 
 /** A comparison gives 1 or 0. */
@@ -42,20 +39,6 @@ function isFilter({ symbol, bool }: Binary): boolean {
   return COMPARISONS.has(symbol) && !bool;
 }
 
-function compileWithScalar(binary: Binary, compiler: Compiler): Evaluator<Sample[]> {
-  const scalarFirst = binary.left.type === 'scalar';
-  const scalar = compiler.scalar(scalarFirst ? binary.left : binary.right);
-  const vector = compiler.vector(scalarFirst ? binary.right : binary.left);
-  const operate = operation(binary);
-  return (atMs, evaluation) => {
-    const constant = scalar(atMs, evaluation);
-    const samples = vector(atMs, evaluation);
-    const apply = (value: number) => (scalarFirst ? operate(constant, value) : operate(value, constant));
-    if (isFilter(binary)) return samples.filter(({ value }) => apply(value) === 1);
-    return mapValues(samples, binary.position, apply);
-  };
-}
-
 function matchKey({ matching }: Binary): (labels: Labels) => string {
   const matched = groupLabeller(matching);
   return memoize((labels: Labels) => signature(matched(labels)));
@@ -65,7 +48,7 @@ function setJoin(binary: Binary): Join {
   const keyOf = matchKey(binary);
   const keysOf = bySeries((series) => new Set(series.map(keyOf)));
   if (binary.symbol === 'or') {
-    return (left, right) => {
+    return ([left, right]) => {
       if (left.length === 0) return right;
       if (right.length === 0) return left;
       const taken = keysOf(left);
@@ -73,7 +56,7 @@ function setJoin(binary: Binary): Join {
     };
   }
   const wanted = binary.symbol === 'and';
-  return (left, right) => {
+  return ([left, right]) => {
     const present = keysOf(right);
     return left.filter(({ labels }) => present.has(keyOf(labels)) === wanted);
   };
@@ -90,7 +73,7 @@ function matchingJoin(binary: Binary): Join {
     ? 'grouping labels must ensure unique matches'
     : 'many-to-one matching must be explicit (group_left/group_right)';
 
-  return (left, right) => {
+  return ([left, right]) => {
     if (left.length === 0 || right.length === 0) return [];
     const partners = indexOneSide(swapped ? left : right, keyOf, binary);
     const matches = new Set<string>();

@@ -1,7 +1,15 @@
-import { memoize } from '../../../platform/grouping.ts';
+import { groupBy, memoize } from '../../../platform/grouping.ts';
 import { bySeries, type Labels, type Sample } from '../../../platform/metrics-query.ts';
-import { describeLabels, dropLabels, keepLabels, METRIC_NAME, signature, withoutName } from '../storage/label-set.ts';
-import type { Point } from '../storage/stored-series.ts';
+import {
+  describeLabels,
+  dropLabels,
+  inLabelOrder,
+  keepLabels,
+  METRIC_NAME,
+  signature,
+  withoutName,
+} from '../storage/label-set.ts';
+import type { Point } from '../storage/stretch.ts';
 import { type Position, PromqlError } from './error.ts';
 import type { Expression, FunctionCall, Grouping, QuerySpan, ValueType } from './expression.ts';
 import type { Points } from './points.ts';
@@ -33,27 +41,24 @@ export interface Evaluation {
 }
 
 /** An expression made ready to run. It keeps what it learns about labels from one evaluation to the next. */
-export type Evaluator<Value> = (atMs: number, evaluation: Evaluation) => Value;
+export type Evaluator<Result> = (atMs: number, evaluation: Evaluation) => Result;
 
-/** Compiles operands. The parser has checked their types. */
-export interface Compiler {
-  scalar(expression: Expression): Evaluator<number>;
-  vector(expression: Expression): Evaluator<Sample[]>;
-  matrix(expression: Expression): Evaluator<RangeWindow>;
-  /** The time of each sample, in seconds. */
-  timestamps(expression: Expression): Evaluator<Sample[]>;
-}
+export type Value = number | string | Sample[] | RangeWindow;
 
-export type PromqlFunction = {
+/** Makes a value from those of an expression's operands. Each says what types it takes, and the parser has checked them. */
+export type Operation = (operands: never, atMs: number) => Value;
+
+export interface PromqlFunction {
   readonly parameters: readonly ValueType[];
   /** The last parameter may be left out, or also repeated. */
   readonly last?: 'optional' | 'repeated';
+  /** By default, an instant vector. */
+  readonly returns?: 'scalar';
   /** Refuses bad literal arguments when the query is parsed. */
   check?(call: FunctionCall): void;
-} & (
-  | { readonly returns: 'scalar'; compile(call: FunctionCall, compiler: Compiler): Evaluator<number> }
-  | { readonly returns: 'vector'; compile(call: FunctionCall, compiler: Compiler): Evaluator<Sample[]> }
-);
+  /** As an `Operation`. */
+  apply(operands: never, call: FunctionCall, atMs: number): Value;
+}
 
 export function argument(call: FunctionCall, index: number): Expression {
   return call.operands[index] as Expression;
@@ -70,21 +75,29 @@ export function groupLabeller({ keep, names }: Grouping): (labels: Labels) => La
   return memoize((labels: Labels) => dropLabels(labels, [METRIC_NAME, ...names]));
 }
 
-export interface Group {
-  readonly labels: Labels;
-  readonly members: Sample[];
+/** In order of first appearance. */
+export function groupSamples(samples: readonly Sample[], labelsOf: (labels: Labels) => Labels) {
+  const groups = groupBy(samples, ({ labels }) => signature(labelsOf(labels)));
+  return Array.from(groups.values(), (members) => ({ labels: labelsOf(members[0].labels), members }));
 }
 
-/** In order of first appearance. */
-export function groupSamples(samples: readonly Sample[], labelsOf: (labels: Labels) => Labels): Group[] {
-  const groups = new Map<string, Group>();
-  for (const sample of samples) {
-    const labels = labelsOf(sample.labels);
-    const group = groups.get(signature(labels));
-    if (group) group.members.push(sample);
-    else groups.set(signature(labels), { labels, members: [sample] });
+/** Evaluates at `count` times, a step apart, and gathers the samples into series, in label order. */
+export function seriesOverSteps(
+  firstMs: number,
+  stepMs: number,
+  count: number,
+  evaluate: (atMs: number) => readonly Sample[],
+): RangeSeries[] {
+  const found = new Map<string, { labels: Labels; points: Point[] }>();
+  for (let step = 0; step < count; step++) {
+    const atMs = firstMs + step * stepMs;
+    for (const { labels, value } of evaluate(atMs)) {
+      const series = found.get(signature(labels));
+      if (series) series.points.push({ atMs, value });
+      else found.set(signature(labels), { labels, points: [{ atMs, value }] });
+    }
   }
-  return [...groups.values()];
+  return inLabelOrder(found);
 }
 
 const repeatedIn = bySeries((series) => {

@@ -1,6 +1,5 @@
-import { METRIC_NAME } from '../storage/label-set.ts';
+import { type LabelFilter, METRIC_NAME } from '../storage/label-set.ts';
 import type { Position } from './error.ts';
-import type { Matcher } from './matcher.ts';
 
 export type ValueType = 'scalar' | 'vector' | 'matrix' | 'string';
 
@@ -33,6 +32,11 @@ export interface TimeShift {
   readonly offsetMs?: number;
   /** From `@`. In an instant query, `start()` and `end()` are both the time of the query. */
   readonly pinnedMs?: number | 'start' | 'end';
+}
+
+export interface Matcher extends LabelFilter {
+  readonly operator: string;
+  readonly value: string;
 }
 
 export interface Selector extends Node<'selector', 'vector'>, TimeShift {

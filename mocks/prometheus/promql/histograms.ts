@@ -1,7 +1,8 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels, Sample } from '../../../platform/metrics-query.ts';
 import { dropLabels, labelValue, withoutName } from '../storage/label-set.ts';
-import { argument, groupSamples, type PromqlFunction, requireDistinct } from './evaluation.ts';
+import type { Position } from './error.ts';
+import { groupSamples, type PromqlFunction, requireDistinct } from './evaluation.ts';
 import { parseLabelNumber } from './literals.ts';
 import { quantileOutOfRange } from './statistics.ts';
 
@@ -16,32 +17,26 @@ interface Bucket {
 const boundOf = memoize((labels: Labels) => parseLabelNumber(labelValue(labels, 'le')) ?? Number.NaN);
 const histogramOf = memoize((labels: Labels) => dropLabels(labels, ['le']));
 
-function overBuckets(scalarCount: number, read: (buckets: Bucket[], ...scalars: number[]) => number): PromqlFunction {
-  return {
-    parameters: [...Array<'scalar'>(scalarCount).fill('scalar'), 'vector'],
-    returns: 'vector',
-    compile(call, compiler) {
-      const scalars = call.operands.slice(0, scalarCount).map((operand) => compiler.scalar(operand));
-      const vector = compiler.vector(argument(call, scalarCount));
-      return (atMs, evaluation) => {
-        const values = scalars.map((scalar) => scalar(atMs, evaluation));
-        const buckets = vector(atMs, evaluation).filter(({ labels }) => !Number.isNaN(boundOf(labels)));
-        const samples = groupSamples(buckets, histogramOf).map(({ labels, members }) => ({
-          labels: withoutName(labels),
-          value: read(bucketsOf(members), ...values),
-        }));
-        return requireDistinct(samples, call.position);
-      };
-    },
-  };
+function overHistograms(samples: Sample[], position: Position, read: (buckets: Bucket[]) => number): Sample[] {
+  const buckets = samples.filter(({ labels }) => !Number.isNaN(boundOf(labels)));
+  const results = groupSamples(buckets, histogramOf).map(({ labels, members }) => ({
+    labels: withoutName(labels),
+    value: read(bucketsOf(members)),
+  }));
+  return requireDistinct(results, position);
 }
 
-export const HISTOGRAM_FUNCTIONS = {
-  histogram_quantile: overBuckets(
-    1,
-    (buckets, fraction) => quantileOutOfRange(fraction) ?? interpolate(fraction, neverFalling(buckets)),
-  ),
-  histogram_fraction: overBuckets(2, fractionBetween),
+export const HISTOGRAM_FUNCTIONS: Readonly<Record<string, PromqlFunction>> = {
+  histogram_quantile: {
+    parameters: ['scalar', 'vector'],
+    apply: ([fraction, samples]: [number, Sample[]], { position }) =>
+      overHistograms(samples, position, (buckets) => quantileOutOfRange(fraction) ?? interpolate(fraction, buckets)),
+  },
+  histogram_fraction: {
+    parameters: ['scalar', 'scalar', 'vector'],
+    apply: ([lower, upper, samples]: [number, number, Sample[]], { position }) =>
+      overHistograms(samples, position, (buckets) => fractionBetween(buckets, lower, upper)),
+  },
 };
 
 function fractionBetween(buckets: Bucket[], lower: number, upper: number): number {
@@ -77,7 +72,8 @@ function neverFalling(buckets: Bucket[]): Bucket[] {
   return buckets;
 }
 
-function interpolate(fraction: number, buckets: readonly Bucket[]): number {
+function interpolate(fraction: number, given: Bucket[]): number {
+  const buckets = neverFalling(given);
   const overflow = buckets.at(-1);
   if (buckets.length < 2 || overflow?.bound !== Infinity || overflow.count === 0) return Number.NaN;
   const rank = fraction * overflow.count;

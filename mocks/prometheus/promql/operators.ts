@@ -1,14 +1,14 @@
-type Operation<Result> = (left: number, right: number) => Result;
-
 const LOOSEST_FIRST = ['or', 'and unless', '== != < <= > >=', '+ -', '* / % atan2', '^'];
 
 export const PRECEDENCE: ReadonlyMap<string, number> = new Map(
   LOOSEST_FIRST.flatMap((symbols, precedence) => symbols.split(' ').map((symbol) => [symbol, precedence] as const)),
 );
 
+export const POWER_PRECEDENCE = PRECEDENCE.get('^') as number;
+
 export const SET_OPERATORS: ReadonlySet<string> = new Set(['and', 'or', 'unless']);
 
-export const ARITHMETIC = new Map<string, Operation<number>>([
+export const ARITHMETIC = new Map<string, (left: number, right: number) => number>([
   ['+', (left, right) => left + right],
   ['-', (left, right) => left - right],
   ['*', (left, right) => left * right],
@@ -18,7 +18,7 @@ export const ARITHMETIC = new Map<string, Operation<number>>([
   ['atan2', Math.atan2],
 ]);
 
-export const COMPARISONS = new Map<string, Operation<boolean>>([
+export const COMPARISONS = new Map<string, (left: number, right: number) => boolean>([
   ['==', (left, right) => left === right],
   ['!=', (left, right) => left !== right],
   ['<', (left, right) => left < right],

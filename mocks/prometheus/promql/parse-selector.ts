@@ -1,9 +1,9 @@
 import { METRIC_NAME } from '../storage/label-set.ts';
-import { durationMs } from './durations.ts';
-import { PromqlError } from './error.ts';
-import { type Expression, type Selector, TYPE_NAMES } from './expression.ts';
-import { stringLiteral } from './literals.ts';
-import { createMatcher, type Matcher } from './matcher.ts';
+import { type Position, PromqlError } from './error.ts';
+import { type Expression, type Matcher, type Selector, TYPE_NAMES } from './expression.ts';
+import { numberLiteral, stringLiteral } from './literals.ts';
+import { ARITHMETIC, POWER_PRECEDENCE, PRECEDENCE } from './operators.ts';
+import { compileRegex } from './regex.ts';
 import { childAt, childNamed, type Syntax, unsupported } from './syntax.ts';
 
 /** Prometheus's default evaluation interval. */
@@ -65,12 +65,14 @@ export function applySuffix(operand: Expression, suffix: Syntax, parenthesised: 
 function parseMatcher(node: Syntax): Matcher {
   if (node.name === 'QuotedLabelName') return createMatcher(METRIC_NAME, '=', parseLabelName(node), node.position);
   const { text, position } = childAt(node, 2);
-  return createMatcher(
-    parseLabelName(childAt(node, 0)),
-    childAt(node, 1).text,
-    stringLiteral(text, position),
-    position,
-  );
+  const name = parseLabelName(childAt(node, 0));
+  return createMatcher(name, childAt(node, 1).text, stringLiteral(text, position), position);
+}
+
+function createMatcher(name: string, operator: string, value: string, position: Position): Matcher {
+  const regex = operator.endsWith('~') ? compileRegex(value, position) : undefined;
+  const test = (text: string) => (regex ? regex.match(text) !== undefined : text === value);
+  return { name, operator, value, matches: operator.startsWith('!') ? (text) => !test(text) : test };
 }
 
 function parseSubquery(operand: Expression, node: Syntax): Expression {
@@ -87,5 +89,57 @@ function parseSubquery(operand: Expression, node: Syntax): Expression {
 function positiveDurationMs(node: Syntax): number {
   const ms = durationMs(node);
   if (ms <= 0) throw new PromqlError('duration must be greater than 0', node.position);
+  return ms;
+}
+
+/** Go counts a duration in 63 bits of nanoseconds. */
+const MAX_DURATION_MS = 2 ** 63 / 1e6;
+const TOKEN = /[\d.]+e[+-]\d+|[\w.]+|\S/gi;
+
+/** A range, a step or an offset: a literal, or arithmetic on literals, `step()` and `range()`. */
+function durationMs({ text, position, span }: Syntax): number {
+  const tokens = text.replace(/#.*/g, '').match(TOKEN) ?? [];
+  let next = 0;
+
+  function climb(minimumPrecedence: number): number {
+    let left = operand();
+    for (let symbol = tokens[next] ?? ''; ARITHMETIC.has(symbol); symbol = tokens[next] ?? '') {
+      const precedence = PRECEDENCE.get(symbol) as number;
+      if (precedence < minimumPrecedence) break;
+      next++;
+      const right = climb(Math.min(precedence + 1, POWER_PRECEDENCE));
+      if (right === 0 && '/%'.includes(symbol))
+        throw new PromqlError(`${symbol === '/' ? 'division' : 'modulo'} by zero`, position);
+      left = ARITHMETIC.get(symbol)?.(left, right) as number;
+    }
+    return left;
+  }
+
+  function parenthesised(): number[] {
+    const values = [];
+    while (tokens[next++] !== ')' && tokens[next] !== undefined) if (tokens[next] !== ')') values.push(climb(0));
+    return values;
+  }
+
+  function operand(): number {
+    if (tokens[next] === '(') return parenthesised()[0] as number;
+    const token = tokens[next++] ?? '';
+    if (token === '-' || token === '+') return Number(`${token}1`) * climb(POWER_PRECEDENCE);
+    if (tokens[next] !== '(') return numberLiteral(token, position);
+    const values = parenthesised();
+    const functions = {
+      step: span.stepMs / 1000,
+      range: (span.endMs - span.startMs) / 1000,
+      min_of: Math.min(...values),
+      max_of: Math.max(...values),
+    };
+    const found = Object.entries(functions).find(([name]) => name === token.toLowerCase());
+    if (!found) throw unsupported(`${token} in a duration`, position);
+    return found[1];
+  }
+
+  const seconds = climb(0);
+  const ms = Math.sign(seconds) * Math.round(Math.abs(seconds) * 1000);
+  if (!(Math.abs(ms) < MAX_DURATION_MS)) throw new PromqlError(`${text} is out of range for a time`, position);
   return ms;
 }

@@ -83,7 +83,7 @@ test('any well-formed query gives a result or a PromqlError, and most give a res
   const { vector } = fc.letrec((tie) => {
     const calls = (type) =>
       [...FUNCTIONS]
-        .filter(([, { returns }]) => returns === type)
+        .filter(([, { returns = 'vector' }]) => returns === type)
         .map(([name, { parameters }]) => text(`${name}(`, ...commas(parameters.map((each) => tie(each))), ')'));
     const aggregations = [...AGGREGATORS].map(([name, { parameter }]) =>
       text(

@@ -3,17 +3,18 @@ import { type Position, PromqlError } from './error.ts';
 import type { PromqlFunction } from './evaluation.ts';
 import {
   type Aggregation,
+  type Binary,
+  type BinaryOperator,
   type Expression,
   type FunctionCall,
   instantAt,
   LOOKBACK_DELTA_MS,
+  operandsOf,
   TYPE_NAMES,
 } from './expression.ts';
-import { FUNCTIONS } from './functions.ts';
-import { requireLabelName } from './label-functions.ts';
+import { FUNCTIONS, requireLabelName } from './functions.ts';
 import { numberLiteral, stringLiteral } from './literals.ts';
-import { PRECEDENCE } from './operators.ts';
-import { combine, parseOperator, requireNumeric } from './parse-operator.ts';
+import { COMPARISONS, POWER_PRECEDENCE, PRECEDENCE, SET_OPERATORS } from './operators.ts';
 import { applySuffix, parseLabelName, parseSelector } from './parse-selector.ts';
 import { childAt, childNamed, readSyntax, type Syntax, unsupported } from './syntax.ts';
 
@@ -26,26 +27,13 @@ export function parsePromql(text: string, span = instantAt(0)): Expression {
 
 /** Enough retention for the query: its ranges and offsets, plus the 5m lookback. Infinite when `@` names a time. */
 export function lookbackMs(expression: Expression): number {
-  switch (expression.kind) {
-    case 'number':
-    case 'string':
-      return 0;
-    case 'unary':
-    case 'aggregation': {
-      const parameter = expression.kind === 'aggregation' ? expression.parameter : undefined;
-      return Math.max(lookbackMs(expression.operand), parameter ? lookbackMs(parameter) : 0);
-    }
-    case 'binary':
-      return Math.max(lookbackMs(expression.left), lookbackMs(expression.right));
-    case 'call':
-      return expression.operands.reduce((longest, operand) => Math.max(longest, lookbackMs(operand)), 0);
-    default: {
-      if (typeof expression.pinnedMs === 'number') return Number.POSITIVE_INFINITY;
-      const rangeMs = expression.kind === 'selector' ? 0 : expression.rangeMs;
-      const innerMs = expression.kind === 'subquery' ? lookbackMs(expression.operand) : LOOKBACK_DELTA_MS;
-      return rangeMs + Math.max(0, expression.offsetMs ?? 0) + innerMs;
-    }
-  }
+  const innerMs = operandsOf(expression).reduce((longest, operand) => Math.max(longest, lookbackMs(operand)), 0);
+  if (expression.kind !== 'selector' && expression.kind !== 'range' && expression.kind !== 'subquery') return innerMs;
+  if (typeof expression.pinnedMs === 'number') return Number.POSITIVE_INFINITY;
+  const rangeMs = expression.kind === 'selector' ? 0 : expression.rangeMs;
+  return (
+    rangeMs + Math.max(0, expression.offsetMs ?? 0) + (expression.kind === 'subquery' ? innerMs : LOOKBACK_DELTA_MS)
+  );
 }
 
 interface Token {
@@ -54,7 +42,6 @@ interface Token {
 }
 
 const SUFFIXES = ['MatrixSelector', 'SubqueryExpr', 'OffsetExpr', 'StepInvariantExpr', 'AnchoredExpr', 'SmoothedExpr'];
-const POWER_PRECEDENCE = PRECEDENCE.get('^') as number;
 
 /** The grammar is made for editors, and groups `-2^2` and `a + b offset 1m` wrongly. We keep only its order. */
 function flatten(node: Syntax): Token[] {
@@ -130,7 +117,7 @@ function parseCall(node: Syntax): FunctionCall {
   const definition = FUNCTIONS.get(name);
   if (!definition) throw unsupported(`the function ${name}`, position);
   const operands = parseArguments(node, name, definition, position);
-  const call: FunctionCall = { kind: 'call', type: definition.returns, position, name, operands };
+  const call: FunctionCall = { kind: 'call', type: definition.returns ?? 'vector', position, name, operands };
   definition.check?.(call);
   return call;
 }
@@ -168,4 +155,52 @@ function parseArguments(
     throw new PromqlError(`argument ${index + 1} of ${name} must be ${types}`, operand.position);
   }
   return operands;
+}
+
+/** Reads the operator of a binary expression, with its modifiers. */
+function parseOperator(node: Syntax): BinaryOperator {
+  const { text, position } = childAt(node, 1);
+  const symbol = text.toLowerCase();
+  if (!PRECEDENCE.has(symbol)) throw unsupported(`the operator ${symbol}`, position);
+  const fill = childNamed(node, 'FillModifier');
+  if (fill) throw unsupported(fill.text, fill.position);
+
+  const clause = childNamed(node, 'MatchingModifierClause');
+  const [keyword, matched, side, copied] = clause?.children ?? [];
+  const matching = { keep: keyword?.name === 'On', names: matched?.children.map(parseLabelName) ?? [] };
+  const names = copied?.children.map(parseLabelName) ?? [];
+  const repeated = names.find((name) => matching.keep && matching.names.includes(name));
+  if (repeated) throw new PromqlError(`label ${repeated} must not occur in both on and ${side?.text}`, position);
+
+  const bool = childNamed(node, 'BoolModifier') !== undefined;
+  if (bool && !COMPARISONS.has(symbol)) throw new PromqlError('bool can only be used on a comparison', position);
+  if (side && SET_OPERATORS.has(symbol)) throw new PromqlError(`no grouping allowed for ${symbol}`, position);
+  return {
+    symbol,
+    position,
+    bool,
+    matching,
+    group: side && { side: side.name === 'GroupLeft' ? 'left' : 'right', names },
+  };
+}
+
+function combine(left: Expression, operator: BinaryOperator, right: Expression): Binary {
+  const { symbol, position } = operator;
+  for (const operand of [left, right]) requireNumeric(operand, symbol);
+  if (left.type === 'scalar' || right.type === 'scalar') {
+    if (SET_OPERATORS.has(symbol)) throw new PromqlError(`${symbol} needs an instant vector on both sides`, position);
+    if (operator.matching.names.length > 0) {
+      throw new PromqlError('vector matching only allowed between instant vectors', position);
+    }
+  }
+  const type = left.type === 'scalar' && right.type === 'scalar' ? 'scalar' : 'vector';
+  if (type === 'scalar' && COMPARISONS.has(symbol) && !operator.bool) {
+    throw new PromqlError('comparisons between scalars must use bool', position);
+  }
+  return { kind: 'binary', type, ...operator, left, right };
+}
+
+function requireNumeric({ type, position }: Expression, symbol: string): void {
+  if (type === 'scalar' || type === 'vector') return;
+  throw new PromqlError(`${symbol} needs a scalar or an instant vector, not ${TYPE_NAMES[type]}`, position);
 }

@@ -1,4 +1,4 @@
-import type { Point } from '../storage/stored-series.ts';
+import type { Point } from '../storage/stretch.ts';
 
 /** Fewer points are folded one by one, exactly as Prometheus does. */
 export const MANY_POINTS = 128;

@@ -1,6 +1,6 @@
 import type { Sample } from '../../../platform/metrics-query.ts';
 import { withoutName } from '../storage/label-set.ts';
-import { argument, type PromqlFunction, type RangeWindow, requireDistinct } from './evaluation.ts';
+import { type PromqlFunction, type RangeWindow, requireDistinct } from './evaluation.ts';
 import type { ValueType } from './expression.ts';
 import { type Fold, MANY_POINTS, type Points } from './points.ts';
 import { quantile, REDUCTIONS, sum } from './statistics.ts';
@@ -23,20 +23,19 @@ function overRange(
 ): PromqlFunction {
   return {
     parameters,
-    returns: 'vector',
-    compile(call, compiler) {
-      const matrix = compiler.matrix(argument(call, parameters.indexOf('matrix')));
-      const scalarArgument = call.operands.find(({ type }) => type === 'scalar');
-      const scalar = scalarArgument ? compiler.scalar(scalarArgument) : () => Number.NaN;
-      return (atMs, evaluation) => {
-        const context = { ...matrix(atMs, evaluation), atMs, parameter: scalar(atMs, evaluation) };
-        const samples: Sample[] = [];
-        for (const { labels, points } of context.series) {
-          if (points.length < fewestPoints) continue;
-          samples.push({ labels: keepsName ? labels : withoutName(labels), value: reduce(points, context) });
-        }
-        return requireDistinct(samples, call.position);
+    apply(operands: (RangeWindow | number)[], { position }, atMs) {
+      const window = operands[parameters.indexOf('matrix')] as RangeWindow;
+      const context = {
+        ...window,
+        atMs,
+        parameter: operands.find((operand) => typeof operand === 'number') ?? Number.NaN,
       };
+      const samples: Sample[] = [];
+      for (const { labels, points } of window.series) {
+        if (points.length < fewestPoints) continue;
+        samples.push({ labels: keepsName ? labels : withoutName(labels), value: reduce(points, context) });
+      }
+      return requireDistinct(samples, position);
     },
   };
 }

@@ -1,9 +1,9 @@
 import type { Labels, Sample } from '../../../platform/metrics-query.ts';
 import { byName, signature } from '../storage/label-set.ts';
 import type { Store } from '../storage/store.ts';
-import type { Point } from '../storage/stored-series.ts';
+import type { Point } from '../storage/stretch.ts';
 import { type Position, PromqlError } from './error.ts';
-import type { Evaluation, Evaluator, RangeSeries, RangeWindow } from './evaluation.ts';
+import { type Evaluation, type Evaluator, type RangeSeries, type RangeWindow, seriesOverSteps } from './evaluation.ts';
 import {
   type Expression,
   LOOKBACK_DELTA_MS,
@@ -13,7 +13,7 @@ import {
   type Subquery,
   type TimeShift,
 } from './expression.ts';
-import { freshWindows, slidingWindows } from './windows.ts';
+import { Points } from './points.ts';
 
 /** Both are for a whole query, nested subqueries included. */
 const MAX_SUBQUERY_STEPS = 100_000;
@@ -68,16 +68,7 @@ export function compileSubquery(
     if (evaluation.subquerySteps > MAX_SUBQUERY_STEPS) {
       throw new PromqlError(`subqueries take more than ${MAX_SUBQUERY_STEPS} steps; use a longer step`, position);
     }
-    const found = new Map<string, { labels: Labels; points: Point[] }>();
-    for (let step = 0; step < stepCount; step++) {
-      const stepAtMs = (firstStep + step) * stepMs;
-      for (const { labels, value } of operand(stepAtMs, evaluation)) {
-        const series = found.get(signature(labels));
-        if (series) series.points.push({ atMs: stepAtMs, value });
-        else found.set(signature(labels), { labels, points: [{ atMs: stepAtMs, value }] });
-      }
-    }
-    return [...found].sort(byName).map(([, series]) => series);
+    return seriesOverSteps(firstStep * stepMs, stepMs, stepCount, (stepAtMs) => operand(stepAtMs, evaluation));
   };
   const windowTo = looksOnlyBack(subquery.operand) ? slidingWindows(read, rangeMs, store) : freshWindows(read, rangeMs);
   return (atMs, evaluation) => windowTo(shifted(atMs, subquery, evaluation), evaluation);
@@ -106,4 +97,47 @@ function requireRetained(store: Store, afterMs: number, throughMs: number, posit
 function countPoints(evaluation: Evaluation, count: number, position: Position): void {
   evaluation.pointsRead += count;
   if (evaluation.pointsRead > MAX_POINTS) throw new PromqlError(`the query reads over ${MAX_POINTS} samples`, position);
+}
+
+/** A shorter range is read afresh each time. */
+const MIN_KEPT_RANGE_MS = 10 * 60_000;
+
+type Read = (afterMs: number, throughMs: number, evaluation: Evaluation) => RangeSeries[];
+type WindowReader = (throughMs: number, evaluation: Evaluation) => RangeWindow;
+
+function freshWindows(read: Read, rangeMs: number): WindowReader {
+  return (throughMs, evaluation) => {
+    const afterMs = throughMs - rangeMs;
+    const series = read(afterMs, throughMs, evaluation).map(({ labels, points }) => ({
+      labels,
+      points: new Points(points as Point[]),
+    }));
+    return { afterMs, throughMs, series };
+  };
+}
+
+/** A check asks one query at ever later times, so a long window is kept, and only what is new is read. */
+function slidingWindows(read: Read, rangeMs: number, store: Store): WindowReader {
+  if (rangeMs < MIN_KEPT_RANGE_MS) return freshWindows(read, rangeMs);
+  let kept = new Map<string, { labels: Labels; points: Points }>();
+  let last = { throughMs: Infinity, settledMs: Infinity, lateSamples: 0 };
+  return (throughMs, evaluation) => {
+    const afterMs = throughMs - rangeMs;
+    const goesOn = last.throughMs <= throughMs && afterMs <= last.settledMs && last.lateSamples === store.lateSamples;
+    if (!goesOn) kept = new Map();
+    const added = new Map(
+      read(goesOn ? last.settledMs : afterMs, throughMs, evaluation).map((one) => [signature(one.labels), one]),
+    );
+    // Another target may yet be scraped in the same millisecond as the newest.
+    const settledMs = Math.max(afterMs, Math.min(throughMs, store.newestMs - 1));
+    last = { throughMs, settledMs, lateSamples: store.lateSamples };
+    const count = kept.size;
+    for (const [key, { labels }] of added) if (!kept.has(key)) kept.set(key, { labels, points: new Points([]) });
+    if (kept.size > count) kept = new Map([...kept].sort(byName));
+    for (const [key, { points }] of kept) {
+      points.slide(added.get(key)?.points ?? [], afterMs, settledMs);
+      if (points.length === 0) kept.delete(key);
+    }
+    return { afterMs, throughMs, series: [...kept.values()] };
+  };
 }

@@ -1,5 +1,6 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
+import type { Series } from '../../exporters/exporter.ts';
 
 export const METRIC_NAME = '__name__';
 export const NO_LABELS: Labels = Object.freeze({});
@@ -45,6 +46,10 @@ export function describeLabels(labels: Labels): string {
   return `${labelValue(labels, METRIC_NAME)}{${inside}}`;
 }
 
+export function inLabelOrder<Item>(bySignature: ReadonlyMap<string, Item>): Item[] {
+  return [...bySignature].sort(byName).map(([, item]) => item);
+}
+
 export function byName([left]: readonly [string, unknown], [right]: readonly [string, unknown]): number {
   return left < right ? -1 : Number(left > right);
 }
@@ -52,4 +57,41 @@ export function byName([left]: readonly [string, unknown], [right]: readonly [st
 function escapeSeparator(text: string): string {
   if (!text.includes('\0') && !text.includes('\x01')) return text;
   return text.replaceAll('\x01', '\x01\x02').replaceAll('\0', '\x01\x01');
+}
+
+export interface LabelFilter {
+  readonly name: string;
+  matches(value: string): boolean;
+}
+
+/** The labels that discovery gave a target, and how they combine with those it exposes. */
+export class TargetLabels {
+  private readonly labels: ReadonlyMap<string, string>;
+
+  constructor(
+    labels: Labels,
+    private readonly honorLabels: boolean,
+  ) {
+    this.labels = new Map(Object.entries(labels).filter(([name, value]) => value !== '' && !name.startsWith('__')));
+  }
+
+  /** Whether no series of the target can pass, whatever it exposes. */
+  rulesOut(filter: LabelFilter): boolean {
+    const value = this.honorLabels ? undefined : this.labels.get(filter.name);
+    return value !== undefined && !filter.matches(value);
+  }
+
+  attachTo(series: Series): Labels {
+    const exposed = new Map(Object.entries(series.labels)).set(METRIC_NAME, series.name);
+    if (this.honorLabels) return labelSet([...this.labels, ...exposed]);
+
+    const stored = new Map([...exposed, ...this.labels]);
+    const clashes = [...exposed].filter(([name, value]) => value !== '' && this.labels.has(name));
+    for (const [name, value] of clashes.sort(([left], [right]) => left.length - right.length)) {
+      let freeName = `exported_${name}`;
+      while (stored.get(freeName)) freeName = `exported_${freeName}`;
+      stored.set(freeName, value);
+    }
+    return labelSet(stored);
+  }
 }

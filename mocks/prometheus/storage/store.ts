@@ -1,18 +1,12 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Series } from '../../exporters/exporter.ts';
-import { byName, labelValue, METRIC_NAME, signature } from './label-set.ts';
-import { StoredSeries } from './stored-series.ts';
-import { Stretch } from './stretch.ts';
-import type { TargetLabels } from './target-labels.ts';
+import type { TargetLabels } from './label-set.ts';
+import { inLabelOrder, type LabelFilter, labelValue, METRIC_NAME, signature } from './label-set.ts';
+import { StoredSeries, Stretch } from './stretch.ts';
 
 /** A stretch that is being scraped trims itself. The others are visited this often. */
 const SWEEP_INTERVAL_MS = 60_000;
-
-export interface LabelFilter {
-  readonly name: string;
-  matches(value: string): boolean;
-}
 
 /** Every sample within retention. Labels exist only for the series that a query has selected. */
 export class Store {
@@ -63,7 +57,7 @@ export class Store {
   private search(namedColumns: (columns: readonly Series[]) => number[], filters: LabelFilter[]): StoredSeries[] {
     const found = new Map<string, StoredSeries>();
     for (const stretch of this.stretches) {
-      if (filters.some((filter) => excludesTarget(filter, stretch.target))) continue;
+      if (filters.some((filter) => stretch.target.rulesOut(filter))) continue;
       for (const column of namedColumns(stretch.columns)) {
         const known = stretch.selectedLabels.get(column);
         const labels = known ?? stretch.target.attachTo(stretch.columns[column] as Series);
@@ -76,7 +70,7 @@ export class Store {
         this.shared(labels).columnCount++;
       }
     }
-    return [...found].sort(byName).map(([, series]) => series);
+    return inLabelOrder(found);
   }
 
   /** One object for one series, whichever stretch or query it is reached through. */
@@ -102,9 +96,4 @@ export class Store {
       }
     }
   }
-}
-
-function excludesTarget(filter: LabelFilter, target: TargetLabels): boolean {
-  const value = target.settledValue(filter.name);
-  return value !== undefined && !filter.matches(value);
 }

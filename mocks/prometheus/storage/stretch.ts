@@ -1,7 +1,63 @@
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Series } from '../../exporters/exporter.ts';
-import { packRow, type Row, readRow, rowHolds } from './row.ts';
-import type { TargetLabels } from './target-labels.ts';
+import type { TargetLabels } from './label-set.ts';
+
+export interface Point {
+  readonly atMs: number;
+  readonly value: number;
+}
+
+/** One series as a query sees it: a column in each stretch that holds it. */
+export class StoredSeries {
+  private readonly parts: { readonly stretch: Stretch; readonly column: number }[] = [];
+
+  constructor(readonly labels: Labels) {}
+
+  addColumn(stretch: Stretch, column: number): void {
+    this.parts.push({ stretch, column });
+  }
+
+  /** The newest point in (afterMs, throughMs], unless the series has gone stale since. */
+  latest(afterMs: number, throughMs: number): Point | undefined {
+    let newestMs = afterMs;
+    let newest: Point | undefined;
+    for (const { stretch, column } of this.parts) {
+      if (stretch.staleAtMs <= throughMs) {
+        if (stretch.staleAtMs <= newestMs) continue;
+        newestMs = stretch.staleAtMs;
+        newest = undefined;
+        continue;
+      }
+      const row = stretch.countThrough(throughMs) - 1;
+      if (row < 0) continue;
+      const atMs = stretch.timesMs[row] as number;
+      if (atMs <= afterMs || atMs < newestMs || (atMs === newestMs && newest)) continue;
+      newestMs = atMs;
+      newest = { atMs, value: stretch.valueAt(row, column) };
+    }
+    return newest;
+  }
+
+  hasPointBetween(afterMs: number, throughMs: number): boolean {
+    return this.parts.some(({ stretch }) => stretch.countThrough(throughMs) > stretch.countThrough(afterMs));
+  }
+
+  /** The points in (afterMs, throughMs], oldest first. */
+  between(afterMs: number, throughMs: number): Point[] {
+    const points: Point[] = [];
+    for (const { stretch, column } of this.parts) {
+      const end = stretch.countThrough(throughMs);
+      for (let row = stretch.countThrough(afterMs); row < end; row++) {
+        points.push({ atMs: stretch.timesMs[row] as number, value: stretch.valueAt(row, column) });
+      }
+    }
+    if (this.parts.length === 1) return points;
+    // Two targets can write one series at once. Of two samples with one time, the first stays.
+    return points
+      .sort((left, right) => left.atMs - right.atMs)
+      .filter((point, index) => index === 0 || point.atMs !== points[index - 1]?.atMs);
+  }
+}
 
 /** Consecutive scrapes of one target that all held the same series: a row for each scrape, a column for each series. */
 export class Stretch {
@@ -57,4 +113,61 @@ export class Stretch {
     }
     return low;
   }
+}
+
+/**
+ * The values of one scrape. Most are bucket counts, so a row is usually 32-bit cells: a cell that is not negative is
+ * the value, and a negative one points to the two halves of a double at the end of the row.
+ */
+export type Row = Int32Array | Float64Array;
+
+const double = new Float64Array(1);
+const halves = new Int32Array(double.buffer);
+
+/** Copies the values without loss, into `spare` if that has the right shape. */
+function packRow(values: Float64Array, spare: Row | undefined): Row {
+  const width = values.length;
+  let length = width;
+  for (let column = 0; column < width; column++) {
+    if (!fitsCell(values[column] as number)) length += 2;
+  }
+  if (length >= 2 * width) {
+    const row = spare instanceof Float64Array && spare.length === width ? spare : new Float64Array(width);
+    row.set(values);
+    return row;
+  }
+
+  const row = spare instanceof Int32Array && spare.length >= length ? spare : new Int32Array(length);
+  let free = width;
+  for (let column = 0; column < width; column++) {
+    const value = values[column] as number;
+    if (fitsCell(value)) {
+      row[column] = value;
+      continue;
+    }
+    double[0] = value;
+    row[column] = -free;
+    row[free++] = halves[0] as number;
+    row[free++] = halves[1] as number;
+  }
+  return row;
+}
+
+function readRow(row: Row, column: number): number {
+  const cell = row[column] as number;
+  if (cell >= 0 || row instanceof Float64Array) return cell;
+  halves[0] = row[-cell] as number;
+  halves[1] = row[1 - cell] as number;
+  return double[0] as number;
+}
+
+function rowHolds(row: Row, values: Float64Array): boolean {
+  for (let column = 0; column < values.length; column++) {
+    if (!Object.is(readRow(row, column), values[column])) return false;
+  }
+  return true;
+}
+
+function fitsCell(value: number): boolean {
+  return value > 0 ? (value | 0) === value : Object.is(value, 0);
 }

@@ -1,10 +1,9 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Exposition, MetricFamily, Series } from '../../exporters/exporter.ts';
-import { describeLabels, METRIC_NAME, signature } from './label-set.ts';
+import { describeLabels, METRIC_NAME, signature, TargetLabels } from './label-set.ts';
 import type { Store } from './store.ts';
 import type { Stretch } from './stretch.ts';
-import { TargetLabels } from './target-labels.ts';
 
 export interface ScrapeTarget {
   /** Stores one scrape. `undefined` means that it failed: `up` is 0 and the target's series go stale. */
