@@ -1,7 +1,6 @@
 import { Frontend, type GraphSpec } from './dynamo/frontend.ts';
-import { type Exposition, hasBuckets, type SeriesNames } from './exporters/exporter.ts';
-import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
-import { Mirrors } from './exporters/mirrored-series.ts';
+import { type Exposition, hasBuckets, type SeriesNames } from './exporters/exposition.ts';
+import { ExtraExporter, type ExtraSeries, Mirrors, type SeriesChange } from './exporters/extra-series.ts';
 import { SERVER_FLAVOURS, type ServerFlavourName } from './exporters/servers/flavours.ts';
 import { ServerExporter } from './exporters/servers/server-exporter.ts';
 import type { PodLoad } from './ingress/endpoint-picker.ts';
@@ -81,27 +80,19 @@ export class MockPod<Owner> {
     const settings = [profile, listener, nowMs, bounds] as const;
     this.server =
       this.frontend ?? (sharedGpu ? new TimeSlicedServer(sharedGpu, ...settings) : new ModelServer(...settings));
-    const { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window } = profile;
+    const { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window, speculative } = profile;
+    // Pods that differ only in their speed share one page.
+    const shown = { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window, speculative };
     this.mirrors = new Mirrors(series, omitMetrics ?? []);
-    const facts = {
+    const omitted = omitMetrics?.filter((family) => !this.mirrors.needs(family));
+    this.exporter = new ServerExporter(server, {
+      ...shown,
       modelName,
-      engines,
-      kvCacheTokens,
-      maxRunning,
-      contextTokens,
-      prefixCaching,
-      memory,
-      window,
-      speculative: profile.speculative,
-      omitMetrics: omitMetrics?.filter((family) => !this.mirrors.needs(family)),
+      omitMetrics: omitted,
       onlySeries,
       isDynamoWorker,
-    };
-    this.exporter = new ServerExporter(server, facts);
-    this.extras = new ExtraExporter(
-      series.filter(({ mirrors }) => mirrors === undefined),
-      nowMs,
-    );
+    });
+    this.extras = new ExtraExporter(series, nowMs);
   }
 
   setFaults(faults: PodFaults, nowMs: number): void {

@@ -51,3 +51,8 @@ export function realClock(nowMs: () => number, onError: (error: unknown) => void
     },
   };
 }
+
+/** Unix time. A task that fails ends the process, since a mock that limps on would give false results. */
+export const processClock = realClock(steadyNowMs, (error) => {
+  throw error;
+});

@@ -3,8 +3,12 @@ import { parse } from 'csv-parse/sync';
 import seedrandom from 'seedrandom';
 import * as z from 'zod';
 import { fitParameters } from '../../harness/tools/calibrate/fit.ts';
-import { activityBetween } from '../../mocks/exporters/gpu-board.ts';
-import { type BoardCoefficients, type GpuActivity, operatingPointOf } from '../../mocks/exporters/gpu-physics.ts';
+import {
+  activityBetween,
+  type BoardCoefficients,
+  type GpuActivity,
+  operatingPointOf,
+} from '../../mocks/exporters/gpu-board.ts';
 import { GPUS } from '../../mocks/server/gpus.ts';
 import { ModelServer } from '../../mocks/server/model-server.ts';
 import { MODELS } from '../../mocks/server/models.ts';

@@ -1,12 +1,13 @@
 import { Heap } from '../../platform/heap.ts';
 import { dynamo } from '../exporters/servers/dynamo.ts';
 import type { InferenceRequest, Job, Refusal, ServerListener } from '../server/job.ts';
-import { JobList } from '../server/job-list.ts';
+import { JobList } from '../server/job.ts';
 import type { InferenceServer } from '../server/model-server.ts';
 import { BLOCK_TOKENS } from '../server/prefix.ts';
 import type { ServerProfile } from '../server/profile.ts';
-import { EngineStats, type GpuWork, type ServerStats } from '../server/stats.ts';
+import { EngineStats, type GpuWork, NO_WORK, type ServerStats } from '../server/stats.ts';
 import { type RouterName, WorkerLoad, WorkerRouter } from './worker-router.ts';
+
 /** A frontend's part of a pod's settings. */
 export interface GraphSpec {
   readonly router: RouterName;
@@ -21,17 +22,11 @@ export interface Caller {
   jobEnded(job: Job<Caller>, completed: boolean, atMs: number): void;
 }
 
-/** One worker's part of a client's request. */
-interface WorkerRequest extends InferenceRequest {
-  readonly original: InferenceRequest;
-}
-
 /** A worker as a frontend reaches it: by a call in virtual time, or over HTTP. */
-export interface WorkerLink extends Pick<InferenceServer<Caller>, 'cancel' | 'generatedTokens'> {
+export interface WorkerLink extends Pick<InferenceServer<Caller>, 'submit' | 'cancel' | 'generatedTokens'> {
   /** It changes when the worker restarts. */
   readonly id: string;
   readonly cacheTokens: number;
-  submit(owner: Caller, request: WorkerRequest, nowMs: number): Job<Caller> | Refusal;
 }
 
 export type WorkerRole = 'decode' | 'prefill';
@@ -247,7 +242,7 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
   }
 
   gpuWork(): GpuWork {
-    return { busyMs: 0, tensorMs: 0, memoryMs: 0 };
+    return NO_WORK;
   }
 
   private get counts(): EngineStats {
@@ -267,7 +262,7 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
     const isPrefill = role === 'prefill';
     // Spreading the original would take a third of the time of a run.
     const request = {
-      original,
+      prompt: original.prompt,
       promptTokens: original.promptTokens,
       outputTokens: isPrefill ? 1 : original.outputTokens,
       prefix: original.prefix,

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sharedPath } from '../../testing/shared.ts';
 import { DcgmExporter } from './dcgm-exporter.ts';
+import { renderExposition } from './exposition.ts';
 import { ServerExporter } from './servers/server-exporter.ts';
 import { completeRequest, FACTS, gpuReading, newStats } from './testing/pages.ts';
-import { renderExposition } from './text-format.ts';
 
 const readCapture = (name) => readFileSync(sharedPath(`data/metrics/${name}`), 'utf8');
 const CAPTURES = JSON.parse(readCapture('families.json'));

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { groupBy } from '../../platform/grouping.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { type DcgmField, type DcgmSource, dcgmFields, namesOf } from './dcgm-fields.ts';
-import { type Exposition, isAmong, type MetricFamily, type SeriesNames } from './exporter.ts';
+import { type Exposition, isAmong, type MetricFamily, type SeriesNames } from './exposition.ts';
 import { GpuBoard, type GpuState } from './gpu-board.ts';
 
 export type { GpuState };

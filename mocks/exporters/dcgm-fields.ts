@@ -1,6 +1,6 @@
 import type { Labels } from '../../platform/metrics-query.ts';
-import { type GpuBoard, type GpuState, migSizeOf } from './gpu-board.ts';
-import type { GpuActivity } from './gpu-physics.ts';
+import { migSizeOf } from '../server/gpus.ts';
+import type { GpuActivity, GpuBoard, GpuState } from './gpu-board.ts';
 
 export interface DcgmSource {
   readonly reading: GpuState;

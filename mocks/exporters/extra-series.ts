@@ -1,5 +1,7 @@
+import { groupBy } from '../../platform/grouping.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
-import type { Exposition, MetricFamily } from './exporter.ts';
+import { sum } from '../../platform/numbers.ts';
+import type { Exposition, MetricFamily } from './exposition.ts';
 
 /** A new value for the series of this name that have these labels, and maybe others. */
 export interface SeriesChange {
@@ -34,9 +36,10 @@ export class ExtraExporter {
   private readonly joined = new WeakMap<readonly MetricFamily[], readonly MetricFamily[]>();
 
   constructor(
-    series: readonly ExtraSeries[],
+    all: readonly ExtraSeries[],
     private sinceMs: number,
   ) {
+    const series = all.filter(({ mirrors }) => mirrors === undefined);
     const families = [...new Map(series.map(({ name, type }) => [name, type]))].map(([name, type]) => ({
       name,
       type,
@@ -71,14 +74,71 @@ export class ExtraExporter {
     this.joined.set(page.families, families);
     const values = new Float64Array(page.values.length + this.columns.length);
     values.set(page.values);
-    values.set(
-      this.columns.map((column) => this.read(column, nowMs)),
-      page.values.length,
-    );
+    for (const [at, column] of this.columns.entries()) values[page.values.length + at] = this.read(column, nowMs);
     return { families, values };
   }
 
   private read({ series, value, total }: Column, nowMs: number): number {
     return series.type === 'gauge' ? value : total + (value * (nowMs - this.sinceMs)) / 1000;
+  }
+}
+
+interface Layout {
+  readonly families: readonly MetricFamily[];
+  /** For each series, the places of the values that add up to it. */
+  readonly sources: readonly (readonly number[])[];
+}
+
+/** Repeats families of a server's page under other names, as a gateway or a relabelling rule would show them. */
+export class Mirrors {
+  private readonly entries: readonly ExtraSeries[];
+  private readonly layouts = new WeakMap<readonly MetricFamily[], Layout>();
+
+  /** `omitted` families are mirrored, and then left out themselves. */
+  constructor(
+    series: readonly ExtraSeries[],
+    private readonly omitted: readonly string[],
+  ) {
+    this.entries = series.filter(({ mirrors }) => mirrors !== undefined);
+  }
+
+  needs(family: string): boolean {
+    return this.entries.some(({ mirrors }) => mirrors === family);
+  }
+
+  addTo(page: Exposition): Exposition {
+    if (this.entries.length === 0) return page;
+    const layout = this.layouts.get(page.families) ?? this.layoutOf(page.families);
+    this.layouts.set(page.families, layout);
+    const total = (places: readonly number[]) => sum(places.map((place) => page.values[place] as number));
+    return { families: layout.families, values: Float64Array.from(layout.sources, total) };
+  }
+
+  private layoutOf(own: readonly MetricFamily[]): Layout {
+    let place = 0;
+    const placed = own.map((family) => ({
+      ...family,
+      series: family.series.map((series) => ({ ...series, place: place++ })),
+    }));
+    const copies = this.entries.flatMap(({ name, labels, mirrors }) => {
+      const family = placed.find((family) => family.name === mirrors);
+      if (!family) return [];
+      const series = family.series.map((line) => ({
+        name: name + line.name.slice(family.name.length),
+        labels: { ...line.labels, ...labels },
+        place: line.place,
+      }));
+      return { ...family, name, series };
+    });
+    const shown = [...placed.filter(({ name }) => !this.omitted.includes(name)), ...copies];
+    const sources: number[][] = [];
+    const families = [...groupBy(shown, ({ name }) => name).values()].map((parts) => {
+      const lines = parts.flatMap(({ series }) => series);
+      // An entry's labels may replace the one that told two engines apart.
+      const groups = [...groupBy(lines, ({ name, labels }) => JSON.stringify([name, labels])).values()];
+      for (const group of groups) sources.push(group.map((line) => line.place));
+      return { ...parts[0], series: groups.map(([first]) => first) };
+    });
+    return { families, sources };
   }
 }

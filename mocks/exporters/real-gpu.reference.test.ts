@@ -10,7 +10,7 @@ import {
 } from '../../bench/accuracy/gpu-telemetry.ts';
 import { mean } from '../../platform/numbers.ts';
 import { DcgmExporter } from './dcgm-exporter.ts';
-import { BOARD_COEFFICIENTS } from './gpu-physics.ts';
+import { BOARD_COEFFICIENTS } from './gpu-board.ts';
 import { gpuReading, valuesOf } from './testing/pages.ts';
 
 const ROWS = readServingRows();

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, textAt, valueAt } from '../../platform/json.ts';
-import type { InferenceRequest } from '../server/job.ts';
+import type { InferenceRequest, Tokens } from '../server/job.ts';
 import { OUTPUT_TOKEN_ID, prefixOfTokens } from '../server/prefix.ts';
-import { HttpError } from './endpoints.ts';
+import { HttpError, invalid } from './endpoints.ts';
 
 const DEFAULT_TEXT_TOKENS = 16;
 /** A chat with no limit may fill the context, but a real model ends its answer long before. */
@@ -15,21 +15,14 @@ export type CompletionApi = 'text' | 'chat';
 /** Each token of a mock's answer, in a text. */
 export const OUTPUT_WORD = 'token';
 
-/** As an `InferenceRequest`, it is the first of its answers. */
-export interface CompletionRequest extends InferenceRequest {
+export interface CompletionRequest {
   /** `n` for each prompt, in the order of their indexes. */
   readonly answers: readonly InferenceRequest[];
   readonly api: CompletionApi;
   readonly model: string;
-  /** Words, or token ids. */
-  readonly prompt: Tokens;
   readonly isStreamed: boolean;
   readonly includesUsage: boolean;
 }
-
-type Tokens = readonly (number | string)[];
-
-const invalid = (field: string, expected: string) => new HttpError(400, `${field} must be ${expected}`, field);
 
 /** Reads an OpenAI-style body. Fields that would not change the work, such as `temperature`, are ignored. */
 export function readCompletionRequest(
@@ -58,7 +51,6 @@ export function readCompletionRequest(
       Math.min(outputTokens, Math.floor(MAX_CACHED_OUTPUT_TOKENS / prompts.length)),
     );
     const answer = {
-      // A Dynamo frontend passes it on to its workers.
       prompt,
       promptTokens: prompt.length,
       outputTokens,
@@ -68,15 +60,8 @@ export function readCompletionRequest(
     };
     return Array.from({ length: choices }, (_, index) => ({ ...answer, choices: index === 0 ? choices : 0 }));
   });
-  return {
-    ...(answers[0] as InferenceRequest),
-    answers,
-    api,
-    model,
-    prompt: prompts[0] as Tokens,
-    isStreamed: flagAt(body, 'stream'),
-    includesUsage: flagAt(body, 'stream_options', 'include_usage'),
-  };
+  const isStreamed = flagAt(body, 'stream');
+  return { answers, api, model, isStreamed, includesUsage: flagAt(body, 'stream_options', 'include_usage') };
 }
 
 function countAt(body: JsonObject, field: string): number | undefined {

@@ -1,6 +1,20 @@
-import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import { once } from 'node:events';
+import {
+  Agent,
+  createServer,
+  get,
+  type IncomingMessage,
+  type RequestListener,
+  type Server,
+  type ServerResponse,
+} from 'node:http';
 import type { Socket } from 'node:net';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
+import { json } from 'node:stream/consumers';
 import { messageOf } from '../../platform/problems.ts';
+import { steadyNowMs } from '../../platform/real-clock.ts';
+import { CONTROL, type Vitals } from './protocol.ts';
+import { type ListenAddress, type Listening, listen } from './sockets.ts';
 
 /** Room for a million token ids. */
 export const MAX_BODY_BYTES = 8 * 2 ** 20;
@@ -20,6 +34,8 @@ export class HttpError extends Error {
     super(message);
   }
 }
+
+export const invalid = (field: string, expected: string) => new HttpError(400, `${field} must be ${expected}`, field);
 
 /** It has no time-outs: under overload a request may rightly wait for minutes. */
 export function patientServer(listener: RequestListener): Server {
@@ -53,28 +69,39 @@ export function endpointServer(endpoints: Endpoints): Server {
   });
 }
 
-export function readJson(request: IncomingMessage): Promise<unknown> {
+/** Undefined as soon as it is too long. The rest still flows, unkept, so that the client gets as far as reading the answer. */
+export function readBody(request: IncomingMessage, maxBytes: number): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let bytes = 0;
     const collect = (chunk: Buffer) => {
-      chunks.push(chunk);
       bytes += chunk.length;
-      if (bytes <= MAX_BODY_BYTES) return;
-      // The rest still flows, unkept, so that the client gets as far as reading the answer.
-      request.off('data', collect).off('end', parse);
+      chunks.push(chunk);
+      if (bytes <= maxBytes) return;
       chunks.length = 0;
-      reject(new HttpError(413, `the body is over ${MAX_BODY_BYTES} bytes`));
+      resolve(undefined);
     };
-    const parse = () => {
-      try {
-        resolve(JSON.parse(Buffer.concat(chunks.splice(0)).toString()));
-      } catch (error) {
-        reject(new HttpError(400, `the body is not JSON: ${messageOf(error)}`));
-      }
-    };
-    request.on('data', collect).on('end', parse).on('error', reject);
+    request.on('data', collect).on('error', reject);
+    request.on('end', () => resolve(Buffer.concat(chunks.splice(0)).toString()));
   });
+}
+
+export async function readJson(request: IncomingMessage): Promise<unknown> {
+  const body = await readBody(request, MAX_BODY_BYTES);
+  if (body === undefined) throw new HttpError(413, `the body is over ${MAX_BODY_BYTES} bytes`);
+  try {
+    return JSON.parse(body);
+  } catch (error) {
+    throw new HttpError(400, `the body is not JSON: ${messageOf(error)}`);
+  }
+}
+
+/** For a PUT of JSON, whose answer has no body. */
+export function updating(update: (body: unknown, response: ServerResponse) => unknown): Handler {
+  return async (request, response) => {
+    await update(await readJson(request), response);
+    response.writeHead(204).end();
+  };
 }
 
 export function sendJson(response: ServerResponse, value: unknown, status = 200): void {
@@ -96,4 +123,40 @@ function send(response: ServerResponse, status: number, contentType: string, bod
   // Unlike a header given to writeHead alone, this one can be read back.
   response.setHeader('content-length', Buffer.byteLength(body));
   response.writeHead(status, { 'content-type': contentType }).end(body);
+}
+
+/** Coarse, because every mock of a cluster wakes this often. */
+const LAG_RESOLUTION_MS = 100;
+
+const lagMsOf = (intervalNanoseconds: number) => Math.max(0, intervalNanoseconds / 1e6 - LAG_RESOLUTION_MS);
+
+/** Serves `endpoints`, and the process's vitals beside them. */
+export async function serveWithVitals(endpoints: Endpoints, address: ListenAddress): Promise<Listening> {
+  const intervals = monitorEventLoopDelay({ resolution: LAG_RESOLUTION_MS });
+  const server = endpointServer({
+    ...endpoints,
+    [`GET ${CONTROL.vitals}`]: (_, response) => {
+      const lagMs = { p99: lagMsOf(intervals.percentile(99)), max: lagMsOf(intervals.max) };
+      intervals.reset();
+      sendJson(response, { nowMs: steadyNowMs(), lagMs } satisfies Vitals);
+    },
+  });
+  server.once('listening', () => intervals.enable()).once('close', () => intervals.disable());
+  return listen(server, address);
+}
+
+/** It follows no redirect and uses no proxy, so `endpoint` is all that it dials. */
+export async function askJson(
+  endpoint: string,
+  path: string,
+  timeoutMs: number,
+  agent = new Agent(),
+): Promise<unknown> {
+  const request = get(`http://${endpoint}${path}`, { agent, signal: AbortSignal.timeout(timeoutMs) });
+  // An error after the headers also breaks the body, and is met there.
+  const [response] = await once(
+    request.on('error', () => {}),
+    'response',
+  );
+  return json(response);
 }

@@ -1,20 +1,18 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Labels } from '../../platform/metrics-query.ts';
-import type { Exposition, MetricFamily } from '../exporters/exporter.ts';
-import { renderBound } from '../exporters/text-format.ts';
+import { processClock } from '../../platform/real-clock.ts';
+import type { Exposition, MetricFamily, Series } from '../exporters/exposition.ts';
+import { renderBound } from '../exporters/exposition.ts';
 import { Histogram } from '../server/histogram.ts';
 import type { Endpoints, Handler } from './endpoints.ts';
-import { processClock } from './process-clock.ts';
 
 const FEW_BOUNDS = [0.1, 0.5, 1];
 const MANY_BOUNDS = [
   0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 7.5, 10, 30, 60,
 ];
 
-type Sample = readonly [name: string, labels: Labels, value: number];
-interface FilledFamily extends Omit<MetricFamily, 'series'> {
-  readonly samples: readonly Sample[];
-}
+type Sample = Series & { readonly value: number };
+type FilledFamily = Omit<MetricFamily, 'series'> & { readonly series: readonly Sample[] };
 
 /** One metric, with a tally for each set of labels that it has seen. */
 class Measure {
@@ -29,34 +27,36 @@ class Measure {
 
   of(labels: Labels): Histogram {
     const key = JSON.stringify(labels);
-    let tally = this.tallies.get(key);
-    if (tally === undefined) {
-      tally = { labels, createdMs: processClock.nowMs(), histogram: new Histogram(this.bounds) };
-      this.tallies.set(key, tally);
-    }
+    const tally = this.tallies.get(key) ?? {
+      labels,
+      createdMs: processClock.nowMs(),
+      histogram: new Histogram(this.bounds),
+    };
+    this.tallies.set(key, tally);
     return tally.histogram;
   }
 
   families(): FilledFamily[] {
     const { stem, type, help } = this;
     const tallies = [...this.tallies.values()];
-    const samples = tallies.flatMap(({ labels, histogram }) => this.samplesOf(labels, histogram));
-    const counted = { name: type === 'counter' ? `${stem}_total` : stem, type, help, samples };
+    const series = tallies.flatMap(({ labels, histogram }) => this.samplesOf(labels, histogram));
+    const counted = { name: type === 'counter' ? `${stem}_total` : stem, type, help, series };
     if (tallies.length === 0) return [counted];
     const name = `${stem}_created`;
-    const dates = tallies.map(({ labels, createdMs }): Sample => [name, labels, createdMs / 1000]);
-    return [counted, { name, type: 'gauge', help: `When ${stem} began to count, in Unix seconds.`, samples: dates }];
+    const dates = tallies.map(({ labels, createdMs }) => ({ name, labels, value: createdMs / 1000 }));
+    return [counted, { name, type: 'gauge', help: `When ${stem} began to count, in Unix seconds.`, series: dates }];
   }
 
   private samplesOf(labels: Labels, { counts, count, sum }: Histogram): Sample[] {
     const { stem, type, bounds } = this;
-    if (type === 'counter') return [[`${stem}_total`, labels, count]];
+    const sample = (end: string, value: number, own = labels) => ({ name: `${stem}_${end}`, labels: own, value });
+    if (type === 'counter') return [sample('total', count)];
     let cumulative = 0;
-    const buckets = (type === 'histogram' ? [...bounds, Infinity] : []).map((bound, index): Sample => {
+    const buckets = (type === 'histogram' ? [...bounds, Infinity] : []).map((bound, index) => {
       cumulative += counts[index] as number;
-      return [`${stem}_bucket`, { ...labels, le: renderBound(bound) }, cumulative];
+      return sample('bucket', cumulative, { ...labels, le: renderBound(bound) });
     });
-    return [...buckets, [`${stem}_count`, labels, count], [`${stem}_sum`, labels, sum]];
+    return [...buckets, sample('count', count), sample('sum', sum)];
   }
 }
 
@@ -77,37 +77,29 @@ export class HttpMeter {
 
   /** The same endpoints, measured. */
   watch(endpoints: Endpoints): Endpoints {
-    const watched = Object.entries(endpoints).map(([key, serve]): [string, Handler] => {
+    const watched: Record<string, Handler> = {};
+    for (const [key, serve] of Object.entries(endpoints)) {
       const [method = '', handler = ''] = key.split(' ');
-      return [
-        key,
-        (request, response) => {
-          this.measure({ handler, method }, request, response);
-          return serve(request, response);
-        },
-      ];
-    });
-    return Object.fromEntries(watched);
+      watched[key] = (request, response) => {
+        this.measure({ handler, method }, request, response);
+        return serve(request, response);
+      };
+    }
+    return watched;
   }
 
   /** `page` with the measured families in place of those that the model server infers. */
   addTo(page: Exposition): Exposition {
     let index = 0;
-    const served = page.families.map(({ series, ...family }) => ({
+    const served = page.families.map((family) => ({
       ...family,
-      samples: series.map(({ name, labels }): Sample => [name, labels, page.values[index++] as number]),
+      series: family.series.map((series) => ({ ...series, value: page.values[index++] as number })),
     }));
     const kept = served.filter(({ name }) => !name.startsWith('http_'));
     // A flavour that has none of these families gets none.
     if (kept.length === served.length) return page;
-    const all = [...kept, ...Object.values(this.measures).flatMap((measure) => measure.families())];
-    return {
-      families: all.map(({ samples, ...family }) => ({
-        ...family,
-        series: samples.map(([name, labels]) => ({ name, labels })),
-      })),
-      values: Float64Array.from(all.flatMap(({ samples }) => samples.map(([, , value]) => value))),
-    };
+    const families = [...kept, ...Object.values(this.measures).flatMap((measure) => measure.families())];
+    return { families, values: Float64Array.from(families.flatMap(({ series }) => series.map(({ value }) => value))) };
   }
 
   private measure(route: { handler: string; method: string }, request: IncomingMessage, response: ServerResponse) {

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
+import { processClock } from '../../platform/real-clock.ts';
+import { renderExposition } from '../exporters/exposition.ts';
 import { SERVER_FLAVOURS } from '../exporters/servers/flavours.ts';
-import { renderExposition } from '../exporters/text-format.ts';
 import { type CompletionApi, readCompletionRequest } from './completion-request.ts';
 import { type Endpoints, type Handler, HttpError, readJson, sendJson, sendMetrics } from './endpoints.ts';
 import type { LivePod } from './live-pod.ts';
-import { processClock } from './process-clock.ts';
 import { type ModelPodConfig, POD_HEADER } from './protocol.ts';
 
 const { nowMs } = processClock;

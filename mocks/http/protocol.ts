@@ -1,7 +1,7 @@
 import type { RouteRef } from '../../platform/routes.ts';
 import type { WorkerRole } from '../dynamo/frontend.ts';
 import type { DcgmOptions } from '../exporters/dcgm-exporter.ts';
-import type { GpuTenancy } from '../exporters/gpu-board.ts';
+import type { GpuState, GpuTenancy } from '../exporters/gpu-board.ts';
 import type { RouteView } from '../ingress/route-state.ts';
 import type { IngressSettings } from '../ingress/settings.ts';
 import type { PodSpec } from '../pod.ts';
@@ -22,7 +22,7 @@ export const CONTROL = {
   faults: '/weighbridge/faults',
   /** PUT a `PodStatus` on a model pod. When it goes down its process exits. GET succeeds while it is ready. */
   status: '/weighbridge/status',
-  /** GET on a model pod: `{ work, thermalSlowdown, xid }` for each of its GPUs. */
+  /** GET on a model pod: its `GpuLoad`. */
   gpu: '/weighbridge/gpu',
   /** GET on a model pod: its `PodLoad`, which spares it the rendering of a page twenty times a second. */
   load: '/weighbridge/load',
@@ -75,6 +75,9 @@ export interface GraphWorker {
 export interface DcgmConfig extends DcgmOptions {
   readonly intervalMs: number;
 }
+
+/** What a model pod says of its GPUs, which are all alike. */
+export type GpuLoad = Pick<GpuState, 'work' | 'thermalSlowdown' | 'xid'>;
 
 export interface GpuHolding {
   /** A key of `GPUS`. */

@@ -9,10 +9,10 @@ import {
 import type { NetConnectOpts, TcpNetConnectOpts } from 'node:net';
 import { type Member, nameOf } from '../../platform/members.ts';
 import { messageOf } from '../../platform/problems.ts';
+import { processClock } from '../../platform/real-clock.ts';
 import type { Pool } from '../ingress/pool.ts';
 import { readCompletionRequest } from './completion-request.ts';
 import { HttpError, patientServer, readJson, sendError } from './endpoints.ts';
-import { processClock } from './process-clock.ts';
 import { POD_HEADER } from './protocol.ts';
 import { dial } from './sockets.ts';
 
@@ -32,10 +32,8 @@ export function requestProxy(pool: Pool, upstreamPort: number): Server {
   const agent = new UpstreamAgent({ keepAlive: true, maxFreeSockets: IDLE_CONNECTIONS_PER_MEMBER });
   const pass = (incoming: IncomingMessage, response: ServerResponse, body?: unknown) => {
     const api = incoming.url?.includes('/chat/') ? 'chat' : 'text';
-    const upstream = pool.connect(
-      body === undefined ? undefined : readCompletionRequest(api, body),
-      processClock.nowMs(),
-    );
+    const first = body === undefined ? undefined : readCompletionRequest(api, body).answers[0];
+    const upstream = pool.connect(first, processClock.nowMs());
     if (upstream === 'over-limit') return sendError(response, new HttpError(429, 'the route is at its limit'));
     if (upstream === 'no-member') return sendError(response, new HttpError(500, 'the route has no usable member'));
     const target = { member: upstream.member, port: upstreamPort, agent };

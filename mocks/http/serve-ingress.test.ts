@@ -5,12 +5,12 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { CAPACITY_ANNOTATION } from '../../platform/annotations/capacity.ts';
 import { WEIGHTS_ANNOTATION } from '../../platform/annotations/weights.ts';
 import { MemoryCluster } from '../../platform/memory-cluster.ts';
+import { processClock } from '../../platform/real-clock.ts';
 import { putService, routeObject } from '../../platform/testing/objects.ts';
 import { Pool } from '../ingress/pool.ts';
-import { listen } from './listening.ts';
-import { processClock } from './process-clock.ts';
 import { CONTROL, POD_HEADER } from './protocol.ts';
 import { serveIngress } from './serve-ingress.ts';
+import { listen } from './sockets.ts';
 import { ENDLESS, eventsOf, modelClient, startModel } from './testing/model-client.ts';
 import { outcomeOf, startEcho } from './testing/tcp.ts';
 

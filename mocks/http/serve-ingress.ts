@@ -1,17 +1,19 @@
+import { Agent } from 'node:http';
 import type { Server, Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hostAndPort } from '../../platform/address.ts';
 import type { Cluster } from '../../platform/cluster.ts';
+import { valueAt } from '../../platform/json.ts';
 import { nameOf } from '../../platform/members.ts';
+import { processClock } from '../../platform/real-clock.ts';
+import { type PodLoad, READING_PERIOD_MS, type ReadLoad } from '../ingress/endpoint-picker.ts';
 import { Ingress, type IngressListener } from '../ingress/ingress.ts';
 import type { Pool } from '../ingress/pool.ts';
 import { isPerRequest } from '../ingress/settings.ts';
-import { serveWithVitals } from './control-server.ts';
-import { type Endpoints, HttpError, sendJson } from './endpoints.ts';
-import { type ListenAddress, type Listening, listen } from './listening.ts';
-import { LoadPoller } from './load-poller.ts';
-import { processClock } from './process-clock.ts';
+import { askJson, type Endpoints, HttpError, sendJson, serveWithVitals } from './endpoints.ts';
 import { CONTROL, type IngressConfig, type IngressEntry, POD_HEADER, PORTS } from './protocol.ts';
 import { CONNECT_TIMEOUT_MS, requestProxy } from './request-proxy.ts';
-import { reset, splice, spliceServer } from './sockets.ts';
+import { type ListenAddress, type Listening, listen, reset, splice, spliceServer } from './sockets.ts';
 
 const MAX_LOG_ENTRIES = 100_000;
 
@@ -90,4 +92,39 @@ function refuse(client: Socket, headerLines: string): void {
   // Closing on unread bytes would send a reset, which could overtake the answer.
   client.resume().setTimeout(LINGER_MS, () => client.destroy());
   client.end(`HTTP/1.1 500 Internal Server Error\r\n${headerLines}content-length: 0\r\nconnection: close\r\n\r\n`);
+}
+
+const LOAD_TIMEOUT_MS = 1000;
+/** A member that no picker has asked about for this long has probably gone. */
+const FORGET_MS = 60_000;
+
+/** Keeps asking each pod that a picker asks about for its load. */
+class LoadPoller {
+  private readonly agent = new Agent({ keepAlive: true });
+  private readonly pods = new Map<string, { load: PodLoad | undefined; wantedAtMs: number }>();
+
+  constructor(private readonly port: number) {}
+
+  readonly read: ReadLoad = ({ address }, nowMs) => {
+    const known = this.pods.get(address);
+    this.pods.set(address, { load: known?.load, wantedAtMs: nowMs });
+    if (!known) void this.follow(address);
+    return known?.load;
+  };
+
+  close(): void {
+    this.pods.clear();
+    this.agent.destroy();
+  }
+
+  private async follow(host: string): Promise<void> {
+    const { agent, port, pods } = this;
+    while (processClock.nowMs() - (pods.get(host)?.wantedAtMs ?? -Infinity) < FORGET_MS) {
+      const load = await askJson(hostAndPort(host, port), CONTROL.load, LOAD_TIMEOUT_MS, agent).catch(() => null);
+      const pod = pods.get(host);
+      if (pod) pod.load = valueAt(load, 'waiting') === undefined ? undefined : (load as PodLoad);
+      await sleep(READING_PERIOD_MS);
+    }
+    pods.delete(host);
+  }
 }

@@ -1,14 +1,15 @@
-import type { ServerResponse } from 'node:http';
-import type { GpuWork } from '../server/stats.ts';
-import { serveWithVitals } from './control-server.ts';
-import { type Endpoints, HttpError, readJson, sendJson } from './endpoints.ts';
-import type { ListenAddress, Listening } from './listening.ts';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { isObject, valueAt } from '../../platform/json.ts';
+import { EnvironmentError, messageOf } from '../../platform/problems.ts';
+import { processClock } from '../../platform/real-clock.ts';
+import { NO_FAULTS, type PodFaults } from '../pod.ts';
+import { type GpuWork, isGpuWork, NO_WORK } from '../server/stats.ts';
+import { remoteWorker } from './completion-client.ts';
+import { type Endpoints, HttpError, invalid, sendJson, serveWithVitals, updating } from './endpoints.ts';
 import { LivePod } from './live-pod.ts';
 import { type ModelApi, modelApi } from './model-api.ts';
-import { type GpuLoad, loadPodState, readFaults, readStatus, savePodState } from './pod-state.ts';
-import { processClock } from './process-clock.ts';
-import { CONTROL, type GraphWorker, type ModelPodConfig } from './protocol.ts';
-import { remoteWorker } from './remote-worker.ts';
+import { CONTROL, type GpuLoad, type GraphWorker, type ModelPodConfig, type PodStatus } from './protocol.ts';
+import type { ListenAddress, Listening } from './sockets.ts';
 
 const { nowMs } = processClock;
 
@@ -44,10 +45,9 @@ function restoreAndControl(pod: LivePod, config: ModelPodConfig, onCrash = () =>
       memoryMs: restored.work.memoryMs + memoryMs,
     };
   };
-  const commit = (response: ServerResponse) => {
+  const commit = () => {
     pod.catchUp();
     if (stateFile !== undefined) savePodState(stateFile, { faults: mock.faults, status, work: work() });
-    response.writeHead(204).end();
   };
   return {
     ...(config.profile.timeSlices && pod.neighbours.endpoints),
@@ -56,30 +56,79 @@ function restoreAndControl(pod: LivePod, config: ModelPodConfig, onCrash = () =>
       sendJson(response, { work: work(), thermalSlowdown, xid } satisfies GpuLoad);
     },
     [`GET ${CONTROL.load}`]: (_, response) => sendJson(response, mock.load(nowMs()) ?? null),
-    [`PUT ${CONTROL.workers}`]: async (request, response) => {
-      const workers = await readJson(request);
+    [`PUT ${CONTROL.workers}`]: updating((workers) => {
       if (!Array.isArray(workers) || !mock.frontend)
         throw new HttpError(400, 'only a frontend takes a list of workers');
       for (const role of ['decode', 'prefill'] as const) {
         const own = (workers as GraphWorker[]).filter((worker) => worker.role === role);
-        mock.frontend.setWorkers(
-          role,
-          own.map((worker) => remoteWorker(worker, () => pod.catchUp())),
-        );
+        const links = own.map((worker) => remoteWorker(worker, () => pod.catchUp()));
+        mock.frontend.setWorkers(role, links);
       }
-      response.writeHead(204).end();
-    },
-    [`PUT ${CONTROL.faults}`]: async (request, response) => {
-      mock.setFaults(readFaults(await readJson(request)), nowMs());
-      commit(response);
-    },
+    }),
+    [`PUT ${CONTROL.faults}`]: updating((faults) => {
+      mock.setFaults(readFaults(faults), nowMs());
+      commit();
+    }),
     [`GET ${CONTROL.status}`]: (_, response) => void response.writeHead(status.isReady ? 200 : 503).end(),
-    [`PUT ${CONTROL.status}`]: async (request, response) => {
-      status = readStatus(await readJson(request));
+    [`PUT ${CONTROL.status}`]: updating((body, response) => {
+      status = readStatus(body);
       // A pod that is already down does not exit again, as the kubelet waits longer after each exit.
       if (mock.isUp && !status.isUp) response.once('close', onCrash);
       mock.setUp(status.isUp, nowMs());
-      commit(response);
-    },
+      commit();
+    }),
   };
+}
+
+/** What outlasts a model pod's process. */
+interface PodState {
+  readonly faults: PodFaults;
+  readonly status: PodStatus;
+  readonly work: GpuWork;
+}
+
+function readFaults(value: unknown): PodFaults {
+  if (!isObject(value)) throw new HttpError(400, 'faults must be a JSON object');
+  const demand = (field: string, isValid: boolean, expected: string) => {
+    if (!isValid) throw invalid(field, expected);
+  };
+  for (const [field, normal] of Object.entries(NO_FAULTS)) {
+    const given = value[field];
+    if (typeof normal === 'boolean') demand(field, typeof given === 'boolean', 'true or false');
+    else demand(field, Number.isFinite(given) && Number(given) > 0, 'a number above 0');
+  }
+  demand('hung', value.hung === undefined || typeof value.hung === 'boolean', 'true or false');
+  demand('xid', value.xid === undefined || Number.isInteger(value.xid), 'a whole number');
+  const { series = [], delayMs = 0 } = value;
+  demand('delayMs', Number.isFinite(delayMs) && Number(delayMs) >= 0, 'a number from 0');
+  demand('series', Array.isArray(series) && series.every(isSeriesChange), 'a list of name, labels and value');
+  return value as unknown as PodFaults;
+}
+
+function isSeriesChange(change: unknown): boolean {
+  return (
+    isObject(change) && typeof change.name === 'string' && isObject(change.labels) && Number.isFinite(change.value)
+  );
+}
+
+function readStatus(value: unknown): PodStatus {
+  const [isUp, isReady] = ['isUp', 'isReady'].map((field) => valueAt(value, field));
+  if (typeof isUp === 'boolean' && typeof isReady === 'boolean') return { isUp, isReady };
+  throw new HttpError(400, 'isUp and isReady must each be true or false');
+}
+
+function loadPodState(file: string | undefined, first: PodStatus = { isUp: true, isReady: true }): PodState {
+  if (file === undefined || !existsSync(file)) return { faults: NO_FAULTS, status: first, work: NO_WORK };
+  try {
+    const { faults, status, work } = JSON.parse(readFileSync(file, 'utf8'));
+    if (!isGpuWork(work)) throw new Error('it lacks work');
+    return { faults: readFaults(faults), status: readStatus(status), work };
+  } catch (error) {
+    throw new EnvironmentError(`${file}: cannot restore the pod's state: ${messageOf(error)}`);
+  }
+}
+
+function savePodState(file: string, state: PodState): void {
+  writeFileSync(`${file}.tmp`, JSON.stringify(state));
+  renameSync(`${file}.tmp`, file);
 }

@@ -4,8 +4,7 @@ import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { connectThroughRelay } from './relay-client.ts';
-import { serveRelay } from './serve-relay.ts';
+import { connectThroughRelay, serveRelay } from './serve-relay.ts';
 import { startModel } from './testing/model-client.ts';
 import { outcomeOf, startEcho } from './testing/tcp.ts';
 

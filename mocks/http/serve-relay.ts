@@ -1,8 +1,8 @@
-import { BlockList, isIPv4, type Socket } from 'node:net';
+import { BlockList, connect, isIPv4, type Socket } from 'node:net';
+import { hostAndPort } from '../../platform/address.ts';
 import { refusal } from '../../platform/problems.ts';
-import { type ListenAddress, type Listening, listen } from './listening.ts';
 import { CONFIG_VARIABLE, type RelayConfig } from './protocol.ts';
-import { reset, splice, spliceServer } from './sockets.ts';
+import { type ListenAddress, type Listening, listen, reset, splice, spliceServer } from './sockets.ts';
 
 const MAX_LINE_BYTES = '255.255.255.255:65535\n'.length;
 const LINE_TIMEOUT_MS = 10_000;
@@ -51,4 +51,14 @@ function readLine(client: Socket, onLine: (line: string) => void): void {
     onLine(head.toString('latin1', 0, end));
   };
   client.setTimeout(LINE_TIMEOUT_MS, drop).on('data', collect).on('end', drop);
+}
+
+/**
+ * A connection to a pod, which can be written to at once, as an `http.Agent` does.
+ * It connects even when the pod cannot be reached, and is then reset.
+ */
+export function connectThroughRelay(relayPort: number, address: string, port: number): Socket {
+  const socket = connect({ host: '127.0.0.1', port: relayPort, noDelay: true });
+  socket.write(`${hostAndPort(address, port)}\n`);
+  return socket;
 }

@@ -1,17 +1,16 @@
 import { textAt, valueAt } from '../../platform/json.ts';
 import { EnvironmentError, messageOf } from '../../platform/problems.ts';
+import { processClock } from '../../platform/real-clock.ts';
 import type { DcgmOptions } from '../exporters/dcgm-exporter.ts';
-import { renderExposition } from '../exporters/text-format.ts';
+import { renderExposition } from '../exporters/exposition.ts';
 import { GPUS, type GpuSpec } from '../server/gpus.ts';
-import { type Endpoints, endpointServer, sendJson } from './endpoints.ts';
+import { askJson, type Endpoints, endpointServer, sendJson } from './endpoints.ts';
 import { HttpMeter } from './http-meter.ts';
-import { type Listening, listen } from './listening.ts';
-import { askJson, LiveDcgm } from './live-dcgm.ts';
 import { LivePod } from './live-pod.ts';
 import { modelApi } from './model-api.ts';
-import type { GpuLoad } from './pod-state.ts';
-import { processClock } from './process-clock.ts';
-import { CONTROL, type GpuHolding, type GpuTenant, type ModelPodConfig } from './protocol.ts';
+import { CONTROL, type GpuHolding, type GpuLoad, type GpuTenant, type ModelPodConfig } from './protocol.ts';
+import { LiveDcgm } from './serve-dcgm.ts';
+import { type Listening, listen } from './sockets.ts';
 
 // Mocks for other people's tools. They serve this machine alone, and have no path that changes their state.
 export const LOOPBACK = '127.0.0.1';

@@ -9,11 +9,10 @@ import type { KubeObject } from '../../platform/cluster.ts';
 import { listAt, textAt } from '../../platform/json.ts';
 import { nameOf, type Rule } from '../../platform/members.ts';
 import { isPicked, timeoutOfRule } from '../../platform/routes.ts';
+import { LeastOutstanding, WeightedRotation } from './balancer.ts';
 import { EndpointPicker, type ReadLoad } from './endpoint-picker.ts';
-import { LeastOutstanding } from './least-outstanding.ts';
 import { Gate, Pool } from './pool.ts';
 import type { IngressSettings } from './settings.ts';
-import { WeightedRotation } from './weighted-rotation.ts';
 
 export interface MemberView {
   readonly pod: string;

@@ -2,8 +2,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { unescape as percentDecode } from 'node:querystring';
 import { listAt } from '../../platform/json.ts';
 import { messageOf } from '../../platform/problems.ts';
-import { sendJson } from '../http/endpoints.ts';
-import { listen } from '../http/listening.ts';
+import { readBody, sendJson } from '../http/endpoints.ts';
+import { listen } from '../http/sockets.ts';
 import {
   type Answer,
   ApiParameters,
@@ -115,15 +115,9 @@ function isAuthorized(options: PrometheusApiOptions, { headers }: IncomingMessag
 async function readForm(request: IncomingMessage): Promise<string> {
   const isForm = /^application\/x-www-form-urlencoded\s*(;|$)/i.test(request.headers['content-type'] ?? '');
   if (request.method !== 'POST' || !isForm) return '';
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  // Too long a body still flows, unkept, so that the client gets as far as reading the answer.
-  for await (const chunk of request as AsyncIterable<Buffer>) {
-    bytes += chunk.length;
-    if (bytes <= MAX_REQUEST_BYTES) chunks.push(chunk);
-  }
-  if (bytes > MAX_REQUEST_BYTES) throw new BadData(`the body is over ${MAX_REQUEST_BYTES} bytes`);
-  return Buffer.concat(chunks).toString();
+  const form = await readBody(request, MAX_REQUEST_BYTES);
+  if (form === undefined) throw new BadData(`the body is over ${MAX_REQUEST_BYTES} bytes`);
+  return form;
 }
 
 function sendText(response: ServerResponse, status: number, line: string): void {

@@ -2,8 +2,7 @@ import type { JobState, ServerListener } from './job.ts';
 import type { ServerProfile } from './profile.ts';
 import { Scheduler } from './scheduler.ts';
 import type { EngineStats, GpuWork } from './stats.ts';
-import { costMs, expertsChosen, growthMsOf, StepWork, stepMsOf } from './step-cost.ts';
-import { StepRun } from './step-run.ts';
+import { costMs, expertsChosen, growthMsOf, StepRun, StepWork, stepMsOf } from './step-cost.ts';
 
 const SECONDS_PER_MS = 0.001;
 
@@ -227,15 +226,14 @@ export class Engine<Owner> {
 
   /** Brings `stats` up to the run's first `steps` steps, with the same result in one call as in many. */
   private countSteps(steps: number): void {
-    const { run, stats, scheduler, countedSteps, gapScale } = this;
+    const { run, stats, scheduler, countedSteps } = this;
     if (steps === countedSteps) return;
     const { decoders, stalledSinceMs, admittedLookups, failedLookups } = scheduler;
-    const gaps = stats.tokenGapSeconds;
     const resumes = stalledSinceMs !== undefined && decoders > 0;
     if (resumes) this.countStall(stalledSinceMs);
     if (this.listener.readsNoStats) return;
-    gaps.countRamp(run.firstStepMs * gapScale, run.growthMs * gapScale, resumes ? 1 : countedSteps, steps, decoders);
-    gaps.sum = this.pastGapSeconds + decoders * run.elapsedMs(steps) * SECONDS_PER_MS;
+    this.countGaps(resumes ? 1 : countedSteps, steps, decoders);
+    stats.tokenGapSeconds.sum = this.pastGapSeconds + decoders * run.elapsedMs(steps) * SECONDS_PER_MS;
     stats.generatedTokens += decoders * (scheduler.gainOver(steps) - scheduler.gainOver(countedSteps));
     if (this.profile.speculative) this.countDrafts(steps);
     // A run's last step may read a prompt or end an answer, so `finishRun` counts it.
@@ -258,36 +256,27 @@ export class Engine<Owner> {
   }
 
   private countDrafts(steps: number): void {
-    const { run, scheduler, stats, countedSteps, gapScale } = this;
+    const { scheduler, stats, countedSteps } = this;
     const { decoders } = scheduler;
     const acceptedBy = (done: number) => scheduler.gainOver(done) - done;
     stats.drafts += decoders * (steps - countedSteps);
     stats.acceptedTokens += decoders * (acceptedBy(steps) - acceptedBy(countedSteps));
-    if (!this.profile.speculative?.hasGapPerToken) return;
-    stats.tokenGapSeconds.countRamp(
-      run.firstStepMs * gapScale,
-      run.growthMs * gapScale,
-      countedSteps,
-      steps,
-      decoders,
-      acceptedBy,
-    );
+    if (this.profile.speculative?.hasGapPerToken) this.countGaps(countedSteps, steps, decoders, acceptedBy);
+  }
+
+  /** Counts the length of each of these steps of the run as a gap between tokens, `times` times. */
+  private countGaps(from: number, until: number, times: number, totalBy?: (steps: number) => number): void {
+    const { run, stats, gapScale } = this;
+    stats.tokenGapSeconds.countRamp(run.firstStepMs * gapScale, run.growthMs * gapScale, from, until, times, totalBy);
   }
 
   /** Takes back the tokens that the run's last step gave a job past the end of its answer, and says how many. */
   private dropSurplus(job: JobState<Owner>): number {
-    const { run, stats, gapScale } = this;
+    const { run, stats } = this;
     const surplus = job.generatedTokens - job.outputTokens;
     job.generatedTokens -= surplus;
     stats.generatedTokens -= surplus;
-    if (this.profile.speculative?.hasGapPerToken)
-      stats.tokenGapSeconds.countRamp(
-        run.firstStepMs * gapScale,
-        run.growthMs * gapScale,
-        run.steps - 1,
-        run.steps,
-        -surplus,
-      );
+    if (this.profile.speculative?.hasGapPerToken) this.countGaps(run.steps - 1, run.steps, -surplus);
     return surplus;
   }
 

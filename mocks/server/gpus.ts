@@ -39,6 +39,18 @@ const H100 = {
   maxClockMhz: 1980,
   slowdownCelsius: 89,
 };
+const B200 = {
+  productName: 'NVIDIA B200',
+  memoryMib: 183_359,
+  bandwidthGbPerSecond: 7700,
+  bf16Tflops: 2250,
+  fp8Tflops: 4500,
+  fp4Tflops: 9000,
+  linkGbPerSecond: 900,
+  maxPowerWatts: 1000,
+  maxClockMhz: 1965,
+  slowdownCelsius: 89,
+};
 
 /** A board on PCIe is taken to have no NVLink bridge, unless it is sold with one. */
 export const GPUS = {
@@ -91,40 +103,16 @@ export const GPUS = {
     maxPowerWatts: 400,
     maxClockMhz: 1785,
   },
-  h200: {
-    productName: 'NVIDIA H200',
-    memoryMib: 143771,
-    bandwidthGbPerSecond: 4800,
-    bf16Tflops: 989,
-    fp8Tflops: 1978,
-
-    maxPowerWatts: 700,
-    maxClockMhz: 1980,
-    slowdownCelsius: 89,
-  },
-  b200: {
-    productName: 'NVIDIA B200',
-    memoryMib: 183_359,
-    bandwidthGbPerSecond: 7700,
-    bf16Tflops: 2250,
-    fp8Tflops: 4500,
-    fp4Tflops: 9000,
-    linkGbPerSecond: 900,
-    maxPowerWatts: 1000,
-    maxClockMhz: 1965,
-    slowdownCelsius: 89,
-  },
+  h200: { ...H100, productName: 'NVIDIA H200', memoryMib: 143_771, bandwidthGbPerSecond: 4800 },
+  b200: B200,
   b300: {
+    ...B200,
     productName: 'NVIDIA B300 SXM6 AC',
     memoryMib: 275_040,
     bandwidthGbPerSecond: 7750,
-    bf16Tflops: 2250,
-    fp8Tflops: 4500,
     fp4Tflops: 14_000,
-    linkGbPerSecond: 900,
     maxPowerWatts: 1100,
     maxClockMhz: 2032,
-    slowdownCelsius: 89,
   },
   l4: {
     productName: 'NVIDIA L4',
@@ -163,3 +151,48 @@ export const GPUS = {
     slowdownCelsius: 90,
   },
 } as const satisfies Record<string, GpuSpec>;
+
+/** How one MIG profile divides a GPU. */
+export interface MigDivision {
+  readonly instances: number;
+  /** The lesser of an instance's sevenths of the arithmetic and its eighths of the memory. */
+  readonly gpuShare: number;
+}
+
+const division = (sevenths: number, eighths: number): MigDivision => ({
+  instances: Math.floor(Math.min(7 / sevenths, 8 / eighths)),
+  gpuShare: Math.min(sevenths / 7, eighths / 8),
+});
+
+const profiles = (eighthGb: number, quarterGb: number, halfGb: number, wholeGb: number) => ({
+  [`1g.${eighthGb}gb`]: division(1, 1),
+  [`1g.${quarterGb}gb`]: division(1, 2),
+  [`2g.${quarterGb}gb`]: division(2, 2),
+  [`3g.${halfGb}gb`]: division(3, 4),
+  [`4g.${halfGb}gb`]: division(4, 4),
+  [`7g.${wholeGb}gb`]: division(7, 8),
+});
+
+/** By the names of NVIDIA's MIG user guide. */
+export const MIG_PROFILES: Record<keyof typeof GPUS, Readonly<Record<string, MigDivision>>> = {
+  a100: profiles(10, 20, 40, 80),
+  'a100-40gb': profiles(5, 10, 20, 40),
+  'a100-pcie': profiles(10, 20, 40, 80),
+  'a100-pcie-40gb': profiles(5, 10, 20, 40),
+  a10g: {},
+  h100: profiles(10, 20, 40, 80),
+  'h100-pcie': profiles(10, 20, 40, 80),
+  'h100-nvl': profiles(12, 24, 47, 94),
+  h200: profiles(18, 35, 71, 141),
+  b200: profiles(23, 45, 90, 180),
+  b300: {},
+  l4: {},
+  l40s: {},
+  'rtx-pro-6000': {},
+};
+
+export function migSizeOf(profile: string): { slices: number; memoryMib: number } {
+  const match = /^([1-7])g\.(\d+)gb/.exec(profile);
+  if (!match) throw new Error(`"${profile}" is not a MIG profile such as 3g.40gb`);
+  return { slices: Number(match[1]), memoryMib: Number(match[2]) * 1024 };
+}

@@ -1,10 +1,15 @@
 import type { Prefix } from './prefix.ts';
-import type { StepWork } from './step-cost.ts';
-import type { StepRun } from './step-run.ts';
+import type { StepRun, StepWork } from './step-cost.ts';
+
+/** Words, or token ids. */
+export type Tokens = readonly (number | string)[];
+
 /** What a client asks of a model server. */
 export interface InferenceRequest {
   readonly promptTokens: number;
   readonly outputTokens: number;
+  /** Only of a request that came over HTTP, for a frontend to pass on. */
+  readonly prompt?: Tokens | undefined;
   /** What it has in common with other requests. Without it, nothing. */
   readonly prefix?: Prefix | undefined;
   /** On a prefill worker: how long its cache stays, while it is moved to a decode worker. */
@@ -78,4 +83,38 @@ export class JobState<Owner> implements Job<Owner> {
     public isPrefilled: boolean,
     readonly choices: number,
   ) {}
+}
+
+/** Jobs in order, with every operation in constant time. A job is in one list at most. */
+export class JobList<Job extends { previous: Job | undefined; next: Job | undefined }> {
+  first: Job | undefined = undefined;
+  last: Job | undefined = undefined;
+  size = 0;
+
+  append(job: Job): void {
+    job.previous = this.last;
+    if (this.last === undefined) this.first = job;
+    else this.last.next = job;
+    this.last = job;
+    this.size++;
+  }
+
+  prepend(job: Job): void {
+    job.next = this.first;
+    if (this.first === undefined) this.last = job;
+    else this.first.previous = job;
+    this.first = job;
+    this.size++;
+  }
+
+  remove(job: Job): void {
+    const { previous, next } = job;
+    if (previous === undefined) this.first = next;
+    else previous.next = next;
+    if (next === undefined) this.last = previous;
+    else next.previous = previous;
+    job.previous = undefined;
+    job.next = undefined;
+    this.size--;
+  }
 }

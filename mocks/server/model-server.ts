@@ -1,7 +1,7 @@
 import { Engine } from './engine.ts';
 import { type InferenceRequest, type Job, JobState, type Refusal, type ServerListener } from './job.ts';
 import { cacheFor, type ServerProfile } from './profile.ts';
-import { EngineStats, type GpuWork, type LatencyBounds, type ServerStats } from './stats.ts';
+import { EngineStats, type GpuWork, type LatencyBounds, NO_WORK, type ServerStats } from './stats.ts';
 
 export type { Job, ServerListener };
 
@@ -16,7 +16,7 @@ export class ModelServer<Owner> {
   protected engines: Engine<Owner>[] = [];
   private current: ServerStats;
   /** The work done before the last restart. */
-  private earlierWork: GpuWork = { busyMs: 0, tensorMs: 0, memoryMs: 0 };
+  private earlierWork = NO_WORK;
   /** The latest time given. A wall clock can step back; the server then waits for it. */
   private nowMs = -Infinity;
   private slowdown = 1;

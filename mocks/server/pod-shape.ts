@@ -1,7 +1,7 @@
 import { ENGINE_TRAITS, type EngineKind, type EngineSettings } from './engine-traits.ts';
 import type { GpuSpec } from './gpus.ts';
-import { countLayers, demandOf } from './layer-kinds.ts';
 import type { ModelSpec, Precision } from './models.ts';
+import { countLayers, demandOf } from './models.ts';
 
 /** A pod as its owner describes it. A setting that is left out is the engine's own default. */
 export interface PodShape extends Partial<EngineSettings> {
@@ -71,11 +71,9 @@ export function usableBytes(shape: PodShape): number {
 export const layerDemandOf = (shape: PodShape) =>
   demandOf(shape.model, gpusPerEngine(shape), BYTES[settingOf(shape, 'kvCachePrecision')]);
 
-const kvBytesPerToken = (shape: PodShape) => layerDemandOf(shape).tokenBytes;
-
 /** What the weights and a step's working memory leave. It may be below 0. */
 export function freeCacheTokens(shape: PodShape): number {
   const perGpu = ACTIVATION_BYTES * settingOf(shape, 'maxStepTokens') * shape.model.hiddenSize;
   const activations = ENGINE_TRAITS[shape.engine].budgetsActivations ? gpusPerEngine(shape) * perGpu : 0;
-  return Math.floor((usableBytes(shape) - weightsOf(shape).bytes - activations) / kvBytesPerToken(shape));
+  return Math.floor((usableBytes(shape) - weightsOf(shape).bytes - activations) / layerDemandOf(shape).tokenBytes);
 }

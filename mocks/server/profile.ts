@@ -1,7 +1,7 @@
 import { round } from '../../platform/numbers.ts';
 import { type Coefficients, ENGINE_COEFFICIENTS, KERNEL_COEFFICIENTS } from './coefficients.ts';
 import { type Admission, ENGINE_TRAITS, type EngineKind } from './engine-traits.ts';
-import type { Window } from './layer-kinds.ts';
+import type { Window } from './models.ts';
 import {
   BYTES,
   defaultsOf,
@@ -143,11 +143,8 @@ function neededBytes(shape: PodShape): number {
 const fits = (shape: PodShape) => neededBytes(shape) <= usableBytes(shape);
 
 function checkCounts({ gpusPerPod, engines = 1, maxRunning = 1, gpuShare = 1 }: PodShape): void {
-  for (const [key, count] of [
-    ['gpusPerPod', gpusPerPod],
-    ['engines', engines],
-    ['maxRunning', maxRunning],
-  ] as const) {
+  const counts = { gpusPerPod, engines, maxRunning };
+  for (const [key, count] of Object.entries(counts) as [keyof typeof counts, number][]) {
     if (!Number.isInteger(count) || count < 1) {
       throw new ShapeError(key, `${key} must be a whole number, at least 1, not ${count}`);
     }

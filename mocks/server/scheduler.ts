@@ -1,7 +1,7 @@
 import { Heap } from '../../platform/heap.ts';
 import { DecodingSet } from './decoding-set.ts';
 import type { JobState } from './job.ts';
-import { JobList } from './job-list.ts';
+import { JobList } from './job.ts';
 import { BLOCK_TOKENS } from './prefix.ts';
 import { PrefixCache } from './prefix-cache.ts';
 import { cacheFor, readFor, type ServerProfile } from './profile.ts';

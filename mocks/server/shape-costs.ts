@@ -1,32 +1,23 @@
 import type { Coefficients } from './coefficients.ts';
 import { H100_LINK_GB_PER_SECOND } from './gpus.ts';
-import { countLayers } from './layer-kinds.ts';
 import type { Precision } from './models.ts';
+import { countLayers } from './models.ts';
 import { BYTES, gpusPerEngine, layerDemandOf, type PodShape, settingOf, weightsOf } from './pod-shape.ts';
 import { NO_COST } from './step-cost.ts';
 
 /** Of peak arithmetic. Published kernels reach about this, and the measured prompts are too short to settle it. */
 const ATTENTION_EFFICIENCY = 0.75;
 
-/** The peak rates of an engine's GPUs together. */
-function peaksOf(shape: PodShape) {
-  const { gpu } = shape;
+/** A step's work at the peak rates of an engine's GPUs together. */
+function workAtPeak(shape: PodShape) {
+  const { gpu, model, precision } = shape;
   const gpus = gpusPerEngine(shape) * (shape.isTimeSliced ? 1 : (shape.gpuShare ?? 1));
   const tflops = { bf16: gpu.bf16Tflops, fp8: gpu.fp8Tflops, fp4: gpu.fp4Tflops };
-  const arithmeticFor = (precision: Precision) => (tflops[precision] === undefined ? 'bf16' : precision);
-  return {
-    arithmeticFor,
-    readMs: (bytes: number) => bytes / (gpu.bandwidthGbPerSecond * 1e6 * gpus),
-    /** A multiplication and an addition for each. */
-    multiplyMs: (values: number, precision: Precision) =>
-      (2 * values) / ((tflops[precision] ?? gpu.bf16Tflops) * 1e9 * gpus),
-  };
-}
-
-/** A step's work at those rates. */
-function workAtPeak(shape: PodShape) {
-  const { model, precision } = shape;
-  const { arithmeticFor, readMs, multiplyMs } = peaksOf(shape);
+  const arithmeticFor = (stored: Precision) => (tflops[stored] === undefined ? 'bf16' : stored);
+  const readMs = (bytes: number) => bytes / (gpu.bandwidthGbPerSecond * 1e6 * gpus);
+  // A multiplication and an addition for each.
+  const multiplyMs = (values: number, stored: Precision) =>
+    (2 * values) / ((tflops[stored] ?? gpu.bf16Tflops) * 1e9 * gpus);
   const { dense, densePrecision, experts, output } = weightsOf(shape);
   const { tokenBytes, pairProducts, stateBytes, tokenProducts } = layerDemandOf(shape);
   const usedPart = model.experts ? model.experts.perToken / model.experts.count : 0;

@@ -1,3 +1,4 @@
+import { valueAt } from '../../platform/json.ts';
 import { Histogram } from './histogram.ts';
 import type { Job } from './job.ts';
 
@@ -151,4 +152,10 @@ export interface GpuWork {
   readonly tensorMs: number;
   /** Time that the bytes moved would take at the GPU's peak bandwidth. */
   readonly memoryMs: number;
+}
+
+export const NO_WORK: GpuWork = { busyMs: 0, tensorMs: 0, memoryMs: 0 };
+
+export function isGpuWork(value: unknown): value is GpuWork {
+  return Object.keys(NO_WORK).every((field) => Number.isFinite(valueAt(value, field)));
 }

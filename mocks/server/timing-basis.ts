@@ -1,7 +1,6 @@
 import type { EngineKind } from './engine-traits.ts';
 import { GPUS, type GpuSpec } from './gpus.ts';
-import { countLayers } from './layer-kinds.ts';
-import { MODELS, type ModelName, type Precision } from './models.ts';
+import { countLayers, MODELS, type ModelName, type Precision } from './models.ts';
 import { gpusPerEngine, type PodShape } from './pod-shape.ts';
 
 /** The mean error of the ITL and the median error of the mean TTFT, from `npm run bench:accuracy`. */

@@ -1,4 +1,4 @@
-import type { Exposition } from '../../mocks/exporters/exporter.ts';
+import type { Exposition } from '../../mocks/exporters/exposition.ts';
 import { Prometheus, type ScrapeTarget } from '../../mocks/prometheus/prometheus.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { type Answer, embeddedAnswer, keyOf } from './answer.ts';

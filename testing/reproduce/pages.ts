@@ -1,6 +1,6 @@
 import { readMetricsText } from '../../harness/input/dump/read-metrics.ts';
+import { renderExposition } from '../../mocks/exporters/exposition.ts';
 import { loadedPod } from '../../mocks/exporters/testing/loaded-pod.ts';
-import { renderExposition } from '../../mocks/exporters/text-format.ts';
 import { NO_FAULTS } from '../../mocks/pod.ts';
 
 export const START_SECONDS = 1_767_225_600;

@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { prometheusSource } from '../../analyzer/process/prometheus-source.ts';
-import { listen } from '../../mocks/http/listening.ts';
+import { listen } from '../../mocks/http/sockets.ts';
 import { poll, wallNowMs } from '../../platform/real-clock.ts';
 import { makeScratch, removeScratch } from '../../platform/scratch.ts';
 import { sharedPath } from '../shared.ts';

@@ -7,8 +7,8 @@ import {
   SERVER_FLAVOURS,
   type ServerFlavourName,
 } from '../../../mocks/exporters/servers/flavours.ts';
-import type { Listening } from '../../../mocks/http/listening.ts';
 import { PORTS } from '../../../mocks/http/protocol.ts';
+import type { Listening } from '../../../mocks/http/sockets.ts';
 import { LOOPBACK, serveStandaloneDcgm, serveStandaloneModel } from '../../../mocks/http/standalone.ts';
 import { GPUS } from '../../../mocks/server/gpus.ts';
 import { MODELS, type ModelSpec, PRECISIONS, type Precision } from '../../../mocks/server/models.ts';

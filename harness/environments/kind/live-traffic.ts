@@ -1,5 +1,5 @@
 import { type Agent, type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
-import { CompletionStream, streamedRequest } from '../../../mocks/http/completion-stream.ts';
+import { CompletionStream, streamedRequest } from '../../../mocks/http/completion-client.ts';
 import { POD_HEADER } from '../../../mocks/http/protocol.ts';
 import type { Policy } from '../../../mocks/ingress/settings.ts';
 import { tokensOfPrefix } from '../../../mocks/server/prefix.ts';

@@ -1,7 +1,7 @@
 import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { ANALYZER_API_VERSION, ANALYZER_KIND } from '../../../analyzer/spec.ts';
-import { connectThroughRelay } from '../../../mocks/http/relay-client.ts';
+import { connectThroughRelay } from '../../../mocks/http/serve-relay.ts';
 import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { KubeCluster } from '../../../platform/kube/kube-cluster.ts';

@@ -1,7 +1,7 @@
 import { GPU_METRICS } from '../../../analyzer/metrics/gpu-metrics.ts';
 import { FRONTEND_QUERY, SERVER_METRICS } from '../../../analyzer/metrics/server-metrics.ts';
 import { DcgmExporter, type GpuState } from '../../../mocks/exporters/dcgm-exporter.ts';
-import type { Exposition, SeriesNames } from '../../../mocks/exporters/exporter.ts';
+import type { Exposition, SeriesNames } from '../../../mocks/exporters/exposition.ts';
 import { Prometheus } from '../../../mocks/prometheus/prometheus.ts';
 import { namesSelectedBy } from '../../../mocks/prometheus/promql/expression.ts';
 import { lookbackMs, parsePromql } from '../../../mocks/prometheus/promql/parse.ts';

@@ -1,5 +1,5 @@
 import type { Caller, WorkerLink } from '../../../mocks/dynamo/frontend.ts';
-import type { Exposition, SeriesNames } from '../../../mocks/exporters/exporter.ts';
+import type { Exposition, SeriesNames } from '../../../mocks/exporters/exposition.ts';
 import type { PodLoad } from '../../../mocks/ingress/endpoint-picker.ts';
 import { MockPod, type PodFaults } from '../../../mocks/pod.ts';
 import type { ServerListener } from '../../../mocks/server/model-server.ts';

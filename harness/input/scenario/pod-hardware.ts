@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import { MIG_PROFILES } from '../../../mocks/exporters/mig-profiles.ts';
 import { flavourNamed, SERVER_FLAVOURS, SERVER_NAMES } from '../../../mocks/exporters/servers/flavours.ts';
 import { ENGINE_TRAITS } from '../../../mocks/server/engine-traits.ts';
-import { GPUS, type GpuSpec } from '../../../mocks/server/gpus.ts';
+import { GPUS, type GpuSpec, MIG_PROFILES } from '../../../mocks/server/gpus.ts';
 import { MODELS, PRECISIONS } from '../../../mocks/server/models.ts';
 import { cachesPrefixes, defaultsOf, type PodShape } from '../../../mocks/server/pod-shape.ts';
 import { deriveProfile, ShapeError } from '../../../mocks/server/profile.ts';

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { GPUS, type GpuSpec } from '../../../mocks/server/gpus.ts';
-import { withLayers } from '../../../mocks/server/layer-kinds.ts';
-import { MODELS, type ModelSpec } from '../../../mocks/server/models.ts';
+import { MODELS, type ModelSpec, withLayers } from '../../../mocks/server/models.ts';
 import { isObject } from '../../../platform/json.ts';
 import { listOf, shown } from '../../../platform/wording.ts';
 import { builtInModelOf } from '../cluster/product-names.ts';

@@ -1,4 +1,4 @@
-import { sum } from '../../prometheus/promql/statistics.ts';
+import { sum } from '../../../platform/numbers.ts';
 import type { LatencyBounds, ServerStats } from '../../server/stats.ts';
 import { PageBuilder } from './page-builder.ts';
 import { COUNTERS, GAUGES, HISTOGRAMS, type Quantity } from './quantities.ts';

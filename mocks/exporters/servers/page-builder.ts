@@ -3,10 +3,8 @@ import type { Histogram } from '../../server/histogram.ts';
 import { MODELS } from '../../server/models.ts';
 import { BLOCK_TOKENS } from '../../server/prefix.ts';
 import { EngineStats, type LatencyBounds, type ServerStats } from '../../server/stats.ts';
-import { hasBuckets } from '../exporter.ts';
-import { renderBound } from '../text-format.ts';
+import { hasBuckets, renderBound } from '../exposition.ts';
 import type { Quantity } from './quantities.ts';
-import { addHistogram, seriesOf, singleSeries, sumOver } from './series-group.ts';
 import type { EngineGauges, SeriesGroup, ServerFacts, ServerMetric } from './server-flavour.ts';
 
 export interface PageStyle {
@@ -55,24 +53,23 @@ export class PageBuilder {
       : [{ labels: style.labels ?? { model_name: modelName }, engines }];
   }
 
-  gauge(shortName: string, quantity: Quantity<EngineGauges>): void {
-    this.labelledGauge(shortName, quantity.help, [{ labels: quantity.labels ?? {}, quantity }]);
-  }
-
-  /** A gauge that is 1 for the first of `states` and 0 for the others. */
-  stateGauge(shortName: string, help: string, label: string, states: readonly string[]): void {
-    const parts = states.map((state, index) => ({
-      labels: { [label]: state },
-      quantity: { help, isRatio: true, read: () => Number(index === 0) },
-    }));
-    this.labelledGauge(shortName, help, parts);
-  }
-
   /** Further quantities are further series of the family, with labels of their own. */
-  counter(shortName: string, ...quantities: Quantity<EngineStats>[]): void {
+  gauge(shortName: string, ...quantities: Quantity<EngineGauges>[]): void {
+    const name = this.style.prefix + shortName;
+    const groups = this.scopes.flatMap(({ labels, engines }) =>
+      quantities.map(({ labels: own, read, isRatio }) => {
+        const divisor = isRatio ? engines.length : 1;
+        return singleSeries(name, { ...labels, ...own }, (_, gauges) => sumOver(gauges, engines, read) / divisor);
+      }),
+    );
+    this.metrics.push({ name, type: 'gauge', help: quantities[0]?.help ?? '', groups });
+  }
+
+  counter(shortName: string, ...quantities: (Quantity<EngineStats> & Pick<ServerCount, 'isLate'>)[]): void {
     const counts = this.scopes.flatMap(({ labels, engines }) =>
-      quantities.map(({ labels: own, read }) => ({
+      quantities.map(({ labels: own, isLate, read }) => ({
         labels: { ...labels, ...own },
+        isLate,
         read: (stats: ServerStats) => sumOver(stats.engines, engines, read),
       })),
     );
@@ -84,15 +81,13 @@ export class PageBuilder {
    * Real vLLM does not count a client that hangs up, not even under `abort`.
    */
   finishCounter(shortName: string, reasons: readonly string[]): void {
-    const counts = this.scopes.flatMap(({ labels, engines }) =>
-      reasons.map((reason) => ({
-        labels: { ...labels, finished_reason: reason },
-        isLate: this.style.lateSeries,
-        read: (stats: ServerStats) =>
-          reason === 'length' ? sumOver(stats.engines, engines, (engine) => engine.completedRequests) : 0,
-      })),
-    );
-    this.serverCounter(this.style.prefix + shortName, 'Requests that have ended, by the reason.', counts);
+    const byReason = reasons.map((reason) => ({
+      help: 'Requests that have ended, by the reason.',
+      labels: { finished_reason: reason },
+      isLate: this.style.lateSeries,
+      read: (engine: EngineStats) => (reason === 'length' ? engine.completedRequests : 0),
+    }));
+    this.counter(shortName, ...byReason);
   }
 
   serverCounter(name: string, help: string, counts: readonly ServerCount[]): void {
@@ -156,25 +151,6 @@ export class PageBuilder {
     this.metrics.push({ name, type: 'gauge', help: 'How the KV cache is set up, in its labels.', groups });
   }
 
-  private labelledGauge(
-    shortName: string,
-    help: string,
-    parts: readonly { labels: Labels; quantity: Quantity<EngineGauges> }[],
-  ): void {
-    const name = this.style.prefix + shortName;
-    const groups = this.scopes.flatMap((scope) =>
-      parts.map(({ labels, quantity: { read, isRatio } }) => {
-        const divisor = isRatio ? scope.engines.length : 1;
-        return singleSeries(
-          name,
-          { ...scope.labels, ...labels },
-          (_, gauges) => sumOver(gauges, scope.engines, read) / divisor,
-        );
-      }),
-    );
-    this.metrics.push({ name, type: 'gauge', help, groups });
-  }
-
   private addCreated(stem: string, counted: readonly SeriesGroup[]): void {
     if (!this.style.createdSeries) return;
     const name = `${stem}_created`;
@@ -184,4 +160,40 @@ export class PageBuilder {
     }));
     this.metrics.push({ name, type: 'gauge', help: `When ${stem} began to count, in Unix seconds.`, groups });
   }
+}
+
+function sumOver<Engine>(all: readonly Engine[], chosen: readonly number[], read: (engine: Engine) => number): number {
+  let sum = 0;
+  for (const index of chosen) sum += read(all[index] as Engine);
+  return sum;
+}
+
+function addHistogram(values: Float64Array, start: number, histogram: Histogram, lastBuckets: readonly number[]): void {
+  const { counts } = histogram;
+  let position = start;
+  let bucket = 0;
+  let cumulative = 0;
+  for (const lastBucket of lastBuckets) {
+    while (bucket <= lastBucket) cumulative += counts[bucket++] as number;
+    (values[position++] as number) += cumulative;
+  }
+  (values[position] as number) += histogram.count;
+  (values[position + 1] as number) += histogram.sum;
+}
+
+function singleSeries(
+  name: string,
+  labels: Labels,
+  read: (stats: ServerStats, gauges: readonly EngineGauges[]) => number,
+): SeriesGroup {
+  return {
+    series: [seriesOf(name, labels)],
+    write(values, start, stats, gauges) {
+      values[start] = read(stats, gauges);
+    },
+  };
+}
+
+function seriesOf(name: string, labels: Labels) {
+  return { name, labels: Object.fromEntries(Object.entries(labels).sort(([a], [b]) => (a < b ? -1 : 1))) };
 }

@@ -61,6 +61,10 @@ export const HISTOGRAMS = {
   prefill: { help: 'Seconds from a place in the batch to the first token.', read: (engine) => engine.prefillSeconds },
   decode: { help: 'Seconds from the first token to the last.', read: (engine) => engine.decodeSeconds },
   promptTokens: { help: 'Prompt tokens of each request.', read: (engine) => engine.requestPromptTokens },
+  computedTokens: {
+    help: 'Prompt tokens of each request that no cache held.',
+    read: (engine) => engine.requestComputedTokens,
+  },
   generatedTokens: { help: 'Output tokens of each request.', read: (engine) => engine.requestGeneratedTokens },
   stepTokens: {
     help: 'Tokens made in each step, and the prompts that it finished.',

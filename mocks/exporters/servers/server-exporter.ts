@@ -1,10 +1,58 @@
 import type { EngineStats, ServerStats } from '../../server/stats.ts';
-import type { Exposition } from '../exporter.ts';
-import type { ServerFlavourName } from './flavours.ts';
-import type { EngineGauges, ServerFacts } from './server-flavour.ts';
-import { ServerPage } from './server-page.ts';
+import { type Exposition, isAmong, type MetricFamily } from '../exposition.ts';
+import { metricsOfServer, type ServerFlavourName } from './flavours.ts';
+import type { EngineGauges, SeriesGroup, ServerFacts, ServerMetric } from './server-flavour.ts';
 
-export type { ServerFacts };
+const MAX_SHARED_PAGES = 256;
+const sharedPages = new Map<string, ServerPage>();
+
+/** The series that a page serves at one moment. */
+export interface PageLayout {
+  readonly families: readonly MetricFamily[];
+  readonly groups: readonly SeriesGroup[];
+  readonly seriesCount: number;
+}
+
+/** The series that one flavour can serve. It holds no values, so equal pods share one. */
+export class ServerPage {
+  private readonly lateGroups: readonly SeriesGroup[];
+  /** By which of the few late groups are served. */
+  private readonly layouts = new Map<string, PageLayout>();
+  private readonly metrics: readonly ServerMetric[];
+
+  constructor(flavour: ServerFlavourName, facts: ServerFacts) {
+    const { omitMetrics = [], onlySeries } = facts;
+    const isRead = ({ series }: SeriesGroup) => series.some(({ name }) => isAmong(onlySeries, name));
+    this.metrics = metricsOfServer(flavour, facts).filter(
+      ({ name, groups }) => !omitMetrics.includes(name) && (!onlySeries || groups.some(isRead)),
+    );
+    this.lateGroups = this.metrics.flatMap(({ groups }) => groups).filter(({ isServed }) => isServed);
+  }
+
+  layoutFor(stats: ServerStats): PageLayout {
+    let key = '';
+    for (const { isServed } of this.lateGroups) key += isServed?.(stats) ? 'y' : 'n';
+    const layout = this.layouts.get(key) ?? this.layOut(stats);
+    this.layouts.set(key, layout);
+    return layout;
+  }
+
+  private layOut(stats: ServerStats): PageLayout {
+    const served = this.metrics
+      .map((metric) => ({ ...metric, groups: metric.groups.filter(({ isServed }) => isServed?.(stats) ?? true) }))
+      // Python's client announces an empty counter or histogram, but not its `_created` gauge.
+      .filter(({ type, groups }) => type !== 'gauge' || groups.length > 0);
+    const families = served.map(({ groups, ...family }) => ({
+      ...family,
+      series: groups.flatMap(({ series }) => series),
+    }));
+    return {
+      families,
+      groups: served.flatMap(({ groups }) => groups),
+      seriesCount: families.reduce((count, { series }) => count + series.length, 0),
+    };
+  }
+}
 
 /** vLLM's V0 engine averages its throughput gauges over at least this long. */
 const THROUGHPUT_WINDOW_MS = 5000;
@@ -40,7 +88,10 @@ export class ServerExporter {
   private frozenGauges: readonly EngineGauges[] | undefined;
 
   constructor(flavour: ServerFlavourName, facts: ServerFacts) {
-    this.page = ServerPage.shared(flavour, facts);
+    const key = JSON.stringify([flavour, facts]);
+    this.page = sharedPages.get(key) ?? new ServerPage(flavour, facts);
+    if (sharedPages.size > MAX_SHARED_PAGES) sharedPages.clear();
+    sharedPages.set(key, this.page);
   }
 
   collect(stats: ServerStats, nowMs: number): Exposition {
@@ -76,11 +127,8 @@ export class ServerExporter {
   }
 
   private ratesOf(engine: EngineStats, { startedAtMs }: ServerStats): TokenRates {
-    let rates = this.rates.get(engine);
-    if (rates === undefined) {
-      rates = new TokenRates(startedAtMs);
-      this.rates.set(engine, rates);
-    }
+    const rates = this.rates.get(engine) ?? new TokenRates(startedAtMs);
+    this.rates.set(engine, rates);
     return rates;
   }
 }

@@ -1,22 +1,17 @@
 import type { EngineKind, EngineSettings } from '../../server/engine-traits.ts';
 import type { PodShape, ServerProfile } from '../../server/profile.ts';
-import type { LatencyBounds, ServerStats } from '../../server/stats.ts';
-import type { MetricFamily, Series, SeriesNames } from '../exporter.ts';
+import type { EngineStats, LatencyBounds, ServerStats } from '../../server/stats.ts';
+import type { MetricFamily, Series, SeriesNames } from '../exposition.ts';
 
 /** What a server knows about itself from the start. */
-export interface ServerFacts {
+export interface ServerFacts
+  extends Pick<
+    ServerProfile,
+    'engines' | 'kvCacheTokens' | 'maxRunning' | 'prefixCaching' | 'memory' | 'window' | 'speculative'
+  > {
   readonly modelName: string;
-  readonly engines: number;
-  /** Of one engine. */
-  readonly kvCacheTokens: number;
-  /** Of one engine. */
-  readonly maxRunning: number;
   /** Sets the last bucket of the token histograms. Llama 3.1's by default. */
   readonly contextTokens?: number;
-  readonly prefixCaching?: boolean | undefined;
-  readonly memory?: ServerProfile['memory'] | undefined;
-  readonly window?: ServerProfile['window'];
-  readonly speculative?: ServerProfile['speculative'];
   readonly isDynamoWorker?: boolean | undefined;
   /** The families that it leaves off its page. */
   readonly omitMetrics?: readonly string[] | undefined;
@@ -24,10 +19,7 @@ export interface ServerFacts {
 }
 
 /** The values of one engine that `freeze-metrics` holds still. */
-export interface EngineGauges {
-  readonly running: number;
-  readonly waiting: number;
-  readonly kvCacheUsage: number;
+export interface EngineGauges extends Readonly<Pick<EngineStats, 'running' | 'waiting' | 'kvCacheUsage'>> {
   readonly cacheHitRate: number;
   readonly promptTokensPerSecond: number;
   readonly generatedTokensPerSecond: number;

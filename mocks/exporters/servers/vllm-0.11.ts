@@ -1,7 +1,7 @@
 import type { PageBuilder } from './page-builder.ts';
 import { GAUGES, HISTOGRAMS } from './quantities.ts';
 import type { ServerFacts, ServerFlavour } from './server-flavour.ts';
-import { addPrefixCounters, startV1Page, V1_CACHE_SETTINGS } from './vllm-v1.ts';
+import { addPrefixCounters, startV1Page, V1_CACHE_SETTINGS, V1_TRAITS } from './vllm-v1.ts';
 
 function startPage(facts: ServerFacts): PageBuilder {
   const page = startV1Page(facts, { countsPreempted: true });
@@ -13,14 +13,10 @@ function startPage(facts: ServerFacts): PageBuilder {
 }
 
 export const vllm011: ServerFlavour = {
+  ...V1_TRAITS,
   description: 'vLLM 0.11.',
   image: 'vllm-openai:v0.11.0',
   imagePattern: /vllm-openai:v0\.11(?!\d)/,
-  engine: 'vllm',
-  defaults: { reserveFullPrompt: false },
-  drainMs: 0,
-  metricsPath: '/metrics',
-  source: 'vLLM',
   metrics: (facts) => startPage(facts).metrics,
 };
 

@@ -5,10 +5,17 @@ import { PageBuilder } from './page-builder.ts';
 import { COUNTERS, GAUGES, HISTOGRAMS } from './quantities.ts';
 import type { ServerFacts } from './server-flavour.ts';
 
+export const V1_TRAITS = {
+  engine: 'vllm',
+  defaults: { reserveFullPrompt: false },
+  drainMs: 0,
+  metricsPath: '/metrics',
+  source: 'vLLM',
+} as const;
+
 export const V1_CACHE_SETTINGS = {
   calculate_kv_scales: 'False',
   cpu_offload_gb: '0.0',
-
   is_attention_free: 'False',
   kv_cache_memory_bytes: 'None',
   kv_sharing_fast_prefill: 'False',

@@ -1,6 +1,6 @@
 import { createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
-import { listen } from '../listening.ts';
+import { listen } from '../sockets.ts';
 
 /** Keeps each connection, and once the client has said everything, answers with its own address and those bytes. */
 export async function startEcho(host, port = 0) {

@@ -1,6 +1,6 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
-import type { Series } from '../../exporters/exporter.ts';
+import type { Series } from '../../exporters/exposition.ts';
 
 export const METRIC_NAME = '__name__';
 export const NO_LABELS: Labels = Object.freeze({});

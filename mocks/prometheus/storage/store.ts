@@ -1,6 +1,6 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
-import type { Series } from '../../exporters/exporter.ts';
+import type { Series } from '../../exporters/exposition.ts';
 import type { TargetLabels } from './label-set.ts';
 import { inLabelOrder, type LabelFilter, labelValue, METRIC_NAME, signature } from './label-set.ts';
 import { StoredSeries, Stretch } from './stretch.ts';

@@ -1,5 +1,5 @@
 import type { Labels } from '../../../platform/metrics-query.ts';
-import type { Series } from '../../exporters/exporter.ts';
+import type { Series } from '../../exporters/exposition.ts';
 import type { TargetLabels } from './label-set.ts';
 
 export interface Point {

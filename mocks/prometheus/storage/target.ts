@@ -1,6 +1,6 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
-import type { Exposition, MetricFamily, Series } from '../../exporters/exporter.ts';
+import type { Exposition, MetricFamily, Series } from '../../exporters/exposition.ts';
 import { describeLabels, METRIC_NAME, signature, TargetLabels } from './label-set.ts';
 import type { Store } from './store.ts';
 import type { Stretch } from './stretch.ts';

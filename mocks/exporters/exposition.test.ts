@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { renderExposition } from './text-format.ts';
+import { renderExposition } from './exposition.ts';
 
 test('escapes help and labels, spells odd values as Prometheus does, and keeps empty families', () => {
   const series = [{ text: 'a "b"\\\nc' }, {}, { n: '1' }, { n: '2' }].map((labels) => ({ name: 'x', labels }));

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { remoteWorker } from './remote-worker.ts';
+import { remoteWorker } from './completion-client.ts';
 
 test("a worker gets the client's prompt, and the frontend hears of its first token before its end", async () => {
   let body = {};
@@ -19,7 +19,7 @@ test("a worker gets the client's prompt, and the frontend hears of its first tok
       jobStarted: () => heard.push('started'),
       jobEnded: (_, completed) => resolve(heard.push(completed)),
     };
-    link.submit(owner, { promptTokens: 2, outputTokens: 1, original: { prompt: [7, 8] } }, 0);
+    link.submit(owner, { promptTokens: 2, outputTokens: 1, prompt: [7, 8] }, 0);
   });
   expect(body).toMatchObject({ prompt: [7, 8], max_tokens: 1 });
   expect(heard).toEqual(['started', true]);

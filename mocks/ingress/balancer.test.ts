@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { sum } from '../../platform/numbers.ts';
-import { WeightedRotation } from './weighted-rotation.ts';
+import { WeightedRotation } from './balancer.ts';
 
 /** The furthest that any member gets from its due, in connections, during one stay in the pool. */
 function worstLag(rounds) {
