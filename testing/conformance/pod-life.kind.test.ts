@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, it } from 'vitest';
 import { serviceAccount } from '../../harness/environments/kind/manifests.ts';
 import { groupBy } from '../../platform/grouping.ts';
 import { watchCluster } from '../../platform/kube/kube-cluster.ts';
-import { poll } from '../../platform/real-clock.ts';
+import { poll } from '../../platform/poll.ts';
 import { testCluster } from '../kind/test-cluster.ts';
 import { deployment, preStop, probe, quota, statefulSet, vllm } from '../manifests.ts';
 import { livesOf } from '../pod-lives.ts';

@@ -8,7 +8,8 @@ import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { prometheusSource } from '../../analyzer/process/prometheus-source.ts';
 import { listen } from '../../mocks/http/sockets.ts';
-import { poll, wallNowMs } from '../../platform/real-clock.ts';
+import { poll } from '../../platform/poll.ts';
+import { wallNowMs } from '../../platform/real-clock.ts';
 import { makeScratch, removeScratch } from '../../platform/scratch.ts';
 import { sharedPath } from '../shared.ts';
 

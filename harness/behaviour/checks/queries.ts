@@ -1,8 +1,8 @@
 import { closest } from 'fastest-levenshtein';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { PromqlError } from '../../../mocks/prometheus/promql/error.ts';
-import { type Expression, operandsOf } from '../../../mocks/prometheus/promql/expression.ts';
 import type { Matcher } from '../../../mocks/prometheus/promql/expression.ts';
+import { type Expression, operandsOf } from '../../../mocks/prometheus/promql/expression.ts';
 import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { type Clock, every } from '../../../platform/clock.ts';
 import { type Cluster, qualifiedName } from '../../../platform/cluster.ts';

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { poll } from '../../../platform/real-clock.ts';
+import { poll } from '../../../platform/poll.ts';
 import { printable } from '../../../reports/text/printable.ts';
 import type { Output } from '../../../reports/text/progress.ts';
 import { readInputFiles } from '../../input/files.ts';

@@ -3,7 +3,7 @@ import { listAt, textAt } from '../../../platform/json.ts';
 import type { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { hasStatus, KubeError } from '../../../platform/kube/kube-error.ts';
 import { pathSegment } from '../../../platform/kube/kube-resource.ts';
-import { poll } from '../../../platform/real-clock.ts';
+import { poll } from '../../../platform/poll.ts';
 import { JOB_LABEL, secretObjects } from './job-objects.ts';
 import type { Payload } from './payload.ts';
 import { CONTAINER } from './protocol.ts';

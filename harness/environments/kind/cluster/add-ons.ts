@@ -6,8 +6,8 @@ import type { KubeObject } from '../../../../platform/cluster.ts';
 import { packagePath } from '../../../../platform/installation.ts';
 import { listAt, textAt } from '../../../../platform/json.ts';
 import type { KubeApi } from '../../../../platform/kube/kube-api.ts';
+import { poll } from '../../../../platform/poll.ts';
 import { EnvironmentError } from '../../../../platform/problems.ts';
-import { poll } from '../../../../platform/real-clock.ts';
 import { relayNetwork } from './settings.ts';
 
 const OURS = ['f5-big-analyzer', 'l4route', 'l4route-2.4', 'cne-instance'];

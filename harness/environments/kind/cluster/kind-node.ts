@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { textAt, valueAt } from '../../../../platform/json.ts';
+import { poll } from '../../../../platform/poll.ts';
 import { EnvironmentError } from '../../../../platform/problems.ts';
-import { poll } from '../../../../platform/real-clock.ts';
 import { type Engine, ProgramFailure, Programs } from './programs.ts';
 import { KIND_CONFIG_PATH, relayNetwork } from './settings.ts';
 
