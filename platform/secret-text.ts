@@ -1,16 +1,19 @@
 export const HIDDEN = '[redacted]';
 
+// These three match a name as `wordsOf` gives it.
 const PASSWORD = /pass(?:word|wd|phrase)|(?:^|_)(?:pass|pwd?)$/;
 const OTHER_SECRET =
   /secret|credential|token(?!s|iz)|(?:^|_)(?:auth|authorization|bearer|cookie|creds|dsn|pat|sig|signature)$|apikey|(?<!topology|label|map|script|cache|metric|sort|state)_key$/;
 /** These say where a secret is kept, or measure tokens of text. */
 export const HARMLESS_END =
   /_(?:name|ref|path|file|dir|type|mode|enabled|url|endpoint|metric|query|latency|seconds|ms|limit|budget)$/;
+/** `token: 30s` and `auth: true` are settings. A password is hidden even so. */
 const SETTING = /^(?:\d{1,5}(?:\.\d+)?(?:ms|s|m)?|true|false)$/;
 
 const verdicts = new Map<string, 'password' | 'secret' | 'harmless'>();
 const REMEMBERED_NAMES = 10_000;
 
+/** `apiKey` and `API-KEY` both give `api_key`. */
 export const wordsOf = (name: string) => name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z\d]+/g, '_').toLowerCase();
 
 /** Whether a field, variable, flag or parameter of this name holds a secret. `max_tokens` and `secretName` do not. */
@@ -41,8 +44,11 @@ export const isSecretByOwnName = (name: string, value: string) =>
 export const isSecretSetting = (name: string, value: string) =>
   isSecretByOwnName(name, value) || (!HARMLESS_END.test(wordsOf(name)) && !/[\s{(]/.test(value) && looksLikeKey(value));
 
+/** A quick test that spares most texts the searches below. */
 const WORTH_A_LOOK = /[=@ \t\n"']|_\w{20}|sk-|nvapi-|eyJ|AKIA|xox/;
+/** The `me:abc@` of `http://me:abc@db`. */
 export const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/:@"']{0,128}:(?!\d+\/)[^\s"',]{1,256}|[^\s/"']{1,512})@/g;
+/** Secrets that show by their form: a private key, a vendor's token, a JWT, `Bearer abc`, and curl's `-u me:abc`. */
 export const WELL_KNOWN = new RegExp(
   [
     /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/,

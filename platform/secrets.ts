@@ -60,7 +60,7 @@ function patternOf(text: string): string {
 
 /** A message may show only a secret's start, or one word of it. A pattern for a very long one would not compile. */
 function piecesOf(secret: string): string[] {
-  // The last takes in a short remainder, which could be any word or figure.
+  // A remainder of up to 20 characters stays with the last piece, since on its own it could match any word or figure.
   const parts = secret.match(/.{1,1000}(?:.{1,20}$)?/gsu) ?? [];
   const words = secret.length > MAX_KEY_CHARACTERS ? [] : keysIn(secret);
   return [...new Set([...parts, secret.slice(0, MAX_SHOWN_CHARACTERS), ...words])];

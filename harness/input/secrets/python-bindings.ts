@@ -1,16 +1,27 @@
+import { addTo } from '../../../platform/grouping.ts';
 import { bodyOf, childOf, type Item, isOperand, isString, itemsOf, type PythonNode, split } from './python-tree.ts';
 
 /** A value, and the names under which the script keeps, passes or compares it. */
 export interface Binding {
-  /** The first is the name whose whole value it is, and is blank for an operand such as `":"` in `token.split(":")`. */
+  /**
+   * `self.db["pw"] = "a"` gives `pw`, `db` and `self`. The first is the name whose whole value it is. That is blank for
+   * an operand, such as the `":"` of `token.split(":")`.
+   */
   readonly names: readonly string[];
   readonly value: PythonNode;
 }
 
+/**
+ * A place that values are put in: `x` is a field of any object, and `x()` what the function `x` returns. In the function
+ * that starts at offset 7, `7 x` is a variable, and `7 (x)` what calls pass as that parameter.
+ */
+export type Slot = string;
+
 const SEQUENCE = /^(?:Tuple|Array|Set)Expression$/;
-/** Their first argument says where a value is, and is not the value. */
+/** Their first argument says where a value is, and is not the value: `token = os.getenv("TOKEN")` has no secret. */
 const LOOKUP = /^(?:get|pop|setdefault|\w*env|config|open|Path|urlopen|add_header)$/;
 const MUTATOR = /^(?:append|add|extend|insert|update|write)$/;
+/** A value under one of these is named by its siblings, as in `{"name": "DB_PASSWORD", "value": "abc"}`. */
 const VALUE_KEY = /^(?:value|default|fallback|const)$/;
 /** Where common libraries take a password by its position. What comes before it is no secret, whatever they are called. */
 const PASSWORD_POSITIONS = new Map(
@@ -43,10 +54,12 @@ export class PythonBindings {
   readonly all: Binding[] = [];
   /** What only says where a value is: the keys of dictionaries and lookups. */
   readonly keys = new Set<PythonNode>();
-  /** By `x` for a field, `x()` for what a function returns, `7 x` for a variable and `7 (x)` for what calls pass. */
-  private readonly values = new Map<string, PythonNode[]>();
+  private readonly values = new Map<Slot, PythonNode[]>();
+  /** After `NAME = "Authorization"`, `headers[NAME]` is known to be that header. */
   private readonly constants = new Map<string, string>();
-  private readonly keyVariables = new Set<string>();
+  /** The `name` of `def setting(name): return config[name]`. What calls pass for it is a key too. */
+  private readonly keyVariables = new Set<Slot>();
+  /** The parameters of the script's own functions and classes, by their names. */
   private readonly signatures = new Map<string, PythonNode[][]>();
 
   constructor(nodes: readonly PythonNode[]) {
@@ -55,15 +68,15 @@ export class PythonBindings {
   }
 
   /** Where a variable's values are kept: in its own scope and in those around it. */
-  slotsOf(variable: PythonNode, withPassed: boolean): string[] {
-    const slots: string[] = [];
+  slotsOf(variable: PythonNode, withPassed: boolean): Slot[] {
+    const slots: Slot[] = [];
     for (let scope = variable.scope; scope; scope = scope.scope) {
       slots.push(slotIn(scope, variable.text), ...(withPassed ? [slotIn(scope, `(${variable.text})`)] : []));
     }
     return slots;
   }
 
-  valuesIn(slot: string): readonly PythonNode[] {
+  valuesIn(slot: Slot): readonly PythonNode[] {
     return this.values.get(slot) ?? [];
   }
 
@@ -73,7 +86,7 @@ export class PythonBindings {
     return string && isString(string) ? bodyOf(string).text : this.constants.get(node?.text ?? '');
   }
 
-  /** The attribute or fixed key that a member or a lookup reads. */
+  /** `b`, of `a.b`, `a["b"]` or `a.get("b")`. */
   fieldOf(node: PythonNode): string | undefined {
     return childOf(node, 'PropertyName')?.text ?? this.textOf(keyOf(node));
   }
@@ -90,6 +103,7 @@ export class PythonBindings {
     return names.filter((name) => name !== '' && name !== 'keys');
   }
 
+  /** A first pass, since a function or a constant may be used above its definition. */
   private declare(node: PythonNode): void {
     const { type, children, scope } = node;
     const key = keyOf(node);
@@ -102,15 +116,12 @@ export class PythonBindings {
     if (type === 'FunctionDefinition') {
       const parameters = itemsOf(childOf(node, 'ParamList')).map(({ key, value }) => key ?? value);
       const name = nameOf(nameOf(node) === '__init__' ? scope : node);
-      append(this.signatures, name, parameters.slice(/^(?:self|cls)$/.test(parameters[0]?.text ?? '') ? 1 : 0));
+      addTo(this.signatures, name, parameters.slice(/^(?:self|cls)$/.test(parameters[0]?.text ?? '') ? 1 : 0));
     } else if (type === 'ClassDefinition') {
       // A data class takes its fields in order.
       const fields = childOf(node, 'Body')?.children.filter((statement) => childOf(statement, 'TypeDef')) ?? [];
-      append(
-        this.signatures,
-        nameOf(node),
-        fields.flatMap((field) => field.children.slice(0, 1)),
-      );
+      const names = fields.flatMap((field) => field.children.slice(0, 1));
+      addTo(this.signatures, nameOf(node), names);
     }
   }
 
@@ -126,6 +137,7 @@ export class PythonBindings {
       // A property is read as a field.
       for (const value of operands) this.bind([nameOf(scope)], value, `${nameOf(scope)}()`, nameOf(scope));
     } else if (type === 'BinaryExpression' && isComparison(node)) {
+      // In `token == "abc"`, each side names the other.
       const [left, right] = operands;
       if (right) this.bind(['', ...this.namesOf(left)], right);
       // `"user" in credentials` asks for a key.
@@ -136,7 +148,7 @@ export class PythonBindings {
     } else if (type === 'CallExpression') this.call(node);
     else if (type === 'ScopeStatement') {
       // What a function gives a global variable is in that function's slot.
-      for (const name of operands) append(this.values, slotIn(scope?.scope, name.text), name);
+      for (const name of operands) addTo(this.values, slotIn(scope?.scope, name.text), name);
     }
     if (/^(?:ArgList|ParamList|Dictionary.*Expression|MappingPattern)$/.test(type) || SEQUENCE.test(type))
       this.list(node);
@@ -152,6 +164,7 @@ export class PythonBindings {
     }
   }
 
+  /** `user, (port, pw) = "me", (1, "abc")` is paired item by item. Where the counts differ, each gets the whole value. */
   private assign(targets: readonly PythonNode[], values: readonly PythonNode[]): void {
     const pairs = [[asOne(targets), asOne(values)]];
     for (const [target, value] of pairs) {
@@ -166,7 +179,7 @@ export class PythonBindings {
     }
   }
 
-  private slotsFor(target: PythonNode): string[] {
+  private slotsFor(target: PythonNode): Slot[] {
     const field = this.fieldOf(target);
     const variable = target.type === 'VariableName' ? target : childOf(target, 'VariableName');
     const isField = target.type === 'VariableName' && target.scope?.type === 'ClassDefinition';
@@ -174,6 +187,7 @@ export class PythonBindings {
     return variable ? [slotIn(variable.scope, variable.text), ...(isField ? [variable.text] : [])] : [];
   }
 
+  /** An argument is named by its parameter, and by what is called, as in `client.set_token("abc")`. */
   private call(call: PythonNode): void {
     const name = lastName(call);
     const receiver = receiverOf(call);
@@ -215,16 +229,20 @@ export class PythonBindings {
       } else if (previous && !previous.key && (isString(previous.value) || this.keys.has(previous.value) || !isCode)) {
         const [name = ''] = [nameIn(previous)].flat();
         const next = this.textOf(value) ?? '';
-        // `("user", "password", "endpoint")` only lists names.
-        const isListed = name.startsWith('-') ? /^--?[a-z-]+$/ : !isCode && items.length > 2 ? /^[a-z_]+$/ : undefined;
-        if (!isListed?.test(next)) this.bind([name], value);
+        // `["--token", "--quiet"]` and `("user", "password", "endpoint")` only list names.
+        const anotherName = name.startsWith('-')
+          ? /^--?[a-z-]+$/
+          : !isCode && items.length > 2
+            ? /^[a-z_]+$/
+            : undefined;
+        if (!anotherName?.test(next)) this.bind([name], value);
       }
     });
   }
 
-  private bind(names: readonly string[], value: PythonNode, ...slots: string[]): void {
+  private bind(names: readonly string[], value: PythonNode, ...slots: Slot[]): void {
     this.all.push({ names, value });
-    for (const slot of slots) append(this.values, slot, value);
+    for (const slot of slots) addTo(this.values, slot, value);
   }
 }
 
@@ -238,9 +256,3 @@ const endOfKey = (key: PythonNode | undefined) =>
   isString(key) ? '' : (/(\w+)\W*$/.exec(key?.text.slice(-80) ?? '')?.[1] ?? '');
 const nameOf = (definition: PythonNode | undefined) => childOf(definition, 'VariableName')?.text ?? '';
 export const slotIn = (scope: PythonNode | undefined, name: string) => `${scope?.scope ? scope.from : 'top'} ${name}`;
-
-function append<T>(lists: Map<string, T[]>, key: string, item: T): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
-}

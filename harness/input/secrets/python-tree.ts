@@ -30,7 +30,7 @@ export interface Item {
 
 const SCOPE = /^(?:Script|FunctionDefinition|ClassDefinition)$/;
 
-/** Respells, at the same length, what Python allows and the grammar does not. */
+/** Respells, at the same length, what Python allows and the grammar does not, such as a bare `yield` or the number `1.`. */
 const forGrammar = (source: string) =>
   source
     .replaceAll('\\\r\n', ' \\\n')
@@ -81,7 +81,7 @@ export function split(nodes: readonly PythonNode[], separator: string): PythonNo
   return groups;
 }
 
-/** Keywords and punctuation have their own text as their type. */
+/** False for keywords, punctuation and operators. The first two have their own text as their type, such as `if` or `(`. */
 export const isOperand = ({ type }: PythonNode) => /^[A-Z]/.test(type) && !/Op$|^TypeDef$/.test(type);
 
 export function itemsOf(list: PythonNode | undefined): Item[] {
@@ -99,7 +99,7 @@ export function bodyOf({ from, to, text }: PythonNode): Span & { readonly text: 
   return { from: from + opening.length, to: to - end, text: text.slice(opening.length, text.length - end) };
 }
 
-/** A stretch of a string: its own text, or a hole that `values` fill. */
+/** A stretch of a string. `f"Bearer {token}"` has two: its own text, and a hole whose `values` are the variable. */
 export interface Part extends Span {
   readonly values?: readonly PythonNode[];
 }

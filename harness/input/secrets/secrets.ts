@@ -13,7 +13,7 @@ import {
 } from '../../../platform/secret-text.ts';
 import { isCommonWord, redact } from '../../../platform/secrets.ts';
 import { scriptWithoutSecrets } from './script-secrets.ts';
-import { isQuery, mentionIn } from './script-words.ts';
+import { isQuery, suspicionOfText } from './script-words.ts';
 
 /** Kubernetes allows only short words here, and a change would part a Service from its pods. */
 const LABEL_FIELDS = new Set(['labels', 'matchLabels', 'selector', 'nodeSelector']);
@@ -24,7 +24,7 @@ const PYTHON = /^(?:import \w|from [\w.]+ import |def \w+\(|#!.*python)/m;
 const SETTING_LISTS = new Set(['set', 'add', 'headers', 'queryParams', 'parameters']);
 const SETTING_HOLDERS = new Set([...SETTING_LISTS, 'env', 'dataSources', 'auth']);
 /** `${name}`, `$(NAME)` and `$NAME` only say where a secret comes from, and a report where one was. */
-const STAND_IN = /^\$(?:\{.+\}|\(.+\)|[A-Z_]+)$|\bredacted\b/;
+const PLACEHOLDER = /^\$(?:\{.+\}|\(.+\)|[A-Z_]+)$|\bredacted\b/;
 /** What is put in a Secret or sent on in a header changes no run, so a replay can do without it. */
 const PRIVATE_FIELDS: readonly PropertyKey[] = ['data', 'stringData', 'requestHeaderModifier'];
 const OTHER_FORMAT = /\.(?:json|ya?ml|toml|ini|conf|cfg|env|properties|xml|html|js|lua|sh|crt|pem)$/;
@@ -33,7 +33,7 @@ const OTHER_FORMAT = /\.(?:json|ya?ml|toml|ini|conf|cfg|env|properties|xml|html|
 export function withoutSecrets(object: KubeObject): KubeObject {
   const { apiVersion, kind, metadata } = object;
   if (kind === 'Secret') return { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } };
-  const clean = { ...cleanFields(kind === 'ConfigMap' ? withOddScriptsCleaned(object) : object, '') };
+  const clean = { ...cleanFields(kind === 'ConfigMap' ? withPossibleScriptsCleaned(object) : object, '') };
   if (kind === 'ConfigMap') delete clean.binaryData;
   if (kind === 'F5BigAnalyzer' && clean.status !== undefined) {
     // A data source may have repeated the password in an error.
@@ -45,12 +45,9 @@ export function withoutSecrets(object: KubeObject): KubeObject {
   return clean as KubeObject;
 }
 
-/** The value of a field of this name, with no secret in it. */
-export const valueWithoutSecrets = (name: string, value: unknown) => cleanValue(name, value);
-
-function unlisted(document: unknown): unknown[] {
+function itemsOfLists(document: unknown): unknown[] {
   const items = Array.isArray(document) ? document : valueAt(document, 'items');
-  return Array.isArray(items) ? items.flatMap(unlisted) : [document];
+  return Array.isArray(items) ? items.flatMap(itemsOfLists) : [document];
 }
 
 /** All that a command has read, in which secrets are sought. */
@@ -64,7 +61,7 @@ export class ReadInput {
   readonly sets: { readonly typed: string; readonly value: unknown }[] = [];
 }
 
-/** What reports and replay commands call things by. A Secret may hold one, and a field such as `authSecret` too. */
+/** Names stay readable in reports and replay commands, even where one is the value of a field such as `authSecret`. */
 function namesIn(document: unknown): unknown[] {
   const named = [valueAt(document, 'metadata'), ...listAt(document, 'backends'), ...listAt(document, 'routes')];
   return named.flatMap((each) => [textAt(each, 'name'), textAt(each, 'namespace')]);
@@ -77,13 +74,13 @@ function keysOfSecret(secret: unknown): string[] {
   return [...valuesAt('stringData'), ...decoded].filter(looksLikeKey);
 }
 
-/** A script may repeat its parameters, so those show neither that a value is secret nor that it is not. */
+/** Whether `${name}` stands only in a Secret or a header. Its use as a script's parameter counts neither way. */
 function fillsOnlyPrivateFields({ fills }: ReadInput, name: string): boolean {
   const own = fills.filter((fill) => fill.name === name && !fill.path.includes('parameters'));
   return own.length > 0 && own.every(({ path }) => path.some((key) => PRIVATE_FIELDS.includes(key)));
 }
 
-/** Whether it is a secret, or holds one that was typed with quotes or escapes, and so would not be found as text. */
+/** Whether a `--set` is a secret, or holds one that a search of its text would miss, as in `{password: 'it''s'}`. */
 function isSecretSet({ typed, value }: ReadInput['sets'][number], secrets: ReadonlySet<string>): boolean {
   if (typeof value !== 'object' || value === null) return secrets.has(String(value).trim());
   const isDisguised = (part: unknown) => typeof part === 'object' || !typed.includes(String(part));
@@ -92,11 +89,11 @@ function isSecretSet({ typed, value }: ReadInput['sets'][number], secrets: Reado
 
 /** The secrets in a scenario, its manifests and scripts, and in the flags that changed them. */
 export function secretsIn(input: ReadInput): string[] {
-  const documents = input.documents.flatMap(unlisted);
+  const documents = input.documents.flatMap(itemsOfLists);
   const names = new Set(documents.flatMap(namesIn));
   const secrets = new Set<string>();
   const add = (secret: string) => {
-    if (STAND_IN.test(secret) || isQuery(secret)) return;
+    if (PLACEHOLDER.test(secret) || isQuery(secret)) return;
     // A script or a server may repeat `Bearer abc` as `abc`.
     secrets.add(secret.trim()).add(secret.trim().replace(/^(?:Bearer|Basic|Token) +/i, ''));
   };
@@ -104,7 +101,7 @@ export function secretsIn(input: ReadInput): string[] {
     if (!names.has(secret) || isCommonWord(secret)) add(secret);
   };
   for (const document of documents) {
-    cleanValue('', document, found);
+    valueWithoutSecrets('', document, found);
     for (const spec of [valueAt(document, 'spec'), valueAt(document, 'analyzer')]) secretsOfSpec(spec).forEach(add);
     if (textAt(document, 'kind') === 'Secret') keysOfSecret(document).forEach(found);
   }
@@ -115,7 +112,7 @@ export function secretsIn(input: ReadInput): string[] {
     const isPart = value.length >= 6 && !isCommonWord(value) && inDocuments.some((secret) => secret.includes(value));
     const isPrivate = fillsOnlyPrivateFields(input, name) && isSecret('secret', value);
     if (isSecretByOwnName(name, value) || isKey || isPart || isPrivate) found(value);
-    else cleanValue(name, value, found);
+    else valueWithoutSecrets(name, value, found);
   }
   for (const set of input.sets) if (isSecretSet(set, secrets)) found(set.typed.replace(/^["']|["']$/g, ''));
   return [...secrets];
@@ -124,11 +121,11 @@ export function secretsIn(input: ReadInput): string[] {
 const isPython = (name: string, text: string) => name.endsWith('.py') || (text.includes('\n') && PYTHON.test(text));
 
 /** An analyzer may name any key as its script. What could be either is cleaned as Python here, and later as text. */
-function withOddScriptsCleaned(configMap: KubeObject): KubeObject {
+function withPossibleScriptsCleaned(configMap: KubeObject): KubeObject {
   if (!isObject(configMap.data)) return configMap;
   const entries = Object.entries(configMap.data).map(([key, text]) => {
-    const isOdd = typeof text === 'string' && !OTHER_FORMAT.test(key) && !isPython(key, text);
-    return [key, isOdd && /["']/.test(text) && mentionIn(text) ? scriptWithoutSecrets(text) : text];
+    const mayBeScript = typeof text === 'string' && !OTHER_FORMAT.test(key) && !isPython(key, text);
+    return [key, mayBeScript && /["']/.test(text) && suspicionOfText(text) ? scriptWithoutSecrets(text) : text];
   });
   return { ...configMap, data: Object.fromEntries(entries) };
 }
@@ -157,7 +154,7 @@ function cleanField(fields: Readonly<JsonObject>, key: string, parent: string, f
   const name = typeof beside === 'string' ? beside : key;
   const isSetting = key === 'value' ? SETTING_LISTS.has(parent) : parent === 'headers';
   const isHidden = isSetting && typeof value === 'string' && isSecretSetting(name, value);
-  return isHidden ? hidden(value, found) : cleanValue(name, value, found);
+  return isHidden ? hidden(value, found) : valueWithoutSecrets(name, value, found);
 }
 
 /** In braces, `password:abc` and the end of `password: ab,c` are keys with no value, which an error would name. */
@@ -174,7 +171,8 @@ function hidden(secret: string | number, found?: OnSecret): string {
   return HIDDEN;
 }
 
-function cleanValue(name: string, value: unknown, found?: OnSecret): unknown {
+/** The value of a field of this name, with no secret in it. */
+export function valueWithoutSecrets(name: string, value: unknown, found?: OnSecret): unknown {
   if (typeof value === 'string') {
     if (!name.endsWith('.py') && isSecret(name, value)) return hidden(value, found);
     if (name === 'endpoint' && /^[^/]+@/.test(value)) return textWithoutSecrets(`://${value}`, found).slice(3);
@@ -183,7 +181,7 @@ function cleanValue(name: string, value: unknown, found?: OnSecret): unknown {
   if (typeof value === 'number')
     return isSecret(name, HIDDEN) && isSecret(name, String(value)) ? hidden(value, found) : value;
   if (!Array.isArray(value)) return isObject(value) ? cleanFields(value, name, found) : value;
-  const items = value.map((item, index) => cleanValue(flagBefore(value, index) ?? name, item, found));
+  const items = value.map((item, index) => valueWithoutSecrets(flagBefore(value, index) ?? name, item, found));
   return items.every((item, index) => item === value[index]) ? value : items;
 }
 
@@ -200,7 +198,7 @@ function cleanAnnotations(annotations: JsonObject, found?: OnSecret): JsonObject
     Object.entries(annotations).flatMap(([key, value]) => {
       if (key === WEIGHTS_ANNOTATION) return [[key, value]];
       const isCopy = key.includes('last-applied') || (typeof value === 'string' && COPY_OF_OBJECT.test(value));
-      return isCopy ? [] : [[key, cleanValue(key, value, found)]];
+      return isCopy ? [] : [[key, valueWithoutSecrets(key, value, found)]];
     }),
   );
 }
