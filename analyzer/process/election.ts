@@ -5,7 +5,7 @@ import type { KubeApi } from '../../platform/kube/kube-api.ts';
 import { hasStatus } from '../../platform/kube/kube-error.ts';
 import { messageOf } from '../../platform/problems.ts';
 import type { Controller } from '../controller/controller.ts';
-import type { ProcessEntry } from './json-log.ts';
+import type { ProcessEntry } from './telemetry.ts';
 
 export const LEASE_NAME = 'weighbridge-analyzer';
 export const LEASE_SECONDS = 15;

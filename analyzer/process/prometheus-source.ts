@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { type InstantVector, PrometheusDriver } from 'prometheus-query';
 import { formatDuration } from '../../platform/duration.ts';
-import { isObject, listAt, textAt, valueAt } from '../../platform/json.ts';
+import { isObject, textAt, valueAt } from '../../platform/json.ts';
 import type { InstantQuery, Sample } from '../../platform/metrics-query.ts';
 import { messageOf } from '../../platform/problems.ts';
 import { type Credentials, credentialsIn, redact, secretsOfLogin } from '../../platform/secrets.ts';
@@ -32,7 +32,7 @@ export function prometheusSource(
       signal?.throwIfAborted();
       const driver = createDriver(source.endpoint, credentials, deadline.signal);
       // A Date, because the library takes the number 0 for the present.
-      const { resultType, result } = await driver.instantQuery(promql, new Date(atMs), formatTimeout(timeoutMs));
+      const { resultType, result } = await driver.instantQuery(promql, new Date(atMs), `${Math.ceil(timeoutMs)}ms`);
       return resultType === 'scalar' ? [{ labels: {}, value: Number(result[1]) }] : result.map(sampleOf);
     } catch (error) {
       // The library throws plain objects, which hold the request and so the password.
@@ -45,8 +45,6 @@ export function prometheusSource(
     }
   };
 }
-
-const formatTimeout = (timeoutMs: number) => `${Math.ceil(timeoutMs)}ms`;
 
 function createDriver(endpoint: string, { username, password }: Credentials, signal: AbortSignal) {
   if (!isHttpUrl(endpoint)) throw new Error('its endpoint is not an http:// or https:// URL');
@@ -90,7 +88,7 @@ function valuePairsOf(data: unknown): unknown[] {
   const [type, result] = [textAt(data, 'resultType'), valueAt(data, 'result')];
   if (type === 'scalar') return [result];
   if (type !== 'vector' || !Array.isArray(result)) throw garbled();
-  return listAt(result).map((sample) => (isObject(valueAt(sample, 'metric')) ? valueAt(sample, 'value') : undefined));
+  return result.map((sample) => (isObject(valueAt(sample, 'metric')) ? valueAt(sample, 'value') : undefined));
 }
 
 /** The library reads values with parseFloat, to which `+Inf` is NaN and `1oops` is 1. */

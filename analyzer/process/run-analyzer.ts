@@ -10,25 +10,20 @@ import { EnvironmentError, messageOf } from '../../platform/problems.ts';
 import { realClock, steadyNowMs, wallNowMs } from '../../platform/real-clock.ts';
 import { credentialsIn, secretsOfLogin } from '../../platform/secrets.ts';
 import type { Controller } from '../controller/controller.ts';
-import { checkPython } from '../script/python.ts';
-import type { AnalyzerSettings } from '../settings.ts';
+import { findPython } from '../script/python.ts';
 import { ANALYZER_KIND, secretsOfSpec } from '../spec.ts';
 import { Election, Lease } from './election.ts';
-import { jsonLog, type ProcessEntry } from './json-log.ts';
 import { neededObjects, trimmed, WHOLE_KINDS } from './needed-objects.ts';
-import { ProcessMetrics } from './process-metrics.ts';
+import { jsonLog, type ProcessEntry, ProcessMetrics } from './telemetry.ts';
 import { startTerm, type TermOptions } from './term.ts';
 
 /** Short enough for a second try before the leader has to stop. */
 const LEASE_TIMEOUT_MS = 3000;
 
-export interface AnalyzerOptions {
+export interface AnalyzerOptions extends Pick<TermOptions, 'settings' | 'prometheusUrl' | 'scripts'> {
   readonly config: KubeConfig;
   /** All, when empty. */
   readonly namespaces: readonly string[];
-  readonly settings: AnalyzerSettings;
-  readonly prometheusUrl: string | undefined;
-  readonly scripts: TermOptions['scripts'];
   readonly address: ListenAddress | undefined;
   /** Absent in a dry run, which changes nothing in the cluster. */
   readonly lease: { readonly namespace: string; readonly identity: string } | undefined;
@@ -39,7 +34,7 @@ export interface AnalyzerOptions {
 export async function runAnalyzer(options: AnalyzerOptions, signal: AbortSignal): Promise<void> {
   const { config, namespaces, settings, prometheusUrl, scripts, address, lease } = options;
   const stopped = signal.aborted ? Promise.resolve() : once(signal, 'abort');
-  if (scripts === 'here') await checkPython();
+  if (scripts === 'here') await findPython();
   const log = jsonLog(options.writeLine, wallNowMs, () => [
     ...secretsOfLogin(credentialsIn(prometheusUrl ?? '')),
     ...cluster.list(ANALYZER_KIND).flatMap(({ spec }) => secretsOfSpec(spec)),

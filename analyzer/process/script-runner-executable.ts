@@ -1,8 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { messageOf } from '../../platform/problems.ts';
 import { runPython } from '../script/python.ts';
-import { checkScriptServer } from './script-client.ts';
-import { serveScripts } from './script-server.ts';
+import { checkScriptServer, serveScripts } from './script-socket.ts';
 
 /** Whether a process has outlived its parent, and so fallen to the container's first one, which started us too. */
 function hasLeftovers(): boolean {

@@ -7,7 +7,7 @@ import { putService, routeObject } from '../../platform/testing/objects.ts';
 import { analyzerSettings } from '../settings.ts';
 import { ANALYZER_API_VERSION, ANALYZER_KIND } from '../spec.ts';
 import { application, validSpec } from '../testing/specs.ts';
-import { ProcessMetrics } from './process-metrics.ts';
+import { ProcessMetrics } from './telemetry.ts';
 import { startTerm } from './term.ts';
 
 const urlOf = (name) => `http://127.0.0.1:1/${name}`;

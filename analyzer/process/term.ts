@@ -5,9 +5,9 @@ import { credentialsIn } from '../../platform/secrets.ts';
 import { type Controller, startController } from '../controller/controller.ts';
 import type { Ports } from '../ports/ports.ts';
 import { runPython } from '../script/python.ts';
-import type { ProcessMetrics } from './process-metrics.ts';
 import { prometheusSource } from './prometheus-source.ts';
-import { remoteRunner } from './script-client.ts';
+import { remoteRunner } from './script-socket.ts';
+import type { ProcessMetrics } from './telemetry.ts';
 
 /** A leader stops 5 s before its Lease lapses, so a write that it has just sent must be over by then. */
 const SERVER_WRITE_SECONDS = 4;

@@ -6,7 +6,7 @@ import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { EnvironmentError } from '../../platform/problems.ts';
 import { folderWith } from '../../testing/cli/command-line.ts';
 import { MAX_OUTPUT_BYTES } from '../ports/script-runner.ts';
-import { checkPython, runPython, startPython } from './python.ts';
+import { findPython, runPython, startPython } from './python.ts';
 
 let python: ReturnType<typeof startPython>;
 beforeEach(() => {
@@ -172,6 +172,6 @@ test('a script that kills its parent fails alone', async () => {
 
 test('no python3 is a fault of the environment', async () => {
   vi.stubEnv('PATH', '/nowhere');
-  await expect(checkPython()).rejects.toThrow(EnvironmentError);
-  await expect(checkPython()).rejects.toThrow('a custom script needs python3, and there is none on PATH');
+  await expect(findPython()).rejects.toThrow(EnvironmentError);
+  await expect(findPython()).rejects.toThrow('a custom script needs python3, and there is none on PATH');
 });

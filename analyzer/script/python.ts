@@ -25,8 +25,11 @@ const TRACEBACK_GRACE_MS = 500;
 
 let found: { readonly path: string | undefined; readonly interpreter: Promise<string> } | undefined;
 
-/** The interpreter behind `python3`. Asked once, because a version manager's shim is slow and needs the environment. */
-function findInterpreter(): Promise<string> {
+/**
+ * The interpreter behind `python3`, or an EnvironmentError. Asked once, because a version manager's shim is slow and
+ * needs the environment.
+ */
+export function findPython(): Promise<string> {
   const path = process.env.PATH;
   if (!found || found.path !== path) found = { path, interpreter: askPython() };
   return found.interpreter;
@@ -44,11 +47,6 @@ async function askPython(): Promise<string> {
     const cause = isMissing ? 'there is none on PATH' : `the one on PATH does not work: ${messageOf(error).trim()}`;
     throw new EnvironmentError(`a custom script needs python3, and ${cause}`);
   }
-}
-
-/** Throws an EnvironmentError unless scripts can run here. */
-export async function checkPython(): Promise<void> {
-  await findInterpreter();
 }
 
 /** Runs each call with the real `python3`, in a folder and a process group of its own. Neither outlasts the call. */
@@ -84,7 +82,7 @@ export function startPython({ isWarm = true } = {}): { run: ScriptRunner; close(
 
   return {
     async run(job) {
-      const interpreter = await findInterpreter();
+      const interpreter = await findPython();
       return inScratch('script', async (folder) => {
         const fileName = job.fileName.replace(/[^\w.-]|^\.+$|^$/g, '_');
         writeFileSync(join(folder, fileName), job.source);

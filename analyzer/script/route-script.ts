@@ -1,12 +1,19 @@
 import type { JsonObject } from '../../platform/json.ts';
 import type { Rule } from '../../platform/members.ts';
+import { messageOf } from '../../platform/problems.ts';
+import { redact } from '../../platform/secrets.ts';
 import type { MemberWeight } from '../decide/weigh.ts';
-import type { Ports, ScriptCall } from '../ports/ports.ts';
+import type { Decision, Ports, ScriptCall } from '../ports/ports.ts';
 import type { ScriptRunner } from '../ports/script-runner.ts';
 import type { DataSource } from '../spec.ts';
-import { callScript } from './call.ts';
-import { readScriptWeights, type ScriptReply } from './reply.ts';
-import { scriptWeights, slotsOf } from './script-weights.ts';
+import { readReply, readScriptWeights, type ScriptReply, scriptWeights, slotsOf } from './reply.ts';
+
+const MAX_MESSAGE_CHARACTERS = 500;
+const MAX_TRACEBACK_CHARACTERS = 3000;
+const MAX_STDERR_CHARACTERS = 8000;
+const TRACEBACK = 'Traceback (most recent call last):';
+/** All but line feeds and tabs. They could redraw a terminal. */
+const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
 
 /** A script with all that its resource gives it. When any of this changes, it starts afresh. */
 export interface Program {
@@ -22,6 +29,8 @@ const NO_SOURCE = { endpoint: '', username: '', password: '' };
 
 /** One script's life on one route, from `init` to `cleanup`. */
 export class RouteScript {
+  /** The log has a `cleanup` under the route's last decision, which still stands. */
+  lastDecision: Decision | undefined;
   private state: JsonObject = {};
   private rules: readonly Rule[] = [];
   private isInitialized = false;
@@ -53,19 +62,28 @@ export class RouteScript {
     return this.isInitialized ? [(await this.call('cleanup', () => true)).record] : [];
   }
 
-  private call<Value>(action: ScriptCall['action'], accept: (reply: ScriptReply) => Value | string) {
+  /** Never throws. `accept` takes what is wanted from the reply, or says in words what is wrong with it. */
+  private async call<Value>(action: ScriptCall['action'], accept: (reply: ScriptReply) => Value | string) {
     const { source, fileName, secrets } = this.program;
     const timeoutMs = this.ports.settings.assumptions.scriptTimeout;
-    return callScript<Value>(this.runner, {
+    const job = { source, fileName, input: `${JSON.stringify(this.inputFor(action))}\n`, timeoutMs };
+    const ending = await this.runner(job).catch((error: unknown) => `could not run: ${messageOf(error)}`);
+    const reply = typeof ending === 'string' ? ending : readReply(ending, timeoutMs);
+    const value = typeof reply === 'string' ? reply : accept(reply);
+
+    // Before any cut, which could leave half a password.
+    const clean = (text: string) => redact(text, secrets).replace(CONTROL_CHARACTERS, '');
+    const stderr = typeof ending === 'string' ? '' : clean(ending.stderr);
+    const hasCrashed = typeof ending !== 'string' && !ending.stopped && ending.exitCode !== 0;
+    const hasFailed = typeof value === 'string';
+    if (!hasFailed && typeof reply !== 'string') this.state = reply.state ?? this.state;
+    const record: ScriptCall = {
       action,
-      job: { source, fileName, input: `${JSON.stringify(this.inputFor(action))}\n`, timeoutMs },
-      secrets,
-      accept: (reply) => {
-        const value = accept(reply);
-        if (typeof value !== 'string') this.state = reply.state ?? this.state;
-        return value;
-      },
-    });
+      message: typeof reply === 'string' ? undefined : reply.message && headOf(clean(reply.message)),
+      stderr: tailOf(stderr, MAX_STDERR_CHARACTERS),
+      failure: hasFailed ? `${headOf(clean(value))}\n${tracebackIn(stderr, hasCrashed)}`.trimEnd() : undefined,
+    };
+    return { record, value: hasFailed ? undefined : (value as Value) };
   }
 
   private inputFor(action: ScriptCall['action']) {
@@ -89,4 +107,18 @@ export class RouteScript {
       state: this.state,
     };
   }
+}
+
+/** A syntax error and `sys.exit("why")` have no heading, so after a crash the end of stderr stands in. */
+function tracebackIn(stderr: string, hasCrashed: boolean): string {
+  const start = stderr.indexOf(TRACEBACK);
+  return start >= 0 || hasCrashed ? tailOf(stderr.slice(Math.max(0, start)), MAX_TRACEBACK_CHARACTERS) : '';
+}
+
+function headOf(text: string): string {
+  return text.length > MAX_MESSAGE_CHARACTERS ? `${text.slice(0, MAX_MESSAGE_CHARACTERS)}…` : text;
+}
+
+function tailOf(text: string, most: number): string {
+  return text.length > most ? `…${text.slice(-most)}` : text;
 }

@@ -22,7 +22,6 @@ export interface ScriptOutcome {
 /** The custom script of one resource, on each of its routes. */
 export class Scripts {
   private readonly running = new Map<string, RouteScript>();
-  private readonly decisions = new Map<string, Decision>();
 
   constructor(
     private readonly resource: KubeObject,
@@ -33,9 +32,8 @@ export class Scripts {
   /** One outcome for each route, in order. The ConfigMap is read anew, so an edit counts from the next cycle. */
   async run(spec: AnalyzerSpec, routes: readonly (RouteInput & { ref: RouteRef })[]): Promise<ScriptOutcome[]> {
     const program = programOf(spec, namespaceOf(this.resource), this.ports.cluster);
-    await this.cleanUp((id, script) => {
-      return routes.some((route) => route.id === id) && isDeepStrictEqual(script.program, program);
-    });
+    const ids = new Set(routes.map(({ id }) => id));
+    await this.cleanUp((id, script) => ids.has(id) && isDeepStrictEqual(script.program, program));
     if (typeof program === 'string') {
       this.warn(program);
       return routes.map((route) => ({ weights: keptWeights(route), calls: [], failure: program }));
@@ -50,18 +48,17 @@ export class Scripts {
     return outcomes;
   }
 
-  /** The log has a `cleanup` under the route's last decision, which still stands. */
   remember(decision: Decision): void {
-    if (this.running.has(routeId(decision.route))) this.decisions.set(routeId(decision.route), decision);
+    const script = this.running.get(routeId(decision.route));
+    if (script) script.lastDecision = decision;
   }
 
   /** Calls `cleanup` on every route but those to be kept, and forgets the state. */
   async cleanUp(keeps: (id: string, script: RouteScript) => boolean = () => false): Promise<void> {
     for (const [id, script] of this.running) {
       if (keeps(id, script)) continue;
-      const last = this.decisions.get(id);
+      const last = script.lastDecision;
       this.running.delete(id);
-      this.decisions.delete(id);
       const scriptCalls = await script.cleanUp();
       if (!last || scriptCalls.length === 0) continue;
       this.report(script, last.route, scriptCalls);

@@ -1,6 +1,7 @@
 import { HttpResponse } from 'msw';
 import { describe, expect, test } from 'vitest';
-import { KubeApi, KubeError } from './kube-api.ts';
+import { KubeApi } from './kube-api.ts';
+import { KubeError } from './kube-error.ts';
 import {
   answer,
   configFor,

@@ -6,8 +6,6 @@ import { KubeConnection, type KubeRequest } from './kube-connection.ts';
 import { hasStatus, KubeError } from './kube-error.ts';
 import { collectionPath, groupVersionPath, type KubeResource, pathSegment } from './kube-resource.ts';
 
-export { KubeError };
-
 const DEFAULT_TIMEOUT_MS = 30_000;
 const PAGE_SIZE = 500;
 const MAX_PAGES = 2000;
@@ -35,8 +33,8 @@ export class KubeApi {
   private readonly discoveries = new Map<string, Promise<void>>();
 
   /** `timeoutMs` bounds each request together with its retries. */
-  constructor(config: KubeConfig, options: { timeoutMs?: number } = {}) {
-    this.connection = new KubeConnection(config, options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+  constructor(config: KubeConfig, { timeoutMs = DEFAULT_TIMEOUT_MS } = {}) {
+    this.connection = new KubeConnection(config, timeoutMs);
   }
 
   async get(

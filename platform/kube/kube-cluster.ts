@@ -4,20 +4,16 @@ import type { Cancel } from '../clock.ts';
 import { type Cluster, type KubeObject, namespaceOf, qualifiedName } from '../cluster.ts';
 import type { JsonObject } from '../json.ts';
 import { messageOf } from '../problems.ts';
-import { CollectionFeed, type FeedContext } from './collection-feed.ts';
+import type { ObjectCache } from './collection-feed.ts';
+import { CollectionFeed, type FeedContext, type FeedOptions } from './collection-feed.ts';
 import { KubeApi } from './kube-api.ts';
 import { hasStatus } from './kube-error.ts';
 import { type KubeResource, WATCHABLE_RESOURCES } from './kube-resource.ts';
-import type { ObjectCache } from './object-cache.ts';
 
-export interface WatchOptions {
+export interface WatchOptions extends FeedOptions {
   readonly kinds: readonly string[];
   /** All, when absent or empty. */
   readonly namespaces?: readonly string[];
-  /** Leaves out of the cache what nobody will read. */
-  readonly trim?: (object: KubeObject) => KubeObject;
-  /** Hears of trouble after the start. The watches carry on. */
-  onError(message: string): void;
 }
 
 /** A few objects of one kind. */
@@ -62,11 +58,10 @@ export class KubeCluster implements Cluster {
   ) {
     this.api = new KubeApi(config);
     this.context = {
+      ...options,
       api: this.api,
-      trim: options.trim ?? ((object) => object),
       signal: this.closing.signal,
-      onChange: (object: KubeObject) => this.notify(object),
-      onError: (message: string) => options.onError(message),
+      onChange: (object) => this.notify(object),
     };
     const namespaces = options.namespaces?.length ? [...new Set(options.namespaces)] : [undefined];
     this.whole = [...new Set(options.kinds)]

@@ -42,19 +42,18 @@ function readKubeConfig(path: string): KubeConfig {
 
 /** As in kubectl, the first file to define a name wins. */
 function onlyContext(configs: readonly KubeConfig[], name: string, file: string): KubeConfig {
-  const refused = (message: string) => refusal(file, message);
   const contexts = configs.flatMap((config) => config.contexts);
   const context = contexts.find((each) => each.name === name);
   if (!context) {
     const known = [...new Set(contexts.map((each) => each.name))].join(', ');
-    throw refused(`no context is named "${name}"; ${known ? `the contexts are ${known}` : 'there are none'}`);
+    throw refusal(file, `no context is named "${name}"; ${known ? `the contexts are ${known}` : 'there are none'}`);
   }
   const cluster = configs.flatMap((config) => config.clusters).find((each) => each.name === context.cluster);
-  if (!cluster) throw refused(`context "${name}" names the cluster "${context.cluster}", which is not defined`);
+  if (!cluster) throw refusal(file, `context "${name}" names the cluster "${context.cluster}", which is not defined`);
   const user = context.user
     ? configs.flatMap((config) => config.users).find((each) => each.name === context.user)
     : { name: 'anonymous' };
-  if (!user) throw refused(`context "${name}" names the user "${context.user}", who is not defined`);
+  if (!user) throw refusal(file, `context "${name}" names the user "${context.user}", who is not defined`);
   const chosen = new KubeConfig();
   chosen.loadFromOptions({
     clusters: [cluster],

@@ -115,11 +115,8 @@ export class KubeConnection {
     throw this.refusal(request, response, await text(response));
   }
 
-  private refusal(
-    request: KubeRequest,
-    { statusCode: status = 0, headers }: http.IncomingMessage,
-    body: string,
-  ): KubeError {
+  private refusal(request: KubeRequest, response: http.IncomingMessage, body: string): KubeError {
+    const { statusCode: status = 0, headers } = response;
     const message = textAt(parseJson(body), 'message') || `${this.describe(request)} gave ${status}: ${excerpt(body)}`;
     if (status !== 429 && status < 500) return new KubeError(status, message);
     return new TransientError(status, message, (Number(headers['retry-after']) || 0) * 1000);

@@ -8,12 +8,9 @@ export interface KubeResource {
   readonly isNamespaced: boolean;
 }
 
-const namespaced = (apiVersion: string, kind: string, plural: string): KubeResource => ({
-  apiVersion,
-  kind,
-  plural,
-  isNamespaced: true,
-});
+function namespaced(apiVersion: string, kind: string, plural: string): KubeResource {
+  return { apiVersion, kind, plural, isNamespaced: true };
+}
 
 /** Where one name exists in two groups of a kind, the earlier row wins: for L4Route, the newer group. */
 export const WATCHABLE_RESOURCES: readonly KubeResource[] = [

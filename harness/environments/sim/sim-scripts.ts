@@ -1,6 +1,6 @@
 import type { Decision, Ports, Warning } from '../../../analyzer/ports/ports.ts';
 import type { ScriptRunner } from '../../../analyzer/ports/script-runner.ts';
-import { checkPython, startPython } from '../../../analyzer/script/python.ts';
+import { findPython, startPython } from '../../../analyzer/script/python.ts';
 import { servePrometheus } from '../../../mocks/prometheus/http-api.ts';
 import type { Clock } from '../../../platform/clock.ts';
 import type { ScriptQueries } from '../../model/script-queries.ts';
@@ -26,7 +26,7 @@ export async function startScripts(
   allowSources: readonly string[],
   queries: ScriptQueries,
 ): Promise<SimScripts> {
-  await checkPython();
+  await findPython();
   const logins = new Set<string>();
   const server = await servePrometheus({
     prometheus: monitoring.prometheus,

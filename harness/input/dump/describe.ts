@@ -1,8 +1,7 @@
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import type { JsonObject } from '../../../platform/json.ts';
-import { DUMP_LIMITS, TOO_DEEP } from './limits.ts';
-import { isFrame } from './paste.ts';
 import type { Parsed, Source } from './source.ts';
+import { DUMP_LIMITS, isFrame, TOO_DEEP } from './source.ts';
 
 export const DESCRIBE_START = /Name: +\S+ *\n *(?:Namespace|Labels|Roles|Priority):/y;
 

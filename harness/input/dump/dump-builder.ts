@@ -1,16 +1,25 @@
-import type { KubeObject } from '../../../platform/cluster.ts';
+import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
+import type { KubeObject, ObjectMeta } from '../../../platform/cluster.ts';
 import { isObject, type JsonObject, listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { refusal } from '../../../platform/problems.ts';
-import { isRouteKind } from '../../../platform/routes.ts';
+import {
+  isRouteKind,
+  PICKER_GROUP,
+  PICKER_KIND,
+  POOL_GROUPS,
+  POOL_KIND,
+  ROUTE_GROUPS,
+} from '../../../platform/routes.ts';
 import { HIDDEN, isSecret, textWithoutSecrets } from '../../../platform/secret-text.ts';
 import { otherVersion } from '../../../platform/wording.ts';
+import { KSERVE_GROUP, PRESET_KINDS } from '../cluster/kserve.ts';
 import { OPERATORS, operate } from '../cluster/operators.ts';
 import type { DumpedObject, DumpPlace, ListedKind } from '../cluster/versions.ts';
+import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import { Field } from '../document/field.ts';
 import { Findings } from '../document/findings.ts';
-import { annotationWithin } from './bare-annotation.ts';
+import { withoutSecrets } from '../secrets/secrets.ts';
 import { type BareAnnotation, CAPTURE_VERSION, type Dump, type RecordedSeries } from './dump.ts';
-import { keptObject, unrelatedKind } from './kept-object.ts';
 import { readQueryResult } from './read-metrics.ts';
 import { originalName } from './renamed-metrics.ts';
 import type { Parsed, Source } from './source.ts';
@@ -18,8 +27,8 @@ import type { Parsed, Source } from './source.ts';
 const KIND = /^[A-Z]\w{0,62}$/;
 
 interface ListType {
-  readonly kind?: string | undefined;
-  readonly apiVersion?: string | undefined;
+  readonly kind?: string;
+  readonly apiVersion?: string;
 }
 
 /** Sorts what the files hold into a `Dump`. */
@@ -66,14 +75,12 @@ export class DumpBuilder {
   }
 
   addSeries(series: readonly RecordedSeries[]): void {
-    const clean = ([name, value]: [string, string]) => [
-      name,
-      isSecret(name, value) ? HIDDEN : textWithoutSecrets(value),
-    ];
+    const clean = (name: string, value: string) => (isSecret(name, value) ? HIDDEN : textWithoutSecrets(value));
     for (const one of series) {
-      const labels = Object.fromEntries(Object.entries(one.labels).map(clean));
-      const original = originalName(labels.__name__ ?? '');
-      if (original) this.noteRenaming(labels.__name__, original, one.place);
+      const labels = Object.fromEntries(Object.entries(one.labels).map(([name, value]) => [name, clean(name, value)]));
+      const name = labels.__name__ ?? '';
+      const original = originalName(name);
+      if (original) this.noteRenaming(name, original, one.place);
       this.series.push({ ...one, labels: original ? { ...labels, __name__: original } : labels });
     }
   }
@@ -88,16 +95,11 @@ export class DumpBuilder {
   }
 
   private noteRenaming(name: string, original: string, { file }: DumpPlace): void {
-    const [prefix, usual] = [
-      name.slice(0, name.length - original.replace(/.*:/, '').length),
-      original.replace(/:.*/, ':'),
-    ];
+    const prefix = name.slice(0, name.length - original.replace(/.*:/, '').length);
     if (this.renamedPrefixes.has(prefix)) return;
     this.renamedPrefixes.add(prefix);
-    this.note(
-      { file },
-      `read the metrics named ${prefix}* as ${usual}*; an analyzer that asks for the usual names will not find them`,
-    );
+    const renaming = `read the metrics named ${prefix}* as ${original.replace(/:.*/, ':')}*`;
+    this.note({ file }, `${renaming}; an analyzer that asks for the usual names will not find them`);
   }
 
   private addSingle(value: JsonObject, { kind, apiVersion }: ListType, place: DumpPlace): boolean {
@@ -120,17 +122,21 @@ export class DumpBuilder {
     }
     if (kind === 'Status' && value.status === 'Failure') this.note(place, 'the API server refused this request');
     const unrelated = unrelatedKind(kind, apiVersion);
-    if (unrelated === undefined)
-      this.objects.push({
-        object: keptObject(value, kind, apiVersion, place),
-        place,
-        capturedAtMs: this.capturedAtMs.get(place.file),
-      });
+    const capturedAtMs = this.capturedAtMs.get(place.file);
+    if (!unrelated) this.objects.push({ object: keptObject(value, kind, apiVersion, place), place, capturedAtMs });
     // These two only say whether a route is accepted.
     const counted = unrelated ?? ['Gateway', 'Namespace'].find((each) => each === kind);
     if (counted) this.passedOver.set(counted, (this.passedOver.get(counted) ?? 0) + 1);
     return true;
   }
+}
+
+/** The annotation in a piece of an object, such as `-o jsonpath={.metadata.annotations}` prints. */
+export function annotationWithin(value: unknown): string | undefined {
+  const found = [[], ['annotations'], ['metadata', 'annotations']]
+    .map((path) => valueAt(value, ...path, WEIGHTS_ANNOTATION))
+    .find((annotation) => annotation !== undefined);
+  return found === undefined || typeof found === 'string' ? found : JSON.stringify(found);
 }
 
 /** What operators would make. A dump of a live cluster's routes says itself what is there, and only gains workloads. */
@@ -163,3 +169,72 @@ function listedKinds(record: unknown, place: DumpPlace): ListedKind[] {
   const partial = new Set(lists.filter(({ isWhole }) => !isWhole).map(({ kind, namespace }) => `${kind} ${namespace}`));
   return lists.flatMap(({ kind, namespace }) => (partial.has(`${kind} ${namespace}`) ? [] : { kind, namespace }));
 }
+
+/** The kinds that affect weights, each with its API groups. Knative, for one, has a Service of its own. */
+const KEPT_KINDS = new Map<string, readonly string[]>([
+  ...Object.entries(ROUTE_GROUPS),
+  ...['Service', 'Pod', 'Endpoints', 'ConfigMap', 'Node', 'Namespace'].map((kind) => [kind, ['']] as const),
+  ['EndpointSlice', ['discovery.k8s.io']],
+  [POOL_KIND, POOL_GROUPS],
+  [PICKER_KIND, [PICKER_GROUP]],
+  ...Object.entries(WORKLOAD_KINDS).map(([kind, { group }]) => [kind, [group]] as const),
+  ['Gateway', ROUTE_GROUPS.HTTPRoute],
+  ['NIMCache', ['apps.nvidia.com']],
+  ...['LLMInferenceService', 'InferenceService', ...PRESET_KINDS].map((kind) => [kind, [KSERVE_GROUP]] as const),
+  ['F5BigAnalyzer', ['k8s.f5net.com']],
+  ['CNEInstance', ['k8s.f5.com']],
+]);
+const TEXT_FIELDS = ['name', 'namespace', 'uid', 'resourceVersion', 'creationTimestamp', 'deletionTimestamp'];
+
+/** What to count an object as when it has no bearing on weights, and undefined when it has. */
+function unrelatedKind(kind: string, apiVersion: string | undefined): string | undefined {
+  const groups = KEPT_KINDS.get(kind);
+  if (!groups) return kind;
+  // An analyzer in the wrong group is a mistake to report, not a stranger.
+  if (apiVersion === undefined || kind === 'F5BigAnalyzer') return undefined;
+  const group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+  return groups.includes(group) ? undefined : `${kind}.${group}`;
+}
+
+/** The object with no secrets, and with metadata that is true to its type. Throws `InputError` when it cannot be. */
+function keptObject(found: JsonObject, kind: string, apiVersion: string | undefined, place: DumpPlace): KubeObject {
+  const malformed = (field: string, expected: string) => refusal(place, `${field} of this ${kind} must be ${expected}`);
+  if (!isObject(found.metadata)) throw refusal(place, `this ${kind} has no metadata; is the dump truncated?`);
+  const metadata: JsonObject = {};
+  for (const field in found.metadata) {
+    const value = found.metadata[field] ?? '';
+    // On a route, managedFields tell who wrote the weights and when. Elsewhere they are only bulk.
+    const isBulk = field === 'managedFields' && !isRouteKind(kind);
+    if (value !== '' && !isBulk && field !== '__proto__') metadata[field] = value;
+  }
+
+  metadata.name ??= metadata.generateName;
+  if (metadata.name === undefined) throw refusal(place, `this ${kind} has no name; is the dump truncated?`);
+  for (const field of TEXT_FIELDS.filter((name) => name in metadata)) {
+    if (typeof metadata[field] === 'object') throw malformed(`metadata.${field}`, 'text');
+    metadata[field] = String(metadata[field]);
+  }
+  for (const field of ['labels', 'annotations'].filter((name) => name in metadata)) {
+    const entries = metadata[field];
+    if (!isObject(entries)) throw malformed(`metadata.${field}`, 'a mapping');
+    if (Object.values(entries).every((value) => typeof value === 'string')) continue;
+    metadata[field] = Object.fromEntries(Object.entries(entries).map(([key, value]) => [key, asText(value)]));
+  }
+  const { finalizers = [] } = metadata;
+  if (!Array.isArray(finalizers) || finalizers.some((name) => typeof name !== 'string')) {
+    throw malformed('metadata.finalizers', 'a list of names');
+  }
+  if ('generation' in metadata) {
+    metadata.generation = Number(asText(metadata.generation));
+    if (Number.isNaN(metadata.generation)) throw malformed('metadata.generation', 'a number');
+  }
+
+  if (isRouteKind(kind) && !isObject(found.spec) && 'uid' in metadata) {
+    throw refusal(place, `this ${kind} has no spec; is the dump truncated?`);
+  }
+  const version = apiVersion ?? [KEPT_KINDS.get(kind)?.[0], 'v1'].filter(Boolean).join('/');
+  return withoutSecrets({ ...found, apiVersion: version, kind, metadata: metadata as JsonObject & ObjectMeta });
+}
+
+/** YAML written by hand may leave a label or the weights without quotes. */
+const asText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));

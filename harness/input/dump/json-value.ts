@@ -1,7 +1,7 @@
 import { printParseErrorCode, visit } from 'jsonc-parser';
 import { listAt } from '../../../platform/json.ts';
-import { DUMP_LIMITS, TOO_DEEP, TOO_MANY_VALUES } from './limits.ts';
 import type { Parsed, Source } from './source.ts';
+import { DUMP_LIMITS, TOO_DEEP, TOO_MANY_VALUES } from './source.ts';
 
 const UP_TO_MARK = /[^"[\]{},]*(?:[[\]{},]|"[^\n]*?(?<!\\)(?:\\\\)*")/y;
 const ITEMS_KEY = /\s*"items"\s*:\s*\[/y;

@@ -1,6 +1,6 @@
 import { beforeEach, expect, test, vi } from 'vitest';
 import { dumpOfText } from '../../../testing/inspect/dumps.ts';
-import { DUMP_LIMITS, MIB } from './limits.ts';
+import { DUMP_LIMITS, MIB } from './source.ts';
 
 // Counting to the real limit takes seconds.
 beforeEach(() => void vi.spyOn(DUMP_LIMITS, 'values', 'get').mockReturnValue(1000));

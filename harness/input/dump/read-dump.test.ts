@@ -7,8 +7,8 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { dumpOfText } from '../../../testing/inspect/dumps.ts';
-import { MIB } from './limits.ts';
 import { readDump } from './read-dump.ts';
+import { MIB } from './source.ts';
 
 const text = readFileSync(new URL('fixtures/list.json', import.meta.url), 'utf8');
 const fromInput = (...chunks) => readDump(['-'], Readable.from(chunks));

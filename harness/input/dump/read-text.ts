@@ -1,14 +1,13 @@
-import { InputError } from '../../../platform/problems.ts';
+import { canonicalAddress } from '../../../platform/address.ts';
+import { isObject } from '../../../platform/json.ts';
 import { countOf } from '../../../platform/wording.ts';
 import { readTimeTable, timeTableHeader } from '../traces/time-table.ts';
-import { annotationWithin, looksLikeWeights, readWrappedAnnotation } from './bare-annotation.ts';
 import { DESCRIBE_START, readDescription } from './describe.ts';
-import type { DumpBuilder } from './dump-builder.ts';
+import { annotationWithin, type DumpBuilder } from './dump-builder.ts';
 import { readJsonValue } from './json-value.ts';
-import { isFrame, plainText } from './paste.ts';
 import { isMetricsText, readMetricsText } from './read-metrics.ts';
 import { labelsOfLegend } from './renamed-metrics.ts';
-import { Source } from './source.ts';
+import { isFrame, plainText, Source } from './source.ts';
 import { endOfYaml, readYamlDocument, YAML_START } from './yaml-document.ts';
 
 /** A stretch of a file. A `frame` is known to hold no data; what is `unread` might. */
@@ -39,6 +38,34 @@ const logs: Form = (source, start) => {
   return { end: source.endOfLine(end), is: 'frame' };
 };
 
+const ANNOTATION_KEY = /(?:[Aa]nnotations: +)?["']?k8s\.f5\.com\/service-settings["']?[:=]\s*(?:[|>][+-]?\s+)?/y;
+const WRAPPED = /["'`]?\{\s*\\?"|["'`]\{\}/y;
+const ESCAPED = /\{\\".*\}/y;
+/** Whole, though perhaps no JSON: a script may have written NaN, and that is a finding about the weights. */
+const POOLS = /\{(?: *"[^"\n]*" *: *\{ *"[\da-f]*[.:][\da-f.:]+"[^{}\n]*\} *,?){1,1000} *\}/y;
+const CLOSING = /["'`]?,?/y;
+
+/** The annotation at `start`, when its shape, its quotes or a key in front give it away before it is parsed. */
+function readWrappedAnnotation(source: Source, start: number): { text: string; end: number } | undefined {
+  const at = start + (source.match(ANNOTATION_KEY, start)?.[0].length ?? 0);
+  const opening = source.match(WRAPPED, at)?.[0];
+  if (opening === undefined) return undefined;
+  const brace = at + opening.indexOf('{');
+  const ending = (text: string, end: number) => ({ text, end: end + (source.match(CLOSING, end)?.[0].length ?? 0) });
+
+  const pools = source.match(POOLS, brace)?.[0];
+  if (pools !== undefined) return ending(pools, brace + pools.length);
+  if (at === start && /^\{\s*"/.test(opening)) return undefined;
+  if (source.text[at] === '"' && opening.includes('\\')) {
+    const { value, end } = readJsonValue(source, at);
+    return ending(String(value), end);
+  }
+  const escaped = source.match(ESCAPED, brace)?.[0];
+  if (escaped !== undefined) return ending(escaped.replaceAll('\\"', '"'), brace + escaped.length);
+  const { end } = readJsonValue(source, brace);
+  return ending(source.text.slice(brace, end), end);
+}
+
 const wrappedAnnotation: Form = (source, start, dump) => {
   const found = readWrappedAnnotation(source, start);
   if (!found) return undefined;
@@ -47,6 +74,15 @@ const wrappedAnnotation: Form = (source, start, dump) => {
   if (isAnnotation) dump.addAnnotation(found.text, source.placeAt(start));
   return { end: found.end, is: isAnnotation ? 'data' : 'unread' };
 };
+
+/** Whether a value that is no Kubernetes object has the annotation's shape: addresses, or pools of numbers. */
+function looksLikeWeights(value: unknown): boolean {
+  if (!isObject(value)) return false;
+  const pools = Object.values(value);
+  const hasAddress = (pool: unknown) => isObject(pool) && Object.keys(pool).some((key) => canonicalAddress(key));
+  const hasOnlyNumbers = (pool: unknown) => isObject(pool) && Object.values(pool).every(Number.isFinite);
+  return hasAddress(value) || pools.some(hasAddress) || (pools.length > 0 && pools.every(hasOnlyNumbers));
+}
 
 const json: Form = (source, start, dump) => {
   if (!source.match(JSON_START, start)) return undefined;
@@ -101,13 +137,7 @@ const metrics: Form = (source, start, dump) => {
   const end = (source.match(METRICS_END, start)?.index ?? source.text.length) + 1;
   const page = source.text.slice(start, end);
   if (!isMetricsText(page)) return { end, is: 'unread' };
-  const linesBefore = source.placeAt(start).line - 1;
-  const inFile = <T extends { line?: number }>(place: T): T => ({ ...place, line: (place.line ?? 1) + linesBefore });
-  try {
-    dump.addSeries(readMetricsText(page, source.file).map((series) => ({ ...series, place: inFile(series.place) })));
-  } catch (error) {
-    throw error instanceof InputError ? new InputError(error.problems.map(inFile)) : error;
-  }
+  dump.addSeries(readMetricsText(page, source.file, source.placeAt(start).line));
   return { end, is: 'data' };
 };
 

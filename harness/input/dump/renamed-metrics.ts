@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { SERVER_FLAVOURS, type ServerFlavourName } from '../../../mocks/exporters/servers/flavours.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { DCGM_METRICS, familiesOf } from '../../model/metrics.ts';
-import { readSampleLine } from './sample-line.ts';
+import { readSampleLine } from './read-metrics.ts';
 
 let known: Set<string> | undefined;
 const knownMetrics = () =>

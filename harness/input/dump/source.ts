@@ -1,6 +1,24 @@
-import type { InputError } from '../../../platform/problems.ts';
-import { refusal } from '../../../platform/problems.ts';
+import { stripVTControlCharacters } from 'node:util';
+import { type InputError, refusal } from '../../../platform/problems.ts';
 import type { DumpPlace } from '../cluster/versions.ts';
+
+export const MIB = 1024 * 1024;
+
+/** They keep a dump within what Node's default heap holds. */
+export const DUMP_LIMITS = {
+  /** Of all files together, once unpacked. */
+  bytes: 256 * MIB,
+  /** Of one YAML document with aliases or braces, which pack more values into a byte. */
+  denseYamlBytes: 32 * MIB,
+  /** In one document. */
+  values: 15_000_000,
+  depth: 100,
+  /** How many times its own size a YAML document may grow by aliases. */
+  aliasGrowth: 10,
+} as const;
+
+export const TOO_DEEP = `is nested deeper than the limit of ${DUMP_LIMITS.depth} levels`;
+export const TOO_MANY_VALUES = `has more than the limit of ${DUMP_LIMITS.values / 1e6} million values in one document`;
 
 /** A value of JSON, YAML or `kubectl describe`, with where it stood. */
 export interface Parsed {
@@ -10,8 +28,6 @@ export interface Parsed {
   /** Where the items of a list begin, as far as that is known. */
   readonly offsets?: ReadonlyMap<unknown, number>;
 }
-
-/** A message never quotes the dump, since any part of it may be a secret. */
 
 /** The text of one file, which turns offsets into lines. */
 export class Source {
@@ -41,6 +57,7 @@ export class Source {
     return { file: this.file, line: this.line };
   }
 
+  /** A message never quotes the dump, since any part of it may be a secret. */
   refuse(offset: number, message: string): InputError {
     return refusal(this.placeAt(offset), message);
   }
@@ -59,4 +76,42 @@ export class Source {
     pattern.lastIndex = offset;
     return pattern.exec(this.text);
   }
+}
+
+const MAX_PROMPT = 300;
+const [NEWLINE, RETURN] = [10, 13];
+const FRAMES = [
+  /^(?:```|~~~|---|\.\.\.\s*$|#|%YAML)/,
+  // A command, with or without a prompt before it.
+  /(?:^|[$%#>❯➜] ?|\) )(?:sudo )?(?:kubectl|oc|k|curl|cat) /,
+  /^(?:[$%>❯➜](?:\s|$)|PS [^>]*>)/,
+  /^\S*\w@[\w.-]+.*[$%#>]\s*$/,
+];
+
+/** A Markdown fence, a shell prompt, a comment or a separator: what stands around data, and holds none. */
+export function isFrame(line: string): boolean {
+  const start = line.slice(0, MAX_PROMPT);
+  return FRAMES.some((frame) => frame.test(start));
+}
+
+/** Undoes what Windows, a terminal or a web page does to text. Line numbers stay as they were. */
+export function plainText(pasted: string): string {
+  let text = pasted;
+  if (text.includes('\r')) text = withUnixLineEnds(text);
+  if (text.includes('\ufeff')) text = text.replaceAll('\ufeff', '');
+  if (text.includes('\u00a0')) text = text.replaceAll('\u00a0', ' ');
+  return text.includes('\x1b[') ? stripVTControlCharacters(text) : text;
+}
+
+/** In bytes, because `replace` takes seconds and hundreds of megabytes for millions of lines. */
+function withUnixLineEnds(text: string): string {
+  const bytes = Buffer.from(text);
+  let length = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at] as number;
+    if (byte !== RETURN) bytes[length++] = byte;
+    // A terminal's log may have two returns before each line break.
+    else if (bytes[bytes[at + 1] === RETURN ? at + 2 : at + 1] !== NEWLINE) bytes[length++] = NEWLINE;
+  }
+  return bytes.toString('utf8', 0, length);
 }

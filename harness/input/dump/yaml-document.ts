@@ -1,8 +1,7 @@
 import yaml from 'js-yaml';
 import { isObject } from '../../../platform/json.ts';
-import { DUMP_LIMITS, MIB, TOO_DEEP, TOO_MANY_VALUES } from './limits.ts';
-import { isFrame } from './paste.ts';
 import type { Parsed, Source } from './source.ts';
+import { DUMP_LIMITS, isFrame, MIB, TOO_DEEP, TOO_MANY_VALUES } from './source.ts';
 
 /** A key as Kubernetes spells them, alone or as a list's item. kubectl's own `error:` is none. */
 export const YAML_START = /(?:- +)?(?!error:|warning:)["']?[a-z][\w./-]{0,300}["']? *:(?=\s|$)/y;

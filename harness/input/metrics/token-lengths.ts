@@ -1,6 +1,6 @@
 import { clamp, sum } from '../../../platform/numbers.ts';
 import { LIMITS } from '../../model/limits.ts';
-import { readNumber } from '../dump/sample-line.ts';
+import { readNumber } from '../dump/read-metrics.ts';
 import { firstOf, type PodMetric, withoutPrefix } from './pod-metrics.ts';
 
 export type Pods = readonly (readonly PodMetric[])[];

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { valueAt } from '../../../platform/json.ts';
-import { type KubeApi, KubeError } from '../../../platform/kube/kube-api.ts';
+import type { KubeApi } from '../../../platform/kube/kube-api.ts';
+import { KubeError } from '../../../platform/kube/kube-error.ts';
 import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
 import { type Collecting, Collector } from './collector.ts';

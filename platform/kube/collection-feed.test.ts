@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ObjectCache } from './object-cache.ts';
+import { ObjectCache } from './collection-feed.ts';
 import { pod } from './testing/mock-api-server.ts';
 
 const list =

@@ -6,8 +6,7 @@ import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_OUTPUT_BYTES } from '../ports/script-runner.ts';
 import { runPython } from '../script/python.ts';
-import { checkScriptServer, remoteRunner } from './script-client.ts';
-import { serveScripts } from './script-server.ts';
+import { checkScriptServer, remoteRunner, serveScripts } from './script-socket.ts';
 
 const JOB = { source: 'print(input())', fileName: 'echo.py', input: 'é', timeoutMs: 20_000 };
 const ENDING = { stdout: 'é\n', stderr: '', exitCode: 0 };

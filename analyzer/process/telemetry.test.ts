@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { secretsOfSpec } from '../spec.ts';
-import { jsonLog } from './json-log.ts';
+import { jsonLog } from './telemetry.ts';
 
 function logged(entry, dataSources = []) {
   let text = '';
