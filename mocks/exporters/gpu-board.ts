@@ -27,7 +27,7 @@ export interface BoardCoefficients {
   readonly arithmeticTraffic: number;
 }
 
-/** The output of `npm run bench:accuracy -- --gpu --fit`. See docs/simulation.md. */
+/** The output of `npm run bench:accuracy -- --gpu --fit`. See docs/accuracy.md. */
 export const BOARD_COEFFICIENTS: BoardCoefficients = {
   cappedArithmetic: 0.661,
   arithmeticPower: 1.56,

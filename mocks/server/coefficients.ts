@@ -59,7 +59,7 @@ export interface KernelCoefficients {
 
 export type Coefficients = EngineCoefficients & KernelCoefficients;
 
-// Both tables are the output of `npm run bench:accuracy -- --fit`. See docs/simulation.md.
+// Both tables are the output of `npm run bench:accuracy -- --fit`. See docs/accuracy.md.
 
 export const KERNEL_COEFFICIENTS: KernelCoefficients = {
   requestMs: 0.00624,

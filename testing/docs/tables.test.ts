@@ -9,7 +9,7 @@ import { GPU, MODEL } from '../../harness/input/scenario/specifications.ts';
 import { worldAssumptions } from '../../harness/model/assumptions.ts';
 import { flavourNamed, SERVER_FLAVOURS, SERVER_NAMES } from '../../mocks/exporters/servers/flavours.ts';
 import { packagePath } from '../../platform/installation.ts';
-import { table } from './pages.ts';
+import { PAGES, table } from './pages.ts';
 
 const code = (text) => `\`${text}\``;
 
@@ -82,12 +82,13 @@ const TABLES = {
 };
 
 test('the reference tables of the manual are what the keys, events and checks declare', async () => {
-  const page = packagePath('docs/scenarios.md');
   const placed = [];
-  const text = readFileSync(page, 'utf8').replace(/(<!-- table: (\w+) -->\n)(?:\|.*\n)*/g, (_, marker, name) => {
-    placed.push(name);
-    return marker + TABLES[name];
-  });
-  expect(placed).toEqual(Object.keys(TABLES));
-  await expect(text).toMatchFileSnapshot(page, 'out of date: npm run schema');
+  for (const { path, text } of PAGES.filter(({ text }) => text.includes('<!-- table: '))) {
+    const current = text.replace(/(<!-- table: (\w+) -->\n)(?:\|.*\n)*/g, (_, marker, name) => {
+      placed.push(name);
+      return marker + TABLES[name];
+    });
+    await expect(current).toMatchFileSnapshot(packagePath(path), 'out of date: npm run schema');
+  }
+  expect(placed.sort()).toEqual(Object.keys(TABLES).sort());
 });
