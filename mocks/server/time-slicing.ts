@@ -5,7 +5,7 @@ import type { GpuWork } from './stats.ts';
 /**
  * A GPU that goes in equal turns to the servers that have a step under way. A turn is much shorter than a step, so they
  * all just go more slowly. Each one's pace hangs on the others, so a call to any of them advances all, in order of time.
- * Nothing is charged for switching: see "Shared GPUs" in docs/simulation.md.
+ * Nothing is charged for switching: see "Shared GPUs" in docs/accuracy.md.
  */
 export class TimeSlicedGpu<Owner> {
   /** How many of its servers have a step under way. */

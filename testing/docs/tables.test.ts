@@ -24,14 +24,13 @@ function meaningOf(key) {
 }
 
 function keyRows({ properties, required = [] }, prefix = '') {
-  return Object.entries(properties).map(([name, key]) => [
-    code(prefix + name),
-    required.includes(name) ? 'required' : defaultOf(key),
-    meaningOf(key),
-  ]);
+  return Object.entries(properties).map(([name, key]) => {
+    const usual = required.includes(name) ? ' Required.' : defaultOf(key) && ` Default: ${defaultOf(key)}.`;
+    return [code(prefix + name), meaningOf(key) + usual];
+  });
 }
 
-const keys = (...rows) => table(['Key', 'Default', 'Meaning'], rows.flat());
+const keys = (...rows) => table(['Key', 'Meaning'], rows.flat());
 const rowsOf = (type, prefix = '') => keyRows(schemaOf(type), prefix);
 
 function kinds(title, declarations) {
