@@ -24,7 +24,7 @@ export interface RepeatSummary {
   readonly file: string;
   readonly passed: boolean;
   /** The worst of any run. */
-  readonly status: ScenarioResult['status'];
+  readonly status: BaselineResult['status'];
   readonly runs: number;
   /** Those that failed or could not run. */
   readonly failedRuns: number;
@@ -48,26 +48,18 @@ export const BLOCKING_CHECK = 'blocking-warning';
 export const ENVIRONMENTS = ['sim', 'kind'] as const;
 export type EnvironmentName = (typeof ENVIRONMENTS)[number];
 
-export interface ScenarioResult {
+export interface ScenarioResult extends BaselineResult {
   readonly name: string;
   readonly file: string;
   readonly description?: string;
   readonly environment: EnvironmentName;
-  readonly policy: string;
   readonly seed: number;
   /** What `--all-readings` imposed. */
   readonly reading?: Reading;
   readonly durationSeconds: number;
   /** False when it failed or could not run. A skipped scenario fails nothing. */
   readonly passed: boolean;
-  readonly status: 'passed' | 'failed' | 'skipped' | 'error';
-  /** Why it was skipped or could not run. */
-  readonly reason?: string;
-  /** The command that runs it again, exactly so. */
-  readonly replay: string;
   readonly analyzer: TestedAnalyzer;
-  readonly expectations: readonly ExpectationResult[];
-  readonly summary: Summary;
   /** For each backend. Absent from the results of the first release. */
   readonly timing?: readonly BackendTiming[];
   readonly readyPods?: readonly ReadyPods[];
@@ -78,18 +70,24 @@ export interface ScenarioResult {
   readonly metricsReplay?: MetricsReplay;
   /** Of a reproduction: how near it came to the recorded metrics, as `reproduce` wrote it. */
   readonly fidelity?: readonly PodFidelity[];
-  /** Of a baseline whose policy does not tell it from the run. */
-  readonly label?: string;
-  /** With `--compare`: the same load under each baseline policy. */
+  /** With `--compare`: the same load under each baseline policy. Their checks are no part of any verdict. */
   readonly baselines?: readonly BaselineResult[];
   readonly timeline: readonly TimelineEntry[];
 }
 
-/** Its checks are for information, and are no part of any verdict. */
-export type BaselineResult = Pick<
-  ScenarioResult,
-  'policy' | 'label' | 'status' | 'reason' | 'replay' | 'expectations' | 'summary'
->;
+/** How the load fared under one policy. */
+export interface BaselineResult {
+  readonly policy: string;
+  /** Of a baseline whose policy does not tell it from the run. */
+  readonly label?: string;
+  readonly status: 'passed' | 'failed' | 'skipped' | 'error';
+  /** Why it was skipped or could not run. */
+  readonly reason?: string;
+  /** The command that runs it again, exactly so. */
+  readonly replay: string;
+  readonly expectations: readonly ExpectationResult[];
+  readonly summary: Summary;
+}
 
 export interface TestedAnalyzer {
   /** `weighbridge` for ours, and `none` where no analyzer ran. */

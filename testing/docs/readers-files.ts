@@ -24,7 +24,11 @@ const SWEEP = [
 
 /** The files that each page takes its reader to have. What a page shows or makes is not here. */
 export const READERS_FILES: Record<string, Record<string, string>> = {
-  'README.md': copiesOf('examples/manifests/chat.yaml', 'examples/dumps/replaced-pod.yaml', 'examples/tuning/daily-curve.yaml'),
+  'README.md': copiesOf(
+    'examples/manifests/chat.yaml',
+    'examples/dumps/replaced-pod.yaml',
+    'examples/tuning/daily-curve.yaml',
+  ),
   'docs/calibration.md': { 'sweep.csv': SWEEP },
 
   'docs/ci.md': SCENARIOS,
