@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { CHECKS } from '../../harness/behaviour/checks/checks.ts';
 import { EVENTS } from '../../harness/behaviour/events/events.ts';
