@@ -1,5 +1,5 @@
 import { dirname, relative, sep } from 'node:path';
-import { table } from '../text/columns.ts';
+import { aligned, isFigure } from '../blocks/terminal.ts';
 import { printable } from '../text/printable.ts';
 import type { Accuracy, BenchmarkRow, FitQuality, RecordedFitQuality } from './result.ts';
 
@@ -44,7 +44,7 @@ export function errorReport(file: string, columns: string, { rows, error, notes 
   const lines = [
     `${file}: ${rows.length} points, from the columns ${columns}`,
     '',
-    ...table(cells, { align: HEADINGS.map(() => 'r') }),
+    ...aligned(cells, { isRight: () => true }),
     '',
     `Error on the fitted rows:  ${describe(error.fitted)}`,
     `Error on rows left out:    ${describe(error.heldOut)}`,
@@ -66,7 +66,7 @@ export function recordingReport(file: string, { backend, rows, error, notes }: R
   const lines = [
     `${file}: the recorded metrics of ${backend}`,
     '',
-    ...table([RECORDED_HEADINGS, ...cells], { align: RECORDED_HEADINGS.map((_, at) => (at === 0 ? 'l' : 'r')) }),
+    ...aligned([RECORDED_HEADINGS, ...cells], { isRight: isFigure }),
     '',
     `Error at the recorded loads: ${describe(error.fitted)}`,
     ...notes.map((note) => `note: ${note}`),

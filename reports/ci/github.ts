@@ -1,16 +1,13 @@
 import { escapeControls } from '../text/printable.ts';
-import { isFailure, placeOf, type Suite, type TestCase } from './suite.ts';
+import { placeOf, type Suite, type TestCase, troublesIn } from './suite.ts';
 
 /** GitHub shows this many errors for a step, and as many warnings. */
 const MAX_ANNOTATIONS = 10;
 
 /** Workflow commands for the failures, then for the warnings. `pathOf` gives a file's path in the repository. */
 export function githubAnnotations(suites: readonly Suite[], pathOf: (file: string) => string | undefined): string {
-  const cases = suites.flatMap(({ name, cases, warnings = [] }) =>
-    [...cases, ...warnings].map((each) => ({ ...each, name: `${name}: ${each.name}` })),
-  );
-  return [cases.filter(isFailure), cases.filter(({ status }) => status === 'warning')]
-    .flatMap(inPriorityOrder)
+  return troublesIn(suites)
+    .flatMap((cases) => inPriorityOrder(cases.map((each) => ({ ...each, name: `${each.suite}: ${each.name}` }))))
     .map((each) => commandOf(each, each.file === undefined ? undefined : pathOf(each.file)))
     .join('');
 }
@@ -29,10 +26,13 @@ function inPriorityOrder(cases: readonly TestCase[]): readonly TestCase[] {
   const errorsFirst = cases.toSorted((a, b) => Number(b.status === 'error') - Number(a.status === 'error'));
   const chosen = inTurns(inTurns(errorsFirst, placeOf), ({ file, name }) => file ?? name).slice(0, MAX_ANNOTATIONS);
   const last = chosen.pop() as TestCase;
-  return [...chosen, { ...last, details: [...last.details, `The log has ${cases.length - MAX_ANNOTATIONS} more.`] }];
+  return [
+    ...chosen,
+    { ...last, details: [...(last.details ?? []), `The log has ${cases.length - MAX_ANNOTATIONS} more.`] },
+  ];
 }
 
-function commandOf({ name, status, line, message, details }: TestCase, file: string | undefined): string {
+function commandOf({ name, status, line, message, details = [] }: TestCase, file: string | undefined): string {
   const properties = Object.entries({ ...(file !== undefined && { file, line }), title: name })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key}=${escapeControls(String(value)).replace(/[%:,]/g, encodeURIComponent)}`);

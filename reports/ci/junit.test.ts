@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { runSuites } from '../run/ci.ts';
 import { Repeats } from '../run/repeats.ts';
-import { runSuites } from '../run/suites.ts';
 import { hostileText } from '../testing/hostile-text.ts';
 import { elementsOf } from '../testing/readers.ts';
 import { failedCheck, passedCheck, scenarioResult } from '../testing/results.ts';

@@ -31,7 +31,7 @@ export function* junitXml(suites: readonly Suite[]): Generator<string> {
 }
 
 function outcomeOf(each: TestCase): string {
-  const { status, message, details } = each;
+  const { status, message, details = [] } = each;
   const text = [placeOf(each), status === 'warning' ? `warning: ${message}` : message, ...details]
     .filter(Boolean)
     .map(escaped)

@@ -7,7 +7,7 @@ export interface TestCase {
   readonly line?: number;
   readonly message: string;
   /** Further lines, such as the command that replays it. */
-  readonly details: readonly string[];
+  readonly details?: readonly string[];
 }
 
 /** The cases of one scenario, or of one rule of a route. */
@@ -21,6 +21,14 @@ export interface Suite {
 }
 
 export const isFailure = ({ status }: Pick<TestCase, 'status'>) => status === 'failed' || status === 'error';
+
+/** The failures and the warnings, each with the name of its suite. */
+export function troublesIn(suites: readonly Suite[]) {
+  const all = suites.flatMap(({ name, cases, warnings = [] }) =>
+    [...cases, ...warnings].map((each) => ({ ...each, suite: name })),
+  );
+  return [all.filter(isFailure), all.filter(({ status }) => status === 'warning')];
+}
 
 /** Such as `chat.yaml:24`, or empty. */
 export const placeOf = ({ file, line }: TestCase) => [file, line].filter((part) => part !== undefined).join(':');

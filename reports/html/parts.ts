@@ -12,6 +12,8 @@ export const command = (text: string) =>
 export const folded = (title: Content, content: Content) =>
   html`<details class="fold"><summary>${title}</summary>${content}</details>`;
 
+export const card = (content: Content) => html`<div class="card">${content}</div>`;
+
 export const section = (title: string, content: Content) => html`<section><h2>${title}</h2>${content}</section>`;
 
 /** The first few, with the rest folded away. */

@@ -1,9 +1,10 @@
 import { formatPercent } from '../../platform/numbers.ts';
 import { countOf } from '../../platform/wording.ts';
-import { codeBlock, paragraph, table, troubles } from '../ci/markdown.ts';
+import { table } from '../blocks/blocks.ts';
+import { markdown, title, troubles } from '../blocks/markdown.ts';
 import { type FailOn, isFailure, type Suite, type TestCase } from '../ci/suite.ts';
+import { gapList, titleOf } from './blocks.ts';
 import type { Finding, InspectResult } from './result.ts';
-import { titleOf } from './wording.ts';
 
 /** A case for each error and warning. A rule with none has one that passes. */
 export function inspectionSuites({ routes, findings, gaps }: InspectResult, failOn: FailOn): Suite[] {
@@ -13,12 +14,12 @@ export function inspectionSuites({ routes, findings, gaps }: InspectResult, fail
       .filter(({ severity }) => severity !== 'info')
       .map(({ code, severity, message, subject }): TestCase => {
         const status = severity === 'error' || failOn === 'warning' ? 'failed' : 'warning';
-        return { name: subject ? `${subject}: ${code}` : code, status, ...place, message, details: [] };
+        return { name: subject ? `${subject}: ${code}` : code, status, ...place, message };
       });
     const skipped = unchecked.map(({ message, command }): TestCase => {
       return { name: 'not checked', status: 'skipped', ...place, message, details: [command] };
     });
-    const clean: TestCase = { name: 'no error or warning', status: 'passed', ...place, message: '', details: [] };
+    const clean: TestCase = { name: 'no error or warning', status: 'passed', ...place, message: '' };
     return [...(cases.length > 0 || source === undefined ? cases : [clean]), ...skipped];
   };
   return [
@@ -38,22 +39,20 @@ const HEADINGS = ['Route', 'Keys', 'Scope', 'Backend', 'Declared', 'Effective'];
 export function* inspectionSummary(result: InspectResult, failOn: FailOn): Generator<string> {
   const { counts, routes, gaps } = result;
   const suites = inspectionSuites(result, failOn);
-  const mark = suites.some(({ cases }) => cases.some(isFailure)) ? '❌' : '✅';
-  yield `## ${mark} Weighbridge inspect: ${countOf(counts.error, 'error')}, ${countOf(counts.warning, 'warning')}\n\n`;
+  const passed = !suites.some(({ cases }) => cases.some(isFailure));
+  yield title(passed, `Weighbridge inspect: ${countOf(counts.error, 'error')}, ${countOf(counts.warning, 'warning')}`);
   yield* troubles(suites);
   const rows = routes.flatMap((route) =>
-    route.backends.map(({ name, declaredPercent, effectivePercent }) => [
-      titleOf(route),
-      route.keys,
-      route.scope,
-      name,
-      ...[declaredPercent, effectivePercent].map((percent) => (percent === null ? 'unknown' : formatPercent(percent))),
-    ]),
+    route.backends.map(({ name, declaredPercent, effectivePercent }) => {
+      const percents = [declaredPercent, effectivePercent].map((each) =>
+        each === null ? 'unknown' : formatPercent(each),
+      );
+      return { cells: [titleOf(route), route.keys, route.scope, name, ...percents] };
+    }),
   );
-  if (rows.length > 0) yield* ['### Splits\n\n', ...table(HEADINGS, rows)];
+  if (rows.length > 0) yield* ['### Splits\n\n', ...markdown(table(HEADINGS, rows))];
   const unchecked = new Map(
     [...routes.flatMap((route) => route.gaps), ...gaps].map((gap) => [JSON.stringify(gap), gap]),
   );
-  if (unchecked.size > 0) yield '### Not checked\n\n';
-  for (const { message, command } of unchecked.values()) yield `${paragraph(message)}${codeBlock([command])}`;
+  if (unchecked.size > 0) yield* ['### Not checked\n\n', ...markdown(gapList([...unchecked.values()]))];
 }

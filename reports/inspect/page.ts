@@ -1,14 +1,26 @@
 import { countOf } from '../../platform/wording.ts';
+import { note, table } from '../blocks/blocks.ts';
+import { htmlOf } from '../blocks/html.ts';
 import { type Content, html } from '../html/markup.ts';
 import { page } from '../html/page.ts';
-import { abridged, badge, command, entry, folded, row, section, table } from '../html/parts.ts';
-import { historyTable } from './page-history.ts';
-import { splitTable } from './page-split.ts';
-import { type Finding, type Gap, type InspectedRoute, type InspectResult, SEVERITIES } from './result.ts';
-import { closingNotes, describeSplit, NOT_CHECKED, titleOf } from './wording.ts';
+import { abridged, badge, card, entry, folded, section } from '../html/parts.ts';
+import {
+  answersOf,
+  closingNotes,
+  describeSplit,
+  describeVersion,
+  gapList,
+  historyTable,
+  NOT_CHECKED,
+  originOf,
+  splitTable,
+  titleOf,
+} from './blocks.ts';
+import { type Finding, type InspectedRoute, type InspectResult, SEVERITIES } from './result.ts';
 
 const MAX_FINDINGS = 12;
 const MAX_OPEN = 6;
+const BARS = 'A bar shows the effective share, and a tick the declared one.';
 const BADGES = { error: badge('bad', 'error'), warning: badge('warn', 'warning'), info: badge('plain', 'note') };
 
 interface Shown {
@@ -49,7 +61,7 @@ function* sections(result: InspectResult): Generator<Content> {
     ),
     ...findings,
   ];
-  if (all.length > 0) yield section('Findings', html`<div class="card">${findingList(all)}</div>`);
+  if (all.length > 0) yield section('Findings', card(findingList(all)));
   if (shown.length > 0) yield html`<h2>${shown.length === 1 ? 'Route' : 'Routes'}</h2>`;
   for (const [index, each] of shown.entries()) {
     yield routeEntry(
@@ -58,10 +70,8 @@ function* sections(result: InspectResult): Generator<Content> {
       shown.length === 1,
     );
   }
-  if (gaps.length > 0) {
-    yield section(NOT_CHECKED, html`<div class="card">${gapList(gaps)}</div>`);
-  }
-  yield abridged(closingNotes(result), MAX_FINDINGS, (some) => some.map((note) => html`<p class="quiet">${note}</p>`));
+  if (gaps.length > 0) yield section(NOT_CHECKED, card(htmlOf(gapList(gaps))));
+  yield htmlOf(closingNotes(result));
 }
 
 function findingList(findings: readonly (Finding & { subject?: Content })[]): Content {
@@ -74,28 +84,24 @@ function findingList(findings: readonly (Finding & { subject?: Content })[]): Co
   return abridged(items, MAX_FINDINGS, (some) => html`<ul class="findings">${some}</ul>`);
 }
 
-function gapList(gaps: readonly Gap[]): Content {
-  return abridged(gaps, MAX_FINDINGS, (some) => some.map((gap) => html`<p>${gap.message}</p>${command(gap.command)}`));
-}
-
 function routeEntry({ id, title, route }: Shown, isOpen: boolean, isAlone: boolean): Content {
-  const { source, analyzers, annotation, keys, scope, numberTypes, evidence, findings, gaps } = route;
+  const { rule, annotation, history, backends, findings, gaps } = route;
   const worst = SEVERITIES[worstRankOf(route)] ?? 'info';
   const summary = html`${worst === 'info' ? badge('good', 'ok') : BADGES[worst]}<b>${title}</b>
     <span class="gist">${describeSplit(route)}</span><span class="quiet">${gaps.length > 0 && 'partly checked'}</span>`;
-  const answers = [
-    row(['Keys', html`<b>${keys}</b>`, evidence.keys]),
-    row(['Scope', html`<b>${scope}</b>`, evidence.scope]),
-    row(['Numbers', html`<b>${numberTypes.join(', ') || 'undetermined'}</b>`, evidence.numberTypes]),
-  ];
+  const answers = answersOf(route).map((cells) => ({ cells, boldColumn: 1 }));
+  const versions = history.map(
+    (each, index) =>
+      html`<p class="quiet">${describeVersion(each, index)}</p><pre>${each.annotation ?? 'no annotation'}</pre>`,
+  );
   return entry(id, isOpen, summary, [
-    html`<p class="quiet">${[source, ...analyzers.map((analyzer) => `analyzer ${analyzer}`)].join(' · ')}</p>`,
-    splitTable(route),
+    htmlOf([note(originOf(route), 'quiet'), splitTable(route), backends.length > 0 && note(BARS, 'quiet')]),
     // Those of a lone route stand just above it.
     findingList(isAlone ? findings.filter((finding) => !needsAttention(finding)) : findings),
-    annotation !== null && table(['The annotation', 'Answer', 'Evidence'], answers, 'prose'),
-    route.rule === 0 && historyTable(route.history),
+    annotation !== null && htmlOf(table(['the annotation', 'answer', 'evidence'], answers, { isProse: true })),
+    rule === 0 &&
+      history.length > 1 && [htmlOf(historyTable(history)), folded(`The ${history.length} versions`, versions)],
     annotation !== null && folded('Raw annotation', html`<pre>${annotation}</pre>`),
-    gaps.length > 0 && folded('To learn more', gapList(gaps)),
+    gaps.length > 0 && folded('To learn more', htmlOf(gapList(gaps))),
   ]);
 }

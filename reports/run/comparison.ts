@@ -1,6 +1,6 @@
 import { formatLatency } from '../../platform/duration.ts';
 import { formatCount } from '../../platform/numbers.ts';
-import { table } from '../text/columns.ts';
+import { aligned, isFigure } from '../blocks/terminal.ts';
 import { printable } from '../text/printable.ts';
 import type { BaselineResult, ScenarioResult } from './result.ts';
 import { formatGpuHours } from './wording.ts';
@@ -43,7 +43,7 @@ export function comparisonLines(result: ScenarioResult): string[] {
     ...measured.map((run) => [printable(labelOf(run, runs)), ...Object.values(COLUMNS).map((cell) => cell(run))]),
   ];
   return [
-    ...table(rows, { align: ['l', ...Object.keys(COLUMNS).map(() => 'r' as const)] }),
+    ...aligned(rows, { isRight: isFigure }),
     ...runs
       .filter(({ status }) => status === 'error')
       .map(({ policy, label = policy, reason }) => printable(`${label} could not run: ${reason}`)),

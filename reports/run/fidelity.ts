@@ -1,10 +1,11 @@
 import { formatLatency } from '../../platform/duration.ts';
 import { countOf } from '../../platform/wording.ts';
+import { table } from '../blocks/blocks.ts';
+import { htmlOf } from '../blocks/html.ts';
+import { indented, terminalLines } from '../blocks/terminal.ts';
 import { type Content, html } from '../html/markup.ts';
-import { badge, charts, table as htmlTable, row } from '../html/parts.ts';
+import { badge, charts } from '../html/parts.ts';
 import type { Column, Timeline } from '../html/timeline.ts';
-import { table } from '../text/columns.ts';
-import { printable } from '../text/printable.ts';
 
 export const FIDELITY_FIGURES = ['ttftMs', 'itlMs', 'queue'] as const;
 export type FidelityFigure = (typeof FIDELITY_FIGURES)[number];
@@ -54,34 +55,30 @@ export function fidelityVerdict(pods: readonly PodFidelity[]): string {
   return `as reproduce wrote it, the scenario ${verdict} ${countOf(pods.length, 'pod')}`;
 }
 
-/** The headings, and then the pods. */
-export function fidelityRows(pods: readonly PodFidelity[]): string[][] {
-  const rows = disagreeingFirst(pods).map((pod) => [
-    pod.pod,
-    ...FIDELITY_FIGURES.flatMap((figure) => [
-      shown(figure, pod[figure].recorded),
-      shown(figure, pod[figure].simulated),
-    ]),
-    pod.disagrees.map((figure) => FIGURES[figure].title).join(', ') || 'nothing',
-  ]);
+export function fidelityTable(pods: readonly PodFidelity[]) {
+  const rows = disagreeingFirst(pods).map((pod) => {
+    const values = FIDELITY_FIGURES.flatMap((figure) =>
+      [pod[figure].recorded, pod[figure].simulated].map((value) => shown(figure, value)),
+    );
+    return {
+      cells: [pod.pod, ...values, pod.disagrees.map((figure) => FIGURES[figure].title).join(', ') || 'nothing'],
+    };
+  });
   const headings = FIDELITY_FIGURES.flatMap((figure) => [`recorded ${FIGURES[figure].title}`, 'simulated']);
-  const rest = rows.length > MAX_ROWS ? [[`and ${rows.length - MAX_ROWS} more`]] : [];
-  return [['pod', ...headings, 'disagrees on'], ...rows.slice(0, MAX_ROWS), ...rest];
+  const rest = rows.length > MAX_ROWS ? [{ cells: [`and ${rows.length - MAX_ROWS} more`] }] : [];
+  return table(['pod', ...headings, 'disagrees on'], [...rows.slice(0, MAX_ROWS), ...rest], {
+    telling: ['disagrees on'],
+  });
 }
 
 export function fidelityLines(pods: readonly PodFidelity[]): string[] {
-  const lines = table(fidelityRows(pods).map((cells) => cells.map(printable)));
-  return [`fidelity: ${fidelityVerdict(pods)}`, ...lines.map((line) => `  ${line}`)];
+  return [`fidelity: ${fidelityVerdict(pods)}`, ...indented(terminalLines({ ...fidelityTable(pods), isProse: true }))];
 }
 
 export function fidelitySection(pods: readonly PodFidelity[], curves: FidelityCurves | undefined): Content {
-  const [headings = [], ...rows] = fidelityRows(pods);
   const isOff = pods.some(({ disagrees }) => disagrees.length > 0);
   return html`<p>${badge(isOff ? 'bad' : 'good', 'fidelity')} ${fidelityVerdict(pods)}.</p>
-    ${htmlTable(
-      headings,
-      rows.map((cells) => row(cells)),
-    )}${curves && charts(overlayOf(curves))}`;
+    ${htmlOf(fidelityTable(pods))}${curves && charts(overlayOf(curves))}`;
 }
 
 /** It has the recording's own time axis, since the run may be of a scenario that has been changed. */

@@ -1,5 +1,6 @@
 import { formatSeconds } from '../../platform/duration.ts';
-import { table } from '../text/columns.ts';
+import { note, table } from '../blocks/blocks.ts';
+import { indented, terminalLines } from '../blocks/terminal.ts';
 import { printable } from '../text/printable.ts';
 
 /** What Weighbridge's analyzer made of a cluster's own metrics, beside the weights that the cluster had. */
@@ -46,16 +47,16 @@ function weightText(weight: number | null, percent: number | null): string {
   return `${weight ?? 'none'} (${percent === null ? 'share unknown' : `${Number(percent.toFixed(percent < 1 ? 2 : 1))}%`})`;
 }
 
-function tableOf(members: readonly ReplayedMember[]): string[] {
-  const rows = members.map((member) => [
-    member.recordedAs === null || member.recordedAs === member.pod
-      ? member.pod
-      : `${member.pod} (${member.recordedAs})`,
-    weightText(member.recordedWeight, member.recordedPercent),
-    weightText(member.replayedWeight, member.replayedPercent),
-    member.reason,
-  ]);
-  return table([['pod', 'recorded', 'replayed', 'last decision'], ...rows].map((row) => row.map(printable)));
+function tableOf(members: readonly ReplayedMember[]) {
+  const rows = members.map(({ pod, recordedAs, reason, ...member }) => ({
+    cells: [
+      recordedAs === null || recordedAs === pod ? pod : `${pod} (${recordedAs})`,
+      weightText(member.recordedWeight, member.recordedPercent),
+      weightText(member.replayedWeight, member.replayedPercent),
+      reason,
+    ],
+  }));
+  return table(['pod', 'recorded', 'replayed', 'last decision'], rows, { isProse: true });
 }
 
 export function replayLines({ basis, rules }: MetricsReplay): string[] {
@@ -65,7 +66,7 @@ export function replayLines({ basis, rules }: MetricsReplay): string[] {
     const what = basis === 'history' ? `${span} of recorded metrics` : `one snapshot of metrics, held for ${span},`;
     return [
       printable(`${what} replayed to the analyzer for ${kind} ${namespace}/${route}, rule ${rule}:`),
-      ...[...tableOf(members), ...notes.map(printable)].map((line) => `  ${line}`),
+      ...indented(terminalLines([tableOf(members), notes.map((text) => note(text))])),
     ];
   });
   return [...tables, ...(rules.every(({ byScript }) => byScript) ? [SCRIPT_CAVEAT] : CAVEAT)];

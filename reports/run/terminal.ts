@@ -1,6 +1,8 @@
-import picocolors from 'picocolors';
 import { formatSeconds } from '../../platform/duration.ts';
 import { formatCount } from '../../platform/numbers.ts';
+import { note } from '../blocks/blocks.ts';
+import { indented, type Paints, paints, terminalLines } from '../blocks/terminal.ts';
+import { isFailure } from '../ci/suite.ts';
 import { printable } from '../text/printable.ts';
 import { comparisonLines } from './comparison.ts';
 import { fidelityLines } from './fidelity.ts';
@@ -17,14 +19,14 @@ export type RunOutline = Pick<Judged, 'file' | 'status' | 'reason' | 'expectatio
 
 /** The report for people: a block or a line as each scenario ends, then the failures and the tally. */
 export class TerminalReport {
-  private readonly colors: ReturnType<typeof picocolors.createColors>;
+  private readonly paint: Paints;
   private readonly compact: boolean;
   private isAfterLine = false;
   private readonly analyzers = new Set<string>();
 
   /** With `compact`, a scenario that fails nothing takes one line. */
   constructor({ color, compact = false }: { color: boolean; compact?: boolean }) {
-    this.colors = picocolors.createColors(color);
+    this.paint = paints({ color });
     this.compact = compact;
   }
 
@@ -36,7 +38,7 @@ export class TerminalReport {
 
   /** For a newcomer: what the scenario is about, its checks and its weights. */
   sample(result: ScenarioResult): string {
-    const about = printable(result.description ?? '').match(/\S.{0,105}(?= |$)|\S+/g) ?? [];
+    const about = terminalLines(note(result.description ?? ''), { width: 106 });
     const details = [
       ...about,
       ...result.expectations.map((check) => this.check(check)),
@@ -92,9 +94,9 @@ export class TerminalReport {
   }
 
   private heading({ status, name }: Pick<ScenarioResult, 'status' | 'name'>, conditions: string): string {
-    const { bold, dim } = this.colors;
-    const { word, color } = VERDICTS[status];
-    return `${bold(this.colors[color](word))} ${bold(printable(name))}  ${dim(printable(conditions))}`;
+    const { strong, quiet } = this.paint;
+    const { word, tone } = VERDICTS[status];
+    return `${strong(this.paint[tone](word))} ${strong(printable(name))}  ${quiet(printable(conditions))}`;
   }
 
   /** What one line must not hide. */
@@ -103,7 +105,7 @@ export class TerminalReport {
       ...(reason === undefined ? [] : [printable(reason)]),
       ...(status === 'passed' && expectations.length === 0 ? ['no checks'] : []),
     ]
-      .map((remark) => `; ${this.colors.yellow(remark)}`)
+      .map((remark) => `; ${this.paint.warn(remark)}`)
       .join('');
   }
 
@@ -116,7 +118,7 @@ export class TerminalReport {
       ...(ran && result.expectations.length === 0 ? ['no checks: the scenario expects nothing'] : []),
       ...(ran
         ? [...summaryLines(result.summary), ...readyPodLines(result), ...timingLines(result)].map((line) =>
-            this.colors.dim(printable(line)),
+            this.paint.quiet(printable(line)),
           )
         : []),
       ...weightsPicture(result.timeline),
@@ -130,13 +132,13 @@ export class TerminalReport {
   private check(check: JudgedCheck): string {
     const { passed, saw } = check;
     const [description] = check.check === BLOCKING_CHECK ? check.description.split(' ') : [check.description];
-    const { green, red } = this.colors;
+    const { good, bad } = this.paint;
     const runs = describeFailedRuns(check);
-    return `${passed ? green('✓') : red('✗')} ${printable(`${description}: ${saw}${runs ? ` (${runs})` : ''}`)}`;
+    return `${passed ? good('✓') : bad('✗')} ${printable(`${description}: ${saw}${runs ? ` (${runs})` : ''}`)}`;
   }
 
   private notice({ level, source, message, atSeconds, count }: Notice): string {
-    const label = level === 'warning' ? this.colors.yellow('warning') : this.colors.cyan('note');
+    const label = level === 'warning' ? this.paint.warn('warning') : this.paint.info('note');
     const origin = atSeconds === undefined ? '' : `${source} at ${formatSeconds(atSeconds)}: `;
     return `${label}: ${origin}${printable(abridged(message))}${count > 1 ? ` (${formatCount(count)} times)` : ''}`;
   }
@@ -145,7 +147,7 @@ export class TerminalReport {
   failures({ file, status, reason, expectations, replay }: RunOutline): string[] {
     const failure = (place: string, subject: string, details: readonly (string | undefined)[]) =>
       paragraph([
-        `${this.colors.red(printable(place))}  ${this.colors.bold(printable(subject))}`,
+        `${this.paint.bad(printable(place))}  ${this.paint.strong(printable(subject))}`,
         ...indented(details.filter((line) => line !== undefined).map(printable)),
       ]);
     const checks = clusterFirst(expectations)
@@ -162,8 +164,8 @@ export class TerminalReport {
   }
 
   private tally(results: readonly RunOutline[]): string {
-    const color = results.some(({ status }) => VERDICTS[status].color === 'red') ? 'red' : 'green';
-    return this.colors.bold(this.colors[color](tallyOf(results)));
+    const tone = results.some(isFailure) ? 'bad' : 'good';
+    return this.paint.strong(this.paint[tone](tallyOf(results)));
   }
 }
 
@@ -175,10 +177,6 @@ const clusterFirst = <Check extends JudgedCheck>(checks: readonly Check[]) =>
 function abridged(message: string): string {
   const lines = message.split('\n');
   return lines.length > 2 ? `${lines[0]} … ${lines.at(-1)}` : message;
-}
-
-function indented(lines: readonly string[]): string[] {
-  return lines.map((line) => `  ${line}`);
 }
 
 function paragraph(lines: readonly string[]): string {

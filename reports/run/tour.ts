@@ -1,5 +1,5 @@
 import { basename, dirname } from 'node:path';
-import { table } from '../text/columns.ts';
+import { aligned } from '../blocks/terminal.ts';
 import { printable, quoteForShell } from '../text/printable.ts';
 import type { ScenarioResult } from './result.ts';
 import { tallyOf } from './wording.ts';
@@ -29,12 +29,12 @@ export function themeLines(results: readonly Pick<ScenarioResult, 'file' | 'stat
     tallyOf(results.filter((result) => themeOf(result) === theme)).replace(', 0 failed', ''),
     Object.hasOwn(THEMES, theme) ? (THEMES[theme] as string) : '',
   ]);
-  return table(rows, { align: ['l', 'r', 'l'] });
+  return aligned(rows, { isRight: (column) => column === 1 });
 }
 
 /** `program` is how the user can call Weighbridge. */
 export function nextSteps(program: string, file: string): string[] {
-  return table([
+  return aligned([
     [`Try next:  ${program} run ${quoteForShell(file)} --compare`, 'compares it with other policies'],
     [`           ${program} init --out chat.yaml`, 'starts a scenario of your own'],
   ]);

@@ -1,6 +1,6 @@
 import { formatSeconds } from '../../platform/duration.ts';
 import { countOf } from '../../platform/wording.ts';
-import { table } from '../text/columns.ts';
+import { aligned } from '../blocks/terminal.ts';
 import { printable } from '../text/printable.ts';
 import type { TimelineEntry } from './result.ts';
 
@@ -52,7 +52,7 @@ function ruleLines(title: string, entries: readonly TimelineEntry[], pods: reado
   const reduction = rowOf('capacity reduction', reductions, () => reductions);
   const rows = [...shown, ...(reduction.most > 0 ? [reduction] : [])];
   const span = [entries[0], entries.at(-1)].map((entry) => formatSeconds(entry?.atSeconds ?? 0));
-  const lines = table(
+  const lines = aligned(
     rows.map((row) => [`  ${row.label}`, barsOf(row, row === reduction ? reduction.most : top), rangeOf([row])]),
   );
   if (others.length > 0)

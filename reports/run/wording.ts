@@ -4,10 +4,10 @@ import { countOf } from '../../platform/wording.ts';
 import type { Distribution, ScenarioResult, Summary, TestedAnalyzer } from './result.ts';
 
 export const VERDICTS = {
-  passed: { word: 'PASS', color: 'green' },
-  failed: { word: 'FAIL', color: 'red' },
-  skipped: { word: 'SKIP', color: 'yellow' },
-  error: { word: 'ERROR', color: 'red' },
+  passed: { word: 'PASS', tone: 'good' },
+  failed: { word: 'FAIL', tone: 'bad' },
+  skipped: { word: 'SKIP', tone: 'warn' },
+  error: { word: 'ERROR', tone: 'bad' },
 } as const;
 
 export function tallyOf(results: readonly Pick<ScenarioResult, 'status'>[]): string {

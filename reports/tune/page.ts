@@ -1,27 +1,28 @@
+import { note } from '../blocks/blocks.ts';
+import { htmlOf } from '../blocks/html.ts';
 import { type Content, html } from '../html/markup.ts';
 import { NOT_F5, page } from '../html/page.ts';
-import { badge, charts, command, entry, folded, row, section, table } from '../html/parts.ts';
-import { goodputIntervals, paretoPlot } from './drawings.ts';
-import { tuningTimeline } from './page-timeline.ts';
-import type { CandidateResult, TuningResult, TuningVerdict } from './result.ts';
+import { badge, card, charts, entry, folded, row, section, table } from '../html/parts.ts';
+import type { Chart, Timeline } from '../html/timeline.ts';
 import {
-  COLUMN_MEANINGS,
-  HEADINGS,
+  adviceOf,
+  candidatesTable,
+  hasIntervals,
   inOrder,
   isUnrecovered,
+  NOT_IN_F5,
+  notesOf,
   objectiveLine,
-  outcomeOf,
-  rematchesOf,
-  rowOf,
-  SIZING_HEADINGS,
-  sizingRows,
+  rematchTable,
+  sizingTable,
   sweepSize,
   verdictHeading,
   withInterval,
-} from './table.ts';
+} from './blocks.ts';
+import { goodputIntervals, paretoPlot } from './drawings.ts';
+import type { TuningResult, TuningVerdict } from './result.ts';
 
 const MAX_OPEN = 3;
-const TONES = { green: 'good', yellow: 'warn', red: 'bad' } as const;
 
 const MEANINGS: Record<TuningVerdict, string> = {
   clear: 'One capacity-reduction setting served more requests within your latency limits than the others.',
@@ -32,35 +33,48 @@ const MEANINGS: Record<TuningVerdict, string> = {
 
 const NOT_ROBUST = ' That lead is not certain under other assumptions about how F5 throttles.';
 
-const card = (content: Content) => html`<div class="card">${content}</div>`;
+const REMATCH =
+  'F5 does not document when its throttle starts, what it limits or how it recovers, so the best candidates ran again ' +
+  'under other assumptions. The best of each row is bold.';
+
+const COLUMN_MEANINGS = {
+  'goodput %': 'requests served within both limits, of all that arrived',
+  'vs first': "goodput minus the first row's, on the same seeds",
+  'rejected %': 'requests that capacity reduction rejected',
+  'worst from':
+    'the start of the window with the least goodput, and then the percent served within the limits and rejected in it',
+  'TTFT p99 s': 'the 99th percentile of time to first token, in seconds',
+  'recovery s': 'the longest time, in seconds, for which over a tenth of admitted requests missed the limits',
+  turns: 'how often capacity reduction changed direction',
+  'over limit': 'served requests that exceeded the limit on time to first token (TTFT) or inter-token latency (ITL)',
+  standing:
+    'a candidate on the Pareto front meets the objective, and clearly beats each row above it in rejections or TTFT. ' +
+    'Attainment is the percent of admitted requests within both limits',
+};
 
 /** The report of `tune`: the verdict and what to do, and then the evidence. */
 export function tunePage(result: TuningResult): Iterable<string> {
   const { recommendation, analyzer, environment } = result;
-  const [words, color] = verdictHeading(result);
+  const [words, tone] = verdictHeading(result);
   const winner = recommendation.verdict === 'clear' && recommendation.robust ? `: ${recommendation.candidate}` : '';
-  const verdict = `${words.charAt(0)}${words.slice(1).toLowerCase()}${winner}`;
   const caveat = recommendation.verdict === 'clear' && !recommendation.robust ? NOT_ROBUST : '';
   const scope = `${MEANINGS[recommendation.verdict]}${caveat} ${sweepSize(result)}. Tested: Weighbridge's analyzer ${analyzer.version} on ${environment}. ${NOT_F5}`;
-  return page({ command: 'tune', tone: TONES[color], verdict, scope }, [
+  const rematches = rematchTable(result);
+  return page({ command: 'tune', tone, verdict: words + winner, scope }, [
     section('Recommendation', card(advice(result))),
-    section('Candidates', [drawings(result), card(candidatesTable(result))]),
-    result.sizing && section('Pods and load', card(sizingTable(result))),
-    rematches(result),
+    section('Candidates', [drawings(result), card(candidates(result))]),
+    result.sizing && section('Pods and load', card(htmlOf(sizingTable(result)))),
+    rematches && section('Under other assumptions', card(htmlOf([note(REMATCH, 'quiet'), rematches]))),
     section(result.scenarios.length === 1 ? 'Scenario' : 'Scenarios', scenarioEntries(result)),
   ]);
 }
 
-function advice({ recommendation: { text, patch, commands }, notes, warnings }: TuningResult): Content {
+function advice(result: TuningResult): Content {
+  const { patch } = result.recommendation;
   return [
-    text.map((sentences) => html`<p>${sentences}</p>`),
-    commands.map(command),
+    htmlOf(adviceOf(result)),
     patch && folded('The merge patch on the F5BigAnalyzer', html`<pre>${JSON.stringify(patch, null, 2)}</pre>`),
-    notes.map((note) =>
-      warnings.includes(note)
-        ? html`<p>${badge('warn', 'warning')} ${note}</p>`
-        : html`<p class="quiet">Note: ${note}</p>`,
-    ),
+    htmlOf(notesOf(result)),
   ];
 }
 
@@ -73,8 +87,7 @@ const SYMBOLS = [
 ].map(([tone, symbol, meaning]) => html`<span class="symbol"><b class="${tone}">${symbol}</b> ${meaning}</span> `);
 
 function drawings(result: TuningResult): Content {
-  const hasIntervals = result.candidates.some(({ figures }) => figures.goodputPercent.low !== null);
-  const interval = hasIntervals
+  const interval = hasIntervals(result)
     ? `with a ${result.confidencePercent}% confidence interval`
     : 'with no confidence interval';
   return html`<div class="pair">
@@ -86,57 +99,15 @@ function drawings(result: TuningResult): Content {
   </div>`;
 }
 
-function nameOf({ id, availableInF5 }: CandidateResult, meetsObjective = true): Content {
-  return html`${id} ${!availableInF5 && badge('warn', "not in F5's product")}
-    ${!meetsObjective && badge('plain', 'misses the objective')}`;
-}
-
-function candidatesTable(result: TuningResult): Content {
-  const rows = inOrder(result).map((candidate) => {
-    const {
-      cells: [, ...figures],
-      remark,
-    } = rowOf(candidate, result.reference);
-    const standing = [candidate.onParetoFront && 'on the Pareto front', remark].filter(Boolean).join(': ');
-    const cells = [nameOf(candidate), ...figures, html`<span class="remark">${standing}</span>`];
-    return row(cells, candidate.id === result.recommendation.candidate ? 'strong' : '');
-  });
+function candidates(result: TuningResult): Content {
   const meanings = Object.entries(COLUMN_MEANINGS).map(
     ([column, meaning]) => html`<li><b>${column}</b>: ${meaning}</li>`,
   );
   return [
     html`<p class="quiet">A candidate is named after its capacity-reduction preset and the analyzer's schedule.</p>`,
-    table([...HEADINGS, 'standing'], rows),
+    htmlOf(candidatesTable(result)),
     html`<ul class="quiet">${meanings}${result.candidates.some(isUnrecovered) && html`<li>A &gt; marks a run that ended before it recovered.</li>`}</ul>`,
   ];
-}
-
-function sizingTable(result: TuningResult): Content {
-  const rows = sizingRows(result).map((cells) => row(cells));
-  return table(SIZING_HEADINGS, rows);
-}
-
-function rematches(result: TuningResult): Content {
-  const all = rematchesOf(result);
-  if (!all[0]) return undefined;
-  const ids = all[0].candidates.map(({ id }) => id);
-  const rows = all.map((rematch) => {
-    const { name, candidates, holds, tooClose, best, lead } = rematch;
-    const goodputs = candidates.map(({ id, figures }) => {
-      const goodput = withInterval(figures.goodputPercent);
-      return id === best ? html`<b>${goodput}</b>` : goodput;
-    });
-    return row([
-      name,
-      ...goodputs,
-      lead && withInterval(lead.goodputPercent),
-      badge(tooClose ? 'plain' : holds ? 'good' : 'warn', outcomeOf(rematch)),
-    ]);
-  });
-  const why = html`<p class="quiet">F5 does not document when its throttle starts, what it limits or how it recovers,
-    so the best candidates ran again under other assumptions. The best of each row is bold. The lead is the first
-    candidate's goodput minus its closest rival's.</p>`;
-  return section('Under other assumptions', card([why, table(['goodput % with', ...ids, 'lead', 'conclusion'], rows)]));
 }
 
 function scenarioEntries(result: TuningResult): Content {
@@ -146,7 +117,11 @@ function scenarioEntries(result: TuningResult): Content {
       const own = candidate.scenarios[index];
       if (!own) return undefined;
       const goodput = withInterval(own.figures.goodputPercent);
-      return row([nameOf(candidate, own.meetsObjective), goodput, html`<code class="command">${own.replay}</code>`]);
+      const remarks = [
+        !candidate.availableInF5 && badge('warn', NOT_IN_F5),
+        !own.meetsObjective && badge('plain', 'misses the objective'),
+      ];
+      return row([html`${candidate.id} ${remarks}`, goodput, html`<code class="command">${own.replay}</code>`]);
     });
     const summary = html`<b>${scenario.name}</b><span class="quiet">${scenario.file}</span>`;
     return entry(`scenario-${index + 1}`, index < MAX_OPEN, summary, [
@@ -158,4 +133,49 @@ function scenarioEntries(result: TuningResult): Content {
       folded('Each candidate in this scenario', table(['candidate', 'goodput %', 'replay'], rows, 'prose')),
     ]);
   });
+}
+
+/** None is green or blue, which mean the recommended candidate and the Pareto front in the drawings. */
+const OTHER_COLORS = [1, 3, 4, 'ink'] as const;
+const MAX_LINES = OTHER_COLORS.length;
+
+/** The first seed of one scenario under the leader, and under the best of each other preset. */
+function tuningTimeline(result: TuningResult, scenario: number): Timeline | undefined {
+  const order = inOrder(result);
+  const chosen = order.find(({ id }) => id === result.recommendation.candidate);
+  const bestOfEach = order.filter(
+    (candidate) => candidate === order.find(({ settings }) => settings.reduction === candidate.settings.reduction),
+  );
+  const off = bestOfEach.find(({ settings }) => settings.reduction === 'off');
+  const courses = [...new Set([chosen, order[0], off, ...bestOfEach, ...order])]
+    .flatMap((candidate) => {
+      const course = candidate?.scenarios[scenario]?.course;
+      return candidate && course ? [{ ...course, label: candidate.id }] : [];
+    })
+    .slice(0, MAX_LINES);
+  if (!courses[0]?.goodputPercent.length) return undefined;
+  const { fromSeconds, stepSeconds, goodputPercent } = courses[0];
+  const others = courses.filter(({ label }) => label !== chosen?.id).map(({ label }) => label);
+  const chart = (title: string, key: 'goodputPercent' | 'reductionPercent'): Chart => ({
+    title,
+    unit: 'percent',
+    isTall: key === 'goodputPercent',
+    checks: [],
+    lines: courses.map(({ label, [key]: values }) => ({
+      label,
+      color: OTHER_COLORS[others.indexOf(label)] ?? 'good',
+      values,
+    })),
+  });
+  const charts = [chart('Goodput', 'goodputPercent'), chart('Capacity reduction', 'reductionPercent')];
+  return {
+    fromSeconds,
+    stepSeconds,
+    steps: goodputPercent.length,
+    untilSeconds: fromSeconds + stepSeconds * goodputPercent.length,
+    views: [{ title: `Seed ${result.scenarios[scenario]?.firstSeed}`, charts, pods: [] }],
+    moments: [],
+    events: [],
+    checks: [],
+  };
 }

@@ -1,134 +1,96 @@
-import picocolors from 'picocolors';
-import { columns, type TableRow } from '../text/columns.ts';
-import { printable } from '../text/printable.ts';
-import type { CandidateResult, TuningResult } from './result.ts';
+import { type Blocks, note, table, withColumns } from '../blocks/blocks.ts';
+import { indented, paints, type Style, terminalLines } from '../blocks/terminal.ts';
 import {
+  adviceOf,
+  candidateRow,
   HEADINGS,
+  hasIntervals,
   inOrder,
   isUnrecovered,
-  objectiveLine,
-  outcomeOf,
-  rematchesOf,
-  rowOf,
-  SIZING_HEADINGS,
-  sizingRows,
+  NOT_IN_F5,
+  notesOf,
+  objectiveNotes,
+  rematchTable,
+  sizingTable,
   sweepSize,
   verdictHeading,
   withInterval,
-} from './table.ts';
+} from './blocks.ts';
+import type { CandidateResult, TuningResult } from './result.ts';
 
-type Colors = ReturnType<typeof picocolors.createColors>;
-
-const WIDTH = 110;
+const WIDTH = 108;
 const FRONT = '* Pareto front: meets the objective, and clearly beats each row above it in rejections or TTFT';
 const WORST = 'worst from: the start of the window with the least goodput';
 
-const lacksAttainment = ({ scenarios }: CandidateResult) =>
-  scenarios.some(({ misses }) => misses.some((miss) => miss.endsWith('attainment')));
-
 export function tuningReport(result: TuningResult, color: boolean): string {
-  const colors = picocolors.createColors(color);
-  const sections = [heading, table, byScenario, otherAssumptions, sizing, notes, recommendation];
+  const style = { color, width: WIDTH };
+  const paint = paints(style);
+  const lines = (blocks: Blocks) => indented(terminalLines(blocks, style));
+  const [verdict, tone] = verdictHeading(result);
+  const [sentences, commands] = adviceOf(result);
+  const sections = [
+    [
+      `${paint.strong('TUNE')} ${sweepSize(result)}  ${paint.quiet("Weighbridge's analyzer in sim")}`,
+      ...lines(objectiveNotes(result)),
+    ],
+    [...candidateLines(result, style), ...lines(legendOf(result))],
+    lines(result.scenarios.length > 1 && byScenario(result)),
+    lines(rematchTable(result)),
+    lines(sizingTable(result)),
+    lines(notesOf(result)),
+    [paint.strong(paint[tone](verdict.toUpperCase())), ...lines(sentences)],
+    lines(commands),
+  ];
   return `${sections
-    .map((section) => section(result, colors).join('\n'))
+    .map((section) => section.join('\n'))
     .filter(Boolean)
     .join('\n\n')}\n`;
 }
 
-function wrapped(text: string): string[] {
-  const lines = printable(text).match(new RegExp(`\\S.{0,${WIDTH - 3}}(?= |$)|\\S+`, 'g')) ?? [];
-  return lines.map((line) => `  ${line}`);
-}
-
-function heading(result: TuningResult, { bold, dim }: Colors): string[] {
-  return [
-    `${bold('TUNE')} ${sweepSize(result)}  ${dim("Weighbridge's analyzer in sim")}`,
-    ...result.scenarios.flatMap((scenario) => wrapped(`${scenario.name}: ${objectiveLine(scenario)}`)),
-  ];
-}
-
-function table(result: TuningResult, { bold, dim, yellow }: Colors): string[] {
-  const order = inOrder(result);
-  const theirs = order.filter(({ availableInF5 }) => availableInF5);
-  const ours = order.filter(({ availableInF5 }) => !availableInF5);
-  const [first = '', ...rest] = HEADINGS;
-  const heads = { cells: [`  ${first}`, ...rest], paint: dim };
-  const row = (candidate: CandidateResult) => ({
-    ...rowOf(candidate, result.reference),
-    paint: candidate.id === result.recommendation.candidate ? bold : String,
+/** In two parts, which side by side would be wider than a terminal. */
+function candidateLines(result: TuningResult, style: Style): string[] {
+  const order = inOrder(result).sort((a, b) => Number(b.availableInF5) - Number(a.availableInF5));
+  const rows = order.map((candidate) => {
+    const row = candidateRow(candidate, result);
+    return { ...row, cells: row.cells.with(0, `${candidate.onParetoFront ? '*' : ' '} ${candidate.id}`) };
   });
-  const part = (cut: (whole: TableRow) => TableRow) => {
-    const lines = columns([heads, ...theirs.map(row), ...ours.map(row)].map(cut));
-    return ours.length > 0 ? lines.toSpliced(theirs.length + 1, 0, yellow("  Not available in F5's product:")) : lines;
+  const headings = HEADINGS.with(0, `  ${HEADINGS[0]}`);
+  const split = headings.indexOf('TTFT p99 s');
+  const unremarked = rows.map((row) => ({ ...row, remark: '' }));
+  const firstOfOurs = order.findIndex(({ availableInF5 }) => !availableInF5);
+  const part = (blocks: Blocks) => {
+    const lines = terminalLines(blocks, style);
+    const divider = paints(style).warn("  Not available in F5's product:");
+    return firstOfOurs < 0 ? lines : lines.toSpliced(firstOfOurs + 1, 0, divider);
   };
-  // Side by side, the two parts would be wider than a terminal.
-  const split = HEADINGS.indexOf('TTFT p99 s');
-  const lines = [
-    ...part((whole) => ({ ...whole, cells: whole.cells.slice(0, split), remark: '' })),
-    '',
-    ...part((whole) => ({ ...whole, cells: whole.cells.toSpliced(1, split - 1) })),
-  ];
-  const marks = [
-    ...(order.some(({ figures }) => figures.goodputPercent.low !== null)
-      ? [`± ${result.confidencePercent}% confidence`]
-      : []),
-    ...(order.some(isUnrecovered) ? ['> a run ended before it recovered'] : []),
-    ...(order.some(lacksAttainment) ? ['attainment: admitted requests within the limits'] : []),
-  ];
-  const legend = [
-    order.some(({ onParetoFront }) => onParetoFront) ? FRONT : '',
-    order.some(({ worstWindow }) => worstWindow) ? WORST : '',
-    marks.join('   '),
-  ];
-  return [...lines, ...legend.filter(Boolean).map((line) => dim(`  ${line}`))];
-}
-
-function byScenario(result: TuningResult, { dim }: Colors): string[] {
-  if (result.scenarios.length < 2) return [];
-  return columns([
-    { cells: ['  goodput % in', ...result.scenarios.map(({ name }) => name)], paint: dim },
-    ...inOrder(result).map(({ id, scenarios, availableInF5 }) => ({
-      cells: [`  ${id}`, ...scenarios.map(({ figures }) => withInterval(figures.goodputPercent))],
-      remark: availableInF5 ? '' : "not in F5's product",
-    })),
-  ]);
-}
-
-function otherAssumptions(result: TuningResult, { dim, yellow }: Colors): string[] {
-  const rematches = rematchesOf(result);
-  if (!rematches[0]) return [];
-  const hasLead = rematches.some(({ lead }) => lead);
-  const lines = columns([
-    { cells: ['  goodput % with', ...rematches[0].candidates.map(({ id }) => id), hasLead ? 'lead' : ''], paint: dim },
-    ...rematches.map((rematch) => ({
-      cells: [
-        `  ${rematch.name}`,
-        ...rematch.candidates.map(({ figures }) => withInterval(figures.goodputPercent)),
-        rematch.lead ? withInterval(rematch.lead.goodputPercent) : '',
-      ],
-      remark: outcomeOf(rematch),
-      paint: rematch.holds ? String : yellow,
-    })),
-  ]);
-  const legend = '  lead: the first minus its closest rival that meets the objective, on the same arrivals';
-  return hasLead ? [...lines, dim(legend)] : lines;
-}
-
-function sizing(result: TuningResult, { dim }: Colors): string[] {
-  const rows = [{ cells: SIZING_HEADINGS, paint: dim }, ...sizingRows(result).map((cells) => ({ cells }))];
-  return result.sizing ? columns(rows).map((line) => `  ${line}`) : [];
-}
-
-function notes(result: TuningResult): string[] {
-  return result.notes.flatMap((note) => wrapped(`${result.warnings.includes(note) ? 'warning' : 'note'}: ${note}`));
-}
-
-function recommendation(result: TuningResult, colors: Colors): string[] {
-  const { text, commands } = result.recommendation;
-  const [word, color] = verdictHeading(result);
   return [
-    colors.bold(colors[color](word)),
-    ...text.flatMap(wrapped),
-    ...(commands.length > 0 ? ['', ...commands.map((command) => `  ${printable(command)}`)] : []),
+    ...part(withColumns(table(headings, unremarked), (_, column) => column < split)),
+    '',
+    ...part(withColumns(table(headings, rows), (_, column) => column === 0 || column >= split)),
   ];
+}
+
+const lacksAttainment = ({ scenarios }: CandidateResult) =>
+  scenarios.some(({ misses }) => misses.some((miss) => miss.endsWith('attainment')));
+
+function legendOf(result: TuningResult): Blocks {
+  const { candidates, confidencePercent } = result;
+  const marks = [
+    hasIntervals(result) && `± ${confidencePercent}% confidence`,
+    candidates.some(isUnrecovered) && '> a run ended before it recovered',
+    candidates.some(lacksAttainment) && 'attainment: admitted requests within the limits',
+  ];
+  return [
+    candidates.some(({ onParetoFront }) => onParetoFront) && note(FRONT, 'quiet'),
+    candidates.some(({ worstWindow }) => worstWindow) && note(WORST, 'quiet'),
+    marks.some(Boolean) && note(marks.filter(Boolean).join('   '), 'quiet'),
+  ];
+}
+
+function byScenario(result: TuningResult): Blocks {
+  const rows = inOrder(result).map(({ id, scenarios, availableInF5 }) => ({
+    cells: [id, ...scenarios.map(({ figures }) => withInterval(figures.goodputPercent))],
+    remark: availableInF5 ? '' : NOT_IN_F5,
+  }));
+  return table(['goodput % in', ...result.scenarios.map(({ name }) => name)], rows);
 }

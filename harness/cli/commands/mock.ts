@@ -15,7 +15,7 @@ import { MODELS, type ModelSpec, PRECISIONS, type Precision } from '../../../moc
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.ts';
-import { table } from '../../../reports/text/columns.ts';
+import { aligned } from '../../../reports/blocks/terminal.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { profileFromFlags } from '../flags/hardware.ts';
 import { collect } from '../flags/repeatable.ts';
@@ -89,7 +89,7 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
 
   const stopping = new AbortController();
   const restoreSignals = abortOnSignals(stopping);
-  const urls = table(
+  const urls = aligned(
     Object.entries(mock.paths).map(([use, path]) => [`  ${use}`, `http://${LOOPBACK}:${mock.port}${path}`]),
   );
   stdout.write([mock.title, ...urls, 'Ctrl-C stops it.\n'].join('\n'));

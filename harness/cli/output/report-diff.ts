@@ -1,6 +1,5 @@
-import { diffSuites } from '../../../reports/diff/ci.ts';
+import { diffEnding, diffLines, diffSuites } from '../../../reports/diff/report.ts';
 import { type DiffDetail, type DiffResult, isRegression, verdictOf } from '../../../reports/diff/result.ts';
-import { diffEnding, diffLines } from '../../../reports/diff/terminal.ts';
 import { DIFF_FORMATS } from '../../../reports/formats.ts';
 import { wholeJson } from '../../../reports/text/json.ts';
 import { EXIT, type ExitCode } from './command.ts';

@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Suite } from '../../../reports/ci/suite.ts';
+import { scenarioSuite } from '../../../reports/run/ci.ts';
 import { Repeats } from '../../../reports/run/repeats.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../../../reports/run/result.ts';
 import type { RunDetail } from '../../../reports/run/series.ts';
-import { scenarioSuite } from '../../../reports/run/suites.ts';
 import { type RunOutline, TerminalReport } from '../../../reports/run/terminal.ts';
 import { jsonReport } from '../../../reports/text/json.ts';
 import type { Run } from '../../run/run-scenario.ts';

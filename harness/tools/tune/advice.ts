@@ -1,7 +1,7 @@
 import { formatLatency } from '../../../platform/duration.ts';
 import { countOf, listOf } from '../../../platform/wording.ts';
+import { spanOf } from '../../../reports/tune/blocks.ts';
 import type { AssumptionCheck, Estimate, Rematch, Sizing } from '../../../reports/tune/result.ts';
-import { spanOf } from '../../../reports/tune/table.ts';
 import { isAvailableInF5, throttles } from './candidates.ts';
 import type { Plan } from './plan.ts';
 import { shortfall } from './shortfall.ts';

@@ -1,7 +1,7 @@
 import { formatLatency } from '../../../platform/duration.ts';
 import { formatPercent } from '../../../platform/numbers.ts';
+import { spanOf } from '../../../reports/tune/blocks.ts';
 import type { Miss } from '../../../reports/tune/result.ts';
-import { spanOf } from '../../../reports/tune/table.ts';
 import type { Measurement } from './measurement.ts';
 import type { Plan, PlannedScenario } from './plan.ts';
 import { figuresOf, missesOf, type Standing } from './standings.ts';

@@ -1,16 +1,20 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { runSummary } from '../run/summary.ts';
+import { runSummary } from '../run/ci.ts';
 import { hostileText } from '../testing/hostile-text.ts';
 import { rendered, tagsIn, textOf } from '../testing/readers.ts';
 import { failedCheck, scenarioResult } from '../testing/results.ts';
 import { escapeControls } from '../text/printable.ts';
-import { codeBlock, paragraph, table, withinLimit } from './markdown.ts';
+import { command, note, table } from './blocks.ts';
+import { markdown, withinLimit } from './markdown.ts';
+
+const written = (blocks) => [...markdown(blocks)].join('');
+const paragraph = (text) => written(note(text));
 
 test.each([
   ['a paragraph', paragraph, ['p']],
-  ['a block', (text) => codeBlock([text]), ['pre']],
-  ['a cell', (text) => [...table([text], [])].join(''), ['table', 'th', 'thead', 'tr']],
+  ['a block', (text) => written(command(text)), ['pre']],
+  ['a cell', (text) => written(table([''], [{ cells: [text] }])), ['table', 'tbody', 'td', 'th', 'thead', 'tr']],
 ])('any text in %s is rendered as text', (_, write, tags) => {
   fc.assert(
     fc.property(

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { labelledGroups } from './label-layout.ts';
+import { labelledGroups } from './drawings.ts';
 
 const row = (...xs) => xs.map((x) => ({ x, y: 100 }));
 

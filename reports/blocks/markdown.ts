@@ -1,6 +1,7 @@
 import { countOf } from '../../platform/wording.ts';
+import { isFailure, placeOf, type Suite, troublesIn } from '../ci/suite.ts';
 import { escapeControls } from '../text/printable.ts';
-import { isFailure, placeOf, type Suite } from './suite.ts';
+import { type Blocks, flattened, type Row, type Table } from './blocks.ts';
 
 /** GitHub drops a step's summary that is over 1 MiB. The rest is left for what else the step writes. */
 const MAX_BYTES = 1_000_000;
@@ -27,10 +28,25 @@ export function inline(text: string): string {
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;
 }
 
-export const paragraph = (text: string) => `${inline(text)}\n\n`;
+export const title = (passed: boolean, words: string) => `## ${passed ? '✅' : '❌'} ${words}\n\n`;
+
+/** In pieces, each of which is whole. */
+export function* markdown(blocks: Blocks): Generator<string> {
+  for (const block of flattened(blocks)) {
+    if (block.kind === 'table') yield* tableLines(block);
+    else if (block.kind === 'list') yield* markdown(block.notes);
+    else if (block.kind === 'listing') yield codeBlock(block.lines);
+    else if (block.kind === 'command') yield codeBlock([block.text]);
+    else {
+      const { text, tone, label, command } = block;
+      const start = tone === 'warn' ? '⚠️ ' : label ? `${inline(label)}: ` : '';
+      yield `${start}${inline(text)}\n\n${command ? codeBlock([command]) : ''}`;
+    }
+  }
+}
 
 /** The last line always stays, because that is where a cause or a command is. */
-export function codeBlock(lines: readonly string[]): string {
+function codeBlock(lines: readonly string[]): string {
   const isShort = lines.length <= MAX_LINES_IN_BLOCK;
   const shown = isShort ? lines : [...lines.slice(0, MAX_LINES_IN_BLOCK - 2), '…', ...lines.slice(-1)];
   const text = shown.map(clipped).join('\n');
@@ -38,22 +54,23 @@ export function codeBlock(lines: readonly string[]): string {
   return `${fence}text\n${text}\n${fence}\n\n`;
 }
 
-export function* table(headings: readonly string[], rows: Iterable<readonly string[]>): Generator<string> {
-  const line = (cells: readonly string[]) =>
-    `| ${cells.map((cell) => inline(cell).replaceAll('|', '\\|')).join(' | ')} |\n`;
-  yield `${line(headings)}|${'---|'.repeat(headings.length)}\n`;
-  for (const cells of rows) yield line(cells);
+function* tableLines({ headings, rows }: Table): Generator<string> {
+  const all = rows.flatMap((row) => [row, ...(row.children ?? [])]);
+  const hasRemarks = all.some(({ remark }) => remark);
+  const line = ({ cells, remark = '' }: Row) => {
+    const texts = [...headings.map((_, column) => cells[column] ?? ''), ...(hasRemarks ? [remark] : [])];
+    return `| ${texts.map((text) => inline(text).replaceAll('|', '\\|')).join(' | ')} |\n`;
+  };
+  yield `${line({ cells: headings, remark: 'remarks' })}|${'---|'.repeat(headings.length + Number(hasRemarks))}\n`;
+  for (const row of all) yield line(row);
   yield '\n';
 }
 
 /** Failures first, then warnings. */
 export function* troubles(suites: readonly Suite[]): Generator<string> {
-  const all = suites.flatMap(({ name, cases, warnings = [] }) =>
-    [...cases, ...warnings].map((each) => ({ ...each, suite: name })),
-  );
-  const cases = [...all.filter(isFailure), ...all.filter(({ status }) => status === 'warning')];
+  const cases = troublesIn(suites).flat();
   for (const each of cases.slice(0, MAX_CASES_IN_FULL)) {
-    const { suite, name, message, details } = each;
+    const { suite, name, message, details = [] } = each;
     yield `### ${isFailure(each) ? '❌' : '⚠️'} ${inline(suite)}: ${inline(name)}\n\n`;
     yield codeBlock([placeOf(each), message, ...details].filter(Boolean));
   }

@@ -1,5 +1,6 @@
 import { formatLatency } from '../../platform/duration.ts';
 import { countOf } from '../../platform/wording.ts';
+import { type Blocks, listing, note, type Row, table, warning } from '../blocks/blocks.ts';
 import { formatGpuHours } from '../run/wording.ts';
 import {
   type DiffResult,
@@ -10,12 +11,20 @@ import {
   verdictOf,
 } from './result.ts';
 
-export const HEADINGS = ['figure', 'before', 'after', 'change', 'verdict'];
-export const OVERVIEW_HEADINGS = ['scenario', 'route', 'verdict', 'what moved', 'input'];
 const MAX_INPUTS_IN_A_ROW = 2;
 /** A smaller change in cost is not worth a line. */
 const LEAST_COST_PERCENT = 1;
 const WORST_FIRST: readonly DiffVerdict[] = ['worse', 'mixed', 'unclear', 'better', 'added', 'removed', 'same'];
+export const TONES = {
+  worse: 'bad',
+  mixed: 'bad',
+  better: 'good',
+  unclear: 'warn',
+  same: 'plain',
+  added: 'plain',
+  removed: 'plain',
+  'no load': 'plain',
+} as const;
 
 const short = (value: number) => String(Number(value.toPrecision(3)));
 const VALUES: Record<FigureUnit, (value: number) => string> = {
@@ -43,34 +52,47 @@ export function cellsOf(figure: FigureDiff): string[] {
   return [titleOf(figure), ...values, changeOf(figure), isCost(figure) ? 'cost' : figure.verdict];
 }
 
-export const notableFigures = ({ figures }: Pick<ScenarioDiff, 'figures'>) =>
+export const notableFigures = (figures: readonly FigureDiff[]) =>
   figures.filter((figure) => figure.verdict !== 'same' || isCost(figure));
+
+export function figuresTable(figures: readonly FigureDiff[]): Blocks {
+  const rows = figures.map((figure) => ({ cells: cellsOf(figure), tone: TONES[figure.verdict] }));
+  return table(['figure', 'before', 'after', 'change', 'verdict'], rows, {
+    badgeColumn: 'verdict',
+    telling: ['change'],
+  });
+}
+
+/** What changed in a scenario, what that moved, and why it is, or would otherwise be, unclear. */
+export function findingsOf(diff: ScenarioDiff, hasEveryFigure = false): Blocks {
+  const { verdict, changedInputs, figures, unsimulated = [], warnings } = diff;
+  const isNoisy = verdict === 'unclear' && figures.some((figure) => figure.verdict === 'unclear');
+  return [
+    listing('changed', changedInputs),
+    figuresTable(hasEveryFigure ? figures : notableFigures(figures)),
+    unsimulated.map(({ message }) => note(`not simulated: ${message}`, 'warn')),
+    isNoisy && note('the seeds differ too much to rule out a loss; try more --seeds', 'warn'),
+    warnings.map(warning),
+  ];
+}
 
 /** The figure that says most: of those with the worst verdict, the one that moved furthest. */
 function gistOf(figures: readonly FigureDiff[]): string {
   const sizeOf = ({ unit, change }: FigureDiff) =>
     Math.abs(change.mean ?? 0) * (unit === 'percent' ? 100 : unit === 'ms' ? 1 : 0);
   const [figure] = worstFirst(
-    notableFigures({ figures }).sort((a, b) => sizeOf(b) - sizeOf(a)),
+    notableFigures(figures).sort((a, b) => sizeOf(b) - sizeOf(a)),
     (each) => each,
   );
   const [, before, after] = figure ? cellsOf(figure) : [];
   return figure ? `${figure.name}: ${before} → ${after}` : '';
 }
 
-export interface OverviewRow {
-  readonly diff: ScenarioDiff;
-  readonly route: string;
-  readonly verdict: DiffVerdict | 'no load';
-  readonly gist: string;
-  readonly input: string;
-}
-
-function rowsOf(diff: ScenarioDiff): OverviewRow[] {
+function rowsOf(diff: ScenarioDiff): Row[] {
   const { routes = [], unsimulated = [] } = diff;
   const rowOf = (
     route: string,
-    verdict: OverviewRow['verdict'],
+    verdict: keyof typeof TONES,
     figures: readonly FigureDiff[],
     doubt: { message: string } | undefined,
     inputs: readonly string[],
@@ -78,13 +100,8 @@ function rowsOf(diff: ScenarioDiff): OverviewRow[] {
     const more = inputs.length > MAX_INPUTS_IN_A_ROW ? [`${inputs.length - MAX_INPUTS_IN_A_ROW} more`] : [];
     const moved = gistOf(figures.filter((figure) => !isCost(figure)));
     const gists = [(verdict === 'unclear' && doubt?.message) || moved, gistOf(figures.filter(isCost))];
-    return {
-      diff,
-      route,
-      verdict,
-      gist: gists.filter(Boolean).join('; '),
-      input: [...inputs.slice(0, MAX_INPUTS_IN_A_ROW), ...more].join('; '),
-    };
+    const input = [...inputs.slice(0, MAX_INPUTS_IN_A_ROW), ...more].join('; ');
+    return { cells: [diff.name, route, verdict, gists.filter(Boolean).join('; '), input], tone: TONES[verdict] };
   };
   const [only] = routes;
   if (routes.length <= 1)
@@ -112,15 +129,13 @@ function rowsOf(diff: ScenarioDiff): OverviewRow[] {
 }
 
 /** Every scenario, the worst first, and under one with several routes each of those. */
-export const overviewOf = ({ scenarios }: DiffResult) => worstFirst(scenarios, (each) => each).flatMap(rowsOf);
-
-export const overviewCells = ({ diff, route, verdict, gist, input }: OverviewRow) => [
-  diff.name,
-  route,
-  verdict,
-  gist,
-  input,
-];
+export function overviewTable({ scenarios }: DiffResult) {
+  const rows = worstFirst(scenarios, (each) => each).flatMap(rowsOf);
+  return table(['scenario', 'route', 'verdict', 'what moved', 'input'], rows, {
+    isProse: true,
+    badgeColumn: 'verdict',
+  });
+}
 
 export function scopeOf({ verdict, seeds, changedInputs, sharedInputs = [], addedRollouts }: ScenarioDiff): string {
   if (seeds === 0) return 'not run';
@@ -132,14 +147,6 @@ export function scopeOf({ verdict, seeds, changedInputs, sharedInputs = [], adde
   return `${countOf(seeds, 'seed')}${changedInputs.length === 0 ? unchanged : ''}${rollouts}`;
 }
 
-/** Why it is, or would otherwise be, unclear. */
-export const doubtsOf = ({ verdict, figures, unsimulated = [] }: ScenarioDiff) => [
-  ...unsimulated.map(({ message }) => `not simulated: ${message}`),
-  ...(verdict === 'unclear' && figures.some((figure) => figure.verdict === 'unclear')
-    ? ['the seeds differ too much to rule out a loss; try more --seeds']
-    : []),
-];
-
 export function tallyOf({ scenarios }: DiffResult): string {
   const counts = WORST_FIRST.map((verdict) => [scenarios.filter((each) => each.verdict === verdict).length, verdict]);
   return counts.flatMap(([count, verdict]) => (count ? `${count} ${verdict}` : [])).join(', ') || 'no scenario';
@@ -150,9 +157,9 @@ export const methodOf = ({ before, after, tolerance: { percent, points } }: Diff
   `A difference counts when it is statistically clear and over ${percent}%, or over ${points} percentage points of a route's requests.`;
 
 /** A sentence for each file. */
-export const sharingOf = (scenarios: readonly ScenarioDiff[]) =>
-  [...new Set(scenarios.flatMap(({ sharedInputs = [] }) => sharedInputs))].map(
-    (file) => `The base has no ${file}, so today's file was shared, and a change to it does not show.`,
+export const sharingNotes = (scenarios: readonly ScenarioDiff[]) =>
+  [...new Set(scenarios.flatMap(({ sharedInputs = [] }) => sharedInputs))].map((file) =>
+    note(`The base has no ${file}, so today's file was shared, and a change to it does not show.`),
   );
 
 export const worstFirst = <Item>(items: readonly Item[], diffOf: (item: Item) => Pick<ScenarioDiff, 'verdict'>) =>

@@ -1,7 +1,8 @@
 import { formatLatency, formatSeconds } from '../../platform/duration.ts';
 import { formatPercent } from '../../platform/numbers.ts';
 import { countOf } from '../../platform/wording.ts';
-import type { TableRow } from '../text/columns.ts';
+import { type Blocks, command, note, type Row, table, warning } from '../blocks/blocks.ts';
+import type { Tone } from '../html/parts.ts';
 import type {
   CandidateResult,
   Estimate,
@@ -13,6 +14,7 @@ import type {
   WorstWindow,
 } from './result.ts';
 
+export const NOT_IN_F5 = "not in F5's product";
 const WINDOW_HEADINGS = ['worst from', 'its goodput', 'its rejected'];
 
 export const HEADINGS = [
@@ -27,28 +29,13 @@ export const HEADINGS = [
   'over limit',
 ];
 
-export const COLUMN_MEANINGS = {
-  'goodput %': 'requests served within both limits, of all that arrived',
-  'vs first': "goodput minus the first row's, on the same seeds",
-  'rejected %': 'requests that capacity reduction rejected',
-  'worst from':
-    'the start of the window with the least goodput, and then the percent served within the limits and rejected in it',
-  'TTFT p99 s': 'the 99th percentile of time to first token, in seconds',
-  'recovery s': 'the longest time, in seconds, for which over a tenth of admitted requests missed the limits',
-  turns: 'how often capacity reduction changed direction',
-  'over limit': 'served requests that exceeded the limit on time to first token (TTFT) or inter-token latency (ITL)',
-  standing:
-    'a candidate on the Pareto front meets the objective, and clearly beats each row above it in rejections or TTFT. ' +
-    'Attainment is the percent of admitted requests within both limits',
-};
-
-type Heading = readonly [words: string, color: 'green' | 'yellow' | 'red'];
+type Heading = readonly [words: string, tone: Tone];
 
 const VERDICTS: Record<TuningVerdict, Heading> = {
-  clear: ['CLEAR WINNER', 'green'],
-  'no-clear-winner': ['NO CLEAR WINNER', 'yellow'],
-  'not-needed': ['NOT NEEDED', 'green'],
-  'none-meets-objective': ['NONE MEETS THE OBJECTIVE', 'red'],
+  clear: ['Clear winner', 'good'],
+  'no-clear-winner': ['No clear winner', 'warn'],
+  'not-needed': ['Not needed', 'good'],
+  'none-meets-objective': ['None meets the objective', 'bad'],
 };
 
 const ADVANTAGES: Record<ParetoAxis, string> = {
@@ -90,11 +77,23 @@ function windowCells(window: WorstWindow | null): string[] {
 
 export const isUnrecovered = ({ scenarios }: CandidateResult) => scenarios.some((own) => own.unrecoveredRuns > 0);
 
-export function rowOf(candidate: CandidateResult, reference: string): TableRow {
-  const { id, figures, difference, onParetoFront } = candidate;
+export const hasIntervals = ({ candidates }: TuningResult) =>
+  candidates.some(({ figures }) => figures.goodputPercent.low !== null);
+
+export function candidatesTable(result: TuningResult): Blocks {
+  const rows = inOrder(result).map((candidate) => {
+    const row = candidateRow(candidate, result);
+    const standing = [candidate.onParetoFront && 'on the Pareto front', row.remark].filter(Boolean).join(': ');
+    return { ...row, remark: [standing, !candidate.availableInF5 && NOT_IN_F5].filter(Boolean).join('; ') };
+  });
+  return table(HEADINGS, rows);
+}
+
+export function candidateRow(candidate: CandidateResult, { reference, recommendation }: TuningResult): Row {
+  const { id, figures, difference } = candidate;
   return {
     cells: [
-      `${onParetoFront ? '*' : ' '} ${id}`,
+      id,
       withInterval(figures.goodputPercent),
       id === reference ? '' : withInterval(difference.goodputPercent),
       withInterval(figures.rejectedPercent),
@@ -105,6 +104,7 @@ export function rowOf(candidate: CandidateResult, reference: string): TableRow {
       overLimitOf(candidate),
     ],
     remark: remarkOn(candidate),
+    tone: id === recommendation.candidate ? 'strong' : undefined,
   };
 }
 
@@ -118,18 +118,6 @@ function overLimitOf({ scenarios }: CandidateResult): string {
       .join(', ') || '-'
   );
 }
-
-export const SIZING_HEADINGS = ['pods', 'load', 'candidate', 'goodput %', ...WINDOW_HEADINGS, 'objective'];
-
-export const sizingRows = ({ sizing }: TuningResult) =>
-  (sizing?.tried ?? []).map(({ pods, loadMultiple, candidate, goodputPercent, worstWindow, meetsObjective }) => [
-    String(pods),
-    `×${loadMultiple}`,
-    candidate,
-    withInterval(goodputPercent),
-    ...windowCells(worstWindow),
-    meetsObjective ? 'met' : 'missed',
-  ]);
 
 /** Why it misses the objective, or what it offers in return for less goodput than the reference. */
 function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: CandidateResult): string {
@@ -152,12 +140,40 @@ function remarkOn({ meetsObjective, onParetoFront, advantages, scenarios }: Cand
 export const sweepSize = ({ candidates, seeds, runs }: TuningResult) =>
   [countOf(candidates.length, 'candidate'), countOf(seeds, 'seed'), countOf(runs, 'run')].join(', ');
 
-export const rematchesOf = ({ otherAssumptions, confirmation }: TuningResult) => [
-  ...otherAssumptions,
-  ...(confirmation ? [{ ...confirmation, name: 'fresh seeds' }] : []),
-];
+export function sizingTable({ sizing }: TuningResult): Blocks {
+  const rows = (sizing?.tried ?? []).map(
+    ({ pods, loadMultiple, candidate, goodputPercent, worstWindow, meetsObjective }) => {
+      const figures = [withInterval(goodputPercent), ...windowCells(worstWindow)];
+      return { cells: [String(pods), `×${loadMultiple}`, candidate, ...figures, meetsObjective ? 'met' : 'missed'] };
+    },
+  );
+  const headings = ['pods', 'load', 'candidate', 'goodput %', ...WINDOW_HEADINGS, 'objective'];
+  return table(headings, rows, { telling: ['load', 'objective'] });
+}
 
-export function outcomeOf({ holds, tooClose, best }: Rematch): string {
+/** The best candidates again, under other assumptions and on fresh seeds. */
+export function rematchTable({ otherAssumptions, confirmation }: TuningResult): Blocks {
+  const rematches = [...otherAssumptions, ...(confirmation ? [{ ...confirmation, name: 'fresh seeds' }] : [])];
+  if (!rematches[0]) return undefined;
+  const ids = rematches[0].candidates.map(({ id }) => id);
+  const rows = rematches.map((rematch): Row => {
+    const { name, candidates, lead, best, holds } = rematch;
+    const goodputs = candidates.map(({ figures }) => withInterval(figures.goodputPercent));
+    return {
+      cells: [name, ...goodputs, lead ? withInterval(lead.goodputPercent) : ''],
+      boldColumn: 1 + candidates.findIndex(({ id }) => id === best),
+      remark: outcomeOf(rematch),
+      tone: holds ? 'plain' : 'warn',
+    };
+  });
+  const hasLead = rematches.some(({ lead }) => lead);
+  return [
+    table(['goodput % with', ...ids, hasLead ? 'lead' : ''], rows, { remarksHeading: 'conclusion' }),
+    hasLead && note('lead: the first minus its closest rival that meets the objective, on the same arrivals', 'quiet'),
+  ];
+}
+
+function outcomeOf({ holds, tooClose, best }: Rematch): string {
   if (tooClose) return 'too close to call';
   if (holds) return 'holds';
   return best === null ? 'none meets the objective' : 'does not hold';
@@ -166,10 +182,22 @@ export function outcomeOf({ holds, tooClose, best }: Rematch): string {
 /** The verdict in a few words, with what would make the bare verdict mislead. */
 export function verdictHeading({ recommendation: { verdict, robust }, candidates }: TuningResult): Heading {
   const isAlone = candidates.filter(({ availableInF5 }) => availableInF5).length === 1;
-  if (verdict === 'no-clear-winner' && isAlone) return ['NOTHING TO COMPARE', 'yellow'];
-  if (verdict === 'clear' && !robust) return ['THE WINNER DEPENDS ON THE ASSUMPTIONS', 'yellow'];
+  if (verdict === 'no-clear-winner' && isAlone) return ['Nothing to compare', 'warn'];
+  if (verdict === 'clear' && !robust) return ['The winner depends on the assumptions', 'warn'];
   return VERDICTS[verdict];
 }
+
+/** What to do: the sentences, and the commands. */
+export const adviceOf = ({ recommendation: { text, commands } }: TuningResult): [Blocks, Blocks] => [
+  text.map((sentences) => note(sentences)),
+  commands.map((each) => command(each)),
+];
+
+export const notesOf = ({ notes, warnings }: TuningResult) =>
+  notes.map((text) => (warnings.includes(text) ? warning(text) : note(text, 'plain', 'note')));
+
+export const objectiveNotes = ({ scenarios }: TuningResult) =>
+  scenarios.map((scenario) => note(`${scenario.name}: ${objectiveLine(scenario)}`));
 
 export function objectiveLine({ objective, defaults }: TuningResult['scenarios'][number]): string {
   const { ttftMs, itlMs, rejectedPercent, attainmentPercent, windowMs } = objective;
