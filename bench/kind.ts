@@ -2,9 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { createInterface } from 'node:readline';
-import { KindNode, kubeconfigPathOf } from '../harness/environments/kind/cluster/kind-node.ts';
-import { checkPrerequisites } from '../harness/environments/kind/cluster/programs.ts';
-import { clusterSettings } from '../harness/environments/kind/cluster/settings.ts';
+import { KindNode } from '../harness/environments/kind/cluster/kind-node.ts';
 import { packagePath } from '../platform/installation.ts';
 
 const CLUSTER = `weighbridge-bench-${process.pid}`;
@@ -36,9 +34,7 @@ function printRow(start: string, seconds: number, targetSeconds: number): void {
   console.log(`| ${start} | ${seconds.toFixed(1)} s | under ${targetSeconds} s: ${met ? 'met' : 'MISSED'} |`);
 }
 
-const { cacheFolder } = clusterSettings();
-const engine = await checkPrerequisites(kubeconfigPathOf(CLUSTER, cacheFolder), new AbortController().signal);
-const node = new KindNode(CLUSTER, cacheFolder, engine);
+const node = await KindNode.named(CLUSTER);
 // Ctrl-C stops the run in hand, which then fails, and so the cluster is still deleted.
 process.on('SIGINT', () => {});
 

@@ -1,5 +1,6 @@
 import type { Cancel } from './clock.ts';
 import type { JsonObject } from './json.ts';
+import { listAt, textAt } from './json.ts';
 
 export interface ObjectMeta {
   readonly name: string;
@@ -47,6 +48,15 @@ export function namespaceOf(object: KubeObject): string {
 /** `namespace/name` */
 export function qualifiedName(object: KubeObject): string {
   return `${namespaceOf(object)}/${object.metadata.name}`;
+}
+
+/** `Kind namespace/name`, which for a route is its `routeId`. */
+export const objectId = (object: KubeObject) => `${object.kind} ${qualifiedName(object)}`;
+
+export function hasCondition(object: KubeObject | undefined, type: string): boolean {
+  return listAt(object, 'status', 'conditions').some(
+    (condition) => textAt(condition, 'type') === type && textAt(condition, 'status') === 'True',
+  );
 }
 
 export function groupOf(object: KubeObject): string {

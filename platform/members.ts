@@ -1,5 +1,5 @@
 import { canonicalAddress } from './address.ts';
-import { type Cluster, type KubeObject, namespaceOf } from './cluster.ts';
+import { type Cluster, hasCondition, type KubeObject, namespaceOf } from './cluster.ts';
 import { filterMap, groupBy, memoize } from './grouping.ts';
 import { listAt, textAt, valueAt } from './json.ts';
 import { type BackendRef, backendRefsByRule } from './routes.ts';
@@ -89,9 +89,7 @@ const endpointsIn = memoize((slice: KubeObject): Endpoint[] =>
 export function readyMemberOf(pod: KubeObject): Member[] {
   const { name, uid, deletionTimestamp } = pod.metadata;
   const address = canonicalAddress(textAt(pod, 'status', 'podIP') ?? '');
-  const isReady = (condition: unknown) =>
-    textAt(condition, 'type') === 'Ready' && textAt(condition, 'status') === 'True';
-  if (address === undefined || deletionTimestamp || !listAt(pod, 'status', 'conditions').some(isReady)) return [];
+  if (address === undefined || deletionTimestamp || !hasCondition(pod, 'Ready')) return [];
   return [{ id: uid ?? name, address, namespace: namespaceOf(pod), pod: name }];
 }
 

@@ -22,6 +22,8 @@ export function countOf(count: number, singular: string, plural = `${singular}s`
   return `${formatCount(count)} ${count === 1 ? singular : plural}`;
 }
 
+export const oneLine = (text: string) => text.trim().replace(/\s+/g, ' ');
+
 /** A user's value, short and on one line. */
 export function shown(value: unknown): string {
   if (value === null) return 'nothing';

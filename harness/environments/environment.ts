@@ -1,6 +1,12 @@
 import type { Policy } from '../../mocks/ingress/settings.ts';
+import type { Clock } from '../../platform/clock.ts';
+import type { InstantQuery } from '../../platform/metrics-query.ts';
 import type { Problem } from '../../platform/problems.ts';
 import type { EnvironmentName } from '../../reports/run/result.ts';
+import { startAutoscalers } from '../behaviour/autoscaler/autoscaler.ts';
+import { followConditions, reviewScriptQueries, scheduleQueries } from '../behaviour/checks/queries.ts';
+import type { Stage } from '../behaviour/events/event.ts';
+import { scheduleEvents } from '../behaviour/events/events.ts';
 import type { Recording } from '../model/recording.ts';
 import type { Scenario } from '../model/scenario.ts';
 
@@ -27,3 +33,35 @@ export interface Environment {
   /** Closes the loop, and fills the recording. */
   play(recording: Recording, settings: PlaySettings): Promise<PlayOutcome>;
 }
+
+/** What the events, the autoscalers and the checks of a scenario need of an environment. */
+interface Loop extends Omit<Stage, 'scenario' | 'overlaps'> {
+  readonly query: InstantQuery;
+  /** From a `pod` label to the scenario's name for the pod. */
+  nameOf(pod: string): string;
+  /** The true time, which the clocks may run behind. */
+  nowMs(): number;
+  readonly checksClock: Clock;
+  readonly chartsClock: Clock;
+}
+
+/** Sets going all of a scenario that is the same in each environment, but for its load. */
+export function startBehaviour(recording: Recording, loop: Loop): void {
+  scheduleEvents({ ...loop, scenario: recording.scenario });
+  startAutoscalers({ ...loop, recording });
+  followConditions(loop.cluster, loop.nowMs, recording);
+  scheduleQueries(loop.checksClock, loop.query, recording);
+  recording.charting?.gauges.follow(loop.chartsClock, loop.query, loop.nameOf);
+}
+
+/** To be called once all that the analyzer logged is in the recording, before the checks. */
+export function endAnalyzerLog(recording: Recording): void {
+  recording.metricsGrace.finish();
+  reviewScriptQueries(recording);
+}
+
+export const ingressSettingsOf = ({ ingress, world }: Scenario, policy: Policy) => ({
+  ...ingress,
+  policy,
+  annotationDelayMs: world.annotationDelay,
+});

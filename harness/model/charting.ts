@@ -1,6 +1,6 @@
 import { PromqlError } from '../../mocks/prometheus/promql/error.ts';
 import type { Clock } from '../../platform/clock.ts';
-import { namespaceOf } from '../../platform/cluster.ts';
+import { objectId } from '../../platform/cluster.ts';
 import type { InstantQuery } from '../../platform/metrics-query.ts';
 import { clamp, round, sum } from '../../platform/numbers.ts';
 import { backendRefsByRule, isRouteKind } from '../../platform/routes.ts';
@@ -43,10 +43,9 @@ function columnsOf(scenario: Scenario): number {
   const podsOf = (backend: string) => podsByBackend.get(backend) ?? 0;
   const columnsByRoute = new Map<string, number>();
   for (const route of everyObject(scenario).filter(({ kind }) => isRouteKind(kind))) {
-    const id = `${route.kind} ${namespaceOf(route)}/${route.metadata.name}`;
     const members = backendRefsByRule(route).map((refs) => sum(refs.map(({ name }) => podsOf(name))));
     const columns = members.length * COLUMNS.ofRule + sum(members) * COLUMNS.ofMember;
-    columnsByRoute.set(id, Math.max(columns, columnsByRoute.get(id) ?? 0));
+    columnsByRoute.set(objectId(route), Math.max(columns, columnsByRoute.get(objectId(route)) ?? 0));
   }
   return sum([...podsByBackend.values()]) * COLUMNS.ofPod + sum([...columnsByRoute.values()]);
 }
@@ -82,7 +81,7 @@ export class PodGauges {
   }
 
   /** Asks as each bucket ends, and often enough before that to see every sample. */
-  follow(clock: Clock, query: InstantQuery, nameOf = (pod: string) => pod): void {
+  follow(clock: Clock, query: InstantQuery, nameOf: (pod: string) => string): void {
     const schedule = (index: number, step: number) => {
       const bucket = this.axis.buckets[index];
       if (!bucket) return;

@@ -213,12 +213,8 @@ export class Fleet {
 
   /** That a probe kills a server while it loads is known before the run. */
   private reportKill({ place: { name }, isUp }: Pod, { kind }: Probe): void {
-    if (!isUp) return;
-    const [message, atSeconds] = [
-      `${name} failed its ${kind}Probe, and was restarted`,
-      Math.round(this.nowMs()) / 1000,
-    ];
-    this.recording.notices.add({ level: 'info', source: 'scenario', code: 'pod-restarted', message, atSeconds });
+    if (isUp)
+      this.recording.inform('pod-restarted', `${name} failed its ${kind}Probe, and was restarted`, this.nowMs());
   }
 
   private warnOfUnknownStart({ life, keys, serves, name, startupMs }: BackendPlan): void {

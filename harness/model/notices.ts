@@ -1,5 +1,4 @@
 import type { Decision, Warning } from '../../analyzer/ports/ports.ts';
-import { addTo } from '../../platform/grouping.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { Notice } from '../../reports/run/result.ts';
 import { type Acceptance, withAcceptance } from './accept.ts';
@@ -52,14 +51,13 @@ export class MetricsGrace {
 
 const MAX_PER_CODE = 10;
 
+type Count = { readonly count: number; readonly firstMs: number };
+
 /** Collects notices in bounded space. */
 export class Notices {
   private readonly byCode = new Map<string, Map<string, Notice>>();
   /** By code, and then by the last edge before the notice. */
-  private readonly counts = new Map<string, Map<number, number>>();
-
-  /** By code, the time of the first after each edge. */
-  private readonly firstsMs = new Map<string, number[]>();
+  private readonly counts = new Map<string, Map<number, Count>>();
 
   /** `edgesMs` are those of every window that will be counted, in order. */
   constructor(
@@ -69,10 +67,11 @@ export class Notices {
 
   add(given: Omit<Notice, 'count'>): void {
     const notice = withAcceptance(this.accept, given);
-    const edgeMs = this.edgesMs.findLast((edgeMs) => edgeMs / 1000 <= (notice.atSeconds ?? 0)) ?? 0;
-    const counts = this.counts.get(notice.code) ?? new Map<number, number>();
-    if (!counts.has(edgeMs)) addTo(this.firstsMs, notice.code, Math.round(1000 * (notice.atSeconds ?? 0)));
-    this.counts.set(notice.code, counts.set(edgeMs, (counts.get(edgeMs) ?? 0) + 1));
+    const { code, atSeconds = 0 } = notice;
+    const edgeMs = this.edgesMs.findLast((edgeMs) => edgeMs / 1000 <= atSeconds) ?? 0;
+    const counts = this.counts.get(code) ?? new Map<number, Count>();
+    const { count = 0, firstMs = Math.round(1000 * atSeconds) } = counts.get(edgeMs) ?? {};
+    this.counts.set(code, counts.set(edgeMs, { count: count + 1, firstMs }));
 
     const key = `${notice.source} ${notice.code} ${notice.level}`;
     const alike = this.byCode.get(key) ?? new Map<string, Notice>();
@@ -87,11 +86,12 @@ export class Notices {
   /** A notice with no time, such as one about the scenario's file, counts at the start. */
   countIn({ fromMs, untilMs }: Window, code: string): number {
     const counts = [...(this.counts.get(code) ?? [])];
-    return sum(counts.map(([edgeMs, count]) => (edgeMs >= fromMs && edgeMs < untilMs ? count : 0)));
+    return sum(counts.map(([edgeMs, { count }]) => (edgeMs >= fromMs && edgeMs < untilMs ? count : 0)));
   }
 
   firstMsIn({ fromMs, untilMs }: Window, code: string): number | undefined {
-    return this.firstsMs.get(code)?.find((atMs) => atMs >= fromMs && atMs < untilMs);
+    const counts = [...(this.counts.get(code)?.values() ?? [])];
+    return counts.find(({ firstMs }) => firstMs >= fromMs && firstMs < untilMs)?.firstMs;
   }
 
   /** Whether one was given before the run, of something that holds for all of it. */

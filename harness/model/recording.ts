@@ -111,7 +111,7 @@ export class Recording {
   private readonly sentOn;
   /** Of the checks, by their pod or else their backend. */
   private readonly subjects: ReadonlyMap<string | undefined, readonly Subject[]>;
-  private readonly grace = new MetricsGrace((warning) => {
+  readonly metricsGrace = new MetricsGrace((warning) => {
     this.warn('analyzer', warning.code, warning.message, warning.atMs);
     if (this.charting) this.analyzerWarnings.push(warning);
   });
@@ -136,10 +136,8 @@ export class Recording {
     const axis = keepsSeries ? timeAxisOf(scenario) : undefined;
     this.charting = axis && { axis, gauges: new PodGauges(axis, scenario.world.scrapeInterval) };
     // A chart's buckets are just more windows, so they cost a request nothing.
-    const edges = [...scenario.expectations, ...(axis?.buckets ?? [])].flatMap(({ fromMs, untilMs }) => [
-      fromMs,
-      untilMs,
-    ]);
+    const windows = [...scenario.expectations, ...(axis?.buckets ?? [])];
+    const edges = windows.flatMap(({ fromMs, untilMs }) => [fromMs, untilMs]);
     this.edgesMs = [...new Set([0, scenario.warmupMs, ...edges, Infinity])].sort((a, b) => a - b);
     this.notices = new Notices(this.edgesMs, scenario.accept);
     for (const { code, level, message, subject } of scenario.notes)
@@ -159,8 +157,7 @@ export class Recording {
     const fromMs = this.edgesMs[next - 1] as number;
     const tallies = this.tallies.get(target) ?? new Map<number, Tally>();
     const tally = tallies.get(fromMs) ?? new Tally(this.watched, (pod) => this.backendsByPod.get(pod)?.names);
-    if (!this.tallies.has(target))
-      this.talliedOn.set(routeOf(target), [...(this.talliedOn.get(routeOf(target)) ?? []), target]);
+    if (!this.tallies.has(target)) addTo(this.talliedOn, routeOf(target), target);
     this.tallies.set(target, tallies.set(fromMs, tally));
     return { tally, untilMs: this.edgesMs[next] as number };
   }
@@ -274,12 +271,7 @@ export class Recording {
       addTo(this.decisionsByRoute, routeId(decision.route), decision);
     }
     const joinedMs = this.joinsMs.findLast((atMs) => atMs <= entry.atMs + this.slackMs) ?? 0;
-    this.grace.add(entry, joinedMs + this.discoveryMs + this.slowestScrapeMs);
-  }
-
-  /** To be called once the analyzer's entries are in, before the checks. */
-  endAnalyzerLog(): void {
-    this.grace.finish();
+    this.metricsGrace.add(entry, joinedMs + this.discoveryMs + this.slowestScrapeMs);
   }
 
   private abridged(decision: Decision): Decision {
@@ -287,6 +279,11 @@ export class Recording {
     const subjects = [...new Set(names)].flatMap((name) => this.subjects.get(name) ?? []);
     const weights = subjects.flatMap((subject) => weightOfSubject(decision, subject) ?? []);
     return { ...decision, weights: [...new Set(weights)], ...(decision.scriptCalls && { scriptCalls: [] }) };
+  }
+
+  /** Notes something that the scenario's own world did. */
+  inform(code: string, message: string, atMs: number): void {
+    this.notices.add({ level: 'info', source: 'scenario', code, message, atSeconds: Math.round(atMs) / 1000 });
   }
 
   warn(source: Notice['source'], code: string, message: string, atMs: number, subject?: string): void {
@@ -312,16 +309,15 @@ export function weightsOfRule(members: readonly MemberView[]): Map<string, numbe
   return percents;
 }
 
+const subjectOf = (target: LoadTarget): Subject => ('of' in target ? target.of : target);
+
 function routeOf(target: LoadTarget): string | undefined {
-  const { route }: Subject = 'of' in target ? target.of : target;
+  const { route } = subjectOf(target);
   return route && routeId(route);
 }
 
 function isTargetOf({ route, rule }: Subject, target: LoadTarget): boolean {
-  const own: Subject = 'of' in target ? target.of : target;
-  return (
-    !route || (own.route !== undefined && routeId(own.route) === routeId(route) && own.rule === (rule ?? own.rule))
-  );
+  return !route || (routeOf(target) === routeId(route) && (rule === undefined || subjectOf(target).rule === rule));
 }
 
 function watchedMembers({ expectations }: Scenario): Set<string> {

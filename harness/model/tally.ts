@@ -4,6 +4,8 @@ import type { Scenario, Subject, Window } from './scenario.ts';
 
 export type Outcome = 'completed' | 'rejected' | 'failed' | 'timed-out' | 'unfinished';
 
+const OUTCOME_COUNTS = ['completed', 'rejected', 'failed', 'unfinished'] as const;
+const OTHER_COUNTS = ['good', 'promptTokens', 'cachedTokens', 'timedOut', 'retries', 'tooLong'] as const;
 const LATENCIES = ['ttft', 'itl', 'latency'] as const;
 export type Latency = (typeof LATENCIES)[number];
 
@@ -66,13 +68,9 @@ export class Tally {
     let pod = this.pods.get(name);
     if (!pod) {
       const backends = known ?? this.backendsOf?.(name) ?? [];
-      const keys = [`pod ${name}`, ...backends.map((backend) => `backend ${backend}`)].filter((key) =>
-        this.watched?.has(key),
-      );
-      pod = new PodTally(
-        backends,
-        keys.map((key) => this.part(key)),
-      );
+      const keys = [`pod ${name}`, ...backends.map((backend) => `backend ${backend}`)];
+      const parts = keys.filter((key) => this.watched?.has(key)).map((key) => this.part(key));
+      pod = new PodTally(backends, parts);
       this.pods.set(name, pod);
     }
     return pod;
@@ -89,10 +87,22 @@ export class Tally {
 
   /** Counts a request that has ended. Its times count too, unless it was refused or failed. */
   add(outcome: Outcome, isGood: boolean, fromMs: number, firstTokenMs: number, endMs: number, tokens: number): void {
-    this.count(outcome);
+    if (outcome === 'completed') this.completed++;
+    else if (outcome === 'rejected') this.rejected++;
+    else if (outcome === 'unfinished') this.unfinished++;
+    else this.failed++;
+    if (outcome === 'timed-out') this.timedOut++;
     if (isGood) this.good++;
-    if (outcome !== 'rejected' && outcome !== 'failed')
-      this.time(fromMs, firstTokenMs, endMs, tokens, outcome !== 'completed');
+    if (outcome === 'rejected' || outcome === 'failed') return;
+
+    // A request that was cut short before its first token, or its second, counts with the time that it had waited.
+    this.ttft.add((tokens > 0 ? firstTokenMs : endMs) - fromMs);
+    if (tokens > 1) this.itl.add((endMs - firstTokenMs) / (tokens - 1));
+    this.latency.add(endMs - fromMs);
+    if (outcome === 'completed') return;
+    this.cutShort.latency.add(endMs - fromMs);
+    if (tokens === 0) this.cutShort.ttft.add(endMs - fromMs);
+    if (tokens === 1) for (const gaps of [this.itl, this.cutShort.itl]) gaps.add(endMs - firstTokenMs);
   }
 
   countPrompt({ promptTokens, cachedTokens }: { promptTokens: number; cachedTokens: number }): void {
@@ -104,40 +114,8 @@ export class Tally {
     return this.promptTokens === 0 ? null : round((100 * this.cachedTokens) / this.promptTokens, 3);
   }
 
-  count(outcome: Outcome): void {
-    if (outcome === 'completed') this.completed++;
-    else if (outcome === 'rejected') this.rejected++;
-    else if (outcome === 'unfinished') this.unfinished++;
-    else this.failed++;
-    if (outcome === 'timed-out') this.timedOut++;
-  }
-
-  /** A request that was cut short before its first token, or its second, counts with the time that it had waited. */
-  time(arrivedMs: number, firstTokenMs: number, endMs: number, tokens: number, isCutShort: boolean): void {
-    this.ttft.add((tokens > 0 ? firstTokenMs : endMs) - arrivedMs);
-    if (tokens > 1) this.itl.add((endMs - firstTokenMs) / (tokens - 1));
-    this.latency.add(endMs - arrivedMs);
-    if (!isCutShort) return;
-    this.cutShort.latency.add(endMs - arrivedMs);
-    if (tokens === 0) this.cutShort.ttft.add(endMs - arrivedMs);
-    if (tokens === 1) for (const gaps of [this.itl, this.cutShort.itl]) gaps.add(endMs - firstTokenMs);
-  }
-
   merge(other: Tally): void {
-    for (const count of [
-      'completed',
-      'good',
-      'promptTokens',
-      'cachedTokens',
-      'rejected',
-      'failed',
-      'unfinished',
-      'timedOut',
-      'retries',
-      'tooLong',
-    ] as const) {
-      this[count] += other[count];
-    }
+    for (const count of [...OUTCOME_COUNTS, ...OTHER_COUNTS]) this[count] += other[count];
     for (const latency of LATENCIES) {
       this[latency].merge(other[latency]);
       this.cutShort[latency].merge(other.cutShort[latency]);

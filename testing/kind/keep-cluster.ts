@@ -1,13 +1,10 @@
 import { openKindCluster } from '../../harness/environments/kind/cluster/kind-cluster.ts';
-import { KindNode, kubeconfigPathOf } from '../../harness/environments/kind/cluster/kind-node.ts';
-import { checkPrerequisites } from '../../harness/environments/kind/cluster/programs.ts';
+import { KindNode } from '../../harness/environments/kind/cluster/kind-node.ts';
 import { clusterSettings } from '../../harness/environments/kind/cluster/settings.ts';
 
 /** Vitest's global set-up: one kept cluster for all the tests, deleted afterwards only if it was made here. */
 export default async function keepCluster(): Promise<() => Promise<void>> {
-  const { keptName, cacheFolder } = clusterSettings();
-  const engine = await checkPrerequisites(kubeconfigPathOf(keptName, cacheFolder), new AbortController().signal);
-  const node = new KindNode(keptName, cacheFolder, engine);
+  const node = await KindNode.named(clusterSettings().keptName);
   const wasThere = await node.exists();
   const tearDown = async () => {
     if (!wasThere) await node.delete();

@@ -2,7 +2,7 @@ import { type Clock, every } from '../../../platform/clock.ts';
 import type { InstantQuery } from '../../../platform/metrics-query.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { messageOf } from '../../../platform/problems.ts';
-import { countOf } from '../../../platform/wording.ts';
+import { countOf, oneLine } from '../../../platform/wording.ts';
 import type { AutoscalerPlan, ScalingMetric } from '../../model/autoscaler.ts';
 import type { Controller } from '../../model/controllers.ts';
 import type { Fleet } from '../../model/fleet.ts';
@@ -16,7 +16,7 @@ interface Surroundings {
   readonly recording: Recording;
   readonly query: InstantQuery;
   /** From a `pod` label to the scenario's name for the pod. */
-  readonly nameOf?: (pod: string) => string;
+  nameOf(pod: string): string;
 }
 
 export function startAutoscalers(surroundings: Surroundings): void {
@@ -81,13 +81,7 @@ class Autoscaler {
     const before = this.deployment.replicas;
     if (replicas === before || clock.nowMs() >= recording.scenario.durationMs) return;
     const message = `the autoscaler took ${this.backend.id} from ${before} to ${countOf(replicas, 'pod')}`;
-    recording.notices.add({
-      level: 'info',
-      source: 'scenario',
-      code: 'autoscaled',
-      message,
-      atSeconds: clock.nowMs() / 1000,
-    });
+    recording.inform('autoscaled', message, clock.nowMs());
     await this.deployment.scale(replicas);
   }
 
@@ -117,7 +111,7 @@ class Autoscaler {
   }
 
   private async read(metric: ScalingMetric): Promise<Values> {
-    const { clock, query, recording, nameOf = (pod) => pod } = this.surroundings;
+    const { clock, query, recording, nameOf } = this.surroundings;
     const own = new Set(this.deployment.places.map(({ name }) => name));
     const counts = (pod: string) =>
       metric.type === 'Pods'
@@ -139,7 +133,7 @@ class Autoscaler {
 
   private warn({ query }: ScalingMetric, what: string): undefined {
     const { clock, recording } = this.surroundings;
-    const message = `the query of the autoscaler of ${this.backend.id}, ${query.trim().replace(/\s+/g, ' ')}, ${what}`;
+    const message = `the query of the autoscaler of ${this.backend.id}, ${oneLine(query)}, ${what}`;
     recording.warn('scenario', 'autoscaler-no-data', message, clock.nowMs());
   }
 }

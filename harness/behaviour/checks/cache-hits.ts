@@ -1,17 +1,13 @@
 import { type BackendPlan, everyTemplate } from '../../model/scenario.ts';
-import { A_BOUND, boundProblems, noData, PERCENTS } from './bounds.ts';
-import { defineCheck } from './check.ts';
+import { defineCheck, noData, PERCENTS } from './check.ts';
 import { throughout } from './gaps.ts';
-import { measureGaps, needsOf, someRequests, titleOf } from './measure.ts';
+import { measureGaps, onRequests, someRequests } from './measure.ts';
+
 export const cacheHits = defineCheck({
   description: 'The percent of the prompt tokens of completed requests that a prefix cache held.',
   fields: { ...someRequests, ...PERCENTS.fields },
-  needsOneOf: [A_BOUND],
-  problems: boundProblems,
-  title: (check) => titleOf('cache hits', check),
-  expected: PERCENTS.expected,
-  needs: needsOf,
-  spansRules: true,
+  ...onRequests(PERCENTS),
+  title: () => 'cache hits',
   gaps(check, window, recording) {
     const reached = new Set([...recording.outcomesIn(window, check).pods.values()].flatMap(({ backends }) => backends));
     const caches = ({ name, serves, profile }: BackendPlan) =>

@@ -3,8 +3,7 @@ import { formatDuration } from '../../../platform/duration.ts';
 import { percent } from '../../../platform/fields.ts';
 import type { TimedView } from '../../model/recording.ts';
 import { routeName, ruleIndex } from '../declaration.ts';
-import { A_BOUND, boundProblems, eventually, noData, PERCENTS } from './bounds.ts';
-import { defineCheck, NO_ROUTE, onRoute, type Verdict } from './check.ts';
+import { boundProblems, defineCheck, eventually, NO_ROUTE, noData, PERCENTS, type Verdict } from './check.ts';
 import { reductionGaps } from './gaps.ts';
 
 const describeSteps = (steps: readonly number[]) => (steps.length === 0 ? 'no step' : `the steps ${steps.join(', ')}`);
@@ -19,13 +18,13 @@ export const capacityReduction = defineCheck({
     eventually,
     steps: z.array(percent).optional().describe('The exact list of values that the reduction changed to.'),
   },
-  needsOneOf: [[...A_BOUND, 'steps']],
+  needsOneOf: [['min', 'max', 'steps']],
   problems(check) {
     const isBounded = check.min !== undefined || check.max !== undefined;
     if (!check.steps) return boundProblems(check);
     return isBounded || check.eventually ? [{ field: 'steps', message: 'cannot go with min, max or eventually' }] : [];
   },
-  title: (check) => `capacity reduction${onRoute(check)}`,
+  title: () => 'capacity reduction',
   expected: (check) => (check.steps ? describeSteps(check.steps) : PERCENTS.expected(check)),
   explain: ({ reductionReason }) => `capacity reduction ${reductionReason ?? 'is not enabled'}`,
   gaps: ({ route }, _, recording) => reductionGaps(route, recording),

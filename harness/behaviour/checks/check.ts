@@ -1,10 +1,21 @@
-import type * as z from 'zod';
+import * as z from 'zod';
 import type { Decision } from '../../../analyzer/ports/ports.ts';
 import type { MemberView } from '../../../mocks/ingress/route-state.ts';
+import { formatDuration } from '../../../platform/duration.ts';
+import { duration, percent } from '../../../platform/fields.ts';
+import { round } from '../../../platform/numbers.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { CheckNeeds, Subject, Window } from '../../model/scenario.ts';
 import { isSubject } from '../../model/tally.ts';
-import { backendName, type Declaration, podName, type Resolved, routeName, ruleIndex } from '../declaration.ts';
+import {
+  backendName,
+  type Declaration,
+  type FieldProblem,
+  podName,
+  type Resolved,
+  routeName,
+  ruleIndex,
+} from '../declaration.ts';
 
 export interface Verdict {
   readonly passed: boolean;
@@ -21,7 +32,7 @@ export interface Gap extends Window {
 
 /** One kind of `expect[].check`. */
 export interface CheckKind<Shape extends z.ZodRawShape = z.ZodRawShape> extends Declaration<Shape> {
-  /** Such as `weight of llama-0 on chat`. */
+  /** What it measures, such as `weight`. A result adds the subject: `weight of llama-0 on chat`. */
   title(fields: Resolved<Shape>): string;
   /** Such as `at most 20%`. */
   expected(fields: Resolved<Shape>): string;
@@ -49,13 +60,6 @@ export const routeMember = {
 };
 export const A_MEMBER = ['pod', 'backend'];
 
-/** Such as ` on chat`, or nothing. */
-export function onRoute({ route, rule }: Subject): string {
-  if (!route) return '';
-  const name = route.namespace === 'default' ? route.name : `${route.namespace}/${route.name}`;
-  return ` on ${rule === undefined ? '' : `rule ${rule} of `}${name}`;
-}
-
 export const NO_ANNOTATION = 'the route had no annotation in the window';
 export const NO_ROUTE = 'the route did not exist in the window';
 
@@ -66,3 +70,89 @@ export function membersMeant(subject: Subject, members: readonly MemberView[], {
     isSubject(subject, pod, isService ? [backend] : (backendsByPod.get(pod)?.names ?? [])),
   );
 }
+
+export interface Bounds {
+  readonly min?: number | undefined;
+  readonly max?: number | undefined;
+  readonly eventually?: boolean;
+}
+
+/** The values of a check's subject at one moment. With none, the moment has no data. */
+interface TimedValues {
+  readonly atMs: number;
+  readonly values: readonly number[];
+}
+
+export const eventually = z
+  .boolean()
+  .default(false)
+  .describe('Whether one moment of the window will do, in place of all.');
+
+export const noData = (why: string): Verdict => ({ passed: false, observed: null, saw: `no data: ${why}` });
+
+export function boundProblems({ min = -Infinity, max = Infinity }: Bounds): FieldProblem[] {
+  return min > max ? [{ field: 'min', message: 'is above max, so the check could never pass' }] : [];
+}
+
+/** How one kind of value is written, bounded and judged. */
+function scale<Value extends z.ZodType<number>>(value: Value, format: (value: number) => string) {
+  // Rounded, so that 20.000000000000004 is not over 20.
+  const margin = (value: number, { min = -Infinity, max = Infinity }: Bounds) =>
+    Math.min(round(value, 9) - min || 0, max - round(value, 9) || 0);
+  const verdict = (value: number, bounds: Bounds): Verdict => ({
+    passed: margin(value, bounds) >= 0,
+    observed: round(value, 6),
+    saw: format(value),
+  });
+  return {
+    fields: {
+      min: value.optional().describe('The least value that passes.'),
+      max: value.optional().describe('The greatest value that passes.'),
+    },
+
+    expected({ min, max, eventually }: Bounds): string {
+      const when = eventually ? ' at some moment' : '';
+      if (min === undefined) return `at most ${format(max ?? Infinity)}${when}`;
+      if (max === undefined) return `at least ${format(min)}${when}`;
+      return `${min === max ? `exactly ${format(min)}` : `${format(min)} to ${format(max)}`}${when}`;
+    },
+
+    format,
+    verdict,
+
+    /** Decided by the worst moment, or for `eventually` by the first that holds, or else the best. */
+    verdictOver(moments: readonly TimedValues[], bounds: Bounds, whyEmpty: string): Verdict {
+      const worst = <Item extends { margin: number }>(items: Item[]) =>
+        items.reduce((a, b) => (b.margin < a.margin ? b : a));
+      const judged = moments
+        .filter(({ values }) => values.length > 0)
+        .map(({ atMs, values }) => worst(values.map((value) => ({ atMs, value, margin: margin(value, bounds) }))));
+      if (judged.length === 0) return noData(whyEmpty);
+      const { atMs, value } = bounds.eventually
+        ? (judged.find(({ margin }) => margin >= 0) ?? judged.reduce((a, b) => (b.margin > a.margin ? b : a)))
+        : worst(judged);
+      return { ...verdict(value, bounds), saw: `${format(value)} at ${formatDuration(atMs)}`, atMs };
+    },
+  };
+}
+
+const plain = (value: number) => String(Math.abs(value) < 1 ? Number(value.toPrecision(3)) : round(value, 2));
+
+export const PERCENTS = scale(percent, (value) => `${plain(value)}%`);
+export const NUMBERS = scale(z.number(), plain);
+export const COUNTS = scale(z.int().min(0), String);
+export const DURATIONS = scale(duration, (valueMs) => formatDuration(Number(valueMs.toPrecision(4))));
+export const TOKEN_RATES = scale(z.number().min(0), (value) => `${plain(value)} tokens/s`);
+export const RATIOS = scale(
+  z.number('expected a ratio, such as 1.1, since there is a versus').min(0),
+  (value) => `${round(value, 3)}×`,
+);
+
+export type Scale = Pick<typeof NUMBERS, 'expected'>;
+
+/** The common part of a check that holds a value to `min` or `max`. It needs one of those, and one of each of `others`. */
+export const boundedBy = ({ expected }: Scale, ...others: string[][]) => ({
+  needsOneOf: [...others, ['min', 'max']],
+  problems: boundProblems,
+  expected,
+});

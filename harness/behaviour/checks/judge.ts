@@ -5,10 +5,11 @@ import type { CheckSubject, ExpectationResult } from '../../../reports/run/resul
 import { BLOCKING_CHECK } from '../../../reports/run/result.ts';
 import { BLOCKING_CODES, entryFor } from '../../model/accept.ts';
 import { type Recording, weightOfSubject } from '../../model/recording.ts';
-import type { Expectation, Subject, Window } from '../../model/scenario.ts';
-import { noData } from './bounds.ts';
+import type { Expectation, Scenario, Subject, Window } from '../../model/scenario.ts';
 import type { CheckKind, Verdict } from './check.ts';
+import { noData } from './check.ts';
 import { CHECKS } from './checks.ts';
+import { type Measured, nameOfRival } from './measure.ts';
 
 /** The scenario's checks in order, and then what fails any scenario. */
 export function judgeAll(recording: Recording, failOn?: FailOn): ExpectationResult[] {
@@ -27,7 +28,7 @@ function judge(expectation: Expectation, recording: Recording): ExpectationResul
   const from = fromMs > 0 ? ` from ${formatDuration(fromMs)}` : '';
   const until = untilMs < recording.scenario.durationMs ? ` until ${formatDuration(untilMs)}` : '';
   return {
-    description: kind.title(fields) + from + until,
+    description: kind.title(fields) + describeSubject(fields) + from + until,
     check,
     line,
     subject: subjectOf(kind, expectation.subject),
@@ -45,6 +46,14 @@ function judge(expectation: Expectation, recording: Recording): ExpectationResul
   };
 }
 
+/** Such as ` of canary on rule 1 of chat ÷ stable`. */
+function describeSubject({ pod, backend, route, rule, versus }: Measured): string {
+  const member = pod ?? backend;
+  const routeName = route && (route.namespace === 'default' ? route.name : `${route.namespace}/${route.name}`);
+  const onRoute = route ? ` on ${rule === undefined ? '' : `rule ${rule} of `}${routeName}` : '';
+  return `${member ? ` of ${member}` : ''}${onRoute}${versus ? ` ÷ ${nameOfRival(versus)}` : ''}`;
+}
+
 function verdictOn(kind: CheckKind, { fields, fromMs, untilMs }: Expectation, recording: Recording): Verdict {
   const judgeIn = (window: Window) => kind.judge(fields, window, recording);
   const gaps = kind
@@ -56,16 +65,13 @@ function verdictOn(kind: CheckKind, { fields, fromMs, untilMs }: Expectation, re
   const parts = gaps.filter((gap) => gap.untilMs - gap.fromMs > recording.slackMs).sort((a, b) => a.fromMs - b.fromMs);
   const [first] = parts;
   if (!first) return judgeIn({ fromMs, untilMs });
-  // One moment is enough for `eventually`, so long as it was observed.
-  const verdicts = fields.eventually
-    ? between(parts, { fromMs, untilMs }).map(judgeIn)
-    : [judgeIn({ fromMs, untilMs })];
+  const isInGap = (atMs = Infinity) => parts.some((gap) => atMs >= gap.fromMs && atMs < gap.untilMs);
+  // One moment is enough for `eventually`, so long as it was observed. Otherwise only a failure outside the gaps stands.
+  const windows = fields.eventually ? between(parts, { fromMs, untilMs }) : [{ fromMs, untilMs }];
+  const verdicts = windows.map(judgeIn);
   const decided = fields.eventually
     ? (verdicts.find(({ passed }) => passed) ?? verdicts.find(({ observed }) => observed !== null))
-    : verdicts.find(
-        ({ passed, observed, atMs = Infinity }) =>
-          !passed && observed !== null && !parts.some((gap) => atMs >= gap.fromMs && atMs < gap.untilMs),
-      );
+    : verdicts.find(({ passed, observed, atMs }) => !passed && observed !== null && !isInGap(atMs));
   const span = `from ${formatDuration(first.fromMs)} until ${formatDuration(first.untilMs)}`;
   return decided ?? { passed: false, observed: null, saw: `no data ${span}: ${first.why}`, atMs: first.fromMs };
 }
@@ -98,6 +104,11 @@ function explain(kind: CheckKind, subject: Subject, atMs: number, recording: Rec
   return said && `analyzer at ${formatDuration(decision.atMs)}: ${said}`;
 }
 
+/** The start of a result that no line of the scenario asks for. */
+function ofWholeRun(description: string, check: string, { durationMs }: Scenario) {
+  return { description, check, line: 1, fromSeconds: 0, untilSeconds: durationMs / 1000 };
+}
+
 /** Each fails the scenario, unless it is accepted or a `notice` check asks for it. */
 function judgeBlockingWarnings({ scenario, notices }: Recording): ExpectationResult[] {
   const askedFor = new Set(scenario.expectations.map(({ needs }) => needs.allowedNotice));
@@ -105,11 +116,7 @@ function judgeBlockingWarnings({ scenario, notices }: Recording): ExpectationRes
     .list()
     .filter(({ level, code }) => level === 'warning' && BLOCKING_CODES.includes(code) && !askedFor.has(code))
     .map((notice) => ({
-      description: `${notice.code}${notice.subject ? ` ${notice.subject}` : ''}`,
-      check: BLOCKING_CHECK,
-      line: 1,
-      fromSeconds: 0,
-      untilSeconds: scenario.durationMs / 1000,
+      ...ofWholeRun(`${notice.code}${notice.subject ? ` ${notice.subject}` : ''}`, BLOCKING_CHECK, scenario),
       passed: false,
       expected: 'no such warning',
       observed: notice.count,
@@ -127,11 +134,7 @@ function judgeScript({ scenario, scriptFailures }: Recording): ExpectationResult
   const failures = count === 1 ? 'a failure' : `${count} failures, the first`;
   return [
     {
-      description: 'the custom script',
-      check: 'script',
-      line: 1,
-      fromSeconds: 0,
-      untilSeconds: scenario.durationMs / 1000,
+      ...ofWholeRun('the custom script', 'script', scenario),
       passed: false,
       expected: 'no failure',
       observed: count,
@@ -147,11 +150,7 @@ function judgeWarnings({ scenario, notices }: Recording): ExpectationResult {
   const warnings = notices.list().filter(({ level }) => level === 'warning');
   const codes = listOf([...new Set(warnings.map(({ code }) => code))], 'and');
   return {
-    description: 'warnings',
-    check: 'warnings',
-    line: 1,
-    fromSeconds: 0,
-    untilSeconds: scenario.durationMs / 1000,
+    ...ofWholeRun('warnings', 'warnings', scenario),
     passed: warnings.length === 0,
     expected: 'none, as --fail-on warning asks',
     observed: warnings.length,

@@ -3,8 +3,7 @@ import { LADDERS } from '../../../analyzer/decide/ladder.ts';
 import { AGGRESSIVENESS, analyzerSpec } from '../../../analyzer/spec.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { routeName } from '../declaration.ts';
-import { noData } from './bounds.ts';
-import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
+import { defineCheck, NO_ROUTE, noData } from './check.ts';
 import { reductionGaps, specsOn } from './gaps.ts';
 
 export const ladder = defineCheck({
@@ -13,7 +12,7 @@ export const ladder = defineCheck({
     route: routeName,
     aggressiveness: z.enum(AGGRESSIVENESS).describe('The preset whose steps and pace are expected.'),
   },
-  title: (check) => `moves of capacity reduction${onRoute(check)}`,
+  title: () => 'moves of capacity reduction',
   expected: ({ aggressiveness }) => `the steps and pace of ${aggressiveness}`,
   gaps: ({ route }, _, recording) => reductionGaps(route, recording),
   judge(check, window, recording) {

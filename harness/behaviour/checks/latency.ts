@@ -2,9 +2,8 @@ import * as z from 'zod';
 import { round } from '../../../platform/numbers.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { Latency, Tally } from '../../model/tally.ts';
-import { A_BOUND, boundProblems, DURATIONS, noData, RATIOS } from './bounds.ts';
-import { defineCheck } from './check.ts';
-import { AS_RATIO, needsOf, ratioVerdict, rivalOf, someRequests, speedGaps, titleOf, versus } from './measure.ts';
+import { DURATIONS, defineCheck, noData } from './check.ts';
+import { comparable, ratioVerdict, rivalOf, someRequests, speedGaps, versus } from './measure.ts';
 
 const NAMES = { ttft: 'time to first token', itl: 'inter-token latency', latency: 'latency' } as const;
 
@@ -16,7 +15,13 @@ const MAX_FAILED_PART = 0.5;
  * Why the requests that were measured cannot stand for all, if they cannot. As many as the `rival` lost are excused,
  * since its figure leaves them out too.
  */
-function doubtOf(tally: Tally, measure: Latency, percentile: number, max: number | undefined, rival?: Tally) {
+function whyUnrepresentative(
+  tally: Tally,
+  measure: Latency,
+  percentile: number,
+  max: number | undefined,
+  rival?: Tally,
+) {
   const errors = tally.failed - tally.timedOut;
   const admitted = tally.requests - tally.rejected;
   if (errors > MAX_FAILED_PART * admitted) return 'most requests failed';
@@ -58,13 +63,8 @@ const latencyCheck = (measure: Latency, description: string) =>
       versus,
       ...DURATIONS.fields,
     },
-    variant: AS_RATIO,
-    needsOneOf: [A_BOUND],
-    problems: boundProblems,
-    title: (check) => titleOf(`p${check.percentile} ${NAMES[measure]}`, check),
-    expected: (check) => (check.versus ? RATIOS : DURATIONS).expected(check),
-    needs: needsOf,
-    spansRules: true,
+    ...comparable(DURATIONS),
+    title: (check) => `p${check.percentile} ${NAMES[measure]}`,
     gaps: speedGaps,
     judge(check, window, recording) {
       const tally = recording.outcomesIn(window, check);
@@ -77,8 +77,8 @@ const latencyCheck = (measure: Latency, description: string) =>
         ? ratioVerdict(valueMs, theirsMs, check, DURATIONS.format)
         : DURATIONS.verdict(valueMs, check);
       const maxMs = check.max && round(check.max * (theirsMs ?? 1), 6);
-      const doubt = passed ? doubtOf(tally, measure, check.percentile, maxMs, rival) : undefined;
-      return { passed: passed && !doubt, observed, saw: `${saw}${leftOut}${doubt ? `: ${doubt}` : ''}` };
+      const objection = passed ? whyUnrepresentative(tally, measure, check.percentile, maxMs, rival) : undefined;
+      return { passed: passed && !objection, observed, saw: `${saw}${leftOut}${objection ? `: ${objection}` : ''}` };
     },
   });
 

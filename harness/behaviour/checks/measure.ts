@@ -6,8 +6,7 @@ import type { Recording } from '../../model/recording.ts';
 import { type CheckNeeds, type Scenario, type Subject, targetsOf, type Window } from '../../model/scenario.ts';
 import type { Tally } from '../../model/tally.ts';
 import { backendName, podName } from '../declaration.ts';
-import { type Bounds, noData, RATIOS } from './bounds.ts';
-import { anyRoute, type Gap, onRoute, type Verdict } from './check.ts';
+import { anyRoute, type Bounds, boundedBy, type Gap, noData, RATIOS, type Scale, type Verdict } from './check.ts';
 import { podGaps, throughout } from './gaps.ts';
 
 /** All requests, or those of a route, a backend or a pod. */
@@ -19,22 +18,14 @@ export const versus = z
   .optional()
   .describe('A policy to run on the same arrivals, or `{backend: NAME}`. `min` and `max` then bound the ratio to it.');
 
-/** With `versus`, the bounds have no unit. */
-export const AS_RATIO = { when: 'versus', fields: RATIOS.fields };
-
 export interface Measured extends Subject, Bounds {
   readonly versus?: z.output<typeof versus>;
 }
 
-const nameOf = (rival: NonNullable<Measured['versus']>) => (typeof rival === 'string' ? rival : rival.backend);
+export const nameOfRival = (rival: NonNullable<Measured['versus']>) =>
+  typeof rival === 'string' ? rival : rival.backend;
 
-/** Such as `p99 latency of canary on chat ÷ stable`. */
-export function titleOf(what: string, check: Measured): string {
-  const member = check.pod ?? check.backend;
-  return `${what}${member ? ` of ${member}` : ''}${onRoute(check)}${check.versus ? ` ÷ ${nameOf(check.versus)}` : ''}`;
-}
-
-export function needsOf({ pod, backend, versus }: Measured): CheckNeeds {
+function needsOf({ pod, backend, versus }: Measured): CheckNeeds {
   return typeof versus === 'object'
     ? { members: [{ pod, backend }, versus] }
     : { members: [{ pod, backend }], rival: versus };
@@ -62,7 +53,9 @@ export function measureGaps(check: Measured, window: Window, recording: Recordin
   return [
     ...absences,
     ...diversions,
-    ...throughout(isUnmatched && check.versus && `there was no request to compare with for ${nameOf(check.versus)}`),
+    ...throughout(
+      isUnmatched && check.versus && `there was no request to compare with for ${nameOfRival(check.versus)}`,
+    ),
   ];
 }
 
@@ -90,7 +83,7 @@ export function ratioVerdict(
   check: Measured,
   format: (value: number) => string,
 ): Verdict {
-  const rival = check.versus && nameOf(check.versus);
+  const rival = check.versus && nameOfRival(check.versus);
   if (!theirs)
     return noData(
       `${rival} had ${theirs === null ? 'no value' : format(0)}, against ${format(own)}, so there is no ratio`,
@@ -98,3 +91,14 @@ export function ratioVerdict(
   const verdict = RATIOS.verdict(own / theirs, check);
   return { ...verdict, saw: `${verdict.saw} (${format(own)} against ${format(theirs)})` };
 }
+
+/** The common part of a check on what became of some requests. */
+export const onRequests = (scale: Scale) =>
+  ({ ...boundedBy(scale), needs: needsOf, spansRules: true, gaps: measureGaps }) as const;
+
+/** The same for one that takes `versus`, with which its bounds are on a ratio and have no unit. */
+export const comparable = (scale: Scale) => ({
+  ...onRequests(scale),
+  variant: { when: 'versus', fields: RATIOS.fields },
+  expected: (check: Measured) => (check.versus ? RATIOS : scale).expected(check),
+});

@@ -1,6 +1,5 @@
 import { routeName } from '../declaration.ts';
-import { A_BOUND, boundProblems, COUNTS, eventually } from './bounds.ts';
-import { defineCheck, NO_ANNOTATION, onRoute } from './check.ts';
+import { boundedBy, COUNTS, defineCheck, eventually, NO_ANNOTATION } from './check.ts';
 import { annotationGaps } from './gaps.ts';
 
 /** Where the annotation and the pods differ. A notice marks when that begins, and this sees it for as long as it lasts. */
@@ -8,10 +7,8 @@ const mismatchCheck = (field: 'staleAddresses' | 'missingMembers', noun: string,
   defineCheck({
     description,
     fields: { route: routeName, ...COUNTS.fields, eventually },
-    needsOneOf: [A_BOUND],
-    problems: boundProblems,
-    title: (check) => `${noun}${onRoute(check)}`,
-    expected: COUNTS.expected,
+    ...boundedBy(COUNTS),
+    title: () => noun,
     gaps: (check, _, recording) => annotationGaps(check, recording),
     judge(check, window, recording) {
       const views = recording

@@ -6,8 +6,7 @@ import { readWeights } from '../../../platform/annotations/weights.ts';
 import { BLOCKING_CODES } from '../../model/accept.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { Window } from '../../model/scenario.ts';
-import { type Bounds, boundProblems, COUNTS } from './bounds.ts';
-import { defineCheck } from './check.ts';
+import { type Bounds, boundProblems, COUNTS, defineCheck } from './check.ts';
 import { lapseGaps, throughout } from './gaps.ts';
 
 /** What gives a notice, and so what must have been at work for its absence to mean anything. */

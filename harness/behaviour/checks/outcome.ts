@@ -1,9 +1,8 @@
 import type { LoadPlan } from '../../model/scenario.ts';
 import type { Tally } from '../../model/tally.ts';
-import { A_BOUND, boundProblems, COUNTS, PERCENTS } from './bounds.ts';
-import { anyRoute, defineCheck, onRoute } from './check.ts';
+import { anyRoute, boundedBy, COUNTS, defineCheck, PERCENTS } from './check.ts';
 import { throughout } from './gaps.ts';
-import { measureGaps, needsOf, someRequests, titleOf } from './measure.ts';
+import { measureGaps, onRequests, someRequests } from './measure.ts';
 
 /** Why none of the requests could have ended in this way. */
 type Impossibility = (tally: Tally, loads: readonly LoadPlan[]) => string | false;
@@ -13,12 +12,8 @@ const outcomeCheck = (outcome: 'rejected' | 'failed' | 'unfinished', description
     description,
     // A request that is rejected reaches no pod.
     fields: { ...(outcome === 'rejected' ? anyRoute : someRequests), ...PERCENTS.fields },
-    needsOneOf: [A_BOUND],
-    problems: boundProblems,
-    title: (check) => titleOf(`${outcome} requests`, check),
-    expected: PERCENTS.expected,
-    needs: needsOf,
-    spansRules: true,
+    ...onRequests(PERCENTS),
+    title: () => `${outcome} requests`,
     gaps(check, window, recording) {
       const tally = recording.outcomesIn(window, check);
       return [
@@ -55,10 +50,8 @@ export const unfinished = outcomeCheck(
 export const requests = defineCheck({
   description: 'How many requests were completed, rejected, failed or left unfinished.',
   fields: { ...anyRoute, ...COUNTS.fields },
-  needsOneOf: [A_BOUND],
-  problems: boundProblems,
-  title: (check) => `requests with an outcome${onRoute(check)}`,
-  expected: COUNTS.expected,
+  ...boundedBy(COUNTS),
+  title: () => 'requests with an outcome',
   spansRules: true,
   gaps: (check, window, recording) =>
     throughout(recording.loadsOf(check, window).length === 0 && 'the scenario sends no such load'),

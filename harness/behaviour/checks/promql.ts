@@ -4,22 +4,21 @@ import type { Expression } from '../../../mocks/prometheus/promql/expression.ts'
 import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { keepLabels } from '../../../mocks/prometheus/storage/label-set.ts';
 import { formatDuration } from '../../../platform/duration.ts';
+import { oneLine } from '../../../platform/wording.ts';
 import { metricsOf, podMetricsOf, storedSeriesOf } from '../../model/metrics.ts';
 import type { QueryAnswer, Recording } from '../../model/recording.ts';
 import type { BackendPlan, Window } from '../../model/scenario.ts';
 import type { FieldProblem } from '../declaration.ts';
-import { A_BOUND, boundProblems, eventually, NUMBERS, noData } from './bounds.ts';
-import { defineCheck, type Gap } from './check.ts';
+import { boundedBy, boundProblems, defineCheck, eventually, type Gap, NUMBERS, noData } from './check.ts';
 import { gapsOf, throughout } from './gaps.ts';
 import { admits, describeUnserved, selectorsOf } from './queries.ts';
 
 export const promql = defineCheck({
   description: 'Every number that a PromQL query gives.',
   fields: { query: z.string().describe('PromQL.'), ...NUMBERS.fields, eventually },
-  needsOneOf: [A_BOUND],
+  ...boundedBy(NUMBERS),
   problems: (check) => [...queryProblems(check.query), ...boundProblems(check)],
-  title: ({ query }) => query.trim().replace(/\s+/g, ' '),
-  expected: NUMBERS.expected,
+  title: ({ query }) => oneLine(query),
   needs: ({ query }) => ({ query }),
   gaps({ query }, window, recording) {
     const answers = answersIn(query, window, recording);

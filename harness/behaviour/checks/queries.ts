@@ -8,7 +8,7 @@ import { type Clock, every } from '../../../platform/clock.ts';
 import { type Cluster, qualifiedName } from '../../../platform/cluster.ts';
 import { listAt, textAt } from '../../../platform/json.ts';
 import type { InstantQuery, Labels } from '../../../platform/metrics-query.ts';
-import { countOf } from '../../../platform/wording.ts';
+import { countOf, oneLine } from '../../../platform/wording.ts';
 import { metricsOf } from '../../model/metrics.ts';
 import type { QueryAnswer, Recording } from '../../model/recording.ts';
 
@@ -92,7 +92,7 @@ export function reviewScriptQueries(recording: Recording): void {
     const fault = answered === 0 ? `came back empty all ${countOf(asked, 'time')}` : 'read no metric';
     const cause =
       error ?? unserved ?? 'its metrics are served, so look at its labels and comparisons, and for NaN from 0 / 0';
-    const message = `the script's query ${query.trim().replace(/\s+/g, ' ')} ${fault}: ${cause}`;
+    const message = `the script's query ${oneLine(query)} ${fault}: ${cause}`;
     recording.notices.add({ level: 'warning', source: 'analyzer', code: 'MetricsMissing', message });
   }
 }

@@ -1,17 +1,14 @@
 import { sum } from '../../../platform/numbers.ts';
 import { backendName, routeName, ruleIndex } from '../declaration.ts';
-import { A_BOUND, boundProblems, NUMBERS, noData } from './bounds.ts';
-import { defineCheck, membersMeant, onRoute } from './check.ts';
+import { boundedBy, defineCheck, membersMeant, NUMBERS, noData } from './check.ts';
 import { emptyRuleGaps, podGaps, routeGaps } from './gaps.ts';
 
 export const relativeWeight = defineCheck({
   description:
     "Each pod's mean weight over the window, where 1 is an even part of the rule's traffic, or of the backend's. With no `rule`, rule 0.",
   fields: { route: routeName, rule: ruleIndex, backend: backendName.optional(), ...NUMBERS.fields },
-  needsOneOf: [A_BOUND],
-  problems: boundProblems,
-  title: (check) => `relative weight of each pod${check.backend ? ` of ${check.backend}` : ''}${onRoute(check)}`,
-  expected: NUMBERS.expected,
+  ...boundedBy(NUMBERS),
+  title: () => 'relative weight of each pod',
   gaps: (check, _, recording) => [
     ...routeGaps(check, recording),
     ...podGaps({ backend: check.backend }, recording),

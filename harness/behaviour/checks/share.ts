@@ -1,16 +1,13 @@
 import { sum } from '../../../platform/numbers.ts';
 import { isSubject } from '../../model/tally.ts';
-import { A_BOUND, boundProblems, noData, PERCENTS } from './bounds.ts';
-import { A_MEMBER, defineCheck, onRoute, routeMember } from './check.ts';
+import { A_MEMBER, boundedBy, defineCheck, noData, PERCENTS, routeMember } from './check.ts';
 import { trafficGaps } from './gaps.ts';
 
 export const share = defineCheck({
   description: 'The percent of admitted requests that went to a pod or backend.',
   fields: { ...routeMember, ...PERCENTS.fields },
-  needsOneOf: [A_MEMBER, A_BOUND],
-  problems: boundProblems,
-  title: (check) => `share of ${check.pod ?? check.backend}${onRoute(check)}`,
-  expected: PERCENTS.expected,
+  ...boundedBy(PERCENTS, A_MEMBER),
+  title: () => 'share',
   spansRules: true,
   gaps: (check, _, recording) => trafficGaps(check, recording),
   judge(check, window, recording) {

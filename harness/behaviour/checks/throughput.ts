@@ -1,19 +1,8 @@
 import { formatDuration } from '../../../platform/duration.ts';
 import type { Window } from '../../model/scenario.ts';
 import type { Tally } from '../../model/tally.ts';
-import { A_BOUND, boundProblems, PERCENTS, RATIOS, TOKEN_RATES } from './bounds.ts';
-import { defineCheck } from './check.ts';
-import {
-  AS_RATIO,
-  measureGaps,
-  needsOf,
-  ratioVerdict,
-  rivalOf,
-  someRequests,
-  speedGaps,
-  titleOf,
-  versus,
-} from './measure.ts';
+import { defineCheck, PERCENTS, TOKEN_RATES } from './check.ts';
+import { comparable, ratioVerdict, rivalOf, someRequests, speedGaps, versus } from './measure.ts';
 
 const rateCheck = (
   name: string,
@@ -24,14 +13,8 @@ const rateCheck = (
   defineCheck({
     description,
     fields: { ...someRequests, versus, ...scale.fields },
-    variant: AS_RATIO,
-    needsOneOf: [A_BOUND],
-    problems: boundProblems,
-    title: (check) => titleOf(name, check),
-    expected: (check) => (check.versus ? RATIOS : scale).expected(check),
-    needs: needsOf,
-    spansRules: true,
-    gaps: measureGaps,
+    ...comparable(scale),
+    title: () => name,
     judge(check, window, recording) {
       const value = rateOf(recording.outcomesIn(window, check), window);
       const rival = rivalOf(check, window, recording);

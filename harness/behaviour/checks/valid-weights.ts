@@ -2,8 +2,7 @@ import type { RouteView } from '../../../mocks/ingress/route-state.ts';
 import { readWeights } from '../../../platform/annotations/weights.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { routeName } from '../declaration.ts';
-import { noData } from './bounds.ts';
-import { defineCheck, NO_ANNOTATION, onRoute } from './check.ts';
+import { defineCheck, NO_ANNOTATION, noData } from './check.ts';
 import { isWaitForCycle, routeGaps, unannotated, viewGaps } from './gaps.ts';
 
 function faultOf(annotation: string): string | undefined {
@@ -21,7 +20,7 @@ export const validWeights = defineCheck({
   description:
     'Every annotation can be read, and its weights are finite, not negative, not all 0, and some are for ready pods.',
   fields: { route: routeName },
-  title: (check) => `annotations${onRoute(check)}`,
+  title: () => 'annotations',
   expected: () => 'valid weights',
   gaps: (check, _, recording) => [...routeGaps(check, recording), ...unannotated(check.route, recording)],
   judge(check, window, recording) {

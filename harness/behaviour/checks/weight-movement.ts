@@ -1,8 +1,7 @@
 import type { MemberView } from '../../../mocks/ingress/route-state.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { routeName, ruleIndex } from '../declaration.ts';
-import { A_BOUND, boundProblems, NUMBERS, noData } from './bounds.ts';
-import { defineCheck, NO_ROUTE, onRoute } from './check.ts';
+import { boundedBy, defineCheck, NO_ROUTE, NUMBERS, noData } from './check.ts';
 import { annotationGaps, emptyRuleGaps, lapseGaps, specsOn, throughout } from './gaps.ts';
 
 const NO_DECISION = 'the analyzer made no decision';
@@ -18,10 +17,8 @@ function pointsMoved(before: readonly MemberView[], after: readonly MemberView[]
 export const weightMovement = defineCheck({
   description: 'The mean points of weight, out of 100, that change hands in a schedule period. With no `rule`, rule 0.',
   fields: { route: routeName, rule: ruleIndex, ...NUMBERS.fields },
-  needsOneOf: [A_BOUND],
-  problems: boundProblems,
-  title: (check) => `points of weight moved a cycle${onRoute(check)}`,
-  expected: NUMBERS.expected,
+  ...boundedBy(NUMBERS),
+  title: () => 'points of weight moved a cycle',
   gaps(check, { fromMs, untilMs }, recording) {
     const isMeantToDecide = specsOn(check.route, recording).length > 0 && !recording.foreignAnalyzer;
     const decisions = recording.decisionsOn(check.route);

@@ -2,8 +2,17 @@ import type { RouteView } from '../../../mocks/ingress/route-state.ts';
 import { sum } from '../../../platform/numbers.ts';
 import type { Recording } from '../../model/recording.ts';
 import type { Subject } from '../../model/scenario.ts';
-import { A_BOUND, boundProblems, eventually, NUMBERS, PERCENTS } from './bounds.ts';
-import { A_MEMBER, defineCheck, membersMeant, NO_ROUTE, onRoute, routeMember } from './check.ts';
+import {
+  A_MEMBER,
+  boundedBy,
+  defineCheck,
+  eventually,
+  membersMeant,
+  NO_ROUTE,
+  NUMBERS,
+  PERCENTS,
+  routeMember,
+} from './check.ts';
 import { annotationGaps, isWaitForCycle, podGaps, routeGaps, trafficGaps, viewGaps } from './gaps.ts';
 
 /** The subject's members in the named rule, or else in the first rule that has it. */
@@ -16,11 +25,9 @@ export const weight = defineCheck({
   description:
     "The percent of the rule's traffic that the ingress is set to send to a pod or backend. With no `rule`, the first rule that has it.",
   fields: { ...routeMember, ...PERCENTS.fields, eventually },
-  needsOneOf: [A_MEMBER, A_BOUND],
-  problems: boundProblems,
-  title: (check) => `weight of ${check.pod ?? check.backend}${onRoute(check)}`,
+  ...boundedBy(PERCENTS, A_MEMBER),
+  title: () => 'weight',
   gaps: (check, _, recording) => [...routeGaps(check, recording), ...trafficGaps(check, recording)],
-  expected: PERCENTS.expected,
   judge(check, window, recording) {
     const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({
       atMs,
@@ -33,9 +40,8 @@ export const weight = defineCheck({
 export const annotationWeight = defineCheck({
   description: 'The number in the annotation, summed for a backend.',
   fields: { ...routeMember, ...NUMBERS.fields, eventually },
-  needsOneOf: [A_MEMBER, A_BOUND],
-  problems: boundProblems,
-  title: (check) => `annotation weight of ${check.pod ?? check.backend}${onRoute(check)}`,
+  ...boundedBy(NUMBERS, A_MEMBER),
+  title: () => 'annotation weight',
   gaps(check, _, recording) {
     // The ingress gives such a pod the mean weight, which is anything but a weight of 0.
     const omitted = viewGaps(check.route, recording, (view) => {
@@ -45,7 +51,6 @@ export const annotationWeight = defineCheck({
     const lasting = omitted.filter((gap) => !isWaitForCycle(gap, recording));
     return [...annotationGaps(check, recording), ...podGaps(check, recording), ...lasting];
   },
-  expected: NUMBERS.expected,
   judge(check, window, recording) {
     const moments = recording.viewsIn(check.route, window).map(({ atMs, view }) => ({
       atMs,

@@ -1,9 +1,7 @@
 import * as z from 'zod';
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf, objectId } from '../../../platform/cluster.ts';
 import { everyObject, type Scenario } from '../../model/scenario.ts';
 import { defineEvent, undoAll } from './event.ts';
-
-const idOf = (object: KubeObject) => `${object.kind} ${namespaceOf(object)}/${object.metadata.name}`;
 
 export const apply = defineEvent({
   description: 'Applies a file of manifests, with `vars` filled.',
@@ -12,7 +10,7 @@ export const apply = defineEvent({
   async start({ file: objects }, { cluster, scenario, overlaps }) {
     const undos = objects.map((object) => {
       const old = cluster.get(object.kind, namespaceOf(object), object.metadata.name);
-      return overlaps.add(`object ${idOf(object)}`, () =>
+      return overlaps.add(`object ${objectId(object)}`, () =>
         old ? cluster.apply(asManifest(old, scenario)) : cluster.delete(object),
       );
     });
@@ -25,7 +23,7 @@ export const apply = defineEvent({
 export function asManifest(object: KubeObject, scenario: Scenario): KubeObject {
   const { metadata, status: _, ...rest } = object;
   const { name, namespace, labels } = metadata;
-  const manifests = everyObject(scenario).filter((manifest) => idOf(manifest) === idOf(object));
+  const manifests = everyObject(scenario).filter((manifest) => objectId(manifest) === objectId(object));
   const declared = Object.entries(metadata.annotations ?? {}).filter(([key]) =>
     manifests.some((manifest) => manifest.metadata.annotations?.[key] !== undefined),
   );

@@ -5,16 +5,7 @@ import { deleteAnalyzer } from './delete-analyzer.ts';
 import type { EventKind } from './event.ts';
 import { Overlaps, type Stage } from './event.ts';
 import { prometheusDown, restartAnalyzer } from './outages.ts';
-import {
-  delayRequests,
-  failRequests,
-  freezeMetrics,
-  hang,
-  loseMetrics,
-  slowDown,
-  thermalThrottle,
-  xid,
-} from './pod-faults.ts';
+import * as faults from './pod-faults.ts';
 import { replace } from './replace.ts';
 import { rollout } from './rollout.ts';
 import { scale } from './scale.ts';
@@ -23,19 +14,19 @@ import { setSeries } from './set-series.ts';
 import { setWeight } from './set-weight.ts';
 
 export const EVENTS: Record<string, EventKind> = {
-  'slow-down': slowDown,
-  'thermal-throttle': thermalThrottle,
-  xid,
+  'slow-down': faults.slowDown,
+  'thermal-throttle': faults.thermalThrottle,
+  xid: faults.xid,
   crash,
   unready,
   replace,
   scale,
   rollout,
-  hang,
-  'delay-requests': delayRequests,
-  'fail-requests': failRequests,
-  'lose-metrics': loseMetrics,
-  'freeze-metrics': freezeMetrics,
+  hang: faults.hang,
+  'delay-requests': faults.delayRequests,
+  'fail-requests': faults.failRequests,
+  'lose-metrics': faults.loseMetrics,
+  'freeze-metrics': faults.freezeMetrics,
   'set-series': setSeries,
   'set-weight': setWeight,
   'set-annotation': setAnnotation,

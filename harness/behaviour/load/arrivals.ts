@@ -11,16 +11,11 @@ export function startArrivals(load: LoadPlan, seed: number, loadIndex: number): 
   const streams: Streams = (purpose) => randomStream(seed, `load/${loadIndex}/${purpose}`);
   const { arrivals } = load;
   if (arrivals.kind === 'trace') return new Replay(arrivals, load);
-  const openings = startSynthetic(arrivals, load, streams);
+  const openings =
+    arrivals.kind === 'rate' ? new Poisson(arrivals, load, streams) : new ClosedLoop(arrivals, load, streams);
   return arrivals.sharedPrefix || arrivals.session
     ? new Conversations(openings, arrivals, load, streams, loadIndex)
     : openings;
-}
-
-function startSynthetic(arrivals: Plan<'rate' | 'concurrency'>, load: Window, streams: Streams): ArrivalProcess {
-  if (arrivals.kind === 'concurrency') return new ClosedLoop(arrivals, load, streams);
-  const isSteady = arrivals.finalPerSecond === undefined && !arrivals.burst && !arrivals.points;
-  return isSteady ? new Poisson(arrivals, load, streams) : new VaryingPoisson(arrivals, load, streams);
 }
 
 abstract class Synthetic {
@@ -41,8 +36,11 @@ abstract class Synthetic {
   }
 }
 
+/** A Poisson process of rate 1, with its time stretched to follow the plan's rate. */
 class Poisson extends Synthetic implements ArrivalProcess {
   private readonly random: Random;
+  /** A steady rate needs none. */
+  private readonly curve: RateCurve | undefined;
 
   constructor(
     private readonly plan: Plan<'rate'>,
@@ -50,32 +48,17 @@ class Poisson extends Synthetic implements ArrivalProcess {
     streams: Streams,
   ) {
     super(plan, streams);
+    const isSteady = plan.finalPerSecond === undefined && !plan.burst && !plan.points;
     this.random = streams('times');
+    this.curve = isSteady ? undefined : new RateCurve(plan, window);
     this.atMs = window.fromMs;
     this.advance();
   }
 
   advance(): void {
-    const atMs = this.atMs - (Math.log(1 - this.random()) * 1000) / this.plan.perSecond;
+    const gap = -Math.log(1 - this.random());
+    const atMs = this.curve ? this.curve.advanceBy(gap) : this.atMs + (gap * 1000) / this.plan.perSecond;
     this.atMs = atMs < this.window.untilMs ? atMs : Infinity;
-    this.drawSizes();
-  }
-}
-
-/** A Poisson process of rate 1, with its time stretched to follow the curve. */
-class VaryingPoisson extends Synthetic implements ArrivalProcess {
-  private readonly random: Random;
-  private readonly curve: RateCurve;
-
-  constructor(plan: Plan<'rate'>, window: Window, streams: Streams) {
-    super(plan, streams);
-    this.random = streams('times');
-    this.curve = new RateCurve(plan, window);
-    this.advance();
-  }
-
-  advance(): void {
-    this.atMs = this.curve.advanceBy(-Math.log(1 - this.random()));
     this.drawSizes();
   }
 }

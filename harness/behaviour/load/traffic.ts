@@ -123,12 +123,8 @@ export class Client {
 
   tooLong({ tally }: Request, atMs: number): void {
     tally.tooLong++;
-    this.recording.warn(
-      'load',
-      'too-long',
-      "a request was too long for the model's context or the pod's KV cache",
-      atMs,
-    );
+    const message = "a request was too long for the model's context or the pod's KV cache";
+    this.recording.warn('load', 'too-long', message, atMs);
   }
 
   /** A pod has answered 404. */

@@ -1,17 +1,14 @@
-import { readFileSync } from 'node:fs';
-import { parseAllDocuments } from 'yaml';
 import * as z from 'zod';
 import type { Decision, Warning } from '../../../analyzer/ports/ports.ts';
 import { analyzerSettings } from '../../../analyzer/settings.ts';
 import { ANALYZER_KIND, isScriptedAnalyzer } from '../../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
-import { packagePath } from '../../../platform/installation.ts';
 import { listAt, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
-import type { Recording } from '../../model/recording.ts';
-import { hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { hasCustomScript } from '../../model/scenario.ts';
+import { shippedObjects } from './cluster/add-ons.ts';
 import { grant, literal, ROLE_LABEL } from './manifests.ts';
-import { rename } from './names.ts';
-import { isReady, logsOf, type Site, troubleOf } from './site.ts';
+import { rename, scenarioPod } from './names.ts';
+import { isReady, type Site, troubleOf } from './site.ts';
 
 /** The analyzer of one scenario: ours, or the one in the user's manifests. */
 export class KindAnalyzer {
@@ -22,7 +19,6 @@ export class KindAnalyzer {
 
   constructor(
     private readonly site: Site,
-    private readonly recording: Recording,
     private readonly foreign: readonly KubeObject[] | undefined,
   ) {}
 
@@ -32,15 +28,15 @@ export class KindAnalyzer {
   }
 
   async start(): Promise<void> {
-    const { site, recording, foreign } = this;
+    const { site, foreign } = this;
     if (foreign) {
       const images = foreign.flatMap(imagesOf);
       const [, name = 'unknown', version = 'latest'] = /^(.*?)(?:[:@]([^/]*))?$/.exec(images[0] ?? '') ?? [];
-      recording.foreignAnalyzer = { name, version };
+      site.recording.foreignAnalyzer = { name, version };
       // One that Docker lacks is for the node to pull, and a pod says so if it cannot.
       await site.kind.loadImages(images);
     }
-    this.objects = foreign ? await foreignManifests(site, foreign) : ourManifests(site, recording.scenario);
+    this.objects = foreign ? await foreignManifests(site, foreign) : ourManifests(site);
     // A binding is checked against its role, so roles come first.
     await site.apply(this.objects.filter((object) => imagesOf(object).length === 0 && !object.roleRef));
     await site.apply(this.objects.filter((object) => object.roleRef));
@@ -60,10 +56,7 @@ export class KindAnalyzer {
     }
     await this.readLogs();
     await Promise.all(workloads.map((workload) => site.kind.api.delete(workload)));
-    await site.until(
-      () => 'the analyzer to stop',
-      () => this.pods().length === 0,
-    );
+    await site.until('the analyzer to stop', () => this.pods().length === 0);
   }
 
   /** A script gets its `cleanup` at the end of a run, as in sim. In a cluster, that takes deleting its resource. */
@@ -72,10 +65,7 @@ export class KindAnalyzer {
     const scripted = () => site.watched.list(ANALYZER_KIND).filter(isScriptedAnalyzer);
     if (this.foreign || this.pods().length === 0 || scripted().length === 0) return;
     await Promise.all(scripted().map((resource) => site.kind.api.delete(resource)));
-    await site.until(
-      () => 'the scripts to clean up',
-      () => scripted().length === 0,
-    );
+    await site.until('the scripts to clean up', () => scripted().length === 0);
     await this.record(startMs);
   }
 
@@ -83,7 +73,7 @@ export class KindAnalyzer {
   async record(startMs: number): Promise<void> {
     await this.readLogs();
     if (this.foreign) return;
-    const { names } = this.site;
+    const { names, recording } = this.site;
     const entries = [...this.logs]
       // A script can write to its own container's log.
       .filter(([name]) => name.endsWith('.analyzer.log'))
@@ -96,17 +86,11 @@ export class KindAnalyzer {
         atMs: Math.max(0, Math.round(entry.atMs - startMs)),
         analyzer: `${names.scenarioNamespace(namespace)}/${name}`,
       };
-      if (entry.type === 'warning') {
-        this.recording.addAnalyzerEntry({ ...entry, ...common });
-        continue;
-      }
-      const weights = entry.weights.map((weight) => ({ ...weight, pod: weight.pod && names.scenarioPod(weight.pod) }));
-      this.recording.addAnalyzerEntry({
-        ...entry,
-        ...common,
+      const renamed = entry.type === 'decision' && {
         route: names.scenarioRoute(entry.route),
-        weights,
-      });
+        weights: entry.weights.map((weight) => ({ ...weight, pod: weight.pod && scenarioPod(weight.pod) })),
+      };
+      recording.addAnalyzerEntry({ ...entry, ...common, ...renamed });
     }
   }
 
@@ -118,7 +102,7 @@ export class KindAnalyzer {
   }
 
   private async readLogs(): Promise<void> {
-    for (const pod of this.pods()) for (const [name, log] of await logsOf(this.site, pod)) this.logs.set(name, log);
+    for (const pod of this.pods()) for (const [name, log] of await this.site.logsOf(pod)) this.logs.set(name, log);
   }
 }
 
@@ -133,11 +117,8 @@ function parseEntry(line: string): (Decision | Warning)[] {
 }
 
 /** The manifests that users apply, confined to one scenario's namespaces and allowed to write. */
-function ourManifests({ names, kind }: Site, scenario: Scenario): KubeObject[] {
-  const shipped = parseAllDocuments(readFileSync(packagePath('deploy/analyzer.yaml'), 'utf8')).map(
-    (document) => document.toJS() as KubeObject,
-  );
-  return shipped.flatMap((object) => {
+function ourManifests({ names, kind, scenario }: Site): KubeObject[] {
+  return shippedObjects('deploy/analyzer.yaml').flatMap((object) => {
     if (object.kind === 'ClusterRole')
       return grant(object.metadata.name, names.system, names.workloadNamespaces, object.rules);
     if (object.kind === 'ClusterRoleBinding' || object.kind === 'Namespace') return [];
@@ -184,12 +165,8 @@ async function foreignManifests({ names, kind: { api } }: Site, objects: readonl
         : { name: own(metadata.name), namespace: null },
       roleRef: usesOwnRole ? { name: own(role) } : undefined,
     };
-    moved.push(
-      mergePatch(
-        rename(object, (namespace) => (homes.has(namespace) ? names.system : namespace)),
-        patch,
-      ) as KubeObject,
-    );
+    const rehomed = rename(object, (namespace) => (homes.has(namespace) ? names.system : namespace));
+    moved.push(mergePatch(rehomed, patch) as KubeObject);
   }
   return moved;
 }

@@ -1,12 +1,14 @@
 import { CONTROL, type IngressConfig, type IngressEntry, PORTS } from '../../../mocks/http/protocol.ts';
+import type { RouteView } from '../../../mocks/ingress/route-state.ts';
 import type { Policy } from '../../../mocks/ingress/settings.ts';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
-import { namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, objectId } from '../../../platform/cluster.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { backendRefsByRule, isRouteKind, ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
-import type { Recording } from '../../model/recording.ts';
-import { backendsNamed, type LoadTarget, type Scenario, targetsOf } from '../../model/scenario.ts';
-import { grant, mockPod, readOnly, serviceAccount } from './manifests.ts';
+import { backendsNamed, type LoadTarget, targetsOf } from '../../model/scenario.ts';
+import { ingressSettingsOf } from '../environment.ts';
+import { grant, readOnly, serviceAccount } from './manifests.ts';
+import { scenarioPod } from './names.ts';
 import type { Endpoint, Site } from './site.ts';
 
 const NAME = 'ingress';
@@ -20,18 +22,17 @@ export class KindIngress {
 
   constructor(
     private readonly site: Site,
-    private readonly scenario: Scenario,
     private readonly policy: Policy,
   ) {
-    this.targets = scenario.load.flatMap(targetsOf).map(({ target }) => target);
+    this.targets = site.scenario.load.flatMap(targetsOf).map(({ target }) => target);
   }
 
   async start(): Promise<void> {
-    const { site, scenario, policy } = this;
-    const { names } = site;
+    const { site, policy } = this;
+    const { names, scenario } = site;
     const config: IngressConfig = {
       namespaces: names.workloadNamespaces,
-      settings: { ...scenario.ingress, policy, annotationDelayMs: scenario.world.annotationDelay },
+      settings: ingressSettingsOf(scenario, policy),
       listeners: this.targets.flatMap((target, index) =>
         'route' in target ? { port: FIRST_PORT + index, route: names.realRoute(target.route), rule: target.rule } : [],
       ),
@@ -46,9 +47,7 @@ export class KindIngress {
       ...grant(NAME, names.system, names.workloadNamespaces, rights),
     ]);
     const spec = { serviceAccountName: NAME, automountServiceAccountToken: true };
-    const place = { name: NAME, namespace: names.system, image: site.kind.images.weighbridge };
-    await site.apply([mockPod({ role: NAME, ...place, container: NAME, port: PORTS.ingressControl, config, spec })]);
-    this.control = { address: await site.podReady(names.system, NAME), port: PORTS.ingressControl };
+    this.control = await site.startMock('ingress', NAME, config, spec);
   }
 
   endpointFor(target: LoadTarget): Endpoint {
@@ -57,29 +56,22 @@ export class KindIngress {
 
   /** Waits until it has every route's pods and any pinned annotation, so that the first request finds them. */
   async settle(): Promise<void> {
-    const { backends, objects } = this.scenario;
+    const { backends, objects } = this.site.scenario;
     const podsOf = (name: string) => sum(backendsNamed(backends, name).map(({ pods }) => pods));
-    await this.site.until(
-      () => 'the ingress to learn of the routes and their pods',
-      async () => {
-        const views = new Map(
-          (await this.entries()).flatMap((entry) => ('view' in entry ? [[routeId(entry.route), entry.view]] : [])),
-        );
-        const isSettled = objects.every((route) => {
-          if (!isRouteKind(route.kind)) return true;
-          const view = views.get(
-            routeId({ kind: route.kind, namespace: namespaceOf(route), name: route.metadata.name }),
-          );
-          const isPinned = this.policy === 'analyzer' && route.metadata.annotations?.[WEIGHTS_ANNOTATION] !== undefined;
-          const pods = sum(backendRefsByRule(route).flatMap((refs) => refs.map(({ name }) => podsOf(name))));
-          return view?.rules.flat().length === pods && (view.annotation !== null || !isPinned);
-        });
-        return isSettled || undefined;
-      },
-    );
+    const isLearnt = (route: KubeObject, view: RouteView | undefined) => {
+      const isPinned = this.policy === 'analyzer' && route.metadata.annotations?.[WEIGHTS_ANNOTATION] !== undefined;
+      const pods = sum(backendRefsByRule(route).flatMap((refs) => refs.map(({ name }) => podsOf(name))));
+      return view?.rules.flat().length === pods && (view.annotation !== null || !isPinned);
+    };
+    await this.site.until('the ingress to learn of the routes and their pods', async () => {
+      const entries = await this.entries();
+      const views = new Map(entries.flatMap((entry) => ('view' in entry ? [[routeId(entry.route), entry.view]] : [])));
+      return objects.every((object) => !isRouteKind(object.kind) || isLearnt(object, views.get(objectId(object))));
+    });
   }
 
-  async record(recording: Recording, startMs: number): Promise<void> {
+  async record(startMs: number): Promise<void> {
+    const { recording } = this.site;
     for (const entry of await this.entries()) {
       const atMs = Math.round(entry.atMs - startMs);
       if ('code' in entry) {
@@ -88,7 +80,7 @@ export class KindIngress {
         continue;
       }
       const rules = entry.view.rules.map((members) =>
-        members.map((member) => ({ ...member, pod: this.site.names.scenarioPod(member.pod) })),
+        members.map((member) => ({ ...member, pod: scenarioPod(member.pod) })),
       );
       recording.addView(entry.route, Math.max(0, atMs), { ...entry.view, rules });
     }

@@ -20,14 +20,13 @@ import {
   podSpecOf,
   servicesOf,
 } from '../../model/pods.ts';
-import type { Scenario } from '../../model/scenario.ts';
 import { mockPod, STATE_FOLDER, serviceAccount } from './manifests.ts';
+import { realPod } from './names.ts';
 import { PATH_ANNOTATION, WORKLOAD_ANNOTATION } from './prometheus.ts';
 import type { Endpoint, Site } from './site.ts';
 
 /** Only the first and last token of a request are timed, so the rest travel in bulk to spare the machine. */
 const FLUSH_MS = 1000;
-const DCGM_POD = 'dcgm-exporter';
 
 export interface KindPod extends Endpoint {
   readonly place: PodPlace;
@@ -47,22 +46,19 @@ export class KindPods implements PodHost {
   private readonly firstGpus = new Map<string, number>();
   private readonly addresses: AddressBook;
   private gpus = 0;
-  private dcgm: Promise<string> | undefined;
+  private dcgm: Promise<Endpoint> | undefined;
 
-  constructor(
-    private readonly site: Site,
-    private readonly scenario: Scenario,
-  ) {
-    this.addresses = new AddressBook(scenario.backends);
+  constructor(private readonly site: Site) {
+    this.addresses = new AddressBook(site.scenario.backends);
   }
 
   async prepare(): Promise<void> {
-    const { names } = this.site;
+    const { names, scenario } = this.site;
     await this.site.apply([
       // A pod is refused until its account exists, and Kubernetes takes a moment to make it.
       ...names.allNamespaces.map((namespace) => serviceAccount('default', namespace)),
       ...servicesOf(
-        this.scenario.backends.map((backend) => ({ ...backend, namespace: names.realNamespace(backend.namespace) })),
+        scenario.backends.map((backend) => ({ ...backend, namespace: names.realNamespace(backend.namespace) })),
       ),
     ]);
   }
@@ -120,11 +116,11 @@ export class KindPods implements PodHost {
 
   private manifestOf({ place, isUp, isReady }: Pod): KubeObject {
     const { name, backend } = place;
-    const { names, kind } = this.site;
+    const { names, kind, scenario } = this.site;
     const replacements = this.generations.get(name) ?? 0;
     this.generations.set(name, replacements + 1);
 
-    const { preStopMs, drainMs } = shutdownOf(backend, this.scenario);
+    const { preStopMs, drainMs } = shutdownOf(backend, scenario);
     const preStop = { sleep: { seconds: Math.ceil(preStopMs / 1000) } };
     const config: ModelPodConfig = {
       name,
@@ -134,19 +130,18 @@ export class KindPods implements PodHost {
       drainMs,
       stateFile: `${STATE_FOLDER}/pod.json`,
     };
-    return mockPod({
-      role: 'model',
-      name: names.realPod(name, replacements),
+    const metadata = {
+      name: realPod(name, replacements),
       namespace: names.realNamespace(backend.namespace),
-      image: kind.images.weighbridge,
-      container: 'server',
-      port: PORTS.model,
-      config,
       labels: podLabelsOf(backend),
       annotations: {
         [PATH_ANNOTATION]: SERVER_FLAVOURS[backend.server].metricsPath,
         [WORKLOAD_ANNOTATION]: backend.id,
       },
+    };
+    return mockPod('model', metadata, {
+      image: kind.images.weighbridge,
+      config,
       ...(preStopMs > 0 && { lifecycle: { preStop } }),
       // With no grace at all, the pod would leave the API before its server had stopped.
       spec: { terminationGracePeriodSeconds: preStop.sleep.seconds + Math.max(1, Math.ceil(drainMs / 1000)) },
@@ -181,19 +176,17 @@ export class KindPods implements PodHost {
     }
   }
 
-  private async startDcgm(): Promise<string> {
-    const { names, kind } = this.site;
-    const { dcgmNames, dcgmClockEvents: clockEvents, dcgmInterval: intervalMs } = this.scenario.world;
+  private startDcgm(): Promise<Endpoint> {
+    const { kind, scenario } = this.site;
+    const { dcgmNames, dcgmClockEvents: clockEvents, dcgmInterval: intervalMs } = scenario.world;
     const config: DcgmConfig = { hostname: `${kind.name}-control-plane`, names: dcgmNames, clockEvents, intervalMs };
-    const place = { name: DCGM_POD, namespace: names.system, image: kind.images.weighbridge };
-    await this.site.apply([mockPod({ role: 'dcgm', ...place, container: 'exporter', port: PORTS.dcgm, config })]);
-    return this.site.podReady(names.system, DCGM_POD);
+    return this.site.startMock('dcgm', 'dcgm-exporter', config);
   }
 
   /** Tells the exporter which pod has which GPUs, as the kubelet tells the real one. */
   private async allocateGpus(): Promise<void> {
     if (!this.dcgm) return;
-    const endpoint = { address: await this.dcgm, port: PORTS.dcgm };
+    const endpoint = await this.dcgm;
     const tenants = [...this.byName.values()].flatMap(({ place, object, address }): GpuTenant[] => {
       const { backend } = place;
       if (!backend.dcgm) return [];

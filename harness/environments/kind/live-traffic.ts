@@ -7,23 +7,18 @@ import type { Cancel, Clock } from '../../../platform/clock.ts';
 import { timeoutOfRule } from '../../../platform/routes.ts';
 import { type Channel, type Client, pinnedRequests, type Request, Traffic } from '../../behaviour/load/traffic.ts';
 import { LatencyHistogram } from '../../model/latency-histogram.ts';
-import type { Recording } from '../../model/recording.ts';
 import type { Outcome } from '../../model/tally.ts';
 import type { KindIngress } from './kind-ingress.ts';
 import type { KindPods } from './kind-pods.ts';
+import { scenarioPod } from './names.ts';
 import type { Endpoint, Site } from './site.ts';
 
-interface HttpTransport {
-  /** Where the next request goes. Undefined when there is no such pod. */
-  next(): Endpoint | undefined;
-  /** Holds one connection. */
-  agentFor(endpoint: Endpoint): Agent;
-  /** Set on an L4Route, where the ingress refuses by closing the connection. */
-  readonly pinnedRequests: number | undefined;
-  timeoutMs(): number | undefined;
-  nowMs(): number;
-  /** Called after a request has ended, which may have made another one due. */
-  ended(): void;
+interface Surroundings {
+  readonly site: Site;
+  readonly ingress: KindIngress;
+  readonly pods: KindPods;
+  readonly policy: Policy;
+  readonly clock: Clock;
 }
 
 interface Connection {
@@ -45,18 +40,32 @@ let promptsSent = 0;
 class HttpChannel implements Channel {
   private readonly attempts = new Map<Request, Attempt>();
   private readonly idleByAddress = new Map<string, Connection[]>();
+  /** Set on an L4Route, where the ingress refuses by closing the connection. */
+  private readonly pinnedRequests: number | undefined;
+  private turn = 0;
 
   constructor(
     private readonly client: Client,
-    private readonly transport: HttpTransport,
-  ) {}
+    private readonly surroundings: Surroundings,
+    /** Called after a request has ended, which may have made another one due. */
+    private readonly ended: () => void,
+  ) {
+    this.pinnedRequests = pinnedRequests(client.load, surroundings.policy);
+  }
 
+  /** The client hangs up at the route's time-out, which a pod cannot tell from the ingress doing so. */
   get timeoutMs(): number | undefined {
-    return this.transport.timeoutMs();
+    const { target } = this.client;
+    if (!('route' in target)) return undefined;
+    const { watched, names } = this.surroundings.site;
+    const { kind, namespace, name } = names.realRoute(target.route);
+    const route = watched.get(kind, namespace, name);
+    return route && timeoutOfRule(route, target.rule);
   }
 
   send(request: Request, nowMs: number): void {
-    const endpoint = this.transport.next();
+    const { site, clock } = this.surroundings;
+    const endpoint = this.nextEndpoint();
     if (!endpoint) {
       this.client.ended(request, 'failed', nowMs);
       return;
@@ -64,7 +73,7 @@ class HttpChannel implements Channel {
     const address = `${endpoint.address}:${endpoint.port}`;
     const idle = this.idleByAddress.get(address) ?? [];
     this.idleByAddress.set(address, idle);
-    const connection = idle.shift() ?? { agent: this.transport.agentFor(endpoint), idle, requests: 0 };
+    const connection = idle.shift() ?? { agent: site.agentFor(endpoint), idle, requests: 0 };
     connection.requests++;
 
     const headers = { 'content-type': 'application/json' };
@@ -73,8 +82,8 @@ class HttpChannel implements Channel {
     this.attempts.set(request, attempt);
     const end = (outcome: Outcome) => {
       if (this.attempts.get(request) !== attempt) return;
-      this.abort(request, outcome, this.transport.nowMs());
-      this.transport.ended();
+      this.abort(request, outcome, clock.nowMs());
+      this.ended();
     };
     let isAnswered = false;
     outgoing.on('response', (answer) => {
@@ -82,23 +91,17 @@ class HttpChannel implements Channel {
       this.receive(request, attempt, answer, end);
     });
     outgoing.on('error', () =>
-      end(this.transport.pinnedRequests && !isAnswered && !outgoing.reusedSocket ? 'rejected' : 'failed'),
+      end(this.pinnedRequests && !isAnswered && !outgoing.reusedSocket ? 'rejected' : 'failed'),
     );
-    outgoing.end(
-      streamedRequest(
-        tokensOfPrefix(request.promptTokens, request.prefix ?? [], ++promptsSent),
-        request,
-        this.client.load.model,
-      ),
-    );
+    const prompt = tokensOfPrefix(request.promptTokens, request.prefix ?? [], ++promptsSent);
+    outgoing.end(streamedRequest(prompt, request, this.client.load.model));
   }
 
   abort(request: Request, outcome: Outcome, nowMs: number): void {
     const { connection, outgoing, stream } = this.attempts.get(request) as Attempt;
     this.attempts.delete(request);
-    const isReusable = outcome === 'completed' || (outcome === 'rejected' && !this.transport.pinnedRequests);
-    if (isReusable && connection.requests < (this.transport.pinnedRequests ?? Infinity))
-      connection.idle.push(connection);
+    const isReusable = outcome === 'completed' || (outcome === 'rejected' && !this.pinnedRequests);
+    if (isReusable && connection.requests < (this.pinnedRequests ?? Infinity)) connection.idle.push(connection);
     else {
       outgoing.destroy();
       connection.agent.destroy();
@@ -112,16 +115,28 @@ class HttpChannel implements Channel {
     for (const idle of this.idleByAddress.values()) for (const { agent } of idle) agent.destroy();
   }
 
+  /** Undefined when there is no such pod. */
+  private nextEndpoint(): Endpoint | undefined {
+    const { ingress, pods } = this.surroundings;
+    const { target } = this.client;
+    if ('pod' in target) return pods.byName.get(target.pod);
+    if (!('backend' in target)) return ingress.endpointFor(target);
+    const ready = [...pods.byName.values()].filter(
+      ({ place, isReady }) => isReady && place.backend.names.includes(target.backend),
+    );
+    return ready[this.turn++ % ready.length];
+  }
+
   private receive(request: Request, attempt: Attempt, answer: IncomingMessage, end: (outcome: Outcome) => void): void {
+    const { clock } = this.surroundings;
     const pod = answer.headers[POD_HEADER];
     if (typeof pod === 'string') {
-      const name = pod.replace(/\.r\d+$/, '');
-      this.client.admitted(request, name);
-      if (answer.statusCode === 404) this.client.wrongModel(name, this.transport.nowMs());
+      this.client.admitted(request, scenarioPod(pod));
+      if (answer.statusCode === 404) this.client.wrongModel(scenarioPod(pod), clock.nowMs());
     }
-    if (answer.statusCode === 400) this.client.tooLong(request, this.transport.nowMs());
+    if (answer.statusCode === 400) this.client.tooLong(request, clock.nowMs());
 
-    attempt.stream.follow(answer, this.transport.nowMs);
+    attempt.stream.follow(answer, clock.nowMs);
     answer.on('error', () => end('failed'));
     answer.on('end', () => {
       if (answer.statusCode === 429) end('rejected');
@@ -133,87 +148,36 @@ class HttpChannel implements Channel {
 /** Bounds the work between two turns of the event loop, so that answers are still read under a backlog. */
 const STEPS_A_TURN = 200;
 
-interface Surroundings {
-  readonly site: Site;
-  readonly ingress: KindIngress;
-  readonly pods: KindPods;
-  readonly policy: Policy;
-  readonly seed: number;
-  /** Follows the events of each moment. */
-  readonly afterEvents: Clock;
-}
-
 /** Drives a scenario's load by the real clock. */
-export class LiveTraffic {
+export class LiveTraffic extends Traffic {
   /** How late each request left. */
   readonly lateness = new LatencyHistogram();
-  private readonly traffic: Traffic;
+  private readonly clock: Clock;
   private cancel: Cancel = () => {};
   private wakesAtMs = Infinity;
 
-  constructor(
-    recording: Recording,
-    private readonly clock: Clock,
-    private readonly surroundings: Surroundings,
-  ) {
-    const { site, policy, seed } = surroundings;
-    const connect = (client: Client) =>
-      new HttpChannel(client, {
-        next: this.destinationsOf(client),
-        agentFor: (endpoint) => site.agentFor(endpoint),
-        pinnedRequests: pinnedRequests(client.load, policy),
-        timeoutMs: () => this.timeoutOf(client),
-        nowMs: () => clock.nowMs(),
-        ended: () => this.schedule(),
-      });
-    this.traffic = new Traffic(recording, seed, connect);
-    this.traffic.followRoutes(surroundings.afterEvents);
+  constructor(surroundings: Surroundings, seed: number) {
+    super(surroundings.site.recording, seed, (client) => new HttpChannel(client, surroundings, () => this.schedule()));
+    this.clock = surroundings.clock;
     this.schedule();
   }
 
-  get openRequests(): number {
-    return this.traffic.openRequests;
-  }
-
-  close(): void {
+  override close(nowMs: number): void {
     this.cancel();
-    this.traffic.close(this.clock.nowMs());
+    super.close(nowMs);
   }
 
   private schedule(): void {
-    if (this.traffic.nextMs >= this.wakesAtMs) return;
+    if (this.nextMs >= this.wakesAtMs) return;
     this.cancel();
-    this.wakesAtMs = this.traffic.nextMs;
+    this.wakesAtMs = this.nextMs;
     this.cancel = this.clock.at(this.wakesAtMs, () => {
-      for (let steps = 0; steps < STEPS_A_TURN && this.traffic.nextMs <= this.clock.nowMs(); steps++) {
-        this.lateness.add(this.clock.nowMs() - this.traffic.nextMs);
-        this.traffic.step();
+      for (let steps = 0; steps < STEPS_A_TURN && this.nextMs <= this.clock.nowMs(); steps++) {
+        this.lateness.add(this.clock.nowMs() - this.nextMs);
+        this.step();
       }
       this.wakesAtMs = Infinity;
       this.schedule();
     });
-  }
-
-  /** The client hangs up at the route's time-out, which a pod cannot tell from the ingress doing so. */
-  private timeoutOf({ target }: Client): number | undefined {
-    if (!('route' in target)) return undefined;
-    const { watched, names } = this.surroundings.site;
-    const { kind, namespace, name } = names.realRoute(target.route);
-    const route = watched.get(kind, namespace, name);
-    return route && timeoutOfRule(route, target.rule);
-  }
-
-  private destinationsOf(client: Client): () => Endpoint | undefined {
-    const { ingress, pods } = this.surroundings;
-    const { target } = client;
-    if ('pod' in target) return () => pods.byName.get(target.pod);
-    if (!('backend' in target)) return () => ingress.endpointFor(client.target);
-    let turn = 0;
-    return () => {
-      const ready = [...pods.byName.values()].filter(
-        ({ place, isReady }) => isReady && place.backend.names.includes(target.backend),
-      );
-      return ready[turn++ % ready.length];
-    };
   }
 }

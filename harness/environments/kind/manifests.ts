@@ -1,42 +1,30 @@
-import { CONFIG_VARIABLE, CONTROL } from '../../../mocks/http/protocol.ts';
-import type { KubeObject } from '../../../platform/cluster.ts';
+import { CONFIG_VARIABLE, CONTROL, PORTS } from '../../../mocks/http/protocol.ts';
+import type { KubeObject, ObjectMeta } from '../../../platform/cluster.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 
 export const ROLE_LABEL = 'weighbridge/role';
 const RBAC = 'rbac.authorization.k8s.io';
 
-export interface MockPodOptions {
-  readonly role: 'model' | 'dcgm' | 'ingress';
-  readonly name: string;
-  readonly namespace: string;
-  readonly image: string;
-  readonly container: string;
-  readonly port: number;
-  readonly config: unknown;
-  readonly labels?: Record<string, string>;
-  readonly annotations?: Record<string, string>;
-  readonly lifecycle?: JsonObject;
-  readonly spec?: JsonObject;
-}
-
 export const STATE_FOLDER = '/state';
-const READY_PATHS = { model: CONTROL.status, dcgm: '/metrics', ingress: '/health' };
+
+export const MOCKS = {
+  model: { container: 'server', port: PORTS.model, readyPath: CONTROL.status },
+  dcgm: { container: 'exporter', port: PORTS.dcgm, readyPath: '/metrics' },
+  ingress: { container: 'ingress', port: PORTS.ingressControl, readyPath: '/health' },
+};
+export type MockRole = keyof typeof MOCKS;
 
 /** One of our mocks as a pod. It has no credentials unless `spec` gives it some. */
-export function mockPod({
-  role,
-  name,
-  namespace,
-  image,
-  container,
-  port,
-  config,
-  ...more
-}: MockPodOptions): KubeObject {
+export function mockPod(
+  role: MockRole,
+  metadata: ObjectMeta,
+  { image, config, ...more }: { image: string; config: unknown; lifecycle?: JsonObject; spec?: JsonObject },
+): KubeObject {
+  const { container, port, readyPath } = MOCKS[role];
   return {
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { name, namespace, labels: { [ROLE_LABEL]: role, ...more.labels }, annotations: more.annotations },
+    metadata: { ...metadata, labels: { [ROLE_LABEL]: role, ...metadata.labels } },
     spec: {
       automountServiceAccountToken: false,
       enableServiceLinks: false,
@@ -52,7 +40,7 @@ export function mockPod({
           env: [{ name: CONFIG_VARIABLE, value: literal(JSON.stringify(config)) }],
           ports: [{ containerPort: port }],
           volumeMounts: [{ name: 'state', mountPath: STATE_FOLDER }],
-          readinessProbe: readiness(READY_PATHS[role], port),
+          readinessProbe: readiness(readyPath, port),
           lifecycle: more.lifecycle,
         },
       ],

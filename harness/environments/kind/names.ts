@@ -8,8 +8,11 @@ import type { RouteRef } from '../../../platform/routes.ts';
 import { everyObject, type Scenario } from '../../model/scenario.ts';
 
 const IPV4 = /\b\d{1,3}(\.\d{1,3}){3}\b/g;
-const REPLACEMENT = /\.r\d+$/;
 const MATCHER = /\b((?:exported_)?(?:namespace|pod)|instance)\s*(=~|!~|!=|=)\s*"([^"\\]*)"/g;
+
+/** A pod that is still terminating holds its name, so each replacement needs another, such as `llama-0.r1`. */
+export const realPod = (name: string, replacements: number) => (replacements === 0 ? name : `${name}.r${replacements}`);
+export const scenarioPod = (real: string) => real.replace(/\.r\d+$/, '');
 
 /** Maps the namespaces, pods and addresses that a scenario names to the real ones of one run, and back. */
 export class NameMap {
@@ -44,15 +47,6 @@ export class NameMap {
 
   scenarioRoute(route: RouteRef): RouteRef {
     return { ...route, namespace: this.scenarioNamespace(route.namespace) };
-  }
-
-  /** A pod that is still terminating holds its name, so each replacement needs another. */
-  realPod(name: string, replacements: number): string {
-    return replacements === 0 ? name : `${name}.r${replacements}`;
-  }
-
-  scenarioPod(real: string): string {
-    return real.replace(REPLACEMENT, '');
   }
 
   pairAddresses(scenarioAddress: string, real: string): void {

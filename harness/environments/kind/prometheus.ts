@@ -7,15 +7,14 @@ import type { KubeObject } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { InstantQuery, Labels, Sample } from '../../../platform/metrics-query.ts';
 import { messageOf } from '../../../platform/problems.ts';
-import type { Recording } from '../../model/recording.ts';
-import { type BackendPlan, hasCustomScript, type Scenario } from '../../model/scenario.ts';
+import { type BackendPlan, hasCustomScript } from '../../model/scenario.ts';
 import { type ScrapePlan, scrapesOf } from '../../model/scrapes.ts';
 import { grant, literal, ROLE_LABEL, readiness, readOnly, serviceAccount } from './manifests.ts';
 import type { Site } from './site.ts';
-import { logsOf } from './site.ts';
 
 const NAME = 'prometheus';
 const PORT = 9090;
+const FORM_TYPE = 'application/x-www-form-urlencoded';
 export const PATH_ANNOTATION = 'prometheus.io/path';
 export const WORKLOAD_ANNOTATION = 'weighbridge/workload';
 
@@ -77,10 +76,7 @@ export class KindPrometheus {
   private readonly ownQueries = new Set([serverQuery('NIM'), serverQuery('vLLM'), FRONTEND_QUERY, GPU_QUERY]);
   private readonly logs: string[] = [];
 
-  constructor(
-    private readonly site: Site,
-    private readonly scenario: Scenario,
-  ) {}
+  constructor(private readonly site: Site) {}
 
   get url(): string {
     return `http://${this.address}:${PORT}`;
@@ -113,10 +109,7 @@ export class KindPrometheus {
     }
     await this.readLog();
     await site.kind.api.delete(this.pod());
-    await site.until(
-      () => 'Prometheus to stop',
-      () => !site.watched.get('Pod', site.names.system, NAME),
-    );
+    await site.until('Prometheus to stop', () => !site.watched.get('Pod', site.names.system, NAME));
   }
 
   /** Always asks about the present, since the cluster's clock may differ from ours. */
@@ -128,7 +121,8 @@ export class KindPrometheus {
   };
 
   /** The query log does not say what was answered, so each query is asked again, for the time that it was about. */
-  async recordScriptQueries({ scriptQueries }: Recording, startMs: number): Promise<void> {
+  async recordScriptQueries(startMs: number): Promise<void> {
+    const { scriptQueries } = this.site.recording;
     const isUp = await this.readLog();
     const entries = this.logs
       .flatMap((log) => log.match(/^\{.*"params".*\}$/gm) ?? [])
@@ -147,21 +141,15 @@ export class KindPrometheus {
 
   /** False where there is no pod to read, or no script to read it for. */
   private async readLog(): Promise<boolean> {
-    const pod = hasCustomScript(this.scenario) && this.site.watched.get('Pod', this.site.names.system, NAME);
-    if (pod) for (const [, log] of await logsOf(this.site, pod)) this.logs.push(log);
+    const pod = hasCustomScript(this.site.scenario) && this.site.watched.get('Pod', this.site.names.system, NAME);
+    if (pod) for (const [, log] of await this.site.logsOf(pod)) this.logs.push(log);
     return Boolean(pod);
   }
 
   private async ask(parameters: Record<string, string>): Promise<Sample[]> {
     const form = new URLSearchParams(parameters).toString();
     const endpoint = { address: this.address, port: PORT };
-    const { status, body } = await this.site.call(
-      endpoint,
-      'POST',
-      '/api/v1/query',
-      form,
-      'application/x-www-form-urlencoded',
-    );
+    const { status, body } = await this.site.call(endpoint, 'POST', '/api/v1/query', form, FORM_TYPE);
     const answer: unknown = JSON.parse(body);
     if (status === 400 || status === 422) throw new PromqlError(textAt(answer, 'error') ?? body);
     if (status !== 200) throw new Error(`Prometheus answered ${status}`);
@@ -176,7 +164,7 @@ export class KindPrometheus {
 
   private config() {
     const { names } = this.site;
-    const { backends, world } = this.scenario;
+    const { backends, world } = this.site.scenario;
     const dcgm = job('dcgm-exporter', 'dcgm', names.system, PORTS.dcgm, [
       copy(meta('namespace'), 'namespace'),
       copy(meta('pod_container_name'), 'container'),
@@ -184,7 +172,7 @@ export class KindPrometheus {
     return {
       global: {
         scrape_interval: `${Math.round(world.scrapeInterval)}ms`,
-        query_log_file: hasCustomScript(this.scenario) ? '/dev/stdout' : undefined,
+        query_log_file: hasCustomScript(this.site.scenario) ? '/dev/stdout' : undefined,
       },
       scrape_configs: [
         ...backends.flatMap((backend) =>
@@ -200,7 +188,7 @@ export class KindPrometheus {
   private pod(): KubeObject {
     const { names, kind } = this.site;
     // Samples must outlast the pod only where an event takes it down.
-    const mustLast = this.scenario.events.some(({ effects }) => effects.stopsPrometheus);
+    const mustLast = this.site.scenario.events.some(({ effects }) => effects.stopsPrometheus);
     return {
       apiVersion: 'v1',
       kind: 'Pod',

@@ -2,7 +2,6 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { CONTROL, type Vitals } from '../../../mocks/http/protocol.ts';
-import type { Policy } from '../../../mocks/ingress/settings.ts';
 import type { Clock } from '../../../platform/clock.ts';
 import type { Cluster, KubeObject } from '../../../platform/cluster.ts';
 import { watchCluster } from '../../../platform/kube/kube-cluster.ts';
@@ -10,97 +9,21 @@ import { EnvironmentError, InputError, messageOf } from '../../../platform/probl
 import { realClock, steadyNowMs } from '../../../platform/real-clock.ts';
 import { ROUTE_KINDS } from '../../../platform/routes.ts';
 import { VirtualTime } from '../../../platform/virtual-time.ts';
-import { startAutoscalers } from '../../behaviour/autoscaler/autoscaler.ts';
-import { followConditions, reviewScriptQueries, scheduleQueries } from '../../behaviour/checks/queries.ts';
 import { Outage } from '../../behaviour/events/event.ts';
-import { scheduleEvents } from '../../behaviour/events/events.ts';
 import { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
 import { hasAnalyzer } from '../../model/scenario.ts';
 import type { Environment, PlayOutcome, PlaySettings } from '../environment.ts';
+import { endAnalyzerLog, startBehaviour } from '../environment.ts';
 import type { KindCluster } from './cluster/kind-cluster.ts';
 import { KindAnalyzer } from './kind-analyzer.ts';
 import { KindIngress } from './kind-ingress.ts';
 import { KindPods } from './kind-pods.ts';
 import { LiveTraffic } from './live-traffic.ts';
-import { NameMap, ScenarioCluster } from './names.ts';
+import { NameMap, ScenarioCluster, scenarioPod } from './names.ts';
 import { KindPrometheus } from './prometheus.ts';
 import { kindRefusals } from './refusals.ts';
-import { gatherEvidence, Site, scenarioObjects } from './site.ts';
-
-const namespaceNamed = (name: string): KubeObject => ({
-  apiVersion: 'v1',
-  kind: 'Namespace',
-  metadata: { name, labels: { 'app.kubernetes.io/managed-by': 'weighbridge' } },
-});
-
-/** Everything that one scenario has in the cluster. */
-class ScenarioDeployment {
-  readonly pods: KindPods;
-  readonly prometheus: KindPrometheus;
-  readonly ingress: KindIngress;
-  /** Undefined where none runs. */
-  readonly analyzer: KindAnalyzer | undefined;
-  readonly fleet: Fleet;
-  /** Events keep their order by following the real clock on this one. */
-  readonly eventTime = new VirtualTime();
-
-  constructor(
-    private readonly site: Site,
-    private readonly recording: Recording,
-    policy: Policy,
-    foreign: readonly KubeObject[] | undefined,
-    nowMs: () => number,
-  ) {
-    const { scenario } = recording;
-    this.pods = new KindPods(site, scenario);
-    this.prometheus = new KindPrometheus(site, scenario);
-    this.ingress = new KindIngress(site, scenario, policy);
-    this.analyzer =
-      policy === 'analyzer' && hasAnalyzer(scenario) ? new KindAnalyzer(site, recording, foreign) : undefined;
-    this.fleet = new Fleet(this.pods, recording, this.eventTime.clock('events'), nowMs);
-  }
-
-  get cluster(): Cluster {
-    return new ScenarioCluster(this.site.watched, this.site.names, this.prometheus.url);
-  }
-
-  /** Brings up all but the F5BigAnalyzer resources, whose schedule is to start with the load. */
-  async start(): Promise<void> {
-    const { site, prometheus, pods, ingress } = this;
-    await site.apply(site.names.allNamespaces.map(namespaceNamed));
-    await Promise.all([
-      ingress.start(),
-      this.analyzer?.start(),
-      prometheus.prepare().then(() => prometheus.setUp(true)),
-      pods.prepare().then(() => this.fleet.start()),
-    ]);
-    // Only now are the addresses known that a pinned annotation stands for.
-    await this.applyObjects((kind) => kind !== ANALYZER_KIND);
-    await ingress.settle();
-  }
-
-  async applyObjects(wanted: (kind: string) => boolean): Promise<void> {
-    const objects = this.recording.scenario.objects.filter(({ kind }) => wanted(kind));
-    await Promise.all(objects.map((object) => this.cluster.apply(object)));
-  }
-
-  async remove(): Promise<void> {
-    const { kind, names, watched } = this.site;
-    // The analyzer goes with its namespace, and a finalizer of its own would then hold the others for ever.
-    const finalized = [ANALYZER_KIND, 'HTTPRoute', 'L4Route'].flatMap((name) => watched.list(name));
-    const released = finalized.map(async (object) => {
-      await kind.api.delete(object);
-      const { apiVersion, metadata } = object;
-      if (!(await kind.api.get(apiVersion, object.kind, metadata.namespace, metadata.name))) return;
-      await kind.api.patch(object, { metadata: { finalizers: null } });
-    });
-    // The analyzer may win the race and let the object go first.
-    await Promise.allSettled(released);
-    const leftovers = [...names.allNamespaces.map(namespaceNamed), ...(this.analyzer?.clusterObjects ?? [])];
-    await Promise.all(leftovers.map((object) => kind.api.delete(object)));
-  }
-}
+import { Site } from './site.ts';
 
 export interface KindOptions {
   readonly cluster: KindCluster;
@@ -142,41 +65,25 @@ async function runOnKind(recording: Recording, settings: Settings): Promise<Play
   const signal = AbortSignal.any([settings.signal, failure.signal]);
   setMaxListeners(0, signal);
   let startMs = Infinity;
-  const nowMs = () => steadyNowMs() - startMs;
-  const runMs = () => Math.max(0, nowMs());
-  const warn = (code: string) => (message: string) => recording.warn('scenario', code, message, runMs());
+  const nowMs = () => Math.max(0, steadyNowMs() - startMs);
+  const warn = (code: string) => (message: string) => recording.warn('scenario', code, message, nowMs());
 
   const watching = { kinds: WATCHED_KINDS, namespaces: names.allNamespaces, onError: warn('watch-failed') };
-  const site = new Site(cluster, names, await watchCluster(cluster.config, watching), signal);
-  const deployment = new ScenarioDeployment(site, recording, policy, settings.analyzerManifests, runMs);
+  const site = new Site(cluster, recording, names, await watchCluster(cluster.config, watching), signal);
+  const run = new KindRun(
+    site,
+    { ...settings, phase },
+    realClock(nowMs, (cause) => failure.abort(cause)),
+  );
   let error: string | undefined;
-  let evidence = new Map<string, string>();
   try {
     try {
-      await deployment.start();
+      await run.deploy();
       await settings.beforeLoad?.();
-      const { skewMs } = await readVitals(site, deployment);
+      const { skewMs } = await run.readVitals();
       startMs = steadyNowMs();
-      const lateMs = await play(
-        recording,
-        deployment,
-        site,
-        realClock(nowMs, (cause) => failure.abort(cause)),
-        { ...settings, phase },
-      );
-      phase('collecting');
-      recording.objects = await scenarioObjects(site);
-      const { lags } = await readVitals(site, deployment);
-      await Promise.all([
-        deployment.ingress.record(recording, startMs + skewMs),
-        deployment.analyzer?.record(startMs + skewMs),
-        deployment.prometheus.recordScriptQueries(recording, startMs + skewMs),
-      ]);
-      recording.endAnalyzerLog();
-      reviewScriptQueries(recording);
-      checkKeptUp([{ process: 'the load generator', p99Ms: lateMs }, ...lags], recording);
-      // It takes the weights off the routes, where a failure needs them as evidence.
-      if (settings.hasPassed()) await deployment.analyzer?.cleanUpScripts(startMs + skewMs);
+      const lateMs = await run.play();
+      await run.collect(startMs + skewMs, lateMs);
     } catch (thrown) {
       const cause: unknown = signal.aborted ? signal.reason : thrown;
       if (settings.signal.aborted || cause instanceof InputError) throw cause;
@@ -184,86 +91,159 @@ async function runOnKind(recording: Recording, settings: Settings): Promise<Play
     } finally {
       failure.abort();
     }
-    if (error !== undefined || !settings.hasPassed()) {
-      const gathered = await gatherEvidence(site).catch(
-        (cause) => new Map([['no-evidence.txt', `${messageOf(cause)}\n`]]),
-      );
-      evidence = new Map([...(deployment.analyzer?.logs ?? []), ...gathered]);
-    }
+    const evidence = error === undefined && settings.hasPassed() ? new Map() : await run.evidence();
+    if (cluster.keep) settings.kept?.(names.allNamespaces);
+    return { error, evidence };
   } finally {
-    const isKept = cluster.keep && !settings.signal.aborted;
-    if (!isKept) phase('cleaning up');
-    if (!isKept) await deployment.remove().catch((cause) => warn('clean-up-failed')(messageOf(cause)));
+    if (!cluster.keep || settings.signal.aborted)
+      await run.remove().catch((cause) => warn('clean-up-failed')(messageOf(cause)));
     site.watched.close();
   }
-  if (cluster.keep) settings.kept?.(names.allNamespaces);
-  return { error, evidence };
 }
 
-/** Runs the load, the events and the queries. Resolves to how late requests left, at the 99th percentile. */
-async function play(
-  recording: Recording,
-  deployment: ScenarioDeployment,
-  site: Site,
-  clock: Clock,
-  settings: Settings,
-) {
-  const { scenario } = recording;
-  const { fleet, cluster, prometheus, analyzer, ingress, pods } = deployment;
-  // Events and queries each keep their order by following the real clock on a virtual one.
-  const [events, queries, gauges] = [deployment.eventTime, new VirtualTime(), new VirtualTime()];
-  events.clock('events').at(0, () => deployment.applyObjects((kind) => kind === ANALYZER_KIND));
-  scheduleEvents({
-    scenario,
-    clock: events.clock('events'),
-    cluster,
-    fleet,
-    prometheus: new Outage((isUp) => prometheus.setUp(isUp)),
-    analyzer: new Outage((isUp) => analyzer?.setUp(isUp)),
-  });
-  const nameOf = (pod: string) => site.names.scenarioPod(pod);
-  startAutoscalers({ clock: events.clock('events'), fleet, recording, query: prometheus.query, nameOf });
-  followConditions(cluster, () => clock.nowMs(), recording);
-  scheduleQueries(queries.clock('checks'), prometheus.query, recording);
-  recording.charting?.gauges.follow(gauges.clock('checks'), prometheus.query, nameOf);
+const namespaceNamed = (name: string): KubeObject => ({
+  apiVersion: 'v1',
+  kind: 'Namespace',
+  metadata: { name, labels: { 'app.kubernetes.io/managed-by': 'weighbridge' } },
+});
 
-  settings.phase('running');
-  const traffic = new LiveTraffic(recording, clock, {
-    site,
-    ingress,
-    pods,
-    afterEvents: events.clock('checks'),
-    ...settings,
-  });
-  const follow = async (isOver: () => boolean, time?: VirtualTime) => {
-    while (!isOver()) {
-      await time?.runUntil(clock.nowMs());
-      await sleep(TICK_MS, undefined, { signal: site.signal });
-    }
-  };
-  const hasEnded = () => clock.nowMs() >= scenario.durationMs;
-  const isDrained = () =>
-    hasEnded() && (traffic.openRequests === 0 || clock.nowMs() >= scenario.durationMs + scenario.world.drainTime);
-  const draining = follow(hasEnded).then(() => settings.phase('draining'));
-  const playing = Promise.all([follow(isDrained, events), follow(hasEnded, queries), draining]);
-  // A slow answer for the charts must not give requests more time to finish.
-  const charting = follow(hasEnded, gauges).then(() => gauges.runUntil(scenario.durationMs));
-  await Promise.all([playing.finally(() => traffic.close()), charting]);
-  return traffic.lateness.percentileMs(99) ?? 0;
-}
+/** Everything that one scenario has in the cluster, and the steps of its run. */
+class KindRun {
+  private readonly pods: KindPods;
+  private readonly prometheus: KindPrometheus;
+  private readonly ingress: KindIngress;
+  /** Undefined where none runs. */
+  private readonly analyzer: KindAnalyzer | undefined;
+  private readonly fleet: Fleet;
+  private readonly events = new VirtualTime();
 
-/** The lag of each mock since it was last asked, and how far the cluster's clock is ahead of ours. */
-async function readVitals(site: Site, { ingress, pods }: ScenarioDeployment) {
-  const askedMs = steadyNowMs();
-  const { nowMs, lagMs } = await site.control<Vitals>(ingress.control, CONTROL.vitals);
-  const answeredMs = steadyNowMs();
-  // An answer made within the exchange shows no skew.
-  const skewMs = nowMs > askedMs && nowMs < answeredMs ? 0 : nowMs - (askedMs + answeredMs) / 2;
-  const podLags = [...pods.byName.values()].map(async (pod) => ({
-    process: pod.place.name,
-    p99Ms: (await site.control<Vitals>(pod, CONTROL.vitals)).lagMs.p99,
-  }));
-  return { skewMs, lags: [{ process: 'the ingress', p99Ms: lagMs.p99 }, ...(await Promise.all(podLags))] };
+  constructor(
+    private readonly site: Site,
+    private readonly settings: Settings,
+    private readonly clock: Clock,
+  ) {
+    const { policy, analyzerManifests } = settings;
+    this.pods = new KindPods(site);
+    this.prometheus = new KindPrometheus(site);
+    this.ingress = new KindIngress(site, policy);
+    if (policy === 'analyzer' && hasAnalyzer(site.scenario)) this.analyzer = new KindAnalyzer(site, analyzerManifests);
+    this.fleet = new Fleet(this.pods, site.recording, this.events.clock('events'), clock.nowMs);
+  }
+
+  /** Brings up all but the F5BigAnalyzer resources, whose schedule is to start with the load. */
+  async deploy(): Promise<void> {
+    const { site, prometheus, pods, ingress } = this;
+    await site.apply(site.names.allNamespaces.map(namespaceNamed));
+    await Promise.all([
+      ingress.start(),
+      this.analyzer?.start(),
+      prometheus.prepare().then(() => prometheus.setUp(true)),
+      pods.prepare().then(() => this.fleet.start()),
+    ]);
+    // Only now are the addresses known that a pinned annotation stands for.
+    await this.applyObjects((kind) => kind !== ANALYZER_KIND);
+    await ingress.settle();
+  }
+
+  /** Runs the load, the events and the queries. Resolves to how late requests left, at the 99th percentile. */
+  async play(): Promise<number> {
+    const { site, settings, clock, events, prometheus, analyzer, ingress, pods } = this;
+    const { durationMs, world } = site.scenario;
+    // Events and queries each keep their order by following the real clock on a virtual one.
+    const [queries, gauges] = [new VirtualTime(), new VirtualTime()];
+    events.clock('events').at(0, () => this.applyObjects((kind) => kind === ANALYZER_KIND));
+    startBehaviour(site.recording, {
+      clock: events.clock('events'),
+      cluster: this.cluster,
+      fleet: this.fleet,
+      prometheus: new Outage((isUp) => prometheus.setUp(isUp)),
+      analyzer: new Outage((isUp) => analyzer?.setUp(isUp)),
+      query: prometheus.query,
+      nameOf: scenarioPod,
+      nowMs: clock.nowMs,
+      checksClock: queries.clock('checks'),
+      chartsClock: gauges.clock('checks'),
+    });
+
+    settings.phase('running');
+    const traffic = new LiveTraffic({ site, ingress, pods, clock, policy: settings.policy }, settings.seed);
+    traffic.followRoutes(events.clock('checks'));
+    const follow = async (isOver: () => boolean, time?: VirtualTime) => {
+      while (!isOver()) {
+        await time?.runUntil(clock.nowMs());
+        await sleep(TICK_MS, undefined, { signal: site.signal });
+      }
+    };
+    const hasEnded = () => clock.nowMs() >= durationMs;
+    const isDrained = () => hasEnded() && (traffic.openRequests === 0 || clock.nowMs() >= durationMs + world.drainTime);
+    const draining = follow(hasEnded).then(() => settings.phase('draining'));
+    const playing = Promise.all([follow(isDrained, events), follow(hasEnded, queries), draining]);
+    // A slow answer for the charts must not give requests more time to finish.
+    const charting = follow(hasEnded, gauges).then(() => gauges.runUntil(durationMs));
+    await Promise.all([playing.finally(() => traffic.close(clock.nowMs())), charting]);
+    return traffic.lateness.percentileMs(99) ?? 0;
+  }
+
+  /** Fills the recording with what the pods logged. `startMs` is the start of the load, by the cluster's clock. */
+  async collect(startMs: number, lateMs: number): Promise<void> {
+    const { site, settings, ingress, analyzer, prometheus } = this;
+    settings.phase('collecting');
+    site.recording.objects = await site.scenarioObjects();
+    const { lags } = await this.readVitals();
+    await Promise.all([ingress.record(startMs), analyzer?.record(startMs), prometheus.recordScriptQueries(startMs)]);
+    endAnalyzerLog(site.recording);
+    checkKeptUp([{ process: 'the load generator', p99Ms: lateMs }, ...lags], site.recording);
+    // It takes the weights off the routes, where a failure needs them as evidence.
+    if (settings.hasPassed()) await analyzer?.cleanUpScripts(startMs);
+  }
+
+  /** The lag of each mock since it was last asked, and how far the cluster's clock is ahead of ours. */
+  async readVitals() {
+    const { site, ingress, pods } = this;
+    const askedMs = steadyNowMs();
+    const { nowMs, lagMs } = await site.control<Vitals>(ingress.control, CONTROL.vitals);
+    const answeredMs = steadyNowMs();
+    // An answer made within the exchange shows no skew.
+    const skewMs = nowMs > askedMs && nowMs < answeredMs ? 0 : nowMs - (askedMs + answeredMs) / 2;
+    const podLags = [...pods.byName.values()].map(async (pod) => ({
+      process: pod.place.name,
+      p99Ms: (await site.control<Vitals>(pod, CONTROL.vitals)).lagMs.p99,
+    }));
+    return { skewMs, lags: [{ process: 'the ingress', p99Ms: lagMs.p99 }, ...(await Promise.all(podLags))] };
+  }
+
+  async evidence(): Promise<Map<string, string>> {
+    const gathered = await this.site
+      .evidence()
+      .catch((cause) => new Map([['no-evidence.txt', `${messageOf(cause)}\n`]]));
+    return new Map([...(this.analyzer?.logs ?? []), ...gathered]);
+  }
+
+  async remove(): Promise<void> {
+    this.settings.phase('cleaning up');
+    const { kind, names, watched } = this.site;
+    // The analyzer goes with its namespace, and a finalizer of its own would then hold the others for ever.
+    const finalized = [ANALYZER_KIND, 'HTTPRoute', 'L4Route'].flatMap((name) => watched.list(name));
+    const released = finalized.map(async (object) => {
+      await kind.api.delete(object);
+      const { apiVersion, metadata } = object;
+      if (!(await kind.api.get(apiVersion, object.kind, metadata.namespace, metadata.name))) return;
+      await kind.api.patch(object, { metadata: { finalizers: null } });
+    });
+    // The analyzer may win the race and let the object go first.
+    await Promise.allSettled(released);
+    const leftovers = [...names.allNamespaces.map(namespaceNamed), ...(this.analyzer?.clusterObjects ?? [])];
+    await Promise.all(leftovers.map((object) => kind.api.delete(object)));
+  }
+
+  private get cluster(): Cluster {
+    return new ScenarioCluster(this.site.watched, this.site.names, this.prometheus.url);
+  }
+
+  private async applyObjects(wanted: (kind: string) => boolean): Promise<void> {
+    const objects = this.site.scenario.objects.filter(({ kind }) => wanted(kind));
+    await Promise.all(objects.map((object) => this.cluster.apply(object)));
+  }
 }
 
 /** Lag that a reader of the latencies should know of, and lag that makes them false. */

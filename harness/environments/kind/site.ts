@@ -2,20 +2,27 @@ import { Agent, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { ANALYZER_API_VERSION, ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { connectThroughRelay } from '../../../mocks/http/serve-relay.ts';
-import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
+import { hasCondition, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
+import type { JsonObject } from '../../../platform/json.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { KubeCluster } from '../../../platform/kube/kube-cluster.ts';
 import { poll } from '../../../platform/poll.ts';
 import { EnvironmentError, messageOf } from '../../../platform/problems.ts';
 import { ROUTE_KINDS } from '../../../platform/routes.ts';
 import { FINAL_KINDS } from '../../model/pods.ts';
+import type { Recording } from '../../model/recording.ts';
+import type { Scenario } from '../../model/scenario.ts';
 import type { KindCluster } from './cluster/kind-cluster.ts';
+import { MOCKS, type MockRole, mockPod } from './manifests.ts';
 import type { NameMap } from './names.ts';
 
 const PATIENCE_MS = 120_000;
 const CALL_TIMEOUT_MS = 15_000;
 const CONTROL_RETRY_MS = 250;
+const UNWATCHED_KINDS = { Service: 'v1', EndpointSlice: 'discovery.k8s.io/v1' };
 const HOPELESS = /^(ErrImage|ImagePullBackOff|InvalidImageName|CreateContainerConfigError)/;
+/** A ConfigMap that Kubernetes puts in every namespace. */
+const ROOT_CERTIFICATE = 'kube-root-ca.crt';
 
 export interface Endpoint {
   readonly address: string;
@@ -26,10 +33,15 @@ export interface Endpoint {
 export class Site {
   constructor(
     readonly kind: KindCluster,
+    readonly recording: Recording,
     readonly names: NameMap,
     readonly watched: KubeCluster,
     readonly signal: AbortSignal,
   ) {}
+
+  get scenario(): Scenario {
+    return this.recording.scenario;
+  }
 
   async apply(objects: readonly KubeObject[]): Promise<void> {
     await Promise.all(objects.map((object) => this.kind.api.apply(object)));
@@ -37,13 +49,22 @@ export class Site {
 
   /** Asks until `attempt` gives something other than false. */
   async until<Value>(
-    what: () => string,
+    what: string | (() => string),
     attempt: () => Value | false | undefined | Promise<Value | false | undefined>,
     everyMs = 50,
   ): Promise<Value> {
     const value = await poll(attempt, { timeoutMs: PATIENCE_MS, everyMs, signal: this.signal });
     if (value !== undefined) return value;
-    throw new EnvironmentError(`gave up after ${PATIENCE_MS / 1000}s of waiting for ${what()}`);
+    throw new EnvironmentError(
+      `gave up after ${PATIENCE_MS / 1000}s of waiting for ${typeof what === 'string' ? what : what()}`,
+    );
+  }
+
+  /** Starts one of the mocks that stand around the scenario's pods, and waits until it is ready. */
+  async startMock(role: MockRole, name: string, config: unknown, spec?: JsonObject): Promise<Endpoint> {
+    const namespace = this.names.system;
+    await this.apply([mockPod(role, { name, namespace }, { image: this.kind.images.weighbridge, config, spec })]);
+    return { address: await this.podReady(namespace, name), port: MOCKS[role].port };
   }
 
   /** Resolves to the pod's address. */
@@ -104,6 +125,49 @@ export class Site {
     );
     return (body === '' ? undefined : JSON.parse(body)) as Answer;
   }
+
+  /** Each container's log by file name, with that of the container before it where there has been a restart. */
+  logsOf(pod: KubeObject): Promise<[string, string][]> {
+    const path = `/api/v1/namespaces/${namespaceOf(pod)}/pods/${pod.metadata.name}/log`;
+    const read = (query: string) =>
+      this.kind.api.text(`${path}?${query}`).catch((error) => `no log: ${messageOf(error)}\n`);
+    const logs = listAt(pod, 'status', 'containerStatuses').map(async (status): Promise<[string, string]> => {
+      const container = textAt(status, 'name');
+      const earlier = valueAt(status, 'restartCount') ? await read(`container=${container}&previous=true`) : '';
+      return [`${pod.metadata.name}.${container}.log`, earlier + (await read(`container=${container}`))];
+    });
+    return Promise.all(logs);
+  }
+
+  /** The scenario's own objects, without the pods that stand around them. */
+  async scenarioObjects(): Promise<KubeObject[]> {
+    const namespaces = this.names.workloadNamespaces;
+    const listed = await this.list(UNWATCHED_KINDS, namespaces);
+    const ofKind = (kind: string) => [...this.watched.list(kind), ...listed.filter((object) => object.kind === kind)];
+    return FINAL_KINDS.flatMap(ofKind).filter(
+      (object) => namespaces.includes(namespaceOf(object)) && object.metadata.name !== ROOT_CERTIFICATE,
+    );
+  }
+
+  /** What someone needs to see why a run failed: every pod's log, and the objects as `kubectl get -o json` lists them. */
+  async evidence(): Promise<Map<string, string>> {
+    const pods = this.watched.list('Pod');
+    const routes = ROUTE_KINDS.flatMap((kind) => this.watched.list(kind));
+    const others = { ...UNWATCHED_KINDS, [ANALYZER_KIND]: ANALYZER_API_VERSION, Event: 'v1' };
+    const items = [...routes, ...pods, ...(await this.list(others, this.names.allNamespaces))];
+    const logs = await Promise.all(pods.map((pod) => this.logsOf(pod)));
+    return new Map([
+      ['cluster.json', `${JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 2)}\n`],
+      ...logs.flat(),
+    ]);
+  }
+
+  private async list(versionsByKind: Record<string, string>, namespaces: readonly string[]): Promise<KubeObject[]> {
+    const lists = Object.entries(versionsByKind).flatMap(([kind, apiVersion]) =>
+      namespaces.map((namespace) => this.kind.api.list(apiVersion, kind, { namespace })),
+    );
+    return (await Promise.all(lists)).flat();
+  }
 }
 
 /** Throws when the pod never will be. */
@@ -111,10 +175,7 @@ export function isReady(pod: KubeObject | undefined): boolean {
   const trouble = troubleOf(pod);
   if (trouble && HOPELESS.test(trouble))
     throw new EnvironmentError(`the pod ${pod?.metadata.name} cannot start: ${trouble}`);
-  const conditions = listAt(pod, 'status', 'conditions');
-  return conditions.some(
-    (condition) => textAt(condition, 'type') === 'Ready' && textAt(condition, 'status') === 'True',
-  );
+  return hasCondition(pod, 'Ready');
 }
 
 export function troubleOf(pod: KubeObject | undefined): string | undefined {
@@ -123,53 +184,4 @@ export function troubleOf(pod: KubeObject | undefined): string | undefined {
     if (reason) return [reason, textAt(container, 'state', 'waiting', 'message')].filter(Boolean).join(': ');
   }
   return undefined;
-}
-
-/** A ConfigMap that Kubernetes puts in every namespace. */
-const ROOT_CERTIFICATE = 'kube-root-ca.crt';
-
-/** Each container's log by file name, with that of the container before it where there has been a restart. */
-export async function logsOf({ kind }: Site, pod: KubeObject): Promise<[string, string][]> {
-  const path = `/api/v1/namespaces/${namespaceOf(pod)}/pods/${pod.metadata.name}/log`;
-  const read = (query: string) => kind.api.text(`${path}?${query}`).catch((error) => `no log: ${messageOf(error)}\n`);
-  const logs = listAt(pod, 'status', 'containerStatuses').map(async (status): Promise<[string, string]> => {
-    const container = textAt(status, 'name');
-    const earlier = valueAt(status, 'restartCount') ? await read(`container=${container}&previous=true`) : '';
-    return [`${pod.metadata.name}.${container}.log`, earlier + (await read(`container=${container}`))];
-  });
-  return Promise.all(logs);
-}
-
-/** The scenario's own objects, without the pods that stand around them. */
-export async function scenarioObjects({ watched, names, kind }: Site): Promise<KubeObject[]> {
-  const namespaces = names.workloadNamespaces;
-  const unwatched = namespaces.flatMap((namespace) => [
-    kind.api.list('v1', 'Service', { namespace }),
-    kind.api.list('discovery.k8s.io/v1', 'EndpointSlice', { namespace }),
-  ]);
-  const listed = (await Promise.all(unwatched)).flat();
-  return FINAL_KINDS.flatMap((name) => [
-    ...watched.list(name),
-    ...listed.filter((object) => object.kind === name),
-  ]).filter((object) => namespaces.includes(namespaceOf(object)) && object.metadata.name !== ROOT_CERTIFICATE);
-}
-
-/** What someone needs to see why a run failed: every pod's log, and the objects as `kubectl get -o json` lists them. */
-export async function gatherEvidence(site: Site): Promise<Map<string, string>> {
-  const { watched, names, kind } = site;
-  const pods = watched.list('Pod');
-  const listed = [
-    ['v1', 'Service'],
-    ['discovery.k8s.io/v1', 'EndpointSlice'],
-    [ANALYZER_API_VERSION, ANALYZER_KIND],
-    ['v1', 'Event'],
-  ].flatMap(([apiVersion = '', name = '']) =>
-    names.allNamespaces.map((namespace) => kind.api.list(apiVersion, name, { namespace })),
-  );
-  const items = [...ROUTE_KINDS.flatMap((name) => watched.list(name)), ...pods, ...(await Promise.all(listed)).flat()];
-  const logs = await Promise.all(pods.map((pod) => logsOf(site, pod)));
-  return new Map([
-    ['cluster.json', `${JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 2)}\n`],
-    ...logs.flat(),
-  ]);
 }

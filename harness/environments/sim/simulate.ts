@@ -12,15 +12,13 @@ import { MemoryCluster } from '../../../platform/memory-cluster.ts';
 import { EnvironmentError } from '../../../platform/problems.ts';
 import { timeoutOfRule } from '../../../platform/routes.ts';
 import { VirtualTime } from '../../../platform/virtual-time.ts';
-import { startAutoscalers } from '../../behaviour/autoscaler/autoscaler.ts';
-import { followConditions, reviewScriptQueries, scheduleQueries } from '../../behaviour/checks/queries.ts';
 import { Outage } from '../../behaviour/events/event.ts';
-import { scheduleEvents } from '../../behaviour/events/events.ts';
 import { type Client, pinnedRequests, Traffic } from '../../behaviour/load/traffic.ts';
 import { Fleet } from '../../model/fleet.ts';
 import type { Recording } from '../../model/recording.ts';
 import { everyObject, hasCustomScript, type LoadPlan, targetsOf } from '../../model/scenario.ts';
 import type { Environment, PlayOutcome, PlaySettings } from '../environment.ts';
+import { endAnalyzerLog, ingressSettingsOf, startBehaviour } from '../environment.ts';
 import { Monitoring } from './monitoring.ts';
 import { servedObjects } from './served-objects.ts';
 import { SimChannel } from './sim-channel.ts';
@@ -77,13 +75,12 @@ async function closeLoop(
   for (const object of scenario.objects) cluster.put(object);
   await fleet.start();
 
-  const ingressSettings = { ...scenario.ingress, policy, annotationDelayMs: scenario.world.annotationDelay };
   const listener: IngressListener = {
     changed: (route, view) => recording.addView(route, clock.nowMs(), view),
     warned: (route, code, message) => recording.addIngressWarning(route, clock.nowMs(), code, message),
   };
   const readLoad: ReadLoad = ({ address }, nowMs) => pods.byAddress.get(address)?.load(nowMs);
-  const ingress = new Ingress(cluster, time.clock('ingress'), ingressSettings, listener, readLoad);
+  const ingress = new Ingress(cluster, time.clock('ingress'), ingressSettingsOf(scenario, policy), listener, readLoad);
 
   let controller: ReturnType<typeof startController> | undefined;
   const setAnalyzerUp = async (isUp: boolean) => {
@@ -101,16 +98,21 @@ async function closeLoop(
       ...scripts?.ports,
     });
   };
-  followConditions(cluster, () => clock.nowMs(), recording);
-  await setAnalyzerUp(true);
-
-  const prometheus = new Outage((isUp) => {
-    monitoring.isUp = isUp;
+  startBehaviour(recording, {
+    clock,
+    cluster,
+    fleet,
+    prometheus: new Outage((isUp) => {
+      monitoring.isUp = isUp;
+    }),
+    analyzer: new Outage(setAnalyzerUp),
+    query: monitoring.query,
+    nameOf: (pod) => pod,
+    nowMs: () => clock.nowMs(),
+    checksClock: time.clock('checks'),
+    chartsClock: time.clock('checks'),
   });
-  scheduleEvents({ scenario, clock, cluster, fleet, prometheus, analyzer: new Outage(setAnalyzerUp) });
-  startAutoscalers({ clock, fleet, recording, query: monitoring.query });
-  scheduleQueries(time.clock('checks'), monitoring.query, recording);
-  recording.charting?.gauges.follow(time.clock('checks'), monitoring.query);
+  await setAnalyzerUp(true);
 
   const connect = (client: Client) => {
     const pools = new Map(
@@ -153,8 +155,7 @@ async function closeLoop(
       await time.runUntil(Math.min(lastMs, clock.nowMs() + DRAIN_CHECK_MS), serveRequests);
     }
     await controller?.finish();
-    recording.endAnalyzerLog();
-    reviewScriptQueries(recording);
+    endAnalyzerLog(recording);
   } finally {
     pods.stop();
     traffic.close(clock.nowMs());
@@ -194,12 +195,12 @@ function oldBytes(): number {
 
 /** Ends a run with a message before Node would abort it with none. How long a queue will grow cannot be told sooner. */
 class HeapWatch {
+  private readonly limitBytes = heapLimitBytes();
   private stepsLeft = STEPS_BETWEEN_LOOKS;
 
   constructor(
     /** Which run it is, and how it stands. */
     private readonly describe: () => string,
-    private readonly limitBytes = heapLimitBytes(),
   ) {}
 
   step(): void {

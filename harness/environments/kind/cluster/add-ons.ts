@@ -3,6 +3,7 @@ import { connect } from 'node:net';
 import { parseAllDocuments } from 'yaml';
 import { CONFIG_VARIABLE, PORTS } from '../../../../mocks/http/protocol.ts';
 import type { KubeObject } from '../../../../platform/cluster.ts';
+import { hasCondition } from '../../../../platform/cluster.ts';
 import { packagePath } from '../../../../platform/installation.ts';
 import { listAt, textAt } from '../../../../platform/json.ts';
 import type { KubeApi } from '../../../../platform/kube/kube-api.ts';
@@ -12,7 +13,7 @@ import { relayNetwork } from './settings.ts';
 
 const OURS = ['f5-big-analyzer', 'l4route', 'l4route-2.4', 'cne-instance'];
 /** Never put over the real one. */
-const STAND_INS = ['httproute-minimal'];
+const STAND_IN = 'httproute-minimal';
 const ESTABLISHED_MS = 60_000;
 
 /** Installs the CRDs, and waits until the API server serves them. */
@@ -20,25 +21,20 @@ export async function installDefinitions(api: KubeApi, signal: AbortSignal): Pro
   const live = ({ apiVersion, kind, metadata }: KubeObject) => api.get(apiVersion, kind, undefined, metadata.name);
   const install = async (definition: KubeObject, isStandIn: boolean) => {
     if (!isStandIn || (await live(definition)) === undefined) await api.apply(definition);
-    if (await poll(async () => isEstablished(await live(definition)), { timeoutMs: ESTABLISHED_MS, signal })) return;
+    const isEstablished = async () => hasCondition(await live(definition), 'Established');
+    if (await poll(isEstablished, { timeoutMs: ESTABLISHED_MS, signal })) return;
     throw new EnvironmentError(`the cluster did not accept the CRD ${definition.metadata.name}`);
   };
-  await Promise.all([
-    ...OURS.flatMap(read).map((definition) => install(definition, false)),
-    ...STAND_INS.flatMap(read).map((definition) => install(definition, true)),
-  ]);
-}
-
-function read(stem: string): KubeObject[] {
-  const text = readFileSync(packagePath(`deploy/crds/${stem}.yaml`), 'utf8');
-  return parseAllDocuments(text).map((document) => document.toJS());
-}
-
-function isEstablished(definition: KubeObject | undefined): boolean {
-  return listAt(definition, 'status', 'conditions').some(
-    (condition) => textAt(condition, 'type') === 'Established' && textAt(condition, 'status') === 'True',
+  await Promise.all(
+    [...OURS, STAND_IN].flatMap((stem) =>
+      shippedObjects(`deploy/crds/${stem}.yaml`).map((definition) => install(definition, stem === STAND_IN)),
+    ),
   );
 }
+
+/** The manifests in a file of the package. */
+export const shippedObjects = (path: string): KubeObject[] =>
+  parseAllDocuments(readFileSync(packagePath(path), 'utf8')).map((document) => document.toJS());
 
 const NAMESPACE = 'weighbridge-relay';
 const LABELS = { app: 'relay' };

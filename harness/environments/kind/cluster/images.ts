@@ -71,13 +71,8 @@ export async function buildIfAbsent(programs: Programs, context: BuildContext): 
   if (await engineHas(programs, context.image)) return;
   await inScratch('image', async (folder) => {
     context.writeTo(join(folder, 'context'));
-    const options = [
-      '--quiet',
-      '--tag',
-      nameFor(programs, context.image),
-      '--build-arg',
-      `BASE_IMAGE=${nameFor(programs, context.baseImage)}`,
-    ];
+    const base = `BASE_IMAGE=${nameFor(programs, context.baseImage)}`;
+    const options = ['--quiet', '--tag', nameFor(programs, context.image), '--build-arg', base];
     await programs.runEngine('build', ...options, join(folder, 'context'));
   });
 }

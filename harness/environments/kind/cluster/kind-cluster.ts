@@ -6,9 +6,8 @@ import { kubeConfigFromFile } from '../../../../platform/kube/kube-config.ts';
 import { EnvironmentError, messageOf } from '../../../../platform/problems.ts';
 import { installDefinitions, runRelay } from './add-ons.ts';
 import { BuildContext, buildIfAbsent, copyImages, engineHas, fullImageName, pullIfAbsent } from './images.ts';
-import { KindNode, kubeconfigPathOf } from './kind-node.ts';
-import { checkPrerequisites } from './programs.ts';
-import { type ClusterSettings, clusterSettings } from './settings.ts';
+import { KindNode } from './kind-node.ts';
+import { clusterSettings } from './settings.ts';
 
 export interface KindCluster {
   readonly name: string;
@@ -45,7 +44,7 @@ export async function openKindCluster({ keep, signal, phase }: OpenOptions): Pro
   };
 
   phase('checking for Docker and kind');
-  const { node, isNew } = await chooseNode(settings, keep, stopped);
+  const { node, isNew } = await chooseNode(settings.keptName, keep, stopped);
   let isOursToDelete = false;
   const close = async () => {
     if (!isOursToDelete) return;
@@ -101,12 +100,11 @@ export async function openKindCluster({ keep, signal, phase }: OpenOptions): Pro
   }
 }
 
-async function chooseNode({ keptName, cacheFolder }: ClusterSettings, keep: boolean, signal: AbortSignal) {
-  const engine = await checkPrerequisites(kubeconfigPathOf(keptName, cacheFolder), signal);
-  const kept = new KindNode(keptName, cacheFolder, engine, signal);
+async function chooseNode(keptName: string, keep: boolean, signal: AbortSignal) {
+  const kept = await KindNode.named(keptName, signal);
   if (await kept.exists()) return { node: kept, isNew: false };
   // A cluster that will be deleted has a name of its own, or another run would take it for a kept one.
-  return { node: keep ? kept : new KindNode(`${keptName}-${process.pid}`, cacheFolder, engine, signal), isNew: true };
+  return { node: keep ? kept : new KindNode(`${keptName}-${process.pid}`, kept.programs.engine, signal), isNew: true };
 }
 
 /** A tag may have moved since an earlier run, so each run loads an image afresh, but only once. */

@@ -4,13 +4,14 @@ import { dirname, join } from 'node:path';
 import { textAt, valueAt } from '../../../../platform/json.ts';
 import { poll } from '../../../../platform/poll.ts';
 import { EnvironmentError } from '../../../../platform/problems.ts';
-import { type Engine, ProgramFailure, Programs } from './programs.ts';
-import { KIND_CONFIG_PATH, relayNetwork } from './settings.ts';
+import { checkPrerequisites, type Engine, ProgramFailure, Programs } from './programs.ts';
+import { clusterSettings, KIND_CONFIG_PATH, relayNetwork } from './settings.ts';
 
 const CONTAINER_APPEARS_MS = 10_000;
 const DELETION_MS = 60_000;
+const CTR_IMAGES = ['ctr', '--namespace', 'k8s.io', 'images'];
 
-export const kubeconfigPathOf = (name: string, cacheFolder: string) => join(cacheFolder, `${name}.kubeconfig`);
+const kubeconfigPathOf = (name: string) => join(clusterSettings().cacheFolder, `${name}.kubeconfig`);
 
 /** A one-node cluster as the engine and kind see it, whether it exists or not. */
 export class KindNode {
@@ -20,13 +21,17 @@ export class KindNode {
 
   constructor(
     readonly name: string,
-    cacheFolder: string,
     engine: Engine,
     private readonly signal?: AbortSignal,
   ) {
-    this.kubeconfigPath = kubeconfigPathOf(name, cacheFolder);
+    this.kubeconfigPath = kubeconfigPathOf(name);
     this.programs = new Programs(this.kubeconfigPath, engine, signal);
     this.container = `${name}-control-plane`;
+  }
+
+  /** In the engine that kind would use, which is checked first. */
+  static async named(name: string, signal?: AbortSignal): Promise<KindNode> {
+    return new KindNode(name, await checkPrerequisites(kubeconfigPathOf(name), signal), signal);
   }
 
   async exists(): Promise<boolean> {
@@ -41,19 +46,14 @@ export class KindNode {
     mkdirSync(dirname(this.kubeconfigPath), { recursive: true, mode: 0o700 });
     const stop = new AbortController();
     // The engine would finish a container that it has begun, and too late for the deletion to see it.
+    const stopNow = () => stop.abort(this.signal?.reason);
     const stopOnceVisible = () =>
-      poll(() => this.exists(), { timeoutMs: CONTAINER_APPEARS_MS, signal: stop.signal }).then(
-        () => stop.abort(this.signal?.reason),
-        () => stop.abort(this.signal?.reason),
-      );
+      poll(() => this.exists(), { timeoutMs: CONTAINER_APPEARS_MS, signal: stop.signal }).then(stopNow, stopNow);
     this.signal?.addEventListener('abort', stopOnceVisible);
     try {
-      await this.programs
-        .with(stop.signal)
-        .run('kind', [
-          ...['create', 'cluster', ...this.identity(), '--config', KIND_CONFIG_PATH],
-          ...(nodeImage === undefined ? [] : ['--image', nodeImage]),
-        ]);
+      const image = nodeImage === undefined ? [] : ['--image', nodeImage];
+      const options = [...this.identity(), '--config', KIND_CONFIG_PATH, ...image];
+      await this.programs.with(stop.signal).run('kind', ['create', 'cluster', ...options]);
     } catch (error) {
       const isAnotherRuns = error instanceof ProgramFailure && /already (exist|in use)/.test(error.complaint);
       if (!isAnotherRuns) await this.delete();
@@ -103,8 +103,7 @@ export class KindNode {
 
   /** Full names, such as docker.io/library/node:22. The Node object lists only some, and late. */
   async images(): Promise<string[]> {
-    const list = ['ctr', '--namespace', 'k8s.io', 'images', 'list', '--quiet'];
-    return (await this.programs.runEngine('exec', this.container, ...list)).split('\n');
+    return (await this.runInside(...CTR_IMAGES, 'list', '--quiet')).split('\n');
   }
 
   async loadArchive(path: string): Promise<void> {
@@ -115,19 +114,13 @@ export class KindNode {
       if (!(error instanceof ProgramFailure && /content digest \S+ not found/.test(error.complaint))) throw error;
       const copy = `/var/${randomUUID()}.tar`;
       await this.programs.runEngine('cp', path, `${this.container}:${copy}`);
-      await this.programs.runEngine(
-        'exec',
-        this.container,
-        'ctr',
-        '--namespace',
-        'k8s.io',
-        'images',
-        'import',
-        '--digests',
-        copy,
-      );
-      await this.programs.runEngine('exec', this.container, 'rm', copy);
+      await this.runInside(...CTR_IMAGES, 'import', '--digests', copy);
+      await this.runInside('rm', copy);
     }
+  }
+
+  private runInside(...command: string[]): Promise<string> {
+    return this.programs.runEngine('exec', this.container, ...command);
   }
 
   private identity(): string[] {

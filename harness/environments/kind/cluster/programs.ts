@@ -162,12 +162,12 @@ async function checkKind(ask: Ask): Promise<void> {
 }
 
 /** Finds the engine that kind would use. Before a boot that takes minutes, throws one error that names all that is wrong. */
-export async function checkPrerequisites(kubeconfigPath: string, signal: AbortSignal): Promise<Engine> {
+export async function checkPrerequisites(kubeconfigPath: string, signal?: AbortSignal): Promise<Engine> {
   const programs = new Programs(kubeconfigPath, { name: 'docker' }, signal);
   const ask: Ask = (program, ...args) => programs.run(program, args, CHECK_TIMEOUT_MS);
   const name = await chooseEngine(ask);
   const outcomes = await Promise.allSettled([describeEngine(name, ask), checkKind(ask)]);
-  signal.throwIfAborted();
+  signal?.throwIfAborted();
   const [engine, kind] = outcomes;
   if (engine.status === 'fulfilled' && kind.status === 'fulfilled') return engine.value;
   const faults = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? [outcome.reason.message] : []));

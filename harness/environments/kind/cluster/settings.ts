@@ -6,35 +6,26 @@ import * as z from 'zod';
 import { packagePath } from '../../../../platform/installation.ts';
 import { EnvironmentError } from '../../../../platform/problems.ts';
 
-/** What the environment's variables choose. */
-export interface ClusterSettings {
-  /** The name of a kept cluster. */
-  readonly keptName: string;
-  /** Undefined leaves the choice to kind. */
-  readonly nodeImage: string | undefined;
-  readonly baseImage: string;
-  readonly prometheusImage: string;
-  /** Holds our kubeconfigs. */
-  readonly cacheFolder: string;
-}
-
 // Short enough that the node's host name, which is longer, stays within 63 characters.
 const CLUSTER_NAME = /^[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$/;
 const IMAGE_NAME = /^[a-zA-Z0-9][\w.:/@-]*$/;
 
-export function clusterSettings(variables: NodeJS.ProcessEnv = process.env): ClusterSettings {
+/** What the environment's variables choose. */
+export function clusterSettings() {
   const read = (variable: string, form: RegExp, wanted: string) => {
-    const value = variables[variable] || undefined;
+    const value = process.env[variable] || undefined;
     if (value === undefined || form.test(value)) return value;
     throw new EnvironmentError(`${variable} must be ${wanted}, not ${JSON.stringify(value)}`);
   };
   const image = (variable: string) => read(variable, IMAGE_NAME, 'the name of an image');
   return {
     keptName: read('WEIGHBRIDGE_CLUSTER', CLUSTER_NAME, 'up to 40 small letters, digits and hyphens') ?? 'weighbridge',
+    /** Undefined leaves the choice to kind. */
     nodeImage: image('WEIGHBRIDGE_NODE_IMAGE'),
     baseImage: image('WEIGHBRIDGE_BASE_IMAGE') ?? 'node:22-bookworm',
     prometheusImage: image('WEIGHBRIDGE_PROMETHEUS_IMAGE') ?? 'prom/prometheus:v3.13.2',
-    cacheFolder: resolve(variables.XDG_CACHE_HOME || join(homedir(), '.cache'), 'weighbridge'),
+    /** Holds our kubeconfigs. */
+    cacheFolder: resolve(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'weighbridge'),
   };
 }
 
