@@ -21,7 +21,7 @@ export function causeOfFailure(error: unknown): string {
 
 /** A user's text file in UTF-8 or UTF-16, decoded piece by piece. Every failure is an `InputError`. */
 export class TextFile {
-  readonly sizeBytes: number;
+  private characters = 0;
   private descriptor: number | undefined;
   private decoder: TextDecoder | undefined;
   private readonly buffer = Buffer.allocUnsafe(PIECE_BYTES);
@@ -29,6 +29,7 @@ export class TextFile {
   /** With `onBadBytes: 'replace'`, bytes of another encoding become U+FFFD, for readers that need only the ASCII. */
   constructor(
     private readonly path: string,
+    private readonly maxBytes: number,
     private readonly onBadBytes: 'refuse' | 'replace' = 'refuse',
   ) {
     try {
@@ -40,7 +41,7 @@ export class TextFile {
     const status = fstatSync(this.descriptor);
     if (status.isDirectory()) throw this.refuse('is a directory, not a file');
     if (!status.isFile()) throw this.refuse('is a pipe or a device; save it to a file first');
-    this.sizeBytes = status.size;
+    this.checkSize(status.size);
   }
 
   /** The next piece, without any byte order mark. At the end it closes the file and gives undefined. */
@@ -56,6 +57,9 @@ export class TextFile {
       throw this.refuse(`is not valid ${this.decoder.encoding.toUpperCase()} text; save it as UTF-8`);
     }
     if (text.includes('\0')) throw this.refuse('is not text: it holds zero bytes, as an archive or a workbook does');
+    // A file may grow while it is read.
+    this.characters += text.length;
+    this.checkSize(this.characters);
     if (bytes.length > 0) return text;
     this.close();
     return undefined;
@@ -64,6 +68,12 @@ export class TextFile {
   close(): void {
     if (this.descriptor !== undefined) closeSync(this.descriptor);
     this.descriptor = undefined;
+  }
+
+  private checkSize(size: number): void {
+    if (size <= this.maxBytes) return;
+    this.close();
+    throw tooLarge(this.path, this.maxBytes);
   }
 
   private refuse(message: string): InputError {
@@ -86,16 +96,8 @@ export function tooLarge(file: string, maxBytes: number): InputError {
 
 /** The whole of a text file. Throws `InputError` when it is missing, not a file, too large or not text. */
 export function readTextFile(path: string, maxBytes: number): string {
-  const file = new TextFile(path);
-  try {
-    if (file.sizeBytes > maxBytes) throw tooLarge(path, maxBytes);
-    let text = '';
-    for (let piece = file.read(); piece !== undefined; piece = file.read()) {
-      text += piece;
-      if (text.length > maxBytes) throw tooLarge(path, maxBytes);
-    }
-    return text;
-  } finally {
-    file.close();
-  }
+  const file = new TextFile(path, maxBytes);
+  let text = '';
+  for (let piece = file.read(); piece !== undefined; piece = file.read()) text += piece;
+  return text;
 }

@@ -1,6 +1,6 @@
 import { Matrix, solve } from 'ml-matrix';
 import { explainClosedLoop } from '../../harness/tools/calibrate/closed-loop.ts';
-import { latencyMs } from '../../harness/tools/calibrate/fit-times.ts';
+import { latencyMs } from '../../harness/tools/calibrate/fit.ts';
 import {
   type Coefficients,
   ENGINE_COEFFICIENTS,

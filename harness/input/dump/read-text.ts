@@ -1,7 +1,7 @@
 import { canonicalAddress } from '../../../platform/address.ts';
 import { isObject } from '../../../platform/json.ts';
 import { countOf } from '../../../platform/wording.ts';
-import { readTimeTable, timeTableHeader } from '../traces/time-table.ts';
+import { readTimeTable, timeTableHeader } from '../tables/time-table.ts';
 import { DESCRIBE_START, readDescription } from './describe.ts';
 import { annotationWithin, type DumpBuilder } from './dump-builder.ts';
 import { readJsonValue } from './json-value.ts';
@@ -147,7 +147,7 @@ const dashboardTable: Form = (source, start, dump) => {
   const header = source.match(TABLE_START, top) && timeTableHeader(source.text.slice(top, source.endOfLine(top)));
   if (!header) return undefined;
   const [place, end] = [source.placeAt(top), source.text.length];
-  const labels = header.cells.slice(1).map((legend) => labelsOfLegend(legend, source.file));
+  const labels = header.names.slice(1).map((legend) => labelsOfLegend(legend, source.file));
   const unnamed = labels.filter((found) => !found).length;
   if (unnamed > 0) {
     const advice = "query the bare metric, and set the panel's legend to {{__name__}} {{pod}}";

@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { damaged, resultOrRefusal, runs } from '../../../testing/damage.ts';
 import { dumpOfText } from '../../../testing/inspect/dumps.ts';
-import { ownersAmong } from '../metrics/owners.ts';
-import { readTimeTable } from '../traces/time-table.ts';
+import { ownersAmong } from '../metrics/attribute-series.ts';
+import { readTimeTable } from '../tables/time-table.ts';
 
 const CURVE = '"Time","rate"\n2026-03-02 09:00:00,0\n2026-03-02 09:01:00,40\n2026-03-02 09:02:00,20\n';
 

@@ -7,9 +7,16 @@ import { LIMITS } from '../../model/limits.ts';
 import type { Window } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
-import { UNIT_NAMES } from '../traces/formats.ts';
-import { type Playback, Player, periodMsOf } from '../traces/playback.ts';
-import { openSlice, type Slice, scanSlice, sliceFinder } from '../traces/slice.ts';
+import { UNIT_NAMES } from '../tables/times.ts';
+import {
+  openSlice,
+  type Playback,
+  Player,
+  periodMsOf,
+  type Slice,
+  scanSlice,
+  sliceFinder,
+} from '../traces/playback.ts';
 import type { TraceSummary } from '../traces/trace.ts';
 
 /** The keys of a load that say how its trace is played. */

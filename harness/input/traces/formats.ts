@@ -1,13 +1,9 @@
 import { listOf, unknownWord } from '../../../platform/wording.ts';
-
-/** Microseconds in each. */
-export const TIME_UNITS = { s: 1_000_000, ms: 1000, us: 1, ns: 0.001 } as const;
-
-export type TimeUnit = keyof typeof TIME_UNITS;
+import type { TimeUnit } from '../tables/times.ts';
 
 /** What the user says of a file. Plain JSON. */
 export interface TraceOptions {
-  readonly columns?: Readonly<Partial<Record<keyof typeof USUAL_NAMES, string | undefined>>> | undefined;
+  readonly columns?: Readonly<Partial<Record<Role, string | undefined>>> | undefined;
   readonly timeUnit?: TimeUnit | undefined;
 }
 
@@ -151,6 +147,13 @@ export const USUAL_NAMES = {
 
 const COUNT_NAMES = words('requests request_count num_requests num_model_requests api_requests total_requests count');
 
+const ROLES = {
+  time: 'the time',
+  promptTokens: 'the prompt tokens',
+  outputTokens: 'the output tokens',
+  session: 'the conversation',
+};
+export type Role = keyof typeof ROLES;
 const NEEDED = ['time', 'promptTokens', 'outputTokens'] as const;
 
 /** A column's name without its case, spaces and punctuation. */
@@ -163,10 +166,10 @@ export function formatOf(
   names: readonly string[],
   { columns = {} }: TraceOptions,
   depthOf: (name: string) => number = () => 0,
-): { format?: TraceFormat; missing: string[] } {
+): { format?: TraceFormat; missing: Role[] } {
   const written = new Map(names.map((name) => [plainName(name), name]));
   const has = (name: string) => written.has(plainName(name));
-  const find = (role: keyof typeof USUAL_NAMES) => {
+  const find = (role: Role) => {
     const own = columns[role];
     // A key inside a JSON object is named by its path.
     if (own !== undefined) return has(own) || has(own.replace(/.*\./, '')) ? own : undefined;
@@ -187,30 +190,10 @@ export function formatOf(
   return { format: { ...(known ?? plain), session, count: COUNT_NAMES.find(has) }, missing };
 }
 
-const ROLES = {
-  time: 'the time',
-  promptTokens: 'the prompt tokens',
-  outputTokens: 'the output tokens',
-  session: 'the conversation',
-};
-
 /** Why a file that lacks these is in no format. */
-export function describeMissing(
-  missing: readonly string[],
-  names: readonly string[],
-  { columns = {} }: TraceOptions,
-): string {
-  const roles = missing as (keyof typeof ROLES)[];
+export function describeMissing(roles: readonly Role[], names: readonly string[], { columns = {} }: TraceOptions) {
   const misnamed = roles.map((role) => columns[role]).find((name) => name !== undefined);
   if (misnamed !== undefined) return unknownWord('column', misnamed, names);
   const lacks = roles.map((role) => `${ROLES[role]} (such as ${USUAL_NAMES[role][0]})`);
   return `has no column for ${listOf(lacks)}; name yours with columns: {${roles.map((role) => `${role}: NAME`).join(', ')}}`;
 }
-
-/** The unit in which a number is a Unix time of this century. No number is one in two units. */
-export function unitOfUnixTime(time: number): TimeUnit | undefined {
-  const isRecent = (unit: TimeUnit) => time * TIME_UNITS[unit] > 1e15 && time * TIME_UNITS[unit] < 4e15;
-  return (Object.keys(TIME_UNITS) as TimeUnit[]).find(isRecent);
-}
-
-export const UNIT_NAMES = { s: 'seconds', ms: 'milliseconds', us: 'microseconds', ns: 'nanoseconds' };

@@ -1,11 +1,11 @@
 import { isObject, type JsonObject, valueAt } from '../../../platform/json.ts';
-import { BadRow } from './cells.ts';
-import { FENCE } from './csv-rows.ts';
+import { BadRow } from '../tables/cells.ts';
+import { FENCE, type LineReader } from '../tables/table.ts';
 import { type Cells, plainName, type Records, type TraceFormat, UNSERVED, type Unserved } from './formats.ts';
-import type { LineReader } from './line-reader.ts';
 
 const MAX_DEPTH = 6;
 const MAX_KNOWN_KEYS = 10_000;
+const NO_OBJECT = 'is not a JSON object';
 /** What `kubectl logs --prefix --timestamps`, or a node's own log file, puts before each line. */
 const LOG_PREFIX = /^(\[pod\/\S+\] )?(\d{4}-\d\d-\d\dT\S+ )?(std(out|err) F )?/;
 
@@ -27,52 +27,35 @@ export function depthsIn(records: readonly unknown[]): (name: string) => number 
   return (name) => depths.get(plainName(name)) ?? MAX_DEPTH + 1;
 }
 
-export interface JsonSource {
-  readonly lineNumber: number;
-  /** Undefined at the end. */
-  next(noise?: RegExp): unknown;
-  close(): void;
+export interface JsonItem {
+  readonly line: number;
+  readonly value?: unknown;
+  /** Why the line has no value. The lines after it can still be read. */
+  readonly fault?: string;
+}
+
+export function parseLine(json: string, line = 0): JsonItem {
+  if (!json.startsWith('{')) return { line, fault: NO_OBJECT };
+  try {
+    return { line, value: JSON.parse(json) };
+  } catch {
+    return { line, fault: 'is not valid JSON; each line holds one whole object' };
+  }
 }
 
 /** One object on each line. `taken` are the lines that have been read ahead, from the first object on. */
-export function jsonLines(lines: LineReader, taken: string[]): JsonSource {
-  const nextLine = () => {
-    const line = taken.shift() ?? lines.next();
-    return line && withoutLogPrefix(line.trim());
-  };
-  return {
-    get lineNumber() {
-      return lines.lineNumber - taken.length;
-    },
-    next(noise) {
-      let line = nextLine();
-      while (line === '' || line?.startsWith(FENCE) || line?.startsWith('#') || noise?.test(line ?? ''))
-        line = nextLine();
-      if (line === undefined) return undefined;
-      if (!line.startsWith('{')) throw new BadRow('is not a JSON object');
-      try {
-        return JSON.parse(line);
-      } catch {
-        throw new BadRow('is not valid JSON; each line holds one whole object');
-      }
-    },
-    close() {
-      taken.length = 0;
-      lines.close();
-    },
-  };
+export function* jsonLines(lines: LineReader, taken: string[] = [], noise?: RegExp): Generator<JsonItem> {
+  const nextLine = () => taken.shift() ?? lines.next();
+  for (let text = nextLine(); text !== undefined; text = nextLine()) {
+    const json = withoutLogPrefix(text.trim());
+    if (json === '' || json.startsWith(FENCE) || json.startsWith('#') || noise?.test(json)) continue;
+    yield parseLine(json, lines.lineNumber - taken.length);
+  }
 }
 
 /** The items of one document count as its lines. */
-export function jsonList(items: readonly unknown[]): JsonSource {
-  let lineNumber = 0;
-  return {
-    get lineNumber() {
-      return lineNumber;
-    },
-    next: () => (lineNumber < items.length ? (items[lineNumber++] ?? null) : undefined),
-    close() {},
-  };
+export function* jsonList(values: readonly unknown[]): Generator<JsonItem> {
+  for (const [at, value] of values.entries()) yield { line: at + 1, value };
 }
 
 /** Where a record is a group of requests: the keys down to the list whose items have this column. Else none. */
@@ -104,30 +87,30 @@ export function ungroup(record: unknown, [key, ...rest]: readonly string[]): unk
     .flatMap((item) => ungroup(isObject(item) ? { [key]: item, ...item, '(group)': group } : item, rest));
 }
 
+export function* ungrouped(groups: Iterable<JsonItem>, keys: readonly string[]): Generator<JsonItem> {
+  for (const group of groups) for (const value of ungroup(group.value, keys)) yield { ...group, value };
+}
+
 export class JsonRecords implements Records {
   readonly impliesDecimalPoint = true;
+  lineNumber = 0;
   private record: JsonObject = {};
-  /** The rest of the last group, in reverse. */
-  private waiting: unknown[] = [];
   /** Where each column was last found. */
   private readonly paths = new Map<string, readonly string[]>();
 
   constructor(
     readonly format: TraceFormat,
     readonly hasHashes: boolean,
-    private readonly source: JsonSource,
-    private readonly listKeys: readonly string[] = [],
+    private readonly items: Iterator<JsonItem, undefined>,
+    readonly close = () => {},
   ) {}
 
-  get lineNumber(): number {
-    return this.source.lineNumber;
-  }
-
   next(): Cells | undefined {
-    const record = this.listKeys.length > 0 ? this.nextOfGroup() : this.source.next(this.format.noise);
-    if (record === undefined) return undefined;
-    if (!isObject(record)) throw new BadRow('is not a JSON object');
-    this.record = record;
+    const item = this.items.next().value;
+    if (!item) return undefined;
+    this.lineNumber = item.line;
+    if (!isObject(item.value)) throw new BadRow(item.fault ?? NO_OBJECT);
+    this.record = item.value;
     const [time, prompt, output] = this.format.columns;
     if (this.extra(time) === undefined) throw new BadRow('is missing', time);
     return [this.cellOf(time), this.cellOf(prompt), this.cellOf(output)];
@@ -145,20 +128,6 @@ export class JsonRecords implements Records {
 
   unserved(): Unserved | undefined {
     return unservedIn(this.record);
-  }
-
-  close(): void {
-    this.waiting = [];
-    this.source.close();
-  }
-
-  private nextOfGroup(): unknown {
-    while (this.waiting.length === 0) {
-      const group = this.source.next(this.format.noise);
-      if (group === undefined) return undefined;
-      this.waiting = ungroup(group, this.listKeys).reverse();
-    }
-    return this.waiting.pop();
   }
 
   private cellOf(column: string): string {

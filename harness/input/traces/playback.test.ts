@@ -6,8 +6,8 @@ import fc from 'fast-check';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { runSketch, sketch } from '../../../testing/run-sketch.ts';
 import { startArrivals } from '../../behaviour/load/arrivals.ts';
+import { MAX_KEPT_ROWS } from './playback.ts';
 import { RowParser } from './row-parser.ts';
-import { MAX_KEPT_ROWS } from './slice.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'weighbridge-playback-'));
 const trace = join(folder, 'trace.csv');

@@ -6,8 +6,8 @@ import { readTextFile } from '../../../platform/text-file.ts';
 import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.ts';
 import type { RatePoint } from '../../model/arrivals.ts';
 import { LIMITS } from '../../model/limits.ts';
+import { readTimeTable } from '../tables/time-table.ts';
 import { readLegend } from './rate-legend.ts';
-import { readTimeTable } from './time-table.ts';
 
 /** Rows this many usual intervals apart have lost some between them. */
 const GAP_INTERVALS = 3;
@@ -33,14 +33,8 @@ interface Reading {
   readonly seconds: number | undefined;
 }
 
-interface Column {
-  readonly file: string;
-  readonly name: string;
-  readonly readings: readonly Reading[];
-  readonly stepMs: number;
-}
+type Column = ReturnType<typeof readColumn>;
 
-const refused = (file: string, message: string, line?: number) => refusal({ file, line }, message);
 const isWhole = ({ value }: Reading) => Math.abs(value - Math.round(value)) < 1e-6;
 const stepsOf = <Item>(items: readonly Item[]) => items.slice(1).map((to, at) => ({ from: items[at] as Item, to }));
 
@@ -49,23 +43,23 @@ function readColumn(file: string, column: string | undefined) {
   const { names, rows } = readTimeTable(readTextFile(file, LIMITS.fileBytes), file, (all) => {
     const named = all.filter(Boolean);
     if (column === undefined && named.length !== 1)
-      throw refused(file, `has several columns of values; choose ${listOf(named.slice(0, 9).map(shown))} with column`);
+      throw refusal(file, `has several columns of values; choose ${listOf(named.slice(0, 9).map(shown))} with column`);
     name = column ?? (named[0] as string);
-    if (!all.includes(name)) throw refused(file, unknownWord('column', name, all));
+    if (!all.includes(name)) throw refusal(file, unknownWord('column', name, all));
     if (all.indexOf(name) !== all.lastIndexOf(name))
-      throw refused(file, `has the column ${shown(name)} twice; rename one`);
+      throw refusal(file, `has the column ${shown(name)} twice; rename one`);
     return [name];
   });
   const [at, startMs] = [names.indexOf(name), rows[0]?.atMs ?? 0];
-  const readings = rows.flatMap(({ line, atMs, values, seconds }) =>
+  const readings: Reading[] = rows.flatMap(({ line, atMs, values, seconds }) =>
     values[at] === undefined ? [] : { line, atMs: atMs - startMs, value: values[at], seconds: seconds[at] },
   );
   const intervalsMs = stepsOf(rows).map(({ from, to }) => {
-    if (to.atMs === from.atMs) throw refused(file, `has the same time as line ${from.line}`, to.line);
+    if (to.atMs === from.atMs) throw refusal({ file, line: to.line }, `has the same time as line ${from.line}`);
     return to.atMs - from.atMs;
   });
   if (readings.length < 2 || readings.every(({ value }) => value === 0))
-    throw refused(file, 'needs at least two rates, and one above 0');
+    throw refusal(file, 'needs at least two rates, and one above 0');
   const stepMs = median(intervalsMs);
   const gaps = intervalsMs.filter((ms) => ms > GAP_INTERVALS * stepMs).length;
   const missing = [
@@ -93,7 +87,7 @@ function settleUnit({ file, name, readings, stepMs }: Column, { per, counter, sc
   const step = formatDuration(Math.round(stepMs));
   const advice = `add per: 1s if they are rates, per: ${step} if they are counts in each ${step}, or counter: true if they are a running total`;
   const refuse = (cause: string, remedy = advice) =>
-    refused(file, `has the column ${shown(name)}, ${cause}; ${remedy}`);
+    refusal(file, `has the column ${shown(name)}, ${cause}; ${remedy}`);
   const { measure: said, isQuery, other } = readLegend(name, stepMs);
   // Grafana names the file after its panel.
   const title = /^(.+)-data-/.exec(basename(file))?.[1] ?? '';
@@ -126,13 +120,9 @@ function settleUnit({ file, name, readings, stepMs }: Column, { per, counter, sc
     throw refuse("whose values climb as a counter's do");
   if (measure === 'count' && (areWhole || /increase|delta/i.test(name)))
     throw refuse('which counts requests, and does not say over what time');
-  const mayBeCounts = areWhole && stepMs > 1000;
-  return {
-    seconds: 1,
-    doubt: mayBeCounts
-      ? `names no unit for ${shown(name)}, whose whole numbers are read as requests a second; ${advice}`
-      : undefined,
-  };
+  if (!areWhole || stepMs <= 1000) return { seconds: 1 };
+  const doubt = `names no unit for ${shown(name)}, whose whole numbers are read as requests a second; ${advice}`;
+  return { seconds: 1, doubt };
 }
 
 /** Each rise is spread evenly over its interval. A fall is a restart, which hides that interval's requests. */
@@ -160,12 +150,12 @@ export function readRateCurve(file: string, options: RateOptions) {
     : readings.map((reading) => ({ ...reading, perSecond: reading.value / secondsOf(reading) }));
   const points = rates.map(({ line, atMs, perSecond }): RatePoint => {
     if (perSecond * options.scale > LIMITS.ratePerSecond)
-      throw refused(file, `has a rate over the limit of ${LIMITS.ratePerSecond}`, line);
+      throw refusal({ file, line }, `has a rate over the limit of ${LIMITS.ratePerSecond}`);
     return { atMs, perSecond: perSecond * options.scale };
   });
   const [first, last] = [points[0], points.at(-1)];
   if (!first || !last || points.every(({ perSecond }) => perSecond === 0))
-    throw refused(file, `has the counter ${shown(name)}, which never rises`);
+    throw refusal(file, `has the counter ${shown(name)}, which never rises`);
 
   const falls = isCounter ? movesOf(readings).falls : 0;
   const longestSeconds = readings.reduce((longest, reading) => Math.max(longest, secondsOf(reading)), 0);

@@ -1,18 +1,22 @@
 import { chainedId, type Prefix } from '../../../mocks/server/prefix.ts';
-import { BadRow, decimalMarkOf, decimalMarkOfCount, isBlank, parseNumber, quoteCell } from './cells.ts';
-import { DateParser, dateOrderOf } from './date-parser.ts';
+import {
+  BadRow,
+  decimalMarkOf,
+  decimalMarkOfCount,
+  firstFound,
+  isBlank,
+  parseNumber,
+  quoteCell,
+} from '../tables/cells.ts';
+import { DateParser, dateOrderOf, TIME_UNITS, type TimeUnit, UNIT_NAMES, unitOfUnixTime } from '../tables/times.ts';
 import {
   type Cells,
   HASH_COLUMN,
   PARENT_COLUMN,
   REFUSED,
   type Records,
-  TIME_UNITS,
-  type TimeUnit,
   type TraceOptions,
-  UNIT_NAMES,
   type Unserved,
-  unitOfUnixTime,
 } from './formats.ts';
 import { openRecords } from './open-records.ts';
 
@@ -144,38 +148,27 @@ class RowPrefixes {
   }
 }
 
-/** The first verdict that any row gives on how the file is spelt. The file is searched once, and only if asked. */
-function firstEvidence<Verdict>(
-  path: string,
-  options: TraceOptions,
-  judge: (cells: Cells) => Verdict | undefined,
-): () => Verdict | undefined {
+/** Looks for a row that shows how the file is spelt. The file is searched once, and only if asked. */
+function firstEvidence<Verdict>(path: string, options: TraceOptions, judge: (cells: Cells) => Verdict | undefined) {
   let found: { verdict: Verdict | undefined } | undefined;
   return () => {
-    found ??= { verdict: search(path, options, judge) };
+    found ??= { verdict: firstFound(goodRowsOf(openRecords(path, options)), judge) };
     return found.verdict;
   };
 }
 
-function search<Verdict>(
-  path: string,
-  options: TraceOptions,
-  judge: (cells: Cells) => Verdict | undefined,
-): Verdict | undefined {
-  const records = openRecords(path, options);
+function* goodRowsOf(records: Records): Generator<Cells> {
   try {
-    for (let isAtEnd = false; !isAtEnd; ) {
+    for (;;) {
       try {
         const cells = records.next();
-        isAtEnd = cells === undefined;
-        const verdict = cells && judge(cells);
-        if (verdict !== undefined) return verdict;
+        if (!cells) return;
+        yield cells;
       } catch (error) {
         // The pass that asked reports bad rows when it reaches them.
         if (!(error instanceof BadRow)) throw error;
       }
     }
-    return undefined;
   } finally {
     records.close();
   }

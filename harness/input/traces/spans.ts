@@ -1,18 +1,18 @@
 import { finderOf, isObject, type JsonObject, listAt, valueAt } from '../../../platform/json.ts';
 import { refusal } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
-import { BadRow } from './cells.ts';
+import type { TimeUnit } from '../tables/times.ts';
 import {
   type Cells,
   describeMissing,
   type Records,
-  type TimeUnit,
+  type Role,
   type TraceFormat,
   type TraceOptions,
   type Unserved,
   USUAL_NAMES,
 } from './formats.ts';
-import { type JsonSource, unservedIn } from './json-records.ts';
+import { type JsonItem, unservedIn } from './json-records.ts';
 
 /** Which spans are requests depends on those around them, so all are held. */
 const MAX_SPANS = 2_000_000;
@@ -111,26 +111,18 @@ function attributeFinder(names: readonly string[]): (attributes: JsonObject) => 
   };
 }
 
-function* batchesOf(file: string, source: JsonSource) {
-  try {
-    for (let batch = source.next(); batch !== undefined; batch = source.next()) yield batch;
-  } catch (error) {
-    throw error instanceof BadRow ? refusal({ file, line: source.lineNumber }, error.message) : error;
-  }
-}
-
-function readCalls(file: string, format: SpanFormat, source: JsonSource, options: TraceOptions) {
+function readCalls(file: string, format: SpanFormat, batches: Iterable<JsonItem>, options: TraceOptions) {
   const [calls, parents, seenNames] = [[] as Call[], new Map<string, string>(), new Set<string>()];
   const { columns = {} } = options;
-  const named = (role: keyof typeof USUAL_NAMES) =>
-    attributeFinder(columns[role] ? [columns[role]] : conventionsFirst(USUAL_NAMES[role]));
+  const named = (role: Role) => attributeFinder(columns[role] ? [columns[role]] : conventionsFirst(USUAL_NAMES[role]));
   const [promptOf, outputOf, sessionOf] = [named('promptTokens'), named('outputTokens'), named('session')];
   const [timeOf, nameOf] = [finderOf(columns.time ?? format.time), finderOf('name operationName')];
   const idFinders = (format.ids ?? []).map(finderOf);
   const markOfItem = finderOf(`${format.time} ${format.ids?.[1] ?? 'body'}`);
   let spans = 0;
-  for (const batch of batchesOf(file, source)) {
-    for (const span of itemsIn(batch, markOfItem)) {
+  for (const { line, value, fault } of batches) {
+    if (fault) throw refusal({ file, line }, fault);
+    for (const span of itemsIn(value, markOfItem)) {
       if (++spans > MAX_SPANS) throw refusal(file, `has over ${MAX_SPANS} spans; export a shorter time`);
       const [trace = '', own, parent] = idFinders.map((find) => textOf(find(span)));
       const id = own ? trace + own : '';
@@ -140,7 +132,7 @@ function readCalls(file: string, format: SpanFormat, source: JsonSource, options
       const [prompt, output] = [promptOf(attributes), outputOf(attributes)];
       if (!prompt && !output && !MODEL_NAMES.some((name) => name in attributes)) continue;
       calls.push({
-        line: source.lineNumber,
+        line,
         trace,
         id,
         origin: `${textOf(nameOf(span))} ${textOf(valueAt(span, 'kind'))}`,
@@ -182,13 +174,8 @@ function onePerRequest(calls: readonly Call[], parents: ReadonlyMap<string, stri
 }
 
 /** Reads all of a tracer's spans, and gives a way to go through the requests among them. Throws `InputError`. */
-export function readSpans(
-  file: string,
-  spanFormat: SpanFormat,
-  source: JsonSource,
-  options: TraceOptions,
-): () => Records {
-  const { calls, parents, spans } = readCalls(file, spanFormat, source, options);
+export function readSpans(file: string, spanFormat: SpanFormat, batches: Iterable<JsonItem>, options: TraceOptions) {
+  const { calls, parents, spans } = readCalls(file, spanFormat, batches, options);
   const requests = onePerRequest(calls, parents);
   const others = spans - requests.length;
   const notes =
@@ -200,7 +187,7 @@ export function readSpans(
     timeUnit: time ? undefined : spanFormat.timeUnit,
     session: 'session',
   };
-  return () => {
+  return (): Records => {
     let at = -1;
     return {
       format,

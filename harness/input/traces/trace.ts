@@ -1,21 +1,29 @@
-import type { Problem } from '../../../platform/problems.ts';
-import { refusal, refuseAny } from '../../../platform/problems.ts';
-import type { TraceReader } from '../../model/arrivals.ts';
-import { BadRow, quoteCell } from './cells.ts';
-import { NO_UNIT } from './date-parser.ts';
-import { CACHED, type TimeUnit, type TraceOptions, type Unserved, unitOfUnixTime } from './formats.ts';
-import { MAX_HELD_ROWS, OrderedReader, type TraceExtent } from './ordered-reader.ts';
+import { Heap } from '../../../platform/heap.ts';
+import { type InputError, type Problem, refusal, refuseAny } from '../../../platform/problems.ts';
+import { countOf } from '../../../platform/wording.ts';
+import type { TraceReader, TraceRow } from '../../model/arrivals.ts';
+import { BadRow, problemAt, quoteCell } from '../tables/cells.ts';
+import { NO_UNIT, type TimeUnit, unitOfUnixTime } from '../tables/times.ts';
+import { CACHED, type TraceOptions, type Unserved } from './formats.ts';
 import { RowParser } from './row-parser.ts';
 
 const MAX_PROBLEMS = 20;
+/** The most rows that may wait in memory for earlier ones further down the file. */
+const MAX_HELD_ROWS = 1_000_000;
 /** Requests a second. The public traces have under 10, so one in seconds would seem to have thousands. */
 const [USUAL_RATE, MAX_USUAL_RATE] = [10, 100];
 const FEW_ROWS = 5;
 /** Of a log's rows. With more skipped, the load is clearly lighter than it was. */
 const MAX_SKIPPED = 0.2;
 
-/** Plain JSON. */
-export interface TraceSummary extends TraceExtent {
+/** What a scan learns. Plain JSON. */
+export interface TraceSummary {
+  /** Those that are replayed. */
+  readonly rows: number;
+  readonly options: TraceOptions;
+  readonly startMicroseconds: number;
+  /** The furthest that any row's time lies behind one above it. 0 in a sorted file. */
+  readonly disorderMicroseconds: number;
   readonly format: string;
   /** Undefined for dates. */
   readonly timeUnit: TimeUnit | undefined;
@@ -59,17 +67,8 @@ export function openTrace(path: string, summary: TraceSummary): TraceReader {
 
 function summarise(path: string, parser: RowParser, options: TraceOptions, onRow?: OnRow): TraceSummary {
   const problems: Problem[] = [];
-  const counts = {
-    rows: 0,
-    late: 0,
-    noOutput: 0,
-    noPrompt: 0,
-    uncounted: 0,
-    withPrefix: 0,
-    onTheMinute: 0,
-    onTheSecond: 0,
-    sums: 0,
-  };
+  const counts = { rows: 0, late: 0, withPrefix: 0, onTheMinute: 0, onTheSecond: 0, sums: 0 };
+  const failed = { uncounted: 0, noOutput: 0, noPrompt: 0 };
   const unserved = new Map<Unserved, number>();
   const { records } = parser;
   const { count, columns } = records.format;
@@ -80,16 +79,16 @@ function summarise(path: string, parser: RowParser, options: TraceOptions, onRow
     try {
       if (!parser.advance()) break;
     } catch (error) {
-      if (!(error instanceof BadRow)) throw error;
-      problems.push({ file: path, line: parser.records.lineNumber, field: error.column, message: error.message });
-      if (error.message.endsWith(NO_UNIT) && counts.rows === 0) break;
+      const problem = problemAt(path, records.lineNumber, error);
+      problems.push(problem);
+      if (problem.message.endsWith(NO_UNIT) && counts.rows === 0) break;
       continue;
     }
     const time = parser.timeMicroseconds;
     if (parser.unserved) unserved.set(parser.unserved, 1 + (unserved.get(parser.unserved) ?? 0));
-    else if (parser.isUncounted) counts.uncounted++;
-    else if (parser.outputTokens === 0) counts.noOutput++;
-    else if (parser.promptTokens === 0) counts.noPrompt++;
+    else if (parser.isUncounted) failed.uncounted++;
+    else if (parser.outputTokens === 0) failed.noOutput++;
+    else if (parser.promptTokens === 0) failed.noPrompt++;
     else {
       counts.rows++;
       onRow?.(parser);
@@ -108,21 +107,20 @@ function summarise(path: string, parser: RowParser, options: TraceOptions, onRow
   const notes = [
     ...(records.notes ?? []),
     ...[...unserved].flatMap(([{ reason }, rows]) => noteOn('skipped', rows, reason)),
-    ...noteOn('skipped', counts.uncounted, 'with no token counts, as of a request that failed'),
-    ...noteOn('skipped', counts.noOutput, 'with 0 output tokens, which marks a failure'),
-    ...noteOn('skipped', counts.noPrompt, 'with 0 prompt tokens'),
+    ...noteOn('skipped', failed.uncounted, 'with no token counts, as of a request that failed'),
+    ...noteOn('skipped', failed.noOutput, 'with 0 output tokens, which marks a failure'),
+    ...noteOn('skipped', failed.noPrompt, 'with 0 prompt tokens'),
     ...noteOn('moved', counts.late, 'into time order'),
   ];
-  const refused = (message: string) => refusal(path, message);
-  if (counts.rows === 0 && counts.uncounted > 0 && notes.length === 1)
-    throw refused(`has no requests that can be played: no row has a value for ${quoteCell(columns[2])}`);
-  if (counts.rows === 0) throw refused(['has no requests', ...notes].join('; '));
+  if (counts.rows === 0 && failed.uncounted > 0 && notes.length === 1)
+    throw refusal(path, `has no requests that can be played: no row has a value for ${quoteCell(columns[2])}`);
+  if (counts.rows === 0) throw refusal(path, ['has no requests', ...notes].join('; '));
   if (counts.sums > 0 && counts.onTheSecond === counts.rows) {
-    throw refused(
+    throw refusal(
+      path,
       `sums up several requests in a row, as ${quoteCell(count ?? '')} shows; export a row for each request, or play that column with rate: {file, column, per}`,
     );
   }
-  const { timeUnit } = parser;
   const isImplied = records.format.name === 'mooncake' && !options.timeUnit && !unitOfUnixTime(earliest);
   const rate = counts.rows >= FEW_ROWS && latest > earliest ? (counts.rows * 1e6) / (latest - earliest) : 0;
   const mayBeSeconds = isImplied && (parser.hasFractions || rate > MAX_USUAL_RATE);
@@ -132,7 +130,7 @@ function summarise(path: string, parser: RowParser, options: TraceOptions, onRow
       "has Mooncake's columns but not its hash_ids, and is read in milliseconds; add timeUnit: s or timeUnit: ms";
     doubts.push({ code: 'trace-time-unit', message });
   }
-  const skipped = counts.uncounted + counts.noOutput + counts.noPrompt;
+  const skipped = failed.uncounted + failed.noOutput + failed.noPrompt;
   if (skipped >= FEW_ROWS && skipped > MAX_SKIPPED * (counts.rows + skipped)) {
     const message = `has token counts for only ${counts.rows} of ${counts.rows + skipped} requests, so the load is lighter than it was; the others failed or were streamed, and a streamed answer has them only with stream_options.include_usage`;
     doubts.push({ code: 'trace-rows', message });
@@ -150,7 +148,7 @@ function summarise(path: string, parser: RowParser, options: TraceOptions, onRow
   return {
     format: records.format.name,
     options,
-    timeUnit,
+    timeUnit: parser.timeUnit,
     hasPrefixes: counts.withPrefix > 0,
     mayBeSeconds,
     doubts,
@@ -164,5 +162,75 @@ function summarise(path: string, parser: RowParser, options: TraceOptions, onRow
 }
 
 function noteOn(verb: string, rows: number, detail: string): string[] {
-  return rows === 0 ? [] : [`${verb} ${rows} ${rows === 1 ? 'row' : 'rows'} ${detail}`];
+  return rows === 0 ? [] : [`${verb} ${countOf(rows, 'row')} ${detail}`];
+}
+
+/** Holds each row back only until no earlier one can follow, so a sorted file holds none. */
+class OrderedReader implements TraceReader {
+  private readonly parser: RowParser;
+  private readonly row: TraceRow = { offsetMs: 0, promptTokens: 0, outputTokens: 0 };
+  private held = new Heap<TraceRow>();
+  /** No unread row is earlier than this. */
+  private settledMicroseconds: number;
+  private unreadRows: number;
+
+  constructor(
+    private readonly path: string,
+    private readonly summary: TraceSummary,
+  ) {
+    this.parser = new RowParser(path, summary.options);
+    this.settledMicroseconds = summary.startMicroseconds;
+    this.unreadRows = summary.rows;
+  }
+
+  next(): TraceRow | undefined {
+    try {
+      while (this.unreadRows > 0 && this.held.lowestKey > this.settledMicroseconds) {
+        this.readRow();
+        if (this.summary.disorderMicroseconds === 0) return this.row;
+        this.holdRow();
+      }
+      return this.held.pop();
+    } catch (error) {
+      this.close();
+      throw error instanceof BadRow ? this.changed() : error;
+    }
+  }
+
+  close(): void {
+    this.parser.records.close();
+    this.unreadRows = 0;
+    this.held = new Heap();
+  }
+
+  private readRow(): void {
+    const { parser, row, summary } = this;
+    do {
+      if (!parser.advance()) throw this.changed();
+    } while (parser.promptTokens === 0 || parser.outputTokens === 0);
+    if (parser.timeMicroseconds < this.settledMicroseconds) throw this.changed();
+    this.settledMicroseconds = Math.max(
+      this.settledMicroseconds,
+      parser.timeMicroseconds - summary.disorderMicroseconds,
+    );
+    row.offsetMs = (parser.timeMicroseconds - summary.startMicroseconds) / 1000;
+    row.promptTokens = parser.promptTokens;
+    row.outputTokens = parser.outputTokens;
+    if (parser.prefix || row.prefix) row.prefix = parser.prefix;
+    if (--this.unreadRows === 0) parser.records.close();
+  }
+
+  private holdRow(): void {
+    if (this.held.size === MAX_HELD_ROWS) {
+      const seconds = this.summary.disorderMicroseconds / 1_000_000;
+      const message = `has rows up to ${seconds}s out of order, and putting them right would hold over a million in memory; sort the file by time`;
+      throw refusal(this.path, message);
+    }
+    this.held.push(this.parser.timeMicroseconds, { ...this.row });
+  }
+
+  private changed(): InputError {
+    const message = 'has changed since it was checked; run again';
+    return refusal({ file: this.path, line: this.parser.records.lineNumber }, message);
+  }
 }

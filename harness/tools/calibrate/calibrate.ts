@@ -1,11 +1,21 @@
 import { mean, round } from '../../../platform/numbers.ts';
+import { InputError, type Problem, refusal, refuseAny } from '../../../platform/problems.ts';
+import { countOf } from '../../../platform/wording.ts';
 import type { Accuracy, BenchmarkRow, FitQuality, Prediction } from '../../../reports/calibrate/result.ts';
 import { type PodModel, type StepTimeMs, serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
-import { longestOf, replayClosedLoop } from './closed-loop.ts';
-import { fitPod, peakTokens, type Start, UNLIMITED } from './fit-pod.ts';
-import { mapTerms } from './fit-times.ts';
-import { pointsOf, variesInLength, variesInLoad } from './points.ts';
-import { throwIfAny } from './runs.ts';
+import { type ClosedLoop, longestOf, replayClosedLoop } from './closed-loop.ts';
+import { roundedTimes } from './fit.ts';
+import {
+  fitPod,
+  MIN_CONCURRENCIES,
+  MIN_CONCURRENCY_SPREAD,
+  peakTokens,
+  type Start,
+  spread,
+  UNLIMITED,
+  variesInLength,
+  variesInLoad,
+} from './fit-pod.ts';
 import type { Benchmark } from './sweep.ts';
 
 const FOLDS = 4;
@@ -16,6 +26,13 @@ const ASSUMED_CACHE_FACTOR = 2;
 const GAP_ERROR_PERCENT = { doubtful: 10, refused: 25 };
 const DOUBTFUL_TTFT_ERROR_PERCENT = 25;
 const WORST_ROWS_NAMED = 3;
+const MIN_POINTS = 3;
+const MAX_POINTS = 200;
+/** Token counts this close are one size, measured twice. */
+const SAME_SIZE_SPREAD = 1.02;
+const MAX_REPEAT_SPREAD = { gapMs: 1.5, ttftMs: 3 } as const;
+const MAX_GAP_FALL = 1.5;
+const NOUNS = { gapMs: 'ITL', ttftMs: 'time to first token' } as const;
 
 export interface Calibration extends FitQuality {
   readonly pod: PodModel;
@@ -29,11 +46,8 @@ export function calibrate(sweep: Omit<Benchmark, 'headers'>, known: Start = {}):
   const { hardware, limits } = known;
   const points = pointsOf(sweep);
   const longestTokens = Math.max(...points.map(longestOf));
-  if ((limits?.kvCacheTokens ?? Infinity) < longestTokens) {
-    throwIfAny([
-      { file: sweep.file, message: `has requests of ${longestTokens} tokens, which --kv-cache-tokens could not hold` },
-    ]);
-  }
+  if ((limits?.kvCacheTokens ?? Infinity) < longestTokens)
+    throw refusal(sweep.file, `has requests of ${longestTokens} tokens, which --kv-cache-tokens could not hold`);
   const { pod, kvCacheSource } = completed(fitPod(points, known, longestTokens), points, known);
   // Choosing the scheduler is most of a fit's work, and is too coarse a choice to flatter the error.
   const { admission, prefillsAlone, stepTokenBudget } = pod;
@@ -82,15 +96,8 @@ export function calibrate(sweep: Omit<Benchmark, 'headers'>, known: Start = {}):
       'ITL is predicted poorly; look for stray rows, or measure more',
     error.heldOut.medianTtftErrorPercent > DOUBTFUL_TTFT_ERROR_PERCENT &&
       'the time to first token is predicted poorly; it should be a mean over about 10 requests a client, with no prefix caching',
-  ];
-  return {
-    pod,
-    kvCacheSource,
-    unsettled,
-    rows,
-    error,
-    notes: [...sweep.notes, ...notes.filter((note) => note !== false)],
-  };
+  ].filter((note) => note !== false);
+  return { pod, kvCacheSource, unsettled, rows, error, notes: [...sweep.notes, ...notes] };
 }
 
 /** Rounded as it will be written, and with the limits that the sweep never reached put beyond it. */
@@ -100,26 +107,21 @@ function completed(fitted: PodModel, points: readonly BenchmarkRow[], { hardware
       peakTokens({ ...point, concurrency: Math.min(point.concurrency, fitted.maxRunning) }, fitted.stateTokens),
     ),
   );
-  const caches = [
-    { source: 'given', tokens: fitted.kvCacheTokens, applies: limits?.kvCacheTokens !== undefined },
-    { source: 'fitted', tokens: fitted.kvCacheTokens, applies: fitted.kvCacheTokens < UNLIMITED },
-    {
-      source: 'specifications',
-      tokens: hardware?.kvCacheTokens ?? 0,
-      applies: (hardware?.kvCacheTokens ?? 0) >= filledTokens,
-    },
-  ] as const;
-  const cache =
-    caches.find(({ applies }) => applies) ??
-    ({ source: 'assumed', tokens: ASSUMED_CACHE_FACTOR * filledTokens } as const);
+  const cacheOf = (): [Calibration['kvCacheSource'], number] => {
+    if (limits?.kvCacheTokens !== undefined) return ['given', fitted.kvCacheTokens];
+    if (fitted.kvCacheTokens < UNLIMITED) return ['fitted', fitted.kvCacheTokens];
+    if (hardware && hardware.kvCacheTokens >= filledTokens) return ['specifications', hardware.kvCacheTokens];
+    return ['assumed', ASSUMED_CACHE_FACTOR * filledTokens];
+  };
+  const [kvCacheSource, kvCacheTokens] = cacheOf();
   const roomyBatch = Math.max(USUAL_MAX_RUNNING, ...points.map(({ concurrency }) => concurrency));
   const pod: PodModel = {
     ...fitted,
-    ...mapTerms(fitted, (term) => Number(term.toPrecision(4))),
-    kvCacheTokens: cache.tokens,
+    ...roundedTimes(fitted),
+    kvCacheTokens,
     maxRunning: limits?.maxRunning ?? Math.min(fitted.maxRunning, roomyBatch),
   };
-  return { pod, kvCacheSource: cache.source };
+  return { pod, kvCacheSource };
 }
 
 export function predict(pod: PodModel, point: Omit<BenchmarkRow, 'line'>): Prediction {
@@ -144,7 +146,7 @@ export function accuracyOf(predictions: readonly Prediction[]): Accuracy {
 function refuseMisfit(file: string, rows: Calibration['rows'], { meanGapErrorPercent }: Accuracy): void {
   const worst = rows.toSorted((a, b) => Math.abs(b.fitted.gapErrorPercent) - Math.abs(a.fitted.gapErrorPercent));
   const miss = `the best fit misses ITL by ${Math.round(meanGapErrorPercent)}% on average`;
-  throwIfAny([
+  throw new InputError([
     { file, message: `the rows contradict one another: ${miss}; are they all of one pod, in the same units?` },
     ...worst.slice(0, WORST_ROWS_NAMED).map(({ line, gapMs, fitted, ...row }) => ({
       file: row.file ?? file,
@@ -152,4 +154,78 @@ function refuseMisfit(file: string, rows: Calibration['rows'], { meanGapErrorPer
       message: `ITL is ${round(gapMs, 3)} ms, where the best fit gives ${fitted.gapMs} ms`,
     })),
   ]);
+}
+
+const inMs = (value: number) => `${Number(value.toPrecision(4))} ms`;
+
+const isSameSize = (a: ClosedLoop, b: ClosedLoop) =>
+  spread(a.promptTokens, b.promptTokens) <= SAME_SIZE_SPREAD &&
+  spread(a.outputTokens, b.outputTokens) <= SAME_SIZE_SPREAD;
+
+const loadOf = ({ pace, concurrency }: ClosedLoop) => (pace ? `${pace.perSecond}/${pace.maxConcurrency}` : concurrency);
+const placeOf = (row: BenchmarkRow, from: BenchmarkRow) =>
+  row.file === from.file ? `line ${row.line}` : `${row.file}:${row.line}`;
+
+/** The sweep's different points, with repeats averaged. Throws `InputError` if they cannot support a fit. */
+function pointsOf({ file, rows }: Pick<Benchmark, 'file' | 'rows'>): BenchmarkRow[] {
+  const groups: [BenchmarkRow, ...BenchmarkRow[]][] = [];
+  for (const row of rows) {
+    const group = groups.find(([first]) => loadOf(first) === loadOf(row) && isSameSize(first, row));
+    if (group) group.push(row);
+    else groups.push([row]);
+  }
+  const points = groups.map((group) => ({
+    ...group[0],
+    ttftMs: mean(group.map(({ ttftMs }) => ttftMs)),
+    gapMs: mean(group.map(({ gapMs }) => gapMs)),
+  }));
+  const inFile = (problem: Partial<Problem> & { message: string }) => ({ ...problem, file: problem.file ?? file });
+  refuseAny(groups.flatMap(disagreements).map(inFile));
+  refuseAny(points.flatMap((point) => fallingGap(point, points)).map(inFile));
+  const message = shortcoming(points);
+  const [first, last] = [rows[0], rows.at(-1)];
+  const isOneTable = first?.file === last?.file && first?.line !== last?.line;
+  const lines = isOneTable ? `lines ${first?.line} to ${last?.line} have` : 'has';
+  if (message) throw refusal(file, `${lines} ${message}`);
+  return points;
+}
+
+function disagreements(repeats: readonly BenchmarkRow[]) {
+  return repeats.flatMap((row, index) => {
+    for (const key of ['gapMs', 'ttftMs'] as const) {
+      const other = repeats.slice(0, index).find((earlier) => spread(earlier[key], row[key]) > MAX_REPEAT_SPREAD[key]);
+      if (!other) continue;
+      const values = `the ${NOUNS[key]} is ${inMs(row[key])} here and ${inMs(other[key])} there`;
+      const message = `contradicts ${placeOf(other, row)}: at the same concurrency and token counts, ${values}; remove the wrong one`;
+      return { file: row.file, line: row.line, message };
+    }
+    return [];
+  });
+}
+
+function fallingGap(point: BenchmarkRow, points: readonly BenchmarkRow[]) {
+  const lighter = points.find(
+    (other) =>
+      other.concurrency < point.concurrency && isSameSize(other, point) && other.gapMs > point.gapMs * MAX_GAP_FALL,
+  );
+  if (!lighter) return [];
+  const [from, to] = [lighter, point].map(({ gapMs, concurrency }) => `${inMs(gapMs)} at concurrency ${concurrency}`);
+  const message = `contradicts ${placeOf(lighter, point)}: ITL falls from ${from} to ${to}, but a larger batch is never that much quicker`;
+  return { file: point.file, line: point.line, message };
+}
+
+function shortcoming(points: readonly BenchmarkRow[]): string | undefined {
+  const count = countOf(points.length, 'different point');
+  if (points.length < MIN_POINTS) {
+    return `too few rows: ${count}, and a fit needs at least ${MIN_POINTS}; measure more concurrencies and prompt lengths`;
+  }
+  if (points.length > MAX_POINTS) return `${count}; the limit is ${MAX_POINTS}`;
+  const concurrencies = [...new Set(points.map(({ concurrency }) => concurrency))];
+  if (!variesInLoad(points) && !points.some(({ pace }) => pace)) {
+    return (
+      `only concurrency ${concurrencies.join(', ')}, which cannot separate the cost of a step from that of a request; ` +
+      `measure at least ${MIN_CONCURRENCIES} concurrencies, the highest at least ${MIN_CONCURRENCY_SPREAD} times the lowest`
+    );
+  }
+  return undefined;
 }

@@ -4,7 +4,7 @@ import { StepWork } from '../../../mocks/server/step-cost.ts';
 import { mean } from '../../../platform/numbers.ts';
 import type { Pace } from '../../../reports/calibrate/result.ts';
 import { randomStream } from '../../behaviour/load/random.ts';
-import type { Latency } from './fit-times.ts';
+import type { Latency } from './fit.ts';
 
 const REQUESTS_PER_CLIENT = 10;
 /** Past these, more requests hardly move a mean. */

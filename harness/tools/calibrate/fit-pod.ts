@@ -11,9 +11,7 @@ import {
   timesOf,
 } from '../../input/scenario/calibrated-pod.ts';
 import { type ClosedLoop, explainClosedLoop, replayClosedLoop } from './closed-loop.ts';
-import { sumOfSquares } from './fit.ts';
-import { fitTimes, latencyMs, type Observation, residualOf } from './fit-times.ts';
-import { variesInLength } from './points.ts';
+import { fitTimes, latencyMs, type Observation, residualOf, sumOfSquares } from './fit.ts';
 
 /** What is known of a pod before the fit. */
 export interface Start {
@@ -55,10 +53,25 @@ const SETTLED = 0.97;
 const SEARCH = { followed: 3, coarse: 1.1, fine: 1.01, finest: 1.001 };
 /** Where few requests fit, the dips are deep and narrow. Where many do, they are shallow, and a replay is slow. */
 const FIRST_GRID = { fewRequests: 32, ofFew: 20, ofMany: 4 };
+export const MIN_CONCURRENCIES = 3;
+export const MIN_CONCURRENCY_SPREAD = 3;
+const MIN_CONTEXT_SPREAD = 1.5;
+
+export const spread = (...values: number[]) => Math.max(...values) / Math.min(...values);
+
+/** Without requests of different lengths, the cost of a request cannot be told from that of its context. */
+export const variesInLength = (points: readonly ClosedLoop[]) =>
+  spread(...points.map(({ promptTokens, outputTokens }) => promptTokens + outputTokens / 2)) >= MIN_CONTEXT_SPREAD;
+
+export const variesInLoad = (points: readonly ClosedLoop[]) => {
+  const concurrencies = new Set(points.map(({ concurrency }) => concurrency));
+  return concurrencies.size >= MIN_CONCURRENCIES && spread(...concurrencies) >= MIN_CONCURRENCY_SPREAD;
+};
 
 export const peakTokens = (row: ClosedLoop, stateTokens = 0) =>
   row.concurrency * (row.promptTokens + row.outputTokens + stateTokens);
 
+type Rows = readonly BenchmarkRow[];
 type Limits = Pick<PodModel, 'admission' | 'reserveFullPrompt' | 'kvCacheTokens' | 'maxRunning'>;
 
 interface Fit {
@@ -68,7 +81,7 @@ interface Fit {
   readonly loss: number;
 }
 
-const isExact = ({ loss }: Fit, rows: readonly BenchmarkRow[]) => loss < rows.length * EXACT_ERROR ** 2;
+const isExact = ({ loss }: Fit, rows: Rows) => loss < rows.length * EXACT_ERROR ** 2;
 
 /** A search comes back to many of its pods, so each row remembers what `replay` gave for them. */
 function remembering<Result>(replay: (profile: ServerProfile, row: BenchmarkRow) => Result) {
@@ -91,7 +104,7 @@ const replayerOf = remembering((profile, row) => {
 });
 
 /** It stops counting once it is over `most`. */
-function lossOf(pod: PodModel, rows: readonly BenchmarkRow[], most = Infinity): number {
+function lossOf(pod: PodModel, rows: Rows, most = Infinity): number {
   const replay = replayerOf(pod);
   let loss = 0;
   for (const row of rows) {
@@ -110,7 +123,7 @@ const targetsOf = ({ gapMs, ttftMs }: BenchmarkRow) =>
   ] as const;
 
 /** The rows as this pod would run them. What pricing steps by their kind gets wrong is taken out of the target. */
-function observe(pod: PodModel, rows: readonly BenchmarkRow[]): Observation[] {
+function observe(pod: PodModel, rows: Rows): Observation[] {
   const [profile, explain] = [serverProfileOf(pod), explainerOf(pod)];
   return rows.flatMap((row) => {
     const { gap, ttft } = explain(row);
@@ -126,12 +139,7 @@ function observe(pod: PodModel, rows: readonly BenchmarkRow[]): Observation[] {
  * to those steps, which is quick and has none of a simulation's jumps. The best round is kept. It gives up
  * when it is far behind the loss of a `rival`.
  */
-function refined(
-  { pod, usual }: Omit<Fit, 'loss'>,
-  rows: readonly BenchmarkRow[],
-  rounds: number,
-  rival = Infinity,
-): Fit {
+function refined({ pod, usual }: Omit<Fit, 'loss'>, rows: Rows, rounds: number, rival = Infinity): Fit {
   let best = { pod, usual, loss: Infinity };
   for (let round = 0; ; round++) {
     const [observations, times] = [observe(pod, rows), timesOf(pod)];
@@ -155,7 +163,7 @@ const likeliest = <Candidate extends { readonly loss: number }>(
  * No row feels a floor under the steps with prompts that is too low, so a search can lose a real one, or leave a false
  * one just under the shortest prompt measured. Both ends are tried, and a high floor must clearly help.
  */
-function withLikeliestFloor(fit: Fit, rows: readonly BenchmarkRow[], { hardware }: Start): Fit {
+function withLikeliestFloor(fit: Fit, rows: Rows, { hardware }: Start): Fit {
   const { pod, usual } = fit;
   if (!pod.batchCost) return fit;
   const floored = <Times extends PodTimes>(times: Times, minPromptStepMs: number) => ({
@@ -171,20 +179,18 @@ function withLikeliestFloor(fit: Fit, rows: readonly BenchmarkRow[], { hardware 
 }
 
 /** At most `count`, spread evenly from the lightest to the heaviest. */
-function sampleOf(rows: readonly BenchmarkRow[], count: number): readonly BenchmarkRow[] {
+function sampleOf(rows: Rows, count: number): Rows {
   if (rows.length <= count) return rows;
   const byLoad = rows.toSorted((a, b) => peakTokens(a) - peakTokens(b));
-  return Array.from(
-    { length: count },
-    (_, at) => byLoad[Math.round((at * (rows.length - 1)) / (count - 1))] as BenchmarkRow,
-  );
+  const rowAt = (at: number) => byLoad[Math.round((at * (rows.length - 1)) / (count - 1))] as BenchmarkRow;
+  return Array.from({ length: count }, (_, at) => rowAt(at));
 }
 
 /**
  * The usual times of each kind of pod, the simplest first. Without specifications, the scale comes from the quickest
  * rows, and the proportions are those of a common dense model and a common mixture of experts.
  */
-function usualTimes(rows: readonly BenchmarkRow[], hardware: ServerProfile | undefined): PodTimes[] {
+function usualTimes(rows: Rows, hardware: ServerProfile | undefined): PodTimes[] {
   if (hardware?.batchCost) {
     const { stepCost, intake, batchCost } = hardware;
     const { peakReadMs: _, ...rest } = batchCost.experts ?? {};
@@ -237,7 +243,7 @@ const admittedOf = (row: BenchmarkRow) => ({
 });
 
 /** The rows that no limit touches. One that barely fills the cache hardly queues, but its preemptions slow it. */
-function calmRows(rows: readonly BenchmarkRow[]): BenchmarkRow[] {
+function calmRows(rows: Rows): BenchmarkRow[] {
   const heldTokens = rows.filter(mayBeQueueing).map((row) => peakTokens(admittedOf(row)));
   const roomTokens = heldTokens.length > 0 ? Math.max(...heldTokens) : Infinity;
   return rows.filter((row) => !mayBeQueueing(row) && peakTokens(row) < roomTokens);
@@ -248,7 +254,7 @@ function searchLimit(
   podWith: (limit: number) => PodModel,
   [least, most]: [number, number],
   perRequest: number,
-  rows: readonly BenchmarkRow[],
+  rows: Rows,
 ) {
   const tried: { limit: number; loss: number }[] = [];
   const attempt = (size: number) => {
@@ -282,7 +288,7 @@ function searchLimit(
 }
 
 /** The ways in which a full cache may have admitted these rows' requests, the commonest first. */
-function admissionsFor(free: PodModel, rows: readonly BenchmarkRow[], start: Start): Partial<PodModel>[] {
+function admissionsFor(free: PodModel, rows: Rows, start: Start): Partial<PodModel>[] {
   // Admitting by the first chunk differs only for a prompt of several, and light rows hardly show a chunk's size.
   const budgets = new Set([free.stepTokenBudget, start.limits?.stepTokenBudget ?? Math.min(...STEP_TOKEN_BUDGETS)]);
   const chunks = [...budgets].filter((budget) => !start.prefillsAlone && rows.some((row) => row.promptTokens > budget));
@@ -295,7 +301,7 @@ function admissionsFor(free: PodModel, rows: readonly BenchmarkRow[], start: Sta
 }
 
 /** The pod with the KV cache or the batch limit that best explains the rows that queue, if any does. */
-function withLimit(free: PodModel, rows: readonly BenchmarkRow[], start: Start, longestTokens: number): PodModel {
+function withLimit(free: PodModel, rows: Rows, start: Start, longestTokens: number): PodModel {
   const replay = replayerOf(free);
   const queueing = rows.filter((row) => {
     const { ttftMs, gapMs } = replay(row);
@@ -304,41 +310,29 @@ function withLimit(free: PodModel, rows: readonly BenchmarkRow[], start: Start, 
   if (queueing.length === 0) return free;
 
   const admitted = queueing.map(admittedOf);
-  const search = (sizeOf: (row: ClosedLoop) => number, floor: number, podWith: (limit: number) => PodModel) => {
+  const { stateTokens = 0 } = free;
+  const search = (pod: PodModel, limit: 'kvCacheTokens' | 'maxRunning') => {
+    const sizeOf = (row: ClosedLoop) => (limit === 'maxRunning' ? row.concurrency : peakTokens(row, stateTokens));
+    const floor = limit === 'maxRunning' ? 1 : longestTokens + stateTokens;
     const least = Math.max(floor, Math.min(...admitted.map(sizeOf)) / (free.window?.share ? 4 : 2));
     const most = Math.max(least, Math.min(Math.max(...queueing.map(sizeOf)), 2 * Math.max(...admitted.map(sizeOf))));
     const others = rows.filter((row) => sizeOf(row) > least && !queueing.includes(row));
     const affected = [queueing, others].flatMap((some) => sampleOf(some, SAMPLE.limit / 2));
     const prompts = queueing.map((row) => sizeOf({ ...row, concurrency: 1, outputTokens: 0 }));
-    return searchLimit(podWith, [least, most], Math.max(...prompts), affected);
+    return searchLimit((size) => ({ ...pod, [limit]: size }), [least, most], Math.max(...prompts), affected);
   };
-  const admissions = admissionsFor(free, queueing, start);
-  const { kvCacheTokens: knownCache, maxRunning: knownBatch } = start.limits ?? {};
-  const { stateTokens = 0 } = free;
-  const candidates = admissions.map((admission) =>
-    knownCache
-      ? { ...free, ...admission }
-      : search(
-          (row) => peakTokens(row, stateTokens),
-          longestTokens + stateTokens,
-          (kvCacheTokens) => ({ ...free, ...admission, kvCacheTokens }),
-        ),
-  );
-  if (!knownBatch) {
-    const batch = search(
-      ({ concurrency }) => concurrency,
-      1,
-      (maxRunning) => ({ ...free, maxRunning }),
-    );
-    // At one length the two limits look alike, and a small cache would refuse longer requests.
-    candidates.splice(variesInLength(rows) ? candidates.length : 0, 0, batch);
-  }
+  const candidates = admissionsFor(free, queueing, start)
+    .map((admission) => ({ ...free, ...admission }))
+    .map((pod) => (start.limits?.kvCacheTokens ? pod : search(pod, 'kvCacheTokens')));
+  // At one length the two limits look alike, and a small cache would refuse longer requests.
+  if (!start.limits?.maxRunning)
+    candidates.splice(variesInLength(rows) ? candidates.length : 0, 0, search(free, 'maxRunning'));
   const limited = likeliest(candidates.map((pod) => ({ pod, loss: lossOf(pod, rows) })));
   return limited.loss < WORTHWHILE * lossOf(free, rows, limited.loss / WORTHWHILE) ? limited.pod : free;
 }
 
 /** The scheduler and the kind of times that suit the rows best, within these limits. */
-function likeliestKind(limits: Limits, allRows: readonly BenchmarkRow[], start: Start): Fit {
+function likeliestKind(limits: Limits, allRows: Rows, start: Start): Fit {
   const rows = sampleOf(allRows, SAMPLE.kind);
   const budgets = start.limits?.stepTokenBudget ? [start.limits.stepTokenBudget] : STEP_TOKEN_BUDGETS;
   const schedulers = (start.prefillsAlone === undefined ? [false, true] : [start.prefillsAlone]).flatMap(
@@ -367,7 +361,7 @@ function likeliestKind(limits: Limits, allRows: readonly BenchmarkRow[], start: 
   return likeliest(fits.filter(({ loss }) => loss <= HOPELESS * lowest).map((fit) => refined(fit, rows, ROUNDS.rough)));
 }
 
-function likeliestPod(rows: readonly BenchmarkRow[], start: Start, longestTokens: number): Fit {
+function likeliestPod(rows: Rows, start: Start, longestTokens: number): Fit {
   const given: Limits = {
     admission: start.admission ?? 'preempt',
     reserveFullPrompt: undefined,
@@ -390,14 +384,12 @@ function likeliestPod(rows: readonly BenchmarkRow[], start: Start, longestTokens
 }
 
 /** The pod whose closed loops come closest to the rows. It has room for a request of `longestTokens`. */
-export function fitPod(rows: readonly BenchmarkRow[], start: Start, longestTokens: number): PodModel {
+export function fitPod(rows: Rows, start: Start, longestTokens: number): PodModel {
   if (rows.length <= SAMPLE.pod) return likeliestPod(rows, start, longestTokens).pod;
   // A few rows that queue may be all that shows a limit, so they are sampled apart.
   const queueing = rows.filter(mayBeQueueing);
   const some = sampleOf(queueing, SAMPLE.limit);
-  const others = sampleOf(
-    rows.filter((row) => !queueing.includes(row)),
-    SAMPLE.pod - some.length,
-  );
+  const calm = rows.filter((row) => !queueing.includes(row));
+  const others = sampleOf(calm, SAMPLE.pod - some.length);
   return refined(likeliestPod([...others, ...some], start, longestTokens), rows, ROUNDS.rough).pod;
 }

@@ -4,10 +4,9 @@ import { clamp, mean, median, sum } from '../../../platform/numbers.ts';
 import type { PodMetric } from '../../input/metrics/pod-metrics.ts';
 import { type PodModel, type PodTimes, type StepTimeMs, timesOf } from '../../input/scenario/calibrated-pod.ts';
 import type { Window } from '../../model/scenario.ts';
-import { fitParameters, softened, sumOfSquares, type Values } from './fit.ts';
-import { mapTerms } from './fit-times.ts';
+import { fitParameters, roundedTimes, softened, sumOfSquares, type Values } from './fit.ts';
 import { type Interval, intervalsOf, isQueued, statedCacheTokens } from './recorded-work.ts';
-import { fewLevels, type Level, meanLevel, noiseOf, type SlowStretch, stretchesOf } from './slow-stretches.ts';
+import { fewLevels, type Level, meanLevel, noiseOf, type SlowStretch, stretchesOf } from './stretches.ts';
 
 type Term = keyof StepTimeMs;
 
@@ -103,7 +102,7 @@ export function fitRecorded(
   const unsettled = TERMS.filter((term) => !(deviationOf(term, scales, byTrafficAlone) < SETTLED));
   levels = levelsWith(ALIKE_BY_ROUND.at(-1) as number);
   return {
-    pod: { ...usual, ...mapTerms(scaled(usual, scales), (term) => Number(term.toPrecision(4))) },
+    pod: { ...usual, ...roundedTimes(scaled(usual, scales)) },
     slowdowns: new Map(pods.map(({ name }, index) => [name, stretchesOf(levels[index] ?? [])])),
     delaysMs: new Map(pods.map(({ name, held }) => [name, delayMsOf(modelOf(usual, scales), held)])),
     unsettled,

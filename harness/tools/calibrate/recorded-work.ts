@@ -1,7 +1,13 @@
 import { SERVER_METRICS, type ServerReading } from '../../../analyzer/metrics/server-metrics.ts';
 import { mean, sum } from '../../../platform/numbers.ts';
-import { firstOf, increaseOf, type PodMetric, withoutPrefix } from '../../input/metrics/pod-metrics.ts';
-import { isLoadMetric, relativeSpread } from '../../input/metrics/token-lengths.ts';
+import {
+  firstOf,
+  increaseOf,
+  isLoadMetric,
+  type PodMetric,
+  relativeSpread,
+  withoutPrefix,
+} from '../../input/metrics/pod-metrics.ts';
 import type { Window } from '../../model/scenario.ts';
 import { serverReaderOf } from '../inspect/recording.ts';
 

@@ -1,13 +1,19 @@
-import { round } from '../../../platform/numbers.ts';
-import type { Problem } from '../../../platform/problems.ts';
-import { refusal, refuseAny } from '../../../platform/problems.ts';
-import { flagOf } from '../../../platform/wording.ts';
+import { median, round } from '../../../platform/numbers.ts';
+import { type Problem, refusal, refuseAny } from '../../../platform/problems.ts';
+import { flagOf, listOf } from '../../../platform/wording.ts';
 import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
-import { BadRow, type DecimalMark, decimalMarkOf, parseNumber, quoteCell } from '../../input/traces/cells.ts';
-import { checkWidth } from '../../input/traces/csv-rows.ts';
-import { type BenchmarkColumn, type BenchmarkField, MS_PER_UNIT, QUANTITIES } from './columns.ts';
+import {
+  BadRow,
+  type DecimalMark,
+  decimalMarkOf,
+  inColumn,
+  parseNumber,
+  problemAt,
+  quoteCell,
+} from '../../input/tables/cells.ts';
+import { checkWidth } from '../../input/tables/table.ts';
+import { type BenchmarkColumn, type BenchmarkField, MS_PER_UNIT, QUANTITIES, type TimeUnit } from './columns.ts';
 import { lacking, type Sheet } from './sheet.ts';
-import { type GivenUnits, settleUnits } from './time-units.ts';
 
 const MAX_COUNTS = { concurrency: 4096, promptTokens: 2_000_000, outputTokens: 2_000_000 } as const;
 const SUMMARY_LABEL = /^((grand |sub)?totals?|sum|average|avg|mean|median):?$/i;
@@ -26,15 +32,19 @@ const UNFOLLOWED: ReadonlyMap<string, RegExp> = new Map([
   ['arrival_pattern', /^(poisson|constant|concurrency(_burst)?)$/],
 ]);
 
+const UNITS = Object.keys(MS_PER_UNIT) as TimeUnit[];
+/** A stated unit is believed this many times further out than a guessed one. */
+const STATED_SLACK = 10;
+const GAP_RANGE_MS = { least: 1, most: 2000 };
+/** A first token takes about a step at least. In the quickest run, it takes at most a few steps and a slow prefill. */
+const FIRST_TOKEN_STEPS = { least: 0.5, most: 50, morePerPromptToken: 0.2 };
+
 type Length = 'promptTokens' | 'outputTokens';
-type Chosen = Readonly<Partial<Record<BenchmarkField, BenchmarkColumn>> & Record<'ttft' | 'gap', BenchmarkColumn>>;
+type Time = 'ttft' | 'gap';
+type Chosen = Readonly<Partial<Record<BenchmarkField, BenchmarkColumn>> & Record<Time, BenchmarkColumn>>;
 
 /** What the user says where a file does not. */
-export type Given = GivenUnits & { readonly [length in Length]?: number | undefined };
-
-export function throwIfAny(problems: readonly Problem[]): void {
-  refuseAny(problems);
-}
+export type Given = Readonly<Partial<Record<Time, TimeUnit> & Record<Length, number>>>;
 
 /** The rows of a sheet as numbers. Throws `InputError`, with every row that is no run. */
 export function readRuns(sheet: Sheet, given: Given) {
@@ -45,17 +55,15 @@ export function readRuns(sheet: Sheet, given: Given) {
   const notes: string[] = [];
   const numbers = sheet.rows.flatMap((row) => {
     try {
-      checkWidth(row.cells, sheet.headers.length, 1 + sheet.headers.findLastIndex(Boolean), sheet.delimiter);
+      checkWidth(row.cells, sheet, 1 + sheet.names.findLastIndex(Boolean));
       return new RunReader(sheet, row, mark).read(columns, given, notes);
     } catch (error) {
-      if (!(error instanceof BadRow)) throw error;
-      problems.push({ file: sheet.file, line: row.line, field: error.column, message: error.message });
+      problems.push(problemAt(sheet.file, row.line, error));
       return [];
     }
   });
-  throwIfAny(problems);
-  if (numbers.length === 0)
-    throwIfAny([{ file: sheet.file, line: sheet.headerLine, message: 'has no rows under its header' }]);
+  refuseAny(problems);
+  if (numbers.length === 0) throw refusal({ file: sheet.file, line: sheet.line }, 'has no rows under its header');
 
   const { units, notes: unitNotes } = settleUnits(sheet, columns, numbers, given);
   const rows = numbers.map(({ ttft, gap, isHeldBack, pace, ...row }): BenchmarkRow => {
@@ -81,24 +89,21 @@ export function readRuns(sheet: Sheet, given: Given) {
   return { headers, rows, notes: [...unitNotes, ...notes] };
 }
 
-function chooseColumns({ file, headerLine: line, columns, headings = [], rows }: Sheet, given: Given): Chosen {
+function chooseColumns({ file, line, columns, headings = [], rows }: Sheet, given: Given): Chosen {
   const hasHeading = headings.some((heading) => heading.line < (rows[0]?.line ?? Infinity));
-  const isKnown = {
+  const isKnown: Partial<Record<BenchmarkField, unknown>> = {
     concurrency: columns.extras.rate !== undefined,
     promptTokens: hasHeading || given.promptTokens,
     outputTokens: hasHeading || given.outputTokens,
-    ttft: false,
-    gap: false,
   };
   const missing = QUANTITIES.filter((quantity) => columns.candidates[quantity].length === 0 && !isKnown[quantity]);
-  if (missing.length > 0) throwIfAny([{ file, line, message: lacking(missing) }]);
+  if (missing.length > 0) throw refusal({ file, line }, lacking(missing));
   const chosen = QUANTITIES.flatMap((quantity) => {
     const [column, rival] = columns.candidates[quantity];
-    const refuse = (message: string) => throwIfAny([{ file, line, field: column?.header, message }]);
-    if (rival) refuse(`means the same as the column ${quoteCell(rival.header)}; remove or rename one`);
-    if (column?.isTotal && columns.extras.requests === undefined) {
-      refuse('is a total, so the sheet needs a column "completed" with the number of requests');
-    }
+    const place = { file, line, field: column?.header };
+    if (rival) throw refusal(place, `means the same as the column ${quoteCell(rival.header)}; remove or rename one`);
+    if (column?.isTotal && columns.extras.requests === undefined)
+      throw refusal(place, 'is a total, so the sheet needs a column "completed" with the number of requests');
     return column ? [[quantity, column]] : [];
   });
   return Object.fromEntries(chosen) as Chosen;
@@ -134,11 +139,9 @@ class RunReader {
     const { extras } = this.sheet.columns;
     const { line } = this.row;
     const requests = this.optional(extras.requests);
-    const [promptTokens, outputTokens] = [
-      this.length('promptTokens', columns, given),
-      this.length('outputTokens', columns, given),
-    ];
-    for (const [at, header] of this.sheet.headers.entries()) {
+    const promptTokens = this.length('promptTokens', columns, given);
+    const outputTokens = this.length('outputTokens', columns, given);
+    for (const [at, header] of this.sheet.names.entries()) {
       const cell = this.row.cells[at] ?? '';
       if (UNFOLLOWED.get(header)?.test(cell) === false && !NO_LIMIT.test(cell))
         notes.push(`a run has ${header} ${quoteCell(cell)}, which is not replayed, so the fit may be off`);
@@ -161,13 +164,10 @@ class RunReader {
     };
   }
 
-  private load(
-    column: BenchmarkColumn | undefined,
-    requests: number | undefined,
-  ): Pick<BenchmarkRow, 'concurrency' | 'pace'> {
+  private load(column?: BenchmarkColumn, requests?: number): Pick<BenchmarkRow, 'concurrency' | 'pace'> {
     const { extras } = this.sheet.columns;
     // inference-perf also gives the rate that a closed loop came to.
-    const isClosed = column && /achieved/.test(this.sheet.headers[extras.rate ?? -1] ?? '');
+    const isClosed = column && /achieved/.test(this.sheet.names[extras.rate ?? -1] ?? '');
     const perSecond = isClosed ? undefined : this.optional(extras.rate);
     // Beside a rate, a column that does not say "max" is the concurrency that was observed.
     const isLimit =
@@ -222,15 +222,55 @@ class RunReader {
   private positive(position: number): number {
     const value = this.number(position);
     if (value > 0 && value < Infinity) return value;
-    throw new BadRow(`must be above 0, not ${quoteCell(this.row.cells[position] ?? '')}`, this.sheet.headers[position]);
+    throw new BadRow(`must be above 0, not ${quoteCell(this.row.cells[position] ?? '')}`, this.sheet.names[position]);
   }
 
   private number(position: number): number {
-    try {
-      return parseNumber(this.row.cells[position] ?? '', () => this.mark);
-    } catch (error) {
-      if (error instanceof BadRow) error.column = this.sheet.headers[position];
-      throw error;
-    }
+    return inColumn(this.sheet.names[position], () => parseNumber(this.row.cells[position] ?? '', () => this.mark));
   }
+}
+
+/** The unit of each time column: from its header, else from a flag, else the only one that its values allow. */
+function settleUnits(
+  sheet: Sheet,
+  columns: Chosen,
+  rows: readonly Record<Time | 'promptTokens', number>[],
+  given: Given,
+) {
+  const notes: string[] = [];
+  const settle = (time: Time, isPlausible: (msPerUnit: number, slack: number) => boolean): TimeUnit => {
+    const { header, unit } = columns[time];
+    const flag = `--${time}-unit`;
+    const refused = (message: string) => refusal({ file: sheet.file, line: sheet.line, field: header }, message);
+    if (unit && given[time] && unit !== given[time]) throw refused(`is in ${unit}, but ${flag} says ${given[time]}`);
+    const stated = unit ?? given[time];
+    if (stated && isPlausible(MS_PER_UNIT[stated], STATED_SLACK)) return stated;
+    const plausible = UNITS.filter((candidate) => isPlausible(MS_PER_UNIT[candidate], 1));
+    const [only, another] = plausible;
+    if (stated) {
+      throw refused(`has values that no server gives in ${stated}${only ? `; are they in ${listOf(plausible)}?` : ''}`);
+    }
+    if (!only || another) {
+      const readings = only ? `could be in ${listOf(plausible)}` : 'do not show one';
+      throw refused(`names no unit, and its values ${readings}; put the unit in the header, or give ${flag}`);
+    }
+    notes.push(`${quoteCell(header)} names no unit, and is read in ${only}, the only one that its values allow`);
+    return only;
+  };
+
+  const gaps = rows.map((row) => row.gap);
+  const middleGap = median(gaps, 'upper');
+  const gap = settle(
+    'gap',
+    (scale, slack) => middleGap * scale >= GAP_RANGE_MS.least / slack && middleGap * scale <= GAP_RANGE_MS.most * slack,
+  );
+  const ttft = settle('ttft', (scale, slack) => {
+    const { least, most, morePerPromptToken } = FIRST_TOKEN_STEPS;
+    const stepsOf = (row: (typeof rows)[number]) => (row.ttft * scale) / (row.gap * MS_PER_UNIT[gap]);
+    return (
+      rows.filter((row) => stepsOf(row) >= least / slack).length > rows.length / 2 &&
+      rows.some((row) => stepsOf(row) <= (most + morePerPromptToken * row.promptTokens) * slack)
+    );
+  });
+  return { units: { ttft, gap }, notes };
 }

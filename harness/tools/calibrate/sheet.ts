@@ -1,7 +1,14 @@
 import { InputError, refusal } from '../../../platform/problems.ts';
 import { listOf } from '../../../platform/wording.ts';
-import { DELIMITERS, isFiller, MAX_HEADER_LINE, rowsUnder, splitRow } from '../../input/traces/csv-rows.ts';
-import { LineReader } from '../../input/traces/line-reader.ts';
+import {
+  findHeader,
+  type Header,
+  isFiller,
+  type LineReader,
+  linesOfFile,
+  rowsUnder,
+  splitsOf,
+} from '../../input/tables/table.ts';
 import { type BenchmarkField, type Columns, EXPECTED_COLUMN, findColumns, QUANTITIES } from './columns.ts';
 
 const MAX_BYTES = 16 * 2 ** 20;
@@ -14,31 +21,21 @@ const LENGTHS_IN_A_HEADING = [
 const UNIT_IN_CELL = /(?<=\d) ?([mun]?s)$/;
 
 /** A benchmark's runs as a table of text, whichever kind of file they came from. */
-export interface Sheet {
+export interface Sheet extends Header {
   readonly file: string;
   /** It has the shape of a known tool's run, and so is never passed over. */
   readonly isOfTool?: true;
-  readonly delimiter: string;
-  readonly headerLine: number;
-  readonly headers: readonly string[];
   readonly columns: Columns;
   readonly rows: readonly { readonly line: number; readonly cells: readonly string[] }[];
   /** Lengths from the headings above its tables, in the file's order. */
-  readonly headings?: readonly {
-    readonly line: number;
-    readonly promptTokens: number;
-    readonly outputTokens: number;
-  }[];
+  readonly headings?: ReturnType<typeof headingsIn>;
 }
 
 /** A file that says nothing of first tokens. In a folder it is ignored. */
 export class NoBenchmark extends InputError {}
 
-const refused = (lines: LineReader, line: number | undefined, message: string) =>
-  refusal({ file: lines.path, line }, message);
-
-function withLines<Result>(file: string, read: (lines: LineReader) => Result): Result {
-  const lines = new LineReader(file, MAX_BYTES);
+function withLines<Result>(file: string, read: (lines: LineReader) => Result, maxBytes = MAX_BYTES): Result {
+  const lines = linesOfFile(file, maxBytes);
   try {
     return read(lines);
   } finally {
@@ -50,19 +47,15 @@ function withLines<Result>(file: string, read: (lines: LineReader) => Result): R
 export const withoutRemarks = (text: string) => text.replace(/^(```|#|\/\/).*/gm, '');
 
 /** The first characters of a file that are not blank. */
-export const openingOf = (file: string) => {
-  const lines = new LineReader(file);
-  const opening = withoutRemarks(lines.opening()).trimStart();
-  lines.close();
-  return opening;
-};
+export const openingOf = (file: string) =>
+  withLines(file, (lines) => withoutRemarks(lines.opening()).trimStart(), Infinity);
 
 /** A CSV file, or tables pasted from Markdown. */
 export function readSheet(file: string): Sheet {
   return withLines(file, (lines) => {
-    const header = findHeader(lines);
+    const header = headerOf(lines);
     const headings = withLines(file, headingsIn);
-    const rows = runsUnder(lines, header.delimiter, header.headers).filter(
+    const rows = runsUnder(header, lines).filter(
       ({ line, cells }) => cells.filter(Boolean).length > 2 || !headings.some((heading) => heading.line === line),
     );
     return withUnitsInHeaders({ file, ...header, rows, headings });
@@ -79,17 +72,17 @@ function withUnitsInHeaders(sheet: Sheet): Sheet {
     }),
   );
   if (units.size === 0) return sheet;
-  const headers = sheet.headers.map((header, at) => (units.has(at) ? `${header} (${units.get(at)})` : header));
+  const names = sheet.names.map((header, at) => (units.has(at) ? `${header} (${units.get(at)})` : header));
   const rows = sheet.rows.map(({ line, cells }) => ({
     line,
     cells: cells.map((cell, at) => (units.has(at) ? cell.replace(UNIT_IN_CELL, '') : cell)),
   }));
-  return { ...sheet, headers, columns: findColumns(headers), rows };
+  return { ...sheet, names, columns: findColumns(names), rows };
 }
 
 /** Every row, for a table that has its quantities down the side. */
 export const readCells = (file: string, delimiter: string) =>
-  withLines(file, (lines) => runsUnder(lines, delimiter, ['']));
+  withLines(file, (lines) => runsUnder({ delimiter, names: [''] }, lines));
 
 function headingsIn(lines: LineReader) {
   const headings = [];
@@ -101,49 +94,37 @@ function headingsIn(lines: LineReader) {
   return headings;
 }
 
-function findHeader(lines: LineReader) {
-  let closest: { line: number; missing: BenchmarkField[] } | undefined;
-  const titles = new Map<number, string>();
-  for (let line = lines.next(); line !== undefined && lines.lineNumber <= MAX_HEADER_LINE; line = lines.next()) {
-    if (line.trim() === '') continue;
-    for (const delimiter of DELIMITERS) {
-      const headers = splitRow(line, delimiter);
-      if (headers.length > MAX_COLUMNS) throw refused(lines, lines.lineNumber, `has over ${MAX_COLUMNS} columns`);
-      const columns = findColumns(headers);
-      const missing = QUANTITIES.filter((quantity) => columns.candidates[quantity].length === 0);
-      if (!missing.includes('ttft') && !missing.includes('gap')) {
-        checkNoRunAbove(lines, titles, delimiter, columns);
-        return { delimiter, headerLine: lines.lineNumber, headers, columns };
-      }
-      if (missing.length < (closest?.missing.length ?? Infinity)) closest = { line: lines.lineNumber, missing };
-    }
-    titles.set(lines.lineNumber, line);
-  }
-  const Refusal = closest && closest.missing.length < QUANTITIES.length - 1 ? InputError : NoBenchmark;
-  throw new Refusal([
-    { file: lines.path, line: closest?.line, message: closest ? lacking(closest.missing) : 'is empty' },
-  ]);
+function headerOf(lines: LineReader) {
+  const file = lines.path;
+  const header = findHeader(lines, ({ line, names }) => {
+    if (names.length > MAX_COLUMNS) throw refusal({ file, line }, `has over ${MAX_COLUMNS} columns`);
+    const columns = findColumns(names);
+    const missing = QUANTITIES.filter((quantity) => columns.candidates[quantity].length === 0);
+    return { isHeader: !missing.includes('ttft') && !missing.includes('gap'), missing, columns };
+  });
+  if (!header) throw new NoBenchmark([{ file, message: 'is empty' }]);
+  const { line, delimiter, names, columns, missing } = header;
+  const Refusal = missing.length < QUANTITIES.length - 1 ? InputError : NoBenchmark;
+  if (!header.isHeader) throw new Refusal([{ file, line, message: lacking(missing) }]);
+
+  // Sorting a sheet can move its header down. Skipping the rows above as a title would lose them without a word.
+  const needed = Object.values(columns.candidates).flat();
+  const isRun = (cells: readonly string[]) =>
+    !isFiller(cells) && needed.every(({ position }) => /^\d/.test(cells[position] ?? ''));
+  const early = header.titles.find(({ text }) =>
+    [...splitsOf(text)].some((row) => row.delimiter === delimiter && isRun(row.names)),
+  );
+  if (early) throw refusal({ file, line: early.line }, `looks like a run, but the header is only at line ${line}`);
+  return { line, delimiter, names, columns };
 }
 
 export const lacking = (missing: readonly BenchmarkField[]) =>
   `has no column for ${listOf(missing.map((quantity) => EXPECTED_COLUMN[quantity]))}`;
 
-/** Sorting a sheet can move its header down. Skipping the rows above as a title would lose them without a word. */
-function checkNoRunAbove(lines: LineReader, titles: Map<number, string>, delimiter: string, columns: Columns): void {
-  const positions = QUANTITIES.flatMap((quantity) => columns.candidates[quantity].map(({ position }) => position));
-  for (const [line, text] of titles) {
-    const cells = splitRow(text, delimiter);
-    if (isFiller(cells) || !positions.every((position) => /^\d/.test(cells[position] ?? ''))) continue;
-    throw refused(lines, line, `looks like a run, but the header is only at line ${lines.lineNumber}`);
-  }
-}
-
-function runsUnder(lines: LineReader, delimiter: string, headers: readonly string[]): Sheet['rows'] {
+function runsUnder(header: Omit<Header, 'line'>, lines: LineReader): Sheet['rows'] {
   const rows = [];
-  for (const row of rowsUnder(headers, lines, delimiter)) {
-    if (rows.push(row) > MAX_RUNS) {
-      throw refused(lines, row.line, `has over ${MAX_RUNS} rows; a sweep has one for each run, not for each request`);
-    }
-  }
+  const tooMany = `has over ${MAX_RUNS} rows; a sweep has one for each run, not for each request`;
+  for (const row of rowsUnder(header, lines))
+    if (rows.push(row) > MAX_RUNS) throw refusal({ file: lines.path, line: row.line }, tooMany);
   return rows;
 }

@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../../testing/cli/command-line.ts';
 import { damaged, resultOrRefusal, runs } from '../../../testing/damage.ts';
+import type { Given } from './runs.ts';
 import { readSweep } from './sweep.ts';
-import type { GivenUnits } from './time-units.ts';
 
 const HEADER = 'concurrency,input_tokens,output_tokens,ttft_ms,tpot_ms';
 const PLAIN = `${HEADER}\n4,1024,256,125,15.625\n32,2048,256,1500,62.5\n`;
@@ -15,7 +15,7 @@ const ROWS = [
 ];
 const IN_SECONDS = '4,1024,256,0.125,0.015625\n32,2048,256,1.5,0.0625';
 
-function read(content: string | Buffer, units?: GivenUnits) {
+function read(content: string | Buffer, units?: Given) {
   const file = join(folderWith(), 'sweep.csv');
   writeFileSync(file, content);
   return readSweep([file], units);

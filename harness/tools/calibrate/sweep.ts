@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
-import { InputError, type Problem, refusal } from '../../../platform/problems.ts';
+import { InputError, type Problem, refusal, refuseAny } from '../../../platform/problems.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import type { BenchmarkRow } from '../../../reports/calibrate/result.ts';
-import { filesBelow, statusOf } from '../../input/files.ts';
-import { quoteCell } from '../../input/traces/cells.ts';
+import { filesBelow, isFolder } from '../../input/files.ts';
+import { quoteCell } from '../../input/tables/cells.ts';
 import type { BenchmarkField } from './columns.ts';
-import { type Given, readRuns, throwIfAny } from './runs.ts';
+import { type Given, readRuns } from './runs.ts';
 import { NoBenchmark, openingOf, readSheet, type Sheet } from './sheet.ts';
 import { readJsonReport, readMetricRows } from './tool-reports.ts';
 
@@ -65,10 +65,8 @@ function sheetsBelow(folder: string, notes: string[]): Sheet[] {
 /** Reads files and folders. Throws `InputError` unless every row is a run of one configuration. */
 export function readSweep(paths: readonly string[], given: Given = {}): Benchmark {
   const notes: string[] = [];
-  const sheets = [...new Set(paths)].flatMap((path) =>
-    statusOf(path)?.isDirectory() ? sheetsBelow(path, notes) : sheetsOf(path),
-  );
-  throwIfAny(sheets.flatMap((sheet) => sheet.rows.flatMap((row) => faultsOf(sheet, row, notes))).slice(0, MAX_NAMED));
+  const sheets = [...new Set(paths)].flatMap((path) => (isFolder(path) ? sheetsBelow(path, notes) : sheetsOf(path)));
+  refuseAny(sheets.flatMap((sheet) => sheet.rows.flatMap((row) => faultsOf(sheet, row, notes))).slice(0, MAX_NAMED));
   const read = sheets.map((sheet) => readRuns(sheet, given));
   const file = someOf(paths);
   checkOneConfiguration(file, sheets);
@@ -81,11 +79,8 @@ export function readSweep(paths: readonly string[], given: Given = {}): Benchmar
 }
 
 /** Why a run is no measure of one healthy pod. This comes before its times, which a run that failed lacks. */
-function faultsOf(
-  { file, headers, columns, delimiter }: Sheet,
-  { line, cells }: Sheet['rows'][number],
-  notes: string[],
-): Problem[] {
+function faultsOf(sheet: Sheet, { line, cells }: Sheet['rows'][number], notes: string[]): Problem[] {
+  const { file, names: headers, columns, delimiter } = sheet;
   const thousands = delimiter === ',' ? /[,\s]/g : /[,.\s](?=\d{3}\b)/g;
   // NaN where there is no such column, or it holds remarks.
   const countAt = (at = -1) => Number(cells[at]?.replace(thousands, '').replace(',', '.') || Number.NaN);
@@ -94,11 +89,8 @@ function faultsOf(
     return value > 1 || /%|pct|percent/i.test(`${headers[at]}${cells[at]}`) ? value / 100 : value;
   };
   const { extras } = columns;
-  const [completed, sent, unfinished] = [
-    countAt(extras.completed),
-    countAt(extras.sent),
-    countAt(extras.unfinished) || 0,
-  ];
+  const [completed, sent] = [countAt(extras.completed), countAt(extras.sent)];
+  const unfinished = countAt(extras.unfinished) || 0;
   const failed = Math.max(countAt(extras.failed) || 0, sent - completed - unfinished || 0);
   // AIPerf leaves out its count of requests, and all times, where none completed.
   const all = completed + failed || sent || (columns.candidates.ttft.length === 0 ? failed : Number.NaN);
@@ -119,23 +111,17 @@ function faultsOf(
   const cause = shared.isPrefill
     ? 'prefill ran on pods of its own'
     : `${cells[shared.position]} replicas shared the load`;
-  return [
-    {
-      file,
-      line,
-      field: headers[shared.position],
-      message: `${cause}, but a profile is of one pod; send the benchmark to one pod alone`,
-    },
-  ];
+  const message = `${cause}, but a profile is of one pod; send the benchmark to one pod alone`;
+  return [{ file, line, field: headers[shared.position], message }];
 }
 
 function checkOneConfiguration(file: string, sheets: readonly Sheet[]): void {
   // A blank cell is taken to repeat the one above, as under merged cells.
-  const rows = sheets.flatMap(({ file, headers, columns, rows }) =>
+  const rows = sheets.flatMap(({ file, names, columns, rows }) =>
     rows.map(({ line, cells }) => ({
       file,
       line,
-      settings: new Map(columns.configuration.flatMap((at) => (cells[at] ? [[headers[at] as string, cells[at]]] : []))),
+      settings: new Map(columns.configuration.flatMap((at) => (cells[at] ? [[names[at] as string, cells[at]]] : []))),
     })),
   );
   const valuesOf = (header: string) =>

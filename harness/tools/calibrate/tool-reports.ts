@@ -23,8 +23,8 @@ interface ToolReport {
   readonly within?: string;
   /** Its runs are flat, with a table's names, so their own keys are columns too. */
   readonly isFlat?: true;
-  /** Paths of which one is false or 0, or all are absent, where answers were not streamed. Then the remedy. */
-  readonly streaming: readonly [paths: string, remedy: string];
+  /** Paths of which one is false or 0, or all are absent, where answers were not streamed. */
+  readonly streaming: { readonly paths: string; readonly remedy: string };
   readonly isEvenlyPaced?: (run: unknown) => boolean;
 }
 
@@ -59,10 +59,10 @@ const noLoad = (file: string) =>
 const PERF_REPORT: ToolReport = {
   tool: 'GenAI-Perf or AIPerf',
   mark: 'time_to_first_token.avg ttft.avg request_latency.avg error_request_count.avg',
-  streaming: [
-    'input_config.endpoint.streaming input_config.streaming time_to_first_token.avg ttft.avg',
-    'with --streaming',
-  ],
+  streaming: {
+    paths: 'input_config.endpoint.streaming input_config.streaming time_to_first_token.avg ttft.avg',
+    remedy: 'with --streaming',
+  },
   isEvenlyPaced: isPerfEvenlyPaced,
   columns: {
     ...PERF_LOAD,
@@ -85,10 +85,10 @@ const TOOL_REPORTS: readonly ToolReport[] = [
   {
     tool: 'guidellm',
     mark: 'metrics.time_to_first_token_ms',
-    streaming: [
-      'config.backend.stream metrics.time_to_first_token_ms.successful.mean',
-      "with the backend's stream set to true",
-    ],
+    streaming: {
+      paths: 'config.backend.stream metrics.time_to_first_token_ms.successful.mean',
+      remedy: "with the backend's stream set to true",
+    },
     isEvenlyPaced: (run) => firstAt(run, 'config.strategy.type_ args.strategy.type_') === 'constant',
     columns: {
       concurrency: 'config.strategy.streams args.strategy.streams metrics.request_concurrency.successful.mean',
@@ -109,7 +109,7 @@ const TOOL_REPORTS: readonly ToolReport[] = [
     tool: 'inference-perf',
     // Its summary of all stages has none, and is no run.
     mark: 'load_summary.send_duration',
-    streaming: ['successes.latency.time_to_first_token.mean', 'with api.streaming: true'],
+    streaming: { paths: 'successes.latency.time_to_first_token.mean', remedy: 'with api.streaming: true' },
     columns: {
       concurrency: 'load_summary.concurrency',
       achieved_rate: 'load_summary.achieved_rate',
@@ -133,7 +133,7 @@ const TOOL_REPORTS: readonly ToolReport[] = [
     tool: 'vllm bench serve or bench_serving',
     mark: 'mean_ttft_ms mean_tpot_ms',
     isFlat: true,
-    streaming: ['mean_ttft_ms mean_tpot_ms', 'without --disable-stream'],
+    streaming: { paths: 'mean_ttft_ms mean_tpot_ms', remedy: 'without --disable-stream' },
     // SGLang adds what its server or router said of itself.
     columns: {
       dp_size: 'server_info.dp_size',
@@ -172,17 +172,13 @@ function withDeviations(run: Run): Run {
 const LEAST_TIME = 0.001;
 
 /** Throws where answers of several tokens came whole. A run in which all failed has no answers, and is refused for that. */
-function checkStreamed(
-  { file, headerLine: line, columns, rows }: Sheet,
-  signs: readonly unknown[],
-  { streaming }: ToolReport,
-): void {
+function checkStreamed({ file, line, columns, rows }: Sheet, signs: readonly unknown[], remedy: string): void {
   const numberAt = (at = -1) => Number.parseFloat(rows[0]?.cells[at]?.replaceAll(',', '') ?? '');
   const [output] = columns.candidates.outputTokens;
   const tokens = numberAt(output?.position) / (output?.isTotal ? numberAt(columns.extras.requests) : 1);
   const given = signs.filter((sign) => sign !== undefined);
   if (!(tokens > 1) || (given.length > 0 && !given.some((sign) => Number(sign) < LEAST_TIME))) return;
-  const message = `has no times of single tokens, since its answers were not streamed; run the benchmark again ${streaming[1]}`;
+  const message = `has no times of single tokens, since its answers were not streamed; run the benchmark again ${remedy}`;
   throw refusal({ file, line }, message);
 }
 
@@ -208,9 +204,9 @@ const hasLoad = (run: Run) => (run.max_concurrency ?? run.request_rate) !== unde
 
 function sheetOf(file: string, line: number, run: Run): Sheet {
   const cells = Object.entries(withDeviations(run)).filter(([, value]) => ['string', 'number'].includes(typeof value));
-  const headers = cells.map(([header]) => header);
+  const names = cells.map(([header]) => header);
   const rows = [{ line, cells: cells.map(([, value]) => String(value)) }];
-  return { file, delimiter: ',', headerLine: line, headers, columns: findColumns(headers), rows };
+  return { file, delimiter: ',', line, names, columns: findColumns(names), rows };
 }
 
 /** One document, or one on each line. */
@@ -238,11 +234,8 @@ function sheetOfReport(file: string, line: number, run: Run, report: ToolReport)
   const needsLoad = 'max_concurrency' in report.columns && !hasLoad(cells);
   const load = needsLoad ? loadInPath(file) : {};
   const sheet = sheetOf(file, line, { ...cells, ...load });
-  checkStreamed(
-    sheet,
-    report.streaming[0].split(' ').map((path) => firstAt(run, path)),
-    report,
-  );
+  const signs = report.streaming.paths.split(' ').map((path) => firstAt(run, path));
+  checkStreamed(sheet, signs, report.streaming.remedy);
   if (needsLoad && !hasLoad(load)) throw noLoad(file);
   return { ...sheet, isOfTool: true };
 }
@@ -283,11 +276,8 @@ export function readMetricRows(file: string, delimiter: string): Sheet {
   const load = [columnsAt(settings, PERF_LOAD), loadInPath(file)].find(hasLoad);
   const isEven = settings ? isPerfEvenlyPaced(settings) : !/aiperf/i.test(file);
   const sheet = sheetOf(file, 1, { ...run, ...load, arrivals: isEven ? 'constant' : undefined });
-  checkStreamed(
-    sheet,
-    sheet.columns.candidates.ttft.map(() => true),
-    PERF_REPORT,
-  );
+  const signs = sheet.columns.candidates.ttft.map(() => true);
+  checkStreamed(sheet, signs, PERF_REPORT.streaming.remedy);
   if (!load) throw noLoad(file);
   return { ...sheet, delimiter };
 }

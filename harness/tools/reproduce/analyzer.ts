@@ -16,8 +16,15 @@ import { ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
 import { OWN_DATA_SOURCE } from '../../input/scenario/data-sources.ts';
-import { assumed, type Draft, type DraftRoute, type ReproduceOptions, type Sections } from './draft.ts';
-import { labelOf, NameBook } from './names.ts';
+import {
+  assumed,
+  type Draft,
+  type DraftRoute,
+  labelOf,
+  NameBook,
+  type ReproduceOptions,
+  type Sections,
+} from './draft.ts';
 
 const DEFAULT_SCHEDULE = '10s';
 
@@ -60,6 +67,9 @@ function scriptOf(analyzer: KubeObject, view: ClusterView) {
   return text === undefined ? undefined : { analyzer, text };
 }
 
+const claims = ({ spec }: DumpedAnalyzer, { dumped }: DraftRoute) =>
+  dumped !== undefined && spec.applications.some((application) => routeId(application) === routeId(dumped));
+
 const applicationOf = ({ kind, name, namespace }: DraftRoute) => ({
   kind,
   group: ROUTE_GROUPS[kind][0],
@@ -99,10 +109,8 @@ function draftAnalyzer(
     type === 'builtin' ? { type, builtin } : runsScript ? { type, custom: { file, ...parameters } } : standIn;
   const dataSources = dataSourcesOf(spec).map(({ name, type }) => ({ name, type, endpoint: OWN_DATA_SOURCE.endpoint }));
 
-  const claimed = new Set(spec.applications.map(routeId));
-  const isClaimed = ({ dumped }: DraftRoute) => dumped !== undefined && claimed.has(routeId(dumped));
-  const adopted = routes.filter((route) => !isClaimed(route) && route.annotation !== undefined);
-  const weighed = routes.filter((route) => isClaimed(route) || adopted.includes(route));
+  const weighed = routes.filter((route) => claims(dumped, route) || route.annotation !== undefined);
+  const adopted = weighed.filter((route) => !claims(dumped, route)).map(({ label }) => label);
   const applications = weighed.map(applicationOf);
 
   const held = `The built-in script stands in for the dump's, which is in ${file}. Read that, and add --allow-script to run it.`;
@@ -110,13 +118,7 @@ function draftAnalyzer(
   const notes = [
     `The spec of ${qualifiedName(object)}, less its endpoints and credentials. The formula is ours, not F5's.`,
     ...omissions,
-    adopted.length > 0 &&
-      assumed(
-        `the analyzer also weighs ${listOf(
-          adopted.map(({ label }) => label),
-          'and',
-        )}.`,
-      ),
+    adopted.length > 0 && assumed(`the analyzer also weighs ${listOf(adopted, 'and')}.`),
     type === 'custom' && file === undefined && assumed("the built-in script. The dump lacks the analyzer's own."),
   ].filter((note) => typeof note === 'string');
   return {
@@ -143,17 +145,11 @@ export function draftAnalyzers(
   source: MetricsSource,
   options: ReproduceOptions,
 ): Omit<DraftAnalyzer, 'spec' | 'notes'> & { readonly periodMs: number; readonly sections: Sections } {
-  const ownerOf = ({ dumped }: DraftRoute) =>
-    found.valid.find(
-      ({ spec }) => dumped && spec.applications.some((application) => routeId(application) === routeId(dumped)),
-    );
+  const ownerOf = (route: DraftRoute) => found.valid.find((analyzer) => claims(analyzer, route));
   const weighed = draft.routes.filter((route) => ownerOf(route) || route.annotation !== undefined);
-  const groups = [
-    ...groupBy(
-      weighed,
-      (route) => `${found.valid.indexOf((ownerOf(route) ?? found.dumped) as DumpedAnalyzer)} ${ownScopeOf(route)}`,
-    ).values(),
-  ];
+  const keyOf = (route: DraftRoute) =>
+    `${found.valid.indexOf((ownerOf(route) ?? found.dumped) as DumpedAnalyzer)} ${ownScopeOf(route)}`;
+  const groups = [...groupBy(weighed, keyOf).values()];
   const periodOf = ({ spec }: DraftAnalyzer) => parseDuration(spec.schedule) as number;
   if (groups.length < 2) {
     const one = draftAnalyzer(found, draft, source, options);
@@ -162,7 +158,7 @@ export function draftAnalyzers(
 
   const names = new NameBook();
   const drafts = groups.map((routes) => {
-    const [first] = routes as [DraftRoute];
+    const [first] = routes;
     const dumped = ownerOf(first) ?? found.dumped;
     const one = draftAnalyzer({ ...found, dumped }, { ...draft, routes }, source, options);
     const metadata = {

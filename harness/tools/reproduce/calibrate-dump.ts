@@ -1,6 +1,5 @@
 import type { JsonObject } from '../../../platform/json.ts';
 import { clamp, mean, round, sum } from '../../../platform/numbers.ts';
-import type { InputError } from '../../../platform/problems.ts';
 import { refusal } from '../../../platform/problems.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import type { RecordedFitQuality, RecordedRow } from '../../../reports/calibrate/result.ts';
@@ -14,9 +13,9 @@ import { longestOf } from '../calibrate/closed-loop.ts';
 import { fitRecorded, type RecordedFit, slowed } from '../calibrate/fit-recorded.ts';
 import type { Fitted } from '../calibrate/profile-text.ts';
 import { type Interval, isFitMetric, isPrefixMetric, isQueued } from '../calibrate/recorded-work.ts';
+import { fewSteps } from '../calibrate/stretches.ts';
 import { inspect } from '../inspect/inspect.ts';
 import { hardwareOf, profileFor } from './hardware.ts';
-import { fewSteps } from './rate-steps.ts';
 
 /** Keys of a backend, which win over what the dump says of its pods. */
 type Given = Readonly<Record<string, string | number | undefined>> &
@@ -46,19 +45,19 @@ export function calibrateDump(
   wanted: string | undefined,
   given: Given,
 ): RecordedFitQuality & { readonly fitted: Fitted } {
-  const refused = (message: string) => refusal(file, message);
-  const { id, name, namespace, seriesByPod, notes: unused } = chooseBackend(dump, wanted, refused);
+  const { id, name, namespace, seriesByPod, notes: unused } = chooseBackend(dump, wanted, file);
   const view = new ClusterView(dump);
   const running = [...seriesByPod.keys()].flatMap((pod) => view.get('Pod', namespace, pod) ?? []);
-  const isNim = [...seriesByPod.values()].flat().some(({ metric }) => metric === 'num_requests_running');
-  const isSglang = [...seriesByPod.values()].flat().some(({ metric }) => metric.startsWith('sglang'));
+  const metrics = [...seriesByPod.values()].flat().map(({ metric }) => metric);
+  const isNim = metrics.includes('num_requests_running');
+  const isSglang = metrics.some((metric) => metric.startsWith('sglang'));
   const defaultServer = isNim ? 'nim' : isSglang ? 'sglang' : 'vllm';
   const context = { view, claim: String, source: 'dump', defaultServer } as const;
   const { fields } = hardwareOf(name, name, running.length > 0 ? running : view.podsBehind(namespace, name), context);
   const overrides = Object.entries(given).filter(([, value]) => value !== undefined);
   const keys = { ...fields, ...Object.fromEntries(overrides) } as JsonObject;
   const prior = profileFor(keys);
-  if (!prior) throw refused(`the options and the pods of ${id} together make a pod that cannot exist`);
+  if (!prior) throw refusal(file, `the options and the pods of ${id} together make a pod that cannot exist`);
 
   const fit = fitRecorded(seriesByPod, prior);
   const pod = fit && {
@@ -70,13 +69,15 @@ export function calibrateDump(
   const rows = fit && pod ? rowsOf(fit, pod) : [];
   const healthy = rows.filter(({ slowdown }) => slowdown === 1);
   if (!fit || !pod || healthy.length === 0) {
-    throw refused(
+    throw refusal(
+      file,
       `the metrics of ${id} show too little traffic: a fit needs ITL, TTFT and token counters over 3 scrapes, and ${MIN_REQUESTS} requests on one pod; capture a longer or busier time`,
     );
   }
   const error = accuracyOf(healthy.map(({ fitted }) => fitted));
   if (error.meanGapErrorPercent > REFUSED_GAP_ERROR_PERCENT) {
-    throw refused(
+    throw refusal(
+      file,
       `no pod explains the metrics of ${id}: the best fit misses ITL by ${Math.round(error.meanGapErrorPercent)}% on average; capture a steadier time, or run a benchmark`,
     );
   }
@@ -110,10 +111,10 @@ export function calibrateDump(
   return { ...result, fitted, notes: [...dump.notes, ...unused, ...notes] };
 }
 
-function chooseBackend(dump: Dump, wanted: string | undefined, refused: (message: string) => InputError) {
+function chooseBackend(dump: Dump, wanted: string | undefined, file: string) {
   const named = inspect({ ...dump, series: [] }).routes.flatMap(({ backends }) => backends);
   const byId = new Map(named.map((backend) => [`${backend.namespace ?? 'default'}/${backend.name}`, backend]));
-  if (byId.size === 0) throw refused('holds no route that names a Service; make a dump with weighbridge capture');
+  if (byId.size === 0) throw refusal(file, 'holds no route that names a Service; make a dump with weighbridge capture');
   const known = [...byId].flatMap(([id, { namespace, members }]) =>
     members.map(({ pod, address }) => ({
       pod: `${id} ${pod ?? address}`,
@@ -132,12 +133,12 @@ function chooseBackend(dump: Dump, wanted: string | undefined, refused: (message
   const asked = backends.filter(({ id, name }) => wanted === undefined || wanted === id || wanted === name);
   const [chosen, ...others] = asked.filter(({ seriesByPod }) => seriesByPod.size > 0);
   const idsOf = (some: typeof backends) => someOf(some.map(({ id }) => id));
-  if (asked.length === 0) throw refused(`has no Service ${wanted} behind a route; it has ${idsOf(backends)}`);
+  if (asked.length === 0) throw refusal(file, `has no Service ${wanted} behind a route; it has ${idsOf(backends)}`);
   if (!chosen) {
     const advice = 'weighbridge capture records them, or add the result of a Prometheus range query';
-    throw refused([`has no server metrics of the pods of ${idsOf(asked)}; ${advice}.`, ...found.notes].join(' '));
+    throw refusal(file, [`has no server metrics of the pods of ${idsOf(asked)}; ${advice}.`, ...found.notes].join(' '));
   }
-  if (others.length > 0) throw refused(`has metrics of ${idsOf([chosen, ...others])}; choose one with --backend`);
+  if (others.length > 0) throw refusal(file, `has metrics of ${idsOf([chosen, ...others])}; choose one with --backend`);
   return chosen;
 }
 

@@ -34,6 +34,10 @@ export interface Noted<Value = JsonObject> {
 
 export const assumed = (guess: string) => `${ASSUMED}${guess}`;
 
+/** Items under one comment. */
+export const under = (note: string | readonly string[], values: readonly JsonObject[]): Noted[] =>
+  values.map((value, index) => ({ value, notes: index === 0 ? [note].flat() : [] }));
+
 /** The scenario's top-level keys, in order. A list of `Noted` becomes a list with a comment on each item. */
 export type Sections = Record<string, Noted<unknown> | readonly Noted[]>;
 
@@ -85,4 +89,31 @@ export interface DraftRoute {
 export interface Draft {
   readonly routes: readonly DraftRoute[];
   readonly backends: readonly DraftBackend[];
+}
+
+export const backendsOf = (rules: readonly Pick<DraftRule, 'refs'>[]) =>
+  rules.flatMap(({ refs }) => refs.map(({ backend }) => backend));
+export const podsIn = (rules: readonly DraftRule[]) => backendsOf(rules).flatMap(({ pods }) => pods);
+
+/** Leaves room in a 63-character name for a pod's number. */
+const LONGEST = 56;
+
+/** Gives out names that Kubernetes takes, each only once. */
+export class NameBook {
+  private readonly taken = new Set<string>();
+
+  /** The first of `candidates` that is free, or else the last with a number. */
+  claim(...candidates: readonly string[]): string {
+    const free = candidates.find((candidate) => !this.taken.has(candidate));
+    let name = free ?? `${candidates.at(-1)}-2`;
+    for (let copy = 3; this.taken.has(name); copy++) name = `${candidates.at(-1)}-${copy}`;
+    this.taken.add(name);
+    return name;
+  }
+}
+
+/** An RFC 1123 label that is as near to the text as can be. */
+export function labelOf(text: string, fallback: string): string {
+  const plain = text.toLowerCase().replace(/[^a-z0-9-]+/g, '-');
+  return /[a-z0-9](.*[a-z0-9])?/.exec(plain.slice(0, LONGEST))?.[0] ?? fallback;
 }

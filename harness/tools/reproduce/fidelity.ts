@@ -5,34 +5,24 @@ import { addTo } from '../../../platform/grouping.ts';
 import { textAt } from '../../../platform/json.ts';
 import type { Member } from '../../../platform/members.ts';
 import { round, sum } from '../../../platform/numbers.ts';
-import { listOf } from '../../../platform/wording.ts';
 import { PALETTE_SIZE } from '../../../reports/html/timeline.ts';
 import {
   type Compared,
-  describeDisagreement,
   disagreeingFirst,
   FIDELITY_FIGURES,
   type FidelityFigure,
 } from '../../../reports/run/fidelity.ts';
-import { judgeAll } from '../../behaviour/checks/judge.ts';
 import { simEnvironment } from '../../environments/sim/simulate.ts';
-import type { Dump } from '../../input/dump/dump.ts';
 import { isGpuMetric, spanOf } from '../../input/metrics/pod-metrics.ts';
-import { NOT_REPRODUCED } from '../../input/scenario/guesses.ts';
-import { recordedMetricsText } from '../../input/scenario/recorded-metrics.ts';
 import type { RecordedMetrics } from '../../model/recorded-metrics.ts';
 import type { Scenario, Window } from '../../model/scenario.ts';
 import { prometheusOf } from '../../run/replay-metrics.ts';
 import { record } from '../../run/run-scenario.ts';
-import type { ReproduceOptions } from './draft.ts';
-import { refined, runsFor } from './refine.ts';
-import { reproduce, trialLoad } from './reproduce.ts';
 
 type Fidelity = NonNullable<RecordedMetrics['fidelity']>;
 
 /** Both sides are read about this many times. */
 const STEPS = 120;
-const MAX_NAMED = 4;
 /**
  * A figure disagrees when one side is over `ratio` times the other, and by more than `slack`. The twin gets other
  * arrivals than the cluster had, which moves a queue and its wait far more than it moves the pace of tokens.
@@ -133,7 +123,7 @@ function compare(pod: string, intervals: readonly Interval[]) {
  * Runs a twin as far as `endMs`, its time for the end of the recording, and sets its pods' metrics beside the recorded
  * ones. Undefined where no pod has any to compare.
  */
-async function fidelityOf(twin: Scenario, endMs: number): Promise<Fidelity | undefined> {
+export async function fidelityOf(twin: Scenario, endMs: number): Promise<Fidelity | undefined> {
   const series = twin.recordedMetrics?.series.filter(({ metric }) => !isGpuMetric(metric)) ?? [];
   if (series.length === 0) return undefined;
   const { fromMs, untilMs } = spanOf(series);
@@ -174,59 +164,4 @@ async function fidelityOf(twin: Scenario, endMs: number): Promise<Fidelity | und
       return { pod, ...byFigure((figure) => bySide((side) => covering.map((one) => meanOf(one?.[side][figure])))) };
     });
   return pods.length > 0 ? { pods, curves: { stepSeconds: stepMs / 1000, pods: curves } } : undefined;
-}
-
-async function passes(scenario: Scenario): Promise<boolean> {
-  const { recording } = await record(scenario, { keepsDecisions: false }, simEnvironment());
-  return judgeAll(recording).every(({ passed }) => passed);
-}
-
-/**
- * A reproduction with its fidelity, which is that of the faithful twin and is stored with the metrics, so the user may
- * then fix the fault. A healthy scenario that disagrees gets marked comments, which fail it until they are dealt with.
- */
-export async function reproduceAndCompare(dump: Dump, options: ReproduceOptions, dumpName: string) {
-  const build = (changes: Partial<ReproduceOptions>) => {
-    const reproduction = reproduce(dump, { ...options, ...changes });
-    return { reproduction, scenario: trialLoad(reproduction, dumpName) };
-  };
-  const compared = async (built: ReturnType<typeof build>) => {
-    const fidelity = await fidelityOf(built.scenario, built.reproduction.recordedMs ?? built.scenario.durationMs);
-    return fidelity && { ...built, fidelity, pods: fidelity.pods };
-  };
-  const plain = build({});
-  const recorded = options.lightLoad ? undefined : plain.scenario.recordedMetrics;
-  const first = recorded && (await compared(options.continues ? build({ continues: false }) : plain));
-  if (!first) return { ...plain.reproduction, scenario: plain.scenario, fidelity: undefined };
-  const { outcome, corrections } = await refined(first, runsFor(dump, first.reproduction), (corrections) =>
-    compared(build({ continues: false, corrections })),
-  );
-  const { fidelity, scenario: twin } = outcome;
-  const { reproduction, scenario } = options.continues ? build({ corrections }) : outcome;
-
-  const all = disagreeingFirst(fidelity.pods).flatMap((pod) =>
-    pod.disagrees.length > 0 ? describeDisagreement(pod) : [],
-  );
-  const named = [
-    ...all.slice(0, MAX_NAMED),
-    ...(all.length > MAX_NAMED ? [`those of ${all.length - MAX_NAMED} more`] : []),
-  ];
-  // With a load that is only assumed, the scenario is a test of the weights. If it fails for those, fixing them is enough.
-  const isAssumed = recorded.basis === 'snapshot' || reproduction.recordedMs === undefined;
-  const blocks = options.expect === 'healthy' && named.length > 0 && (!isAssumed || (await passes(twin)));
-  const isUnfelt = !blocks && reproduction.harms.length > 0 && (await passes(twin));
-  const unfelt = isUnfelt ? [`${listOf(reproduction.harms, 'and')}, for which no check fails in this run.`] : [];
-  const unreproduced = (blocks ? named : unfelt).map((what) => NOT_REPRODUCED + what);
-  return {
-    ...reproduction,
-    // The heading ends at the first empty line.
-    text: reproduction.text.replace('\n\n', () => `${unreproduced.map((line) => `\n# ${line}`).join('')}\n\n`),
-    files: new Map(reproduction.files).set(
-      `${options.stem}.metrics.json`,
-      recordedMetricsText({ ...recorded, fidelity }),
-    ),
-    omissions: [...reproduction.omissions, ...unreproduced],
-    scenario,
-    fidelity,
-  };
 }

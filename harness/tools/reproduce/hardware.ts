@@ -15,6 +15,7 @@ import { POD_HARDWARE, readPodHardware } from '../../input/scenario/pod-hardware
 import { warnOfExits } from '../../input/scenario/start-up.ts';
 import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
 import { assumed } from './draft.ts';
+
 export interface Hardware {
   /** The keys of a backend that say what each of its pods is. */
   readonly fields: JsonObject & { readonly server: ServerName };
@@ -82,11 +83,9 @@ function modelPodsOf(
   { view, defaultServer, source, acceptance: recorded }: Context,
 ): Hardware {
   const all = pods.map((pod) => factsOf(pod, view));
-  const kinds = [
-    ...groupBy(all, (facts) =>
-      JSON.stringify({ ...facts, unmodelled: facts.unmodelled.map(({ what }) => what) }),
-    ).values(),
-  ].sort((a, b) => b.length - a.length);
+  const kindOf = (facts: PodFacts) =>
+    JSON.stringify({ ...facts, unmodelled: facts.unmodelled.map(({ what }) => what) });
+  const kinds = [...groupBy(all, kindOf).values()].sort((a, b) => b.length - a.length);
   const facts: Partial<PodFacts> = kinds[0]?.[0] ?? {};
   const keys = (!facts.isDynamoFrontend && facts.keys) || {};
   const server = (facts.server !== 'dynamo' && facts.server) || defaultServer;

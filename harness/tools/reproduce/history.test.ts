@@ -3,8 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { pagesOf, ruleOf, seriesOf, steady } from '../../../testing/reproduce/pages.ts';
+import { fewSteps, MAX_STEPS } from '../calibrate/stretches.ts';
 import { historyOf } from './history.ts';
-import { fewSteps, MAX_STEPS } from './rate-steps.ts';
 
 const historyFrom = (pages, names = ['web']) => historyOf(seriesOf(pages), [ruleOf(names)]);
 const stepsOf = ({ loads }) => loads[0].steps;

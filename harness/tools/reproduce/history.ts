@@ -1,4 +1,6 @@
+import { readWeights } from '../../../platform/annotations/weights.ts';
 import { formatDuration } from '../../../platform/duration.ts';
+import { round } from '../../../platform/numbers.ts';
 import { type RouteRef, routeId } from '../../../platform/routes.ts';
 import { someOf } from '../../../platform/wording.ts';
 import type { RecordedSeries } from '../../input/dump/dump.ts';
@@ -9,18 +11,23 @@ import {
   intervalMsOf,
   isCounter,
   isGpuMetric,
+  isLoadMetric,
   type KnownPod,
   lastTotalOf,
   type PodMetric,
+  REQUEST_COUNTERS,
   spanOf,
 } from '../../input/metrics/pod-metrics.ts';
-import { isLoadMetric, REQUEST_COUNTERS } from '../../input/metrics/token-lengths.ts';
+import { recordedMetricsText } from '../../input/scenario/recorded-metrics.ts';
 import { LIMITS } from '../../model/limits.ts';
-import { RECORDED_METRICS_VERSION, type RecordedMetrics } from '../../model/recorded-metrics.ts';
+import { RECORDED_METRICS_VERSION } from '../../model/recorded-metrics.ts';
 import type { Window } from '../../model/scenario.ts';
 import { isFitMetric } from '../calibrate/recorded-work.ts';
-import { loadOf, type RecordedLoad } from './recorded-load.ts';
+import type { Sections } from './draft.ts';
+import { isOutage } from './incidents.ts';
+import { loadOf } from './recorded-load.ts';
 import { isReplayed, replayedSeries, SPARSE_MS } from './replayed-series.ts';
+import type { CheckedRule } from './subjects.ts';
 import { isDraftMetric } from './twin.ts';
 
 /** A route's rule as the dump shows it, with its ready pods. */
@@ -37,21 +44,6 @@ interface Member extends KnownPod {
   readonly outages?: readonly Window[];
 }
 
-/** What a dump's metrics give a scenario. */
-export interface History {
-  readonly basis: RecordedMetrics['basis'];
-  /** In whole seconds. The steps of each load lie within it. */
-  readonly durationMs: number;
-  /** The time that the loads stand for, by the cluster's clock. */
-  readonly window?: Window | undefined;
-  readonly loads: readonly (RecordedLoad & Pick<KnownRule, 'route' | 'rule'>)[];
-  /** Undefined when the analyzer reads none of the series. */
-  readonly recorded: RecordedMetrics | undefined;
-  readonly seriesByPod: SeriesByPod;
-  /** What was left out or estimated. They hold names from the dump. */
-  readonly notes: readonly string[];
-}
-
 type SeriesByPod = ReadonlyMap<string, readonly PodMetric[]>;
 
 const calledOf = ({ name, address }: KnownPod) => name ?? address;
@@ -61,15 +53,13 @@ const SNAPSHOT_NOTE =
   'The metrics are one snapshot, which shows the requests running and the mean token lengths, but no rates. ' +
   'For those, add later pages or a range query.';
 
-export function historyOf(series: readonly RecordedSeries[], rules: readonly KnownRule[], script = ''): History {
+/** What a dump's metrics give a scenario. Its `notes` tell what was left out or estimated, and hold names from the dump. */
+export function historyOf(series: readonly RecordedSeries[], rules: readonly KnownRule[], script = '') {
   const pods = [...new Map(rules.flatMap(({ members }) => members.map((pod) => [pod.pod, pod]))).values()];
   const scriptWords = new Set(script.match(/[\w:./-]+/g));
-  const found = attributeSeries(
-    series,
-    pods,
-    (metric) =>
-      [isReplayed, isLoadMetric, isFitMetric, isDraftMetric].some((is) => is(metric)) || scriptWords.has(metric),
-  );
+  const isWanted = (metric: string) =>
+    [isReplayed, isLoadMetric, isFitMetric, isDraftMetric].some((is) => is(metric)) || scriptWords.has(metric);
+  const found = attributeSeries(series, pods, isWanted);
   const notes = [...found.notes];
   if (series.length > 0 && found.seriesByPod.size === 0 && notes.length === 0) {
     notes.push('None of the metrics is one of vLLM, NIM or DCGM that the analyzer or the load needs.');
@@ -103,9 +93,11 @@ export function historyOf(series: readonly RecordedSeries[], rules: readonly Kno
   return {
     basis,
     durationMs,
+    /** The time that the loads stand for, by the cluster's clock. */
     window: basis === 'history' ? window : undefined,
     loads,
     seriesByPod,
+    /** Undefined when the analyzer reads none of the series. */
     recorded: replayed.length > 0 ? recorded : undefined,
     notes,
   };
@@ -146,16 +138,8 @@ function loadsOf(rules: readonly KnownRule[], seriesByPod: SeriesByPod, notes: s
     if (uncounted.length > 0) {
       notes.push(`The load of ${subject} lacks the requests of ${someOf(uncounted.map(calledOf))}: none are counted.`);
     }
-    return [
-      {
-        route,
-        rule,
-        ...loadOf(
-          own.map((member) => ({ ...member, series: seriesByPod.get(member.pod) ?? [] })),
-          window,
-        ),
-      },
-    ];
+    const pods = own.map((member) => ({ ...member, series: seriesByPod.get(member.pod) ?? [] }));
+    return { route, rule, ...loadOf(pods, window) };
   });
   return { loads, durationMs, window };
 }
@@ -188,4 +172,46 @@ function heldSteady(series: readonly PodMetric[]): PodMetric[] {
       lastTotalOf([one]) * (1 + (growthOf(one.metric) * step * STEP_MS) / 1000),
     ]),
   }));
+}
+
+function knownRuleOf({ route, rule, target, observed, recorded }: CheckedRule): KnownRule {
+  const { entries, problems } = readWeights(route.annotation ?? '{}');
+  const members = rule.refs.flatMap(({ backend }) =>
+    backend.pods.map(({ name, address, dumpedName, dumpedAddress }) => {
+      const own = problems.length > 0 ? [] : entries.filter((entry) => entry.address === address);
+      const percent = observed.pods.get(name);
+      return {
+        pod: name,
+        name: dumpedName,
+        namespace: backend.namespace,
+        address: dumpedAddress,
+        weight: (own.find(({ key }) => key === backend.name) ?? own[0])?.weight ?? null,
+        percent: percent === undefined ? null : round(percent, 2),
+        outages: recorded.incidents.filter((one) => isOutage(one) && one.pods.some((pod) => pod.name === name)),
+      };
+    }),
+  );
+  return { route, rule: target.rule ?? 0, members };
+}
+
+/** What a dump's metrics add to its scenario. Undefined where it has none. */
+export function draftHistory(
+  series: readonly RecordedSeries[],
+  subjects: readonly CheckedRule[],
+  stem: string,
+  script: string,
+) {
+  if (series.length === 0) return undefined;
+  const rules = subjects.map(knownRuleOf);
+  const { basis, durationMs, window, loads, recorded, notes, seriesByPod } = historyOf(series, rules, script);
+  const file = `${stem}.metrics.json`;
+  const comment = "Each run replays these to the analyzer, and sets its weights beside the dump's.";
+  const sections: Sections = recorded ? { recordedMetrics: { value: file, notes: [comment] } } : {};
+  const loadsBySubject = subjects.flatMap((subject) => {
+    const load = loads.find(({ route, rule }) => route === subject.route && rule === (subject.target.rule ?? 0));
+    return load && (load.steps.length > 0 || load.sizes.promptTokens) ? [[subject.rule, load] as const] : [];
+  });
+  const files = new Map(recorded ? [[file, recordedMetricsText(recorded)]] : []);
+  const load = { loads: new Map(loadsBySubject), durationMs, window, isEstimate: basis === 'snapshot' };
+  return { notes, seriesByPod, sections, files, load: load.loads.size > 0 ? load : undefined };
 }

@@ -1,13 +1,10 @@
 import { formatDuration } from '../../../platform/duration.ts';
-import type { JsonObject } from '../../../platform/json.ts';
 import { median, round, sum } from '../../../platform/numbers.ts';
-import type { Finding } from '../../../reports/inspect/result.ts';
 import type { Window } from '../../model/scenario.ts';
-import type { PodLoads } from '../inspect/overload.ts';
 import { isQueued } from '../inspect/recorded-pods.ts';
 import type { Step } from '../inspect/recording.ts';
-import type { DraftPod, DraftRule, Noted } from './draft.ts';
-import type { Split } from './splits.ts';
+import { under } from './draft.ts';
+import type { CheckedRule, Incident } from './subjects.ts';
 
 /** The default `objective`. */
 const USUAL_TTFT_MS = 2000;
@@ -17,40 +14,6 @@ const USUAL_PERCENTILE = 95;
 /** Below this, a pod's requests cannot be told from its peers' by their ITL. */
 const MIN_SLOWNESS = 1.1;
 const CHECKED_MS = 120_000;
-
-/** What `inspect` found in the recorded metrics of some pods. By the cluster's clock, and endless if it still holds. */
-export interface Incident extends Window {
-  readonly finding: Finding;
-  readonly pods: readonly DraftPod[];
-  /** Of those pods in that time, and of the rule's other pods. */
-  readonly steps: readonly Step[];
-  readonly peerSteps: readonly Step[];
-}
-
-/** A rule's recorded metrics, as `inspect` read them. */
-export interface Recorded {
-  readonly steps: readonly Step[];
-  readonly incidents: readonly Incident[];
-}
-
-export function recordedOf({ inspected, refs }: DraftRule, loads: PodLoads): Recorded {
-  const members = inspected.backends.flatMap(({ namespace, members }, index) =>
-    members.flatMap((member) => {
-      const pod = refs[index]?.backend.pods.find(({ dumpedAddress }) => dumpedAddress === member.address);
-      return pod ? { pod, called: member.pod ?? member.address, ...loads.recordingOf(namespace, member) } : [];
-    }),
-  );
-  const incidents = inspected.findings.flatMap((finding) => {
-    if (!finding.since || finding.severity === 'info') return [];
-    const [fromMs, untilMs] = [Date.parse(finding.since), finding.until ? Date.parse(finding.until) : Infinity];
-    const named = members.filter(({ called }) => finding.pods?.includes(called));
-    const stepsOf = (some: typeof members) =>
-      some.flatMap(({ steps }) => steps.filter((step) => step.fromMs >= fromMs && step.fromMs < untilMs));
-    const peerSteps = stepsOf(members.filter((member) => !named.includes(member)));
-    return { finding, fromMs, untilMs, pods: named.map(({ pod }) => pod), steps: stepsOf(named), peerSteps };
-  });
-  return { steps: members.flatMap(({ steps }) => steps), incidents };
-}
 
 export const isOutage = ({ finding }: Incident) => finding.code === 'pod-not-serving';
 export const failsRequests = (incident: Incident) =>
@@ -65,10 +28,8 @@ const limit = (ms: number) => formatDuration(Math.max(1, Math.round(Number(ms.to
 
 /** When an incident is judged, in the scenario's time. New weights get `settlingMs`, and a queue gets time to go. */
 function judgedIn({ finding, fromMs, untilMs }: Incident, recorded: Window, settlingMs: number): Window {
-  const [startMs, endMs] = [
-    Math.max(0, fromMs - recorded.fromMs),
-    Math.min(untilMs, recorded.untilMs) - recorded.fromMs,
-  ];
+  const startMs = Math.max(0, fromMs - recorded.fromMs);
+  const endMs = Math.min(untilMs, recorded.untilMs) - recorded.fromMs;
   const whole = (ms: number) => 1000 * Math.round(ms / 1000);
   if (finding.until || finding.code === 'pool-overloaded')
     return { fromMs: whole((startMs + endMs) / 2), untilMs: whole(endMs) };
@@ -80,11 +41,7 @@ function judgedIn({ finding, fromMs, untilMs }: Incident, recorded: Window, sett
  * What users suffered, as checks on the whole rule. They say nothing of the cure, so they pass whether the pod is
  * mended or its traffic is moved. Each allows only a part of the share that the harmed pods had.
  */
-export function harmsOf(
-  { target, observed, recorded }: { target: JsonObject; observed: Split; recorded: Recorded },
-  span: Window,
-  settlingMs: number,
-) {
+export function harmsOf({ target, observed, recorded }: CheckedRule, span: Window, settlingMs: number) {
   const troubled = new Set(recorded.incidents.flatMap(({ steps }) => steps));
   const calm = recorded.steps.filter((step) => !troubled.has(step) && !isQueued(step));
   const calmMs = CALM_SPREAD * median(calm.flatMap(ttftMsIn));
@@ -116,8 +73,7 @@ export function harmsOf(
         },
     ].filter((check) => check !== false);
     const note = `What users suffered from ${finding.code} on ${pods.map(({ name }) => name).join(', ')} has ended.`;
-    const items = checks.map((value, index): Noted => ({ value, notes: index === 0 ? [note] : [] }));
-    return items.length > 0 ? { incident, window, items } : [];
+    return checks.length > 0 ? { incident, window, items: under(note, checks) } : [];
   });
   return { harms, usualTtft: { percentile: USUAL_PERCENTILE, max: limit(Math.max(USUAL_TTFT_MS, calmMs)) } };
 }

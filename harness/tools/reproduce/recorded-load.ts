@@ -1,23 +1,21 @@
 import { clamp, sum } from '../../../platform/numbers.ts';
 import {
+  type Amount,
   firstOf,
   increaseOf,
   indexAt,
   intervalMsOf,
-  lastTotalOf,
-  type PodMetric,
-} from '../../input/metrics/pod-metrics.ts';
-import {
-  type Amount,
   type Lengths,
+  lastTotalOf,
   meanTokens,
+  type PodMetric,
   type Pods,
   REQUEST_COUNTERS,
   relativeSpread,
-} from '../../input/metrics/token-lengths.ts';
+} from '../../input/metrics/pod-metrics.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Window } from '../../model/scenario.ts';
-import { fewSteps, ratePerSecondOf } from './rate-steps.ts';
+import { fewSteps, ratePerSecondOf } from '../calibrate/stretches.ts';
 
 const MAX_STRETCHES = 360;
 

@@ -1,9 +1,9 @@
 import { formatDuration } from '../../../platform/duration.ts';
 import { round, sum } from '../../../platform/numbers.ts';
 import type { Window } from '../../model/scenario.ts';
-import { assumed, type DraftRoute, type Noted } from './draft.ts';
-import { splitUnder } from './splits.ts';
+import { assumed, type DraftRoute, type Noted, under } from './draft.ts';
 import type { CheckedRule } from './subjects.ts';
+import { splitUnder } from './subjects.ts';
 
 const MAX_VERSIONS = 2000;
 /** With no load to follow, a longer wait between two versions shows nothing more. */
@@ -13,20 +13,11 @@ const ARRIVAL_MS = 5000;
 
 type Version = { readonly atMs: number; readonly annotation: string | undefined };
 
-export interface RecordedWeights {
-  /** Each route's versions in the scenario's time. The first is in force from the start. */
-  readonly versions: ReadonlyMap<DraftRoute, readonly Version[]>;
-  /** By when the last has reached the ingress. 0 where the dump has no history. */
-  readonly endMs: number;
-  readonly events: readonly Noted[];
-}
-
-/** `load` is the time that the recorded load stands for, by the cluster's clock. */
-export function recordedWeights(
-  routes: readonly DraftRoute[],
-  periodMs: number,
-  load: Window | undefined,
-): RecordedWeights {
+/**
+ * Each route's `versions` in the scenario's time, of which the first is in force from the start. By `endMs` the last has
+ * reached the ingress; it is 0 with no history. `load` is the time that the recorded load stands for, by the cluster's clock.
+ */
+export function recordedWeights(routes: readonly DraftRoute[], periodMs: number, load: Window | undefined) {
   const all = routes.flatMap(({ history }) => history.slice(-MAX_VERSIONS));
   const timesMs = [...new Set(all.map(({ atMs = Number.NaN }) => atMs))].sort((a, b) => a - b);
   const isTimed = routes.every(({ history }) =>
@@ -47,32 +38,18 @@ export function recordedWeights(
     placed.set(atMs, Math.round(ownMs));
   }
 
-  const versions = new Map(
-    routes.flatMap((route) => {
-      const history = route.history.slice(-MAX_VERSIONS);
-      const evenMs = Math.max(
-        periodMs,
-        1000 * Math.floor(((load?.untilMs ?? 0) - (load?.fromMs ?? 0)) / history.length / 1000),
-      );
-      const timed = history.map(({ atMs = 0, annotation }, at) => ({
-        atMs: isTimed ? (placed.get(atMs) as number) : at * evenMs,
-        annotation,
-      }));
-      return timed.length > 0
-        ? [
-            [
-              route,
-              timed.slice(
-                Math.max(
-                  0,
-                  timed.findLastIndex(({ atMs }) => atMs === 0),
-                ),
-              ),
-            ] as const,
-          ]
-        : [];
-    }),
-  );
+  const loadMs = load ? load.untilMs - load.fromMs : 0;
+  const versions = new Map<DraftRoute, Version[]>();
+  for (const route of routes.filter(({ history }) => history.length > 0)) {
+    const history = route.history.slice(-MAX_VERSIONS);
+    const evenMs = Math.max(periodMs, 1000 * Math.floor(loadMs / history.length / 1000));
+    const timed = history.map(({ atMs = 0, annotation }, at) => ({
+      atMs: isTimed ? (placed.get(atMs) as number) : at * evenMs,
+      annotation,
+    }));
+    const atStart = timed.findLastIndex(({ atMs }) => atMs === 0);
+    versions.set(route, timed.slice(Math.max(0, atStart)));
+  }
   const notes = [
     'The weights as they were recorded. They cannot respond to the simulation. With pinned: false these do not happen.',
     ...(isTimed ? [] : [assumed('the times of the versions, which the dump does not tell. They are spread evenly.')]),
@@ -84,20 +61,21 @@ export function recordedWeights(
   const changes = [...versions]
     .flatMap(([{ label }, own]) => own.slice(1).map((version) => ({ ...version, label })))
     .sort((a, b) => a.atMs - b.atMs);
-  return {
-    versions,
-    endMs: changes.length > 0 ? 1000 * Math.ceil(((changes.at(-1)?.atMs ?? 0) + ARRIVAL_MS) / 1000) : 0,
-    events: changes.map(({ atMs, label, annotation = null }, at) => ({
-      value: { at: formatDuration(atMs), do: 'set-annotation', route: label, recorded: true, value: annotation },
-      notes: at === 0 ? notes : [],
-    })),
-  };
+  const endMs = changes.length > 0 ? 1000 * Math.ceil(((changes.at(-1)?.atMs ?? 0) + ARRIVAL_MS) / 1000) : 0;
+  const events = changes.map(({ atMs, label, annotation = null }) => ({
+    at: formatDuration(atMs),
+    do: 'set-annotation',
+    route: label,
+    recorded: true,
+    value: annotation,
+  }));
+  return { versions, endMs, events: under(notes, events) };
 }
 
 /** Where the recorded weights oscillate, healthy ones move half as much at most. */
 export function steadinessChecks(
   { route, rule, scope, target }: CheckedRule,
-  { versions, endMs }: RecordedWeights,
+  { versions, endMs }: ReturnType<typeof recordedWeights>,
   periodMs: number,
 ): Noted[] {
   if (endMs === 0 || !rule.inspected.findings.some(({ code }) => code === 'oscillating-weights')) return [];
@@ -106,10 +84,6 @@ export function steadinessChecks(
     [...split].map(([pod, percent]) => Math.max(0, percent - ((splits[at - 1] ?? split).get(pod) ?? 0))),
   );
   const max = round((sum(gains) * periodMs) / endMs / 2, 2);
-  return [
-    {
-      value: { check: 'weight-movement', ...target, until: formatDuration(endMs), max },
-      notes: ['The recorded weights oscillate, and healthy ones move half as much at most.'],
-    },
-  ];
+  const check = { check: 'weight-movement', ...target, until: formatDuration(endMs), max };
+  return under('The recorded weights oscillate, and healthy ones move half as much at most.', [check]);
 }

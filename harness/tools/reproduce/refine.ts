@@ -1,7 +1,21 @@
 import { clamp, sum } from '../../../platform/numbers.ts';
-import type { Compared, PodFidelity } from '../../../reports/run/fidelity.ts';
+import { listOf } from '../../../platform/wording.ts';
+import {
+  type Compared,
+  describeDisagreement,
+  disagreeingFirst,
+  type PodFidelity,
+} from '../../../reports/run/fidelity.ts';
+import { judgeAll } from '../../behaviour/checks/judge.ts';
+import { simEnvironment } from '../../environments/sim/simulate.ts';
 import type { Dump } from '../../input/dump/dump.ts';
-import type { Reproduction } from './reproduce.ts';
+import { NOT_REPRODUCED } from '../../input/scenario/guesses.ts';
+import { recordedMetricsText } from '../../input/scenario/recorded-metrics.ts';
+import type { Scenario } from '../../model/scenario.ts';
+import { record } from '../../run/run-scenario.ts';
+import type { ReproduceOptions } from './draft.ts';
+import { fidelityOf } from './fidelity.ts';
+import { type Reproduction, reproduce, trialLoad } from './reproduce.ts';
 
 /** Misses, as logarithms, that count as much as each other. A pod within both is left as it is. */
 const NEAR = { itl: 0.04, ttft: 0.12 };
@@ -13,11 +27,12 @@ const MAX_CORRECTION = Math.log(1.35);
 const ITL_POWER = 1.5;
 const LEAST_STEP = 0.02;
 
+const MAX_NAMED = 4;
 const MAX_RUNS = 8;
 /** Simulated requests in all the runs, where reading ten samples again costs about as much as one. */
 const BUDGET = 1_000_000;
 
-export function runsFor({ series }: Dump, { recordedRequests }: Reproduction): number {
+function runsFor({ series }: Dump, { recordedRequests }: Reproduction): number {
   const cost = recordedRequests + sum(series.map(({ points }) => points.length)) / 10;
   return recordedRequests > 0 ? Math.min(MAX_RUNS, Math.floor(BUDGET / cost)) : 0;
 }
@@ -59,7 +74,7 @@ function nextOf(attempts: readonly Attempt[]): number {
  * nearly full, that decides whether a queue grows or goes. With the weights pinned no pod affects another, so each run
  * tries a correction for all of them. `first` is the outcome with none.
  */
-export async function refined<Outcome extends { readonly pods: readonly PodFidelity[] }>(
+async function refined<Outcome extends { readonly pods: readonly PodFidelity[] }>(
   first: Outcome,
   runs: number,
   run: (corrections: ReadonlyMap<string, number>) => Promise<Outcome | undefined>,
@@ -77,4 +92,59 @@ export async function refined<Outcome extends { readonly pods: readonly PodFidel
     for (const one of result.pods) attempts.get(one.pod)?.push(attemptOf(Math.log(next.get(one.pod) ?? 1), one));
   }
   return { outcome, corrections: tried };
+}
+
+async function passes(scenario: Scenario): Promise<boolean> {
+  const { recording } = await record(scenario, { keepsDecisions: false }, simEnvironment());
+  return judgeAll(recording).every(({ passed }) => passed);
+}
+
+/**
+ * A reproduction with its fidelity, which is that of the faithful twin and is stored with the metrics, so the user may
+ * then fix the fault. A healthy scenario that disagrees gets marked comments, which fail it until they are dealt with.
+ */
+export async function reproduceAndCompare(dump: Dump, options: ReproduceOptions, dumpName: string) {
+  const build = (changes: Partial<ReproduceOptions>) => {
+    const reproduction = reproduce(dump, { ...options, ...changes });
+    return { reproduction, scenario: trialLoad(reproduction, dumpName) };
+  };
+  const compared = async (built: ReturnType<typeof build>) => {
+    const fidelity = await fidelityOf(built.scenario, built.reproduction.recordedMs ?? built.scenario.durationMs);
+    return fidelity && { ...built, fidelity, pods: fidelity.pods };
+  };
+  const plain = build({});
+  const recorded = options.lightLoad ? undefined : plain.scenario.recordedMetrics;
+  const first = recorded && (await compared(options.continues ? build({ continues: false }) : plain));
+  if (!first) return { ...plain.reproduction, scenario: plain.scenario, fidelity: undefined };
+  const { outcome, corrections } = await refined(first, runsFor(dump, first.reproduction), (corrections) =>
+    compared(build({ continues: false, corrections })),
+  );
+  const { fidelity, scenario: twin } = outcome;
+  const { reproduction, scenario } = options.continues ? build({ corrections }) : outcome;
+
+  const all = disagreeingFirst(fidelity.pods).flatMap((pod) =>
+    pod.disagrees.length > 0 ? describeDisagreement(pod) : [],
+  );
+  const named = [
+    ...all.slice(0, MAX_NAMED),
+    ...(all.length > MAX_NAMED ? [`those of ${all.length - MAX_NAMED} more`] : []),
+  ];
+  // With a load that is only assumed, the scenario is a test of the weights. If it fails for those, fixing them is enough.
+  const isAssumed = recorded.basis === 'snapshot' || reproduction.recordedMs === undefined;
+  const blocks = options.expect === 'healthy' && named.length > 0 && (!isAssumed || (await passes(twin)));
+  const isUnfelt = !blocks && reproduction.harms.length > 0 && (await passes(twin));
+  const unfelt = isUnfelt ? [`${listOf(reproduction.harms, 'and')}, for which no check fails in this run.`] : [];
+  const unreproduced = (blocks ? named : unfelt).map((what) => NOT_REPRODUCED + what);
+  return {
+    ...reproduction,
+    // The heading ends at the first empty line.
+    text: reproduction.text.replace('\n\n', () => `${unreproduced.map((line) => `\n# ${line}`).join('')}\n\n`),
+    files: new Map(reproduction.files).set(
+      `${options.stem}.metrics.json`,
+      recordedMetricsText({ ...recorded, fidelity }),
+    ),
+    omissions: [...reproduction.omissions, ...unreproduced],
+    scenario,
+    fidelity,
+  };
 }

@@ -15,40 +15,28 @@ import type { Scenario } from '../../model/scenario.ts';
 import { inspect } from '../inspect/inspect.ts';
 import { PodLoads } from '../inspect/overload.ts';
 import { draftAnalyzers, findAnalyzer } from './analyzer.ts';
-import { healthyChecks, observedChecks, serves } from './checks.ts';
-import { chooseRoutes } from './choose-routes.ts';
+import { healthyChecks, observedChecks, serves, unexpressedErrors, unexpressedFields, unmodelledOf } from './checks.ts';
 import {
   assumed,
   type DraftBackend,
   type DraftRoute,
-  type Noted,
+  labelOf,
+  NameBook,
   type ReproduceOptions,
   type Sections,
+  under,
 } from './draft.ts';
-import { draftHistory } from './draft-history.ts';
-import { draftOf } from './draft-routes.ts';
+import { chooseRoutes, draftOf } from './draft-routes.ts';
 import { decodingGpusOf, type Hardware, hardwareOf, seemsUnableToStart } from './hardware.ts';
+import { draftHistory } from './history.ts';
 import { harmsOf } from './incidents.ts';
-import { loadItemsOf } from './load-items.ts';
-import { labelOf, NameBook } from './names.ts';
+import { lightLoadOf, loadItemsOf, settlingMsOf, timingOf } from './load-items.ts';
 import { recordedWeights, steadinessChecks } from './recorded-weights.ts';
 import { scenarioText } from './scenario-text.ts';
-import {
-  backendItem,
-  environmentSections,
-  faultSections,
-  kindObstacles,
-  routeItem,
-  styleSections,
-  workerItems,
-} from './sections.ts';
-import { chooseScope } from './splits.ts';
-import { type CheckedRule, dueToGraphs, subjectsOf } from './subjects.ts';
-import { settlingMsOf, timingOf } from './timing.ts';
+import { backendItem, faultSections, kindObstacles, routeItem, styleSections, workerItems } from './sections.ts';
+import { type CheckedRule, chooseScope, dueToGraphs, subjectsOf } from './subjects.ts';
 import { acceptanceOf, type Twin, twinOf } from './twin.ts';
-import { unexpressedErrors, unexpressedFields, unmodelledOf } from './unexpressed.ts';
 
-const TOKENS = { promptTokens: 128, outputTokens: 64 };
 const MAX_FINDINGS = 8;
 const PURPOSES = {
   observed: 'The checks hold the split that the dump shows.',
@@ -81,11 +69,8 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   const found = findAnalyzer(draft, view);
   const scope = chooseScope(draft, options.scope);
   const ownScopeOf = (route: DraftRoute) => (scope.exceptions.includes(route) ? 'backend' : undefined);
-  const declared = subjectsOf(
-    draft.routes,
-    (route) => ownScopeOf(route) ?? scope.scope,
-    new PodLoads(dump.series, inspection.routes),
-  );
+  const loads = new PodLoads(dump.series, inspection.routes);
+  const declared = subjectsOf(draft.routes, (route) => ownScopeOf(route) ?? scope.scope, loads);
   // Only NIM 1 serves its metrics with no prefix.
   const isNim = dump.series.some(({ labels }) => labels.__name__ === 'num_requests_running');
   const seemsNim = isNim || found.dumped?.spec.script.builtin?.metricsSources.includes('NIM');
@@ -93,12 +78,8 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   for (const { name } of draft.backends) names.claim(name);
   const claim = (name: string) => names.claim(labelOf(name, 'worker'));
   const context = { view, claim, source: 'dump', defaultServer: seemsNim ? 'nim' : 'vllm' } as const;
-  const history = draftHistory(
-    dump.series,
-    declared,
-    options.stem,
-    options.allowsScript ? found.scripts.map(({ text }) => text).join('\n') : '',
-  );
+  const script = options.allowsScript ? found.scripts.map(({ text }) => text).join('\n') : '';
+  const history = draftHistory(dump.series, declared, options.stem, script);
   const seriesByPod = history?.seriesByPod ?? new Map();
   const span = options.lightLoad ? undefined : history?.load?.window;
   const incidents = declared.flatMap(({ recorded }) => recorded.incidents);
@@ -141,21 +122,16 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
         ]
       : observedChecks(subject, timing.fromMs, options.continues);
 
-  const light = { rate: timing.ratePerSecond, ...TOKENS };
-  const recorded = history?.load && !options.lightLoad ? loadItemsOf(subjects, history.load, timing, light) : undefined;
-  const load = subjects.map(
-    ({ target }, index): Noted => ({
-      value: { ...target, ...light },
-      notes: index === 0 ? [assumed('a light load.')] : [],
-    }),
-  );
+  const recorded = history?.load && !options.lightLoad ? loadItemsOf(subjects, history.load, timing) : undefined;
+  const light = subjects.map(({ target }) => ({ ...target, ...lightLoadOf(timing) }));
+  const obstacles = kindObstacles(draft);
   const unmodelled = [
     ...new Set(draft.routes.flatMap((route) => unexpressedFields(route, view))),
     ...[...hardware].flatMap(([{ name }, own]) => unmodelledOf(name, own)),
   ];
   const sections: Sections = {
     version: { value: SCENARIO_VERSION },
-    ...environmentSections(draft),
+    ...(obstacles.length > 0 && { environments: { value: ['sim'], notes: obstacles } }),
     duration: { value: formatDuration((recorded ?? timing).durationMs), notes: timing.notes },
     backends: [...hardware].flatMap(([backend, own]) => [backendItem(backend, own), ...workerItems(own)]),
     routes: draft.routes.map((route) =>
@@ -167,7 +143,7 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     },
     ...analyzer.sections,
     ...styleSections(chosen.flat(), scope),
-    load: [...(recorded?.items ?? load), ...ofTwins((twin) => twin.load)],
+    load: [...(recorded?.items ?? under(assumed('a light load.'), light)), ...ofTwins((twin) => twin.load)],
     ...history?.sections,
     ...faultSections(hardware, [...ofTwins(({ events }) => events), ...weights.events]),
     accept: [
@@ -185,12 +161,9 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
   const notes = history?.notes ?? [];
   const checked = new Set(harms.map(({ incident }) => incident.finding));
   // An error that no check can fail for is not accepted, so that the scenario cannot pass while the dump's fault stands.
-  const unexpressed = [
-    ...(options.expect === 'healthy'
-      ? unexpressedErrors(inspection, subjects, options.routes.length > 0, checked)
-      : []),
-    ...unmodelled,
-  ].map((what) => NOT_REPRODUCED + what);
+  const errors =
+    options.expect === 'healthy' ? unexpressedErrors(inspection, subjects, options.routes.length > 0, checked) : [];
+  const unexpressed = [...errors, ...unmodelled].map((what) => NOT_REPRODUCED + what);
   const heading = [
     `Reproduced from a cluster dump. ${PURPOSES[options.expect]}`,
     ...leftOut,
@@ -204,7 +177,7 @@ export function reproduce(dump: Dump, options: ReproduceOptions): Reproduction {
     text: scenarioText(heading, sections),
     files,
     assumptions: assumptionsOf(sections),
-    omissions: [...leftOut, ...analyzer.omissions, ...kindObstacles(draft), ...unexpressed],
+    omissions: [...leftOut, ...analyzer.omissions, ...obstacles, ...unexpressed],
     notes,
     recordedRequests: span ? sum(steps.map((step) => (step.ratePerSecond * (step.untilMs - step.fromMs)) / 1000)) : 0,
     harms: [...new Set([...checked].map(({ code }) => code))],

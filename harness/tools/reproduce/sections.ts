@@ -2,7 +2,16 @@ import type { Scope } from '../../../platform/annotations/weights.ts';
 import { POOL_KIND } from '../../../platform/routes.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
 import { MAX_MODEL_PODS } from '../../environments/kind/refusals.ts';
-import type { Draft, DraftBackend, DraftPod, DraftRoute, DraftRule, Noted, Sections } from './draft.ts';
+import {
+  type Draft,
+  type DraftBackend,
+  type DraftPod,
+  type DraftRoute,
+  type DraftRule,
+  type Noted,
+  type Sections,
+  under,
+} from './draft.ts';
 import type { Hardware } from './hardware.ts';
 
 const MAX_PODS_NAMED = 12;
@@ -73,11 +82,6 @@ export function kindObstacles({ backends }: Draft): string[] {
   ].filter((obstacle) => typeof obstacle === 'string');
 }
 
-export function environmentSections(draft: Draft): Sections {
-  const obstacles = kindObstacles(draft);
-  return obstacles.length > 0 ? { environments: { value: ['sim'], notes: obstacles } } : {};
-}
-
 export const silenceEvents = (backends: readonly (readonly [name: string, Hardware])[]): Noted[] =>
   backends
     .filter(([, { hasMetrics }]) => !hasMetrics)
@@ -89,11 +93,9 @@ export const silenceEvents = (backends: readonly (readonly [name: string, Hardwa
 /** What is wrong with the pods from the start. */
 export function faultSections(backends: ReadonlyMap<DraftBackend, Hardware>, later: readonly Noted[] = []): Sections {
   const unready = [...backends.keys()].flatMap(({ pods }) => pods.filter(({ isReady }) => !isReady));
-  const crashes = unready.map(({ name }, index) => ({
-    value: { at: '0s', do: 'crash', pod: name },
-    notes: index === 0 ? ['Not ready in the dump.'] : [],
-  }));
+  const crashes = unready.map(({ name }) => ({ at: '0s', do: 'crash', pod: name }));
   const silences = silenceEvents([...backends].map(([{ name }, hardware]) => [name, hardware]));
   const lasting = { value: { restartTime: '30d' }, notes: ['So that unready pods stay so.'] };
-  return { events: [...crashes, ...silences, ...later], ...(unready.length > 0 && { assumptions: lasting }) };
+  const events = [...under('Not ready in the dump.', crashes), ...silences, ...later];
+  return { events, ...(unready.length > 0 && { assumptions: lasting }) };
 }

@@ -11,9 +11,10 @@ import type { Window } from '../../model/scenario.ts';
 import { fitRecorded, type RecordedFit } from '../calibrate/fit-recorded.ts';
 import { profileOf } from '../calibrate/profile-text.ts';
 import { isQueueAhead } from '../inspect/queues.ts';
-import type { DraftBackend, Noted } from './draft.ts';
+import { type DraftBackend, type Noted, under } from './draft.ts';
 import { type Hardware, profileFor } from './hardware.ts';
-import { failsRequests, type Incident, isOutage } from './incidents.ts';
+import { failsRequests, isOutage } from './incidents.ts';
+import type { Incident } from './subjects.ts';
 
 /** A cache that is fitted this near to the specifications' says nothing new. */
 const SAME_CACHE = 0.15;
@@ -47,18 +48,11 @@ export function twinOf(backend: DraftBackend, hardware: Hardware, context: TwinC
     incidents.flatMap((one) => (isQueueAhead(one.finding) ? one.pods.map(({ name }) => [name, one] as const) : [])),
   );
   const fit = prior && fitRecorded(series, prior, heldUp);
-  const outages = incidents.filter(isOutage).flatMap((incident) =>
-    incident.pods
-      .filter((pod) => pods.includes(pod))
-      .map(({ name }) => ({
-        value: {
-          ...timesOf(incident, span),
-          do: failsRequests(incident) || !prior ? 'fail-requests' : 'hang',
-          pod: name,
-        },
-        notes: [`${name} served nothing.`],
-      })),
-  );
+  const outages = incidents.filter(isOutage).flatMap((incident) => {
+    const fault = { ...timesOf(incident, span), do: failsRequests(incident) || !prior ? 'fail-requests' : 'hang' };
+    const own = incident.pods.filter((pod) => pods.includes(pod));
+    return own.map(({ name }) => ({ value: { ...fault, pod: name }, notes: [`${name} served nothing.`] }));
+  });
   if (!fit) return { hardware, files: [], events: outages, load: [] };
 
   const limits = limitsOf(fit, prior);
@@ -96,9 +90,8 @@ export function twinOf(backend: DraftBackend, hardware: Hardware, context: TwinC
 
 /** The engine's settings, where the metrics show others than the dump's workloads do. */
 function limitsOf({ pod, kvCacheSource }: RecordedFit, { engines, ...prior }: ServerProfile): JsonObject {
-  const [maxRunning = 1, kvCacheTokens = 2] = [pod.maxRunning, pod.kvCacheTokens].map((all) =>
-    Math.ceil(all / engines),
-  );
+  const maxRunning = Math.ceil(pod.maxRunning / engines);
+  const kvCacheTokens = Math.ceil(pod.kvCacheTokens / engines);
   const isCacheKnown = kvCacheSource === 'stated' || Math.abs(kvCacheTokens / prior.kvCacheTokens - 1) > SAME_CACHE;
   return { ...(maxRunning !== prior.maxRunning && { maxRunning }), ...(isCacheKnown && { kvCacheTokens }) };
 }
@@ -133,7 +126,7 @@ function slowdownsOf(pod: string, fit: RecordedFit, { span, incidents, correctio
     if (factor === 1 || times.at === times.until) return [];
     return { ...times, do: isHot && factor > 1 ? 'thermal-throttle' : 'slow-down', pod, factor };
   });
-  return changes.map((value, index) => ({ value, notes: index === 0 ? [`The recorded pace of ${pod}.`] : [] }));
+  return under(`The recorded pace of ${pod}.`, changes);
 }
 
 function delayOf(pod: string, { fromMs, untilMs, steps }: Incident, fit: RecordedFit, span: Window): Noted[] {
@@ -157,13 +150,9 @@ function queueOf(pod: string, fit: RecordedFit, span: Window): Noted[] {
     const requests = clamp(Math.round(count), 1, LIMITS.concurrency);
     return { pod, concurrency: requests, requests, promptTokens: tokens(first.promptTokens), outputTokens };
   };
-  return [
-    {
-      value: held(running, { min: 1, max: tokens(first.outputTokens) }),
-      notes: [`What ${pod} held at the start: its batch, part done, and its queue.`],
-    },
-    { value: held(waiting, tokens(first.outputTokens)) },
-  ];
+  const batch = held(running, { min: 1, max: tokens(first.outputTokens) });
+  const queue = held(waiting, tokens(first.outputTokens));
+  return under(`What ${pod} held at the start: its batch, part done, and its queue.`, [batch, queue]);
 }
 
 const DRAFT_COUNTERS = ['spec_decode_num_accepted_tokens_total', 'spec_decode_num_draft_tokens_total'];

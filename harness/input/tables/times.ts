@@ -18,6 +18,19 @@ const YEAR_LAST = /^(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)$/;
 const DAY_AND_NAME = /^(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]([a-z]+)\.?,?[-/ ](\d{4}|\d\d)$/i;
 const NAME_AND_DAY = /^([a-z]+)\.?[-/ ](\d\d?)(?:st|nd|rd|th)?,?[-/ ](\d{4})$/i;
 
+/** Microseconds in each. */
+export const TIME_UNITS = { s: 1_000_000, ms: 1000, us: 1, ns: 0.001 } as const;
+
+export type TimeUnit = keyof typeof TIME_UNITS;
+
+/** The unit in which a number is a Unix time of this century. No number is one in two units. */
+export function unitOfUnixTime(time: number): TimeUnit | undefined {
+  const isRecent = (unit: TimeUnit) => time * TIME_UNITS[unit] > 1e15 && time * TIME_UNITS[unit] < 4e15;
+  return (Object.keys(TIME_UNITS) as TimeUnit[]).find(isRecent);
+}
+
+export const UNIT_NAMES = { s: 'seconds', ms: 'milliseconds', us: 'microseconds', ns: 'nanoseconds' };
+
 /** Reads the dates of one file, as microseconds since 1970. A time with no zone is in UTC. */
 export class DateParser {
   // Rows in a trace mostly differ from the one before in their seconds alone.

@@ -1,3 +1,5 @@
+import type { Problem } from '../../../platform/problems.ts';
+
 const MAX_QUOTED_CHARACTERS = 60;
 
 /** One row is wrong, and the rows after it can still be read. */
@@ -7,6 +9,22 @@ export class BadRow extends Error {
     public column?: string,
   ) {
     super(message);
+  }
+}
+
+/** A `BadRow` as the problem of a line. Any other error is thrown again. */
+export function problemAt(file: string, line: number, error: unknown): Problem {
+  if (error instanceof BadRow) return { file, line, field: error.column, message: error.message };
+  throw error;
+}
+
+/** Names the column in any `BadRow` that `read` throws. */
+export function inColumn<Value>(column: string | undefined, read: () => Value): Value {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof BadRow) error.column = column;
+    throw error;
   }
 }
 
@@ -66,4 +84,13 @@ export function decimalMarkOf(cell: string): DecimalMark | undefined {
 export function decimalMarkOfCount(cell: string, impliesDecimalPoint: boolean): DecimalMark | undefined {
   if (!AMBIGUOUS.test(cell) || cell.endsWith('000')) return decimalMarkOf(cell);
   return cell.includes(',') || impliesDecimalPoint ? '.' : ',';
+}
+
+/** The first verdict that any of a file's rows or cells gives on how it is spelt. */
+export function firstFound<Item, Verdict>(items: Iterable<Item>, judge: (item: Item) => Verdict | undefined) {
+  for (const item of items) {
+    const verdict = judge(item);
+    if (verdict !== undefined) return verdict;
+  }
+  return undefined;
 }

@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
-import { timeInPath } from './attribute-series.ts';
-import { ownersAmong } from './owners.ts';
+import { ownersAmong, timeInPath } from './attribute-series.ts';
 
 const pods = [
   { pod: 'a', name: 'web-1', namespace: 'prod', address: '10.0.0.1' },
