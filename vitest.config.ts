@@ -45,6 +45,7 @@ export default defineConfig(({ mode }) => ({
       project('reference', '**/*.reference.test.ts'),
       project('render', '**/*.render.test.ts', SHARED_PROCESS),
       project('browser', '**/*.browser.test.ts'),
+      project('firefox', '**/*.browser.test.ts', { env: { ...ENV, TESTED_BROWSER: 'firefox' } }),
       project('package', '**/*.package.test.ts', { testTimeout: 300_000, hookTimeout: 600_000 }),
       project('vllm', '**/*.vllm.test.ts', {
         // In real time, like those on kind.

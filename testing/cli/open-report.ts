@@ -3,8 +3,10 @@ import { pathToFileURL } from 'node:url';
 import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { packagePath } from '../../platform/installation.ts';
-import { launchChromium } from '../../reports/html/testing/chromium.ts';
+import { launchChromium, launchFirefox } from '../../reports/html/testing/browsers.ts';
 import { folderWith, weighbridge } from './command-line.ts';
+
+export const isFirefox = process.env.TESTED_BROWSER === 'firefox';
 
 export const fixture = (name: string) => packagePath(`harness/cli/commands/fixtures/html/${name}.yaml`);
 
@@ -16,11 +18,11 @@ export async function reportOf(...args: string[]) {
   return folder;
 }
 
-/** Opens a folder's report in Chromium. The test fails if the page logs, throws, opens a dialog or asks for anything. */
+/** Opens a folder's report. The test fails if the page logs, throws, opens a dialog or asks for anything. */
 export function reportOpener() {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await launchChromium();
+    browser = await (isFirefox ? launchFirefox() : launchChromium());
   });
   afterAll(() => browser?.close());
 
