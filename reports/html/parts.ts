@@ -44,7 +44,7 @@ export function entry(id: string, isOpen: boolean, summary: Content, body: Conte
 
 /** The script draws it when it comes into view. */
 export function charts(timeline: Timeline): Markup {
-  return html`<div class="timeline">
+  return html`<div class="timeline" data-run="${timeline.run}">
     ${embeddedJson(timeline)}<noscript><p class="quiet">The charts need JavaScript.</p></noscript>
   </div>`;
 }

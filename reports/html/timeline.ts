@@ -5,6 +5,8 @@ export interface Timeline {
   readonly untilSeconds: number;
   readonly stepSeconds: number;
   readonly steps: number;
+  /** Such as `seed 5`, where a scenario ran several times. */
+  readonly run?: string;
   /** One is shown at a time. */
   readonly views: readonly View[];
   /** For each route. */

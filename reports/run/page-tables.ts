@@ -4,8 +4,10 @@ import { type Content, html } from '../html/markup.ts';
 import { abridged, badge, command, folded, row, table } from '../html/parts.ts';
 import { labelOf } from './comparison.ts';
 import { replayLines } from './metrics-replay.ts';
+import { describeRun } from './repeat-wording.ts';
 import { describeFailedRuns, type JudgedCheck } from './repeats.ts';
 import type { Notice, ScenarioResult, Summary } from './result.ts';
+import type { RunDetail } from './series.ts';
 import { formatGpuHours } from './wording.ts';
 
 const MAX_NOTICES = 5;
@@ -13,15 +15,16 @@ const MAX_WARNINGS = 20;
 
 const latency = (latencyMs: number | null) => (latencyMs === null ? '–' : formatLatency(latencyMs));
 
+/** The most telling first, since a phone shows only three. */
 const FIGURES: Record<string, (summary: Summary) => string> = {
-  Requests: ({ requests }) => formatCount(requests),
+  'TTFT p99': ({ ttftMs }) => latency(ttftMs.p99),
   Rejected: ({ rejected }) => formatCount(rejected),
   Failed: ({ failed }) => formatCount(failed),
   Unfinished: ({ unfinished }) => formatCount(unfinished),
+  Requests: ({ requests }) => formatCount(requests),
   Retries: ({ retries }) => formatCount(retries),
   'Tokens/s': ({ outputTokensPerSecond }) => formatCount(outputTokensPerSecond),
   'TTFT p50': ({ ttftMs }) => latency(ttftMs.p50),
-  'TTFT p99': ({ ttftMs }) => latency(ttftMs.p99),
   'ITL p99': ({ itlMs }) => latency(itlMs.p99),
   'Latency p99': ({ latencyMs }) => latency(latencyMs.p99),
   'Cache hits': ({ cacheHitPercent = null }) => (cacheHitPercent === null ? '–' : formatPercent(cacheHitPercent)),
@@ -31,13 +34,23 @@ const FIGURES: Record<string, (summary: Summary) => string> = {
 export const hasRun = ({ status }: ScenarioResult) => status === 'passed' || status === 'failed';
 export const checkId = (runId: string, index: number) => `${runId}-check-${index + 1}`;
 
-export function checksTable(runId: string, expectations: readonly JudgedCheck[]): Content {
+/** Tells the page's script whose charts show a check, and its place among the checks of that run. */
+function chartsOf({ failure, line, description, saw }: JudgedCheck, charted: readonly RunDetail[]): Content {
+  const run = failure ? charted.find(({ result }) => result.replay === failure.replay) : charted[0];
+  if (!run?.series) return undefined;
+  const index = run.result.expectations.findIndex(
+    (own) => own.line === line && own.description === description && own.saw === saw,
+  );
+  return html` data-run="${describeRun(run.result)}" data-check="${index}"`;
+}
+
+export function checksTable(runId: string, expectations: readonly JudgedCheck[], charted: readonly RunDetail[]) {
   if (expectations.length === 0) return html`<p class="quiet">No checks: the scenario expects nothing.</p>`;
   const rows = expectations.map((check, index) => {
     const { passed, description, expected, saw, failure } = check;
     const runs = describeFailedRuns(check);
     const id = checkId(runId, index);
-    return html`<tr id="${id}" data-check="${index}">
+    return html`<tr id="${id}"${chartsOf(check, charted)}>
       <th scope="row">${passed ? badge('good', 'pass') : badge('bad', 'fail')} <a href="#${id}">${description}</a></th>
       <td data-label="Expected">${expected}</td>
       <td data-label="Saw"><span class="${passed ? '' : 'bad'}">${saw}${runs && ` (${runs})`}</span>${failure && command(failure.replay)}</td>

@@ -2,8 +2,6 @@ import { pairUp } from '../../platform/grouping.ts';
 import { type CheckWindow, type Column, type Line, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
 import { across, middleOf, type Rival, sum } from './chart-lines.ts';
 import { capacityChart, gaugeCharts, latencyCharts, queryCharts, readyPodsChart } from './load-charts.ts';
-import { describeRun } from './repeat-wording.ts';
-import type { Judged } from './repeats.ts';
 import type { ExpectationResult } from './result.ts';
 import type { MemberSeries, RouteSeries, RuleSeries, RunDetail, RunSeries } from './series.ts';
 import { backendsOf, backendWeightCharts, podWeightChart } from './weight-charts.ts';
@@ -81,16 +79,7 @@ function narrowed<From, To>(rivals: readonly Rival<From>[], part: (series: From)
   return rivals.map(({ policy, series }) => ({ policy, series: series && part(series) }));
 }
 
-export function runTimeline(
-  { result, baselines }: Omit<RunDetail, 'result'> & { result: Judged },
-  series: RunSeries,
-): Timeline {
-  // The moment at which a check failed in another run is none of this one's.
-  const expectations = result.expectations.map((check) =>
-    check.failure && check.failure.replay !== result.replay
-      ? { ...check, saw: `${check.saw} on ${describeRun(check.failure)}`, atSeconds: undefined }
-      : check,
-  );
+export function runTimeline({ result: { expectations }, baselines }: RunDetail, series: RunSeries): Timeline {
   const descriptions = [
     ...expectations.filter(({ passed }) => !passed),
     ...series.events,

@@ -4,12 +4,12 @@ import { formatCount } from '../../platform/numbers.ts';
 import { countOf } from '../../platform/wording.ts';
 import { type Content, html } from '../html/markup.ts';
 import { type Heading, NOT_F5, page } from '../html/page.ts';
-import { abridged, badge, charts, command, entry, section } from '../html/parts.ts';
+import { abridged, badge, charts, command, entry, folded, section } from '../html/parts.ts';
 import { fidelitySection } from './fidelity.ts';
 import { assumptionsAndReplay, checkId, checksTable, hasRun, noticeList, summaryTable } from './page-tables.ts';
 import { runTimeline } from './page-timeline.ts';
-import { describeReading, repeatFindings, repeatScope } from './repeat-wording.ts';
-import { describeFailedRuns, type Judged, type JudgedScenario, judgedScenarios } from './repeats.ts';
+import { describeReading, describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
+import { describeFailedRuns, type JudgedScenario, judgedScenarios } from './repeats.ts';
 import type { RunResult, ScenarioResult, TestedAnalyzer } from './result.ts';
 import type { RunDetail } from './series.ts';
 import { timingLines } from './wording.ts';
@@ -23,23 +23,20 @@ const STATUSES = {
   skipped: { order: 3, badge: badge('plain', 'skip') },
 };
 
-interface Shown extends RunDetail, Pick<JudgedScenario, 'repeats'> {
+interface Shown extends JudgedScenario {
   readonly id: string;
-  readonly result: Judged;
+  /** The worst run, and then each other that was the first to fail some check. */
+  readonly runs: readonly RunDetail[];
 }
 
 /** The report of `run`: the verdict, what failed, and then each scenario, the worst first. */
 export function runPage(run: RunResult, details: readonly RunDetail[]): Iterable<string> {
   const shown = judgedScenarios(run)
-    .map(({ judged, repeats }, index) => ({
-      series: undefined,
-      baselines: [],
-      ...details[index],
-      result: judged,
-      repeats,
-      id: `run-${index + 1}`,
-    }))
-    .sort((a, b) => STATUSES[a.result.status].order - STATUSES[b.result.status].order);
+    .map((scenario, index): Shown => {
+      const worst = details[index] ?? { result: scenario.judged, series: undefined, baselines: [] };
+      return { ...scenario, id: `run-${index + 1}`, runs: [worst, ...(worst.otherFailures ?? [])] };
+    })
+    .sort((a, b) => STATUSES[a.judged.status].order - STATUSES[b.judged.status].order);
   return page(headingOf(run), sections(shown));
 }
 
@@ -47,7 +44,7 @@ function* sections(shown: readonly Shown[]): Generator<Content> {
   const failures = shown.flatMap(failuresOf);
   const cards = abridged(failures, MAX_FAILURES, (some) => some);
   if (failures.length > 0) yield section('What failed', cards);
-  const warnings = shown.flatMap(({ id, result: { name, notices } }) =>
+  const warnings = shown.flatMap(({ id, judged: { name, notices } }) =>
     notices
       .filter(({ level }) => level === 'warning')
       .map((notice) => ({ ...notice, scenario: html`<a href="#${id}">${name}</a>` })),
@@ -58,12 +55,12 @@ function* sections(shown: readonly Shown[]): Generator<Content> {
   if (shown.length > MAX_OPEN)
     yield html`<input type="search" class="filter" aria-label="Filter the scenarios" placeholder="Filter by name, folder or verdict">
       <output class="matches quiet"></output>`;
-  const folders = [...new Set(shown.map(({ result }) => dirname(result.file)))];
+  const folders = [...new Set(shown.map(({ judged }) => dirname(judged.file)))];
   const isOpen = (detail: Shown) =>
-    shown.length <= MAX_OPEN || (!detail.result.passed && shown.indexOf(detail) < MAX_OPEN);
+    shown.length <= MAX_OPEN || (!detail.judged.passed && shown.indexOf(detail) < MAX_OPEN);
   for (const folder of folders) {
     if (folders.length > 1) yield html`<section class="folder"><h3>${folder}</h3>`;
-    for (const detail of shown.filter(({ result }) => dirname(result.file) === folder))
+    for (const detail of shown.filter(({ judged }) => dirname(judged.file) === folder))
       yield scenario(detail, isOpen(detail));
     if (folders.length > 1) yield html`</section>`;
   }
@@ -95,7 +92,7 @@ function headingOf({ passed, repeats, scenarios }: RunResult): Heading {
   };
 }
 
-function failuresOf({ id, result: { name, file, status, reason, expectations } }: Shown): Content[] {
+function failuresOf({ id, judged: { name, file, status, reason, expectations } }: Shown): Content[] {
   const card = (target: string, title: string, place: string, body: Content) =>
     html`<article class="card bad">
       <h3><a href="#${target}">${name}: ${title}</a> <code class="quiet">${place}</code></h3>${body}
@@ -113,8 +110,7 @@ function failuresOf({ id, result: { name, file, status, reason, expectations } }
     : checks;
 }
 
-function scenario(detail: Shown, isOpen: boolean): Content {
-  const { id, result, series, baselines, repeats } = detail;
+function scenario({ id, judged: result, repeats, runs }: Shown, isOpen: boolean): Content {
   const { name, description, status, reason, expectations, notices, seed, reading } = result;
   const passedChecks = expectations.filter(({ passed }) => passed).length;
   const warnings = notices.filter(({ level }) => level === 'warning').length;
@@ -137,13 +133,23 @@ function scenario(detail: Shown, isOpen: boolean): Content {
     html`<p class="quiet">${conditions.join(' · ')} · <a href="#${id}">link to this scenario</a></p>`,
     reason && html`<p class="lines">${reason}</p>`,
     repeats && repeatFindings(repeats).map((finding) => html`<p><b>${finding}</b></p>`),
-    (hasRun(result) || expectations.length > 0) && checksTable(id, expectations),
+    (hasRun(result) || expectations.length > 0) && checksTable(id, expectations, runs),
     noticeList(notices),
-    hasRun(result) && summaryTable([result, ...baselines.map((baseline) => baseline.result)]),
-    hasRun(result) && timingLines(result).map((line) => html`<p class="quiet">${line}</p>`),
-    series && charts(runTimeline(detail, series)),
-    result.fidelity && fidelitySection(result.fidelity, series?.fidelity),
-    command(result.replay),
+    runs.map((run, index) => {
+      const label = repeats && describeRun(run.result);
+      return index === 0 ? figuresAndCharts(run, label) : folded(`On ${label}`, figuresAndCharts(run, label));
+    }),
     assumptionsAndReplay(result),
   ]);
+}
+
+function figuresAndCharts(detail: RunDetail, label: string | undefined): Content {
+  const { result, series, baselines } = detail;
+  return [
+    hasRun(result) && summaryTable([result, ...baselines.map((baseline) => baseline.result)]),
+    hasRun(result) && timingLines(result).map((line) => html`<p class="quiet">${line}</p>`),
+    series && charts({ ...runTimeline(detail, series), run: label }),
+    result.fidelity && fidelitySection(result.fidelity, series?.fidelity),
+    command(result.replay),
+  ];
 }

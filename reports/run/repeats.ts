@@ -61,18 +61,24 @@ export class Repeats {
     this.seed = first.seed;
   }
 
-  add(result: ScenarioResult): void {
+  /** Whether the run is the first to fail some check, and so one that reports quote. */
+  add(result: ScenarioResult): boolean {
     const { seed, reading, status, passed } = result;
     if (BEST_FIRST.indexOf(status) > BEST_FIRST.indexOf(this.worst.status)) this.worst = result;
     if (seed !== this.seed) this.onThisSeed = [];
     this.seed = seed;
     this.runs++;
+    const isFirstToFail = keyed(result.expectations).some(
+      ([key, check]) => !check.passed && !this.checks.get(key)?.failure,
+    );
     this.gather(result);
     if (reading) this.compare(reading, status);
-    if (passed) return;
-    this.failedRuns++;
-    this.failedSeeds.add(seed);
-    if (reading) this.failedReadings.set(JSON.stringify(reading), reading);
+    if (!passed) {
+      this.failedRuns++;
+      this.failedSeeds.add(seed);
+      if (reading) this.failedReadings.set(JSON.stringify(reading), reading);
+    }
+    return isFirstToFail;
   }
 
   judged(): Judged {

@@ -9,9 +9,11 @@ export interface RunDetail {
   readonly series: RunSeries | undefined;
   /** Their series all have the same buckets, and their results have an empty timeline. */
   readonly baselines: readonly Baseline[];
+  /** The scenario's other runs, on other seeds or readings, that were the first to fail some check. */
+  readonly otherFailures?: readonly RunDetail[];
 }
 
-export type Baseline = Omit<RunDetail, 'baselines'>;
+export type Baseline = Pick<RunDetail, 'result' | 'series'>;
 
 /** Of a value that holds at every moment: its extremes in each bucket, and its mean over the time that it had one. */
 export interface Band {

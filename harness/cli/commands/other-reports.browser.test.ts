@@ -72,6 +72,6 @@ test('inspect shows how the weights moved, and keeps keys as text', async () => 
     withMetadata(route({ a: 1 }, { [key]: { '10.0.0.1': first, '10.0.0.2': 100 - first } }), { resourceVersion }),
   ];
   const page = await inspected(version('1', 50), version('2', 35), version('3', 20));
-  expect((await cellsOf(page, `${key} 10.0.0.1`)).slice(0, 4)).toEqual(['50', '35', '20', '-30']);
+  expect(await cellsOf(page, `${key} 10.0.0.1`)).toEqual(['-30', '', '50', '35', '20']);
   expect(await page.locator('script').count()).toBe(1);
 });

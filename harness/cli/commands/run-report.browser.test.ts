@@ -10,12 +10,14 @@ import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import {
   chartOf,
   fixture,
+  isFirefox,
   overflowsSideways,
   pixelsOf,
   reportOf,
   reportOpener,
   textOf,
 } from '../../../testing/cli/open-report.ts';
+import { shardsOf } from '../../../testing/cli/shards.ts';
 
 const open = reportOpener();
 const WEIGHTS = 'Weight against delivered share';
@@ -95,7 +97,17 @@ describe('a run that fails a check', () => {
     await textOf(page.locator('.range')).toBe('at 5s, of 0s to 4m');
   });
 
-  test.each(['light', 'dark'])('draws pods, baselines, events and check windows in %s', async (colorScheme) => {
+  test("has the moment's panel next after its slider, and beside the charts", async () => {
+    const page = await open(folder, { hash: '#run-1-check-2' });
+    await page.getByRole('slider').press('Tab');
+    expect(await page.locator(':focus').getAttribute('aria-label')).toBe('The selected moment');
+    const [panel, stack] = await Promise.all(['.moment', '.stack'].map((part) => page.locator(part).boundingBox()));
+    expect(panel.x).toBeGreaterThan(stack.x + stack.width);
+  });
+
+  // Playwright cannot set the theme of a stock Firefox.
+  const themes = isFirefox ? ['light'] : ['light', 'dark'];
+  test.each(themes)('draws pods, baselines, events and check windows in %s', async (colorScheme) => {
     const page = await open(folder, { hash: '#run-1-check-2' });
     await page.emulateMedia({ colorScheme });
     const weights = chartOf(page, WEIGHTS);
@@ -143,6 +155,37 @@ test("a failed check leads to its query's values or its notice's time, and has i
 
   await page.locator('[data-check="2"] .copy').press('Enter');
   await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(replay);
+});
+
+test('under --seeds, each failed check leads to the charts of the seed that it names, also after a merge', async () => {
+  const args = [fixture('two-seeds'), fixture('changed-weight'), '--seeds', '3'];
+  const folder = folderWith();
+  await weighbridge('merge', ...(await shardsOf(['run', ...args], 2)), '--out', folder);
+  const [merged, whole] = [folder, await reportOf(...args)].map((each) => readFileSync(join(each, 'report.html')));
+  expect(merged.equals(whole)).toBe(true);
+  const runs = JSON.parse(readFileSync(join(folder, 'result.json'), 'utf8')).scenarios;
+  const failure = runs.find(({ name, seed }) => name === 'two-seeds' && seed === 2).expectations[1];
+
+  const page = await open(folder);
+  const charts = page.locator('.timeline:focus-within');
+  const card = page.locator('article', { hasText: 'num_requests_running' });
+  await textOf(card).toContain('first on seed 2');
+  await card.getByRole('link').click();
+  await textOf(chartOf(charts, 'num_requests_running').locator('.value')).toBe(String(failure.observed));
+  await textOf(charts.locator('.moment')).toContain(`saw ${failure.saw}`);
+  await textOf(charts.locator('.toolbar')).toContain('seed 2');
+
+  await page.locator('article', { hasText: 'two-seeds: weight' }).getByRole('link').click();
+  await textOf(charts.locator('.toolbar')).toContain('seed 1');
+  await textOf(charts.locator('.moment')).toContain('✓ sum(vllm:num_requests_running)');
+});
+
+test('a link to a scenario takes the focus there', async () => {
+  const page = await open(await reportOf(fixture('long-names'), fixture('changed-weight')));
+  await page.locator('section', { hasText: 'Warnings' }).getByRole('link', { name: 'long-names' }).press('Enter');
+  await textOf(page.locator('summary:focus b')).toBe('long-names');
+  await page.keyboard.press('Tab');
+  await textOf(page.locator('.entry', { hasText: 'long-names' }).locator(':focus')).toBe('link to this scenario');
 });
 
 test('many scenarios can be filtered, and are all printed', async () => {

@@ -33,6 +33,7 @@ export async function reportRuns(
   const verdicts: RunOutline[] = [];
   const suites: Suite[] = [];
   const details: RunDetail[] = [];
+  const charted: RunDetail[] = [];
   let repeats: Repeats | undefined;
   // Most runs write no files, and start sooner without the code that would.
   const files = folder && new (await import('./run-files.ts')).RunFiles(reporter);
@@ -41,10 +42,11 @@ export async function reportRuns(
     const { result, series, baselines = [] } = ended;
     if (flags.json || folder) scenarios.push(result);
     repeats ??= new Repeats(result);
-    repeats.add(result);
-    // Of a scenario's repeats, the charts show the one that the terminal does.
-    if (folder && repeats.worst === result) details[summaries.length] = { result, series, baselines };
+    const isFirstToFail = repeats.add(result);
+    // Of a scenario's repeats, only those that the reports quote get charts.
+    if (folder && (isFirstToFail || repeats.worst === result)) charted.push({ result, series, baselines });
     if (isLast) {
+      if (folder) details.push(detailOf(repeats.worst, charted.splice(0)));
       const worst = repeats.judged();
       const summary = repeats.summary();
       const { file, status, reason, expectations, replay } = worst;
@@ -69,4 +71,9 @@ export async function reportRuns(
 
   if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
   return passed ? EXIT.success : EXIT.checkFailed;
+}
+
+function detailOf(worst: ScenarioResult, runs: readonly RunDetail[]): RunDetail {
+  const otherFailures = runs.filter(({ result }) => result !== worst && result.status === 'failed');
+  return { ...(runs.find(({ result }) => result === worst) as RunDetail), otherFailures };
 }

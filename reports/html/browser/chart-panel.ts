@@ -12,7 +12,7 @@ export interface Gestures {
 }
 
 const MIN_DRAG_PIXELS = 6;
-/** A finger that scrolls the page also strays sideways. */
+/** A finger that taps also strays a little. */
 const MIN_SWIPE_PIXELS = 30;
 const KEPT_LETTERS = 12;
 const stepped = uPlot.paths.stepped?.({ align: 1 });
@@ -81,29 +81,21 @@ export class ChartPanel {
     this.selectByTouch();
   }
 
-  /** uPlot follows only a mouse. */
+  /** uPlot follows only a mouse. The browser cancels a touch that scrolls the page. */
   private selectByTouch(): void {
     const { over } = this.plot;
-    const xOf = ({ changedTouches }: TouchEvent) =>
-      clamp((changedTouches[0]?.clientX ?? 0) - over.getBoundingClientRect().left, 0, over.clientWidth);
     let start = 0;
-    const select = (event: TouchEvent, isDone: boolean) => {
-      const width = Math.abs(xOf(event) - start);
-      const height = over.clientHeight;
-      this.plot.setSelect(
-        { left: Math.min(start, xOf(event)), top: 0, width: width < MIN_SWIPE_PIXELS ? 0 : width, height },
-        isDone,
-      );
+    const follow = ({ type, pointerType, clientX }: PointerEvent) => {
+      if (pointerType !== 'touch') return;
+      const x = clamp(clientX - over.getBoundingClientRect().left, 0, over.clientWidth);
+      if (type === 'pointerdown') start = x;
+      const isSwipe = type !== 'pointercancel' && Math.abs(x - start) >= MIN_SWIPE_PIXELS;
+      const width = isSwipe ? Math.abs(x - start) : 0;
+      this.plot.setSelect({ left: Math.min(start, x), top: 0, width, height: over.clientHeight }, type === 'pointerup');
     };
-    over.addEventListener(
-      'touchstart',
-      (event) => {
-        start = xOf(event);
-      },
-      { passive: true },
-    );
-    over.addEventListener('touchmove', (event) => select(event, false), { passive: true });
-    over.addEventListener('touchend', (event) => select(event, true));
+    for (const type of ['pointerdown', 'pointermove', 'pointerup', 'pointercancel'] as const) {
+      over.addEventListener(type, follow);
+    }
   }
 
   zoom({ fromSeconds, untilSeconds }: TimeSpan): void {

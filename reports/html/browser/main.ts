@@ -9,16 +9,24 @@ function viewOf(root: HTMLElement): TimelineView {
   return view;
 }
 
-/** Opens the scenario that the address names, and for a check, goes to its moment. */
+/** Opens the scenario that the address names and moves the focus there, or for a check, to its moment. */
 function follow(hash: string): void {
   const target = document.getElementById(hash.slice(1));
   const entry = target?.closest<HTMLDetailsElement>('details.entry');
   if (!target || !entry) return;
   if (entry.hidden) clearFilter();
   entry.open = true;
-  const root = entry.querySelector<HTMLElement>('.timeline');
-  if (root && target.dataset.check) viewOf(root).showCheck(Number(target.dataset.check));
-  else target.scrollIntoView();
+  const { run, check } = target.dataset;
+  const timelines = [...entry.querySelectorAll<HTMLElement>('.timeline')];
+  // Only a scenario that ran several times names its runs.
+  const root = timelines.find(({ dataset }) => dataset.run === run) ?? timelines[0];
+  if (root && check) {
+    root.closest('details')?.setAttribute('open', '');
+    viewOf(root).showCheck(Number(check));
+  } else {
+    target.querySelector<HTMLElement>('summary, a')?.focus({ preventScroll: true });
+    target.scrollIntoView();
+  }
 }
 
 const watcher = new IntersectionObserver(

@@ -65,7 +65,8 @@ export class TimelineView {
     this.aside.ariaLabel = 'The selected moment';
     root.classList.toggle('with-panel', hasMoments);
     // The panel sticks within the panes alone, so it never rises over the toolbar.
-    root.append(this.toolbar.root, element('div', 'panes', charts, hasMoments && this.aside));
+    // It is drawn after the charts, but comes before them so that Tab leads to it from the slider.
+    root.append(this.toolbar.root, element('div', 'panes', hasMoments && this.aside, charts));
     this.draw((failed ?? timeline.checks.find(({ view }) => !timeline.views[view]?.isWhole))?.view ?? 0);
     new ResizeObserver(() => this.resize()).observe(this.stack);
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.draw(this.view));

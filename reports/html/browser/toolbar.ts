@@ -20,7 +20,7 @@ export class Toolbar {
   private readonly slider = element('input');
   private readonly range = element('span', 'range quiet');
 
-  constructor({ views }: Timeline, controls: Controls) {
+  constructor({ views, run }: Timeline, controls: Controls) {
     const { chooser, slider } = this;
     chooser.append(...views.map(({ title }) => element('option', '', title)));
     chooser.ariaLabel = 'What the charts show';
@@ -42,6 +42,7 @@ export class Toolbar {
       this.range,
       zoom,
     );
+    if (run) this.root.append(element('div', 'run', `On ${run}`));
     this.root.append(buttons, element('div', 'scrubber', slider));
   }
 
