@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { launchChromium } from '../reports/html/testing/browsers.ts';
+import { launchChromium } from '../testing/cli/browsers.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const WIDTH = 1280;

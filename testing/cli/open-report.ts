@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { packagePath } from '../../platform/installation.ts';
-import { launchChromium, launchFirefox } from '../../reports/html/testing/browsers.ts';
+import { launchChromium, launchFirefox } from './browsers.ts';
 import { folderWith, weighbridge } from './command-line.ts';
 
 export const isFirefox = process.env.TESTED_BROWSER === 'firefox';
