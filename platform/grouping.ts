@@ -13,6 +13,12 @@ export function addTo<Item, Key>(groups: Map<Key, Item[]>, key: Key, item: Item)
   else groups.set(key, [item]);
 }
 
+/** What a map has under a key, which is made on first use. */
+export function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key) as Value;
+}
+
 /** `flat`, which takes ten times as long in Node 20. */
 export function concat<Item>(lists: readonly (readonly Item[])[]): Item[] {
   const items: Item[] = [];

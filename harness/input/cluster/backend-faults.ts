@@ -1,26 +1,14 @@
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { type BackendRef, PICKER_KIND, POOL_KIND, selectorOf } from '../../../platform/routes.ts';
 import { listOf, nearest, someOf } from '../../../platform/wording.ts';
-import type { CommandLine } from './command-line.ts';
+import { portOf } from './command-line.ts';
 import { isEmptySelector } from './labels.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
 import { containersOf, isOfOperator, portAt, titleOf } from './workloads.ts';
 
-const USUAL_PORTS: Readonly<Record<string, string>> = { vllm: '8000', sglang: '30000' };
 const LOOPBACK = /^(127\.[\d.]+|localhost|::1)$/;
-const NUMBER = /^\d+$/;
-
-/** Undefined where the manifests do not settle it. */
-export function portOf({ program = '', flags, variables, isHidden, strayFlags }: CommandLine): string | undefined {
-  const mayBeElsewhere =
-    strayFlags.includes('port') || [...flags.keys()].some((name) => name === 'config' || name.startsWith('$'));
-  const ofNim = variables.get('NIM_SERVER_PORT') ?? variables.get('NIM_HTTP_API_PORT');
-  const port = String(USUAL_PORTS[program] ? (flags.get('port') ?? USUAL_PORTS[program]) : ofNim);
-  return !isHidden && !mayBeElsewhere && NUMBER.test(port) ? port : undefined;
-}
 
 /** Why nothing that is sent to this port of the pod, by number or name, would be served, if its spec shows that. */
 function whyUnreachable(pod: KubeObject, target: unknown, objects: ClusterView): string | undefined {
@@ -55,42 +43,30 @@ export interface BackendFault {
   readonly hasNoPods?: true;
 }
 
+const noPods = (message: string): BackendFault => ({ message, hasNoPods: true });
+
 function missingService({ namespace, name }: BackendRef, view: ClusterView): BackendFault | undefined {
-  const elsewhere = view.get('Service', namespace, name)
-    ? undefined
-    : view.list('Service').find(({ metadata }) => metadata.name === name);
+  const elsewhere = view.list('Service').find(({ metadata }) => metadata.name === name);
   if (elsewhere && !view.membersOf(namespace, name)?.members.length)
-    return { message: `the Service ${name} is in ${namespaceOf(elsewhere)}, and not in ${namespace}`, hasNoPods: true };
+    return noPods(`the Service ${name} is in ${namespaceOf(elsewhere)}, and not in ${namespace}`);
   if (!view.lacksService(namespace, name)) return undefined;
-  const meant = nearest(
-    name,
-    view.list('Service', namespace).map(({ metadata }) => metadata.name),
-  );
-  return {
-    message: `there is no Service ${namespace}/${name}${meant ? ` (did you mean ${meant}?)` : ''}`,
-    hasNoPods: true,
-  };
+  const neighbours = view.list('Service', namespace).map(({ metadata }) => metadata.name);
+  const meant = nearest(name, neighbours);
+  return noPods(`there is no Service ${namespace}/${name}${meant ? ` (did you mean ${meant}?)` : ''}`);
 }
 
-/** Manifests with no workload in a namespace have left those out, and a dump's endpoints speak for themselves. */
+/** Not judged where the manifests have no workload in the namespace at all, or where a dump lists the endpoints. */
 function emptySelection(front: KubeObject, namespace: string, view: ClusterView): BackendFault | undefined {
   const [{ name }, selector] = [front.metadata, valueAt(front, 'spec', 'selector')];
   const isJudged =
     !isEmptySelector(selector) && view.workloadsIn(namespace).byName.size > 0 && !view.membersOf(namespace, name);
   if (!isJudged || view.workloadsBehind(namespace, name).length > 0) return undefined;
   const labels = Object.entries(selectorOf(front) ?? {}).map((label) => label.join('='));
-  return {
-    message: `the ${front.kind} ${name} selects no workload: no pod has ${listOf(labels, 'and')}`,
-    hasNoPods: true,
-    isInferred: true,
-  };
+  const message = `the ${front.kind} ${name} selects no workload: no pod has ${listOf(labels, 'and')}`;
+  return { message, hasNoPods: true, isInferred: true };
 }
 
-function unreachablePods(
-  { namespace, name }: BackendRef,
-  target: unknown,
-  view: ClusterView,
-): BackendFault | undefined {
+function unreachablePods({ namespace, name }: BackendRef, port: unknown, view: ClusterView): BackendFault | undefined {
   const running = view.runningPodsOf(namespace, name);
   const declared = view.workloadsBehind(namespace, name).filter((each) => !isOfOperator(each) && each.replicas !== 0);
   const pods =
@@ -98,7 +74,7 @@ function unreachablePods(
       ? running.map((pod) => ({ pod, title: `${pod.metadata.name}, behind the Service ${namespace}/${name},` }))
       : declared.map((workload) => ({ pod: workload.pod, title: titleOf(workload) }));
   for (const { pod, title } of pods) {
-    const why = whyUnreachable(pod, target, view);
+    const why = whyUnreachable(pod, port, view);
     if (why) return { message: `${title} ${why}`, isInferred: true };
   }
   return undefined;
@@ -121,15 +97,12 @@ export function portsOfBackend({ namespace, name, isPool }: BackendRef, port: un
 export function faultOfBackend(ref: BackendRef, port: unknown, view: ClusterView): BackendFault | undefined {
   const { namespace, name, isPool } = ref;
   const { front, isExposed, ports, target } = portsOfBackend(ref, port, view);
-  if (isPool) {
-    if (view.lacksPool(namespace, name))
-      return { message: `there is no ${POOL_KIND} ${namespace}/${name}`, hasNoPods: true };
-    return (front && emptySelection(front, namespace, view)) ?? unreachablePods(ref, target, view);
-  }
-  if (!front && !isExposed) return missingService(ref, view);
-  if (port !== undefined && ports.length > 0 && !ports.includes(String(port)))
+  if (isPool && view.lacksPool(namespace, name)) return noPods(`there is no ${POOL_KIND} ${namespace}/${name}`);
+  if (!isPool && !front && !isExposed) return missingService(ref, view);
+  if (!isPool && port !== undefined && ports.length > 0 && !ports.includes(String(port)))
     return { message: `the Service ${namespace}/${name} has no port ${port}, only ${someOf(ports)}` };
-  return front && (emptySelection(front, namespace, view) ?? unreachablePods(ref, target, view));
+  if (!isPool && !front) return undefined;
+  return (front && emptySelection(front, namespace, view)) ?? unreachablePods(ref, target, view);
 }
 
 /** The rules of BNK 2.4's endpoint picker that a rule breaks. They hold only where the objects show that it is BNK. */
@@ -138,7 +111,7 @@ export function pickerFaultsOf(rule: readonly BackendRef[], view: ClusterView) {
   const pools = rule.filter(({ isPool }) => isPool);
   if (pools.length === 0 || instances.length + view.list(PICKER_KIND).length === 0) return [];
   const enabled = instances.flatMap(({ spec }) => valueAt(spec, 'eppNamespaces') ?? []);
-  const isAstray = (picker: KubeObject, { name }: BackendRef) =>
+  const missesItsPool = (picker: KubeObject, { name }: BackendRef) =>
     textAt(picker.spec, 'poolRef', 'name') === name &&
     !view.get(POOL_KIND, textAt(picker.spec, 'poolRef', 'namespace') ?? namespaceOf(picker), name);
   const faults = pools.flatMap((pool) => [
@@ -146,7 +119,7 @@ export function pickerFaultsOf(rule: readonly BackendRef[], view: ClusterView) {
       !enabled.some((each) => each === 'All' || each === pool.namespace) &&
       `eppNamespaces of the CNEInstance lists neither ${pool.namespace} nor All, and no picker starts for the ${POOL_KIND} ${pool.name}`,
     !view.pickerOf(pool) &&
-      (view.holds(PICKER_KIND, pool.namespace) || view.list(PICKER_KIND).some((each) => isAstray(each, pool))) &&
+      (view.holds(PICKER_KIND, pool.namespace) || view.list(PICKER_KIND).some((each) => missesItsPool(each, pool))) &&
       `no ${PICKER_KIND} has the ${POOL_KIND} ${pool.name} as its poolRef`,
   ]);
   const others = rule.filter((ref) => ref !== pools[0]).map(({ name }) => name);

@@ -1,12 +1,10 @@
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
-import type { Field } from '../document/field.ts';
+import { digestOf, type Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 import { flagsOfProgram, type KnownFlags } from './known-flags.ts';
+import type { Objects } from './labels.ts';
 import { commandsOf, expand, expandAsKubernetes, MAX_SCRIPT_CHARACTERS } from './shell-script.ts';
-import type { ClusterView } from './view.ts';
-
-/** Where a pod's ConfigMaps and Node are found. */
-export type Objects = Pick<ClusterView, 'get'>;
 
 /** A flag with its value, or a word that is none, with the words after it. */
 export interface Argument {
@@ -25,6 +23,8 @@ export interface Argument {
 /** How one container starts its server. */
 export interface CommandLine {
   readonly container: unknown;
+  /** Its `command` and `args`, one after the other. */
+  readonly written: readonly unknown[];
   /** Such as `vllm` or `dynamo.frontend`, where the command or the image names one. */
   readonly program: string | undefined;
   /** Whether it runs a script that the manifests do not show, which may pass any flag. */
@@ -40,7 +40,7 @@ export interface CommandLine {
   readonly startCount: number;
   /** ConfigMaps that give it variables, and are not among the objects. */
   readonly absentMaps: readonly string[];
-  /** Whether its script has a value for a variable that is not set. */
+  /** Whether its script has a default for a variable, as in `${SEQS:-256}`. */
   readonly hasDefaults: boolean;
   /** Whether a shell stays the container's first process, and passes no signal on to the server. */
   readonly isBehindShell: boolean;
@@ -60,25 +60,20 @@ const [NIM_ARGUMENTS, KSERVE_ARGUMENTS] = ['NIM_PASSTHROUGH_ARGS', 'VLLM_ADDITIO
 function variablesOf(container: unknown, namespace: string, objects: Objects) {
   const dataOf = (name: string | undefined) => objects.get('ConfigMap', namespace, name)?.data;
   const variables = new Map<string, string>();
+  const absentMaps: string[] = [];
   for (const source of listAt(container, 'envFrom')) {
-    for (const [name, value] of Object.entries(dataOf(textAt(source, 'configMapRef', 'name')) ?? {}))
+    const map = textAt(source, 'configMapRef', 'name');
+    if (map !== undefined && !dataOf(map)) absentMaps.push(map);
+    for (const [name, value] of Object.entries(dataOf(map) ?? {}))
       variables.set((textAt(source, 'prefix') ?? '') + name, String(value));
   }
   for (const entry of listAt(container, 'env')) {
     const [name = '', ref] = [textAt(entry, 'name'), valueAt(entry, 'valueFrom', 'configMapKeyRef')];
     const value = valueAt(entry, 'value') ?? valueAt(dataOf(textAt(ref, 'name')), textAt(ref, 'key') ?? '');
-    variables.set(
-      name,
-      value === undefined
-        ? valueAt(entry, 'valueFrom')
-          ? `$${name}`
-          : ''
-        : expand(String(value), variables).slice(0, MAX_SCRIPT_CHARACTERS),
-    );
+    // What comes from elsewhere, such as a Secret, stays `$NAME`, which marks it as unknown.
+    if (value === undefined) variables.set(name, valueAt(entry, 'valueFrom') ? `$${name}` : '');
+    else variables.set(name, expand(String(value), variables).slice(0, MAX_SCRIPT_CHARACTERS));
   }
-  const absentMaps = listAt(container, 'envFrom')
-    .flatMap((source) => textAt(source, 'configMapRef', 'name') ?? [])
-    .filter((name) => !dataOf(name));
   return { variables, absentMaps };
 }
 
@@ -131,7 +126,7 @@ function argumentsOf(words: readonly string[], program: string | undefined): Arg
       return { word, name: 'model', value: word };
     }),
   ]);
-  // The parts of a flag that is given key by key all count.
+  // A later flag overrides an earlier one, but `--config.a=1 --config.b=2` set different keys, and both count.
   const idOf = ({ name, word, value }: Argument) => `${name ?? word} ${/^[\w.+-]+=/.exec(String(value))}`;
   const latest = new Map(all.map((each) => [idOf(each), each]));
   return all.filter((each) => latest.get(idOf(each)) === each);
@@ -158,10 +153,8 @@ function commandsIn({ script, rest }: { script: string; rest: string[] }, variab
   if (!variables.has(KSERVE_ARGUMENTS)) variables.set(KSERVE_ARGUMENTS, '');
   return commandsOf(script, variables).flatMap(([first = '', ...others]) => {
     if (first !== 'eval') return [[first, ...others].flatMap((word) => (word === '$@' ? passed : word))];
-    return commandsOf(
-      others.join(' ').replace('$@', () => passed.join(' ')),
-      variables,
-    );
+    const evaluated = others.join(' ').replace('$@', () => passed.join(' '));
+    return commandsOf(evaluated, variables);
   });
 }
 
@@ -188,24 +181,45 @@ export function commandLineOf(container: unknown, namespace: string, objects: Ob
     .flatMap((word) => /^--([a-z][\w-]*)/.exec(word)?.[1]?.replaceAll('_', '-') ?? [])
     .map((name) => fullName(name.replace(/^no-/, ''), flagsOfProgram(program)) ?? name)
     .filter((name) => !flags.has(name));
-  const startCount = new Set(starts.map((each) => each.slice(startOf(each)).join(' '))).size;
-  const hasDefaults = /\$\{\w+:?[-=][^}]/.test(shell?.script ?? '');
   return {
     container,
+    written: ['command', 'args'].flatMap((key) => listAt(container, key)),
     program,
     isHidden,
     args: parsed,
     flags,
     variables,
     strayFlags,
-    startCount,
+    startCount: new Set(starts.map((each) => each.slice(startOf(each)).join(' '))).size,
     absentMaps,
-    hasDefaults,
+    hasDefaults: /\$\{\w+:?[-=][^}]/.test(shell?.script ?? ''),
     isBehindShell: words !== undefined && keepsShell(command[0] ?? '', commands, words),
   };
 }
 
 export const imageOf = ({ container }: Pick<CommandLine, 'container'>) => textAt(container, 'image') ?? '';
+
+const USUAL_PORTS: Readonly<Record<string, string>> = { vllm: '8000', sglang: '30000' };
+
+/** The port that its server listens on. Undefined where the manifests do not settle it. */
+export function portOf({ program = '', flags, variables, isHidden, strayFlags }: CommandLine): string | undefined {
+  const mayBeElsewhere =
+    strayFlags.includes('port') || [...flags.keys()].some((name) => name === 'config' || name.startsWith('$'));
+  const ofNim = variables.get('NIM_SERVER_PORT') ?? variables.get('NIM_HTTP_API_PORT');
+  const port = String(USUAL_PORTS[program] ? (flags.get('port') ?? USUAL_PORTS[program]) : ofNim);
+  return !isHidden && !mayBeElsewhere && /^\d+$/.test(port) ? port : undefined;
+}
+
+/** A digest of the ConfigMaps that a container has as files: at a path, or anywhere. A change to one is then seen. */
+export function filesMounted(pod: KubeObject, container: unknown, objects: Objects, path?: string): string | undefined {
+  const names = listAt(container, 'volumeMounts')
+    .filter((mount) => path?.startsWith(textAt(mount, 'mountPath') ?? '/') ?? true)
+    .map((mount) => textAt(mount, 'name'));
+  const files = listAt(pod, 'spec', 'volumes')
+    .filter((volume) => names.includes(textAt(volume, 'name')))
+    .flatMap((volume) => objects.get('ConfigMap', namespaceOf(pod), textAt(volume, 'configMap', 'name'))?.data ?? []);
+  return files.length > 0 ? digestOf(JSON.stringify(files)) : undefined;
+}
 
 /** Where an argument or a variable was written, if that was in the manifests. */
 export function placeOfWord({ container }: CommandLine, word: string): Field | undefined {

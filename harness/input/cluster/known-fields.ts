@@ -10,10 +10,17 @@ export interface Verdicts {
   readonly [key: string]: Verdict | undefined;
 }
 
-const harmless = (keys: string): Verdicts => Object.fromEntries(keys.split(/\s+/).map((key) => [key, true]));
+/** One verdict on several keys, which spaces part. */
+const forKeys = (keys: string, verdict: Verdict): Verdicts =>
+  Object.fromEntries(keys.split(/\s+/).map((key) => [key, verdict]));
+const harmless = (keys: string) => forKeys(keys, true);
+/** Harmless with one of the usual values. Any other is not modelled, and `instead` says what the run does. */
 const only = (usual: readonly unknown[], instead: string) => (value: unknown) => usual.includes(value) || instead;
 
 const MESH = 'the run has no proxy of a mesh';
+const CLAIM = 'a claim does not show its GPUs';
+const KNATIVE = 'the run has no Knative';
+const ONE_NODE = 'the run times one node';
 const OFF = /^(false|disabled|none)$/i;
 type Switch = readonly [name: RegExp, harmlessValue: RegExp, why: string];
 
@@ -22,13 +29,13 @@ const ON_ANY_OBJECT: readonly Switch[] = [
   [/^istio\.io\/use-waypoint$/, OFF, MESH],
   [/^service\.kubernetes\.io\/topology-/, OFF, 'the run has no zones'],
   [/^serving\.kserve\.io\/stop$/, OFF, 'the run keeps its pods'],
-  [/^serving\.kserve\.io\/exp-dra-device/, OFF, 'a claim does not show its GPUs'],
+  [/^serving\.kserve\.io\/exp-dra-device/, OFF, CLAIM],
   [
     /^serving\.kserve\.io\/deploymentMode$/,
     /^(Standard|RawDeployment)$/,
     "only Standard is simulated, and KServe's default is Knative",
   ],
-  [/^autoscaling\.knative\.dev\//, OFF, 'the run has no Knative'],
+  [/^autoscaling\.knative\.dev\//, OFF, KNATIVE],
 ];
 /** These act on a pod, or on all those of a Namespace. */
 const ON_PODS: readonly Switch[] = [
@@ -50,12 +57,13 @@ const switches = (active: readonly Switch[]) =>
     return !harmlessValue || ((value) => harmlessValue.test(String(value)) || why);
   });
 
-const annotations = switches(ON_PODS);
+const tags = (active: readonly Switch[]) => ({ labels: switches(active), annotations: switches(active) });
+const podTags = tags(ON_PODS);
 const identity = harmless(`name generateName namespace uid resourceVersion generation creationTimestamp finalizers
   ownerReferences managedFields selfLink`);
 /** Of a pod. */
-const metadata: Verdicts = { ...identity, labels: annotations, annotations };
-const objectMetadata: Verdicts = { ...identity, labels: switches(ON_ANY_OBJECT), annotations: switches(ON_ANY_OBJECT) };
+const metadata: Verdicts = { ...identity, ...podTags };
+const objectMetadata: Verdicts = { ...identity, ...tags(ON_ANY_OBJECT) };
 
 const LEAST_LIMITS = new Map([
   ['cpu', '2'],
@@ -95,14 +103,13 @@ const probe: Verdicts = {
   exec: harmless('command'),
 };
 
+const env = harmless('name value valueFrom');
 const container: Verdicts = {
   ...harmless(`name image imagePullPolicy workingDir securityContext volumeMounts volumeDevices terminationMessagePath
     terminationMessagePolicy stdin stdinOnce tty resizePolicy command args restartPolicy`),
   lifecycle: { preStop: { exec: harmless('command'), sleep: harmless('seconds') } },
-  readinessProbe: probe,
-  livenessProbe: probe,
-  startupProbe: probe,
-  env: harmless('name value valueFrom'),
+  ...forKeys('readinessProbe livenessProbe startupProbe', probe),
+  env,
   envFrom: harmless('prefix configMapRef secretRef'),
   ports: { ...harmless('name containerPort protocol'), hostPort: only([0], 'a node then holds only one such pod') },
   runtime: () => 'that runtime is not in the manifests',
@@ -117,7 +124,7 @@ const podSpec: Verdicts = {
     dnsPolicy dnsConfig hostAliases hostname subdomain setHostnameAsFQDN hostIPC hostPID hostUsers shareProcessNamespace
     enableServiceLinks overhead os`),
   runtimeClassName,
-  resourceClaims: () => 'a claim does not show its GPUs',
+  resourceClaims: () => CLAIM,
   hostNetwork: only([false], 'a node then holds only one such pod'),
   restartPolicy: only(['Always'], 'the run restarts a server that exits'),
   containers: container,
@@ -168,9 +175,7 @@ const labelSelector: Verdicts = { matchLabels: true, matchExpressions: harmless(
 const monitor: Verdicts = {
   ...harmless(`jobLabel podTargetLabels selectorMechanism serviceDiscoveryRole scrapeProtocols fallbackScrapeProtocol
     keepDroppedTargets attachMetadata scrapeClassicHistograms`),
-  ...Object.fromEntries(
-    ['target', 'label', 'labelNameLength', 'labelValueLength', 'bodySize'].map((key) => [`${key}Limit`, isUnlimited]),
-  ),
+  ...forKeys('targetLimit labelLimit labelNameLengthLimit labelValueLengthLimit bodySizeLimit', isUnlimited),
   sampleLimit: (limit) => limit === 0 || Number(limit) >= 5000 || "a server's page may have more series, and then fail",
   selector: labelSelector,
 };
@@ -183,7 +188,7 @@ const picker: Verdict = (pod) =>
 const component: Verdicts = {
   ...harmless(`dynamoNamespace globalDynamoNamespace serviceName envFromSecret pvc volumeMounts compilationCache sharedMemory
     sharedMemorySize ingress modelRef scalingAdapter`),
-  ...{ labels: annotations, annotations },
+  ...podTags,
   multinode: () => 'the run has no network between the nodes of a worker',
   autoscaling: (settings) => valueAt(settings, 'enabled') !== true || 'the number of pods stays as it is',
 };
@@ -249,10 +254,8 @@ const SPECS: Readonly<Record<string, Verdict>> = {
       logLevel logFormat retention retentionSize walCompression tsdb enableAdminAPI enableRemoteWriteReceiver externalLabels
       remoteWrite alerting evaluationInterval ruleSelector ruleNamespaceSelector probeSelector probeNamespaceSelector
       scrapeConfigSelector scrapeConfigNamespaceSelector scrapeInterval scrapeTimeout`),
-    serviceMonitorSelector: labelSelector,
-    serviceMonitorNamespaceSelector: labelSelector,
-    podMonitorSelector: labelSelector,
-    podMonitorNamespaceSelector: labelSelector,
+    ...forKeys('serviceMonitorSelector serviceMonitorNamespaceSelector', labelSelector),
+    ...forKeys('podMonitorSelector podMonitorNamespaceSelector', labelSelector),
     shards: only([1], 'one Prometheus has every pod'),
     paused: only([false], 'the run follows the monitors'),
   },
@@ -276,10 +279,7 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     ...harmless('podSelector policyTypes egress'),
     ingress: { ports: harmless('port endPort protocol'), from: harmless('ipBlock namespaceSelector podSelector') },
   },
-  Deployment: {
-    ...harmless('revisionHistoryLimit progressDeadlineSeconds'),
-    template,
-  },
+  Deployment: { ...harmless('revisionHistoryLimit progressDeadlineSeconds'), template },
   StatefulSet: {
     ...harmless('revisionHistoryLimit serviceName volumeClaimTemplates persistentVolumeClaimRetentionPolicy'),
     updateStrategy: {
@@ -307,12 +307,13 @@ const SPECS: Readonly<Record<string, Verdict>> = {
   NIMService: {
     ...harmless(`authSecret tolerations userID groupID affinity podAffinity schedulerName priorityClassName proxy
       replicas initContainers sidecarContainers`),
-    ...{ labels: annotations, annotations, runtimeClassName },
+    ...podTags,
+    runtimeClassName,
     inferencePlatform: only(['standalone'], 'the run has no KServe in front of a NIM'),
-    multiNode: () => 'the run times one node',
-    draResources: () => 'a claim does not show its GPUs',
+    multiNode: () => ONE_NODE,
+    draResources: () => CLAIM,
     image: harmless('pullPolicy pullSecrets'),
-    env: container.env,
+    env,
     nodeSelector: true,
     expose: {
       service: harmless('type port annotations name labels grpcPort metricsPort'),
@@ -329,17 +330,19 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     },
     metrics: { enabled: true, serviceMonitor: harmless('additionalLabels annotations interval scrapeTimeout') },
     scale: (scale) => valueAt(scale, 'enabled') !== true || { ...harmless('enabled annotations'), hpa },
-    ...{ startupProbe: { probe }, readinessProbe: { probe }, livenessProbe: { probe } },
+    ...forKeys('startupProbe readinessProbe livenessProbe', { probe }),
     resources,
   },
   DynamoGraphDeployment: {
     ...harmless('backendFramework pvcs'),
-    ...{ labels: annotations, annotations, env: container.env, envs: container.env },
+    ...podTags,
+    ...forKeys('env envs', env),
     services: eachKey(() => ({
       ...component,
-      envs: container.env,
+      envs: env,
       resources,
-      ...{ extraPodMetadata: metadata, readinessProbe: probe, livenessProbe: probe },
+      extraPodMetadata: metadata,
+      ...forKeys('readinessProbe livenessProbe', probe),
       extraPodSpec: { ...podSpec, mainContainer: container },
     })),
     components: { ...component, podTemplate: template },
@@ -351,9 +354,9 @@ const SPECS: Readonly<Record<string, Verdict>> = {
     baseRefs: (ref) => (Object.keys(ref ?? {}).length > 1 ? { name: true } : 'that config is not in the manifests'),
     model: harmless('criticality confidential'),
     prefill: () => 'the run reads prompts on the pods that decode',
-    worker: () => 'the run times one node',
+    worker: () => ONE_NODE,
     parallelism: {
-      ...Object.fromEntries(['data', 'dataLocal', 'pipeline'].map((key) => [key, only([1], 'the run times one node')])),
+      ...forKeys('data dataLocal pipeline', only([1], ONE_NODE)),
       expert: only([false], 'the run splits each layer'),
       dataRPCPort: true,
     },
@@ -367,9 +370,9 @@ const SPECS: Readonly<Record<string, Verdict>> = {
   InferenceService: {
     predictor: {
       ...harmless('scaleTarget scaleMetricType logger storageUris storageContainerName'),
-      ...{ model: predictorModel, huggingface: predictorModel },
-      scaleMetric: only(['cpu', 'memory'], 'the run has no Knative'),
-      containerConcurrency: only([0], 'the run has no Knative'),
+      ...forKeys('model huggingface', predictorModel),
+      scaleMetric: only(['cpu', 'memory'], KNATIVE),
+      containerConcurrency: only([0], KNATIVE),
       autoScaling: {
         behavior: true,
         metrics: {

@@ -1,3 +1,5 @@
+import { getOrAdd } from '../../../platform/grouping.ts';
+
 /**
  * The flags of one program. `name` is a switch, `name=` takes a value and `name+` takes several.
  * A flag that is in none of the lists is not modelled either.
@@ -7,7 +9,10 @@ interface FlagLists {
   readonly simulated: string;
   /** To the timing of text generation, and to the metrics that a run serves. */
   readonly harmless: string;
-  /** Not modelled, but for the values after `=` or `+`. A switch is harmless when it is off, or with `!`, when it is on. */
+  /**
+   * Not modelled, except at their usual value: `scheduling-policy=fcfs` warns of any policy but that one. A switch warns
+   * when it is on, or if it is marked as in `async-scheduling!`, when it is off.
+   */
   readonly others: string;
 }
 
@@ -148,14 +153,19 @@ const ANY = /(?:)/;
 /** With these, a value is as good as not given. */
 const UNSET = 'None|\\{\\}|';
 
-function entriesOf(list: string, isQuiet: boolean): [string, KnownFlag][] {
+function entriesOf(list: string, acceptsAny: boolean): [string, KnownFlag][] {
   return list.split(/\s+/).map((entry) => {
     const [, name = '', mark = '', values] = /^([\w-]+)([=+!]?)(.*)$/.exec(entry) ?? [];
     const takes = mark === '=' ? 'one' : mark === '+' ? 'several' : 'nothing';
     const usual = takes === 'nothing' ? String(mark === '!') : `(${values})(\\.0+)?|${UNSET}`;
-    return [name, { takes, quiet: isQuiet ? ANY : new RegExp(`^(${usual})$`, 's') }];
+    return [name, { takes, quiet: acceptsAny ? ANY : new RegExp(`^(${usual})$`, 's') }];
   });
 }
+
+const flagsIn = ({ simulated, harmless, others }: FlagLists) => [
+  ...entriesOf(`${simulated} ${harmless}`, true),
+  ...entriesOf(others, false),
+];
 
 const PROGRAMS = {
   vllm: [VLLM],
@@ -170,16 +180,7 @@ const tables = new Map<string | undefined, KnownFlags>();
 /** By name, without the `--`. A program that is not known, such as a NIM's, may be either engine. */
 export function flagsOfProgram(program: string | undefined): KnownFlags {
   const lists = PROGRAMS[program as keyof typeof PROGRAMS] ?? [SGLANG, VLLM];
-  const table =
-    tables.get(program) ??
-    new Map(
-      lists.flatMap(({ simulated, harmless, others }) => [
-        ...entriesOf(`${simulated} ${harmless}`, true),
-        ...entriesOf(others, false),
-      ]),
-    );
-  tables.set(program, table);
-  return table;
+  return getOrAdd(tables, program, () => new Map(lists.flatMap(flagsIn)));
 }
 
 const anyOf = (names: string) => new RegExp(`^(${names.replace(/\s+/g, '|')})$`, 's');

@@ -1,6 +1,7 @@
 import type { Field } from '../document/field.ts';
 import {
   type Draft,
+  deployment,
   type Find,
   fieldFrom,
   hpa,
@@ -31,8 +32,6 @@ const LLM_PORT = 8000;
 const [GRACE, PRE_STOP, MARGIN] = [60, 15, 5];
 
 const fetcherOf = (uri: Field) => (uri.isGiven ? [{ name: MODEL_FETCHER, args: [uri] }] : []);
-
-const deployment = (name: string, spec: Draft): Made => ({ apiVersion: 'apps/v1', kind: 'Deployment', name, spec });
 
 const service = (name: string, labels: Draft, selector: Draft, port: Draft): Made => ({
   apiVersion: 'v1',
@@ -108,10 +107,8 @@ export const llmInferenceService: Operator = {
     const published = `publishers/${namespace}/models/${model}`;
     const identity = { 'app.kubernetes.io/name': name, 'app.kubernetes.io/part-of': 'llminferenceservice' };
     const selector = { ...identity, 'kserve.io/component': 'workload' };
-    const labels = merged(
-      { ...identity, 'app.kubernetes.io/component': 'llminferenceservice-workload' },
-      spec.at('labels'),
-    );
+    const usualLabels = { ...identity, 'app.kubernetes.io/component': 'llminferenceservice-workload' };
+    const labels = merged(usualLabels, spec.at('labels'));
     const metadata = {
       labels: merged({ ...selector, 'llm-d.ai/role': 'both' }, labels),
       annotations: spec.at('annotations'),

@@ -1,4 +1,5 @@
 import { isObject, valueAt } from '../../../platform/json.ts';
+import { POOL_GROUPS, POOL_KIND } from '../../../platform/routes.ts';
 import { Field, type KeyPath, type Part } from '../document/field.ts';
 
 /** Plain data in which a `Field` stands for what the user wrote, so that its problems are still reported there. */
@@ -70,31 +71,17 @@ export function fieldFrom(draft: Draft, resource: Field, fill = (text: string) =
   return new Field(JSON.parse(text), { ...resource.origin, locate });
 }
 
-export const httpRoute = (name: string, spec: Draft): Made => ({
-  apiVersion: 'gateway.networking.k8s.io/v1',
-  kind: 'HTTPRoute',
-  name,
-  spec,
-});
+const makerOf =
+  (apiVersion: string, kind: string) =>
+  (name: string, spec: Draft): Made => ({ apiVersion, kind, name, spec });
 
-export const POOL_GROUP = 'inference.networking.k8s.io';
+export const POOL_GROUP = POOL_GROUPS[0];
+export const deployment = makerOf('apps/v1', 'Deployment');
+export const httpRoute = makerOf('gateway.networking.k8s.io/v1', 'HTTPRoute');
+export const inferencePool = makerOf(`${POOL_GROUP}/v1`, POOL_KIND);
 
-export const inferencePool = (name: string, spec: Draft): Made => ({
-  apiVersion: `${POOL_GROUP}/v1`,
-  kind: 'InferencePool',
-  name,
-  spec,
-});
+const scalerOf = (make: ReturnType<typeof makerOf>) => (name: string, target: string, spec: Draft) =>
+  make(name, merged({ scaleTargetRef: { name: target } }, spec));
 
-export const hpa = (name: string, target: string, spec: Draft): Made => ({
-  apiVersion: 'autoscaling/v2',
-  kind: 'HorizontalPodAutoscaler',
-  name,
-  spec: merged({ scaleTargetRef: { name: target } }, spec),
-});
-
-export const scaledObject = (name: string, target: string, spec: Draft): Made => ({
-  ...hpa(name, target, spec),
-  apiVersion: 'keda.sh/v1alpha1',
-  kind: 'ScaledObject',
-});
+export const hpa = scalerOf(makerOf('autoscaling/v2', 'HorizontalPodAutoscaler'));
+export const scaledObject = scalerOf(makerOf('keda.sh/v1alpha1', 'ScaledObject'));

@@ -3,16 +3,16 @@ import { faultOfRegex } from '../../../mocks/prometheus/promql/regex.ts';
 import { RELABEL_ACTIONS, type Relabeling } from '../../../mocks/prometheus/relabel.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { parseDuration } from '../../../platform/duration.ts';
-import { COMPONENT_TYPE_LABEL } from '../../../platform/dynamo.ts';
-import { groupBy } from '../../../platform/grouping.ts';
+import { getOrAdd, groupBy } from '../../../platform/grouping.ts';
 import { isObject, listAt, mapAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { type ScrapePlan, SOME_POD, targetOf } from '../../model/scrapes.ts';
 import type { Field } from '../document/field.ts';
 import { parse } from '../document/parse.ts';
-import { fieldOf, overlaid } from '../document/reads.ts';
-import { portOf } from './backend-faults.ts';
-import { isEmptySelector, LabelIndex, selects, selectsNamespace } from './labels.ts';
+import { fieldOf } from '../document/reads.ts';
+import { portOf } from './command-line.ts';
+import { LabelIndex, selects, selectsNamespace } from './labels.ts';
+import { scrapedObjectsOf } from './operators.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
 import { declaredPortsOf, portAt, titleOf, type Workload } from './workloads.ts';
@@ -28,7 +28,7 @@ const duration = z
   .transform((text) => (text === '' ? undefined : (parseDuration(text) ?? 0)))
   .refine((ms = 1000) => ms >= 1000, A_DURATION)
   .nullish();
-/** The operator passes on no empty text but a separator or a replacement. */
+/** To the operator, empty text is the same as none. Only a separator and a replacement may be empty. */
 const text = z
   .string()
   .nullish()
@@ -111,63 +111,16 @@ function metaOf(role: string, labels: unknown, annotations: unknown): Labels {
   return Object.fromEntries(all);
 }
 
-/** The pod with what its operator adds, and the Service and the monitor that the operator makes for it. */
-function madeFor({ owner, pod, name }: Workload): { pod: KubeObject; service?: KubeObject; monitor?: KubeObject } {
-  const at = (...path: string[]) => valueAt(owner.spec, ...path);
-  const withPort = (container: string, port: string, containerPort: unknown, added: Labels) => ({
-    ...pod,
-    metadata: { ...pod.metadata, labels: { ...pod.metadata.labels, ...added } },
-    spec: {
-      containers: [
-        overlaid(valueAt(pod.spec, 'containers', 0), { name: container, ports: [{ name: port, containerPort }] }),
-      ],
-    },
-  });
-  if (owner.kind === 'DynamoGraphDeployment') {
-    const isFrontend = pod.metadata.labels?.[COMPONENT_TYPE_LABEL] === 'frontend';
-    const added = { 'nvidia.com/metrics-enabled': 'true' };
-    return { pod: isFrontend ? withPort('main', 'http', 8000, added) : withPort('main', 'system', 9090, added) };
-  }
-  if (owner.kind !== 'NIMService') return { pod };
-  const own = { name, instance: name, 'part-of': 'nim-service', 'managed-by': 'k8s-nim-operator' };
-  const standard = Object.fromEntries(Object.entries(own).map(([key, value]) => [`app.kubernetes.io/${key}`, value]));
-  const labels = { ...(mapAt(at('labels')) as Labels), ...standard };
-  const port = at('expose', 'service', 'port') ?? 8000;
-  const made = (kind: string, more: unknown, spec: unknown): KubeObject => ({
-    apiVersion: 'v1',
-    kind,
-    metadata: { name, namespace: pod.metadata.namespace, labels: { ...(mapAt(more) as Labels), ...labels } },
-    spec,
-  });
-  const settings = at('metrics', 'serviceMonitor');
-  const spec = {
-    selector: { matchLabels: labels },
-    endpoints: [overlaid(settings, { port: 'api', path: '/v1/metrics' })],
-  };
-  return {
-    pod: withPort(`${name}-ctr`, 'api', port, labels),
-    service: made('Service', at('expose', 'service', 'labels'), {
-      selector: { app: name },
-      ports: [{ name: 'api', port }],
-    }),
-    ...(at('metrics', 'enabled') === true && {
-      monitor: made('ServiceMonitor', valueAt(settings, 'additionalLabels'), spec),
-    }),
-  };
-}
-
 /** A Service lists its own ports, and then those of the containers that it leaves out. */
 function portsOf(pod: KubeObject, service: KubeObject | undefined): Port[] {
   const served = listAt(service, 'spec', 'ports').flatMap((entry): Port[] => {
     const port = portAt(pod, valueAt(entry, 'targetPort') ?? valueAt(entry, 'port'));
-    // The pods of a Service alone are known by nothing else.
+    // Where the manifests have the Service and no workload, its port is all that is known.
     const number = port.number || (!pod.spec && Number(valueAt(entry, 'port')));
     return number ? [{ ...port, number, servicePort: textAt(entry, 'name') }] : [];
   });
-  const all = [
-    ...served,
-    ...declaredPortsOf(pod).filter(({ number }) => served.every((port) => port.number !== number)),
-  ];
+  const others = declaredPortsOf(pod).filter(({ number }) => served.every((port) => port.number !== number));
+  const all = [...served, ...others];
   // With no port at all, a pod is a target by its address alone.
   return all.length > 0 || service || !pod.spec ? all : [{ number: 80 }];
 }
@@ -299,16 +252,11 @@ function takes({ spec, metadata }: KubeObject, monitor: KubeObject, view: Cluste
 
 /** What PodMonitors and ServiceMonitors can select in one namespace. */
 function candidatesIn(namespace: string, all: readonly Scrapable[], view: ClusterView) {
-  const made = all.map((each) => ({ each, ...madeFor(each.workload) }));
-  const pods = new LabelIndex(
-    made.map(({ each, pod }): Selected => ({ ...each, pod })),
-    ({ pod }) => pod.metadata.labels,
-  );
+  const made = all.map((each) => ({ each, ...scrapedObjectsOf(each.workload) }));
+  const selectable = made.map(({ each, pod }): Selected => ({ ...each, pod }));
+  const pods = new LabelIndex(selectable, ({ pod }) => pod.metadata.labels);
   const services = [...view.list('Service', namespace), ...made.flatMap(({ service }) => service ?? [])];
-  const behind = services.flatMap((service) => {
-    const selector = valueAt(service.spec, 'selector');
-    return (isEmptySelector(selector) ? [] : pods.select(selector)).map((each): Selected => ({ ...each, service }));
-  });
+  const behind = services.flatMap((service) => pods.behind(service).map((each): Selected => ({ ...each, service })));
   return {
     PodMonitor: pods,
     ServiceMonitor: new LabelIndex(behind, ({ service }) => service?.metadata.labels),
@@ -349,8 +297,7 @@ export function monitorAttempts(all: readonly Scrapable[], view: ClusterView, us
       (endpoints.length === 0 ? 'has no endpoint' : whyRefused(endpoints));
     for (const each of selected) {
       const outcomes = refusal ? [refusal] : endpoints.flatMap((endpoint) => outcomesOf(each, monitor, endpoint, view));
-      const own = attempts.get(each.workload) ?? [];
-      attempts.set(each.workload, own);
+      const own = getOrAdd(attempts, each.workload, () => []);
       for (const outcome of outcomes) own.push({ monitor: source, outcome });
     }
   }
@@ -359,7 +306,7 @@ export function monitorAttempts(all: readonly Scrapable[], view: ClusterView, us
 
 /** The labels that Prometheus Operator would add for a ServiceMonitor of this Service. */
 export function operatorLabelsOf(workload: Workload, name: string, view: ClusterView): Labels {
-  const { pod, service = view.get('Service', namespaceOf(pod), name) } = madeFor(workload);
+  const { pod, service = view.get('Service', namespaceOf(pod), name) } = scrapedObjectsOf(workload);
   const [port] = service ? portsOf(pod, service) : [];
   const container = textAt(port?.container, 'name');
   return {

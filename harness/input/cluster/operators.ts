@@ -1,6 +1,10 @@
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { COMPONENT_TYPE_LABEL } from '../../../platform/dynamo.ts';
 import { groupBy } from '../../../platform/grouping.ts';
+import { mapAt, valueAt } from '../../../platform/json.ts';
+import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Field } from '../document/field.ts';
-import { tracked } from '../document/reads.ts';
+import { overlaid, tracked } from '../document/reads.ts';
 import { inferenceService, llmInferenceService } from './kserve.ts';
 import {
   type Find,
@@ -12,6 +16,7 @@ import {
   type Operator,
   without,
 } from './made-objects.ts';
+import type { Workload } from './workloads.ts';
 
 /** Its pods, Service, monitor and autoscaler are read with its workload. */
 const nimService: Operator = {
@@ -85,11 +90,55 @@ export function operate(objects: readonly Field[]): Map<Field, Operated> {
       if (!each) return [];
       const { name: own, ...rest } = each;
       const metadata = { name: own, namespace, ...each.metadata, ownerReferences: [{ kind, name }] };
-      // Made even where it is there already, since to make it is to read the resource.
+      // It is made even if the user has one of that name, so that the fields that go into it count as read.
       const field = fieldFrom({ ...rest, metadata }, resource, templateFiller(resource));
       return find(each.kind, own) ? [] : field;
     });
     operated.set(written, { resource, made });
   }
   return operated;
+}
+
+type ScrapedObjects = { pod: KubeObject; service?: KubeObject; monitor?: KubeObject };
+
+/** For monitors: the pod with what its operator adds, and the Service and the monitor that the operator makes for it. */
+export function scrapedObjectsOf({ owner, pod, name }: Workload): ScrapedObjects {
+  const at = (...path: string[]) => valueAt(owner.spec, ...path);
+  const withPort = (container: string, port: string, containerPort: unknown, added: Labels) => {
+    const main = overlaid(valueAt(pod.spec, 'containers', 0), {
+      name: container,
+      ports: [{ name: port, containerPort }],
+    });
+    const labels = { ...pod.metadata.labels, ...added };
+    return { ...pod, metadata: { ...pod.metadata, labels }, spec: { containers: [main] } };
+  };
+  if (owner.kind === 'DynamoGraphDeployment') {
+    const isFrontend = pod.metadata.labels?.[COMPONENT_TYPE_LABEL] === 'frontend';
+    const added = { 'nvidia.com/metrics-enabled': 'true' };
+    return { pod: isFrontend ? withPort('main', 'http', 8000, added) : withPort('main', 'system', 9090, added) };
+  }
+  if (owner.kind !== 'NIMService') return { pod };
+  const own = { name, instance: name, 'part-of': 'nim-service', 'managed-by': 'k8s-nim-operator' };
+  const standard = Object.fromEntries(Object.entries(own).map(([key, value]) => [`app.kubernetes.io/${key}`, value]));
+  const labels = { ...(mapAt(at('labels')) as Labels), ...standard };
+  const port = at('expose', 'service', 'port') ?? 8000;
+  const made = (kind: string, more: unknown, spec: unknown): KubeObject => ({
+    apiVersion: 'v1',
+    kind,
+    metadata: { name, namespace: pod.metadata.namespace, labels: { ...(mapAt(more) as Labels), ...labels } },
+    spec,
+  });
+  const settings = at('metrics', 'serviceMonitor');
+  const endpoints = [overlaid(settings, { port: 'api', path: '/v1/metrics' })];
+  const serviceSpec = { selector: { app: name }, ports: [{ name: 'api', port }] };
+  return {
+    pod: withPort(`${name}-ctr`, 'api', port, labels),
+    service: made('Service', at('expose', 'service', 'labels'), serviceSpec),
+    ...(at('metrics', 'enabled') === true && {
+      monitor: made('ServiceMonitor', valueAt(settings, 'additionalLabels'), {
+        selector: { matchLabels: labels },
+        endpoints,
+      }),
+    }),
+  };
 }

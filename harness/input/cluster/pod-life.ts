@@ -6,8 +6,7 @@ import type { PodLife, Probe } from '../../model/container.ts';
 import { USUAL_GRACE_MS } from '../../model/kubelet.ts';
 import type { Field } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
-import { portOf } from './backend-faults.ts';
-import { type CommandLine, scriptIn } from './command-line.ts';
+import { type CommandLine, portOf, scriptIn } from './command-line.ts';
 import type { PodFacts } from './pod-facts.ts';
 import { commandsOf } from './shell-script.ts';
 import { containersOf, count, portAt, settingAt, titleOf, type Workload, warnOfRefusal } from './workloads.ts';
@@ -31,7 +30,7 @@ const PAGES: readonly (readonly [page: RegExp, servers: RegExp, needs: Probe['ne
 ];
 const OWN_URL = /(https:\/\/)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\$[({]?POD_IP[})]?):([^/\s]+)(\/[\w/]*)/;
 const IDLE_COMMAND = /^(.*\/)?(echo|printf|date|true|:|exit|set)$/;
-/** Each word ends a line, since `["sleep 20"]` names a program that does not exist. */
+/** Of a command's words, one to a line, so that `["sleep", "20"]` matches and the mistake `["sleep 20"]` does not. */
 const SLEEP = /^(?:\S*\/)?(?:sleep\n|python3?\n-c\nimport time; ?time\.sleep\()(\d*\.?\d+)([smh]?)\)?$/;
 const UNIT_MS: Readonly<Record<string, number>> = { '': 1000, s: 1000, m: 60_000, h: 3_600_000 };
 
@@ -82,11 +81,7 @@ function needsOf(probe: unknown, line: CommandLine, server: string): Probe['need
   return PAGES.find(([pattern, servers]) => pattern.test(page) && servers.test(server))?.[2];
 }
 
-function probeOf(
-  container: unknown,
-  kind: Probe['kind'],
-  needs: (probe: unknown) => Probe['needs'],
-): Probe | undefined {
+function probeOf(container: unknown, kind: Probe['kind'], needs: (probe: unknown) => Probe['needs']) {
   const probe = valueAt(container, `${kind}Probe`);
   if (!probe) return undefined;
   // To Kubernetes, 0 is the same as leaving it out.
@@ -139,12 +134,8 @@ export function lifeOf(declared: Declared, flavour: ServerFlavourName): PodLife 
   for (const name of ['startupProbe', 'readinessProbe', 'livenessProbe']) {
     const probe = valueAt(line.container, name);
     const fault = faultOf(probe, declared);
-    if (fault)
-      (fieldOf(probe) ?? written).warn(
-        'cannot-start',
-        `the ${name} of ${owner} never passes: ${fault}`,
-        `${name}: ${fault}`,
-      );
+    const place = fieldOf(probe) ?? written;
+    if (fault) place.warn('cannot-start', `the ${name} of ${owner} never passes: ${fault}`, `${name}: ${fault}`);
     if (name !== 'readinessProbe' && Number(valueAt(probe, 'successThreshold')) > 1)
       warnOfRefusal(probe, 'successThreshold', 'it must be 1');
   }

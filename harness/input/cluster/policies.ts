@@ -6,7 +6,7 @@ import { listOf } from '../../../platform/wording.ts';
 import { valueInSubject } from '../document/field.ts';
 import { fieldOf } from '../document/reads.ts';
 import { starvationAt } from './known-fields.ts';
-import { isEmptySelector, LabelIndex, selects } from './labels.ts';
+import { isEmptySelector, LabelIndex, labelsOfNamespace, selects } from './labels.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
 import { portAt, titleOf, type Workload } from './workloads.ts';
@@ -23,6 +23,7 @@ export interface TrafficPath {
   readonly isScraped: boolean;
 }
 
+/** The keys under which a policy names its target, each with the kind that is meant where it gives none. */
 const REFERENCES: Readonly<Record<string, string>> = {
   targetRef: 'Service',
   targetRefs: 'Service',
@@ -40,15 +41,12 @@ const MESH_NAMESPACE = 'istio-system';
 const SERVICE_HOST = /^([\w*-]+)(?:\.([\w-]+)(?:\.svc(?:\..*)?)?)?$/;
 
 const keysOf = (map: unknown) => Object.keys(mapAt(map));
-const always = () => true;
 
-/** Kinds that a run does not read, and when one leaves the traffic as it is. */
+/** Kinds that a run does not read, and that leave the traffic as it is. */
+const HARMLESS =
+  /^(PodDisruptionBudget|PersistentVolumeClaim|Job|DaemonSet|ReplicaSet|Telemetry|RequestAuthentication)$/;
+/** Those that do so with some specs. */
 const IS_HARMLESS: Readonly<Record<string, (spec: unknown) => boolean>> = {
-  ...Object.fromEntries(
-    'PodDisruptionBudget PersistentVolumeClaim Job DaemonSet ReplicaSet Telemetry RequestAuthentication'
-      .split(' ')
-      .map((kind) => [kind, always]),
-  ),
   VerticalPodAutoscaler: (spec) => /^(Off|false)$/.test(String(valueAt(spec, 'updatePolicy', 'updateMode'))),
   PeerAuthentication: (spec) => !JSON.stringify(spec ?? {}).includes('"STRICT"'),
   AuthorizationPolicy: (spec) =>
@@ -72,11 +70,7 @@ function admits(rule: unknown, namespace: string | RegExp, view: ClusterView): b
     if (textAt(peer, 'ipBlock', 'cidr') === '0.0.0.0/0') return !valueAt(peer, 'ipBlock', 'except');
     if (!isObject(selector)) return false;
     if (typeof namespace !== 'string') return isEmptySelector(selector) || namespace.test(JSON.stringify(selector));
-    const labels = {
-      ...view.get('Namespace', 'default', namespace)?.metadata.labels,
-      'kubernetes.io/metadata.name': namespace,
-    };
-    return isEmptySelector(valueAt(peer, 'podSelector')) && selects(selector, labels);
+    return isEmptySelector(valueAt(peer, 'podSelector')) && selects(selector, labelsOfNamespace(namespace, view));
   };
   return peers.length === 0 || peers.some(takes);
 }
@@ -100,17 +94,10 @@ function warnOfIsolation(workload: Workload, policies: readonly KubeObject[], pa
     path.isScraped && !isOpenTo(/monitoring|prometheus|observability/) && 'Prometheus',
   ].filter((source) => typeof source === 'string');
   if (shut.length === 0) return;
-  const names = listOf(
-    policies.map(({ metadata }) => metadata.name),
-    'and',
-  );
-  fieldOf(policies[0])
-    ?.at('spec')
-    .warn(
-      'not-modelled',
-      `the NetworkPolicy ${names} may keep ${listOf(shut, 'and')} from the pods of ${titleOf(workload)}, and the run lets everything in`,
-      `ingress of ${workload.name}${valueInSubject('', rules)}`,
-    );
+  const names = policies.map(({ metadata }) => metadata.name);
+  const message = `the NetworkPolicy ${listOf(names, 'and')} may keep ${listOf(shut, 'and')} from the pods of ${titleOf(workload)}, and the run lets everything in`;
+  const subject = `ingress of ${workload.name}${valueInSubject('', rules)}`;
+  fieldOf(policies[0])?.at('spec').warn('not-modelled', message, subject);
 }
 
 /** Whether a LimitRange would refuse the server's container, or give it a limit that starves it. */
@@ -139,11 +126,7 @@ function constrains(range: KubeObject, { pod }: Workload, view: ClusterView): bo
  * Of the objects that a run does not read, finds those that target, select or scale a part of the path and may change
  * the traffic. Each comes with that part, in words. A NetworkPolicy that may shut traffic out is warned of here.
  */
-export function aimsAtPath(
-  objects: readonly KubeObject[],
-  path: TrafficPath,
-  view: ClusterView,
-): Map<KubeObject, string> {
+export function targetsOnPath(objects: readonly KubeObject[], path: TrafficPath, view: ClusterView) {
   const pods = new LabelIndex(path.workloads, ({ pod }) => pod.metadata.labels);
   const kinds = new Set([...path.names.keys()].map((name) => name.split(' ')[0]));
   const byNamespace = groupBy(path.workloads, ({ pod }) => namespaceOf(pod));
@@ -188,19 +171,19 @@ export function aimsAtPath(
     return kind ? `${kind} ${name}` : selectedKind && `each ${selectedKind} that it selects`;
   };
 
-  const aims = new Map<KubeObject, string>();
+  const targets = new Map<KubeObject, string>();
   for (const object of objects) {
     const { kind, apiVersion, spec } = object;
-    if (Object.hasOwn(IS_HARMLESS, kind) && IS_HARMLESS[kind]?.(spec)) continue;
+    if (HARMLESS.test(kind) || (Object.hasOwn(IS_HARMLESS, kind) && IS_HARMLESS[kind]?.(spec))) continue;
     const selected = selectedBy(object);
     if (kind === 'NetworkPolicy' && apiVersion.startsWith('networking.k8s.io/')) {
       const types = listAt(spec, 'policyTypes');
       if (types.length === 0 || types.includes('Ingress')) for (const each of selected) addTo(isolating, each, object);
     }
     const workload = selected.find((each) => kind !== 'LimitRange' || constrains(object, each, view));
-    const aim = namedBy(object) ?? (workload && `the pods of ${workload.name}`);
-    if (aim) aims.set(object, aim);
+    const target = namedBy(object) ?? (workload && `the pods of ${workload.name}`);
+    if (target) targets.set(object, target);
   }
   for (const [workload, policies] of isolating) warnOfIsolation(workload, policies, path, view);
-  return aims;
+  return targets;
 }

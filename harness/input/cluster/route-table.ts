@@ -1,7 +1,7 @@
 import { compileRegex, faultOfRegex, type Regex } from '../../../mocks/prometheus/promql/regex.ts';
 import { byName } from '../../../mocks/prometheus/storage/label-set.ts';
 import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
-import { addTo, groupBy } from '../../../platform/grouping.ts';
+import { addTo, getOrAdd, groupBy } from '../../../platform/grouping.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { Window } from '../../model/scenario.ts';
 import { hears, hostnamesOf, type Listener, overlap } from './gateways.ts';
@@ -71,7 +71,7 @@ export function matchesOf(route: LiveRoute, rule: number): Match[] {
 }
 
 /** Routes that differ only in a header, such as a model's name, are common, so one header is part of the key. */
-const shelfOf = ({ hostname, type, path }: Pick<Match, 'hostname' | 'type' | 'path'>, header: readonly string[] = []) =>
+const keyOf = ({ hostname, type, path }: Pick<Match, 'hostname' | 'type' | 'path'>, header: readonly string[] = []) =>
   `${hostname} ${type} ${type === REGEX ? '' : path} ${header}`;
 
 /** Equal for two matches that take the same requests. */
@@ -93,8 +93,8 @@ function byPrecedence(a: Match, b: Match): number {
 
 /** Every match of every HTTPRoute, found by a request's host and path. */
 export class RouteTable {
-  private readonly shelves = new Map<string, Match[]>();
-  private readonly alike = new Map<string, Match[]>();
+  private readonly byKey = new Map<string, Match[]>();
+  private readonly bySignature = new Map<string, Match[]>();
   private readonly regexes = new Map<string, Regex | undefined>();
 
   constructor(routes: readonly LiveRoute[]) {
@@ -103,9 +103,9 @@ export class RouteTable {
     );
     for (const match of all.sort(byPrecedence)) {
       const header = match.headers.find(({ isRegex }) => !isRegex);
-      addTo(this.shelves, shelfOf(match, header && [header.name, header.value]), match);
+      addTo(this.byKey, keyOf(match, header && [header.name, header.value]), match);
       for (const gateway of new Set(match.route.listeners.map((each) => each.gateway)))
-        addTo(this.alike, gateway + signatureOf(match), match);
+        addTo(this.bySignature, gateway + signatureOf(match), match);
     }
   }
 
@@ -122,10 +122,10 @@ export class RouteTable {
     ];
     const holds = ({ value, isRegex }: Omit<Condition, 'name'>, given: string | null | undefined) =>
       typeof given === 'string' && (isRegex ? this.regexOf(value)?.match(given) !== undefined : given === value);
-    const shelved = (place: Parameters<typeof shelfOf>[0]) =>
-      [[], ...headers].flatMap((header) => this.shelves.get(shelfOf(place, header)) ?? []).sort(byPrecedence);
+    const matchesAt = (place: Parameters<typeof keyOf>[0]) =>
+      [[], ...headers].flatMap((header) => this.byKey.get(keyOf(place, header)) ?? []).sort(byPrecedence);
     return [...new Set([host, ...wildcards, ''])]
-      .flatMap((hostname) => paths.flatMap((each) => shelved({ hostname, ...each })))
+      .flatMap((hostname) => paths.flatMap((each) => matchesAt({ hostname, ...each })))
       .filter(
         (match) =>
           (match.method ?? method) === method &&
@@ -138,7 +138,7 @@ export class RouteTable {
   /** The match that takes all that this one would, on each of its listeners. It may be the match itself. */
   firstLike(match: Match): Match {
     const { listeners, fromMs, untilMs } = match.route;
-    const isOver = ({ route }: Match) =>
+    const coversListeners = ({ route }: Match) =>
       route.fromMs <= fromMs &&
       route.untilMs >= untilMs &&
       listeners.every((own) =>
@@ -148,15 +148,13 @@ export class RouteTable {
       );
     const { gateway } = listeners[0] ?? {};
     // Routes with no parent may well be on different Gateways.
-    const isNear = (other: Match) => (gateway ? isOver(other) : other.route === match.route);
-    return this.alike.get(gateway + signatureOf(match))?.find(isNear) ?? match;
+    const isNear = (other: Match) => (gateway ? coversListeners(other) : other.route === match.route);
+    return this.bySignature.get(gateway + signatureOf(match))?.find(isNear) ?? match;
   }
 
   /** One that is not valid has been reported. */
   private regexOf(pattern: string): Regex | undefined {
-    if (!this.regexes.has(pattern))
-      this.regexes.set(pattern, faultOfRegex(pattern) ? undefined : compileRegex(pattern));
-    return this.regexes.get(pattern);
+    return getOrAdd(this.regexes, pattern, () => (faultOfRegex(pattern) ? undefined : compileRegex(pattern)));
   }
 }
 

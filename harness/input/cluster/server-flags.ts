@@ -1,5 +1,5 @@
 import { BLOCK_TOKENS } from '../../../mocks/server/prefix.ts';
-import { isObject, type JsonObject, mergePatch, valueAt } from '../../../platform/json.ts';
+import { isObject, type JsonObject, mergePatch } from '../../../platform/json.ts';
 import { nearest } from '../../../platform/wording.ts';
 import { type Field, valueInSubject } from '../document/field.ts';
 import { type Argument, type CommandLine, placeOfWord } from './command-line.ts';
@@ -96,13 +96,13 @@ function whyUnknown(word: string, program: string | undefined): string | undefin
 }
 
 /** The variables that a server reads itself. One that only fills in an argument is judged there. */
-function variablesRead({ variables, container }: CommandLine, mayBeNim: boolean): Argument[] {
-  const command = JSON.stringify(['command', 'args'].map((key) => valueAt(container, key)));
-  const fillers = new Set(command.replace(/echo .*?(\\n|;|&&)/g, '').match(/(?<=\$[({]?)\w+/g));
+function variablesRead({ variables, written }: CommandLine, mayBeNim: boolean): Argument[] {
+  const command = JSON.stringify(written);
+  const inArguments = new Set(command.replace(/echo .*?(\\n|;|&&)/g, '').match(/(?<=\$[({]?)\w+/g));
   const isRead = (name: string, value: string) =>
     /^[A-Z]/.test(name) &&
     (mayBeNim || !name.startsWith('NIM_')) &&
-    (isSetting(name) || (mayMatter(name, value) && !fillers.has(name)));
+    (isSetting(name) || (mayMatter(name, value) && !inArguments.has(name)));
   return [...variables].flatMap(([name, value]) => (isRead(name, value) ? { word: name, name, value } : []));
 }
 
@@ -148,7 +148,7 @@ export function settingsOf(
     const what = start + (isBare ? '' : valueInSubject(word, value) + (filesAt(value) ?? ''));
     return { what, why, field: placeOfWord(line, word) };
   };
-  const isIdle = (name: string) =>
+  const isSwitchedOff = (name: string) =>
     DEPENDENT.some(
       ([pattern, switches]) => pattern.test(name) && switches.every((each) => (flags.get(each) ?? 'false') === 'false'),
     );
@@ -160,11 +160,14 @@ export function settingsOf(
     const { word, name, value, fault } = argument;
     const setting = BY_NAME.get(name ?? '');
     const read = setting?.read(value);
-    if (setting && read !== undefined) [given[setting.key], setBy[setting.key]] = [read ?? undefined, argument];
+    if (setting && read !== undefined) {
+      given[setting.key] = read ?? undefined;
+      setBy[setting.key] = argument;
+    }
     const known = flagsOfProgram(program).get(name ?? '');
-    const isQuiet = setting ? read !== undefined : known?.quiet.test(String(value));
+    const needsNoWarning = setting ? read !== undefined : known?.quiet.test(String(value));
     const isUntimed = known !== undefined && isOneEngine && EXPERT_PARALLEL.test(name ?? '');
-    if ((isQuiet || isUntimed || isIdle(name ?? '')) && !fault) continue;
+    if ((needsNoWarning || isUntimed || isSwitchedOff(name ?? '')) && !fault) continue;
     const why = name === undefined ? whyUnknown(word, program) : String(value).includes('$') ? NOT_SETTLED : fault;
     unmodelled.push(remarkOn(argument, why));
   }
@@ -177,15 +180,15 @@ export function settingsOf(
     draftTokens,
     draftSteps,
     verifiedTokens,
-    ...settings
+    ...keys
   } = given;
   const tokens = draftTokens ?? (drafter && (draftSteps ?? Number(verifiedTokens) - 1));
-  if (tokens) settings.speculative = { tokens };
+  if (tokens) keys.speculative = { tokens };
   else if (drafter)
     unmodelled.push(remarkOn(setBy.drafter as Argument, 'the manifests do not say how many tokens it drafts'));
-  if (kvCacheBlocks) settings.kvCacheTokens = Number(kvCacheBlocks) * Number(blockTokens);
+  if (kvCacheBlocks) keys.kvCacheTokens = Number(kvCacheBlocks) * Number(blockTokens);
   else if (blockTokens !== BLOCK_TOKENS) unmodelled.push(remarkOn(setBy.blockTokens as Argument));
   // These ranks divide the GPUs of one engine, and add none.
-  if (flags.has('enable-dp-attention')) settings.engines = undefined;
-  return { settings: mergePatch({}, settings) as JsonObject, unmodelled };
+  if (flags.has('enable-dp-attention')) keys.engines = undefined;
+  return { settings: mergePatch({}, keys) as JsonObject, unmodelled };
 }

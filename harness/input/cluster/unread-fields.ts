@@ -5,14 +5,17 @@ import { backendRefsByRule, POOL_KIND } from '../../../platform/routes.ts';
 import { listOf, nearest } from '../../../platform/wording.ts';
 import { describePath, digestOf, type Field } from '../document/field.ts';
 import { fieldOf, keysReadOf } from '../document/reads.ts';
-import { portOf, portsOfBackend } from './backend-faults.ts';
+import { portsOfBackend } from './backend-faults.ts';
+import { filesMounted, portOf } from './command-line.ts';
+import { parentsOf } from './gateways.ts';
 import { KNOWN_KINDS, type Verdict, verdictsOn } from './known-fields.ts';
 import { PRESET_KINDS } from './kserve.ts';
-import { isEmptySelector, LabelIndex } from './labels.ts';
+import { LabelIndex } from './labels.ts';
 import { MONITOR_KINDS } from './monitors.ts';
 import { OPERATORS } from './operators.ts';
-import { filesMounted, nimCacheOf, serverLineOf } from './pod-facts.ts';
-import { aimsAtPath, type TrafficPath } from './policies.ts';
+import { nimCacheOf, serverLineOf } from './pod-facts.ts';
+import { type TrafficPath, targetsOnPath } from './policies.ts';
+import { AUTOSCALER_KINDS } from './served-workloads.ts';
 import type { ClusterView } from './view.ts';
 import { containersOf, portAt, titleOf, WORKLOAD_KINDS, type Workload } from './workloads.ts';
 
@@ -26,25 +29,17 @@ export interface Simulated {
   readonly isScraped?: boolean;
 }
 
-/** Their own readers say which of these count. A selector of theirs only finds or makes pods. */
+/** Kinds with readers of their own. Their selectors only find or make pods, and do not make them policies on those. */
 const READ_KINDS = [
   'Service',
-  'InferencePool',
-  'HorizontalPodAutoscaler',
-  'ScaledObject',
+  POOL_KIND,
+  ...AUTOSCALER_KINDS,
   ...MONITOR_KINDS,
   ...Object.keys(WORKLOAD_KINDS),
   ...OPERATORS.keys(),
 ];
 
 const MESH_PROXY = /^(istio|linkerd|queue)-proxy$|^kuma-sidecar$|^consul-dataplane$/;
-
-const parentsOf = (route: KubeObject) =>
-  listAt(route, 'spec', 'parentRefs').map((ref) => ({
-    kind: textAt(ref, 'kind') ?? 'Gateway',
-    namespace: textAt(ref, 'namespace') ?? namespaceOf(route),
-    name: textAt(ref, 'name'),
-  }));
 
 const backendsOf = (route: KubeObject) =>
   backendRefsByRule(route).flatMap((refs, rule) => {
@@ -85,11 +80,8 @@ function namespaceAround(owner: KubeObject, pod: KubeObject, view: ClusterView):
   return !owner.metadata.namespace && all.length === 1 ? all[0] : view.get('Namespace', 'default', namespaceOf(pod));
 }
 
-function trafficPathOf(
-  { routes, workloads, isScraped = false }: Simulated,
-  objects: ReadonlySet<KubeObject>,
-  view: ClusterView,
-): TrafficPath {
+function trafficPathOf(simulated: Simulated, objects: ReadonlySet<KubeObject>, view: ClusterView): TrafficPath {
+  const { routes, workloads, isScraped = false } = simulated;
   const [parents, backends] = [routes.flatMap(parentsOf), routes.flatMap(backendsOf)];
   const present = [...objects].map(({ kind, metadata: { name, namespace } }) => ({ kind, name, namespace }));
   const names = new Map<string, (string | undefined)[]>();
@@ -117,10 +109,8 @@ function warnOfProxies(workload: Workload, ports: readonly unknown[], view: Clus
     if (each === undefined || String(number) === listening) return [];
     return sidecars.includes(container) ? [container] : listening ? sidecars : [];
   });
-  for (const proxy of new Set([
-    ...inFront,
-    ...sidecars.filter((each) => MESH_PROXY.test(textAt(each, 'name') ?? '')),
-  ])) {
+  const ofMesh = sidecars.filter((each) => MESH_PROXY.test(textAt(each, 'name') ?? ''));
+  for (const proxy of new Set([...inFront, ...ofMesh])) {
     const settings = ['command', 'args', 'env'].map((key) => valueAt(proxy, key));
     const what = `the container ${textAt(proxy, 'name')}`;
     (fieldOf(proxy) ?? fieldOf(workload.owner))?.warn(
@@ -132,16 +122,13 @@ function warnOfProxies(workload: Workload, ports: readonly unknown[], view: Clus
 }
 
 /** Pods of a kind that is not read, such as a DaemonSet's, would take their share too. */
-function warnOfOtherMembers(path: ReadonlySet<KubeObject>, strangers: readonly KubeObject[]): void {
+function warnOfOtherMembers(path: ReadonlySet<KubeObject>, unread: readonly KubeObject[]): void {
   const labelsOf = (object: KubeObject) =>
     valueAt(object.kind === 'Pod' ? object : valueAt(object.spec, 'template'), 'metadata', 'labels');
-  const makers = new LabelIndex(
-    strangers.filter(({ metadata }) => !metadata.annotations?.['helm.sh/hook']),
-    labelsOf,
-  );
+  const lasting = unread.filter(({ metadata }) => !metadata.annotations?.['helm.sh/hook']);
+  const makers = new LabelIndex(lasting, labelsOf);
   for (const service of [...path].filter(({ kind }) => kind === 'Service' || kind === POOL_KIND)) {
-    const selector = valueAt(service.spec, 'selector');
-    for (const other of isEmptySelector(selector) ? [] : makers.select(selector)) {
+    for (const other of makers.behind(service)) {
       if (namespaceOf(service) !== (other.metadata.namespace ?? namespaceOf(service))) continue;
       const message = `the ${service.kind} ${service.metadata.name} also selects the pods of ${other.kind} ${other.metadata.name}, which a run does not read`;
       fieldOf(other)?.warn('not-modelled', message, `behind ${service.kind} ${service.metadata.name}`);
@@ -150,12 +137,11 @@ function warnOfOtherMembers(path: ReadonlySet<KubeObject>, strangers: readonly K
 }
 
 function warn(field: Field, why: string | undefined): void {
-  field.warn(
-    'not-modelled',
-    `${describePath(field.path)} of ${field.origin.owner} is not modelled${why ? `: ${why}` : ''}`,
-  );
+  const subject = `${describePath(field.path)} of ${field.origin.owner}`;
+  field.warn('not-modelled', `${subject} is not modelled${why ? `: ${why}` : ''}`);
 }
 
+/** Warns of each field within this one that no reader took, and that the verdict does not call harmless. */
 export function account(field: Field, verdict: Verdict): void {
   const { value } = field;
   if (verdict === true) return;
@@ -186,31 +172,28 @@ export function accountForFields(objects: readonly Field[], simulated: Simulated
   const onPath = onThePath(simulated, view);
   const path = trafficPathOf(simulated, onPath, view);
   // What a controller has made for another object is judged by that one.
-  const strangers = objects
+  const unread = objects
     .map(({ value }) => value as KubeObject)
     .filter((object) => !valueAt(object.metadata, 'ownerReferences'))
     .filter((object) => !onPath.has(object) && !READ_KINDS.includes(object.kind));
-  const named = strangers.filter(({ metadata }) => isObject(metadata));
-  const aims = aimsAtPath(named, path, view);
+  const named = unread.filter(({ metadata }) => isObject(metadata));
+  const targets = targetsOnPath(named, path, view);
   warnOfOtherMembers(onPath, named);
   for (const workload of path.workloads) warnOfProxies(workload, path.ports.get(workload) ?? [], view);
   for (const field of objects) {
     const object = field.value as KubeObject;
-    const aim = aims.get(object);
-    if (aim && !KNOWN_KINDS.has(object.kind)) {
-      const message = `the ${object.kind} ${object.metadata.name} of ${aim} is not modelled: the run goes on without it`;
+    const target = targets.get(object);
+    if (target && !KNOWN_KINDS.has(object.kind)) {
+      const message = `the ${object.kind} ${object.metadata.name} of ${target} is not modelled: the run goes on without it`;
       field.at('spec').warn('not-modelled', message);
-    } else if (aim || onPath.has(object)) account(field, verdictsOn(object.kind));
+    } else if (target || onPath.has(object)) account(field, verdictsOn(object.kind));
   }
-  const unused = strangers
-    .filter((object) => !aims.has(object) && !KNOWN_KINDS.has(object.kind))
+  const unused = unread
+    .filter((object) => !targets.has(object) && !KNOWN_KINDS.has(object.kind))
     .flatMap((object) => fieldOf(object) ?? []);
   for (const [file, fields] of groupBy(unused, ({ origin }) => origin.file)) {
     const kinds = listOf([...new Set(fields.map((field) => field.at('kind').text ?? ''))], 'and');
-    fields[0].origin.findings.note(
-      'info',
-      'kinds-passed-over',
-      `ignored ${kinds} in ${file}: a run does not use such objects`,
-    );
+    const message = `ignored ${kinds} in ${file}: a run does not use such objects`;
+    fields[0].origin.findings.note('info', 'kinds-passed-over', message);
   }
 }

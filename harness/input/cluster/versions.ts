@@ -1,5 +1,4 @@
-import type { KubeObject } from '../../../platform/cluster.ts';
-import { namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import { isRouteKind } from '../../../platform/routes.ts';
 
@@ -38,7 +37,7 @@ export function versionsById(objects: readonly DumpedObject[]): Map<string, Dump
 }
 
 /** For each file that shows a route as it once was, the files that show it as it is. */
-export function laterFiles(versions: Iterable<readonly DumpedObject[]>): Map<string, Set<string>> {
+function laterFiles(versions: Iterable<readonly DumpedObject[]>): Map<string, Set<string>> {
   const later = new Map<string, Set<string>>();
   for (const list of versions) {
     const latest = list.at(-1);
@@ -51,4 +50,29 @@ export function laterFiles(versions: Iterable<readonly DumpedObject[]>): Map<str
     }
   }
   return later;
+}
+
+/** Such as `Pod default`. */
+export const scopeOf = (object: KubeObject) => `${object.kind} ${namespaceOf(object)}`;
+
+/**
+ * The objects as the latest dump shows them, by id. Say that Monday's file has a Pod, and Tuesday's has a later version
+ * of a route but not that Pod. If Tuesday's has other Pods, this one has gone. If it has none, this one `isDated`.
+ */
+export function* latestOf(versionsOfAll: ReadonlyMap<string, readonly DumpedObject[]>) {
+  const later = laterFiles(versionsOfAll.values());
+  const all = later.size > 0 ? [...versionsOfAll.values()].flat() : [];
+  const scopesByFile = new Set(all.map(({ object, place }) => `${scopeOf(object)} ${place.file}`));
+  for (const [id, versions] of versionsOfAll) {
+    const last = versions.at(-1) as DumpedObject;
+    const isRoute = isRouteKind(last.object.kind);
+    const current = isRoute ? undefined : versions.findLast(({ place }) => !later.has(place.file));
+    const isUnchanged = current && current.object.metadata.resourceVersion === last.object.metadata.resourceVersion;
+    const { object, place } = isUnchanged ? current : last;
+    const successors = isRoute ? [] : [...(later.get(place.file) ?? [])];
+    const holders = new Set(successors.length > 0 ? versions.map((version) => version.place.file) : []);
+    const lacking = successors.filter((file) => !holders.has(file));
+    const hasGone = lacking.some((file) => scopesByFile.has(`${scopeOf(object)} ${file}`));
+    if (!hasGone) yield { id, object, isDated: lacking.length > 0 };
+  }
 }

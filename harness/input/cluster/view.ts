@@ -1,11 +1,10 @@
 import type { WorkerRole } from '../../../mocks/dynamo/frontend.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { COMPONENT_LABEL, GRAPH_LABEL, roleOf } from '../../../platform/dynamo.ts';
-import { addTo, groupBy } from '../../../platform/grouping.ts';
+import { addTo, getOrAdd, groupBy } from '../../../platform/grouping.ts';
 import { textAt, valueAt } from '../../../platform/json.ts';
 import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { type BackendRef, backendRefsByRule, isRouteKind, PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
-import { servicesNotFound } from './conditions.ts';
 import { isEmptySelector, LabelIndex } from './labels.ts';
 import {
   distinctMembers,
@@ -13,9 +12,9 @@ import {
   membersOfEndpoints,
   membersOfSlices,
   type ServiceMember,
-} from './service-members.ts';
-import type { DumpedObject, ListedKind } from './versions.ts';
-import { idOf, laterFiles, versionsById } from './versions.ts';
+  servicesNotFound,
+} from './statuses.ts';
+import { type DumpedObject, idOf, type ListedKind, latestOf, scopeOf, versionsById } from './versions.ts';
 import { isOfOperator, WORKLOAD_KINDS, type Workload, workloadsOf } from './workloads.ts';
 
 export interface ServiceMembers {
@@ -28,7 +27,6 @@ export interface ServiceMembers {
 }
 
 const EVERYWHERE = '*';
-const shelfOf = (object: KubeObject) => `${object.kind} ${namespaceOf(object)}`;
 
 /** A user's objects, for every command: manifests, or the cluster as a dump last shows it. Every look-up is by index. */
 export class ClusterView {
@@ -36,39 +34,30 @@ export class ClusterView {
   private readonly latest = new Map<string, KubeObject>();
   private readonly dated = new Set<KubeObject>();
   private readonly byKind: Map<string, KubeObject[]>;
-  private readonly shelves = new Set<string>();
+  /** Each `kind namespace` of which there is an object, or which `capture` has `listed` in full. */
+  private readonly heldScopes = new Set<string>();
   private readonly listed: ReadonlySet<string>;
   private readonly slicesByService: Map<string, KubeObject[]>;
   private readonly members = new Map<string, ServiceMembers | undefined>();
   private pools: ReadonlySet<string> | undefined;
   private pickers: ReadonlyMap<string | undefined, KubeObject[]> | undefined;
-  private disowned: ReadonlySet<string> | undefined;
-  private readonly byShelf: Map<string, KubeObject[]>;
-  private readonly labelled = new Map<string, LabelIndex<KubeObject>>();
+  private notFoundByRoutes: ReadonlySet<string> | undefined;
+  private readonly byScope: Map<string, KubeObject[]>;
+  private readonly podIndexes = new Map<string, LabelIndex<KubeObject>>();
   private readonly workloads = new Map<string, { byLabel: LabelIndex<Workload>; byName: Map<string, Workload[]> }>();
   private podsByAddress: Map<string, ServiceMember[]> | undefined;
 
   constructor({ objects, listed = [] }: { objects: readonly DumpedObject[]; listed?: readonly ListedKind[] }) {
-    for (const { kind, namespace = EVERYWHERE } of listed) this.shelves.add(`${kind} ${namespace}`);
-    this.listed = new Set(this.shelves);
+    for (const { kind, namespace = EVERYWHERE } of listed) this.heldScopes.add(`${kind} ${namespace}`);
+    this.listed = new Set(this.heldScopes);
     this.versions = versionsById(objects);
-    const later = laterFiles(this.versions.values());
-    const shelvesByFile = new Set(later.size > 0 ? objects.map((it) => `${shelfOf(it.object)} ${it.place.file}`) : []);
-    for (const [id, versions] of this.versions) {
-      const current = versions.findLast(({ place }) => !later.has(place.file));
-      const last = versions.at(-1) as DumpedObject;
-      const isUnchanged = current?.object.metadata.resourceVersion === last.object.metadata.resourceVersion;
-      const { object, place } = current && isUnchanged && !isRouteKind(last.object.kind) ? current : last;
-      const successors = isRouteKind(object.kind) ? [] : [...(later.get(place.file) ?? [])];
-      // A later dump that lists this kind without it shows that it has gone.
-      const holders = new Set(successors.length > 0 ? versions.map((version) => version.place.file) : []);
-      if (successors.some((file) => !holders.has(file) && shelvesByFile.has(`${shelfOf(object)} ${file}`))) continue;
-      if (successors.some((file) => !holders.has(file))) this.dated.add(object);
+    for (const { id, object, isDated } of latestOf(this.versions)) {
+      if (isDated) this.dated.add(object);
       this.latest.set(id, object);
-      this.shelves.add(shelfOf(object));
+      this.heldScopes.add(scopeOf(object));
     }
     this.byKind = groupBy(this.latest.values(), ({ kind }) => kind);
-    this.byShelf = groupBy(this.latest.values(), ({ kind, metadata }) => `${kind} ${metadata.namespace ?? EVERYWHERE}`);
+    this.byScope = groupBy(this.latest.values(), ({ kind, metadata }) => `${kind} ${metadata.namespace ?? EVERYWHERE}`);
     this.slicesByService = groupBy(this.list('EndpointSlice'), (slice) =>
       idOf('Service', namespaceOf(slice), slice.metadata.labels?.[SERVICE_NAME_LABEL] ?? ''),
     );
@@ -82,32 +71,24 @@ export class ClusterView {
 
   list(kind: string, namespace?: string): readonly KubeObject[] {
     if (namespace === undefined) return this.byKind.get(kind) ?? [];
-    return [namespace, EVERYWHERE].flatMap((where) => this.byShelf.get(`${kind} ${where}`) ?? []);
+    return [namespace, EVERYWHERE].flatMap((where) => this.byScope.get(`${kind} ${where}`) ?? []);
   }
 
-  /** The objects of a kind in a namespace, by their own labels. */
-  labelsOf(kind: string, namespace: string): LabelIndex<KubeObject> {
-    const shelf = `${kind} ${namespace}`;
-    const index =
-      this.labelled.get(shelf) ?? new LabelIndex(this.list(kind, namespace), ({ metadata }) => metadata.labels);
-    this.labelled.set(shelf, index);
-    return index;
+  private podsIn(namespace: string): LabelIndex<KubeObject> {
+    const index = () => new LabelIndex(this.list('Pod', namespace), ({ metadata }) => metadata.labels);
+    return getOrAdd(this.podIndexes, namespace, index);
   }
 
   /** By the labels of their pods, and by their names. */
   workloadsIn(namespace: string) {
-    const known = this.workloads.get(namespace);
-    if (known) return known;
-    const all = workloadsOf(
-      Object.keys(WORKLOAD_KINDS).flatMap((kind) => this.list(kind, namespace)),
-      namespace,
-    );
-    const found = {
-      byLabel: new LabelIndex(all, ({ pod }) => pod.metadata.labels),
-      byName: groupBy(all, ({ name }) => name),
-    };
-    this.workloads.set(namespace, found);
-    return found;
+    return getOrAdd(this.workloads, namespace, () => {
+      const owners = Object.keys(WORKLOAD_KINDS).flatMap((kind) => this.list(kind, namespace));
+      const all = workloadsOf(owners, namespace);
+      return {
+        byLabel: new LabelIndex(all, ({ pod }) => pod.metadata.labels),
+        byName: groupBy(all, ({ name }) => name),
+      };
+    });
   }
 
   /** The InferencePool or Service that a route means by this name. */
@@ -120,8 +101,7 @@ export class ClusterView {
   workloadsBehind(namespace: string, name: string): Workload[] {
     const front = this.frontOf(namespace, name);
     const { byLabel, byName } = this.workloadsIn(namespace);
-    const selector = valueAt(front, 'spec', 'selector');
-    const selected = isEmptySelector(selector) ? [] : byLabel.select(selector);
+    const selected = byLabel.behind(front);
     return selected.length > 0 ? selected : (byName.get(name) ?? []).filter((each) => !front || isOfOperator(each));
   }
 
@@ -129,7 +109,7 @@ export class ClusterView {
   workersBehind(frontend: KubeObject): Record<WorkerRole, Workload[]> {
     const graph = frontend.metadata.labels?.[GRAPH_LABEL];
     const [namespace, selector] = [namespaceOf(frontend), { [GRAPH_LABEL]: graph ?? '' }];
-    const pods = this.labelsOf('Pod', namespace).select(selector);
+    const pods = this.podsIn(namespace).select(selector);
     const running = [...groupBy(pods, (pod) => pod.metadata.labels?.[COMPONENT_LABEL] ?? roleOf(pod))].map(
       ([component, alike]): Workload => ({
         owner: alike[0],
@@ -167,20 +147,20 @@ export class ClusterView {
 
   /** Whether the dump says which objects of a kind exist there: it has some, or `capture` listed them. */
   holds(kind: string, namespace = EVERYWHERE): boolean {
-    const hasUnplaced = namespace !== EVERYWHERE && this.byShelf.has(`${kind} ${EVERYWHERE}`);
-    return hasUnplaced || this.shelves.has(`${kind} ${namespace}`) || this.shelves.has(`${kind} ${EVERYWHERE}`);
+    const hasUnplaced = namespace !== EVERYWHERE && this.byScope.has(`${kind} ${EVERYWHERE}`);
+    return hasUnplaced || this.heldScopes.has(`${kind} ${namespace}`) || this.heldScopes.has(`${kind} ${EVERYWHERE}`);
   }
 
-  /** Endpoints go with their Service, so they vouch for one that a partial dump leaves out. */
+  /** Endpoints are deleted with their Service, so if a dump has them, the Service exists though the dump leaves it out. */
   lacksService(namespace: string, name: string): boolean {
     if (this.get('Service', namespace, name) || this.workloadsBehind(namespace, name).some(isOfOperator)) return false;
     if ([namespace, EVERYWHERE].some((where) => this.listed.has(`Service ${where}`))) return true;
     const id = idOf('Service', namespace, name);
-    this.disowned ??= new Set(
+    this.notFoundByRoutes ??= new Set(
       this.routes.flatMap(servicesNotFound).map((ref) => idOf('Service', ref.namespace, ref.name)),
     );
     const hasEndpoints = this.slicesByService.has(id) || this.get('Endpoints', namespace, name) !== undefined;
-    return !hasEndpoints && (this.holds('Service', namespace) || this.disowned.has(id));
+    return !hasEndpoints && (this.holds('Service', namespace) || this.notFoundByRoutes.has(id));
   }
 
   /** Whether a route names it as an InferencePool. */
@@ -205,9 +185,7 @@ export class ClusterView {
 
   /** Undefined when the dump does not tell. */
   membersOf(namespace: string, service: string): ServiceMembers | undefined {
-    const id = idOf('Service', namespace, service);
-    if (!this.members.has(id)) this.members.set(id, this.findMembers(namespace, service));
-    return this.members.get(id);
+    return getOrAdd(this.members, idOf('Service', namespace, service), () => this.findMembers(namespace, service));
   }
 
   /** The Pod that has this address, unless several share it, as those on a host's network do. */
@@ -248,7 +226,7 @@ export class ClusterView {
 
   /** Undefined where there is no selector, or no labelled Pod of the namespace to try it on. */
   private selectedPods(namespace: string, selector: unknown): KubeObject[] | undefined {
-    const pods = this.labelsOf('Pod', namespace);
+    const pods = this.podsIn(namespace);
     return isEmptySelector(selector) || !pods.hasLabels ? undefined : pods.select(selector);
   }
 }

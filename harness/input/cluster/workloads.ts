@@ -60,7 +60,7 @@ function strategyAt(settings: unknown, usual: Strategy): Strategy {
 /** A probe as an operator gives it. */
 const httpProbe = (path: string, timing: JsonObject) => ({ httpGet: { path }, ...timing });
 
-const plain = (spec: unknown, template = valueAt(spec, 'template')) => ({
+const templateOf = (spec: unknown, template = valueAt(spec, 'template')) => ({
   replicas: valueAt(spec, 'replicas'),
   labels: valueAt(template, 'metadata', 'labels'),
   spec: valueAt(template, 'spec'),
@@ -79,7 +79,7 @@ function deployment({ spec }: KubeObject): Template[] {
   };
   if (strategy.recreates && Object.keys(mapAt(spec, 'strategy', 'rollingUpdate')).length > 0)
     warnOfRefusal(valueAt(spec, 'strategy'), 'rollingUpdate', 'its type is Recreate');
-  return [{ ...plain(spec), strategy }];
+  return [{ ...templateOf(spec), strategy }];
 }
 
 function statefulSet({ spec }: KubeObject): Template[] {
@@ -92,14 +92,14 @@ function statefulSet({ spec }: KubeObject): Template[] {
     partition: settingAt(valueAt(update, 'rollingUpdate'), 'partition', count) ?? 0,
     minReadyMs: 1000 * (settingAt(spec, 'minReadySeconds', count) ?? 0),
   };
-  return [{ ...plain(spec), strategy }];
+  return [{ ...templateOf(spec), strategy }];
 }
 
 function leaderWorkerSet({ spec, metadata }: KubeObject): Template[] {
   const [leader, worker, size] = ['leaderTemplate', 'workerTemplate', 'size'].map((key) =>
     valueAt(spec, 'leaderWorkerTemplate', key),
   );
-  const own = plain(spec, leader ?? worker);
+  const own = templateOf(spec, leader ?? worker);
   const others = clamp(Number(size ?? 1) - 1 || 0, 0, LIMITS.gpusPerPod);
   const helpers = listAt(worker, 'spec', 'containers').map((container) => ({
     resources: valueAt(container, 'resources'),
@@ -216,15 +216,16 @@ function dynamoGraph({ spec, metadata }: KubeObject): Template[] {
   });
 }
 
+type WorkloadKind = { readonly group: string; templatesOf(object: KubeObject): Template[] };
+
 /** Each kind that makes pods, with its API group. */
-export const WORKLOAD_KINDS: Readonly<Record<string, { group: string; templatesOf(object: KubeObject): Template[] }>> =
-  {
-    Deployment: { group: 'apps', templatesOf: deployment },
-    StatefulSet: { group: 'apps', templatesOf: statefulSet },
-    LeaderWorkerSet: { group: 'leaderworkerset.x-k8s.io', templatesOf: leaderWorkerSet },
-    NIMService: { group: 'apps.nvidia.com', templatesOf: nimService },
-    DynamoGraphDeployment: { group: 'nvidia.com', templatesOf: dynamoGraph },
-  };
+export const WORKLOAD_KINDS: Readonly<Record<string, WorkloadKind>> = {
+  Deployment: { group: 'apps', templatesOf: deployment },
+  StatefulSet: { group: 'apps', templatesOf: statefulSet },
+  LeaderWorkerSet: { group: 'leaderworkerset.x-k8s.io', templatesOf: leaderWorkerSet },
+  NIMService: { group: 'apps.nvidia.com', templatesOf: nimService },
+  DynamoGraphDeployment: { group: 'nvidia.com', templatesOf: dynamoGraph },
+};
 
 /** The workloads among the objects of one namespace. */
 export function workloadsOf(owners: readonly KubeObject[], namespace: string): Workload[] {
@@ -232,18 +233,15 @@ export function workloadsOf(owners: readonly KubeObject[], namespace: string): W
   const makers = new Set(
     owners.flatMap((owner) => listAt(owner, 'metadata', 'ownerReferences').map((ref) => textAt(ref, 'kind'))),
   );
-  const isMade = (kind: string) =>
+  const hasMadeItsOwn = (kind: string) =>
     makers.has(kind) || (kind === 'DynamoGraphDeployment' && makers.has('DynamoComponentDeployment'));
-  return owners
-    .filter(({ kind }) => !isMade(kind))
-    .flatMap((owner) =>
-      (WORKLOAD_KINDS[owner.kind]?.templatesOf(owner) ?? []).map(
-        ({ name = owner.metadata.name, labels, spec, ...rest }) => {
-          const metadata = { name, namespace, labels: mapAt(labels) as Record<string, string> };
-          return { ...rest, owner, name, pod: { apiVersion: 'v1', kind: 'Pod', metadata, spec } };
-        },
-      ),
-    );
+  return owners.flatMap((owner) => {
+    const templates = hasMadeItsOwn(owner.kind) ? [] : (WORKLOAD_KINDS[owner.kind]?.templatesOf(owner) ?? []);
+    return templates.map(({ name = owner.metadata.name, labels, spec, ...rest }) => {
+      const metadata = { name, namespace, labels: mapAt(labels) as Record<string, string> };
+      return { ...rest, owner, name, pod: { apiVersion: 'v1', kind: 'Pod', metadata, spec } };
+    });
+  });
 }
 
 /** Those that run side by side for as long as the pod does. */

@@ -5,7 +5,7 @@ import { graphsOf } from '../../../platform/dynamo.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { backendRefsByRule } from '../../../platform/routes.ts';
-import { memberOfPod } from '../../input/cluster/service-members.ts';
+import { memberOfPod } from '../../input/cluster/statuses.ts';
 import { ClusterView } from '../../input/cluster/view.ts';
 import type { PrometheusAccess } from './prometheus-access.ts';
 

@@ -7,8 +7,8 @@ import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { isRouteKind, type RouteRef, routeId } from '../../../platform/routes.ts';
 import { someOf } from '../../../platform/wording.ts';
 import { type Finding, finding, type Gap, type InspectedRoute } from '../../../reports/inspect/result.ts';
-import { complaintsOf } from '../../input/cluster/conditions.ts';
 import { factsOf, type PodFacts } from '../../input/cluster/pod-facts.ts';
+import { complaintsOf } from '../../input/cluster/statuses.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
 import { kubectlGet, quoted, ROUTE_RESOURCES } from './wording.ts';
 

@@ -3,8 +3,8 @@ import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { backendRefsByRule } from '../../../platform/routes.ts';
 import { type Finding, finding } from '../../../reports/inspect/result.ts';
 import { faultOfBackend } from '../../input/cluster/backend-faults.ts';
-import { complaintsOf, isBackendNotFound } from '../../input/cluster/conditions.ts';
 import { attachmentOf } from '../../input/cluster/gateways.ts';
+import { complaintsOf, isBackendNotFound } from '../../input/cluster/statuses.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
 
 function serviceFindings(route: KubeObject, rule: number, view: ClusterView): Finding[] {
