@@ -91,6 +91,21 @@ test('each rollout keeps the changes of those still in force, however many there
   expect(batches).toEqual([7, 9, 9, ...Array(199).fill(7)]);
 });
 
+test.each([
+  ['default', 5],
+  [undefined, 5],
+  ['staging', 1],
+])('beside an autoscaler in the namespace %s, a Deployment with no replicas starts with %i', (namespace, pods) => {
+  const scaler = {
+    apiVersion: 'autoscaling/v2',
+    kind: 'HorizontalPodAutoscaler',
+    metadata: { name: 'llm', namespace },
+    spec: { scaleTargetRef: { kind: 'Deployment', name: 'llm' }, minReplicas: 5, maxReplicas: 8 },
+  };
+  const { backends } = loadCluster([deployment('llm', undefined), service('llm'), route('chat', 'llm'), scaler]);
+  expect(backends).toMatchObject([{ name: 'llm', pods }]);
+});
+
 const MODEL = 'meta-llama/Llama-3.1-8B-Instruct';
 test.each([
   [{ args: [MODEL, '--served-model-name', 'chat', 'org/chat:v2', '--port', '8000'] }, {}, ['chat', 'org/chat:v2']],

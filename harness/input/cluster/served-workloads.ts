@@ -1,3 +1,4 @@
+import { namespaceOf } from '../../../platform/cluster.ts';
 import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { selectorOf } from '../../../platform/routes.ts';
@@ -95,12 +96,14 @@ export function servedWorkloads(fronts: readonly Front[], view: ClusterView): Se
     const namesOf = (workers: readonly Workload[]) =>
       workers.length > 0 ? workers.map((worker) => nameOf.get(worker) ?? worker.name) : undefined;
     const models = [...new Set(decode.flatMap(({ pod }) => factsOf(pod, view).model ?? []))];
-    const pods = replicasOf(workload, scalers.get(workload.name)?.[0]);
+    const namespace = namespaceOf(workload.pod);
+    const scaler = scalers.get(workload.name)?.find(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
+    const pods = replicasOf(workload, scaler);
     const served: ServedWorkload = {
       workload,
       name,
       id: isAlone ? name : `${name}/${workload.name}`,
-      namespace: workload.pod.metadata.namespace ?? 'default',
+      namespace,
       services,
       names: isOwnNameFree ? [...services, workload.name] : services,
       callName: breadthOf(name) > 1 && isOwnNameFree ? workload.name : name,
