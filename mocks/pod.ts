@@ -1,6 +1,6 @@
 import { Frontend, type GraphSpec } from './dynamo/frontend.ts';
 import { type Exposition, hasBuckets, type SeriesNames } from './exporters/exposition.ts';
-import { ExtraExporter, type ExtraSeries, Mirrors, type SeriesChange } from './exporters/extra-series.ts';
+import { ExtraExporter, type ExtraSeries, type SeriesChange } from './exporters/extra-series.ts';
 import { SERVER_FLAVOURS, type ServerFlavourName } from './exporters/servers/flavours.ts';
 import { ServerExporter } from './exporters/servers/server-exporter.ts';
 import type { PodLoad } from './ingress/endpoint-picker.ts';
@@ -63,7 +63,6 @@ export class MockPod<Owner> {
   isUp = true;
   private readonly exporter: ServerExporter;
   private readonly extras: ExtraExporter;
-  private readonly mirrors: Mirrors;
 
   constructor(
     spec: PodSpec,
@@ -83,8 +82,7 @@ export class MockPod<Owner> {
     const { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window, speculative } = profile;
     // Pods that differ only in their speed share one page.
     const shown = { engines, kvCacheTokens, maxRunning, contextTokens, prefixCaching, memory, window, speculative };
-    this.mirrors = new Mirrors(series, omitMetrics ?? []);
-    const omitted = omitMetrics?.filter((family) => !this.mirrors.needs(family));
+    const omitted = omitMetrics?.filter((family) => !series.some(({ mirrors }) => mirrors === family));
     this.exporter = new ServerExporter(server, {
       ...shown,
       modelName,
@@ -92,7 +90,7 @@ export class MockPod<Owner> {
       onlySeries,
       isDynamoWorker,
     });
-    this.extras = new ExtraExporter(series, nowMs);
+    this.extras = new ExtraExporter(series, omitMetrics ?? [], nowMs);
   }
 
   setFaults(faults: PodFaults, nowMs: number): void {
@@ -125,6 +123,6 @@ export class MockPod<Owner> {
   /** Undefined when the scrape fails. */
   scrape(nowMs: number): Exposition | undefined {
     if (!this.isUp || this.faults.metricsLost) return undefined;
-    return this.extras.appendTo(this.mirrors.addTo(this.exporter.collect(this.server.stats(nowMs), nowMs)), nowMs);
+    return this.extras.addTo(this.exporter.collect(this.server.stats(nowMs), nowMs), nowMs);
   }
 }

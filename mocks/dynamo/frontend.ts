@@ -33,8 +33,8 @@ export type WorkerRole = 'decode' | 'prefill';
 
 class Worker<Owner> extends WorkerLoad {
   /** The ends of the chain of its requests that have no first token yet. */
-  private oldest: Relay<Owner> | undefined = undefined;
-  private newest: Relay<Owner> | undefined = undefined;
+  private oldest: RoutedJob<Owner> | undefined = undefined;
+  private newest: RoutedJob<Owner> | undefined = undefined;
 
   constructor(
     readonly link: WorkerLink,
@@ -43,47 +43,47 @@ class Worker<Owner> extends WorkerLoad {
     super(link.cacheTokens, router.board);
   }
 
-  add(relay: Relay<Owner>, request: InferenceRequest): void {
-    relay.worker = this;
+  add(routed: RoutedJob<Owner>, request: InferenceRequest): void {
+    routed.worker = this;
     this.requests++;
-    this.activeBlocks += Math.ceil(relay.promptTokens / BLOCK_TOKENS);
+    this.activeBlocks += Math.ceil(routed.promptTokens / BLOCK_TOKENS);
     if (this.router.name === 'kv') {
-      relay.newBlocks = this.newBlocksOf(request);
-      this.prefillBlocks += relay.newBlocks;
-      if (this.oldest && this.newest) this.newest.nextStarting = relay;
-      else this.oldest = relay;
-      this.newest = relay;
+      routed.newBlocks = this.newBlocksOf(request);
+      this.prefillBlocks += routed.newBlocks;
+      if (this.oldest && this.newest) this.newest.nextStarting = routed;
+      else this.oldest = routed;
+      this.newest = routed;
       this.remember(request);
     }
     this.router.recount(this);
   }
 
-  remove(relay: Relay<Owner>): void {
-    relay.worker = undefined;
+  remove(routed: RoutedJob<Owner>): void {
+    routed.worker = undefined;
     this.requests--;
-    this.activeBlocks -= Math.ceil(relay.promptTokens / BLOCK_TOKENS);
-    this.release(relay);
+    this.activeBlocks -= Math.ceil(routed.promptTokens / BLOCK_TOKENS);
+    this.release(routed);
     this.releasePrefills();
   }
 
   releasePrefills(): void {
-    for (let relay = this.oldest; relay; relay = this.oldest) {
-      if (relay.newBlocks !== undefined && Number.isNaN(relay.job?.firstTokenMs)) break;
-      this.release(relay);
-      this.oldest = relay.nextStarting;
-      relay.nextStarting = undefined;
+    for (let routed = this.oldest; routed; routed = this.oldest) {
+      if (routed.newBlocks !== undefined && Number.isNaN(routed.job?.firstTokenMs)) break;
+      this.release(routed);
+      this.oldest = routed.nextStarting;
+      routed.nextStarting = undefined;
     }
     this.router.recount(this);
   }
 
-  private release(relay: Relay<Owner>): void {
-    this.prefillBlocks -= relay.newBlocks ?? 0;
-    relay.newBlocks = undefined;
+  private release(routed: RoutedJob<Owner>): void {
+    this.prefillBlocks -= routed.newBlocks ?? 0;
+    routed.newBlocks = undefined;
   }
 }
 
 /** One request on its way through the graph. */
-class Relay<Owner> implements Job<Owner>, Caller {
+class RoutedJob<Owner> implements Job<Owner>, Caller {
   readonly promptTokens: number;
   readonly outputTokens: number;
   role: WorkerRole = 'decode';
@@ -93,10 +93,10 @@ class Relay<Owner> implements Job<Owner>, Caller {
   prefillJob: Job<Caller> | undefined = undefined;
   /** While the router counts its prompt as still to be read: the blocks to compute, and the worker's next such request. */
   newBlocks: number | undefined = undefined;
-  nextStarting: Relay<Owner> | undefined = undefined;
+  nextStarting: RoutedJob<Owner> | undefined = undefined;
   isOpen = false;
-  previous: Relay<Owner> | undefined = undefined;
-  next: Relay<Owner> | undefined = undefined;
+  previous: RoutedJob<Owner> | undefined = undefined;
+  next: RoutedJob<Owner> | undefined = undefined;
   /** Those that the frontend's counters have taken in. */
   countedTokens = 0;
 
@@ -130,9 +130,9 @@ class Relay<Owner> implements Job<Owner>, Caller {
 /** A Dynamo frontend. Like a model server it has no clock, and its workers must be driven to the times that it is given. */
 export class Frontend<Owner> implements InferenceServer<Owner> {
   private readonly routers: Record<WorkerRole, WorkerRouter<Worker<Owner>>>;
-  private readonly relays = new JobList<Relay<Owner>>();
+  private readonly routedJobs = new JobList<RoutedJob<Owner>>();
   /** By the time at which each one's cache reaches a decode worker. */
-  private readonly transfers = new Heap<Relay<Owner>>();
+  private readonly transfers = new Heap<RoutedJob<Owner>>();
   private current: ServerStats;
   private failing = false;
 
@@ -159,34 +159,34 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
 
   submit(owner: Owner, request: InferenceRequest, nowMs: number): Job<Owner> | Refusal {
     this.advanceTo(nowMs);
-    const relay = new Relay(this, owner, request, nowMs);
+    const routed = new RoutedJob(this, owner, request, nowMs);
     const role = this.spec.graph.transferMsPerToken === undefined ? 'decode' : 'prefill';
     const isTooLong = request.promptTokens + request.outputTokens > this.spec.profile.contextTokens;
-    const refusal = this.failing ? 'failed' : isTooLong ? 'too-long' : this.send(relay, role, nowMs);
+    const refusal = this.failing ? 'failed' : isTooLong ? 'too-long' : this.send(routed, role, nowMs);
     if (refusal) this.current[refusal === 'too-long' ? 'refusedRequests' : 'failedRequests']++;
     else {
-      relay.isOpen = true;
-      this.relays.append(relay);
+      routed.isOpen = true;
+      this.routedJobs.append(routed);
     }
-    return refusal ?? relay;
+    return refusal ?? routed;
   }
 
   cancel(job: Job<Owner>, nowMs: number): void {
-    const relay = job as Relay<Owner>;
-    this.generatedTokens(relay, nowMs);
-    if (!this.close(relay)) return;
-    if (relay.job) relay.worker?.link.cancel(relay.job, nowMs);
-    relay.worker?.remove(relay);
+    const routed = job as RoutedJob<Owner>;
+    this.generatedTokens(routed, nowMs);
+    if (!this.close(routed)) return;
+    if (routed.job) routed.worker?.link.cancel(routed.job, nowMs);
+    routed.worker?.remove(routed);
   }
 
-  workerAnswered(relay: Relay<Owner>, completed: boolean, atMs: number): void {
-    if (!completed) this.generatedTokens(relay, atMs);
-    relay.worker?.remove(relay);
-    if (!completed) this.fail(relay, atMs);
-    else if (relay.role === 'decode') this.complete(relay, atMs);
+  workerAnswered(routed: RoutedJob<Owner>, completed: boolean, atMs: number): void {
+    if (!completed) this.generatedTokens(routed, atMs);
+    routed.worker?.remove(routed);
+    if (!completed) this.fail(routed, atMs);
+    else if (routed.role === 'decode') this.complete(routed, atMs);
     else {
-      relay.prefillJob = relay.job;
-      this.transfers.push(atMs + this.transferMsOf(relay), relay);
+      routed.prefillJob = routed.job;
+      this.transfers.push(atMs + this.transferMsOf(routed), routed);
       this.rescheduled();
     }
   }
@@ -194,8 +194,8 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
   advanceTo(nowMs: number): void {
     while (this.transfers.lowestKey <= nowMs) {
       const atMs = this.transfers.lowestKey;
-      const relay = this.transfers.pop() as Relay<Owner>;
-      if (relay.isOpen && this.send(relay, 'decode', atMs)) this.fail(relay, atMs);
+      const routed = this.transfers.pop() as RoutedJob<Owner>;
+      if (routed.isOpen && this.send(routed, 'decode', atMs)) this.fail(routed, atMs);
     }
   }
 
@@ -204,14 +204,14 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
   }
 
   isBusy(): boolean {
-    return this.relays.size > 0;
+    return this.routedJobs.size > 0;
   }
 
   generatedTokens(job: Job<Owner>, nowMs: number): number {
-    const relay = job as Relay<Owner>;
-    if (relay.role === 'decode' && relay.job && relay.worker)
-      this.countTokens(relay, relay.worker.link.generatedTokens(relay.job, nowMs));
-    return relay.countedTokens;
+    const routed = job as RoutedJob<Owner>;
+    if (routed.role === 'decode' && routed.job && routed.worker)
+      this.countTokens(routed, routed.worker.link.generatedTokens(routed.job, nowMs));
+    return routed.countedTokens;
   }
 
   /** It has no steps to slow. */
@@ -225,19 +225,19 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
   }
 
   restart(nowMs: number): void {
-    for (const relay of this.openRelays()) {
-      this.generatedTokens(relay, nowMs);
-      if (!relay.isOpen) continue;
-      this.cancel(relay, nowMs);
-      this.listener.dropped(relay, nowMs);
+    for (const routed of this.openJobs()) {
+      this.generatedTokens(routed, nowMs);
+      if (!routed.isOpen) continue;
+      this.cancel(routed, nowMs);
+      this.listener.dropped(routed, nowMs);
     }
     this.current = this.start(nowMs);
   }
 
   stats(nowMs: number): ServerStats {
     let running = 0;
-    for (const relay of this.openRelays()) if (this.generatedTokens(relay, nowMs) > 0) running++;
-    Object.assign(this.counts, { running, waiting: this.relays.size - running });
+    for (const routed of this.openJobs()) if (this.generatedTokens(routed, nowMs) > 0) running++;
+    Object.assign(this.counts, { running, waiting: this.routedJobs.size - running });
     return this.current;
   }
 
@@ -253,12 +253,12 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
     return { startedAtMs, engines: [new EngineStats(dynamo.latencyBounds)], refusedRequests: 0, failedRequests: 0 };
   }
 
-  private transferMsOf({ promptTokens }: Relay<Owner>): number {
+  private transferMsOf({ promptTokens }: RoutedJob<Owner>): number {
     return promptTokens * (this.spec.graph.transferMsPerToken ?? 0);
   }
 
-  private send(relay: Relay<Owner>, role: WorkerRole, nowMs: number): Refusal | undefined {
-    const original = relay.request;
+  private send(routed: RoutedJob<Owner>, role: WorkerRole, nowMs: number): Refusal | undefined {
+    const original = routed.request;
     const isPrefill = role === 'prefill';
     // Spreading the original would take a third of the time of a run.
     const request = {
@@ -266,56 +266,57 @@ export class Frontend<Owner> implements InferenceServer<Owner> {
       promptTokens: original.promptTokens,
       outputTokens: isPrefill ? 1 : original.outputTokens,
       prefix: original.prefix,
-      transferMs: isPrefill ? this.transferMsOf(relay) : original.transferMs,
-      isPrefilled: isPrefill ? original.isPrefilled : relay.prefillJob !== undefined,
+      transferMs: isPrefill ? this.transferMsOf(routed) : original.transferMs,
+      isPrefilled: isPrefill ? original.isPrefilled : routed.prefillJob !== undefined,
       choices: original.choices,
     };
     const worker = (isPrefill ? this.routers.prefill : this.routers.decode).pick(request);
-    const job = worker?.link.submit(relay, request, nowMs) ?? 'failed';
+    const job = worker?.link.submit(routed, request, nowMs) ?? 'failed';
     if (!worker || typeof job === 'string') return job as Refusal;
-    relay.role = role;
-    relay.job = job;
-    worker.add(relay, request);
+    routed.role = role;
+    routed.job = job;
+    worker.add(routed, request);
     return undefined;
   }
 
   /** Says whether it was open. */
-  private close(relay: Relay<Owner>): boolean {
-    if (!relay.isOpen) return false;
-    relay.isOpen = false;
-    this.relays.remove(relay);
+  private close(routed: RoutedJob<Owner>): boolean {
+    if (!routed.isOpen) return false;
+    routed.isOpen = false;
+    this.routedJobs.remove(routed);
     return true;
   }
 
   /** Oldest first, but for those that end meanwhile. */
-  private *openRelays(): Iterable<Relay<Owner>> {
-    const relays = [];
-    for (let relay = this.relays.first; relay; relay = relay.next) relays.push(relay);
-    for (const relay of relays) if (relay.isOpen) yield relay;
+  private *openJobs(): Iterable<RoutedJob<Owner>> {
+    const routedJobs = [];
+    for (let routed = this.routedJobs.first; routed; routed = routed.next) routedJobs.push(routed);
+    for (const routed of routedJobs) if (routed.isOpen) yield routed;
   }
 
-  private countTokens(relay: Relay<Owner>, tokens: number): void {
-    if (tokens <= relay.countedTokens) return;
-    if (relay.countedTokens === 0) this.counts.firstTokenSeconds.observe((relay.firstTokenMs - relay.arrivedMs) / 1000);
-    this.counts.generatedTokens += tokens - relay.countedTokens;
-    relay.countedTokens = tokens;
+  private countTokens(routed: RoutedJob<Owner>, tokens: number): void {
+    if (tokens <= routed.countedTokens) return;
+    if (routed.countedTokens === 0)
+      this.counts.firstTokenSeconds.observe((routed.firstTokenMs - routed.arrivedMs) / 1000);
+    this.counts.generatedTokens += tokens - routed.countedTokens;
+    routed.countedTokens = tokens;
   }
 
-  private complete(relay: Relay<Owner>, atMs: number): void {
+  private complete(routed: RoutedJob<Owner>, atMs: number): void {
     const { counts } = this;
-    const gaps = relay.outputTokens - 1;
-    this.close(relay);
-    this.countTokens(relay, relay.outputTokens);
+    const gaps = routed.outputTokens - 1;
+    this.close(routed);
+    this.countTokens(routed, routed.outputTokens);
     counts.completedRequests++;
-    counts.requestSeconds.observe((atMs - relay.arrivedMs) / 1000);
-    if (gaps > 0) counts.tokenGapSeconds.observe((atMs - relay.firstTokenMs) / 1000 / gaps, gaps);
-    counts.countLengths(relay);
-    this.listener.completed(relay, atMs);
+    counts.requestSeconds.observe((atMs - routed.arrivedMs) / 1000);
+    if (gaps > 0) counts.tokenGapSeconds.observe((atMs - routed.firstTokenMs) / 1000 / gaps, gaps);
+    counts.countLengths(routed);
+    this.listener.completed(routed, atMs);
   }
 
-  private fail(relay: Relay<Owner>, atMs: number): void {
-    this.close(relay);
+  private fail(routed: RoutedJob<Owner>, atMs: number): void {
+    this.close(routed);
     this.current.failedRequests++;
-    this.listener.dropped(relay, atMs);
+    this.listener.dropped(routed, atMs);
   }
 }

@@ -1,4 +1,4 @@
-import { Entry, Scoreboard, type Search } from '../ingress/scoreboard.ts';
+import { Scoreboard, ScoredPod, type Search } from '../ingress/scoreboard.ts';
 import type { InferenceRequest } from '../server/job.ts';
 import { BLOCK_TOKENS, type Prefix } from '../server/prefix.ts';
 
@@ -7,7 +7,7 @@ export const ROUTERS = ['round-robin', 'least-loaded', 'kv'] as const;
 export type RouterName = (typeof ROUTERS)[number];
 
 /** What one frontend knows of a worker: only what it has sent there itself. */
-export class WorkerLoad extends Entry {
+export class WorkerLoad extends ScoredPod {
   requests = 0;
   /** Of prompts that have yet to give a first token. */
   prefillBlocks = 0;

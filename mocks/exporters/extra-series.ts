@@ -1,4 +1,4 @@
-import { groupBy } from '../../platform/grouping.ts';
+import { groupBy, memoize } from '../../platform/grouping.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { Exposition, MetricFamily } from './exposition.ts';
@@ -29,14 +29,22 @@ interface Column {
   total: number;
 }
 
-/** Appends a scenario's own series to a server's page. */
+/** A page's series, once the scenario's are among them. */
+interface Layout {
+  readonly families: readonly MetricFamily[];
+  /** With mirrors: for each series ahead of the `columns`, the places of the server's values that add up to it. */
+  readonly sources?: readonly (readonly number[])[];
+}
+
+/** Adds a scenario's own series to a server's page. */
 export class ExtraExporter {
   private readonly columns: readonly Column[];
-  private readonly families: readonly MetricFamily[];
-  private readonly joined = new WeakMap<readonly MetricFamily[], readonly MetricFamily[]>();
+  private readonly layoutOf: (own: readonly MetricFamily[]) => Layout;
 
+  /** `omitted` families may be mirrored, and are then left out themselves. */
   constructor(
     all: readonly ExtraSeries[],
+    omitted: readonly string[],
     private sinceMs: number,
   ) {
     const series = all.filter(({ mirrors }) => mirrors === undefined);
@@ -46,7 +54,11 @@ export class ExtraExporter {
       help: 'Defined by the scenario.',
       series: series.filter((one) => one.name === name),
     }));
-    this.families = families;
+    const mirrors = all.filter(({ mirrors }) => mirrors !== undefined);
+    this.layoutOf = memoize((own) => {
+      const layout = mirrors.length > 0 ? withMirrors(own, mirrors, omitted) : { families: own };
+      return { ...layout, families: families.length > 0 ? [...layout.families, ...families] : layout.families };
+    });
     this.columns = families
       .flatMap(({ series }) => series)
       .map((series) => ({ series, value: series.value, total: 0 }));
@@ -68,13 +80,13 @@ export class ExtraExporter {
     this.sinceMs = nowMs;
   }
 
-  appendTo(page: Exposition, nowMs: number): Exposition {
-    if (this.columns.length === 0) return page;
-    const families = this.joined.get(page.families) ?? [...page.families, ...this.families];
-    this.joined.set(page.families, families);
-    const values = new Float64Array(page.values.length + this.columns.length);
-    values.set(page.values);
-    for (const [at, column] of this.columns.entries()) values[page.values.length + at] = this.read(column, nowMs);
+  addTo(page: Exposition, nowMs: number): Exposition {
+    const { families, sources } = this.layoutOf(page.families);
+    if (families === page.families) return page;
+    const served = sources?.map((places) => sum(places.map((place) => page.values[place] as number))) ?? page.values;
+    const values = new Float64Array(served.length + this.columns.length);
+    values.set(served);
+    for (const [at, column] of this.columns.entries()) values[served.length + at] = this.read(column, nowMs);
     return { families, values };
   }
 
@@ -83,62 +95,35 @@ export class ExtraExporter {
   }
 }
 
-interface Layout {
-  readonly families: readonly MetricFamily[];
-  /** For each series, the places of the values that add up to it. */
-  readonly sources: readonly (readonly number[])[];
-}
-
 /** Repeats families of a server's page under other names, as a gateway or a relabelling rule would show them. */
-export class Mirrors {
-  private readonly entries: readonly ExtraSeries[];
-  private readonly layouts = new WeakMap<readonly MetricFamily[], Layout>();
-
-  /** `omitted` families are mirrored, and then left out themselves. */
-  constructor(
-    series: readonly ExtraSeries[],
-    private readonly omitted: readonly string[],
-  ) {
-    this.entries = series.filter(({ mirrors }) => mirrors !== undefined);
-  }
-
-  needs(family: string): boolean {
-    return this.entries.some(({ mirrors }) => mirrors === family);
-  }
-
-  addTo(page: Exposition): Exposition {
-    if (this.entries.length === 0) return page;
-    const layout = this.layouts.get(page.families) ?? this.layoutOf(page.families);
-    this.layouts.set(page.families, layout);
-    const total = (places: readonly number[]) => sum(places.map((place) => page.values[place] as number));
-    return { families: layout.families, values: Float64Array.from(layout.sources, total) };
-  }
-
-  private layoutOf(own: readonly MetricFamily[]): Layout {
-    let place = 0;
-    const placed = own.map((family) => ({
-      ...family,
-      series: family.series.map((series) => ({ ...series, place: place++ })),
+function withMirrors(
+  own: readonly MetricFamily[],
+  entries: readonly ExtraSeries[],
+  omitted: readonly string[],
+): Layout {
+  let place = 0;
+  const placed = own.map((family) => ({
+    ...family,
+    series: family.series.map((series) => ({ ...series, place: place++ })),
+  }));
+  const copies = entries.flatMap(({ name, labels, mirrors }) => {
+    const family = placed.find((family) => family.name === mirrors);
+    if (!family) return [];
+    const series = family.series.map((line) => ({
+      name: name + line.name.slice(family.name.length),
+      labels: { ...line.labels, ...labels },
+      place: line.place,
     }));
-    const copies = this.entries.flatMap(({ name, labels, mirrors }) => {
-      const family = placed.find((family) => family.name === mirrors);
-      if (!family) return [];
-      const series = family.series.map((line) => ({
-        name: name + line.name.slice(family.name.length),
-        labels: { ...line.labels, ...labels },
-        place: line.place,
-      }));
-      return { ...family, name, series };
-    });
-    const shown = [...placed.filter(({ name }) => !this.omitted.includes(name)), ...copies];
-    const sources: number[][] = [];
-    const families = [...groupBy(shown, ({ name }) => name).values()].map((parts) => {
-      const lines = parts.flatMap(({ series }) => series);
-      // An entry's labels may replace the one that told two engines apart.
-      const groups = [...groupBy(lines, ({ name, labels }) => JSON.stringify([name, labels])).values()];
-      for (const group of groups) sources.push(group.map((line) => line.place));
-      return { ...parts[0], series: groups.map(([first]) => first) };
-    });
-    return { families, sources };
-  }
+    return { ...family, name, series };
+  });
+  const shown = [...placed.filter(({ name }) => !omitted.includes(name)), ...copies];
+  const sources: number[][] = [];
+  const families = [...groupBy(shown, ({ name }) => name).values()].map((parts) => {
+    const lines = parts.flatMap(({ series }) => series);
+    // An entry's labels may replace the one that told two engines apart.
+    const groups = [...groupBy(lines, ({ name, labels }) => JSON.stringify([name, labels])).values()];
+    for (const group of groups) sources.push(group.map((line) => line.place));
+    return { ...parts[0], series: groups.map(([first]) => first) };
+  });
+  return { families, sources };
 }

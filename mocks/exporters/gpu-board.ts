@@ -1,5 +1,5 @@
 import seedrandom from 'seedrandom';
-import { sum } from '../../platform/numbers.ts';
+import { clamp, sum } from '../../platform/numbers.ts';
 import { GPUS, type GpuSpec, migSizeOf } from '../server/gpus.ts';
 import { type GpuWork, NO_WORK } from '../server/stats.ts';
 
@@ -104,7 +104,8 @@ const IDLE: GpuActivity = { busy: 0, tensor: 0, memory: 0 };
 const MIG_SLICES = 7;
 
 // A well-cooled H100 settles at 37 °C with a model loaded, and 62 °C at its power cap.
-const [COOLANT_CELSIUS, CELSIUS_AT_FULL_POWER] = [32, 30];
+const COOLANT_CELSIUS = 32;
+const CELSIUS_AT_FULL_POWER = 30;
 const THERMAL_LAG_MS = 20_000;
 const CLOCK_STEP_MHZ = 15;
 /** NVML's bits. Software trims a hot GPU's clock, and the hardware halves it or worse. */
@@ -204,6 +205,6 @@ function eachKind(read: (kind: keyof GpuActivity) => number): GpuActivity {
 export function activityBetween(before: GpuWork, after: GpuWork, elapsedMs: number): GpuActivity {
   const isNewWorkload = after.busyMs < before.busyMs;
   const start = isNewWorkload ? NO_WORK : before;
-  const ratioOf = (kind: keyof GpuWork) => Math.min(1, Math.max(0, (after[kind] - start[kind]) / elapsedMs));
+  const ratioOf = (kind: keyof GpuWork) => clamp((after[kind] - start[kind]) / elapsedMs, 0, 1);
   return { busy: ratioOf('busyMs'), tensor: ratioOf('tensorMs'), memory: ratioOf('memoryMs') };
 }

@@ -38,7 +38,7 @@ export class HttpError extends Error {
 export const invalid = (field: string, expected: string) => new HttpError(400, `${field} must be ${expected}`, field);
 
 /** It has no time-outs: under overload a request may rightly wait for minutes. */
-export function patientServer(listener: RequestListener): Server {
+export function untimedServer(listener: RequestListener): Server {
   const options = { noDelay: true, requestTimeout: 0, headersTimeout: 0, keepAliveTimeout: 0 };
   return createServer(options, (request, response) => {
     if (!response.socket) closeWith(request.socket, response);
@@ -54,7 +54,7 @@ function closeWith(socket: Socket, response: ServerResponse): void {
 }
 
 export function endpointServer(endpoints: Endpoints): Server {
-  return patientServer(async (request, response) => {
+  return untimedServer(async (request, response) => {
     const [path] = (request.url ?? '').split('?', 1);
     try {
       const handler = endpoints[`${request.method} ${path}`];

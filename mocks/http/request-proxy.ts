@@ -12,7 +12,7 @@ import { messageOf } from '../../platform/problems.ts';
 import { processClock } from '../../platform/real-clock.ts';
 import type { Pool } from '../ingress/pool.ts';
 import { readCompletionRequest } from './completion-request.ts';
-import { HttpError, patientServer, readJson, sendError } from './endpoints.ts';
+import { HttpError, readJson, sendError, untimedServer } from './endpoints.ts';
 import { POD_HEADER } from './protocol.ts';
 import { dial } from './sockets.ts';
 
@@ -41,7 +41,7 @@ export function requestProxy(pool: Pool, upstreamPort: number): Server {
       pool.disconnect(upstream),
     );
   };
-  const server = patientServer((incoming, response) => {
+  const server = untimedServer((incoming, response) => {
     if (!pool.needsRequests || incoming.method !== 'POST') return pass(incoming, response);
     readJson(incoming)
       .then((body) => incoming.socket.destroyed || pass(incoming, response, body))

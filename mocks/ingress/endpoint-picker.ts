@@ -3,7 +3,7 @@ import type { Member } from '../../platform/members.ts';
 import type { InferenceRequest } from '../server/job.ts';
 import type { Prefix } from '../server/prefix.ts';
 import type { Upstream } from './balancer.ts';
-import { Entry, Scoreboard, type Search } from './scoreboard.ts';
+import { Scoreboard, ScoredPod, type Search } from './scoreboard.ts';
 
 export interface PodLoad {
   readonly waiting: number;
@@ -21,7 +21,7 @@ const INDEX = { blockTokens: 64, blocks: 31_250 };
 /** More than rounding can move a score. */
 const ROUNDING = 1e-9;
 
-class Candidate extends Entry {
+class Candidate extends ScoredPod {
   load: PodLoad | undefined = undefined;
   readAtMs = -Infinity;
 
@@ -34,10 +34,10 @@ class Candidate extends Entry {
 }
 
 /** The pods of one pool, with the parts of their scores that hold until the next reading. */
-type Rivals = readonly { readonly candidate: Candidate; readonly queue: number; readonly cache: number }[];
+type Scores = readonly { readonly candidate: Candidate; readonly queue: number; readonly cache: number }[];
 
 /** The highest score wins, and equals draw lots. A pod's cost on the board is its score, negated. */
-class Contest implements Search {
+class HighestScore implements Search {
   readonly blockWorth: number;
   ceiling = Infinity;
   best = 0;
@@ -47,7 +47,7 @@ class Contest implements Search {
   constructor(
     readonly prefix: Prefix,
     readonly blocks: number,
-    private readonly rivals: Rivals,
+    private readonly scores: Scores,
     private readonly firstSlot: number,
     private readonly random: () => number,
   ) {
@@ -56,7 +56,7 @@ class Contest implements Search {
 
   visit(slot: number, foundBlocks: number): void {
     const at = slot - this.firstSlot;
-    const { queue, cache } = this.rivals[at] as Rivals[number];
+    const { queue, cache } = this.scores[at] as Scores[number];
     const score = (foundBlocks > 0 ? (WEIGHTS.prefix * foundBlocks) / this.blocks : 0) + queue + cache;
     if (score > this.highest) {
       this.best = at;
@@ -71,7 +71,7 @@ class Contest implements Search {
 export class EndpointPicker {
   private candidates = new Map<string, Candidate>();
   private readonly board = new Scoreboard(INDEX.blockTokens);
-  private readonly rivals = new Map<readonly Upstream[], Rivals>();
+  private readonly scores = new Map<readonly Upstream[], Scores>();
   /** A pod that a rule reaches in two ways has no one place on the board. */
   private hasRepeats = false;
   private nextReadingMs = -Infinity;
@@ -91,26 +91,26 @@ export class EndpointPicker {
   /** `upstreams` are some of the members, in their order. */
   pick(upstreams: readonly Upstream[], { promptTokens, prefix = [] }: InferenceRequest, nowMs: number): Upstream {
     if (nowMs >= this.nextReadingMs) this.read(nowMs);
-    const rivals = this.rivals.get(upstreams) ?? this.score(upstreams);
+    const scores = this.scores.get(upstreams) ?? this.score(upstreams);
     const blocks = Math.floor(promptTokens / INDEX.blockTokens);
-    const from = rivals[0]?.candidate.slot ?? 0;
-    const isInRow = !this.hasRepeats && rivals.at(-1)?.candidate.slot === from + rivals.length - 1;
-    const contest = new Contest(prefix, blocks, rivals, from, this.random);
-    if (isInRow) this.board.scan(contest, from, from + rivals.length);
+    const from = scores[0]?.candidate.slot ?? 0;
+    const isInRow = !this.hasRepeats && scores.at(-1)?.candidate.slot === from + scores.length - 1;
+    const search = new HighestScore(prefix, blocks, scores, from, this.random);
+    if (isInRow) this.board.scan(search, from, from + scores.length);
     else
-      for (const [at, { candidate }] of rivals.entries()) contest.visit(from + at, candidate.sent.find(prefix, blocks));
-    rivals[contest.best]?.candidate.sent.remember(prefix, blocks, INDEX.blocks);
-    return upstreams[contest.best] as Upstream;
+      for (const [at, { candidate }] of scores.entries()) search.visit(from + at, candidate.sent.find(prefix, blocks));
+    scores[search.best]?.candidate.sent.remember(prefix, blocks, INDEX.blocks);
+    return upstreams[search.best] as Upstream;
   }
 
-  private score(upstreams: readonly Upstream[]): Rivals {
+  private score(upstreams: readonly Upstream[]): Scores {
     const candidates = upstreams.map(({ member }) => this.candidates.get(member.id) as Candidate);
     let [shortest, longest] = [Infinity, 0];
     for (const { load } of candidates) {
       shortest = Math.min(shortest, load?.waiting ?? shortest);
       longest = Math.max(longest, load?.waiting ?? longest);
     }
-    const rivals = candidates.map((candidate) => {
+    const scores = candidates.map((candidate) => {
       const { load } = candidate;
       const queue = load
         ? WEIGHTS.queue * (longest > shortest ? (longest - load.waiting) / (longest - shortest) : 1)
@@ -119,14 +119,14 @@ export class EndpointPicker {
       this.board.setLoad(candidate, -queue - cache);
       return { candidate, queue, cache };
     });
-    this.rivals.set(upstreams, rivals);
-    return rivals;
+    this.scores.set(upstreams, scores);
+    return scores;
   }
 
   /** It reads only when a request needs it to, which is never more often than the real one would. */
   private read(nowMs: number): void {
     this.nextReadingMs = (Math.floor(nowMs / READING_PERIOD_MS) + 1) * READING_PERIOD_MS;
-    this.rivals.clear();
+    this.scores.clear();
     for (const candidate of this.candidates.values()) {
       const load = this.readLoad(candidate.member, nowMs);
       if (load) candidate.readAtMs = nowMs;

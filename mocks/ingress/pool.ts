@@ -7,7 +7,7 @@ import type { EndpointPicker } from './endpoint-picker.ts';
 import type { Policy } from './settings.ts';
 
 /** What the rules of one route share: the connections open on each replica, and each replica's part of the limit. */
-export class Gate {
+export class ConnectionLimit {
   readonly open: number[];
   private limits: number[];
 
@@ -35,10 +35,10 @@ export class Pool {
   private upstreams: Map<string, Upstream>[];
   private nextReplica = 0;
   /** For a member that the balancer chooses, those among which the picker then does. */
-  private readonly rivals = new Map<Upstream, readonly Upstream[]>();
+  private readonly candidates = new Map<Upstream, readonly Upstream[]>();
 
   constructor(
-    private readonly gate: Gate,
+    private readonly limit: ConnectionLimit,
     private readonly balancers: readonly Balancer[],
     private readonly policy: Policy,
     private readonly picker: EndpointPicker,
@@ -47,11 +47,11 @@ export class Pool {
   }
 
   get needsRequests(): boolean {
-    return this.rivals.size > 0;
+    return this.candidates.size > 0;
   }
 
   configure(split: readonly MemberShare[]): void {
-    this.rivals.clear();
+    this.candidates.clear();
     // Weights choose among a rule's InferencePools, and each one's picker among its pods.
     const poolOf = ({ name, isPool }: Backend) =>
       this.policy === 'endpoint-picker' ? 'all' : this.policy === 'analyzer' && isPool ? name : undefined;
@@ -70,7 +70,7 @@ export class Pool {
         const pool = poolOf(backend);
         if (pool) addTo(pools, pool, upstream);
       }
-      for (const pool of pools.values()) for (const upstream of pool) this.rivals.set(upstream, pool);
+      for (const pool of pools.values()) for (const upstream of pool) this.candidates.set(upstream, pool);
       this.balancers[replica]?.configure(usable);
       return kept;
     });
@@ -80,11 +80,11 @@ export class Pool {
   connect(request?: InferenceRequest, nowMs = 0): Upstream | Denial {
     const replica = this.nextReplica;
     this.nextReplica = replica + 1 === this.balancers.length ? 0 : replica + 1;
-    if (this.gate.isFull(replica)) return 'over-limit';
+    if (this.limit.isFull(replica)) return 'over-limit';
     const turn = (this.balancers[replica] as Balancer).pick();
     if (!turn) return 'no-member';
-    const rivals = this.rivals.size > 0 ? this.rivals.get(turn) : undefined;
-    const upstream = rivals && request ? this.picker.pick(rivals, request, nowMs) : turn;
+    const candidates = this.candidates.size > 0 ? this.candidates.get(turn) : undefined;
+    const upstream = candidates && request ? this.picker.pick(candidates, request, nowMs) : turn;
     this.count(upstream, 1);
     return upstream;
   }
@@ -94,7 +94,7 @@ export class Pool {
   }
 
   private count(upstream: Upstream, change: number): void {
-    const { open } = this.gate;
+    const { open } = this.limit;
     open[upstream.replica] = (open[upstream.replica] as number) + change;
     upstream.outstanding += change;
     (this.balancers[upstream.replica] as Balancer).recount(upstream);

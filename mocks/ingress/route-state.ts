@@ -11,7 +11,7 @@ import { nameOf, type Rule } from '../../platform/members.ts';
 import { isPicked, timeoutOfRule } from '../../platform/routes.ts';
 import { LeastOutstanding, WeightedRotation } from './balancer.ts';
 import { EndpointPicker, type ReadLoad } from './endpoint-picker.ts';
-import { Gate, Pool } from './pool.ts';
+import { ConnectionLimit, Pool } from './pool.ts';
 import type { IngressSettings } from './settings.ts';
 
 export interface MemberView {
@@ -48,7 +48,7 @@ export type Report = (code: string, message: string) => void;
 
 /** One route as the ingress holds it. It learns weights from the annotations' text alone. */
 export class RouteState {
-  private readonly gate: Gate;
+  private readonly limit: ConnectionLimit;
   private readonly pools: Pool[] = [];
   private readonly faults: Bnk23Faults | undefined;
   private annotation: string | null = null;
@@ -65,7 +65,7 @@ export class RouteState {
     private readonly report: Report,
     private readonly readLoad: ReadLoad,
   ) {
-    this.gate = new Gate(settings.replicas);
+    this.limit = new ConnectionLimit(settings.replicas);
     this.faults = settings.profile === 'bnk-2.3' ? new Bnk23Faults() : undefined;
   }
 
@@ -79,8 +79,8 @@ export class RouteState {
     while (this.pools.length <= rule)
       this.pools.push(
         new Pool(
-          this.gate,
-          this.gate.open.map(() => new Balancer()),
+          this.limit,
+          this.limit.open.map(() => new Balancer()),
           this.settings.policy,
           new EndpointPicker(this.readLoad),
         ),
@@ -104,7 +104,7 @@ export class RouteState {
     const reduction = capacity === undefined ? undefined : readCapacityReduction(capacity);
     if (capacity === undefined || reduction) this.reduction = reduction;
     else this.report('bad-annotation', `kept the last good capacity reduction, since it cannot read ${capacity}`);
-    this.gate.setLimit(this.reduction?.connectionLimit ?? Infinity);
+    this.limit.setLimit(this.reduction?.connectionLimit ?? Infinity);
   }
 
   configure(route: KubeObject | undefined, current: readonly Rule[]): RouteView {

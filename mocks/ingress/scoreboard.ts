@@ -3,7 +3,7 @@ import type { Prefix } from '../server/prefix.ts';
 import { PrefixCache } from '../server/prefix-cache.ts';
 
 /** A pod on a scoreboard. */
-export class Entry {
+export class ScoredPod {
   /** Its place in the order, or -1 while it has none. */
   slot = -1;
   /** What the router has sent there, which is not what the pod still holds. */
@@ -25,9 +25,12 @@ export interface Search {
   visit(slot: number, foundBlocks: number): void;
 }
 
-/** Pods that were sent at most `blocks` of a prompt, unless they are in a narrower tier too. */
+/**
+ * Pods that were sent at most `blocks` of a prompt, unless they are in a narrower tier too. For a chat, the tiers might be
+ * all pods (0 blocks), those that were sent its system prompt (8), and the one that was sent its earlier turns (40).
+ */
 interface Tier {
-  readonly pods: readonly Entry[];
+  readonly pods: readonly ScoredPod[];
   blocks: number;
   readonly wider: Tier | undefined;
 }
@@ -37,16 +40,16 @@ interface Tier {
  * requests, less the worth of the prompt's blocks that it was sent.
  */
 export class Scoreboard {
-  private entries: readonly Entry[] = [];
+  private entries: readonly ScoredPod[] = [];
   /** By slot. */
   loads = new Ranking();
   /** By segment, those that were sent some of it, in order. */
-  private readonly holders = new Map<number, Entry[]>();
+  private readonly holders = new Map<number, ScoredPod[]>();
 
   constructor(readonly blockTokens: number) {}
 
   /** Sets their order, with every load at 0. Those left out forget what they were sent. */
-  arrange(entries: readonly Entry[]): void {
+  arrange(entries: readonly ScoredPod[]): void {
     const staying = new Set(entries);
     for (const entry of this.entries.filter((entry) => !staying.has(entry))) {
       entry.sent.evictDownTo(0);
@@ -60,11 +63,11 @@ export class Scoreboard {
       for (const holders of this.holders.values()) holders.sort((a, b) => a.slot - b.slot);
   }
 
-  setLoad({ slot }: Entry, load: number): void {
+  setLoad({ slot }: ScoredPod, load: number): void {
     if (slot >= 0) this.loads.set(slot, load);
   }
 
-  index(entry: Entry, id: number, isHeld: boolean): void {
+  index(entry: ScoredPod, id: number, isHeld: boolean): void {
     const holders = this.holders.get(id);
     if (!holders) this.holders.set(id, [entry]);
     else if (isHeld) holders.splice(placeIn(holders, entry.slot), 0, entry);
@@ -98,7 +101,7 @@ export class Scoreboard {
         continue;
       }
       if (wider) this.scanTier(search, wider, unseen, slot);
-      search.visit(slot, blocks > 0 ? (this.entries[slot] as Entry).sent.find(search.prefix, search.blocks) : 0);
+      search.visit(slot, blocks > 0 ? (this.entries[slot] as ScoredPod).sent.find(search.prefix, search.blocks) : 0);
       unseen = ++slot;
     }
     if (wider) this.scanTier(search, wider, unseen, until);
@@ -106,11 +109,11 @@ export class Scoreboard {
 }
 
 /** How many of `entries` come before `slot`. */
-function placeIn(entries: readonly Entry[], slot: number): number {
+function placeIn(entries: readonly ScoredPod[], slot: number): number {
   let low = 0;
   for (let high = entries.length; low < high; ) {
     const middle = (low + high) >> 1;
-    if ((entries[middle] as Entry).slot < slot) low = middle + 1;
+    if ((entries[middle] as ScoredPod).slot < slot) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -5,8 +5,8 @@ import { seriesOverSteps } from './promql/evaluation.ts';
 import { type QuerySpan, TYPE_NAMES } from './promql/expression.ts';
 import { formatLabelNumber, numberLiteral, parseLabelNumber } from './promql/literals.ts';
 import { type Expression, parsePromql } from './promql/parse.ts';
+import type { Point } from './storage/chunk.ts';
 import { inLabelOrder, type LabelFilter, labelValue, signature } from './storage/label-set.ts';
-import type { Point } from './storage/stretch.ts';
 
 const MAX_STEPS = 11_000;
 const MAX_ANSWERED_POINTS = 2_000_000;

@@ -83,24 +83,17 @@ function endpointAt(path: string, options: PrometheusApiOptions): Endpoint | und
         throw error;
       }
     });
-  switch (path) {
-    case '/-/healthy':
-      return { methods: ['GET', 'HEAD'], answer: () => 'Prometheus Server is Healthy.' };
-    case '/-/ready':
-      return { methods: ['GET', 'HEAD'], answer: () => 'Prometheus Server is Ready.' };
-    case '/api/v1/status/buildinfo':
-      return { methods: ['GET'], answer: () => ({ data: BUILD }) };
-    case '/api/v1/query':
-      return querying((parameters) => instantQuery(prometheus, parameters, Math.floor(options.nowMs())));
-    case '/api/v1/query_range':
-      return querying((parameters) => rangeQuery(prometheus, parameters));
-    case '/api/v1/series':
-      return reading((parameters) => listSeries(prometheus, parameters));
-    case '/api/v1/labels':
-      return reading((parameters) => labelNames(prometheus, parameters));
-  }
+  const endpoints = new Map<string, Endpoint>([
+    ['/-/healthy', { methods: ['GET', 'HEAD'], answer: () => 'Prometheus Server is Healthy.' }],
+    ['/-/ready', { methods: ['GET', 'HEAD'], answer: () => 'Prometheus Server is Ready.' }],
+    ['/api/v1/status/buildinfo', { methods: ['GET'], answer: () => ({ data: BUILD }) }],
+    ['/api/v1/query', querying((parameters) => instantQuery(prometheus, parameters, Math.floor(options.nowMs())))],
+    ['/api/v1/query_range', querying((parameters) => rangeQuery(prometheus, parameters))],
+    ['/api/v1/series', reading((parameters) => listSeries(prometheus, parameters))],
+    ['/api/v1/labels', reading((parameters) => labelNames(prometheus, parameters))],
+  ]);
   const [, name] = /^\/api\/v1\/label\/([^/]+)\/values$/.exec(path) ?? [];
-  if (name === undefined) return undefined;
+  if (name === undefined) return endpoints.get(path);
   return reading((parameters) => labelValues(prometheus, parameters, percentDecode(name)));
 }
 

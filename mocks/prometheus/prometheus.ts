@@ -7,7 +7,7 @@ import { parsePromql } from './promql/parse.ts';
 import { type Relabeling, relabel } from './relabel.ts';
 import { type LabelFilter, NO_LABELS } from './storage/label-set.ts';
 import { Store } from './storage/store.ts';
-import { type ScrapeTarget, StoredTarget } from './storage/target.ts';
+import { ScrapeTarget } from './storage/target.ts';
 
 export type { QueryResult, RangeSeries } from './promql/evaluation.ts';
 export type { ScrapeTarget } from './storage/target.ts';
@@ -31,7 +31,7 @@ export class Prometheus {
 
   /** A target with the labels of a removed one continues its series. */
   addTarget(labels: Labels, { honorLabels = false, metricRelabelings: rules }: ScrapeOptions = {}): ScrapeTarget {
-    return new StoredTarget(this.store, labels, honorLabels, rules && ((series) => relabel(series, rules)));
+    return new ScrapeTarget(this.store, labels, honorLabels, rules && ((series) => relabel(series, rules)));
   }
 
   /** Throws PromqlError. A repeated query returns the same frozen `labels` object for the same series. */

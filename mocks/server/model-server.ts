@@ -85,12 +85,10 @@ export class ModelServer<Owner> {
   /** Calls the listener, in order of time, for every completion at or before `nowMs`. */
   advanceTo(nowMs: number): void {
     if (nowMs > this.nowMs) this.nowMs = nowMs;
-    for (
-      let next = this.nextEngine();
-      next.run.endMs <= this.nowMs && next.run.endMs < Infinity;
-      next = this.nextEngine()
-    ) {
+    let next = this.nextEngine();
+    while (next.run.endMs <= this.nowMs && next.run.endMs < Infinity) {
       next.finishRun();
+      next = this.nextEngine();
     }
   }
 

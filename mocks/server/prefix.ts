@@ -1,4 +1,7 @@
-/** A stretch of a request's tokens. Equal ids mean equal tokens, from the request's first up to where the shorter ends. */
+/**
+ * A part of a request's tokens, such as a system prompt or one turn of a chat. Two requests with a segment of one id
+ * have the same tokens, from their first up to where the shorter segment ends.
+ */
 export interface Segment {
   readonly id: number;
   /** Counted from the start of the prompt. It may reach into the answer. */

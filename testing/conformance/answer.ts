@@ -1,6 +1,6 @@
 import type { Prometheus } from '../../mocks/prometheus/prometheus.ts';
 import { PromqlError } from '../../mocks/prometheus/promql/error.ts';
-import type { Point } from '../../mocks/prometheus/storage/stretch.ts';
+import type { Point } from '../../mocks/prometheus/storage/chunk.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 
 /** Go and V8 round differently, and add in different orders. */

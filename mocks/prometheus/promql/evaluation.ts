@@ -1,5 +1,6 @@
 import { groupBy, memoize } from '../../../platform/grouping.ts';
 import { bySeries, type Labels, type Sample } from '../../../platform/metrics-query.ts';
+import type { Point } from '../storage/chunk.ts';
 import {
   describeLabels,
   dropLabels,
@@ -9,7 +10,6 @@ import {
   signature,
   withoutName,
 } from '../storage/label-set.ts';
-import type { Point } from '../storage/stretch.ts';
 import { type Position, PromqlError } from './error.ts';
 import type { Expression, FunctionCall, Grouping, QuerySpan, ValueType } from './expression.ts';
 import type { Points } from './points.ts';

@@ -144,7 +144,7 @@ const LABEL_FUNCTIONS: Readonly<Record<string, PromqlFunction>> = {
 
 const absence = (call: FunctionCall) => [{ labels: impliedLabels(argument(call, 0)), value: 1 }];
 
-/** The labels that a missing series would have had: those that a selector's last word on them sets with `=`. */
+/** A missing series' labels: `{a="1", b=~"2"}` implies only a="1", and `{a="1", a="2"}` nothing. */
 const impliedLabels = memoize((expression: Expression): Labels => {
   if (expression.kind !== 'selector' && expression.kind !== 'range') return NO_LABELS;
   const alreadySet = new Set([METRIC_NAME]);

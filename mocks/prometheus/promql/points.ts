@@ -1,4 +1,4 @@
-import type { Point } from '../storage/stretch.ts';
+import type { Point } from '../storage/chunk.ts';
 
 /** Fewer points are folded one by one, exactly as Prometheus does. */
 export const MANY_POINTS = 128;
@@ -24,7 +24,7 @@ interface Folded {
 /** The points of one series in a window, oldest first. As the window slides, each point is folded about twice. */
 export class Points {
   private from = 0;
-  /** The points before this one will not be read again. */
+  /** The points before this one are final: no later scrape can come among them. */
   private settled = 0;
   private folded: Map<Fold, Folded> | undefined = undefined;
 
@@ -57,12 +57,8 @@ export class Points {
     }
     known.tail = this.foldOnto(known.tail, fold, known.end, this.settled);
     known.end = this.settled;
-    return this.foldOnto(
-      fold.join(known.heads[from - known.start] as number, known.tail),
-      fold,
-      this.settled,
-      this.points.length,
-    );
+    const ofSettled = fold.join(known.heads[from - known.start] as number, known.tail);
+    return this.foldOnto(ofSettled, fold, this.settled, this.points.length);
   }
 
   /** `added` takes the place of every point that was not settled. */
@@ -74,14 +70,14 @@ export class Points {
     while ((points[this.from]?.atMs ?? Infinity) <= afterMs) this.from++;
     if (2 * this.from <= points.length) return;
     points.splice(0, this.from);
-    [this.settled, this.from, this.folded] = [this.settled - this.from, 0, undefined];
+    this.settled -= this.from;
+    this.from = 0;
+    this.folded = undefined;
   }
 
   private partAt(index: number, fold: Fold): number {
-    return fold.of(
-      (this.points[index] as Point).value,
-      index > 0 ? (this.points[index - 1] as Point).value : Number.NaN,
-    );
+    const before = index > 0 ? (this.points[index - 1] as Point).value : Number.NaN;
+    return fold.of((this.points[index] as Point).value, before);
   }
 
   private foldOnto(start: number, fold: Fold, from: number, until: number): number {

@@ -3,7 +3,7 @@ import { withoutName } from '../storage/label-set.ts';
 import { type PromqlFunction, type RangeWindow, requireDistinct } from './evaluation.ts';
 import type { ValueType } from './expression.ts';
 import { type Fold, MANY_POINTS, type Points } from './points.ts';
-import { quantile, REDUCTIONS, sum } from './statistics.ts';
+import { greater, lesser, quantile, REDUCTIONS, sum } from './statistics.ts';
 
 interface Context extends RangeWindow {
   readonly atMs: number;
@@ -53,12 +53,8 @@ const LOST_IN_RESETS = sumOverSteps((before, after) => (after < before ? before 
 const RESETS = sumOverSteps((before, after) => Number(after < before));
 const CHANGES = sumOverSteps((before, after) => (before === after || Object.is(before, after) ? 0 : 1));
 const SUM: Fold = { empty: 0, of: (value) => value, join: add };
-const extreme = (isBeyond: (value: number, best: number) => boolean): Fold => ({
-  empty: Number.NaN,
-  of: (value) => value,
-  join: (best, value) => (isBeyond(value, best) || Number.isNaN(best) ? value : best),
-});
-const [MIN, MAX] = [extreme((value, least) => value < least), extreme((value, most) => value > most)];
+const MIN: Fold = { empty: Number.NaN, of: (value) => value, join: lesser };
+const MAX: Fold = { ...MIN, join: greater };
 
 /** For long windows, the reductions that need not see every point again. */
 const FOLDED: Readonly<Record<string, (points: Points) => number>> = {

@@ -1,7 +1,7 @@
 import type { Labels, Sample } from '../../../platform/metrics-query.ts';
+import type { Point } from '../storage/chunk.ts';
 import { byName, signature } from '../storage/label-set.ts';
 import type { Store } from '../storage/store.ts';
-import type { Point } from '../storage/stretch.ts';
 import { type Position, PromqlError } from './error.ts';
 import { type Evaluation, type Evaluator, type RangeSeries, type RangeWindow, seriesOverSteps } from './evaluation.ts';
 import {

@@ -31,13 +31,17 @@ function variance(values: readonly number[]): number {
   return squares / values.length;
 }
 
+// Any number beats NaN.
+export const lesser = (least: number, value: number) => (value < least || Number.isNaN(least) ? value : least);
+export const greater = (most: number, value: number) => (value > most || Number.isNaN(most) ? value : most);
+
 /** The reductions that exist both across series (`max`) and across time (`max_over_time`). Values are never empty. */
 export const REDUCTIONS: Readonly<Record<string, (values: readonly number[]) => number>> = {
   sum,
   avg: mean,
   count: (values) => values.length,
-  min: (values) => values.reduce((least, value) => (value < least || Number.isNaN(least) ? value : least)),
-  max: (values) => values.reduce((most, value) => (value > most || Number.isNaN(most) ? value : most)),
+  min: (values) => values.reduce(lesser),
+  max: (values) => values.reduce(greater),
   stdvar: variance,
   stddev: (values) => Math.sqrt(variance(values)),
 };

@@ -1,11 +1,11 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Series } from '../../exporters/exposition.ts';
+import { Chunk, StoredSeries } from './chunk.ts';
 import type { TargetLabels } from './label-set.ts';
 import { inLabelOrder, type LabelFilter, labelValue, METRIC_NAME, signature } from './label-set.ts';
-import { StoredSeries, Stretch } from './stretch.ts';
 
-/** A stretch that is being scraped trims itself. The others are visited this often. */
+/** A chunk that is being scraped trims itself. The others are visited this often. */
 const SWEEP_INTERVAL_MS = 60_000;
 
 /** Every sample within retention. Labels exist only for the series that a query has selected. */
@@ -15,26 +15,26 @@ export class Store {
   newestMs = Number.NEGATIVE_INFINITY;
   /** How many scrapes have come after a newer one, and so changed the past. */
   lateSamples = 0;
-  private readonly stretches = new Set<Stretch>();
-  /** Changes whenever `stretches` does. */
+  private readonly chunks = new Set<Chunk>();
+  /** Changes whenever `chunks` does. */
   private generation = 0;
   private readonly sharedLabels = new Map<string, { readonly labels: Labels; columnCount: number }>();
   private nextSweepMs = Number.NEGATIVE_INFINITY;
 
   constructor(readonly retentionMs: number) {}
 
-  open(target: TargetLabels, columns: readonly Series[]): Stretch {
-    const stretch = new Stretch(target, columns);
-    this.stretches.add(stretch);
+  open(target: TargetLabels, columns: readonly Series[]): Chunk {
+    const chunk = new Chunk(target, columns);
+    this.chunks.add(chunk);
     this.generation++;
-    return stretch;
+    return chunk;
   }
 
-  append(stretch: Stretch, atMs: number, values: Float64Array): void {
+  append(chunk: Chunk, atMs: number, values: Float64Array): void {
     if (atMs < this.newestMs) this.lateSamples++;
     else this.newestMs = atMs;
-    this.trim(stretch, atMs);
-    stretch.append(atMs, values);
+    this.trim(chunk, atMs);
+    chunk.append(atMs, values);
     if (atMs >= this.nextSweepMs) this.sweep(atMs);
   }
 
@@ -56,42 +56,42 @@ export class Store {
 
   private search(namedColumns: (columns: readonly Series[]) => number[], filters: LabelFilter[]): StoredSeries[] {
     const found = new Map<string, StoredSeries>();
-    for (const stretch of this.stretches) {
-      if (filters.some((filter) => stretch.target.rulesOut(filter))) continue;
-      for (const column of namedColumns(stretch.columns)) {
-        const known = stretch.selectedLabels.get(column);
-        const labels = known ?? stretch.target.attachTo(stretch.columns[column] as Series);
+    for (const chunk of this.chunks) {
+      if (filters.some((filter) => chunk.target.rulesOut(filter))) continue;
+      for (const column of namedColumns(chunk.columns)) {
+        const known = chunk.selectedLabels.get(column);
+        const labels = known ?? chunk.target.attachTo(chunk.columns[column] as Series);
         if (!filters.every((filter) => filter.matches(labelValue(labels, filter.name)))) continue;
         const series = found.get(signature(labels)) ?? new StoredSeries(known ?? this.shared(labels).labels);
         found.set(signature(series.labels), series);
-        series.addColumn(stretch, column);
+        series.addColumn(chunk, column);
         if (known) continue;
-        stretch.selectedLabels.set(column, series.labels);
+        chunk.selectedLabels.set(column, series.labels);
         this.shared(labels).columnCount++;
       }
     }
     return inLabelOrder(found);
   }
 
-  /** One object for one series, whichever stretch or query it is reached through. */
+  /** One object for one series, whichever chunk or query it is reached through. */
   private shared(labels: Labels): { readonly labels: Labels; columnCount: number } {
     const entry = this.sharedLabels.get(signature(labels)) ?? { labels, columnCount: 0 };
     this.sharedLabels.set(signature(labels), entry);
     return entry;
   }
 
-  private trim(stretch: Stretch, nowMs: number): void {
-    this.droppedThroughMs = Math.max(this.droppedThroughMs, stretch.dropThrough(nowMs - this.retentionMs));
+  private trim(chunk: Chunk, nowMs: number): void {
+    this.droppedThroughMs = Math.max(this.droppedThroughMs, chunk.dropThrough(nowMs - this.retentionMs));
   }
 
   private sweep(nowMs: number): void {
     this.nextSweepMs = nowMs + SWEEP_INTERVAL_MS;
-    for (const stretch of this.stretches) {
-      this.trim(stretch, nowMs);
-      if (stretch.staleAtMs > nowMs - this.retentionMs) continue;
-      this.stretches.delete(stretch);
+    for (const chunk of this.chunks) {
+      this.trim(chunk, nowMs);
+      if (chunk.staleAtMs > nowMs - this.retentionMs) continue;
+      this.chunks.delete(chunk);
       this.generation++;
-      for (const labels of stretch.selectedLabels.values()) {
+      for (const labels of chunk.selectedLabels.values()) {
         if (--this.shared(labels).columnCount === 0) this.sharedLabels.delete(signature(labels));
       }
     }

@@ -1,16 +1,9 @@
 import { memoize } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import type { Exposition, MetricFamily, Series } from '../../exporters/exposition.ts';
+import type { Chunk } from './chunk.ts';
 import { describeLabels, METRIC_NAME, signature, TargetLabels } from './label-set.ts';
 import type { Store } from './store.ts';
-import type { Stretch } from './stretch.ts';
-
-export interface ScrapeTarget {
-  /** Stores one scrape. `undefined` means that it failed: `up` is 0 and the target's series go stale. */
-  record(atMs: number, exposition: Exposition | undefined): void;
-  /** The target has left discovery: its series go stale, `up` included. */
-  remove(atMs: number): void;
-}
 
 /** Metric relabelling. It gives nothing for a series that it drops. */
 type Relabel = (labels: Labels) => Labels | undefined;
@@ -45,12 +38,12 @@ function relabeler(target: TargetLabels, relabel: Relabel) {
   };
 }
 
-/** Turns one target's scrapes into stretches. */
-export class StoredTarget implements ScrapeTarget {
+/** Turns one target's scrapes into chunks. */
+export class ScrapeTarget {
   private readonly targetLabels: TargetLabels;
   private readonly relabel: ReturnType<typeof relabeler> | undefined;
-  private readonly up: Stretch;
-  private exposed: Stretch | undefined;
+  private readonly up: Chunk;
+  private exposed: Chunk | undefined;
   private lastScrapeMs = Number.NEGATIVE_INFINITY;
   private removed = false;
 
@@ -65,6 +58,7 @@ export class StoredTarget implements ScrapeTarget {
     this.up = store.open(this.targetLabels, UP_COLUMNS);
   }
 
+  /** Stores one scrape. `undefined` means that it failed: `up` is 0 and the target's series go stale. */
   record(atMs: number, page: Exposition | undefined): void {
     const exposition = page && this.relabel ? this.relabel(page) : page;
     if (this.removed) this.refuse('was scraped after its removal');
@@ -76,6 +70,7 @@ export class StoredTarget implements ScrapeTarget {
     this.lastScrapeMs = atMs;
   }
 
+  /** The target has left discovery: its series go stale, `up` included. */
   remove(atMs: number): void {
     if (this.removed) return;
     if (!(atMs >= this.lastScrapeMs))

@@ -7,48 +7,48 @@ export interface Point {
   readonly value: number;
 }
 
-/** One series as a query sees it: a column in each stretch that holds it. */
+/** One series as a query sees it: a column in each chunk that holds it. */
 export class StoredSeries {
-  private readonly parts: { readonly stretch: Stretch; readonly column: number }[] = [];
+  private readonly parts: { readonly chunk: Chunk; readonly column: number }[] = [];
 
   constructor(readonly labels: Labels) {}
 
-  addColumn(stretch: Stretch, column: number): void {
-    this.parts.push({ stretch, column });
+  addColumn(chunk: Chunk, column: number): void {
+    this.parts.push({ chunk, column });
   }
 
   /** The newest point in (afterMs, throughMs], unless the series has gone stale since. */
   latest(afterMs: number, throughMs: number): Point | undefined {
     let newestMs = afterMs;
     let newest: Point | undefined;
-    for (const { stretch, column } of this.parts) {
-      if (stretch.staleAtMs <= throughMs) {
-        if (stretch.staleAtMs <= newestMs) continue;
-        newestMs = stretch.staleAtMs;
+    for (const { chunk, column } of this.parts) {
+      if (chunk.staleAtMs <= throughMs) {
+        if (chunk.staleAtMs <= newestMs) continue;
+        newestMs = chunk.staleAtMs;
         newest = undefined;
         continue;
       }
-      const row = stretch.countThrough(throughMs) - 1;
+      const row = chunk.countThrough(throughMs) - 1;
       if (row < 0) continue;
-      const atMs = stretch.timesMs[row] as number;
+      const atMs = chunk.timesMs[row] as number;
       if (atMs <= afterMs || atMs < newestMs || (atMs === newestMs && newest)) continue;
       newestMs = atMs;
-      newest = { atMs, value: stretch.valueAt(row, column) };
+      newest = { atMs, value: chunk.valueAt(row, column) };
     }
     return newest;
   }
 
   hasPointBetween(afterMs: number, throughMs: number): boolean {
-    return this.parts.some(({ stretch }) => stretch.countThrough(throughMs) > stretch.countThrough(afterMs));
+    return this.parts.some(({ chunk }) => chunk.countThrough(throughMs) > chunk.countThrough(afterMs));
   }
 
   /** The points in (afterMs, throughMs], oldest first. */
   between(afterMs: number, throughMs: number): Point[] {
     const points: Point[] = [];
-    for (const { stretch, column } of this.parts) {
-      const end = stretch.countThrough(throughMs);
-      for (let row = stretch.countThrough(afterMs); row < end; row++) {
-        points.push({ atMs: stretch.timesMs[row] as number, value: stretch.valueAt(row, column) });
+    for (const { chunk, column } of this.parts) {
+      const end = chunk.countThrough(throughMs);
+      for (let row = chunk.countThrough(afterMs); row < end; row++) {
+        points.push({ atMs: chunk.timesMs[row] as number, value: chunk.valueAt(row, column) });
       }
     }
     if (this.parts.length === 1) return points;
@@ -60,11 +60,11 @@ export class StoredSeries {
 }
 
 /** Consecutive scrapes of one target that all held the same series: a row for each scrape, a column for each series. */
-export class Stretch {
+export class Chunk {
   readonly timesMs: number[] = [];
   /** A scrape that changed nothing shares the row before it. */
   private readonly rows: Row[] = [];
-  /** When its series went stale. One that goes on in another stretch has a sample at that time, which wins. */
+  /** When its series went stale. One that goes on in another chunk has a sample at that time, which wins. */
   staleAtMs = Number.POSITIVE_INFINITY;
   /** The stored labels of the columns that queries have selected so far. */
   readonly selectedLabels = new Map<number, Labels>();
