@@ -1,7 +1,7 @@
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { serverProfileOf } from '../harness/input/scenario/calibrated-pod.ts';
+import { serverProfileOf } from '../harness/input/scenario/models/calibrated-pod.ts';
 import { replayClosedLoop } from '../harness/tools/calibrate/closed-loop.ts';
 import { packagePath } from '../platform/installation.ts';
 import { sharedPath } from '../testing/shared.ts';

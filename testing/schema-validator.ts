@@ -3,7 +3,7 @@ import { Ajv } from 'ajv';
 import { parse } from 'yaml';
 import { readInputFiles } from '../harness/input/files.ts';
 import { isSupportingFile } from '../harness/input/scenario/load-scenario.ts';
-import { scenarioSchemaText } from '../harness/input/scenario/scenario-schema.ts';
+import { scenarioSchemaText } from '../harness/input/scenario/top-level.ts';
 
 const ajv = new Ajv({ strictTypes: false });
 const validate = ajv.compile(JSON.parse(scenarioSchemaText()));

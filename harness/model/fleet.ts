@@ -226,7 +226,7 @@ export class Fleet {
 
   private noteReleasedGrace(backend: BackendPlan): void {
     const { scenario, notices } = this.recording;
-    if (shutdownOf(backend, scenario).drainMs === shutdownOf(backend, { ...scenario, version: 2 }).drainMs) return;
+    if (shutdownOf(backend, scenario).drainMs === shutdownOf(backend, { ...scenario, defaults: {} }).drainMs) return;
     const message = `version 1 lets a deleted pod of ${backend.name} serve on, where its server would cut its requests`;
     notices.add({ level: 'info', source: 'scenario', code: 'version-1-defaults', message });
   }

@@ -13,8 +13,8 @@ const DRAIN_CHECK_MS = 1000;
 const BACK_OFF = { firstMs: 10_000, mostMs: 300_000, resetMs: 600_000 };
 
 /** A deleted pod serves as ever during `preStopMs`. It then takes no request, and ends those it has after `drainMs`. */
-export function shutdownOf(backend: BackendPlan, { world, version }: Scenario) {
-  const { life, terminationGraceMs = world.terminationGrace ?? (version === 1 ? USUAL_GRACE_MS : undefined) } = backend;
+export function shutdownOf(backend: BackendPlan, { world, defaults }: Scenario) {
+  const { life, terminationGraceMs = world.terminationGrace ?? defaults.terminationGraceMs } = backend;
   const graceMs = terminationGraceMs ?? life?.graceMs ?? USUAL_GRACE_MS;
   const preStopMs = Math.min(life?.preStopMs ?? 0, graceMs);
   if (terminationGraceMs !== undefined) return { preStopMs, drainMs: graceMs - preStopMs };

@@ -25,8 +25,8 @@ import type { ScrapePlan } from './scrapes.ts';
 
 /** A scenario that has passed every check, with defaults filled in and names resolved. */
 export interface Scenario {
-  /** Of its format. The versions differ only in their defaults. */
-  readonly version: number;
+  /** Those that an earlier version of the format has in place of today's. */
+  readonly defaults: { readonly terminationGraceMs?: number; readonly attainmentPercent?: number };
   /** As the user named it. */
   readonly file: string;
   /** Every file that it was read from, its own first. */

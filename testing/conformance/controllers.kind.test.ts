@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, it } from 'vitest';
 import { Hpa, SYNC_PERIOD_MS } from '../../harness/behaviour/autoscaler/hpa.ts';
-import { behavior } from '../../harness/input/scenario/autoscalers.ts';
+import { behavior } from '../../harness/input/scenario/backends/autoscalers.ts';
 import type { KubeApi } from '../../platform/kube/kube-api.ts';
 import { testCluster } from '../kind/test-cluster.ts';
 import { rolloutSteps } from '../rolled-out.ts';

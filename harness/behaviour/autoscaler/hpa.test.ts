@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { behavior } from '../../input/scenario/autoscalers.ts';
+import { behavior } from '../../input/scenario/backends/autoscalers.ts';
 import { Hpa, SYNC_PERIOD_MS } from './hpa.ts';
 
 const metric = (type = 'AverageValue') => ({ query: '', target: 10, type, activation: 0, isEmptyZero: false });

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
-import { type PodModel, serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
+import { type PodModel, serverProfileOf } from '../../input/scenario/models/calibrated-pod.ts';
 import { replayClosedLoop } from '../../tools/calibrate/closed-loop.ts';
 
 const POD: PodModel = {

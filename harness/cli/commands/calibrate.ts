@@ -11,7 +11,7 @@ import { printable } from '../../../reports/text/printable.ts';
 import type { Dump } from '../../input/dump/dump.ts';
 import { readDump } from '../../input/dump/read-dump.ts';
 import { statusOf } from '../../input/files.ts';
-import { POD_HARDWARE } from '../../input/scenario/pod-hardware.ts';
+import { POD_HARDWARE } from '../../input/scenario/backends/pod-hardware.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { calibrate } from '../../tools/calibrate/calibrate.ts';
 import { MS_PER_UNIT, type TimeUnit } from '../../tools/calibrate/columns.ts';

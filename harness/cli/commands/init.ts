@@ -2,12 +2,14 @@ import { dirname, relative, sep } from 'node:path';
 import type { Command } from 'commander';
 import { UsageError } from '../../../platform/problems.ts';
 import { printable, quoteForShell } from '../../../reports/text/printable.ts';
-import type { ChartOptions } from '../../input/scenario/render.ts';
-import { setupFromManifests } from '../../tools/init/manifest-setup.ts';
+import type { ChartOptions } from '../../input/scenario/manifests/render.ts';
+import { setupFromManifests } from '../../tools/init/setup.ts';
 import { sourcesAt } from '../../tools/init/sources.ts';
 import { example, schemaLocation, starter } from '../../tools/init/starter.ts';
-import { addVarFlag, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
-import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import type { OverrideFlags } from '../flags/overrides.ts';
+import { addVarFlag, overridesOf } from '../flags/overrides.ts';
+import type { ExitCode, Streams } from '../output/command.ts';
+import { EXIT } from '../output/command.ts';
 import { checkOutputFile, writeOutputFile } from '../output/output-folder.ts';
 
 const EXAMPLES = `

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { scenarioSchemaText } from '../../input/scenario/scenario-schema.ts';
+import { scenarioSchemaText } from '../../input/scenario/top-level.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 
 const EXAMPLES = `

@@ -8,7 +8,7 @@ import { ROUTE_GROUPS } from '../../../platform/routes.ts';
 import { testCluster } from '../../../testing/kind/test-cluster.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { readDocuments } from '../../input/document/yaml-text.ts';
-import { readShortRoute } from '../../input/scenario/short-routes.ts';
+import { readShortRoute } from '../../input/scenario/manifests/short-routes.ts';
 
 const namespace = `crds-${randomUUID().slice(0, 8)}`;
 const home = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } };

@@ -4,7 +4,7 @@ import { MODELS } from '../../../mocks/server/models.ts';
 import { sharedPath } from '../../../testing/shared.ts';
 import { Field } from '../document/field.ts';
 import { Findings } from '../document/findings.ts';
-import { readModelConfig } from '../scenario/model-config.ts';
+import { readModelConfig } from '../scenario/models/model-config.ts';
 import { builtInModelOf, hasNarrowCacheByName, precisionInName } from './product-names.ts';
 
 const FOLDER = sharedPath('data/models/current');

@@ -4,6 +4,7 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { isObject, sortedJson, valueAt } from '../../../platform/json.ts';
 import { InputError } from '../../../platform/problems.ts';
 import { HIDDEN, isSecret, looksLikeKey } from '../../../platform/secret-text.ts';
+import type { Note } from '../../model/scenario.ts';
 import { valueWithoutSecrets } from '../secrets/secrets.ts';
 import type { Findings, Place } from './findings.ts';
 
@@ -80,12 +81,19 @@ export class Field {
     return new Field(valueAt(this.value, ...path), this.origin, [...this.path, ...path]);
   }
 
-  items(): Field[] {
-    return Array.isArray(this.value) ? this.value.map((_, index) => this.at(index)) : [];
+  has(...path: KeyPath): boolean {
+    return this.at(...path).isGiven;
   }
 
-  keys(): string[] {
-    return isObject(this.value) ? Object.keys(this.value) : [];
+  /** Those of the list at this path, and none if it is no list. */
+  items(...path: KeyPath): Field[] {
+    const list = this.at(...path);
+    return Array.isArray(list.value) ? list.value.map((_, index) => list.at(index)) : [];
+  }
+
+  keys(...path: KeyPath): string[] {
+    const { value } = this.at(...path);
+    return isObject(value) ? Object.keys(value) : [];
   }
 
   /** Another value, whose problems are reported here. */
@@ -123,6 +131,11 @@ export class Field {
     this.origin.findings.note('warning', code, `${this.where('key')}: ${message}`, { subject: this.subject(detail) });
   }
 
+  /** Tells the user what the reader decided. The message names no place. */
+  note(code: string, message: string, level: Note['level'] = 'info'): void {
+    this.origin.findings.note(level, code, message);
+  }
+
   /** Says why `kind` cannot run what is written here. */
   markSimOnly(message: string): void {
     this.origin.findings.simOnly.push({ ...this.place(), message });
@@ -144,6 +157,10 @@ export class Field {
     }
   }
 }
+
+/** A value that has no lines, so its problems are placed by their path. */
+export const unlocated = (value: unknown, findings: Findings, file = '') =>
+  new Field(value, { file, findings, locate: (path) => ({ file, field: describePath(path) }) });
 
 /** A map with the keys of another laid over it. Each key's problems are reported where it was written. */
 export class Overlay extends Field {

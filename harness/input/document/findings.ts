@@ -9,6 +9,16 @@ export type Place = Omit<Problem, 'message'>;
 
 const idOf = (place: Place) => describeProblem({ ...place, message: '' });
 
+/** Undefined where `read` throws `InputError`. */
+export function unlessRefused<Content>(read: () => Content): Content | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
 /** All that reading has turned up so far: problems, which refuse the input, and notes, which do not. */
 export class Findings {
   /** The keys that named files, in the order that those were read. */

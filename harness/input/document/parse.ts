@@ -48,7 +48,7 @@ function describeIssue(issue: z.core.$ZodRawIssue, key: PropertyKey | undefined)
 /** Reports each key, and returns the missing keys that they seem to stand for. */
 function reportUnknownKeys(map: Field, unknown: readonly string[], known: readonly string[]): string[] {
   for (const key of unknown) map.at(key).report(unknownWord('key', key, known), 'key');
-  return unknown.flatMap((key) => nearest(key, known) ?? []).filter((key) => !map.at(key).isGiven);
+  return unknown.flatMap((key) => nearest(key, known) ?? []).filter((key) => !map.has(key));
 }
 
 function attempt<Output>(field: Field, schema: z.ZodType<Output>): { readonly output: Output } | undefined {
@@ -57,11 +57,8 @@ function attempt<Output>(field: Field, schema: z.ZodType<Output>): { readonly ou
     if (issue.code === 'unrecognized_keys' && issue.inst instanceof z.ZodObject) {
       knownKeys.set(issue.keys, Object.keys(issue.inst.shape));
     }
-    const path = [...field.path, ...(issue.path ?? [])];
-    return describeIssue(
-      issue,
-      path.findLast((key) => typeof key === 'string'),
-    );
+    const key = [...field.path, ...(issue.path ?? [])].findLast((step) => typeof step === 'string');
+    return describeIssue(issue, key);
   };
   const isBlank = field.value === null && !schema.safeParse(null).success;
   const result = schema.safeParse(isBlank ? undefined : field.value, { error });
@@ -87,7 +84,9 @@ export function parse<Output>(field: Field, schema: z.ZodType<Output>): Output |
   return attempt(field, schema)?.output;
 }
 
-export interface ParsedMap<Output> {
+export type OutputOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+export interface ParsedMap<Shape extends z.ZodRawShape, Output = OutputOf<Shape>> {
   /** The keys that are right. */
   readonly valid: Partial<Output>;
   /** Undefined if any key is wrong. */
@@ -97,11 +96,8 @@ export interface ParsedMap<Output> {
 }
 
 /** Parses each key on its own, so that one mistake does not hide what is wrong with the others. */
-export function parseMap<Shape extends z.ZodRawShape>(
-  field: Field,
-  shape: Shape,
-): ParsedMap<z.output<z.ZodObject<Shape>>> {
-  type Output = z.output<z.ZodObject<Shape>>;
+export function parseMap<Shape extends z.ZodRawShape>(field: Field, shape: Shape): ParsedMap<Shape> {
+  type Output = OutputOf<Shape>;
   if (!isObject(field.value)) {
     field.report(`expected a map, got ${shown(field.value)}`);
     return { valid: {}, whole: undefined, failed: () => true };
@@ -130,7 +126,7 @@ export function exactlyOne<Key extends string>(
   parsed: { failed(key: NoInfer<Key>): boolean },
   keys: readonly Key[],
 ): Key | undefined {
-  const [first, second] = keys.filter((key) => field.at(key).isGiven);
+  const [first, second] = keys.filter((key) => field.has(key));
   if (second) return field.at(second).report(`cannot go with ${first}; give only one of ${listOf(keys)}`, 'key');
   if (!first && !keys.some(parsed.failed)) field.report(`needs one of ${listOf(keys)}`);
   return first;

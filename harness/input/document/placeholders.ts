@@ -70,13 +70,8 @@ function fill(field: Field, vars: Vars | undefined): unknown {
 
 /** How many characters the values would put in. */
 function filledLength(value: unknown, vars: Vars): number {
-  if (typeof value === 'object' && value !== null) {
-    return sum(
-      Object.entries(value)
-        .flat()
-        .map((part) => filledLength(part, vars)),
-    );
-  }
+  if (typeof value === 'object' && value !== null)
+    return sum(Object.entries(value).map(([key, inner]) => filledLength(key, vars) + filledLength(inner, vars)));
   const names = typeof value === 'string' ? value.matchAll(PLACEHOLDER) : [];
   return sum(Array.from(names, ([, name = '']) => vars.get(name)?.length ?? 0));
 }

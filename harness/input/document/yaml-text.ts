@@ -1,10 +1,45 @@
-import { type Document, LineCounter, type YAMLError } from 'yaml';
-import { InputError, refusal } from '../../../platform/problems.ts';
+import { Composer, type CST, type Document, Lexer, LineCounter, Parser, type YAMLError } from 'yaml';
+import { refusal, refuseAny } from '../../../platform/problems.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { describePath, Field, type KeyPath, type Part } from './field.ts';
 import type { Findings, Place } from './findings.ts';
-import { parseWithinLimits } from './yaml-syntax.ts';
 import { type Tree, TreeBuilder, TreeError, type TreeHooks } from './yaml-tree.ts';
+
+/** The parser also stacks the document, and the value that it is reading. */
+const DEEPEST_STACK = LIMITS.depth + 2;
+
+/** The library takes hundreds of bytes for each token, so the limits are kept while it reads. Throws `TreeError`. */
+function parseWithinLimits(text: string, lineCounter: LineCounter): Document.Parsed[] {
+  const composer = new Composer({ uniqueKeys: false, resolveKnownTags: false, schema: 'core' });
+  const { stackTraceLimit } = Error;
+  // It makes an Error of each stray token, and their stacks would fill the heap.
+  Error.stackTraceLimit = 0;
+  try {
+    return [...composer.compose(tokensOf(text, lineCounter))];
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
+function* tokensOf(text: string, lineCounter: LineCounter): Generator<CST.Token> {
+  const parser = new Parser(lineCounter.addNewLine);
+  const pastLimit = (message: string) => new TreeError(parser.offset, message);
+  let [tokens, documents] = [0, 0];
+  lineCounter.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    if (++tokens > LIMITS.yamlTokens) {
+      throw pastLimit(`is too long: it passes the limit of ${LIMITS.yamlTokens} YAML tokens here`);
+    }
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'document' && ++documents >= LIMITS.documents) {
+        throw pastLimit(`reaches the limit of ${LIMITS.documents} YAML documents here`);
+      }
+      yield token;
+    }
+    if (parser.stack.length > DEEPEST_STACK) throw pastLimit(`is nested more than ${LIMITS.depth} deep`);
+  }
+  yield* parser.end();
+}
 
 const SYNTAX_HINTS: Partial<Record<YAMLError['code'], string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and put text that holds ": " in quotes',
@@ -31,7 +66,7 @@ function syntaxErrorsOf(documents: readonly Document[]): { offset: number; cause
   });
 }
 
-/** A missing value stands where the nearest thing around it does. A step into a text, such as a script, is a word of it. */
+/** A missing value stands where the nearest thing around it does. A path may go on into a text, to a flag in a script. */
 function offsetAt(root: Tree, path: KeyPath, part: Part, text: string): number {
   let tree = root;
   for (const key of path) {
@@ -60,20 +95,13 @@ export function readDocuments(
     return { file, line, column: col, ...(path.length > 0 && { field: describePath(path) }) };
   };
   const budget = { values: LIMITS.values, characters: LIMITS.fileBytes };
-  const duplicateKey: TreeHooks['duplicateKey'] = (path, offset, firstOffset) =>
-    findings.add({
-      ...placeOf(offset, path),
-      message: `is given twice; the first is on line ${placeOf(firstOffset).line}`,
-    });
+  const duplicateKey: TreeHooks['duplicateKey'] = (path, offset, first) =>
+    findings.add({ ...placeOf(offset, path), message: `is given twice; the first is on line ${placeOf(first).line}` });
   try {
     const documents = parseWithinLimits(text.replace(/\r(?!\n)/g, '\n'), lineCounter);
     const broken = syntaxErrorsOf(documents);
-    if (broken.length > 0) {
-      const hint = pasteHint(text);
-      throw new InputError(
-        broken.map(({ offset, cause }) => ({ ...placeOf(offset), message: `not valid YAML: ${cause}${hint}` })),
-      );
-    }
+    const hint = broken.length > 0 ? pasteHint(text) : '';
+    refuseAny(broken.map(({ offset, cause }) => ({ ...placeOf(offset), message: `not valid YAML: ${cause}${hint}` })));
     return documents.flatMap((document) => {
       const root = new TreeBuilder(document, { text: onText, duplicateKey }, budget).build();
       const locate = (path: KeyPath, part: Part) => placeOf(offsetAt(root, path, part, text), path);

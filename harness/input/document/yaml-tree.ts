@@ -87,10 +87,8 @@ export class TreeBuilder {
   private text(text: string, isPlain: boolean, offset: number): unknown {
     this.budget.characters -= text.length;
     if (this.budget.characters >= 0) return this.hooks.text(text, isPlain);
-    throw new TreeError(
-      offset,
-      `holds more than ${LIMITS.fileBytes / 2 ** 20} MiB of text once its aliases are expanded`,
-    );
+    const limit = `${LIMITS.fileBytes / 2 ** 20} MiB`;
+    throw new TreeError(offset, `holds more than ${limit} of text once its aliases are expanded`);
   }
 
   private buildMap(map: YAMLMap, path: KeyPath, depth: number, offset: number): Tree {

@@ -1,18 +1,29 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { ANALYZER_API_VERSION, ANALYZER_KIND, type AnalyzerSpec, analyzerSpec } from '../../../analyzer/spec.ts';
+import type { AnnotationStyle } from '../../../analyzer/settings.ts';
+import {
+  ANALYZER_API_VERSION,
+  ANALYZER_KIND,
+  type AnalyzerSpec,
+  analyzerSpec,
+  type MetricsSource,
+} from '../../../analyzer/spec.ts';
+import { isReadBy } from '../../../mocks/exporters/servers/flavours.ts';
 import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { objectName } from '../../../platform/fields.ts';
 import { isObject, type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
-import { isRouteKind, routeId } from '../../../platform/routes.ts';
+import { round, sum } from '../../../platform/numbers.ts';
+import { isPicked, isRouteKind, routeId } from '../../../platform/routes.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { listOf, shown, unknownWord } from '../../../platform/wording.ts';
+import { type BackendPlan, workloadsOfRule } from '../../model/scenario.ts';
 import { Field, type KeyPath, type Part } from '../document/field.ts';
 import { anyOf, mapOf, patchOn, schemaOf } from '../document/json-schema.ts';
 import { parse } from '../document/parse.ts';
 import { OWN_DATA_SOURCE, redirectMessage } from './data-sources.ts';
-import { type Manifest, type Manifests, manifestId } from './manifests.ts';
-import type { Routes } from './routes.ts';
+import { type Manifest, type Manifests, manifestId } from './manifests/manifests.ts';
+import type { Routes } from './manifests/routes.ts';
+import type { Names } from './subjects.ts';
 
 const DEFAULT_NAME = 'analyzer';
 const CONFIG_MAP_BYTES = 2 ** 20;
@@ -64,7 +75,7 @@ function withDefaults(field: Field, { kept }: Manifests): Field {
 function withScriptFile(field: Field, patch: Field, name: string, namespace: string) {
   const file = patch.at('script', 'custom', 'file');
   if (!file.isGiven) return { field };
-  if (patch.at('script', 'custom', 'configMapRef').isGiven) {
+  if (patch.has('script', 'custom', 'configMapRef')) {
     file.report('cannot go with configMapRef; give only one of them', 'key');
   }
   const path = parse(file, z.string().min(1));
@@ -81,8 +92,8 @@ function withScriptFile(field: Field, patch: Field, name: string, namespace: str
 function finish(base: KubeObject, written: Field, patch: Field, manifests: Manifests): KnownAnalyzer {
   const { field, configMap } = withScriptFile(written, patch, base.metadata.name, namespaceOf(base));
   const full = withDefaults(field, manifests);
-  const hasDefaultApplications = !field.at('applications').isGiven;
-  if (hasDefaultApplications && manifests.isComplete && full.at('applications').items().length === 0) {
+  const hasDefaultApplications = !field.has('applications');
+  if (hasDefaultApplications && manifests.isComplete && full.items('applications').length === 0) {
     patch.report('has no route to work on; add one, or remove the analyzer');
   }
   // What is wrong with a route is reported at the route, and not again at the application made from it.
@@ -111,7 +122,7 @@ export function readAnalyzers(setting: Field, initial: Manifests, all: Manifests
     if (setting.isGiven) setting.report(`expected an F5BigAnalyzer spec or none, got ${shown(setting.value)}`);
     else if (!all.kept.some(isAnalyzer)) {
       const message = 'no analyzer runs, so routes keep their declared weights; add "analyzer" to have one';
-      setting.origin.findings.note('info', 'no-analyzer', message);
+      setting.note('no-analyzer', message);
     }
     return listed.map(readAnalyzer);
   }
@@ -119,26 +130,20 @@ export function readAnalyzers(setting: Field, initial: Manifests, all: Manifests
     return listed.map(({ object, field }) => finish(object, patched(field.at('spec'), setting), setting, all));
   }
   // It may be a patch on an analyzer that could not be read.
-  if (!initial.isComplete && !(setting.at('schedule').isGiven && setting.at('script').isGiven)) return [];
+  if (!initial.isComplete && !(setting.has('schedule') && setting.has('script'))) return [];
   return [finish(ownObject(setting, all), setting.holding(mergePatch({}, setting.value)), setting, all)];
 }
 
 export function checkApplications({ field }: KnownAnalyzer, routes: Routes): void {
   if (!routes.isComplete) return;
-  for (const application of field.at('applications').items()) {
+  for (const application of field.items('applications')) {
     const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((key) => application.at(key).text);
     if (!kind || !isRouteKind(kind) || !namespace || !name || routes.get({ kind, namespace, name })) continue;
     const refs = routes.all.map(({ ref }) => ref);
     const namesakes = refs.filter((ref) => ref.name === name).map(routeId);
-    application.at('name').report(
-      namesakes.length > 0
-        ? `there is no ${routeId({ kind, namespace, name })}; did you mean ${listOf(namesakes)}?`
-        : unknownWord(
-            'route',
-            name,
-            refs.map((ref) => ref.name),
-          ),
-    );
+    const known = refs.map((ref) => ref.name);
+    const misplaced = `there is no ${routeId({ kind, namespace, name })}; did you mean ${listOf(namesakes)}?`;
+    application.at('name').report(namesakes.length > 0 ? misplaced : unknownWord('route', name, known));
   }
 }
 
@@ -165,7 +170,7 @@ export function checkScript({ object, field, configMap }: KnownAnalyzer, { kept,
 
 /** Says which sources are pointed elsewhere. It leaves out their endpoints, which may hold credentials. */
 export function noteRedirects({ object, field }: KnownAnalyzer): void {
-  for (const source of field.at('dataSources').items()) {
+  for (const source of field.items('dataSources')) {
     if (source.at('endpoint').value === OWN_DATA_SOURCE.endpoint) continue;
     const dataSource = { name: source.at('name').text ?? '', analyzer: object };
     field.origin.findings.note('info', 'data-source-redirected', redirectMessage(dataSource), { dataSource });
@@ -186,7 +191,79 @@ export function analyzerShape(): z.ZodType {
 
 export function noteUnusedAggressiveness({ object, field }: KnownAnalyzer): void {
   const reduction = field.at('script', 'dynamicCapacityReduction');
-  if (!reduction.at('aggressiveness').isGiven || reduction.at('enabled').isGiven) return;
+  if (!reduction.has('aggressiveness') || reduction.has('enabled')) return;
   const message = `F5BigAnalyzer ${qualifiedName(object)} sets dynamicCapacityReduction.aggressiveness, but enabled is unset, so capacity is never reduced`;
-  field.origin.findings.note('warning', 'reduction-not-enabled', message);
+  field.note('reduction-not-enabled', message, 'warning');
+}
+
+/** The backends of one rule that the analyzer weighs. */
+interface Pool {
+  readonly name: string;
+  readonly members: readonly { readonly backend: BackendPlan; readonly weight: number }[];
+}
+
+const sees = (source: MetricsSource, { dcgm, server }: BackendPlan) =>
+  source === 'DCGM' ? dcgm : isReadBy(source, server);
+
+function poolsOf(spec: AnalyzerSpec, { routes, backends }: Names): Pool[] {
+  return spec.applications.flatMap((application) =>
+    (routes.get(application)?.versions ?? []).flatMap((rules) =>
+      rules.map((refs, rule) => ({
+        name: `${rules.length > 1 ? `rule ${rule} of ` : ''}route ${application.name}`,
+        members: isPicked(refs) ? [] : workloadsOfRule(refs, (name) => backends.plansNamed(name)),
+      })),
+    ),
+  );
+}
+
+function checkTotal({ name, members }: Pool, { scope, total = Infinity }: AnnotationStyle, field: Field): void {
+  const counts = members.map(({ backend }) => backend.pods);
+  const pods = scope === 'route' ? sum(counts) : Math.max(0, ...counts);
+  if (total < pods) field.report(`${total} is too small to give each of ${pods} pods on ${name} a weight of 1`);
+}
+
+function noteOverriddenWeights({ name, members }: Pool, field: Field): void {
+  const serving = members.filter(({ backend }) => backend.pods > 0);
+  if (new Set(serving.map(({ backend, weight }) => round(weight / backend.pods, 9))).size < 2) return;
+  const declared = serving.map(({ backend, weight }) => `${backend.id} ${round(weight, 2)}`).join(', ');
+  const message =
+    `the declared weights of ${name} (${declared}) are only its starting split, which the analyzer overrides; ` +
+    'to keep them, set annotation.scope and ingress.scope to backend';
+  field.note('declared-weights-overridden', message, 'warning');
+}
+
+function noteUnseenBackends({ members }: Pool, sources: readonly MetricsSource[], names: Names, field: Field): void {
+  // A frontend is seen through its workers' own metrics, and not at all through DCGM.
+  const seenFor = ({ backend }: Pool['members'][number]) =>
+    backend.graph && sources.join() !== 'DCGM'
+      ? names.backends.plans.filter(({ serves }) => serves?.frontend === backend.name)
+      : backend;
+  for (const backend of members.flatMap(seenFor)) {
+    const blind = sources.filter((source) => !sees(source, backend));
+    if (blind.length === 0) continue;
+    const causes = blind.map((source) => (source === 'DCGM' ? 'has dcgm: false' : `runs ${backend.server}`));
+    const message = `the analyzer gets no ${listOf(blind)} metrics from backend ${backend.name}, which ${listOf(causes, 'and')}`;
+    const hint = backend.server === 'sglang' && blind.includes('vLLM') ? '; only the source NIM reads SGLang' : '';
+    field.note('metrics-unseen', message + hint, 'warning');
+  }
+}
+
+/** The ids of the workloads whose own pages an analyzer reads. A script is taken to read them all. */
+export function workloadsReadBy(specs: readonly AnalyzerSpec[], names: Names): Set<string> {
+  const members = specs
+    .filter(({ script }) => script.type === 'custom' || script.builtin?.metricsSources.join() !== 'DCGM')
+    .flatMap((spec) => poolsOf(spec, names).flatMap((pool) => pool.members.map(({ backend }) => backend)));
+  const workers = members.flatMap(({ graph }) => Object.values(graph?.workers ?? {}).flat());
+  return new Set([...members, ...workers.flatMap((name) => names.backends.plansNamed(name))].map(({ id }) => id));
+}
+
+/** Whether an analyzer and its way of writing weights suit the pods that it will weigh. */
+export function checkFit(spec: AnalyzerSpec, style: AnnotationStyle, styleField: Field, names: Names): void {
+  const { type, builtin } = spec.script;
+
+  for (const pool of poolsOf(spec, names)) {
+    checkTotal(pool, style, styleField.at('total'));
+    if (style.scope === 'route') noteOverriddenWeights(pool, styleField);
+    if (type === 'builtin' && builtin) noteUnseenBackends(pool, builtin.metricsSources, names, styleField);
+  }
 }

@@ -60,7 +60,7 @@ export function endpointsAsked(analyzers: readonly Asker[], scalers: readonly Fi
       .slice(0, spec?.script.type === 'builtin' ? 1 : undefined),
   );
   const ofTriggers = scalers
-    .flatMap((scaler) => scaler.at('spec', 'triggers').items())
+    .flatMap((scaler) => scaler.items('spec', 'triggers'))
     .map((field) => ({ field, endpoint: field.at('metadata', 'serverAddress').text }));
   return [...ofAnalyzers, ...ofTriggers].flatMap(({ field, endpoint }) =>
     endpoint && endpoint !== OWN_DATA_SOURCE.endpoint ? { field, endpoint: plainEndpoint(endpoint) } : [],
@@ -69,15 +69,14 @@ export function endpointsAsked(analyzers: readonly Asker[], scalers: readonly Fi
 
 /** Every run asks its own Prometheus, so only this shows that a cluster's analyzer or autoscaler would ask another. */
 export function warnOfOtherPrometheus(
-  stated: string | readonly string[] | undefined,
-  ...askers: Parameters<typeof endpointsAsked>
-): void {
-  const known = [stated ?? []].flat().map(plainEndpoint);
-  for (const { field, endpoint } of known.length > 0 ? endpointsAsked(...askers) : [])
-    if (!known.includes(endpoint))
-      field.warn(
-        'not-scraped',
-        `${field.origin.owner ?? 'the analyzer'} asks ${endpoint}, and the pods' metrics are in ${listOf(known, 'and')}, as prometheus.endpoint says`,
-        `asks ${endpoint}`,
-      );
+  stated: readonly string[],
+  analyzers: readonly Asker[],
+  scalers: readonly Field[],
+) {
+  if (stated.length === 0) return;
+  const known = stated.map(plainEndpoint);
+  for (const { field, endpoint } of endpointsAsked(analyzers, scalers)) {
+    const message = `${field.origin.owner ?? 'the analyzer'} asks ${endpoint}, and the pods' metrics are in ${listOf(known, 'and')}, as prometheus.endpoint says`;
+    if (!known.includes(endpoint)) field.warn('not-scraped', message, `asks ${endpoint}`);
+  }
 }

@@ -1,7 +1,7 @@
 import { resolve, sep } from 'node:path';
 import { stringify } from 'yaml';
 import { isObject, type JsonObject } from '../../../platform/json.ts';
-import { InputError, refusal } from '../../../platform/problems.ts';
+import { refusal } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { otherVersion } from '../../../platform/wording.ts';
@@ -9,16 +9,16 @@ import { unusedAcceptances, withAcceptance } from '../../model/accept.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
-import { type BeforeReading, Findings } from '../document/findings.ts';
+import { type BeforeReading, Findings, unlessRefused } from '../document/findings.ts';
+import { noteGuesses } from '../document/guesses.ts';
 import { applyOverrides, withValue } from '../document/overrides.ts';
 import { asWritten, readTemplate } from '../document/placeholders.ts';
 import { isAnalyzer, noteUnusedAggressiveness, readAnalyzer } from './analyzers.ts';
-import { noteGuesses } from './guesses.ts';
-import { accountFor, readManifests, viewOf, withoutDuplicates } from './manifests.ts';
-import { isProfile, parseProfile } from './profile-file.ts';
+import { accountFor, readManifests, viewOf, withoutDuplicates } from './manifests/manifests.ts';
+import { isTemplateOrRoot } from './manifests/render-inputs.ts';
+import { warnOfRoutes } from './manifests/routes.ts';
+import { isProfile, parseProfile } from './models/calibrated-pod.ts';
 import { readScenario } from './read-scenario.ts';
-import { isTemplateOrRoot } from './render-inputs.ts';
-import { warnOfRoutes } from './route-warnings.ts';
 import { SCENARIO_VERSIONS } from './top-level.ts';
 
 export interface Overrides {
@@ -28,12 +28,10 @@ export interface Overrides {
   readonly vars?: Readonly<Record<string, string>>;
 }
 
-const isKubeObject = (field: Field) =>
-  field.at('apiVersion').isGiven && !field.at('backends').isGiven && !field.at('manifests').isGiven;
+const isKubeObject = (field: Field) => field.has('apiVersion') && !field.has('backends') && !field.has('manifests');
 
-function refuse(field: Field, message: string): InputError {
-  return refusal(field.place(), message);
-}
+const refuse = (field: Field, message: string) => refusal(field.place(), message);
+const templateIn = (path: string) => readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path));
 
 /** Throws `InputError` with every problem in the scenario and the files that it names. */
 export function loadScenario(path: string, options: Overrides = {}, beforeReading?: BeforeReading): Scenario {
@@ -44,12 +42,8 @@ export function loadScenario(path: string, options: Overrides = {}, beforeReadin
 /** The files that a scenario names, whether or not they exist, as far as it can be read. */
 export function filesNamedBy(path: string, options: Overrides): string[] {
   const findings = new Findings(path);
-  try {
-    loadInto(findings, path, options);
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-  }
-  return [...findings.namedFiles];
+  unlessRefused(() => loadInto(findings, path, options));
+  return findings.namedFiles;
 }
 
 function loadInto(findings: Findings, path: string, { set = [], vars = {} }: Overrides): Scenario {
@@ -77,27 +71,18 @@ function loadInto(findings: Findings, path: string, { set = [], vars = {} }: Ove
 }
 
 /** Undefined for a file that cannot be read, so that loading it as a scenario says why. */
-function firstDocument(path: string): Field | undefined {
-  try {
-    return readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path))[0];
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
-}
+const firstDocument = (path: string) => unlessRefused(() => templateIn(path)[0]);
 
 const isManifests = (first: Field) => isKubeObject(first.items()[0] ?? first);
 
 /** Throws `InputError` for a file that cannot be parsed, since it may hold a route. */
-export function isManifestFile(path: string): boolean {
-  return readTemplate(readTextFile(path, LIMITS.fileBytes), path, new Findings(path)).some(isManifests);
-}
+export const isManifestFile = (path: string) => templateIn(path).some(isManifests);
 
 /** Whether it is a part of a chart or an overlay that is no Kubernetes object. */
 export function isRenderInput(path: string, first = firstDocument(path)): boolean {
   if (isTemplateOrRoot(path)) return true;
-  if (!first || first.at('duration').isGiven || first.at('load').isGiven || isManifests(first)) return false;
-  return first.at(0, 'op').isGiven || /values/.test(path.split(sep).slice(-2).join());
+  if (!first || first.has('duration') || first.has('load') || isManifests(first)) return false;
+  return first.has(0, 'op') || /values/.test(path.split(sep).slice(-2).join());
 }
 
 /** Whether it holds what scenarios name: manifests, a pod profile, or a part of a chart or an overlay. */
@@ -138,9 +123,10 @@ export function validateFile(
 const rootOf = (text: string, file: string) => asWritten(readTemplate(text, file, new Findings(file))[0] as Field);
 
 /** A generated scenario goes through the reader of files, so that `run` will find the same in it. */
-export function generatedScenario(document: JsonObject): Scenario {
-  return readScenario(rootOf(stringify(document), 'generated.yaml'), {});
-}
+export const generatedScenario = (document: JsonObject) => scenarioIn(stringify(document), 'generated.yaml');
+
+/** As if the text were saved at `file`. */
+export const scenarioIn = (text: string, file: string) => readScenario(rootOf(text, file), {});
 
 /** What a loaded scenario's file says after `--set`, with every path absolute, so that it may be saved anywhere. */
 export function portableDocument({ file, fileKeys }: Scenario, set: readonly string[] = []): JsonObject {

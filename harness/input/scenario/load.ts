@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import { formatDuration } from '../../../platform/duration.ts';
 import { duration, durationOfAtLeast, readByHand } from '../../../platform/fields.ts';
 import { isObject, valueAt } from '../../../platform/json.ts';
+import { sum } from '../../../platform/numbers.ts';
 import { listOf, nearest, shown } from '../../../platform/wording.ts';
 import { routeName, ruleIndex } from '../../behaviour/declaration.ts';
 import type { Arrivals, RequestSizes, TokenCount } from '../../model/arrivals.ts';
@@ -8,12 +10,13 @@ import { LIMITS } from '../../model/limits.ts';
 import { type BackendPlan, type LoadPlan, servedNamesOf, sharesPrefixes, type Window } from '../../model/scenario.ts';
 import type { Field } from '../document/field.ts';
 import { anyOf, exactlyOneOf, has, mapOf, unless, when } from '../document/json-schema.ts';
+import type { ParsedMap } from '../document/parse.ts';
 import { exactlyOne, parse, parseMap, REQUIRED } from '../document/parse.ts';
+import { REQUEST, type Routing } from './manifests/requests.ts';
 import { burst, ramp, rateOrSilence, rateTable, readRate } from './rate.ts';
-import { REQUEST, type Routing } from './requests.ts';
-import { type Names, resolveSubject } from './subjects.ts';
+import { type Names, readWindow, resolveSubject, WINDOW } from './subjects.ts';
 import { PLAYBACK, readTrace } from './trace.ts';
-import { readWindow, WINDOW } from './windows.ts';
+import type { Format } from './version-1.ts';
 
 const client = z.strictObject({
   timeout: durationOfAtLeast('1ms')
@@ -46,6 +49,8 @@ const session = z.strictObject({
   thinkTime: rangeOf(duration).prefault('0s').describe('From the end of an answer until the next request.'),
 });
 
+const clients = z.int().min(1).max(LIMITS.concurrency);
+
 const LOAD = {
   route: routeName.optional().describe('Send through the ingress, to this route.'),
   rule: ruleIndex.describe("One of the route's rules, counted from 0. By default, the first."),
@@ -60,12 +65,7 @@ const LOAD = {
     'With `rate`: `{every, for, rate}`. Each period of `every` (at least `1s`) opens with `for` at this rate in place of the other, which may then be 0.',
     () => burst,
   ),
-  concurrency: z
-    .int()
-    .min(1)
-    .max(LIMITS.concurrency)
-    .optional()
-    .describe('How many clients each send again when answered.'),
+  concurrency: clients.optional().describe('How many clients each send again when answered.'),
   requests: z.int().min(1).optional().describe('With `concurrency`: the most requests in all.'),
   trace: z
     .string()
@@ -94,7 +94,8 @@ const LOAD = {
   ...WINDOW,
   client: client.prefault({}).describe('How the clients behave.'),
 };
-type Parsed = ReturnType<typeof parseMap<typeof LOAD>>;
+type Parsed = ParsedMap<typeof LOAD>;
+type Context = Names & { readonly routing: Routing; readonly format: Format };
 
 const GOES_WITH = {
   burst: 'rate',
@@ -143,23 +144,23 @@ function readTokens(field: Field): TokenCount | undefined {
   return isNormal ? parse(field, normalTokens) : parse(field, uniformTokens);
 }
 
-function readArrivals(field: Field, parsed: Parsed, window: Window, version: number): Arrivals | undefined {
+function readArrivals(field: Field, parsed: Parsed, window: Window, format: Format): Arrivals | undefined {
   const kind = exactlyOne(field, parsed, ['rate', 'concurrency', 'trace']);
   const { concurrency, requests, trace } = parsed.valid;
-  const rate = field.at('rate').isGiven ? readRate(field, window) : undefined;
+  const rate = field.has('rate') ? readRate(field, window) : undefined;
   for (const [key, owner] of Object.entries(GOES_WITH)) {
-    if (kind && kind !== owner && field.at(key).isGiven) {
+    if (kind && kind !== owner && field.has(key)) {
       field.at(key).report(`goes with ${owner}, not with ${kind}`, 'key');
     }
   }
   if (kind === 'trace') {
     for (const key of [...SIZE_KEYS, 'sharedPrefix', 'session']) {
-      if (field.at(key).isGiven) field.at(key).report('cannot go with trace, which has its own token counts', 'key');
+      if (field.has(key)) field.at(key).report('cannot go with trace, which has its own token counts', 'key');
     }
-    return trace === undefined ? undefined : readTrace(field, window, version);
+    return trace === undefined ? undefined : readTrace(field, window, format);
   }
   const [promptTokens, outputTokens] = SIZE_KEYS.map((key) =>
-    field.at(key).isGiven || (kind && !parsed.failed(key)) ? readTokens(field.at(key)) : undefined,
+    field.has(key) || (kind && !parsed.failed(key)) ? readTokens(field.at(key)) : undefined,
   );
   if (!promptTokens || !outputTokens) return undefined;
   const sizes = { promptTokens, outputTokens, ...readSharing(field, parsed, promptTokens) };
@@ -171,7 +172,7 @@ function readSharing(field: Field, { valid: { sharedPrefix } }: Parsed, prompt: 
   const longest = typeof prompt === 'number' ? prompt : 'max' in prompt ? prompt.max : prompt.mean + 3 * prompt.stddev;
   if (sharedPrefix && sharedPrefix.tokens > longest)
     field.at('sharedPrefix', 'tokens').report('is more than promptTokens, within which it is counted');
-  const turns = field.at('session').isGiven ? parse(field.at('session'), session) : undefined;
+  const turns = field.has('session') ? parse(field.at('session'), session) : undefined;
   return {
     ...(sharedPrefix && { sharedPrefix }),
     ...(turns && { session: { turns: turns.turns, thinkMs: turns.thinkTime } }),
@@ -180,15 +181,10 @@ function readSharing(field: Field, { valid: { sharedPrefix } }: Parsed, prompt: 
 
 type Destination = Pick<LoadPlan, 'target' | 'moves'>;
 
-function readTarget(
-  field: Field,
-  parsed: Parsed,
-  names: Names & { routing: Routing },
-  window: Window,
-): Destination | undefined {
+function readTarget(field: Field, parsed: Parsed, names: Context, window: Window): Destination | undefined {
   const { pod, backend, rule, request } = parsed.valid;
   const keys = ['route', 'pod', 'backend'] as const;
-  const isOpen = field.at('request').isGiven && !keys.some((key) => field.at(key).isGiven || parsed.failed(key));
+  const isOpen = field.has('request') && !keys.some((key) => field.has(key) || parsed.failed(key));
   const key = isOpen ? 'route' : exactlyOne(field, parsed, keys);
   if (!key) return undefined;
   const route = resolveSubject(field, { [key]: parsed.valid[key], rule }, names, request ? undefined : 0);
@@ -209,25 +205,17 @@ function warnOfMixedModels(field: Field, { target }: Destination, { routes, back
   const names = declared.flatMap(({ workload, plan }) => (workload && plan?.pods ? [servedNamesOf(plan)] : []));
   if (names[0]?.some((name) => names.every((own) => own.includes(name))) ?? true) return;
   const models = listOf([...new Set(names.map(([first = '']) => first))], 'and');
-  field.warn(
-    'mixed-models',
-    `the pods of this load's rule serve ${models}, so some would answer 404 to any one request.model`,
-    models,
-  );
+  const message = `the pods of this load's rule serve ${models}, so some would answer 404 to any one request.model`;
+  field.warn('mixed-models', message, models);
 }
 
 /** One item of `load`. */
-export function readLoad(
-  field: Field,
-  names: Names & { routing: Routing },
-  durationMs: number,
-  version: number,
-): LoadPlan | undefined {
+export function readLoad(field: Field, names: Context, durationMs: number): LoadPlan | undefined {
   const parsed = parseMap(field, LOAD);
   const window = readWindow(field, parsed.valid, durationMs);
   const target = readTarget(field, parsed, names, window);
   if (target && !parsed.valid.request?.model) warnOfMixedModels(field, target, names);
-  const arrivals = readArrivals(field, parsed, window, version);
+  const arrivals = readArrivals(field, parsed, window, names.format);
   if (!parsed.whole || !target || !arrivals) return undefined;
   const { timeout, retries, backoff, requestsPerConnection } = parsed.whole.client;
   return {
@@ -241,9 +229,48 @@ export function readLoad(
 
 export function noteUnusedPrefixes(root: Field, load: readonly LoadPlan[], backends: readonly BackendPlan[]): void {
   if (!load.some(sharesPrefixes) || backends.some(({ profile }) => profile.prefixCaching)) return;
-  root.origin.findings.note(
-    'info',
-    'prefix-caching-off',
-    'the prompts share prefixes, but no backend has prefixCaching on',
-  );
+  root.note('prefix-caching-off', 'the prompts share prefixes, but no backend has prefixCaching on');
+}
+
+const spelt = (count: number) => Math.round(count).toLocaleString('en-US');
+
+/** A closed loop counts for nothing, since the pods set its pace. */
+function expectedRequests({ arrivals, fromMs, untilMs }: LoadPlan): number {
+  const windowMs = untilMs - fromMs;
+  if (arrivals.kind === 'concurrency') return 0;
+  if (arrivals.kind === 'trace') return arrivals.repeatedRequests(windowMs);
+  const { perSecond, finalPerSecond = perSecond, burst, session: { turns = 1 } = {} } = arrivals;
+  const mostTurns = typeof turns === 'number' ? turns : 'max' in turns ? turns.max : turns.mean;
+  const burstMs = burst
+    ? Math.floor(windowMs / burst.everyMs) * burst.forMs + Math.min(burst.forMs, windowMs % burst.everyMs)
+    : 0;
+  const steady = ((windowMs - burstMs) * (perSecond + finalPerSecond)) / 2;
+  return (mostTurns * (steady + burstMs * (burst?.perSecond ?? 0))) / 1000;
+}
+
+interface RunSize {
+  readonly durationMs: number;
+  readonly pods: number;
+  /** The shorter of the schedule and the scrape interval. */
+  readonly stepMs: number;
+  readonly load: readonly LoadPlan[];
+  readonly checks: readonly Window[];
+}
+
+/** Reports values that are each within their limit, and together make a run that would never end. */
+export function checkRunSize(root: Field, { durationMs, pods, stepMs, load, checks }: RunSize): void {
+  const requests = sum(load.map(expectedRequests));
+  if (requests > LIMITS.requests) {
+    const limit = `the limit is ${spelt(LIMITS.requests)}, so lower the rate or the duration`;
+    root.at('load').report(`sends about ${spelt(requests)} requests; ${limit}`);
+  }
+  const edges = new Set(checks.flatMap(({ fromMs, untilMs }) => [fromMs, untilMs])).size;
+  const crowded = `has windows that start or end at ${edges} different times; the limit is ${LIMITS.windowEdges}`;
+  if (edges > LIMITS.windowEdges) root.at('expect').report(crowded);
+  const readings = (pods * durationMs) / stepMs;
+  if (readings > LIMITS.podReadings) {
+    const cause = `reading ${pods} pods every ${formatDuration(stepMs)} makes ${spelt(readings)} readings`;
+    const longest = formatDuration(Math.floor(LIMITS.podReadings / pods) * stepMs);
+    root.at('duration').report(`${cause}; the limit is ${spelt(LIMITS.podReadings)}, which allows ${longest}`);
+  }
 }

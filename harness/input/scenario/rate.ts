@@ -42,39 +42,32 @@ export const rateTable = z
   })
   .refine(({ per, counter }) => !(per && counter), { path: ['per'], error: 'cannot go with counter' });
 
+function meanRateOf(points: readonly RatePoint[], spanMs: number): number {
+  const areas = points.slice(1).map((to, at) => {
+    const from = points[at] as RatePoint;
+    return ((from.perSecond + to.perSecond) / 2) * (to.atMs - from.atMs);
+  });
+  return sum(areas) / spanMs;
+}
+
 function readRateTable(field: Field, windowMs: number): RatePlan | undefined {
   const table = parse(field, rateTable);
-  return (
-    table &&
-    field.at('file').readFile((file) => {
-      const { points, notes, doubt } = readRateCurve(file, table);
-      const spanMs = (points.at(-1) as RatePoint).atMs;
-      const areas = points.slice(1).map((to, at) => {
-        const from = points[at] as RatePoint;
-        return ((from.perSecond + to.perSecond) / 2) * (to.atMs - from.atMs);
-      });
-      const perSecond = sum(areas) / spanMs;
-      const use =
-        spanMs < windowMs
-          ? '; nothing is sent after that'
-          : spanMs > windowMs
-            ? `; the first ${formatDuration(windowMs)} is played`
-            : '';
-      const span = formatDuration(Math.round(spanMs));
-      field.origin.findings.note(
-        'info',
-        'trace-read',
-        `${file}: read as a rate curve: ${Number(perSecond.toPrecision(3))} requests a second over ${span}${use}`,
-      );
-      for (const note of notes) field.origin.findings.note('info', 'trace-rows', `${file}: ${note}`);
-      if (doubt) field.at('file').warn('trace-rows', `${file} ${doubt}`);
-      return { perSecond, points };
-    })
-  );
+  if (!table) return undefined;
+  return field.at('file').readFile((file) => {
+    const { points, notes, doubt } = readRateCurve(file, table);
+    const spanMs = (points.at(-1) as RatePoint).atMs;
+    const perSecond = meanRateOf(points, spanMs);
+    const curve = `${Number(perSecond.toPrecision(3))} requests a second over ${formatDuration(Math.round(spanMs))}`;
+    const rest = spanMs > windowMs ? `the first ${formatDuration(windowMs)} is played` : 'nothing is sent after that';
+    field.note('trace-read', `${file}: read as a rate curve: ${curve}${spanMs === windowMs ? '' : `; ${rest}`}`);
+    for (const note of notes) field.note('trace-rows', `${file}: ${note}`);
+    if (doubt) field.at('file').warn('trace-rows', `${file} ${doubt}`);
+    return { perSecond, points };
+  });
 }
 
 function readBase(field: Field, hasBursts: boolean, windowMs: number): RatePlan | undefined {
-  if (field.at('file').isGiven) {
+  if (field.has('file')) {
     return hasBursts ? field.at('file').report('cannot go with burst') : readRateTable(field, windowMs);
   }
   if (isObject(field.value)) {
@@ -89,7 +82,7 @@ function readBase(field: Field, hasBursts: boolean, windowMs: number): RatePlan 
 
 /** `rate` and `burst` of one item of `load`. */
 export function readRate(load: Field, { fromMs, untilMs }: Window): RatePlan | undefined {
-  const hasBursts = load.at('burst').isGiven;
+  const hasBursts = load.has('burst');
   const base = readBase(load.at('rate'), hasBursts, untilMs - fromMs);
   if (!hasBursts) return base;
   const waves = parse(load.at('burst'), burst);

@@ -13,12 +13,13 @@ import { OPERATORS } from '../cluster/operators.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { WORKLOAD_KINDS } from '../cluster/workloads.ts';
 import type { Field } from '../document/field.ts';
+import type { ParsedMap } from '../document/parse.ts';
 import { parseMap } from '../document/parse.ts';
 import { writtenOf } from '../document/reads.ts';
 import { isFolder } from '../files.ts';
-import { checkFit, workloadsReadBy } from './analyzer-fit.ts';
 import {
   checkApplications,
+  checkFit,
   checkScript,
   isAnalyzer,
   type KnownAnalyzer,
@@ -26,12 +27,14 @@ import {
   noteUnusedAggressiveness,
   readAnalyzer,
   readAnalyzers,
+  workloadsReadBy,
 } from './analyzers.ts';
-import { describeObject, isAutoscaler } from './autoscaler-manifests.ts';
-import { Backends, checkSeriesPods } from './backends.ts';
+import { attachAutoscalers, describeObject, isAutoscaler } from './backends/autoscaler-manifests.ts';
+import { Backends, checkSeriesPods } from './backends/backends.ts';
+import { attachScrapes, monitorsOf, readDcgmScrape, warnOfUnscraped } from './backends/scrapes.ts';
+import { readSupplies } from './backends/start-up.ts';
 import { warnOfOtherPrometheus } from './data-sources.ts';
-import { LateNames, type Placed } from './late-names.ts';
-import { noteUnusedPrefixes, readLoad } from './load.ts';
+import { checkRunSize, noteUnusedPrefixes, readLoad } from './load.ts';
 import {
   accountFor,
   joinManifests,
@@ -41,29 +44,29 @@ import {
   viewOf,
   withMadeObjects,
   withoutDuplicates,
-} from './manifests.ts';
+  writtenFieldsOf,
+} from './manifests/manifests.ts';
+import { Routing } from './manifests/requests.ts';
+import { Routes, warnOfEmptyBackends, warnOfRoutes } from './manifests/routes.ts';
+import { readShortRoute } from './manifests/short-routes.ts';
 import { readRecordedMetrics } from './recorded-metrics.ts';
-import { Routing } from './requests.ts';
-import { warnOfEmptyBackends, warnOfRoutes } from './route-warnings.ts';
-import { Routes } from './routes.ts';
-import { checkRunSize } from './run-size.ts';
-import { attachScrapes, monitorsOf, readDcgmScrape, warnOfUnscraped } from './scrapes.ts';
-import { readShortRoute } from './short-routes.ts';
 import {
   addResizedPods,
   checkEventOnBackends,
+  LateNames,
+  type Placed,
   readEventStep,
   readExpectation,
   resolveEvent,
   withTemplates,
 } from './steps.ts';
-import { readSupplies } from './supplies.ts';
-import { SCENARIO_VERSION, TOP_LEVEL } from './top-level.ts';
-import { checkStart } from './windows.ts';
+import { checkStart } from './subjects.ts';
+import { TOP_LEVEL } from './top-level.ts';
+import { type Format, formatOf } from './version-1.ts';
 
 const DEFAULT_PERIOD_MS = 10_000;
 
-type TopLevel = ReturnType<typeof parseMap<typeof TOP_LEVEL>>;
+type TopLevel = ParsedMap<typeof TOP_LEVEL>;
 
 function pick<Whole, Key extends keyof Whole>(whole: Whole, shape: Record<Key, unknown>): Pick<Whole, Key> {
   return Object.fromEntries(Object.keys(shape).map((key) => [key, whole[key as Key]])) as Pick<Whole, Key>;
@@ -91,113 +94,92 @@ function warnOfApplied(object: Field, initial: ClusterView): void {
 }
 
 /** The names of the routes that a load or an analyzer is for. Undefined while a load could be for any. */
-function routesAskedFor(root: Field, { kept }: Manifests): Set<string | undefined> | undefined {
-  if (!root.at('load').isGiven && root.at('version').value !== 1) return undefined;
+function routesAskedFor(root: Field, { kept }: Manifests, format: Format): Set<string | undefined> | undefined {
+  if (!root.has('load') && format.followsWorkloads) return undefined;
   const specs = [root.at('analyzer'), ...kept.filter(isAnalyzer).map(({ field }) => field.at('spec'))];
-  const loads = root.at('load').items();
-  if (loads.some((load) => ['route', 'pod', 'backend'].every((key) => !load.at(key).isGiven))) return undefined;
+  const loads = root.items('load');
+  if (loads.some((load) => ['route', 'pod', 'backend'].every((key) => !load.has(key)))) return undefined;
   return new Set([
     ...loads.map((load) => load.at('route').text?.replace(/.*\//, '')),
-    ...specs.flatMap((spec) => spec.at('applications').items()).map((each) => each.at('name').text),
+    ...specs.flatMap((spec) => spec.items('applications')).map((each) => each.at('name').text),
   ]);
 }
 
 /** All that is in the cluster at some time: what it starts with, and what events add. */
-function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<string, string>>) {
-  const ownVars = root
-    .at('vars')
-    .keys()
-    .map((name) => [name, String(root.at('vars', name).value)] as const);
+function readObjects(root: Field, top: TopLevel, format: Format, givenVars: Readonly<Record<string, string>>) {
+  const ownVars = root.keys('vars').map((name) => [name, String(root.at('vars', name).value)] as const);
   const vars = new Map([...ownVars, ...Object.entries(givenVars)]);
   for (const [name, value] of vars) root.origin.findings.input.vars.set(name, value);
-  const written = withoutDuplicates(
-    joinManifests([
-      ...root
-        .at('manifests')
-        .items()
-        .map((field) => readManifestsItem(field, vars)),
-      ...root.at('routes').items().map(readShortRoute),
-      ...(top.failed('manifests') || top.failed('routes') ? [UNREADABLE] : []),
-    ]),
-  );
-  const initial = withMadeObjects(written, routesAskedFor(root, written));
-  const steps = root
-    .at('events')
-    .items()
-    .map((field) => readEventStep(field, vars));
+  const parts = [
+    ...root.items('manifests').map((field) => readManifestsItem(field, vars)),
+    ...root.items('routes').map(readShortRoute),
+    ...(top.failed('manifests') || top.failed('routes') ? [UNREADABLE] : []),
+  ];
+  const written = withoutDuplicates(joinManifests(parts));
+  const initial = withMadeObjects(written, routesAskedFor(root, written, format));
+  const steps = root.items('events').map((field) => readEventStep(field, vars));
   const applied = joinManifests(steps.flatMap(({ manifests }) => manifests ?? []));
   const all = joinManifests([initial, applied]);
-  const routes = new Routes(all);
   const view = viewOf(initial);
   const wholeView = applied.kept.length + (applied.others?.length ?? 0) > 0 ? viewOf(all) : view;
+  return { written, initial, steps, applied, all, view, wholeView };
+}
+type Objects = ReturnType<typeof readObjects>;
+
+/** The routes, and the pods behind them with their scrapes and autoscalers. */
+function readPools(root: Field, { valid }: TopLevel, format: Format, objects: Objects) {
+  const { initial, steps, applied, all, view, wholeView } = objects;
+  const routes = new Routes(all);
   const causes = warnOfRoutes(all, wholeView);
   const isUnserved = (backend: string) => {
     const cause = causes.get(backend);
     if (cause) root.origin.findings.addCause(cause);
     return cause !== undefined;
   };
-  const version = top.valid.version ?? SCENARIO_VERSION;
   const changes = steps.flatMap(({ manifests, times: { at = 0, until = Infinity } }) =>
     manifests ? { manifests: manifests.kept, fromMs: at, untilMs: until } : [],
   );
   const routing = new Routing([{ manifests: initial.kept, fromMs: 0, untilMs: Infinity }, ...changes], wholeView);
-  const backends = new Backends(
-    root.at('backends'),
-    routes,
-    version,
-    view,
-    isUnserved,
-    top.valid.assumptions?.startupTime,
-  );
-  const names = { routes, routing, backends };
-  const usualMs = root.at('assumptions', 'scrapeInterval').isGiven ? top.valid.assumptions?.scrapeInterval : undefined;
-  const monitored = attachScrapes(names.backends.all, view, {
-    version,
-    usualMs,
-    isStated: !!top.valid.prometheus?.discovery,
-  });
-  names.backends.attachAutoscalers(initial.others ?? []);
+  const rules = { ...format, usualStartupMs: valid.assumptions?.startupTime };
+  const backends = new Backends(root.at('backends'), routes, view, isUnserved, rules);
+  const usualMs = root.has('assumptions', 'scrapeInterval') ? valid.assumptions?.scrapeInterval : undefined;
+  const monitored = attachScrapes(backends, view, { usualMs, isStated: !!valid.prometheus?.discovery });
+  const scalers = attachAutoscalers(backends, initial.others ?? [], view);
   for (const object of applied.others ?? []) warnOfApplied(object, view);
-  for (const step of steps) addResizedPods(step, names.backends);
-  warnOfEmptyBackends(all, names.backends.plans);
-  const { supplies, quotas } = readSupplies(top.valid.gpus ?? {}, names.backends.plans, view);
+  for (const step of steps) addResizedPods(step, backends);
+  warnOfEmptyBackends(all, backends.plans);
+  const { supplies, quotas } = readSupplies(valid.gpus ?? {}, backends.plans, view);
+  return { format, routes, routing, backends, monitored, scalers, supplies, quotas };
+}
+type Pools = ReturnType<typeof readPools>;
 
+/** The analyzers, checked against the pods that they weigh and the scrapes that they read. */
+function readControl(root: Field, { valid }: TopLevel, pools: Pools, objects: Objects) {
+  const { initial, applied, all, view } = objects;
+  const { backends, monitored, scalers } = pools;
   const analyzers = readAnalyzers(root.at('analyzer'), initial, all);
   const later = applied.kept.filter(isAnalyzer).map(readAnalyzer);
-  for (const analyzer of [...analyzers, ...later]) {
-    checkApplications(analyzer, routes);
+  const every = [...analyzers, ...later];
+  for (const analyzer of every) {
+    checkApplications(analyzer, pools.routes);
     checkScript(analyzer, all);
   }
-  const specs = [...analyzers, ...later].flatMap(({ spec }) => spec ?? []);
-  warnOfUnscraped(monitored, names.backends.plans, workloadsReadBy(specs, names), view);
+  const specs = every.flatMap(({ spec }) => spec ?? []);
+  warnOfUnscraped(monitored, backends.plans, workloadsReadBy(specs, pools), view);
   const readsDcgm =
     specs.some(({ script }) => script.builtin?.metricsSources.includes('DCGM')) ||
-    names.backends.plans.some(({ autoscaler }) => autoscaler?.metrics.some(({ query }) => query.includes('DCGM_')));
-  const dcgm = version > 1 ? readDcgmScrape(view, readsDcgm) : undefined;
-  const settled = Object.entries(dcgm ?? {}).filter(([key]) => !root.at('assumptions', key).isGiven);
-  warnOfOtherPrometheus(top.valid.prometheus?.endpoint, [...analyzers, ...later], backends.scalers);
-  const started = top.valid.pinned ? [] : analyzers;
-  const everyAnalyzer = [...started, ...later];
-  for (const analyzer of everyAnalyzer) {
+    backends.plans.some(({ autoscaler }) => autoscaler?.metrics.some(({ query }) => query.includes('DCGM_')));
+  const dcgm = pools.format.followsWorkloads ? readDcgmScrape(view, readsDcgm) : undefined;
+  const scraped = Object.fromEntries(Object.entries(dcgm ?? {}).filter(([key]) => !root.has('assumptions', key)));
+  warnOfOtherPrometheus([valid.prometheus?.endpoint ?? []].flat(), every, scalers);
+  const started = valid.pinned ? [] : analyzers;
+  for (const analyzer of [...started, ...later]) {
     noteRedirects(analyzer);
     noteUnusedAggressiveness(analyzer);
-    if (analyzer.spec && top.valid.annotation)
-      checkFit(
-        analyzer.spec,
-        { ...top.valid.annotation, scope: ownScopeOf(analyzer.object) ?? top.valid.annotation.scope },
-        root.at('annotation'),
-        names,
-      );
+    if (!analyzer.spec || !valid.annotation) continue;
+    const scope = ownScopeOf(analyzer.object) ?? valid.annotation.scope;
+    checkFit(analyzer.spec, { ...valid.annotation, scope }, root.at('annotation'), pools);
   }
-  accountFor(all, wholeView, {
-    workloads: names.backends.all.flatMap(({ workload }) => workload ?? []),
-    others: [
-      ...names.backends.scalers.map(({ value }) => value as KubeObject),
-      ...monitorsOf(monitored, view),
-      ...quotas,
-    ],
-    isScraped: analyzers.length + later.length + names.backends.scalers.length > 0,
-  });
   const withAnalyzers = (running: readonly KnownAnalyzer[]) => {
     const schedulesMs = [...running, ...later].flatMap(({ spec }) => (spec ? [scheduleMsOf(spec)] : []));
     const objects = [
@@ -207,75 +189,63 @@ function readCluster(root: Field, top: TopLevel, givenVars: Readonly<Record<stri
     return { objects, periodMs: schedulesMs.length > 0 ? Math.min(...schedulesMs) : DEFAULT_PERIOD_MS };
   };
   const unpinned = started.length < analyzers.length ? withAnalyzers(analyzers) : undefined;
-  const fields = [written, applied].flatMap(({ kept, others = [] }) => [
-    ...kept.flatMap(({ field, isShortForm }) => (isShortForm ? [] : field)),
-    ...others,
-  ]);
-  return {
-    names,
-    supplies,
-    settled,
-    fields,
-    steps: withTemplates(steps, names.backends),
-    ...withAnalyzers(started),
-    unpinned,
-  };
+  return { ...withAnalyzers(started), unpinned, scraped, hasAnalyzer: every.length > 0 };
 }
 
 /** Checks every part that it can, whatever is wrong with the others, and only then throws `InputError`. */
 export function readScenario(root: Field, vars: Readonly<Record<string, string>>): Scenario {
   const { file, findings } = root.origin;
   const top = parseMap(root, TOP_LEVEL);
+  const format = formatOf(top.valid.version);
   findings.accept = top.valid.accept ?? [];
   const durationMs = top.valid.duration ?? Infinity;
   checkStart(root.at('warmup'), top.valid.warmup ?? 0, durationMs);
-  const { names, steps, objects, unpinned, ...cluster } = readCluster(root, top, vars);
-  const load = root
-    .at('load')
-    .items()
-    .flatMap((field) => readLoad(field, names, durationMs, top.valid.version ?? SCENARIO_VERSION) ?? []);
-  noteUnusedPrefixes(root, load, names.backends.plans);
+
+  const cluster = readObjects(root, top, format, vars);
+  const pools = readPools(root, top, format, cluster);
+  const { backends, scalers } = pools;
+  const { objects, unpinned, ...control } = readControl(root, top, pools, cluster);
+  const monitors = monitorsOf(pools.monitored, cluster.view);
+  accountFor(cluster.all, cluster.wholeView, {
+    workloads: backends.all.flatMap(({ workload }) => workload ?? []),
+    others: [...scalers.map(({ value }) => value as KubeObject), ...monitors, ...pools.quotas],
+    isScraped: control.hasAnalyzer || scalers.length > 0,
+  });
+  const steps = withTemplates(cluster.steps, backends);
+  const load = root.items('load').flatMap((field) => readLoad(field, pools, durationMs) ?? []);
+  noteUnusedPrefixes(root, load, backends.plans);
   const recordedMetrics = readRecordedMetrics(root.at('recordedMetrics'));
   const events = steps
-    .flatMap((step) => placed(step.field, resolveEvent(step, names, durationMs)))
+    .flatMap((step) => placed(step.field, resolveEvent(step, pools, durationMs)))
     .filter(({ step }) => top.valid.pinned || !isRecorded(step));
   const isReplay = events.some(({ step }) => isRecorded(step));
   if (isReplay)
-    findings.note(
-      'info',
-      'recorded-weights',
-      'the weights are replayed as recorded, so they cannot respond to the simulation',
-    );
-  const { periodMs } = (isReplay && unpinned) || cluster;
+    root.note('recorded-weights', 'the weights are replayed as recorded, so they cannot respond to the simulation');
+  const { periodMs } = (isReplay && unpinned) || control;
   const expectations = root
-    .at('expect')
-    .items()
-    .flatMap((field) => placed(field, readExpectation(field, names, durationMs)));
+    .items('expect')
+    .flatMap((field) => placed(field, readExpectation(field, pools, durationMs)));
+
   // When a name exists can be told only from events that are themselves right.
   findings.throwIfAnyProblem();
-  const stepMs = Math.min(
-    periodMs,
-    ...scrapeIntervalsMs(names.backends.plans, top.valid.assumptions?.scrapeInterval ?? Infinity),
-  );
+  const scrapesMs = scrapeIntervalsMs(backends.plans, top.valid.assumptions?.scrapeInterval ?? Infinity);
   const checks = expectations.map(({ step }) => step);
-  checkRunSize(root, { durationMs, pods: names.backends.totalPods, stepMs, load, checks });
-  checkSeriesPods(root.at('backends'), names.backends);
-  for (const { field, step } of events) checkEventOnBackends(field, step, names.backends);
-  const lateNames = new LateNames(objects, names.backends.plans, events);
+  checkRunSize(root, { durationMs, pods: backends.totalPods, stepMs: Math.min(periodMs, ...scrapesMs), load, checks });
+  checkSeriesPods(root.at('backends'), backends);
+  for (const { field, step } of events) checkEventOnBackends(field, step, backends);
+  const lateNames = new LateNames(objects, backends.plans, events);
   lateNames.checkEvents();
   for (const expectation of expectations) lateNames.checkExpectation(expectation);
   findings.throwIfAnyProblem();
   if (!top.whole) throw findings.refusal();
 
-  for (const key of root
-    .at('assumptions')
-    .keys()
-    .filter((each) => each in UNUSED_ASSUMPTIONS))
+  for (const key of root.keys('assumptions').filter((each) => each in UNUSED_ASSUMPTIONS))
     root.at('assumptions', key).warn('unused-assumption', `${key} ${UNUSED_ASSUMPTION}`);
+  const fields = [root, ...writtenFieldsOf(cluster.written), ...writtenFieldsOf(cluster.applied)];
   const { name, description, tags, seed, environments, warmup, annotation, assumptions, ingress, objective } =
     top.whole;
   return {
-    version: top.whole.version,
+    defaults: format.defaults,
     file,
     inputFiles: [file, ...findings.namedFiles.filter((path) => !isFolder(path))],
     name: name ?? parsePath(file).name,
@@ -285,14 +255,14 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     environments,
     durationMs,
     warmupMs: warmup,
-    backends: names.backends.plans,
-    supplies: cluster.supplies,
+    backends: backends.plans,
+    supplies: pools.supplies,
     objects,
     periodMs,
     unpinned,
     analyzerSettings: { annotation, assumptions: pick(assumptions, analyzerAssumptions.shape) },
     ingress,
-    world: { ...pick(assumptions, worldAssumptions.shape), ...Object.fromEntries(cluster.settled) },
+    world: { ...pick(assumptions, worldAssumptions.shape), ...control.scraped },
     load,
     recordedMetrics,
     events: events.map(({ step }) => step),
@@ -306,8 +276,7 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
     notes: findings.notes,
     accept: findings.accept,
     secrets: () => findings.secrets(),
-    documents: () =>
-      [root, ...cluster.fields].map(({ origin, value }) => ({ file: origin.file, value: writtenOf(value) })),
+    documents: () => fields.map(({ origin, value }) => ({ file: origin.file, value: writtenOf(value) })),
     simOnly: findings.simOnly,
     fileKeys: findings.fileKeys,
   };

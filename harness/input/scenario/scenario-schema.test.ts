@@ -5,7 +5,7 @@ import { parse, stringify } from 'yaml';
 import { packagePath } from '../../../platform/installation.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { complaintsBelow, complaintsOf } from '../../../testing/schema-validator.ts';
-import { scenarioSchema } from './scenario-schema.ts';
+import { scenarioSchema } from './top-level.ts';
 
 const BASE = parse(`
 version: 1

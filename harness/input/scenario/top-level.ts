@@ -7,14 +7,15 @@ import { ENVIRONMENTS } from '../../../reports/run/result.ts';
 import { NOTICE_SOURCES } from '../../behaviour/checks/notice.ts';
 import { worldAssumptions } from '../../model/assumptions.ts';
 import { LIMITS } from '../../model/limits.ts';
+import { has, mapOf, orNull, type Schema, schemaOf, unless } from '../document/json-schema.ts';
 import { analyzerShape } from './analyzers.ts';
-import { backendShape } from './backends.ts';
+import { backendShape, SELF_CONTAINED } from './backends/backends.ts';
+import { PROMETHEUS } from './backends/scrapes.ts';
+import { gpuCounts } from './backends/start-up.ts';
 import { loadShape } from './load.ts';
-import { CHART, OVERLAY } from './render.ts';
-import { PROMETHEUS } from './scrapes.ts';
-import { routeShape } from './short-routes.ts';
+import { CHART, OVERLAY } from './manifests/render.ts';
+import { routeShape } from './manifests/short-routes.ts';
 import { checkShape, eventShape } from './steps.ts';
-import { gpuCounts } from './supplies.ts';
 
 export const SCENARIO_VERSION = 2;
 export const SCENARIO_VERSIONS = [1, SCENARIO_VERSION];
@@ -121,3 +122,26 @@ export const TOP_LEVEL = {
       'The limits that `weighbridge tune` aims for: `ttft`, `itl` and `rejected`, over the whole run and in its worst `window` (`5m`). Goodput is judged by the first two, which are by default `2s` and `100ms`.',
     ),
 };
+
+/** The shape of a scenario, from the reader's own keys. What names and times refer to is left to the reader. */
+export function scenarioSchema(): Schema {
+  const { properties = {}, ...map } = schemaOf(mapOf(TOP_LEVEL));
+  // A list whose items are all commented out is null.
+  const allowingNull = ([key, property]: [string, Schema]) => {
+    const isOptionalList = property.type === 'array' && !('default' in property) && !map.required?.includes(key);
+    return [key, isOptionalList ? orNull(property) : property];
+  };
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    title: 'Weighbridge scenario',
+    ...map,
+    properties: Object.fromEntries(Object.entries(properties as Record<string, Schema>).map(allowingNull)),
+    // With no manifests, there is no analyzer to patch, and no workload.
+    ...unless(has('manifests'), {
+      ...has('backends'),
+      properties: { analyzer: has('schedule', 'script'), backends: { items: SELF_CONTAINED } },
+    }),
+  };
+}
+
+export const scenarioSchemaText = () => `${JSON.stringify(scenarioSchema(), undefined, 2)}\n`;

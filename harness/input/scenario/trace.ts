@@ -18,6 +18,7 @@ import {
   sliceFinder,
 } from '../traces/playback.ts';
 import type { TraceSummary } from '../traces/trace.ts';
+import type { Format } from './version-1.ts';
 
 /** The keys of a load that say how its trace is played. */
 export const PLAYBACK = {
@@ -61,8 +62,8 @@ function readRepeat(field: Field): Playback['repeat'] | undefined {
 }
 
 function readPlayback(load: Field): Playback | undefined {
-  const slice = load.at('slice').isGiven ? parse(load.at('slice'), sliceEnds) : { fromMs: 0 };
-  const speed = load.at('speed').isGiven ? parse(load.at('speed'), speedFactor) : 1;
+  const slice = load.has('slice') ? parse(load.at('slice'), sliceEnds) : { fromMs: 0 };
+  const speed = load.has('speed') ? parse(load.at('speed'), speedFactor) : 1;
   const repeat = readRepeat(load.at('repeat'));
   return slice && speed && repeat ? { ...slice, speed, repeat } : undefined;
 }
@@ -125,34 +126,25 @@ function describeTrace({ format, timeColumn, timeUnit, rows, spanMs }: TraceSumm
 }
 
 /** `trace` of one item of `load`, and the keys that go with it. */
-export function readTrace(load: Field, { fromMs, untilMs }: Window, version: number): Arrivals | undefined {
+export function readTrace(load: Field, { fromMs, untilMs }: Window, format: Format): Arrivals | undefined {
   const playback = readPlayback(load);
   return load.at('trace').readFile((path) => {
-    const columns = load.at('columns').isGiven ? parse(load.at('columns'), columnNames) : undefined;
+    const columns = load.has('columns') ? parse(load.at('columns'), columnNames) : undefined;
     const timeUnit = PLAYBACK.timeUnit.safeParse(load.at('timeUnit').value).data;
     const slice = scanSlice(path, { columns, timeUnit }, playback ?? { fromMs: 0 });
     const { summary } = slice;
-    const { findings } = load.origin;
-    findings.note('info', 'trace-read', `${path}: ${describeTrace(summary)}`);
-    if (summary.mayBeSeconds) {
-      const doubt = `${path} has Mooncake's columns, which are in milliseconds, but its times look like seconds; add timeUnit: s or timeUnit: ms`;
-      // Version 1 was released playing such a file in milliseconds.
-      if (version === 1) load.at('trace').warn('trace-time-unit', doubt);
-      else load.at('trace').report(doubt);
-    }
+    load.note('trace-read', `${path}: ${describeTrace(summary)}`);
+    const doubt = `${path} has Mooncake's columns, which are in milliseconds, but its times look like seconds; add timeUnit: s or timeUnit: ms`;
+    if (summary.mayBeSeconds) format.doubtTimeUnit(load.at('trace'), doubt);
     for (const { code, message } of summary.doubts) load.at('trace').warn(code, `${path} ${message}`);
-    for (const note of summary.notes) findings.note('info', 'trace-rows', `${path}: ${note}`);
+    for (const note of summary.notes) load.note('trace-rows', `${path}: ${note}`);
     if (!playback) return undefined;
     checkPlayback(load, path, slice, playback);
     const cut = describeCut(path, summary, playback, untilMs - fromMs);
-    if (cut) findings.note('info', 'trace-cut-short', cut);
+    if (cut) load.note('trace-cut-short', cut);
+    const stray = `hardly any of the ${summary.rows} requests of ${path} fall in the window; remove a stray early row, or give a slice`;
     if (cut && isNearlyUnplayed(path, slice, playback, untilMs - fromMs))
-      load
-        .at('trace')
-        .warn(
-          'trace-cut-short',
-          `hardly any of the ${summary.rows} requests of ${path} fall in the window; remove a stray early row, or give a slice`,
-        );
+      load.at('trace').warn('trace-cut-short', stray);
     return arrivalsOf(path, summary, playback);
   });
 }

@@ -1,6 +1,6 @@
 import { sep } from 'node:path';
 import { refusal, UsageError } from '../../../platform/problems.ts';
-import { renderedForPods } from '../../input/scenario/render.ts';
+import { renderedForPods } from '../../input/scenario/manifests/render.ts';
 import { type Files, pack } from './archive.ts';
 import { bundleFiles, starterFiles } from './bundle.ts';
 import { newKey, type Order, PART_PREFIX } from './protocol.ts';

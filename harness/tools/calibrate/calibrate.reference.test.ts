@@ -5,7 +5,7 @@ import { mean } from '../../../platform/numbers.ts';
 import { folderWith } from '../../../testing/cli/command-line.ts';
 import { sharedPath } from '../../../testing/shared.ts';
 import { readDump } from '../../input/dump/read-dump.ts';
-import { serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
+import { serverProfileOf } from '../../input/scenario/models/calibrated-pod.ts';
 import { calibrateDump } from '../reproduce/calibrate-dump.ts';
 import { calibrate } from './calibrate.ts';
 import { replayClosedLoop } from './closed-loop.ts';

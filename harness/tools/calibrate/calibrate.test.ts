@@ -5,7 +5,7 @@ import { MODELS } from '../../../mocks/server/models.ts';
 import { deriveProfile, ShapeError } from '../../../mocks/server/profile.ts';
 import { mean } from '../../../platform/numbers.ts';
 import { randomStream } from '../../behaviour/load/random.ts';
-import { serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
+import { serverProfileOf } from '../../input/scenario/models/calibrated-pod.ts';
 import { calibrate } from './calibrate.ts';
 import { replayClosedLoop } from './closed-loop.ts';
 

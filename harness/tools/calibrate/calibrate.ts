@@ -2,7 +2,8 @@ import { mean, round } from '../../../platform/numbers.ts';
 import { InputError, type Problem, refusal, refuseAny } from '../../../platform/problems.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { Accuracy, BenchmarkRow, FitQuality, Prediction } from '../../../reports/calibrate/result.ts';
-import { type PodModel, type StepTimeMs, serverProfileOf } from '../../input/scenario/calibrated-pod.ts';
+import type { PodModel, StepTimeMs } from '../../input/scenario/models/calibrated-pod.ts';
+import { serverProfileOf } from '../../input/scenario/models/calibrated-pod.ts';
 import { type ClosedLoop, longestOf, replayClosedLoop } from './closed-loop.ts';
 import { roundedTimes } from './fit.ts';
 import {

@@ -9,7 +9,7 @@ import {
   serverProfileOf,
   stepTimeOf,
   timesOf,
-} from '../../input/scenario/calibrated-pod.ts';
+} from '../../input/scenario/models/calibrated-pod.ts';
 import { type ClosedLoop, explainClosedLoop, replayClosedLoop } from './closed-loop.ts';
 import { fitTimes, latencyMs, type Observation, residualOf, sumOfSquares } from './fit.ts';
 

@@ -2,7 +2,7 @@ import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { StepWork, stepMsOf } from '../../../mocks/server/step-cost.ts';
 import { clamp, mean, median, sum } from '../../../platform/numbers.ts';
 import type { PodMetric } from '../../input/metrics/pod-metrics.ts';
-import { type PodModel, type PodTimes, type StepTimeMs, timesOf } from '../../input/scenario/calibrated-pod.ts';
+import { type PodModel, type PodTimes, type StepTimeMs, timesOf } from '../../input/scenario/models/calibrated-pod.ts';
 import type { Window } from '../../model/scenario.ts';
 import { fitParameters, roundedTimes, softened, sumOfSquares, type Values } from './fit.ts';
 import { type Interval, intervalsOf, isQueued, statedCacheTokens } from './recorded-work.ts';

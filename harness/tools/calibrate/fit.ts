@@ -1,7 +1,8 @@
 import { levenbergMarquardt } from 'ml-levenberg-marquardt';
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { type StepWork, stepMsOf } from '../../../mocks/server/step-cost.ts';
-import { type PodTimes, timesOf } from '../../input/scenario/calibrated-pod.ts';
+import type { PodTimes } from '../../input/scenario/models/calibrated-pod.ts';
+import { timesOf } from '../../input/scenario/models/calibrated-pod.ts';
 
 export type Values<Name extends string> = Readonly<Record<Name, number>>;
 

@@ -1,7 +1,7 @@
 import { Document, isScalar } from 'yaml';
 import type { Accuracy } from '../../../reports/calibrate/result.ts';
-import { A_GUESS } from '../../input/scenario/guesses.ts';
-import { PROFILE_VERSION, type ProfileFile } from '../../input/scenario/profile-file.ts';
+import { A_GUESS } from '../../input/document/guesses.ts';
+import { PROFILE_VERSION, type ProfileFile } from '../../input/scenario/models/calibrated-pod.ts';
 import type { Calibration } from './calibrate.ts';
 
 export type PodIdentity = Pick<ProfileFile, 'model' | 'gpu' | 'gpusPerPod' | 'admission' | 'reserveFullPrompt'>;

@@ -29,7 +29,7 @@ export function rolloutFor(sides: Sides<Scenario>): AddedRollout | undefined {
       startupMs,
       terminationGraceMs,
       scenario.world.terminationGrace,
-      scenario.version,
+      scenario.defaults,
       room,
     ];
   };

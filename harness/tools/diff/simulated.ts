@@ -55,13 +55,13 @@ function objectAsRun(object: KubeObject) {
 }
 
 export function systemOf(scenario: Scenario) {
-  const { version, backends, supplies, objects, analyzerSettings, ingress, world } = scenario;
+  const { defaults, backends, supplies, objects, analyzerSettings, ingress, world } = scenario;
   const scripts = everyObject(scenario)
     .filter(({ kind }) => kind === ANALYZER_KIND)
     .map(({ spec }) => textAt(spec, 'script', 'custom', 'configMapRef', 'name'));
   const used = objects.filter(({ kind, metadata }) => kind !== 'ConfigMap' || scripts.includes(metadata.name));
   return {
-    ...{ version, analyzerSettings, ingress, world },
+    ...{ defaults, analyzerSettings, ingress, world },
     backends: inAnyOrder(backends.map((plan) => backendAsRun(plan, scenario))),
     supplies: inAnyOrder(supplies.map(({ resource, namespace, amount }) => [resource, namespace, amount])),
     objects: inAnyOrder(used.map(objectAsRun)),

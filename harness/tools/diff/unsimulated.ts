@@ -10,7 +10,7 @@ import { GPU_LABELS } from '../../input/cluster/pod-facts.ts';
 import { type Match, matchesOf, signatureOf } from '../../input/cluster/route-table.ts';
 import { AUTOSCALER_KINDS } from '../../input/cluster/served-workloads.ts';
 import { WORKLOAD_KINDS } from '../../input/cluster/workloads.ts';
-import { MEASURED_KEYS } from '../../input/scenario/pod-hardware.ts';
+import { MEASURED_KEYS } from '../../input/scenario/backends/pod-hardware.ts';
 import { BLOCKING_CODES } from '../../model/accept.ts';
 import { backendOf } from '../../model/pods.ts';
 import { type BackendPlan, type Scenario, servedNamesOf, sharesPrefixes, targetsOf } from '../../model/scenario.ts';

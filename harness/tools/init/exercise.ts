@@ -62,7 +62,8 @@ export function timesOf(targets: readonly Target[], scenario: Scenario) {
 }
 export type Times = ReturnType<typeof timesOf>;
 
-export function eventsOf(targets: readonly Target[], { slow, rollout }: Times): Noted[] {
+export function eventsOf(loads: readonly TargetLoad[], { slow, rollout }: Times): Noted[] {
+  const targets = loads.map(({ target }) => target);
   const slowed = [...groupBy(targets, ({ slowPod }) => slowPod)].map(([pod, all], index) => {
     // Where nothing can spare it, it must keep up with its whole share.
     const isSpared = all.every(({ analyzer, isPicked, main }) => (analyzer || isPicked) && main.pods > 1);

@@ -5,7 +5,7 @@ import { listOf } from '../../../platform/wording.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { filesBelow, isFolder, readInputFiles } from '../../input/files.ts';
 import { isManifestFile } from '../../input/scenario/load-scenario.ts';
-import type { ChartOptions, ManifestSource } from '../../input/scenario/render.ts';
+import type { ChartOptions, ManifestSource } from '../../input/scenario/manifests/render.ts';
 import {
   CHART_FILE,
   chartFiles,
@@ -13,7 +13,7 @@ import {
   isRootFile,
   KUSTOMIZATIONS,
   overlayFiles,
-} from '../../input/scenario/render-inputs.ts';
+} from '../../input/scenario/manifests/render-inputs.ts';
 
 const isWithin = (folder: string, path: string) => resolve(path).startsWith(join(resolve(folder), sep));
 

@@ -73,7 +73,8 @@ function speedChecks({ target, probes, seen }: Tried): Noted[] {
   ];
 }
 
-function analyzerChecks({ target: { route, analyzer, main, slowPod }, probes, seen }: Tried, times: Times): Noted[] {
+function analyzerChecks({ target, probes, seen }: Tried, times: Times): Noted[] {
+  const { route, analyzer, main, slowPod } = target;
   if (!analyzer) return [];
   const { usualWeight = 0, slowWeight = Infinity, split } = seen;
   const isAnswered = slowWeight < ANSWERED_PART * usualWeight;
@@ -83,12 +84,7 @@ function analyzerChecks({ target: { route, analyzer, main, slowPod }, probes, se
     isAnswered && { ...probes.slowWeight, max: roughly((slowWeight + 2 * usualWeight) / 3) },
     // It holds whenever the analyzer does not run.
     split && { ...probes.split, max: roughly(Math.max(MOST_RELATIVE_WEIGHT, 1.3 * split)) },
-    analyzer.script.dynamicCapacityReduction.enabled && {
-      check: 'capacity-reduction',
-      route,
-      until: times.quiet,
-      max: 0,
-    },
+    reduces(target) && { check: 'capacity-reduction', route, until: times.quiet, max: 0 },
   ];
   return [{ value: { check: 'valid-weights', route }, notes }, ...values.flatMap((value) => (value ? { value } : []))];
 }

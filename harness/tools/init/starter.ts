@@ -6,10 +6,8 @@ import { packagePath } from '../../../platform/installation.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import { InputError, refusal } from '../../../platform/problems.ts';
 import type { ScenarioResult } from '../../../reports/run/result.ts';
-import { Findings } from '../../input/document/findings.ts';
-import { asWritten, readTemplate } from '../../input/document/placeholders.ts';
-import { ASSUMED } from '../../input/scenario/guesses.ts';
-import { readScenario } from '../../input/scenario/read-scenario.ts';
+import { ASSUMED } from '../../input/document/guesses.ts';
+import { scenarioIn } from '../../input/scenario/load-scenario.ts';
 import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
 import { BLOCKING_CODES } from '../../model/accept.ts';
 import { hasCustomScript, type Note, type Scenario } from '../../model/scenario.ts';
@@ -39,10 +37,8 @@ const withVersion = (sections: Sections) => ({ version: { value: SCENARIO_VERSIO
 
 /** As if it were saved at `file`. */
 function load(sections: Sections, file: string): Scenario {
-  const text = scenarioText([], withVersion(sections));
-  const [document] = readTemplate(text, file, new Findings(file)).map(asWritten);
   try {
-    return readScenario(document as NonNullable<typeof document>, {});
+    return scenarioIn(scenarioText([], withVersion(sections)), file);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     // Nobody can look up a line in a file that was never written.
@@ -116,13 +112,7 @@ export async function starter(setup: Setup, file: string, schemaLocation: string
     duration: { value: times.end },
     ...setup.sections,
     load: chosen.flatMap(({ items }) => items),
-    events: [
-      ...setup.faults,
-      ...eventsOf(
-        chosen.map(({ target }) => target),
-        times,
-      ),
-    ],
+    events: [...setup.faults, ...eventsOf(chosen, times)],
   });
 
   const twins = twinsAmong(targets, bare);

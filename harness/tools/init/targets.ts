@@ -5,7 +5,7 @@ import { groupBy } from '../../../platform/grouping.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { backendRefsByRule, isPicked, isRouteKind, routeId, timeoutOfRule } from '../../../platform/routes.ts';
-import type { Request } from '../../input/scenario/requests.ts';
+import type { Request } from '../../input/scenario/manifests/requests.ts';
 import { amountsOf, DEFAULT_STRATEGY } from '../../model/rolling-update.ts';
 import { type BackendPlan, type Scenario, servedNamesOf, workloadsOfRule } from '../../model/scenario.ts';
 import type { Setup } from './setup.ts';
@@ -55,12 +55,6 @@ export function leastReadyOf(backend: BackendPlan): number {
   return strategy.recreates || autoscaler?.idle ? 0 : pods - amountsOf(strategy, pods).unavailable;
 }
 
-const analyzersOf = ({ objects }: Scenario): AnalyzerSpec[] =>
-  objects
-    .filter(({ kind }) => kind === ANALYZER_KIND)
-    .map(specOf)
-    .filter((spec) => typeof spec === 'object');
-
 /** The model is one that the manifests name for every member. */
 function addressesOf(where: JsonObject, requests: readonly Request[] = [{}], members: readonly Member[]): JsonObject[] {
   const [first = [], ...others] = members.map(({ backend, engines }) =>
@@ -74,9 +68,9 @@ function addressesOf(where: JsonObject, requests: readonly Request[] = [{}], mem
 }
 
 export function targetsOf(scenario: Scenario, { requestsTo, servesModel }: Setup): Target[] {
-  const analyzers = new Map(
-    analyzersOf(scenario).flatMap((spec) => spec.applications.map((each) => [routeId(each), spec])),
-  );
+  const read = scenario.objects.filter(({ kind }) => kind === ANALYZER_KIND).map(specOf);
+  const specs = read.filter((spec) => typeof spec === 'object');
+  const analyzers = new Map(specs.flatMap((spec) => spec.applications.map((each) => [routeId(each), spec])));
   const routes = scenario.objects.filter(({ kind }) => isRouteKind(kind));
   const namesakes = groupBy(routes, ({ metadata }) => metadata.name);
   const named = groupBy(

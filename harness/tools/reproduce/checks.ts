@@ -8,7 +8,7 @@ import { listOf } from '../../../platform/wording.ts';
 import { titleOf } from '../../../reports/inspect/blocks.ts';
 import type { Finding, FindingCode, InspectedRoute, InspectResult } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
-import { unmodelledFieldsOf } from '../../input/scenario/manifests.ts';
+import { unmodelledFieldsOf } from '../../input/scenario/manifests/manifests.ts';
 import { nearRange } from '../inspect/backend-findings.ts';
 import { backendsOf, type DraftRoute, type Noted, podsIn, under } from './draft.ts';
 import type { Hardware } from './hardware.ts';

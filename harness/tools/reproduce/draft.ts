@@ -3,7 +3,7 @@ import type { KubeObject } from '../../../platform/cluster.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import type { RouteKind, RouteRef } from '../../../platform/routes.ts';
 import type { InspectedRoute } from '../../../reports/inspect/result.ts';
-import { ASSUMED } from '../../input/scenario/guesses.ts';
+import { ASSUMED } from '../../input/document/guesses.ts';
 
 export const EXPECTS = ['observed', 'healthy'] as const;
 

@@ -11,9 +11,8 @@ import type { ClusterView } from '../../input/cluster/view.ts';
 import { describePath, Field } from '../../input/document/field.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { parseMap } from '../../input/document/parse.ts';
-import { POD_HARDWARE, readPodHardware } from '../../input/scenario/pod-hardware.ts';
-import { warnOfExits } from '../../input/scenario/start-up.ts';
-import { SCENARIO_VERSION } from '../../input/scenario/top-level.ts';
+import { POD_HARDWARE, readPodHardware } from '../../input/scenario/backends/pod-hardware.ts';
+import { warnOfExits } from '../../input/scenario/backends/start-up.ts';
 import { assumed } from './draft.ts';
 
 export interface Hardware {
@@ -168,7 +167,7 @@ function tryOut({ dcgm: _, ...keys }: JsonObject) {
   const findings = new Findings('');
   const field = new Field(keys, { file: '', findings, locate: (path) => ({ file: '', field: describePath(path) }) });
   const parsed = parseMap(field, POD_HARDWARE);
-  const hardware = parsed.whole && readPodHardware(field, parsed, SCENARIO_VERSION);
+  const hardware = parsed.whole && readPodHardware(field, parsed);
   if (!parsed.whole || !hardware) return undefined;
   return { profile: hardware.profile, exitsAtStart: warnOfExits(field, { ...hardware, server: parsed.whole.server }) };
 }

@@ -8,8 +8,8 @@ import {
 } from '../../../reports/run/fidelity.ts';
 import { judgeAll } from '../../behaviour/checks/judge.ts';
 import { simEnvironment } from '../../environments/sim/simulate.ts';
+import { NOT_REPRODUCED } from '../../input/document/guesses.ts';
 import type { Dump } from '../../input/dump/dump.ts';
-import { NOT_REPRODUCED } from '../../input/scenario/guesses.ts';
 import { recordedMetricsText } from '../../input/scenario/recorded-metrics.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { record } from '../../run/run-scenario.ts';

@@ -5,7 +5,7 @@ import { formatDuration } from '../../../platform/duration.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import { clamp, round, sum } from '../../../platform/numbers.ts';
 import { firstOf, lastTotalOf, type PodMetric } from '../../input/metrics/pod-metrics.ts';
-import { MEASURED_KEYS } from '../../input/scenario/pod-hardware.ts';
+import { MEASURED_KEYS } from '../../input/scenario/backends/pod-hardware.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Window } from '../../model/scenario.ts';
 import { fitRecorded, type RecordedFit } from '../calibrate/fit-recorded.ts';

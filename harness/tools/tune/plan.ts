@@ -22,7 +22,6 @@ export const DEFAULT_OBJECTIVE: Objective = {
   attainmentPercent: 90,
   windowMs: DEFAULT_WINDOW_MS,
 };
-const VERSION_1_ATTAINMENT_PERCENT = 50;
 
 const CLOSED_LOOP =
   'closed-loop clients ask again when refused, so candidates see different arrivals; check goodputPerSecond too';
@@ -87,8 +86,8 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
   const stated: Partial<Objective> = Object.fromEntries(given.filter(([, limit]) => limit !== undefined));
   // A user who set no limit wants a ranking, and should not fail on limits that we chose.
   const unasked = Object.keys(stated).length === 0 && { attainmentPercent: 0 };
-  const released = scenario.version === 1 && { attainmentPercent: VERSION_1_ATTAINMENT_PERCENT };
-  const objective = { ...DEFAULT_OBJECTIVE, ...released, ...unasked, ...stated };
+  const { attainmentPercent = DEFAULT_OBJECTIVE.attainmentPercent } = scenario.defaults;
+  const objective = { ...DEFAULT_OBJECTIVE, attainmentPercent, ...unasked, ...stated };
   const parameters = parametersOf(analyzersOf(scenario)[0]);
   const traces = tracesIn(scenario);
   const checkSize = (resizing: Resizing, pods: number) => {
