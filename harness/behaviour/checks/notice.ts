@@ -135,7 +135,8 @@ export const NOTICE_SOURCES: Readonly<Record<string, Source>> = {
     'metrics-unseen',
   ]),
   ...from(ALWAYS_ON, ['backend-overridden', 'disaggregated-timing', 'endpoint-picker', 'manifest-disagrees']),
-  ...from(ALWAYS_ON, ['missing-pool', 'prefix-caching-off', 'recorded-weights', 'trace-read', 'trace-time-unit']),
+  ...from(ALWAYS_ON, ['missing-pool', 'mixed-precision', 'prefix-caching-off', 'recorded-weights']),
+  ...from(ALWAYS_ON, ['trace-read', 'trace-time-unit']),
   ...from(ALWAYS_ON, ['mixed-models', 'no-analyzer', 'no-target', 'pod-not-in-window', 'route-shadowed']),
   ...from(ALWAYS_ON, ['may-not-start', 'no-readiness-probe', 'pod-restarted']),
   ...from(ALWAYS_ON, [

@@ -231,12 +231,28 @@ test.each([
       server: 'vllm',
       files: Object.fromEntries(texts),
     });
-    expect(notes.filter(({ level }) => level === 'warning')).toEqual([]);
+    expect(notes.filter(({ level, code }) => level === 'warning' && code !== 'mixed-precision')).toEqual([]);
     return backends[0].profile;
   };
   expect(
     profileWith('', { 'config.json': { ...DENSE, quantization_config: inside }, 'hf_quant_config.json': beside }),
   ).toEqual(profileWith(`, precision: ${precision}, kvCachePrecision: ${cache}`, { 'config.json': DENSE }));
+});
+
+const EXPERTS = { model_type: 'mixtral', num_local_experts: 2, num_experts_per_tok: 1 };
+const GROUPS = { config_groups: { a: { weights: FLOAT(8) }, b: { weights: FLOAT(4) } } };
+test.each([
+  [{ quantization_config: MIXED }, [/^warning .*several precisions; all are timed as fp4, so it may be slower/]],
+  [{ quantization_config: GROUPS }, [/^warning .*all are timed as fp4/]],
+  [{ ...EXPERTS, quantization_config: MIXED }, [/^info .*its experts are timed as fp4, and the rest as bf16/]],
+  [{ ...EXPERTS, quantization_config: { quant_method: 'fp8' }, expert_dtype: 'fp4' }, [/^info /]],
+  [{ quantization_config: { quant_algo: 'NVFP4' } }, []],
+  [{ quantization_config: { quant_method: 'fp8' } }, []],
+])('says how a checkpoint with %j is timed, if it has several precisions', (keys, expected) => {
+  const notes = withConfig({ ...DENSE, ...keys }).notes.filter(({ code }) => code === 'mixed-precision');
+  expect(notes.map(({ level, message }) => `${level} ${message}`)).toEqual(
+    expected.map((pattern) => expect.stringMatching(pattern)),
+  );
 });
 
 test('a model that also sees is read by its text_config, and integer weights are warned of', () => {

@@ -45,7 +45,7 @@ function besideConfig({ origin: { file, findings } }: Field): Field | undefined 
 }
 
 /** Where parts differ, the narrowest counts: that is the feed-forward blocks, which are most of the weights. */
-function weightsIn(field: Field): Quantisation {
+function weightsIn(field: Field): Quantisation & { isMixed?: boolean } {
   const groups = itemsOf(field.at('config_groups')).map((group) => group.at('weights'));
   const method = field.at('quant_algo').text ?? field.at('quant_method').text;
   // Such a checkpoint quantises only its cache.
@@ -55,8 +55,8 @@ function weightsIn(field: Field): Quantisation {
     ...itemsOf(field.at('quantized_layers')).flatMap((each) => each.at('quant_algo').text ?? []),
   ];
   const stated = [field.at('bits'), ...groups.map((group) => group.at('num_bits'))].map(({ value }) => Number(value));
-  const widths = [...stated, ...[...new Set(methods)].map(bitsIn), field.at('load_in_4bit').value ? 4 : 8];
-  const bits = Math.min(...widths.filter((width) => width > 0));
+  const widths = new Set([...stated, ...[...new Set(methods)].map(bitsIn)].filter((width) => width > 0));
+  const bits = Math.min(...widths, field.at('load_in_4bit').value ? 4 : 8);
   const precision = bits <= 4 ? 'fp4' : 'fp8';
   if (!methods.some((each) => /fp[48]/i.test(each)) && !groups.some((group) => group.at('type').text === 'float')) {
     const message = `${field.origin.file}: ${bits}-bit ${methods[0]} weights are not modelled, and are timed as ${precision}; ${ADVICE}`;
@@ -64,7 +64,7 @@ function weightsIn(field: Field): Quantisation {
   }
   const hasBlockScales =
     field.has('weight_block_size') || groups.some((group) => group.at('strategy').text === 'block');
-  return { precision, hasBlockScales };
+  return { precision, hasBlockScales, isMixed: widths.size > 1 || method === 'MIXED_PRECISION' };
 }
 
 function hasNarrowCache(field: Field): boolean {
@@ -74,13 +74,28 @@ function hasNarrowCache(field: Field): boolean {
   );
 }
 
+/** A mixture in FP4 has all but its experts timed in 16 bits, so only other models can seem faster than they are. */
+function noteMixedPrecision(root: Field, precision: Quantisation['precision'], hasExperts: boolean): void {
+  const start = `${root.origin.file}: its weights are of several precisions`;
+  const risk = `all are timed as ${precision}, so it may be slower and have less cache than in a run; ${ADVICE}`;
+  if (hasExperts && precision === 'fp4')
+    root.note('mixed-precision', `${start}; its experts are timed as fp4, and the rest as bf16`);
+  else root.note('mixed-precision', `${start}; ${risk}`, 'warning');
+}
+
 /** As a checkpoint is published. `text` is its language model's part of config.json. */
-function quantisationOf(root: Field, text: Field): Quantisation {
+function quantisationOf(root: Field, text: Field, hasExperts: boolean): Quantisation {
   const places = [root.at('quantization_config'), text.at('quantization_config'), besideConfig(root)];
   const fields = places.filter((field): field is Field => field?.isGiven === true);
+  const { isMixed, ...weights } = fields.reduce<ReturnType<typeof weightsIn>>(
+    (found, field) => (found.precision ? found : weightsIn(field)),
+    {},
+  );
+  const precision = text.at('expert_dtype').text === 'fp4' ? 'fp4' : weights.precision;
+  if (isMixed || precision !== (weights.precision ?? precision)) noteMixedPrecision(root, precision, hasExperts);
   return {
-    ...fields.reduce<Quantisation>((found, field) => (found.precision ? found : weightsIn(field)), {}),
-    ...(text.at('expert_dtype').text === 'fp4' && { precision: 'fp4' }),
+    ...weights,
+    ...(precision && { precision }),
     ...(fields.some(hasNarrowCache) && { kvCachePrecision: 'fp8' }),
   };
 }
@@ -161,7 +176,8 @@ function specOfConfig(root: Field, servedName: string): ModelSpec | undefined {
   if (!config) return undefined;
   try {
     const shape = { ...shapeOf(config, family), ...visionOf(root.at('vision_config')) };
-    return { servedName, ...shape, contextTokens: contextOf(config, text), ...quantisationOf(root, text) };
+    const quantisation = quantisationOf(root, text, 'experts' in shape);
+    return { servedName, ...shape, contextTokens: contextOf(config, text), ...quantisation };
   } catch (error) {
     if (!(error instanceof KeyError)) throw error;
     return text.at(spellingOf(text, error.key)).report(error.message.replace(/not modelled$/, `$&; ${ADVICE}`));
