@@ -83,18 +83,9 @@ export const analyzerAssumptions = z.strictObject({
     .describe('The form in which a custom script is given the members.'),
 });
 
-/** A stored file that sets one of these still opens, with this warning. */
-export const UNUSED_ASSUMPTION = 'is no longer used, since the analyzer now solves for its weights; delete it';
-export const UNUSED_ASSUMPTIONS = Object.fromEntries(
-  ['minGain', 'maxGain', 'sensitivity', 'latencyBias', 'evidenceRequests'].map((name) => [
-    name,
-    z.number().optional().meta({ description: 'No longer used.', deprecated: true }),
-  ]),
-) as Record<never, z.ZodType>;
-
 export const analyzerSettings = z.strictObject({
   annotation: annotationStyle.prefault({}),
-  assumptions: analyzerAssumptions.extend(UNUSED_ASSUMPTIONS).prefault({}),
+  assumptions: analyzerAssumptions.prefault({}),
 });
 
 export type AnnotationStyle = z.output<typeof annotationStyle>;

@@ -2,12 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import type { AnalyzerOptions } from '../../../analyzer/process/run-analyzer.ts';
-import {
-  type AnalyzerSettings,
-  analyzerSettings,
-  UNUSED_ASSUMPTION,
-  UNUSED_ASSUMPTIONS,
-} from '../../../analyzer/settings.ts';
+import { type AnalyzerSettings, analyzerSettings } from '../../../analyzer/settings.ts';
 import { labelName } from '../../../platform/fields.ts';
 import { refusal, UsageError } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
@@ -63,15 +58,14 @@ export function configure(command: Command): void {
     .addHelpText('after', EXAMPLES);
 }
 
-export async function execute(command: Command, { stdout, stderr }: Streams): Promise<ExitCode> {
+export async function execute(command: Command, { stdout }: Streams): Promise<ExitCode> {
   const flags = command.opts<Flags>();
   const namespaces = (flags.namespace ?? []).map((name) => checkNamespace('--namespace', name));
   const leaseNamespace = flags.leaseNamespace;
   if (leaseNamespace !== undefined) checkNamespace('--lease-namespace', leaseNamespace);
   const scripts = readScripts(flags);
   const settings = readSettings(flags.settings ?? '{}');
-  for (const key of Object.keys(settings.assumptions).filter((each) => each in UNUSED_ASSUMPTIONS))
-    stderr.write(`warning: --settings: ${key} ${UNUSED_ASSUMPTION}\n`);
+
   const askedPort = flags.port === undefined ? undefined : readPort(flags.port);
 
   // These take long to load, and --help has no need of them.

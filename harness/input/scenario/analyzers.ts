@@ -21,7 +21,8 @@ import { Field, type KeyPath, type Part } from '../document/field.ts';
 import { anyOf, mapOf, patchOn, schemaOf } from '../document/json-schema.ts';
 import { parse } from '../document/parse.ts';
 import { OWN_DATA_SOURCE, redirectMessage } from './data-sources.ts';
-import { type Manifest, type Manifests, manifestId } from './manifests/manifests.ts';
+import type { Manifest, Manifests } from './manifests/manifests.ts';
+import { idOf, routesAmong } from './manifests/manifests.ts';
 import type { Routes } from './manifests/routes.ts';
 import type { Names } from './subjects.ts';
 
@@ -44,7 +45,7 @@ export function readAnalyzer({ object, field }: Manifest): KnownAnalyzer {
   return { object, spec: parse(field.at('spec'), analyzerSpec), field: field.at('spec') };
 }
 
-/** Each problem goes to whichever of the two holds its field. */
+/** A problem at `script.type` is placed in the patch if that gives it or replaces `script`, and else in the manifest. */
 function patched(base: Field, patch: Field): Field {
   const locate = (path: KeyPath, part: Part) => {
     const reach = (side: Field) =>
@@ -59,9 +60,7 @@ function patched(base: Field, patch: Field): Field {
 }
 
 function withDefaults(field: Field, { kept }: Manifests): Field {
-  const routes = new Map(
-    kept.filter(({ object }) => isRouteKind(object.kind)).map((route) => [manifestId(route), route]),
-  );
+  const routes = new Map(routesAmong(kept).map((route) => [idOf(route.object), route]));
   const applications = [...routes.values()].map(({ object }) => ({
     kind: object.kind,
     group: groupOf(object),
@@ -107,8 +106,7 @@ function finish(base: KubeObject, written: Field, patch: Field, manifests: Manif
 function ownObject(spec: Field, { kept }: Manifests): KubeObject {
   const script = spec.at('script', 'custom', 'configMapRef', 'name').text;
   const neighbour =
-    kept.find(({ object }) => object.kind === 'ConfigMap' && object.metadata.name === script) ??
-    kept.find(({ object }) => isRouteKind(object.kind));
+    kept.find(({ object }) => object.kind === 'ConfigMap' && object.metadata.name === script) ?? routesAmong(kept)[0];
   const name = objectName.safeParse(spec.at('name').value).data ?? DEFAULT_NAME;
   const namespace = neighbour ? namespaceOf(neighbour.object) : 'default';
   return { apiVersion: ANALYZER_API_VERSION, kind: ANALYZER_KIND, metadata: { name, namespace } };
@@ -152,9 +150,8 @@ export function checkScript({ object, field, configMap }: KnownAnalyzer, { kept,
   const [name, key] = [ref.at('name').text, ref.at('key').text];
   if (field.at('script', 'type').value !== 'custom' || name === undefined) return;
   const namespace = namespaceOf(object);
-  const local = kept
-    .map((manifest) => manifest.object)
-    .filter((found) => found.kind === 'ConfigMap' && namespaceOf(found) === namespace);
+  const objects = kept.map((manifest) => manifest.object);
+  const local = objects.filter((found) => found.kind === 'ConfigMap' && namespaceOf(found) === namespace);
   const matches = local.filter(({ metadata }) => metadata.name === name);
   if (configMap) {
     if (matches.length > 0)
@@ -226,9 +223,7 @@ function noteOverriddenWeights({ name, members }: Pool, field: Field): void {
   const serving = members.filter(({ backend }) => backend.pods > 0);
   if (new Set(serving.map(({ backend, weight }) => round(weight / backend.pods, 9))).size < 2) return;
   const declared = serving.map(({ backend, weight }) => `${backend.id} ${round(weight, 2)}`).join(', ');
-  const message =
-    `the declared weights of ${name} (${declared}) are only its starting split, which the analyzer overrides; ` +
-    'to keep them, set annotation.scope and ingress.scope to backend';
+  const message = `the declared weights of ${name} (${declared}) are only its starting split, which the analyzer overrides; to keep them, set annotation.scope and ingress.scope to backend`;
   field.note('declared-weights-overridden', message, 'warning');
 }
 

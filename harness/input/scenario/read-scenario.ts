@@ -1,6 +1,6 @@
 import { parse as parsePath } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { analyzerAssumptions, UNUSED_ASSUMPTION, UNUSED_ASSUMPTIONS } from '../../../analyzer/settings.ts';
+import { analyzerAssumptions } from '../../../analyzer/settings.ts';
 import { scheduleMsOf } from '../../../analyzer/spec.ts';
 import { ownScopeOf } from '../../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
@@ -61,7 +61,7 @@ import {
   withTemplates,
 } from './steps.ts';
 import { checkStart } from './subjects.ts';
-import { TOP_LEVEL } from './top-level.ts';
+import { TOP_LEVEL, UNUSED_ASSUMPTIONS } from './top-level.ts';
 import { type Format, formatOf } from './version-1.ts';
 
 const DEFAULT_PERIOD_MS = 10_000;
@@ -239,8 +239,9 @@ export function readScenario(root: Field, vars: Readonly<Record<string, string>>
   findings.throwIfAnyProblem();
   if (!top.whole) throw findings.refusal();
 
+  const unused = 'is no longer used, since the analyzer now solves for its weights; delete it';
   for (const key of root.keys('assumptions').filter((each) => each in UNUSED_ASSUMPTIONS))
-    root.at('assumptions', key).warn('unused-assumption', `${key} ${UNUSED_ASSUMPTION}`);
+    root.at('assumptions', key).warn('unused-assumption', `${key} ${unused}`);
   const fields = [root, ...writtenFieldsOf(cluster.written), ...writtenFieldsOf(cluster.applied)];
   const { name, description, tags, seed, environments, warmup, annotation, assumptions, ingress, objective } =
     top.whole;

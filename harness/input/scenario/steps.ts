@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type KubeObject, qualifiedName } from '../../../platform/cluster.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { duration } from '../../../platform/fields.ts';
 import { addTo, groupBy } from '../../../platform/grouping.ts';
@@ -17,7 +17,7 @@ import type { OutputOf } from '../document/parse.ts';
 import { parse, parseMap } from '../document/parse.ts';
 import type { Vars } from '../document/placeholders.ts';
 import type { Backends, KnownBackend } from './backends/backends.ts';
-import { type Manifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests/manifests.ts';
+import { idOf, type Manifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests/manifests.ts';
 import { checkEnd, checkStart, type Names, readWindow, resolveSubject, WINDOW } from './subjects.ts';
 
 type Fields = Record<string, unknown>;
@@ -254,8 +254,6 @@ export class LateNames {
     }
   }
 }
-
-const idOf = (object: KubeObject) => `${object.kind} ${qualifiedName(object)}`;
 
 const overlaps = ({ atMs, untilMs = Infinity }: ScenarioEvent, window: Window) =>
   atMs < window.untilMs && untilMs > window.fromMs;

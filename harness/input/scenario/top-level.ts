@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { analyzerAssumptions, annotationStyle, UNUSED_ASSUMPTIONS } from '../../../analyzer/settings.ts';
+import { analyzerAssumptions, annotationStyle } from '../../../analyzer/settings.ts';
 import { ingressStyle } from '../../../mocks/ingress/settings.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { duration, durationOfAtLeast, listByHand, percent, readByHand } from '../../../platform/fields.ts';
@@ -22,6 +22,14 @@ export const SCENARIO_VERSIONS = [1, SCENARIO_VERSION];
 
 const items = z.array(z.unknown());
 const varValue = z.union([z.string(), z.number(), z.boolean()], 'expected text, a number, true or false');
+
+/** A stored scenario that sets one of these still opens, with a warning. */
+export const UNUSED_ASSUMPTIONS = Object.fromEntries(
+  ['minGain', 'maxGain', 'sensitivity', 'latencyBias', 'evidenceRequests'].map((name) => [
+    name,
+    z.number().optional().meta({ description: 'No longer used.', deprecated: true }),
+  ]),
+) as Record<never, z.ZodType>;
 
 /** The keys that say how the analyzer and its surroundings behave, whatever the pods and the load. */
 export const SETTINGS = {

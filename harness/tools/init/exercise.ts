@@ -1,6 +1,6 @@
 import { scheduleMsOf } from '../../../analyzer/spec.ts';
 import { formatDuration } from '../../../platform/duration.ts';
-import { groupBy } from '../../../platform/grouping.ts';
+import { addTo, groupBy } from '../../../platform/grouping.ts';
 import { clamp, sum } from '../../../platform/numbers.ts';
 import { shutdownOf } from '../../model/kubelet.ts';
 import type { BackendPlan, Scenario } from '../../model/scenario.ts';
@@ -157,12 +157,11 @@ function longAnswersOf(target: Target, sizes: ReturnType<typeof sizesOf>, scenar
 
 /** The load of each target, from the closed form of its pods' capacity. */
 export function loadsOf(targets: readonly Target[], scenario: Scenario, times: Times) {
-  const uses = groupBy(
-    targets.flatMap((target) => target.members.map(({ backend }) => ({ backend, target }))),
-    ({ backend }) => backend,
-  );
-  const sharers = (backend: BackendPlan) => (uses.get(backend) ?? []).map(({ target }) => target);
+  const uses = new Map<BackendPlan, Target[]>();
+  for (const target of targets) for (const { backend } of target.members) addTo(uses, backend, target);
+  const sharers = (backend: BackendPlan) => uses.get(backend) ?? [];
   const said = new Set<string>();
+  /** Only the first load of each kind has its comment. */
   const once = (note: string) => (said.size < said.add(note).size ? [note] : []);
 
   return targets.map((target) => {

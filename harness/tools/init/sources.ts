@@ -30,15 +30,12 @@ function rootsAt(path: string): string[] {
         basename(root) === CHART_FILE ? chartFiles(folder, findings).values() : overlayFiles(folder, findings);
       return { root, files: new Set([...files].map((file) => resolve(file))) };
     });
-  const tops = found.filter(
-    ({ root }) => !found.some((other) => other.root !== root && other.files.has(resolve(root))),
+  const isPart = (root: string) => found.some((other) => other.root !== root && other.files.has(resolve(root)));
+  const tops = found.filter(({ root }) => !isPart(root));
+  const overlays = tops.filter(({ root }) => basename(root) !== CHART_FILE);
+  const rivals = overlays.filter((top) =>
+    overlays.some((other) => other !== top && [...top.files].some((file) => other.files.has(file))),
   );
-  const isOverlay = ({ root }: { root: string }) => basename(root) !== CHART_FILE;
-  const rivals = tops
-    .filter(isOverlay)
-    .filter((top, _, all) =>
-      all.some((other) => other !== top && [...top.files].some((file) => other.files.has(file))),
-    );
   if (rivals.length === 0) return tops.map(({ root }) => root);
   const names = listOf(rivals.map(({ root }) => dirname(root)));
   throw new UsageError(`${path} has several overlays of the same files; name those to test: ${names}`);

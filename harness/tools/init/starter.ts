@@ -84,9 +84,8 @@ async function tryOut(trial: Scenario, planned: readonly Planned[]) {
 
   let place = 0;
   const worstOf = (check: object, at: number) => {
-    const values = results
-      .map(({ expectations }) => expectations[at]?.observed)
-      .filter((each) => typeof each === 'number');
+    const observed = results.map(({ expectations }) => expectations[at]?.observed);
+    const values = observed.filter((each) => typeof each === 'number');
     return values.length > 0 ? ('min' in check ? Math.min : Math.max)(...values) : undefined;
   };
   const seenOf = ({ probes }: Planned): Tried['seen'] =>

@@ -1,7 +1,7 @@
 import { specOf } from '../../../analyzer/controller/claims.ts';
 import { ANALYZER_KIND, type AnalyzerSpec } from '../../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
-import { groupBy } from '../../../platform/grouping.ts';
+import { addTo, groupBy } from '../../../platform/grouping.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import { sum } from '../../../platform/numbers.ts';
 import { backendRefsByRule, isPicked, isRouteKind, routeId, timeoutOfRule } from '../../../platform/routes.ts';
@@ -73,12 +73,10 @@ export function targetsOf(scenario: Scenario, { requestsTo, servesModel }: Setup
   const analyzers = new Map(specs.flatMap((spec) => spec.applications.map((each) => [routeId(each), spec])));
   const routes = scenario.objects.filter(({ kind }) => isRouteKind(kind));
   const namesakes = groupBy(routes, ({ metadata }) => metadata.name);
-  const named = groupBy(
-    scenario.backends.flatMap((backend) => backend.names.map((name) => ({ name, backend }))),
-    ({ name }) => name,
-  );
+  const named = new Map<string, BackendPlan[]>();
+  for (const backend of scenario.backends) for (const name of backend.names) addTo(named, name, backend);
   const workloadsNamed = (name: string) =>
-    (named.get(name) ?? []).map(({ backend }) => backend).filter((backend) => backend.pods > 0 && servesModel(backend));
+    (named.get(name) ?? []).filter((backend) => backend.pods > 0 && servesModel(backend));
 
   const memberOf = ({ backend, weight }: Pick<Member, 'backend' | 'weight'>): Member => {
     const { decode, prefill = [] } = backend.graph?.workers ?? {};
@@ -136,10 +134,8 @@ export function targetsOf(scenario: Scenario, { requestsTo, servesModel }: Setup
  */
 export function twinsAmong(targets: readonly Target[], { supplies }: Scenario): Map<Target, Target> {
   const byRoute = groupBy(targets, ({ route }) => route);
-  const uses = groupBy(
-    targets.flatMap(({ members }) => members),
-    ({ backend }) => backend,
-  );
+  const everyMember = targets.flatMap(({ members }) => members);
+  const uses = groupBy(everyMember, ({ backend }) => backend);
   const isApart = ({ route, members, main }: Target) =>
     [byRoute.get(route), uses.get(main), members].every((each) => each?.length === 1) &&
     !(main.autoscaler || main.graph || main.id !== main.name || supplies.length > 0);

@@ -225,9 +225,8 @@ function readCalibrated(backend: Field, { valid }: Parsed, usual: PodDefaults): 
   const file = readProfileFile(backend.at('profile'));
   if (!file || !valid.server) return undefined;
   const named = { model: model?.name, gpu: gpu?.name, gpusPerPod: valid.gpusPerPod };
-  for (const key of IDENTITY_KEYS.filter((key) => named[key] && file[key] && named[key] !== file[key])) {
+  for (const key of IDENTITY_KEYS.filter((key) => named[key] && file[key] && named[key] !== file[key]))
     backend.at(key).report(`the profile was measured with ${key}: ${file[key]}, and does not scale to ${named[key]}`);
-  }
   const { engine, defaults } = SERVER_FLAVOURS[valid.server];
   const pod = {
     ...file,

@@ -81,7 +81,7 @@ interface ScrapeSettings {
   readonly usualMs: number | undefined;
 }
 
-/** Gives each workload the scrapes that the monitors ask for. Returns those for which the monitors have the last word. */
+/** Gives each workload the scrapes that the monitors ask for. Returns the workloads whose scrapes they decide. */
 export function attachScrapes({ all: backends, rules }: Backends, view: ClusterView, settings: ScrapeSettings) {
   const { isStated, usualMs } = settings;
   const known = backends.flatMap((backend) => {
@@ -94,7 +94,7 @@ export function attachScrapes({ all: backends, rules }: Backends, view: ClusterV
   });
   const attemptsOn = monitorAttempts(known, view, usualMs);
   const isMonitored = hasMonitors(view);
-  /** What the manifests leave out could be what a monitor selects. Dynamo's platform brings monitors of its own. */
+  /** A monitor may select a Service or pods that the manifests lack. Dynamo's platform brings monitors of its own. */
   const isInDoubt = (workload: Workload, namespace: string) => {
     const { kind } = workload.owner;
     if (kind === 'DynamoGraphDeployment') return true;

@@ -40,7 +40,7 @@ export function frontsOf(items: readonly Field[], mentions: readonly Front[], vi
   const written = new Map(
     [...groupBy(items, (field) => field.at('name').text ?? '')].map(([name, [first]]) => [name, first]),
   );
-  // An item that only adds to a workload means the same one when its route has gone.
+  // An item with no `server` still finds its Service, in whatever namespace, when no route names it.
   const services = new Map(view.list('Service').map(({ metadata }) => [metadata.name, metadata.namespace]));
   const homeOf = (name: string) =>
     written.get(name)?.has('server') || view.frontOf('default', name) ? undefined : services.get(name);
@@ -166,7 +166,7 @@ export function standingOf({ facts, keys }: ServedWorkload): JsonObject {
   return Object.fromEntries(STANDING_KEYS.map((key) => [key, said[key] ?? 'none']));
 }
 
-/** A key of `standsFor` counts only while the scenario hides that of the workload. */
+/** Such as a profile that `standsFor` an H100, where the workload now asks for an H200 and the run would not show it. */
 function warnOfStaleOverrides(served: ServedWorkload, own: Field): void {
   const { workload, keys, callName } = served;
   const [standsFor, now] = [own.at('standsFor'), standingOf(served)];

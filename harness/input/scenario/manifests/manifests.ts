@@ -113,7 +113,10 @@ const KEPT_KINDS = new Map([
   ['CNEInstance', { ...inGroups(['k8s.f5.com']), body: z.object({}) }],
 ]);
 
-export const manifestId = ({ object }: Manifest) => `${object.kind} ${qualifiedName(object)}`;
+/** Such as `HTTPRoute default/chat`. */
+export const idOf = (object: KubeObject) => `${object.kind} ${qualifiedName(object)}`;
+
+export const routesAmong = (kept: readonly Manifest[]) => kept.filter(({ object }) => isRouteKind(object.kind));
 
 const fieldsOf = ({ kept, others = [] }: Manifests) => [...kept.map(({ field }) => field), ...others];
 
@@ -160,8 +163,9 @@ function readObject(written: Field): Manifests {
 }
 
 /**
- * With the objects that operators would make. A route of theirs needs pods that a run can simulate, so it is there only
- * if it is among those `asked` for. Before there is any load, it is there unless another route leads to its pods.
+ * With the objects that operators would make, such as the HTTPRoute of a KServe service. Such a route needs pods that a
+ * run can simulate, so it is added only if a load or an analyzer `asked` for it. Where there is no load yet, it is
+ * added unless another route leads to its pods.
  */
 export function withMadeObjects(manifests: Manifests, asked?: ReadonlySet<string | undefined>): Manifests {
   const { kept, others = [] } = manifests;
@@ -188,7 +192,7 @@ export function viewOf(manifests: Manifests): ClusterView {
 
 /** Names what the readers left unread, in the objects that can reach the traffic. */
 export function accountFor(manifests: Manifests, view: ClusterView, read: Omit<Simulated, 'routes'>): void {
-  const kept = manifests.kept.filter(({ object }) => isRouteKind(object.kind));
+  const kept = routesAmong(manifests.kept);
   const routes = kept.map(({ field }) => field.value as KubeObject);
   accountForFields(writtenFieldsOf({ ...manifests, kept }), { ...read, routes }, view);
 }
@@ -243,7 +247,7 @@ export function readManifestsItem(item: Field, vars: Vars): Manifests {
 export function withoutDuplicates({ kept, others, isComplete }: Manifests): Manifests {
   const firsts = new Map<string, Manifest>();
   for (const manifest of kept) {
-    const id = manifestId(manifest);
+    const id = idOf(manifest.object);
     const first = firsts.get(id)?.field;
     if (first) manifest.field.at('metadata', 'name').report(`${id} is already defined at ${first.where()}`);
     else firsts.set(id, manifest);

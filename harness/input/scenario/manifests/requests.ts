@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { type KubeObject, namespaceOf, qualifiedName } from '../../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf } from '../../../../platform/cluster.ts';
 import { groupBy } from '../../../../platform/grouping.ts';
 import { listAt, valueAt } from '../../../../platform/json.ts';
-import { backendRefsByRule, isRouteKind, type RouteRef, routeId } from '../../../../platform/routes.ts';
+import { backendRefsByRule, type RouteRef, routeId } from '../../../../platform/routes.ts';
 import { listOf } from '../../../../platform/wording.ts';
 import type { LoadPlan, LoadTarget, Window } from '../../../model/scenario.ts';
 import { attachmentOf, covers, hears, hostnamesOf, type Listener, NO_PARENT } from '../../cluster/gateways.ts';
@@ -20,6 +20,7 @@ import {
 import type { ClusterView } from '../../cluster/view.ts';
 import type { Field } from '../../document/field.ts';
 import type { Manifest } from './manifests.ts';
+import { idOf, routesAmong } from './manifests.ts';
 
 const API_PATHS = ['/v1/chat/completions', '/v1/completions', '/v1/responses', '/v1/messages'];
 const USUAL_PATHS = API_PATHS.slice(0, 2);
@@ -55,7 +56,7 @@ const refOf = (object: KubeObject): RouteRef => ({
   namespace: namespaceOf(object),
   name: object.metadata.name,
 });
-const titleOf = ({ route, rule }: Match) => `rule ${rule} of HTTPRoute ${qualifiedName(route.object)}`;
+const titleOf = ({ route, rule }: Match) => `rule ${rule} of ${idOf(route.object)}`;
 const isAt = (atMs: number) => (window: Window) => window.fromMs <= atMs && atMs < window.untilMs;
 
 /** The start of a window, and each time inside it at which one of the others begins or ends. */
@@ -64,7 +65,10 @@ function edgesIn(window: Window, others: readonly Window[]): number[] {
   return [...new Set([window.fromMs, ...edgesMs])].sort((a, b) => a - b);
 }
 
-/** Why a rule gives a request to no model. A path that is not the API's stands for one that is, unless it is rewritten. */
+/**
+ * Why a rule gives a request to no model, as when it sends `/llama/v1/completions` on with its prefix. A path such as
+ * `/chat`, which ends in none of the API's, is taken to be served unless it is rewritten.
+ */
 function faultOf(match: Match, target: string): string | undefined {
   if (filterOf(match, 'RequestRedirect')) return `${titleOf(match)} redirects it`;
   const [path = ''] = target.split('?');
@@ -100,13 +104,11 @@ export class Routing {
     const all = applied
       .toSorted((a, b) => a.fromMs - b.fromMs)
       .flatMap(({ manifests, fromMs, untilMs }) =>
-        manifests
-          .filter(({ object }) => isRouteKind(object.kind))
-          .map((manifest) => ({ ...manifest, fromMs, untilMs, listeners: listenersOf(manifest, view) })),
+        routesAmong(manifests).map((route) => ({ ...route, fromMs, untilMs, listeners: listenersOf(route, view) })),
       )
       .filter(({ object }) => object.kind === 'HTTPRoute');
     const fields = new Map(all.map(({ object, field }) => [object, field]));
-    for (const [id, layers] of groupBy(all, ({ object }) => routeId(refOf(object)))) {
+    for (const [id, layers] of groupBy(all, ({ object }) => idOf(object))) {
       const versions: LiveRoute[] = [];
       for (const fromMs of edgesIn({ fromMs: 0, untilMs: Infinity }, layers)) {
         const [last, layer] = [versions.at(-1), layers.findLast(isAt(fromMs))];
@@ -232,7 +234,7 @@ export class Routing {
       const firsts = matchesOf(route, rule).map((match) => this.table.firstLike(match));
       if (firsts.some((first) => first.route === route && first.rule === rule)) continue;
       const [first] = firsts as [Match];
-      const message = `rule ${rule} of HTTPRoute ${qualifiedName(route.object)} matches only what ${first.route === route ? 'an earlier rule' : titleOf(first)} does, so a cluster would send it nothing`;
+      const message = `rule ${rule} of ${idOf(route.object)} matches only what ${first.route === route ? 'an earlier rule' : titleOf(first)} does, so a cluster would send it nothing`;
       field.at('spec', 'rules', rule).warn('unreachable-rule', message, `rule ${rule}`);
     }
   }
@@ -251,7 +253,7 @@ function listenersOf({ object, field, isShortForm }: Manifest, view: ClusterView
   const { listeners, refusal } = isShortForm ? { listeners: [NO_PARENT] } : attachmentOf(object, view);
   if (!refusal) return listeners;
   const parents = field.at('spec', 'parentRefs');
-  const message = `${refusal.message}, so a cluster would send ${object.kind} ${qualifiedName(object)} nothing`;
+  const message = `${refusal.message}, so a cluster would send ${idOf(object)} nothing`;
   parents.warn('route-not-accepted', message, refusal.message);
   return field.origin.findings.isAccepted('route-not-accepted', parents.subject(refusal.message)) ? [NO_PARENT] : [];
 }
@@ -266,6 +268,7 @@ function hostsOf({ object, listeners }: LiveRoute): string[] {
   return [...new Set(names)].map((name) => name.replace('*', 'any'));
 }
 
+/** The first target of a load, and each later one that differs from the one before. */
 function follow(edgesMs: readonly number[], targetAt: (atMs: number) => LoadTarget) {
   const all = edgesMs.map((atMs) => ({ atMs, target: targetAt(atMs) }));
   const moves = all.slice(1).filter(({ target }, at) => JSON.stringify(target) !== JSON.stringify(all[at]?.target));

@@ -1,5 +1,5 @@
 import { emptyBackendMessage } from '../../../../mocks/ingress/route-state.ts';
-import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../../platform/cluster.ts';
+import { groupOf, type KubeObject, namespaceOf } from '../../../../platform/cluster.ts';
 import { groupBy } from '../../../../platform/grouping.ts';
 import { listAt, textAt } from '../../../../platform/json.ts';
 import type { Problem } from '../../../../platform/problems.ts';
@@ -17,6 +17,7 @@ import { faultOfBackend, pickerFaultsOf } from '../../cluster/backend-faults.ts'
 import type { ClusterView } from '../../cluster/view.ts';
 import type { Field } from '../../document/field.ts';
 import type { Manifest, Manifests } from './manifests.ts';
+import { idOf, routesAmong } from './manifests.ts';
 
 export interface KnownRoute {
   readonly ref: RouteRef;
@@ -98,7 +99,7 @@ export class Routes {
   }
 }
 
-const ruleOf = (route: KubeObject, index: number) => `rule ${index} of ${route.kind} ${qualifiedName(route)}`;
+const ruleOf = (route: KubeObject, index: number) => `rule ${index} of ${idOf(route)}`;
 
 /** A backend in another namespace takes a route's traffic only where a ReferenceGrant there allows it. */
 function isGranted(route: KubeObject, { namespace, name, isPool }: BackendRef, view: ClusterView): boolean {
@@ -149,7 +150,7 @@ function checkPools({ object, field }: Manifest, view: ClusterView): void {
     for (const { code, message } of pickerFaultsOf(refs, view))
       written.at(index).warn(code, `${message}, so BNK would not serve ${ruleOf(object, index)}`, message);
   for (const { name } of rules.flat().filter(({ isPool }) => isPool)) {
-    const pool = `the InferencePool ${name} of ${object.kind} ${qualifiedName(object)}`;
+    const pool = `the InferencePool ${name} of ${idOf(object)}`;
     if (object.kind !== 'HTTPRoute') written.report(`${pool} needs an HTTPRoute, since a picker reads each request`);
     const message = `an endpoint picker, with llm-d's scoring and not F5's, chooses the pods of ${pool}; weights play no part`;
     field.note('endpoint-picker', message);
@@ -162,7 +163,7 @@ function checkPools({ object, field }: Manifest, view: ClusterView): void {
  */
 export function warnOfRoutes({ kept }: Manifests, view: ClusterView): ReadonlyMap<string, Problem> {
   const causes = new Map<string, Problem>();
-  for (const manifest of kept.filter(({ object }) => isRouteKind(object.kind))) {
+  for (const manifest of routesAmong(kept)) {
     checkPools(manifest, view);
     const { object, field, isShortForm } = manifest;
     for (const [index, rule] of isShortForm ? [] : field.items('spec', 'rules').entries())
@@ -178,7 +179,7 @@ export function warnOfRoutes({ kept }: Manifests, view: ClusterView): ReadonlyMa
 export function warnOfEmptyBackends({ kept }: Manifests, backends: readonly BackendPlan[]): void {
   const empty = new Set(backends.flatMap(({ services }) => services));
   for (const { pods, services } of backends) if (pods > 0) for (const name of services) empty.delete(name);
-  for (const { object, field } of kept.filter(({ object }) => isRouteKind(object.kind))) {
+  for (const { object, field } of routesAmong(kept)) {
     for (const [rule, refs] of backendRefsByRule(object).entries()) {
       const isAlone = refs.every(({ name, weight }) => empty.has(name) || weight === 0);
       for (const { name } of refs.filter(({ name, weight }) => empty.has(name) && weight > 0)) {
