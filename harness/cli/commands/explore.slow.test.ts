@@ -48,7 +48,7 @@ data: { main.py: 'raise KeyError("oops")' }
 });
 
 test('gives the same result for any number of workers', async () => {
-  const jumpy = fixture('failing-jumpy.yaml');
-  const alone = await found(jumpy, '--workers', '1');
-  expect(await found(jumpy, '--workers', '3')).toEqual(alone);
+  const scenario = fixture('failing-hair-trigger.yaml');
+  const alone = await found(scenario, '--workers', '1');
+  expect(await found(scenario, '--workers', '3')).toEqual(alone);
 });

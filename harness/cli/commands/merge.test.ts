@@ -38,16 +38,7 @@ describe('the shards of run', () => {
 
 describe('the shards of explore', () => {
   test('give the lowest run that fails, when several do', async () => {
-    const args = [
-      'explore',
-      fixture('failing-jumpy.yaml'),
-      '--set',
-      'ingress.replicas=16',
-      '--runs',
-      '9',
-      '--workers',
-      '1',
-    ];
+    const args = ['explore', fixture('failing-hair-trigger.yaml'), '--runs', '9', '--workers', '1'];
     expect((await weighbridge(...args, '--shard', '2/4')).stdout).toContain('FAIL run 2');
     const [first, second] = await shardsOf(args, 2);
     expect((await weighbridge('merge', second, first)).stdout).toBe((await weighbridge(...args)).stdout);
