@@ -14,7 +14,7 @@ import { type Scenario, withAnalyzersRunning, withBuiltinScript } from '../model
 import type { LatencyLimits } from '../model/tally.ts';
 import { replayMetrics } from './replay-metrics.ts';
 import { asSample, resultOf } from './results.ts';
-import { seriesOf } from './series/run-series.ts';
+import { seriesOf } from './run-series.ts';
 
 /** How a scenario is run. It is plain data. */
 export interface RunSettings {
@@ -62,8 +62,7 @@ export async function record(
   rivals: Iterable<[Policy, Recording]> = [],
 ) {
   const { policy = 'analyzer', seed = scenario.seed, keepsDecisions, keepsSeries, limits } = settings;
-  const problems = environment.refusals(scenario);
-  refuseAny(problems);
+  refuseAny(environment.refusals(scenario));
   const recording = new Recording(scenario, keepsSeries || keepsDecisions, keepsSeries, limits);
   for (const rival of rivals) recording.rivals.set(...rival);
   const hasPassed = () => judgeAll(recording, settings.failOn).every(({ passed }) => passed);
@@ -81,14 +80,9 @@ export async function runScenario(
 
   const baselines: Baseline[] = [];
   for (const { builtin, ...baseline } of settings.baselines) {
-    const played = baseline.policy === 'analyzer' ? withAnalyzersRunning(scenario) : scenario;
-    const {
-      run: { result, series },
-    } = await runAlone(
-      builtin ? withBuiltinScript(played, builtin) : played,
-      { ...settings, ...baseline },
-      environment,
-    );
+    const running = baseline.policy === 'analyzer' ? withAnalyzersRunning(scenario) : scenario;
+    const played = builtin ? withBuiltinScript(running, builtin) : running;
+    const { result, series } = (await runAlone(played, { ...settings, ...baseline }, environment)).run;
     baselines.push({ result: { ...result, ...(builtin && { label: 'our built-in analyzer' }), timeline: [] }, series });
   }
   const summaries = baselines.map(({ result: { policy, label, status, reason, replay, expectations, summary } }) => ({
@@ -135,11 +129,7 @@ export async function runAlone(scenario: Scenario, settings: RunSettings, enviro
 
 export function skippedRun(scenario: Scenario, settings: RunSettings, environment: EnvironmentName): Run {
   const reason = `it runs only in ${scenario.environments.join(' and ')}`;
-  const result = resultOf(new Recording(scenario), settings, {
-    environment,
-    status: 'skipped',
-    reason,
-    expectations: [],
-  });
+  const ending = { environment, status: 'skipped', reason, expectations: [] } as const;
+  const result = resultOf(new Recording(scenario), settings, ending);
   return { result, decisions: [], objects: [], evidence: new Map() };
 }

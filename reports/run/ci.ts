@@ -5,8 +5,15 @@ import { note, table } from '../blocks/blocks.ts';
 import { markdown, title, troubles } from '../blocks/markdown.ts';
 import { isFailure, type Suite, type TestCase } from '../ci/suite.ts';
 import { fidelityTable, fidelityVerdict } from './fidelity.ts';
-import { describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
-import { describeFailedRuns, type Judged, type JudgedScenario, judgedScenarios } from './repeats.ts';
+import {
+  describeFailedRuns,
+  describeRun,
+  type Judged,
+  type JudgedScenario,
+  judgedScenarios,
+  repeatFindings,
+  repeatScope,
+} from './repeats.ts';
 import type { RepeatSummary, RunResult } from './result.ts';
 import { nameOf, tallyOf, timingLines, VERDICTS } from './wording.ts';
 

@@ -1,18 +1,20 @@
 import { pairUp } from '../../platform/grouping.ts';
 import { type CheckWindow, type Column, type Line, PALETTE_SIZE, type Timeline, type View } from '../html/timeline.ts';
-import { across, middleOf, type Rival, sum } from './chart-lines.ts';
-import { capacityChart, gaugeCharts, latencyCharts, queryCharts, readyPodsChart } from './load-charts.ts';
+import {
+  across,
+  backendsOf,
+  backendWeightCharts,
+  type Load,
+  loadCharts,
+  middleOf,
+  podWeightChart,
+  type Rival,
+  sum,
+} from './charts.ts';
 import type { ExpectationResult } from './result.ts';
 import type { MemberSeries, RouteSeries, RuleSeries, RunDetail, RunSeries } from './series.ts';
-import { backendsOf, backendWeightCharts, podWeightChart } from './weight-charts.ts';
 
-interface ChartInput {
-  readonly series: RunSeries;
-  readonly rivals: readonly Rival<RunSeries>[];
-  readonly subjects: Mentions;
-}
-
-/** The words of texts that name the pods that matter, the most telling first, each with the place of its first text. */
+/** Each word in the descriptions of checks and events, with the index of the first that has it. A pod named early gets a line. */
 type Mentions = ReadonlyMap<string, number>;
 
 /** One rule of one run. */
@@ -45,6 +47,8 @@ function pairedPlaces(theirs: readonly Place[], own: readonly Place[]) {
   );
 }
 
+/** Of more pods than there are colours, this many get a line, and the rest form a band. */
+const MAX_BESIDE_A_BAND = 4;
 const MAX_STEPS = 3600;
 const commonDivisor = (a: number, b: number): number => (b === 0 ? a : commonDivisor(b, a % b));
 
@@ -75,10 +79,6 @@ const withLines = (view: View, change: (line: Line) => Line): View => ({
   charts: view.charts.map((chart) => ({ ...chart, lines: chart.lines.map(change) })),
 });
 
-function narrowed<From, To>(rivals: readonly Rival<From>[], part: (series: From) => To | undefined): Rival<To>[] {
-  return rivals.map(({ policy, series }) => ({ policy, series: series && part(series) }));
-}
-
 export function runTimeline({ result: { expectations }, baselines }: RunDetail, series: RunSeries): Timeline {
   const descriptions = [
     ...expectations.filter(({ passed }) => !passed),
@@ -103,15 +103,10 @@ export function runTimeline({ result: { expectations }, baselines }: RunDetail, 
     routes[0]?.rules[0]?.requests.arrived.join() === requests.arrived.join();
   const isOneRuleAll =
     places.length === 1 && isAllOf(series) && rivals.every((rival) => !rival.series || isAllOf(rival.series));
+  const rivalsAt = (index: number) => narrowed(paired, (pairs) => pairs[index]?.[0]);
   const views = [
-    ...places.map((place, at) =>
-      ruleView(
-        place,
-        narrowed(paired, (pairs) => pairs[at]?.[0]),
-        subjects,
-      ),
-    ),
-    ...(isOneRuleAll ? [] : [wholeView({ series, rivals, subjects })]),
+    ...places.map((place, index) => ruleView(place, rivalsAt(index), subjects)),
+    ...(isOneRuleAll ? [] : [wholeView(series, rivals, subjects)]),
     ...gone,
   ];
   return {
@@ -123,32 +118,27 @@ export function runTimeline({ result: { expectations }, baselines }: RunDetail, 
   };
 }
 
+function loadOf({ series, route, rule }: Place): Load {
+  const [pods, backends] = [new Set(rule.members.map(({ pod }) => pod)), backendsOf(rule)];
+  return {
+    requests: rule.requests,
+    pods: series.pods.filter(({ pod }) => pods.has(pod)),
+    backends: series.backends.filter(({ backend }) => backends.includes(backend)),
+    queries: series.queries,
+    reduction: route.capacityReduction,
+  };
+}
+
 function ruleView(place: Place, rivals: readonly Rival<Place>[], subjects: Mentions): View {
-  const { series, route, rule } = place;
-  const rivalRequests = narrowed(rivals, (theirs) => theirs.rule.requests);
-  const podsOf = (each: Place) => {
-    const names = new Set(each.rule.members.map(({ pod }) => pod));
-    return each.series.pods.filter(({ pod }) => names.has(pod));
-  };
-  const readyOf = (each: Place) => {
-    const names = backendsOf(each.rule);
-    return each.series.backends.filter(({ backend }) => names.includes(backend));
-  };
-  const focus = inFocus(rule.members, subjects);
+  const { series, rule } = place;
+  const ranked = byInterest(rule.members, subjects);
+  const focus = ranked.length <= PALETTE_SIZE ? rule.members : ranked.slice(0, MAX_BESIDE_A_BAND);
   const pods = focus.map(({ pod }) => pod);
   const split = { rule, bucketSeconds: series.bucketSeconds, rivals: narrowed(rivals, (theirs) => theirs.rule) };
-  const reductions = narrowed(rivals, (theirs) => theirs.route.capacityReduction);
   const charts = [
-    podWeightChart(split, focus, byInterest(rule.members, subjects)[0]?.pod),
+    podWeightChart(split, focus, ranked[0]?.pod),
     ...backendWeightCharts(split),
-    ...gaugeCharts(podsOf(place), pods, narrowed(rivals, podsOf)),
-    ...latencyCharts(rule.requests, rivalRequests),
-    capacityChart(rule.requests, rivalRequests, route.capacityReduction, reductions),
-    readyPodsChart(readyOf(place), narrowed(rivals, readyOf)),
-    ...queryCharts(
-      series,
-      narrowed(rivals, (theirs) => theirs.series),
-    ),
+    ...loadCharts(loadOf(place), narrowed(rivals, loadOf), pods),
   ];
   const others = rivals.flatMap(({ policy, series: theirs }) =>
     theirs && titleOf(theirs) !== titleOf(place) ? ` (${policy}: ${titleOf(theirs)})` : [],
@@ -156,24 +146,16 @@ function ruleView(place: Place, rivals: readonly Rival<Place>[], subjects: Menti
   return { title: titleOf(place) + others.join(''), route: place.routeIndex, pods, charts };
 }
 
-function wholeView({ series, rivals, subjects }: ChartInput): View {
+function wholeView(series: RunSeries, rivals: readonly Rival<RunSeries>[], subjects: Mentions): View {
   const names = series.pods.map(({ pod }) => pod);
   const named = names.filter((name) => subjects.has(name));
   const pods = names.length <= PALETTE_SIZE ? names : named.slice(0, PALETTE_SIZE);
-  const rivalRequests = narrowed(rivals, ({ requests }) => requests);
-  const rivalPods = narrowed(rivals, (theirs) => theirs.pods);
-  const charts = [
-    ...gaugeCharts(series.pods, pods, rivalPods),
-    ...latencyCharts(series.requests, rivalRequests),
-    capacityChart(series.requests, rivalRequests),
-    readyPodsChart(
-      series.backends,
-      narrowed(rivals, ({ backends }) => backends),
-    ),
-    ...queryCharts(series, rivals),
-  ];
+  const charts = loadCharts(series, rivals, pods);
   return { title: 'All of the load', isWhole: true, route: series.routes.length === 1 ? 0 : undefined, pods, charts };
 }
+
+const narrowed = <From, To>(rivals: readonly Rival<From>[], part: (series: From) => To | undefined): Rival<To>[] =>
+  rivals.map(({ policy, series }) => ({ policy, series: series && part(series) }));
 
 /** The view of the check's rule. One about several rules, or about no route, gets that of all the load. */
 function viewOf({ subject: { route, rule, pod, backend } = {} }: ExpectationResult, places: readonly Place[]): number {
@@ -192,26 +174,14 @@ function windowOf(expectation: ExpectationResult, view: number): CheckWindow {
   return { check, description, passed, outcome, fromSeconds, untilSeconds, atSeconds, view };
 }
 
-const MAX_BESIDE_A_BAND = 4;
-
 /** A name must stand in a text as a word: `llama-1` does not in `llama-10`. */
 export const mentionsIn = (texts: readonly string[]): Mentions =>
   new Map(texts.flatMap((text, place) => text.split(/[ ,:]/).map((word) => [word, place] as const)).reverse());
 
-/**
- * The members that get a line of their own: all of a few. Of many, those that `subjects` name, earliest subject first,
- * and then those whose weight strays furthest from the rest.
- */
-function inFocus(members: readonly MemberSeries[], subjects: Mentions): readonly MemberSeries[] {
-  if (members.length <= PALETTE_SIZE) return members;
-  return byInterest(members, subjects).slice(0, MAX_BESIDE_A_BAND);
-}
-
+/** First those that `subjects` name, and then those whose weight strays furthest from the rest. */
 function byInterest(members: readonly MemberSeries[], subjects: Mentions): MemberSeries[] {
-  const usual = across(
-    members.map(({ weight }) => weight.mean),
-    middleOf,
-  );
+  const means = members.map(({ weight }) => weight.mean);
+  const usual = across(means, middleOf);
   const strayOf = (weights: Column) =>
     sum(weights.map((weight, at) => (weight === null ? 0 : Math.abs(weight - (usual[at] ?? 0)))));
   return members

@@ -8,8 +8,15 @@ import { abridged, badge, charts, command, entry, folded, section } from '../htm
 import { fidelitySection } from './fidelity.ts';
 import { assumptionsAndReplay, checkId, checksTable, hasRun, noticeList, summaryTable } from './page-tables.ts';
 import { runTimeline } from './page-timeline.ts';
-import { describeReading, describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
-import { describeFailedRuns, type JudgedScenario, judgedScenarios } from './repeats.ts';
+import {
+  describeFailedRuns,
+  describeReading,
+  describeRun,
+  type JudgedScenario,
+  judgedScenarios,
+  repeatFindings,
+  repeatScope,
+} from './repeats.ts';
 import type { RunResult, ScenarioResult, TestedAnalyzer } from './result.ts';
 import type { RunDetail } from './series.ts';
 import { timingLines } from './wording.ts';

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { scenarioResult } from '../testing/results.ts';
-import { repeatFindings } from './repeat-wording.ts';
-import { Repeats } from './repeats.ts';
+import { Repeats, repeatFindings } from './repeats.ts';
 
 const SCOPES = ['route', 'backend'];
 const READINGS = SCOPES.flatMap((writer) =>

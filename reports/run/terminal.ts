@@ -7,8 +7,14 @@ import { printable } from '../text/printable.ts';
 import { comparisonLines } from './comparison.ts';
 import { fidelityLines } from './fidelity.ts';
 import { replayLines } from './metrics-replay.ts';
-import { describeRun, repeatFindings, repeatScope } from './repeat-wording.ts';
-import { describeFailedRuns, type Judged, type JudgedCheck } from './repeats.ts';
+import {
+  describeFailedRuns,
+  describeRun,
+  type Judged,
+  type JudgedCheck,
+  repeatFindings,
+  repeatScope,
+} from './repeats.ts';
 import type { Notice, RepeatSummary, ScenarioResult } from './result.ts';
 import { BLOCKING_CHECK } from './result.ts';
 import { weightsPicture } from './weights-picture.ts';

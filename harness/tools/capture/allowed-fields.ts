@@ -18,9 +18,23 @@ import { PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
 import { MODEL_FETCHER } from '../../input/cluster/pod-facts.ts';
 import { isSetting } from '../../input/cluster/server-flags.ts';
 import { OBSERVED_AT } from '../../input/dump/dump.ts';
-import { anonymousWeights } from './anonymous-weights.ts';
-import { gpuProduct, image, modelName, publicCommand, sizingValue } from './public-words.ts';
-import { each, entries, type FieldFilter, fields, name, named, oneOf, strictFields, text } from './shape.ts';
+import {
+  each,
+  entries,
+  type FieldFilter,
+  fields,
+  gpuProduct,
+  image,
+  modelName,
+  name,
+  named,
+  oneOf,
+  publicCommand,
+  sizingValue,
+  strictFields,
+  text,
+} from './field-filters.ts';
+import { anonymousWeights } from './pseudonyms.ts';
 
 const LEFT_OUT = 'Left out by --anonymize.';
 

@@ -8,9 +8,9 @@ import { CAPTURE_VERSION } from '../../input/dump/dump.ts';
 import { withoutSecrets } from '../../input/secrets/secrets.ts';
 import { shapeOf } from './allowed-fields.ts';
 import type { PrometheusAccess } from './prometheus-access.ts';
+import { Pseudonyms } from './pseudonyms.ts';
 import { backendNamespaces, type Listing, readCluster } from './read-cluster.ts';
 import { type ApiSeries, recentMetrics } from './recent-metrics.ts';
-import { Pseudonyms } from './stand-ins.ts';
 
 const API_VERSION = 'weighbridge/v1';
 

@@ -1,6 +1,7 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { objectName } from '../../../platform/fields.ts';
+import { groupBy } from '../../../platform/grouping.ts';
 import { textAt } from '../../../platform/json.ts';
 import type { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { hasStatus } from '../../../platform/kube/kube-error.ts';
@@ -78,12 +79,11 @@ async function readNodes(api: Reader, objects: readonly KubeObject[]): Promise<K
 /** ConfigMaps may hold anything, so each is asked for by the name that an analyzer gives. */
 function readScripts(api: Reader, objects: readonly KubeObject[]): Promise<Listing[]> {
   const [resource] = resourcesOf('ConfigMap') as [KubeResource];
-  const namesByNamespace = new Map<string, Set<string>>();
-  for (const analyzer of objects.filter(({ kind }) => kind === ANALYZER_KIND)) {
+  const analyzers = objects.filter(({ kind }) => kind === ANALYZER_KIND);
+  const scripts = analyzers.flatMap((analyzer) => {
     const { data: name } = objectName.safeParse(textAt(analyzer, 'spec', 'script', 'custom', 'configMapRef', 'name'));
-    const namespace = namespaceOf(analyzer);
-    if (name) namesByNamespace.set(namespace, (namesByNamespace.get(namespace) ?? new Set<string>()).add(name));
-  }
+    return name ? { name, namespace: namespaceOf(analyzer) } : [];
+  });
   const read = async (namespace: string, name: string): Promise<KubeObject[]> => {
     try {
       return [JSON.parse(await api.text(`${collectionPath(resource, namespace)}/${name}`))];
@@ -93,11 +93,12 @@ function readScripts(api: Reader, objects: readonly KubeObject[]): Promise<Listi
     }
   };
   return Promise.all(
-    [...namesByNamespace].map(([namespace, names]) =>
-      listing(resource, namespace, async () =>
-        (await Promise.all([...names].map((name) => read(namespace, name)))).flat(),
-      ),
-    ),
+    [...groupBy(scripts, ({ namespace }) => namespace)].map(([namespace, own]) => {
+      const names = [...new Set(own.map(({ name }) => name))];
+      return listing(resource, namespace, async () =>
+        (await Promise.all(names.map((one) => read(namespace, one)))).flat(),
+      );
+    }),
   );
 }
 

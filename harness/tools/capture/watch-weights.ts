@@ -34,10 +34,8 @@ class RouteHistory {
   add(listings: readonly Pick<Listing, 'items'>[]): void {
     for (const route of listings.flatMap(({ items }) => items).filter(({ kind }) => isRouteKind(kind))) {
       const { annotations = {} } = route.metadata;
-      const [id, state] = [
-        `${route.kind} ${qualifiedName(route)}`,
-        JSON.stringify([annotations[WEIGHTS_ANNOTATION], annotations[CAPACITY_ANNOTATION]]),
-      ];
+      const id = `${route.kind} ${qualifiedName(route)}`;
+      const state = JSON.stringify([annotations[WEIGHTS_ANNOTATION], annotations[CAPACITY_ANNOTATION]]);
       if (state === (this.last.get(id) ?? '[null,null]')) continue;
       this.last.set(id, state);
       const metadata = { managedFields: null, annotations: { [OBSERVED_AT]: new Date(wallNowMs()).toISOString() } };
@@ -87,20 +85,18 @@ export async function watchWeights(
     save((await dump(first)).items);
   }
 
-  const keeping =
-    <Kept>(what: string, kept: () => Kept) =>
-    (error: unknown) => {
-      notes.add(`${what}: ${messageOf(error)}`);
-      return kept();
-    };
-  const last = await readListings(api, options.namespaces).catch(
-    keeping('the pods are those from the start of the watch', () => first),
-  );
+  const last = await readListings(api, options.namespaces).catch((error) => {
+    notes.add(`the pods are those from the start of the watch: ${messageOf(error)}`);
+    return first;
+  });
   if (last !== first) history.add(last);
   const metrics = options.metrics && {
     ...options.metrics,
     spanMs: options.metrics.spanMs + wallNowMs() - options.nowMs,
   };
-  const whole = await dump(last, metrics).catch(keeping('the dump has no metrics', () => dump(last)));
+  const whole = await dump(last, metrics).catch((error) => {
+    notes.add(`the dump has no metrics: ${messageOf(error)}`);
+    return dump(last);
+  });
   return { items: whole.items, notes: [...whole.notes, ...notes] };
 }

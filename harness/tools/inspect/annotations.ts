@@ -1,10 +1,12 @@
 import { CAPACITY_ANNOTATION, readCapacityReduction } from '../../../platform/annotations/capacity.ts';
-import { readWeights, type WeightsReading } from '../../../platform/annotations/weights.ts';
+import { readWeights, WEIGHTS_ANNOTATION, type WeightsReading } from '../../../platform/annotations/weights.ts';
 import type { KubeObject } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
-import { valueAt } from '../../../platform/json.ts';
-import { type CapacityLimit, type Finding, finding } from '../../../reports/inspect/result.ts';
-import type { DumpPlace } from '../../input/cluster/versions.ts';
+import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { type CapacityLimit, type Finding, finding, type RouteVersion } from '../../../reports/inspect/result.ts';
+import type { DumpedObject, DumpPlace } from '../../input/cluster/versions.ts';
+import { OBSERVED_AT } from '../../input/dump/dump.ts';
+import { timeInPath } from '../../input/metrics/attribute-series.ts';
 
 export type Entry = WeightsReading['entries'][number];
 
@@ -46,4 +48,42 @@ export function capacityOf(route: KubeObject): { limit: CapacityLimit | null; fi
     `Weighbridge's analyzer asks for ${limit.percent}% less capacity, a limit of ${limit.connectionLimit} ` +
     'connections; a real TMM ignores this';
   return { limit, findings: limit.percent > 0 ? [finding('capacity-reduced', message)] : [] };
+}
+
+const timeOf = (text: string | undefined) => Date.parse(text ?? '') || undefined;
+
+/** When a version of a route was seen: by `capture`'s own word, or else by its file's name. */
+export function seenAtMs({ object, place, capturedAtMs }: DumpedObject): number | undefined {
+  return timeOf(object.metadata.annotations?.[OBSERVED_AT]) ?? capturedAtMs ?? timeInPath(place.file, undefined);
+}
+
+/** When its weights were written, as the API server records it for their writer. Otherwise when it was seen. */
+function writtenAtMs(version: DumpedObject): number | undefined {
+  const writer = listAt(version.object, 'metadata', 'managedFields').findLast((entry) =>
+    valueAt(entry, 'fieldsV1', 'f:metadata', 'f:annotations', `f:${WEIGHTS_ANNOTATION}`),
+  );
+  return (
+    timeOf(version.object.metadata.annotations?.[OBSERVED_AT]) ?? timeOf(textAt(writer, 'time')) ?? seenAtMs(version)
+  );
+}
+
+export function versionsOfWeights(versions: readonly DumpedObject[]): RouteVersion[] {
+  const history = new Map<string, RouteVersion>();
+  for (const [index, version] of versions.entries()) {
+    const { object, place } = version;
+    const { text, entries } = weightsOf(annotationOf(object, WEIGHTS_ANNOTATION));
+    const { resourceVersion } = object.metadata;
+    // The same version in two files is one moment.
+    const key = resourceVersion === undefined ? `#${index}` : `${resourceVersion} ${text}`;
+    const atMs = writtenAtMs(version);
+    history.set(key, {
+      time: history.get(key)?.time ?? (atMs === undefined ? undefined : new Date(atMs).toISOString()),
+      source: sourceOf(place),
+      resourceVersion: resourceVersion === undefined ? null : String(resourceVersion),
+      annotation: text,
+      weights: entries.map(({ key, address, weight }) => ({ key, address, weight })),
+      capacityReduction: capacityOf(object).limit,
+    });
+  }
+  return [...history.values()];
 }

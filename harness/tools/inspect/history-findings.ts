@@ -1,6 +1,6 @@
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
-import { formatDuration, parseDuration } from '../../../platform/duration.ts';
+import { parseDuration } from '../../../platform/duration.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import { textAt } from '../../../platform/json.ts';
 import { mean, median } from '../../../platform/numbers.ts';
@@ -13,24 +13,24 @@ import {
   type RouteVersion,
 } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
-import { annotationOf } from './annotations.ts';
+import { annotationOf, seenAtMs, versionsOfWeights } from './annotations.ts';
 import { nameOf } from './backend-findings.ts';
-import { versionsOfWeights } from './inspect-route.ts';
 import { FAVOURED, hasRoom, isOverloaded, type PodLoad, type PodLoads } from './overload.ts';
-import { timeOf } from './recording.ts';
-import { seenAtMs } from './weight-times.ts';
+import { lengthOf, timeOf } from './recording.ts';
 
 /** A fault, a recovery and another fault make three. */
 const MIN_SWINGS = 4;
 /** They must come within this many versions, or they may follow the time of day. */
 const SWINGS_WITHIN = 60;
-/** Both are parts of an even share. */
+/** A swing moves a pod's weight by half of an even share or more. */
 const SWING = 0.5;
+/** A pod with less than this part of an even share has almost no weight. */
 const STARVED = 0.15;
 /** How long an analyzer is given to answer: this many of its periods, and no less than the time. */
 const PATIENCE = { periods: 6, leastMs: 2 * 60_000 };
-/** Of its weight, so that a pod which is losing it is not reported. */
+/** An overloaded pod whose weight falls below this part of what it was is being relieved, and is not reported. */
 const RELIEF = 0.75;
+/** A pod is nearly idle with this part of its peers' running requests, when they have at least `MIN_BUSY`. */
 const IDLE_PART = 0.25;
 const MIN_BUSY = 4;
 const MAX_STEPS = 720;
@@ -94,14 +94,9 @@ function oscillation(pods: readonly Pod[], versions: readonly RouteVersion[]): F
   );
   const [least, most] = [own.reduce((a, b) => Math.min(a, b)), own.reduce((a, b) => Math.max(a, b))];
   const others = swinging.filter((each) => each !== worst).map(({ pod }) => called(pod));
-  const message = `the weight of ${called(worst.pod)} swings ${worst.swings.length} times between ${least} and ${most} in ${versions.length} versions`;
-  return [
-    finding(
-      'oscillating-weights',
-      message +
-        (others.length > 0 ? `, and so ${others.length > 1 ? 'do those' : 'does that'} of ${someOf(others)}` : ''),
-    ),
-  ];
+  const also = others.length > 0 ? `, and so ${others.length > 1 ? 'do those' : 'does that'} of ${someOf(others)}` : '';
+  const swings = `swings ${worst.swings.length} times between ${least} and ${most} in ${versions.length} versions`;
+  return [finding('oscillating-weights', `the weight of ${called(worst.pod)} ${swings}${also}`)];
 }
 
 interface PodState {
@@ -109,6 +104,13 @@ interface PodState {
   readonly share: number;
   readonly load: PodLoad;
 }
+
+/** The pods that compete with each other, at one moment. */
+const poolOf = (states: readonly PodState[]) => ({
+  lightest: states.toSorted((a, b) => a.share - b.share),
+  usualRunning: median(states.flatMap(({ share, load }) => (share < STARVED ? [] : (load.running ?? 0)))),
+});
+type Pool = ReturnType<typeof poolOf>;
 
 /** Sets the weights that were in force against the metrics, moment by moment. */
 function againstLoad(pods: readonly Pod[], versions: readonly RouteVersion[], loads: PodLoads, patienceMs: number) {
@@ -124,18 +126,9 @@ function againstLoad(pods: readonly Pod[], versions: readonly RouteVersion[], lo
       return share === undefined || !load ? [] : [{ pod, share, load }];
     });
     const groups = groupBy(states, ({ pod }) => pod.group);
-    const pools = new Map(
-      [...groups].map(([group, own]) => [
-        group,
-        {
-          lightest: own.toSorted((a, b) => a.share - b.share),
-          usualRunning: median(own.flatMap(({ share, load }) => (share < STARVED ? [] : (load.running ?? 0)))),
-        },
-      ]),
-    );
+    const pools = new Map([...groups].map(([group, own]) => [group, poolOf(own)]));
     return { atMs, version, byPod: new Map(states.map((state) => [state.pod, state])), pools };
   });
-  type Pool = NonNullable<ReturnType<(typeof moments)[number]['pools']['get']>>;
 
   /** The longest time for which it held of a pod, if that is long enough. `first` is its state when that time began. */
   const spellOf = (pod: Pod, holds: (state: PodState, pool: Pool, first: PodState) => boolean) => {
@@ -148,12 +141,9 @@ function againstLoad(pods: readonly Pod[], versions: readonly RouteVersion[], lo
         longest = { from, until: moment, lengthMs: moment.atMs - from.atMs };
     }
     if (longest.lengthMs < patienceMs) return undefined;
-    const text = `for ${formatDuration(1000 * Math.round(longest.lengthMs / 1000))} from ${timeOf(longest.from?.atMs ?? 0)}`;
-    return {
-      text,
-      isUnchanged:
-        versions[longest.from?.version ?? 0]?.annotation === versions[longest.until?.version ?? 0]?.annotation,
-    };
+    const [before, after] = [longest.from, longest.until].map((moment) => versions[moment?.version ?? 0]?.annotation);
+    const text = `for ${lengthOf(longest.lengthMs)} from ${timeOf(longest.from?.atMs ?? 0)}`;
+    return { text, isUnchanged: before === after };
   };
   const roomyBeside = ({ load }: PodState, { lightest }: Pool) =>
     isOverloaded(load) ? lightest.find((other) => hasRoom(other.load, load)) : undefined;
@@ -169,28 +159,21 @@ function againstLoad(pods: readonly Pod[], versions: readonly RouteVersion[], lo
       ({ share, load: { waiting = 0, running = 0 } }, { usualRunning }) =>
         share < STARVED && waiting <= 1 && usualRunning >= MIN_BUSY && running <= IDLE_PART * usualRunning,
     );
-    const overloaded =
-      (favoured ?? unrelieved) &&
-      `${called(pod)} kept its weight ${(favoured ?? unrelieved)?.text}, though it was overloaded and another pod had room`;
-    return [
-      ...(overloaded ? [finding('overloaded-favourite', overloaded, !favoured && 'warning')] : []),
-      ...(unrelieved?.isUnchanged
-        ? [
-            finding(
-              'stuck-weights',
-              `the weights did not change ${unrelieved.text}, while ${called(pod)} was overloaded`,
-            ),
-          ]
-        : []),
-      ...(starved
-        ? [
-            finding(
-              'starved-pod',
-              `${called(pod)} was ready and nearly idle ${starved.text}, with almost no weight, while the others were busy`,
-            ),
-          ]
-        : []),
-    ];
+    const [name, overloaded] = [called(pod), favoured ?? unrelieved];
+    const findings: Finding[] = [];
+    if (overloaded) {
+      const message = `${name} kept its weight ${overloaded.text}, though it was overloaded and another pod had room`;
+      findings.push(finding('overloaded-favourite', message, !favoured && 'warning'));
+    }
+    if (unrelieved?.isUnchanged) {
+      const message = `the weights did not change ${unrelieved.text}, while ${name} was overloaded`;
+      findings.push(finding('stuck-weights', message));
+    }
+    if (starved) {
+      const message = `${name} was ready and nearly idle ${starved.text}, with almost no weight`;
+      findings.push(finding('starved-pod', `${message}, while the others were busy`));
+    }
+    return findings;
   });
 }
 
@@ -202,10 +185,8 @@ function starvedThroughout(pods: readonly Pod[], loads: PodLoads): Finding[] {
   const runningOf = ({ namespace, member }: Pod) => loads.latest(namespace, member)?.running;
   const usual = median(pods.flatMap((pod) => (starved.includes(pod) ? [] : (runningOf(pod) ?? []))));
   return starved.flatMap((pod) => {
-    const [running, start] = [
-      runningOf(pod),
-      `${called(pod)} is ready, and has almost no weight in all ${pod.shares.length} versions`,
-    ];
+    const running = runningOf(pod);
+    const start = `${called(pod)} is ready, and has almost no weight in all ${pod.shares.length} versions`;
     if (running === undefined) return finding('starved-pod', `${start}; metrics would show whether it is slow`, 'info');
     return usual >= MIN_BUSY && running <= IDLE_PART * usual
       ? finding('starved-pod', `${start}, though it is nearly idle and the others are busy`)
@@ -213,7 +194,7 @@ function starvedThroughout(pods: readonly Pod[], loads: PodLoads): Finding[] {
   });
 }
 
-/** What only the course of the weights can show. `route` has its other findings already. */
+/** What only the history of the weights can show. `route` has its other findings already. */
 export function historyFindings(route: InspectedRoute, view: ClusterView, loads: PodLoads): Finding[] {
   const object = view.get(route.kind ?? '', route.namespace ?? '', route.name ?? '');
   if (!object || route.annotation === null) return [];
@@ -236,8 +217,10 @@ export function historyFindings(route: InspectedRoute, view: ClusterView, loads:
         Date.parse(view.get('Pod', namespace ?? '', member.pod ?? '')?.metadata.creationTimestamp ?? '') || -Infinity,
     ),
   );
-  const wasHurried = Math.max(...seenMs) - Math.max(Math.min(...seenMs), podsChangedMs) < 2 * periodMs;
-  const stuck = isOutOfDate && unchanged.length > 1 && !wasHurried;
+  // The analyzer may not have run yet since the pods changed.
+  const isTooSoon = Math.max(...seenMs) - Math.max(Math.min(...seenMs), podsChangedMs) < 2 * periodMs;
+  const stuck = isOutOfDate && unchanged.length > 1 && !isTooSoon;
+  const same = `the weights are the same in the last ${unchanged.length} views of the route`;
 
   const current = route.findings.filter(({ code }) => code === 'overloaded-favourite');
   const isNews = ({ code, message }: Finding) =>
@@ -245,14 +228,7 @@ export function historyFindings(route: InspectedRoute, view: ClusterView, loads:
     !current.some((known) => known.message.split(' has weight')[0] === message.split(' kept its')[0]);
   return [
     ...oscillation(pods, versions),
-    ...(stuck
-      ? [
-          finding(
-            'stuck-weights',
-            `the weights are the same in the last ${unchanged.length} views of the route, though its pods have changed; is its analyzer running?`,
-          ),
-        ]
-      : []),
+    ...(stuck ? [finding('stuck-weights', `${same}, though its pods have changed; is its analyzer running?`)] : []),
     ...(againstLoad(pods, versions, loads, patienceMs) ?? starvedThroughout(pods, loads)).filter(isNews),
   ];
 }

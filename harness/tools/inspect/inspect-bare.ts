@@ -4,9 +4,8 @@ import { sum } from '../../../platform/numbers.ts';
 import { finding, type InspectedRoute, type SplitReading } from '../../../reports/inspect/result.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
 import type { BareAnnotation } from '../../input/dump/dump.ts';
+import { numberTypesOf, scopeOf } from './annotation-style.ts';
 import { problemFindings, sourceOf, weightsOf } from './annotations.ts';
-import { numberTypesOf } from './questions.ts';
-import { scopeOf } from './scope.ts';
 import { kubectlGet, percentOf, ROUTE_RESOURCES } from './wording.ts';
 
 const NEEDS = {

@@ -2,41 +2,20 @@ import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import { backendRefsByRule, isPicked, POOL_KIND, type RouteKind } from '../../../platform/routes.ts';
-import { type Finding, finding, type InspectedRoute, type RouteVersion } from '../../../reports/inspect/result.ts';
+import { type Finding, finding, type InspectedRoute } from '../../../reports/inspect/result.ts';
+import { faultOfBackend } from '../../input/cluster/backend-faults.ts';
+import { complaintsOf, isBackendNotFound } from '../../input/cluster/statuses.ts';
+import { attachmentOf } from '../../input/cluster/gateways.ts';
 import type { DumpedObject } from '../../input/cluster/versions.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { claimFindings, deletionFindings } from './analyzers.ts';
-import { annotationOf, capacityOf, problemFindings, sourceOf, weightsOf } from './annotations.ts';
+import { keyStyleOf, numberTypesOf } from './annotation-style.ts';
+import { annotationOf, capacityOf, problemFindings, sourceOf, versionsOfWeights, weightsOf } from './annotations.ts';
 import { attribute } from './attribution.ts';
-import { inspectRule } from './inspect-rule.ts';
-import { layoutsOf } from './layouts.ts';
-import { inspectPickedRule } from './picked-rule.ts';
-import { keyStyleOf, numberTypesOf } from './questions.ts';
-import { statusFindings } from './route-status.ts';
-import { writtenAtMs } from './weight-times.ts';
+import { inspectPickedRule, inspectRule } from './inspect-rule.ts';
+import { layoutsOf } from './readings.ts';
 import { kubectlGet, ROUTE_RESOURCES } from './wording.ts';
-
-export function versionsOfWeights(versions: readonly DumpedObject[]): RouteVersion[] {
-  const history = new Map<string, RouteVersion>();
-  for (const [index, version] of versions.entries()) {
-    const { object, place } = version;
-    const { text, entries } = weightsOf(annotationOf(object, WEIGHTS_ANNOTATION));
-    const { resourceVersion } = object.metadata;
-    // The same version in two files is one moment.
-    const key = resourceVersion === undefined ? `#${index}` : `${resourceVersion} ${text}`;
-    const atMs = writtenAtMs(version);
-    history.set(key, {
-      time: history.get(key)?.time ?? (atMs === undefined ? undefined : new Date(atMs).toISOString()),
-      source: sourceOf(place),
-      resourceVersion: resourceVersion === undefined ? null : String(resourceVersion),
-      annotation: text,
-      weights: entries.map(({ key, address, weight }) => ({ key, address, weight })),
-      capacityReduction: capacityOf(object).limit,
-    });
-  }
-  return [...history.values()];
-}
 
 /** What in a rule's own `backendRefs` stands in the way of a split. */
 function flawsOf(rule: unknown): { obstacle: string | undefined; findings: Finding[] } {
@@ -110,4 +89,42 @@ export function inspectRoute(route: KubeObject, claimants: readonly string[], vi
       gaps: [...inspected.gaps, ...(inspected.isScopeOpen ? [otherRoutes] : [])],
     };
   });
+}
+
+function serviceFindings(route: KubeObject, rule: number, view: ClusterView): Finding[] {
+  const written = listAt(route, 'spec', 'rules', rule, 'backendRefs');
+  return (backendRefsByRule(route)[rule] ?? []).flatMap((ref) => {
+    const isSame = (each: unknown) =>
+      textAt(each, 'name') === ref.name && (textAt(each, 'namespace') ?? namespaceOf(route)) === ref.namespace;
+    const faults = written.filter(isSame).flatMap((each) => faultOfBackend(ref, valueAt(each, 'port'), view) ?? []);
+    return [...new Map(faults.map((fault) => [fault.message, fault])).values()].map(({ message, isInferred }) =>
+      isInferred || ref.weight === 0
+        ? finding('missing-service', message, 'warning')
+        : finding('missing-service', `${message}, so its share of requests fails`),
+    );
+  });
+}
+
+/** Whether each rule's Services exist, and what the Gateway's controller says of the route. */
+function statusFindings(route: KubeObject, view: ClusterView): { shared: Finding[]; byRule: Finding[][] } {
+  const byRule = listAt(route, 'spec', 'rules').map((_, rule) => serviceFindings(route, rule, view));
+  const shared = complaintsOf(route).flatMap((complaint) => {
+    const { text, parent, isOutdated } = complaint;
+    if (isBackendNotFound(complaint) && byRule.flat().length > 0) return [];
+    const message = `its status${parent ? ` for ${parent}` : ''} says ${text}${isOutdated ? '; the spec has changed since' : ''}`;
+    const code = isBackendNotFound(complaint) ? 'missing-service' : 'route-not-accepted';
+    return finding(code, message, isOutdated && 'warning');
+  });
+  const parents = valueAt(route, 'status', 'parents');
+  if (Array.isArray(parents) && parents.length === 0) {
+    const message = "its status lists no parent, so no Gateway's controller has taken it";
+    shared.push(finding('route-not-accepted', message, 'warning'));
+  }
+  // A controller's own word counts for more than our reading of its Gateway.
+  const { refusal } = Array.isArray(parents) ? {} : attachmentOf(route, view);
+  if (refusal) {
+    const message = `${refusal.message}, so it gets no traffic`;
+    shared.push(finding('route-not-accepted', message, refusal.isInferred && 'warning'));
+  }
+  return { shared, byRule };
 }

@@ -1,12 +1,17 @@
+import { groupBy } from '../../../platform/grouping.ts';
+import { textAt } from '../../../platform/json.ts';
+import { SERVICE_NAME_LABEL } from '../../../platform/members.ts';
 import { sum } from '../../../platform/numbers.ts';
-import type { BackendRef } from '../../../platform/routes.ts';
+import { type BackendRef, PICKER_KIND, POOL_KIND } from '../../../platform/routes.ts';
 import { someOf } from '../../../platform/wording.ts';
 import { finding, type Gap, type InspectedBackend, type SplitReading } from '../../../reports/inspect/result.ts';
+import { pickerFaultsOf } from '../../input/cluster/backend-faults.ts';
+import type { ClusterView } from '../../input/cluster/view.ts';
+import { weightsOf } from './annotations.ts';
 import { backendId } from './attribution.ts';
-import { backendFindings } from './backend-findings.ts';
+import { backendFindings, straysOf } from './backend-findings.ts';
 import { agreed, type ReadingInput, readingsOf } from './readings.ts';
-import { straysOf } from './strays.ts';
-import { endpointCommands, percentOf } from './wording.ts';
+import { kubectlGet, percentOf } from './wording.ts';
 
 function backendsOf(rule: readonly BackendRef[], readings: readonly SplitReading[], subject: ReadingInput) {
   const { attribution, weights } = subject;
@@ -32,8 +37,12 @@ function backendsOf(rule: readonly BackendRef[], readings: readonly SplitReading
 }
 
 function endpointGaps(rule: readonly BackendRef[], { attribution, weights, layouts }: ReadingInput): Gap[] {
-  const gaps = (refs: readonly BackendRef[], describe: (names: string) => string) =>
-    endpointCommands(refs).map(({ names, command }) => ({ message: describe(someOf(names)), command }));
+  const gaps = (backends: readonly { ref: BackendRef }[], describe: (names: string) => string) =>
+    [...groupBy(backends, ({ ref }) => ref.namespace)].map(([namespace, own]) => {
+      const names = own.map(({ ref }) => ref.name);
+      const selector = `${SERVICE_NAME_LABEL}${names.length === 1 ? `=${names[0]}` : ` in (${names.join(',')})`}`;
+      return { message: describe(someOf(names)), command: kubectlGet('endpointslices', namespace, selector) };
+    });
   const seen = rule.flatMap((ref) => attribution.backends.get(backendId(ref)) ?? []);
   const unlisted = seen.filter(({ from }) => from === null || from === 'annotation');
   const doubted = seen.filter(({ from, isDated }) => isDated || (from === 'Pod' && layouts.length > 1));
@@ -42,14 +51,8 @@ function endpointGaps(rule: readonly BackendRef[], { attribution, weights, layou
       ? 'the split assumes ready pods there'
       : 'stale addresses and pods left out cannot be found there';
   return [
-    ...gaps(
-      unlisted.map(({ ref }) => ref),
-      (names) => `the dump has no endpoints of ${names}, so ${consequence}`,
-    ),
-    ...gaps(
-      doubted.map(({ ref }) => ref),
-      (names) => `the dump has no current endpoints of ${names}, so it may not show all the pods there`,
-    ),
+    ...gaps(unlisted, (names) => `the dump has no endpoints of ${names}, so ${consequence}`),
+    ...gaps(doubted, (names) => `the dump has no current endpoints of ${names}, so it may not show all the pods there`),
   ];
 }
 
@@ -88,4 +91,51 @@ export function inspectRule(rule: readonly BackendRef[], subject: ReadingInput, 
     findings: [...strayFindings, ...doubts, ...backendFindings(backends, weights, served, obstacle !== undefined)],
     gaps: endpointGaps(rule, subject),
   };
+}
+
+const UNWEIGHTED = { weight: null, effectivePercent: null };
+
+function pickerOf(pool: BackendRef, view: ClusterView): string {
+  const [{ namespace, name }, own] = [pool, view.pickerOf(pool)];
+  if (own) return `the ${PICKER_KIND} ${own.metadata.name}`;
+  const named = textAt(view.get(POOL_KIND, namespace, name), 'spec', 'endpointPickerRef', 'name');
+  return `the endpoint picker${named ? ` ${named}` : ''}`;
+}
+
+/** A rule that leads to an InferencePool. Declared weights divide it among its backends, and the annotation plays no part. */
+export function inspectPickedRule(rule: readonly BackendRef[], view: ClusterView): ReturnType<typeof inspectRule> {
+  const total = sum(rule.map(({ weight }) => weight));
+  const backends = rule.map(({ name, namespace, weight, isPool }): InspectedBackend => {
+    const { from = null, members = [] } = view.membersOf(namespace, name) ?? {};
+    const percent = total > 0 ? percentOf(weight / total) : 0;
+    return {
+      name,
+      namespace,
+      isPool,
+      declaredWeight: weight,
+      declaredPercent: percent,
+      effectivePercent: percent,
+      membersFrom: from,
+      members: members.map(({ address, pod = null, ready }) => ({ address, pod, ready, ...UNWEIGHTED })),
+    };
+  });
+  const pools = rule.filter(({ isPool }) => isPool);
+  const findings = [
+    ...pools.map((pool) => {
+      const choice = `${pickerOf(pool, view)} chooses a pod of the ${POOL_KIND} ${pool.name} for each request`;
+      return finding('endpoint-picker', `${choice}; weights play no part`);
+    }),
+    ...pickerFaultsOf(rule, view).map(({ code, message }) =>
+      finding(code, `${message}, so BNK would not serve the rule`),
+    ),
+    ...backendFindings(backends, weightsOf(null), new Set(), false),
+  ];
+  const gaps = backends
+    .filter(({ membersFrom }) => membersFrom === null)
+    .map(({ name, namespace }) => ({
+      message: `which pods ${name} has`,
+      command: kubectlGet('inferencepools,pods', namespace ?? undefined),
+    }));
+  const evidence = 'an endpoint picker chooses the pods';
+  return { scope: 'undetermined', evidence, isScopeOpen: false, backends, unplaced: [], readings: [], findings, gaps };
 }

@@ -9,7 +9,7 @@ import { nameOf } from './backend-findings.ts';
 import { READ_METRICS, type Step, stepsByPod } from './recording.ts';
 import { figure } from './wording.ts';
 
-/** How busy a pod was. A figure that they lack is undefined. */
+/** How busy a pod was. A figure that the metrics lack is undefined. */
 export interface PodLoad {
   readonly waiting: number | undefined;
   readonly running: number | undefined;
@@ -26,7 +26,7 @@ const MIN_QUEUE = 5;
 /** A large batch always has a few requests waiting for their turn at prefill. */
 const MIN_QUEUE_OF_BATCH = 0.1;
 const FULL_CACHE = 0.95;
-/** Of an overloaded pod's running requests, or of its own cache. */
+/** A pod has room when it uses at most this part of its cache, and runs at most this part of an overloaded pod's requests. */
 const ROOMY = 0.75;
 /** How many times another pod's share makes a favourite. Rounding gives less. */
 export const FAVOURED = 1.25;
@@ -59,10 +59,8 @@ export function describe({ waiting, running, cacheUse }: PodLoad): string {
     running !== undefined && `${Math.round(running)} running`,
     cacheUse !== undefined && `${Math.round(100 * cacheUse)}% of its KV cache in use`,
   ];
-  return listOf(
-    facts.filter((fact) => fact !== false),
-    'and',
-  );
+  const known = facts.filter((fact) => fact !== false);
+  return listOf(known, 'and');
 }
 
 const idOf = (namespace: string | null, { address }: InspectedMember) => `${namespace} ${address}`;
@@ -126,7 +124,7 @@ export class PodLoads {
   favouritesOf({ backends, scope }: InspectedRoute) {
     const pods = backends.flatMap((backend) =>
       backend.members.flatMap((member) => {
-        const load = this.loads.get(idOf(backend.namespace, member));
+        const load = this.latest(backend.namespace, member);
         const isServing = member.ready !== false && backend.declaredWeight !== 0;
         return load && isServing && member.weight !== null ? { backend, member, load, weight: member.weight } : [];
       }),
@@ -151,10 +149,8 @@ export class PodLoads {
       );
       return finding('overloaded-favourite', `${first}; ${second}`);
     });
-    return [
-      ...errors,
-      ...this.otherOverloads(route, new Set(favourites.map(({ favourite }) => favourite.member)), explained),
-    ];
+    const reported = new Set(favourites.map(({ favourite }) => favourite.member));
+    return [...errors, ...this.otherOverloads(route, reported, explained)];
   }
 
   /** The weights may be blameless for these, but a report with no word of them would read as healthy. */

@@ -14,7 +14,7 @@ import { slowPodFindings } from './slow-pods.ts';
 /** A pod that was due this many requests does not get none by chance. */
 const MIN_DUE = 20;
 const MIN_FAILURES = 5;
-/** Of its best clock. A hot GPU that keeps more has lost nothing that matters. */
+/** A GPU is throttled at this part of its best clock. A hot one that keeps more has lost nothing that matters. */
 const CUT_CLOCK = 0.9;
 
 /** How many requests its weight should have brought a pod in these steps, of those that its backend got. */

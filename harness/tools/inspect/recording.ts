@@ -138,8 +138,10 @@ export function spellOf<Item extends Pick<Step, 'fromMs' | 'untilMs'>>(
 
 export const timeOf = (atMs: number) => new Date(atMs).toISOString().replace(/\.\d+/, '');
 
+export const lengthOf = (lengthMs: number) => formatDuration(1000 * Math.round(lengthMs / 1000));
+
 export function whenOf({ fromMs, untilMs, hasOnset, isOver }: Spell<unknown>): string {
-  const length = formatDuration(1000 * Math.round((untilMs - fromMs) / 1000));
+  const length = lengthOf(untilMs - fromMs);
   const start = `${timeOf(fromMs)}${hasOnset ? '' : ' or earlier'}`;
   return isOver ? `for ${length} from ${start}, and no longer` : `since ${start} (${length})`;
 }

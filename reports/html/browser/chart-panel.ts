@@ -1,9 +1,10 @@
 import uPlot from 'uplot';
+import { clamp } from '../../../platform/numbers.ts';
 import type { Chart, CheckWindow, Column, Line, Timeline } from '../timeline.ts';
 import { axesOf, formatValue, isLogarithmic, MARGIN_PIXELS, valueScale } from './axes.ts';
 import { button, element, paint, swatch } from './dom.ts';
 import { drawMarks } from './marks.ts';
-import { clamp, type TimeSpan } from './span.ts';
+import type { TimeSpan } from './span.ts';
 
 export interface Gestures {
   hover(seconds: number): void;
@@ -28,7 +29,6 @@ function labelOf(text: string): HTMLElement {
 /** One chart, under a legend that gives each line's value at the cursor and hides or shows it. */
 export class ChartPanel {
   readonly root = element('figure', 'chart');
-  readonly checks: readonly CheckWindow[];
   private readonly plot: uPlot;
   private readonly readouts: { readonly line: Line; readonly output: HTMLElement }[] = [];
   private readonly series: uPlot.Series[] = [{}];
@@ -37,10 +37,11 @@ export class ChartPanel {
 
   constructor(
     private readonly chart: Chart,
-    { timeline, checks, width }: { timeline: Timeline; checks: readonly CheckWindow[]; width: number },
+    readonly checks: readonly CheckWindow[],
+    timeline: Timeline,
+    width: number,
     gestures: Gestures,
   ) {
-    this.checks = checks;
     const note = [chart.note, isLogarithmic(chart) && 'logarithmic'].filter(Boolean).join(' · ');
     // Added last to first, so that the first line lies on top.
     const keys = chart.lines.toReversed().map((line) => this.add(line));

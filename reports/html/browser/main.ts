@@ -1,5 +1,27 @@
-import { clearFilter } from './filter.ts';
 import { TimelineView } from './timeline-view.ts';
+
+const filter = document.querySelector<HTMLInputElement>('input.filter');
+
+/** Its folder, verdict and name. The rest of its row would make "pass" match a scenario that failed. */
+function searchTextOf(entry: Element): string {
+  const folder = entry.closest('.folder')?.firstElementChild;
+  const parts = [folder, ...entry.querySelectorAll(':scope > summary > :is(.badge, b)')];
+  return parts.map((part) => part?.textContent?.toLowerCase()).join(' ');
+}
+
+function applyFilter(text: string): void {
+  if (filter) filter.value = text;
+  const words = text.toLowerCase().split(/\s+/);
+  const entries = [...document.querySelectorAll<HTMLElement>('details.entry')];
+  for (const entry of entries) entry.hidden = !words.every((word) => searchTextOf(entry).includes(word));
+  for (const folder of document.querySelectorAll<HTMLElement>('.folder')) {
+    folder.hidden = !folder.querySelector('.entry:not([hidden])');
+  }
+  const matches = entries.filter(({ hidden }) => !hidden).length;
+  document.querySelector('output.matches')?.replaceChildren(text ? `${matches} of ${entries.length} match` : '');
+}
+
+filter?.addEventListener('input', () => applyFilter(filter.value));
 
 const views = new Map<Element, TimelineView>();
 
@@ -14,7 +36,7 @@ function follow(hash: string): void {
   const target = document.getElementById(hash.slice(1));
   const entry = target?.closest<HTMLDetailsElement>('details.entry');
   if (!target || !entry) return;
-  if (entry.hidden) clearFilter();
+  if (entry.hidden) applyFilter('');
   entry.open = true;
   const { run, check } = target.dataset;
   const timelines = [...entry.querySelectorAll<HTMLElement>('.timeline')];
@@ -50,7 +72,7 @@ async function copyCommand(button: Element): Promise<void> {
 }
 
 addEventListener('beforeprint', () => {
-  clearFilter();
+  applyFilter('');
   const closed = document.querySelectorAll<HTMLDetailsElement>('details:not([open])');
   for (const details of closed) details.open = true;
   for (const root of document.querySelectorAll<HTMLElement>('.timeline')) viewOf(root);

@@ -1,6 +1,8 @@
 import type uPlot from 'uplot';
+import { clamp } from '../../../platform/numbers.ts';
 import type { CheckWindow, SeriesEvent } from '../timeline.ts';
-import { paint } from './dom.ts';
+import { button, element, paint } from './dom.ts';
+import { fractionOf, type TimeSpan } from './span.ts';
 
 /** More events than this in view would hide the lines, so they become short ticks. */
 const MAX_FULL_HEIGHT = 24;
@@ -34,4 +36,49 @@ export function drawMarks(plot: uPlot, events: readonly SeriesEvent[], checks: r
     if (atSeconds !== undefined) fill(bad, 1, atSeconds, atSeconds);
   }
   canvas.restore();
+}
+
+export interface LaneItem extends TimeSpan {
+  readonly label: string;
+  readonly tone: 'bad' | 'quiet';
+  readonly choose: () => void;
+}
+
+const MAX_LANES = 4;
+const PIXELS_PER_LETTER = 6.4;
+
+/** Not pixels, so that the bars shrink with the charts on paper. */
+const percentOf = (part: number, whole: number) => `${(100 * part) / whole}%`;
+
+/** Labelled bars above the charts, packed into a few lanes. Those that find no room are counted. */
+export function lanesOf(items: readonly LaneItem[], span: TimeSpan, width: number): HTMLElement[] {
+  const lanes: { readonly root: HTMLElement; readonly taken: [number, number][] }[] = [];
+  const xOf = (seconds: number) => clamp(fractionOf(seconds, span), 0, 1) * width;
+  let hidden = 0;
+  for (const { label, tone, fromSeconds, untilSeconds, choose } of items) {
+    if (untilSeconds < span.fromSeconds || fromSeconds > span.untilSeconds) continue;
+    const labelWidth = Math.min(width, label.length * PIXELS_PER_LETTER + 8);
+    const left = Math.min(xOf(fromSeconds), width - labelWidth);
+    const right = Math.max(xOf(untilSeconds), left + labelWidth);
+    let lane = lanes.find(({ taken }) => taken.every(([from, until]) => until <= left || from >= right));
+    if (!lane && lanes.length === MAX_LANES) {
+      hidden++;
+      continue;
+    }
+    if (!lane) {
+      lane = { root: element('div', 'lane'), taken: [] };
+      lanes.push(lane);
+    }
+    const bar = element('i');
+    bar.style.left = percentOf(xOf(fromSeconds) - left, right - left);
+    bar.style.width = percentOf(xOf(untilSeconds) - xOf(fromSeconds), right - left);
+    const item = button(tone, choose, label, bar);
+    item.title = label;
+    item.style.left = percentOf(left, width);
+    item.style.width = percentOf(right - left, width);
+    lane.root.append(item);
+    lane.taken.push([left, right]);
+  }
+  const rest = hidden > 0 ? [element('div', 'quiet', `${hidden} more overlap these`)] : [];
+  return [...lanes.map(({ root }) => root), ...rest];
 }

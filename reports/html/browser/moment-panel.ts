@@ -82,13 +82,9 @@ function weightList(weights: readonly PodWeight[], pods: readonly string[]): HTM
   const list = element('ul', 'reasons');
   for (const { pod, address = pod, weight, reason } of weights.toSorted((a, b) => placeOf(a.pod) - placeOf(b.pod))) {
     const mark = swatch(pods.includes(pod) ? placeOf(pod) : 'quiet');
-    const title = element(
-      'div',
-      '',
-      mark,
-      element('span', 'pod', element('b', '', pod), ' ', address !== pod && element('code', 'quiet', address)),
-      element('span', '', `weight ${weight}`),
-    );
+    const name = element('b', '', pod);
+    const subject = element('span', 'pod', name, ' ', address !== pod && element('code', 'quiet', address));
+    const title = element('div', '', mark, subject, element('span', '', `weight ${weight}`));
     list.append(element('li', '', title, remark(reason ?? '')));
   }
   return list;

@@ -1,3 +1,4 @@
+import { clamp } from '../../../platform/numbers.ts';
 import type { Timeline } from '../timeline.ts';
 
 export interface TimeSpan {
@@ -6,12 +7,10 @@ export interface TimeSpan {
 }
 
 const MIN_STEPS = 4;
-/** A window that is a smaller part of the run than this is hard to see. */
-const SLIVER = 1 / 20;
+/** A check's window is hard to see when it is a smaller part of the run than this. */
+const LEAST_VISIBLE = 1 / 20;
 
 const lengthOf = ({ fromSeconds, untilSeconds }: TimeSpan) => untilSeconds - fromSeconds;
-
-export const clamp = (value: number, min: number, max: number) => Math.min(max, Math.max(min, value));
 
 export const fractionOf = (seconds: number, span: TimeSpan) => (seconds - span.fromSeconds) / lengthOf(span);
 
@@ -36,6 +35,6 @@ export function scaled(span: TimeSpan, factor: number, seconds: number, whole: T
 }
 
 export function spanToShow(window: TimeSpan, whole: TimeSpan): TimeSpan {
-  const isSliver = lengthOf(window) < lengthOf(whole) * SLIVER;
-  return isSliver ? scaled(window, 3, window.fromSeconds + lengthOf(window) / 2, whole) : whole;
+  const isTooShort = lengthOf(window) < lengthOf(whole) * LEAST_VISIBLE;
+  return isTooShort ? scaled(window, 3, window.fromSeconds + lengthOf(window) / 2, whole) : whole;
 }

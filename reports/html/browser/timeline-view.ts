@@ -1,11 +1,12 @@
 import { formatSeconds } from '../../../platform/duration.ts';
+import { clamp } from '../../../platform/numbers.ts';
 import type { Chart, CheckWindow, Timeline } from '../timeline.ts';
 import { AXIS_PIXELS, grainOf, MARGIN_PIXELS } from './axes.ts';
 import { ChartPanel } from './chart-panel.ts';
 import { element } from './dom.ts';
-import { type LaneItem, lanesOf } from './lanes.ts';
+import { type LaneItem, lanesOf } from './marks.ts';
 import { momentAt, weightStepAt } from './moment-panel.ts';
-import { clamp, fractionOf, inWholeSteps, scaled, spanToShow, stepAt, type TimeSpan } from './span.ts';
+import { fractionOf, inWholeSteps, scaled, spanToShow, stepAt, type TimeSpan } from './span.ts';
 import { Toolbar } from './toolbar.ts';
 
 const hasValues = ({ lines }: Chart) => lines.some(({ values }) => values.some((value) => value !== null));
@@ -13,16 +14,14 @@ const hasValues = ({ lines }: Chart) => lines.some(({ values }) => values.some((
 /** The charts that have something to draw, each with its checks, and the titles of the rest. */
 function layOut(charts: readonly Chart[], checks: readonly CheckWindow[]) {
   const drawn = charts.filter(hasValues);
+  const isOn = (chart: Chart, { check, description }: CheckWindow) =>
+    chart.checks.includes(check) || chart.checks.includes(description);
   // A check that has no chart of its own is drawn on the first.
-  const isOn =
-    (chart: Chart) =>
-    ({ check, description }: CheckWindow) =>
-      chart.checks.includes(check) || chart.checks.includes(description);
-  const unplaced = checks.filter((check) => !drawn.some((chart) => isOn(chart)(check)));
+  const unplaced = checks.filter((check) => !drawn.some((chart) => isOn(chart, check)));
   return {
     drawn: drawn.map((chart, index) => ({
       chart,
-      checks: [...checks.filter(isOn(chart)), ...(index === 0 ? unplaced : [])],
+      checks: [...checks.filter((check) => isOn(chart, check)), ...(index === 0 ? unplaced : [])],
     })),
     empty: charts.filter((chart) => chart.lines.length > 0 && !hasValues(chart)).map(({ title }) => title),
   };
@@ -104,7 +103,7 @@ export class TimelineView {
     for (const panel of this.panels) panel.destroy();
     const { drawn, empty } = layOut(timeline.views[view]?.charts ?? [], this.checks);
     const width = this.stack.clientWidth;
-    this.panels = drawn.map(({ chart, checks }) => new ChartPanel(chart, { timeline, checks, width }, gestures));
+    this.panels = drawn.map(({ chart, checks }) => new ChartPanel(chart, checks, timeline, width, gestures));
     const gap = empty.length > 0 ? [element('p', 'hint', `Nothing was measured for: ${empty.join('; ')}.`)] : [];
     this.stack.replaceChildren(this.lanes, ...this.panels.map(({ root }) => root), ...gap);
     this.zoom(this.span);

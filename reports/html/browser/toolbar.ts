@@ -35,15 +35,9 @@ export class Toolbar {
       button('', () => controls.scale(2), 'Zoom out'),
       button('', () => controls.scale(Number.POSITIVE_INFINITY), 'Whole run'),
     );
-    const buttons = element(
-      'div',
-      'buttons',
-      views.length > 1 ? chooser : element('b', '', views[0]?.title),
-      this.range,
-      zoom,
-    );
+    const title = views.length > 1 ? chooser : element('b', '', views[0]?.title);
     if (run) this.root.append(element('div', 'run', `On ${run}`));
-    this.root.append(buttons, element('div', 'scrubber', slider));
+    this.root.append(element('div', 'buttons', title, this.range, zoom), element('div', 'scrubber', slider));
   }
 
   show(view: number, span: TimeSpan, seconds: number): void {

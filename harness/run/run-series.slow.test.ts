@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { charted, check, momentAt } from '../../../testing/charted-run.ts';
-import { backend, load } from '../../../testing/run-sketch.ts';
+import { charted, check, momentAt } from '../../testing/charted-run.ts';
+import { backend, load } from '../../testing/run-sketch.ts';
 
 test('with too many moments to keep, those of failed checks stay, and the rest are spread out', async () => {
   const failing = ['2011s', '3333s', '4075s'].map((from) => check('weight', { pod: 'llama-7', min: 50, from }));

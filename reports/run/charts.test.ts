@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { across, highest, pooled } from './chart-lines.ts';
+import { across, highest, pooled } from './charts.ts';
 import { mentionsIn } from './page-timeline.ts';
 
 test('a pooled share counts each bucket by its requests', () => {

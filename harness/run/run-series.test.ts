@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { sum } from '../../../platform/numbers.ts';
-import { charted, check, momentAt } from '../../../testing/charted-run.ts';
-import { analyzer, backend, load, sketch } from '../../../testing/run-sketch.ts';
-import { timeAxisOf } from '../../model/charting.ts';
-import { runScenario } from '../run-scenario.ts';
+import { sum } from '../../platform/numbers.ts';
+import { charted, check, momentAt } from '../../testing/charted-run.ts';
+import { analyzer, backend, load, sketch } from '../../testing/run-sketch.ts';
+import { timeAxisOf } from '../model/charting.ts';
+import { runScenario } from './run-scenario.ts';
 
 const TROUBLED = {
   duration: '3m',

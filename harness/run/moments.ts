@@ -1,10 +1,10 @@
-import type { Decision, Warning } from '../../../analyzer/ports/ports.ts';
-import { readWeights } from '../../../platform/annotations/weights.ts';
-import { memoize } from '../../../platform/grouping.ts';
-import { textAt } from '../../../platform/json.ts';
-import type { RouteRef } from '../../../platform/routes.ts';
-import type { Moment, MomentDecision, PodWeight } from '../../../reports/html/timeline.ts';
-import type { Recording, TimedView } from '../../model/recording.ts';
+import type { Decision, Warning } from '../../analyzer/ports/ports.ts';
+import { readWeights } from '../../platform/annotations/weights.ts';
+import { memoize } from '../../platform/grouping.ts';
+import { textAt } from '../../platform/json.ts';
+import type { RouteRef } from '../../platform/routes.ts';
+import type { Moment, MomentDecision, PodWeight } from '../../reports/html/timeline.ts';
+import type { Recording, TimedView } from '../model/recording.ts';
 
 const MAX_WARNINGS = 5;
 
