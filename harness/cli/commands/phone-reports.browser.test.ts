@@ -108,6 +108,8 @@ test('tune shows each conclusion without scrolling, and gives a command the whol
   await weighbridge('tune', packagePath('examples/tuning/long-overload.yaml'), ...space, '--out', folder);
   const page = await open(folder, PHONE);
   expect(await endsOnScreen(page.locator('.scrolls', { hasText: 'conclusion' }).locator('.badge'))).toBe(true);
+  const spills = (cells) => cells.some((cell) => cell.scrollWidth > cell.clientWidth);
+  expect(await page.getByRole('rowheader').evaluateAll(spills)).toBe(false);
   await page.getByText('Each candidate in this scenario').click();
   expect((await page.locator('td .command').first().boundingBox()).width).toBeGreaterThan(220);
   expect(await overflowsSideways(page)).toBe(false);
