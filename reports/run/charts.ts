@@ -36,17 +36,17 @@ export function pooled(share: Column, admitted: readonly number[], size: number)
 }
 
 /** What a baseline of `--compare` has in place of the run's own. */
-export interface Rival<Series> {
+export interface Compared<Series> {
   readonly policy: string;
   readonly series: Series | undefined;
 }
 
-function rivalLines<Series>(
-  rivals: readonly Rival<Series>[],
+function baselineLines<Series>(
+  baselines: readonly Compared<Series>[],
   what: string | ((series: Series) => string),
   columnOf: (series: Series) => Column | undefined,
 ): Line[] {
-  return rivals.flatMap(({ policy, series }, index) => {
+  return baselines.flatMap(({ policy, series }, index) => {
     const values = series && columnOf(series);
     const color = `baseline-${(index % 4) as 0 | 1 | 2 | 3}` as const;
     if (!series || !values) return [];
@@ -76,7 +76,7 @@ const LONG_BUCKET_SECONDS = 20;
 interface Split {
   readonly rule: RuleSeries;
   readonly bucketSeconds: number;
-  readonly rivals: readonly Rival<RuleSeries>[];
+  readonly baselines: readonly Compared<RuleSeries>[];
 }
 
 /** How many buckets it takes for each of `parts` to get enough requests. */
@@ -94,7 +94,7 @@ function rangeOf({ min, max }: Band): Line['range'] {
 
 /** Baselines are drawn for `lead` alone, or for the pod in its place where they have none of that name. */
 export function podWeightChart(split: Split, focus: readonly MemberSeries[], lead: string | undefined): Chart {
-  const { rule, bucketSeconds, rivals } = split;
+  const { rule, bucketSeconds, baselines } = split;
   const size = blockSize(rule, rule.members.length);
   const others = rule.members.filter((member) => !focus.includes(member));
   const ofOthers = (part: 'min' | 'mean' | 'max') => others.map(({ weight }) => weight[part]);
@@ -109,8 +109,8 @@ export function podWeightChart(split: Split, focus: readonly MemberSeries[], lea
       delivered: rounded(pooled(share, rule.requests.admitted, size)),
     })),
     ...bandLines('other pod', ofOthers('mean'), ofOthers('min'), ofOthers('max')),
-    ...rivalLines(
-      rivals,
+    ...baselineLines(
+      baselines,
       (theirs) => `share of ${leadOf(theirs)?.pod}`,
       (theirs) => leadOf(theirs) && deliveredTo([leadOf(theirs) as MemberSeries], theirs, theirs.members.length),
     ),
@@ -128,8 +128,8 @@ function deliveredTo(members: readonly MemberSeries[], rule: RuleSeries, parts: 
 }
 
 /** None where it would repeat the pods' chart, or be one line at 100%. Of several baselines, none is drawn. */
-export function backendWeightCharts({ rule, bucketSeconds, rivals }: Split): Chart[] {
-  const { policy, series: theirs } = (rivals.length === 1 && rivals[0]) || {};
+export function backendWeightCharts({ rule, bucketSeconds, baselines }: Split): Chart[] {
+  const { policy, series: theirs } = (baselines.length === 1 && baselines[0]) || {};
   const [own, others] = [backendsOf(rule), theirs ? backendsOf(theirs) : []];
   if (others.length < 2 && (own.length < 2 || own.length === rule.members.length)) return [];
   const names = [...new Set([...own, ...others])];
@@ -159,7 +159,7 @@ export interface Load extends Pick<RunSeries, 'requests' | 'pods' | 'backends' |
   readonly reduction?: Band;
 }
 
-type Rivals = readonly Rival<Load>[];
+type Baselines = readonly Compared<Load>[];
 
 const GAUGES = [
   { key: 'queue', title: 'Queue', note: 'requests waiting', unit: 'count' },
@@ -179,15 +179,15 @@ const LOSSES = [
 ] as const;
 
 /** `focus` names the pods that get a line of their own. */
-export const loadCharts = (load: Load, rivals: Rivals, focus: readonly string[]): Chart[] => [
-  ...gaugeCharts(load, rivals, focus),
-  ...latencyCharts(load, rivals),
-  capacityChart(load, rivals),
-  readyPodsChart(load, rivals),
-  ...queryCharts(load, rivals),
+export const loadCharts = (load: Load, baselines: Baselines, focus: readonly string[]): Chart[] => [
+  ...gaugeCharts(load, baselines, focus),
+  ...latencyCharts(load, baselines),
+  capacityChart(load, baselines),
+  readyPodsChart(load, baselines),
+  ...queryCharts(load, baselines),
 ];
 
-function gaugeCharts({ pods }: Load, rivals: Rivals, focus: readonly string[]): Chart[] {
+function gaugeCharts({ pods }: Load, baselines: Baselines, focus: readonly string[]): Chart[] {
   return GAUGES.map(({ key, ...chart }) => {
     const columnsOf = (some: readonly PodSeries[]) => some.map((pod) => pod[key]);
     const lines = [
@@ -195,24 +195,24 @@ function gaugeCharts({ pods }: Load, rivals: Rivals, focus: readonly string[]): 
         pods.filter(({ pod }) => pod === name).map((pod) => ({ label: name, color, values: rounded(pod[key]) })),
       ),
       ...bandLines(focus.length > 0 ? 'other pod' : 'pod', columnsOf(pods.filter(({ pod }) => !focus.includes(pod)))),
-      ...rivalLines(rivals, 'highest', (theirs) => across(columnsOf(theirs.pods), highest)),
+      ...baselineLines(baselines, 'highest', (theirs) => across(columnsOf(theirs.pods), highest)),
     ];
     return { ...chart, checks: [], lines };
   });
 }
 
-function latencyCharts({ requests }: Load, rivals: Rivals): Chart[] {
+function latencyCharts({ requests }: Load, baselines: Baselines): Chart[] {
   return LATENCIES.map(({ key, title, check }) => {
     const lines: Line[] = [
       { label: 'p99', color: 'ink', values: rounded(requests[key].p99) },
       { label: 'p50', color: 'quiet', values: rounded(requests[key].p50) },
-      ...rivalLines(rivals, 'p99', (theirs) => theirs.requests[key].p99),
+      ...baselineLines(baselines, 'p99', (theirs) => theirs.requests[key].p99),
     ];
     return { title, unit: 'ms', checks: [check], lines };
   });
 }
 
-function capacityChart(load: Load, rivals: Rivals): Chart {
+function capacityChart(load: Load, baselines: Baselines): Chart {
   const { reduction } = load;
   const losses = LOSSES.flatMap(({ key, color }): Line[] => {
     const percentsOf = ({ requests: { [key]: counts, arrived } }: Load) =>
@@ -220,11 +220,14 @@ function capacityChart(load: Load, rivals: Rivals): Chart {
         ? arrived.map((total, at) => (total === 0 ? null : (100 * (counts[at] ?? 0)) / total))
         : undefined;
     const own = percentsOf(load);
-    return [...(own ? [{ label: key, color, values: rounded(own) }] : []), ...rivalLines(rivals, key, percentsOf)];
+    return [
+      ...(own ? [{ label: key, color, values: rounded(own) }] : []),
+      ...baselineLines(baselines, key, percentsOf),
+    ];
   });
   // Of several baselines most have no analyzer, and would each add a line at 0.
-  const theirs = rivalLines(rivals, 'reduction', ({ reduction }) =>
-    rivals.length === 1 || reduction?.max.some(Boolean) ? reduction?.max : undefined,
+  const theirs = baselineLines(baselines, 'reduction', ({ reduction }) =>
+    baselines.length === 1 || reduction?.max.some(Boolean) ? reduction?.max : undefined,
   );
   return {
     title: reduction ? 'Capacity reduction and lost requests' : 'Lost requests',
@@ -236,7 +239,7 @@ function capacityChart(load: Load, rivals: Rivals): Chart {
   };
 }
 
-function readyPodsChart(load: Load, rivals: Rivals): Chart {
+function readyPodsChart(load: Load, baselines: Baselines): Chart {
   const { backends } = load;
   const fewestOf = (each: Load) => each.backends.map(({ readyPods }) => readyPods.min);
   const totalOf = (each: Load) => across(fewestOf(each), sum);
@@ -246,12 +249,12 @@ function readyPodsChart(load: Load, rivals: Rivals): Chart {
   const lines: Line[] = [
     { label: (own.length === 1 && own[0]?.label) || 'all', color: 'ink', values: totalOf(load) },
     ...(own.length > 1 && own.length <= PALETTE_SIZE ? own : []),
-    ...rivalLines(rivals, 'all', totalOf),
+    ...baselineLines(baselines, 'all', totalOf),
   ];
   return { title: 'Ready pods', note: 'the fewest in each step', unit: 'count', checks: ['ready-pods'], lines };
 }
 
-function queryCharts({ queries = [] }: Load, rivals: Rivals): Chart[] {
+function queryCharts({ queries = [] }: Load, baselines: Baselines): Chart[] {
   return queries.map(({ description, values: { min, max } }) => {
     const top: Line = { label: 'highest', color: 'ink', values: rounded(max) };
     const lines: Line[] =
@@ -259,7 +262,7 @@ function queryCharts({ queries = [] }: Load, rivals: Rivals): Chart[] {
         ? [{ ...top, label: 'value' }]
         : [top, { label: 'lowest', color: 'quiet', values: rounded(min) }];
     const highestOf = (theirs: Load) => theirs.queries?.find((query) => query.description === description)?.values.max;
-    lines.push(...rivalLines(rivals, 'highest', highestOf));
+    lines.push(...baselineLines(baselines, 'highest', highestOf));
     return { title: description, unit: 'number', checks: [description], lines };
   });
 }

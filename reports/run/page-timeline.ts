@@ -4,11 +4,11 @@ import {
   across,
   backendsOf,
   backendWeightCharts,
+  type Compared,
   type Load,
   loadCharts,
   middleOf,
   podWeightChart,
-  type Rival,
   sum,
 } from './charts.ts';
 import type { ExpectationResult } from './result.ts';
@@ -79,19 +79,19 @@ const withLines = (view: View, change: (line: Line) => Line): View => ({
   charts: view.charts.map((chart) => ({ ...chart, lines: chart.lines.map(change) })),
 });
 
-export function runTimeline({ result: { expectations }, baselines }: RunDetail, series: RunSeries): Timeline {
+export function runTimeline({ result: { expectations }, baselines: compared }: RunDetail, series: RunSeries): Timeline {
   const descriptions = [
     ...expectations.filter(({ passed }) => !passed),
     ...series.events,
     ...expectations.filter(({ passed }) => passed),
   ].map(({ description }) => description);
   const subjects = mentionsIn(descriptions);
-  const rivals = baselines.map((baseline) => ({
+  const baselines = compared.map((baseline) => ({
     policy: baseline.result.label ?? baseline.result.policy,
     series: baseline.series,
   }));
   const places = placesIn(series);
-  const paired = narrowed(rivals, (theirs) => pairedPlaces(placesIn(theirs), places));
+  const paired = narrowed(baselines, (theirs) => pairedPlaces(placesIn(theirs), places));
   const gone = paired.flatMap(({ policy, series: pairs = [] }) =>
     pairs.flatMap(([place, own]) => {
       if (!place || own) return [];
@@ -102,16 +102,18 @@ export function runTimeline({ result: { expectations }, baselines }: RunDetail, 
   const isAllOf = ({ routes, requests }: RunSeries) =>
     routes[0]?.rules[0]?.requests.arrived.join() === requests.arrived.join();
   const isOneRuleAll =
-    places.length === 1 && isAllOf(series) && rivals.every((rival) => !rival.series || isAllOf(rival.series));
-  const rivalsAt = (index: number) => narrowed(paired, (pairs) => pairs[index]?.[0]);
+    places.length === 1 &&
+    isAllOf(series) &&
+    baselines.every((baseline) => !baseline.series || isAllOf(baseline.series));
+  const baselinesAt = (index: number) => narrowed(paired, (pairs) => pairs[index]?.[0]);
   const views = [
-    ...places.map((place, index) => ruleView(place, rivalsAt(index), subjects)),
-    ...(isOneRuleAll ? [] : [wholeView(series, rivals, subjects)]),
+    ...places.map((place, index) => ruleView(place, baselinesAt(index), subjects)),
+    ...(isOneRuleAll ? [] : [wholeView(series, baselines, subjects)]),
     ...gone,
   ];
   return {
     fromSeconds: 0,
-    ...onOneAxis(views, series, rivals.find((rival) => rival.series)?.series ?? series),
+    ...onOneAxis(views, series, baselines.find((baseline) => baseline.series)?.series ?? series),
     moments: series.routes.map(({ moments }) => moments),
     events: series.events,
     checks: expectations.map((check) => windowOf(check, isOneRuleAll ? 0 : viewOf(check, places))),
@@ -129,33 +131,35 @@ function loadOf({ series, route, rule }: Place): Load {
   };
 }
 
-function ruleView(place: Place, rivals: readonly Rival<Place>[], subjects: Mentions): View {
+function ruleView(place: Place, baselines: readonly Compared<Place>[], subjects: Mentions): View {
   const { series, rule } = place;
   const ranked = byInterest(rule.members, subjects);
   const focus = ranked.length <= PALETTE_SIZE ? rule.members : ranked.slice(0, MAX_BESIDE_A_BAND);
   const pods = focus.map(({ pod }) => pod);
-  const split = { rule, bucketSeconds: series.bucketSeconds, rivals: narrowed(rivals, (theirs) => theirs.rule) };
+  const split = { rule, bucketSeconds: series.bucketSeconds, baselines: narrowed(baselines, (theirs) => theirs.rule) };
   const charts = [
     podWeightChart(split, focus, ranked[0]?.pod),
     ...backendWeightCharts(split),
-    ...loadCharts(loadOf(place), narrowed(rivals, loadOf), pods),
+    ...loadCharts(loadOf(place), narrowed(baselines, loadOf), pods),
   ];
-  const others = rivals.flatMap(({ policy, series: theirs }) =>
+  const others = baselines.flatMap(({ policy, series: theirs }) =>
     theirs && titleOf(theirs) !== titleOf(place) ? ` (${policy}: ${titleOf(theirs)})` : [],
   );
   return { title: titleOf(place) + others.join(''), route: place.routeIndex, pods, charts };
 }
 
-function wholeView(series: RunSeries, rivals: readonly Rival<RunSeries>[], subjects: Mentions): View {
+function wholeView(series: RunSeries, baselines: readonly Compared<RunSeries>[], subjects: Mentions): View {
   const names = series.pods.map(({ pod }) => pod);
   const named = names.filter((name) => subjects.has(name));
   const pods = names.length <= PALETTE_SIZE ? names : named.slice(0, PALETTE_SIZE);
-  const charts = loadCharts(series, rivals, pods);
+  const charts = loadCharts(series, baselines, pods);
   return { title: 'All of the load', isWhole: true, route: series.routes.length === 1 ? 0 : undefined, pods, charts };
 }
 
-const narrowed = <From, To>(rivals: readonly Rival<From>[], part: (series: From) => To | undefined): Rival<To>[] =>
-  rivals.map(({ policy, series }) => ({ policy, series: series && part(series) }));
+const narrowed = <From, To>(
+  baselines: readonly Compared<From>[],
+  part: (series: From) => To | undefined,
+): Compared<To>[] => baselines.map(({ policy, series }) => ({ policy, series: series && part(series) }));
 
 /** The view of the check's rule. One about several rules, or about no route, gets that of all the load. */
 function viewOf({ subject: { route, rule, pod, backend } = {} }: ExpectationResult, places: readonly Place[]): number {

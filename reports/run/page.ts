@@ -1,33 +1,36 @@
 import { dirname } from 'node:path';
-import { formatSeconds } from '../../platform/duration.ts';
-import { formatCount } from '../../platform/numbers.ts';
+import { formatLatency, formatSeconds } from '../../platform/duration.ts';
+import { groupBy } from '../../platform/grouping.ts';
+import { formatCount, formatPercent } from '../../platform/numbers.ts';
 import { countOf } from '../../platform/wording.ts';
 import { type Content, html } from '../html/markup.ts';
 import { type Heading, NOT_F5, page } from '../html/page.ts';
-import { abridged, badge, charts, command, entry, folded, section } from '../html/parts.ts';
+import { abridged, badge, charts, command, entry, folded, row, section, table } from '../html/parts.ts';
+import { labelOf } from './comparison.ts';
 import { fidelitySection } from './fidelity.ts';
-import { assumptionsAndReplay, checkId, checksTable, hasRun, noticeList, summaryTable } from './page-tables.ts';
+import { replayLines } from './metrics-replay.ts';
 import { runTimeline } from './page-timeline.ts';
 import {
   describeFailedRuns,
   describeReading,
   describeRun,
+  type JudgedCheck,
   type JudgedScenario,
   judgedScenarios,
   repeatFindings,
   repeatScope,
 } from './repeats.ts';
-import type { RunResult, ScenarioResult, TestedAnalyzer } from './result.ts';
+import type { Notice, RunResult, ScenarioResult, Summary, TestedAnalyzer } from './result.ts';
 import type { RunDetail } from './series.ts';
-import { timingLines } from './wording.ts';
+import { formatGpuHours, timingLines } from './wording.ts';
 
 const MAX_OPEN = 3;
 const MAX_FAILURES = 8;
 const STATUSES = {
-  error: { order: 0, badge: badge('bad', 'error') },
-  failed: { order: 1, badge: badge('bad', 'fail') },
-  passed: { order: 2, badge: badge('good', 'pass') },
-  skipped: { order: 3, badge: badge('plain', 'skip') },
+  failed: { order: 1, badge: badge('bad', 'fail'), words: 'failed' },
+  error: { order: 0, badge: badge('bad', 'error'), words: 'could not run' },
+  passed: { order: 2, badge: badge('good', 'pass'), words: 'passed' },
+  skipped: { order: 3, badge: badge('plain', 'skip'), words: 'skipped' },
 };
 
 interface Shown extends JudgedScenario {
@@ -62,14 +65,13 @@ function* sections(shown: readonly Shown[]): Generator<Content> {
   if (shown.length > MAX_OPEN)
     yield html`<input type="search" class="filter" aria-label="Filter the scenarios" placeholder="Filter by name, folder or verdict">
       <output class="matches quiet"></output>`;
-  const folders = [...new Set(shown.map(({ judged }) => dirname(judged.file)))];
+  const folders = groupBy(shown, ({ judged }) => dirname(judged.file));
   const isOpen = (detail: Shown) =>
     shown.length <= MAX_OPEN || (!detail.judged.passed && shown.indexOf(detail) < MAX_OPEN);
-  for (const folder of folders) {
-    if (folders.length > 1) yield html`<section class="folder"><h3>${folder}</h3>`;
-    for (const detail of shown.filter(({ judged }) => dirname(judged.file) === folder))
-      yield scenario(detail, isOpen(detail));
-    if (folders.length > 1) yield html`</section>`;
+  for (const [folder, own] of folders) {
+    if (folders.size > 1) yield html`<section class="folder"><h3>${folder}</h3>`;
+    for (const detail of own) yield scenario(detail, isOpen(detail));
+    if (folders.size > 1) yield html`</section>`;
   }
 }
 
@@ -80,14 +82,10 @@ function analyzerName({ name, version }: TestedAnalyzer): string {
 
 function headingOf({ passed, repeats, scenarios }: RunResult): Heading {
   const verdicts: readonly Pick<ScenarioResult, 'status'>[] = repeats ?? scenarios;
-  const count = (wanted: ScenarioResult['status']) => verdicts.filter(({ status }) => status === wanted).length;
-  const words = { failed: 'failed', error: 'could not run', passed: 'passed', skipped: 'skipped' } as const;
-  const tally = (['failed', 'error', 'passed', 'skipped'] as const)
-    .filter((status) => count(status) > 0)
-    .map(
-      (status, index) =>
-        `${index === 0 ? countOf(count(status), 'scenario') : formatCount(count(status))} ${words[status]}`,
-    );
+  const tally = Object.entries(STATUSES)
+    .map(([wanted, { words }]) => ({ words, count: verdicts.filter(({ status }) => status === wanted).length }))
+    .filter(({ count }) => count > 0)
+    .map(({ words, count }, index) => `${index === 0 ? countOf(count, 'scenario') : formatCount(count)} ${words}`);
   const ran = scenarios.filter(hasRun);
   const tested = new Set(ran.map(({ analyzer, environment }) => `${analyzerName(analyzer)} on ${environment}`));
   const isOurs = ran.some(({ analyzer }) => analyzer.name === 'weighbridge');
@@ -158,5 +156,90 @@ function figuresAndCharts(detail: RunDetail, label: string | undefined): Content
     series && charts({ ...runTimeline(detail, series), run: label }),
     result.fidelity && fidelitySection(result.fidelity, series?.fidelity),
     command(result.replay),
+  ];
+}
+
+const MAX_NOTICES = 5;
+const MAX_WARNINGS = 20;
+
+const latency = (latencyMs: number | null) => (latencyMs === null ? '–' : formatLatency(latencyMs));
+
+/** The most telling first, since a phone shows only three. */
+const FIGURES: Record<string, (summary: Summary) => string> = {
+  'TTFT p99': ({ ttftMs }) => latency(ttftMs.p99),
+  Rejected: ({ rejected }) => formatCount(rejected),
+  Failed: ({ failed }) => formatCount(failed),
+  Unfinished: ({ unfinished }) => formatCount(unfinished),
+  Requests: ({ requests }) => formatCount(requests),
+  Retries: ({ retries }) => formatCount(retries),
+  'Tokens/s': ({ outputTokensPerSecond }) => formatCount(outputTokensPerSecond),
+  'TTFT p50': ({ ttftMs }) => latency(ttftMs.p50),
+  'ITL p99': ({ itlMs }) => latency(itlMs.p99),
+  'Latency p99': ({ latencyMs }) => latency(latencyMs.p99),
+  'Cache hits': ({ cacheHitPercent = null }) => (cacheHitPercent === null ? '–' : formatPercent(cacheHitPercent)),
+  'GPU-hours': ({ gpuHours = 0 }) => formatGpuHours(gpuHours),
+};
+
+const hasRun = ({ status }: ScenarioResult) => status === 'passed' || status === 'failed';
+const checkId = (runId: string, index: number) => `${runId}-check-${index + 1}`;
+
+/** Tells the page's script whose charts show a check, and its place among the checks of that run. */
+function chartsOf({ failure, line, description, saw }: JudgedCheck, charted: readonly RunDetail[]): Content {
+  const run = failure ? charted.find(({ result }) => result.replay === failure.replay) : charted[0];
+  if (!run?.series) return undefined;
+  const index = run.result.expectations.findIndex(
+    (own) => own.line === line && own.description === description && own.saw === saw,
+  );
+  return html` data-run="${describeRun(run.result)}" data-check="${index}"`;
+}
+
+function checksTable(runId: string, expectations: readonly JudgedCheck[], charted: readonly RunDetail[]) {
+  if (expectations.length === 0) return html`<p class="quiet">No checks: the scenario expects nothing.</p>`;
+  const rows = expectations.map((check, index) => {
+    const { passed, description, expected, saw, failure } = check;
+    const runs = describeFailedRuns(check);
+    const id = checkId(runId, index);
+    return html`<tr id="${id}"${chartsOf(check, charted)}>
+      <th scope="row">${passed ? badge('good', 'pass') : badge('bad', 'fail')} <a href="#${id}">${description}</a></th>
+      <td data-label="Expected">${expected}</td>
+      <td data-label="Saw"><span class="${passed ? '' : 'bad'}">${saw}${runs && ` (${runs})`}</span>${failure && command(failure.replay)}</td>
+    </tr>`;
+  });
+  return table(['Check', 'Expected', 'Saw'], rows, 'prose');
+}
+
+/** The run, and then its baselines. */
+function summaryTable(results: readonly ScenarioResult[]): Content {
+  const rows = results.map((result) =>
+    hasRun(result)
+      ? row([labelOf(result, results), ...Object.values(FIGURES).map((figure) => figure(result.summary))])
+      : row([`${result.label ?? result.policy} did not run: ${result.reason}`]),
+  );
+  return table(['Policy', ...Object.keys(FIGURES)], rows);
+}
+
+/** `scenario` names the scenario, where a list has those of several. */
+type ListedNotice = Notice & { readonly scenario?: Content };
+
+function noticeList(notices: readonly ListedNotice[]): Content {
+  const item = ({ level, source, message, atSeconds, count, scenario }: ListedNotice) => {
+    const origin = atSeconds !== undefined && `${source} at ${formatSeconds(atSeconds)}: `;
+    return html`<li>${level === 'warning' ? badge('warn', 'warning') : badge('plain', 'note')}
+      <span class="lines">${scenario && html`<b>${scenario}</b>: `}${origin}${message}${count > 1 && ` (${formatCount(count)} times)`}</span></li>`;
+  };
+  const warnings = notices.filter(({ level }) => level === 'warning');
+  const notes = notices.filter(({ level }) => level !== 'warning');
+  return abridged(
+    [...warnings, ...notes],
+    Math.max(MAX_NOTICES, Math.min(warnings.length, MAX_WARNINGS)),
+    (some) => html`<ul class="findings">${some.map(item)}</ul>`,
+  );
+}
+
+function assumptionsAndReplay({ analyzer: { assumptions }, metricsReplay }: ScenarioResult): Content {
+  return [
+    metricsReplay && folded('Recorded metrics, replayed', html`<pre>${replayLines(metricsReplay).join('\n')}</pre>`),
+    Object.keys(assumptions).length > 0 &&
+      folded('Our assumptions, where F5 documents none', html`<pre>${JSON.stringify(assumptions, null, 2)}</pre>`),
   ];
 }

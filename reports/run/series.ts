@@ -68,7 +68,7 @@ export interface MemberSeries {
   readonly share: Column;
 }
 
-export interface BackendSeries {
+interface BackendSeries {
   readonly backend: string;
   readonly readyPods: Band;
 }

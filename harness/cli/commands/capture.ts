@@ -84,11 +84,10 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
   checkFlags(flags);
   const { context, namespace = [], out, prometheus, prometheusService, span = DEFAULT_SPAN_MS } = flags;
   // These take long to load, and --help has no need of them.
-  const [{ kubeConfigForContext }, { KubeApi }, { capture }, { watchWeights }] = await Promise.all([
+  const [{ kubeConfigForContext }, { KubeApi }, { capture, watchWeights }] = await Promise.all([
     import('../../../platform/kube/kube-config.ts'),
     import('../../../platform/kube/kube-api.ts'),
     import('../../tools/capture/capture.ts'),
-    import('../../tools/capture/watch-weights.ts'),
   ]);
   const api = new KubeApi(kubeConfigForContext(context));
   const access = prometheus ? atUrl(prometheus) : prometheusService && throughApiServer(api, prometheusService);

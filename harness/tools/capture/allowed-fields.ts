@@ -40,17 +40,17 @@ const LEFT_OUT = 'Left out by --anonymize.';
 
 /** For what only the API server or `capture` writes. */
 const kept: FieldFilter = (value) => value;
-const uid = text((value, standIns) => standIns.uid(value));
+const uid = text((value, pseudonyms) => pseudonyms.uid(value));
 const number = oneOf('-?\\d+(\\.\\d+)?');
 const time = oneOf('\\d{4}-[\\d-]+T[\\d:.]+Z');
 const constant = oneOf('[A-Z][A-Za-z]*', 'IPv[46]', 'L4Route', ANALYZER_KIND, PICKER_KIND);
 const group = oneOf('[a-z.-]*k8s\\.(io|f5\\.com|f5net\\.com)');
 const namespace = named('namespace');
 
-/** Free text can hold anything, so only the stand-ins of what it names are left. */
-const message = text((value, standIns) => {
+/** Free text can hold anything, so only the pseudonyms of what it names are left. */
+const message = text((value, pseudonyms) => {
   const mentioned = new Set(
-    value.match(/[\da-f]*:[\da-f]*:[\da-f:]*|\w[\w.-]*\w/gi)?.flatMap((word) => standIns.known(word) ?? []),
+    value.match(/[\da-f]*:[\da-f]*:[\da-f:]*|\w[\w.-]*\w/gi)?.flatMap((word) => pseudonyms.known(word) ?? []),
   );
   return mentioned.size > 0 ? `${LEFT_OUT} It names ${[...mentioned].join(', ')}.` : LEFT_OUT;
 });
@@ -70,8 +70,8 @@ const labels = fields(
       oneOf('frontend', 'worker', 'planner', 'prefill', 'decode'),
     ),
     [GRAPH_LABEL]: name,
-    [COMPONENT_LABEL]: text((value, standIns) =>
-      standIns.name(value, /prefill/i.test(value) ? 'prefill' : 'component'),
+    [COMPONENT_LABEL]: text((value, pseudonyms) =>
+      pseudonyms.name(value, /prefill/i.test(value) ? 'prefill' : 'component'),
     ),
   },
   named('value'),
@@ -97,12 +97,12 @@ const metadata = fields({
 const port = oneOf('\\d+', 'https?', 'metrics');
 const ports = fields({ ...each('name port targetPort containerPort', port), protocol: constant });
 const reference = fields({ name, namespace, uid, group, kind: constant, sectionName: port, port, weight: number });
-const path = text((value, standIns) => (value === '/' ? value : `/${standIns.name(value, 'path')}`));
+const path = text((value, pseudonyms) => (value === '/' ? value : `/${pseudonyms.name(value, 'path')}`));
 
 const route = {
   spec: fields({
     protocol: constant,
-    hostnames: text((value, standIns) => value.replace(/[^*.].*/s, (host) => standIns.name(host, 'host'))),
+    hostnames: text((value, pseudonyms) => value.replace(/[^*.].*/s, (host) => pseudonyms.name(host, 'host'))),
     parentRefs: reference,
     rules: fields({
       backendRefs: reference,
@@ -116,28 +116,29 @@ const route = {
 };
 
 const isSizing = (variable: string) => /^NIM_(SERVED_)?MODEL_NAME$/.test(variable) || isSetting(variable);
-const env: FieldFilter = (value, standIns) =>
+const env: FieldFilter = (value, pseudonyms) =>
   [value]
     .flat()
     .filter((variable) => isSizing(textAt(variable, 'name') ?? ''))
-    .map((variable) => fields({ name: kept, value: sizingValue })(variable, standIns));
-const gpus = entries((key, value, standIns) =>
-  key.startsWith('nvidia.com/') ? [key, number(value, standIns)] : undefined,
+    .map((variable) => fields({ name: kept, value: sizingValue })(variable, pseudonyms));
+const gpus = entries((key, value, pseudonyms) =>
+  key.startsWith('nvidia.com/') ? [key, number(value, pseudonyms)] : undefined,
 );
 const resources = fields(each('limits requests', gpus));
 const container = fields({ name, image, env, ports, resources });
-const containers: FieldFilter = (value, standIns) =>
-  [value].flat().map((each) => mergePatch(container(each, standIns), publicCommand(each, standIns)));
+const containers: FieldFilter = (value, pseudonyms) =>
+  [value].flat().map((each) => mergePatch(container(each, pseudonyms), publicCommand(each, pseudonyms)));
 /** Only the one in which KServe fetches the model. */
-const initContainers: FieldFilter = (value, standIns) => {
+const initContainers: FieldFilter = (value, pseudonyms) => {
   const fetcher = [value].flat().find((each) => textAt(each, 'name') === MODEL_FETCHER);
-  return fetcher && [{ name: MODEL_FETCHER, args: [modelName(textAt(fetcher, 'args', 0), standIns)] }];
+  return fetcher && [{ name: MODEL_FETCHER, args: [modelName(textAt(fetcher, 'args', 0), pseudonyms)] }];
 };
 
 const connection = {
   type: oneOf('[Pp]rometheus', '[Ii]nflux[Dd][Bb]'),
   endpoint: text(
-    (value, standIns) => value && `http://${standIns.name(value.toLowerCase().replace(/[^a-z\d]+/g, '.'), 'source')}`,
+    (value, pseudonyms) =>
+      value && `http://${pseudonyms.name(value.toLowerCase().replace(/[^a-z\d]+/g, '.'), 'source')}`,
   ),
   ...each('username password', () => ''),
 };
@@ -189,8 +190,8 @@ const BODIES: Record<string, Record<string, FieldFilter>> = {
   },
   [POOL_KIND]: {
     spec: fields({
-      selector: (value, standIns) =>
-        (valueAt(value, 'matchLabels') ? fields({ matchLabels: labels }) : labels)(value, standIns),
+      selector: (value, pseudonyms) =>
+        (valueAt(value, 'matchLabels') ? fields({ matchLabels: labels }) : labels)(value, pseudonyms),
       ...each('endpointPickerRef extensionRef', fields({ name, group, kind: constant })),
     }),
   },
@@ -218,7 +219,7 @@ const BODIES: Record<string, Record<string, FieldFilter>> = {
   CNEInstance: {
     spec: fields({
       intelligentLB: fields({ enabled: number }),
-      eppNamespaces: text((value, standIns) => (value === 'All' ? value : String(namespace(value, standIns)))),
+      eppNamespaces: text((value, pseudonyms) => (value === 'All' ? value : String(namespace(value, pseudonyms)))),
     }),
   },
   Capture: {
@@ -233,4 +234,4 @@ const BODIES: Record<string, Record<string, FieldFilter>> = {
 };
 
 /** All that `--anonymize` lets through of an object of this kind. */
-export const shapeOf = (kind: string) => fields({ apiVersion: kept, kind: kept, metadata, ...BODIES[kind] });
+export const filterOf = (kind: string) => fields({ apiVersion: kept, kind: kept, metadata, ...BODIES[kind] });

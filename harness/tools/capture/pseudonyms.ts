@@ -1,7 +1,7 @@
 import { addressOfInstance, canonicalAddress } from '../../../platform/address.ts';
 import { LABEL_PATTERN, SUBDOMAIN_PATTERN } from '../../../platform/fields.ts';
 
-/** Gives each name and address one stand-in, wherever it comes up. None is a word of the original text. */
+/** Gives each name and address one pseudonym, wherever it comes up. None is a word of the original text. */
 export class Pseudonyms {
   private readonly given = new Map<string, string>();
   private readonly counts = new Map<string, number>();
@@ -11,7 +11,7 @@ export class Pseudonyms {
     this.taken = new Set([...(original.match(/[\w.-]+/g) ?? []), ...(original.match(/2001:db8:[\da-f:]+/g) ?? [])]);
   }
 
-  /** The stand-in that this name or address already has. */
+  /** The pseudonym that this name or address already has. */
   known(text: string): string | undefined {
     return this.given.get(canonicalAddress(text) ?? text);
   }
@@ -37,24 +37,24 @@ export class Pseudonyms {
     const address = addressOfInstance(text);
     if (address === undefined) return undefined;
     const isIpv6 = address.includes(':');
-    const standIn = this.give(address, isIpv6 ? 'IPv6' : 'IPv4', (number) =>
+    const pseudonym = this.give(address, isIpv6 ? 'IPv6' : 'IPv4', (number) =>
       isIpv6
         ? `2001:db8::${number > 0xffff ? `${(number >> 16).toString(16)}:` : ''}${(number & 0xffff).toString(16)}`
         : `198.${18 + (number >> 16)}.${(number >> 8) & 255}.${number & 255}`,
     );
-    if (canonicalAddress(text)) return standIn;
-    return `${text.startsWith('[') ? `[${standIn}]` : standIn}${/:\d+$/.exec(text)?.[0] ?? ''}`;
+    if (canonicalAddress(text)) return pseudonym;
+    return `${text.startsWith('[') ? `[${pseudonym}]` : pseudonym}${/:\d+$/.exec(text)?.[0] ?? ''}`;
   }
 
   private give(text: string, series: string, spell: (number: number) => string): string {
-    let standIn = this.given.get(text);
-    while (standIn === undefined || this.taken.has(standIn)) {
+    let pseudonym = this.given.get(text);
+    while (pseudonym === undefined || this.taken.has(pseudonym)) {
       const number = (this.counts.get(series) ?? 0) + 1;
       this.counts.set(series, number);
-      standIn = spell(number);
+      pseudonym = spell(number);
     }
-    this.given.set(text, standIn);
-    return standIn;
+    this.given.set(text, pseudonym);
+    return pseudonym;
   }
 }
 
@@ -64,11 +64,11 @@ const NUMBER = /^\s*(?:[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|Infinity)\s*%?|
 const POOL = /^pool-\d{1,4}$/;
 
 /**
- * The weights annotation with stand-ins. It goes token by token, so that it serves for text that is no JSON, and
+ * The weights annotation with pseudonyms. It goes token by token, so that it serves for text that is no JSON, and
  * leaves the spelling of numbers, repeated keys and every fault as they were.
  */
-export function anonymousWeights(text: string, standIns: Pseudonyms): string {
-  const key = (name: string) => (POOL.test(name) && !standIns.known(name) ? name : standIns.name(name, 'key'));
+export function anonymousWeights(text: string, pseudonyms: Pseudonyms): string {
+  const key = (name: string) => (POOL.test(name) && !pseudonyms.known(name) ? name : pseudonyms.name(name, 'key'));
   return text.replace(TOKEN, (token, quoted: string | undefined, colon: string | undefined, offset: number) => {
     if (token.startsWith('\\')) return token;
     if (quoted === undefined) {
@@ -81,7 +81,7 @@ export function anonymousWeights(text: string, standIns: Pseudonyms): string {
     if (content === undefined) return `"\\?${key(quoted.slice(1, -1))}"${colon ?? ''}`;
     if (colon !== undefined) return JSON.stringify(key(content)) + colon;
     if (NUMBER.test(content)) return quoted;
-    return JSON.stringify(content.startsWith('{') ? anonymousWeights(content, standIns) : key(content));
+    return JSON.stringify(content.startsWith('{') ? anonymousWeights(content, pseudonyms) : key(content));
   });
 }
 

@@ -1,4 +1,3 @@
-import { isIntelligentLbOff } from '../../../analyzer/controller/claims.ts';
 import { ANALYZER_API_VERSION, ANALYZER_KIND, analyzerSpec, type MetricsSource } from '../../../analyzer/spec.ts';
 import { isReadBy } from '../../../mocks/exporters/servers/flavours.ts';
 import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
@@ -51,11 +50,6 @@ export function deletionFindings(object: KubeObject): Finding[] {
   if (!deletionTimestamp || finalizers.length === 0) return [];
   const message = `its deletion, asked for at ${deletionTimestamp}, still waits for the finalizer ${someOf(finalizers)}`;
   return [finding('stuck-deletion', `${message}; see that the controller which removes it is running`)];
-}
-
-export function switchFindings(view: ClusterView): Finding[] {
-  if (!isIntelligentLbOff(view)) return [];
-  return [finding('intelligent-lb-off', 'spec.intelligentLB is not enabled, so no analyzer runs')];
 }
 
 /** F5's CRD is not public, so a field that its docs do not list may yet be valid. */

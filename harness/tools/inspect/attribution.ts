@@ -20,6 +20,7 @@ interface SeenBackend {
   readonly members: readonly SeenMember[];
 }
 
+/** The backends that a key of the annotation stands for, and how we know. */
 interface Tie {
   readonly backends: readonly BackendRef[];
   readonly by: 'address' | 'name' | 'elimination';

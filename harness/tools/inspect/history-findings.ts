@@ -131,7 +131,7 @@ function againstLoad(pods: readonly Pod[], versions: readonly RouteVersion[], lo
   });
 
   /** The longest time for which it held of a pod, if that is long enough. `first` is its state when that time began. */
-  const spellOf = (pod: Pod, holds: (state: PodState, pool: Pool, first: PodState) => boolean) => {
+  const longestOf = (pod: Pod, holds: (state: PodState, pool: Pool, first: PodState) => boolean) => {
     let [start, longest] = [0, { from: moments[0], until: moments[0], lengthMs: 0 }];
     for (const [at, moment] of moments.entries()) {
       const [state, from] = [moment.byPod.get(pod), moments[start]];
@@ -153,8 +153,8 @@ function againstLoad(pods: readonly Pod[], versions: readonly RouteVersion[], lo
     state.share >= factor * (roomyBeside(state, pool)?.share ?? Number.NaN);
 
   return pods.flatMap((pod) => {
-    const [favoured, unrelieved] = [spellOf(pod, keeps(FAVOURED)), spellOf(pod, keeps(RELIEF))];
-    const starved = spellOf(
+    const [favoured, unrelieved] = [longestOf(pod, keeps(FAVOURED)), longestOf(pod, keeps(RELIEF))];
+    const starved = longestOf(
       pod,
       ({ share, load: { waiting = 0, running = 0 } }, { usualRunning }) =>
         share < STARVED && waiting <= 1 && usualRunning >= MIN_BUSY && running <= IDLE_PART * usualRunning,

@@ -1,21 +1,25 @@
+import { splitOf } from '../../../platform/annotations/split.ts';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { groupBy } from '../../../platform/grouping.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
+import { sum } from '../../../platform/numbers.ts';
 import { backendRefsByRule, isPicked, POOL_KIND, type RouteKind } from '../../../platform/routes.ts';
-import { type Finding, finding, type InspectedRoute } from '../../../reports/inspect/result.ts';
+import { type Finding, finding, type InspectedRoute, type SplitReading } from '../../../reports/inspect/result.ts';
 import { faultOfBackend } from '../../input/cluster/backend-faults.ts';
 import { complaintsOf, isBackendNotFound } from '../../input/cluster/statuses.ts';
 import { attachmentOf } from '../../input/cluster/gateways.ts';
 import type { DumpedObject } from '../../input/cluster/versions.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
+import type { BareAnnotation } from '../../input/dump/dump.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { claimFindings, deletionFindings } from './analyzers.ts';
-import { keyStyleOf, numberTypesOf } from './annotation-style.ts';
+import { keyStyleOf, numberTypesOf, scopeOf } from './annotation-style.ts';
 import { annotationOf, capacityOf, problemFindings, sourceOf, versionsOfWeights, weightsOf } from './annotations.ts';
 import { attribute } from './attribution.ts';
 import { inspectPickedRule, inspectRule } from './inspect-rule.ts';
 import { layoutsOf } from './readings.ts';
-import { kubectlGet, ROUTE_RESOURCES } from './wording.ts';
+import { kubectlGet, percentOf, ROUTE_RESOURCES } from './wording.ts';
 
 /** What in a rule's own `backendRefs` stands in the way of a split. */
 function flawsOf(rule: unknown): { obstacle: string | undefined; findings: Finding[] } {
@@ -127,4 +131,77 @@ function statusFindings(route: KubeObject, view: ClusterView): { shared: Finding
     shared.push(finding('route-not-accepted', message, refusal.isInferred && 'warning'));
   }
   return { shared, byRule };
+}
+
+const NEEDS = {
+  route: 'with no route, the backends that the keys stand for and their declared weights are unknown',
+  backend: 'the declared weights divide the route, and only the route has them',
+  undetermined: 'the numbers may divide the route or only their own backend; the split depends on it',
+};
+
+/** An annotation with no route. Each key takes the place of a backend. */
+export function inspectBare({ text, place }: BareAnnotation, view: ClusterView): InspectedRoute {
+  const weights = weightsOf(text);
+  const { scope, evidence } = scopeOf(weights, [...weights.byKey.keys()]);
+  const numbers = numberTypesOf(weights);
+  const pools = [...weights.byKey].map(([name, entries]) => ({
+    name,
+    namespace: '',
+    weight: 1,
+    members: entries.map(({ address }) => ({ id: address, address, namespace: '', pod: undefined })),
+  }));
+  const split = [...groupBy(splitOf(pools, weights.entries, 'route'), ({ backend }) => backend).values()];
+  const reading = (each: SplitReading['scope']): SplitReading => {
+    const percent = (share: number) => (each === 'route' ? percentOf(share) : null);
+    return {
+      scope: each,
+      assumes: each === 'route' ? ['the annotation lists every pod'] : [],
+      backends: split.map((shares) => ({
+        percent: percent(sum(shares.map(({ share }) => share))),
+        members: shares.map(({ share }) => percent(share)),
+      })),
+    };
+  };
+  const settled = scope === 'route' ? reading(scope).backends : [];
+  const isReadable = weights.problems.length === 0 && weights.entries.length > 0;
+  return {
+    name: null,
+    namespace: null,
+    kind: null,
+    rule: 0,
+    source: sourceOf(place),
+    annotation: text,
+    keys: 'undetermined',
+    scope,
+    numberTypes: numbers.types,
+    evidence: { keys: 'there is no route to compare them with', scope: evidence, numberTypes: numbers.evidence },
+    backends: [...weights.byKey].map(([name, entries], index) => ({
+      name,
+      namespace: null,
+      declaredWeight: null,
+      declaredPercent: null,
+      effectivePercent: settled[index]?.percent ?? null,
+      membersFrom: 'annotation',
+      members: entries.map(({ address, weight }, position) => ({
+        address,
+        pod: view.podAt(address)?.pod ?? null,
+        ready: view.podAt(address)?.ready ?? null,
+        weight,
+        effectivePercent: settled[index]?.members[position] ?? null,
+      })),
+    })),
+    unplaced: [],
+    readings: scope === 'undetermined' && isReadable ? [reading('route'), reading('backend')] : [],
+    capacityReduction: null,
+    analyzers: [],
+    history: [],
+    findings: [
+      ...problemFindings(weights),
+      ...(isReadable && scope !== 'route' ? [finding('undetermined', NEEDS[scope])] : []),
+    ],
+    gaps: [
+      { message: NEEDS.route, command: kubectlGet(`${ROUTE_RESOURCES.HTTPRoute},endpointslices`) },
+      { message: 'or, if it is from an L4Route', command: kubectlGet(`${ROUTE_RESOURCES.L4Route},endpointslices`) },
+    ],
+  };
 }

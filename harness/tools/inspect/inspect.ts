@@ -1,8 +1,10 @@
+import { isIntelligentLbOff } from '../../../analyzer/controller/claims.ts';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import { someOf } from '../../../platform/wording.ts';
 import {
   type Finding,
+  finding,
   type Gap,
   type InspectedRoute,
   type InspectResult,
@@ -11,10 +13,9 @@ import {
 import { idOf } from '../../input/cluster/versions.ts';
 import { ClusterView } from '../../input/cluster/view.ts';
 import type { Dump } from '../../input/dump/dump.ts';
-import { claimsOf, deletionFindings, inspectAnalyzer, switchFindings, unseenFindings } from './analyzers.ts';
+import { claimsOf, deletionFindings, inspectAnalyzer, unseenFindings } from './analyzers.ts';
 import { historyFindings } from './history-findings.ts';
-import { inspectBare } from './inspect-bare.ts';
-import { inspectRoute } from './inspect-route.ts';
+import { inspectBare, inspectRoute } from './inspect-route.ts';
 import { PodLoads } from './overload.ts';
 import { podFindings } from './pod-findings.ts';
 import { kubectlGet } from './wording.ts';
@@ -48,11 +49,10 @@ function kindGaps(view: ClusterView, routes: readonly InspectedRoute[]): Gap[] {
 export function inspect(dump: Dump): InspectResult {
   const view = new ClusterView(dump);
   const claims = claimsOf(view);
+  const claimantsOf = (route: KubeObject) =>
+    claims.get(idOf(route.kind, namespaceOf(route), route.metadata.name)) ?? [];
   const weighed = [
-    ...view.routes.map((route) => {
-      const id = idOf(route.kind, namespaceOf(route), route.metadata.name);
-      return inspectRoute(route, claims.get(id) ?? [], view);
-    }),
+    ...view.routes.map((route) => inspectRoute(route, claimantsOf(route), view)),
     ...dump.bareAnnotations.map((bare) => [inspectBare(bare, view)]),
   ];
   const loads = new PodLoads(dump.series, weighed.flat());
@@ -60,22 +60,19 @@ export function inspect(dump: Dump): InspectResult {
     rules.map((rule) => {
       const ofPods = podFindings(rule, view, loads);
       const explained = new Set(ofPods.flatMap(({ pods = [] }) => pods));
-      const findings = [
-        ...rule.findings,
-        ...ofPods,
-        ...loads.findingsOn(rule, explained),
-        ...unseenFindings(rule, view),
-      ];
+      const ofLoad = loads.findingsOn(rule, explained);
+      const findings = [...rule.findings, ...ofPods, ...ofLoad, ...unseenFindings(rule, view)];
       return { ...rule, findings: bySeverity([...findings, ...historyFindings({ ...rule, findings }, view, loads)]) };
     }),
   );
   const routes = rulesByRoute.flat();
 
   const analyzers = view.list(ANALYZER_KIND).map((analyzer) => ({ analyzer, ...inspectAnalyzer(analyzer, view) }));
-  const switchedOff = switchFindings(view);
+  const switchedOff = isIntelligentLbOff(view) ? view.list('CNEInstance') : [];
+  const noAnalyzer = finding('intelligent-lb-off', 'spec.intelligentLB is not enabled, so no analyzer runs');
   const findings = bySeverity([
     ...analyzers.flatMap((each) => about(each.analyzer, each.findings)),
-    ...view.list('CNEInstance').flatMap((instance) => about(instance, switchedOff)),
+    ...switchedOff.flatMap((instance) => about(instance, [noAnalyzer])),
     ...DELETABLE_KINDS.flatMap((kind) => view.list(kind)).flatMap((object) => about(object, deletionFindings(object))),
   ]);
 

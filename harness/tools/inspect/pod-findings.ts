@@ -7,8 +7,8 @@ import type { ClusterView } from '../../input/cluster/view.ts';
 import { nameOf } from './backend-findings.ts';
 import type { PodLoads } from './overload.ts';
 import { fullPool, lastingQueue, queuesAhead } from './queues.ts';
-import { type RecordedPod, recordedPodsOf, spellFinding } from './recorded-pods.ts';
-import { heldIn, isSilent, type Step, spellOf, usual, vote, whenOf } from './recording.ts';
+import { episodeFinding, type RecordedPod, recordedPodsOf } from './recorded-pods.ts';
+import { episodeOf, heldIn, isSilent, medianOver, type Step, vote, whenOf } from './recording.ts';
 import { slowPodFindings } from './slow-pods.ts';
 
 /** A pod that was due this many requests does not get none by chance. */
@@ -30,43 +30,47 @@ function dueTo(pod: RecordedPod, pods: readonly RecordedPod[], fromMs: number): 
 function notServing(pod: RecordedPod, pods: readonly RecordedPod[], weighedAtMs: number): Finding[] {
   const { member, steps } = pod;
   const silence = (shows: (step: Step) => boolean, leastSteps?: number) =>
-    spellOf(steps, (step) => (!isSilent(step) ? step.activity && -Infinity : shows(step) ? 1 : undefined), leastSteps);
+    episodeOf(
+      steps,
+      (step) => (!isSilent(step) ? step.activity && -Infinity : shows(step) ? 1 : undefined),
+      leastSteps,
+    );
   // Requests that are held through a whole step need no second step to confirm it.
   const holds = (step: Step) => heldIn({ server: step.before }) > 0 && heldIn(step) > 0;
   const stuck = silence((step) => holds(step) || (step.activity?.failures ?? 0) > 0, 1);
   const idle = silence(({ fromMs }) => fromMs >= Math.max(pod.readyAtMs, weighedAtMs));
   const failures = sum(stuck?.items.map(({ activity }) => activity?.failures ?? 0) ?? []);
-  const held = usual(stuck?.items ?? [], heldIn);
+  const held = medianOver(stuck?.items ?? [], heldIn);
   const due = idle && !idle.isOver ? Math.round(dueTo(pod, pods, idle.fromMs)) : 0;
-  const [spell, evidence] =
-    failures >= MIN_FAILURES
-      ? [stuck, `it failed ${Math.round(failures)} requests`]
-      : held > 0
-        ? [stuck, `it holds ${Math.round(held)} requests`]
-        : [due >= MIN_DUE ? idle : undefined, `its share of its backend's requests was about ${due}`];
-  if (!spell) return [];
+  const { episode, evidence } =
+    [
+      { holds: failures >= MIN_FAILURES, episode: stuck, evidence: `it failed ${Math.round(failures)} requests` },
+      { holds: held > 0, episode: stuck, evidence: `it holds ${Math.round(held)} requests` },
+      { holds: due >= MIN_DUE, episode: idle, evidence: `its share of its backend's requests was about ${due}` },
+    ].find(({ holds }) => holds) ?? {};
+  if (!episode) return [];
   const share = member.effectivePercent ? `; it gets ${round(member.effectivePercent, 1)}% of the traffic` : '';
-  const message = `${nameOf(member)} made no token ${whenOf(spell)}, and ${evidence}${spell.isOver ? '' : share}`;
-  const isHarmless = spell.isOver || member.effectivePercent === 0;
-  return [spellFinding('pod-not-serving', [pod], spell, message, isHarmless && 'warning')];
+  const message = `${nameOf(member)} made no token ${whenOf(episode)}, and ${evidence}${episode.isOver ? '' : share}`;
+  const isHarmless = episode.isOver || member.effectivePercent === 0;
+  return [episodeFinding('pod-not-serving', [pod], episode, message, isHarmless && 'warning')];
 }
 
 function throttled(pod: RecordedPod): Finding[] {
   const bestClockMhz = Math.max(...pod.steps.flatMap(({ gpu }) => [gpu?.clockMhz ?? 0, gpu?.peerClockMhz ?? 0]));
-  const spell = spellOf(pod.steps, ({ gpu }) =>
+  const episode = episodeOf(pod.steps, ({ gpu }) =>
     gpu && (gpu.busy ?? 0) >= BUSY ? vote(gpu.isSlowed || clockRatio({ gpu, bestClockMhz }) <= CUT_CLOCK) : undefined,
   );
-  if (!spell) return [];
+  if (!episode) return [];
   const [clockMhz, celsius] = (['clockMhz', 'celsius'] as const).map((key) =>
-    Math.round(usual(spell.items, ({ gpu }) => gpu?.[key])),
+    Math.round(medianOver(episode.items, ({ gpu }) => gpu?.[key])),
   );
   const facts = [
     clockMhz && `its clock is ${clockMhz} MHz${clockMhz < bestClockMhz ? ` of ${Math.round(bestClockMhz)}` : ''}`,
     celsius && `it is at ${celsius} °C`,
-    spell.items.some(({ gpu }) => gpu?.isSlowed) && 'it reports a thermal or hardware slowdown',
+    episode.items.some(({ gpu }) => gpu?.isSlowed) && 'it reports a thermal or hardware slowdown',
   ];
-  const message = `the GPU of ${nameOf(pod.member)} is throttled ${whenOf(spell)}: ${facts.filter(Boolean).join('; ')}`;
-  return [spellFinding('gpu-throttled', [pod], spell, message)];
+  const message = `the GPU of ${nameOf(pod.member)} is throttled ${whenOf(episode)}: ${facts.filter(Boolean).join('; ')}`;
+  return [episodeFinding('gpu-throttled', [pod], episode, message)];
 }
 
 /** What the recorded metrics show to be wrong with a rule's pods, whatever their weights. */

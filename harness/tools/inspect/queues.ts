@@ -4,8 +4,8 @@ import { someOf } from '../../../platform/wording.ts';
 import type { Finding } from '../../../reports/inspect/result.ts';
 import { nameOf } from './backend-findings.ts';
 import { describe, hasRoom, isOverloaded } from './overload.ts';
-import { isQueued, loadIn, type RecordedPod, spellFinding } from './recorded-pods.ts';
-import { heldIn, isSilent, type Step, spellOf, usual, vote, whenOf } from './recording.ts';
+import { episodeFinding, isQueued, loadIn, type RecordedPod } from './recorded-pods.ts';
+import { episodeOf, heldIn, isSilent, medianOver, type Step, vote, whenOf } from './recording.ts';
 
 /** A cache admits no more before it is quite full, since a whole prompt must fit. */
 const BINDING_CACHE = 0.85;
@@ -41,14 +41,14 @@ const isBehind = (step: Step) => !isSilent(step) && (isQueued(step) || isQueuedA
 
 /** What keeps a pod from taking the requests that wait. */
 function limitOf({ maxRunning, batchFlag, isGpuShared }: RecordedPod, steps: readonly Step[]): string {
-  if (usual(steps, (step) => Number(isQueued(step))) === 0)
+  if (medianOver(steps, (step) => Number(isQueued(step))) === 0)
     return `requests wait ahead of the engine, or in bursts between scrapes: ${AHEAD_ADVICE}`;
-  if (usual(steps, ({ gpu }) => gpu?.tensor) >= BUSY_TENSOR && !isGpuShared)
+  if (medianOver(steps, ({ gpu }) => gpu?.tensor) >= BUSY_TENSOR && !isGpuShared)
     return "the GPU's arithmetic is the limit, as its tensor cores are busy: add pods";
   const running = steps.map(({ server }) => server?.running ?? 0);
   const [typical, most] = [median(running), Math.max(...running)];
   const isAtLimit = maxRunning !== undefined && typical >= FULL_BATCH * maxRunning && most <= maxRunning;
-  if (!isAtLimit && usual(steps, ({ server }) => server?.cacheUse) >= BINDING_CACHE)
+  if (!isAtLimit && medianOver(steps, ({ server }) => server?.cacheUse) >= BINDING_CACHE)
     return 'the KV cache is the limit: give it more memory, or add pods';
   // With no flag to go by, a batch limit shows as a count that stays at its highest.
   if (isAtLimit || (most > 0 && typical >= most - Math.floor(0.02 * most) && most >= (maxRunning ?? 0)))
@@ -59,9 +59,11 @@ function limitOf({ maxRunning, batchFlag, isGpuShared }: RecordedPod, steps: rea
 function queueEvidence(pod: RecordedPod, { fromMs, untilMs }: Pick<Step, 'fromMs' | 'untilMs'>) {
   const steps = pod.steps.filter((step) => step.fromMs >= fromMs && step.untilMs <= untilMs && isBehind(step));
   const [waiting, running, cacheUse] = (['waiting', 'running', 'cacheUse'] as const).map((key) =>
-    steps.some((step) => step.server?.[key] !== undefined) ? usual(steps, (step) => step.server?.[key]) : undefined,
+    steps.some((step) => step.server?.[key] !== undefined)
+      ? medianOver(steps, (step) => step.server?.[key])
+      : undefined,
   );
-  const ttft = usual(steps, ttftSecondsIn);
+  const ttft = medianOver(steps, ttftSecondsIn);
   const load = describe({ waiting, running, cacheUse }) + (ttft > 0 ? `, and a mean TTFT of ${round(ttft, 1)} s` : '');
   return { pod, steps, load, limit: limitOf(pod, steps) };
 }
@@ -78,16 +80,16 @@ function momentsOf(pool: readonly RecordedPod[]) {
 
 /** A pool is full when at least half of the pods that serve are behind, and no other has room. */
 export function fullPool(pool: readonly RecordedPod[]): Finding[] {
-  const spell = spellOf(momentsOf(pool), ({ steps }) => {
+  const episode = episodeOf(momentsOf(pool), ({ steps }) => {
     const behind = steps.filter(isBehind);
-    const beside = { waiting: 0, cacheUse: 0, running: usual(behind, ({ server }) => server?.running) };
+    const beside = { waiting: 0, cacheUse: 0, running: medianOver(behind, ({ server }) => server?.running) };
     const isRoomy = (step: Step) => !isBehind(step) && hasRoom(loadIn(step), beside);
     // A wait ahead of one engine of two is that pod's own: it leaves the batch as it was, so its peer shows no room.
     const areEnough = behind.some(isQueued) ? 2 * behind.length >= steps.length : 2 * behind.length > steps.length;
     return vote(areEnough && !steps.some(isRoomy));
   });
-  if (!spell) return [];
-  const full = pool.map((pod) => queueEvidence(pod, spell)).filter(({ steps }) => steps.length > 0);
+  if (!episode) return [];
+  const full = pool.map((pod) => queueEvidence(pod, episode)).filter(({ steps }) => steps.length > 0);
   const limits = [...groupBy(full, ({ limit }) => limit)].sort(([, a], [, b]) => b.length - a.length);
   const causes = limits.map(([limit, [first, ...others]]) => {
     const also =
@@ -95,36 +97,38 @@ export function fullPool(pool: readonly RecordedPod[]): Finding[] {
     return `${first && nameOf(first.pod.member)} has ${first?.load}${also}; ${limit}`;
   });
   const pods = full.map(({ pod }) => pod);
-  return [spellFinding('pool-overloaded', pods, spell, `the pool is full ${whenOf(spell)}: ${causes.join('. ')}`)];
+  return [
+    episodeFinding('pool-overloaded', pods, episode, `the pool is full ${whenOf(episode)}: ${causes.join('. ')}`),
+  ];
 }
 
 /** A wait that the engine does not see makes a pod slow, however fast it decodes. */
 export function queuesAhead(pool: readonly RecordedPod[]): Finding[] {
   const lateness = (step: Step) => step.activity?.gapSeconds && (ttftSecondsIn(step) ?? 0) / step.activity.gapSeconds;
   const usualByTime = new Map(
-    momentsOf(pool).map(({ untilMs, steps }) => [untilMs, usual(steps, (step) => lateness(step) || undefined)]),
+    momentsOf(pool).map(({ untilMs, steps }) => [untilMs, medianOver(steps, (step) => lateness(step) || undefined)]),
   );
   // More than one at a time, so it is not the reading of a long prompt.
   const isLate = (step: Step) =>
     unseenIn(step) > 1 && (lateness(step) ?? 0) >= LATE * (usualByTime.get(step.untilMs) || Infinity);
   return pool.flatMap((pod) => {
-    const spell = spellOf(pod.steps, (step) => step.activity && vote(isLate(step) || isQueuedAhead(step)));
+    const episode = episodeOf(pod.steps, (step) => step.activity && vote(isLate(step) || isQueuedAhead(step)));
     // Gauges can miss a short queue twice.
-    if (!spell || (spell.items.length < 3 && !spell.items.every(isQueuedAhead))) return [];
-    const [ttft, awaiting] = [usual(spell.items, ttftSecondsIn), usual(spell.items, awaitingIn)];
+    if (!episode || (episode.items.length < 3 && !episode.items.every(isQueuedAhead))) return [];
+    const [ttft, awaiting] = [medianOver(episode.items, ttftSecondsIn), medianOver(episode.items, awaitingIn)];
     const message =
-      `requests wait ahead of the engine of ${nameOf(pod.member)} ${whenOf(spell)}: its mean TTFT is ${round(ttft, 1)} s, ` +
-      `so ${round(awaiting, 1)} await a first token, where it counts ${usual(spell.items, ({ server }) => server?.waiting)} waiting; ${AHEAD_ADVICE}`;
-    return spellFinding('slow-pod', [pod], spell, message);
+      `requests wait ahead of the engine of ${nameOf(pod.member)} ${whenOf(episode)}: its mean TTFT is ${round(ttft, 1)} s, ` +
+      `so ${round(awaiting, 1)} await a first token, where it counts ${medianOver(episode.items, ({ server }) => server?.waiting)} waiting; ${AHEAD_ADVICE}`;
+    return episodeFinding('slow-pod', [pod], episode, message);
   });
 }
 
 export const isQueueAhead = ({ code, message }: Finding) => code === 'slow-pod' && message.endsWith(AHEAD_ADVICE);
 
 export function lastingQueue(pod: RecordedPod): Finding[] {
-  const spell = spellOf(pod.steps, (step) => step.server && vote(isQueued(step) && !isSilent(step)));
-  if (!spell) return [];
-  const { load, limit } = queueEvidence(pod, spell);
-  const message = `requests queue at ${nameOf(pod.member)} ${whenOf(spell)}: it has ${load}; ${limit}`;
-  return [spellFinding('overloaded-pod', [pod], spell, message, 'warning')];
+  const episode = episodeOf(pod.steps, (step) => step.server && vote(isQueued(step) && !isSilent(step)));
+  if (!episode) return [];
+  const { load, limit } = queueEvidence(pod, episode);
+  const message = `requests queue at ${nameOf(pod.member)} ${whenOf(episode)}: it has ${load}; ${limit}`;
+  return [episodeFinding('overloaded-pod', [pod], episode, message, 'warning')];
 }

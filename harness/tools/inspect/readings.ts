@@ -44,12 +44,12 @@ export function layoutsOf(attribution: Attribution, weights: Weights, view: Clus
       return pair(paired, otherKeys, free.toSpliced(free.indexOf(ref), 1));
     });
   };
-  const layouts = withDoubts(plain, attribution, weights, view);
+  const layouts = withUnlistedPods(plain, attribution, weights, view);
   return isPairable && unseen.length <= MAX_PAIRED ? layouts.flatMap((one) => pair(one, looseKeys, unseen)) : layouts;
 }
 
 /** Endpoints list every member. A dump's Pods may be only some of them, and an earlier dump may be out of date. */
-function withDoubts(plain: Layout, { backends, ties, strays }: Attribution, weights: Weights, view: ClusterView) {
+function withUnlistedPods(plain: Layout, { backends, ties, strays }: Attribution, weights: Weights, view: ClusterView) {
   const claims = strays.flatMap((entry) => ties.get(entry.key)?.backends.map((ref) => ({ entry, ref })) ?? []);
   const members = new Map(plain.members);
   const doubted: string[] = [];

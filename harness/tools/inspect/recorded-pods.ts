@@ -11,7 +11,7 @@ import {
 import { factsOf } from '../../input/cluster/pod-facts.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
 import { isOverloaded, type PodLoads } from './overload.ts';
-import { type Spell, type Step, timeOf } from './recording.ts';
+import { type Episode, type Step, timeOf } from './recording.ts';
 
 /** A pod that a rule may send traffic to, with its recorded metrics. */
 export interface RecordedPod {
@@ -66,10 +66,10 @@ export const loadIn = ({ activity, server }: Step) => ({
 export const isQueued = (step: Step) => (step.server?.waiting ?? 0) >= 1 && isOverloaded(loadIn(step));
 
 /** A trouble that has passed is at most a warning. */
-export function spellFinding(
+export function episodeFinding(
   code: FindingCode,
   pods: readonly RecordedPod[],
-  { fromMs, untilMs, isOver }: Spell<unknown>,
+  { fromMs, untilMs, isOver }: Episode<unknown>,
   message: string,
   severity: Severity | false = isOver && 'warning',
 ): Finding {

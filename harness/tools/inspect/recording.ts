@@ -93,7 +93,7 @@ export function stepsByPod(seriesByPod: ReadonlyMap<string, readonly PodMetric[]
 }
 
 /** The steps through which a trouble lasted. */
-export interface Spell<Item> {
+export interface Episode<Item> {
   readonly items: readonly Item[];
   readonly fromMs: number;
   readonly untilMs: number;
@@ -104,13 +104,13 @@ export interface Spell<Item> {
 
 /**
  * The run of steps with the greatest total score, if it lasts. A score is positive for trouble, negative for none, and
- * undefined where a step cannot tell, so one odd step neither makes a spell nor ends it. One that still holds comes first.
+ * undefined where a step cannot tell, so one odd step neither makes an episode nor ends it. One that still holds comes first.
  */
-export function spellOf<Item extends Pick<Step, 'fromMs' | 'untilMs'>>(
+export function episodeOf<Item extends Pick<Step, 'fromMs' | 'untilMs'>>(
   all: readonly Item[],
   scoreOf: (item: Item) => number | undefined,
   leastSteps = 2,
-): Spell<Item> | undefined {
+): Episode<Item> | undefined {
   const scored = all.flatMap((item) => {
     const score = scoreOf(item);
     return score === undefined ? [] : { item, score };
@@ -123,7 +123,7 @@ export function spellOf<Item extends Pick<Step, 'fromMs' | 'untilMs'>>(
     const run = runs.at(-1);
     if (run && score > 0 && total >= run.total) Object.assign(run, { end: index + 1, total });
   }
-  const spells = runs
+  const episodes = runs
     .sort((a, b) => b.total - a.total)
     .flatMap(({ start, end }) => {
       const items = scored.slice(start, end).map(({ item }) => item);
@@ -133,14 +133,14 @@ export function spellOf<Item extends Pick<Step, 'fromMs' | 'untilMs'>>(
         items.length >= leastSteps && items.length * (firstMs - fromMs) >= (isOver ? LASTING_IF_OVER_MS : LASTING_MS);
       return lasts ? { items, fromMs, untilMs, hasOnset: start > 0, isOver } : [];
     });
-  return spells.find(({ isOver }) => !isOver) ?? spells[0];
+  return episodes.find(({ isOver }) => !isOver) ?? episodes[0];
 }
 
 export const timeOf = (atMs: number) => new Date(atMs).toISOString().replace(/\.\d+/, '');
 
 export const lengthOf = (lengthMs: number) => formatDuration(1000 * Math.round(lengthMs / 1000));
 
-export function whenOf({ fromMs, untilMs, hasOnset, isOver }: Spell<unknown>): string {
+export function whenOf({ fromMs, untilMs, hasOnset, isOver }: Episode<unknown>): string {
   const length = lengthOf(untilMs - fromMs);
   const start = `${timeOf(fromMs)}${hasOnset ? '' : ' or earlier'}`;
   return isOver ? `for ${length} from ${start}, and no longer` : `since ${start} (${length})`;
@@ -148,7 +148,7 @@ export function whenOf({ fromMs, untilMs, hasOnset, isOver }: Spell<unknown>): s
 
 export const vote = (holds: boolean) => (holds ? 1 : -1);
 /** The median, over the steps that have the figure. */
-export const usual = (steps: readonly Step[], figure: (step: Step) => number | undefined) =>
+export const medianOver = (steps: readonly Step[], figure: (step: Step) => number | undefined) =>
   median(steps.flatMap((step) => figure(step) ?? []));
 export const heldIn = ({ server }: Pick<Step, 'server'>) => (server?.running ?? 0) + (server?.waiting ?? 0);
 export const isSilent = ({ activity }: Step) => activity?.tokensPerSecond === 0 && activity.started === 0;

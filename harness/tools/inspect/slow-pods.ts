@@ -2,18 +2,19 @@ import { groupBy } from '../../../platform/grouping.ts';
 import { clamp, mean, median, round, sum } from '../../../platform/numbers.ts';
 import type { Finding } from '../../../reports/inspect/result.ts';
 import { nameOf } from './backend-findings.ts';
-import { isQueued, type RecordedPod, spellFinding } from './recorded-pods.ts';
-import { type Spell, type Step, spellOf, whenOf } from './recording.ts';
+import { episodeFinding, isQueued, type RecordedPod } from './recorded-pods.ts';
+import { type Episode, episodeOf, type Step, whenOf } from './recording.ts';
 
 /** How many times slower than a peer. Equal pods stay well inside it. */
 const SLOW = 1.3;
-/** The same, against its own first steps, whose load may differ by this much. */
+/** How many times slower than in its own first steps. */
 const SLOWED = 1.5;
+/** Loads that differ by less than this factor count as the same. */
 const LIKE_LOAD = 1.15;
 const FIRST_STEPS = 3;
-/** A slower pod is spared if its traffic is cut by this power of its slowness. 1 would be in proportion. */
+/** A pod that is twice as slow counts as spared if its traffic is cut by 2 ** 0.4. With 1 it would have to be halved. */
 const SPARED = 0.4;
-/** Fewer tokens in a step, or requests in a spell, show the requests more than the pod. */
+/** Fewer tokens in a step, or requests in an episode, show the requests more than the pod. */
 const MIN_TOKENS = 50;
 const MIN_REQUESTS = 10;
 /** The part of a gap between tokens that is due to load: what is assumed where the load never varies, and its bounds. */
@@ -82,32 +83,32 @@ function compare(pods: readonly RecordedPod[]): Map<RecordedPod, Comparison[]> {
   return groupBy(comparisons, ({ own }) => own.pod);
 }
 
-function slowSpell(comparisons: readonly Comparison[] = [], usualRatio = 1): Spell<Comparison> | undefined {
-  const spell = spellOf(comparisons, ({ ratio }) => Math.log(clamp(ratio / usualRatio, 1, SLOW ** 2) / SLOW));
-  const requests = sum(spell?.items.map(({ own }) => own.step.activity?.started ?? 0) ?? []);
-  return requests >= MIN_REQUESTS ? spell : undefined;
+function slowEpisode(comparisons: readonly Comparison[] = [], usualRatio = 1): Episode<Comparison> | undefined {
+  const episode = episodeOf(comparisons, ({ ratio }) => Math.log(clamp(ratio / usualRatio, 1, SLOW ** 2) / SLOW));
+  const requests = sum(episode?.items.map(({ own }) => own.step.activity?.started ?? 0) ?? []);
+  return requests >= MIN_REQUESTS ? episode : undefined;
 }
 
 /** A pod that has fallen behind its own start, at no more load, while its peers have not. It needs no peer of its kind. */
-function slowdownOf(comparisons: readonly Comparison[] = []): Spell<Comparison> | undefined {
+function slowdownOf(comparisons: readonly Comparison[] = []): Episode<Comparison> | undefined {
   const start = comparisons.slice(0, FIRST_STEPS);
-  const spell = slowSpell(comparisons, mean(start.map(({ ratio }) => ratio)));
-  if (!spell?.hasOnset) return undefined;
+  const episode = slowEpisode(comparisons, mean(start.map(({ ratio }) => ratio)));
+  if (!episode?.hasOnset) return undefined;
   const change = (key: 'stepsPerSecond' | 'tokensPerSecond') =>
-    mean(spell.items.map(({ own }) => own[key])) / mean(start.map(({ own }) => own[key]));
-  return change('stepsPerSecond') <= 1 / SLOWED && change('tokensPerSecond') <= LIKE_LOAD ? spell : undefined;
+    mean(episode.items.map(({ own }) => own[key])) / mean(start.map(({ own }) => own[key]));
+  return change('stepsPerSecond') <= 1 / SLOWED && change('tokensPerSecond') <= LIKE_LOAD ? episode : undefined;
 }
 
-function describe(pod: RecordedPod, spell: Spell<Comparison>, trouble: string): string {
+function describe(pod: RecordedPod, episode: Episode<Comparison>, trouble: string): string {
   const [own, peer] = (['own', 'peer'] as const).map((side) => {
-    const paces = spell.items.map((item) => item[side]);
+    const paces = episode.items.map((item) => item[side]);
     const tokens = sum(paces.map((one) => one.tokensPerSecond));
     const itlMs = (1000 * sum(paces.map((one) => one.tokensPerSecond / one.stepsPerSecond))) / tokens;
     return `${round(itlMs, 1)} ms at ${Math.round(tokens / paces.length)} tokens/s`;
   });
-  const waiting = Math.round(median(spell.items.map(({ own }) => own.step.activity?.waiting ?? 0)));
+  const waiting = Math.round(median(episode.items.map(({ own }) => own.step.activity?.waiting ?? 0)));
   return (
-    `${nameOf(pod.member)} ${trouble} ${whenOf(spell)}: its mean ITL is ${own}, where a peer's is ${peer}` +
+    `${nameOf(pod.member)} ${trouble} ${whenOf(episode)}: its mean ITL is ${own}, where a peer's is ${peer}` +
     (waiting > 0 ? `, and ${waiting} requests wait` : '')
   );
 }
@@ -117,25 +118,27 @@ export function slowPodFindings(pool: readonly RecordedPod[]): Finding[] {
   const withAll = compare(pool);
   const withAlike = new Map([...groupBy(pool, ({ build }) => build).values()].flatMap((alike) => [...compare(alike)]));
   return pool.flatMap((pod) => {
-    const amongAlike = pod.isGpuShared ? undefined : slowSpell(withAlike.get(pod));
+    const amongAlike = pod.isGpuShared ? undefined : slowEpisode(withAlike.get(pod));
     const slowdown = pod.isGpuShared || (amongAlike && pod.isGpuKnown) ? undefined : slowdownOf(withAll.get(pod));
-    const spell = slowdown ?? amongAlike ?? slowSpell(withAll.get(pod));
-    if (!spell) return [];
-    const usual = (figure: (item: Comparison) => number) => median(spell.items.map(figure));
-    const message = describe(pod, spell, slowdown ? 'has slowed' : 'is slower than its peers');
+    const episode = slowdown ?? amongAlike ?? slowEpisode(withAll.get(pod));
+    if (!episode) return [];
+    const usual = (figure: (item: Comparison) => number) => median(episode.items.map(figure));
+    const message = describe(pod, episode, slowdown ? 'has slowed' : 'is slower than its peers');
     const queues = usual(({ own, peer }) => Number(isQueued(own.step) && !isQueued(peer.step))) > 0;
-    if (queues || slowdown || (amongAlike && pod.isGpuKnown)) return spellFinding('slow-pod', [pod], spell, message);
+    if (queues || slowdown || (amongAlike && pod.isGpuKnown))
+      return episodeFinding('slow-pod', [pod], episode, message);
 
     const traffic = usual(({ own, peer }) => own.tokensPerSecond / peer.tokensPerSecond);
     const unspared = `${message}; it gets about as much traffic as they do, or more`;
     if (!amongAlike) {
-      const isUnspared = traffic >= 1 / LIKE_LOAD && !spell.isOver && !pod.isGpuShared;
+      const isUnspared = traffic >= 1 / LIKE_LOAD && !episode.isOver && !pod.isGpuShared;
       return isUnspared
-        ? spellFinding('slow-pod', [pod], spell, `${unspared}, on other hardware or settings`, 'warning')
+        ? episodeFinding('slow-pod', [pod], episode, `${unspared}, on other hardware or settings`, 'warning')
         : [];
     }
-    if (traffic * usual(({ ratio }) => ratio) ** SPARED > 1) return spellFinding('slow-pod', [pod], spell, unspared);
+    if (traffic * usual(({ ratio }) => ratio) ** SPARED > 1)
+      return episodeFinding('slow-pod', [pod], episode, unspared);
     const doubt = 'it is given less and keeps up, and the dump does not say whether its GPU is of a slower kind';
-    return spellFinding('slow-pod', [pod], spell, `${message}; ${doubt}`, 'info');
+    return episodeFinding('slow-pod', [pod], episode, `${message}; ${doubt}`, 'info');
   });
 }

@@ -17,7 +17,7 @@ const TIME_STEPS = [0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800]
 const WIDEST_LINEAR = 40;
 
 /** The longest round time of which the span holds at least `count`. */
-export const grainOf = ({ fromSeconds, untilSeconds }: TimeSpan, count: number) =>
+export const roundStepOf = ({ fromSeconds, untilSeconds }: TimeSpan, count: number) =>
   TIME_STEPS.findLast((step) => step * count <= untilSeconds - fromSeconds) ?? 0.01;
 
 export function formatValue(value: number | null | undefined, unit: Unit): string {

@@ -1,7 +1,7 @@
 import { formatSeconds } from '../../../platform/duration.ts';
 import { clamp } from '../../../platform/numbers.ts';
 import type { Chart, CheckWindow, Timeline } from '../timeline.ts';
-import { AXIS_PIXELS, grainOf, MARGIN_PIXELS } from './axes.ts';
+import { AXIS_PIXELS, MARGIN_PIXELS, roundStepOf } from './axes.ts';
 import { ChartPanel } from './chart-panel.ts';
 import { element } from './dom.ts';
 import { type LaneItem, lanesOf } from './marks.ts';
@@ -91,8 +91,8 @@ export class TimelineView {
   private draw(view: number): void {
     const { timeline } = this;
     const snapped = (seconds: number) => {
-      const grain = grainOf(this.span, POINTER_STEPS);
-      return Math.round(seconds / grain) * grain;
+      const step = roundStepOf(this.span, POINTER_STEPS);
+      return Math.round(seconds / step) * step;
     };
     const gestures = {
       hover: (seconds: number) => this.isPinned || this.point(snapped(seconds), false),

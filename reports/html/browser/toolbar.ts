@@ -1,6 +1,6 @@
 import { formatSeconds } from '../../../platform/duration.ts';
 import type { Timeline } from '../timeline.ts';
-import { grainOf } from './axes.ts';
+import { roundStepOf } from './axes.ts';
 import { button, element } from './dom.ts';
 import type { TimeSpan } from './span.ts';
 
@@ -44,7 +44,7 @@ export class Toolbar {
     this.chooser.selectedIndex = view;
     this.slider.min = String(span.fromSeconds);
     this.slider.max = String(span.untilSeconds);
-    this.slider.step = String(grainOf(span, SLIDER_STEPS));
+    this.slider.step = String(roundStepOf(span, SLIDER_STEPS));
     this.slider.valueAsNumber = seconds;
     this.slider.ariaValueText = formatSeconds(seconds);
     const [at, from, until] = [seconds, span.fromSeconds, span.untilSeconds].map(formatSeconds);
