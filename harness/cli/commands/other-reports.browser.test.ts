@@ -52,7 +52,7 @@ test('inspect gives its findings, and the declared split against the effective o
   const page = await open(folder, { javaScriptEnabled: false });
   await textOf(page.locator('h1')).toBe('1 error and 1 warning in 1 route');
   await textOf(page.locator('.findings li').first()).toMatch(/10\.244\.1\.12 has weight 36.*stale-address/);
-  expect((await cellsOf(page, /^llama-next/)).slice(0, 3)).toEqual(['34', '33.3%', '35.4%']);
+  expect((await cellsOf(page, /^llama-next/)).slice(0, 3)).toEqual(['33.3%', '34', '35.4%']);
   const [bar, track] = await Promise.all(
     ['.effective', '.track'].map((part) => page.locator(part).first().boundingBox()),
   );
@@ -62,7 +62,7 @@ test('inspect gives its findings, and the declared split against the effective o
 test('inspect sets the readings side by side where the dump allows several', async () => {
   const weights = { a: { '10.0.0.1': 30 }, b: { '10.0.1.1': 10 } };
   const page = await inspected([route({ a: 1, b: 1 }, weights), slice('a', ['10.0.0.1']), slice('b', ['10.0.1.1'])]);
-  expect((await cellsOf(page, /^a /)).slice(0, 5)).toEqual(['30', '50.0%', '?', '75.0%', '50.0%']);
+  expect((await cellsOf(page, /^a /)).slice(0, 5)).toEqual(['50.0%', '30', '?', '75.0%', '50.0%']);
   await textOf(page.locator('main')).toContain('Reading B: weights apply within each backend');
 });
 

@@ -86,9 +86,14 @@ const endsOnScreen = async (locator) => {
 };
 const column = (page, name) => page.getByRole('columnheader', { name });
 
-test('a wide table starts with latency and losses, and has a shadow while there is more', async () => {
+test('a wide table starts with latency and losses', async () => {
   const page = await openLongNames();
   for (const name of ['TTFT p99', 'Rejected']) expect(await endsOnScreen(column(page, name)), name).toBe(true);
+});
+
+// For a screenshot in Firefox, Playwright adds a style, which the page's policy refuses aloud.
+test.skipIf(isFirefox)('a wide table has a shadow while there is more', async () => {
+  const page = await openLongNames();
   const table = page.locator('.scrolls', { hasText: 'GPU-hours' });
   await table.scrollIntoViewIfNeeded();
   const isShaded = async () => {
