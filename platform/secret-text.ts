@@ -44,13 +44,16 @@ export const isSecretByOwnName = (name: string, value: string) =>
 export const isSecretSetting = (name: string, value: string) =>
   isSecretByOwnName(name, value) || (!HARMLESS_END.test(wordsOf(name)) && !/[\s{(]/.test(value) && looksLikeKey(value));
 
+/** The source of a pattern that matches any of these. */
+export const anyOf = (...patterns: readonly RegExp[]) => patterns.map(({ source }) => source).join('|');
+
 /** A quick test that spares most texts the searches below. */
 const WORTH_A_LOOK = /[=@ \t\n"']|_\w{20}|sk-|nvapi-|eyJ|AKIA|xox/;
 /** The `me:abc@` of `http://me:abc@db`. */
 export const URL_CREDENTIALS = /(?<=:\/\/)(?:[^\s/:@"']{0,128}:(?!\d+\/)[^\s"',]{1,256}|[^\s/"']{1,512})@/g;
 /** Secrets that show by their form: a private key, a vendor's token, a JWT, `Bearer abc`, and curl's `-u me:abc`. */
 export const WELL_KNOWN = new RegExp(
-  [
+  anyOf(
     /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/,
     /(?<![\w-])(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|nvapi-|xox[abp]-|AKIA)(?=[\w-]{0,40}[A-Z])[\w-]{16,}/,
     /(?<![\w-])eyJ[\w-]{8,}\.[\w.-]{8,}/,
@@ -58,9 +61,7 @@ export const WELL_KNOWN = new RegExp(
     // InfluxDB's password, and the key of many an API.
     /(?<=[?&](?:p|key)=)[^\s"'&{%][^\s"'&]*/,
     /(?<= (?:-u|--user) ["']?[\w.-]{1,64}:)[^\s"']+/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
+  ),
   'g',
 );
 
@@ -77,8 +78,8 @@ export interface NamedValue {
   readonly name: string;
   readonly value: string;
   readonly start: number;
-  /** In quotes or in a URL's query, so that it is a value and not just the next words. */
-  readonly isMarked: boolean;
+  /** In quotes or in a URL's query. What is not may be only the next words, as in `token: see the manual`. */
+  readonly isDelimited: boolean;
 }
 
 /** The values in a text that follow a name, where `isSought` takes both. It is asked of the name alone first. */
@@ -97,7 +98,7 @@ export function namedValues(text: string, isSought: (name: string, value: string
     const bare = isInQuery ? IN_QUERY : named[0].endsWith(': ') ? REST_OF_LINE : UNQUOTED;
     const value = quoted?.[3] ?? matchAt(bare, start)?.[0];
     if (value === undefined || !isSought(name, value)) continue;
-    found.push({ name, value, start, isMarked: isInQuery || quoted !== null });
+    found.push({ name, value, start, isDelimited: isInQuery || quoted !== null });
     NAMED.lastIndex = start + value.length;
   }
   return found;

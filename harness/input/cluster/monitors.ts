@@ -15,7 +15,7 @@ import { LabelIndex, selects, selectsNamespace } from './labels.ts';
 import { scrapedObjectsOf } from './operators.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
-import { declaredPortsOf, portAt, titleOf, type Workload } from './workloads.ts';
+import { declaredPortsOf, type PodPort, portAt, titleOf, type Workload } from './workloads.ts';
 
 export const MONITOR_KINDS = ['ServiceMonitor', 'PodMonitor'];
 
@@ -90,10 +90,7 @@ export interface Attempt {
 }
 
 /** One port that discovery lists for a pod. */
-interface Port {
-  readonly number: number;
-  readonly name?: string | undefined;
-  readonly container?: unknown;
+interface Port extends PodPort {
   /** The name of the Service's port that leads to it. */
   readonly servicePort?: string | undefined;
 }
@@ -134,13 +131,14 @@ interface Selected extends Scrapable {
 /** What Prometheus and its operator say of a target before the monitor's own relabelling. */
 function labelsOf(selected: Selected, port: Port, monitor: KubeObject, endpoint: Endpoint): Labels {
   const { pod, service, namespace, workload } = selected;
+  const serviceName = service?.metadata.name;
   const copied = (key: string, from: KubeObject | undefined) =>
     listAt(monitor.spec, key).map((label) => [sanitized(String(label)), textAt(from?.metadata.labels, String(label))]);
   const container = textAt(port.container, 'name');
   const meta = {
     namespace,
-    service_name: service?.metadata.name,
-    endpoints_name: service?.metadata.name,
+    service_name: serviceName,
+    endpoints_name: serviceName,
     endpoint_port_name: port.servicePort,
     endpoint_ready: service && 'true',
     endpoint_address_target_kind: service && 'Pod',
@@ -154,12 +152,11 @@ function labelsOf(selected: Selected, port: Port, monitor: KubeObject, endpoint:
   const jobLabel = textAt((service ?? pod).metadata.labels, textAt(monitor.spec, 'jobLabel') ?? '');
   const all = [
     ...Object.entries(meta).map(([name, value]) => [`__meta_kubernetes_${name}`, value]),
-    ...Object.entries({ namespace, container, service: service?.metadata.name }),
+    ...Object.entries({ namespace, container, service: serviceName }),
     ...(service ? copied('targetLabels', service) : []),
     ...copied('podTargetLabels', pod),
     ...Object.entries({
-      job:
-        jobLabel || (service?.metadata.name ?? `${monitor.metadata.namespace ?? namespace}/${monitor.metadata.name}`),
+      job: jobLabel || (serviceName ?? `${monitor.metadata.namespace ?? namespace}/${monitor.metadata.name}`),
       endpoint: endpoint.port || endpoint.targetPort,
       __metrics_path__: endpoint.path ?? '/metrics',
       __scheme__: endpoint.scheme?.toLowerCase() ?? 'http',
@@ -188,9 +185,8 @@ function whyUnanswered(scrape: ScrapePlan, { pod, paths }: Selected, view: Clust
   if (listening === portOf(line) && !isProxied && hasTls !== (target.__scheme__ === 'https'))
     return `asks by ${target.__scheme__}, which the server does not speak`;
   const path = target.__metrics_path__ ?? '';
-  return (
-    !paths.includes(path.replace(/^\/?(.*?)\/?$/, '/$1')) && `asks for ${path}, and the metrics are at ${paths[0]}`
-  );
+  const isServed = paths.includes(path.replace(/^\/?(.*?)\/?$/, '/$1'));
+  return !isServed && `asks for ${path}, and the metrics are at ${paths[0]}`;
 }
 
 function outcomesOf(selected: Selected, monitor: KubeObject, endpoint: Endpoint, view: ClusterView) {

@@ -80,7 +80,7 @@ function modelOf(line: CommandLine, pod: KubeObject): string | undefined {
   const { flags, variables } = line;
   const fetcher = listAt(pod, 'spec', 'initContainers').find((each) => textAt(each, 'name') === MODEL_FETCHER);
   const isName = (name: unknown): name is string => typeof name === 'string' && MODEL_NAME.test(name);
-  const [first, ...others] = [
+  const [first, ...rest] = [
     ...['model-path', 'model', 'model-id'].map((flag) => flags.get(flag)),
     textAt(fetcher, 'args', 0)?.replace(/(?<=^hf:.*):.*/, ''),
     ...MODEL_VARIABLES.map((name) => variables.get(name)),
@@ -90,7 +90,7 @@ function modelOf(line: CommandLine, pod: KubeObject): string | undefined {
   ].filter(isName);
   // A folder such as `/mnt/models` says nothing, so a later name that is plainly a model's is taken instead.
   const isOwnName = (name: string) => name.startsWith('hf://') || builtInModelOf(name) || hasSize(name);
-  const model = first && /^(\/|\w+:\/\/)/.test(first) ? ([first, ...others].find(isOwnName) ?? first) : first;
+  const model = first && /^(\/|\w+:\/\/)/.test(first) ? ([first, ...rest].find(isOwnName) ?? first) : first;
   return model?.replace(/^hf:\/\//, '');
 }
 
@@ -145,17 +145,15 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
   const line = serverLineOf(pod, objects);
   const { flags, program } = line;
   const server = serverOf(line);
-  // The other pods of a group lend it their GPUs, as containers with no image.
-  const otherGpuUsers = containers.filter(
-    (each) => each !== line.container && textAt(each, 'image') && gpusOf(each) > 0,
-  );
-  const gpus = sum(containers.map(gpusOf)) - sum(otherGpuUsers.map(gpusOf));
+  // Another container's GPUs are not the server's. Those with no image stand for the other pods of its group, and are.
+  const others = containers.filter((each) => each !== line.container && textAt(each, 'image') && gpusOf(each) > 0);
+  const gpus = sum(containers.map(gpusOf)) - sum(others.map(gpusOf));
   const isDynamoFrontend =
     program === 'dynamo.frontend' ||
     roleOf(pod) === 'frontend' ||
     (gpus === 0 && imageOf(line).includes('dynamo') && /frontend/i.test(pod.metadata.name));
   // A claim may or may not be for a GPU.
-  const isSilent = containers.length === 0 || listAt(pod, 'spec', 'resourceClaims').length > 0;
+  const mayHaveUnseenGpus = containers.length === 0 || listAt(pod, 'spec', 'resourceClaims').length > 0;
   const resources = containers.flatMap(resourcesOf).map(([name]) => name);
   const model = modelOf(line, pod);
   const gpuProduct = resources.find((name) => OTHER_ACCELERATOR.test(name)) ?? nodeLabelOf(pod, objects, GPU_LABELS);
@@ -169,7 +167,7 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
     servedNames: servedNamesOf(line),
     gpuProduct,
     isDynamoFrontend,
-    gpus: gpus > 0 || !isSilent ? gpus : undefined,
+    gpus: gpus > 0 || !mayHaveUnseenGpus ? gpus : undefined,
     isGpuShared: [gpuProduct, sharing, ...resources].some((text) => SHARING.test(text ?? '')),
     otherServer: OTHER_SERVER.exec(`${imageOf(line)} ${program}`)?.[0],
   };
@@ -247,7 +245,7 @@ export function factsOf(pod: KubeObject, objects: Objects): PodFacts {
       // The GPUs of a pod talk through NCCL, so with one it plays no part.
       ...unmodelled.filter(({ what }) => gpusPerPod > 1 || !what.startsWith('NCCL_')),
       ...remarks.flatMap((what) => (typeof what === 'string' ? { what } : [])),
-      ...otherGpuUsers.map((each) => ({
+      ...others.map((each) => ({
         what: `the container ${textAt(each, 'name')}, which has a GPU too`,
         field: fieldOf(each),
       })),
@@ -269,9 +267,8 @@ function unmodelledStartOf(
   const imageEngine = /(vllm)-openai$|lmsysorg\/(sglang)$/.exec(repository)?.slice(1).find(Boolean);
   const devices = ['CUDA_VISIBLE_DEVICES', 'NVIDIA_VISIBLE_DEVICES'].filter((name) => {
     const value = variables.get(name) ?? 'all';
-    return (
-      !/^all$|\$/.test(value) && (value.match(/(?<![\w-])(\d+|(GPU|MIG)-)/g) ?? []).length < Math.max(1, gpusPerPod)
-    );
+    const count = value.match(/(?<![\w-])(\d+|(GPU|MIG)-)/g)?.length ?? 0;
+    return !/^all$|\$/.test(value) && count < Math.max(1, gpusPerPod);
   });
   const startsNim = server?.startsWith('nim') && NIM_COMMAND.test(JSON.stringify(written));
   return [

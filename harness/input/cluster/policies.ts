@@ -9,7 +9,7 @@ import { starvationAt } from './known-fields.ts';
 import { isEmptySelector, LabelIndex, labelsOfNamespace, selects } from './labels.ts';
 import { serverLineOf } from './pod-facts.ts';
 import type { ClusterView } from './view.ts';
-import { portAt, titleOf, type Workload } from './workloads.ts';
+import { type PodPort, portAt, titleOf, type Workload } from './workloads.ts';
 
 /** The way from the Gateways to the pods. */
 export interface TrafficPath {
@@ -78,7 +78,7 @@ function admits(rule: unknown, namespace: string | RegExp, view: ClusterView): b
 /** Kubernetes adds up the policies that select a pod, so they are judged together. */
 function warnOfIsolation(workload: Workload, policies: readonly KubeObject[], path: TrafficPath, view: ClusterView) {
   const rules = policies.flatMap(({ spec }) => listAt(spec, 'ingress'));
-  const opens = (rule: unknown, { number, name }: ReturnType<typeof portAt>) =>
+  const opens = (rule: unknown, { number, name }: PodPort) =>
     listAt(rule, 'ports').length === 0 ||
     listAt(rule, 'ports').some((entry) => {
       const [port, endPort, protocol = 'TCP'] = ['port', 'endPort', 'protocol'].map((key) => valueAt(entry, key));

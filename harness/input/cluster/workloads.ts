@@ -257,6 +257,12 @@ export function amountsOf(container: unknown, sides: readonly string[], isWanted
   return [...names].map((name) => [name, maps.find((map) => Object.hasOwn(map, name))?.[name]] as const);
 }
 
+export interface PodPort {
+  readonly number: number;
+  readonly name?: string;
+  readonly container?: unknown;
+}
+
 export const declaredPortsOf = (pod: KubeObject) =>
   containersOf(pod).flatMap((container) =>
     listAt(container, 'ports').map((port) => ({
@@ -267,10 +273,10 @@ export const declaredPortsOf = (pod: KubeObject) =>
   );
 
 /** The port of a pod that a number or a name stands for. A number needs no container to declare it. */
-export const portAt = (pod: KubeObject, port: unknown): { number: number; name?: string; container?: unknown } =>
-  declaredPortsOf(pod).find(({ name, number }) => number === Number(port) || (name && name === port)) ?? {
-    number: Number(port),
-  };
+export function portAt(pod: KubeObject, port: unknown): PodPort {
+  const isMeant = ({ name, number }: PodPort) => number === Number(port) || (name && name === port);
+  return declaredPortsOf(pod).find(isMeant) ?? { number: Number(port) };
+}
 
 /** An operator makes its Service, and gives its pods labels that its resource does not show. */
 export const isOfOperator = ({ owner }: Workload) => String(owner.apiVersion).includes('nvidia.com');

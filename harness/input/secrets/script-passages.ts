@@ -1,4 +1,4 @@
-import { HIDDEN, namedValues, URL_CREDENTIALS, WELL_KNOWN } from '../../../platform/secret-text.ts';
+import { anyOf, HIDDEN, namedValues, URL_CREDENTIALS, WELL_KNOWN } from '../../../platform/secret-text.ts';
 import {
   childOf,
   isOperand,
@@ -100,16 +100,15 @@ function brokenCodeOf(source: string, { nodes, errors }: PythonTree): Passage[] 
   const [first, last] = [errors[0], errors.at(-1)];
   if (!first || !last) return [];
   const lineStart = source.lastIndexOf('\n', statementOf(first).from);
-  const from = source.lastIndexOf('\n', lineStart - 1) + 1;
+  const previousLineStart = source.lastIndexOf('\n', lineStart - 1) + 1;
   const statement = statementOf(last);
   const end = Math.max(last.to, childOf(statement, 'Body')?.from ?? statement.to);
-  const lineEnd = end + (/.*\s*(?:\\\r?\n|.)*/.exec(source.slice(end))?.[0].length ?? 0);
+  const nextLineEnd = end + (/.*\s*(?:\\\r?\n|.)*/.exec(source.slice(end))?.[0].length ?? 0);
   // A list or a string that begins in that stretch is taken to its end.
   const cut = nodes.find(
-    ({ type, from, to }) => from < lineEnd && lineEnd < to && /Expression$|String$|List$/.test(type),
+    ({ type, from, to }) => from < nextLineEnd && nextLineEnd < to && /Expression$|String$|List$/.test(type),
   );
-  const to = cut?.to ?? lineEnd;
-  return [passageOf(source, 'broken', [{ from: Math.min(from, lineStart + 1), to }])];
+  return [passageOf(source, 'broken', [{ from: previousLineStart, to: cut?.to ?? nextLineEnd }])];
 }
 
 /** Where a secret is, in a passage or in the script. */
@@ -119,20 +118,23 @@ export interface Secret extends Span {
   readonly isGuess?: boolean;
 }
 
+const spanOf = ({ 0: found, index }: RegExpExecArray): Span => ({ from: index, to: index + found.length });
+
 /** At least 24 letters and digits, with some of each, such as a key in hex. */
 const RANDOM = /(?<![A-Za-z\d])(?=[A-Za-z]{0,40}\d)(?=\d{0,40}[A-Za-z])[A-Za-z\d]{24}[\w+/=-]*/g;
 
 /** Those that show by their form alone: `hf_…`, a private key, `Bearer abc`, or the login in a URL. */
 export function knownFormatsIn({ kind, text }: Passage): Secret[] {
-  const finds: Secret[] = [...text.matchAll(WELL_KNOWN), ...(kind === 'broken' ? [] : text.matchAll(RANDOM))].map(
-    ({ 0: found, index }) => ({ from: index, to: index + found.length }),
+  const secrets: Secret[] = [...text.matchAll(WELL_KNOWN), ...(kind === 'broken' ? [] : text.matchAll(RANDOM))].map(
+    spanOf,
   );
   for (const { 0: found, index } of text.matchAll(URL_CREDENTIALS)) {
     const password = index + found.indexOf(':') + 1;
-    if (password > index) finds.push({ from: index, to: password - 1, isInUrl: true, isGuess: true });
-    finds.push({ from: password, to: index + found.length - 1, isInUrl: true });
+    // The user's name goes too, but is not looked for elsewhere.
+    if (password > index) secrets.push({ from: index, to: password - 1, isInUrl: true, isGuess: true });
+    secrets.push({ from: password, to: index + found.length - 1, isInUrl: true });
   }
-  return finds;
+  return secrets;
 }
 
 /** The `abc` of `b64encode(b"me:abc")`. `encoded` has the offsets of the strings that go into base64. */
@@ -143,35 +145,32 @@ export function basicAuthPasswordIn({ text, parts }: Passage, encoded: ReadonlyS
 
 /** Such as `password=abc` in a connection string, a header, a command or JSON. */
 export function namedValuesIn({ kind, text }: Passage): Secret[] {
-  // In code, a bare word is a variable. In a query, `token:rate5m` is one name.
-  const takesBare = kind !== 'broken' && !isQuery(text);
-  return namedValues(text, (name) => suspicionOfName(name) !== undefined).flatMap(
-    ({ name, value, start, isMarked }) => {
-      const suspicion = suspicionOfName(name) ?? 'doubtful';
-      const isSecret = isMarked
-        ? mayBeSecret(value, suspicion) || (!isQuery(text) && isSecretAsField(name, value))
-        : takesBare && mayBeSecret(value, suspicion) && (suspicion === 'secret' || text[start - 1] !== ':');
-      return isSecret ? { from: start, to: start + value.length, isGuess: !isMarked && /\s/.test(value) } : [];
-    },
-  );
+  const isPromql = isQuery(text);
+  const values = namedValues(text, (name) => suspicionOfName(name) !== undefined);
+  return values.flatMap(({ name, value, start, isDelimited }) => {
+    const suspicion = suspicionOfName(name) ?? 'doubtful';
+    const span = { from: start, to: start + value.length };
+    if (isDelimited) return mayBeSecret(value, suspicion) || (!isPromql && isSecretAsField(name, value)) ? span : [];
+    // With no quotes, the `b` of `token = b` is a variable in code, and `token_rate:5m` is the name of one metric.
+    const isName = kind === 'broken' || isPromql || (suspicion === 'doubtful' && text[start - 1] === ':');
+    return !isName && mayBeSecret(value, suspicion) ? { ...span, isGuess: /\s/.test(value) } : [];
+  });
 }
 
 /** As in `# the password is hunter2`. */
 export function randomWordsIn({ text }: Passage): Secret[] {
   return [...text.matchAll(/(?<![\w:/.-])\w+(?![\w:/-])/g)]
     .filter(([word]) => /\d/.test(word) && mayBeSecret(word, 'doubtful'))
-    .map(({ 0: word, index }) => ({ from: index, to: index + word.length, isGuess: true }));
+    .map((word) => ({ ...spanOf(word), isGuess: true }));
 }
 
 /** Text in triple quotes, in single ones, or in escaped ones. `isn't` opens none, and one left open runs to the end. */
 const QUOTED = new RegExp(
-  [
+  anyOf(
     /("""|'{3})((?:\\[\s\S]|[\s\S])*?)(?:\1|$)/,
     /(?:(?<!\w)[bfruBFRU]{0,2}'|["“‘])(?<=(?<quote>.))((?:\\\r\n|\\[\s\S]|.)*?)(?:(?:\k<quote>|[”’])(?!\w)|(?!.))/,
     /\\(?<escaped>["'])(.*?)(?:\\\k<escaped>|(?!.))/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
+  ),
   'dg',
 );
 /** A name that several quoted values may follow, as in `"secrets": [`, `login(` or `user, password = `. */
@@ -210,26 +209,26 @@ const MAX_COMPARED = 32;
  * Finds known secrets again, as in `print("it is hunter2")`, all in one pass. One that is an ordinary word counts only as
  * a whole word, and not in a key or a query: the password `prometheus` must not break the script.
  */
-export function repeatFinder(secrets: ReadonlySet<string>): (text: string, isKeyOrQuery: boolean) => Secret[] {
+export function repeatFinder(known: ReadonlySet<string>): (text: string, isKeyOrQuery: boolean) => Secret[] {
   const lengthsByStart = new Map<string, Set<number>>();
   const fullLengths = new Map<string, number>();
-  for (const secret of secrets) {
+  for (const secret of known) {
     if (secret.length < MIN_REPEATED || HIDDEN.includes(secret)) continue;
     const [start, compared] = [secret.slice(0, MIN_REPEATED), secret.slice(0, MAX_COMPARED)];
     lengthsByStart.set(start, (lengthsByStart.get(start) ?? new Set<number>()).add(compared.length));
     fullLengths.set(compared, Math.max(secret.length, fullLengths.get(compared) ?? 0));
   }
   return (text, isKeyOrQuery) => {
-    const finds: Secret[] = [];
+    const secrets: Secret[] = [];
     for (let from = 0; from < text.length && lengthsByStart.size > 0; from++) {
       for (const length of lengthsByStart.get(text.slice(from, from + MIN_REPEATED)) ?? []) {
         const found = text.slice(from, from + length);
-        const [unmarked, to] = [Math.max(from, finds.at(-1)?.to ?? 0), from + (fullLengths.get(found) ?? 0)];
+        const [unmarked, to] = [Math.max(from, secrets.at(-1)?.to ?? 0), from + (fullLengths.get(found) ?? 0)];
         if (to <= unmarked) continue;
         const isWord = !/[A-Za-z\d]/.test(text.charAt(from - 1) + text.charAt(to));
-        if (looksRandom(found) || (isWord && !isKeyOrQuery)) finds.push({ from: unmarked, to, isGuess: true });
+        if (looksRandom(found) || (isWord && !isKeyOrQuery)) secrets.push({ from: unmarked, to, isGuess: true });
       }
     }
-    return finds;
+    return secrets;
   };
 }

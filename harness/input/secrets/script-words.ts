@@ -1,4 +1,4 @@
-import { HARMLESS_END, HIDDEN, isSecret, wordsOf } from '../../../platform/secret-text.ts';
+import { anyOf, HARMLESS_END, HIDDEN, isSecret, wordsOf } from '../../../platform/secret-text.ts';
 
 /**
  * What a name says of its value. Any text under `password` is `secret`. `key` and `token_rate` are `doubtful`: they
@@ -68,13 +68,11 @@ export const isQuery = (text: string) => QUERY_START.test(text) && /[_[{]/.test(
 
 /** What code puts around a secret: separators, schemes, encodings, and the names of headers. */
 const BOILERPLATE = new RegExp(
-  `^(?:${[
+  `^(?:${anyOf(
     /(?:\\[nrt]|[^\p{L}\p{N}]){0,3}|\s*|(?:%s|\{\d?\})(?:\W(?:%s|\{\d?\}))?/u,
     /(?:[Bb]earer|[Bb]asic|Token|Digest|ApiKey) ?(?:%s|\{\w*\})?|Authorization|X(?:-[A-Z][A-Za-z]+)+/,
     /[Tt]rue|[Ff]alse|[Nn]one|[01]|(?:utf|UTF)-?8|ascii|latin-?1|base64|sha\d+|HS\d+|application\/json|\[?redacted\]?/,
-  ]
-    .map(({ source }) => source)
-    .join('|')})$`,
+  )})$`,
   'u',
 );
 const ORDINARY = /^(?:[a-z]+|[a-z][a-z\d]*(?:[_:.][a-z\d]+)+|[A-Z]+(?:_[A-Z]+)+|[\d.]+|\/[a-z].*|https?:\/\/.*)$/;
