@@ -110,38 +110,30 @@ export function timeInPath(path: string, podName: string | undefined): number | 
 /** The same pod comes more than once where several Services select it. Text says why there is no owner. */
 export type Owners = readonly KnownPod[] | string;
 
-const USUAL_LABELS = [
-  'pod',
-  'exported_pod',
-  'kubernetes_pod_name',
-  'instance',
-  'job',
-  'service',
-  'container',
-  'model_name',
-];
+/** Each is either looked at first, or names something other than a pod. */
+const USUAL_LABEL = /^(pod|exported_pod|kubernetes_pod_name|instance|job|service|container|model_name)$/;
 const podLabelOf = (labels: Labels) => labels.exported_pod ?? labels.pod ?? labels.kubernetes_pod_name;
 const namespaceLabelOf = (labels: Labels) =>
   labels.exported_namespace ?? labels.namespace ?? labels.kubernetes_namespace;
 
-function onlyOne(candidates: readonly KnownPod[], none: string, several: string): Owners {
+const isIn = (namespace: string | undefined) => (pod: KnownPod) =>
+  namespace === undefined || pod.namespace === undefined || pod.namespace === namespace;
+
+function onlyOne(candidates: readonly KnownPod[], none: string, several = none): Owners {
   const identities = new Set(candidates.map(({ namespace, name, address }) => `${namespace}/${name ?? address}`));
   if (identities.size === 1) return candidates;
   return identities.size === 0 ? none : several;
 }
 
 function byLabels(labels: Labels, pods: readonly KnownPod[]): Owners {
-  const [name, namespace] = [podLabelOf(labels), namespaceLabelOf(labels)];
-  const near = pods.filter((pod) => (namespace ?? pod.namespace) === (pod.namespace ?? namespace));
+  const name = podLabelOf(labels);
+  const near = pods.filter(isIn(namespaceLabelOf(labels)));
   const named = near.filter((pod) => name !== undefined && pod.name === name);
   // DCGM's instance is its exporter. An address can be reused, so it never outvotes a name.
   const address = isGpuMetric(labels.__name__ ?? '') ? undefined : addressOfInstance(labels.instance ?? '');
   const placed = near.filter((pod) => pod.address === address && (name ?? pod.name) === (pod.name ?? name));
-  return onlyOne(
-    placed.length > 0 ? placed : named,
-    'their labels name no pod of a route',
-    'their labels fit several pods',
-  );
+  const found = placed.length > 0 ? placed : named;
+  return onlyOne(found, 'their labels name no pod of a route', 'their labels fit several pods');
 }
 
 /** Whether `word` is in `text` with no letter or digit beside it. */
@@ -188,13 +180,8 @@ export function ownersAmong(pods: readonly KnownPod[]): (series: RecordedSeries)
     known.set(key, owners);
     if (typeof owners !== 'string') return owners;
     // Some collectors name the pod in a label of their own.
-    const namespace = namespaceLabelOf(labels);
     const others = Object.entries(labels).filter(([label]) => !isGpu || /pod/i.test(label));
-    const named = others.flatMap(([label, value]) => (USUAL_LABELS.includes(label) ? [] : (byWord.get(value) ?? [])));
-    return onlyOne(
-      [...new Set(named)].filter((pod) => (namespace ?? pod.namespace) === (pod.namespace ?? namespace)),
-      owners,
-      owners,
-    );
+    const named = others.flatMap(([label, value]) => (USUAL_LABEL.test(label) ? [] : (byWord.get(value) ?? [])));
+    return onlyOne([...new Set(named)].filter(isIn(namespaceLabelOf(labels))), owners);
   };
 }

@@ -45,6 +45,12 @@ export class LineReader {
     return text.slice(0, end);
   }
 
+  /** The last lines that `next` gave will be read again. */
+  putBack(taken: readonly string[]): void {
+    this.wholeLines = `${taken.join('\n')}\n${this.wholeLines}`;
+    this.lineNumber -= taken.length;
+  }
+
   /** As many lines as are at hand, each ending in LF. Empty at the end of the file. */
   nextMany(): string {
     while (this.wholeLines === '') {
@@ -61,7 +67,8 @@ export class LineReader {
         continue;
       }
       // A CR at the very end may be half of a CRLF. Files that were joined leave byte order marks inside.
-      const text = (this.partLine + (piece ?? '\n')).replace(/\r(?:\n|(?!$))/g, '\n').replaceAll('\ufeff', '');
+      const raw = this.partLine + (piece ?? '\n');
+      const text = (raw.includes('\r') ? raw.replace(/\r(?:\n|(?!$))/g, '\n') : raw).replaceAll('\ufeff', '');
       this.wholeLines = text.slice(0, text.lastIndexOf('\n') + 1);
       this.partLine = text.slice(this.wholeLines.length);
     }

@@ -124,7 +124,7 @@ const words = (text: string) => text.split(/\s+/);
 const TIME_WORDS =
   words(`timestamp start_time arrival_time arrived_at request_time received_at started_at created_at created
   datetime ts time date arrival offset request_start`);
-/** As often how long a request took, so any other name for the time comes first. */
+/** `request_time` or `time_ms` is as often how long a request took, so any other name for the time comes first. */
 const MAY_BE_DURATION = /^((request_)?time_(s|sec|seconds|ms|us|ns)|request_time)$/;
 const TIME_NAMES = TIME_WORDS.flatMap((word) =>
   words(' _utc _s _sec _seconds _ms _us _ns _unix_nano').map((unit) => word + unit),

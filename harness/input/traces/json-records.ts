@@ -43,13 +43,15 @@ export function parseLine(json: string, line = 0): JsonItem {
   }
 }
 
-/** One object on each line. `taken` are the lines that have been read ahead, from the first object on. */
-export function* jsonLines(lines: LineReader, taken: string[] = [], noise?: RegExp): Generator<JsonItem> {
-  const nextLine = () => taken.shift() ?? lines.next();
-  for (let text = nextLine(); text !== undefined; text = nextLine()) {
-    const json = withoutLogPrefix(text.trim());
-    if (json === '' || json.startsWith(FENCE) || json.startsWith('#') || noise?.test(json)) continue;
-    yield parseLine(json, lines.lineNumber - taken.length);
+/** One object on each line. */
+export function* jsonLines(lines: LineReader, noise?: RegExp): Generator<JsonItem> {
+  for (let many = lines.nextMany(); many !== ''; many = lines.nextMany()) {
+    for (const text of many.slice(0, -1).split('\n')) {
+      const line = ++lines.lineNumber;
+      const json = withoutLogPrefix(text.trim());
+      if (json !== '' && !json.startsWith(FENCE) && !json.startsWith('#') && !noise?.test(json))
+        yield parseLine(json, line);
+    }
   }
 }
 
@@ -112,8 +114,9 @@ export class JsonRecords implements Records {
     if (!isObject(item.value)) throw new BadRow(item.fault ?? NO_OBJECT);
     this.record = item.value;
     const [time, prompt, output] = this.format.columns;
-    if (this.extra(time) === undefined) throw new BadRow('is missing', time);
-    return [this.cellOf(time), this.cellOf(prompt), this.cellOf(output)];
+    const when = this.extra(time);
+    if (when === undefined) throw new BadRow('is missing', time);
+    return [cellOf(when, time), cellOf(this.extra(prompt), prompt), cellOf(this.extra(output), output)];
   }
 
   extra(column: string): unknown {
@@ -129,14 +132,14 @@ export class JsonRecords implements Records {
   unserved(): Unserved | undefined {
     return unservedIn(this.record);
   }
+}
 
-  private cellOf(column: string): string {
-    const found = this.extra(column);
-    // AIPerf writes {value, unit}.
-    const value = (isObject(found) && 'value' in found ? found.value : found) ?? '';
-    if (typeof value === 'object') throw new BadRow('is a list or an object, not one value', column);
-    return String(value).trim();
-  }
+function cellOf(found: unknown, column: string): string {
+  if (typeof found === 'number') return `${found}`;
+  // AIPerf writes {value, unit}.
+  const value = (isObject(found) && 'value' in found ? found.value : found) ?? '';
+  if (typeof value === 'object') throw new BadRow('is a list or an object, not one value', column);
+  return String(value).trim();
 }
 
 /** Under another spelling, or inside an object such as `usage`. */

@@ -105,7 +105,8 @@ function openJsonLines(first: string, lines: LineReader, options: TraceOptions):
     if (missing.length === 0) {
       const sample = taken.map((text) => parseLine(withoutLogPrefix(text.trim())).value);
       const { format, hasHashes, listKeys } = layoutOf(names, sample, options);
-      const items = jsonLines(lines, taken, format.noise);
+      lines.putBack(taken);
+      const items = jsonLines(lines, format.noise);
       return new JsonRecords(format, hasHashes, listKeys.length > 0 ? ungrouped(items, listKeys) : items, () =>
         lines.close(),
       );

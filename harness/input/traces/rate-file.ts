@@ -11,7 +11,7 @@ import { readLegend } from './rate-legend.ts';
 
 /** Rows this many usual intervals apart have lost some between them. */
 const GAP_INTERVALS = 3;
-/** A ramp that someone typed also rises in whole numbers, but seldom this far. */
+/** Whole numbers that climb past this may be a counter's. A ramp that someone typed, such as 5, 10, 20, seldom goes so far. */
 const LEAST_SUSPECT_TOTAL = 100;
 
 /** A smaller `scale` may be how its user turns tokens into requests. */

@@ -58,16 +58,16 @@ export function calibrate(sweep: Omit<Benchmark, 'headers'>, known: Start = {}):
   // Dealt out by load, so that every fold has light and heavy rows whatever the order of the sheet.
   const byLoad = points.toSorted((a, b) => peakTokens(a) - peakTokens(b) || a.promptTokens - b.promptTokens);
   const foldOf = (point: BenchmarkRow) => byLoad.indexOf(point) % FOLDS;
-  const blindPods = Array.from({ length: FOLDS }, (_, fold) => fitTo(byLoad.filter((point) => foldOf(point) !== fold)));
+  const podsWithoutFold = Array.from({ length: FOLDS }, (_, fold) =>
+    fitTo(byLoad.filter((point) => foldOf(point) !== fold)),
+  );
   const rows = points.map((point) => ({
     ...point,
     fitted: predict(pod, point),
-    heldOut: predict(blindPods[foldOf(point)] as PodModel, point),
+    heldOut: predict(podsWithoutFold[foldOf(point)] as PodModel, point),
   }));
-  const error = {
-    fitted: accuracyOf(rows.map((row) => row.fitted)),
-    heldOut: accuracyOf(rows.map((row) => row.heldOut)),
-  };
+  const accuracy = (kind: 'fitted' | 'heldOut') => accuracyOf(rows.map((row) => row[kind]));
+  const error = { fitted: accuracy('fitted'), heldOut: accuracy('heldOut') };
   if (error.fitted.meanGapErrorPercent > GAP_ERROR_PERCENT.refused) refuseMisfit(sweep.file, rows, error.fitted);
 
   const basis = hardware

@@ -2,7 +2,13 @@ import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { StepWork, stepMsOf } from '../../../mocks/server/step-cost.ts';
 import { clamp, mean, median, sum } from '../../../platform/numbers.ts';
 import type { PodMetric } from '../../input/metrics/pod-metrics.ts';
-import { type PodModel, type PodTimes, type StepTimeMs, timesOf } from '../../input/scenario/models/calibrated-pod.ts';
+import {
+  type PodModel,
+  type PodTimes,
+  type StepTimeMs,
+  stepTimeOf,
+  timesOf,
+} from '../../input/scenario/models/calibrated-pod.ts';
 import type { Window } from '../../model/scenario.ts';
 import { fitParameters, roundedTimes, softened, sumOfSquares, type Values } from './fit.ts';
 import { type Interval, intervalsOf, isQueued, statedCacheTokens } from './recorded-work.ts';
@@ -114,15 +120,9 @@ export function fitRecorded(
 }
 
 /** Engines share out the work, so as one engine they do each unit of it faster. */
-function podOf({ stepCost: cost, batchCost, engines, ...prior }: ServerProfile) {
+function podOf({ stepCost, batchCost, engines, ...prior }: ServerProfile) {
   const { intake, admission, reserveFullPrompt, prefillsAlone, window, stateTokens } = prior;
-  const stepTimeMs = {
-    base: cost.perStepMs,
-    perOutputToken: cost.perRequestMs + cost.perTokenMs,
-    perPromptToken: cost.perTokenMs,
-    perContextToken: cost.perContextTokenMs,
-    perAttentionPair: cost.perAttentionPairMs,
-  };
+  const stepTimeMs = stepTimeOf({ stepCost });
   const shares = Object.fromEntries(TERMS.map((term) => [term, term === 'base' ? 1 : 1 / engines]));
   const times = scaled({ stepTimeMs, batchCost, intake }, { ...UNSCALED, ...shares });
   return { ...times, admission, reserveFullPrompt, prefillsAlone, window, stateTokens };
@@ -326,12 +326,9 @@ function deviationOf(term: Term, scales: Scales, residualsOf: (scales: Scales) =
     const part = dot(slopes, other) / dot(other, other) || 0;
     return slopes.map((slope, row) => slope - part * (other[row] as number));
   };
-  const moves = [
-    { pace: scales.pace * step, [term]: scales[term] / step },
-    ...['intake' as const, ...TERMS.filter((other) => other !== term), term].map((name) => ({
-      [name]: scales[name] * step,
-    })),
-  ];
+  const names = ['intake' as const, ...TERMS.filter((other) => other !== term), term];
+  const allButTerm = { pace: scales.pace * step, [term]: scales[term] / step };
+  const moves = [allButTerm, ...names.map((name) => ({ [name]: scales[name] * step }))];
   const basis: number[][] = [];
   for (const move of moves) basis.push(basis.reduce(without, slopesTo(move)));
   return sumOfSquares(basis.at(-1) as number[]) ** -0.5;

@@ -11,7 +11,7 @@ import { SCOPE_ANNOTATION, type Scope } from '../../../platform/annotations/weig
 import { type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
 import { parseDuration } from '../../../platform/duration.ts';
 import { groupBy } from '../../../platform/grouping.ts';
-import { type JsonObject, mergePatch, textAt } from '../../../platform/json.ts';
+import { type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { ROUTE_GROUPS, routeId } from '../../../platform/routes.ts';
 import { listOf } from '../../../platform/wording.ts';
 import type { ClusterView } from '../../input/cluster/view.ts';
@@ -59,9 +59,8 @@ export function findAnalyzer({ routes }: Draft, view: ClusterView) {
 }
 
 function scriptOf(analyzer: KubeObject, view: ClusterView) {
-  const [name, key] = ['name', 'key'].map((field) =>
-    textAt(analyzer, 'spec', 'script', 'custom', 'configMapRef', field),
-  );
+  const reference = valueAt(analyzer, 'spec', 'script', 'custom', 'configMapRef');
+  const [name, key] = [textAt(reference, 'name'), textAt(reference, 'key')];
   if (textAt(analyzer, 'spec', 'script', 'type') !== 'custom' || name === undefined || key === undefined) return;
   const text = textAt(view.get('ConfigMap', namespaceOf(analyzer), name), 'data', key);
   return text === undefined ? undefined : { analyzer, text };

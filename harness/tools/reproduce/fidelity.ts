@@ -26,14 +26,13 @@ const STEPS = 120;
 /**
  * A figure disagrees when one side is over `ratio` times the other, and by more than `slack`. The twin gets other
  * arrivals than the cluster had, which moves a queue and its wait far more than it moves the pace of tokens.
+ * The mean of fewer than `leastCount` says little.
  */
 const TOLERANCES = {
-  ttftMs: { ratio: 1.5, slack: 50 },
-  itlMs: { ratio: 1.15, slack: 1 },
-  queue: { ratio: 2, slack: 5 },
+  ttftMs: { ratio: 1.5, slack: 50, leastCount: 10 },
+  itlMs: { ratio: 1.15, slack: 1, leastCount: 100 },
+  queue: { ratio: 2, slack: 5, leastCount: 1 },
 };
-/** The mean of fewer says little. */
-const LEAST_COUNTS = { ttftMs: 10, itlMs: 100, queue: 1 };
 
 /** A mean, in parts that can be added up. */
 interface Total {
@@ -88,10 +87,7 @@ function scrapesIn(prometheus: Prometheus, members: readonly Member[], timesMs: 
 /** The twin is read at the cluster's own scrapes, so that both sides cover the same time. */
 function intervalsOf(recorded: readonly ServerReading[], simulated: readonly ServerReading[]): Interval[] {
   const nearest = ({ atMs }: ServerReading) =>
-    simulated.reduce(
-      (a, b) => (Math.abs(b.atMs - atMs) < Math.abs(a.atMs - atMs) ? b : a),
-      simulated[0] as ServerReading,
-    );
+    simulated[0] && simulated.reduce((a, b) => (Math.abs(b.atMs - atMs) < Math.abs(a.atMs - atMs) ? b : a));
   return recorded.slice(1).flatMap((now, index) => {
     const then = recorded[index] as ServerReading;
     const own = totalsBetween(then, now);
@@ -101,10 +97,10 @@ function intervalsOf(recorded: readonly ServerReading[], simulated: readonly Ser
 }
 
 function disagree(figure: FidelityFigure, { recorded, simulated }: Compared<Total>): boolean {
-  if (recorded.count < LEAST_COUNTS[figure]) return false;
+  const { ratio, slack, leastCount } = TOLERANCES[figure];
+  if (recorded.count < leastCount) return false;
   if (simulated.count === 0) return true;
   const means = [recorded, simulated].map(({ total, count }) => total / count);
-  const { ratio, slack } = TOLERANCES[figure];
   return Math.max(...means) > Math.max(ratio * Math.min(...means), Math.min(...means) + slack);
 }
 

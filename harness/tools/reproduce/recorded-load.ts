@@ -87,10 +87,6 @@ export function loadOf(members: readonly LoadedPod[], { fromMs, untilMs }: Windo
   const finestMs = counters.reduce((least, { points }) => Math.min(least, intervalMsOf(points) || least), spanMs);
   const widthMs = 1000 * Math.max(Math.round(finestMs / 1000), Math.ceil(spanMs / MAX_STRETCHES / 1000), 1);
   const count = Math.max(1, Math.round(spanMs / widthMs));
-  const within =
-    (window: Window): Amount =>
-    (series) =>
-      increaseOf(series, fromMs + window.fromMs, fromMs + window.untilMs);
 
   let requests = 0;
   const stretches = Array.from({ length: count }, (_, index) => {
@@ -104,7 +100,7 @@ export function loadOf(members: readonly LoadedPod[], { fromMs, untilMs }: Windo
       fromMs: step.fromMs,
       untilMs: step.untilMs,
       ratePerSecond: clamp(Number(ratePerSecondOf(step).toPrecision(3)), 1e-6, LIMITS.ratePerSecond),
-      ...sizesOf(pods, within(step)),
+      ...sizesOf(pods, (series) => increaseOf(series, fromMs + step.fromMs, fromMs + step.untilMs)),
     }));
   return { steps, sizes: sizesOf(pods, sinceStart) };
 }

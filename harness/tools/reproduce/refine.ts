@@ -122,27 +122,21 @@ export async function reproduceAndCompare(dump: Dump, options: ReproduceOptions,
   const { fidelity, scenario: twin } = outcome;
   const { reproduction, scenario } = options.continues ? build({ corrections }) : outcome;
 
-  const all = disagreeingFirst(fidelity.pods).flatMap((pod) =>
-    pod.disagrees.length > 0 ? describeDisagreement(pod) : [],
-  );
-  const named = [
-    ...all.slice(0, MAX_NAMED),
-    ...(all.length > MAX_NAMED ? [`those of ${all.length - MAX_NAMED} more`] : []),
-  ];
+  const disagreeing = disagreeingFirst(fidelity.pods).filter(({ disagrees }) => disagrees.length > 0);
+  const named = disagreeing.slice(0, MAX_NAMED).map(describeDisagreement);
+  if (disagreeing.length > MAX_NAMED) named.push(`those of ${disagreeing.length - MAX_NAMED} more`);
   // With a load that is only assumed, the scenario is a test of the weights. If it fails for those, fixing them is enough.
   const isAssumed = recorded.basis === 'snapshot' || reproduction.recordedMs === undefined;
   const blocks = options.expect === 'healthy' && named.length > 0 && (!isAssumed || (await passes(twin)));
-  const isUnfelt = !blocks && reproduction.harms.length > 0 && (await passes(twin));
-  const unfelt = isUnfelt ? [`${listOf(reproduction.harms, 'and')}, for which no check fails in this run.`] : [];
-  const unreproduced = (blocks ? named : unfelt).map((what) => NOT_REPRODUCED + what);
+  const isHarmMissed = !blocks && reproduction.harms.length > 0 && (await passes(twin));
+  const missed = isHarmMissed ? [`${listOf(reproduction.harms, 'and')}, for which no check fails in this run.`] : [];
+  const unreproduced = (blocks ? named : missed).map((what) => NOT_REPRODUCED + what);
+  const metrics = recordedMetricsText({ ...recorded, fidelity });
   return {
     ...reproduction,
     // The heading ends at the first empty line.
     text: reproduction.text.replace('\n\n', () => `${unreproduced.map((line) => `\n# ${line}`).join('')}\n\n`),
-    files: new Map(reproduction.files).set(
-      `${options.stem}.metrics.json`,
-      recordedMetricsText({ ...recorded, fidelity }),
-    ),
+    files: new Map(reproduction.files).set(`${options.stem}.metrics.json`, metrics),
     omissions: [...reproduction.omissions, ...unreproduced],
     scenario,
     fidelity,

@@ -1,5 +1,6 @@
 import { GPU_QUERY } from '../../../analyzer/metrics/gpu-metrics.ts';
 import { serverQuery } from '../../../analyzer/metrics/server-metrics.ts';
+import { sum } from '../../../platform/numbers.ts';
 import {
   indexAt,
   intervalMsOf,
@@ -47,20 +48,12 @@ export function replayedSeries(
   seriesByPod: ReadonlyMap<string, readonly PodMetric[]>,
   scriptWords: ReadonlySet<string>,
 ): RecordedMetrics['series'] {
-  const all = [...seriesByPod].flatMap(([pod, series]) =>
-    series
-      .filter(
-        (one) =>
-          scriptWords.has(one.metric) ||
-          (isReplayed(one.metric) && (one.metric !== 'http_requests_total' || isServerError(one))),
-      )
-      .map((one) => ({ ...one, pod })),
-  );
+  const isKept = (one: PodMetric) =>
+    scriptWords.has(one.metric) ||
+    (isReplayed(one.metric) && (one.metric !== 'http_requests_total' || isServerError(one)));
+  const all = [...seriesByPod].flatMap(([pod, series]) => series.filter(isKept).map((one) => ({ ...one, pod })));
   const span = spanOf(all);
-  const pointsPerMs = all.reduce(
-    (rate, { points }) => rate + 1 / Math.min(intervalMsOf(points) || SPARSE_MS, SPARSE_MS),
-    0,
-  );
+  const pointsPerMs = sum(all.map(({ points }) => 1 / Math.min(intervalMsOf(points) || SPARSE_MS, SPARSE_MS)));
   const fromMs = Math.max(span.fromMs, span.untilMs - Math.min(RECORDED_SPAN_MS, MAX_POINTS / pointsPerMs));
   const numbers = new Map<string, string>();
   const numberOf = (text: string) => numbers.get(text) ?? (numbers.set(text, String(numbers.size)).get(text) as string);
@@ -79,8 +72,8 @@ export function replayedSeries(
       ...(isServerError(one) && { status: '5xx', handler: '/v1/' }),
       ...Object.fromEntries(
         Object.entries(scriptWords.has(metric) ? one.labels : {}).flatMap(([name, value]) => {
-          const isKept = scriptWords.has(value) || (name === 'le' && /^[\d.e+]+$|Inf$/.test(value));
-          return isKept || scriptWords.has(name) ? [[name, isKept ? value : numberOf(value)]] : [];
+          const isPlain = scriptWords.has(value) || (name === 'le' && /^[\d.e+]+$|Inf$/.test(value));
+          return isPlain || scriptWords.has(name) ? [[name, isPlain ? value : numberOf(value)]] : [];
         }),
       ),
     };

@@ -20,7 +20,7 @@ import type { Incident } from './subjects.ts';
 const SAME_CACHE = 0.15;
 const MIN_QUEUE = 2;
 
-/** A backend as its recorded metrics show it. */
+/** A digital twin of a backend: pods with the pace, the faults and the opening queues that its recorded metrics show. */
 export interface Twin {
   readonly hardware: Hardware;
   readonly files: readonly (readonly [name: string, text: string])[];
