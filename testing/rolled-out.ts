@@ -9,7 +9,8 @@ export async function rolloutSteps(replicas, strategy) {
     isAvailable: place.backend === old,
     delete() {},
   });
-  const sizes = () => [old, next].map((template) => deployment.places.filter((it) => it.backend === template).length);
+  const sizes = () =>
+    [old, next].map((template) => deployment.pods.filter(({ place }) => place.backend === template).length);
   const settle = () => {
     for (let before = ''; before !== String(sizes()); deployment.step()) before = String(sizes());
   };

@@ -127,7 +127,9 @@ export class Container {
     // Only readiness is tried as the container starts. The others' clocks began just before, so they miss that turn.
     const earliestMs = this.startedMs + probe.delayMs + (isReadiness ? 0 : 1);
     let nextMs = isReadiness ? this.clock.nowMs() : Math.max(0, this.startedMs);
-    let [last, inARow, isAwake] = [verdict, 0, false];
+    let last = verdict;
+    let inARow = 0;
+    let isAwake = false;
     const wake = () => {
       if (isAwake || !this.probers.has(probe) || this.answers(probe) === verdict) return;
       isAwake = true;
@@ -139,7 +141,9 @@ export class Container {
     };
     const ask = () => {
       const answer = this.answers(probe);
-      [last, inARow, isAwake] = [answer, answer === last ? inARow + 1 : 1, false];
+      inARow = answer === last ? inARow + 1 : 1;
+      last = answer;
+      isAwake = false;
       nextMs += periodMs;
       if (answer !== verdict && inARow >= (answer ? probe.successes : probe.failures)) {
         if (!isReadiness) this.probers.delete(probe);

@@ -51,10 +51,6 @@ export abstract class Controller {
   /** A deleted one is here only until another takes its place. */
   abstract get pods(): readonly Pod[];
 
-  get places(): PodPlace[] {
-    return this.pods.map(({ place }) => place);
-  }
-
   /** Makes the pods that a run begins with, all at once. */
   abstract start(): void;
 

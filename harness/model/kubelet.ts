@@ -36,6 +36,8 @@ export interface PodSurroundings {
 export class Pod {
   /** A pending pod waits for a GPU. A stopping one has had its SIGTERM. */
   phase: 'pending' | 'running' | 'stopping' | 'ended' = 'pending';
+  /** Given when it starts. */
+  address = '';
   isDeleted = false;
   /** Whether it was deleted for another of its name, which waits for it to end. */
   keepsName = false;
@@ -81,7 +83,8 @@ export class Pod {
   }
 
   /** The pods that a run begins with have long been ready. */
-  start(isFirst: boolean): void {
+  start(address: string, isFirst: boolean): void {
+    this.address = address;
     this.phase = 'running';
     if (isFirst) {
       this.readySinceMs = -Number.MAX_SAFE_INTEGER;

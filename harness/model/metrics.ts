@@ -37,12 +37,8 @@ export function familiesOf(server: ServerFlavourName, isDynamoWorker = false): r
 }
 
 /** The names of the series on the pages of a backend's pods. */
-export function podMetricsOf({
-  server,
-  omitMetrics,
-  series,
-  serves,
-}: Pick<BackendPlan, 'server' | 'omitMetrics' | 'series' | 'serves'>): string[] {
+export function podMetricsOf(backend: Pick<BackendPlan, 'server' | 'omitMetrics' | 'series' | 'serves'>): string[] {
+  const { server, omitMetrics, series, serves } = backend;
   const families = familiesOf(server, serves !== undefined);
   const own = families.filter(({ name }) => !omitMetrics.includes(name)).flatMap((family) => family.series);
   const added = series.flatMap(({ name, mirrors }) => {

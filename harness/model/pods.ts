@@ -100,17 +100,8 @@ export function seriesOfPod({ series }: BackendPlan, pod: string): ExtraSeries[]
 /** What a mock needs to know of the pod. */
 export function podSpecOf({ name, backend }: PodPlace): PodSpec {
   const { server, modelName, modelAliases, profile, omitMetrics, graph, serves } = backend;
-  const isDynamoWorker = serves !== undefined;
-  return {
-    server,
-    modelName,
-    modelAliases,
-    profile,
-    omitMetrics,
-    graph,
-    isDynamoWorker,
-    series: seriesOfPod(backend, name),
-  };
+  const series = seriesOfPod(backend, name);
+  return { server, modelName, modelAliases, profile, omitMetrics, graph, isDynamoWorker: serves !== undefined, series };
 }
 
 /** Several Services may select a pod, so each has a label of its own. */

@@ -112,7 +112,7 @@ class Autoscaler {
 
   private async read(metric: ScalingMetric): Promise<Values> {
     const { clock, query, recording, nameOf } = this.surroundings;
-    const own = new Set(this.deployment.places.map(({ name }) => name));
+    const own = new Set(this.deployment.pods.map(({ place }) => place.name));
     const counts = (pod: string) =>
       metric.type === 'Pods'
         ? own.has(pod)

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { formatDuration } from '../../../platform/duration.ts';
 import { percent } from '../../../platform/fields.ts';
-import type { TimedView } from '../../model/recording.ts';
+import type { RouteRef } from '../../../platform/routes.ts';
+import type { Recording } from '../../model/recording.ts';
+import type { Window } from '../../model/scenario.ts';
 import { routeName, ruleIndex } from '../declaration.ts';
 import { boundProblems, defineCheck, eventually, NO_ROUTE, noData, PERCENTS, type Verdict } from './check.ts';
 import { reductionGaps } from './gaps.ts';
@@ -29,23 +31,33 @@ export const capacityReduction = defineCheck({
   explain: ({ reductionReason }) => `capacity reduction ${reductionReason ?? 'is not enabled'}`,
   gaps: ({ route }, _, recording) => reductionGaps(route, recording),
   judge(check, window, recording) {
-    const views = recording.viewsIn(check.route, window);
     if (!check.steps) {
+      const views = recording.viewsIn(check.route, window);
       const moments = views.map(({ atMs, view }) => ({ atMs, values: [view.capacityReduction] }));
       return PERCENTS.verdictOver(moments, check, NO_ROUTE);
     }
-    if (views.length === 0) return noData(NO_ROUTE);
-    const history = recording.viewsIn(check.route, { ...window, fromMs: 0 });
-    const changes = history.filter(
-      ({ atMs, view }, index) =>
-        atMs >= window.fromMs && view.capacityReduction !== (history[index - 1]?.view.capacityReduction ?? 0),
-    );
-    return judgeSteps(check.steps, changes, window.untilMs);
+    const moves = reductionMoves(check.route, window, recording)?.filter(({ atMs }) => atMs >= window.fromMs);
+    return moves ? judgeSteps(check.steps, moves, window.untilMs) : noData(NO_ROUTE);
   },
 });
 
-function judgeSteps(expected: readonly number[], changes: readonly TimedView[], untilMs: number): Verdict {
-  const observed = changes.map(({ view }) => view.capacityReduction);
+/** Each change of the reduction from the start of the run until the window ends. Undefined if there was no route. */
+export function reductionMoves(route: RouteRef, { untilMs }: Window, recording: Recording) {
+  const views = recording.viewsIn(route, { fromMs: 0, untilMs });
+  const moves = views.map(({ atMs, view }, index) => ({
+    atMs,
+    from: views[index - 1]?.view.capacityReduction ?? 0,
+    to: view.capacityReduction,
+  }));
+  return views.length === 0 ? undefined : moves.filter(({ from, to }) => from !== to);
+}
+
+function judgeSteps(
+  expected: readonly number[],
+  changes: readonly { atMs: number; to: number }[],
+  untilMs: number,
+): Verdict {
+  const observed = changes.map(({ to }) => to);
   const wrong = changes.find((_, index) => observed[index] !== expected[index]);
   if (!wrong && observed.length === expected.length) return { passed: true, observed, saw: describeSteps(observed) };
   const atMs = wrong?.atMs ?? untilMs;

@@ -3,6 +3,7 @@ import { LADDERS } from '../../../analyzer/decide/ladder.ts';
 import { AGGRESSIVENESS, analyzerSpec } from '../../../analyzer/spec.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { routeName } from '../declaration.ts';
+import { reductionMoves } from './capacity-reduction.ts';
 import { defineCheck, NO_ROUTE, noData } from './check.ts';
 import { reductionGaps, specsOn } from './gaps.ts';
 
@@ -16,19 +17,12 @@ export const ladder = defineCheck({
   expected: ({ aggressiveness }) => `the steps and pace of ${aggressiveness}`,
   gaps: ({ route }, _, recording) => reductionGaps(route, recording),
   judge(check, window, recording) {
-    const views = recording.viewsIn(check.route, { ...window, fromMs: 0 });
-    if (views.length === 0) return noData(NO_ROUTE);
+    const moves = reductionMoves(check.route, window, recording);
+    if (!moves) return noData(NO_ROUTE);
     const { steps, periods } = LADDERS[check.aggressiveness];
     const rungs = [0, ...steps];
     // Half a period is allowed for, since a real cluster delivers some changes later than others.
     const minGapMs = (periods - 0.5) * recording.scenario.periodMs;
-    const moves = views
-      .map(({ atMs, view }, index) => ({
-        atMs,
-        from: views[index - 1]?.view.capacityReduction ?? 0,
-        to: view.capacityReduction,
-      }))
-      .filter(({ from, to }) => from !== to);
     const faults = moves.flatMap(({ atMs, from, to }, index) => {
       const gapMs = atMs - (moves[index - 1]?.atMs ?? -Infinity);
       const isOneStep = rungs.includes(to) && Math.abs(rungs.indexOf(to) - rungs.indexOf(from)) === 1;

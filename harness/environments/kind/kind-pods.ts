@@ -11,15 +11,7 @@ import type { PodFaults } from '../../../mocks/pod.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import { type Pod, shutdownOf } from '../../model/kubelet.ts';
-import {
-  AddressBook,
-  gpuGroupOf,
-  gpuTenancyOf,
-  type PodPlace,
-  podLabelsOf,
-  podSpecOf,
-  servicesOf,
-} from '../../model/pods.ts';
+import { gpuGroupOf, gpuTenancyOf, type PodPlace, podLabelsOf, podSpecOf, servicesOf } from '../../model/pods.ts';
 import { mockPod, STATE_FOLDER, serviceAccount } from './manifests.ts';
 import { realPod } from './names.ts';
 import { PATH_ANNOTATION, WORKLOAD_ANNOTATION } from './prometheus.ts';
@@ -44,13 +36,10 @@ export class KindPods implements PodHost {
   private readonly everCreated = new Map<Pod, KindPod>();
   private readonly generations = new Map<string, number>();
   private readonly firstGpus = new Map<string, number>();
-  private readonly addresses: AddressBook;
   private gpus = 0;
   private dcgm: Promise<Endpoint> | undefined;
 
-  constructor(private readonly site: Site) {
-    this.addresses = new AddressBook(site.scenario.backends);
-  }
+  constructor(private readonly site: Site) {}
 
   async prepare(): Promise<void> {
     const { names, scenario } = this.site;
@@ -69,12 +58,10 @@ export class KindPods implements PodHost {
     if (hasDcgm) this.dcgm ??= this.startDcgm();
     const started = pods.map(async (plan) => {
       const { place, isUp, isReady, faults } = plan;
-      const scenarioAddress = this.addresses.assign(place, false);
       const object = this.manifestOf(plan);
       await site.apply([object]);
-      const { name } = object.metadata;
-      const address = await (isReady ? site.podReady(namespaceOf(object), name) : site.podAddress(object));
-      site.names.pairAddresses(scenarioAddress, address);
+      const address = await site.addressOf(object, isReady);
+      site.names.pairAddresses(plan.address, address);
       const pod = { place, object, address, port: PORTS.model, isUp, isReady, faults, restarts: 0 };
       this.everCreated.set(plan, pod);
       this.byName.set(place.name, pod);

@@ -102,7 +102,7 @@ export class KindPrometheus {
     const { site } = this;
     if (isUp) {
       await site.apply([this.pod()]);
-      await site.podReady(site.names.system, NAME);
+      await site.addressOf(this.pod());
       // Its Service follows a moment later.
       await site.control({ address: this.address, port: PORT }, '/api/v1/status/flags');
       return;

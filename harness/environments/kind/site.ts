@@ -62,25 +62,19 @@ export class Site {
 
   /** Starts one of the mocks that stand around the scenario's pods, and waits until it is ready. */
   async startMock(role: MockRole, name: string, config: unknown, spec?: JsonObject): Promise<Endpoint> {
-    const namespace = this.names.system;
-    await this.apply([mockPod(role, { name, namespace }, { image: this.kind.images.weighbridge, config, spec })]);
-    return { address: await this.podReady(namespace, name), port: MOCKS[role].port };
+    const image = this.kind.images.weighbridge;
+    const pod = mockPod(role, { name, namespace: this.names.system }, { image, config, spec });
+    await this.apply([pod]);
+    return { address: await this.addressOf(pod), port: MOCKS[role].port };
   }
 
-  /** Resolves to the pod's address. */
-  podReady(namespace: string, name: string): Promise<string> {
-    const pod = () => this.watched.get('Pod', namespace, name);
-    return this.until(
-      () => `the pod ${namespace}/${name} to be ready (${troubleOf(pod()) ?? 'it is not'})`,
-      () => (isReady(pod()) ? textAt(pod(), 'status', 'podIP') : undefined),
-    );
-  }
-
-  podAddress(object: KubeObject): Promise<string> {
+  /** Waits until a pod has an address and, if it `mustBeReady`, until it is. */
+  addressOf(object: KubeObject, mustBeReady = true): Promise<string> {
     const pod = () => this.watched.get('Pod', namespaceOf(object), object.metadata.name);
+    const [goal, usually] = mustBeReady ? ['be ready', 'it is not'] : ['have an address', 'it has none'];
     return this.until(
-      () => `the pod ${qualifiedName(object)} to have an address (${troubleOf(pod()) ?? 'it has none'})`,
-      () => textAt(pod(), 'status', 'podIP'),
+      () => `the pod ${qualifiedName(object)} to ${goal} (${troubleOf(pod()) ?? usually})`,
+      () => (!mustBeReady || isReady(pod())) && textAt(pod(), 'status', 'podIP'),
     );
   }
 

@@ -10,22 +10,22 @@ import { type PodPlace, podSpecOf } from '../../model/pods.ts';
 
 interface Driven {
   advanceTo(nowMs: number): void;
-  /** Having caught up with what was put off. */
+  /** Having caught up with what was deferred. */
   nextEventMs(): number;
 }
 
 /**
- * Drives all pods in order of time. While nothing hangs on just when a request ends, it can rest: each pod then
- * puts off its requests until it is next looked at, and serves them in one go, which is far kinder to the CPU's caches.
+ * Drives all pods in order of time. While nothing hangs on just when a request ends, it defers: each pod then
+ * keeps its requests until it is next looked at, and serves them in one go, which is far kinder to the CPU's caches.
  * The result is the same.
  */
 export class PodAgenda {
   private readonly pods: Driven[] = [];
   private readonly ranking = new Ranking();
-  isResting = false;
+  isDeferring = false;
 
   get nextMs(): number {
-    return this.isResting ? Infinity : this.ranking.lowestKey;
+    return this.isDeferring ? Infinity : this.ranking.lowestKey;
   }
 
   add(pod: Driven): number {
@@ -40,22 +40,22 @@ export class PodAgenda {
   }
 
   reschedule(entry: number): void {
-    if (!this.isResting) this.ranking.set(entry, (this.pods[entry] as Driven).nextEventMs());
+    if (!this.isDeferring) this.ranking.set(entry, (this.pods[entry] as Driven).nextEventMs());
   }
 
-  setResting(isResting: boolean): void {
-    if (isResting === this.isResting) return;
-    this.isResting = isResting;
+  setDeferring(isDeferring: boolean): void {
+    if (isDeferring === this.isDeferring) return;
+    this.isDeferring = isDeferring;
     for (const entry of this.pods.keys()) this.reschedule(entry);
   }
 }
 
-/** A request that may be put off. */
+/** A request that may be deferred. */
 export interface Pending {
   submit(): void;
 }
 
-const MAX_PUT_OFF = 256;
+const MAX_DEFERRED = 256;
 
 const TELL_THE_OWNER: ServerListener<Caller> = {
   started: (job) => job.owner.jobStarted?.(),
@@ -69,7 +69,7 @@ export class SimPod extends MockPod<Caller> {
   isReady = false;
   /** From SIGTERM on, it only finishes the requests that it has. */
   isStopping = false;
-  private putOff: Pending[] = [];
+  private deferred: Pending[] = [];
   private restarts = 0;
   private readonly entry: number;
 
@@ -90,11 +90,11 @@ export class SimPod extends MockPod<Caller> {
     return this.isUp && !this.isStopping;
   }
 
-  /** Has `owner` submit its request now, or while the agenda rests, before anyone next looks. */
+  /** Has `owner` submit its request now, or while the agenda defers, before anyone next looks. */
   accept(owner: Pending): void {
-    // The other pods of a shared GPU would run ahead of a request that was put off.
-    if (!this.agenda.isResting || this.sharedGpu) owner.submit();
-    else if (this.putOff.push(owner) >= MAX_PUT_OFF) this.catchUp();
+    // The other pods of a shared GPU would run ahead of a request that was deferred.
+    if (!this.agenda.isDeferring || this.sharedGpu) owner.submit();
+    else if (this.deferred.push(owner) >= MAX_DEFERRED) this.catchUp();
   }
 
   advanceTo(nowMs: number): void {
@@ -168,9 +168,9 @@ export class SimPod extends MockPod<Caller> {
   }
 
   private catchUp(): void {
-    const owners = this.putOff;
+    const owners = this.deferred;
     if (owners.length === 0) return;
-    this.putOff = [];
+    this.deferred = [];
     for (const owner of owners) owner.submit();
   }
 }

@@ -4,7 +4,7 @@ import type { Clock } from '../../../platform/clock.ts';
 import type { MemoryCluster } from '../../../platform/memory-cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import type { Pod } from '../../model/kubelet.ts';
-import { AddressBook, gpuGroupOf, type PodPlace, servicesOf, slicesOf } from '../../model/pods.ts';
+import { gpuGroupOf, type PodPlace, servicesOf, slicesOf } from '../../model/pods.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import type { Monitoring } from './monitoring.ts';
 import { podOf } from './served-objects.ts';
@@ -21,7 +21,6 @@ export class SimPods implements PodHost {
   private readonly everCreated = new Map<Pod, SimPod>();
   private readonly sharedGpus = new Map<string, TimeSlicedGpu<Caller>>();
   readonly agenda = new PodAgenda();
-  private readonly addresses: AddressBook;
 
   constructor(
     scenario: Scenario,
@@ -29,7 +28,6 @@ export class SimPods implements PodHost {
     private readonly clock: Clock,
     private readonly monitoring: Monitoring,
   ) {
-    this.addresses = new AddressBook(scenario.backends);
     for (const service of servicesOf(scenario.backends)) cluster.put(service);
   }
 
@@ -41,9 +39,8 @@ export class SimPods implements PodHost {
 
   create(pods: readonly Pod[]): void {
     for (const plan of pods) {
-      const { place, reusesAddress, isUp, isReady } = plan;
+      const { place, address, isUp, isReady } = plan;
       const uid = `00000000-0000-4000-9000-${String(this.everCreated.size).padStart(12, '0')}`;
-      const address = this.addresses.assign(place, reusesAddress);
       const onlySeries = this.monitoring.seriesReadOf(place.backend);
       const pod = new SimPod(place, uid, address, this.agenda, this.clock.nowMs(), this.sharedGpuOf(place), onlySeries);
       Object.assign(pod, { isUp, isReady });

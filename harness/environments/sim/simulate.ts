@@ -137,7 +137,7 @@ async function closeLoop(
     () => `${scenario.file}: at ${formatDuration(clock.nowMs())} the run has ${traffic.openRequests} requests open`,
   );
   const serveRequests = (toMs: number) => {
-    agenda.setResting(!followsEndings && !ingress.isLimiting && toMs < scenario.durationMs);
+    agenda.setDeferring(!followsEndings && !ingress.isLimiting && toMs < scenario.durationMs);
     for (;;) {
       heap.step();
       const podMs = agenda.nextMs;
