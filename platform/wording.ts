@@ -17,7 +17,10 @@ export function someOf(all: readonly string[]): string {
   return listOf(rest > 1 ? [...all.slice(0, MAX_NAMED), `${rest} more`] : all, 'and');
 }
 
-/** Such as `1 request` or `2 requests`. */
+/** Such as `2000 requests`, for the messages in a JSON result, which programs may read. */
+export const plainCountOf = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+/** Such as `1 request` or `2,000 requests`. */
 export function countOf(count: number, singular: string, plural = `${singular}s`): string {
   return `${formatCount(count)} ${count === 1 ? singular : plural}`;
 }

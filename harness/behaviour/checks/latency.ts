@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { round } from '../../../platform/numbers.ts';
-import { countOf } from '../../../platform/wording.ts';
+import { plainCountOf } from '../../../platform/wording.ts';
 import type { Latency, Tally } from '../../model/tally.ts';
 import { DURATIONS, defineCheck, noData } from './check.ts';
 import { comparable, ratioVerdict, rivalOf, someRequests, speedGaps, versus } from './measure.ts';
@@ -51,7 +51,7 @@ function describeLeftOut({ failed, timedOut, rejected, requests, cutShort }: Tal
     ...(leftOut.length > 0 ? [`leaving out ${leftOut.join(' and ')}`] : []),
     ...(cut > 0 ? [`with ${cut} cut short`] : []),
   ];
-  return remarks.length > 0 ? `, ${remarks.join(', ')} of ${countOf(requests, 'request')}` : '';
+  return remarks.length > 0 ? `, ${remarks.join(', ')} of ${plainCountOf(requests, 'request')}` : '';
 }
 
 const latencyCheck = (measure: Latency, description: string) =>

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { formatDuration } from '../../../platform/duration.ts';
 import { duration, readByHand } from '../../../platform/fields.ts';
-import { countOf, shown } from '../../../platform/wording.ts';
+import { plainCountOf, shown } from '../../../platform/wording.ts';
 import type { Arrivals } from '../../model/arrivals.ts';
 import { LIMITS } from '../../model/limits.ts';
 import type { Window } from '../../model/scenario.ts';
@@ -122,7 +122,7 @@ function describeTrace({ format, timeColumn, timeUnit, rows, spanMs }: TraceSumm
   const rate = spanMs > 0 ? `, ${Number(((1000 * rows) / spanMs).toPrecision(3))} a second` : '';
   const unit = timeUnit ? `, with times in ${UNIT_NAMES[timeUnit]}` : '';
   const name = format === 'plain' ? `a log timed by ${shown(timeColumn)}` : format;
-  return `read as ${name}${unit}: ${countOf(rows, 'request')} over ${span}${rate}`;
+  return `read as ${name}${unit}: ${plainCountOf(rows, 'request')} over ${span}${rate}`;
 }
 
 /** `trace` of one item of `load`, and the keys that go with it. */

@@ -3,7 +3,7 @@ import { formatDuration } from '../../../platform/duration.ts';
 import { median } from '../../../platform/numbers.ts';
 import { refusal } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
-import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.ts';
+import { listOf, plainCountOf, shown, unknownWord } from '../../../platform/wording.ts';
 import type { RatePoint } from '../../model/arrivals.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { readTimeTable } from '../tables/time-table.ts';
@@ -63,8 +63,8 @@ function readColumn(file: string, column: string | undefined) {
   const stepMs = median(intervalsMs);
   const gaps = intervalsMs.filter((ms) => ms > GAP_INTERVALS * stepMs).length;
   const missing = [
-    ...(rows.length > readings.length ? [`${countOf(rows.length - readings.length, 'row')} with no value`] : []),
-    ...(gaps > 0 ? [`${countOf(gaps, 'gap')} between rows`] : []),
+    ...(rows.length > readings.length ? [`${plainCountOf(rows.length - readings.length, 'row')} with no value`] : []),
+    ...(gaps > 0 ? [`${plainCountOf(gaps, 'gap')} between rows`] : []),
   ];
   return { file, name, readings, stepMs, missing, endMs: (rows.at(-1)?.atMs ?? 0) - startMs + stepMs };
 }
@@ -162,7 +162,7 @@ export function readRateCurve(file: string, options: RateOptions) {
   const source = isCounter ? 'a running total' : `counts in ${formatDuration(1000 * longestSeconds)}`;
   const notes = [
     (isCounter || longestSeconds !== 1) && `converted ${shown(name)} to rates a second, from ${source}`,
-    falls > 0 && `interpolated over ${countOf(falls, 'reset')} of the counter`,
+    falls > 0 && `interpolated over ${plainCountOf(falls, 'reset')} of the counter`,
     !isCounter && missing.length > 0 && `interpolated over ${listOf(missing, 'and')}; write 0 where nothing arrived`,
   ].filter((note) => note !== false);
   const endMs = isCounter ? (readings.at(-1) as Reading).atMs : column.endMs;

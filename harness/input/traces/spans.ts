@@ -1,6 +1,6 @@
 import { finderOf, isObject, type JsonObject, listAt, valueAt } from '../../../platform/json.ts';
 import { refusal } from '../../../platform/problems.ts';
-import { countOf } from '../../../platform/wording.ts';
+import { plainCountOf } from '../../../platform/wording.ts';
 import type { TimeUnit } from '../tables/times.ts';
 import {
   type Cells,
@@ -179,7 +179,7 @@ export function readSpans(file: string, spanFormat: SpanFormat, batches: Iterabl
   const requests = onePerRequest(calls, parents);
   const others = spans - requests.length;
   const notes =
-    others > 0 ? [`skipped ${countOf(others, 'span')} of no call to a model, or of one that another span records`] : [];
+    others > 0 ? [`skipped ${plainCountOf(others, 'span')} of no call to a model, or of one that another span records`] : [];
   const time = options.columns?.time;
   const format: TraceFormat = {
     name: spanFormat.name,
