@@ -1,28 +1,34 @@
 import { dirname, relative, sep } from 'node:path';
 import { aligned, isFigure } from '../blocks/terminal.ts';
 import { printable } from '../text/printable.ts';
-import type { Accuracy, BenchmarkRow, FitQuality, RecordedFitQuality } from './result.ts';
+import type { Accuracy, BenchmarkRow, FitQuality, Prediction, RecordedFitQuality } from './result.ts';
 
-const HEADINGS = [
-  'line',
-  'load',
-  'input',
-  'output',
-  'ITL ms',
-  'fitted',
-  'error',
-  'left out',
-  'TTFT ms',
-  'fitted',
-  'error',
-  'left out',
-];
+const LOAD_HEADINGS = ['load', 'input', 'output'];
 
 const signed = (percent: number) => `${percent < 0 ? '' : '+'}${percent.toFixed(1)}%`;
-const loadOf = ({ pace, concurrency }: Pick<BenchmarkRow, 'pace' | 'concurrency'>) =>
-  pace ? `${Number(pace.perSecond.toPrecision(3))}/s` : concurrency;
 const describe = ({ meanGapErrorPercent, medianTtftErrorPercent }: Accuracy) =>
   `ITL ${meanGapErrorPercent.toFixed(1)}% (mean), TTFT ${medianTtftErrorPercent.toFixed(1)}% (median)`;
+
+function loadCells({ pace, concurrency, promptTokens, outputTokens }: Omit<BenchmarkRow, 'line'>): string[] {
+  return [pace ? `${Number(pace.perSecond.toPrecision(3))}/s` : concurrency, promptTokens, outputTokens].map(String);
+}
+
+/** ITL and then TTFT: as measured, as fitted, and the error of each prediction. */
+function latencyCells({ gapMs, ttftMs }: Omit<BenchmarkRow, 'line'>, fitted: Prediction, ...others: Prediction[]) {
+  return [
+    ...[gapMs, fitted.gapMs].map((ms) => ms.toFixed(2)),
+    ...[fitted, ...others].map(({ gapErrorPercent }) => signed(gapErrorPercent)),
+    ...[ttftMs, fitted.ttftMs].map((ms) => ms.toFixed(0)),
+    ...[fitted, ...others].map(({ ttftErrorPercent }) => signed(ttftErrorPercent)),
+  ];
+}
+
+const latencyHeadings = (...errors: string[]) => ['ITL ms', 'TTFT ms'].flatMap((name) => [name, 'fitted', ...errors]);
+
+function report(title: string, table: readonly string[], errors: readonly string[], notes: readonly string[]): string {
+  const lines = [title, '', ...table, '', ...errors, ...notes.map((note) => `note: ${note}`)];
+  return `${lines.map(printable).join('\n')}\n`;
+}
 
 /** How far the profile is from each row and from all, for a person. */
 export function errorReport(file: string, columns: string, { rows, error, notes }: FitQuality): string {
@@ -30,46 +36,33 @@ export function errorReport(file: string, columns: string, { rows, error, notes 
   let folder = dirname(rows[0]?.file ?? '');
   while (folder !== dirname(folder) && !rows.every((row) => row.file?.startsWith(folder + sep)))
     folder = dirname(folder);
-  const cells = [
-    hasFiles ? ['file', ...HEADINGS.slice(1)] : HEADINGS,
-    ...rows.map(({ line, promptTokens, outputTokens, gapMs, ttftMs, fitted, heldOut, ...row }) => [
-      hasFiles ? relative(folder, row.file ?? '') : String(line),
-      ...[loadOf(row), promptTokens, outputTokens].map(String),
-      ...[gapMs, fitted.gapMs].map((ms) => ms.toFixed(2)),
-      ...[fitted.gapErrorPercent, heldOut.gapErrorPercent].map(signed),
-      ...[ttftMs, fitted.ttftMs].map((ms) => ms.toFixed(0)),
-      ...[fitted.ttftErrorPercent, heldOut.ttftErrorPercent].map(signed),
-    ]),
-  ];
-  const lines = [
+  const headings = [hasFiles ? 'file' : 'line', ...LOAD_HEADINGS, ...latencyHeadings('error', 'left out')];
+  const cells = rows.map((row) => [
+    hasFiles ? relative(folder, row.file ?? '') : String(row.line),
+    ...loadCells(row),
+    ...latencyCells(row, row.fitted, row.heldOut),
+  ]);
+  return report(
     `${file}: ${rows.length} points, from the columns ${columns}`,
-    '',
-    ...aligned(cells, { isRight: () => true }),
-    '',
-    `Error on the fitted rows:  ${describe(error.fitted)}`,
-    `Error on rows left out:    ${describe(error.heldOut)}`,
-    ...notes.map((note) => `note: ${note}`),
-  ];
-  return `${lines.map(printable).join('\n')}\n`;
+    aligned([headings, ...cells], { isRight: () => true }),
+    [`Error on the fitted rows:  ${describe(error.fitted)}`, `Error on rows left out:    ${describe(error.heldOut)}`],
+    notes,
+  );
 }
 
-const RECORDED_HEADINGS = ['pod', 'from', 'for', 'slow-down', ...HEADINGS.slice(1).filter((one) => one !== 'left out')];
-
 export function recordingReport(file: string, { backend, rows, error, notes }: RecordedFitQuality): string {
-  const cells = rows.map(({ pod, fromMs, untilMs, slowdown, gapMs, ttftMs, fitted, ...row }) => [
+  const headings = ['pod', 'from', 'for', 'slow-down', ...LOAD_HEADINGS, ...latencyHeadings('error')];
+  const cells = rows.map(({ pod, fromMs, untilMs, slowdown, ...row }) => [
     pod,
     ...[fromMs, untilMs - fromMs].map((ms) => `${Math.round(ms / 1000)}s`),
-    ...[slowdown === 1 ? '' : slowdown, loadOf(row), row.promptTokens, row.outputTokens].map(String),
-    ...[gapMs.toFixed(2), fitted.gapMs.toFixed(2), signed(fitted.gapErrorPercent)],
-    ...[ttftMs.toFixed(0), fitted.ttftMs.toFixed(0), signed(fitted.ttftErrorPercent)],
+    slowdown === 1 ? '' : String(slowdown),
+    ...loadCells(row),
+    ...latencyCells(row, row.fitted),
   ]);
-  const lines = [
+  return report(
     `${file}: the recorded metrics of ${backend}`,
-    '',
-    ...aligned([RECORDED_HEADINGS, ...cells], { isRight: isFigure }),
-    '',
-    `Error at the recorded loads: ${describe(error.fitted)}`,
-    ...notes.map((note) => `note: ${note}`),
-  ];
-  return `${lines.map(printable).join('\n')}\n`;
+    aligned([headings, ...cells], { isRight: isFigure }),
+    [`Error at the recorded loads: ${describe(error.fitted)}`],
+    notes,
+  );
 }

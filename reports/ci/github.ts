@@ -17,10 +17,11 @@ function inPriorityOrder(cases: readonly TestCase[]): readonly TestCase[] {
   if (cases.length <= MAX_ANNOTATIONS) return cases;
   const inTurns = (all: readonly TestCase[], keyOf: (each: TestCase) => string) => {
     const taken = new Map<string, number>();
-    const turns = all.map((each) => ({
-      each,
-      turn: taken.set(keyOf(each), (taken.get(keyOf(each)) ?? 0) + 1).get(keyOf(each)) ?? 0,
-    }));
+    const turns = all.map((each) => {
+      const turn = (taken.get(keyOf(each)) ?? 0) + 1;
+      taken.set(keyOf(each), turn);
+      return { each, turn };
+    });
     return turns.sort((a, b) => a.turn - b.turn).map(({ each }) => each);
   };
   const errorsFirst = cases.toSorted((a, b) => Number(b.status === 'error') - Number(a.status === 'error'));

@@ -111,3 +111,14 @@ export interface MomentDecision {
     readonly failure?: string;
   }[];
 }
+
+/** Charts alone, with no decisions, events or checks. */
+export function plainTimeline(
+  fromSeconds: number,
+  stepSeconds: number,
+  steps: number,
+  views: readonly View[],
+): Timeline {
+  const untilSeconds = fromSeconds + stepSeconds * steps;
+  return { fromSeconds, untilSeconds, stepSeconds, steps, views, moments: [], events: [], checks: [] };
+}

@@ -15,7 +15,7 @@ import {
   repeatScope,
 } from './repeats.ts';
 import type { RepeatSummary, RunResult } from './result.ts';
-import { nameOf, tallyOf, timingLines, VERDICTS } from './wording.ts';
+import { hasRun, nameOf, tallyOf, timingLines, VERDICTS } from './wording.ts';
 
 export const runSuites = (run: RunResult): Suite[] => judgedScenarios(run).map(scenarioSuite);
 
@@ -93,8 +93,9 @@ export function* runSummary(run: RunResult): Generator<string> {
       ...(repeats && status !== 'skipped' ? repeatFindings(repeats) : []),
       ...(warnings.size > 0 ? [`warns of ${[...warnings].join(', ')}`] : []),
     ];
-    const ran = status === 'passed' || status === 'failed';
-    return { cells: [VERDICTS[status].word, name, ...figures.map((cell) => (ran ? cell : '')), remarks.join('; ')] };
+    return {
+      cells: [VERDICTS[status].word, name, ...figures.map((cell) => (hasRun(shown) ? cell : '')), remarks.join('; ')],
+    };
   });
   const timings = run.scenarios.flatMap(({ timing = [] }) =>
     timing.flatMap((each) => timingLines({ timing: [{ ...each, backend: 'pods' }] })),

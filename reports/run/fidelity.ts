@@ -6,6 +6,7 @@ import { indented, terminalLines } from '../blocks/terminal.ts';
 import { type Content, html } from '../html/markup.ts';
 import { badge, charts } from '../html/parts.ts';
 import type { Column, Timeline } from '../html/timeline.ts';
+import { plainTimeline } from '../html/timeline.ts';
 
 export const FIDELITY_FIGURES = ['ttftMs', 'itlMs', 'queue'] as const;
 export type FidelityFigure = (typeof FIDELITY_FIGURES)[number];
@@ -97,14 +98,5 @@ function overlayOf({ stepSeconds, pods }: FidelityCurves): Timeline {
       ],
     })),
   }));
-  return {
-    fromSeconds: 0,
-    untilSeconds: steps * stepSeconds,
-    stepSeconds,
-    steps,
-    views,
-    moments: [],
-    events: [],
-    checks: [],
-  };
+  return plainTimeline(0, stepSeconds, steps, views);
 }

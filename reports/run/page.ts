@@ -22,7 +22,7 @@ import {
 } from './repeats.ts';
 import type { Notice, RunResult, ScenarioResult, Summary, TestedAnalyzer } from './result.ts';
 import type { RunDetail } from './series.ts';
-import { formatGpuHours, timingLines } from './wording.ts';
+import { describeNotice, formatGpuHours, hasRun, timingLines } from './wording.ts';
 
 const MAX_OPEN = 3;
 const MAX_FAILURES = 8;
@@ -180,7 +180,6 @@ const FIGURES: Record<string, (summary: Summary) => string> = {
   'GPU-hours': ({ gpuHours = 0 }) => formatGpuHours(gpuHours),
 };
 
-const hasRun = ({ status }: ScenarioResult) => status === 'passed' || status === 'failed';
 const checkId = (runId: string, index: number) => `${runId}-check-${index + 1}`;
 
 /** Tells the page's script whose charts show a check, and its place among the checks of that run. */
@@ -222,11 +221,9 @@ function summaryTable(results: readonly ScenarioResult[]): Content {
 type ListedNotice = Notice & { readonly scenario?: Content };
 
 function noticeList(notices: readonly ListedNotice[]): Content {
-  const item = ({ level, source, message, atSeconds, count, scenario }: ListedNotice) => {
-    const origin = atSeconds !== undefined && `${source} at ${formatSeconds(atSeconds)}: `;
-    return html`<li>${level === 'warning' ? badge('warn', 'warning') : badge('plain', 'note')}
-      <span class="lines">${scenario && html`<b>${scenario}</b>: `}${origin}${message}${count > 1 && ` (${formatCount(count)} times)`}</span></li>`;
-  };
+  const item = ({ scenario, ...notice }: ListedNotice) =>
+    html`<li>${notice.level === 'warning' ? badge('warn', 'warning') : badge('plain', 'note')}
+      <span class="lines">${scenario && html`<b>${scenario}</b>: `}${describeNotice(notice)}</span></li>`;
   const warnings = notices.filter(({ level }) => level === 'warning');
   const notes = notices.filter(({ level }) => level !== 'warning');
   return abridged(

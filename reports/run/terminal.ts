@@ -1,5 +1,3 @@
-import { formatSeconds } from '../../platform/duration.ts';
-import { formatCount } from '../../platform/numbers.ts';
 import { note } from '../blocks/blocks.ts';
 import { indented, type Paints, paints, terminalLines } from '../blocks/terminal.ts';
 import { isFailure } from '../ci/suite.ts';
@@ -18,7 +16,17 @@ import {
 import type { Notice, RepeatSummary, ScenarioResult } from './result.ts';
 import { BLOCKING_CHECK } from './result.ts';
 import { weightsPicture } from './weights-picture.ts';
-import { conditionsOf, nameOf, readyPodLines, summaryLines, tallyOf, timingLines, VERDICTS } from './wording.ts';
+import {
+  conditionsOf,
+  describeNotice,
+  hasRun,
+  nameOf,
+  readyPodLines,
+  summaryLines,
+  tallyOf,
+  timingLines,
+  VERDICTS,
+} from './wording.ts';
 
 /** What the end of the report needs of a scenario. */
 export type RunOutline = Pick<Judged, 'file' | 'status' | 'reason' | 'expectations' | 'replay'>;
@@ -117,7 +125,7 @@ export class TerminalReport {
 
   private details(result: ScenarioResult): string[] {
     const failures = new Set(result.expectations.map(({ saw }) => saw));
-    const ran = result.status === 'passed' || result.status === 'failed';
+    const ran = hasRun(result);
     return [
       ...(result.reason === undefined ? [] : [printable(result.reason)]),
       ...clusterFirst(result.expectations).map((expectation) => this.check(expectation)),
@@ -143,10 +151,9 @@ export class TerminalReport {
     return `${passed ? good('✓') : bad('✗')} ${printable(`${description}: ${saw}${runs ? ` (${runs})` : ''}`)}`;
   }
 
-  private notice({ level, source, message, atSeconds, count }: Notice): string {
-    const label = level === 'warning' ? this.paint.warn('warning') : this.paint.info('note');
-    const origin = atSeconds === undefined ? '' : `${source} at ${formatSeconds(atSeconds)}: `;
-    return `${label}: ${origin}${printable(abridged(message))}${count > 1 ? ` (${formatCount(count)} times)` : ''}`;
+  private notice(notice: Notice): string {
+    const label = notice.level === 'warning' ? this.paint.warn('warning') : this.paint.info('note');
+    return `${label}: ${printable(describeNotice({ ...notice, message: abridged(notice.message) }))}`;
   }
 
   /** A paragraph for each failed check. */

@@ -1,4 +1,5 @@
 import { basename, dirname } from 'node:path';
+import { groupBy } from '../../platform/grouping.ts';
 import { aligned } from '../blocks/terminal.ts';
 import { printable, quoteForShell } from '../text/printable.ts';
 import type { ScenarioResult } from './result.ts';
@@ -23,10 +24,9 @@ const THEMES: Readonly<Record<string, string>> = {
 
 /** A line for each folder of scenarios. */
 export function themeLines(results: readonly Pick<ScenarioResult, 'file' | 'status'>[]): string[] {
-  const themeOf = ({ file }: Pick<ScenarioResult, 'file'>) => basename(dirname(file));
-  const rows = [...new Set(results.map(themeOf))].map((theme) => [
+  const rows = [...groupBy(results, ({ file }) => basename(dirname(file)))].map(([theme, own]) => [
     `  ${printable(theme)}`,
-    tallyOf(results.filter((result) => themeOf(result) === theme)).replace(', 0 failed', ''),
+    tallyOf(own).replace(', 0 failed', ''),
     Object.hasOwn(THEMES, theme) ? (THEMES[theme] as string) : '',
   ]);
   return aligned(rows, { isRight: (column) => column === 1 });

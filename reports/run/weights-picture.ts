@@ -1,4 +1,6 @@
 import { formatSeconds } from '../../platform/duration.ts';
+import { addTo, groupBy } from '../../platform/grouping.ts';
+import { mean } from '../../platform/numbers.ts';
 import { countOf } from '../../platform/wording.ts';
 import { aligned } from '../blocks/terminal.ts';
 import { printable } from '../text/printable.ts';
@@ -12,12 +14,12 @@ const BARS = '▁▂▃▄▅▆▇█';
 const ZERO = '·';
 
 /** A value for each entry of a rule's timeline, and none while the pod is no member. */
-type Course = readonly (number | undefined)[];
+type Series = readonly (number | undefined)[];
 
 interface Row {
   readonly label: string;
   /** Made only for the rows that are drawn, since pods come and go all through a long run. */
-  course(): Course;
+  series(): Series;
   readonly least: number;
   readonly most: number;
   readonly mean: number;
@@ -25,13 +27,10 @@ interface Row {
 
 /** A line of bars for each pod, for the rules and pods that are furthest from an even and steady split. */
 export function weightsPicture(timeline: readonly TimelineEntry[]): string[] {
-  const entriesByRule = new Map<string, TimelineEntry[]>();
-  for (const entry of timeline) {
-    const title = `${entry.namespace}/${entry.route}${entry.rule > 0 ? `, rule ${entry.rule}` : ''}`;
-    const entries = entriesByRule.get(title) ?? [];
-    entriesByRule.set(title, entries);
-    entries.push(entry);
-  }
+  const entriesByRule = groupBy(
+    timeline,
+    ({ namespace, route, rule }) => `${namespace}/${route}${rule > 0 ? `, rule ${rule}` : ''}`,
+  );
   const rules = [...entriesByRule]
     .map(([title, entries]) => ({ title, entries, pods: podRows(entries) }))
     .filter(({ pods }) => pods.length > 0);
@@ -43,7 +42,7 @@ export function weightsPicture(timeline: readonly TimelineEntry[]): string[] {
 }
 
 function ruleLines(title: string, entries: readonly TimelineEntry[], pods: readonly Row[]): string[] {
-  const even = pods.reduce((sum, { mean }) => sum + mean, 0) / pods.length;
+  const even = mean(pods.map((pod) => pod.mean));
   const shown = topScoring(pods, MAX_PODS, ({ least, most }) => Math.max(most - even, even - least));
   const others = pods.filter((pod) => !shown.includes(pod));
   // With room above an even split, so that it does not look like a full one.
@@ -62,30 +61,23 @@ function ruleLines(title: string, entries: readonly TimelineEntry[], pods: reado
 
 function podRows(entries: readonly TimelineEntry[]): Row[] {
   const valuesByPod = new Map<string, number[]>();
-  for (const { weights } of entries) {
-    for (const pod in weights) {
-      const values = valuesByPod.get(pod) ?? [];
-      valuesByPod.set(pod, values);
-      values.push(weights[pod] as number);
-    }
-  }
+  for (const { weights } of entries) for (const pod in weights) addTo(valuesByPod, pod, weights[pod] as number);
   return [...valuesByPod].map(([pod, values]) =>
     rowOf(printable(pod), values, () => entries.map(({ weights }) => weights[pod])),
   );
 }
 
-function rowOf(label: string, values: readonly number[], course: () => Course): Row {
-  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
-  return { label, course, mean, least: lowest(values), most: highest(values) };
+function rowOf(label: string, values: readonly number[], series: () => Series): Row {
+  return { label, series, mean: mean(values), least: lowest(values), most: highest(values) };
 }
 
 /** A bar shows the value of its stretch that is furthest from the mean, so that a short dip is not lost. */
 function barsOf(row: Row, top: number): string {
-  const [course, { mean }] = [row.course(), row];
+  const values = row.series();
   return Array.from({ length: WIDTH }, (_, column) => {
-    const [from = 0, until = 0] = [column, column + 1].map((edge) => Math.floor((edge * course.length) / WIDTH));
-    const values = course.slice(from, Math.max(until, from + 1)).filter((value) => value !== undefined);
-    const [value] = topScoring(values, 1, (each) => Math.abs(each - mean));
+    const [from = 0, until = 0] = [column, column + 1].map((edge) => Math.floor((edge * values.length) / WIDTH));
+    const stretch = values.slice(from, Math.max(until, from + 1)).filter((value) => value !== undefined);
+    const [value] = topScoring(stretch, 1, (each) => Math.abs(each - row.mean));
     if (value === undefined) return ' ';
     return value > 0 ? BARS[Math.max(1, Math.round((value / top) * BARS.length)) - 1] : ZERO;
   }).join('');

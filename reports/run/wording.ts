@@ -1,7 +1,8 @@
 import { formatLatency, formatSeconds } from '../../platform/duration.ts';
+import { groupBy } from '../../platform/grouping.ts';
 import { formatCount } from '../../platform/numbers.ts';
 import { countOf } from '../../platform/wording.ts';
-import type { Distribution, ScenarioResult, Summary, TestedAnalyzer } from './result.ts';
+import type { Distribution, Notice, ScenarioResult, Summary, TestedAnalyzer } from './result.ts';
 
 export const VERDICTS = {
   passed: { word: 'PASS', tone: 'good' },
@@ -24,6 +25,13 @@ export function nameOf({ name, version }: Pick<TestedAnalyzer, 'name' | 'version
   if (name === 'none') return 'no analyzer';
   return name === 'weighbridge' ? `Weighbridge's analyzer ${version} (not F5's)` : `analyzer ${name} ${version}`;
 }
+
+export function describeNotice({ source, message, atSeconds, count }: Notice): string {
+  const origin = atSeconds === undefined ? '' : `${source} at ${formatSeconds(atSeconds)}: `;
+  return `${origin}${message}${count > 1 ? ` (${formatCount(count)} times)` : ''}`;
+}
+
+export const hasRun = ({ status }: Pick<ScenarioResult, 'status'>) => status === 'passed' || status === 'failed';
 
 export function summaryLines(summary: Summary): string[] {
   if (summary.requests === 0) return ['no requests'];
@@ -61,8 +69,8 @@ export function timingLines({ timing = [] }: Pick<ScenarioResult, 'timing'>): st
     const error = isUnknown ? 'its error is not known' : `typically off by ${itl} in ITL and ${ttft} in TTFT`;
     return { backend, text: `${reason}; ${error}` };
   });
-  return [...new Set(described.map(({ text }) => text))].map((text) => {
-    const backends = described.flatMap((each) => (each.text === text ? each.backend : []));
+  return [...groupBy(described, ({ text }) => text)].map(([text, group]) => {
+    const backends = group.map(({ backend }) => backend);
     const named = backends.length > 3 ? `${backends[0]} and ${backends.length - 1} more` : backends.join(', ');
     return `timing of ${named}: ${text}`;
   });

@@ -1,7 +1,7 @@
 import { type Content, html } from '../html/markup.ts';
 import { logTicksOver, ticksOver } from '../html/ticks.ts';
 import { inOrder, withInterval } from './blocks.ts';
-import type { CandidateResult, Estimate, TuningResult } from './result.ts';
+import type { CandidateResult, TuningResult } from './result.ts';
 
 // Places across are in percent and places down in pixels, so that text keeps its size at any width.
 const PLOT_HEIGHT = 260;
@@ -9,33 +9,26 @@ const ROW_HEIGHT = 34;
 /** Latencies that differ by more than this factor get a logarithmic scale. */
 const WIDEST_LINEAR = 10;
 
-/** From values to places between `from` and `to`, wide enough for every interval. */
-function scaleOf(estimates: readonly Estimate[], from: number, to: number) {
-  const values = estimates.flatMap(({ mean, low, high }) => [mean, low, high]).filter((value) => value !== null);
+/** From values to places between `from` and `to`, where the first and last ticks are. */
+function scaleOf(ticks: readonly number[], from: number, to: number, scaled: (value: number) => number = Number) {
+  const [first, last] = [scaled(ticks[0] ?? 0), scaled(ticks.at(-1) ?? 1)];
+  const at = (value: number) => Number((from + ((scaled(value) - first) / (last - first)) * (to - from)).toFixed(1));
+  return { ticks, at };
+}
+
+function linearTicks(values: readonly number[]) {
   const [low, high] = values.length > 0 ? [Math.min(...values), Math.max(...values)] : [0, 100];
+  if (high - low >= 1) return ticksOver(low, high, 4);
   // Values that all agree still need an axis, which must not take a percent past 100.
-  const ticks =
-    high - low >= 1
-      ? ticksOver(low, high, 4)
-      : ticksOver(Math.max(0, low - 1), high > 99 ? Math.ceil(high) : high + 1, 4);
-  const [first = 0, last = 1] = [ticks[0], ticks.at(-1)];
-  return { ticks, at: (value: number) => Number((from + ((value - first) / (last - first)) * (to - from)).toFixed(1)) };
+  return ticksOver(Math.max(0, low - 1), high > 99 ? Math.ceil(high) : high + 1, 4);
 }
 
 /** One overloaded candidate would squeeze all the others into a corner of a linear scale. */
 function latencyScaleOf(seconds: readonly number[], from: number, to: number) {
   const [low, high] = [Math.min(...seconds), Math.max(...seconds)];
-  if (!(low > 0 && high > WIDEST_LINEAR * low)) return { ...scaleOf(seconds.map(exactly), from, to), note: '' };
-  const ticks = logTicksOver(low, high);
-  const [first = low, last = high] = [ticks[0], ticks.at(-1)];
-  return {
-    ticks,
-    at: (value: number) => Number((from + (Math.log(value / first) / Math.log(last / first)) * (to - from)).toFixed(1)),
-    note: ' (logarithmic)',
-  };
+  if (!(low > 0 && high > WIDEST_LINEAR * low)) return { ...scaleOf(linearTicks(seconds), from, to), note: '' };
+  return { ...scaleOf(logTicksOver(low, high), from, to, Math.log), note: ' (logarithmic)' };
 }
-
-const exactly = (mean: number): Estimate => ({ mean, low: null, high: null });
 
 const line = (kind: string, x1: number, y1: number, x2: number, y2: number) =>
   html`<line class="${kind}" x1="${x1}%" y1="${y1}" x2="${x2}%" y2="${y2}"/>`;
@@ -57,11 +50,8 @@ function mark(candidate: CandidateResult, result: TuningResult, x: number, y: nu
 
 export function goodputIntervals(result: TuningResult): Content {
   const order = inOrder(result);
-  const { ticks, at } = scaleOf(
-    order.map(({ figures }) => figures.goodputPercent),
-    6,
-    94,
-  );
+  const values = order.flatMap(({ figures: { goodputPercent: each } }) => [each.mean, each.low, each.high]);
+  const { ticks, at } = scaleOf(linearTicks(values.filter((value) => value !== null)), 6, 94);
   const bottom = order.length * ROW_HEIGHT + 4;
   const rows = order.map((candidate, index) => {
     const { mean, low, high } = candidate.figures.goodputPercent;
@@ -87,7 +77,7 @@ export function paretoPlot(result: TuningResult): Content {
   const secondsOf = ({ figures }: CandidateResult) => (figures.ttftP99Ms.mean ?? 0) / 1000;
   const goodputOf = ({ figures }: CandidateResult) => figures.goodputPercent.mean ?? 0;
   const across = latencyScaleOf(measured.map(secondsOf), left, right);
-  const up = scaleOf(measured.map(goodputOf).map(exactly), bottom, top);
+  const up = scaleOf(linearTicks(measured.map(goodputOf)), bottom, top);
   const points = measured.map((candidate) => ({
     candidate,
     x: across.at(secondsOf(candidate)),

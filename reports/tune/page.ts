@@ -4,6 +4,7 @@ import { type Content, html } from '../html/markup.ts';
 import { NOT_F5, page } from '../html/page.ts';
 import { badge, card, charts, entry, folded, row, section, table } from '../html/parts.ts';
 import type { Chart, Timeline } from '../html/timeline.ts';
+import { plainTimeline } from '../html/timeline.ts';
 import {
   adviceOf,
   candidatesTable,
@@ -47,8 +48,8 @@ const COLUMN_MEANINGS = {
   'recovery s': 'the longest time, in seconds, for which over a tenth of admitted requests missed the limits',
   turns: 'how often capacity reduction changed direction',
   'over limit': 'served requests that exceeded the limit on time to first token (TTFT) or inter-token latency (ITL)',
-  standing:
-    'a candidate on the Pareto front meets the objective, and clearly beats each row above it in rejections or TTFT. ' +
+  'on the Pareto front':
+    'it meets the objective, and clearly beats each row above it in rejections or TTFT. ' +
     'Attainment is the percent of admitted requests within both limits',
 };
 
@@ -168,14 +169,6 @@ function tuningTimeline(result: TuningResult, scenario: number): Timeline | unde
     })),
   });
   const charts = [chart('Goodput', 'goodputPercent'), chart('Capacity reduction', 'reductionPercent')];
-  return {
-    fromSeconds,
-    stepSeconds,
-    steps: goodputPercent.length,
-    untilSeconds: fromSeconds + stepSeconds * goodputPercent.length,
-    views: [{ title: `Seed ${result.scenarios[scenario]?.firstSeed}`, charts, pods: [] }],
-    moments: [],
-    events: [],
-    checks: [],
-  };
+  const title = `Seed ${result.scenarios[scenario]?.firstSeed}`;
+  return plainTimeline(fromSeconds, stepSeconds, goodputPercent.length, [{ title, charts, pods: [] }]);
 }

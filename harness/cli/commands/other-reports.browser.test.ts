@@ -63,7 +63,7 @@ test('inspect sets the readings side by side where the dump allows several', asy
   const weights = { a: { '10.0.0.1': 30 }, b: { '10.0.1.1': 10 } };
   const page = await inspected([route({ a: 1, b: 1 }, weights), slice('a', ['10.0.0.1']), slice('b', ['10.0.1.1'])]);
   expect((await cellsOf(page, /^a /)).slice(0, 5)).toEqual(['50.0%', '30', '?', '75.0%', '50.0%']);
-  await textOf(page.locator('main')).toContain('Reading B: weights apply within each backend');
+  await textOf(page.locator('main')).toContain('if backend: weights apply within each backend');
 });
 
 test('inspect shows how the weights moved, and keeps keys as text', async () => {

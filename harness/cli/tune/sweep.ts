@@ -2,7 +2,7 @@ import { steadyNowMs } from '../../../platform/real-clock.ts';
 import type { Secrets } from '../../../platform/secrets.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { Output } from '../../../reports/text/progress.ts';
-import { SweepProgress } from '../../../reports/tune/progress.ts';
+import { SweepProgress } from '../../../reports/text/progress.ts';
 import type { PRODUCT } from '../../parallel/shards/fingerprint.ts';
 import { optionsOf, ShardWriter } from '../../parallel/shards/record.ts';
 import { type Shard, shareOf } from '../../parallel/share.ts';

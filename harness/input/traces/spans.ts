@@ -179,7 +179,9 @@ export function readSpans(file: string, spanFormat: SpanFormat, batches: Iterabl
   const requests = onePerRequest(calls, parents);
   const others = spans - requests.length;
   const notes =
-    others > 0 ? [`skipped ${plainCountOf(others, 'span')} of no call to a model, or of one that another span records`] : [];
+    others > 0
+      ? [`skipped ${plainCountOf(others, 'span')} of no call to a model, or of one that another span records`]
+      : [];
   const time = options.columns?.time;
   const format: TraceFormat = {
     name: spanFormat.name,

@@ -42,6 +42,7 @@ interface Comparison extends DiffOptions {
   readonly isAlike: boolean;
 }
 
+/** Numbers them, so that a worker knows when to read the files afresh. */
 let comparisons = 0;
 
 async function readRun(workers: Runner, trial: ReadingTrial, file: string): Promise<ReadRun> {

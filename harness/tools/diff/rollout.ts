@@ -2,7 +2,7 @@ import { formatDuration } from '../../../platform/duration.ts';
 import { listAt } from '../../../platform/json.ts';
 import type { BackendPlan, Scenario, Window } from '../../model/scenario.ts';
 import { backendAsRun, bothOf, differ, type Sides, writtenIn } from './simulated.ts';
-import { backendPairs, hasStartupTime, reachIn, startAllowedMs } from './unsimulated.ts';
+import { backendPairs, hasStartupTime, reachIn, startAllowedMs } from './unexercised.ts';
 
 const ASSUMED_START_MS = 60_000;
 /** A rollout is watched until its first pods have been replaced, and for a minute more. */

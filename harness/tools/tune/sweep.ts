@@ -1,5 +1,5 @@
 import { countOf } from '../../../platform/wording.ts';
-import type { SweepProgress } from '../../../reports/tune/progress.ts';
+import type { SweepProgress } from '../../../reports/text/progress.ts';
 import { inOrder } from '../../parallel/in-order.ts';
 import { startWorkers, type Workers } from '../../parallel/workers.ts';
 import type { Trial } from '../../run/trial.ts';
