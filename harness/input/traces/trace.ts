@@ -1,6 +1,6 @@
 import { Heap } from '../../../platform/heap.ts';
 import { type InputError, type Problem, refusal, refuseAny } from '../../../platform/problems.ts';
-import { countOf } from '../../../platform/wording.ts';
+import { plainCountOf } from '../../../platform/wording.ts';
 import type { TraceReader, TraceRow } from '../../model/arrivals.ts';
 import { BadRow, problemAt, quoteCell } from '../tables/cells.ts';
 import { NO_UNIT, type TimeUnit, unitOfUnixTime } from '../tables/times.ts';
@@ -162,7 +162,7 @@ function summarise(path: string, parser: RowParser, options: TraceOptions, onRow
 }
 
 function noteOn(verb: string, rows: number, detail: string): string[] {
-  return rows === 0 ? [] : [`${verb} ${countOf(rows, 'row')} ${detail}`];
+  return rows === 0 ? [] : [`${verb} ${plainCountOf(rows, 'row')} ${detail}`];
 }
 
 /** Holds each row back only until no earlier one can follow, so a sorted file holds none. */
