@@ -19,7 +19,11 @@ const { steps } = parse(SHIPPED).jobs.diff;
 test('actionlint, with shellcheck, finds no fault in any workflow of the manual', () => {
   const lint = (input) => spawnSync('actionlint', ['-'], { input, encoding: 'utf8' });
   const others = PAGES.flatMap(({ snippets }) => snippets).filter(({ text }) => /^jobs:/m.test(text));
-  for (const text of [SHIPPED, ...others.map((snippet) => snippet.text)])
+  for (const text of [
+    SHIPPED,
+    readFileSync(packagePath('docs/weighbridge-shards.yml'), 'utf8'),
+    ...others.map((snippet) => snippet.text),
+  ])
     expect(lint(text)).toMatchObject({ status: 0, stdout: '' });
   expect(lint(SHIPPED.replace('"$MARKER"', '$MARKER')).stdout).toContain('shellcheck');
 });

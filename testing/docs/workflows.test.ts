@@ -1,15 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
+import { packagePath } from '../../platform/installation.ts';
 import { workflowCommandsIn } from '../../reports/testing/readers.ts';
 import { weighbridge } from '../cli/command-line.ts';
 import { PAGES } from './pages.ts';
 import { SMALL_SCENARIO } from './readers-files.ts';
 import { argumentsOf, enterFolderWith, shell } from './terminal.ts';
 
-const [SINGLE, SHARDED, ...OTHERS] = PAGES.flatMap(({ snippets }) => snippets)
+const [SINGLE, ...OTHERS] = PAGES.flatMap(({ snippets }) => snippets)
   .filter(({ language, text }) => language === 'yaml' && /^jobs:/m.test(text))
   .map(({ text }) => parse(text));
+const SHARDED = parse(readFileSync(packagePath('docs/weighbridge-shards.yml'), 'utf8'));
 
 afterEach(() => vi.unstubAllEnvs());
 
