@@ -4,8 +4,8 @@ import { EnvironmentError } from '../../platform/problems.ts';
 import { ownSignals } from '../../platform/scratch.ts';
 import type { Output } from '../../reports/text/progress.ts';
 import { main } from './main.ts';
-import { printError } from './output/print-error.ts';
-import { causeOf } from './output/whole-file.ts';
+import { printError } from './output/command.ts';
+import { causeOf } from './output/output-folder.ts';
 
 /**
  * Node 20 spends a third of a run's CPU time optimising, much of it on code that runs once a cycle. With these it

@@ -1,66 +1,49 @@
 import { parseArgs } from 'node:util';
-import { Command, type Option } from 'commander';
+import { type Argument, Command, type Option } from 'commander';
 import { VERSION } from '../../platform/installation.ts';
 import { InputError } from '../../platform/problems.ts';
 import { textWithoutSecrets } from '../../platform/secret-text.ts';
+import { flagOf } from '../../platform/wording.ts';
 import { printableLines } from '../../reports/text/printable.ts';
-import { type CommandModule, EXIT, type ExitCode, NothingRan, type Streams } from './output/command.ts';
-import { addGithubFlags, annotate, problemSuite } from './output/github-annotations.ts';
-import { Interruption } from './output/interruption.ts';
+import type { Options } from './flags/options.ts';
+import { EXIT, type ExitCode, Interruption, NothingRan, printError, type Streams } from './output/command.ts';
 import { removeVerdicts } from './output/output-folder.ts';
-import { printError } from './output/print-error.ts';
+import { annotate, problemSuite } from './output/reporter.ts';
 
-export const COMMANDS: readonly { name: string; summary: string; load: () => Promise<CommandModule> }[] = [
-  {
-    name: 'init',
-    summary: 'write a starter scenario, from your manifests if given',
-    load: () => import('./commands/init.ts'),
-  },
-  { name: 'run', summary: 'run scenarios and evaluate their checks', load: () => import('./commands/run.ts') },
-  { name: 'diff', summary: 'tell whether a change made scenarios worse', load: () => import('./commands/diff.ts') },
-  {
-    name: 'validate',
-    summary: 'check scenarios and manifests without running them',
-    load: () => import('./commands/validate.ts'),
-  },
-  {
-    name: 'capture',
-    summary: 'save a dump of a cluster (read-only)',
-    load: () => import('./commands/capture.ts'),
-  },
-  { name: 'inspect', summary: 'explain the weights in a cluster dump', load: () => import('./commands/inspect.ts') },
-  { name: 'reproduce', summary: 'turn a cluster dump into a scenario', load: () => import('./commands/reproduce.ts') },
-  {
-    name: 'tune',
-    summary: 'recommend a capacity-reduction setting, or a number of pods',
-    load: () => import('./commands/tune.ts'),
-  },
-  {
-    name: 'explore',
-    summary: 'search for a scenario that breaks an invariant',
-    load: () => import('./commands/explore.ts'),
-  },
-  {
-    name: 'merge',
-    summary: 'merge the shards of run, diff, explore or tune',
-    load: () => import('./commands/merge.ts'),
-  },
-  {
-    name: 'calibrate',
-    summary: 'fit a pod profile to your own benchmark or recorded metrics',
-    load: () => import('./commands/calibrate.ts'),
-  },
-  { name: 'mock', summary: 'serve a mock model server or GPU exporter', load: () => import('./commands/mock.ts') },
-  {
-    name: 'analyzer',
-    summary: "run Weighbridge's analyzer as a Kubernetes controller",
-    load: () => import('./commands/analyzer.ts'),
-  },
-  {
-    name: 'schema',
-    summary: 'print the JSON Schema of scenarios, for editors',
-    load: () => import('./commands/schema.ts'),
-  },
+/** What each command's file exports. */
+interface CommandModule {
+  /** The end of its help. */
+  readonly EXAMPLES: string;
+  readonly ARGUMENT?: Argument;
+  readonly OPTIONS?: Options;
+  /** Where the line that would be made of those is misleading. */
+  readonly USAGE?: string;
+  execute(command: Command, streams: Streams): Promise<ExitCode>;
+  /** The files in its `--out` folder that give a verdict. */
+  readonly VERDICT_FILES?: readonly string[];
+}
+
+const entry = (name: string, summary: string, load: () => Promise<CommandModule>) => ({ name, summary, load });
+
+export const COMMANDS = [
+  entry('init', 'write a starter scenario, from your manifests if given', () => import('./commands/init.ts')),
+  entry('run', 'run scenarios and evaluate their checks', () => import('./commands/run.ts')),
+  entry('diff', 'tell whether a change made scenarios worse', () => import('./commands/diff.ts')),
+  entry('validate', 'check scenarios and manifests without running them', () => import('./commands/validate.ts')),
+  entry('capture', 'save a dump of a cluster (read-only)', () => import('./commands/capture.ts')),
+  entry('inspect', 'explain the weights in a cluster dump', () => import('./commands/inspect.ts')),
+  entry('reproduce', 'turn a cluster dump into a scenario', () => import('./commands/reproduce.ts')),
+  entry('tune', 'recommend a capacity-reduction setting, or a number of pods', () => import('./commands/tune.ts')),
+  entry('explore', 'search for a scenario that breaks an invariant', () => import('./commands/explore.ts')),
+  entry('merge', 'merge the shards of run, diff, explore or tune', () => import('./commands/merge.ts')),
+  entry(
+    'calibrate',
+    'fit a pod profile to your own benchmark or recorded metrics',
+    () => import('./commands/calibrate.ts'),
+  ),
+  entry('mock', 'serve a mock model server or GPU exporter', () => import('./commands/mock.ts')),
+  entry('analyzer', "run Weighbridge's analyzer as a Kubernetes controller", () => import('./commands/analyzer.ts')),
+  entry('schema', 'print the JSON Schema of scenarios, for editors', () => import('./commands/schema.ts')),
 ];
 
 const EPILOGUE = `
@@ -75,7 +58,7 @@ Exit codes: 0 success, 1 a check failed, 2 bad input or usage, 3 the environment
 
 /** Runs one command line, given without the program's name, and returns its exit code. */
 export async function main(args: readonly string[], streams: Streams, onLoaded?: () => void): Promise<number> {
-  const program = addGithubFlags(createProgram(streams));
+  const program = createProgram(streams);
   let exitCode: ExitCode = EXIT.success;
   let verdictFiles: readonly string[] = [];
   try {
@@ -83,10 +66,12 @@ export async function main(args: readonly string[], streams: Streams, onLoaded?:
       const command = program.command(name).description(summary);
       // Only a command that is named is loaded, so none pays for another's imports.
       if (!args.includes(name)) continue;
-      const { configure, execute, VERDICT_FILES = [] } = await load();
+      const { ARGUMENT, OPTIONS = {}, USAGE, EXAMPLES, execute, VERDICT_FILES = [] } = await load();
       if (name === args.find((arg) => !arg.startsWith('-'))) verdictFiles = VERDICT_FILES;
-      configure(command);
-      command.action(async () => {
+      if (USAGE) command.usage(USAGE);
+      if (ARGUMENT) command.addArgument(ARGUMENT);
+      for (const [key, { optionOf }] of Object.entries(OPTIONS)) command.addOption(optionOf(flagOf(key)));
+      command.addHelpText('after', EXAMPLES).action(async () => {
         // Now, since a command that is killed removes nothing.
         removeVerdicts(command.opts().out, VERDICT_FILES);
         exitCode = await execute(command, streams);
@@ -124,6 +109,8 @@ function createProgram({ stdout, stderr }: Streams): Command {
     .description('Test metric-driven load balancing of LLM inference, with no GPU.')
     .version(VERSION, '-V, --version', 'print the version')
     .option('--verbose', 'print the stack trace of an error')
+    .option('--github-annotations', 'mark failing lines for GitHub (default: when GITHUB_ACTIONS is true)')
+    .option('--no-github-annotations', 'never mark lines for GitHub')
     .helpOption('-h, --help', 'print this help')
     .helpCommand('help [command]', 'print the help of a command')
     .addHelpText('after', EPILOGUE)

@@ -48,16 +48,14 @@ type Reply<Answer> =
   { readonly answer: Answer } | { readonly environmentFailure: string } | { readonly problems: readonly Problem[] };
 
 /** For work whose answer leaves this thread. */
-export function replying<Task, Answer>(work: (task: Task) => Promise<Answer>) {
-  return async (task: Task): Promise<Reply<Answer>> => {
-    try {
-      return { answer: await work(task) };
-    } catch (error) {
-      if (error instanceof EnvironmentError) return { environmentFailure: error.message };
-      if (error instanceof InputError) return { problems: error.problems };
-      throw error;
-    }
-  };
+export async function replyOf<Answer>(work: Promise<Answer>): Promise<Reply<Answer>> {
+  try {
+    return { answer: await work };
+  } catch (error) {
+    if (error instanceof EnvironmentError) return { environmentFailure: error.message };
+    if (error instanceof InputError) return { problems: error.problems };
+    throw error;
+  }
 }
 
 export function answerIn<Answer>(reply: Reply<Answer>): Answer {

@@ -1,6 +1,5 @@
 import { HttpResponse } from 'msw';
-import { unpack } from '../../harness/parallel/jobs/archive.ts';
-import { PART_PREFIX, seal } from '../../harness/parallel/jobs/protocol.ts';
+import { PART_PREFIX, seal, unpack } from '../../harness/parallel/jobs/protocol.ts';
 import { answer, failure } from '../../platform/kube/testing/mock-api-server.ts';
 
 const CORE = '/api/v1/namespaces/team';

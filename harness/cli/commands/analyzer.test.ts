@@ -30,9 +30,9 @@ afterEach(() => void vi.unstubAllEnvs());
 test.each([
   [[], 'name the cluster with --context'],
   [['--context', 'other'], 'no context is named "other"'],
-  [['--context', 'test', '--port', '65536'], '--port needs a whole number'],
-  [['--context', 'test', '--namespace', ''], '--namespace needs the name of a namespace'],
-  [['--context', 'test', '--lease-namespace', 'A'], '--lease-namespace needs the name of a namespace'],
+  [['--context', 'test', '--port', '65536'], 'Write a whole number from 0 to 65535'],
+  [['--context', 'test', '--namespace', ''], 'Write the name of a namespace'],
+  [['--context', 'test', '--lease-namespace', 'A'], "'A' is invalid. Write the name of a namespace"],
   [['--context', 'test', '--prometheus', '127.0.0.1:9090'], '--prometheus needs an http'],
   [['--context', 'test', '--settings', '{"assumptions":{"rampUp":40}}'], '--settings:1:26: assumptions.rampUp'],
   [['--run-scripts'], '--run-scripts needs --context'],

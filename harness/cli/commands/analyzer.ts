@@ -3,13 +3,13 @@ import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import type { AnalyzerOptions } from '../../../analyzer/process/run-analyzer.ts';
 import { type AnalyzerSettings, analyzerSettings } from '../../../analyzer/settings.ts';
-import { labelName } from '../../../platform/fields.ts';
 import { refusal, UsageError } from '../../../platform/problems.ts';
 import { readTextFile } from '../../../platform/text-file.ts';
 import { Findings } from '../../input/document/findings.ts';
 import { parse } from '../../input/document/parse.ts';
 import { readDocuments } from '../../input/document/yaml-text.ts';
-import { collect } from '../flags/repeatable.ts';
+import { type FlagsOf, flag, option } from '../flags/options.ts';
+import { addNamespace, parseNamespace, parsePort } from '../flags/values.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 
 const POD_PORT = 8080;
@@ -18,7 +18,7 @@ const LEASE_NAMESPACE = 'weighbridge-system';
 const MAX_SETTINGS_BYTES = 1024 * 1024;
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
-const EXAMPLES = `
+export const EXAMPLES = `
 It reads F5's resource and writes F5's annotation, with Weighbridge's own formula.
 
 Examples:
@@ -26,47 +26,27 @@ Examples:
   weighbridge analyzer --context staging --namespace llm --write --lease-namespace llm
   weighbridge analyzer --context staging --settings '{"assumptions":{"rampUp":"1m"}}'`;
 
-interface Flags {
-  readonly context?: string;
-  readonly write?: boolean;
-  readonly namespace?: readonly string[];
-  readonly settings?: string;
-  readonly prometheus?: string;
-  readonly scriptRunner?: string;
-  readonly runScripts?: boolean;
-  readonly port?: string;
-  readonly leaseNamespace?: string;
-}
-
-export function configure(command: Command): void {
-  command
-    .option('--context <name>', 'the kubeconfig context to use; required outside a pod')
-    .option('--write', 'write to the cluster (default: a dry run that only logs)')
-    .option('--namespace <name>', 'watch only this namespace (repeatable)', collect)
-    .option('--settings <json-or-file>', 'the annotation and assumptions settings, as in a scenario')
-    .option('--prometheus <url>', "send every query here, without the data source's credentials")
-    .option('--script-runner <socket>', 'run custom scripts in the script runner at this Unix socket')
-    .option(
-      '--run-scripts',
-      "run the cluster's custom scripts on this machine, with your privileges; not allowed in a pod",
-    )
-    .option('--port <number>', `serve /healthz, /readyz and /metrics (default in a pod: ${POD_PORT})`)
-    .option(
-      '--lease-namespace <name>',
-      `where replicas elect a leader (default: the pod's namespace, or ${LEASE_NAMESPACE})`,
-    )
-    .addHelpText('after', EXAMPLES);
-}
+export const OPTIONS = {
+  context: option('<name>', 'the kubeconfig context to use; required outside a pod'),
+  write: flag('write to the cluster (default: a dry run that only logs)'),
+  namespace: option('<name>', 'watch only this namespace (repeatable)', addNamespace),
+  settings: option('<json-or-file>', 'the annotation and assumptions settings, as in a scenario'),
+  prometheus: option('<url>', "send every query here, without the data source's credentials"),
+  scriptRunner: option('<socket>', 'run custom scripts in the script runner at this Unix socket'),
+  runScripts: flag("run the cluster's custom scripts on this machine, with your privileges; not allowed in a pod"),
+  port: option('<number>', `serve /healthz, /readyz and /metrics (default in a pod: ${POD_PORT})`, parsePort),
+  leaseNamespace: option(
+    '<name>',
+    `where replicas elect a leader (default: the pod's namespace, or ${LEASE_NAMESPACE})`,
+    parseNamespace,
+  ),
+};
+type Flags = FlagsOf<typeof OPTIONS>;
 
 export async function execute(command: Command, { stdout }: Streams): Promise<ExitCode> {
   const flags = command.opts<Flags>();
-  const namespaces = (flags.namespace ?? []).map((name) => checkNamespace('--namespace', name));
-  const leaseNamespace = flags.leaseNamespace;
-  if (leaseNamespace !== undefined) checkNamespace('--lease-namespace', leaseNamespace);
   const scripts = readScripts(flags);
   const settings = readSettings(flags.settings ?? '{}');
-
-  const askedPort = flags.port === undefined ? undefined : readPort(flags.port);
 
   // These take long to load, and --help has no need of them.
   const [{ kubeConfigForContext, kubeConfigInPod }, { runAnalyzer }, { isHttpUrl }] = await Promise.all([
@@ -82,41 +62,31 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
   if (!config)
     throw new UsageError('outside a pod, name the cluster with --context; the current context is never used');
 
-  const port = askedPort ?? (isPod ? POD_PORT : undefined);
+  const port = flags.port ?? (isPod ? POD_PORT : undefined);
   const podNamespace = isPod ? process.env.POD_NAMESPACE || config.contexts[0]?.namespace : undefined;
   const lease = {
-    namespace: leaseNamespace ?? podNamespace ?? LEASE_NAMESPACE,
+    namespace: flags.leaseNamespace ?? podNamespace ?? LEASE_NAMESPACE,
     // A pod keeps its name when its container restarts, and so takes its own Lease back at once.
     identity: isPod ? process.env.POD_NAME || hostname() : `${hostname()}_${randomUUID()}`,
   };
-  await untilSignalled((signal) =>
-    runAnalyzer(
-      {
-        config,
-        namespaces,
-        settings,
-        prometheusUrl: flags.prometheus,
-        scripts,
-        address: port === undefined ? undefined : { host: isPod ? undefined : '127.0.0.1', port },
-        lease: flags.write ? lease : undefined,
-        writeLine: (line) => stdout.write(line),
-      },
-      signal,
-    ),
-  );
-  return EXIT.success;
-}
-
-/** The first signal asks the work to stop. A second ends the process. */
-async function untilSignalled(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  const options: AnalyzerOptions = {
+    config,
+    namespaces: flags.namespace ?? [],
+    settings,
+    prometheusUrl: flags.prometheus,
+    scripts,
+    address: port === undefined ? undefined : { host: isPod ? undefined : '127.0.0.1', port },
+    lease: flags.write ? lease : undefined,
+    writeLine: (line) => stdout.write(line),
+  };
+  // The first signal asks it to stop. A second ends the process.
   const stopping = new AbortController();
   const stop = () => stopping.abort();
   for (const name of STOP_SIGNALS) process.once(name, stop);
-  try {
-    await work(stopping.signal);
-  } finally {
+  await runAnalyzer(options, stopping.signal).finally(() => {
     for (const name of STOP_SIGNALS) process.off(name, stop);
-  }
+  });
+  return EXIT.success;
 }
 
 function readScripts({ scriptRunner, runScripts, context }: Flags): AnalyzerOptions['scripts'] {
@@ -127,16 +97,6 @@ function readScripts({ scriptRunner, runScripts, context }: Flags): AnalyzerOpti
   throw new UsageError(
     "--run-scripts needs --context; in a pod, use --script-runner to keep scripts from the pod's token",
   );
-}
-
-function checkNamespace(flag: string, name: string): string {
-  if (labelName.safeParse(name).success) return name;
-  throw new UsageError(`${flag} needs the name of a namespace, got ${JSON.stringify(name)}`);
-}
-
-function readPort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new UsageError(`--port needs a whole number from 0 to 65535, got ${JSON.stringify(text)}`);
 }
 
 function readSettings(jsonOrPath: string): AnalyzerSettings {

@@ -1,9 +1,9 @@
-import { type Command, Option } from 'commander';
+import { Argument, type Command } from 'commander';
 import { MODEL_SERVERS, SERVER_FLAVOURS } from '../../../mocks/exporters/servers/flavours.ts';
 import { ENGINE_TRAITS } from '../../../mocks/server/engine-traits.ts';
 import { GPUS } from '../../../mocks/server/gpus.ts';
 import { MODELS, type ModelSpec, PRECISIONS } from '../../../mocks/server/models.ts';
-import type { EngineKind, PodShape } from '../../../mocks/server/profile.ts';
+import type { EngineKind } from '../../../mocks/server/profile.ts';
 import { InputError, UsageError } from '../../../platform/problems.ts';
 import { listOf, someOf } from '../../../platform/wording.ts';
 import { errorReport, recordingReport } from '../../../reports/calibrate/terminal.ts';
@@ -14,71 +14,46 @@ import { statusOf } from '../../input/files.ts';
 import { POD_HARDWARE } from '../../input/scenario/backends/pod-hardware.ts';
 import { LIMITS } from '../../model/limits.ts';
 import { calibrate } from '../../tools/calibrate/calibrate.ts';
-import { MS_PER_UNIT, type TimeUnit } from '../../tools/calibrate/columns.ts';
+import { MS_PER_UNIT } from '../../tools/calibrate/columns.ts';
 import { fittedToSweep, profileOf, profileText } from '../../tools/calibrate/profile-text.ts';
 import { NoBenchmark } from '../../tools/calibrate/sheet.ts';
 import { type Benchmark, readSweep } from '../../tools/calibrate/sweep.ts';
 import { calibrateDump } from '../../tools/reproduce/calibrate-dump.ts';
-import { wholeNumber } from '../flags/counts.ts';
-import { profileFromFlags } from '../flags/hardware.ts';
+import { choice, type FlagsOf, flag, JSON_OPTION, option } from '../flags/options.ts';
+import { namesIn, profileFromFlags, wholeNumber } from '../flags/values.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 import { checkOutputFile, writeOutputFile } from '../output/output-folder.ts';
 
-const EXAMPLES = `
+export const EXAMPLES = `
 Examples:
   weighbridge calibrate results/ --kv-cache-tokens 420000 --out pod.yaml
   weighbridge calibrate sweep.csv --server nim --model llama-3.1-70b --gpu h200 --gpus-per-pod 4
   weighbridge calibrate capture/ --backend llama --out pod.yaml`;
 
-interface Flags {
-  readonly out?: string;
-  readonly force?: boolean;
-  readonly json?: boolean;
-  readonly backend?: string;
-  readonly server?: string;
-  readonly model?: keyof typeof MODELS;
-  readonly gpu?: keyof typeof GPUS;
-  readonly gpusPerPod?: number;
-  readonly precision?: PodShape['precision'];
-  readonly promptTokens?: number;
-  readonly outputTokens?: number;
-  readonly kvCacheTokens?: number;
-  readonly maxRunning?: number;
-  readonly maxStepTokens?: number;
-  readonly ttftUnit?: TimeUnit;
-  readonly gapUnit?: TimeUnit;
-}
+export const ARGUMENT = new Argument(
+  '<paths...>',
+  'files or folders that a benchmark tool wrote, a table of its runs, or a dump with metrics',
+);
 
-export function configure(command: Command): void {
-  const oneOf = (flag: string, help: string, table: object) => new Option(flag, help).choices(Object.keys(table));
-  command
-    .argument('<paths...>', 'files or folders that a benchmark tool wrote, a table of its runs, or a dump with metrics')
-    .option('--out <profile>', 'write the profile to this file instead of printing it')
-    .option('--force', 'overwrite the --out file')
-    .option('--json', 'print the result as JSON, and the report on standard error')
-    .option('--backend <service>', 'the Service to fit, as NAME or NAMESPACE/NAME, if a dump has several')
-    .addOption(oneOf('--server <name>', 'the server that was measured', MODEL_SERVERS))
-    .addOption(oneOf('--model <name>', 'the model that was measured', MODELS))
-    .addOption(oneOf('--gpu <name>', 'the GPU that was measured', GPUS))
-    .option('--gpus-per-pod <count>', 'how many GPUs the pod had', wholeNumber(1, LIMITS.gpusPerPod))
-    .addOption(new Option('--precision <name>', "the model's precision, with --model and --gpu").choices(PRECISIONS))
-    .option('--prompt-tokens <count>', 'the prompt length, if the files omit it', wholeNumber(1, LIMITS.tokens))
-    .option('--output-tokens <count>', 'the output length, if the files omit it', wholeNumber(2, LIMITS.tokens))
-    .option('--kv-cache-tokens <count>', 'the size of the KV cache, as the server logs it', wholeNumber(2, 2 ** 36))
-    .option(
-      '--max-running <count>',
-      "the batch limit, such as vLLM's --max-num-seqs",
-      wholeNumber(1, LIMITS.concurrency),
-    )
-    .option(
-      '--max-step-tokens <count>',
-      "the step limit, such as vLLM's --max-num-batched-tokens",
-      wholeNumber(16, 2 ** 24),
-    )
-    .addOption(oneOf('--ttft-unit <unit>', 'the unit of TTFT, if its header has none', MS_PER_UNIT))
-    .addOption(oneOf('--gap-unit <unit>', 'the unit of ITL, if its header has none', MS_PER_UNIT))
-    .addHelpText('after', EXAMPLES);
-}
+export const OPTIONS = {
+  out: option('<profile>', 'write the profile to this file instead of printing it'),
+  force: flag('overwrite the --out file'),
+  json: JSON_OPTION,
+  backend: option('<service>', 'the Service to fit, as NAME or NAMESPACE/NAME, if a dump has several'),
+  server: choice('<name>', 'the server that was measured', namesIn(MODEL_SERVERS)),
+  model: choice('<name>', 'the model that was measured', namesIn(MODELS)),
+  gpu: choice('<name>', 'the GPU that was measured', namesIn(GPUS)),
+  gpusPerPod: option('<count>', 'how many GPUs the pod had', wholeNumber(1, LIMITS.gpusPerPod)),
+  precision: choice('<name>', "the model's precision, with --model and --gpu", PRECISIONS),
+  promptTokens: option('<count>', 'the prompt length, if the files omit it', wholeNumber(1, LIMITS.tokens)),
+  outputTokens: option('<count>', 'the output length, if the files omit it', wholeNumber(2, LIMITS.tokens)),
+  kvCacheTokens: option('<count>', 'the size of the KV cache, as the server logs it', wholeNumber(2, 2 ** 36)),
+  maxRunning: option('<count>', "the batch limit, such as vLLM's --max-num-seqs", wholeNumber(1, LIMITS.concurrency)),
+  maxStepTokens: option('<count>', "the step limit, such as vLLM's --max-num-batched-tokens", wholeNumber(16, 2 ** 24)),
+  ttftUnit: choice('<unit>', 'the unit of TTFT, if its header has none', namesIn(MS_PER_UNIT)),
+  gapUnit: choice('<unit>', 'the unit of ITL, if its header has none', namesIn(MS_PER_UNIT)),
+};
+type Flags = FlagsOf<typeof OPTIONS>;
 
 function hardwareOf({ model, gpu, gpusPerPod = 1, precision }: Flags, engine: EngineKind = 'vllm') {
   if (!model || !gpu) {
@@ -86,13 +61,8 @@ function hardwareOf({ model, gpu, gpusPerPod = 1, precision }: Flags, engine: En
     return undefined;
   }
   const spec: ModelSpec = MODELS[model];
-  return profileFromFlags({
-    engine,
-    model: spec,
-    gpu: GPUS[gpu],
-    gpusPerPod,
-    precision: precision ?? spec.precision ?? 'bf16',
-  });
+  const shape = { engine, model: spec, gpu: GPUS[gpu], gpusPerPod };
+  return profileFromFlags({ ...shape, precision: precision ?? spec.precision ?? 'bf16' });
 }
 
 /** A fault at a line shows that a reader knew the kind of file. */

@@ -1,19 +1,18 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Command } from 'commander';
 import type { KubeObject } from '../../../platform/cluster.ts';
-import { formatDuration, parseDuration } from '../../../platform/duration.ts';
-import { labelName } from '../../../platform/fields.ts';
+import { formatDuration } from '../../../platform/duration.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { wallNowMs } from '../../../platform/real-clock.ts';
 import { kubeList } from '../../../reports/text/json.ts';
-import { printable } from '../../../reports/text/printable.ts';
 import { atUrl, type ServicePort, throughApiServer } from '../../tools/capture/prometheus-access.ts';
-import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
-import { abortOnSignals } from '../output/interruption.ts';
+import { type FlagsOf, flag, option } from '../flags/options.ts';
+import { addNamespace, isLabel, parseTime, refuseValue } from '../flags/values.ts';
+import { EXIT, type ExitCode, interruptibly, type Streams, writeLines } from '../output/command.ts';
 import { checkOutputFile, writeOutputFile } from '../output/output-folder.ts';
 
 const DEFAULT_SPAN_MS = 15 * 60_000;
 
-const EXAMPLES = `
+export const EXAMPLES = `
 It only reads, and never asks for a Secret.
 
 Examples:
@@ -21,52 +20,24 @@ Examples:
   weighbridge capture --context prod --namespace llm --anonymize --out dump.json
   weighbridge capture --context prod --prometheus-service monitoring/prometheus:9090 --watch 30m --out dump.json`;
 
-interface Flags {
-  readonly context: string;
-  readonly namespace?: readonly string[];
-  readonly out?: string;
-  readonly force?: boolean;
-  readonly anonymize?: boolean;
-  readonly prometheus?: string;
-  readonly prometheusService?: ServicePort;
-  readonly span?: number;
-  readonly watch?: number;
-}
-
-const isLabel = (text: string) => labelName.safeParse(text).success;
-
-function addNamespace(name: string, earlier: string[] = []): string[] {
-  if (isLabel(name)) return [...new Set([...earlier, name])];
-  throw new InvalidArgumentError('Expected the name of a namespace.');
-}
-
 function servicePort(text: string): ServicePort {
   const [, namespace = '', name = '', port = ''] = /^(.*)\/(.*):(.*)$/.exec(text) ?? [];
   if ([namespace, name, port].every(isLabel)) return { namespace, name, port };
-  throw new InvalidArgumentError('Expected NAMESPACE/NAME:PORT, such as monitoring/prometheus:9090.');
+  return refuseValue('Write NAMESPACE/NAME:PORT, such as monitoring/prometheus:9090.');
 }
 
-function spanMs(text: string): number {
-  const durationMs = parseDuration(text) ?? 0;
-  if (durationMs >= 1000) return durationMs;
-  throw new InvalidArgumentError('Expected a duration of at least 1s, such as 15m or 2d.');
-}
-
-export function configure(command: Command): void {
-  command
-    .requiredOption('--context <name>', 'the kubeconfig context to read; the current one is never used (required)')
-    .option('--namespace <name>', 'read only this namespace (repeatable)', addNamespace)
-    .option('--out <file>', 'write the dump to this file instead of printing it')
-    .option('--force', 'overwrite the --out file')
-    .option('--anonymize', 'replace names and addresses, and keep only the fields that affect weights')
-    .addOption(
-      new Option('--prometheus <url>', 'add recent metrics from this Prometheus').conflicts('prometheusService'),
-    )
-    .option('--prometheus-service <namespace/name:port>', "the same, through the API server's proxy", servicePort)
-    .option('--span <duration>', 'how far back the metrics go (default: 15m)', spanMs)
-    .option('--watch <duration>', 'also record weight changes for this long; Ctrl-C saves and stops', spanMs)
-    .addHelpText('after', EXAMPLES);
-}
+export const OPTIONS = {
+  context: option('<name>', 'the kubeconfig context to read; the current one is never used (required)').required(),
+  namespace: option('<name>', 'read only this namespace (repeatable)', addNamespace),
+  out: option('<file>', 'write the dump to this file instead of printing it'),
+  force: flag('overwrite the --out file'),
+  anonymize: flag('replace names and addresses, and keep only the fields that affect weights'),
+  prometheus: option('<url>', 'add recent metrics from this Prometheus').notWith('prometheusService'),
+  prometheusService: option('<namespace/name:port>', "the same, through the API server's proxy", servicePort),
+  span: option('<duration>', 'how far back the metrics go (default: 15m)', parseTime),
+  watch: option('<duration>', 'also record weight changes for this long; Ctrl-C saves and stops', parseTime),
+};
+type Flags = FlagsOf<typeof OPTIONS>;
 
 function checkFlags({ out, force, prometheus, prometheusService, span }: Flags): void {
   // The URL is not repeated, since it may hold a password.
@@ -97,21 +68,20 @@ export async function execute(command: Command, { stdout, stderr }: Streams): Pr
     anonymized: flags.anonymize === true,
     nowMs: wallNowMs(),
   };
-  const stop = new AbortController();
-  const watch = (durationMs: number) => {
-    const save =
-      out === undefined ? undefined : (items: readonly KubeObject[]) => writeOutputFile(out, kubeList(items));
-    stderr.write(`Watching the weights for ${formatDuration(durationMs)}. Ctrl-C keeps what has been seen.\n`);
-    return watchWeights(api, options, { durationMs, signal: stop.signal, save }).finally(abortOnSignals(stop));
-  };
+  const save = out === undefined ? undefined : (items: readonly KubeObject[]) => writeOutputFile(out, kubeList(items));
+  let watching: AbortSignal | undefined;
+  const watch = (durationMs: number) =>
+    interruptibly(({ signal }) => {
+      watching = signal;
+      stderr.write(`Watching the weights for ${formatDuration(durationMs)}. Ctrl-C keeps what has been seen.\n`);
+      return watchWeights(api, options, { durationMs, signal, save });
+    });
   const { items, notes } = await (flags.watch === undefined ? capture(api, options) : watch(flags.watch));
 
-  for (const note of notes) stderr.write(`note: ${printable(note)}\n`);
-  if (out === undefined) for (const piece of kubeList(items)) stdout.write(piece);
-  else {
-    writeOutputFile(out, kubeList(items));
-    stdout.write(`Wrote ${printable(out)}. weighbridge inspect explains it.\n`);
-  }
-  stop.signal.throwIfAborted();
+  writeLines(stderr, notes, 'note: ');
+  save?.(items);
+  if (save) writeLines(stdout, [`Wrote ${out}. weighbridge inspect explains it.`]);
+  else for (const piece of kubeList(items)) stdout.write(piece);
+  watching?.throwIfAborted();
   return EXIT.success;
 }

@@ -7,8 +7,8 @@ import { packagePath } from '../../../platform/installation.ts';
 import { folderWith } from '../../../testing/cli/command-line.ts';
 import { testCluster } from '../../../testing/kind/test-cluster.ts';
 import { clusterSettings } from '../../environments/kind/cluster/settings.ts';
-import { readFolder } from '../../parallel/jobs/archive.ts';
-import { shardPodOf } from '../../parallel/jobs/shard-pod.ts';
+import { shardPodOf } from '../../parallel/jobs/live-job.ts';
+import { readFolder } from '../../parallel/jobs/protocol.ts';
 
 const namespace = `wb-jobs-${process.pid}`;
 const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };

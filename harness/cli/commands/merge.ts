@@ -1,27 +1,36 @@
-import type { Command } from 'commander';
-import { addWorkersFlag } from '../flags/counts.ts';
-import { type MergeFlags, mergeShards } from '../merge/merge.ts';
-import type { ExitCode, Streams } from '../output/command.ts';
+import { Argument, type Command } from 'commander';
+import { notesOnBuild, readShardSet } from '../../parallel/shards/shard-set.ts';
+import type { ShardFlags } from '../flags/context.ts';
+import { flag, JSON_OPTION, option, workersOption } from '../flags/options.ts';
+import { type ExitCode, type Streams, writeLines } from '../output/command.ts';
 import { REPORT_FILES } from '../output/output-folder.ts';
+import { mergeRun } from '../run/shard.ts';
+import { mergeTune } from '../tune/sweep.ts';
+import { mergeDiff } from './diff.ts';
+import { mergeExplore } from './explore.ts';
 
-const EXAMPLES = `
+export const EXAMPLES = `
 Examples:
   weighbridge merge shards/* --out results
   weighbridge merge first-half second-half --json
 
 A shard is made by adding --shard I/N --out FOLDER to run, diff, explore or tune.`;
 
+const MERGES = { run: mergeRun, explore: mergeExplore, tune: mergeTune, diff: mergeDiff };
+
 export const VERDICT_FILES = [...REPORT_FILES, 'candidates.csv'];
 
-export function configure(command: Command): void {
-  command
-    .argument('<folders...>', 'the --out folder of every shard')
-    .option('--out <folder>', 'write the merged reports to this folder')
-    .option('--json', 'print the result as JSON, and the report on standard error')
-    .option('--verbose', 'print the verbose report, and stack traces');
-  addWorkersFlag(command, "how many of tune's remaining runs to do at once").addHelpText('after', EXAMPLES);
-}
+export const ARGUMENT = new Argument('<folders...>', 'the --out folder of every shard');
+
+export const OPTIONS = {
+  out: option('<folder>', 'write the merged reports to this folder'),
+  json: JSON_OPTION,
+  verbose: flag('print the verbose report, and stack traces'),
+  workers: workersOption("how many of tune's remaining runs to do at once"),
+};
 
 export function execute(command: Command, streams: Streams): Promise<ExitCode> {
-  return mergeShards(command.args, command.optsWithGlobals<MergeFlags>(), streams);
+  const shards = readShardSet(command.args);
+  writeLines(streams.stderr, notesOnBuild(shards), 'note: ');
+  return MERGES[shards[0].record.command](shards, command.optsWithGlobals<ShardFlags>(), streams);
 }

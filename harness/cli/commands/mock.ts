@@ -1,6 +1,5 @@
 import { once } from 'node:events';
-import { type Command, Option } from 'commander';
-import type { DcgmOptions } from '../../../mocks/exporters/dcgm-exporter.ts';
+import { Argument, type Command } from 'commander';
 import {
   flavourNamed,
   MODEL_SERVERS,
@@ -11,39 +10,24 @@ import { PORTS } from '../../../mocks/http/protocol.ts';
 import type { Listening } from '../../../mocks/http/sockets.ts';
 import { LOOPBACK, serveStandaloneDcgm, serveStandaloneModel } from '../../../mocks/http/standalone.ts';
 import { GPUS } from '../../../mocks/server/gpus.ts';
-import { MODELS, type ModelSpec, PRECISIONS, type Precision } from '../../../mocks/server/models.ts';
+import { MODELS, type ModelSpec, PRECISIONS } from '../../../mocks/server/models.ts';
 import { formatDuration, parseDuration } from '../../../platform/duration.ts';
 import { UsageError } from '../../../platform/problems.ts';
 import { countOf, listOf, shown, unknownWord } from '../../../platform/wording.ts';
 import { aligned } from '../../../reports/blocks/terminal.ts';
 import { LIMITS } from '../../model/limits.ts';
-import { profileFromFlags } from '../flags/hardware.ts';
-import { collect } from '../flags/repeatable.ts';
-import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
-import { abortOnSignals } from '../output/interruption.ts';
+import { choice, type FlagsOf, flag, option } from '../flags/options.ts';
+import { collect, LAST_PORT, namesIn, parsePort, profileFromFlags, wholeNumber } from '../flags/values.ts';
+import { EXIT, type ExitCode, interruptibly, type Streams, writeLines } from '../output/command.ts';
 
 const SERVERS = { ...MODEL_SERVERS, dcgm: undefined };
-const PRECISION_NAMES = Object.fromEntries(PRECISIONS.map((name) => [name, name]));
-const LAST_PORT = 65_535;
 const MIN_INTERVAL_MS = 100;
 
-const EXAMPLES = `
+export const EXAMPLES = `
 Examples:
   weighbridge mock vllm
   weighbridge mock nim --port 8001 --model llama-3.1-70b --gpus-per-pod 4
   weighbridge mock dcgm --follow http://127.0.0.1:8000 --interval 5s`;
-
-interface Flags {
-  readonly port?: string;
-  readonly model: string;
-  readonly gpu: string;
-  readonly gpusPerPod: string;
-  readonly precision?: string;
-  readonly follow?: readonly string[];
-  readonly interval: string;
-  readonly names: DcgmOptions['names'];
-  readonly clockEvents?: boolean;
-}
 
 interface RunningMock extends Listening {
   readonly title: string;
@@ -51,59 +35,56 @@ interface RunningMock extends Listening {
   readonly paths: Readonly<Record<string, string>>;
 }
 
-export function configure(command: Command): void {
-  const namesOf = (table: object) => Object.keys(table).join(', ');
-  command
-    .usage('[options] <server>')
-    .argument('[server]', namesOf(SERVERS))
-    .option('--port <number>', `the port; 0 picks a free one (default: ${PORTS.model}, or ${PORTS.dcgm} for dcgm)`)
-    .option('--model <name>', 'a built-in model', 'llama-3.1-8b')
-    .option('--gpu <name>', `the GPU: ${namesOf(GPUS)}`, 'h100')
-    .option('--gpus-per-pod <count>', 'how many GPUs it has', '1')
-    .option('--precision <name>', `the model's precision: ${PRECISIONS.join(', ')} (default: as published)`)
-    .option('--follow <url>', 'for dcgm, show the GPUs of this mock server (repeatable)', collect)
-    .option('--interval <duration>', 'for dcgm, the sampling interval', '30s')
-    .addOption(
-      new Option('--names <set>', "for dcgm, which release's metric names to use")
-        .choices(['classic', '4.9'])
-        .default('classic'),
-    )
-    .option('--clock-events', 'for dcgm, also serve the reasons for a low clock')
-    .addHelpText('after', EXAMPLES);
-}
+export const USAGE = '[options] <server>';
+export const ARGUMENT = new Argument('[server]', namesIn(SERVERS).join(', '));
+
+export const OPTIONS = {
+  port: option(
+    '<number>',
+    `the port; 0 picks a free one (default: ${PORTS.model}, or ${PORTS.dcgm} for dcgm)`,
+    parsePort,
+  ),
+  model: option('<name>', 'a built-in model').default('llama-3.1-8b'),
+  gpu: option('<name>', `the GPU: ${namesIn(GPUS).join(', ')}`).default('h100'),
+  gpusPerPod: option('<count>', 'how many GPUs it has', wholeNumber(1, LIMITS.gpusPerPod)).default(1),
+  precision: option('<name>', `the model's precision: ${PRECISIONS.join(', ')} (default: as published)`),
+  follow: option('<url>', 'for dcgm, show the GPUs of this mock server (repeatable)', collect),
+  interval: option('<duration>', 'for dcgm, the sampling interval').default('30s'),
+  names: choice('<set>', "for dcgm, which release's metric names to use", ['classic', '4.9']).default('classic'),
+  clockEvents: flag('for dcgm, also serve the reasons for a low clock'),
+};
+type Flags = FlagsOf<typeof OPTIONS>;
 
 export async function execute(command: Command, { stdout }: Streams): Promise<ExitCode> {
   const [name] = command.args;
   if (name === undefined) throw new UsageError(`name a server: ${listOf(Object.keys(SERVERS))}`);
-  const server = readName('server', name, SERVERS);
+  const server = name as keyof typeof SERVERS;
+  if (!Object.hasOwn(SERVERS, name)) throw new UsageError(unknownWord('server', name, Object.keys(SERVERS)));
   const flags = command.opts<Flags>();
   const isDcgm = server === 'dcgm';
-  refuseFlags(
-    command,
-    isDcgm ? ['--model', '--precision'] : ['--follow', '--interval', '--names', '--clock-events'],
-    server,
-  );
+  const unsuited = isDcgm ? ['--model', '--precision'] : ['--follow', '--interval', '--names', '--clock-events'];
+  refuseFlags(command, unsuited, server);
   if (flags.follow) refuseFlags(command, ['--gpu', '--gpus-per-pod'], '--follow, which takes that from the server');
-  const port = readNumber('--port', flags.port ?? String(isDcgm ? PORTS.dcgm : PORTS.model), 0, LAST_PORT);
+  const port = flags.port ?? (isDcgm ? PORTS.dcgm : PORTS.model);
   const mock = await (isDcgm ? startDcgm(flags, port) : startModel(flavourNamed(server), flags, port));
 
-  const stopping = new AbortController();
-  const restoreSignals = abortOnSignals(stopping);
   const urls = aligned(
     Object.entries(mock.paths).map(([use, path]) => [`  ${use}`, `http://${LOOPBACK}:${mock.port}${path}`]),
   );
-  stdout.write([mock.title, ...urls, 'Ctrl-C stops it.\n'].join('\n'));
-  await once(stopping.signal, 'abort');
-  await mock.close();
-  restoreSignals();
+  await interruptibly(async ({ signal }) => {
+    writeLines(stdout, [mock.title, ...urls, 'Ctrl-C stops it.']);
+    await once(signal, 'abort');
+    await mock.close();
+  });
   return EXIT.success;
 }
 
 async function startModel(server: ServerFlavourName, flags: Flags, port: number): Promise<RunningMock> {
   const { engine, defaults, metricsPath } = SERVER_FLAVOURS[server];
-  const { gpu, gpusPerPod } = readGpus(flags);
-  const model: ModelSpec = MODELS[readName('model', flags.model, MODELS)];
-  const precision = readName('precision', flags.precision ?? model.precision ?? 'bf16', PRECISION_NAMES) as Precision;
+  const { gpusPerPod } = flags;
+  const gpu = readName('GPU', flags.gpu, namesIn(GPUS));
+  const model: ModelSpec = MODELS[readName('model', flags.model, namesIn(MODELS))];
+  const precision = readName('precision', flags.precision ?? model.precision ?? 'bf16', PRECISIONS);
   const profile = profileFromFlags({ engine, gpu: GPUS[gpu], model, gpusPerPod, precision, ...defaults });
   const spec = { name: server, server, modelName: model.servedName, profile };
   return {
@@ -114,7 +95,8 @@ async function startModel(server: ServerFlavourName, flags: Flags, port: number)
 }
 
 async function startDcgm(flags: Flags, port: number): Promise<RunningMock> {
-  const { gpu, gpusPerPod } = readGpus(flags);
+  const { gpusPerPod } = flags;
+  const gpu = readName('GPU', flags.gpu, namesIn(GPUS));
   const intervalMs = parseDuration(flags.interval) ?? 0;
   if (intervalMs < MIN_INTERVAL_MS) {
     throw new UsageError(`--interval needs a duration of ${MIN_INTERVAL_MS}ms or more, got ${shown(flags.interval)}`);
@@ -124,11 +106,9 @@ async function startDcgm(flags: Flags, port: number): Promise<RunningMock> {
   const gpus = flags.follow
     ? `the GPUs of ${countOf(followedPorts.length, 'server')}`
     : `${gpusPerPod} x ${GPUS[gpu].productName}, idle`;
+  const options = { intervalMs, freeGpus, followedPorts, names: flags.names, clockEvents: flags.clockEvents };
   return {
-    ...(await serveStandaloneDcgm(
-      { intervalMs, freeGpus, followedPorts, names: flags.names, clockEvents: flags.clockEvents },
-      port,
-    )),
+    ...(await serveStandaloneDcgm(options, port)),
     title: `Mock dcgm: ${gpus}, sampled every ${formatDuration(intervalMs)}`,
     paths: { Metrics: '/metrics', Health: '/health' },
   };
@@ -141,27 +121,10 @@ function refuseFlags(command: Command, names: readonly string[], other: string):
   if (given) throw new UsageError(`${given.long} cannot go with ${other}`);
 }
 
-function readGpus({ gpu, gpusPerPod }: Flags) {
-  return {
-    gpu: readName('GPU', gpu, GPUS),
-    gpusPerPod: readNumber('--gpus-per-pod', gpusPerPod, 1, LIMITS.gpusPerPod),
-  };
-}
-
-function readName<Table extends object>(noun: string, name: string, table: Table): keyof Table & string {
-  if (Object.hasOwn(table, name)) return name as keyof Table & string;
-  const known = Object.keys(table);
+function readName<Name extends string>(noun: string, name: string, known: readonly Name[]): Name {
+  if (known.includes(name as Name)) return name as Name;
   // A near name is usually another product, not a slip, so none is suggested.
-  throw new UsageError(
-    noun === 'server'
-      ? unknownWord(noun, name, known)
-      : `unknown ${noun} ${shown(name)}; the built-in ones are ${listOf(known, 'and')}`,
-  );
-}
-
-function readNumber(flag: string, text: string, least: number, most: number): number {
-  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-  throw new UsageError(`${flag} needs a whole number from ${least} to ${most}, got ${shown(text)}`);
+  throw new UsageError(`unknown ${noun} ${shown(name)}; the built-in ones are ${listOf(known, 'and')}`);
 }
 
 function readFollowedPort(url: string): number {

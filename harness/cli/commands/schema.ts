@@ -2,16 +2,12 @@ import type { Command } from 'commander';
 import { scenarioSchemaText } from '../../input/scenario/top-level.ts';
 import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
 
-const EXAMPLES = `
+export const EXAMPLES = `
 Examples:
   weighbridge schema > scenario.schema.json
 
 For completion in an editor, start a scenario with this line:
   # yaml-language-server: $schema=scenario.schema.json`;
-
-export function configure(command: Command): void {
-  command.addHelpText('after', EXAMPLES);
-}
 
 export async function execute(_command: Command, { stdout }: Streams): Promise<ExitCode> {
   stdout.write(scenarioSchemaText());

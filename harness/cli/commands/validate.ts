@@ -1,20 +1,18 @@
-import type { Command } from 'commander';
+import { Argument, type Command } from 'commander';
 import { refuseAny, UsageError } from '../../../platform/problems.ts';
-import { printable } from '../../../reports/text/printable.ts';
 import { readInputFiles } from '../../input/files.ts';
 import { isRenderInput, validateFile } from '../../input/scenario/load-scenario.ts';
-import { addOverrideFlags, type OverrideFlags, overridesOf } from '../flags/overrides.ts';
-import { EXIT, type ExitCode, type Streams } from '../output/command.ts';
+import { OVERRIDES, type OverrideFlags, overridesOf } from '../flags/options.ts';
+import { EXIT, type ExitCode, type Streams, writeLines } from '../output/command.ts';
 
-const EXAMPLES = `
+export const EXAMPLES = `
 Examples:
   weighbridge validate scenarios
   weighbridge validate analyzer.yaml --var namespace=llm`;
 
-export function configure(command: Command): void {
-  command.argument('<paths...>', 'scenario or manifest files, or folders to search for them');
-  addOverrideFlags(command).addHelpText('after', EXAMPLES);
-}
+export const ARGUMENT = new Argument('<paths...>', 'scenario or manifest files, or folders to search for them');
+
+export const OPTIONS = OVERRIDES;
 
 export async function execute(command: Command, { stdout }: Streams): Promise<ExitCode> {
   const overrides = overridesOf(command.opts<OverrideFlags>());
@@ -23,10 +21,8 @@ export async function execute(command: Command, { stdout }: Streams): Promise<Ex
     if (!named && isRenderInput(path)) return;
     const { kind, notes } = validateFile(path, overrides);
     validFiles++;
-    stdout.write(`${printable(path)}: valid ${kind}\n`);
-    for (const { level, message } of notes) {
-      stdout.write(`  ${level === 'warning' ? 'warning' : 'note'}: ${printable(message)}\n`);
-    }
+    const said = notes.map(({ level, message }) => `  ${level === 'warning' ? 'warning' : 'note'}: ${message}`);
+    writeLines(stdout, [`${path}: valid ${kind}`, ...said]);
   });
   refuseAny(problems);
   if (validFiles === 0) throw new UsageError(`nothing to validate: no YAML file in ${command.args.join(', ')}`);

@@ -1,9 +1,23 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, unlinkSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { EnvironmentError, UsageError } from '../../../platform/problems.ts';
+import { getSystemErrorMap } from 'node:util';
+import { EnvironmentError, messageOf, UsageError } from '../../../platform/problems.ts';
+import { catchSignals } from '../../../platform/scratch.ts';
 import { statusOf } from '../../input/files.ts';
-import { causeOf, isDeviceOrPipe, writeToDevice, writeWholeFile } from './whole-file.ts';
 
+const CHARACTERS_PER_WRITE = 65_536;
 const MAX_STEM_CHARACTERS = 80;
 /** On Windows these are devices, whatever follows the dot. */
 const RESERVED_STEM = /^(con|prn|aux|nul|com\d|lpt\d)$/;
@@ -78,7 +92,7 @@ export function checkOutputFile(path: string | undefined, isForced = false, inpu
 
 /** The one file that `--out` names. A link is followed, and a device such as `/dev/stdout` is never replaced. */
 export function writeOutputFile(path: string, pieces: Iterable<string>): void {
-  if (isDeviceOrPipe(path)) writeToDevice(path, pieces);
+  if (isDeviceOrPipe(path)) explaining(path, () => writePieces(path, 'w', pieces));
   else if (existsSync(path) && lstatSync(path).isSymbolicLink()) writeWholeFile(realpathSync(path), pieces);
   else new OutputFolder(dirname(path)).write(basename(path), pieces);
 }
@@ -87,9 +101,65 @@ export const REPORT_FILES = ['result.json', 'junit.xml', 'summary.md', 'report.h
 
 /** So that an earlier run's verdict cannot be taken for this one's. A folder that cannot be changed is reported elsewhere. */
 export function removeVerdicts(folder: string | undefined, names: readonly string[]): void {
-  for (const name of folder ? names : []) {
+  if (!folder) return;
+  for (const name of names) {
     try {
-      unlinkSync(join(folder ?? '', name));
+      unlinkSync(join(folder, name));
     } catch {}
+  }
+}
+
+/** The file appears whole or not at all, and a failure leaves the one that was there. */
+function writeWholeFile(path: string, pieces: Iterable<string>): void {
+  const draft = join(dirname(path), `.weighbridge-${process.pid}.tmp`);
+  // A signal then waits until the draft is gone.
+  catchSignals();
+  explaining(path, () => {
+    if (isDeviceOrPipe(path)) throw new EnvironmentError(`cannot write ${path}: a device or a pipe is in the way`);
+    // In a container every run has the same process id, and one that was killed leaves its draft.
+    rmSync(draft, { force: true });
+    try {
+      writePieces(draft, 'wx', pieces);
+      renameSync(draft, path);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  });
+}
+
+function isDeviceOrPipe(path: string): boolean {
+  const status = statusOf(path);
+  return status !== undefined && !status.isFile() && !status.isDirectory();
+}
+
+/** Such as `no space left on device (ENOSPC)`, without the call and the draft's name. */
+export function causeOf(error: unknown): string {
+  const [code, words] = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0) ?? [];
+  return words ? `${words} (${code})` : messageOf(error);
+}
+
+function explaining(path: string, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    // An error in making the text is no fault of the disk.
+    if (!(error instanceof Error && 'syscall' in error)) throw error;
+    throw new EnvironmentError(`cannot write ${path}: ${causeOf(error)}`);
+  }
+}
+
+function writePieces(path: string, mode: string, pieces: Iterable<string>): void {
+  const descriptor = openSync(path, mode);
+  try {
+    let pending = '';
+    for (const piece of pieces) {
+      pending += piece;
+      if (pending.length < CHARACTERS_PER_WRITE) continue;
+      writeFileSync(descriptor, pending);
+      pending = '';
+    }
+    writeFileSync(descriptor, pending);
+  } finally {
+    closeSync(descriptor);
   }
 }

@@ -1,14 +1,16 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { describeProblem, type Problem } from '../../../platform/problems.ts';
 import { Secrets } from '../../../platform/secrets.ts';
-import type { Suite } from '../../../reports/ci/suite.ts';
+import { githubAnnotations } from '../../../reports/ci/github.ts';
+import type { Suite, TestCase } from '../../../reports/ci/suite.ts';
 import type { Formats } from '../../../reports/formats.ts';
 import type { Output } from '../../../reports/text/progress.ts';
-import { type ShardIdentity, ShardWriter } from '../../parallel/shards/record.ts';
-import type { Shard } from '../../parallel/share.ts';
 import type { Streams } from './command.ts';
-import { annotate, type GithubFlags } from './github-annotations.ts';
 import { OutputFolder } from './output-folder.ts';
 
-export interface ReportFlags extends GithubFlags {
+export interface ReportFlags {
+  readonly githubAnnotations?: boolean;
   readonly out?: string;
   readonly json?: true;
   readonly verbose?: boolean;
@@ -24,7 +26,7 @@ export class Reporter {
   readonly folder: OutputFolder | undefined;
 
   constructor(
-    private readonly streams: Streams,
+    readonly streams: Streams,
     readonly flags: ReportFlags,
     readonly secrets = new Secrets(),
   ) {
@@ -56,13 +58,29 @@ export class Reporter {
     for (const [name, render] of Object.entries(formats)) this.folder?.write(name, this.rendered(render, subject));
   }
 
-  /** Undefined for a command that is no shard, or has nowhere to leave its record. */
-  shardWriter(shard: Shard | undefined, identity: () => ShardIdentity): ShardWriter | undefined {
-    return shard && this.folder && new ShardWriter(this.folder, shard, identity(), this.secrets);
-  }
-
   private rendered<Subject extends unknown[]>(render: Render<Subject>, subject: Subject): Iterable<string> {
     const pieces = render(...this.secrets.hideIn(subject));
     return typeof pieces === 'string' ? [pieces] : pieces;
   }
+}
+
+/** `output` is where the report for people goes, so that JSON stays alone. GitHub reads both streams. */
+export function annotate(output: Output, flags: ReportFlags, suites: readonly Suite[]): void {
+  const isWanted = flags.githubAnnotations ?? process.env.GITHUB_ACTIONS === 'true';
+  if (isWanted) output.write(githubAnnotations(suites, pathInRepository));
+}
+
+export function problemSuite(problems: readonly Problem[]): Suite {
+  const distinct = new Map(problems.map((problem) => [describeProblem(problem), problem]));
+  const cases = [...distinct].map(([message, { file, line }]): TestCase => {
+    return { name: 'bad input', status: 'error', file, line, message, details: [] };
+  });
+  return { name: 'Weighbridge', properties: {}, cases };
+}
+
+/** A step may run in any folder. Standard input, and a file from elsewhere, have no line that GitHub could mark. */
+function pathInRepository(file: string): string | undefined {
+  const path = relative(process.env.GITHUB_WORKSPACE || '.', resolve(file));
+  const parts = path.split(sep);
+  return existsSync(file) && !isAbsolute(path) && parts[0] !== '..' ? parts.join('/') : undefined;
 }

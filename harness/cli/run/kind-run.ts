@@ -8,9 +8,8 @@ import { podsNeeded } from '../../environments/kind/refusals.ts';
 import { kindEnvironment } from '../../environments/kind/run-on-kind.ts';
 import { inOrder } from '../../parallel/in-order.ts';
 import { type Run, runScenario } from '../../run/run-scenario.ts';
-import { DEFAULT_PARALLEL } from '../flags/kind.ts';
-import type { ExitCode, Streams } from '../output/command.ts';
-import { abortOnSignals, Interruption } from '../output/interruption.ts';
+import { type ExitCode, Interruption, type Streams } from '../output/command.ts';
+import { DEFAULT_PARALLEL } from './flags.ts';
 import type { PlannedRun } from './plan.ts';
 
 const REDRAW_MS = 1000;
@@ -27,11 +26,11 @@ const podsOf = (job: PlannedRun) => (isForKind(job) ? podsNeeded(job.scenario) :
 /** Opens the cluster, gives `report` the runs in order, and cleans up however that ends. */
 export async function runJobsOnKind(
   jobs: readonly PlannedRun[],
+  stop: AbortController,
   { keep = false, parallel = DEFAULT_PARALLEL, analyzerManifests }: KindRunOptions,
   { stdout, stderr }: Streams,
   report: (runs: AsyncIterable<[PlannedRun, Run]>, streams: Streams) => Promise<ExitCode>,
 ): Promise<ExitCode> {
-  const stop = new AbortController();
   const { signal } = stop;
   const display = new ProgressDisplay(stderr, steadyNowMs);
   const above = (output: Output): Output => ({
@@ -53,7 +52,6 @@ export async function runJobsOnKind(
   signal.addEventListener('abort', () => {
     if (signal.reason instanceof Interruption) above(stderr).write('Stopping. Cleaning up takes a few seconds.\n');
   });
-  const releaseSignals = abortOnSignals(stop);
   const redrawing = setInterval(() => display.redraw(), REDRAW_MS);
   try {
     const cluster = await openKindCluster({ keep, signal, phase: clusterLine.phase });
@@ -72,7 +70,6 @@ export async function runJobsOnKind(
   } finally {
     clearInterval(redrawing);
     clusterLine.end();
-    releaseSignals();
   }
 }
 

@@ -1,19 +1,34 @@
+import { annotationStyle } from '../../../analyzer/settings.ts';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { metricsSourceFor } from '../../../mocks/exporters/servers/flavours.ts';
 import { POLICIES, type Policy } from '../../../mocks/ingress/settings.ts';
+import { NUMBER_TYPES, SCOPES } from '../../../platform/annotations/weights.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
 import { InputError, UsageError } from '../../../platform/problems.ts';
-import type { FailOn } from '../../../reports/ci/suite.ts';
-import type { EnvironmentName, Reading } from '../../../reports/run/result.ts';
-import { withSourcesAllowed } from '../../input/scenario/data-sources.ts';
+import type { Reading } from '../../../reports/run/result.ts';
+import { scriptSources, withSourcesAllowed } from '../../input/scenario/data-sources.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
 import { everyObject, hasAnalyzer, hasCustomScript, type Scenario } from '../../model/scenario.ts';
 import { replayCommand } from '../../run/replay-command.ts';
 import type { BaselineOrder } from '../../run/run-scenario.ts';
 import type { Trial } from '../../run/trial.ts';
-import { type SourceFlags, sourcesAllowedIn } from '../flags/allowed-sources.ts';
-import type { KindFlags } from '../flags/kind.ts';
-import { type OverrideFlags, overridesOf } from '../flags/overrides.ts';
-import { assignmentsOf, EVERY_READING, INGRESS_READINGS } from '../flags/readings.ts';
+import { overridesOf } from '../flags/options.ts';
+import type { RunFlags } from './flags.ts';
+
+const INGRESS_READINGS: readonly Reading[] = SCOPES.map((scope) => ({ 'ingress.scope': scope }));
+
+const EVERY_READING: readonly Reading[] = SCOPES.flatMap((scope) =>
+  annotationStyle.shape.keys.unwrap().options.flatMap((keys) =>
+    NUMBER_TYPES.flatMap((numbers) =>
+      INGRESS_READINGS.map((ingress) => ({
+        'annotation.scope': scope,
+        'annotation.keys': keys,
+        'annotation.numbers': numbers,
+        ...ingress,
+      })),
+    ),
+  ),
+);
 
 /** One run of a scenario. */
 export interface PlannedRun {
@@ -28,20 +43,10 @@ export interface PlannedRun {
   readonly isLast: boolean;
 }
 
-export interface PlanFlags extends OverrideFlags, KindFlags, SourceFlags {
-  readonly env: EnvironmentName;
-  readonly policy: Policy;
-  readonly seed?: number;
-  readonly seeds?: number;
-  readonly allReadings?: true;
-  readonly compare?: true;
-  readonly failOn?: FailOn;
-}
-
 interface Variant {
   readonly scenario: Scenario;
   readonly reading?: Reading;
-  readonly set: OverrideFlags['set'];
+  readonly set: RunFlags['set'];
 }
 
 /** All the runs of one scenario: each variant on each seed. */
@@ -53,7 +58,7 @@ export interface RunPlan {
   readonly stem?: string;
 }
 
-export function planFor(scenario: Scenario, flags: PlanFlags): RunPlan {
+export function planFor(scenario: Scenario, flags: RunFlags): RunPlan {
   const firstSeed = flags.seed ?? scenario.seed;
   const asWritten = { scenario, firstSeed, seedCount: 1, variants: [{ scenario, set: flags.set }] };
   if (!scenario.environments.includes(flags.env)) return asWritten;
@@ -69,55 +74,58 @@ export function planFor(scenario: Scenario, flags: PlanFlags): RunPlan {
 }
 
 /** Loaded afresh, as its replay command would load it. */
-function variantOf({ file }: Scenario, reading: Reading, flags: PlanFlags): Variant {
-  const set = [...(flags.set ?? []), ...assignmentsOf(reading)];
+function variantOf({ file }: Scenario, reading: Reading, flags: RunFlags): Variant {
+  const assignments = Object.entries(reading).map(([key, value]) => `${key}=${value}`);
+  const set = [...(flags.set ?? []), ...assignments];
   try {
     return { scenario: loadScenario(file, overridesOf({ ...flags, set })), reading, set };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    const message = `--all-readings cannot run it with ${assignmentsOf(reading).join(', ')}`;
+    const message = `--all-readings cannot run it with ${assignments.join(', ')}`;
     throw new InputError([{ file, message }, ...error.problems]);
   }
 }
 
-/** None where an event applies an analyzer, since `--set` could not replay that one as built in. */
-function builtinBaseline(scenario: Scenario, flags: PlanFlags & { readonly seed: number }): BaselineOrder[] {
-  if (!flags.compare || flags.policy !== 'analyzer' || flags.analyzerManifests || !hasCustomScript(scenario)) return [];
-  if (everyObject(scenario).some((object) => object.kind === ANALYZER_KIND && !scenario.objects.includes(object)))
-    return [];
-  const builtin = {
-    name: 'LLMLoadMonitor',
-    metricsSources: [metricsSourceFor(scenario.backends.map(({ server }) => server))],
+/** What `--compare` runs beside it: the other policies, a pinned scenario's analyzer, and a script's built-in rival. */
+function baselinesOf(scenario: Scenario, flags: RunFlags & { readonly seed: number }): BaselineOrder[] {
+  const orderOf = (policy: Policy, ...more: string[]) => {
+    const set = [...(flags.set ?? []), ...more];
+    const replay = replayCommand(scenario.file, {
+      ...flags,
+      allowSource: [],
+      analyzerManifests: undefined,
+      policy,
+      set,
+    });
+    return { policy, replay };
   };
-  const set = [
-    ...(flags.set ?? []),
-    'analyzer.script.type=builtin',
-    `analyzer.script.builtin=${JSON.stringify(builtin)}`,
-  ];
-  return [{ policy: 'analyzer', builtin, replay: replayCommand(scenario.file, { ...flags, allowSource: [], set }) }];
+  const others = POLICIES.filter((policy) => policy !== 'analyzer' && policy !== flags.policy);
+  const baselines: BaselineOrder[] = others.map((policy) => orderOf(policy));
+  if (flags.policy !== 'analyzer' || flags.analyzerManifests) return baselines;
+  if (scenario.unpinned) baselines.push(orderOf('analyzer', 'pinned=false'));
+
+  // `--set` could not replay an analyzer that an event applies as built in.
+  const isApplied = (object: KubeObject) => object.kind === ANALYZER_KIND && !scenario.objects.includes(object);
+  if (!hasCustomScript(scenario) || everyObject(scenario).some(isApplied)) return baselines;
+  const source = metricsSourceFor(scenario.backends.map(({ server }) => server));
+  const builtin = { name: 'LLMLoadMonitor', metricsSources: [source] };
+  const set = ['analyzer.script.type=builtin', `analyzer.script.builtin=${JSON.stringify(builtin)}`];
+  return [...baselines, { ...orderOf('analyzer', ...set), builtin }];
+}
+
+/** Only those that this scenario has, since its replay command would be refused with any other. */
+function sourcesAllowedIn(scenario: Scenario, { allowSource = [] }: RunFlags): string[] {
+  return [...new Set(allowSource)].filter((name) => scriptSources(scenario).some((source) => source.name === name));
 }
 
 /** Made as they are wanted, since there may be millions. */
-export function* jobsOf(plans: readonly RunPlan[], flags: PlanFlags): Generator<PlannedRun> {
-  const compared = flags.compare ? POLICIES.filter((policy) => policy !== 'analyzer' && policy !== flags.policy) : [];
+export function* jobsOf(plans: readonly RunPlan[], flags: RunFlags): Generator<PlannedRun> {
   for (const { firstSeed, seedCount, variants, stem } of plans) {
     let runsLeft = seedCount * variants.length;
     for (let seed = firstSeed; runsLeft > 0; seed++) {
       for (const { scenario, reading, set } of variants) {
         const allowSources = sourcesAllowedIn(scenario, flags);
         const replay = replayCommand(scenario.file, { ...flags, allowSource: allowSources, seed, set });
-        const isPinned = flags.compare && flags.policy === 'analyzer' && scenario.unpinned && !flags.analyzerManifests;
-        const baselines = [...compared, ...(isPinned ? (['analyzer'] as const) : [])].map((policy) => ({
-          policy,
-          replay: replayCommand(scenario.file, {
-            ...flags,
-            allowSource: [],
-            analyzerManifests: undefined,
-            policy,
-            seed,
-            set: policy === 'analyzer' ? [...(set ?? []), 'pinned=false'] : set,
-          }),
-        }));
         const marks = [
           ...(flags.seeds === undefined ? [] : [`seed-${seed}`]),
           ...(reading ? [Object.values(reading).join('-')] : []),
@@ -132,7 +140,7 @@ export function* jobsOf(plans: readonly RunPlan[], flags: PlanFlags): Generator<
               seed,
               reading,
               replay,
-              baselines: [...baselines, ...builtinBaseline(scenario, { ...flags, seed, set })],
+              baselines: flags.compare ? baselinesOf(scenario, { ...flags, seed, set }) : [],
               keepsDecisions: stem !== undefined,
               keepsSeries: stem !== undefined,
             },

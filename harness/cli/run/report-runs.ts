@@ -1,33 +1,54 @@
 import { setImmediate } from 'node:timers/promises';
+import * as z from 'zod';
+import { countOf } from '../../../platform/wording.ts';
 import type { Suite } from '../../../reports/ci/suite.ts';
 import { scenarioSuite } from '../../../reports/run/ci.ts';
 import { Repeats } from '../../../reports/run/repeats.ts';
 import type { RepeatSummary, RunResult, ScenarioResult } from '../../../reports/run/result.ts';
 import type { RunDetail } from '../../../reports/run/series.ts';
 import { type RunOutline, TerminalReport } from '../../../reports/run/terminal.ts';
+import { nextSteps, themeLines } from '../../../reports/run/tour.ts';
 import { jsonReport } from '../../../reports/text/json.ts';
 import type { Run } from '../../run/run-scenario.ts';
 import { EXIT, type ExitCode } from '../output/command.ts';
 import type { Reporter } from '../output/reporter.ts';
 import type { PlannedRun } from './plan.ts';
 
-export type ReportedJob = Pick<PlannedRun, 'stem' | 'isLast'>;
+/** As they end, in order. */
+export type Runs = AsyncIterable<[Pick<PlannedRun, 'stem' | 'isLast'>, Run]>;
 
-interface Reporting {
-  readonly compact: boolean;
-  readonly isRepeated: boolean;
-  /** In every shard, not only this one. */
-  readonly allSkipped: boolean;
+/** How the whole is to be reported, which only the list of all scenarios, in every shard, can tell. */
+export const reporting = z.object({
+  environment: z.string(),
+  isBrief: z.boolean(),
+  isRepeated: z.boolean(),
+  allSkipped: z.boolean(),
+});
+
+/** The scenario that `--summary` shows closely. */
+const SHOWN = 'slow-pod';
+
+const outlineOf = ({ file, status, reason, expectations, replay }: RunOutline): RunOutline => ({
+  file,
+  status,
+  reason,
+  expectations,
+  replay,
+});
+
+function exitCodeOf(verdicts: readonly RunOutline[], passed: boolean): ExitCode {
+  if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
+  return passed ? EXIT.success : EXIT.checkFailed;
 }
 
 /** Prints and writes the runs as they end. It keeps whole results only for the JSON. */
 export async function reportRuns(
-  runs: AsyncIterable<[ReportedJob, Run]>,
+  runs: Runs,
   reporter: Reporter,
-  { compact, isRepeated, allSkipped }: Reporting,
+  { isBrief, isRepeated, allSkipped }: z.infer<typeof reporting>,
 ): Promise<ExitCode> {
   const { folder, flags } = reporter;
-  const report = new TerminalReport({ color: reporter.style.color, compact });
+  const report = new TerminalReport({ color: reporter.style.color, compact: isBrief && !flags.verbose });
   const scenarios: ScenarioResult[] = [];
   const summaries: RepeatSummary[] = [];
   const verdicts: RunOutline[] = [];
@@ -36,7 +57,7 @@ export async function reportRuns(
   const charted: RunDetail[] = [];
   let repeats: Repeats | undefined;
   // Most runs write no files, and start sooner without the code that would.
-  const files = folder && new (await import('./run-files.ts')).RunFiles(reporter);
+  const files = folder && (await import('./run-files.ts'));
 
   for await (const [{ stem, isLast }, ended] of runs) {
     const { result, series, baselines = [] } = ended;
@@ -49,15 +70,14 @@ export async function reportRuns(
       if (folder) details.push(detailOf(repeats.worst, charted.splice(0)));
       const worst = repeats.judged();
       const summary = repeats.summary();
-      const { file, status, reason, expectations, replay } = worst;
-      verdicts.push({ file, status, reason, expectations, replay });
+      verdicts.push(outlineOf(worst));
       summaries.push(summary);
       suites.push(scenarioSuite({ judged: worst }));
       if (isRepeated) reporter.print(report.repeats.bind(report), summary, worst);
       else reporter.print(report.scenario.bind(report), worst);
       repeats = undefined;
     }
-    if (stem !== undefined) files?.writeRun(stem, ended);
+    if (stem !== undefined) files?.writeRun(reporter, stem, ended);
     // Merging waits for nothing else, and a signal must be heard.
     await setImmediate();
   }
@@ -67,10 +87,33 @@ export async function reportRuns(
   const passed = !allSkipped && summaries.every((summary) => summary.passed);
   const run: RunResult = { version: 1, passed, repeats: isRepeated ? summaries : undefined, scenarios };
   reporter.printJson(jsonReport, run);
-  files?.writeReports(run, details);
+  files?.writeReports(reporter, run, details);
+  return exitCodeOf(verdicts, passed);
+}
 
-  if (verdicts.some(({ status }) => status === 'error')) return EXIT.environmentFailed;
-  return passed ? EXIT.success : EXIT.checkFailed;
+/** What `run --summary` prints: on one screen, the folders' tallies, one scenario closely, and what to try next. */
+export async function reportSummary(runs: Runs, reporter: Reporter): Promise<ExitCode> {
+  const verdicts: RunOutline[] = [];
+  let shown: ScenarioResult | undefined;
+  for await (const [, { result }] of runs) {
+    verdicts.push(outlineOf(result));
+    if (!shown || result.name === SHOWN) shown = result;
+  }
+  reporter.print(summaryText, verdicts, shown, reporter.style.color);
+  const passed = verdicts.every(({ status }) => status !== 'failed');
+  return exitCodeOf(verdicts, passed);
+}
+
+function summaryText(verdicts: readonly RunOutline[], shown: ScenarioResult | undefined, color: boolean): string {
+  const report = new TerminalReport({ color });
+  const program = process.env.npm_lifecycle_event === 'start' ? 'npx weighbridge' : 'weighbridge';
+  const lines = [
+    `Weighbridge ran ${countOf(verdicts.length, 'scenario')} of LLM load balancing, with simulated pods and no GPU:`,
+    ...themeLines(verdicts),
+    '',
+    ...(shown ? [report.sample(shown)] : []),
+  ];
+  return `${lines.join('\n')}${report.ending(verdicts)}${shown ? `${nextSteps(program, shown.file).join('\n')}\n` : ''}`;
 }
 
 function detailOf(worst: ScenarioResult, runs: readonly RunDetail[]): RunDetail {

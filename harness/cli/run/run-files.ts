@@ -8,20 +8,20 @@ import type { Reporter } from '../output/reporter.ts';
 
 const DECISION_LOG_VERSION = 1;
 
-/** What `run --out` writes. */
-export class RunFiles {
-  constructor(private readonly reporter: Reporter) {}
+/** What `run --out` writes of each run. */
+export function writeRun(
+  reporter: Reporter,
+  stem: string,
+  { result: { timeline }, decisions, objects, evidence }: Run,
+): void {
+  const write = <Data>(name: string, render: (data: Data) => Iterable<string>, data: Data) =>
+    reporter.write({ [`${stem}.${name}`]: render }, data);
+  write('decisions.jsonl', (entries) => jsonLines(DECISION_LOG_VERSION, entries), decisions);
+  if (timeline.length > 0) write('timeline.csv', timelineCsv, timeline);
+  if (objects.length > 0) write('objects.json', kubeList, objects);
+  for (const [name, text] of evidence) write(name, String, text);
+}
 
-  writeRun(stem: string, { result: { timeline }, decisions, objects, evidence }: Run): void {
-    const write = <Data>(name: string, render: (data: Data) => Iterable<string>, data: Data) =>
-      this.reporter.write({ [`${stem}.${name}`]: render }, data);
-    write('decisions.jsonl', (entries) => jsonLines(DECISION_LOG_VERSION, entries), decisions);
-    if (timeline.length > 0) write('timeline.csv', timelineCsv, timeline);
-    if (objects.length > 0) write('objects.json', kubeList, objects);
-    for (const [name, text] of evidence) write(name, String, text);
-  }
-
-  writeReports(run: RunResult, details: readonly RunDetail[]): void {
-    this.reporter.write(RUN_FORMATS, run, details);
-  }
+export function writeReports(reporter: Reporter, run: RunResult, details: readonly RunDetail[]): void {
+  reporter.write(RUN_FORMATS, run, details);
 }

@@ -2,7 +2,7 @@ import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../../testing/cli/command-line.ts';
-import { WatchedFiles } from './watched-files.ts';
+import { WatchedFiles } from './watch.ts';
 
 function watching() {
   const folder = folderWith({ main: '', part: 'old' });

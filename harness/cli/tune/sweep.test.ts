@@ -4,12 +4,6 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
 import { filesIn, shardsOf } from '../../../testing/cli/shards.ts';
 import { linesIn, logIn, reusedIn, SCENARIO, SOURCE, tuneOf, wholeSweep } from '../../../testing/tune/small-sweep.ts';
-import { readShardSet } from '../../parallel/shards/shard-set.ts';
-import { nextStage } from '../../tools/tune/sweep.ts';
-import { tune } from '../../tools/tune/tune.ts';
-import { OutputFolder } from '../output/output-folder.ts';
-import { reopen } from './merge.ts';
-import { withSweep } from './sweep.ts';
 
 describe('saved runs', () => {
   const MANIFEST = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: settings }\n';
@@ -60,12 +54,12 @@ describe('shards', () => {
   });
 
   test('run stage after stage, until merge has nothing left to run', async () => {
-    const gathered = folderWith();
     const rounds = [await shardsOf(tuneOf(SCENARIO), 2)];
-    while (await gatherTuneShards(rounds.at(-1), gathered)) {
-      rounds.push(await shardsOf(tuneOf(SCENARIO), 2, filesIn(gathered)));
+    for (const stage of ['other assumptions', 'confirmation']) {
+      const gathered = rounds.at(-1).map((shard) => readFileSync(logIn(shard), 'utf8'));
+      rounds.push(await shardsOf(tuneOf(SCENARIO), 2, { 'tune-runs.jsonl': gathered.join('') }));
+      expect(JSON.parse(filesIn(rounds.at(-1)[0])['shard.json']).content.stage).toBe(stage);
     }
-    expect(rounds).toHaveLength(3);
     const { stdout, stderr } = await weighbridge('merge', ...rounds[2], '--json');
     expect(stdout).toBe(whole.stdout);
     expect(reusedIn(stderr)).toBe(whole.lines.length);
@@ -89,12 +83,3 @@ describe('shards', () => {
     expect(await weighbridge('merge', ...shards)).toEqual(refusal("merge needs tune's scenarios"));
   });
 });
-
-/** Saves the shards' runs in the folder `into`, for the shards of the next stage. Gives its name, if one is left. */
-async function gatherTuneShards(folders, into) {
-  const { plan, inputs, given } = reopen(readShardSet(folders));
-  const next = await withSweep({ inputs, folder: new OutputFolder(into), given }, { write() {} }, (sweep) =>
-    nextStage(sweep, (runTrials) => tune(plan, runTrials)),
-  );
-  return next?.stage.name;
-}

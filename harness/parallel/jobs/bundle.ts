@@ -3,8 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { isChunk, packagePath, readReached } from '../../../platform/installation.ts';
 import { EnvironmentError } from '../../../platform/problems.ts';
-import { type Files, readFolder } from './archive.ts';
-import { POD_ENTRY } from './protocol.ts';
+import { type Files, POD_ENTRY, readFolder } from './protocol.ts';
 
 /** Packages that the bundle loads from node_modules. */
 const EXTERNALS = ['tinypool', 're2js'];

@@ -6,9 +6,8 @@ import { poll } from '../../../platform/poll.ts';
 import { EnvironmentError } from '../../../platform/problems.ts';
 import { steadyNowMs } from '../../../platform/real-clock.ts';
 import { countOf } from '../../../platform/wording.ts';
-import type { LiveJob } from './live-job.ts';
+import { causeIn, conditionOf, type LiveJob, lacksImage, mostTelling, type ShardPod } from './live-job.ts';
 import { type ShardOutput, unseal } from './protocol.ts';
-import { causeIn, conditionOf, lacksImage, mostTelling, type ShardPod } from './shard-pod.ts';
 
 const PAUSE_MS = 500;
 /** Long enough for the kubelet to try again. */

@@ -1,9 +1,8 @@
 import { sep } from 'node:path';
 import { refusal, UsageError } from '../../../platform/problems.ts';
 import { renderedForPods } from '../../input/scenario/manifests/render.ts';
-import { type Files, pack } from './archive.ts';
 import { bundleFiles, starterFiles } from './bundle.ts';
-import { newKey, type Order, PART_PREFIX } from './protocol.ts';
+import { type Files, newKey, type Order, PART_PREFIX, pack } from './protocol.ts';
 
 const MIB = 2 ** 20;
 /** A Secret holds 1 MiB at most. */

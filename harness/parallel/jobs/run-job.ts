@@ -75,18 +75,18 @@ const NEEDED = [
 
 /** Asked first, so that no work is started that could not be collected or deleted. A review stores nothing. */
 async function checkRights(api: KubeApi, namespace: string): Promise<void> {
-  const lacking = await Promise.all(
-    NEEDED.map(async (right) => {
-      const review = await api.create({
+  const reviews = await Promise.all(
+    NEEDED.map((right) =>
+      api.create({
         apiVersion: 'authorization.k8s.io/v1',
         kind: 'SelfSubjectAccessReview',
         metadata: { name: '' },
         spec: { resourceAttributes: { namespace, ...right } },
-      });
-      if (valueAt(review, 'status', 'allowed') === true) return [];
-      return [`${right.verb} ${right.resource}${'subresource' in right ? `/${right.subresource}` : ''}`];
-    }),
+      }),
+    ),
   );
-  const missing = lacking.flat().join(', ');
+  const missing = NEEDED.filter((_, index) => valueAt(reviews[index], 'status', 'allowed') !== true)
+    .map((right) => `${right.verb} ${right.resource}${'subresource' in right ? `/${right.subresource}` : ''}`)
+    .join(', ');
   if (missing) throw new EnvironmentError(`in the namespace ${namespace}, you lack the right to ${missing}`);
 }

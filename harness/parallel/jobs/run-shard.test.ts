@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../../testing/cli/command-line.ts';
-import { pack, writeFolder } from './archive.ts';
-import { newKey, OUT_FOLDER, PAYLOAD_FOLDER, unseal } from './protocol.ts';
+import { newKey, OUT_FOLDER, PAYLOAD_FOLDER, pack, unseal, writeFolder } from './protocol.ts';
 import { runShard } from './run-shard.ts';
 
 const key = newKey();

@@ -2,8 +2,16 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readFolder, unpack, writeFolder } from './archive.ts';
-import { type Order, OUT_FOLDER, PART_PREFIX, PAYLOAD_FOLDER, seal } from './protocol.ts';
+import {
+  type Order,
+  OUT_FOLDER,
+  PART_PREFIX,
+  PAYLOAD_FOLDER,
+  readFolder,
+  seal,
+  unpack,
+  writeFolder,
+} from './protocol.ts';
 
 const MAX_STDERR_CHARACTERS = 2000;
 /** By default the kubelet rotates a log at 10 MiB, and serves only the newest piece. */

@@ -1,11 +1,70 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { InputError, type Problem, refuseAny, UsageError } from '../../../platform/problems.ts';
-import { flagOf, listOf } from '../../../platform/wording.ts';
-import { type Fingerprint, PRODUCT } from './fingerprint.ts';
-import type { ShardRecord } from './record.ts';
-import { SavedShard } from './saved-shard.ts';
+import type * as z from 'zod';
+import { valueAt } from '../../../platform/json.ts';
+import { InputError, messageOf, type Problem, refusal, refuseAny, UsageError } from '../../../platform/problems.ts';
+import { readTextFile } from '../../../platform/text-file.ts';
+import { flagOf, listOf, otherVersion } from '../../../platform/wording.ts';
+import { type Fingerprint, fingerprintOf, PRODUCT } from './fingerprint.ts';
+import { fromExactJson, RECORD_VERSION, SHARD_RECORD, type ShardFile, type ShardRecord, shardRecord } from './shard.ts';
 
 const MAX_LISTED = 10;
+const MAX_RECORD_BYTES = 256 * 1024 * 1024;
+
+/** The folder that a shard left. Every failure to read it is an `InputError`. */
+export class SavedShard {
+  readonly record: ShardRecord;
+  private readonly file: string;
+  private readonly verified = new Set<ShardFile>();
+
+  constructor(readonly folder: string) {
+    this.file = join(folder, SHARD_RECORD);
+    if (!existsSync(folder)) throw refusal(folder, 'no such folder');
+    if (!existsSync(this.file)) {
+      throw refusal(folder, `holds no ${SHARD_RECORD}: it is not the --out of a shard, or the shard did not finish`);
+    }
+    const written = this.parse(readTextFile(this.file, MAX_RECORD_BYTES));
+    const version = valueAt(written, 'version');
+    if (version !== undefined && version !== RECORD_VERSION) {
+      throw refusal(this.file, otherVersion(RECORD_VERSION, version));
+    }
+    this.record = this.check(shardRecord, written, []);
+  }
+
+  content<Content>(schema: z.ZodType<Content>): Content {
+    return this.check(schema, this.record.content, ['content']);
+  }
+
+  verify(saved: ShardFile): void {
+    if (this.verified.has(saved)) return;
+    const file = join(this.folder, saved.name);
+    if (fingerprintOf([file])[0]?.sha256 !== saved.sha256) throw refusal(file, 'has changed since its shard wrote it');
+    this.verified.add(saved);
+  }
+
+  /** A Weighbridge of this format's version wrote it, so its shape is known once it is verified. */
+  read<Data>(saved: ShardFile): Data {
+    this.verify(saved);
+    return (fromExactJson(readFileSync(join(this.folder, saved.name), 'utf8')) as { data: Data }).data;
+  }
+
+  private parse(text: string): unknown {
+    try {
+      return JSON.parse(text);
+    } catch (error) {
+      throw refusal(this.file, `is not JSON: ${messageOf(error)}`);
+    }
+  }
+
+  private check<Value>(schema: z.ZodType<Value>, value: unknown, place: readonly string[]): Value {
+    const parsed = schema.safeParse(value);
+    if (parsed.success) return parsed.data;
+    const [issue] = parsed.error.issues;
+    const field = [...place, ...(issue?.path ?? [])].join('.');
+    throw refusal({ file: this.file, field }, `is not as a shard writes it: ${issue?.message}`);
+  }
+}
 
 /** All the shards of one command line, in order. */
 export type ShardSet = readonly [SavedShard, ...SavedShard[]];
@@ -65,9 +124,10 @@ function optionText(name: string, { options }: ShardRecord): string {
 }
 
 /** What to tell the user of shards that another build made. */
-export function noteOnBuild([{ record }]: ShardSet): string | undefined {
-  if (isDeepStrictEqual(record.product, PRODUCT)) return undefined;
-  return `the shards were made by ${productName(record.product)}, and this is ${productName(PRODUCT)}, which may give different results`;
+export function notesOnBuild([{ record }]: ShardSet): string[] {
+  if (isDeepStrictEqual(record.product, PRODUCT)) return [];
+  const builds = `${productName(record.product)}, and this is ${productName(PRODUCT)}`;
+  return [`the shards were made by ${builds}, which may give different results`];
 }
 
 /** In words, or undefined when they are the same. */

@@ -5,7 +5,7 @@ import type { Recording } from '../../model/recording.ts';
 import type { Window } from '../../model/scenario.ts';
 import { DEFAULT_LIMITS } from '../../model/tally.ts';
 import { backendsOf, type Case, type Fault, joinOf, targetOf, timesOf } from './case.ts';
-import type { SizedLoad } from './sizing.ts';
+import type { SizedLoad } from './world.ts';
 
 /** From cause to effect: of several that a run breaks, the first is reported. */
 export const INVARIANTS = {

@@ -117,9 +117,7 @@ export function readSubject(path: string, options: Overrides, scratchFolder: str
     (found) => found.kind === 'ConfigMap' && found.metadata.name === name && namespaceOf(found) === namespaceOf(object),
   );
   const text = textAt(configMap, 'data', key);
-  if (text === undefined) {
-    throw refusal(path, `explore needs the ConfigMap ${name} to be there from the start`);
-  }
+  if (text === undefined) throw refusal(path, `explore needs the ConfigMap ${name} to be there from the start`);
   const copy = join(scratchFolder, 'script.py');
   writeFileSync(copy, text);
   return subjectOf(scenario, written, copy);

@@ -11,8 +11,7 @@ import { record } from '../../run/run-scenario.ts';
 import { scenarioOf } from '../../run/trial.ts';
 import type { Case } from './case.ts';
 import { checksOf, type Invariant, type InvariantCheck, timesOfWindow, windowsOf } from './invariants.ts';
-import { sizeLoad } from './sizing.ts';
-import { worldOf } from './world.ts';
+import { sizeLoad, worldOf } from './world.ts';
 
 export interface Violation {
   readonly invariant: Invariant;
@@ -51,10 +50,8 @@ export async function tryCase(chosen: Case, { decide }: SimOptions = {}): Promis
   const world = worldOf(chosen, load);
   const baseline = chosen.cutAtCycle === undefined ? await underRoundRobin(chosen, world) : undefined;
   const checks = checksOf(chosen, load, baseline);
-  const scenario = scenarioWith(
-    world,
-    checks.map(({ check }) => check),
-  );
+  const expect = checks.map(({ check }) => check);
+  const scenario = scenarioWith(world, expect);
   const rivals = new Map<Policy, Recording>(baseline && [['round-robin', baseline]]);
   const { recording } = await record(scenario, { keepsDecisions: false }, simEnvironment({ decide }), rivals);
 

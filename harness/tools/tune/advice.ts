@@ -1,14 +1,14 @@
 import { formatLatency } from '../../../platform/duration.ts';
+import { formatPercent } from '../../../platform/numbers.ts';
 import { countOf, listOf } from '../../../platform/wording.ts';
 import { spanOf } from '../../../reports/tune/blocks.ts';
-import type { AssumptionCheck, Estimate, Rematch, Sizing } from '../../../reports/tune/result.ts';
+import type { AssumptionCheck, Estimate, Miss, Rematch, Sizing } from '../../../reports/tune/result.ts';
 import { isAvailableInF5, throttles } from './candidates.ts';
-import type { Plan } from './plan.ts';
-import { shortfall } from './shortfall.ts';
+import type { Measurement } from './measurement.ts';
+import type { Plan, PlannedScenario } from './plan.ts';
 import { sizingAdvice } from './sizing.ts';
-import { differenceOf, hasInterval, ranked, type Standing } from './standings.ts';
-import { isLadderUntried } from './support.ts';
-import { didThrottle, type Lead } from './verdict.ts';
+import { differenceOf, figuresOf, hasInterval, missesOf, ranked, type Standing } from './standings.ts';
+import { didThrottle, isLadderUntried, type Lead } from './verdict.ts';
 import { worstWindowOf } from './worst-window.ts';
 
 /** A finding, after all the stages. */
@@ -54,8 +54,10 @@ function worstWindows({ scenarios }: Plan, { id, runs }: Standing): string[] {
   });
 }
 
-function guesses({ scenarios }: Plan): string[] {
-  const all = [...new Set(scenarios.flatMap((scenario) => scenario.guesses))];
+export const guessesIn = ({ scenarios }: Plan) => [...new Set(scenarios.flatMap(({ guesses }) => guesses))];
+
+function guesses(plan: Plan): string[] {
+  const all = guessesIn(plan);
   return all.length > 0
     ? [`This rests on ${countOf(all.length, 'guess', 'guesses')}, which you should check first: ${all.join('; ')}.`]
     : [];
@@ -64,9 +66,8 @@ function guesses({ scenarios }: Plan): string[] {
 function inWords({ id, settings: { reduction, schedule, metricsSources, parameters } }: Standing): string {
   const setting = reduction === 'off' ? 'capacity reduction off' : `${reduction} aggressiveness`;
   const sources = metricsSources ? ` and ${metricsSources.join(' + ')} metrics` : '';
-  const values = parameters
-    ? ` and the parameters ${parameters.map(({ key, value }) => `${key}=${value}`).join(', ')}`
-    : '';
+  const pairs = parameters?.map(({ key, value }) => `${key}=${value}`);
+  const values = pairs ? ` and the parameters ${pairs.join(', ')}` : '';
   return `${setting} with a schedule of ${schedule}${sources}${values} (${id})`;
 }
 
@@ -144,4 +145,51 @@ function robustness({ otherAssumptions = [], leader }: Conclusion): string[] {
     return [`Under ${close} of ${all} it is too close to call, so this may not carry over to F5's analyzer.`];
   if (close > 0) return [`None of the ${all} overturns this, but under ${close} it is too close to call.`];
   return [`This holds under all ${all}.`];
+}
+
+/** Why no candidate meets the objective, and what would help. */
+function shortfall({ scenarios }: Plan, nearest: Standing, isSized: boolean): string[] {
+  const where = ({ name }: PlannedScenario) => (scenarios.length > 1 ? `, in ${name}` : '');
+  const missed = scenarios.flatMap((scenario, index) => {
+    const runs = nearest.runs[index] ?? [];
+    const words = missesOf(runs, scenario.objective).map((miss) => missInWords(miss, scenario, runs));
+    return words.length > 0 ? { scenario, fact: words.join(', and ') + where(scenario) } : [];
+  });
+  const facts = missed.map(({ fact }) => fact);
+  const beyondCapacity = missed.flatMap(({ scenario }) => evenWhenIdle(scenario, where(scenario)));
+  return [
+    `No candidate meets the objective. The one with the best goodput, ${nearest.id}, ${facts.join('; and ')}.`,
+    ...(beyondCapacity.length > 0 || isSized ? beyondCapacity : ['Loosen the limits, or add capacity.']),
+  ];
+}
+
+function missInWords(miss: Miss, { objective, defaults }: PlannedScenario, runs: readonly Measurement[]): string {
+  const isOfRejections = miss.endsWith('rejected');
+  const window = miss.startsWith('window')
+    ? worstWindowOf(runs, isOfRejections ? 'rejectedPercent' : 'attainmentPercent')
+    : null;
+  const { rejectedPercent, attainmentPercent } = window ?? figuresOf([runs]);
+  const when = window ? ` ${spanOf(window)}` : '';
+  if (miss === 'itl') return `keeps no request's ITL within ${formatLatency(objective.itlMs)}`;
+  if (isOfRejections) {
+    return `rejects ${formatPercent(rejectedPercent.mean)} of requests${when}, where ${objective.rejectedPercent}% is allowed`;
+  }
+  const origin = defaults.includes('attainmentPercent') ? ' (the default of --attainment)' : '';
+  const needed =
+    objective.attainmentPercent > 0 ? `${objective.attainmentPercent}% is needed${origin}` : 'some must be';
+  return `keeps ${formatPercent(attainmentPercent.mean)} of admitted requests within the limits${when}, where ${needed}`;
+}
+
+function evenWhenIdle({ idle, objective }: PlannedScenario, where: string): string[] {
+  const hopeless = idle.filter(({ goodPercent }) => goodPercent === 0 || goodPercent < objective.attainmentPercent);
+  const [worst] = hopeless.toSorted((a, b) => a.goodPercent - b.goodPercent);
+  if (!worst) return [];
+  const opening = `More pods would not help${hopeless.length < idle.length ? ' part of the load' : ''}${where}:`;
+  if (worst.ttftMs === null) return [`${opening} its requests are too long for any of the pods.`];
+  const gap = worst.itlMs === null ? '' : ` and ${formatLatency(worst.itlMs)} between tokens`;
+  return [
+    `${opening} even with an idle pod each, ${worst.goodPercent.toFixed(0)}% of requests are within the limits. ` +
+      `A typical one then waits ${formatLatency(worst.ttftMs)} for its first token${gap}. ` +
+      'Loosen the limits, or use a faster GPU or a smaller model.',
+  ];
 }

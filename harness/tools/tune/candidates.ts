@@ -2,14 +2,21 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Ladder } from '../../../analyzer/decide/ladder.ts';
 import { AGGRESSIVENESS, type MetricsSource } from '../../../analyzer/spec.ts';
 import { parseDuration } from '../../../platform/duration.ts';
+import type { JsonObject } from '../../../platform/json.ts';
+import { quoteForShell } from '../../../reports/text/printable.ts';
 import type { CandidateSettings, ScriptParameter } from '../../../reports/tune/result.ts';
-import { combinationsOf, type VariedParameter } from './parameters.ts';
 
 export const PRESETS = ['off', ...AGGRESSIVENESS] as const;
 export type Preset = (typeof PRESETS)[number];
 
 /** Stands for the scenario's own schedule or sources. */
 export const OWN = 'own';
+
+/** One of a custom script's parameters, and the values to try. */
+export interface VariedParameter {
+  readonly key: string;
+  readonly values: readonly string[];
+}
 
 export interface Space {
   readonly presets: readonly Preset[];
@@ -44,21 +51,15 @@ export function candidatesIn(
     .sort((a, b) => a.periodMs - b.periodMs);
   const across = (name: string, { reduction, assumptions }: Omit<CandidateSettings, 'schedule'>, suffix = '') =>
     schedules.flatMap(({ text: schedule }) =>
-      space.sources.flatMap((metricsSources) =>
-        combinationsOf(space.parameters, ownParameters).map(({ suffix: varied, parameters }) => ({
-          id:
-            [name, schedule, ...(metricsSources === OWN ? [] : metricsSources)].join('-').toLowerCase() +
-            varied +
-            suffix,
-          settings: {
-            reduction,
-            schedule,
-            ...(metricsSources !== OWN && { metricsSources }),
-            ...(parameters && { parameters }),
-            ...(assumptions && { assumptions }),
-          },
-        })),
-      ),
+      space.sources.flatMap((sources) => {
+        const metricsSources = sources === OWN ? undefined : sources;
+        const stem = [name, schedule, ...(metricsSources ?? [])].join('-').toLowerCase();
+        const fixed = { reduction, schedule, ...(metricsSources && { metricsSources }) };
+        return combinationsOf(space.parameters, ownParameters).map(({ suffix: varied, parameters }) => ({
+          id: stem + varied + suffix,
+          settings: { ...fixed, ...(parameters && { parameters }), ...(assumptions && { assumptions }) },
+        }));
+      }),
     );
 
   const presets = PRESETS.filter((preset) => space.presets.includes(preset));
@@ -74,6 +75,22 @@ export function candidatesIn(
     ),
   ];
   return [...new Map(all.map((candidate) => [candidate.id, candidate])).values()];
+}
+
+/** Every combination, as whole lists, since a merge patch replaces a list. With nothing varied, one that sets none. */
+function combinationsOf(varied: readonly VariedParameter[], own: readonly ScriptParameter[]) {
+  let all: { suffix: string; parameters?: readonly ScriptParameter[] }[] = [{ suffix: '' }];
+  for (const { key, values } of varied) {
+    all = all.flatMap(({ suffix, parameters = own }) =>
+      values.map((value) => ({
+        suffix: `${suffix}+${key}=${value}`,
+        parameters: parameters.some((one) => one.key === key)
+          ? parameters.map((one) => (one.key === key ? { key, value } : one))
+          : [...parameters, { key, value }],
+      })),
+    );
+  }
+  return all;
 }
 
 export const SET_PARAMETERS = 'analyzer.script.custom.parameters=';
@@ -100,4 +117,24 @@ export function reductionAssignments(reduction: CandidateSettings['reduction']):
 
 export function assume(assumptions: Readonly<Record<string, unknown>>): string[] {
   return Object.entries(assumptions).map(([name, value]) => `assumptions.${name}=${JSON.stringify(value)}`);
+}
+
+export interface AnalyzerName {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+/** Built from F5's documented fields alone. Our `assumptions` have no way in. */
+export function patchOf({ reduction, schedule, metricsSources, parameters }: CandidateSettings): JsonObject {
+  const dynamicCapacityReduction =
+    reduction === 'off' ? { enabled: false } : { enabled: true, aggressiveness: reduction };
+  const builtin = metricsSources && { builtin: { metricsSources } };
+  const custom = parameters && { custom: { parameters } };
+  return { spec: { schedule, script: { ...builtin, ...custom, dynamicCapacityReduction } } };
+}
+
+export function kubectlPatch({ name, namespace }: AnalyzerName, patch: JsonObject): string {
+  return ['kubectl', 'patch', 'f5-big-analyzers', name, '-n', namespace, '--type', 'merge', '-p', JSON.stringify(patch)]
+    .map(quoteForShell)
+    .join(' ');
 }

@@ -3,16 +3,16 @@ import { expect, test, vi } from 'vitest';
 import { folderWith } from '../../../testing/cli/command-line.ts';
 import { SOURCE } from '../../../testing/tune/small-sweep.ts';
 import { PRESETS, reductionAssignments } from './candidates.ts';
-import { SweepInputs } from './inputs.ts';
 import { measure } from './measurement.ts';
-import { Sweep } from './sweep.ts';
+import { Sweep, SweepInputs } from './sweep.ts';
 
 const LIMITS = { ttftMs: 20_000, itlMs: 1000 };
 const progress = { say() {}, begin() {}, advance() {} };
 
 /** Each preset's measurement from a sweep and from a run of its own, and how many runs the sweep made. */
 async function sweepOf(source, { seed = 1, lastSet = [] } = {}) {
-  const inputs = new SweepInputs([join(folderWith({ 'a.yaml': source }), 'a.yaml')], { set: [], vars: {} });
+  const file = join(folderWith({ 'a.yaml': source }), 'a.yaml');
+  const inputs = new SweepInputs({ scenarios: [{ file }], overrides: { set: [], vars: {} } });
   const sets = [...PRESETS.map(reductionAssignments), [...reductionAssignments('high'), ...lastSet]];
   const trials = sets.map((set) => ({ scenario: 0, set, seed, limits: LIMITS }));
   const alone = [];

@@ -16,11 +16,8 @@ export function watchLadders() {
     if (outcomes.some(({ reduction }) => reduction)) idle.clear();
     if (idle.size < 2) return decided;
 
-    const {
-      routes,
-      nowMs,
-      settings: { assumptions },
-    } = input;
+    const { routes, nowMs } = input;
+    const { assumptions } = input.settings;
     const [known, next] = [shadows.get(before), new Map<string, LadderState>()];
     // After an edit of the resource the controller changes the ladders' state, which these cannot follow.
     if (!known && before.pods.size > 0) idle.clear();

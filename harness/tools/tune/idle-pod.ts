@@ -64,13 +64,10 @@ function serveAlone(profile: ServerProfile, sizes: readonly Size[], limits: Late
   const gapsMs = served.flatMap(({ itlMs }) => itlMs ?? []);
   const isAlwaysSlow = gapsMs.length > 0 && Math.min(...gapsMs) > limits.itlMs;
   const good = served.filter(({ ttftMs, itlMs }) => ttftMs <= limits.ttftMs && (itlMs ?? 0) <= limits.itlMs);
+  const ttftsMs = served.map(({ ttftMs }) => ttftMs);
   return {
     goodPercent: isAlwaysSlow ? 0 : (100 * good.length) / sizes.length,
-    ttftMs:
-      median(
-        served.map(({ ttftMs }) => ttftMs),
-        'upper',
-      ) || null,
+    ttftMs: median(ttftsMs, 'upper') || null,
     itlMs: median(gapsMs, 'upper') || null,
   };
 }

@@ -1,17 +1,17 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Assumptions } from '../../../analyzer/settings.ts';
-import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
+import { ANALYZER_KIND, isScriptedAnalyzer } from '../../../analyzer/spec.ts';
 import { metricsSourceFor } from '../../../mocks/exporters/servers/flavours.ts';
-import { namespaceOf } from '../../../platform/cluster.ts';
-import { textAt } from '../../../platform/json.ts';
+import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { listAt, textAt } from '../../../platform/json.ts';
 import { InputError, refusal, refuseAny } from '../../../platform/problems.ts';
+import { isSecretSetting } from '../../../platform/secret-text.ts';
 import type { Objective, ScriptParameter, TunedScenario } from '../../../reports/tune/result.ts';
 import { loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
 import { everyObject, hasCustomScript, type Note, type Scenario } from '../../model/scenario.ts';
 import { DEFAULT_LIMITS } from '../../model/tally.ts';
-import { assume, type Candidate, OWN, type Space } from './candidates.ts';
+import { type AnalyzerName, assume, type Candidate, OWN, type Space, type VariedParameter } from './candidates.ts';
 import { type IdleService, idleServiceOf } from './idle-pod.ts';
-import { parameterObstacle, parametersOf, unsetParameters } from './parameters.ts';
-import type { AnalyzerName } from './patch.ts';
 import { type Resizing, resizingOf, withPods } from './sizing.ts';
 import { type PlayedTrace, tracesIn } from './trace-variation.ts';
 import { DEFAULT_WINDOW_MS } from './worst-window.ts';
@@ -72,8 +72,7 @@ export function planScenario(file: string, options: TuneOptions): PlannedScenari
   const { overrides, space } = options;
   const load = (set: readonly string[]) => loadScenario(file, { ...overrides, set: [...overrides.set, ...set] });
   const written = load([]);
-  const problems = obstacles(written, space).map((message) => ({ file, message }));
-  refuseAny(problems);
+  refuseAny(obstacles(written, space).map((message) => ({ file, message })));
 
   const set = analyzersOf(written).length > 0 ? [] : [addedAnalyzer(written)];
   const scenario = set.length > 0 ? load(set) : written;
@@ -178,3 +177,35 @@ export function commonResizing(scenarios: readonly PlannedScenario[]): Resizing 
     ? first
     : undefined;
 }
+
+const parametersOf = (analyzer: KubeObject | undefined) =>
+  listAt(analyzer, 'spec', 'script', 'custom', 'parameters') as readonly ScriptParameter[];
+
+/** Why one patch could not set these parameters on these analyzers. */
+function parameterObstacle(
+  varied: readonly VariedParameter[],
+  analyzers: readonly KubeObject[],
+  secrets: readonly string[],
+): string | false {
+  if (varied.length === 0) return false;
+  if (analyzers.length === 0 || !analyzers.every(isScriptedAnalyzer)) {
+    return '--parameter needs a custom script in every analyzer; for the built-in one, use --constant';
+  }
+  const own = parametersOf(analyzers[0]);
+  if (!analyzers.every((analyzer) => isDeepStrictEqual(parametersOf(analyzer), own))) {
+    return '--parameter needs the same parameters in every analyzer, since one patch sets them all';
+  }
+  // Reports hide a secret, so the printed patch would overwrite it with the mark that stands for it.
+  const secret = [...own, ...varied.flatMap(({ key, values }) => values.map((value) => ({ key, value })))].find(
+    ({ key, value }) => isSecretSetting(key, value) || secrets.some((text) => value.includes(text)),
+  );
+  return (
+    secret !== undefined &&
+    `the parameter ${secret.key} holds a secret, which the patch of --parameter would have to repeat; compare values with run --set`
+  );
+}
+
+const unsetParameters = (varied: readonly VariedParameter[], own: readonly ScriptParameter[]) =>
+  varied
+    .filter(({ key }) => !own.some((one) => one.key === key))
+    .map(({ key }) => `its analyzer has no parameter ${key}, so one was added; check that the script reads it`);

@@ -1,18 +1,20 @@
+import { groupBy } from '../../../platform/grouping.ts';
 import { VERSION } from '../../../platform/installation.ts';
 import { mean, round } from '../../../platform/numbers.ts';
 import type { CandidateInScenario, TuningResult } from '../../../reports/tune/result.ts';
 import { replayCommand } from '../../run/replay-command.ts';
-import { adviceOf, type Conclusion } from './advice.ts';
-import { assignmentsOf, isAvailableInF5, throttles } from './candidates.ts';
+import { adviceOf, type Conclusion, guessesIn } from './advice.ts';
+import { assignmentsOf, isAvailableInF5, kubectlPatch, patchOf, throttles } from './candidates.ts';
 import type { Measurement } from './measurement.ts';
-import { advantagesOf, beaterOf, isOnParetoFront } from './pareto.ts';
-import { kubectlPatch, patchOf } from './patch.ts';
 import type { Plan } from './plan.ts';
 import {
+  advantagesOf,
+  beaterOf,
   beats,
   differenceOf,
   figuresOf,
   goodputOf,
+  isOnParetoFront,
   isRepeated,
   MARGIN_PERCENT,
   missesOf,
@@ -20,13 +22,18 @@ import {
   type Standing,
 } from './standings.ts';
 import { CONFIDENCE_PERCENT } from './statistics.ts';
-import { describeErrors, warningsIn } from './support.ts';
 import { variationOf } from './trace-variation.ts';
-import { didThrottle } from './verdict.ts';
+import { describeErrors, didThrottle } from './verdict.ts';
 import { MIN_WINDOW_REQUESTS, worstWindowAcross, worstWindowOf } from './worst-window.ts';
 
 const REPEATED =
   'every seed gave the same run, so there is no interval and no clear winner; give the load a rate, or sizes that vary';
+
+/** What `run` would warn of in any of a scenario's runs: the first message of each code. */
+function warningsIn(runs: readonly Measurement[]): string[] {
+  const all = runs.flatMap(({ warnings = [] }) => warnings);
+  return Array.from(groupBy(all, ({ code }) => code).values(), ([{ message }]) => message);
+}
 
 function unjudgedWindows(runs: readonly Measurement[]): string[] {
   if (worstWindowOf(runs)) return [];
@@ -38,11 +45,10 @@ function unjudgedWindows(runs: readonly Measurement[]): string[] {
 /** What the reader should know before trusting the figures. */
 function notesOf({ scenarios, seeds }: Plan, { standings, leader, verdict }: Conclusion): string[] {
   const notes = scenarios.flatMap((scenario, index) => {
-    const repeated = isRepeated(leader.runs[index] ?? []) ? [REPEATED] : [];
+    const runs = leader.runs[index] ?? [];
     const errors = describeErrors(standings, index)?.text ?? [];
-    return [...scenario.notes, ...repeated, ...unjudgedWindows(leader.runs[index] ?? [])]
-      .concat(errors)
-      .map((note) => `${scenario.name}: ${note}`);
+    const own = scenario.notes.concat(isRepeated(runs) ? REPEATED : [], unjudgedWindows(runs), errors);
+    return own.map((note) => `${scenario.name}: ${note}`);
   });
   if (seeds === 1) notes.push('one seed shows what happened once, but gives no interval and so no clear winner');
 
@@ -61,17 +67,8 @@ function notesOf({ scenarios, seeds }: Plan, { standings, leader, verdict }: Con
 }
 
 export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
-  const {
-    verdict,
-    leader,
-    chosen,
-    tied,
-    standings,
-    runs,
-    otherAssumptions = [],
-    confirmation = null,
-    sizing,
-  } = conclusion;
+  const { verdict, leader, chosen, tied, standings, runs, sizing } = conclusion;
+  const { otherAssumptions = [], confirmation = null } = conclusion;
   const field = standings.filter(isAvailableInF5);
   const warnings = plan.scenarios.flatMap(({ name, warnings }, index) =>
     [...warnings, ...warningsIn(standings.flatMap(({ runs }) => runs[index] ?? []))].map(
@@ -111,7 +108,7 @@ export function resultOf(plan: Plan, conclusion: Conclusion): TuningResult {
     // A program may look for the warnings among the notes.
     notes: [...warnings, ...notesOf(plan, conclusion)],
     warnings,
-    guesses: [...new Set(plan.scenarios.flatMap(({ guesses }) => guesses))],
+    guesses: guessesIn(plan),
     sizing,
     recommendation: {
       verdict,

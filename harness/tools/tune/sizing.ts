@@ -4,8 +4,7 @@ import { countOf, listOf, unknownWord } from '../../../platform/wording.ts';
 import type { Sizing, SizingPoint } from '../../../reports/tune/result.ts';
 import { portableDocument } from '../../input/scenario/load-scenario.ts';
 import { LIMITS } from '../../model/limits.ts';
-import type { Scenario } from '../../model/scenario.ts';
-import { type BackendPlan, backendsNamed } from '../../model/scenario.ts';
+import { type BackendPlan, backendsNamed, type Scenario } from '../../model/scenario.ts';
 
 const MAX_GROWTH = 8;
 const LOAD_RANGE = { least: 1 / 16, most: 16 };

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sum } from '../../../platform/numbers.ts';
+import { mean } from '../../../platform/numbers.ts';
 import {
   type Estimate,
   FIGURES,
@@ -7,6 +7,8 @@ import {
   type Figures,
   type Miss,
   type Objective,
+  PARETO_AXES,
+  type ParetoAxis,
 } from '../../../reports/tune/result.ts';
 import type { Candidate } from './candidates.ts';
 import type { Measurement } from './measurement.ts';
@@ -18,17 +20,11 @@ export const MARGIN_PERCENT = 0.2;
 
 const ROUNDING = 1e-9;
 
-const VALUES: Record<Figure, (run: Measurement) => number | null> = {
-  ...PERCENTS,
-  goodputPerSecond: ({ good, seconds }) => good / seconds,
-  ttftP99Ms: (run) => run.ttftP99Ms,
-  itlP99Ms: (run) => run.itlP99Ms,
-  latencyP99Ms: (run) => run.latencyP99Ms,
-  recoverySeconds: (run) => run.recoverySeconds,
-  ladderTurns: (run) => run.ladderTurns,
-  throttledSeconds: (run) => run.throttledSeconds,
-  peakReductionPercent: (run) => run.peakReductionPercent,
-};
+function figureIn(run: Measurement, figure: Figure): number | null {
+  if (figure === 'goodputPerSecond') return run.good / run.seconds;
+  const isPercent = figure === 'goodputPercent' || figure === 'attainmentPercent' || figure === 'rejectedPercent';
+  return isPercent ? PERCENTS[figure](run) : run[figure];
+}
 
 /** By scenario, and then by seed. */
 export type Runs = readonly (readonly Measurement[])[];
@@ -49,8 +45,8 @@ export function standingOf({ id, settings }: Candidate, runs: Runs, objectives: 
 /** For each seed, the mean over the scenarios. */
 function sampleOf(runs: Runs, figure: Figure): SeedValues {
   return (runs[0] ?? []).map((_, seed) => {
-    const values = runs.map((own) => VALUES[figure](own[seed] as Measurement));
-    return values.every((value) => value !== null) ? sum(values) / values.length : null;
+    const values = runs.map((own) => figureIn(own[seed] as Measurement, figure));
+    return values.every((value) => value !== null) ? mean(values) : null;
   });
 }
 
@@ -85,7 +81,7 @@ export function differenceOf(standing: Standing, other: Standing): Figures {
 
 /** Of one scenario's runs. Empty when they meet the objective. */
 export function missesOf(runs: readonly Measurement[], objective: Objective): Miss[] {
-  const meanOf = (figure: Figure) => sum(runs.map((run) => VALUES[figure](run) ?? 0)) / runs.length;
+  const meanOf = (figure: Figure) => mean(runs.map((run) => figureIn(run, figure) ?? 0));
   const attained = meanOf('attainmentPercent');
   const isAttained = attained > 0 && attained >= objective.attainmentPercent - ROUNDING;
   // An answer of one token has no gap, so such answers alone could carry a limit that no pod can keep.
@@ -93,14 +89,13 @@ export function missesOf(runs: readonly Measurement[], objective: Objective): Mi
   const isAlwaysSlow = gapsMs.length > 0 && gapsMs.every((gapMs) => gapMs > objective.itlMs);
   const isAttainedThroughout = inWorstWindow(runs, 'attainmentPercent') >= objective.attainmentPercent - ROUNDING;
   const isAllowed = (rejectedPercent: number) => rejectedPercent <= objective.rejectedPercent + ROUNDING;
-  const rejectsFew = isAllowed(meanOf('rejectedPercent'));
-  return [
-    ...(isAttained ? [] : (['attainment'] as const)),
-    ...(isAttained && !isAttainedThroughout ? (['window-attainment'] as const) : []),
-    ...(isAttained && isAlwaysSlow ? (['itl'] as const) : []),
-    ...(rejectsFew ? [] : (['rejected'] as const)),
-    ...(rejectsFew && !isAllowed(inWorstWindow(runs, 'rejectedPercent')) ? (['window-rejected'] as const) : []),
-  ];
+  const misses: Miss[] = [];
+  if (!isAttained) misses.push('attainment');
+  else if (!isAttainedThroughout) misses.push('window-attainment');
+  if (isAttained && isAlwaysSlow) misses.push('itl');
+  if (!isAllowed(meanOf('rejectedPercent'))) misses.push('rejected');
+  else if (!isAllowed(inWorstWindow(runs, 'rejectedPercent'))) misses.push('window-rejected');
+  return misses;
 }
 
 export const goodputOf = ({ figures }: Pick<Standing, 'figures'>) => figures.goodputPercent.mean ?? 0;
@@ -113,7 +108,7 @@ export function ranked(standings: readonly Standing[]): Standing[] {
 }
 
 /** Whether a lead is big enough to matter and, where it has an interval, beyond chance. */
-export function isAhead({ mean, low }: Estimate, margin: number): boolean {
+function isAhead({ mean, low }: Estimate, margin: number): boolean {
   return mean !== null && mean >= margin && (low ?? mean) > 0;
 }
 
@@ -125,4 +120,36 @@ export const outdoes = (standing: Standing, rival: Standing) =>
 export function beats(standing: Standing, rival: Standing): boolean {
   const lead = leadIn('goodputPercent', standing, rival);
   return lead.low !== null && isAhead(lead, MARGIN_PERCENT);
+}
+
+/** A tail that is shorter by less than this part of the longer one is no reason to choose. */
+const TTFT_MARGIN_PART = 0.1;
+
+/** The axes on which it is better than `other`, both beyond chance and by enough to matter. */
+export function advantagesOf(standing: Standing, other: Standing): ParetoAxis[] {
+  return PARETO_AXES.filter((axis) => {
+    if (axis === 'goodputPercent') return isAhead(leadIn(axis, standing, other), MARGIN_PERCENT);
+    const margin = axis === 'rejectedPercent' ? MARGIN_PERCENT : TTFT_MARGIN_PART * (other.figures[axis].mean ?? 0);
+    return isAhead(leadIn(axis, other, standing), margin);
+  });
+}
+
+/** Of near ties only the first is on it, so that the mark stays rare. */
+export function isOnParetoFront(standing: Standing, field: readonly Standing[]): boolean {
+  const order = ranked(field.includes(standing) ? field : [...field, standing]);
+  const ahead = order.slice(0, order.indexOf(standing));
+  return standing.meetsObjective && ahead.every((other) => advantagesOf(standing, other).length > 0);
+}
+
+/** The best that the chart shows above it and to its left, clearly so on one axis. A near tie has none. */
+export function beaterOf(standing: Standing, field: readonly Standing[]): Standing | undefined {
+  if (!standing.meetsObjective || isOnParetoFront(standing, field)) return undefined;
+  const ttftOf = ({ figures }: Standing) => figures.ttftP99Ms.mean ?? Number.NaN;
+  return ranked(field).find(
+    (other) =>
+      other.meetsObjective &&
+      goodputOf(other) >= goodputOf(standing) &&
+      ttftOf(other) <= ttftOf(standing) &&
+      advantagesOf(other, standing).some((axis) => axis !== 'rejectedPercent'),
+  );
 }

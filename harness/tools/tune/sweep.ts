@@ -1,12 +1,73 @@
+import { statSync } from 'node:fs';
+import { refusal } from '../../../platform/problems.ts';
+import { Secrets } from '../../../platform/secrets.ts';
 import { countOf } from '../../../platform/wording.ts';
 import type { SweepProgress } from '../../../reports/text/progress.ts';
+import { loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
 import { inOrder } from '../../parallel/in-order.ts';
+import { digestOf, type Fingerprint, fingerprintOf, PRODUCT } from '../../parallel/shards/fingerprint.ts';
 import { startWorkers, type Workers } from '../../parallel/workers.ts';
 import type { Trial } from '../../run/trial.ts';
 import { setsPreset, withoutLadder } from './idle-ladders.ts';
-import type { SweepInputs } from './inputs.ts';
-import { MEASURING, type Measurement, type RunTrials, type SweepPoint, type SweepStage } from './measurement.ts';
+import {
+  MEASURING,
+  type Measurement,
+  type RunTrials,
+  type SweepPoint,
+  type SweepStage,
+  trialOf,
+} from './measurement.ts';
+import type { Plan } from './plan.ts';
 import type { RunLog, SavedRun } from './run-log.ts';
+import { tune } from './tune.ts';
+
+function stampOf(file: string): string {
+  const status = statSync(file, { throwIfNoEntry: false });
+  return [status?.ino, status?.size, status?.mtimeMs].join();
+}
+
+/** All that the result of a trial depends on. */
+export class SweepInputs {
+  /** Of all the scenarios, in turn. */
+  readonly files: readonly string[];
+  /** Of each scenario. */
+  private readonly fingerprints: readonly Fingerprint[][];
+  /** As a shard's record has them, from which `merge` must find the same keys. */
+  private readonly recordedOverrides: Overrides;
+  private readonly stamps: ReadonlyMap<string, string>;
+
+  constructor(
+    private readonly plan: Plan,
+    /** For `merge`, the build that ran the shards. The overrides are then those of their records. */
+    private readonly product?: typeof PRODUCT,
+  ) {
+    const { overrides } = plan;
+    const scenarios = plan.scenarios.map(({ file }) => loadScenario(file, overrides));
+    const inputFiles = scenarios.map((scenario) => scenario.inputFiles);
+    this.recordedOverrides = product ? overrides : Secrets.of(scenarios).hideIn(overrides);
+    this.files = inputFiles.flat();
+    this.stamps = new Map(this.files.map((file) => [file, stampOf(file)]));
+    this.fingerprints = inputFiles.map(fingerprintOf);
+  }
+
+  /** Two trials have one key only if they must give the same. The scenario counts by content, not by its place. */
+  keyOf({ scenario, ...trial }: SweepPoint): string {
+    return digestOf(
+      JSON.stringify([this.product ?? PRODUCT, this.fingerprints[scenario], this.recordedOverrides, trial]),
+    );
+  }
+
+  trialAt(point: SweepPoint): Trial {
+    return trialOf(this.plan.scenarios[point.scenario]?.file as string, this.plan.overrides, point);
+  }
+
+  /** Each trial reads the files anew, so after an edit its result would be saved under the old content's key. */
+  checkUnchanged(): void {
+    for (const [file, stamp] of this.stamps) {
+      if (stampOf(file) !== stamp) throw refusal(file, 'changed during the sweep; start it again');
+    }
+  }
+}
 
 /** Runs a stage's trials on other machines, and gives `keep` each result as it arrives, with its trial's index. */
 export type RunElsewhere = (
@@ -15,14 +76,14 @@ export type RunElsewhere = (
   keep: (measurement: Measurement, index: number) => void,
 ) => Promise<void>;
 
-interface Means {
+export interface SweepMeans {
   readonly inputs: SweepInputs;
   readonly workerCount: number;
   readonly progress: SweepProgress;
   readonly signal: AbortSignal;
   readonly log: RunLog | undefined;
   /** The runs of shards. */
-  readonly given: readonly SavedRun[];
+  readonly given?: readonly SavedRun[];
   /** In place of the workers. */
   readonly elsewhere?: RunElsewhere;
 }
@@ -37,8 +98,8 @@ export class Sweep {
   private workers: Workers<Trial, Measurement> | undefined;
   private closing: Promise<void> | undefined;
 
-  constructor(private readonly means: Means) {
-    this.given = new Map(means.given.map((run) => [run.key, run]));
+  constructor(private readonly means: SweepMeans) {
+    this.given = new Map(means.given?.map((run) => [run.key, run]));
     // Runs under way are given up, since one may take minutes. The sweep's owner hears of a failure to close.
     means.signal.addEventListener('abort', () => this.close().catch(() => {}));
   }
@@ -48,8 +109,8 @@ export class Sweep {
     return trials.map((trial) => this.runs.get(this.means.inputs.keyOf(trial))?.measurement as Measurement);
   };
 
-  knows(trial: SweepPoint): boolean {
-    return this.find(this.means.inputs.keyOf(trial)) !== undefined;
+  knowsAll(trials: readonly SweepPoint[]): boolean {
+    return trials.every((trial) => this.find(this.means.inputs.keyOf(trial)));
   }
 
   async complete(trials: readonly SweepPoint[], stage: SweepStage): Promise<void> {
@@ -137,13 +198,10 @@ class Unfinished extends Error {
 }
 
 /** Follows the comparison as far as known runs take it, and runs nothing. Undefined when that is to its end. */
-export async function nextStage(
-  sweep: Sweep,
-  compare: (runTrials: RunTrials) => Promise<unknown>,
-): Promise<{ stage: SweepStage; trials: readonly SweepPoint[] } | undefined> {
+export async function nextStage(sweep: Sweep, plan: Plan): Promise<Unfinished | undefined> {
   try {
-    await compare(async (trials, stage) => {
-      if (!trials.every((trial) => sweep.knows(trial))) throw new Unfinished(stage, trials);
+    await tune(plan, async (trials, stage) => {
+      if (!sweep.knowsAll(trials)) throw new Unfinished(stage, trials);
       return sweep.runTrials(trials, stage);
     });
     return undefined;

@@ -2,14 +2,22 @@ import { countOf } from '../../../platform/wording.ts';
 import type { AssumptionCheck, Objective, TuningResult } from '../../../reports/tune/result.ts';
 import type { Conclusion } from './advice.ts';
 import { assignmentsOf, assume, type Candidate, isAvailableInF5, throttles } from './candidates.ts';
-import type { RunTrials, SweepPoint, SweepStage } from './measurement.ts';
+import type { RunTrials, SweepPoint } from './measurement.ts';
 import { commonResizing, DEFAULT_OBJECTIVE, type Plan, type PlannedScenario } from './plan.ts';
 import { resultOf } from './result.ts';
 import { size, type TrySize, withLoad, withPods } from './sizing.ts';
 import { figuresOf, isRepeated, ranked, type Standing, standingOf } from './standings.ts';
-import { checkSupport, isLadderUntried } from './support.ts';
 import { variationOf } from './trace-variation.ts';
-import { confirm, finalistsOf, findLeader, holdsOtherwise, type Lead, rematchOf } from './verdict.ts';
+import {
+  checkSupport,
+  confirm,
+  finalistsOf,
+  findLeader,
+  holdsOtherwise,
+  isLadderUntried,
+  type Lead,
+  rematchOf,
+} from './verdict.ts';
 import { inWorstWindow, worstWindowAcross } from './worst-window.ts';
 
 type Alternative = Pick<AssumptionCheck, 'topic' | 'name' | 'assumptions'>;
@@ -45,22 +53,30 @@ interface Entry {
   readonly loadMultiple?: number;
 }
 
+/** Runs one stage. `laterTrials` estimates how many the stages after it will ask for. */
+type Play = (entries: readonly Entry[], stage: string, laterTrials?: number) => Promise<Standing[]>;
+
 const rematchSeeds = ({ seeds }: Plan) => Math.min(seeds, Math.max(MIN_REMATCH_SEEDS, Math.ceil(seeds / 2)));
 
 /** A pure function of the measurements. It asks for them in stages, and never twice for one trial. */
 export async function tune(plan: Plan, runTrials: RunTrials): Promise<TuningResult> {
   let runs = 0;
-  const counted: RunTrials = (trials, stage) => {
+  const play: Play = async (entries, name, laterTrials = 0) => {
+    const trials = entries.flatMap((entry) => trialsOf(plan, entry));
     runs += trials.length;
-    return runTrials(trials, stage);
+    const left = [...(await runTrials(trials, { name, laterTrials }))];
+    return entries.map(({ candidate, seeds }) => {
+      const own = plan.scenarios.map(() => left.splice(0, seeds));
+      return standingOf(candidate, own, objectivesOf(plan));
+    });
   };
-  const conclusion = await compareCandidates(plan, counted);
-  const sizing = await sizePool(plan, conclusion, counted);
+  const conclusion = await compareCandidates(plan, play);
+  const sizing = await sizePool(plan, conclusion, play);
   return resultOf(plan, { ...conclusion, sizing, runs });
 }
 
 /** Throttling meets any limit by turning requests away, so here a rejection is a miss unless the objective allows it. */
-async function sizePool(plan: Plan, { verdict, leader, standings }: Omit<Conclusion, 'runs'>, runTrials: RunTrials) {
+async function sizePool(plan: Plan, { verdict, leader, standings }: Omit<Conclusion, 'runs'>, play: Play) {
   const resizing = commonResizing(plan.scenarios);
   const couldHelp = plan.scenarios.every(({ idle, objective }) =>
     idle.every(({ goodPercent }) => goodPercent > 0 && goodPercent >= objective.attainmentPercent),
@@ -79,14 +95,8 @@ async function sizePool(plan: Plan, { verdict, leader, standings }: Omit<Conclus
   const attempt: TrySize = async (change) => {
     const isPresent = 'loadMultiple' in change && change.loadMultiple === 1;
     const name = 'pods' in change ? countOf(change.pods, 'pod') : `${change.loadMultiple} times the load`;
-    const played = isPresent
-      ? finalists
-      : await play(
-          plan,
-          finalists.map((candidate) => ({ candidate, seeds, ...change })),
-          runTrials,
-          { name, laterTrials: 0 },
-        );
+    const entries = finalists.map((candidate) => ({ candidate, seeds, ...change }));
+    const played = isPresent ? finalists : await play(entries, name);
     const best = ranked(played).find(meets) ?? (ranked(played)[0] as Standing);
     return {
       candidate: best.id,
@@ -99,14 +109,14 @@ async function sizePool(plan: Plan, { verdict, leader, standings }: Omit<Conclus
   return { ...(await size(resizing, plan.pods, attempt)), attainmentPercent, seeds };
 }
 
-async function compareCandidates(plan: Plan, runTrials: RunTrials): Promise<Omit<Conclusion, 'runs'>> {
+async function compareCandidates(plan: Plan, play: Play): Promise<Omit<Conclusion, 'runs'>> {
   const { scenarios, candidates, seeds } = plan;
   const throttling = Math.min(FINALISTS, candidates.filter(isAvailableInF5).filter(throttles).length);
   const freshTrials = (throttling + 1) * seeds * scenarios.length;
   const otherTrials = alternativesTo(scenarios).length * throttling * rematchSeeds(plan) * scenarios.length;
 
   const everyone = candidates.map((candidate) => ({ candidate, seeds }));
-  const standings = await play(plan, everyone, runTrials, { name: 'sweep', laterTrials: otherTrials + freshTrials });
+  const standings = await play(everyone, 'sweep', otherTrials + freshTrials);
   checkSupport(plan, standings);
   const field = standings.filter(isAvailableInF5);
   const swept = findLeader(field);
@@ -119,12 +129,14 @@ async function compareCandidates(plan: Plan, runTrials: RunTrials): Promise<Omit
   const finalists = finalistsOf(leader, field, FINALISTS);
   const hasChoice = verdict !== 'none-meets-objective';
   const confirms = hasChoice && !leader.runs.some(isRepeated);
-  const otherAssumptions = await assumeOtherwise(plan, swept, finalists, runTrials, confirms ? freshTrials : 0);
+  const otherAssumptions = await assumeOtherwise(plan, swept, finalists, (entries, stage) =>
+    play(entries, stage, confirms ? freshTrials : 0),
+  );
   const unconfirmed = { ...swept, standings, otherAssumptions, chosen: hasChoice ? leader : undefined };
   if (!confirms) return unconfirmed;
 
   const entries = finalists.map((candidate) => ({ candidate, seeds, skippedSeeds: seeds }));
-  const fresh = await play(plan, entries, runTrials, { name: 'confirmation', laterTrials: 0 });
+  const fresh = await play(entries, 'confirmation');
   // With one seed, only the fresh one can show that seeds change nothing.
   const isStale = leader.runs.some((own, index) => isRepeated([...own, ...(fresh[0]?.runs[index] ?? [])]));
   if (isStale) return unconfirmed;
@@ -141,27 +153,19 @@ async function compareCandidates(plan: Plan, runTrials: RunTrials): Promise<Omit
   };
 }
 
-async function assumeOtherwise(
-  plan: Plan,
-  { verdict }: Lead,
-  finalists: readonly Standing[],
-  runTrials: RunTrials,
-  laterTrials: number,
-): Promise<AssumptionCheck[]> {
+async function assumeOtherwise(plan: Plan, { verdict }: Lead, finalists: readonly Standing[], play: Play) {
   const seeds = rematchSeeds(plan);
   const alternatives = alternativesTo(plan.scenarios);
   const entries = alternatives.flatMap(({ assumptions }) =>
     finalists.filter(throttles).map((candidate) => ({ candidate, seeds, set: assume(assumptions) })),
   );
   if (entries.length === 0) return [];
-  const played = await play(plan, entries, runTrials, { name: 'other assumptions', laterTrials });
+  const played = await play(entries, 'other assumptions');
   // With reduction off these assumptions play no part, so the sweep's runs serve again.
-  const reused = (off: Standing) =>
-    standingOf(
-      off,
-      off.runs.map((own) => own.slice(0, seeds)),
-      objectivesOf(plan),
-    );
+  const reused = (off: Standing) => {
+    const runs = off.runs.map((own) => own.slice(0, seeds));
+    return standingOf(off, runs, objectivesOf(plan));
+  };
   return alternatives.map((alternative) => {
     const again = finalists.map((finalist) => (throttles(finalist) ? (played.shift() as Standing) : reused(finalist)));
     return { ...alternative, ...rematchOf(again, seeds, holdsOtherwise(verdict, again)) };
@@ -169,20 +173,6 @@ async function assumeOtherwise(
 }
 
 const objectivesOf = ({ scenarios }: Plan) => scenarios.map(({ objective }) => objective);
-
-async function play(
-  plan: Plan,
-  entries: readonly Entry[],
-  runTrials: RunTrials,
-  stage: SweepStage,
-): Promise<Standing[]> {
-  const trials = entries.flatMap((entry) => trialsOf(plan, entry));
-  const left = [...(await runTrials(trials, stage))];
-  return entries.map(({ candidate, seeds }) => {
-    const runs = plan.scenarios.map(() => left.splice(0, seeds));
-    return standingOf(candidate, runs, objectivesOf(plan));
-  });
-}
 
 function trialsOf(
   { scenarios }: Plan,
@@ -193,17 +183,10 @@ function trialsOf(
       ? [...(pods ? withPods(resizing, pods) : []), ...(loadMultiple ? withLoad(resizing, loadMultiple) : [])]
       : [];
     const played = traces.map((trace) => ({ ...trace, speed: trace.speed * (loadMultiple ?? 1) }));
-    return Array.from({ length: seeds }, (_, index) => ({
-      scenario,
-      set: [
-        ...own,
-        ...resized,
-        ...variationOf(played, firstSeed + skippedSeeds + index),
-        ...assignmentsOf(candidate),
-        ...set,
-      ],
-      seed: firstSeed + skippedSeeds + index,
-      limits: { ttftMs, itlMs },
-    }));
+    return Array.from({ length: seeds }, (_, index) => {
+      const seed = firstSeed + skippedSeeds + index;
+      const all = [...own, ...resized, ...variationOf(played, seed), ...assignmentsOf(candidate), ...set];
+      return { scenario, set: all, seed, limits: { ttftMs, itlMs } };
+    });
   });
 }

@@ -1,6 +1,10 @@
 import { groupBy } from '../../../platform/grouping.ts';
+import { formatPercent, mean } from '../../../platform/numbers.ts';
+import { refuseAny } from '../../../platform/problems.ts';
 import type { Rematch, TuningVerdict } from '../../../reports/tune/result.ts';
 import { differInParameters, throttles } from './candidates.ts';
+import type { Measurement } from './measurement.ts';
+import type { Plan } from './plan.ts';
 import { beats, differenceOf, hasInterval, leadIn, outdoes, ranked, type Standing } from './standings.ts';
 
 export interface Lead {
@@ -27,7 +31,7 @@ export function findLeader(standings: readonly Standing[]): Lead {
 }
 
 /** Then there is something to advise, even where no throttle is needed. */
-export function doParametersMatter(standings: readonly Standing[]): boolean {
+function doParametersMatter(standings: readonly Standing[]): boolean {
   const withoutParameters = ({ settings }: Standing) => JSON.stringify({ ...settings, parameters: undefined });
   return [...groupBy(standings, withoutParameters).values()].some((alike) =>
     alike.some((one) => alike.some((other) => one.meetsObjective && (!other.meetsObjective || outdoes(one, other)))),
@@ -89,4 +93,48 @@ export function rematchOf(finalists: readonly Standing[], seeds: number, holds: 
       return { id, meetsObjective, figures, difference: differenceOf(standing, leader) };
     }),
   };
+}
+
+/** Whether the pods were overloaded, and yet no candidate that could throttle ever did. Those were then never put to the test. */
+export function isLadderUntried(standings: readonly Standing[]): boolean {
+  const throttling = standings.filter(throttles);
+  return (
+    throttling.length > 0 &&
+    !doParametersMatter(standings) &&
+    !throttling.some(didThrottle) &&
+    throttling.some(({ runs }) => runs.flat().some((run) => run.wasOverloaded))
+  );
+}
+
+/** With more errors than this under every candidate, goodput says more of their cause than of any setting. */
+const MAX_ERRORS_PERCENT = 10;
+
+const percentOf = (runs: readonly Measurement[], count: (run: Measurement) => number | undefined) =>
+  mean(runs.map((run) => (100 * (count(run) ?? 0)) / run.requests));
+
+/** Why requests fail under the candidate with the fewest errors. Undefined where none does. */
+export function describeErrors(standings: readonly Standing[], scenario: number) {
+  const [runs = []] = standings
+    .map(({ runs }) => runs[scenario] ?? [])
+    .sort((a, b) => percentOf(a, ({ errors }) => errors) - percentOf(b, ({ errors }) => errors));
+  const percent = percentOf(runs, ({ errors }) => errors);
+  if (!(percent > 0)) return undefined;
+  const noMember = runs.flatMap(({ warnings = [] }) => warnings).find(({ code }) => code === 'no-member');
+  const cause =
+    percentOf(runs, ({ tooLong }) => tooLong) > percent / 2
+      ? "they are too long for the model's context or the pod's KV cache"
+      : (noMember?.message ?? 'pods that are down or failing answer them with errors');
+  return {
+    percent,
+    text: `at least ${formatPercent(percent)} of requests fail under every candidate, which no setting can fix: ${cause}`,
+  };
+}
+
+/** Throws `InputError` where the sweep shows that a scenario can support no advice. */
+export function checkSupport({ scenarios }: Plan, standings: readonly Standing[]): void {
+  const problems = scenarios.flatMap(({ file }, index) => {
+    const errors = describeErrors(standings, index);
+    return errors && errors.percent > MAX_ERRORS_PERCENT ? [{ file, message: errors.text }] : [];
+  });
+  refuseAny(problems);
 }

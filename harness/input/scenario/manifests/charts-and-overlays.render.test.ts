@@ -8,9 +8,9 @@ import { packagePath } from '../../../../platform/installation.ts';
 import { folderWith, weighbridge } from '../../../../testing/cli/command-line.ts';
 import { repository } from '../../../../testing/cli/repository.ts';
 import { complaintsOf } from '../../../../testing/schema-validator.ts';
-import { WatchedFiles } from '../../../cli/run/watched-files.ts';
-import { unpack, writeFolder } from '../../../parallel/jobs/archive.ts';
+import { WatchedFiles } from '../../../cli/run/watch.ts';
 import { payloadOf } from '../../../parallel/jobs/payload.ts';
+import { unpack, writeFolder } from '../../../parallel/jobs/protocol.ts';
 import { filesNamedBy, loadScenario } from '../load-scenario.ts';
 
 const objects = (replicas = '2', timeout = '60s') => `apiVersion: apps/v1

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { EnvironmentError, InputError, UsageError } from '../../../platform/problems.ts';
-import { printError } from './print-error.ts';
+import { printError } from './command.ts';
 
 function printed(error, verbose = false) {
   let text = '';
@@ -23,5 +23,5 @@ test('tells usage, the environment and a bug apart', () => {
 });
 
 test('shows the stack when verbose', () => {
-  expect(printed(new TypeError('oops'), true)[1]).toMatch(/\n +at .*print-error\.test\.ts/);
+  expect(printed(new TypeError('oops'), true)[1]).toMatch(/\n +at .*command\.test\.ts/);
 });

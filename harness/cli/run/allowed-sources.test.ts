@@ -3,7 +3,7 @@ import { packagePath } from '../../../platform/installation.ts';
 import { weighbridge } from '../../../testing/cli/command-line.ts';
 import { sketch } from '../../../testing/run-sketch.ts';
 import { loadScenario } from '../../input/scenario/load-scenario.ts';
-import { jobsOf, planFor } from '../run/plan.ts';
+import { jobsOf, planFor } from './plan.ts';
 
 const EXAMPLE = packagePath('examples/scripts/influxdb.yaml');
 const BUILTIN = 'analyzer.script={type: builtin, builtin: {name: LLMLoadMonitor, metricsSources: [vLLM]}}';

@@ -1,29 +1,18 @@
-import type { Command } from 'commander';
 import { isMatch } from 'matcher';
 import { UsageError } from '../../../platform/problems.ts';
 import { nearest, shown, unknownWord } from '../../../platform/wording.ts';
+import { scriptSources } from '../../input/scenario/data-sources.ts';
 import type { Scenario } from '../../model/scenario.ts';
-import { collect } from './repeatable.ts';
+import type { RunFlags } from './flags.ts';
 
-export interface FilterFlags {
-  readonly tag?: readonly string[];
-  readonly name?: readonly string[];
-}
-
-export function addFilterFlags(command: Command): Command {
-  return command
-    .option('--tag <tag>', 'run only the scenarios with this tag (repeatable)', collect)
-    .option('--name <pattern>', 'run only the scenarios of this name, where * is any text (repeatable)', collect);
-}
-
-export function isChosenBy({ tag: tags, name: patterns }: FilterFlags): (scenario: Scenario) => boolean {
+export function isChosenBy({ tag: tags, name: patterns }: RunFlags): (scenario: Scenario) => boolean {
   return (scenario) =>
     (tags?.some((tag) => scenario.tags.includes(tag)) ?? true) &&
     (patterns?.some((pattern) => matches(pattern, scenario.name)) ?? true);
 }
 
 /** Each filter must match something, or a slip in one would quietly leave scenarios out. */
-export function checkFilters(scenarios: readonly Scenario[], flags: FilterFlags): void {
+export function checkFilters(scenarios: readonly Scenario[], flags: RunFlags): void {
   const tags = [...new Set(scenarios.flatMap((scenario) => scenario.tags))].sort();
   const unknownTag = flags.tag?.find((tag) => !tags.includes(tag));
   if (unknownTag !== undefined) throw new UsageError(`--tag: ${unknownWord('tag', unknownTag, tags)}`);
@@ -56,4 +45,16 @@ function runsOfWords(name: string): string[] {
 function matches(pattern: string, name: string): boolean {
   // Only * is special here, and the library would also obey ! and \.
   return isMatch(name, pattern.replace(/[!\\]/g, '\\$&'), { caseSensitive: true });
+}
+
+export function checkSourceNames(scenarios: readonly Scenario[], { allowSource }: RunFlags): void {
+  if (!allowSource) return;
+  const known = [...new Set(scenarios.flatMap(scriptSources).map(({ name }) => name))];
+  const unknown = allowSource.find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  const reason =
+    known.length > 0
+      ? unknownWord('data source', unknown, known)
+      : `no scenario gives a custom script a data source named ${shown(unknown)}`;
+  throw new UsageError(`--allow-source: ${reason}`);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { courseOf, isOverloaded, recoveryOf, throttledSecondsOf, turnsOf } from './course.ts';
+import { courseOf, isOverloaded, recoveryOf, throttledSecondsOf, turnsOf } from './measurement.ts';
 
 const SLICES = {
   '.': { requests: 100, rejected: 0, good: 90, crowdedOut: 10 },

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { folderWith } from '../../../testing/cli/command-line.ts';
-import { readAnalyzerManifests } from './analyzer-manifests.ts';
+import { readAnalyzerManifests } from './load.ts';
 
 const read = (text, vars = {}) => readAnalyzerManifests(`${folderWith({ 'a.yaml': text })}/a.yaml`, vars);
 

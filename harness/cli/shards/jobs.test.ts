@@ -1,8 +1,9 @@
 import { Command } from 'commander';
 import { expect, test, vi } from 'vitest';
+import { flagOf } from '../../../platform/wording.ts';
 import { folderWith, weighbridge } from '../../../testing/cli/command-line.ts';
-import { configure } from '../commands/run.ts';
-import { argumentsForPod } from './context.ts';
+import { OPTIONS } from '../commands/run.ts';
+import { argumentsForPod } from './jobs.ts';
 
 test.for([
   ['run --library --context a --env kind', '--context cannot go with --env kind'],
@@ -24,8 +25,11 @@ test.for([
 
 test('a pod gets the command as it was typed, but not where it runs or reports', () => {
   const program = new Command().option('--verbose');
-  const command = program.command('run').action(() => {});
-  configure(command);
+  const command = program
+    .command('run')
+    .argument('[paths...]')
+    .action(() => {});
+  for (const [name, { optionOf }] of Object.entries(OPTIONS)) command.addOption(optionOf(flagOf(name)));
   const typed = 'run a --name --out --context=b --verbose --set k=1 --out c --library --json --set k=2 -- -d';
   program.parse(typed.split(' '), { from: 'user' });
   expect(argumentsForPod(command, ['--shard=1/2']).join(' ')).toBe(
