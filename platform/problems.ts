@@ -6,6 +6,8 @@ export interface Problem {
   /** Such as `events[2].pod`. */
   readonly field?: string;
   readonly message: string;
+  /** Further lines, such as a script's traceback. */
+  readonly details?: readonly string[];
 }
 
 export function describeProblem({ file, line, column, field, message }: Problem): string {

@@ -163,8 +163,9 @@ test('a custom script keeps setting the weights, and its failure stops the sweep
   const flags = ['--presets', 'off', '--seeds', '1', '--set', 'duration=30s'];
   const working = await tune(scenarioWith(CUSTOM, { 'weigh.py': EVEN }), ...flags);
   expect(working.result.notes.join()).toContain('your script sets the weights');
-  const broken = await tune(scenarioWith(CUSTOM, { 'weigh.py': 'raise SystemExit(1)' }), ...flags);
+  const broken = await tune(scenarioWith(CUSTOM, { 'weigh.py': 'raise KeyError(1)' }), ...flags);
   expect([broken.code, broken.stderr]).toEqual([2, expect.stringContaining('the custom script failed')]);
+  expect(broken.stderr).toMatch(/\n {2}Traceback.*\n {4}File .*\n(.*\n)* {2}KeyError: 1\n$/);
 });
 
 const withParameters = (...parameters) => ({

@@ -74,8 +74,9 @@ export function printError(error: unknown, stderr: Output, { verbose }: { verbos
 function linesOf(error: unknown): string[] {
   if (error instanceof InputError) {
     // Scenarios that share a manifest each report its problems.
-    const lines = [...new Set(error.problems.map(describeProblem))];
-    return lines.length > 1 ? [...lines, `${lines.length} problems`] : lines;
+    const distinct = new Map(error.problems.map((problem) => [describeProblem(problem), problem.details ?? []]));
+    const lines = [...distinct].flatMap(([text, details]) => [text, ...details.map((line) => `  ${line}`)]);
+    return distinct.size > 1 ? [...lines, `${distinct.size} problems`] : lines;
   }
   if (error instanceof UsageError || error instanceof EnvironmentError) return [`error: ${error.message}`];
   // Any temporary file can meet a full disk, and that is no bug.

@@ -72,8 +72,8 @@ export function annotate(output: Output, flags: ReportFlags, suites: readonly Su
 
 export function problemSuite(problems: readonly Problem[]): Suite {
   const distinct = new Map(problems.map((problem) => [describeProblem(problem), problem]));
-  const cases = [...distinct].map(([message, { file, line }]): TestCase => {
-    return { name: 'bad input', status: 'error', file, line, message, details: [] };
+  const cases = [...distinct].map(([message, { file, line, details = [] }]): TestCase => {
+    return { name: 'bad input', status: 'error', file, line, message, details };
   });
   return { name: 'Weighbridge', properties: {}, cases };
 }

@@ -79,8 +79,11 @@ export async function measure(trial: Trial): Promise<Measurement> {
   // One value of `--parameter` may be all that a script cannot take.
   const varied = 'file' in trial.source && trial.source.set?.findLast((one) => one.startsWith(SET_PARAMETERS));
   const run = `seed ${trial.settings.seed}${varied ? ` and the parameters ${varied.slice(SET_PARAMETERS.length)}` : ''}`;
-  const refused = (message: string) => refusal(file, `with ${run}, ${message}`);
-  if (recording.scriptFailures) throw refused(`the custom script failed: ${recording.scriptFailures.first.message}`);
+  const refused = (message: string, details?: string[]) => refusal({ file, details }, `with ${run}, ${message}`);
+  if (recording.scriptFailures) {
+    const [cause, ...traceback] = recording.scriptFailures.first.message.split('\n');
+    throw refused(`the custom script failed: ${cause}`, traceback);
+  }
   const { requests, rejected, failed, timedOut, tooLong, ttft, itl, latency } = recording.requestsIn(window);
   if (requests === 0) throw refused('no request arrives after the warm-up, so there is nothing to compare');
 
