@@ -156,6 +156,7 @@ test.each([
 test.each([
   ['a faster GPU', [], [code('A100-SXM4-80GB', 'H100-80GB-HBM3')]],
   ['a longer grace period', [], [chat('Seconds: 40', 'Seconds: 90')]],
+  ['a longer preStop, as a command', [], [chat('sleep: { seconds: 20 }', 'exec: { command: [sleep, "25"] }')]],
   ['a new toleration, and a selector for Linux', [], [TOLERANT, selecting('kubernetes.io/os: linux')]],
   ['a route that takes every listener', [parent('sectionName: web')], [chat(', sectionName: web', '')]],
   ["a Gateway's namespace spelt out", [], [parent('namespace: default')]],

@@ -68,8 +68,8 @@ function* ofKeys(
 function narrowsNodes({ key, values: [from, to] }: Change): boolean {
   if (/\.tolerations\[\d+\]\.(key|value|effect)$/.test(key))
     return from !== undefined && (to !== undefined || key.endsWith('.key'));
-  const label = /\.nodeSelectorTerms.*\.key$/.test(key) ? to : to && /\.nodeSelector\W+([^"]+)/.exec(key)?.[1];
-  return typeof label === 'string' && !GPU_LABELS.includes(label) && to !== 'linux' && to !== 'amd64';
+  const label = /\.nodeSelectorTerms.*\.key$/.test(key) ? to : /\.nodeSelector\W+([^"]+)/.exec(key)?.[1];
+  return Boolean(to) && typeof label === 'string' && !GPU_LABELS.includes(label) && to !== 'linux' && to !== 'amd64';
 }
 
 /** Another registry or tag is taken to hold the same program. */
