@@ -154,7 +154,7 @@ export function tallyOf({ scenarios }: DiffResult): string {
 
 export const methodOf = ({ before, after, tolerance: { percent, points } }: DiffResult) =>
   `Compared ${after} with ${before} on the same seeds, in simulation with Weighbridge's analyzer, not F5's. ` +
-  `A difference counts when it is statistically clear and over ${percent}%, or over ${points} percentage points of a route's requests.`;
+  `A difference counts when it is statistically clear and over ${percent}% and 50 ms of a latency (2 ms of ITL), or over ${points} percentage points of a route's requests, or when failures begin.`;
 
 /** A sentence for each file. */
 export const sharingNotes = (scenarios: readonly ScenarioDiff[]) =>

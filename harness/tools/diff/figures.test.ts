@@ -35,6 +35,11 @@ test.each([
   ['goodput', 'percent', steady(90), steady(99), 'better'],
   ['goodput', 'percent', [100, 100], [5, 15], 'unclear'],
   ['rejected', 'percent', steady(0), steady(1), 'worse'],
+  // A few failures count where there were none, if every seed has them.
+  ['failed or unfinished', 'percent', steady(0), steady(0.3), 'worse'],
+  ['failed or unfinished', 'percent', steady(0.3), steady(0), 'better'],
+  ['failed or unfinished', 'percent', steady(0.1), steady(0.3), 'same'],
+  ['failed or unfinished', 'percent', steady(0), [0.1, 0, 0.1, 0.1, 0.1], 'same'],
   // A new route.
   ['failed or unfinished', 'percent', steady(null), steady(30), 'worse'],
   ['failed or unfinished', 'percent', steady(null), steady(0), 'same'],

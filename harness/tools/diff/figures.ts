@@ -13,6 +13,8 @@ const SHOWS_PERCENT = 99.9;
 const [RULES_OUT_PERCENT, RULES_OUT_AT_LAST_PERCENT] = [98, 90];
 /** Fewer seeds say little of how much a figure varies, or of a check that seldom fails. */
 export const SEEDS_TO_PASS = 10;
+/** By chance, none of so many seeds fails before and all do after once in a thousand times at most. */
+const SEEDS_TO_BEGIN = 5;
 /** Of the seeds on which a check fails. */
 const CHECK_TOLERANCE_POINTS = 10;
 const MOVEMENT_TOLERANCE_POINTS = 10;
@@ -57,6 +59,10 @@ function verdictOn(losses: SeedValues, margin: number, spread: number, isLastLoo
   return most <= Math.max(margin, mayUseSpread ? spread : 0) ? 'same' : 'unclear';
 }
 
+/** A rollout that cuts its requests loses too few of a whole run's to pass the tolerance, but it does so on every seed. */
+const beginsToFail = (from: readonly number[], to: readonly number[]) =>
+  from.length >= SEEDS_TO_BEGIN && from.every((lost) => lost === 0) && to.length > 0 && to.every((lost) => lost > 0);
+
 function compare(reading: Reading, seeds: readonly Sides<Reading | undefined>[], judging: Judging): Figure {
   const { name, unit, traffic, route, about, isBlocking } = reading;
   const values = seeds.map((pair) => bothOf(pair, (each) => each?.value ?? null));
@@ -74,6 +80,10 @@ function compare(reading: Reading, seeds: readonly Sides<Reading | undefined>[],
   const losses = differences.map((each) => each && (name === GOODPUT ? -each : each));
   const spread = earlier.length > 1 ? jStat.stdev(earlier.map(scaled), true) : 0;
   let verdict = verdictOn(losses, marginOf(reading, before ?? 0, judging.tolerance), spread, judging.isLastLook);
+  if (name === FAILED && judging.tolerance.points <= DEFAULT_TOLERANCE.points) {
+    if (beginsToFail(earlier, later)) verdict = 'worse';
+    if (beginsToFail(later, earlier)) verdict = 'better';
+  }
   // A gain in these says nothing: a stopped analyzer moves least, no pod costs least, and a limit may have been eased.
   const isNoGain = name === MOVEMENT || name === COST || seeds.some(([was, now]) => was?.expected !== now?.expected);
   const isExcused = name === MOVEMENT && (verdict === 'unclear' || judging.hasOtherPods);
