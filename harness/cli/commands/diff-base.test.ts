@@ -96,6 +96,19 @@ describe('a file that the base lacks', () => {
     expect(await diff(at('a.yaml'))).toMatchObject(refused(cause));
   });
 
+  test('is refused when it is found beside a config, where the base would go on without it', async () => {
+    const { top } = repository({
+      'a.yaml': scenario(backend({ gpu: 'h100', model: { config: 'config.json' } })),
+      'route.yaml': ROUTE,
+      'config.json': JSON.stringify(CONFIG),
+      'hf_quant_config.json': '{"quantization": {"quant_algo": "FP8"}}',
+      '.gitignore': 'hf_quant_config.json',
+    });
+    expect(await diff(top)).toMatchObject(
+      refused('hf_quant_config.json: the base has no such file, since git ignores it'),
+    );
+  });
+
   test('is compared when only the later version names it', async () => {
     const { top, write } = repository({ 'a.yaml': scenario(), 'route.yaml': ROUTE });
     write({ 'a.yaml': scenario({ manifests: ['new.yaml'] }), 'new.yaml': HASTY_ROUTE });

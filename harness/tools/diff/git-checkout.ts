@@ -146,11 +146,11 @@ export class GitCheckout {
     return inputFiles.filter((file) => !this.has(file)).map((file) => this.workingPathOf(file));
   }
 
-  /** A scenario that the revision lacks is new, unless git could not have given it. */
-  checkNew(file: string, named: string): void {
+  /** A file that the revision lacks is new, unless git could not have given it. */
+  checkNew(file: string): void {
     const today = realPathOf(file);
     this.checkSubmodules(today);
-    if (this.isIgnored(realPathOf(named))) throw refusal(file, this.whyAbsent(today));
+    if (this.isIgnored(today)) throw refusal(file, this.whyAbsent(today));
   }
 
   /** Problems are reported under git's name for a file, not the scratch folder's. */

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { pairUp } from '../../../platform/grouping.ts';
 import { refuseAny, UsageError } from '../../../platform/problems.ts';
 import { readInputFiles, statusOf } from '../../input/files.ts';
 import { isSupportingFile, loadScenario, type Overrides } from '../../input/scenario/load-scenario.ts';
+import { QUANTISATION_FILE } from '../../input/scenario/models/model-config.ts';
 import type { Scenario } from '../../model/scenario.ts';
 import { fingerprintOf } from '../../parallel/shards/fingerprint.ts';
 import type { GitCheckout } from './git-checkout.ts';
@@ -77,7 +78,9 @@ export function pairsInGit(paths: readonly string[], checkout: GitCheckout, over
       ? checkout.reading(() => scenariosIn(base, overrides, checkout))
       : new Map<string, Scenario>();
     return paired(earlier, later, (file) => checkout.workingPathOf(file)).map((pair) => {
-      if (!pair.before) checkout.checkNew(pair.file, pair.file);
+      // No key names a checkpoint's second file, so the earlier version would go on without it.
+      const unnamed = pair.after?.inputFiles.filter((file) => basename(file) === QUANTISATION_FILE) ?? [];
+      for (const file of pair.before ? unnamed : [pair.file]) checkout.checkNew(file);
       return { ...pair, sharedInputs: pair.before && checkout.sharedBy(pair.before) };
     });
   });

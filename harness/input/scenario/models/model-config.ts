@@ -28,6 +28,8 @@ function readCheckpointFile(file: string, findings: Findings): Field | undefined
   }
 }
 
+export const QUANTISATION_FILE = 'hf_quant_config.json';
+
 type Quantisation = Pick<ModelSpec, 'precision' | 'hasBlockScales' | 'kvCachePrecision'>;
 
 const itemsOf = (map: Field) => map.keys().map((key) => map.at(key));
@@ -35,7 +37,7 @@ const bitsIn = (method: string) => Number(/[48]/.exec(method)?.[0]);
 
 /** NVIDIA's checkpoints keep theirs in a file beside config.json. */
 function besideConfig({ origin: { file, findings } }: Field): Field | undefined {
-  const path = join(dirname(file), 'hf_quant_config.json');
+  const path = join(dirname(file), QUANTISATION_FILE);
   if (!existsSync(path)) return undefined;
   const root = readCheckpointFile(findings.willRead(path), findings);
   const field = root?.has('quantization') ? root.at('quantization') : root;
