@@ -53,11 +53,13 @@ export function qualifiedName(object: KubeObject): string {
 /** `Kind namespace/name`, which for a route is its `routeId`. */
 export const objectId = (object: KubeObject) => `${object.kind} ${qualifiedName(object)}`;
 
-export function hasCondition(object: KubeObject | undefined, type: string): boolean {
-  return listAt(object, 'status', 'conditions').some(
-    (condition) => textAt(condition, 'type') === type && textAt(condition, 'status') === 'True',
+export function conditionOf(object: KubeObject | undefined, type: string, status = 'True'): unknown {
+  return listAt(object, 'status', 'conditions').find(
+    (condition) => textAt(condition, 'type') === type && textAt(condition, 'status') === status,
   );
 }
+
+export const hasCondition = (object: KubeObject | undefined, type: string) => conditionOf(object, type) !== undefined;
 
 export function groupOf(object: KubeObject): string {
   return object.apiVersion.slice(0, Math.max(0, object.apiVersion.indexOf('/')));

@@ -1,4 +1,4 @@
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf, objectId } from '../../../platform/cluster.ts';
 import { groupBy } from '../../../platform/grouping.ts';
 import { isRouteKind } from '../../../platform/routes.ts';
 
@@ -28,7 +28,7 @@ const resourceVersionOf = ({ object }: DumpedObject) => String(object.metadata.r
 
 /** Each object's versions, oldest first: by `resourceVersion` where all have one, and otherwise as they were read. */
 export function versionsById(objects: readonly DumpedObject[]): Map<string, DumpedObject[]> {
-  const versions = groupBy(objects, ({ object }) => idOf(object.kind, namespaceOf(object), object.metadata.name));
+  const versions = groupBy(objects, ({ object }) => objectId(object));
   for (const list of versions.values()) {
     if (list.length === 1 || !list.every((version) => /^\d{1,30}$/.test(resourceVersionOf(version)))) continue;
     list.sort((a, b) => Number(BigInt(resourceVersionOf(a)) - BigInt(resourceVersionOf(b))));

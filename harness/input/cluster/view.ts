@@ -1,5 +1,5 @@
 import type { WorkerRole } from '../../../mocks/dynamo/frontend.ts';
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf, objectId } from '../../../platform/cluster.ts';
 import { COMPONENT_LABEL, GRAPH_LABEL, roleOf } from '../../../platform/dynamo.ts';
 import { addTo, getOrAdd, groupBy } from '../../../platform/grouping.ts';
 import { textAt, valueAt } from '../../../platform/json.ts';
@@ -142,7 +142,7 @@ export class ClusterView {
 
   /** Oldest first. */
   versionsOf(object: KubeObject): readonly DumpedObject[] {
-    return this.versions.get(idOf(object.kind, namespaceOf(object), object.metadata.name)) ?? [];
+    return this.versions.get(objectId(object)) ?? [];
   }
 
   /** Whether the dump says which objects of a kind exist there: it has some, or `capture` listed them. */

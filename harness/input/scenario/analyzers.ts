@@ -9,7 +9,7 @@ import {
   type MetricsSource,
 } from '../../../analyzer/spec.ts';
 import { isReadBy } from '../../../mocks/exporters/servers/flavours.ts';
-import { groupOf, type KubeObject, namespaceOf, qualifiedName } from '../../../platform/cluster.ts';
+import { groupOf, type KubeObject, namespaceOf, objectId, qualifiedName } from '../../../platform/cluster.ts';
 import { objectName } from '../../../platform/fields.ts';
 import { isObject, type JsonObject, mergePatch, textAt, valueAt } from '../../../platform/json.ts';
 import { round, sum } from '../../../platform/numbers.ts';
@@ -22,7 +22,7 @@ import { anyOf, mapOf, patchOn, schemaOf } from '../document/json-schema.ts';
 import { parse } from '../document/parse.ts';
 import { OWN_DATA_SOURCE, redirectMessage } from './data-sources.ts';
 import type { Manifest, Manifests } from './manifests/manifests.ts';
-import { idOf, routesAmong } from './manifests/manifests.ts';
+import { routesAmong } from './manifests/manifests.ts';
 import type { Routes } from './manifests/routes.ts';
 import type { Names } from './subjects.ts';
 
@@ -60,7 +60,7 @@ function patched(base: Field, patch: Field): Field {
 }
 
 function withDefaults(field: Field, { kept }: Manifests): Field {
-  const routes = new Map(routesAmong(kept).map((route) => [idOf(route.object), route]));
+  const routes = new Map(routesAmong(kept).map((route) => [objectId(route.object), route]));
   const applications = [...routes.values()].map(({ object }) => ({
     kind: object.kind,
     group: groupOf(object),

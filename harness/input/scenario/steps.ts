@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { KubeObject } from '../../../platform/cluster.ts';
+import { objectId } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { duration } from '../../../platform/fields.ts';
 import { addTo, groupBy } from '../../../platform/grouping.ts';
@@ -17,7 +18,7 @@ import type { OutputOf } from '../document/parse.ts';
 import { parse, parseMap } from '../document/parse.ts';
 import type { Vars } from '../document/placeholders.ts';
 import type { Backends, KnownBackend } from './backends/backends.ts';
-import { idOf, type Manifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests/manifests.ts';
+import { type Manifests, readNamedManifests, UNREADABLE, withoutDuplicates } from './manifests/manifests.ts';
 import { checkEnd, checkStart, type Names, readWindow, resolveSubject, WINDOW } from './subjects.ts';
 
 type Fields = Record<string, unknown>;
@@ -212,8 +213,9 @@ export class LateNames {
   ) {
     this.events = events.toSorted((a, b) => a.step.atMs - b.step.atMs);
     const steps = this.events.map(({ step }) => step);
-    this.firstRoutes = new Set(objects.map(idOf));
-    for (const step of steps) for (const object of step.effects.objects ?? []) addTo(this.bringers, idOf(object), step);
+    this.firstRoutes = new Set(objects.map(objectId));
+    for (const step of steps)
+      for (const object of step.effects.objects ?? []) addTo(this.bringers, objectId(object), step);
     this.scalings = groupBy(steps, ({ effects }) => effects.resize?.backend);
     const isPlanned = ({ id, name, names, autoscaler }: BackendPlan) =>
       id === name && !autoscaler && names.every((other) => other === name || !this.scalings.has(other));

@@ -1,4 +1,5 @@
 import pRetry, { type RetryContext } from 'p-retry';
+import { conditionOf } from '../../../platform/cluster.ts';
 import { formatDuration } from '../../../platform/duration.ts';
 import { textAt } from '../../../platform/json.ts';
 import { KubeError } from '../../../platform/kube/kube-error.ts';
@@ -6,7 +7,7 @@ import { poll } from '../../../platform/poll.ts';
 import { EnvironmentError } from '../../../platform/problems.ts';
 import { steadyNowMs } from '../../../platform/real-clock.ts';
 import { countOf } from '../../../platform/wording.ts';
-import { causeIn, conditionOf, type LiveJob, lacksImage, mostTelling, type ShardPod } from './live-job.ts';
+import { causeIn, type LiveJob, lacksImage, mostTelling, type ShardPod } from './live-job.ts';
 import { type ShardOutput, unseal } from './protocol.ts';
 
 const PAUSE_MS = 500;

@@ -1,4 +1,5 @@
 import type { KubeObject } from '../../../platform/cluster.ts';
+import { conditionOf } from '../../../platform/cluster.ts';
 import { listAt, textAt, valueAt } from '../../../platform/json.ts';
 import type { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { hasStatus, KubeError } from '../../../platform/kube/kube-error.ts';
@@ -102,12 +103,6 @@ export interface ShardPod {
 /** Such as `ErrImagePull: not found`. */
 export function causeIn(status: unknown): string | undefined {
   return [textAt(status, 'reason'), textAt(status, 'message')?.trim()].filter(Boolean).join(': ') || undefined;
-}
-
-export function conditionOf(object: KubeObject, type: string, status = 'True'): unknown {
-  return listAt(object, 'status', 'conditions').find(
-    (condition) => textAt(condition, 'type') === type && textAt(condition, 'status') === status,
-  );
 }
 
 /** Our container decides, and not the pod's phase: an injected sidecar may never end. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
 import { CAPACITY_ANNOTATION } from '../../../platform/annotations/capacity.ts';
 import { WEIGHTS_ANNOTATION } from '../../../platform/annotations/weights.ts';
-import { type KubeObject, kubeTimestamp, qualifiedName } from '../../../platform/cluster.ts';
+import { type KubeObject, kubeTimestamp, objectId } from '../../../platform/cluster.ts';
 import { listAt, mergePatch, textAt } from '../../../platform/json.ts';
 import type { KubeApi } from '../../../platform/kube/kube-api.ts';
 import { type KubeResource, WATCHABLE_RESOURCES } from '../../../platform/kube/kube-resource.ts';
@@ -155,7 +155,7 @@ class RouteHistory {
   add(listings: readonly Pick<Listing, 'items'>[]): void {
     for (const route of listings.flatMap(({ items }) => items).filter(({ kind }) => isRouteKind(kind))) {
       const { annotations = {} } = route.metadata;
-      const id = `${route.kind} ${qualifiedName(route)}`;
+      const id = objectId(route);
       const state = JSON.stringify([annotations[WEIGHTS_ANNOTATION], annotations[CAPACITY_ANNOTATION]]);
       if (state === (this.last.get(id) ?? '[null,null]')) continue;
       this.last.set(id, state);

@@ -1,6 +1,7 @@
 import { isIntelligentLbOff } from '../../../analyzer/controller/claims.ts';
 import { ANALYZER_KIND } from '../../../analyzer/spec.ts';
-import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import type { KubeObject } from '../../../platform/cluster.ts';
+import { objectId } from '../../../platform/cluster.ts';
 import { someOf } from '../../../platform/wording.ts';
 import {
   type Finding,
@@ -10,7 +11,6 @@ import {
   type InspectResult,
   SEVERITIES,
 } from '../../../reports/inspect/result.ts';
-import { idOf } from '../../input/cluster/versions.ts';
 import { ClusterView } from '../../input/cluster/view.ts';
 import type { Dump } from '../../input/dump/dump.ts';
 import { claimsOf, deletionFindings, inspectAnalyzer, unseenFindings } from './analyzers.ts';
@@ -49,8 +49,7 @@ function kindGaps(view: ClusterView, routes: readonly InspectedRoute[]): Gap[] {
 export function inspect(dump: Dump): InspectResult {
   const view = new ClusterView(dump);
   const claims = claimsOf(view);
-  const claimantsOf = (route: KubeObject) =>
-    claims.get(idOf(route.kind, namespaceOf(route), route.metadata.name)) ?? [];
+  const claimantsOf = (route: KubeObject) => claims.get(objectId(route)) ?? [];
   const weighed = [
     ...view.routes.map((route) => inspectRoute(route, claimantsOf(route), view)),
     ...dump.bareAnnotations.map((bare) => [inspectBare(bare, view)]),

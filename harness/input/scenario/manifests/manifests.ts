@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { ANALYZER_API_VERSION, ANALYZER_KIND } from '../../../../analyzer/spec.ts';
 import { faultOfRegex } from '../../../../mocks/prometheus/promql/regex.ts';
-import { type KubeObject, qualifiedName } from '../../../../platform/cluster.ts';
+import type { KubeObject } from '../../../../platform/cluster.ts';
+import { objectId } from '../../../../platform/cluster.ts';
 import { labelName, objectName } from '../../../../platform/fields.ts';
 import { isObject, mergePatch } from '../../../../platform/json.ts';
 import { refusal } from '../../../../platform/problems.ts';
@@ -114,7 +115,6 @@ const KEPT_KINDS = new Map([
 ]);
 
 /** Such as `HTTPRoute default/chat`. */
-export const idOf = (object: KubeObject) => `${object.kind} ${qualifiedName(object)}`;
 
 export const routesAmong = (kept: readonly Manifest[]) => kept.filter(({ object }) => isRouteKind(object.kind));
 
@@ -247,7 +247,7 @@ export function readManifestsItem(item: Field, vars: Vars): Manifests {
 export function withoutDuplicates({ kept, others, isComplete }: Manifests): Manifests {
   const firsts = new Map<string, Manifest>();
   for (const manifest of kept) {
-    const id = idOf(manifest.object);
+    const id = objectId(manifest.object);
     const first = firsts.get(id)?.field;
     if (first) manifest.field.at('metadata', 'name').report(`${id} is already defined at ${first.where()}`);
     else firsts.set(id, manifest);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type KubeObject, namespaceOf } from '../../../../platform/cluster.ts';
+import { type KubeObject, namespaceOf, objectId } from '../../../../platform/cluster.ts';
 import { groupBy } from '../../../../platform/grouping.ts';
 import { listAt, valueAt } from '../../../../platform/json.ts';
 import { backendRefsByRule, type RouteRef, routeId } from '../../../../platform/routes.ts';
@@ -20,7 +20,7 @@ import {
 import type { ClusterView } from '../../cluster/view.ts';
 import type { Field } from '../../document/field.ts';
 import type { Manifest } from './manifests.ts';
-import { idOf, routesAmong } from './manifests.ts';
+import { routesAmong } from './manifests.ts';
 
 const API_PATHS = ['/v1/chat/completions', '/v1/completions', '/v1/responses', '/v1/messages'];
 const USUAL_PATHS = API_PATHS.slice(0, 2);
@@ -56,7 +56,7 @@ const refOf = (object: KubeObject): RouteRef => ({
   namespace: namespaceOf(object),
   name: object.metadata.name,
 });
-const titleOf = ({ route, rule }: Match) => `rule ${rule} of ${idOf(route.object)}`;
+const titleOf = ({ route, rule }: Match) => `rule ${rule} of ${objectId(route.object)}`;
 const isAt = (atMs: number) => (window: Window) => window.fromMs <= atMs && atMs < window.untilMs;
 
 /** The start of a window, and each time inside it at which one of the others begins or ends. */
@@ -108,7 +108,7 @@ export class Routing {
       )
       .filter(({ object }) => object.kind === 'HTTPRoute');
     const fields = new Map(all.map(({ object, field }) => [object, field]));
-    for (const [id, layers] of groupBy(all, ({ object }) => idOf(object))) {
+    for (const [id, layers] of groupBy(all, ({ object }) => objectId(object))) {
       const versions: LiveRoute[] = [];
       for (const fromMs of edgesIn({ fromMs: 0, untilMs: Infinity }, layers)) {
         const [last, layer] = [versions.at(-1), layers.findLast(isAt(fromMs))];
@@ -234,7 +234,7 @@ export class Routing {
       const firsts = matchesOf(route, rule).map((match) => this.table.firstLike(match));
       if (firsts.some((first) => first.route === route && first.rule === rule)) continue;
       const [first] = firsts as [Match];
-      const message = `rule ${rule} of ${idOf(route.object)} matches only what ${first.route === route ? 'an earlier rule' : titleOf(first)} does, so a cluster would send it nothing`;
+      const message = `rule ${rule} of ${objectId(route.object)} matches only what ${first.route === route ? 'an earlier rule' : titleOf(first)} does, so a cluster would send it nothing`;
       field.at('spec', 'rules', rule).warn('unreachable-rule', message, `rule ${rule}`);
     }
   }
@@ -253,7 +253,7 @@ function listenersOf({ object, field, isShortForm }: Manifest, view: ClusterView
   const { listeners, refusal } = isShortForm ? { listeners: [NO_PARENT] } : attachmentOf(object, view);
   if (!refusal) return listeners;
   const parents = field.at('spec', 'parentRefs');
-  const message = `${refusal.message}, so a cluster would send ${idOf(object)} nothing`;
+  const message = `${refusal.message}, so a cluster would send ${objectId(object)} nothing`;
   parents.warn('route-not-accepted', message, refusal.message);
   return field.origin.findings.isAccepted('route-not-accepted', parents.subject(refusal.message)) ? [NO_PARENT] : [];
 }

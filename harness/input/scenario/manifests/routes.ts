@@ -1,5 +1,5 @@
 import { emptyBackendMessage } from '../../../../mocks/ingress/route-state.ts';
-import { groupOf, type KubeObject, namespaceOf } from '../../../../platform/cluster.ts';
+import { groupOf, type KubeObject, namespaceOf, objectId } from '../../../../platform/cluster.ts';
 import { groupBy } from '../../../../platform/grouping.ts';
 import { listAt, textAt } from '../../../../platform/json.ts';
 import type { Problem } from '../../../../platform/problems.ts';
@@ -17,7 +17,7 @@ import { faultOfBackend, pickerFaultsOf } from '../../cluster/backend-faults.ts'
 import type { ClusterView } from '../../cluster/view.ts';
 import type { Field } from '../../document/field.ts';
 import type { Manifest, Manifests } from './manifests.ts';
-import { idOf, routesAmong } from './manifests.ts';
+import { routesAmong } from './manifests.ts';
 
 export interface KnownRoute {
   readonly ref: RouteRef;
@@ -99,7 +99,7 @@ export class Routes {
   }
 }
 
-const ruleOf = (route: KubeObject, index: number) => `rule ${index} of ${idOf(route)}`;
+const ruleOf = (route: KubeObject, index: number) => `rule ${index} of ${objectId(route)}`;
 
 /** A backend in another namespace takes a route's traffic only where a ReferenceGrant there allows it. */
 function isGranted(route: KubeObject, { namespace, name, isPool }: BackendRef, view: ClusterView): boolean {
@@ -150,7 +150,7 @@ function checkPools({ object, field }: Manifest, view: ClusterView): void {
     for (const { code, message } of pickerFaultsOf(refs, view))
       written.at(index).warn(code, `${message}, so BNK would not serve ${ruleOf(object, index)}`, message);
   for (const { name } of rules.flat().filter(({ isPool }) => isPool)) {
-    const pool = `the InferencePool ${name} of ${idOf(object)}`;
+    const pool = `the InferencePool ${name} of ${objectId(object)}`;
     if (object.kind !== 'HTTPRoute') written.report(`${pool} needs an HTTPRoute, since a picker reads each request`);
     const message = `an endpoint picker, with llm-d's scoring and not F5's, chooses the pods of ${pool}; weights play no part`;
     field.note('endpoint-picker', message);
