@@ -8,6 +8,7 @@ import {
   type ObjectMeta,
   qualifiedName,
 } from './cluster.ts';
+import { getOrAdd } from './grouping.ts';
 import { type JsonObject, mergePatch } from './json.ts';
 
 /** An API server in memory: identities, generations, merge patches, finalizers and watches. */
@@ -22,9 +23,7 @@ export class MemoryCluster implements Cluster {
 
   /** The same list until an object of the kind changes, so that an index of it can be memoized. */
   list(kind: string): readonly KubeObject[] {
-    const list = this.lists.get(kind) ?? [...this.objectsOf(kind).values()];
-    this.lists.set(kind, list);
-    return list;
+    return getOrAdd(this.lists, kind, () => [...this.objectsOf(kind).values()]);
   }
 
   get(kind: string, namespace: string, name: string): KubeObject | undefined {
@@ -92,9 +91,7 @@ export class MemoryCluster implements Cluster {
   }
 
   private objectsOf(kind: string): Map<string, KubeObject> {
-    const objects = this.objectsByKind.get(kind) ?? new Map<string, KubeObject>();
-    this.objectsByKind.set(kind, objects);
-    return objects;
+    return getOrAdd(this.objectsByKind, kind, () => new Map<string, KubeObject>());
   }
 
   private timestamp(): string {

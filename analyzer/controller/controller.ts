@@ -1,5 +1,6 @@
 import { ownScopeOf } from '../../platform/annotations/weights.ts';
 import { type KubeObject, namespaceOf } from '../../platform/cluster.ts';
+import { getOrAdd } from '../../platform/grouping.ts';
 import type { Ports } from '../ports/ports.ts';
 import { ANALYZER_KIND } from '../spec.ts';
 import { ResourceLoop } from './resource-loop.ts';
@@ -20,8 +21,7 @@ export function startController(ports: Ports): Controller & { finish(): Promise<
       void loop.finish();
     }
     for (const [uid, resource] of resources) {
-      const loop = loops.get(uid) ?? new ResourceLoop(resource, inOwnScope(resource, ports));
-      loops.set(uid, loop);
+      const loop = getOrAdd(loops, uid, () => new ResourceLoop(resource, inOwnScope(resource, ports)));
       loop.follow(resource);
     }
   };

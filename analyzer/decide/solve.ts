@@ -160,7 +160,7 @@ function queuesOf(pods: readonly Modelled[], answerTokens: number, routed: numbe
   const usualSeconds =
     TUNING.backlogMargin * lowQuartile(works.map((work) => work.backlogSeconds)) + TUNING.backlogSeconds;
   // A few requests more than usual are chance, however small the batch.
-  const usualBatch = Math.max(1, median(pods.flatMap(({ pod }) => pod.sample?.batch || [])));
+  const usualBatch = Math.max(1, median(filterMap(pods, ({ pod }) => pod.sample?.batch || undefined)));
   const swelling = Math.max(TUNING.swollenBatch, 1 + TUNING.tellingMisses / usualBatch);
   const swollenSeconds =
     swelling * median(works.map((work) => work.batchSeconds).filter(Boolean)) + TUNING.backlogSeconds;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Cluster, type KubeObject, namespaceOf, qualifiedName } from '../../platform/cluster.ts';
+import { getOrAdd } from '../../platform/grouping.ts';
 import { textAt } from '../../platform/json.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { RouteInput } from '../decide/decide.ts';
@@ -40,8 +41,7 @@ export class Scripts {
     }
     const outcomes: ScriptOutcome[] = [];
     for (const route of routes) {
-      const script = this.running.get(route.id) ?? new RouteScript(program, this.runner, this.ports);
-      this.running.set(route.id, script);
+      const script = getOrAdd(this.running, route.id, () => new RouteScript(program, this.runner, this.ports));
       const { calls, weights } = await script.run(route.rules);
       outcomes.push({ weights: weights ?? keptWeights(route), calls, failure: this.report(script, route.ref, calls) });
     }

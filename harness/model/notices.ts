@@ -1,4 +1,5 @@
 import type { Decision, Warning } from '../../analyzer/ports/ports.ts';
+import { getOrAdd } from '../../platform/grouping.ts';
 import { sum } from '../../platform/numbers.ts';
 import type { Notice } from '../../reports/run/result.ts';
 import { type Acceptance, withAcceptance } from './accept.ts';
@@ -29,8 +30,7 @@ export class Notices {
     this.counts.set(code, counts.set(edgeMs, { count: count + 1, firstMs }));
 
     const key = `${notice.source} ${notice.code} ${notice.level}`;
-    const alike = this.byCode.get(key) ?? new Map<string, Notice>();
-    this.byCode.set(key, alike);
+    const alike = getOrAdd(this.byCode, key, () => new Map<string, Notice>());
     // The manifests bound those with a subject, and each may need an entry under `accept`.
     const fits = alike.has(notice.message) || alike.size < MAX_PER_CODE || notice.subject !== undefined;
     const message = fits ? notice.message : `more of the kind ${notice.code}`;

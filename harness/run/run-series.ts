@@ -1,3 +1,4 @@
+import { getOrAdd } from '../../platform/grouping.ts';
 import { round, sum } from '../../platform/numbers.ts';
 import { type RouteRef, routeId } from '../../platform/routes.ts';
 import type { SeriesEvent } from '../../reports/html/timeline.ts';
@@ -106,8 +107,7 @@ function ruleSeriesOf(recording: Recording, axis: TimeAxis, route: RouteRef, rul
   const weights = new Map<string, BandBuilder>();
   for (const { view, ...stretch } of stretchesOf(recording, route)) {
     for (const [pod, percent] of weightsOfRule(view.rules[rule] ?? [])) {
-      const builder = weights.get(pod) ?? new BandBuilder(axis);
-      weights.set(pod, builder);
+      const builder = getOrAdd(weights, pod, () => new BandBuilder(axis));
       builder.hold(percent, stretch);
     }
   }

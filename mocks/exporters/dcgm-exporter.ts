@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { groupBy } from '../../platform/grouping.ts';
+import { getOrAdd, groupBy } from '../../platform/grouping.ts';
 import type { Labels } from '../../platform/metrics-query.ts';
 import { type DcgmField, type DcgmSource, dcgmFields, namesOf } from './dcgm-fields.ts';
 import { type Exposition, isAmong, type MetricFamily, type SeriesNames } from './exposition.ts';
@@ -58,8 +58,7 @@ export class DcgmExporter {
 
   private sampleBoards(nowMs: number, gpus: readonly GpuState[]): DcgmSource[] {
     return [...groupBy(gpus, ({ index }) => index)].flatMap(([index, readings]) => {
-      const board = this.boards.get(index) ?? new GpuBoard(`${this.options.hostname}/${index}`);
-      this.boards.set(index, board);
+      const board = getOrAdd(this.boards, index, () => new GpuBoard(`${this.options.hostname}/${index}`));
       board.sample(nowMs, readings);
       return readings.map((reading) => ({ reading, board, activity: board.shownActivityOf(reading) }));
     });

@@ -6,6 +6,7 @@ import { type Expression, operandsOf } from '../../../mocks/prometheus/promql/ex
 import { parsePromql } from '../../../mocks/prometheus/promql/parse.ts';
 import { type Clock, every } from '../../../platform/clock.ts';
 import { type Cluster, qualifiedName } from '../../../platform/cluster.ts';
+import { getOrAdd } from '../../../platform/grouping.ts';
 import { listAt, textAt } from '../../../platform/json.ts';
 import type { InstantQuery, Labels } from '../../../platform/metrics-query.ts';
 import { countOf, oneLine } from '../../../platform/wording.ts';
@@ -18,8 +19,7 @@ export function scheduleQueries(clock: Clock, query: InstantQuery, recording: Re
   for (const { needs, fromMs, untilMs } of expectations) {
     const promql = needs.query;
     if (promql === undefined) continue;
-    const answers = recording.answers.get(promql) ?? [];
-    recording.answers.set(promql, answers);
+    const answers = getOrAdd(recording.answers, promql, () => []);
     const cancel = every(clock, fromMs, world.scrapeInterval, async () => {
       const atMs = clock.nowMs();
       if (atMs >= untilMs) return cancel();

@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { Clock } from '../../../platform/clock.ts';
 import type { Cluster, KubeObject } from '../../../platform/cluster.ts';
+import { getOrAdd } from '../../../platform/grouping.ts';
 import type { JsonObject } from '../../../platform/json.ts';
 import type { RouteRef } from '../../../platform/routes.ts';
 import type { Fleet, Undo } from '../../model/fleet.ts';
@@ -39,8 +40,7 @@ export class Overlaps {
 
   /** `restore` puts back what `subject` was just before this change. Returns what ends the change. */
   add(subject: string, restore: Undo): Undo {
-    const layers = this.layers.get(subject) ?? [];
-    this.layers.set(subject, layers);
+    const layers = getOrAdd(this.layers, subject, () => []);
     const layer = { restore };
     layers.push(layer);
     return () => {
@@ -54,8 +54,7 @@ export class Overlaps {
 
   /** For changes that add up: nothing is restored until the last of them has ended. */
   hold(subject: string, restore: Undo): Undo {
-    const hold = this.holds.get(subject) ?? { causes: 0, restores: [] };
-    this.holds.set(subject, hold);
+    const hold = getOrAdd(this.holds, subject, () => ({ causes: 0, restores: [] }));
     hold.causes++;
     hold.restores.push(restore);
     return () => (--hold.causes === 0 ? undoAll(hold.restores.splice(0))() : undefined);

@@ -9,6 +9,7 @@ import {
 } from '../../../mocks/http/protocol.ts';
 import type { PodFaults } from '../../../mocks/pod.ts';
 import { type KubeObject, namespaceOf } from '../../../platform/cluster.ts';
+import { getOrAdd } from '../../../platform/grouping.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import { type Pod, shutdownOf } from '../../model/kubelet.ts';
 import { gpuGroupOf, gpuTenancyOf, type PodPlace, podLabelsOf, podSpecOf, servicesOf } from '../../model/pods.ts';
@@ -178,8 +179,7 @@ export class KindPods implements PodHost {
       const { backend } = place;
       if (!backend.dcgm) return [];
       const group = gpuGroupOf(place);
-      const first = this.firstGpus.get(group) ?? this.gpus;
-      this.firstGpus.set(group, first);
+      const first = getOrAdd(this.firstGpus, group, () => this.gpus);
       this.gpus = Math.max(this.gpus, first + backend.gpusPerPod);
       const gpus = Array.from({ length: backend.gpusPerPod }, (_, offset) => first + offset);
       const { name: pod, namespace = '' } = object.metadata;

@@ -4,6 +4,7 @@ import { POD_HEADER } from '../../../mocks/http/protocol.ts';
 import type { Policy } from '../../../mocks/ingress/settings.ts';
 import { tokensOfPrefix } from '../../../mocks/server/prefix.ts';
 import type { Cancel, Clock } from '../../../platform/clock.ts';
+import { getOrAdd } from '../../../platform/grouping.ts';
 import { timeoutOfRule } from '../../../platform/routes.ts';
 import { type Channel, type Client, pinnedRequests, type Request, Traffic } from '../../behaviour/load/traffic.ts';
 import { LatencyHistogram } from '../../model/latency-histogram.ts';
@@ -71,8 +72,7 @@ class HttpChannel implements Channel {
       return;
     }
     const address = `${endpoint.address}:${endpoint.port}`;
-    const idle = this.idleByAddress.get(address) ?? [];
-    this.idleByAddress.set(address, idle);
+    const idle = getOrAdd(this.idleByAddress, address, () => []);
     const connection = idle.shift() ?? { agent: site.agentFor(endpoint), idle, requests: 0 };
     connection.requests++;
 

@@ -1,6 +1,7 @@
 import type { Caller } from '../../../mocks/dynamo/frontend.ts';
 import { TimeSlicedGpu } from '../../../mocks/server/time-slicing.ts';
 import type { Clock } from '../../../platform/clock.ts';
+import { getOrAdd } from '../../../platform/grouping.ts';
 import type { MemoryCluster } from '../../../platform/memory-cluster.ts';
 import type { PodHost } from '../../model/fleet.ts';
 import type { Pod } from '../../model/kubelet.ts';
@@ -75,9 +76,7 @@ export class SimPods implements PodHost {
 
   private sharedGpuOf(place: PodPlace): TimeSlicedGpu<Caller> | undefined {
     if (!place.backend.profile.timeSlices) return undefined;
-    const gpu = this.sharedGpus.get(gpuGroupOf(place)) ?? new TimeSlicedGpu();
-    this.sharedGpus.set(gpuGroupOf(place), gpu);
-    return gpu;
+    return getOrAdd(this.sharedGpus, gpuGroupOf(place), () => new TimeSlicedGpu());
   }
 
   private unlist(pod: SimPod): void {

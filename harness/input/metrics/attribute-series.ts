@@ -1,5 +1,5 @@
 import { addressOfInstance } from '../../../platform/address.ts';
-import { groupBy } from '../../../platform/grouping.ts';
+import { getOrAdd, groupBy } from '../../../platform/grouping.ts';
 import type { Labels } from '../../../platform/metrics-query.ts';
 import { countOf, someOf } from '../../../platform/wording.ts';
 import type { RecordedSeries } from '../dump/dump.ts';
@@ -176,8 +176,7 @@ export function ownersAmong(pods: readonly KnownPod[]): (series: RecordedSeries)
     // An exporter's page covers its whole node, whatever the file is called.
     const isLabelled = isGpu || clues.some((clue) => clue !== undefined);
     const key = JSON.stringify(isLabelled ? [...clues, namespaceLabelOf(labels), isGpu] : place.file);
-    const owners = known.get(key) ?? (isLabelled ? byLabels(labels, pods) : byPath(place.file, pods));
-    known.set(key, owners);
+    const owners = getOrAdd(known, key, () => (isLabelled ? byLabels(labels, pods) : byPath(place.file, pods)));
     if (typeof owners !== 'string') return owners;
     // Some collectors name the pod in a label of their own.
     const others = Object.entries(labels).filter(([label]) => !isGpu || /pod/i.test(label));

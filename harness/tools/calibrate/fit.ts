@@ -1,6 +1,7 @@
 import { levenbergMarquardt } from 'ml-levenberg-marquardt';
 import type { ServerProfile } from '../../../mocks/server/profile.ts';
 import { type StepWork, stepMsOf } from '../../../mocks/server/step-cost.ts';
+import { getOrAdd } from '../../../platform/grouping.ts';
 import type { PodTimes } from '../../input/scenario/models/calibrated-pod.ts';
 import { timesOf } from '../../input/scenario/models/calibrated-pod.ts';
 
@@ -43,9 +44,7 @@ export function fitParameters<Name extends string>(
   const known = new Map<string, number[]>();
   const residualsAt = (shifts: readonly number[]) => {
     const key = shifts.join();
-    const residuals = known.get(key) ?? [...residualsOf(valuesAt(shifts)), ...shifts.map((shift) => pull * shift)];
-    known.set(key, residuals);
-    return residuals;
+    return getOrAdd(known, key, () => [...residualsOf(valuesAt(shifts)), ...shifts.map((shift) => pull * shift)]);
   };
   const model = (shifts: number[]) => {
     const residuals = residualsAt(shifts);
